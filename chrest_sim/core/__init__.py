@@ -1,0 +1,1 @@
+"""What every theory, task and algorithm shares: parameters, experiments, clock and runner."""

@@ -1,0 +1,25 @@
+"""Finds what a package defines, so that adding a theory or an algorithm means adding a file."""
+
+import pkgutil
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+
+def _members(package: str) -> Iterator[object]:
+    for module in pkgutil.iter_modules(import_module(package).__path__):
+        yield from vars(import_module(f"{package}.{module.name}")).values()
+
+
+def subclasses_in(package: str, base: type) -> dict[str, Any]:
+    """Return the named subclasses of ``base`` in a package's modules, by name."""
+    return {
+        vars(member)["name"]: member
+        for member in _members(package)
+        if isinstance(member, type) and base in member.__mro__ and "name" in vars(member)
+    }
+
+
+def instances_in(package: str, kind: type[Any]) -> dict[str, Any]:
+    """Return the instances of ``kind`` in a package's modules, by name."""
+    return {member.name: member for member in _members(package) if isinstance(member, kind)}

@@ -1,0 +1,17 @@
+"""The one way in which this project compiles a function."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """Compile a serial function that releases the GIL, and cache it on disk.
+
+    The cache notices changes to the function's own file only, so compiled functions call no
+    compiled function of another file: they are handed their random draws as arrays.
+    """
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

@@ -1,0 +1,76 @@
+"""Random draws as a pure function of who draws, when and what for.
+
+No draw depends on an earlier one. A participant therefore meets the same luck in either engine,
+in a cohort of any size and on any number of workers. The hash is SplitMix64 (Steele, Lea &
+Flood, 2014), applied once for each coordinate.
+"""
+
+from enum import IntEnum
+
+import attrs
+
+GOLDEN = 0x9E3779B97F4A7C15
+FIRST_MULTIPLIER = 0xBF58476D1CE4E5B9
+SECOND_MULTIPLIER = 0x94D049BB133111EB
+_MASK = 2**64 - 1
+
+DEFAULT_SEED = 1
+
+# A search numbers its cohorts from 1, so it never meets these participants.
+SIMULATION_COHORT = 0
+PICKING_COHORT = -1
+REPORTING_COHORT = -2
+
+
+class Purpose(IntEnum):
+    """What a draw decides."""
+
+    START = 0
+    ORDER = 1
+    RESPOND = 2
+    CHOOSE = 3
+    LEARN = 4
+
+
+@attrs.frozen
+class Cohort:
+    """Simulated people. With the same seed and id, a smaller cohort is the start of a larger."""
+
+    id: int
+    size: int
+
+
+@attrs.frozen
+class Draws:
+    """All the draws that share their leading coordinates."""
+
+    key: int = 0
+
+    def at(self, *coordinates: int) -> "Draws":
+        """Narrow the draws by further coordinates.
+
+        The full list is seed, cohort, condition, participant, trial and purpose.
+        """
+        key = self.key
+        for coordinate in coordinates:
+            key = _absorb(key, int(coordinate))
+        return Draws(key)
+
+    def uniform(self, index: int = 0) -> float:
+        """Return a number in [0, 1). The same index gives the same number."""
+        return (_absorb(self.key, index) >> 11) * 2.0**-53
+
+    def permutation(self, size: int, first: int = 0) -> list[int]:
+        """Return ``range(size)`` shuffled, using ``size`` indices from ``first`` on."""
+        order = list(range(size))
+        for place in range(1, size):
+            other = int(self.uniform(first + place) * (place + 1))
+            order[place], order[other] = order[other], order[place]
+        return order
+
+
+def _absorb(key: int, coordinate: int) -> int:
+    bits = (key + GOLDEN * (coordinate + 1)) & _MASK
+    bits = ((bits ^ (bits >> 30)) * FIRST_MULTIPLIER) & _MASK
+    bits = ((bits ^ (bits >> 27)) * SECOND_MULTIPLIER) & _MASK
+    return bits ^ (bits >> 31)

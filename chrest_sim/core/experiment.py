@@ -1,0 +1,153 @@
+"""Experiments: phases of trials, with their order, timing, feedback and stopping rule."""
+
+import math
+from typing import Literal
+
+import attrs
+
+from chrest_sim.core.errors import InputError, counts, look_up, require_distinct
+from chrest_sim.core.limits import MAX_TRIALS
+from chrest_sim.core.stimuli import Design
+
+Answer = str | tuple[str, ...]
+"""A category or, in recall, a sequence of items."""
+
+
+@attrs.frozen
+class Item:
+    """A stimulus, by name, with its right answer if it has one."""
+
+    stimulus: str
+    answer: Answer | None = None
+
+
+@attrs.frozen
+class Phase:
+    """Blocks that each show all ``items``. List an item twice to show it twice as often.
+
+    A ``training`` trial takes a response and then shows the answer, if the item has one. A
+    ``test`` trial only takes the response, and a ``study`` trial only shows the answer. One
+    unshuffled block replays a given order. The phase ends early once ``criterion`` blocks in a
+    row have had no error.
+    """
+
+    name: str
+    items: tuple[Item, ...] = attrs.field(converter=tuple)
+    kind: Literal["training", "test", "study"] = attrs.field(default="training", kw_only=True)
+    blocks: int = attrs.field(default=1, kw_only=True, validator=counts(1, MAX_TRIALS))
+    shuffled: bool = attrs.field(default=True, kw_only=True)
+    interval_ms: float = attrs.field(default=10_000.0, kw_only=True, converter=float)
+    deadline_ms: float | None = attrs.field(
+        default=None, kw_only=True, converter=attrs.converters.optional(float)
+    )
+    criterion: int | None = attrs.field(
+        default=None, kw_only=True, validator=attrs.validators.optional(counts(1, MAX_TRIALS))
+    )
+
+    def __attrs_post_init__(self) -> None:
+        where = f"Phase {self.name!r}"
+        answered = [item.answer is not None for item in self.items]
+        if self.kind not in ("training", "test", "study"):
+            raise InputError(f"{where} cannot be {self.kind!r}. Use training, test or study.")
+        if not self.items:
+            raise InputError(f"{where} has no items. Give it at least one.")
+        for name, time in (("interval_ms", self.interval_ms), ("deadline_ms", self.deadline_ms)):
+            if time is not None and not 0 < time < math.inf:
+                raise InputError(f"{where}: {name} cannot be {time:g}. Use a time above 0.")
+        if self.kind == "study" and not all(answered):
+            raise InputError(f"{where} is for study, so give each of its items an answer.")
+        if self.criterion and not (self.takes_responses and any(answered)):
+            raise InputError(f"{where} has a criterion, so it needs responses and right answers.")
+
+    @property
+    def takes_responses(self) -> bool:
+        return self.kind != "study"
+
+    @property
+    def shows_answers(self) -> bool:
+        return self.kind != "test"
+
+    @property
+    def trials(self) -> int:
+        """The number of trials if no criterion is met."""
+        return self.blocks * len(self.items)
+
+    @property
+    def stimuli(self) -> tuple[str, ...]:
+        """The stimuli shown, once each, as listed."""
+        return tuple(dict.fromkeys(item.stimulus for item in self.items))
+
+
+@attrs.frozen
+class Condition:
+    """What one group of participants goes through."""
+
+    name: str
+    design: Design
+    phases: tuple[Phase, ...] = attrs.field(converter=tuple)
+
+    def __attrs_post_init__(self) -> None:
+        require_distinct((phase.name for phase in self.phases), "phases")
+        if not 0 < self.trials <= MAX_TRIALS:
+            raise InputError(
+                f"Condition {self.name!r} has {self.trials:,} trials. Use 1 to {MAX_TRIALS:,}."
+            )
+        for phase in self.phases:
+            for item in dict.fromkeys(phase.items):
+                self._check(item, f"Phase {phase.name!r}")
+
+    def _check(self, item: Item, where: str) -> None:
+        categories, answer = self.design.categories, item.answer
+        if item.stimulus not in self.design.positions:
+            raise InputError(f"{where} shows {item.stimulus!r}. Add it to the design's stimuli.")
+        if answer is None or answer in categories:
+            return
+        if categories or isinstance(answer, str) or not (answer and all(answer)):
+            legal = " or ".join(map(repr, categories)) or "a tuple of items, none of them empty"
+            raise InputError(f"{where}: {item.stimulus!r} has the answer {answer!r}. Use {legal}.")
+
+    @property
+    def trials(self) -> int:
+        """The number of trials if no criterion is met."""
+        return sum(phase.trials for phase in self.phases)
+
+    def phase(self, name: str) -> Phase:
+        return look_up(name, {phase.name: phase for phase in self.phases}, "phase")
+
+    def positions(self, phase: Phase) -> range:
+        """Return where a phase's trials stand among the condition's."""
+        first = sum(earlier.trials for earlier in self.phases[: self.phases.index(phase)])
+        return range(first, first + phase.trials)
+
+    def same_experience(self, phase: Phase) -> bool:
+        """Whether all participants meet each item of a phase having been taught the same trials.
+
+        They may have been taught them in different orders.
+        """
+        so_far = self.phases[: self.phases.index(phase) + 1]
+        if any(each.criterion for each in so_far):
+            return False
+        return not (phase.shuffled and phase.shows_answers)
+
+
+@attrs.frozen
+class Experiment:
+    """Conditions, each run on participants of its own. It knows no theory."""
+
+    name: str
+    conditions: tuple[Condition, ...] = attrs.field(converter=tuple)
+    summary: str = ""
+
+    def __attrs_post_init__(self) -> None:
+        require_distinct((condition.name for condition in self.conditions), "conditions")
+        if not self.conditions:
+            raise InputError(f"Experiment {self.name!r} has no conditions. Give it at least one.")
+
+    def condition_index(self, name: str | None) -> int:
+        """Return a condition's position. The only condition needs no name."""
+        positions = {condition.name: index for index, condition in enumerate(self.conditions)}
+        if name is not None:
+            return look_up(name, positions, "condition")
+        if len(positions) > 1:
+            raise InputError(f"Name one of {self.name}'s conditions: {', '.join(positions)}.")
+        return 0

@@ -1,0 +1,8 @@
+"""The largest inputs that are accepted."""
+
+MAX_PARTICIPANTS = 1_000_000
+MAX_TRIALS = 1_000_000
+MAX_POPULATION = 5_000
+MAX_GENERATIONS = 1_000_000
+MAX_WORKERS = 1_024
+MAX_SEED = 2**63 - 1

@@ -1,0 +1,102 @@
+"""Theories are classes, and models are their frozen instances."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import attrs
+
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.errors import InputError, look_up
+from chrest_sim.core.parameters import Parameter, Weights
+from chrest_sim.core.participant import Participant
+from chrest_sim.core.stimuli import Design
+from chrest_sim.core.types import Floats
+
+if TYPE_CHECKING:
+    from chrest_sim.core.schedule import Schedule
+
+Kernel = Callable[[Sequence[Any], "Schedule"], tuple[Floats, Floats]]
+"""Takes models through a schedule. Returns probabilities as [model, participant, recorded trial,
+category] and response times as [model, participant, recorded trial]."""
+
+
+class Model(ABC):
+    """The base of every theory. Decorate a subclass with :func:`theory`."""
+
+    name: ClassVar[str]
+    parameters: ClassVar[dict[str, Parameter]]
+
+    ignores_order: ClassVar[bool] = False
+    """True if participants use no draws, and the order of their past trials makes no difference.
+    One of them can then often stand for a whole cohort."""
+
+    def __attrs_post_init__(self) -> None:
+        for name, parameter in self.parameters.items():
+            value = parameter.check(getattr(self, name), f"{self.name}.{name}")
+            object.__setattr__(self, name, value)
+
+    def __repr__(self) -> str:
+        changed = (
+            f"{name}={value!r}"
+            for name, value in self.values().items()
+            if value != self.parameters[name].default
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    @classmethod
+    def parameter_name(cls, name: str) -> str:
+        """Return a parameter's name as declared, or refuse it."""
+        return look_up(name, {key: key for key in cls.parameters}, f"{cls.name} parameter")
+
+    def values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.parameters}
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """Return a model with some values changed. They may be text, as typed in a command."""
+        changes = {self.parameter_name(name): value for name, value in values.items()}
+        return type(self)(**{**self.values(), **changes})
+
+    def check(self, design: Design) -> None:
+        """Refuse a design that this model cannot do. Theories extend this."""
+        for name, parameter in self.parameters.items():
+            weights = getattr(self, name) if isinstance(parameter, Weights) else None
+            if weights is not None and len(weights) != len(design.attributes):
+                raise InputError(
+                    f"{self.name}.{name} has {len(weights)} numbers. "
+                    f"Give {len(design.attributes)}, one per attribute, separated by commas."
+                )
+
+    @abstractmethod
+    def participant(self, design: Design, draws: Draws) -> Participant:
+        """Make a person who has learnt nothing yet."""
+
+    @classmethod
+    def kernel(cls) -> Kernel | None:
+        """Return a faster equal of the object model, if there is one."""
+        return None
+
+
+M = TypeVar("M", bound=Model)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+def theory(cls: type[M]) -> type[M]:
+    """Make a subclass of :class:`Model` a theory, named after the class in lower case."""
+    cls = attrs.frozen(cls, kw_only=True, repr=False, slots=False)
+    fields = attrs.fields(cls)  # type: ignore[misc]
+    for field in fields:
+        if Parameter not in field.metadata:
+            raise InputError(
+                f"{cls.__name__}.{field.name} is not declared as a parameter. "
+                "Use real(), integer(), choice() or attribute_weights()."
+            )
+    cls.parameters = {field.name: field.metadata[Parameter] for field in fields}
+    if "name" not in vars(cls):
+        cls.name = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", cls.__name__).lower()
+    # A variant inherits its parent's code but may change it, so it must claim these for itself.
+    if "kernel" not in vars(cls):
+        cls.kernel = vars(Model)["kernel"]  # type: ignore[method-assign]
+    cls.ignores_order = vars(cls).get("ignores_order", False)
+    return cls

@@ -1,0 +1,192 @@
+"""A theory declares each parameter once; validation, search, help and archive all read that."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import attrs
+
+from chrest_sim.core.errors import InputError, look_up
+from chrest_sim.core.space import Gene
+
+Range = tuple[float, float]
+PROBABILITY: Range = (0.0, 1.0)
+NOT_NEGATIVE: Range = (0.0, math.inf)
+ANY: Range = (-math.inf, math.inf)
+
+
+@attrs.frozen(kw_only=True)
+class Parameter(ABC):
+    """One parameter of a theory. A study searches it when it is ``free`` or the study frees it."""
+
+    default: Any
+    free: bool
+    doc: str
+    unit: str = ""
+
+    @abstractmethod
+    def check(self, value: Any, name: str) -> Any:
+        """Return a value, or its text, as this parameter holds it; or refuse it."""
+
+    @abstractmethod
+    def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
+        """Return the numbers by which a search varies this parameter."""
+
+    @abstractmethod
+    def legal_values(self) -> str:
+        """Say in words which values are legal."""
+
+    def searched_values(self) -> str:
+        """Say in words which values a search tries."""
+        return "all"
+
+    def within(self, search: Range, name: str) -> "Parameter":
+        """Return this parameter with another search range."""
+        raise InputError(f"{name} is not a single number, so it has no range. Fix it or free it.")
+
+
+@attrs.frozen(kw_only=True)
+class Real(Parameter):
+    """A real number, legal within ``valid`` and searched within ``search``."""
+
+    valid: Range
+    search: Range | None
+
+    def check(self, value: Any, name: str) -> float:
+        number = _finite(value, name)
+        if not self.valid[0] <= number <= self.valid[1]:
+            size = "small" if number < self.valid[0] else "large"
+            raise InputError(f"{name} = {number:.15g} is too {size}. Use {self.legal_values()}.")
+        return number
+
+    def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
+        if self.search is None:
+            raise InputError(f"{name} declares no search range. Give it one, or leave it fixed.")
+        return (Gene(name, name, "real", *self.search, unit=self.unit),)
+
+    def legal_values(self) -> str:
+        return _in_words(self.valid)
+
+    def searched_values(self) -> str:
+        return _in_words(self.search) if self.search else "none"
+
+    def within(self, search: Range, name: str) -> "Real":
+        low, high = (self.check(end, name) for end in search)
+        if low >= high:
+            raise InputError(f"{name} cannot be searched from {low:g} to {high:g}. Use low < high.")
+        return attrs.evolve(self, search=(low, high))
+
+
+@attrs.frozen(kw_only=True)
+class Integer(Real):
+    """A whole number."""
+
+    def check(self, value: Any, name: str) -> int:
+        number = super().check(value, name)
+        if not number.is_integer():
+            raise InputError(f"{name} = {number:.15g} is a fraction. Use a whole number.")
+        return int(number)
+
+    def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
+        return tuple(attrs.evolve(gene, kind="integer") for gene in super().genes(name, attributes))
+
+
+@attrs.frozen(kw_only=True)
+class Choice(Parameter):
+    """One of a few named options."""
+
+    options: tuple[str, ...]
+
+    def check(self, value: Any, name: str) -> str:
+        return look_up(value, {option: option for option in self.options}, name)
+
+    def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
+        return (Gene(name, name, "choice", 0, len(self.options) - 1, options=self.options),)
+
+    def legal_values(self) -> str:
+        return " or ".join(self.options)
+
+
+@attrs.frozen(kw_only=True)
+class Weights(Parameter):
+    """One weight per attribute, scaled to sum to 1. ``None`` stands for equal weights."""
+
+    def check(self, value: Any, name: str) -> tuple[float, ...] | None:
+        if value is None:
+            return None
+        parts = value.split(",") if isinstance(value, str) else value
+        if not hasattr(parts, "__len__"):
+            raise InputError(f"{name} = {value!r} is one number. Give one for each attribute.")
+        numbers = [_finite(part, name) for part in parts]
+        total = sum(numbers)
+        if not 0 < total < math.inf or min(numbers) < 0:
+            raise InputError(f"{name} cannot be {value!r}. Use numbers of 0 or more, not all 0.")
+        # Scaling twice would move the last digits of a model that is read back from an archive.
+        return tuple(numbers if abs(total - 1) < 1e-12 else (n / total for n in numbers))
+
+    def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
+        return tuple(Gene(f"{name}[{each}]", name, "weight", 0, 1) for each in attributes)
+
+    def legal_values(self) -> str:
+        return "one per attribute"
+
+
+def _finite(value: Any, name: str) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{name} = {value!r} is not a finite number. Write it like 0.25 or 1500.")
+    return number
+
+
+def _in_words(bounds: Range) -> str:
+    low, high = bounds
+    if high == math.inf:
+        return "any number" if low == -math.inf else f"{low:g} or more"
+    return f"{high:g} or less" if low == -math.inf else f"{low:g} to {high:g}"
+
+
+def _field(parameter: Parameter) -> Any:
+    return attrs.field(default=parameter.default, metadata={Parameter: parameter})
+
+
+def real(
+    default: float,
+    *,
+    valid: Range = ANY,
+    search: Range | None = None,
+    free: bool = True,
+    unit: str = "",
+    doc: str = "",
+) -> Any:
+    """Declare a real parameter. Without a ``search`` range it stays fixed."""
+    free = free and search is not None
+    return _field(Real(default=default, valid=valid, search=search, free=free, unit=unit, doc=doc))
+
+
+def integer(
+    default: int,
+    *,
+    valid: Range = ANY,
+    search: tuple[int, int] | None = None,
+    free: bool = True,
+    unit: str = "",
+    doc: str = "",
+) -> Any:
+    """Declare a whole-number parameter. Without a ``search`` range it stays fixed."""
+    free = free and search is not None
+    return _field(
+        Integer(default=default, valid=valid, search=search, free=free, unit=unit, doc=doc)
+    )
+
+
+def choice(default: str, *others: str, free: bool = True, doc: str = "") -> Any:
+    """Declare a choice among options, the first of which is the default."""
+    return _field(Choice(default=default, options=(default, *others), free=free, doc=doc))
+
+
+def attribute_weights(*, free: bool = True, doc: str = "") -> Any:
+    """Declare one weight per attribute, summing to 1 and equal by default."""
+    return _field(Weights(default=None, free=free, doc=doc))

@@ -1,0 +1,61 @@
+"""One simulated person: what they must do, and what they give back."""
+
+from abc import ABC, abstractmethod
+
+import attrs
+
+from chrest_sim.core.clock import Moment
+from chrest_sim.core.experiment import Answer
+from chrest_sim.core.stimuli import Design, Stimulus
+from chrest_sim.core.types import Json
+
+
+@attrs.frozen(kw_only=True)
+class Response:
+    """A probability for each of the design's categories or, in recall, a sequence of items."""
+
+    time_ms: float
+    probabilities: tuple[float, ...] = attrs.field(default=(), converter=tuple)
+    items: tuple[str, ...] = ()
+
+    @classmethod
+    def naming(cls, category: str | None, design: Design, time_ms: float) -> "Response":
+        """Return a sure answer or, with no category to name, an even guess."""
+        chances = [
+            1 / len(design.categories) if category is None else float(each == category)
+            for each in design.categories
+        ]
+        return cls(probabilities=chances, time_ms=time_ms)
+
+
+@attrs.frozen
+class StateTable:
+    """A part of a participant's state, in a form that a view can show without knowing the theory."""
+
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str | float, ...], ...] = attrs.field(converter=tuple)
+
+
+class Participant(ABC):
+    """A person who responds and learns. All their chance comes from the draws they are handed."""
+
+    @abstractmethod
+    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
+        """Answer a stimulus."""
+
+    @abstractmethod
+    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
+        """Learn from the right answer. Say in plain words what was learnt, or why nothing was."""
+
+    @abstractmethod
+    def describe(self) -> tuple[StateTable, ...]:
+        """Return the present state, for people to read."""
+
+    @abstractmethod
+    def save(self) -> Json:
+        """Return the present state as data that JSON can hold."""
+
+    @abstractmethod
+    def restore(self, state: Json) -> None:
+        """Take on a state that a participant of the same model and design has saved."""

@@ -1,0 +1,113 @@
+"""What an experiment shows: attributes, stimuli and categories."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from numbers import Real
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.errors import InputError, require_distinct
+from chrest_sim.core.types import Bools, Floats
+
+Feature = str | float
+
+
+def _features(features: Iterable[Feature]) -> tuple[Feature, ...]:
+    return tuple(each.item() if isinstance(each, np.generic) else each for each in features)
+
+
+@attrs.frozen
+class Attribute:
+    """A nominal attribute with its ``values``, or a continuous one without.
+
+    ``bins`` are the cut points at which symbolic theories divide a continuous attribute.
+    """
+
+    name: str
+    values: tuple[Feature, ...] = attrs.field(default=(), converter=_features)
+    bins: tuple[float, ...] = attrs.field(default=(), converter=tuple)
+
+    def __attrs_post_init__(self) -> None:
+        require_distinct(self.values, f"values of {self.name}")
+        if self.bins and (self.values or list(self.bins) != sorted(set(self.bins))):
+            raise InputError(f"{self.name}: give bins in rising order, and only without values.")
+
+    @property
+    def continuous(self) -> bool:
+        return not self.values
+
+    def code(self, feature: Feature) -> float:
+        """Return a nominal value's index, or a continuous value itself."""
+        if feature in self.values:
+            return self.values.index(feature)
+        if self.continuous and isinstance(feature, Real) and math.isfinite(feature):
+            return float(feature)
+        legal = " or ".join(map(repr, self.values)) or "a finite number"
+        raise InputError(f"{self.name} cannot be {feature!r}. Use {legal}.")
+
+
+@attrs.frozen
+class Stimulus:
+    """One feature per attribute or, in a design without attributes, a sequence of items."""
+
+    name: str
+    features: tuple[Feature, ...] = attrs.field(converter=_features)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.features or not all(str(feature).strip() for feature in self.features):
+            raise InputError(f"Stimulus {self.name!r} is empty, or a part of it is. Fill it in.")
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Design:
+    """All that a participant may know before the first trial.
+
+    Without ``categories`` the task is recall, and answers are item sequences. ``prototypes``
+    states the features of a category's prototype, for theories that would otherwise learn it.
+    """
+
+    attributes: tuple[Attribute, ...] = attrs.field(default=(), converter=tuple)
+    stimuli: tuple[Stimulus, ...] = attrs.field(converter=tuple)
+    categories: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    prototypes: Mapping[str, tuple[Feature, ...]] = attrs.field(factory=dict, hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        require_distinct((attribute.name for attribute in self.attributes), "attributes")
+        require_distinct((stimulus.name for stimulus in self.stimuli), "stimuli")
+        require_distinct(self.categories, "categories")
+        if not all(isinstance(category, str) for category in self.categories):
+            raise InputError(f"Categories are named by text. Put {self.categories} in quotes.")
+        for category in self.prototypes.keys() - set(self.categories):
+            raise InputError(f"{category!r} has a prototype but is no category. Add or remove it.")
+        if self.attributes:
+            stated = [Stimulus(f"prototype of {k}", v) for k, v in self.prototypes.items()]
+            for stimulus in (*self.stimuli, *stated):
+                self.encode(stimulus)
+
+    def encode(self, stimulus: Stimulus) -> tuple[float, ...]:
+        """Return a stimulus as one :meth:`Attribute.code` per attribute."""
+        if len(stimulus.features) != len(self.attributes):
+            raise InputError(
+                f"Stimulus {stimulus.name!r} has {len(stimulus.features)} features. "
+                f"Give it {len(self.attributes)}, one per attribute."
+            )
+        try:
+            return tuple(map(Attribute.code, self.attributes, stimulus.features))
+        except InputError as error:
+            raise InputError(f"Stimulus {stimulus.name!r}: {error}") from None
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each stimulus's position, by name."""
+        return {stimulus.name: position for position, stimulus in enumerate(self.stimuli)}
+
+    @cached_property
+    def codes(self) -> Floats:
+        """Every stimulus encoded: [stimulus, attribute]."""
+        return np.array([self.encode(stimulus) for stimulus in self.stimuli], dtype=float)
+
+    @cached_property
+    def continuous(self) -> Bools:
+        return np.array([attribute.continuous for attribute in self.attributes], dtype=bool)

@@ -1,0 +1,1 @@
+"""Behavioural tests: experiments, measures, human data and fitness functions."""

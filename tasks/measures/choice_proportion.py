@@ -1,0 +1,32 @@
+"""How often each stimulus is put in a category."""
+
+from typing import ClassVar
+
+import attrs
+
+from chrest_sim.core.engines import Responses
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment import Condition
+from chrest_sim.core.types import Floats
+from chrest_sim.tasks.measure import ItemMeasure
+
+
+@attrs.frozen
+class ChoiceProportion(ItemMeasure):
+    """The mean probability of answering ``category``, so no noise comes from sampling answers."""
+
+    name: ClassVar[str] = "choice-proportion"
+
+    category: str
+
+    def check(self, condition: Condition) -> None:
+        super().check(condition)
+        if self.category not in condition.design.categories:
+            known = ", ".join(condition.design.categories)
+            raise InputError(f"{self.category!r} is not a category. Choose from: {known}.")
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        return responses.probabilities[..., condition.design.categories.index(self.category)]
+
+    def chance(self, condition: Condition) -> float:
+        return 1 / len(condition.design.categories)

@@ -1,0 +1,70 @@
+"""A task: an experiment, a measure, human data and a fitness function."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.errors import InputError, look_up, require_distinct
+from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.types import Floats
+from chrest_sim.tasks.fitness import Fitness
+from chrest_sim.tasks.measure import Measure
+
+Cell = str | tuple[str, str]
+"""A cell's name or, where there are several conditions, (condition, cell)."""
+
+
+@attrs.frozen(slots=False)
+class Task:
+    """One behavioural test. Cells that have no ``human`` value are not scored."""
+
+    name: str
+    experiment: Experiment
+    measure: Measure
+    human: Mapping[Cell, float] = attrs.field(converter=dict, hash=False)
+    fitness: Fitness
+    source: str = ""
+
+    def __attrs_post_init__(self) -> None:
+        try:
+            if not self.human or not all(map(math.isfinite, self.human.values())):
+                raise InputError("Give it human data, all of them finite numbers.")
+            require_distinct(self.cells, "cells")
+        except InputError as error:
+            raise InputError(f"Task {self.name!r}: {error}") from None
+
+    @cached_property
+    def cells(self) -> tuple[tuple[int, int], ...]:
+        """For each human value, the position of its condition and of its cell."""
+        found = []
+        for key in self.human:
+            condition, cell = (None, key) if isinstance(key, str) else key
+            index = self.experiment.condition_index(condition)
+            self.measure.check(self.experiment.conditions[index])
+            names = self.measure.cells(self.experiment.conditions[index])
+            found.append((index, look_up(cell, {n: i for i, n in enumerate(names)}, "cell")))
+        return tuple(found)
+
+    @cached_property
+    def observed(self) -> Floats:
+        return np.array(list(self.human.values()), dtype=float)
+
+    @property
+    def unit(self) -> str:
+        return self.fitness.unit(self.measure.unit)
+
+    def score(self, predicted: Floats) -> Floats:
+        return self.fitness(predicted, self.observed)
+
+    def chance_fitness(self) -> float | None:
+        """Return the fitness of guessing, if that predicts anything."""
+        guesses = [self.measure.chance(self.experiment.conditions[c]) for c, _ in self.cells]
+        return None if None in guesses else float(self.score(np.array(guesses)))
+
+    def constant_fitness(self) -> float:
+        """Return the fitness of the best single value for all cells."""
+        constant = self.fitness.best_constant(self.observed)
+        return float(self.score(np.full(len(self.cells), constant)))

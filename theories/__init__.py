@@ -1,0 +1,13 @@
+"""The built-in theories. Any theory defined in a module of this package is found by name."""
+
+from chrest_sim.core.catalogue import subclasses_in
+from chrest_sim.core.errors import look_up
+from chrest_sim.core.model import Model
+
+
+def built_in_theories() -> dict[str, type[Model]]:
+    return subclasses_in(__name__, Model)
+
+
+def find_theory(name: str) -> type[Model]:
+    return look_up(name, built_in_theories(), "theory")

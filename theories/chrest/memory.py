@@ -1,0 +1,105 @@
+"""How CHREST recognises and learns patterns, and what that costs in time."""
+
+import attrs
+
+from chrest_sim.core.clock import in_seconds
+from chrest_sim.theories.chrest.network import MODALITIES, Network, Node
+from chrest_sim.theories.chrest.patterns import END, Modality, Pattern, as_text, matches
+
+SHORT_TERM_CAPACITY = {"visual": 4, "verbal": 2}
+
+
+@attrs.frozen
+class Outcome:
+    """The node in which an attempt to learn ended, and in words what it changed or why not."""
+
+    node: Node
+    words: str
+    changed: bool = True
+
+
+@attrs.define(kw_only=True)
+class Memory:
+    """Long- and short-term memories. One act of learning keeps them busy for its duration."""
+
+    discrimination_ms: float
+    familiarisation_ms: float
+    link_ms: float
+    network: Network = attrs.field(factory=Network)
+    short_term: dict[Modality, list[Node]] = attrs.field(
+        factory=lambda: {modality: [] for modality in MODALITIES}
+    )
+    busy_until: float = 0.0
+
+    def sort(self, pattern: Pattern, modality: Modality) -> list[Node]:
+        """Return a pattern's path, and put the node reached first in short-term memory."""
+        path = self.network.path(pattern, modality)
+        others = [node for node in self.short_term[modality] if node != path[-1]]
+        self.short_term[modality] = [path[-1], *others][: SHORT_TERM_CAPACITY[modality]]
+        return path
+
+    def learn(
+        self, pattern: Pattern, modality: Modality, time_ms: float, *, willing: bool = True
+    ) -> Outcome:
+        """Do at most one act of learning. ``willing`` is what the learning probability said."""
+        node = self.sort(pattern, modality)[-1]
+        if self.busy_until > time_ms:
+            return Outcome(node, f"busy until {in_seconds(self.busy_until)}", changed=False)
+        if not willing:
+            return Outcome(node, "the learning probability said no", changed=False)
+        self.busy_until = time_ms
+        if node == modality or not matches(self.network.image(node), pattern):
+            return self._discriminate(node, pattern, modality)
+        return self._familiarise(node, pattern, modality)
+
+    def learn_name(
+        self,
+        pattern: Pattern,
+        label: Pattern,
+        time_ms: float,
+        *,
+        willing: tuple[bool, bool] = (True, True),
+    ) -> list[Outcome]:
+        """Learn a visual pattern, then its verbal label, then link the two, as time allows."""
+        seen = self.learn(pattern, "visual", time_ms, willing=willing[0])
+        heard = self.learn(label, "verbal", time_ms, willing=willing[1])
+        if self.busy_until > time_ms:
+            return [seen, heard]
+        verb = "relinked" if self.network.name(seen.node) == heard.node else "linked"
+        self.network.link_name(seen.node, heard.node)
+        self.busy_until += self.link_ms
+        words = f"{verb} {self._mention(seen.node)} to {self._mention(heard.node)}"
+        return [seen, heard, Outcome(seen.node, words)]
+
+    def _discriminate(self, node: Node, pattern: Pattern, modality: Modality) -> Outcome:
+        rest = pattern[len(self.network.contents(node)) :]
+        chunk = self.sort(rest, modality)[-1]
+        if chunk != modality:
+            test = self.network.contents(chunk)
+            child = self.network.grow(node, test, image=self.network.contents(node) + test)
+            self.busy_until += self.discrimination_ms
+            return Outcome(child, f"added the test <{as_text(test)}> below {self._mention(node)}")
+        if rest == (END,):
+            return Outcome(self.network.grow(modality, rest, image=rest), "learnt the end marker")
+        return self._learn_primitive(rest[0], modality)
+
+    def _familiarise(self, node: Node, pattern: Pattern, modality: Modality) -> Outcome:
+        beyond = pattern[len(self.network.image(node)) :]
+        if not beyond or beyond[0] == END:
+            return Outcome(node, "it is known in full", changed=False)
+        item = beyond[0]
+        if self.sort((item,), modality)[-1] == modality:
+            return self._learn_primitive(item, modality)
+        self.network.extend_image(node, item)
+        self.busy_until += self.familiarisation_ms
+        return Outcome(node, f"added {item} to the image of {self._mention(node)}")
+
+    def _learn_primitive(self, item: str, modality: Modality) -> Outcome:
+        self.busy_until += self.discrimination_ms
+        node = self.network.grow(modality, (item,), image=())
+        return Outcome(node, f"learnt {item} as a {modality} primitive")
+
+    def _mention(self, node: Node) -> str:
+        if node in MODALITIES:
+            return f"the {node} root"
+        return f"<{as_text(self.network.contents(node))}>"

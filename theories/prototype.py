@@ -1,0 +1,77 @@
+"""The multiplicative prototype model (Smith & Minda, 2000)."""
+
+from collections import Counter
+from typing import ClassVar
+
+from chrest_sim.core.clock import Moment
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.experiment import Answer
+from chrest_sim.core.model import Kernel, theory
+from chrest_sim.core.participant import StateTable
+from chrest_sim.core.stimuli import Design, Stimulus
+from chrest_sim.theories.similarity import SimilarityModel
+from chrest_sim.theories.trial_counts import Codes, CountingParticipant
+
+
+@theory
+class Prototype(SimilarityModel):
+    """Compares a stimulus with the most typical member of each category."""
+
+    ignores_order: ClassVar[bool] = True
+
+    def participant(self, design: Design, draws: Draws) -> "PrototypeParticipant":
+        return PrototypeParticipant(self, design)
+
+    @classmethod
+    def kernel(cls) -> Kernel:
+        from chrest_sim.theories.kernels.similarity import simulate_prototype
+
+        return simulate_prototype
+
+
+class PrototypeParticipant(CountingParticipant):
+    """S_K is the similarity to the prototype of category K."""
+
+    def log_similarity(self, seen: Codes, category: str) -> float:
+        return self.model.log_similarity(self.design, seen, self.prototype(category))
+
+    def prototype(self, category: str) -> tuple[float | None, ...]:
+        """Return the design's prototype, or else the one that the trials so far suggest."""
+        if category in self.design.prototypes:
+            return self.design.encode(Stimulus(category, self.design.prototypes[category]))
+        return tuple(
+            self._mean(category, index) if attribute.continuous else self._mode(category, index)
+            for index, attribute in enumerate(self.design.attributes)
+        )
+
+    def _mean(self, category: str, attribute: int) -> float:
+        counts = self.counts[category]
+        return sum(codes[attribute] * n for codes, n in counts.items()) / counts.total()
+
+    def _mode(self, category: str, attribute: int) -> float | None:
+        """The commonest value; of those tied, the rarest elsewhere; None if that is tied too."""
+        inside: Counter[float] = Counter()
+        outside: Counter[float] = Counter()
+        for name, counts in self.counts.items():
+            for codes, n in counts.items():
+                (inside if name == category else outside)[codes[attribute]] += n
+        merits = {value: (inside[value], -outside[value]) for value in inside}
+        best = [value for value, merit in merits.items() if merit == max(merits.values())]
+        return best[0] if len(best) == 1 else None
+
+    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
+        self.count(stimulus, str(answer))
+        features = " ".join(
+            f"{each:g}" if isinstance(each, float) else str(each)
+            for each in self.features(self.prototype(str(answer)))
+        )
+        return f"counted {stimulus.name} towards {answer}, whose prototype is {features}"
+
+    def describe(self) -> tuple[StateTable, ...]:
+        names = (attribute.name for attribute in self.design.attributes)
+        rows = [
+            (category, *self.features(self.prototype(category)), counts.total())
+            for category, counts in self.counts.items()
+            if counts
+        ]
+        return (StateTable("Prototypes", ("category", *names, "trials"), rows),)
