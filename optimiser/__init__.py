@@ -1,0 +1,1 @@
+"""Searches parameter spaces, knowing nothing of theories or tasks but their names and scores."""

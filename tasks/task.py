@@ -48,6 +48,12 @@ class Task:
             found.append((index, look_up(cell, {n: i for i, n in enumerate(names)}, "cell")))
         return tuple(found)
 
+    @property
+    def labels(self) -> list[tuple[str, str]]:
+        """For each human value, the name of its condition and of its cell."""
+        conditions = self.experiment.conditions
+        return [(conditions[c].name, self.measure.cells(conditions[c])[i]) for c, i in self.cells]
+
     @cached_property
     def observed(self) -> Floats:
         return np.array(list(self.human.values()), dtype=float)

@@ -1,0 +1,1 @@
+"""Wires theories, tasks and the optimiser together."""

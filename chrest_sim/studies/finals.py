@@ -1,0 +1,156 @@
+"""Turns a search into honest results: picks on one fresh cohort, and reports from another.
+
+The best of thousands of noisy scores is a lucky one, and so, a little, is the best of the
+finalists. Only a cohort that had no part in any choice gives a fair figure.
+"""
+
+import math
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT, Cohort
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.model import Model
+from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.driver import Driver
+from chrest_sim.optimiser.history import Scored
+from chrest_sim.optimiser.predictive import predictive_variables
+from chrest_sim.studies.results import Finalist, Fit, FittedModel, Results, TaskResult
+from chrest_sim.studies.scoring import Assessment, Scorer
+from chrest_sim.tasks.task import Task
+
+FINALISTS_PER_GOAL = 8
+# Searches that reach the same optimum still differ in its last digits.
+SAME_FIT = 1e-4
+
+
+@attrs.frozen(eq=False)
+class _TheoryFinal:
+    """A theory's model for each goal, and its fitness for that goal on the picking cohort."""
+
+    models: list[FittedModel]
+    picked_fitness: Floats
+    finalists: list[Finalist]
+
+
+def final_results(scorer: Scorer, driver: Driver) -> Results:
+    study, problem, history = scorer.study, driver.problem, driver.history
+    finals = {rival.theory.name: _final(scorer, driver, rival.theory) for rival in study.theories}
+    return Results(
+        study=study.name,
+        seed=driver.archive.header.seed,
+        algorithm=f"{study.algorithm.name} ({study.algorithm.summary()})",
+        generations=driver.generation,
+        evaluations=len(history),
+        failures=sum(int((~history.of(theory).succeeded).sum()) for theory in finals),
+        searched={theory: tuple(space.columns) for theory, space in problem.spaces.items()},
+        tasks=tuple(_task_result(task, index, finals) for index, task in enumerate(study.tasks)),
+        models=tuple(model for final in finals.values() for model in final.models),
+        predictive=tuple(
+            variable
+            for theory, space in problem.spaces.items()
+            for variable in predictive_variables(theory, space, problem.tasks, history.of(theory))
+        ),
+        finalists=tuple(finalist for final in finals.values() for finalist in final.finalists),
+    )
+
+
+def _finalists(driver: Driver, theory: str) -> Scored:
+    """The algorithm's favourites, and each goal's best scores among the largest cohorts."""
+    models = driver.history.of(theory)
+    ids = driver.search.favourites(theory)
+    per_goal = 1 if theory in driver.problem.exact else FINALISTS_PER_GOAL
+    sizes = np.unique(models.participants)
+    for size in sizes:
+        peers = models[models.participants == size]
+        order = np.argsort(driver.problem.goal_values(peers.fitness), axis=0, kind="stable")
+        ids += peers.ids[order[: -(-per_goal // len(sizes))]].ravel().tolist()
+    chosen = driver.history.find(theory, sorted(set(ids)))
+    chosen = chosen[chosen.succeeded]
+    return chosen[np.sort(np.unique(chosen.points, axis=0, return_index=True)[1])]
+
+
+def _final(scorer: Scorer, driver: Driver, theory: type[Model]) -> _TheoryFinal:
+    problem, size = driver.problem, scorer.fresh_participants(theory)
+    picking, reporting = Cohort(PICKING_COHORT, size), Cohort(REPORTING_COHORT, size)
+    finalists = _finalists(driver, theory.name)
+    candidates = scorer.models(theory.name, finalists.points)
+    fitness = scorer.assess(candidates, picking).fitness if candidates else finalists.fitness
+    succeeded = np.isfinite(fitness).all(axis=1)
+    if not succeeded.any():
+        raise InputError(f"No {theory.name} model had a finite fitness. Check its responses.")
+    values = np.where(succeeded[:, None], problem.goal_values(fitness), np.inf)
+    rows = values.argmin(axis=0)
+    *champions, compromise = (candidates[row] for row in rows)
+    picked = values.min(axis=0)
+    shown = [*_settled(scorer, champions, picked, compromise, picking), compromise]
+    report = scorer.assess(shown, reporting)
+    search_values = problem.goal_values(finalists.fitness)
+    return _TheoryFinal(
+        models=[
+            FittedModel(
+                theory=theory.name,
+                goal=goal,
+                parameters={k: list(v) if isinstance(v, tuple) else v for k, v in values.items()},
+                fits=fits_of(report, index, scorer.study.tasks),
+                search_fitness=float(search_values[rows[index], index]),
+                evaluation=int(finalists.ids[rows[index]]),
+                participants=size,
+                exact=theory.name in problem.exact,
+            )
+            for index, (goal, values) in enumerate(
+                zip(problem.goals, (model.values() for model in shown), strict=True)
+            )
+        ],
+        picked_fitness=picked,
+        finalists=[
+            Finalist(theory.name, int(number), tuple(row.tolist()) if finite else None)
+            for number, row, finite in zip(finalists.ids, fitness, succeeded, strict=True)
+        ],
+    )
+
+
+def _settled(
+    scorer: Scorer, champions: list[Model], fitness: Floats, compromise: Model, cohort: Cohort
+) -> list[Model]:
+    """Give each task's champion the compromise's value of any parameter that its task ignores.
+
+    The search leaves such a parameter anywhere, which would make the champion look needlessly
+    bad on the other tasks. On one cohort, an ignored parameter leaves the fitness just as it was.
+    """
+    for name in scorer.study.spaces[compromise.name].columns:
+        tried = [model.with_values({name: getattr(compromise, name)}) for model in champions]
+        scores = scorer.assess(tried, cohort).fitness
+        champions = [
+            new if scores[task, task] == fitness[task] and np.isfinite(scores[task]).all() else old
+            for task, (new, old) in enumerate(zip(tried, champions, strict=True))
+        ]
+    return champions
+
+
+def fits_of(assessment: Assessment, row: int, tasks: tuple[Task, ...]) -> dict[str, Fit]:
+    """Return one assessed model's fit to each task."""
+    return {
+        task.name: Fit(
+            fitness=float(assessment.fitness[row, index]),
+            se=float(assessment.se[row, index]),
+            predictions=tuple(assessment.predictions[index][row].tolist()),
+            prediction_se=tuple(assessment.prediction_se[index][row].tolist()),
+        )
+        for index, task in enumerate(tasks)
+    }
+
+
+def _task_result(task: Task, index: int, finals: dict[str, _TheoryFinal]) -> TaskResult:
+    winner = min(finals, key=lambda theory: finals[theory].picked_fitness[index])
+    fits = {theory: final.models[index].fits[task.name] for theory, final in finals.items()}
+    best = fits.pop(winner)
+    level = [
+        theory
+        for theory, fit in fits.items()
+        if fit.fitness - best.fitness <= 2 * math.hypot(fit.se, best.se) + SAME_FIT * best.fitness
+    ]
+    return TaskResult(
+        task.name, task.unit, task.chance_fitness(), task.constant_fitness(), winner, tuple(level)
+    )

@@ -1,0 +1,91 @@
+"""Runs a study: starts it, resumes it, extends it, or returns what it found."""
+
+from pathlib import Path
+
+import attrs
+import cattrs
+
+from chrest_sim.core.draws import DEFAULT_SEED
+from chrest_sim.optimiser.algorithm import Algorithm
+from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.driver import Driver, Standing
+from chrest_sim.studies.builtin import find_study
+from chrest_sim.studies.finals import final_results
+from chrest_sim.studies.identity import header_of, package_versions, require_same_run
+from chrest_sim.studies.laboratory import Laboratory
+from chrest_sim.studies.results import Results
+from chrest_sim.studies.scoring import Scorer
+from chrest_sim.studies.stored import latest_results
+from chrest_sim.studies.study import Study
+
+
+@attrs.frozen
+class Launch:
+    """A run that is about to start, with ``finished`` generations already in its archive.
+
+    ``changed_versions`` holds each package that differs from the last launch, as (then, now).
+    """
+
+    study: Study
+    seed: int
+    archive: Path
+    workers: int
+    finished: int
+    changed_versions: dict[str, tuple[str, str]]
+
+
+class Observer:
+    """Is told how a run is going. This one does nothing with the news."""
+
+    def launched(self, launch: Launch) -> None:
+        """The archive is open and matches the study."""
+
+    def advanced(self, standing: Standing) -> None:
+        """A generation is finished and stored."""
+
+    def judging(self) -> None:
+        """The search is over, and its best models are being scored on fresh participants."""
+
+
+def optimise(
+    study: str | Study = "five-four",
+    *,
+    archive: str | Path | None = None,
+    algorithm: str | Algorithm | None = None,
+    generations: int | None = None,
+    population: int | None = None,
+    bias: bool | None = None,
+    refine: bool | None = None,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+    observer: Observer | None = None,
+) -> Results:
+    """Search every theory's parameters against every task, keeping all models in an archive.
+
+    The archive defaults to the study's name with ``.sqlite``, and settings to the study's own. The
+    same call again carries on from the last finished generation; a different one is refused.
+    """
+    study = find_study(study).with_search(algorithm, population=population, bias=bias, refine=refine)
+    if generations is not None:
+        study = attrs.evolve(study, generations=generations)
+    observer = observer or Observer()
+    path = Path(f"{study.name}.sqlite" if archive is None else archive).expanduser()
+    header = header_of(study, seed)
+    with Laboratory(seed, workers) as laboratory, Archive(path, create=header) as store:
+        require_same_run(store, header)
+        now, then = package_versions(), store.versions()
+        changed = {k: (then[k], now[k]) for k in now if then.get(k, now[k]) != now[k]}
+        observer.launched(Launch(study, seed, path, laboratory.workers, store.generations, changed))
+        results = latest_results(store)
+        if results and results.generations >= max(study.generations, store.generations):
+            return results
+
+        store.add_launch(now)
+        scorer = Scorer(study, laboratory)
+        driver = Driver(study.algorithm, scorer.problem(), store)
+        for standing in driver.run(study.generations):
+            observer.advanced(standing)
+        observer.judging()
+        results = final_results(scorer, driver)
+        store.add_results(results.generations, cattrs.unstructure(results))
+        return results

@@ -1,0 +1,107 @@
+"""What a search found, scored on participants whom it never met. Plain data, free of theories."""
+
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from chrest_sim.core.errors import look_up
+from chrest_sim.optimiser.predictive import PredictiveVariable
+from chrest_sim.optimiser.problem import COMPROMISE
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@attrs.frozen
+class Fit:
+    """A model's fitness on one task, and its predictions in the order of the human data."""
+
+    fitness: float
+    se: float
+    predictions: tuple[float, ...] = attrs.field(repr=False)
+    prediction_se: tuple[float, ...] = attrs.field(repr=False)
+
+
+@attrs.frozen
+class FittedModel:
+    """A theory's best model for a goal, which is a task or the compromise, and its fit to every task.
+
+    ``search_fitness`` is the search's own score, from the archive's row ``evaluation``. It is
+    optimistic unless the theory is ``exact``, which means free of sampling noise.
+    """
+
+    theory: str
+    goal: str
+    parameters: dict[str, Any]
+    fits: dict[str, Fit] = attrs.field(repr=False)
+    search_fitness: float
+    evaluation: int
+    participants: int
+    exact: bool
+
+
+@attrs.frozen
+class TaskResult:
+    """A task's baselines, and the theory that won it on the picking cohort.
+
+    ``level_with`` names the theories that the winner does not beat by two standard errors.
+    """
+
+    name: str
+    unit: str
+    chance: float | None
+    constant: float
+    winner: str
+    level_with: tuple[str, ...]
+
+
+@attrs.frozen
+class Finalist:
+    """An archived model that was scored again on the picking cohort; None where it failed."""
+
+    theory: str
+    evaluation: int
+    fitness: tuple[float, ...] | None
+
+
+@attrs.frozen(kw_only=True)
+class Results:
+    """The outcome of a study after some generations. ``searched`` names the free parameters."""
+
+    study: str
+    seed: int
+    algorithm: str
+    generations: int
+    evaluations: int
+    failures: int
+    searched: dict[str, tuple[str, ...]] = attrs.field(repr=False)
+    tasks: tuple[TaskResult, ...] = attrs.field(repr=False)
+    models: tuple[FittedModel, ...] = attrs.field(repr=False)
+    predictive: tuple[PredictiveVariable, ...] = attrs.field(repr=False)
+    finalists: tuple[Finalist, ...] = attrs.field(repr=False)
+
+    def best(self, theory: str, goal: str = COMPROMISE) -> FittedModel:
+        """Return a theory's best model for a task or, by default, its best compromise."""
+        theory = look_up(theory, {name: name for name in self.searched}, "theory")
+        return look_up(goal, {m.goal: m for m in self.models if m.theory == theory}, "task")
+
+    def winner(self, task: str) -> FittedModel:
+        """Return the best model of any theory for a task."""
+        return self.best(look_up(task, {t.name: t.winner for t in self.tasks}, "task"), task)
+
+    def table(self) -> "pd.DataFrame":
+        """Return a row for each fitted model and each task that it was scored on."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                "theory": model.theory,
+                "best_for": model.goal,
+                "task": task,
+                "fitness": fit.fitness,
+                "se": fit.se,
+                "participants": model.participants,
+            }
+            for model in self.models
+            for task, fit in model.fits.items()
+        )

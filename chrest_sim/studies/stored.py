@@ -1,0 +1,57 @@
+"""Reads an archive: its results, and every model in it. No theory is needed for that."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cattrs
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.optimiser.archive import LABELS, Archive
+from chrest_sim.studies.results import Results
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_converter = cattrs.Converter()
+_converter.register_structure_hook(float | str, lambda value, _: value)
+
+
+def latest_results(archive: Archive) -> Results | None:
+    stored = archive.results()
+    return None if stored is None else _converter.structure(stored, Results)
+
+
+def read_results(archive: str | Path) -> Results:
+    """Return the latest results that an archive holds."""
+    with Archive(Path(archive).expanduser()) as store:
+        results = latest_results(store)
+    if results is None:
+        raise InputError(f"{archive} has no results yet. Repeat its optimise command to finish it.")
+    return results
+
+
+def read_evaluations(archive: str | Path) -> "pd.DataFrame":
+    """Return a row for every evaluation in an archive.
+
+    Each searched parameter has a column ``theory.parameter``. Each task has a column
+    ``search_fitness.task``, which holds the search's own score and is no result.
+    """
+    import pandas as pd
+
+    with Archive(Path(archive).expanduser()) as store:
+        header = store.header
+        scores = [f"search_fitness.{task}" for task in header.tasks]
+        columns = pd.Index([*LABELS, *range(header.width), *scores])
+        numeric = dict.fromkeys(columns[len(LABELS) :], float)
+        parts = [pd.DataFrame(rows, columns=columns).astype(numeric) for rows in store.evaluations()]
+    stored = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
+    parameters = {}
+    for theory, space in header.spaces.items():
+        for index, gene in enumerate(space.genes):
+            values = stored[index].where(stored["theory"] == theory)
+            if gene.kind == "choice":
+                values = values.map(dict(enumerate(gene.options)))
+            parameters[f"{theory}.{gene.name}"] = (
+                values.astype("Int64") if gene.kind == "integer" else values
+            )
+    return pd.concat([stored[list(LABELS)], pd.DataFrame(parameters), stored[scores]], axis=1)

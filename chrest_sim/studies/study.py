@@ -1,0 +1,127 @@
+"""A study: rival theories, tasks and search settings."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import attrs
+
+from chrest_sim.core.errors import InputError, counts, require_distinct
+from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS
+from chrest_sim.core.model import Model
+from chrest_sim.core.parameters import Range
+from chrest_sim.core.space import Gene, Space
+from chrest_sim.core.stimuli import Design
+from chrest_sim.optimiser.algorithm import Algorithm
+from chrest_sim.optimiser.algorithms import find_algorithm
+from chrest_sim.optimiser.algorithms.ndsga import Ndsga
+from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.tasks.task import Task
+
+FRESH_PARTICIPANTS = 20_000
+
+
+@attrs.frozen
+class Rival:
+    """A theory as a study searches it.
+
+    The parameters that the theory marks as free are searched, unless ``fixed``. So are those named
+    in ``free``, and those given ``ranges`` of their own.
+    """
+
+    theory: type[Model]
+    free: tuple[str, ...] = attrs.field(default=(), converter=tuple, kw_only=True)
+    fixed: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
+    ranges: Mapping[str, Range] = attrs.field(factory=dict, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if not (isinstance(self.theory, type) and issubclass(self.theory, Model)):
+            raise InputError(f"{self.theory!r} is not a theory. Give the class, such as Chrest.")
+
+    def space(self, designs: Iterable[Design]) -> Space:
+        """Return what is searched, or refuse designs that the theory cannot do."""
+        named = self.theory.parameter_name
+        fixed = set(map(named, self.fixed))
+        ranges = {named(name): bounds for name, bounds in self.ranges.items()}
+        freed = {*map(named, self.free), *ranges}
+        for name in sorted(fixed & freed):
+            raise InputError(f"{self.theory.name}.{name} is both fixed and searched. Choose one.")
+        base = self.theory().with_values(self.fixed)
+        searched = {
+            name: parameter.within(ranges[name], f"{self.theory.name}.{name}")
+            if name in ranges
+            else parameter
+            for name, parameter in self.theory.parameters.items()
+            if name in freed or (parameter.free and name not in fixed)
+        }
+        layouts: list[tuple[Gene, ...]] = []
+        for design in designs:
+            base.check(design)
+            attributes = tuple(attribute.name for attribute in design.attributes)
+            layouts.append(tuple(g for n, p in searched.items() for g in p.genes(n, attributes)))
+        if len(set(layouts)) > 1:
+            raise InputError(
+                f"{self.theory.name} has a weight per attribute, but the conditions differ in "
+                "their attributes. Fit them in separate studies."
+            )
+        return Space(layouts[0], {n: v for n, v in base.values().items() if n not in searched})
+
+
+def _rivals(theories: Iterable[Rival | type[Model]]) -> tuple[Rival, ...]:
+    return tuple(each if isinstance(each, Rival) else Rival(each) for each in theories)
+
+
+@attrs.frozen(slots=False)
+class Study:
+    """Theories to be searched against tasks. Results are scored on ``fresh_participants``."""
+
+    name: str
+    theories: tuple[Rival, ...] = attrs.field(converter=_rivals)
+    tasks: tuple[Task, ...] = attrs.field(converter=tuple)
+    algorithm: Algorithm = attrs.field(factory=Ndsga, kw_only=True)
+    generations: int = attrs.field(default=500, kw_only=True, validator=counts(1, MAX_GENERATIONS))
+    fresh_participants: int = attrs.field(
+        default=FRESH_PARTICIPANTS, kw_only=True, validator=counts(100, MAX_PARTICIPANTS)
+    )
+    summary: str = attrs.field(default="", kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.theories or not self.tasks:
+            raise InputError(f"Study {self.name!r} needs at least one theory and one task.")
+        require_distinct((rival.theory.name for rival in self.theories), "theories")
+        require_distinct((task.name for task in self.tasks), "tasks")
+        require_distinct((experiment.name for experiment in self.experiments), "experiments")
+        if any(task.name == COMPROMISE for task in self.tasks):
+            raise InputError(f"{COMPROMISE!r} names the best model over all tasks. Rename the task.")
+
+    @cached_property
+    def experiments(self) -> tuple[Experiment, ...]:
+        found: list[Experiment] = []
+        for task in self.tasks:
+            if task.experiment not in found:
+                found.append(task.experiment)
+        return tuple(found)
+
+    @cached_property
+    def spaces(self) -> dict[str, Space]:
+        designs = [c.design for experiment in self.experiments for c in experiment.conditions]
+        return {rival.theory.name: rival.space(designs) for rival in self.theories}
+
+    def with_search(self, algorithm: str | Algorithm | None = None, **settings: Any) -> "Study":
+        """Return the study with another algorithm, or other settings. None changes nothing.
+
+        An algorithm given by name keeps those of the study's settings that it has too.
+        """
+        if isinstance(algorithm, str):
+            kind = find_algorithm(algorithm)
+            shared = attrs.fields_dict(kind).keys() & attrs.asdict(self.algorithm).keys()
+            algorithm = kind(**{name: getattr(self.algorithm, name) for name in shared})
+        algorithm = algorithm or self.algorithm
+        known = attrs.asdict(algorithm)
+        for name, value in settings.items():
+            # Switching off what an algorithm lacks asks for what it does anyway.
+            if name not in known and value is not None and value is not False:
+                raise InputError(f"{algorithm.name} has no {name!r}. It has: {', '.join(known)}.")
+        changes = {k: value for k, value in settings.items() if k in known and value is not None}
+        return attrs.evolve(self, algorithm=attrs.evolve(algorithm, **changes))

@@ -1,0 +1,117 @@
+"""A cohort's mean in each cell, and how far that can be trusted.
+
+Participants are summed in fixed groups, each in order, so the sums do not depend on who adds
+which group. Leaving out one group at a time (the jackknife) gives the standard error of any
+function of the means, such as a fitness.
+"""
+
+from typing import Self
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.compiled import compiled
+from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.tasks.measure import Readings
+
+GROUPS = 100
+LARGEST_GROUP = 200
+
+
+def group_bounds(participants: int) -> Ints:
+    """Return where each group starts, and where the last one ends."""
+    groups = max(min(participants, GROUPS), -(-participants // LARGEST_GROUP))
+    return np.arange(groups + 1) * participants // groups
+
+
+@attrs.frozen(eq=False)
+class Tally:
+    """Sums and counts of readings, as [model, group, cell]."""
+
+    sums: Floats
+    counts: Floats
+
+    @classmethod
+    def blank(cls, models: int, groups: int, cells: int) -> Self:
+        return cls(np.zeros((models, groups, cells)), np.zeros((models, groups, cells)))
+
+    def add(self, readings: Readings, first_model: int, groups: Ints) -> None:
+        """Add the readings of consecutive models. ``groups`` holds each participant's group."""
+        _add(
+            readings.values,
+            readings.cell,
+            readings.counted,
+            first_model,
+            groups,
+            self.sums,
+            self.counts,
+        )
+
+    def means(self) -> Floats:
+        """Return [model, cell]; NaN where nobody reached a cell."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(self.sums.sum(axis=1) / self.counts.sum(axis=1))
+
+    def replicates(self) -> Floats:
+        """Return the means without each group in turn: [model, group, cell]."""
+        return _replicates(self.sums, self.counts)
+
+    def variances(self) -> Floats:
+        """Return the sampling variance of each mean: [model, cell]."""
+        return jackknife_variance(self.replicates())
+
+
+@compiled
+def jackknife_variance(replicates: Floats) -> Floats:
+    """Turn replicates, as [model, group, quantity], into variances, as [model, quantity]."""
+    models, groups, quantities = replicates.shape
+    variance, total = np.zeros((models, quantities)), np.empty(quantities)
+    for model in range(models):
+        total[:] = 0
+        for group in range(groups):
+            for index in range(quantities):
+                # Measured from the first, so that equal replicates give exactly 0.
+                offset = replicates[model, group, index] - replicates[model, 0, index]
+                total[index] += offset
+                variance[model, index] += offset * offset
+        variance[model] -= total * total / groups
+    return np.maximum(variance, 0.0) * ((groups - 1) / groups)
+
+
+@compiled
+def _replicates(sums: Floats, counts: Floats) -> Floats:
+    models, groups, cells = sums.shape
+    replicates, total, count = np.empty(sums.shape), np.empty(cells), np.empty(cells)
+    for model in range(models):
+        total[:] = 0
+        count[:] = 0
+        for group in range(groups):
+            for cell in range(cells):
+                total[cell] += sums[model, group, cell]
+                count[cell] += counts[model, group, cell]
+        for group in range(groups):
+            for cell in range(cells):
+                rest = count[cell] - counts[model, group, cell]
+                without = (total[cell] - sums[model, group, cell]) / rest
+                # A cell that only this group reached keeps its mean.
+                replicates[model, group, cell] = without if rest else total[cell] / count[cell]
+    return replicates
+
+
+@compiled
+def _add(
+    values: Floats,
+    cell: Ints,
+    counted: Bools,
+    first_model: int,
+    groups: Ints,
+    sums: Floats,
+    counts: Floats,
+) -> None:
+    for model in range(values.shape[0]):
+        for person in range(values.shape[1]):
+            row, group = first_model + model, groups[person]
+            for reading in range(values.shape[2]):
+                if counted[model, person, reading]:
+                    sums[row, group, cell[person, reading]] += values[model, person, reading]
+                    counts[row, group, cell[person, reading]] += 1

@@ -1,0 +1,52 @@
+"""What a search algorithm must provide."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.errors import counts
+from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_POPULATION
+from chrest_sim.core.types import Json
+from chrest_sim.optimiser.evaluator import Evaluator
+from chrest_sim.optimiser.history import Scored
+
+
+class Search(ABC):
+    """A search in progress. No step may depend on how many generations are to come."""
+
+    population: dict[str, Scored]
+
+    @abstractmethod
+    def step(self, generation: int, rng: np.random.Generator) -> None:
+        """Make and score a generation. The first is number 1."""
+
+    @abstractmethod
+    def save(self) -> Json:
+        """Return what, with the history, it takes to carry on exactly."""
+
+    @abstractmethod
+    def restore(self, state: Json) -> None:
+        """Carry on from a saved state."""
+
+    def favourites(self, theory: str) -> list[int]:
+        """Return evaluations that deserve a fresh look, whatever their own score."""
+        return []
+
+
+@attrs.frozen(kw_only=True)
+class Algorithm(ABC):
+    """An algorithm with its settings: models per theory, and participants per model."""
+
+    name: ClassVar[str]
+
+    population: int = attrs.field(default=50, validator=counts(2, MAX_POPULATION))
+    participants: int = attrs.field(default=100, validator=counts(2, MAX_PARTICIPANTS))
+
+    @abstractmethod
+    def summary(self) -> str:
+        """Say in a line what it does with these settings."""
+
+    @abstractmethod
+    def start(self, evaluator: Evaluator) -> Search: ...

@@ -1,0 +1,224 @@
+"""The archive: one SQLite file that holds a study and every model evaluated for it.
+
+It stores only text and numbers, so opening one runs no code. ``docs/archive.md`` has the format.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+import attrs
+import cattrs
+import numpy as np
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.space import Space
+from chrest_sim.core.types import Json
+from chrest_sim.optimiser.evaluator import Request
+from chrest_sim.optimiser.history import History, Scored
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"CHRS")
+LABELS = ("id", "generation", "theory", "origin", "cohort", "participants", "failure")
+NOT_FINITE = "a fitness was not a finite number"
+
+_TABLES = (
+    "study (seed INTEGER NOT NULL, spaces TEXT NOT NULL, tasks TEXT NOT NULL,"
+    " description TEXT NOT NULL)",
+    "launches (first_generation INTEGER NOT NULL, started TEXT NOT NULL, versions TEXT NOT NULL)",
+    "generations (generation INTEGER PRIMARY KEY, population TEXT NOT NULL,"
+    " standing TEXT NOT NULL)",
+    "evaluations (id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, theory TEXT NOT NULL,"
+    " origin TEXT NOT NULL, cohort INTEGER NOT NULL, participants INTEGER NOT NULL,"
+    " failure TEXT, {numbers})",
+    "checkpoint (id INTEGER PRIMARY KEY CHECK (id = 1), state TEXT NOT NULL)",
+    "results (generations INTEGER PRIMARY KEY, results TEXT NOT NULL)",
+)
+
+
+@attrs.frozen
+class Header:
+    """What was searched. Runs with equal headers are the same run."""
+
+    seed: int
+    spaces: dict[str, Space]
+    tasks: tuple[str, ...]
+    description: Json
+
+    def row(self) -> tuple[int, str, str, str]:
+        spaces = {theory: attrs.asdict(space) for theory, space in self.spaces.items()}
+        return self.seed, _text(spaces), _text(self.tasks), _text(self.description)
+
+    @property
+    def width(self) -> int:
+        """The number of gene columns."""
+        return max(len(space.genes) for space in self.spaces.values())
+
+
+class Archive:
+    """An open archive. Use it in a ``with`` block, which also words any storage error."""
+
+    def __init__(self, path: Path, *, create: Header | None = None) -> None:
+        """Open an archive. With ``create``, start one if the file is absent or empty."""
+        self.path = path
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, not an archive. Name a file.")
+        if create is None and not path.exists():
+            raise InputError(f"There is no file {path}. Name an archive that optimise has made.")
+        try:
+            # Not read-only even for reading: SQLite must be able to undo a killed run's last write.
+            address = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
+            self._db = sqlite3.connect(address, uri=True, isolation_level=None, timeout=60)
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+        try:
+            if create and not self._one("PRAGMA page_count") and not path.stat().st_size:
+                self._create(create)
+            self.header = self._read_header()
+        except BaseException as error:
+            self.__exit__(type(error), error, None)
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._db.close()
+        if isinstance(error, sqlite3.Error):
+            raise self._explained(error) from None
+
+    def _explained(self, error: sqlite3.Error) -> InputError:
+        cures = {
+            sqlite3.SQLITE_NOTADB: "is not a chrest-sim archive. Name another file.",
+            sqlite3.SQLITE_CORRUPT: "is damaged or cut short. Use a whole copy, or another file.",
+            sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check that its folder exists and is yours.",
+            sqlite3.SQLITE_CONSTRAINT: "is being written by another run. Let that one finish.",
+        }
+        cure = cures.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, f"cannot be used: {error}.")
+        return InputError(f"{self.path} {cure}")
+
+    def _one(self, query: str, *arguments: object) -> Any:
+        row = self._db.execute(query, arguments).fetchone()
+        return row and row[0]
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    def _create(self, header: Header) -> None:
+        numbers = [f"gene_{n + 1} REAL" for n in range(header.width)]
+        numbers += [f"fitness_{n + 1} REAL" for n in range(len(header.tasks))]
+        with self._transaction():
+            self._db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            for table in _TABLES:
+                self._db.execute("CREATE TABLE " + table.format(numbers=", ".join(numbers)))
+            self._db.execute("INSERT INTO study VALUES (?, ?, ?, ?)", header.row())
+
+    def _read_header(self) -> Header:
+        if self._one("PRAGMA application_id") != APPLICATION_ID:
+            raise InputError(f"{self.path} is not a chrest-sim archive. Name another file.")
+        if (version := self._one("PRAGMA user_version")) > FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} has archive format {version}, and this chrest-sim reads up to "
+                f"{FORMAT_VERSION}. Upgrade chrest-sim."
+            )
+        seed, spaces, tasks, description = self._db.execute("SELECT * FROM study").fetchone()
+        return Header(
+            seed,
+            cattrs.structure(json.loads(spaces), dict[str, Space]),
+            tuple(json.loads(tasks)),
+            json.loads(description),
+        )
+
+    @property
+    def generations(self) -> int:
+        """How many generations are finished."""
+        return int(self._one("SELECT max(generation) FROM generations") or 0)
+
+    def add_launch(self, versions: Mapping[str, str]) -> None:
+        started = datetime.now(UTC).isoformat(timespec="seconds")
+        row = (self.generations + 1, started, _text(versions))
+        self._db.execute("INSERT INTO launches VALUES (?, ?, ?)", row)
+
+    def versions(self) -> dict[str, str]:
+        """Return the package versions of the latest launch, if there was one."""
+        text = self._one("SELECT versions FROM launches ORDER BY rowid DESC")
+        return dict(json.loads(text or "{}"))
+
+    def add_generation(
+        self,
+        generation: int,
+        evaluations: Sequence[tuple[Request, Scored]],
+        population: Mapping[str, Scored],
+        standing: Json,
+        state: Json,
+    ) -> None:
+        """Store a generation whole, or not at all."""
+        ids = {theory: models.ids.tolist() for theory, models in population.items()}
+        marks = ", ".join("?" * (len(LABELS) + self.header.width + len(self.header.tasks)))
+        with self._transaction():
+            self._db.execute(
+                "INSERT INTO generations VALUES (?, ?, ?)", (generation, _text(ids), _text(standing))
+            )
+            for request, scored in evaluations:
+                rows = self._rows(generation, request, scored)
+                self._db.executemany(f"INSERT INTO evaluations VALUES ({marks})", rows)
+            self._db.execute("REPLACE INTO checkpoint VALUES (1, ?)", (_text(state),))
+
+    def _rows(self, generation: int, request: Request, scored: Scored) -> Iterator[tuple[Any, ...]]:
+        # SQLite stores NaN as NULL.
+        numbers = np.full((len(scored), self.header.width + len(self.header.tasks)), np.nan)
+        numbers[:, : scored.points.shape[1]] = scored.points
+        numbers[scored.succeeded, self.header.width :] = scored.fitness[scored.succeeded]
+        shared = (generation, request.theory, request.origin, *attrs.astuple(request.cohort))
+        for number, succeeded, row in zip(
+            scored.ids.tolist(), scored.succeeded.tolist(), numbers.tolist(), strict=True
+        ):
+            yield (number, *shared, None if succeeded else NOT_FINITE, *row)
+
+    def evaluations(self) -> Iterator[list[tuple[Any, ...]]]:
+        """Yield the finished generations' rows in parts: ``LABELS``, genes, fitnesses.
+
+        Each part is read by itself, so that a run in progress is never kept waiting for long.
+        """
+        last = self._one("SELECT max(id) FROM evaluations") or 0
+        query = "SELECT * FROM evaluations WHERE id BETWEEN ? AND ? ORDER BY id"
+        for first in range(1, last + 1, 20_000):
+            yield self._db.execute(query, (first, min(first + 19_999, last))).fetchall()
+
+    def history(self) -> History:
+        history = History(self.header.spaces, len(self.header.tasks))
+        for rows in self.evaluations():
+            ids, _, theories, _, _, participants, *_ = map(np.array, zip(*rows, strict=True))
+            numbers = np.array([row[len(LABELS) :] for row in rows], dtype=float)
+            fitness = np.nan_to_num(numbers[:, self.header.width :], nan=np.inf)
+            for theory, space in self.header.spaces.items():
+                scored = Scored(ids, numbers[:, : len(space.genes)], fitness, participants)
+                history.add(theory, scored[theories == theory])
+        return history
+
+    def state(self) -> Json | None:
+        """Return the algorithm's state after the last finished generation."""
+        return _data(self._one("SELECT state FROM checkpoint"))
+
+    def add_results(self, generations: int, results: Json) -> None:
+        self._db.execute("INSERT INTO results VALUES (?, ?)", (generations, _text(results)))
+
+    def results(self) -> Json | None:
+        """Return the latest results, which an unfinished extension may have left behind."""
+        return _data(self._one("SELECT results FROM results ORDER BY generations DESC"))
+
+
+def _text(data: object) -> str:
+    return json.dumps(data, separators=(",", ":"), allow_nan=False, default=np.generic.item)
+
+
+def _data(text: str | None) -> Json | None:
+    return None if text is None else dict(json.loads(text))

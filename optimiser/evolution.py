@@ -1,0 +1,87 @@
+"""What both versions of NDSGA share: a population per theory, pooled ranks and the bias."""
+
+from abc import abstractmethod
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.draws import Cohort
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.types import Floats, Ints, Json
+from chrest_sim.optimiser.algorithm import Algorithm, Search
+from chrest_sim.optimiser.dominance import pooled_ranks
+from chrest_sim.optimiser.evaluator import Evaluator, Request
+from chrest_sim.optimiser.history import Scored
+from chrest_sim.optimiser.predictive import bias_targets
+from chrest_sim.optimiser.variation import mutate
+
+# The correlations read the whole history, so they are renewed only when it has grown by 1 in 20.
+RENEWAL = 20
+
+
+@attrs.frozen(kw_only=True)
+class NonDominatedSorting(Algorithm):
+    """``bias`` steers mutation towards the best values of predictive variables."""
+
+    bias: bool = True
+    mutation_probability: float = attrs.field(default=1.0, converter=float)
+
+    def __attrs_post_init__(self) -> None:
+        if not 0 <= self.mutation_probability <= 1:
+            raise InputError(
+                f"mutation_probability cannot be {self.mutation_probability:g}. Use 0 to 1."
+            )
+
+
+class Evolution(Search):
+    """Subclasses say how parents give children, and who survives."""
+
+    def __init__(self, settings: NonDominatedSorting, evaluator: Evaluator) -> None:
+        self.settings, self.evaluator, self.problem = settings, evaluator, evaluator.problem
+        self.population = {}
+        self._targets: dict[str, list[float | None]] = {
+            theory: [None] * len(space.genes) for theory, space in self.problem.spaces.items()
+        }
+        self._next_renewal = 2
+
+    @abstractmethod
+    def offspring(self, parents: Scored, ranks: Ints, rng: np.random.Generator) -> Floats:
+        """Return a population's worth of points, before mutation."""
+
+    def cohort(self, generation: int) -> Cohort:
+        """Each generation meets new participants. Even ids are left for refinement."""
+        return Cohort(2 * generation - 1, self.settings.participants)
+
+    def breed(self, generation: int, rng: np.random.Generator) -> list[Request]:
+        """Return each theory's new models."""
+        spaces, cohort = self.problem.spaces, self.cohort(generation)
+        if not self.population:
+            return [
+                Request(theory, space.sample(self.settings.population, rng), cohort, "random")
+                for theory, space in spaces.items()
+            ]
+        if self.settings.bias and generation >= self._next_renewal:
+            self._next_renewal = generation + max(1, generation // RENEWAL)
+            for theory, space in spaces.items():
+                self._targets[theory] = bias_targets(space, self.evaluator.history.of(theory))
+        requests = []
+        for theory, ranks in pooled_ranks(self.population).items():
+            space, chance = spaces[theory], self.settings.mutation_probability
+            children = space.repair(self.offspring(self.population[theory], ranks, rng))
+            children = mutate(space, children, chance, self._targets[theory], rng)
+            requests.append(Request(theory, children, cohort, "bred"))
+        return requests
+
+    def save(self) -> Json:
+        return {
+            "population": {name: models.ids.tolist() for name, models in self.population.items()},
+            "bias_targets": self._targets,
+            "next_renewal": self._next_renewal,
+        }
+
+    def restore(self, state: Json) -> None:
+        self.population = {
+            theory: self.evaluator.history.find(theory, ids)
+            for theory, ids in state["population"].items()
+        }
+        self._targets, self._next_renewal = state["bias_targets"], state["next_renewal"]

@@ -1,0 +1,70 @@
+"""Scored models, and the record of all that a search has scored."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.space import Space
+from chrest_sim.core.types import Bools, Floats, Ints
+
+
+@attrs.frozen(eq=False)
+class Scored:
+    """Models of one theory, a row each. A model that failed has infinite fitness on every task."""
+
+    ids: Ints
+    points: Floats
+    fitness: Floats
+    participants: Ints
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> "Scored":
+        return Scored(self.ids[rows], self.points[rows], self.fitness[rows], self.participants[rows])
+
+    @property
+    def succeeded(self) -> Bools:
+        return np.isfinite(self.fitness[:, 0])
+
+    def columns(self) -> tuple[Ints, Floats, Floats, Ints]:
+        return self.ids, self.points, self.fitness, self.participants
+
+    @classmethod
+    def join(cls, parts: Iterable["Scored"]) -> Self:
+        return cls(*map(np.concatenate, zip(*(part.columns() for part in parts), strict=True)))
+
+    @classmethod
+    def blank(cls, rows: int, genes: int, tasks: int) -> Self:
+        counts = np.zeros(rows, dtype=np.int64)
+        return cls(counts, np.zeros((rows, genes)), np.zeros((rows, tasks)), counts.copy())
+
+
+class History:
+    """Every evaluation so far, by theory. Ids count from 1 across the theories."""
+
+    def __init__(self, spaces: Mapping[str, Space], tasks: int) -> None:
+        self._stores = {name: Scored.blank(0, len(s.genes), tasks) for name, s in spaces.items()}
+        self._used = dict.fromkeys(spaces, 0)
+
+    def __len__(self) -> int:
+        return sum(self._used.values())
+
+    def add(self, theory: str, scored: Scored) -> None:
+        store, first = self._stores[theory], self._used[theory]
+        last = self._used[theory] = first + len(scored)
+        if last > len(store):
+            # Doubling keeps the cost of a generation constant, however long the run.
+            room = Scored.blank(last, store.points.shape[1], store.fitness.shape[1])
+            store = self._stores[theory] = Scored.join([store, room])
+        for column, values in zip(store.columns(), scored.columns(), strict=True):
+            column[first:last] = values
+
+    def of(self, theory: str) -> Scored:
+        return self._stores[theory][: self._used[theory]]
+
+    def find(self, theory: str, ids: Sequence[int]) -> Scored:
+        scored = self.of(theory)
+        return scored[np.searchsorted(scored.ids, ids)]

@@ -1,0 +1,53 @@
+"""All that a search knows of a study."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.draws import Cohort
+from chrest_sim.core.space import Space
+from chrest_sim.core.types import Floats
+
+COMPROMISE = "compromise"
+
+
+@attrs.frozen(eq=False)
+class Batch:
+    """Models of one theory, as [model, gene], to be scored on one cohort."""
+
+    theory: str
+    points: Floats
+    cohort: Cohort
+
+
+@attrs.frozen(eq=False)
+class Scores:
+    """Fitness as [model, task], and how much of it is estimated to be sampling variance."""
+
+    fitness: Floats
+    sampling_excess: Floats
+
+
+@attrs.frozen(eq=False)
+class Problem:
+    """Spaces by theory, and a function that scores batches on every task.
+
+    ``scales`` holds a typical fitness for each task, by which tasks are weighed in a compromise.
+    The scores of ``exact`` theories are the same on every cohort.
+    """
+
+    spaces: Mapping[str, Space]
+    tasks: tuple[str, ...]
+    scales: Floats
+    score: Callable[[Sequence[Batch]], list[Scores]]
+    exact: frozenset[str] = frozenset()
+
+    @property
+    def goals(self) -> tuple[str, ...]:
+        """What each theory seeks a best model for: every task, and the compromise among them."""
+        return (*self.tasks, COMPROMISE)
+
+    def goal_values(self, fitness: Floats) -> Floats:
+        """Turn [model, task] into [model, goal]. The compromise is the mean scaled fitness."""
+        return np.column_stack([fitness, (fitness / self.scales).mean(axis=1)])

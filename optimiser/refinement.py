@@ -1,0 +1,144 @@
+"""Refines a theory's best model for each goal by CMA-ES (Hansen, 2016)."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.types import Floats, Ints, Json
+from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.problem import Problem
+
+FIRST_GENERATION = 10
+SAMPLES = 12
+START_SPREAD = 0.15
+CONVERGED = 1e-6
+MOST_STEPS_EXACT = 250
+MOST_STEPS_NOISY = 60
+CENTRES_KEPT = 4
+
+
+@attrs.define
+class Attempt:
+    """One CMA-ES run, as the plain numbers from which ask and tell can replay it.
+
+    ``steps`` holds the id of each step's first evaluation, which is its centre's.
+    """
+
+    start: list[float]
+    seed: int
+    steps: list[int] = attrs.field(factory=list)
+
+
+class Refiner:
+    """Pursues one goal: makes an attempt, rests if that converges, and makes another."""
+
+    def __init__(self, theory: str, problem: Problem, goal: str) -> None:
+        self.goal = goal
+        self.attempt: Attempt | None = None
+        self.rests_until = FIRST_GENERATION
+        self.past_centres: list[int] = []
+        self._problem, self._space = problem, problem.spaces[theory]
+        self._most_steps = MOST_STEPS_EXACT if theory in problem.exact else MOST_STEPS_NOISY
+        # A choice has no neighbourhood to search, so it keeps the starting model's value.
+        self._moving = ~self._space.of_kind("choice")
+        self._low = self._space.low[self._moving]
+        self._span = self._space.high[self._moving] - self._low
+        self._strategy: Any = None
+        self._asked: list[Floats] = []
+
+    def values(self, models: Scored) -> Floats:
+        return self._problem.goal_values(models.fitness)[:, self._problem.goals.index(self.goal)]
+
+    def best_rows(self, models: Scored) -> Ints:
+        return self.values(models).argmin(keepdims=True)
+
+    def begin(self, attempt: Attempt) -> None:
+        from cmaes import CMA
+
+        self.attempt = attempt
+        mean = (np.array(attempt.start)[self._moving] - self._low) / self._span
+        self._strategy = CMA(mean, START_SPREAD, seed=attempt.seed, population_size=SAMPLES)
+
+    def ask(self) -> Floats:
+        """Return the centre of the search, and then its samples."""
+        assert self.attempt is not None
+        self._asked = [self._strategy.ask() for _ in range(SAMPLES)]
+        unbounded = np.array([self._strategy.mean, *self._asked])
+        # Mirroring at the bounds leaves no flat ground outside them for the search to stray onto.
+        mirrored = 1 - np.abs(unbounded % 2 - 1)
+        points = np.tile(self.attempt.start, (len(mirrored), 1))
+        points[:, self._moving] = self._low + mirrored * self._span
+        return self._space.repair(points)
+
+    def tell(self, generation: int, scored: Scored) -> None:
+        assert self.attempt is not None
+        values = self._update(scored)
+        self.attempt.steps.append(int(scored.ids[0]))
+        converged = np.allclose(values, values[0], rtol=CONVERGED, atol=0)
+        if converged or len(self.attempt.steps) == self._most_steps:
+            self.past_centres = self.centres()
+            self.attempt = None
+            self.rests_until = 2 * generation if converged else generation
+
+    def replay(self, attempt: Attempt, steps: list[Scored]) -> None:
+        self.begin(attempt)
+        for scored in steps:
+            self.ask()
+            self._update(scored)
+
+    def _update(self, scored: Scored) -> Floats:
+        values = self.values(scored)[1:]
+        self._strategy.tell(list(zip(self._asked, values.tolist(), strict=True)))
+        return values
+
+    def centres(self) -> list[int]:
+        """The latest centres, which under noise are better bets than the best-scoring samples."""
+        steps = self.attempt.steps if self.attempt else []
+        return steps[-CENTRES_KEPT:] + self.past_centres[: CENTRES_KEPT - len(steps[-CENTRES_KEPT:])]
+
+
+class Refinement:
+    """A theory's refiners. An exact theory steps them all each generation; a noisy one, in turn."""
+
+    def __init__(self, theory: str, problem: Problem, history: History) -> None:
+        self._theory, self._history = theory, history
+        self._exact = theory in problem.exact
+        movable = not problem.spaces[theory].of_kind("choice").all()
+        self._refiners = [Refiner(theory, problem, goal) for goal in problem.goals if movable]
+
+    def due(
+        self, generation: int, population: Scored | None, rng: np.random.Generator
+    ) -> list[Refiner]:
+        """Return the refiners that take a step in this generation."""
+        awake = [refiner for refiner in self._refiners if refiner.rests_until <= generation]
+        if population is None or not awake:
+            return []
+        due = awake if self._exact else [awake[generation % len(awake)]]
+        for refiner in due:
+            if refiner.attempt is None:
+                start = population.points[refiner.best_rows(population)[0]]
+                refiner.begin(Attempt(start.tolist(), seed=int(rng.integers(2**32))))
+        return due
+
+    def centres(self) -> list[int]:
+        return [centre for refiner in self._refiners for centre in refiner.centres()]
+
+    def save(self) -> Json:
+        return {
+            refiner.goal: {
+                "attempt": refiner.attempt and attrs.asdict(refiner.attempt, recurse=False),
+                "rests_until": refiner.rests_until,
+                "past_centres": refiner.past_centres,
+            }
+            for refiner in self._refiners
+        }
+
+    def restore(self, state: Json) -> None:
+        for refiner in self._refiners:
+            saved = state[refiner.goal]
+            refiner.rests_until, refiner.past_centres = saved["rests_until"], saved["past_centres"]
+            if saved["attempt"]:
+                attempt = Attempt(**saved["attempt"])
+                steps = [range(first, first + 1 + SAMPLES) for first in attempt.steps]
+                refiner.replay(attempt, [self._history.find(self._theory, ids) for ids in steps])

@@ -1,0 +1,50 @@
+"""How children come from parents: selection, crossover and biased mutation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from chrest_sim.core.space import Space
+from chrest_sim.core.types import Floats, Ints
+
+SET_WEIGHTS = np.array([8.0, 4.0, 2.0, 1.0])
+STEP = 0.1
+
+
+def cross(parents: Floats, ranks: Ints, count: int, rng: np.random.Generator) -> Floats:
+    """Return children that take each gene from either of two parents.
+
+    Parents in the first three non-dominated sets and the rest are drawn as 8:4:2:1.
+    """
+    weights = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
+    mothers, fathers = parents[rng.choice(len(parents), (2, count), p=weights / weights.sum())]
+    return np.where(rng.random(mothers.shape) < 0.5, mothers, fathers)
+
+
+def mutate(
+    space: Space,
+    points: Floats,
+    probability: float,
+    targets: Sequence[float | None],
+    rng: np.random.Generator,
+) -> Floats:
+    """Move one gene of each point, with this probability, by a normal step of a tenth of its range.
+
+    Where a gene has a target, half its steps start there. A choice takes its target, or else
+    another option.
+    """
+    if not space.genes:
+        return points
+    rows = np.flatnonzero(rng.random(len(points)) < probability)
+    genes = rng.integers(len(space.genes), size=len(rows))
+    target = np.array(targets, dtype=float)[genes]
+    biased = ~np.isnan(target) & (rng.random(len(rows)) < 0.5)
+    start, span = np.where(biased, target, points[rows, genes]), (space.high - space.low)[genes]
+    moved = start + STEP * span * rng.standard_normal(len(rows))
+    uniform = rng.random(len(rows))
+    # Rounding by chance lets an integer move even when a tenth of its range is far below 1.
+    moved = np.where(space.of_kind("integer")[genes], np.floor(moved + uniform), moved)
+    option = np.where(biased, start, (start + 1 + np.floor(uniform * span)) % (span + 1))
+    points = points.copy()
+    points[rows, genes] = np.where(space.of_kind("choice")[genes], option, moved)
+    return space.repair(points)
