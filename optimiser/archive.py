@@ -165,7 +165,8 @@ class Archive:
         marks = ", ".join("?" * (len(LABELS) + self.header.width + len(self.header.tasks)))
         with self._transaction():
             self._db.execute(
-                "INSERT INTO generations VALUES (?, ?, ?)", (generation, _text(ids), _text(standing))
+                "INSERT INTO generations VALUES (?, ?, ?)",
+                (generation, _text(ids), _text(standing)),
             )
             for request, scored in evaluations:
                 rows = self._rows(generation, request, scored)

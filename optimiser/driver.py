@@ -31,7 +31,7 @@ class Standing:
 
 
 class Driver:
-    """Steps a search and stores each generation. Making one restores the search from the archive."""
+    """Steps a search and stores each generation. It begins where the archive has got to."""
 
     def __init__(self, algorithm: Algorithm, problem: Problem, archive: Archive) -> None:
         self.problem, self.archive = problem, archive

@@ -23,7 +23,9 @@ class Scored:
         return len(self.ids)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Scored":
-        return Scored(self.ids[rows], self.points[rows], self.fitness[rows], self.participants[rows])
+        return Scored(
+            self.ids[rows], self.points[rows], self.fitness[rows], self.participants[rows]
+        )
 
     @property
     def succeeded(self) -> Bools:

@@ -35,13 +35,22 @@ def correlations(space: Space, models: Scored) -> tuple[Floats, Floats]:
     genes, choices = np.ascontiguousarray(models.points.T), space.of_kind("choice")
     for task, fitness in enumerate(np.ascontiguousarray(models.fitness.T) if models else ()):
         best[:, task] = genes[:, fitness.argmin()]
-        distances = np.abs(genes - best[:, [task]])
-        distances[choices] = distances[choices] > 0
-        varies = (np.ptp(distances, axis=1) > 0) & (np.ptp(fitness) > 0)
-        x, y = distances - distances.mean(axis=1, keepdims=True), fitness - fitness.mean()
-        norms = np.sqrt((x * x).sum(axis=1) * (y * y).sum())
-        np.divide((x * y).sum(axis=1), norms, out=correlation[:, task], where=varies & (norms > 0))
+        if np.ptp(fitness) == 0:
+            continue
+        y = fitness - fitness.mean()
+        y /= np.sqrt(_dot(y, y))
+        for gene, values in enumerate(genes):
+            x = np.abs(values - best[gene, task])
+            x = np.sign(x) if choices[gene] else x
+            x -= x.mean()
+            if norm := np.sqrt(_dot(x, x)):
+                correlation[gene, task] = _dot(x, y) / norm
     return best, np.clip(correlation, -1, 1)
+
+
+def _dot(one: Floats, other: Floats) -> float:
+    # Not BLAS, whose rounding depends on how many threads it has.
+    return float(np.einsum("i,i", one, other))
 
 
 def predictive_variables(

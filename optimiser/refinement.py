@@ -10,9 +10,8 @@ from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Problem
 
 FIRST_GENERATION = 10
-SAMPLES = 12
 START_SPREAD = 0.15
-CONVERGED = 1e-6
+CONVERGED = 1e-5
 MOST_STEPS_EXACT = 250
 MOST_STEPS_NOISY = 60
 CENTRES_KEPT = 4
@@ -38,7 +37,7 @@ class Refiner:
         self.attempt: Attempt | None = None
         self.rests_until = FIRST_GENERATION
         self.past_centres: list[int] = []
-        self._problem, self._space = problem, problem.spaces[theory]
+        self._theory, self._problem, self._space = theory, problem, problem.spaces[theory]
         self._most_steps = MOST_STEPS_EXACT if theory in problem.exact else MOST_STEPS_NOISY
         # A choice has no neighbourhood to search, so it keeps the starting model's value.
         self._moving = ~self._space.of_kind("choice")
@@ -51,19 +50,19 @@ class Refiner:
         return self._problem.goal_values(models.fitness)[:, self._problem.goals.index(self.goal)]
 
     def best_rows(self, models: Scored) -> Ints:
-        return self.values(models).argmin(keepdims=True)
+        return np.array([self.values(models).argmin()])
 
     def begin(self, attempt: Attempt) -> None:
         from cmaes import CMA
 
         self.attempt = attempt
         mean = (np.array(attempt.start)[self._moving] - self._low) / self._span
-        self._strategy = CMA(mean, START_SPREAD, seed=attempt.seed, population_size=SAMPLES)
+        self._strategy = CMA(mean, START_SPREAD, seed=attempt.seed)
 
     def ask(self) -> Floats:
         """Return the centre of the search, and then its samples."""
         assert self.attempt is not None
-        self._asked = [self._strategy.ask() for _ in range(SAMPLES)]
+        self._asked = [self._strategy.ask() for _ in range(self._strategy.population_size)]
         unbounded = np.array([self._strategy.mean, *self._asked])
         # Mirroring at the bounds leaves no flat ground outside them for the search to stray onto.
         mirrored = 1 - np.abs(unbounded % 2 - 1)
@@ -75,17 +74,16 @@ class Refiner:
         assert self.attempt is not None
         values = self._update(scored)
         self.attempt.steps.append(int(scored.ids[0]))
-        converged = np.allclose(values, values[0], rtol=CONVERGED, atol=0)
+        converged = values.max() <= values.min() + CONVERGED * abs(values.min())
         if converged or len(self.attempt.steps) == self._most_steps:
             self.past_centres = self.centres()
             self.attempt = None
             self.rests_until = 2 * generation if converged else generation
 
-    def replay(self, attempt: Attempt, steps: list[Scored]) -> None:
+    def replay(self, attempt: Attempt, history: History) -> None:
         self.begin(attempt)
-        for scored in steps:
-            self.ask()
-            self._update(scored)
+        for first in attempt.steps:
+            self._update(history.find(self._theory, range(first, first + len(self.ask()))))
 
     def _update(self, scored: Scored) -> Floats:
         values = self.values(scored)[1:]
@@ -95,14 +93,16 @@ class Refiner:
     def centres(self) -> list[int]:
         """The latest centres, which under noise are better bets than the best-scoring samples."""
         steps = self.attempt.steps if self.attempt else []
-        return steps[-CENTRES_KEPT:] + self.past_centres[: CENTRES_KEPT - len(steps[-CENTRES_KEPT:])]
+        return (
+            steps[-CENTRES_KEPT:] + self.past_centres[: CENTRES_KEPT - len(steps[-CENTRES_KEPT:])]
+        )
 
 
 class Refinement:
     """A theory's refiners. An exact theory steps them all each generation; a noisy one, in turn."""
 
     def __init__(self, theory: str, problem: Problem, history: History) -> None:
-        self._theory, self._history = theory, history
+        self._history = history
         self._exact = theory in problem.exact
         movable = not problem.spaces[theory].of_kind("choice").all()
         self._refiners = [Refiner(theory, problem, goal) for goal in problem.goals if movable]
@@ -139,6 +139,4 @@ class Refinement:
             saved = state[refiner.goal]
             refiner.rests_until, refiner.past_centres = saved["rests_until"], saved["past_centres"]
             if saved["attempt"]:
-                attempt = Attempt(**saved["attempt"])
-                steps = [range(first, first + 1 + SAMPLES) for first in attempt.steps]
-                refiner.replay(attempt, [self._history.find(self._theory, ids) for ids in steps])
+                refiner.replay(Attempt(**saved["attempt"]), self._history)

@@ -18,7 +18,7 @@ def cross(parents: Floats, ranks: Ints, count: int, rng: np.random.Generator) ->
     """
     weights = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
     mothers, fathers = parents[rng.choice(len(parents), (2, count), p=weights / weights.sum())]
-    return np.where(rng.random(mothers.shape) < 0.5, mothers, fathers)
+    return np.asarray(np.where(rng.random(mothers.shape) < 0.5, mothers, fathers))
 
 
 def mutate(

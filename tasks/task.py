@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import attrs
 import numpy as np
@@ -17,6 +18,10 @@ Cell = str | tuple[str, str]
 """A cell's name or, where there are several conditions, (condition, cell)."""
 
 
+def _copied(human: Mapping[Any, float]) -> dict[Cell, float]:
+    return dict(human)
+
+
 @attrs.frozen(slots=False)
 class Task:
     """One behavioural test. Cells that have no ``human`` value are not scored."""
@@ -24,7 +29,7 @@ class Task:
     name: str
     experiment: Experiment
     measure: Measure
-    human: Mapping[Cell, float] = attrs.field(converter=dict, hash=False)
+    human: Mapping[Cell, float] = attrs.field(converter=_copied, hash=False)
     fitness: Fitness
     source: str = ""
 

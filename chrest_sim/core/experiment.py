@@ -8,6 +8,7 @@ import attrs
 from chrest_sim.core.errors import InputError, counts, look_up, require_distinct
 from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.core.stimuli import Design
+from chrest_sim.core.types import as_tuple
 
 Answer = str | tuple[str, ...]
 """A category or, in recall, a sequence of items."""
@@ -32,7 +33,7 @@ class Phase:
     """
 
     name: str
-    items: tuple[Item, ...] = attrs.field(converter=tuple)
+    items: tuple[Item, ...] = attrs.field(converter=as_tuple)
     kind: Literal["training", "test", "study"] = attrs.field(default="training", kw_only=True)
     blocks: int = attrs.field(default=1, kw_only=True, validator=counts(1, MAX_TRIALS))
     shuffled: bool = attrs.field(default=True, kw_only=True)
@@ -84,7 +85,7 @@ class Condition:
 
     name: str
     design: Design
-    phases: tuple[Phase, ...] = attrs.field(converter=tuple)
+    phases: tuple[Phase, ...] = attrs.field(converter=as_tuple)
 
     def __attrs_post_init__(self) -> None:
         require_distinct((phase.name for phase in self.phases), "phases")
@@ -135,7 +136,7 @@ class Experiment:
     """Conditions, each run on participants of its own. It knows no theory."""
 
     name: str
-    conditions: tuple[Condition, ...] = attrs.field(converter=tuple)
+    conditions: tuple[Condition, ...] = attrs.field(converter=as_tuple)
     summary: str = ""
 
     def __attrs_post_init__(self) -> None:

@@ -85,7 +85,7 @@ M = TypeVar("M", bound=Model)
 def theory(cls: type[M]) -> type[M]:
     """Make a subclass of :class:`Model` a theory, named after the class in lower case."""
     cls = attrs.frozen(cls, kw_only=True, repr=False, slots=False)
-    fields = attrs.fields(cls)  # type: ignore[misc]
+    fields = attrs.fields(cls)  # type: ignore[arg-type]
     for field in fields:
         if Parameter not in field.metadata:
             raise InputError(

@@ -145,7 +145,7 @@ def _in_words(bounds: Range) -> str:
     low, high = bounds
     if high == math.inf:
         return "any number" if low == -math.inf else f"{low:g} or more"
-    return f"{high:g} or less" if low == -math.inf else f"{low:g} to {high:g}"
+    return f"{high:g} or less" if low == -math.inf else f"{low:.15g} to {high:.15g}"
 
 
 def _field(parameter: Parameter) -> Any:

@@ -7,7 +7,7 @@ import attrs
 from chrest_sim.core.clock import Moment
 from chrest_sim.core.experiment import Answer
 from chrest_sim.core.stimuli import Design, Stimulus
-from chrest_sim.core.types import Json
+from chrest_sim.core.types import Json, as_tuple
 
 
 @attrs.frozen(kw_only=True)
@@ -15,7 +15,7 @@ class Response:
     """A probability for each of the design's categories or, in recall, a sequence of items."""
 
     time_ms: float
-    probabilities: tuple[float, ...] = attrs.field(default=(), converter=tuple)
+    probabilities: tuple[float, ...] = attrs.field(default=(), converter=as_tuple)
     items: tuple[str, ...] = ()
 
     @classmethod
@@ -30,11 +30,11 @@ class Response:
 
 @attrs.frozen
 class StateTable:
-    """A part of a participant's state, in a form that a view can show without knowing the theory."""
+    """A part of a participant's state, which a view can show without knowing the theory."""
 
     title: str
     columns: tuple[str, ...]
-    rows: tuple[tuple[str | float, ...], ...] = attrs.field(converter=tuple)
+    rows: tuple[tuple[str | float, ...], ...] = attrs.field(converter=as_tuple)
 
 
 class Participant(ABC):

@@ -38,7 +38,7 @@ class Schedule:
         self.design = self.condition.design
         self.seed, self.cohort, self.participants = seed, cohort, participants
         self._draws = Draws().at(seed, cohort, condition)
-        self._tables: dict[tuple[Purpose, int], Floats] = {}
+        self._tables: dict[Purpose, Floats] = {}
 
         phases = self.condition.phases
         stimuli, feedback = zip(*map(self._lay_out, phases), strict=True)
@@ -81,12 +81,11 @@ class Schedule:
         return table.reshape(len(self.participants), count)
 
     def trial_draws(self, purpose: Purpose, count: int) -> Floats:
-        """Return draws as [participant, trial, index]."""
-        if (purpose, count) not in self._tables:
+        """Return draws as [participant, trial, index], with at least ``count`` indices."""
+        if purpose not in self._tables or self._tables[purpose].shape[2] < count:
             trials = range(self.condition.trials)
-            table = uniforms(self._draws, self.participants, trials, purpose, count)
-            self._tables[purpose, count] = table
-        return self._tables[purpose, count]
+            self._tables[purpose] = uniforms(self._draws, self.participants, trials, purpose, count)
+        return self._tables[purpose]
 
     def blank_responses(self, models: int) -> tuple[Floats, Floats]:
         """Return zeroed arrays for a kernel's probabilities and response times."""

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError, require_distinct
-from chrest_sim.core.types import Bools, Floats
+from chrest_sim.core.types import Bools, Floats, as_tuple
 
 Feature = str | float
 
@@ -27,7 +27,7 @@ class Attribute:
 
     name: str
     values: tuple[Feature, ...] = attrs.field(default=(), converter=_features)
-    bins: tuple[float, ...] = attrs.field(default=(), converter=tuple)
+    bins: tuple[float, ...] = attrs.field(default=(), converter=as_tuple)
 
     def __attrs_post_init__(self) -> None:
         require_distinct(self.values, f"values of {self.name}")
@@ -68,9 +68,9 @@ class Design:
     states the features of a category's prototype, for theories that would otherwise learn it.
     """
 
-    attributes: tuple[Attribute, ...] = attrs.field(default=(), converter=tuple)
-    stimuli: tuple[Stimulus, ...] = attrs.field(converter=tuple)
-    categories: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    attributes: tuple[Attribute, ...] = attrs.field(default=(), converter=as_tuple)
+    stimuli: tuple[Stimulus, ...] = attrs.field(converter=as_tuple)
+    categories: tuple[str, ...] = attrs.field(default=(), converter=as_tuple)
     prototypes: Mapping[str, tuple[Feature, ...]] = attrs.field(factory=dict, hash=False)
 
     def __attrs_post_init__(self) -> None:
@@ -88,6 +88,15 @@ class Design:
 
     def encode(self, stimulus: Stimulus) -> tuple[float, ...]:
         """Return a stimulus as one :meth:`Attribute.code` per attribute."""
+        if stimulus.features not in self._encoded:
+            self._encoded[stimulus.features] = self._encode(stimulus)
+        return self._encoded[stimulus.features]
+
+    @cached_property
+    def _encoded(self) -> dict[tuple[Feature, ...], tuple[float, ...]]:
+        return {}
+
+    def _encode(self, stimulus: Stimulus) -> tuple[float, ...]:
         if len(stimulus.features) != len(self.attributes):
             raise InputError(
                 f"Stimulus {stimulus.name!r} has {len(stimulus.features)} features. "

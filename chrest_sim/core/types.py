@@ -1,5 +1,6 @@
 """Names for the types that cross between the layers."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,3 +10,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Json = dict[str, Any]
+
+
+def as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
+    """``tuple`` as an attrs converter that type checkers understand."""
+    return tuple(items)

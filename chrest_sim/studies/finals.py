@@ -16,11 +16,12 @@ from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.driver import Driver
 from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.predictive import predictive_variables
-from chrest_sim.studies.results import Finalist, Fit, FittedModel, Results, TaskResult
-from chrest_sim.studies.scoring import Assessment, Scorer
+from chrest_sim.studies.results import Finalist, FittedModel, Results, TaskResult
+from chrest_sim.studies.scoring import Scorer
 from chrest_sim.tasks.task import Task
 
 FINALISTS_PER_GOAL = 8
+SETTLING_PARTICIPANTS = 2_000
 # Searches that reach the same optimum still differ in its last digits.
 SAME_FIT = 1e-4
 
@@ -77,14 +78,14 @@ def _final(scorer: Scorer, driver: Driver, theory: type[Model]) -> _TheoryFinal:
     finalists = _finalists(driver, theory.name)
     candidates = scorer.models(theory.name, finalists.points)
     fitness = scorer.assess(candidates, picking).fitness if candidates else finalists.fitness
-    succeeded = np.isfinite(fitness).all(axis=1)
+    succeeded = np.isfinite(fitness.sum(axis=1))
     if not succeeded.any():
         raise InputError(f"No {theory.name} model had a finite fitness. Check its responses.")
     values = np.where(succeeded[:, None], problem.goal_values(fitness), np.inf)
     rows = values.argmin(axis=0)
     *champions, compromise = (candidates[row] for row in rows)
     picked = values.min(axis=0)
-    shown = [*_settled(scorer, champions, picked, compromise, picking), compromise]
+    shown = [*_settled(scorer, champions, compromise, size), compromise]
     report = scorer.assess(shown, reporting)
     search_values = problem.goal_values(finalists.fitness)
     return _TheoryFinal(
@@ -92,16 +93,14 @@ def _final(scorer: Scorer, driver: Driver, theory: type[Model]) -> _TheoryFinal:
             FittedModel(
                 theory=theory.name,
                 goal=goal,
-                parameters={k: list(v) if isinstance(v, tuple) else v for k, v in values.items()},
-                fits=fits_of(report, index, scorer.study.tasks),
+                parameters=model.values(),
+                fits=report.fits(index, scorer.study.tasks),
                 search_fitness=float(search_values[rows[index], index]),
                 evaluation=int(finalists.ids[rows[index]]),
                 participants=size,
                 exact=theory.name in problem.exact,
             )
-            for index, (goal, values) in enumerate(
-                zip(problem.goals, (model.values() for model in shown), strict=True)
-            )
+            for index, (goal, model) in enumerate(zip(problem.goals, shown, strict=True))
         ],
         picked_fitness=picked,
         finalists=[
@@ -111,14 +110,14 @@ def _final(scorer: Scorer, driver: Driver, theory: type[Model]) -> _TheoryFinal:
     )
 
 
-def _settled(
-    scorer: Scorer, champions: list[Model], fitness: Floats, compromise: Model, cohort: Cohort
-) -> list[Model]:
+def _settled(scorer: Scorer, champions: list[Model], compromise: Model, size: int) -> list[Model]:
     """Give each task's champion the compromise's value of any parameter that its task ignores.
 
     The search leaves such a parameter anywhere, which would make the champion look needlessly
     bad on the other tasks. On one cohort, an ignored parameter leaves the fitness just as it was.
     """
+    cohort = Cohort(PICKING_COHORT, min(size, SETTLING_PARTICIPANTS))
+    fitness = scorer.assess(champions, cohort).fitness.diagonal()
     for name in scorer.study.spaces[compromise.name].columns:
         tried = [model.with_values({name: getattr(compromise, name)}) for model in champions]
         scores = scorer.assess(tried, cohort).fitness
@@ -127,19 +126,6 @@ def _settled(
             for task, (new, old) in enumerate(zip(tried, champions, strict=True))
         ]
     return champions
-
-
-def fits_of(assessment: Assessment, row: int, tasks: tuple[Task, ...]) -> dict[str, Fit]:
-    """Return one assessed model's fit to each task."""
-    return {
-        task.name: Fit(
-            fitness=float(assessment.fitness[row, index]),
-            se=float(assessment.se[row, index]),
-            predictions=tuple(assessment.predictions[index][row].tolist()),
-            prediction_se=tuple(assessment.prediction_se[index][row].tolist()),
-        )
-        for index, task in enumerate(tasks)
-    }
 
 
 def _task_result(task: Task, index: int, finals: dict[str, _TheoryFinal]) -> TaskResult:

@@ -51,6 +51,9 @@ class Laboratory:
         require_count("workers", workers, 1, MAX_WORKERS)
         self.seed, self.workers = seed, workers
         self._pool = ThreadPoolExecutor(workers)
+        # Having once freed a block this large, glibc keeps smaller ones for reuse. Otherwise it
+        # returns each job's arrays to the system, and a tenth of a search goes on page faults.
+        np.empty(30_000_000, dtype=np.uint8)
 
     def __enter__(self) -> Self:
         return self

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import attrs
-import cattrs
 
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.optimiser.algorithm import Algorithm
@@ -15,7 +14,7 @@ from chrest_sim.studies.identity import header_of, package_versions, require_sam
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.results import Results
 from chrest_sim.studies.scoring import Scorer
-from chrest_sim.studies.stored import latest_results
+from chrest_sim.studies.stored import latest_results, read_results
 from chrest_sim.studies.study import Study
 
 
@@ -65,7 +64,9 @@ def optimise(
     The archive defaults to the study's name with ``.sqlite``, and settings to the study's own. The
     same call again carries on from the last finished generation; a different one is refused.
     """
-    study = find_study(study).with_search(algorithm, population=population, bias=bias, refine=refine)
+    study = find_study(study).with_search(
+        algorithm, population=population, bias=bias, refine=refine
+    )
     if generations is not None:
         study = attrs.evolve(study, generations=generations)
     observer = observer or Observer()
@@ -77,15 +78,12 @@ def optimise(
         changed = {k: (then[k], now[k]) for k in now if then.get(k, now[k]) != now[k]}
         observer.launched(Launch(study, seed, path, laboratory.workers, store.generations, changed))
         results = latest_results(store)
-        if results and results.generations >= max(study.generations, store.generations):
-            return results
-
-        store.add_launch(now)
-        scorer = Scorer(study, laboratory)
-        driver = Driver(study.algorithm, scorer.problem(), store)
-        for standing in driver.run(study.generations):
-            observer.advanced(standing)
-        observer.judging()
-        results = final_results(scorer, driver)
-        store.add_results(results.generations, cattrs.unstructure(results))
-        return results
+        if results is None or results.generations < max(study.generations, store.generations):
+            store.add_launch(now)
+            scorer = Scorer(study, laboratory)
+            driver = Driver(study.algorithm, scorer.problem(), store)
+            for standing in driver.run(study.generations):
+                observer.advanced(standing)
+            observer.judging()
+            store.add_results(driver.generation, attrs.asdict(final_results(scorer, driver)))
+    return read_results(path)

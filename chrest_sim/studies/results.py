@@ -24,7 +24,7 @@ class Fit:
 
 @attrs.frozen
 class FittedModel:
-    """A theory's best model for a goal, which is a task or the compromise, and its fit to every task.
+    """A theory's best model for a goal (a task, or the compromise), and its fit to every task.
 
     ``search_fitness`` is the search's own score, from the archive's row ``evaluation``. It is
     optimistic unless the theory is ``exact``, which means free of sampling noise.
@@ -38,6 +38,14 @@ class FittedModel:
     evaluation: int
     participants: int
     exact: bool
+
+    def settings(self) -> str:
+        """Return the parameters in full, each as ``--set`` takes it."""
+        return " ".join(
+            f"{name}={','.join(map(str, value)) if isinstance(value, list) else value}"
+            for name, value in self.parameters.items()
+            if value is not None
+        )
 
 
 @attrs.frozen
@@ -101,6 +109,7 @@ class Results:
                 "fitness": fit.fitness,
                 "se": fit.se,
                 "participants": model.participants,
+                "parameters": model.settings(),
             }
             for model in self.models
             for task, fit in model.fits.items()

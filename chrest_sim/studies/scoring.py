@@ -1,6 +1,6 @@
 """Scores models on tasks. An experiment is simulated once per model, however many tasks read it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import attrs
@@ -13,14 +13,22 @@ from chrest_sim.core.model import Model
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.laboratory import Laboratory, Simulation, Tallies
+from chrest_sim.studies.results import Fit
 from chrest_sim.studies.study import Study
 from chrest_sim.studies.tallies import Tally, jackknife_variance
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.task import Task
 
-# An object model is about a thousand times slower than a kernel.
+# An object model is thousands of times slower than a kernel.
 SLOW_THEORY_SHARE = 20
 FEWEST_FRESH_PARTICIPANTS = 100
+
+
+def affordable(participants: int, theory: type[Model], conditions: Iterable[Condition]) -> int:
+    """Return a cohort's size, made smaller where the theory's object model must run."""
+    if all(kernel_for(theory, condition) for condition in conditions):
+        return participants
+    return max(participants // SLOW_THEORY_SHARE, FEWEST_FRESH_PARTICIPANTS)
 
 
 @attrs.frozen
@@ -48,6 +56,18 @@ class Assessment:
     se: Floats
     predictions: list[Floats]
     prediction_se: list[Floats]
+
+    def fits(self, model: int, tasks: Sequence[Task]) -> dict[str, Fit]:
+        """Return one model's fit to each task."""
+        return {
+            task.name: Fit(
+                fitness=float(self.fitness[model, index]),
+                se=float(self.se[model, index]),
+                predictions=tuple(self.predictions[index][model].tolist()),
+                prediction_se=tuple(self.prediction_se[index][model].tolist()),
+            )
+            for index, task in enumerate(tasks)
+        }
 
 
 class Scorer:
@@ -89,11 +109,8 @@ class Scorer:
         return theory.ignores_order and self._same_experience
 
     def fresh_participants(self, theory: type[Model]) -> int:
-        """Return the size of a theory's fresh cohorts: smaller where its object model must run."""
-        wanted = self.study.fresh_participants
-        if self.is_exact(theory) or all(kernel_for(theory, s.condition) for s in self._sites):
-            return wanted
-        return max(wanted // SLOW_THEORY_SHARE, FEWEST_FRESH_PARTICIPANTS)
+        conditions = [] if self.is_exact(theory) else [site.condition for site in self._sites]
+        return affordable(self.study.fresh_participants, theory, conditions)
 
     def models(self, theory: str, points: Floats) -> list[Model]:
         space = self.study.spaces[theory]

@@ -43,7 +43,9 @@ def read_evaluations(archive: str | Path) -> "pd.DataFrame":
         scores = [f"search_fitness.{task}" for task in header.tasks]
         columns = pd.Index([*LABELS, *range(header.width), *scores])
         numeric = dict.fromkeys(columns[len(LABELS) :], float)
-        parts = [pd.DataFrame(rows, columns=columns).astype(numeric) for rows in store.evaluations()]
+        parts = [
+            pd.DataFrame(rows, columns=columns).astype(numeric) for rows in store.evaluations()
+        ]
     stored = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
     parameters = {}
     for theory, space in header.spaces.items():

@@ -13,6 +13,7 @@ from chrest_sim.core.model import Model
 from chrest_sim.core.parameters import Range
 from chrest_sim.core.space import Gene, Space
 from chrest_sim.core.stimuli import Design
+from chrest_sim.core.types import as_tuple
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.algorithms import find_algorithm
 from chrest_sim.optimiser.algorithms.ndsga import Ndsga
@@ -31,7 +32,7 @@ class Rival:
     """
 
     theory: type[Model]
-    free: tuple[str, ...] = attrs.field(default=(), converter=tuple, kw_only=True)
+    free: tuple[str, ...] = attrs.field(default=(), converter=as_tuple, kw_only=True)
     fixed: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
     ranges: Mapping[str, Range] = attrs.field(factory=dict, kw_only=True)
 
@@ -78,7 +79,7 @@ class Study:
 
     name: str
     theories: tuple[Rival, ...] = attrs.field(converter=_rivals)
-    tasks: tuple[Task, ...] = attrs.field(converter=tuple)
+    tasks: tuple[Task, ...] = attrs.field(converter=as_tuple)
     algorithm: Algorithm = attrs.field(factory=Ndsga, kw_only=True)
     generations: int = attrs.field(default=500, kw_only=True, validator=counts(1, MAX_GENERATIONS))
     fresh_participants: int = attrs.field(
@@ -93,7 +94,9 @@ class Study:
         require_distinct((task.name for task in self.tasks), "tasks")
         require_distinct((experiment.name for experiment in self.experiments), "experiments")
         if any(task.name == COMPROMISE for task in self.tasks):
-            raise InputError(f"{COMPROMISE!r} names the best model over all tasks. Rename the task.")
+            raise InputError(
+                f"{COMPROMISE!r} names the best model over all tasks. Rename the task."
+            )
 
     @cached_property
     def experiments(self) -> tuple[Experiment, ...]:

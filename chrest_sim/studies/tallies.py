@@ -5,6 +5,7 @@ which group. Leaving out one group at a time (the jackknife) gives the standard 
 function of the means, such as a fitness.
 """
 
+from functools import cached_property
 from typing import Self
 
 import attrs
@@ -24,7 +25,7 @@ def group_bounds(participants: int) -> Ints:
     return np.arange(groups + 1) * participants // groups
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Tally:
     """Sums and counts of readings, as [model, group, cell]."""
 
@@ -47,14 +48,17 @@ class Tally:
             self.counts,
         )
 
+    @cached_property
+    def _means_and_replicates(self) -> tuple[Floats, Floats]:
+        return _summarise(self.sums, self.counts)
+
     def means(self) -> Floats:
         """Return [model, cell]; NaN where nobody reached a cell."""
-        with np.errstate(invalid="ignore"):
-            return np.asarray(self.sums.sum(axis=1) / self.counts.sum(axis=1))
+        return self._means_and_replicates[0]
 
     def replicates(self) -> Floats:
         """Return the means without each group in turn: [model, group, cell]."""
-        return _replicates(self.sums, self.counts)
+        return self._means_and_replicates[1]
 
     def variances(self) -> Floats:
         """Return the sampling variance of each mean: [model, cell]."""
@@ -74,14 +78,17 @@ def jackknife_variance(replicates: Floats) -> Floats:
                 offset = replicates[model, group, index] - replicates[model, 0, index]
                 total[index] += offset
                 variance[model, index] += offset * offset
-        variance[model] -= total * total / groups
-    return np.maximum(variance, 0.0) * ((groups - 1) / groups)
+        for index in range(quantities):
+            variance[model, index] -= total[index] ** 2 / groups
+    variance *= (groups - 1) / groups
+    return np.maximum(variance, 0.0)
 
 
 @compiled
-def _replicates(sums: Floats, counts: Floats) -> Floats:
+def _summarise(sums: Floats, counts: Floats) -> tuple[Floats, Floats]:
     models, groups, cells = sums.shape
     replicates, total, count = np.empty(sums.shape), np.empty(cells), np.empty(cells)
+    means = np.empty((models, cells))
     for model in range(models):
         total[:] = 0
         count[:] = 0
@@ -89,13 +96,15 @@ def _replicates(sums: Floats, counts: Floats) -> Floats:
             for cell in range(cells):
                 total[cell] += sums[model, group, cell]
                 count[cell] += counts[model, group, cell]
+        for cell in range(cells):
+            means[model, cell] = total[cell] / count[cell]
         for group in range(groups):
             for cell in range(cells):
                 rest = count[cell] - counts[model, group, cell]
                 without = (total[cell] - sums[model, group, cell]) / rest
                 # A cell that only this group reached keeps its mean.
-                replicates[model, group, cell] = without if rest else total[cell] / count[cell]
-    return replicates
+                replicates[model, group, cell] = without if rest else means[model, cell]
+    return means, replicates
 
 
 @compiled

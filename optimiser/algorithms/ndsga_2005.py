@@ -39,4 +39,6 @@ class GenerationalSearch(Evolution):
         champions = front.fitness.argmin(axis=0).tolist() if front else []
         order = list(dict.fromkeys([*champions, *rng.permutation(len(front)).tolist()]))
         retained = front.points[order[: len(parents) // 2]]
-        return np.vstack([retained, cross(parents.points, ranks, len(parents) - len(retained), rng)])
+        return np.vstack(
+            [retained, cross(parents.points, ranks, len(parents) - len(retained), rng)]
+        )

@@ -82,9 +82,9 @@ class Network:
     def branches(self) -> Iterator[tuple[Node, Node, Pattern]]:
         """Yield each node with its parent and test, in order of creation."""
         for node in range(1, len(self) + 1):
-            for parent, _, kind, test in self.graph.in_edges(node, keys=True, data="test"):
+            for parent, _, kind, link in self.graph.in_edges(node, keys=True, data=True):
                 if kind == "test":
-                    yield node, parent, test
+                    yield node, parent, link["test"]
 
     def save(self) -> dict[str, Any]:
         return {

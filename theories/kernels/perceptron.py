@@ -1,4 +1,4 @@
-"""The perceptron for whole cohorts. All models meet the same trials, so they share SIMD lanes."""
+"""The perceptron for whole cohorts. Participants run side by side, so the loops vectorise."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,6 +11,8 @@ from chrest_sim.core.schedule import Schedule
 from chrest_sim.core.stimuli import Design
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.perceptron import Perceptron, inputs
+
+LANES = 128
 
 
 def simulate(models: Sequence[Perceptron], schedule: Schedule) -> tuple[Floats, Floats]:
@@ -49,30 +51,36 @@ def _simulate(
     draws: Floats,
     probabilities: Floats,
 ) -> None:
-    models, attributes = len(theta), active.shape[1]
-    weights = np.empty((attributes, models))
-    total, step = np.empty(models), np.empty(models)
-    for person in range(stimulus.shape[0]):
+    people, attributes = start_draws.shape
+    weights = np.zeros((len(theta), attributes, LANES))
+    seen, target, draw = np.zeros((attributes, LANES)), np.zeros(LANES), np.zeros(LANES)
+    total = np.zeros(LANES)
+    for first in range(0, people, LANES):
+        used = min(LANES, people - first)
         for attribute in range(attributes):
-            weights[attribute] = start_draws[person, attribute] - 0.5
+            for lane in range(used):
+                weights[:, attribute, lane] = start_draws[first + lane, attribute] - 0.5
         for trial in range(stimulus.shape[1]):
-            shown = stimulus[person, trial]
-            for model in range(models):
-                total[model] = 0.0
-            for attribute in range(attributes):
-                value = active[shown, attribute]
-                for model in range(models):
-                    total[model] += weights[attribute, model] * value
-            if column[trial] >= 0:
-                for model in range(models):
-                    category = 0 if total[model] > theta[model] else 1
-                    probabilities[model, person, column[trial], category] = 1.0
-            if feedback[person, trial] >= 0:
-                target, draw = 1.0 - feedback[person, trial], draws[person, trial, 0]
-                for model in range(models):
-                    error = target - (total[model] > theta[model])
-                    step[model] = eta[model] * error * (draw < chance[model])
+            for lane in range(used):
+                shown, category = stimulus[first + lane, trial], feedback[first + lane, trial]
                 for attribute in range(attributes):
-                    value = active[shown, attribute]
-                    for model in range(models):
-                        weights[attribute, model] += step[model] * value
+                    seen[attribute, lane] = active[shown, attribute]
+                target[lane] = 1 - category
+                # No learning probability exceeds 1, so nothing is learnt without feedback.
+                draw[lane] = draws[first + lane, trial, 0] if category >= 0 else 1.0
+            slot = column[trial]
+            for model in range(len(theta)):
+                threshold, rate, likelihood = theta[model], eta[model], chance[model]
+                for lane in range(used):
+                    total[lane] = weights[model, 0, lane] * seen[0, lane]
+                for attribute in range(1, attributes):
+                    for lane in range(used):
+                        total[lane] += weights[model, attribute, lane] * seen[attribute, lane]
+                for lane in range(used if slot >= 0 else 0):
+                    probabilities[model, first + lane, slot, int(total[lane] <= threshold)] = 1.0
+                for lane in range(used):
+                    error = target[lane] - (1.0 if total[lane] > threshold else 0.0)
+                    total[lane] = rate * error if draw[lane] < likelihood else 0.0
+                for attribute in range(attributes):
+                    for lane in range(used):
+                        weights[model, attribute, lane] += total[lane] * seen[attribute, lane]

@@ -1,0 +1,167 @@
+"""What one model predicts, and how well that fits a study's data."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
+from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.experiment import Condition, Experiment
+from chrest_sim.core.limits import MAX_PARTICIPANTS
+from chrest_sim.core.model import Model
+from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.builtin import find_study
+from chrest_sim.studies.laboratory import Laboratory, Simulation, Tallies
+from chrest_sim.studies.results import Fit
+from chrest_sim.studies.scoring import Scorer, affordable
+from chrest_sim.studies.stored import read_results
+from chrest_sim.studies.study import FRESH_PARTICIPANTS, Study
+from chrest_sim.tasks.experiments import find_experiment
+from chrest_sim.tasks.measure import Measure
+from chrest_sim.tasks.measures.choice_proportion import ChoiceProportion
+from chrest_sim.tasks.measures.response_time import ResponseTime
+from chrest_sim.theories import find_theory
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@attrs.frozen
+class ItemPrediction:
+    """A cohort's mean response to one stimulus. One participant gives no standard errors."""
+
+    condition: str
+    name: str
+    probabilities: dict[str, float]
+    response_ms: float
+    probabilities_se: dict[str, float] | None
+    response_ms_se: float | None
+
+
+@attrs.frozen
+class Predictions:
+    """A model's responses in the last phase that takes any. ``participants`` is per condition."""
+
+    model: Model
+    experiment: str
+    seed: int
+    participants: int
+    trials_simulated: int
+    items: tuple[ItemPrediction, ...] = attrs.field(repr=False)
+
+    def table(self) -> "pd.DataFrame":
+        """Return a row for each item."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                "condition": item.condition,
+                "item": item.name,
+                **{f"p({name})": value for name, value in item.probabilities.items()},
+                "response_ms": item.response_ms,
+                **{f"se p({name})": se for name, se in (item.probabilities_se or {}).items()},
+                "se response_ms": item.response_ms_se,
+            }
+            for item in self.items
+        )
+
+
+def simulate(
+    model: Model,
+    experiment: str | Experiment = "five-four",
+    *,
+    participants: int | None = None,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+) -> Predictions:
+    """Run a cohort through an experiment: 20,000 by default, or 1,000 without a kernel."""
+    experiment = find_experiment(experiment)
+    _require_model(model)
+    for condition in experiment.conditions:
+        model.check(condition.design)
+    if participants is None:
+        participants = affordable(FRESH_PARTICIPANTS, type(model), experiment.conditions)
+    require_count("participants", participants, 1, MAX_PARTICIPANTS)
+    cohort = Cohort(SIMULATION_COHORT, participants)
+    with Laboratory(seed, workers) as laboratory:
+        tallies = laboratory.run(
+            [
+                Simulation([model], experiment, index, cohort, _measures(condition))
+                for index, condition in enumerate(experiment.conditions)
+            ]
+        )
+    items: list[ItemPrediction] = []
+    trials = 0
+    for condition, tally in zip(experiment.conditions, tallies, strict=True):
+        items += _items(condition, tally, with_errors=participants > 1)
+        for phase in condition.phases:
+            taken = tally[ResponseTime(phase.name)].counts.sum() if phase.criterion else None
+            trials += phase.trials * participants if taken is None else int(taken)
+    return Predictions(model, experiment.name, seed, participants, trials, tuple(items))
+
+
+def _last_phase(condition: Condition) -> str:
+    for phase in reversed(condition.phases):
+        if phase.takes_responses:
+            return phase.name
+    raise InputError(f"Condition {condition.name!r} takes no responses. Add a test phase.")
+
+
+def _measures(condition: Condition) -> tuple[Measure, ...]:
+    """The last phase's choices and times, and times wherever the trials need counting."""
+    last = _last_phase(condition)
+    timed = [phase.name for phase in condition.phases if phase.criterion or phase.name == last]
+    return (
+        *(ChoiceProportion(last, category) for category in condition.design.categories),
+        *map(ResponseTime, timed),
+    )
+
+
+def _items(condition: Condition, tallies: Tallies, *, with_errors: bool) -> list[ItemPrediction]:
+    last, categories = _last_phase(condition), condition.design.categories
+    columns = [tallies[ChoiceProportion(last, category)] for category in categories]
+    columns.append(tallies[ResponseTime(last)])
+    means = np.vstack([tally.means() for tally in columns]).T.tolist()
+    errors = np.sqrt(np.vstack([tally.variances() for tally in columns])).T.tolist()
+    return [
+        ItemPrediction(
+            condition.name,
+            name,
+            dict(zip(categories, mean[:-1], strict=True)),
+            mean[-1],
+            dict(zip(categories, error[:-1], strict=True)) if with_errors else None,
+            error[-1] if with_errors else None,
+        )
+        for name, mean, error in zip(condition.phase(last).stimuli, means, errors, strict=True)
+    ]
+
+
+def evaluate(
+    model: Model,
+    study: str | Study = "five-four",
+    *,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+) -> dict[str, Fit]:
+    """Score a model on each of a study's tasks, on the cohort from which ``optimise`` reports."""
+    study = find_study(study)
+    _require_model(model)
+    for experiment in study.experiments:
+        for condition in experiment.conditions:
+            model.check(condition.design)
+    with Laboratory(seed, workers) as laboratory:
+        scorer = Scorer(study, laboratory)
+        cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(type(model)))
+        return scorer.assess([model], cohort).fits(0, study.tasks)
+
+
+def fitted_model(archive: str | Path, theory: str, task: str = COMPROMISE) -> Model:
+    """Return a built-in theory's best model in an archive: for a task, or its best compromise."""
+    return find_theory(theory)().with_values(read_results(archive).best(theory, task).parameters)
+
+
+def _require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise InputError(f"{model!r} is not a model. Give a theory with values, such as Chrest().")

@@ -1,0 +1,63 @@
+"""What ``--json`` prints."""
+
+import json
+import sys
+
+import attrs
+
+from chrest_sim.core.types import Json
+from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.results import FittedModel, Results
+from chrest_sim.studies.simulation import Predictions
+
+
+def _print(value: Json) -> None:
+    sys.stdout.write(json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def print_results(results: Results) -> None:
+    _print(
+        {
+            "study": results.study,
+            "seed": results.seed,
+            "algorithm": results.algorithm,
+            "generations": results.generations,
+            "evaluations": results.evaluations,
+            "failures": results.failures,
+            "tasks": [attrs.asdict(task) for task in results.tasks],
+            "best": [
+                {
+                    "task": task.name,
+                    "fitness": model.fits[task.name].fitness,
+                    "se": model.fits[task.name].se,
+                    "search_fitness": model.search_fitness,
+                    **_model(model),
+                }
+                for task in results.tasks
+                for model in results.models
+                if model.goal == task.name
+            ],
+            "compromise": [_model(model) for model in results.models if model.goal == COMPROMISE],
+            "predictive": [attrs.asdict(variable) for variable in results.predictive],
+        }
+    )
+
+
+def _model(model: FittedModel) -> Json:
+    return {
+        "theory": model.theory,
+        "parameters": model.parameters,
+        "participants": model.participants,
+        "exact": model.exact,
+        "fits": {task: {"fitness": fit.fitness, "se": fit.se} for task, fit in model.fits.items()},
+    }
+
+
+def print_predictions(predictions: Predictions) -> None:
+    _print(
+        {
+            "theory": predictions.model.name,
+            "parameters": predictions.model.values(),
+            **attrs.asdict(predictions, filter=attrs.filters.exclude("model")),
+        }
+    )

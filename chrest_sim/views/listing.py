@@ -1,0 +1,51 @@
+"""What is built in."""
+
+from inspect import getdoc
+
+from rich.console import Console
+
+from chrest_sim.core.model import Model
+from chrest_sim.optimiser.algorithms import built_in_algorithms
+from chrest_sim.studies.builtin import built_in_studies
+from chrest_sim.tasks.experiments import built_in_experiments
+from chrest_sim.theories import built_in_theories
+from chrest_sim.views.formatting import blank_table, heading, parameter, terminal
+
+
+def print_listing() -> None:
+    console = terminal()
+    console.print("A search range in brackets applies only where a study frees the parameter.")
+    for theory in built_in_theories().values():
+        _print_theory(console, theory)
+    heading(console, "Experiments")
+    for experiment in built_in_experiments().values():
+        console.print(f"{experiment.name}: {experiment.summary}")
+    heading(console, "Studies")
+    for study in built_in_studies().values():
+        console.print(f"{study.name}: {study.summary}")
+        console.print(f"Its tasks: {', '.join(task.name for task in study.tasks)}")
+    heading(console, "Algorithms")
+    for name, algorithm in built_in_algorithms().items():
+        console.print(f"{name}: {_first_line(algorithm)}")
+
+
+def _print_theory(console: Console, theory: type[Model]) -> None:
+    heading(console, f"Theory {theory.name}", _first_line(theory))
+    table = blank_table()
+    for header in ("parameter", "default", "legal", "search"):
+        table.add_column(header, no_wrap=True)
+    table.add_column("meaning")
+    for name, declared in theory.parameters.items():
+        default, search = declared.default, declared.searched_values()
+        table.add_row(
+            name,
+            f"{default:g}" if isinstance(default, float) else parameter(default),
+            declared.legal_values(),
+            search if declared.free else f"({search})",
+            declared.doc,
+        )
+    console.print(table)
+
+
+def _first_line(documented: type) -> str:
+    return (getdoc(documented) or "").partition("\n")[0]
