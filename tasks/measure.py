@@ -1,5 +1,6 @@
 """What is read off the simulated trials, to be compared with the human data."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
@@ -30,6 +31,7 @@ class Measure(ABC):
 
     name: ClassVar[str]
     unit: ClassVar[str] = ""
+    possible: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
 
     phase: str
 

@@ -37,7 +37,13 @@ class Task:
         try:
             if not self.human or not all(map(math.isfinite, self.human.values())):
                 raise InputError("Give it human data, all of them finite numbers.")
-            require_distinct(self.cells, "cells")
+            require_distinct(self.labels, "cells")
+            low, high = self.measure.possible
+            for cell, value in self.human.items():
+                if not low <= value <= high:
+                    raise InputError(
+                        f"{cell!r} is {value:g}, but a {self.measure.name} is {low:g} to {high:g}."
+                    )
         except InputError as error:
             raise InputError(f"Task {self.name!r}: {error}") from None
 

@@ -16,6 +16,7 @@ class ChoiceProportion(ItemMeasure):
     """The mean probability of answering ``category``, so no noise comes from sampling answers."""
 
     name: ClassVar[str] = "choice-proportion"
+    possible: ClassVar[tuple[float, float]] = (0, 1)
 
     category: str
 

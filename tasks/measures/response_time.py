@@ -1,5 +1,6 @@
 """How long each stimulus takes to answer."""
 
+import math
 from typing import ClassVar
 
 import attrs
@@ -16,6 +17,7 @@ class ResponseTime(ItemMeasure):
 
     name: ClassVar[str] = "response-time"
     unit: ClassVar[str] = "ms"
+    possible: ClassVar[tuple[float, float]] = (0, math.inf)
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return responses.response_ms

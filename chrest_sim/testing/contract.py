@@ -1,0 +1,137 @@
+"""One contract for every theory: subclass :class:`ModelContract` and set ``theory``."""
+
+import json
+import math
+from itertools import islice
+from typing import ClassVar
+
+import attrs
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.engines import run_cohort, run_object_models
+from chrest_sim.core.experiment import Experiment, Item, Phase
+from chrest_sim.core.model import Model
+from chrest_sim.core.parameters import Real
+from chrest_sim.core.runner import Run
+from chrest_sim.core.schedule import Schedule
+from chrest_sim.testing.strategies import experiments, models, seeds
+
+TOLERANCE = 1e-9
+
+seeded = settings(
+    max_examples=30,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+
+
+class ModelContract:
+    """What the runner, the search and the views rely on."""
+
+    theory: ClassVar[type[Model]]
+
+    def _case(self, data: st.DataObject) -> tuple[Model, Experiment, int]:
+        experiment = data.draw(experiments(self.theory))
+        model = data.draw(models(self.theory, experiment.conditions[0].design))
+        return model, experiment, data.draw(seeds)
+
+    def test_defaults_and_search_ranges_are_legal(self) -> None:
+        model = self.theory()
+        assert model == self.theory().with_values(model.values())
+        for name, parameter in self.theory.parameters.items():
+            if isinstance(parameter, Real) and parameter.search:
+                assert parameter.within(parameter.search, name) == parameter
+
+    @seeded
+    @given(st.data())
+    def test_equal_seeds_give_equal_runs(self, data: st.DataObject) -> None:
+        model, experiment, seed = self._case(data)
+        assert list(Run(model, experiment, seed=seed)) == list(Run(model, experiment, seed=seed))
+
+    @seeded
+    @given(st.data())
+    def test_responses_are_probabilities_and_take_time(self, data: st.DataObject) -> None:
+        model, experiment, seed = self._case(data)
+        for trial in Run(model, experiment, seed=seed):
+            if response := trial.response:
+                assert len(response.probabilities) == len(
+                    experiment.conditions[0].design.categories
+                )
+                assert min(response.probabilities) >= 0
+                assert math.isclose(sum(response.probabilities), 1, abs_tol=TOLERANCE)
+                assert 0 <= response.time_ms < math.inf
+
+    @seeded
+    @given(st.data())
+    def test_a_restored_participant_carries_on_identically(self, data: st.DataObject) -> None:
+        model, experiment, seed = self._case(data)
+        condition = experiment.conditions[0]
+        cut = data.draw(st.integers(0, condition.trials))
+        unbroken, restored = Run(model, experiment, seed=seed), Run(model, experiment, seed=seed)
+        assert list(islice(unbroken, cut)) == list(islice(restored, cut))
+        saved = json.dumps(restored.participant.save(), allow_nan=False)
+        restored.participant = model.participant(condition.design, Draws(seed))
+        restored.participant.restore(json.loads(saved))
+        assert restored.participant.describe() == unbroken.participant.describe()
+        assert list(restored) == list(unbroken)
+        assert restored.participant.save() == unbroken.participant.save()
+
+    @seeded
+    @given(st.data())
+    def test_describing_gives_whole_tables_and_changes_nothing(self, data: st.DataObject) -> None:
+        model, experiment, seed = self._case(data)
+        run = Run(model, experiment, seed=seed)
+        assert all(trial.learnt != "" for trial in run)
+        before = run.participant.save()
+        for table in run.participant.describe():
+            assert all(len(row) == len(table.columns) for row in table.rows)
+        assert run.participant.save() == before
+
+    @settings(seeded, max_examples=150)
+    @given(st.data())
+    def test_the_kernel_equals_the_object_model(self, data: st.DataObject) -> None:
+        if self.theory.kernel() is None:
+            pytest.skip("the theory has no kernel")
+        model, experiment, seed = self._case(data)
+        condition = experiment.conditions[0]
+        both = [model, data.draw(models(self.theory, condition.design))]
+        first = data.draw(st.integers(0, 1_000))
+        schedule = Schedule(
+            experiment,
+            0,
+            seed=seed,
+            cohort=data.draw(st.integers(-2, 9)),
+            participants=range(first, first + 2),
+            record=[phase.name for phase in condition.phases],
+        )
+        fast, plain = run_cohort(both, schedule), run_object_models(both, schedule)
+        np.testing.assert_allclose(fast.probabilities, plain.probabilities, rtol=0, atol=TOLERANCE)
+        np.testing.assert_array_equal(fast.response_ms, plain.response_ms)
+
+    @seeded
+    @given(st.data())
+    def test_a_claim_to_ignore_order_is_true(self, data: st.DataObject) -> None:
+        if not self.theory.ignores_order:
+            return
+        model, experiment, seed = self._case(data)
+        condition = experiment.conditions[0]
+        items = [Item(stimulus.name) for stimulus in condition.design.stimuli]
+        probe = Phase("probe", items, kind="test", shuffled=False)
+        probed = attrs.evolve(condition, phases=[*condition.phases, probe])
+        schedule = Schedule(
+            Experiment("probed", [probed]),
+            0,
+            seed=seed,
+            cohort=0,
+            participants=range(2),
+            record=["probe"],
+        )
+        responses = run_object_models([model], schedule)
+        for one, other in (responses.probabilities[0], responses.response_ms[0]):
+            np.testing.assert_allclose(one, other, rtol=0, atol=TOLERANCE)

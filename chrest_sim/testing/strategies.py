@@ -1,0 +1,103 @@
+"""Hypothesis strategies that generate small experiments, and models that can do them."""
+
+from typing import Any
+
+from hypothesis import strategies as st
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment import Condition, Experiment, Item, Phase
+from chrest_sim.core.limits import MAX_SEED
+from chrest_sim.core.model import Model
+from chrest_sim.core.parameters import Choice, Integer, Parameter, Real
+from chrest_sim.core.stimuli import Attribute, Design, Feature, Stimulus
+
+seeds = st.integers(0, MAX_SEED)
+
+_BINARY: list[dict[str, Any]] = [{"values": (0, 1)}, {"values": (1, 0)}, {"values": ("s", "l")}]
+_ANY_KIND = [*_BINARY, {"values": ("red", "green", "blue")}, {"bins": (-0.5, 0.0, 1.0)}]
+_LABELS = [("A", "B"), ("yes", "no"), ("$", "a b"), ("A", "B", "C"), ("a", "b", "c", "d")]
+
+
+def _values_of(attribute: Attribute) -> st.SearchStrategy[Feature]:
+    return st.floats(-2, 2) if attribute.continuous else st.sampled_from(attribute.values)
+
+
+@st.composite
+def designs(draw: st.DrawFn) -> Design:
+    """Binary attributes, attributes of any kind, or item sequences of mixed length."""
+    kinds = draw(st.sampled_from([_BINARY, _ANY_KIND, []]))
+    categories = draw(st.sampled_from(_LABELS))
+    attributes = [
+        Attribute(f"d{number}", **draw(st.sampled_from(kinds)))
+        for number in range(draw(st.integers(1, 5)) if kinds else 0)
+    ]
+    features: st.SearchStrategy[tuple[Feature, ...]] = (
+        st.tuples(*map(_values_of, attributes))
+        if attributes
+        else st.lists(st.sampled_from("ab$"), min_size=1, max_size=6).map(tuple)
+    )
+    stimuli = [Stimulus(f"s{n}", draw(features)) for n in range(draw(st.integers(1, 10)))]
+    stated = draw(st.dictionaries(st.sampled_from(categories), features, max_size=1))
+    return Design(
+        attributes=attributes,
+        stimuli=stimuli,
+        categories=categories,
+        prototypes=stated if attributes else {},
+    )
+
+
+@st.composite
+def _phases(draw: st.DrawFn, name: str, design: Design) -> Phase:
+    kind = "training" if name == "first" else draw(st.sampled_from(["test", "training", "study"]))
+    answers = st.sampled_from([*design.categories, *([] if kind == "study" else [None])])
+    shown = [*design.stimuli, *draw(st.lists(st.sampled_from(design.stimuli), max_size=3))]
+    return Phase(
+        name,
+        [Item(stimulus.name, draw(answers)) for stimulus in shown],
+        kind=kind,  # type: ignore[arg-type]
+        blocks=draw(st.sampled_from([8, 1, 3, 15] if name == "first" else [1, 2])),
+        shuffled=not draw(st.booleans()),
+        interval_ms=draw(st.sampled_from([10_000, 2_000, 3_333.3, 30_000])),
+        deadline_ms=draw(st.sampled_from([None, None, 900, 2_000])),
+    )
+
+
+def _accepts(theory: type[Model], design: Design) -> bool:
+    try:
+        theory().check(design)
+    except InputError:
+        return False
+    return True
+
+
+@st.composite
+def experiments(draw: st.DrawFn, theory: type[Model]) -> Experiment:
+    """An experiment of one condition that the theory can do."""
+    design = draw(designs().filter(lambda design: _accepts(theory, design)))
+    names = ["first", "second", "third"][: draw(st.integers(1, 3))]
+    phases = [draw(_phases(name, design)) for name in names]
+    return Experiment("generated", [Condition("only", design, phases)])
+
+
+def _settings(parameter: Parameter, design: Design) -> st.SearchStrategy[Any]:
+    if isinstance(parameter, Choice):
+        return st.sampled_from(parameter.options)
+    if not isinstance(parameter, Real):
+        size = len(design.attributes)
+        return st.none() | st.lists(st.floats(0, 1), min_size=size, max_size=size).filter(any)
+    if parameter.search is None:
+        return st.just(parameter.default)
+    low, high = parameter.search
+    legal_ends = [end for end in parameter.valid if abs(end) < float("inf")]
+    inside = (
+        st.integers(int(low), int(high))
+        if isinstance(parameter, Integer)
+        else st.integers(0, 1000).map(lambda n: high - (high - low) * n / 1000)
+    )
+    return st.sampled_from([parameter.default, low, high, *legal_ends]) | inside
+
+
+def models(theory: type[Model], design: Design) -> st.SearchStrategy[Model]:
+    """Models from the whole of every range, its ends included."""
+    settings = {name: _settings(each, design) for name, each in theory.parameters.items()}
+    return st.builds(theory, **settings)

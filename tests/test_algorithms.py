@@ -1,0 +1,143 @@
+"""The algorithms on made-up problems whose answers are known."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from chrest_sim import Ndsga, Ndsga2005
+from chrest_sim.core.space import Gene, Space
+from chrest_sim.optimiser.archive import Archive, Header
+from chrest_sim.optimiser.driver import Driver
+from chrest_sim.optimiser.problem import Problem, Scores
+
+SPACE = Space(tuple(Gene(name, name, "real", 0, 10) for name in "xyz"))
+OPTIMA = np.array([[2.0, 7, 0], [8, 3, 5]])
+
+
+def bowls(batch):
+    """Two tasks. The theory "worse" is dominated everywhere."""
+    distances = ((batch.points[:, None] - OPTIMA) ** 2).sum(axis=2)
+    return distances + (1 if batch.theory == "better" else 1_000)
+
+
+@pytest.fixture
+def search(tmp_path):
+    numbers = itertools.count()
+
+    def run(algorithm, generations, fitness=bowls, space=SPACE, exact=True, excess=0.0, path=None):
+        spaces = {"better": space, "worse": space}
+        problem = Problem(
+            spaces,
+            ("one", "two"),
+            np.ones(2),
+            lambda batches: [
+                Scores(fitness(b), np.full((len(b.points), 2), excess)) for b in batches
+            ],
+            frozenset(spaces if exact else ()),
+        )
+        header = Header(1, spaces, problem.tasks, {})
+        with Archive(tmp_path / (path or f"{next(numbers)}.sqlite"), create=header) as archive:
+            driver = Driver(algorithm, problem, archive)
+            return driver, list(driver.run(generations))
+
+    return run
+
+
+def test_refinement_finds_every_optimum_even_of_a_dominated_theory(search):
+    driver, standings = search(Ndsga(population=10), 100)
+    assert standings[-1].front["worse"] == 0
+    for theory, models in driver.search.population.items():
+        best = models.points[driver.problem.goal_values(models.fitness).argmin(axis=0)]
+        tolerance = 0.01 if theory == "better" else 0.2
+        np.testing.assert_allclose(best, [*OPTIMA, OPTIMA.mean(axis=0)], atol=tolerance)
+
+
+def test_elitism_never_loses_a_best_model(search):
+    driver, standings = search(Ndsga(population=10, refine=False), 40)
+    best = [standing.leaders["one"].search_fitness for standing in standings]
+    assert best == sorted(best, reverse=True)
+    assert best[-1] == driver.history.of("better").fitness[:, 0].min()
+    assert standings[-1].evaluations == 2 * 10 * 40
+
+
+def test_the_reported_front_equals_a_brute_force_one(search):
+    driver, standings = search(Ndsga2005(population=20), 5, lambda batch: batch.points[:, :2] * 1)
+    pool = np.vstack([models.fitness for models in driver.search.population.values()])
+    assert standings[-1].front == {
+        theory: sum(
+            not ((pool <= row).all(axis=1) & (pool < row).any(axis=1)).any() for row in each.fitness
+        )
+        for theory, each in driver.search.population.items()
+    }
+
+
+def test_the_2005_algorithm_retains_at_most_half_and_each_tasks_best_first(search):
+    driver, _ = search(Ndsga2005(population=20, mutation_probability=0), 2)
+    models = driver.history.of("better")
+    parents, children = models[:20], models[20:]
+    assert children.points[:2].tolist() == parents.points[parents.fitness.argmin(axis=0)].tolist()
+
+    def all_on_the_front(batch):
+        return batch.points[:, :1] * [1, -1]
+
+    driver, _ = search(Ndsga2005(population=20), 2, all_on_the_front)
+    points = driver.history.of("better").points
+    kept_genes = (points[20:, None] == points[:20]).sum(axis=2).max(axis=1)
+    assert kept_genes[:10].tolist() == [2] * 10
+    assert kept_genes[10:].min() < 2
+
+
+def test_the_bias_speeds_convergence_on_a_predictive_variable(search):
+    def valley(batch):
+        return np.column_stack([abs(batch.points[:, 0] - 3), batch.points[:, 1:].sum(axis=1)])
+
+    def mean_distance(bias):
+        driver, _ = search(Ndsga2005(population=200, bias=bias), 6, valley)
+        return driver.history.of("better").fitness[:, 0].mean()
+
+    assert mean_distance(True) < 0.9 * mean_distance(False)
+
+
+def test_only_the_default_subtracts_sampling_variance(search):
+    for algorithm, expected in ((Ndsga(), 0.75), (Ndsga2005(), 1)):
+        driver, _ = search(algorithm, 1, lambda b: np.ones((len(b.points), 2)), excess=0.25)
+        assert (driver.history.of("better").fitness == expected).all()
+
+
+def test_a_lucky_champion_loses_its_luck(search):
+    def lucky_at_first(batch):
+        return np.full((len(batch.points), 2), 0.0 if batch.cohort.id == 1 else 1.0)
+
+    driver, standings = search(Ndsga(population=2, refine=False), 12, lucky_at_first, exact=False)
+    assert standings[0].leaders["one"].search_fitness == 0
+    assert standings[-1].leaders["one"].search_fitness > 0.8
+    assert driver.search.population["better"].participants.max() > 100
+
+
+@pytest.mark.parametrize("algorithm", [Ndsga(population=6), Ndsga2005(population=6)])
+@pytest.mark.parametrize("exact", [True, False])
+def test_resuming_is_exact_through_restarts_and_failures(search, algorithm, exact):
+    def patchy(batch):
+        noise = 0 if exact else np.random.default_rng(batch.cohort.id).random()
+        return np.where(batch.points[:, :1] > 7, np.nan, bowls(batch) + noise * batch.points[:, :2])
+
+    whole, _ = search(algorithm, 220, patchy, exact=exact)
+    for stop in (1, 9, 10, 11, 57, 150, 200, 220):
+        resumed, _ = search(algorithm, stop, patchy, exact=exact, path="resumed.sqlite")
+    assert resumed.search.save() == whole.search.save()
+    for theory in ("better", "worse"):
+        assert not whole.history.of(theory).succeeded.all()
+        np.testing.assert_equal(
+            resumed.history.of(theory).columns(), whole.history.of(theory).columns()
+        )
+
+
+@pytest.mark.parametrize("algorithm", [Ndsga(population=6), Ndsga2005(population=6)])
+@pytest.mark.parametrize("genes", [(), (Gene("c", "c", "choice", 0, 1, options=("a", "b")),)])
+def test_a_space_smaller_than_the_population_ends_normally(search, algorithm, genes):
+    def fitness(batch):
+        return np.tile(2 - batch.points.sum(axis=1, keepdims=True), 2)
+
+    _, standings = search(algorithm, 12, fitness, Space(genes))
+    assert standings[-1].leaders["one"].search_fitness == 2 - len(genes)

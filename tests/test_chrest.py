@@ -1,0 +1,217 @@
+import json
+
+import networkx as nx
+import pytest
+from helpers import binary_design, experiment_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from chrest_sim import (
+    Attribute,
+    Chrest,
+    Design,
+    Draws,
+    Item,
+    Moment,
+    Phase,
+    Run,
+    Stimulus,
+    evaluate,
+    five_four,
+)
+from chrest_sim.core.schedule import Schedule
+from chrest_sim.testing.contract import seeded
+from chrest_sim.testing.strategies import experiments, models, seeds
+from chrest_sim.theories.chrest.memory import Memory
+from chrest_sim.theories.chrest.patterns import END, as_text
+from chrest_sim.theories.kernels import chrest as kernel
+
+TIMES = ("discrimination_ms", "familiarisation_ms", "link_ms")
+
+
+def pattern(text):
+    return tuple(END if item == "$" else item for item in text.split())
+
+
+def number(node):
+    return 0 if isinstance(node, str) else node
+
+
+def nodes_in(graph):
+    """Read the networkx graph alone, in the layout of the Java traces."""
+    nodes = []
+    for node, data in graph.nodes(data=True):
+        if number(node):
+            ((parent, test),) = [
+                (parent, link["test"])
+                for parent, _, kind, link in graph.in_edges(node, keys=True, data=True)
+                if kind == "test"
+            ]
+            names = [end for _, end, kind in graph.out_edges(node, keys=True) if kind == "name"]
+            assert len(names) <= 1
+            nodes.append(
+                {
+                    "id": node,
+                    "modality": data["modality"],
+                    "parent": number(parent),
+                    "test": as_text(test),
+                    "contents": as_text(data["contents"]),
+                    "image": as_text(data["image"]),
+                    "named_by": number(names[0]) if names else None,
+                }
+            )
+    return nodes
+
+
+@pytest.mark.shared
+def test_every_step_and_final_network_of_the_java_chrest(reference):
+    files = sorted((reference / "chrest").glob("*.json"))
+    cases = [case for file in files for case in json.loads(file.read_text())]
+    assert cases
+    for case in cases:
+        memory = Memory(**{name: case[name] for name in TIMES})
+        for step in case["steps"]:
+            if "label" in step:
+                memory.learn_name(pattern(step["pattern"]), pattern(step["label"]), step["at"])
+            else:
+                memory.learn(pattern(step["pattern"]), "visual", step["at"])
+            found = memory.busy_until, len(memory.network)
+            assert found == (step["busy_until"], step["nodes"]), (case["title"], step)
+        assert nodes_in(memory.network.graph) == case["network"], case["title"]
+
+
+def assert_same_network(model, experiment, seed):
+    run = Run(model, experiment, seed=seed)
+    list(run)
+    network, categories = run.participant.memory.network, run.condition.design.categories
+    schedule = Schedule(experiment, 0, seed=seed, cohort=0, participants=range(1), record=[])
+    outcome = kernel.run([model], schedule)
+    patterns = [run.participant.perceive(stimulus) for stimulus in run.condition.design.stimuli]
+    items = list(dict.fromkeys([END, *(i for s in patterns for i in sorted(s, key=_listed))]))
+
+    parents = {node: parent for node, parent, _ in network.branches()}
+    modality = dict(network.graph.nodes(data="modality"))
+    visual = [node for node in network.graph if modality[node] == "visual"]
+    assert len(outcome.nodes) == len(visual)
+    for node, row in zip(visual, outcome.nodes, strict=True):
+        name = network.name(node)
+        if name is None or name == "verbal":
+            assert row[kernel.NAME] == (kernel.NO_LINK if name is None else kernel.NAMES_NOTHING)
+        else:
+            assert (categories[row[kernel.NAME]],) == network.contents(name)
+        if node == "visual":
+            continue
+        assert visual[row[kernel.PARENT]] == parents[node]
+        if row[kernel.SIZE] > 1:
+            assert patterns[row[kernel.SOURCE]][: row[kernel.SIZE]] == network.contents(node)
+        assert row[kernel.SIZE] == len(network.contents(node))
+        assert row[kernel.IMAGE_SIZE] == len(network.image(node))
+        if row[kernel.IMAGE_SIZE] > 1:
+            assert patterns[row[kernel.IMAGE]][: row[kernel.IMAGE_SIZE]] == network.image(node)
+        elif row[kernel.IMAGE_SIZE] == 1:
+            assert (items[row[kernel.IMAGE]],) == network.image(node)
+    verbal = {network.contents(n): len(network.image(n)) for n in parents if n not in visual}
+    assert verbal == {(k,): n - 1 for k, n in zip(categories, outcome.labels, strict=True) if n}
+
+
+def _listed(item):
+    """Sorts attribute=value items as the design lists them, and leaves other items in place."""
+    return item.partition("=")[0] if "=" in item else ""
+
+
+@settings(seeded, max_examples=200)
+@given(st.data(), experiments(Chrest), seeds)
+def test_the_kernel_grows_the_same_network(data, experiment, seed):
+    assert_same_network(
+        data.draw(models(Chrest, experiment.conditions[0].design)), experiment, seed
+    )
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_kernel_grows_the_same_deep_network_from_sequences(seed):
+    draws = Draws(seed)
+    words = [
+        ["ab"[draws.at(n).uniform(i) < 0.5] for i in range(1 + int(7 * draws.uniform(n)))]
+        for n in range(14)
+    ]
+    design = Design(stimuli=[Stimulus(str(n), w) for n, w in enumerate(words)], categories="XYZ")
+    items = [Item(str(n), "XYZ"[n % 3]) for n in range(14)]
+    experiment = experiment_of(design, Phase("p", items, blocks=20))
+    assert_same_network(Chrest(learning_probability=0.8), experiment, seed)
+
+
+def test_long_term_memory_is_two_trees_joined_by_names():
+    run = Run(Chrest(), five_four())
+    list(run)
+    graph = run.participant.memory.network.graph
+    tests = graph.edge_subgraph(edge for edge in graph.edges(keys=True) if edge[2] == "test")
+    assert nx.is_branching(tests)
+    assert nx.number_weakly_connected_components(tests) == 2
+    modality = dict(graph.nodes(data="modality"))
+    names = {(modality[a], modality[b]) for a, b, kind in graph.edges(keys=True) if kind == "name"}
+    assert names == {("visual", "verbal")}
+
+
+def test_short_term_memories_hold_the_latest_nodes_once_each():
+    memory = Memory(**dict.fromkeys(TIMES, 0))
+    for modality in ("visual", "verbal"):
+        nodes = {item: memory.learn((item, END), modality, 0).node for item in "abcde"}
+        for item in "abcdec":
+            memory.sort((item, END), modality)
+        expected = [nodes[item] for item in "cedb"]
+        assert memory.short_term[modality] == expected[: 4 if modality == "visual" else 2]
+
+
+def test_a_verbal_end_marker_goes_under_the_verbal_root():
+    memory = Memory(**dict.fromkeys(TIMES, 0))
+    for text in ["a b $"] * 4 + ["a $"]:
+        memory.learn(pattern(text), "verbal", 0)
+    last = nodes_in(memory.network.graph)[-1]
+    assert (last["modality"], last["parent"], last["test"]) == ("verbal", 0, "$")
+
+
+def test_the_nearest_named_ancestor_answers_after_one_sorting_time_per_link():
+    design = binary_design("10")
+    person = Chrest(reaction_ms=100, sorting_ms=30).participant(design, Draws())
+    network = person.memory.network
+
+    def answer():
+        response = person.respond(design.stimuli[0], Moment(0, 1, Draws()))
+        return response.probabilities, response.time_ms
+
+    assert answer() == ((0.5, 0.5), 100)
+    upper = network.grow("visual", ("d1=1",), ())
+    lower = network.grow(upper, ("d2=0",), ())
+    network.link_name("visual", network.grow("verbal", ("A",), ()))
+    assert answer() == ((1, 0), 160)
+    network.link_name(upper, network.grow("verbal", ("B",), ()))
+    network.link_name(lower, "verbal")
+    assert answer() == ((0, 1), 160)
+
+
+def test_it_says_why_it_learnt_nothing():
+    first, second, *_ = Run(Chrest(), five_four(interval_ms=4_000))
+    assert first.learnt == f"learnt d1={first.stimulus.features[0]} as a visual primitive"
+    assert second.learnt == "nothing: busy until 10 s"
+
+
+def test_continuous_attributes_are_read_in_bins():
+    stimuli = [Stimulus(str(size), [size]) for size in (0.2, 1, 1.5, 7)]
+    design = Design(attributes=[Attribute("size", bins=(1, 2))], stimuli=stimuli, categories="AB")
+    person = Chrest().participant(design, Draws())
+    assert [person.perceive(each)[0] for each in stimuli] == [f"size=bin{n}" for n in (1, 2, 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("variability", "probability", "sse", "aad"),
+    [(0, 0.25, 1.246, 0.230), (0, 1, 0.547, 0.167), (1, 0.2, 0.073, 0.056)],
+)
+def test_choices_match_an_independent_program(variability, probability, sse, aad):
+    fits = evaluate(Chrest(order_variability=variability, learning_probability=probability))
+    for fit, expected in ((fits["sse-avg"], sse), (fits["aad-avg"], aad)):
+        assert fit.fitness == pytest.approx(expected, abs=4 * fit.se + 0.0005)
+
+
+def test_times_match_an_independent_program():
+    fit = evaluate(Chrest(learning_probability=0.25, reaction_ms=215, sorting_ms=358))["aad-time"]
+    assert fit.fitness == pytest.approx(51, abs=4 * fit.se + 0.5)

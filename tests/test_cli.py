@@ -1,0 +1,176 @@
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import attrs
+import pytest
+from helpers import small_study
+
+from chrest_sim import optimise
+from chrest_sim.cli import main
+from chrest_sim.views.formatting import estimate
+from chrest_sim.views.results import print_results
+
+COMMAND = [sys.executable, "-m", "chrest_sim"]
+SMALL = ["--population", "6", "--generations", "40"]
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def command(*words):
+        monkeypatch.setattr(sys, "argv", ["chrest-sim", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return (stop.value.code, *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    path = tmp_path_factory.mktemp("run") / "run.sqlite"
+    words = [*COMMAND, "optimise", *SMALL, "--workers", "1", "--json", "--archive", path]
+    return path, subprocess.run(words, capture_output=True, text=True, check=True)
+
+
+def test_optimise_prints_one_json_value_and_plain_progress(finished):
+    found = json.loads(finished[1].stdout)
+    assert found["evaluations"] > 4 * 6 * 40
+    assert (
+        len({(each["task"], each["theory"]) for each in found["best"]}) == len(found["best"]) == 32
+    )
+    assert found["best"][0].keys() >= {"parameters", "fitness", "se", "search_fitness"}
+    assert found["predictive"][0].keys() == {"theory", "parameter", "task", "value", "correlation"}
+    assert "Generation 40/40" in finished[1].stderr
+    assert "\x1b" not in finished[1].stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_run_stopped_by_signals_resumes_to_the_same_export(finished, run):
+    for stop in (signal.SIGINT, signal.SIGKILL):
+        words = [*COMMAND, "optimise", *SMALL, "--workers", "2"]
+        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+            next(line for line in process.stderr if line.startswith("Generation"))
+            process.send_signal(stop)
+            rest = process.stderr.read()
+        assert process.returncode == (130 if stop == signal.SIGINT else -9)
+        assert "Traceback" not in rest
+    code, out, err = run("optimise", *SMALL, "--json")
+    assert (code, out) == (0, finished[1].stdout)
+    assert "Carrying on" in err or "already holds" in err
+    run("export", "five-four.sqlite", "-o", "resumed.csv")
+    run("export", finished[0], "-o", "whole.csv")
+    assert Path("resumed.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+def test_the_summary_shows_every_fit_whole_in_80_columns(finished, run):
+    code, out, _ = run("optimise", *SMALL, "--archive", finished[0])
+    assert code == 0
+    assert max(map(len, out.splitlines())) <= 80
+    found = json.loads(finished[1].stdout)
+    fits = [*found["best"], *(fit for m in found["compromise"] for fit in m["fits"].values())]
+    for fit in fits:
+        assert estimate(fit["fitness"], fit["se"]) in out
+    for words in ("20,000 fresh participants", "CMA-ES", "87,422", "1.252", "Predictive variables"):
+        assert words in out
+
+
+def test_names_are_not_taken_for_markup(capsys):
+    task = attrs.evolve(small_study().tasks[0], name="[bold]é:smile:")
+    print_results(optimise(small_study(tasks=[task], generations=1)))
+    assert capsys.readouterr().out.count("[bold]é:smile:") >= 8
+
+
+def test_the_live_display(run, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TTY_INTERACTIVE", "1")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    _, out, err = run("optimise", "--generations", 2, "--population", 2, "--no-refine", "--no-bias")
+    for words in ("2/2", "left", "best search score", "aad-time", "Share of the front: chrest"):
+        assert words in err
+    assert "unbiased mutation, not refined" in out
+
+
+def test_simulate_as_json(run):
+    words = ["--set", "weights=1,0,0,0", "--set", "response_ms=700", "--participants", 3]
+    found = json.loads(run("simulate", "Prototype", *words, "--json")[1])
+    assert found["trials_simulated"] == 480
+    assert [item["name"] for item in found["items"]] == [f"E{n}" for n in range(1, 17)]
+    assert found["items"][0]["probabilities"] == pytest.approx({"A": 0.9933, "B": 0.0067}, abs=1e-4)
+    assert found["items"][0]["response_ms"] == 700
+
+
+def test_simulate_takes_a_fitted_model(finished, run):
+    best = json.loads(finished[1].stdout)["best"]
+    (wanted,) = (each for each in best if (each["theory"], each["task"]) == ("chrest", "aad-time"))
+    words = ["--archive", finished[0], "--task", "aad-time", "--set", "link_ms=5"]
+    found = json.loads(run("simulate", "chrest", *words, "--json")[1])
+    assert found["parameters"] == {**wanted["parameters"], "link_ms": 5}
+
+
+def test_list(run):
+    out = run("list")[1]
+    for name in ("chrest", "context", "prototype", "perceptron", "ndsga-2005", "order_variability"):
+        assert name in out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("simulate chrst", "Unknown theory 'chrst'. Did you mean 'chrest'?"),
+        ("simulate chrest --set rho=1", "Unknown chrest parameter 'rho'"),
+        ("simulate chrest --set learning_probability=1.4", "1.4 is too large. Use 0 to 1."),
+        ("simulate chrest --set link_ms", "NAME=VALUE"),
+        ("simulate chrest --set link_ms=1 --set link-ms=2", "occurs 2 times"),
+        ("simulate context --set weights=1,2", "Give 4"),
+        ("simulate chrest --experiment 5-4", "Choose from: five-four"),
+        ("simulate chrest --participants 0", "from 1 to 1,000,000"),
+        ("simulate chrest --task sse-avg", "--archive"),
+        ("simulate chrest --archive notes.txt", "not a chrest-sim archive"),
+        ("optimise five-five", "Unknown study"),
+        ("optimise --algorithm nsga", "Unknown algorithm"),
+        ("optimise --generations 0", "generations cannot be 0"),
+        ("optimise --population 999999999", "from 2 to 5,000"),
+        ("optimise --seed -1", "seed cannot be -1"),
+        ("optimise --workers 0", "workers cannot be 0"),
+        ("optimise --archive notes.txt", "not a chrest-sim archive"),
+        ("optimise --archive .", "folder"),
+        ("optimise --archive nowhere/a.sqlite", "folder exists"),
+        ("export notes.txt -o a.csv", "not a chrest-sim archive"),
+        ("export absent.sqlite -o a.csv", "no file absent.sqlite"),
+        ("export notes.txt -o a.xlsx", ".csv"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing_behind(run, words, message):
+    Path("notes.txt").write_text("some notes")
+    code, out, err = run(*words.split())
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [
+        ("notes.txt", "some notes")
+    ]
+
+
+def test_help_imports_nothing_heavy():
+    words = [sys.executable, "-X", "importtime", "-m", "chrest_sim", "--help"]
+    imports = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+    assert not any(heavy in imports for heavy in ("numpy", "numba", "networkx", "pandas"))
+
+
+@pytest.mark.parametrize(
+    ("value", "se", "shown"),
+    [
+        (0.069312, 0.00143, "0.0693 ± 0.0014"),
+        (46070.4, 689.2, "46,070 ± 689"),
+        (0.0283451, 0, "0.02835"),
+        (87422.2, 1e-11, "87,422"),
+        (0, 0, "0"),
+    ],
+)
+def test_an_estimate_shows_the_digits_that_its_error_allows(value, se, shown):
+    assert estimate(value, se) == shown

@@ -1,0 +1,22 @@
+"""Every built-in theory passes the contract, and the contract can fail."""
+
+import pytest
+from helpers import Rote
+
+from chrest_sim import theory
+from chrest_sim.testing import ModelContract
+from chrest_sim.theories import built_in_theories
+
+for each in [*built_in_theories().values(), Rote]:
+    name = f"Test{each.__name__}"
+    globals()[name] = type(name, (ModelContract,), {"theory": each})
+
+
+def test_a_false_claim_to_ignore_order_is_caught():
+    @theory
+    class Boastful(Rote):
+        ignores_order = True
+
+    contract = type("Contract", (ModelContract,), {"theory": Boastful})()
+    with pytest.raises((AssertionError, ExceptionGroup)):
+        contract.test_a_claim_to_ignore_order_is_true()
