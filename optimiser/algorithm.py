@@ -8,7 +8,7 @@ import numpy as np
 
 from chrest_sim.core.errors import counts
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_POPULATION
-from chrest_sim.core.types import Json
+from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.evaluator import Evaluator
 from chrest_sim.optimiser.history import Scored
 
@@ -16,7 +16,9 @@ from chrest_sim.optimiser.history import Scored
 class Search(ABC):
     """A search in progress. No step may depend on how many generations are to come."""
 
-    population: dict[str, Scored]
+    def __init__(self, evaluator: Evaluator) -> None:
+        self.evaluator, self.problem = evaluator, evaluator.problem
+        self.population: dict[str, Scored] = {}
 
     @abstractmethod
     def step(self, generation: int, rng: np.random.Generator) -> None:
@@ -29,6 +31,10 @@ class Search(ABC):
     @abstractmethod
     def restore(self, state: Json) -> None:
         """Carry on from a saved state."""
+
+    def best_so_far(self, theory: str) -> Floats:
+        """Return the search's own best score on each task."""
+        return self.evaluator.history.lowest[theory]
 
     def favourites(self, theory: str) -> list[int]:
         """Return evaluations that deserve a fresh look, whatever their own score."""

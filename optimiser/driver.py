@@ -14,7 +14,7 @@ from chrest_sim.optimiser.problem import Problem
 
 @attrs.frozen
 class Leader:
-    """The best of a task in the population, by the search's own score."""
+    """A task's best so far, by the search's own score."""
 
     theory: str
     search_fitness: float
@@ -63,7 +63,7 @@ class Driver:
     def _standing(self) -> Standing:
         population = self.search.population
         theories = list(population)
-        best = np.array([models.fitness.min(axis=0) for models in population.values()])
+        best = np.array([self.search.best_so_far(theory) for theory in theories])
         leaders = {
             task: Leader(theories[column.argmin()], float(column.min()))
             for task, column in zip(self.problem.tasks, best.T, strict=True)

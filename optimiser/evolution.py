@@ -37,8 +37,8 @@ class Evolution(Search):
     """Subclasses say how parents give children, and who survives."""
 
     def __init__(self, settings: NonDominatedSorting, evaluator: Evaluator) -> None:
-        self.settings, self.evaluator, self.problem = settings, evaluator, evaluator.problem
-        self.population = {}
+        super().__init__(evaluator)
+        self.settings = settings
         self._targets: dict[str, list[float | None]] = {
             theory: [None] * len(space.genes) for theory, space in self.problem.spaces.items()
         }

@@ -45,11 +45,15 @@ class Scored:
 
 
 class History:
-    """Every evaluation so far, by theory. Ids count from 1 across the theories."""
+    """Every evaluation so far, by theory. Ids count from 1 across the theories.
+
+    ``lowest`` holds each theory's lowest fitness on each task.
+    """
 
     def __init__(self, spaces: Mapping[str, Space], tasks: int) -> None:
         self._stores = {name: Scored.blank(0, len(s.genes), tasks) for name, s in spaces.items()}
         self._used = dict.fromkeys(spaces, 0)
+        self.lowest: dict[str, Floats] = {name: np.full(tasks, np.inf) for name in spaces}
 
     def __len__(self) -> int:
         return sum(self._used.values())
@@ -63,6 +67,7 @@ class History:
             store = self._stores[theory] = Scored.join([store, room])
         for column, values in zip(store.columns(), scored.columns(), strict=True):
             column[first:last] = values
+        self.lowest[theory] = np.vstack([self.lowest[theory], scored.fitness]).min(axis=0)
 
     def of(self, theory: str) -> Scored:
         return self._stores[theory][: self._used[theory]]

@@ -10,10 +10,12 @@ from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Problem
 
 FIRST_GENERATION = 10
-START_SPREAD = 0.15
+WIDE_SPREAD = 0.15
 CONVERGED = 1e-5
 MOST_STEPS_EXACT = 250
-MOST_STEPS_NOISY = 60
+MOST_STEPS_NOISY = 25
+PEERS = 40
+LEAST_SPREAD = 0.01
 CENTRES_KEPT = 4
 
 
@@ -25,6 +27,7 @@ class Attempt:
     """
 
     start: list[float]
+    covariance: list[list[float]]
     seed: int
     steps: list[int] = attrs.field(factory=list)
 
@@ -52,12 +55,30 @@ class Refiner:
     def best_rows(self, models: Scored) -> Ints:
         return np.array([self.values(models).argmin()])
 
+    def plan(self, population: Scored, history: History, seed: int) -> Attempt:
+        """Start from the population's best.
+
+        An exact theory has the steps to look widely. A noisy one has few, so it starts with the
+        shape of the best models so far, which already follows any narrow valley.
+        """
+        start = population.points[self.best_rows(population)[0]]
+        identity = np.eye(len(self._span))
+        covariance = WIDE_SPREAD**2 * identity
+        if self._theory not in self._problem.exact:
+            models = history.of(self._theory)
+            peers = models.points[np.argsort(self.values(models), kind="stable")[:PEERS]]
+            covariance = np.cov(self._scaled(peers), rowvar=False) + LEAST_SPREAD**2 * identity
+        return Attempt(start.tolist(), covariance.tolist(), seed)
+
+    def _scaled(self, points: Floats) -> Floats:
+        return (points[..., self._moving] - self._low) / self._span
+
     def begin(self, attempt: Attempt) -> None:
         from cmaes import CMA
 
         self.attempt = attempt
-        mean = (np.array(attempt.start)[self._moving] - self._low) / self._span
-        self._strategy = CMA(mean, START_SPREAD, seed=attempt.seed)
+        mean, covariance = self._scaled(np.array(attempt.start)), np.array(attempt.covariance)
+        self._strategy = CMA(mean, sigma=1.0, cov=covariance, seed=attempt.seed)
 
     def ask(self) -> Floats:
         """Return the centre of the search, and then its samples."""
@@ -117,8 +138,7 @@ class Refinement:
         due = awake if self._exact else [awake[generation % len(awake)]]
         for refiner in due:
             if refiner.attempt is None:
-                start = population.points[refiner.best_rows(population)[0]]
-                refiner.begin(Attempt(start.tolist(), seed=int(rng.integers(2**32))))
+                refiner.begin(refiner.plan(population, self._history, int(rng.integers(2**32))))
         return due
 
     def centres(self) -> list[int]:

@@ -61,6 +61,13 @@ def test_elitism_never_loses_a_best_model(search):
     assert standings[-1].evaluations == 2 * 10 * 40
 
 
+def test_the_best_so_far_outlives_a_population_that_loses_it(search):
+    driver, standings = search(Ndsga2005(population=4), 60)
+    best = driver.history.of("better").fitness[:, 0].min()
+    assert standings[-1].leaders["one"].search_fitness == best
+    assert best < driver.search.population["better"].fitness[:, 0].min()
+
+
 def test_the_reported_front_equals_a_brute_force_one(search):
     driver, standings = search(Ndsga2005(population=20), 5, lambda batch: batch.points[:, :2] * 1)
     pool = np.vstack([models.fitness for models in driver.search.population.values()])

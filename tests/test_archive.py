@@ -163,7 +163,8 @@ def test_what_the_archive_holds(finished):
 def test_an_export_keeps_every_digit(finished):
     export(finished[0], "out.csv")
     numbers = read_evaluations(finished[0]).select_dtypes("float")
-    assert pd.read_csv("out.csv", float_precision="round_trip")[numbers.columns].equals(numbers)
+    written = pd.read_csv("out.csv", dtype=str)[numbers.columns].map(float)
+    assert written.equals(numbers)
 
 
 def spoil(path, how):

@@ -17,6 +17,7 @@ from chrest_sim import (
     five_four_tasks,
     optimise,
     read_evaluations,
+    read_results,
     theory,
 )
 from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT
@@ -29,13 +30,8 @@ TRUE_OPTIMA = {
 
 
 @pytest.fixture(scope="module")
-def archive(tmp_path_factory):
-    return tmp_path_factory.mktemp("default") / "five-four.sqlite"
-
-
-@pytest.fixture(scope="module")
-def results(archive):
-    return optimise(archive=archive)
+def results(default_run):
+    return read_results(default_run)
 
 
 @pytest.mark.parametrize(
@@ -67,11 +63,11 @@ def test_the_exact_theories_reach_their_true_optima(results, name):
 
 
 def test_reported_fits_are_those_of_the_reported_parameters_on_unseen_participants(
-    results, archive
+    results, default_run
 ):
     for model in results.models:
-        assert evaluate(fitted_model(archive, model.theory, model.goal)) == model.fits
-    searched = read_evaluations(archive).set_index("id")
+        assert evaluate(fitted_model(default_run, model.theory, model.goal)) == model.fits
+    searched = read_evaluations(default_run).set_index("id")
     assert searched["cohort"].min() > max(PICKING_COHORT, REPORTING_COHORT)
     winner = results.winner("sse-time")
     assert searched.loc[winner.evaluation, "search_fitness.sse-time"] == winner.search_fitness

@@ -118,7 +118,7 @@ class ModelContract:
     @given(st.data())
     def test_a_claim_to_ignore_order_is_true(self, data: st.DataObject) -> None:
         if not self.theory.ignores_order:
-            return
+            pytest.skip("the theory makes no such claim")
         model, experiment, seed = self._case(data)
         condition = experiment.conditions[0]
         items = [Item(stimulus.name) for stimulus in condition.design.stimuli]

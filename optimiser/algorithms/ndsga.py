@@ -96,6 +96,10 @@ class ElitistSearch(Evolution):
         order = np.lexsort((-crowding_distances(models.fitness), ranks))
         return models[order[: self.settings.population]]
 
+    def best_so_far(self, theory: str) -> Floats:
+        """The population keeps every best, and its averages are less lucky than single scores."""
+        return np.asarray(self.population[theory].fitness.min(axis=0))
+
     def favourites(self, theory: str) -> list[int]:
         champions = self.population[theory].ids[self._champions(self.population[theory])]
         refined = self._refinements[theory].centres() if self._refinements else []

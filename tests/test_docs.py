@@ -1,0 +1,75 @@
+"""The examples in the manual run, and the package lists all of itself."""
+
+import re
+import runpy
+import shlex
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import chrest_sim
+from chrest_sim.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_a_pages_examples_run(page, default_run, monkeypatch, capsys):
+    shutil.copy(default_run, "five-four.sqlite")
+    names = {"__name__": "__main__"}
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            capsys.readouterr()
+            exec(compile(code, page.name, "exec"), names)
+            printed = capsys.readouterr().out
+            for promised in re.findall(r"# prints (.*)", code):
+                assert promised in printed
+            continue
+        for line in re.findall(r"^\$ (.*)", code, re.MULTILINE):
+            monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True))
+            with pytest.raises(SystemExit) as stop:
+                main()
+            assert stop.value.code == 0, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+EXAMPLES = {
+    "optimise_five_four.py": "sse-avg   context",
+    "own_study.py": "context wins with sensitivity 4.00",
+    "step_through.py": "as a visual primitive",
+}
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
+def test_an_example_runs(script, capsys):
+    runpy.run_path(str(script), run_name="__main__")
+    assert EXAMPLES[script.name] in capsys.readouterr().out
+
+
+def test_every_public_name_exists_and_is_in_the_manual():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    for name in chrest_sim.__all__:
+        assert getattr(chrest_sim, name).__name__ == name
+        assert re.search(rf"`{name}\b", manual), name
+
+
+def test_every_folder_of_source_is_installed():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    found = {
+        ".".join([package, *marker.parent.relative_to(ROOT / folder).parts])
+        for package, folder in settings["package-dir"].items()
+        for marker in (ROOT / folder).rglob("__init__.py")
+    }
+    assert found == set(settings["packages"])
