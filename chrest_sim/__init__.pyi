@@ -24,8 +24,8 @@ from .studies.exporting import export as export
 from .studies.optimisation import Observer as Observer
 from .studies.optimisation import optimise as optimise
 from .studies.simulation import evaluate as evaluate
-from .studies.simulation import fitted_model as fitted_model
 from .studies.simulation import simulate as simulate
+from .studies.stored import fitted_model as fitted_model
 from .studies.stored import read_evaluations as read_evaluations
 from .studies.stored import read_results as read_results
 from .studies.study import Rival as Rival

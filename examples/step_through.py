@@ -8,4 +8,4 @@ run = Run(Chrest(), five_four())
 for trial in islice(run, 18):
     print(f"{trial.start_ms / 1000:3.0f} s  {trial.stimulus.name}  {trial.given}  {trial.learnt}")
 
-print(run.participant.memory.network.graph)
+print(run.participant.graph)

@@ -18,6 +18,7 @@ import numpy as np
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.space import Space
 from chrest_sim.core.types import Json
+from chrest_sim.optimiser.algorithm import Search
 from chrest_sim.optimiser.evaluator import Request
 from chrest_sim.optimiser.history import History, Scored
 
@@ -29,9 +30,10 @@ NOT_FINITE = "a fitness was not a finite number"
 _TABLES = (
     "study (seed INTEGER NOT NULL, spaces TEXT NOT NULL, tasks TEXT NOT NULL,"
     " description TEXT NOT NULL)",
-    "launches (first_generation INTEGER NOT NULL, started TEXT NOT NULL, versions TEXT NOT NULL)",
+    "launches (first_generation INTEGER NOT NULL, last_generation INTEGER NOT NULL,"
+    " started TEXT NOT NULL, versions TEXT NOT NULL)",
     "generations (generation INTEGER PRIMARY KEY, population TEXT NOT NULL,"
-    " standing TEXT NOT NULL)",
+    " favourites TEXT NOT NULL, standing TEXT NOT NULL)",
     "evaluations (id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, theory TEXT NOT NULL,"
     " origin TEXT NOT NULL, cohort INTEGER NOT NULL, participants INTEGER NOT NULL,"
     " failure TEXT, {numbers})",
@@ -142,10 +144,15 @@ class Archive:
         """How many generations are finished."""
         return int(self._one("SELECT max(generation) FROM generations") or 0)
 
-    def add_launch(self, versions: Mapping[str, str]) -> None:
+    def add_launch(self, last_generation: int, versions: Mapping[str, str]) -> None:
         started = datetime.now(UTC).isoformat(timespec="seconds")
-        row = (self.generations + 1, started, _text(versions))
-        self._db.execute("INSERT INTO launches VALUES (?, ?, ?)", row)
+        row = (self.generations + 1, last_generation, started, _text(versions))
+        self._db.execute("INSERT INTO launches VALUES (?, ?, ?, ?)", row)
+
+    @property
+    def planned_generations(self) -> int:
+        """How many generations the latest launch set out to reach."""
+        return int(self._one("SELECT last_generation FROM launches ORDER BY rowid DESC") or 0)
 
     def versions(self) -> dict[str, str]:
         """Return the package versions of the latest launch, if there was one."""
@@ -156,22 +163,20 @@ class Archive:
         self,
         generation: int,
         evaluations: Sequence[tuple[Request, Scored]],
-        population: Mapping[str, Scored],
+        search: Search,
         standing: Json,
-        state: Json,
     ) -> None:
         """Store a generation whole, or not at all."""
-        ids = {theory: models.ids.tolist() for theory, models in population.items()}
+        population = {theory: models.ids.tolist() for theory, models in search.population.items()}
+        favourites = {theory: search.favourites(theory) for theory in population}
+        summary = (generation, _text(population), _text(favourites), _text(standing))
         marks = ", ".join("?" * (len(LABELS) + self.header.width + len(self.header.tasks)))
         with self._transaction():
-            self._db.execute(
-                "INSERT INTO generations VALUES (?, ?, ?)",
-                (generation, _text(ids), _text(standing)),
-            )
+            self._db.execute("INSERT INTO generations VALUES (?, ?, ?, ?)", summary)
             for request, scored in evaluations:
                 rows = self._rows(generation, request, scored)
                 self._db.executemany(f"INSERT INTO evaluations VALUES ({marks})", rows)
-            self._db.execute("REPLACE INTO checkpoint VALUES (1, ?)", (_text(state),))
+            self._db.execute("REPLACE INTO checkpoint VALUES (1, ?)", (_text(search.save()),))
 
     def _rows(self, generation: int, request: Request, scored: Scored) -> Iterator[tuple[Any, ...]]:
         # SQLite stores NaN as NULL.
@@ -184,19 +189,29 @@ class Archive:
         ):
             yield (number, *shared, None if succeeded else NOT_FINITE, *row)
 
-    def evaluations(self) -> Iterator[list[tuple[Any, ...]]]:
-        """Yield the finished generations' rows in parts: ``LABELS``, genes, fitnesses.
+    def standings(self) -> list[Json]:
+        rows = self._db.execute("SELECT standing FROM generations ORDER BY generation").fetchall()
+        return [json.loads(text) for (text,) in rows]
+
+    def members(self, generation: int) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        """Return the ids of a generation's population and of its favourites, each by theory."""
+        query = "SELECT population, favourites FROM generations WHERE generation = ?"
+        population, favourites = self._db.execute(query, (generation,)).fetchone()
+        return json.loads(population), json.loads(favourites)
+
+    def evaluations(self, last: int | None = None) -> Iterator[list[tuple[Any, ...]]]:
+        """Yield rows in parts, by default all: ``LABELS``, genes, fitnesses.
 
         Each part is read by itself, so that a run in progress is never kept waiting for long.
         """
-        last = self._one("SELECT max(id) FROM evaluations") or 0
+        last = last or self._one("SELECT max(id) FROM evaluations") or 0
         query = "SELECT * FROM evaluations WHERE id BETWEEN ? AND ? ORDER BY id"
         for first in range(1, last + 1, 20_000):
             yield self._db.execute(query, (first, min(first + 19_999, last))).fetchall()
 
-    def history(self) -> History:
+    def history(self, last: int | None = None) -> History:
         history = History(self.header.spaces, len(self.header.tasks))
-        for rows in self.evaluations():
+        for rows in self.evaluations(last):
             ids, _, theories, _, _, participants, *_ = map(np.array, zip(*rows, strict=True))
             numbers = np.array([row[len(LABELS) :] for row in rows], dtype=float)
             fitness = np.nan_to_num(numbers[:, self.header.width :], nan=np.inf)

@@ -13,21 +13,23 @@ from chrest_sim.optimiser.problem import Problem
 
 
 @attrs.frozen
-class Leader:
-    """A task's best so far, by the search's own score."""
-
-    theory: str
-    search_fitness: float
-
-
-@attrs.frozen
 class Standing:
-    """Where a search stands. ``front`` counts each theory's non-dominated models."""
+    """Where a search stands, by theory: its own best score on each task that has one so far, and
+    how many of its models no other dominates."""
 
     generation: int
     evaluations: int
-    leaders: dict[str, Leader]
+    best: dict[str, dict[str, float]]
     front: dict[str, int]
+
+    def leaders(self) -> dict[str, tuple[str, float]]:
+        """Return each task's leading theory and its search score."""
+        leaders: dict[str, tuple[str, float]] = {}
+        for theory, scores in self.best.items():
+            for task, score in scores.items():
+                if task not in leaders or score < leaders[task][1]:
+                    leaders[task] = theory, score
+        return leaders
 
 
 class Driver:
@@ -53,21 +55,23 @@ class Driver:
             self.archive.add_generation(
                 self.generation,
                 self._evaluator.unsaved,
-                self.search.population,
+                self.search,
                 attrs.asdict(standing),
-                self.search.save(),
             )
             self._evaluator.unsaved.clear()
             yield standing
 
     def _standing(self) -> Standing:
         population = self.search.population
-        theories = list(population)
-        best = np.array([self.search.best_so_far(theory) for theory in theories])
-        leaders = {
-            task: Leader(theories[column.argmin()], float(column.min()))
-            for task, column in zip(self.problem.tasks, best.T, strict=True)
-            if np.isfinite(column.min())
+        best = {
+            theory: {
+                task: float(score)
+                for task, score in zip(
+                    self.problem.tasks, self.search.best_so_far(theory), strict=True
+                )
+                if np.isfinite(score)
+            }
+            for theory in population
         }
         front = {name: int((rank == 0).sum()) for name, rank in pooled_ranks(population).items()}
-        return Standing(self.generation, len(self.history), leaders, front)
+        return Standing(self.generation, len(self.history), best, front)

@@ -55,7 +55,7 @@ def test_refinement_finds_every_optimum_even_of_a_dominated_theory(search):
 
 def test_elitism_never_loses_a_best_model(search):
     driver, standings = search(Ndsga(population=10, refine=False), 40)
-    best = [standing.leaders["one"].search_fitness for standing in standings]
+    best = [standing.leaders()["one"][1] for standing in standings]
     assert best == sorted(best, reverse=True)
     assert best[-1] == driver.history.of("better").fitness[:, 0].min()
     assert standings[-1].evaluations == 2 * 10 * 40
@@ -64,7 +64,7 @@ def test_elitism_never_loses_a_best_model(search):
 def test_the_best_so_far_outlives_a_population_that_loses_it(search):
     driver, standings = search(Ndsga2005(population=4), 60)
     best = driver.history.of("better").fitness[:, 0].min()
-    assert standings[-1].leaders["one"].search_fitness == best
+    assert standings[-1].leaders()["one"][1] == best
     assert best < driver.search.population["better"].fitness[:, 0].min()
 
 
@@ -117,8 +117,8 @@ def test_a_lucky_champion_loses_its_luck(search):
         return np.full((len(batch.points), 2), 0.0 if batch.cohort.id == 1 else 1.0)
 
     driver, standings = search(Ndsga(population=2, refine=False), 12, lucky_at_first, exact=False)
-    assert standings[0].leaders["one"].search_fitness == 0
-    assert standings[-1].leaders["one"].search_fitness > 0.8
+    assert standings[0].leaders()["one"][1] == 0
+    assert standings[-1].leaders()["one"][1] > 0.8
     assert driver.search.population["better"].participants.max() > 100
 
 
@@ -147,4 +147,4 @@ def test_a_space_smaller_than_the_population_ends_normally(search, algorithm, ge
         return np.tile(2 - batch.points.sum(axis=1, keepdims=True), 2)
 
     _, standings = search(algorithm, 12, fitness, Space(genes))
-    assert standings[-1].leaders["one"].search_fitness == 2 - len(genes)
+    assert standings[-1].leaders()["one"][1] == 2 - len(genes)

@@ -40,6 +40,7 @@ def copy(finished):
 
 
 def exported(archive, **options):
+    Path("out.csv").unlink(missing_ok=True)
     export(archive, "out.csv", **options)
     return Path("out.csv").read_bytes()
 
@@ -208,7 +209,7 @@ def test_export_overwrites_nothing_but_an_earlier_export(copy):
         with pytest.raises(InputError, match="not an earlier export"):
             export(archive_named_csv, output)
     assert Path("data.csv").read_text() == "precious"
-    assert exported(archive_named_csv) == exported(archive_named_csv)
+    assert export(archive_named_csv, "out.csv") == export(archive_named_csv, "out.csv")
 
 
 def test_names_stay_text_in_sql_and_csv():

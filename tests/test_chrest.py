@@ -89,7 +89,7 @@ def assert_same_network(model, experiment, seed):
     patterns = [run.participant.perceive(stimulus) for stimulus in run.condition.design.stimuli]
     items = list(dict.fromkeys([END, *(i for s in patterns for i in sorted(s, key=_listed))]))
 
-    parents = {node: parent for node, parent, _ in network.branches()}
+    parents = {node: network.parent(node) for node in range(1, len(network) + 1)}
     modality = dict(network.graph.nodes(data="modality"))
     visual = [node for node in network.graph if modality[node] == "visual"]
     assert len(outcome.nodes) == len(visual)
@@ -191,7 +191,7 @@ def test_the_nearest_named_ancestor_answers_after_one_sorting_time_per_link():
 
 def test_it_says_why_it_learnt_nothing():
     first, second, *_ = Run(Chrest(), five_four(interval_ms=4_000))
-    assert first.learnt == f"learnt d1={first.stimulus.features[0]} as a visual primitive"
+    assert first.learnt == f"learnt d1={first.stimulus.features[0]} as a visual primitive, node 1"
     assert second.learnt == "nothing: busy until 10 s"
 
 

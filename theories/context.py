@@ -5,10 +5,9 @@ from typing import ClassVar
 
 from chrest_sim.core.clock import Moment
 from chrest_sim.core.draws import Draws
-from chrest_sim.core.experiment import Answer
 from chrest_sim.core.model import Kernel, theory
 from chrest_sim.core.participant import StateTable
-from chrest_sim.core.stimuli import Design, Stimulus
+from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.theories.similarity import SimilarityModel
 from chrest_sim.theories.trial_counts import Codes, CountingParticipant
 

@@ -3,11 +3,10 @@
 from chrest_sim.core.clock import Moment
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment import Answer
 from chrest_sim.core.model import Kernel, Model, theory
 from chrest_sim.core.parameters import NOT_NEGATIVE, PROBABILITY, real
 from chrest_sim.core.participant import Participant, Response, StateTable
-from chrest_sim.core.stimuli import Design, Stimulus
+from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
 
 

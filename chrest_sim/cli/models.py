@@ -5,7 +5,7 @@ from pathlib import Path
 from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.model import Model
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.studies.simulation import fitted_model
+from chrest_sim.studies.stored import fitted_model
 from chrest_sim.theories import find_theory
 
 

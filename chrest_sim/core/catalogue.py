@@ -23,3 +23,8 @@ def subclasses_in(package: str, base: type) -> dict[str, Any]:
 def instances_in(package: str, kind: type[Any]) -> dict[str, Any]:
     """Return the instances of ``kind`` in a package's modules, by name."""
     return {member.name: member for member in _members(package) if isinstance(member, kind)}
+
+
+def is_built_in(kind: type) -> bool:
+    """Whether a class is this package's, so that its name alone says what it does."""
+    return kind.__module__.startswith("chrest_sim.")

@@ -7,11 +7,8 @@ import attrs
 
 from chrest_sim.core.errors import InputError, counts, look_up, require_distinct
 from chrest_sim.core.limits import MAX_TRIALS
-from chrest_sim.core.stimuli import Design
+from chrest_sim.core.stimuli import Answer, Design
 from chrest_sim.core.types import as_tuple
-
-Answer = str | tuple[str, ...]
-"""A category or, in recall, a sequence of items."""
 
 
 @attrs.frozen
@@ -98,14 +95,12 @@ class Condition:
                 self._check(item, f"Phase {phase.name!r}")
 
     def _check(self, item: Item, where: str) -> None:
-        categories, answer = self.design.categories, item.answer
         if item.stimulus not in self.design.positions:
             raise InputError(f"{where} shows {item.stimulus!r}. Add it to the design's stimuli.")
-        if answer is None or answer in categories:
-            return
-        if categories or isinstance(answer, str) or not (answer and all(answer)):
-            legal = " or ".join(map(repr, categories)) or "a tuple of items, none of them empty"
-            raise InputError(f"{where}: {item.stimulus!r} has the answer {answer!r}. Use {legal}.")
+        try:
+            self.design.check_answer(item.answer)
+        except InputError as error:
+            raise InputError(f"{where}, stimulus {item.stimulus!r}: {error}") from None
 
     @property
     def trials(self) -> int:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transf
 
 import attrs
 
+from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError, look_up
 from chrest_sim.core.parameters import Parameter, Weights
@@ -22,7 +23,7 @@ Kernel = Callable[[Sequence[Any], "Schedule"], tuple[Floats, Floats]]
 category] and response times as [model, participant, recorded trial]."""
 
 
-class Model(ABC):
+class Model(ABC, Displayable):
     """The base of every theory. Decorate a subclass with :func:`theory`."""
 
     name: ClassVar[str]
@@ -76,6 +77,11 @@ class Model(ABC):
     def kernel(cls) -> Kernel | None:
         """Return a faster equal of the object model, if there is one."""
         return None
+
+
+def require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise InputError(f"{model!r} is not a model. Give a theory with values, such as Chrest().")
 
 
 M = TypeVar("M", bound=Model)

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import attrs
 
 from chrest_sim.core.clock import Moment
-from chrest_sim.core.experiment import Answer
-from chrest_sim.core.stimuli import Design, Stimulus
+from chrest_sim.core.display import Displayable
+from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json, as_tuple
 
 
@@ -37,7 +37,28 @@ class StateTable:
     rows: tuple[tuple[str | float, ...], ...] = attrs.field(converter=as_tuple)
 
 
-class Participant(ABC):
+@attrs.frozen
+class Branch:
+    """A line of a :class:`StateTree`. It may be ``visited`` or ``new`` in the latest trial."""
+
+    depth: int
+    label: str
+    visited: bool = False
+    new: bool = False
+
+
+@attrs.frozen
+class StateTree:
+    """A part of a participant's state that is a tree. Each branch follows its parent."""
+
+    title: str
+    branches: tuple[Branch, ...] = attrs.field(converter=as_tuple)
+
+
+State = tuple[StateTable | StateTree, ...]
+
+
+class Participant(ABC, Displayable):
     """A person who responds and learns. All their chance comes from the draws they are handed."""
 
     @abstractmethod
@@ -49,7 +70,7 @@ class Participant(ABC):
         """Learn from the right answer. Say in plain words what was learnt, or why nothing was."""
 
     @abstractmethod
-    def describe(self) -> tuple[StateTable, ...]:
+    def describe(self) -> State:
         """Return the present state, for people to read."""
 
     @abstractmethod

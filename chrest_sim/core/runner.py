@@ -1,28 +1,36 @@
 """Takes one participant through an experiment on the simulated clock, a trial at a time."""
 
-from collections.abc import Iterator
-from itertools import accumulate
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
+from typing import Self
 
 import attrs
 
 from chrest_sim.core.clock import Moment
+from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, SIMULATION_COHORT, Draws, Purpose
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.experiment import Answer, Experiment, Item, Phase
-from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_SEED
-from chrest_sim.core.model import Model
+from chrest_sim.core.errors import look_up, require_count
+from chrest_sim.core.experiment import Experiment, Phase
+from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_SEED, MAX_TRIALS
+from chrest_sim.core.model import Model, require_model
 from chrest_sim.core.participant import Response
-from chrest_sim.core.stimuli import Stimulus
+from chrest_sim.core.stimuli import Answer, Feature, Stimulus
+
+AnyStimulus = Stimulus | str | Sequence[Feature]
+"""A stimulus, the name of one in the design, or its features."""
 
 
 @attrs.frozen(kw_only=True)
 class Trial:
     """The record of one trial.
 
-    ``position`` counts from 0 through the planned trials, so it jumps where a criterion cut a
-    phase short. ``block`` counts from 1. ``given`` is drawn from the response's probabilities.
+    ``number`` and ``block`` count from 1. ``position`` counts from 0 through the planned trials,
+    so it jumps where a criterion cut a phase short; it is negative for an extra trial. ``given``
+    is drawn from the response's probabilities. ``learnt`` is None without feedback.
     """
 
+    number: int
     position: int
     phase: str
     block: int
@@ -42,7 +50,19 @@ class Trial:
         return self.given == self.answer
 
 
-class Run(Iterator[Trial]):
+@attrs.define
+class Progress:
+    """How far a run has got. ``position`` is that of the next planned trial."""
+
+    position: int = 0
+    trials: int = 0
+    extra_trials: int = 0
+    time_ms: float = 0.0
+    perfect_blocks: int = 0
+    erred_in_block: bool = False
+
+
+class Run(Iterator[Trial], Displayable):
     """One participant's way through an experiment.
 
     Each ``next()`` runs a trial. Between trials, ``participant`` and ``time_ms`` can be read.
@@ -58,59 +78,127 @@ class Run(Iterator[Trial]):
         participant: int = 0,
         cohort: int = SIMULATION_COHORT,
     ) -> None:
+        require_model(model)
         require_count("seed", seed, 0, MAX_SEED)
         require_count("participant", participant, 0, MAX_PARTICIPANTS)
         index = experiment.condition_index(condition)
+        self.model, self.experiment = model, experiment
         self.condition = experiment.conditions[index]
+        self.seed, self.cohort, self.number = seed, cohort, participant
         model.check(self.condition.design)
         self._draws = Draws().at(seed, cohort, index, participant)
         self.participant = model.participant(
             self.condition.design, self._draws.at(0, Purpose.START)
         )
-        self.time_ms = 0.0
-        self._trials = (trial for phase in self.condition.phases for trial in self._phase(phase))
+        self.progress = Progress()
+        sizes = (phase.trials for phase in self.condition.phases)
+        self._phase_starts = list(accumulate(sizes, initial=0))
+        self._block: tuple[int, Sequence[int]] = (-1, ())
+
+    @property
+    def time_ms(self) -> float:
+        """The clock: when the next trial starts."""
+        return self.progress.time_ms
+
+    @property
+    def finished(self) -> bool:
+        return self.progress.position == self._phase_starts[-1]
+
+    @property
+    def _phase_index(self) -> int:
+        index = bisect_right(self._phase_starts, self.progress.position) - 1
+        return min(index, len(self.condition.phases) - 1)
 
     def __next__(self) -> Trial:
-        return next(self._trials)
-
-    def _phase(self, phase: Phase) -> Iterator[Trial]:
+        if self.finished:
+            raise StopIteration
+        progress, index = self.progress, self._phase_index
+        phase, position = self.condition.phases[index], progress.position
         size = len(phase.items)
-        perfect_blocks = 0
-        for block, first in enumerate(self.condition.positions(phase)[::size], start=1):
-            order = self._draws.at(first, Purpose.ORDER)
-            perfect_blocks += 1
-            for place, index in enumerate(
-                order.permutation(size) if phase.shuffled else range(size)
-            ):
-                trial = self._trial(phase, block, first + place, phase.items[index])
-                if trial.correct is False:
-                    perfect_blocks = 0
-                yield trial
-            if perfect_blocks == phase.criterion:
-                return
+        block, place = divmod(position - self._phase_starts[index], size)
+        item = phase.items[self._order(phase, position - place)[place]]
+        trial = self._trial(phase, block + 1, position, self._stimulus(item.stimulus), item.answer)
+        progress.position += 1
+        progress.erred_in_block |= trial.correct is False
+        if place == size - 1:
+            progress.perfect_blocks = 0 if progress.erred_in_block else progress.perfect_blocks + 1
+            progress.erred_in_block = False
+            if progress.perfect_blocks == phase.criterion or block + 1 == phase.blocks:
+                progress.position, progress.perfect_blocks = self._phase_starts[index + 1], 0
+        return trial
 
-    def _trial(self, phase: Phase, block: int, position: int, item: Item) -> Trial:
+    def advance(self, trials: int | None = None) -> Self:
+        """Run this many trials, or all that are left, and return the run itself."""
+        if trials is not None:
+            require_count("the number of trials", trials, 0, MAX_TRIALS)
+        for _ in islice(self, trials):
+            pass
+        return self
+
+    def present(self, stimulus: AnyStimulus, answer: Answer | None = None) -> Trial:
+        """Run an extra trial now, with feedback if there is an ``answer``.
+
+        It has the present phase's interval and deadline, and puts the planned trials back.
+        """
+        shown = self._stimulus(stimulus)
+        self.condition.design.check_answer(answer)
+        timing = self.condition.phases[self._phase_index]
+        extra = attrs.evolve(timing, name="extra", kind="training", criterion=None)
+        self.progress.extra_trials += 1
+        return self._trial(extra, 1, -self.progress.extra_trials, shown, answer)
+
+    def probe(self, stimulus: AnyStimulus) -> Response:
+        """Return how the participant would respond now. No time passes, and no trace is left."""
+        state, progress = self.participant.save(), attrs.evolve(self.progress)
+        try:
+            response = self.present(stimulus).response
+        finally:
+            self.participant.restore(state)
+            self.progress = progress
+        assert response is not None
+        return response
+
+    def _order(self, phase: Phase, first: int) -> Sequence[int]:
+        if self._block[0] != first:
+            size, draws = len(phase.items), self._draws.at(first, Purpose.ORDER)
+            self._block = first, draws.permutation(size) if phase.shuffled else range(size)
+        return self._block[1]
+
+    def _stimulus(self, given: AnyStimulus) -> Stimulus:
         design = self.condition.design
-        stimulus = design.stimuli[design.positions[item.stimulus]]
+        if isinstance(given, str):
+            return design.stimuli[look_up(given, design.positions, "stimulus")]
+        if not isinstance(given, Stimulus):
+            given = Stimulus(" ".join(map(str, given)), given)
+        if design.attributes:
+            design.encode(given)
+        return given
+
+    def _trial(
+        self, phase: Phase, block: int, position: int, stimulus: Stimulus, answer: Answer | None
+    ) -> Trial:
         start_ms, draws = self.time_ms, self._draws.at(position)
         response, given, late, learnt = None, None, False, None
         if phase.takes_responses:
             now = Moment(start_ms, phase.interval_ms, draws.at(Purpose.RESPOND))
             response = self.participant.respond(stimulus, now)
             if phase.deadline_ms is not None and response.time_ms > phase.deadline_ms:
-                response, late = Response.naming(None, design, phase.deadline_ms), True
+                guess = Response.naming(None, self.condition.design, phase.deadline_ms)
+                response, late = guess, True
             given = self._choose(response, draws.at(Purpose.CHOOSE).uniform())
-        if phase.shows_answers and item.answer is not None:
+        if phase.shows_answers and answer is not None:
             now = Moment(start_ms, phase.interval_ms, draws.at(Purpose.LEARN))
-            learnt = self.participant.learn(stimulus, item.answer, now)
-        self.time_ms += phase.interval_ms
+            learnt = self.participant.learn(stimulus, answer, now)
+        self.progress.time_ms += phase.interval_ms
+        self.progress.trials += 1
         return Trial(
+            number=self.progress.trials,
             position=position,
             phase=phase.name,
             block=block,
             start_ms=start_ms,
             stimulus=stimulus,
-            answer=item.answer,
+            answer=answer,
             response=response,
             given=given,
             late=late,

@@ -12,6 +12,8 @@ from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.types import Bools, Floats, as_tuple
 
 Feature = str | float
+Answer = str | tuple[str, ...]
+"""A category or, in recall, a sequence of items."""
 
 
 def _features(features: Iterable[Feature]) -> tuple[Feature, ...]:
@@ -85,6 +87,14 @@ class Design:
             stated = [Stimulus(f"prototype of {k}", v) for k, v in self.prototypes.items()]
             for stimulus in (*self.stimuli, *stated):
                 self.encode(stimulus)
+
+    def check_answer(self, answer: Answer | None) -> None:
+        """Refuse an answer that cannot be right in this design."""
+        if answer is None or answer in self.categories:
+            return
+        if self.categories or not (isinstance(answer, tuple) and answer and all(answer)):
+            legal = " or ".join(map(repr, self.categories)) or "a tuple of items, none empty"
+            raise InputError(f"The answer cannot be {answer!r}. Use {legal}.")
 
     def encode(self, stimulus: Stimulus) -> tuple[float, ...]:
         """Return a stimulus as one :meth:`Attribute.code` per attribute."""

@@ -13,14 +13,16 @@ from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model import Model
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.driver import Driver
-from chrest_sim.optimiser.history import Scored
+from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.predictive import predictive_variables
+from chrest_sim.optimiser.problem import Problem
 from chrest_sim.studies.results import Finalist, FittedModel, Results, TaskResult
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.tasks.task import Task
 
 FINALISTS_PER_GOAL = 8
+FINALISTS_FROM_POPULATION = 50
 SETTLING_PARTICIPANTS = 2_000
 # Searches that reach the same optimum still differ in its last digits.
 SAME_FIT = 1e-4
@@ -35,14 +37,21 @@ class _TheoryFinal:
     finalists: list[Finalist]
 
 
-def final_results(scorer: Scorer, driver: Driver) -> Results:
-    study, problem, history = scorer.study, driver.problem, driver.history
-    finals = {rival.theory.name: _final(scorer, driver, rival.theory) for rival in study.theories}
+def final_results(scorer: Scorer, archive: Archive, history: History, generation: int) -> Results:
+    """Return the results of a search whose ``history`` ends with this generation."""
+    study, problem = scorer.study, scorer.problem()
+    population, favourites = archive.members(generation)
+    finals = {}
+    for rival in study.theories:
+        name = rival.theory.name
+        nominated = [*favourites[name], *population[name][:FINALISTS_FROM_POPULATION]]
+        finalists = _finalists(problem, history, name, nominated)
+        finals[name] = _final(scorer, problem, rival.theory, finalists)
     return Results(
         study=study.name,
-        seed=driver.archive.header.seed,
+        seed=archive.header.seed,
         algorithm=f"{study.algorithm.name} ({study.algorithm.summary()})",
-        generations=driver.generation,
+        generations=generation,
         evaluations=len(history),
         failures=sum(int((~history.of(theory).succeeded).sum()) for theory in finals),
         searched={theory: tuple(space.columns) for theory, space in problem.spaces.items()},
@@ -57,25 +66,26 @@ def final_results(scorer: Scorer, driver: Driver) -> Results:
     )
 
 
-def _finalists(driver: Driver, theory: str) -> Scored:
-    """The algorithm's favourites, and each goal's best scores among the largest cohorts."""
-    models = driver.history.of(theory)
-    ids = driver.search.favourites(theory)
-    per_goal = 1 if theory in driver.problem.exact else FINALISTS_PER_GOAL
+def _finalists(problem: Problem, history: History, theory: str, nominated: list[int]) -> Scored:
+    """The nominated evaluations, and each goal's best scores at each size of cohort."""
+    models = history.of(theory)
+    ids = list(nominated)
+    per_goal = 1 if theory in problem.exact else FINALISTS_PER_GOAL
     sizes = np.unique(models.participants)
     for size in sizes:
         peers = models[models.participants == size]
-        order = np.argsort(driver.problem.goal_values(peers.fitness), axis=0, kind="stable")
+        order = np.argsort(problem.goal_values(peers.fitness), axis=0, kind="stable")
         ids += peers.ids[order[: -(-per_goal // len(sizes))]].ravel().tolist()
-    chosen = driver.history.find(theory, sorted(set(ids)))
+    chosen = history.find(theory, sorted(set(ids)))
     chosen = chosen[chosen.succeeded]
     return chosen[np.sort(np.unique(chosen.points, axis=0, return_index=True)[1])]
 
 
-def _final(scorer: Scorer, driver: Driver, theory: type[Model]) -> _TheoryFinal:
-    problem, size = driver.problem, scorer.fresh_participants(theory)
+def _final(
+    scorer: Scorer, problem: Problem, theory: type[Model], finalists: Scored
+) -> _TheoryFinal:
+    size = scorer.fresh_participants(theory)
     picking, reporting = Cohort(PICKING_COHORT, size), Cohort(REPORTING_COHORT, size)
-    finalists = _finalists(driver, theory.name)
     candidates = scorer.models(theory.name, finalists.points)
     fitness = scorer.assess(candidates, picking).fitness if candidates else finalists.fitness
     succeeded = np.isfinite(fitness.sum(axis=1))

@@ -1,4 +1,4 @@
-"""What makes two runs the same run, and the refusal to mix two different ones."""
+"""A study as plain data, which is also what makes two runs the same run."""
 
 import json
 import platform
@@ -7,9 +7,16 @@ from typing import Any
 
 import attrs
 
-from chrest_sim.core.errors import InputError
+from chrest_sim.core.catalogue import is_built_in, subclasses_in
+from chrest_sim.core.errors import InputError, look_up
+from chrest_sim.core.plain_data import experiment_as_data, experiment_from_data
+from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.optimiser.archive import Archive, Header
-from chrest_sim.studies.study import Study
+from chrest_sim.studies.study import Rival, Study
+from chrest_sim.tasks.fitness import Fitness
+from chrest_sim.tasks.measure import Measure
+from chrest_sim.tasks.task import Task
+from chrest_sim.theories import find_theory
 
 _PACKAGES = ("chrest-sim", "numpy", "numba", "networkx", "moocore", "cmaes")
 
@@ -21,14 +28,14 @@ def package_versions() -> dict[str, str]:
 
 def header_of(study: Study, seed: int) -> Header:
     """Describe a study in plain data. Generations and workers are no part of it."""
+    classes: list[Any] = [type(study.algorithm), *(rival.theory for rival in study.theories)]
+    classes += [type(part) for task in study.tasks for part in (task.measure, task.fitness)]
     description = {
         "name": study.name,
         "algorithm": _named(study.algorithm),
         "fresh_participants": study.fresh_participants,
-        "experiments": {
-            experiment.name: [attrs.asdict(condition) for condition in experiment.conditions]
-            for experiment in study.experiments
-        },
+        "own_code": sorted({each.name for each in classes if not is_built_in(each)}),
+        "experiments": {each.name: experiment_as_data(each) for each in study.experiments},
         "tasks": {
             task.name: {
                 "experiment": task.experiment.name,
@@ -44,6 +51,46 @@ def header_of(study: Study, seed: int) -> Header:
         },
     }
     return Header(seed, study.spaces, tuple(task.name for task in study.tasks), description)
+
+
+def study_of(header: Header) -> Study | None:
+    """Undo :func:`header_of`, unless the study used code of the user's own."""
+    described = header.description
+    if described["own_code"]:
+        return None
+    experiments = {k: experiment_from_data(k, v) for k, v in described["experiments"].items()}
+    tasks = [
+        Task(
+            name,
+            experiments[task["experiment"]],
+            _from_name(subclasses_in("chrest_sim.tasks.measures", Measure), task["measure"]),
+            {(each["condition"], each["cell"]): each["value"] for each in task["human"]},
+            _from_name(subclasses_in("chrest_sim.tasks", Fitness), task["fitness"]),
+            task["source"],
+        )
+        for name, task in described["tasks"].items()
+    ]
+    rivals = [
+        Rival(
+            find_theory(name),
+            free=space.columns,
+            fixed=space.fixed,
+            ranges={g.name: (g.low, g.high) for g in space.genes if g.kind in ("real", "integer")},
+        )
+        for name, space in header.spaces.items()
+    ]
+    return Study(
+        described["name"],
+        rivals,
+        tasks,
+        algorithm=_from_name(built_in_algorithms(), described["algorithm"]),
+        fresh_participants=described["fresh_participants"],
+    )
+
+
+def _from_name(known: dict[str, Any], settings: dict[str, Any]) -> Any:
+    kind = look_up(settings["name"], known, "part of a study")
+    return kind(**{key: value for key, value in settings.items() if key != "name"})
 
 
 def _named(settings: Any) -> dict[str, Any]:

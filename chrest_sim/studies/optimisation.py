@@ -79,11 +79,12 @@ def optimise(
         observer.launched(Launch(study, seed, path, laboratory.workers, store.generations, changed))
         results = latest_results(store)
         if results is None or results.generations < max(study.generations, store.generations):
-            store.add_launch(now)
+            store.add_launch(study.generations, now)
             scorer = Scorer(study, laboratory)
             driver = Driver(study.algorithm, scorer.problem(), store)
             for standing in driver.run(study.generations):
                 observer.advanced(standing)
             observer.judging()
-            store.add_results(driver.generation, attrs.asdict(final_results(scorer, driver)))
+            results = final_results(scorer, store, driver.history, driver.generation)
+            store.add_results(driver.generation, attrs.asdict(results))
     return read_results(path)

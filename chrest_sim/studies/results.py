@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from chrest_sim.core.display import Displayable
 from chrest_sim.core.errors import look_up
 from chrest_sim.optimiser.predictive import PredictiveVariable
 from chrest_sim.optimiser.problem import COMPROMISE
@@ -73,7 +74,7 @@ class Finalist:
 
 
 @attrs.frozen(kw_only=True)
-class Results:
+class Results(Displayable):
     """The outcome of a study after some generations. ``searched`` names the free parameters."""
 
     study: str

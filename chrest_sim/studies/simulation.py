@@ -1,28 +1,25 @@
 """What one model predicts, and how well that fits a study's data."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 
+from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment import Condition, Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS
-from chrest_sim.core.model import Model
-from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.core.model import Model, require_model
 from chrest_sim.studies.builtin import find_study
 from chrest_sim.studies.laboratory import Laboratory, Simulation, Tallies
 from chrest_sim.studies.results import Fit
 from chrest_sim.studies.scoring import Scorer, affordable
-from chrest_sim.studies.stored import read_results
 from chrest_sim.studies.study import FRESH_PARTICIPANTS, Study
 from chrest_sim.tasks.experiments import find_experiment
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.measures.choice_proportion import ChoiceProportion
 from chrest_sim.tasks.measures.response_time import ResponseTime
-from chrest_sim.theories import find_theory
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +38,7 @@ class ItemPrediction:
 
 
 @attrs.frozen
-class Predictions:
+class Predictions(Displayable):
     """A model's responses in the last phase that takes any. ``participants`` is per condition."""
 
     model: Model
@@ -78,7 +75,7 @@ def simulate(
 ) -> Predictions:
     """Run a cohort through an experiment: 20,000 by default, or 1,000 without a kernel."""
     experiment = find_experiment(experiment)
-    _require_model(model)
+    require_model(model)
     for condition in experiment.conditions:
         model.check(condition.design)
     if participants is None:
@@ -147,7 +144,7 @@ def evaluate(
 ) -> dict[str, Fit]:
     """Score a model on each of a study's tasks, on the cohort from which ``optimise`` reports."""
     study = find_study(study)
-    _require_model(model)
+    require_model(model)
     for experiment in study.experiments:
         for condition in experiment.conditions:
             model.check(condition.design)
@@ -155,13 +152,3 @@ def evaluate(
         scorer = Scorer(study, laboratory)
         cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(type(model)))
         return scorer.assess([model], cohort).fits(0, study.tasks)
-
-
-def fitted_model(archive: str | Path, theory: str, task: str = COMPROMISE) -> Model:
-    """Return a built-in theory's best model in an archive: for a task, or its best compromise."""
-    return find_theory(theory)().with_values(read_results(archive).best(theory, task).parameters)
-
-
-def _require_model(model: object) -> None:
-    if not isinstance(model, Model):
-        raise InputError(f"{model!r} is not a model. Give a theory with values, such as Chrest().")

@@ -1,24 +1,23 @@
-"""Reads an archive: its results, and every model in it. No theory is needed for that."""
+"""Reads an archive: its results, and every model in it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cattrs
-
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.model import Model
+from chrest_sim.core.plain_data import converter
 from chrest_sim.optimiser.archive import LABELS, Archive
+from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results import Results
+from chrest_sim.theories import find_theory
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_converter = cattrs.Converter()
-_converter.register_structure_hook(float | str, lambda value, _: value)
-
 
 def latest_results(archive: Archive) -> Results | None:
     stored = archive.results()
-    return None if stored is None else _converter.structure(stored, Results)
+    return None if stored is None else converter.structure(stored, Results)
 
 
 def read_results(archive: str | Path) -> Results:
@@ -28,6 +27,18 @@ def read_results(archive: str | Path) -> Results:
     if results is None:
         raise InputError(f"{archive} has no results yet. Repeat its optimise command to finish it.")
     return results
+
+
+def fitted_model(archive: str | Path, theory: str, task: str = COMPROMISE) -> Model:
+    """Return a built-in theory's best model in an archive: for a task, or its best compromise."""
+    best = read_results(archive).best(theory, task)
+    with Archive(Path(archive).expanduser()) as store:
+        if best.theory in store.header.description["own_code"]:
+            raise InputError(
+                f"{best.theory} in {archive} is not built in. In Python, call your class with "
+                "read_results(archive).best(theory, task).parameters."
+            )
+    return find_theory(best.theory)().with_values(best.parameters)
 
 
 def read_evaluations(archive: str | Path) -> "pd.DataFrame":

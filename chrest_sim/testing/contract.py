@@ -2,7 +2,7 @@
 
 import json
 import math
-from itertools import islice
+from itertools import islice, pairwise
 from typing import ClassVar
 
 import attrs
@@ -16,6 +16,7 @@ from chrest_sim.core.engines import run_cohort, run_object_models
 from chrest_sim.core.experiment import Experiment, Item, Phase
 from chrest_sim.core.model import Model
 from chrest_sim.core.parameters import Real
+from chrest_sim.core.participant import StateTree
 from chrest_sim.core.runner import Run
 from chrest_sim.core.schedule import Schedule
 from chrest_sim.testing.strategies import experiments, models, seeds
@@ -84,13 +85,17 @@ class ModelContract:
 
     @seeded
     @given(st.data())
-    def test_describing_gives_whole_tables_and_changes_nothing(self, data: st.DataObject) -> None:
+    def test_describing_gives_whole_parts_and_changes_nothing(self, data: st.DataObject) -> None:
         model, experiment, seed = self._case(data)
         run = Run(model, experiment, seed=seed)
         assert all(trial.learnt != "" for trial in run)
         before = run.participant.save()
-        for table in run.participant.describe():
-            assert all(len(row) == len(table.columns) for row in table.rows)
+        for part in run.participant.describe():
+            if isinstance(part, StateTree):
+                depths = [-1, *(branch.depth for branch in part.branches)]
+                assert all(0 <= lower <= upper + 1 for upper, lower in pairwise(depths))
+            else:
+                assert all(len(row) == len(part.columns) for row in part.rows)
         assert run.participant.save() == before
 
     @settings(seeded, max_examples=150)

@@ -79,8 +79,8 @@ class _PlainDisplay(_Display):
             )
         self.say(f"Generation {generation}/{self.total}{left}. Front: {_shares(standing)}")
         leaders = (
-            f"{task} {number(leader.search_fitness)} ({leader.theory})"
-            for task, leader in standing.leaders.items()
+            f"{task} {number(score)} ({theory})"
+            for task, (theory, score) in standing.leaders().items()
         )
         self.say(f"  Best search scores: {', '.join(leaders)}")
 
@@ -123,7 +123,7 @@ class _LiveDisplay(_Display):
         table.add_column("task")
         table.add_column("best search score", justify="right")
         table.add_column("theory")
-        for task, leader in standing.leaders.items():
-            table.add_row(task, number(leader.search_fitness), leader.theory)
+        for task, (theory, score) in standing.leaders().items():
+            table.add_row(task, number(score), theory)
         front = Text(f"Share of the front: {_shares(standing)}")
         return Group(self._bar, Text(), table, Text(), front)

@@ -78,7 +78,9 @@ class Memory:
             test = self.network.contents(chunk)
             child = self.network.grow(node, test, image=self.network.contents(node) + test)
             self.busy_until += self.discrimination_ms
-            return Outcome(child, f"added the test <{as_text(test)}> below {self._mention(node)}")
+            return Outcome(
+                child, f"grew node {child} below {self._mention(node)}, testing {as_text(test)}"
+            )
         if rest == (END,):
             return Outcome(self.network.grow(modality, rest, image=rest), "learnt the end marker")
         return self._learn_primitive(rest[0], modality)
@@ -97,9 +99,9 @@ class Memory:
     def _learn_primitive(self, item: str, modality: Modality) -> Outcome:
         self.busy_until += self.discrimination_ms
         node = self.network.grow(modality, (item,), image=())
-        return Outcome(node, f"learnt {item} as a {modality} primitive")
+        return Outcome(node, f"learnt {item} as a {modality} primitive, node {node}")
 
     def _mention(self, node: Node) -> str:
         if node in MODALITIES:
             return f"the {node} root"
-        return f"<{as_text(self.network.contents(node))}>"
+        return f"node {node} ({as_text(self.network.contents(node))})"

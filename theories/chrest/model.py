@@ -1,17 +1,20 @@
 """CHREST's parameters, and how it takes part in a categorisation trial."""
 
+import attrs
+import networkx as nx
+
 from chrest_sim.core.clock import Moment
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment import Answer
 from chrest_sim.core.model import Kernel, Model, theory
 from chrest_sim.core.parameters import NOT_NEGATIVE, PROBABILITY, real
-from chrest_sim.core.participant import Participant, Response, StateTable
-from chrest_sim.core.stimuli import Design, Stimulus
+from chrest_sim.core.participant import Participant, Response, State
+from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
+from chrest_sim.theories.chrest.description import LatestTrial, describe
 from chrest_sim.theories.chrest.memory import Memory
 from chrest_sim.theories.chrest.network import MODALITIES, Network, Node
-from chrest_sim.theories.chrest.patterns import END, Pattern, as_text, items_of
+from chrest_sim.theories.chrest.patterns import END, Pattern, items_of
 
 
 @theory
@@ -84,7 +87,7 @@ class Chrest(Model):
 
 
 class ChrestParticipant(Participant):
-    """A person with CHREST's memories. ``memory.network.graph`` is the networkx graph."""
+    """A person with CHREST's memories."""
 
     def __init__(self, model: Chrest, design: Design, draws: Draws) -> None:
         self.model, self.design = model, design
@@ -93,9 +96,15 @@ class ChrestParticipant(Participant):
             familiarisation_ms=model.familiarisation_ms,
             link_ms=model.link_ms,
         )
+        self.latest = LatestTrial()
         self.reading_order = list(range(len(design.attributes)))
         if draws.uniform() < model.order_variability:
             self.reading_order = draws.permutation(len(design.attributes), first=1)
+
+    @property
+    def graph(self) -> "nx.MultiDiGraph[Node]":
+        """Long-term memory itself. Copy it before changing it."""
+        return self.memory.network.graph
 
     def perceive(self, stimulus: Stimulus) -> Pattern:
         items = items_of(stimulus, self.design)
@@ -106,6 +115,7 @@ class ChrestParticipant(Participant):
     def respond(self, stimulus: Stimulus, now: Moment) -> Response:
         """Answer with the name of the node reached, or else of its nearest named ancestor."""
         path = self.memory.sort(self.perceive(stimulus), "visual")
+        self.latest = LatestTrial(path)
         label = next(filter(None, map(self._label, reversed(path))), None)
         time_ms = self.model.reaction_ms + self.model.sorting_ms * (len(path) - 1)
         return Response.naming(label, self.design, time_ms)
@@ -117,30 +127,20 @@ class ChrestParticipant(Participant):
 
     def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
         chance = self.model.learning_probability
+        network, pattern = self.memory.network, self.perceive(stimulus)
+        path, size = network.path(pattern, "visual"), len(network)
         outcomes = self.memory.learn_name(
-            self.perceive(stimulus),
+            pattern,
             (str(answer), END),
             now.time_ms,
             willing=(now.draws.uniform(0) < chance, now.draws.uniform(1) < chance),
         )
+        self.latest = LatestTrial(path, list(range(size + 1, len(network) + 1)))
         changes = [outcome.words for outcome in outcomes if outcome.changed]
         return "; ".join(changes) or f"nothing: {outcomes[0].words}"
 
-    def describe(self) -> tuple[StateTable, ...]:
-        network = self.memory.network
-        nodes = [
-            (node, parent, as_text(test), as_text(network.image(node)), self._label(node))
-            for node, parent, test in network.branches()
-        ]
-        held = [
-            (modality, node, as_text(network.contents(node)))
-            for modality in MODALITIES
-            for node in self.memory.short_term[modality]
-        ]
-        return (
-            StateTable("Long-term memory", ("node", "parent", "test", "image", "name"), nodes),
-            StateTable("Short-term memories", ("modality", "node", "contents"), held),
-        )
+    def describe(self) -> State:
+        return describe(self.memory, self.latest)
 
     def save(self) -> Json:
         return {
@@ -148,6 +148,7 @@ class ChrestParticipant(Participant):
             "short_term": {key: list(nodes) for key, nodes in self.memory.short_term.items()},
             "busy_until": self.memory.busy_until,
             "reading_order": list(self.reading_order),
+            "latest": attrs.asdict(self.latest),
         }
 
     def restore(self, state: Json) -> None:
@@ -155,3 +156,4 @@ class ChrestParticipant(Participant):
         self.memory.short_term = {key: list(state["short_term"][key]) for key in MODALITIES}
         self.memory.busy_until = state["busy_until"]
         self.reading_order = list(state["reading_order"])
+        self.latest = LatestTrial(**state["latest"])

@@ -62,9 +62,8 @@ class Network:
     def grow(self, parent: Node, test: Pattern, image: Pattern) -> Node:
         """Add a node below ``parent`` and return it."""
         node = len(self) + 1
-        modality = self.graph.nodes[parent]["modality"]
         contents = self.contents(parent) + test
-        self.graph.add_node(node, modality=modality, contents=contents, image=image)
+        self.graph.add_node(node, modality=self.modality(parent), contents=contents, image=image)
         self.graph.add_edge(parent, node, key="test", test=test)
         self._tests.setdefault((parent, test[0]), []).append((test, node))
         return node
@@ -79,18 +78,39 @@ class Network:
         self.graph.add_edge(node, name, key="name")
         self._names[node] = name
 
-    def branches(self) -> Iterator[tuple[Node, Node, Pattern]]:
-        """Yield each node with its parent and test, in order of creation."""
-        for node in range(1, len(self) + 1):
-            for parent, _, kind, link in self.graph.in_edges(node, keys=True, data=True):
-                if kind == "test":
-                    yield node, parent, link["test"]
+    def modality(self, node: Node) -> Modality:
+        modality: Modality = self.graph.nodes[node]["modality"]
+        return modality
+
+    def children(self, node: Node) -> list[Node]:
+        """The nodes one test below, oldest first."""
+        return [child for child, links in self.graph.succ[node].items() if "test" in links]
+
+    def parent(self, node: Node) -> Node | None:
+        return next((end for end, links in self.graph.pred[node].items() if "test" in links), None)
+
+    def test(self, node: Node) -> Pattern:
+        """The test on the link that leads to a node; empty for a root."""
+        parent = self.parent(node)
+        return () if parent is None else self.contents(node)[len(self.contents(parent)) :]
+
+    def walk(self, top: Node) -> Iterator[tuple[Node, int]]:
+        """Yield a node and all below it, each after its parent, with how far below it lies."""
+        waiting = [(top, 0)]
+        while waiting:
+            node, depth = waiting.pop()
+            yield node, depth
+            waiting += [(child, depth + 1) for child in reversed(self.children(node))]
 
     def save(self) -> dict[str, Any]:
         return {
             "nodes": [
-                {"parent": parent, "test": list(test), "image": list(self.image(node))}
-                for node, parent, test in self.branches()
+                {
+                    "parent": self.parent(node),
+                    "test": list(self.test(node)),
+                    "image": list(self.image(node)),
+                }
+                for node in range(1, len(self) + 1)
             ],
             "names": [list(link) for link in self._names.items()],
         }

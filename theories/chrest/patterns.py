@@ -20,6 +20,10 @@ def as_text(pattern: Pattern) -> str:
     return " ".join(item or "$" for item in pattern)
 
 
+def as_chunk(pattern: Pattern) -> str:
+    return f"<{as_text(pattern)}>"
+
+
 def items_of(stimulus: Stimulus, design: Design) -> Pattern:
     """Return one ``attribute=value`` item per attribute. An item sequence stays as it is."""
     if not design.attributes:

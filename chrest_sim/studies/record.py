@@ -1,0 +1,105 @@
+"""All that a report shows of a search, finished or not, read from its archive alone."""
+
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.errors import InputError, look_up
+from chrest_sim.core.plain_data import converter, experiment_from_data
+from chrest_sim.core.runner import Run
+from chrest_sim.core.types import Floats, Json
+from chrest_sim.optimiser.archive import Archive, Header
+from chrest_sim.optimiser.driver import Standing
+from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.studies.finals import final_results
+from chrest_sim.studies.identity import study_of
+from chrest_sim.studies.laboratory import Laboratory
+from chrest_sim.studies.results import FittedModel, Results
+from chrest_sim.studies.scoring import Scorer
+from chrest_sim.studies.stored import latest_results
+from chrest_sim.theories import find_theory
+
+
+@attrs.frozen(eq=False, repr=False)
+class Record:
+    """A search as its archive holds it.
+
+    ``results`` may be of an earlier generation, or None, only while a study with code of the
+    user's own is unfinished: that code would be needed to score fresh participants.
+    """
+
+    header: Header
+    history: History
+    standings: list[Standing]
+    planned_generations: int
+    versions: dict[str, str]
+    results: Results | None
+
+    @property
+    def generations(self) -> int:
+        return len(self.standings)
+
+    @property
+    def theories(self) -> list[str]:
+        return list(self.header.spaces)
+
+    def theory_name(self, name: str) -> str:
+        return look_up(name, {each: each for each in self.theories}, "theory")
+
+    def task_index(self, name: str) -> int:
+        return look_up(name, {each: index for index, each in enumerate(self.header.tasks)}, "task")
+
+    def task(self, index: int) -> Json:
+        """Return a task's experiment, measure, fitness, human data and source."""
+        return dict(self.header.description["tasks"][self.header.tasks[index]])
+
+    def fresh_results(self) -> Results:
+        if self.results is None:
+            raise InputError("The archive has no results yet. Let its search finish.")
+        return self.results
+
+    def succeeded(self, theory: str) -> Scored:
+        models = self.history.of(theory)
+        return models[models.succeeded]
+
+    def fair_scores(self, theory: str) -> Floats:
+        """Return [model, task] for models whose scores owe nothing to the search's luck.
+
+        Those are all of an exact theory's, and the finalists' of a noisy one.
+        """
+        results = self.fresh_results()
+        if results.best(theory).exact:
+            return self.succeeded(theory).fitness
+        return np.array([f.fitness for f in results.finalists if f.theory == theory and f.fitness])
+
+    def participant(self, fitted: FittedModel) -> Run | None:
+        """Return a new participant of a fitted model, unless its theory is the user's own."""
+        described = self.header.description
+        if fitted.theory in described["own_code"]:
+            return None
+        task = described["tasks"].get(fitted.goal) or self.task(0)
+        name, condition = task["experiment"], task["human"][0]["condition"]
+        experiment = experiment_from_data(name, described["experiments"][name])
+        model = find_theory(fitted.theory)().with_values(fitted.parameters)
+        return Run(model, experiment, condition=condition, seed=self.header.seed)
+
+
+def read_record(archive: str | Path) -> Record:
+    """Read a search. If it is unfinished, score its best models so far, changing nothing in it."""
+    with Archive(Path(archive).expanduser()) as store:
+        # A search in progress may get further meanwhile, so all else is read up to these.
+        results = latest_results(store)
+        standings = converter.structure(store.standings(), list[Standing])
+        if not standings:
+            raise InputError(f"{archive} has no finished generation yet. Try again shortly.")
+        history = store.history(standings[-1].evaluations)
+        if results is None or results.generations < len(standings):
+            study = study_of(store.header)
+            if study is not None:
+                with Laboratory(store.header.seed) as laboratory:
+                    scorer = Scorer(study, laboratory)
+                    results = final_results(scorer, store, history, len(standings))
+        return Record(
+            store.header, history, standings, store.planned_generations, store.versions(), results
+        )

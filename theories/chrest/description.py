@@ -1,0 +1,60 @@
+"""CHREST's state in words, for people to read."""
+
+import attrs
+
+from chrest_sim.core.clock import in_seconds
+from chrest_sim.core.participant import Branch, State, StateTable, StateTree
+from chrest_sim.theories.chrest.memory import Memory
+from chrest_sim.theories.chrest.network import MODALITIES, Network, Node
+from chrest_sim.theories.chrest.patterns import as_chunk, as_text
+
+
+@attrs.frozen
+class LatestTrial:
+    """The path along which the latest stimulus was sorted, and the nodes that it led to growing."""
+
+    path: list[Node] = attrs.field(factory=list)
+    grown: list[Node] = attrs.field(factory=list)
+
+
+def short_name(node: Node) -> str:
+    return f"{node} root" if node in MODALITIES else f"#{node}"
+
+
+def name_of(network: Network, name: Node) -> str:
+    """What a naming link that ends at this node says."""
+    return as_text(network.contents(name)) or "(verbal root)"
+
+
+def label(network: Network, node: Node) -> str:
+    """A node in one line: the test that leads to it, its number, its image and its name."""
+    text = short_name(node)
+    if node not in MODALITIES:
+        text = f"{as_text(network.test(node))} → {text} {as_chunk(network.image(node))}"
+    name = network.name(node)
+    return text if name is None else f"{text} ┄ {name_of(network, name)}"
+
+
+def working_state(memory: Memory, latest: LatestTrial) -> StateTable:
+    network = memory.network
+    steps = (f"{as_text(network.test(node))} (#{node})" for node in latest.path[1:])
+    rows = [("sorted along", " → ".join(["root", *steps]) if latest.path else "")]
+    for modality in MODALITIES:
+        held = (
+            "root" if node == modality else f"#{node} {as_chunk(network.image(node))}"
+            for node in memory.short_term[modality]
+        )
+        rows.append((f"{modality} STM", "  ".join(held)))
+    rows.append(("busy until", in_seconds(memory.busy_until)))
+    return StateTable("Path and short-term memories (latest first)", ("", ""), rows)
+
+
+def describe(memory: Memory, latest: LatestTrial) -> State:
+    network = memory.network
+    branches = [
+        Branch(depth, label(network, node), node in latest.path, node in latest.grown)
+        for modality in MODALITIES
+        for node, depth in network.walk(modality)
+    ]
+    title = f"Long-term memory, {len(network):,} nodes: test → node <image> ┄ name"
+    return working_state(memory, latest), StateTree(title, branches)
