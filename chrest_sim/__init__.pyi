@@ -11,9 +11,11 @@ from .core.parameters import attribute_weights as attribute_weights
 from .core.parameters import choice as choice
 from .core.parameters import integer as integer
 from .core.parameters import real as real
+from .core.participant import Branch as Branch
 from .core.participant import Participant as Participant
 from .core.participant import Response as Response
 from .core.participant import StateTable as StateTable
+from .core.participant import StateTree as StateTree
 from .core.runner import Run as Run
 from .core.stimuli import Attribute as Attribute
 from .core.stimuli import Design as Design
@@ -23,6 +25,9 @@ from .optimiser.algorithms.ndsga_2005 import Ndsga2005 as Ndsga2005
 from .studies.exporting import export as export
 from .studies.optimisation import Observer as Observer
 from .studies.optimisation import optimise as optimise
+from .studies.record import read_record as read_record
+from .studies.saved_runs import load_run as load_run
+from .studies.saved_runs import save_run as save_run
 from .studies.simulation import evaluate as evaluate
 from .studies.simulation import simulate as simulate
 from .studies.stored import fitted_model as fitted_model
@@ -30,6 +35,7 @@ from .studies.stored import read_evaluations as read_evaluations
 from .studies.stored import read_results as read_results
 from .studies.study import Rival as Rival
 from .studies.study import Study as Study
+from .studies.trials import trial_table as trial_table
 from .tasks.experiments.five_four import five_four as five_four
 from .tasks.experiments.five_four import five_four_tasks as five_four_tasks
 from .tasks.fitness import AAD as AAD
@@ -41,3 +47,15 @@ from .theories.chrest import Chrest as Chrest
 from .theories.context import Context as Context
 from .theories.perceptron import Perceptron as Perceptron
 from .theories.prototype import Prototype as Prototype
+from .views.network.drawing import draw_network as draw_network
+from .views.network.saving import save_network as save_network
+from .views.network.saving import save_replay as save_replay
+from .views.report.fit_figures import plot_fits as plot_fits
+from .views.report.fit_figures import plot_predictions as plot_predictions
+from .views.report.fit_figures import plot_trade_off as plot_trade_off
+from .views.report.page import report as report
+from .views.report.plotting import figure_data as figure_data
+from .views.report.plotting import save_figure as save_figure
+from .views.report.search_figures import plot_convergence as plot_convergence
+from .views.report.search_figures import plot_correlations as plot_correlations
+from .views.report.search_figures import plot_parameter as plot_parameter

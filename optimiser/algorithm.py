@@ -46,6 +46,7 @@ class Algorithm(ABC):
     """An algorithm with its settings: models per theory, and participants per model."""
 
     name: ClassVar[str]
+    references: ClassVar[tuple[str, ...]] = ()
 
     population: int = attrs.field(default=50, validator=counts(2, MAX_POPULATION))
     participants: int = attrs.field(default=100, validator=counts(2, MAX_PARTICIPANTS))

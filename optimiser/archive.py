@@ -29,7 +29,7 @@ NOT_FINITE = "a fitness was not a finite number"
 
 _TABLES = (
     "study (seed INTEGER NOT NULL, spaces TEXT NOT NULL, tasks TEXT NOT NULL,"
-    " description TEXT NOT NULL)",
+    " description TEXT NOT NULL, wording TEXT NOT NULL)",
     "launches (first_generation INTEGER NOT NULL, last_generation INTEGER NOT NULL,"
     " started TEXT NOT NULL, versions TEXT NOT NULL)",
     "generations (generation INTEGER PRIMARY KEY, population TEXT NOT NULL,"
@@ -44,16 +44,17 @@ _TABLES = (
 
 @attrs.frozen
 class Header:
-    """What was searched. Runs with equal headers are the same run."""
+    """What was searched. Runs whose headers differ only in ``wording`` are the same run."""
 
     seed: int
     spaces: dict[str, Space]
     tasks: tuple[str, ...]
     description: Json
+    wording: Json = attrs.field(factory=dict)
 
-    def row(self) -> tuple[int, str, str, str]:
+    def row(self) -> tuple[int | str, ...]:
         spaces = {theory: attrs.asdict(space) for theory, space in self.spaces.items()}
-        return self.seed, _text(spaces), _text(self.tasks), _text(self.description)
+        return int(self.seed), *map(_text, (spaces, self.tasks, self.description, self.wording))
 
     @property
     def width(self) -> int:
@@ -121,7 +122,7 @@ class Archive:
             self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             for table in _TABLES:
                 self._db.execute("CREATE TABLE " + table.format(numbers=", ".join(numbers)))
-            self._db.execute("INSERT INTO study VALUES (?, ?, ?, ?)", header.row())
+            self._db.execute("INSERT INTO study VALUES (?, ?, ?, ?, ?)", header.row())
 
     def _read_header(self) -> Header:
         if self._one("PRAGMA application_id") != APPLICATION_ID:
@@ -131,13 +132,10 @@ class Archive:
                 f"{self.path} has archive format {version}, and this chrest-sim reads up to "
                 f"{FORMAT_VERSION}. Upgrade chrest-sim."
             )
-        seed, spaces, tasks, description = self._db.execute("SELECT * FROM study").fetchone()
-        return Header(
-            seed,
-            cattrs.structure(json.loads(spaces), dict[str, Space]),
-            tuple(json.loads(tasks)),
-            json.loads(description),
-        )
+        seed, *texts = self._db.execute("SELECT * FROM study").fetchone()
+        spaces, tasks, description, wording = map(json.loads, texts)
+        spaces = cattrs.structure(spaces, dict[str, Space])
+        return Header(seed, spaces, tuple(tasks), description, wording)
 
     @property
     def generations(self) -> int:

@@ -63,15 +63,9 @@ class Driver:
 
     def _standing(self) -> Standing:
         population = self.search.population
-        best = {
-            theory: {
-                task: float(score)
-                for task, score in zip(
-                    self.problem.tasks, self.search.best_so_far(theory), strict=True
-                )
-                if np.isfinite(score)
-            }
-            for theory in population
-        }
+        best = {}
+        for theory in population:
+            scores = zip(self.problem.tasks, self.search.best_so_far(theory).tolist(), strict=True)
+            best[theory] = {task: score for task, score in scores if np.isfinite(score)}
         front = {name: int((rank == 0).sum()) for name, rank in pooled_ranks(population).items()}
         return Standing(self.generation, len(self.history), best, front)

@@ -57,7 +57,12 @@ def predictive_variables(
     theory: str, space: Space, tasks: Sequence[str], models: Scored
 ) -> list[PredictiveVariable]:
     """Return every parameter and task for which r exceeds the threshold."""
-    best, correlation = correlations(space, models)
+    return predictive_among(theory, space, tasks, *correlations(space, models))
+
+
+def predictive_among(
+    theory: str, space: Space, tasks: Sequence[str], best: Floats, correlation: Floats
+) -> list[PredictiveVariable]:
     return [
         PredictiveVariable(
             theory,

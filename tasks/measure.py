@@ -35,6 +35,11 @@ class Measure(ABC):
 
     phase: str
 
+    @property
+    def label(self) -> str:
+        """What is measured, as an axis names it."""
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
     def check(self, condition: Condition) -> None:
         """Refuse a condition on which this cannot be measured."""
         if not condition.phase(self.phase).takes_responses:

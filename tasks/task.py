@@ -32,6 +32,7 @@ class Task:
     human: Mapping[Cell, float] = attrs.field(converter=_copied, hash=False)
     fitness: Fitness
     source: str = ""
+    references: tuple[str, ...] = ()
 
     def __attrs_post_init__(self) -> None:
         try:

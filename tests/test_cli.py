@@ -10,8 +10,9 @@ from helpers import small_study
 
 from chrest_sim import optimise
 from chrest_sim.cli import main
+from chrest_sim.views import summary
 from chrest_sim.views.formatting import estimate
-from chrest_sim.views.results import print_results
+from chrest_sim.views.terminal import print_sections
 
 COMMAND = [sys.executable, "-m", "chrest_sim"]
 SMALL = ["--population", "6", "--generations", "40"]
@@ -81,7 +82,7 @@ def test_the_summary_shows_every_fit_whole_in_80_columns(finished, run):
 
 def test_names_are_not_taken_for_markup(capsys):
     task = attrs.evolve(small_study().tasks[0], name="[bold]é:smile:")
-    print_results(optimise(small_study(tasks=[task], generations=1)))
+    print_sections([], summary.sections(optimise(small_study(tasks=[task], generations=1))))
     assert capsys.readouterr().out.count("[bold]é:smile:") >= 8
 
 

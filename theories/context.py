@@ -7,6 +7,7 @@ from chrest_sim.core.clock import Moment
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.model import Kernel, theory
 from chrest_sim.core.participant import StateTable
+from chrest_sim.core.references import MEDIN_SCHAFFER_1978, NOSOFSKY_1986
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.theories.similarity import SimilarityModel
 from chrest_sim.theories.trial_counts import Codes, CountingParticipant
@@ -17,6 +18,10 @@ class Context(SimilarityModel):
     """Compares a stimulus with every remembered training trial."""
 
     ignores_order: ClassVar[bool] = True
+    references: ClassVar[tuple[str, ...]] = (
+        MEDIN_SCHAFFER_1978,
+        NOSOFSKY_1986,
+    )
 
     def participant(self, design: Design, draws: Draws) -> "ContextParticipant":
         return ContextParticipant(self, design)

@@ -1,11 +1,14 @@
 """The single-unit perceptron, Lane & Gobet's (2005) connectionist model."""
 
+from typing import ClassVar
+
 from chrest_sim.core.clock import Moment
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model import Kernel, Model, theory
 from chrest_sim.core.parameters import NOT_NEGATIVE, PROBABILITY, real
 from chrest_sim.core.participant import Participant, Response, StateTable
+from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
 
@@ -17,6 +20,8 @@ class Perceptron(Model):
     It answers the first category when w·x > theta, and learns by w += eta (target - output) x.
     That weights start uniform in ±0.5 is this project's choice.
     """
+
+    references: ClassVar[tuple[str, ...]] = (LANE_GOBET_2005,)
 
     theta: float = real(0.3, valid=(0, 1), search=(0, 1), doc="Threshold of the output unit.")
     eta: float = real(0.1, valid=(0, 1), search=(0, 1), doc="Learning rate.")

@@ -7,6 +7,7 @@ from chrest_sim.core.clock import Moment
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.model import Kernel, theory
 from chrest_sim.core.participant import StateTable
+from chrest_sim.core.references import SMITH_MINDA_2000
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.theories.similarity import SimilarityModel
 from chrest_sim.theories.trial_counts import Codes, CountingParticipant
@@ -17,6 +18,7 @@ class Prototype(SimilarityModel):
     """Compares a stimulus with the most typical member of each category."""
 
     ignores_order: ClassVar[bool] = True
+    references: ClassVar[tuple[str, ...]] = (SMITH_MINDA_2000,)
 
     def participant(self, design: Design, draws: Draws) -> "PrototypeParticipant":
         return PrototypeParticipant(self, design)

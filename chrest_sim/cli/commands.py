@@ -7,7 +7,18 @@ import typer
 from typer import Argument, Option
 
 import chrest_sim
+from chrest_sim.cli.options import (
+    ArchiveFile,
+    AsJson,
+    ExperimentName,
+    ForTask,
+    FromArchive,
+    Seed,
+    Settings,
+    Workers,
+)
 from chrest_sim.core.draws import DEFAULT_SEED
+from chrest_sim.core.errors import InputError
 
 app = typer.Typer(
     help="Simulate participants under rival cognitive theories, and fit them to human data.",
@@ -17,13 +28,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-Seed = Annotated[int, Option(metavar="N", help="Decides every random draw.")]
-Workers = Annotated[
-    int | None,
-    Option(metavar="N", help="Threads; they never change a result. [default: all cores]"),
-]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON value instead of tables.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -73,7 +77,7 @@ def optimise(
     The same command again resumes an unfinished run, extends one when given more generations, or
     shows the result of a finished one.
     """
-    from chrest_sim.views import json_output, progress, results
+    from chrest_sim.views import json_output, progress, summary, terminal
 
     with progress.progress_display() as display:
         found = chrest_sim.optimise(
@@ -88,44 +92,113 @@ def optimise(
             workers=workers,
             observer=display,
         )
-    (json_output.print_results if as_json else results.print_results)(found)
+    if as_json:
+        json_output.print_results(found)
+    else:
+        terminal.print_sections(summary.introduction(found), summary.sections(found))
 
 
 @app.command()
 def simulate(
     theory: Annotated[str, Argument(metavar="THEORY", help="See 'chrest-sim list'.")],
-    experiment: Annotated[str, Option(metavar="NAME", help="A built-in experiment.")] = "five-four",
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="Set a parameter. Repeat it for others."),
-    ] = None,
-    archive: Annotated[
-        Path | None, Option(metavar="FILE", help="Start from the best compromise in this archive.")
-    ] = None,
-    task: Annotated[
-        str | None, Option(metavar="NAME", help="With --archive: the best for this task instead.")
-    ] = None,
+    experiment: ExperimentName = "five-four",
+    settings: Settings = None,
+    archive: FromArchive = None,
+    task: ForTask = None,
     participants: Annotated[
-        int | None, Option(metavar="N", help="Participants per condition. [default: 20000]")
+        int | None,
+        Option(metavar="N", help="Per condition. [default: 20000, or 100 with --trials]"),
+    ] = None,
+    step: Annotated[
+        bool, Option("--step", help="Follow one participant, a trial at a time.")
+    ] = False,
+    trials: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Also write a row for every trial.")
     ] = None,
     seed: Seed = DEFAULT_SEED,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one model's participants through an experiment."""
-    from chrest_sim.cli.models import chosen_model
-    from chrest_sim.views import json_output, predictions
+    from chrest_sim.cli.models import chosen_model, first_participant
+    from chrest_sim.studies.trials import TABLED_PARTICIPANTS, write_trials
+    from chrest_sim.views import json_output, predictions, stepping, terminal
 
     model = chosen_model(theory, settings or [], archive, task)
+    if step and (as_json or participants not in (None, 1)):
+        raise InputError("--step follows one participant. Leave out --json and --participants.")
+    if trials is not None:
+        if participants is None:
+            participants = 1 if step else TABLED_PARTICIPANTS
+        rows = write_trials(model, experiment, trials, participants=participants, seed=seed)
+        typer.echo(f"Wrote {rows:,} trials to {trials}.", err=True)
+    if step:
+        stepping.step_through(lambda: first_participant(model, experiment, seed))
+        return
     found = chrest_sim.simulate(
         model, experiment, participants=participants, seed=seed, workers=workers
     )
-    (json_output.print_predictions if as_json else predictions.print_predictions)(found)
+    if as_json:
+        json_output.print_predictions(found)
+    else:
+        terminal.print_sections(predictions.introduction(found), predictions.sections(found))
+
+
+@app.command()
+def network(
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="By its ending: a picture (.svg .pdf .png), a replay (.html), a graph "
+            "(.graphml .dot) or the saved participant (.json). [default: the terminal]",
+        ),
+    ] = None,
+    experiment: ExperimentName = "five-four",
+    settings: Settings = None,
+    archive: FromArchive = None,
+    task: ForTask = None,
+    after: Annotated[
+        int | None, Option(metavar="TRIAL", help="Stop after this trial. [default: the last]")
+    ] = None,
+    depth: Annotated[
+        int | None, Option(metavar="N", help="Show only this many tests below the top.")
+    ] = None,
+    subtree: Annotated[
+        int | None, Option(metavar="NODE", help="Show only this node and those below it.")
+    ] = None,
+    seed: Seed = DEFAULT_SEED,
+) -> None:
+    """Show the discrimination network that one CHREST participant learns."""
+    from chrest_sim.cli.models import chosen_model, first_participant
+    from chrest_sim.views.network.saving import show_network
+
+    run = first_participant(chosen_model("chrest", settings or [], archive, task), experiment, seed)
+    show_network(run, output, after=after, depth=depth, subtree=subtree)
+    if output is not None:
+        typer.echo(f"Wrote {output}.", err=True)
+
+
+@app.command()
+def report(
+    archive: ArchiveFile,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE.html", help="[default: beside the archive]"),
+    ] = None,
+    figures: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Also write each figure as PDF, with its data.")
+    ] = None,
+) -> None:
+    """Write one offline page about a search, finished or not."""
+    typer.echo(f"Wrote {chrest_sim.report(archive, output, figures=figures)}.", err=True)
 
 
 @app.command()
 def export(
-    archive: Annotated[Path, Argument(metavar="ARCHIVE", help="A file made by optimise.")],
+    archive: ArchiveFile,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv", help="Where to write.")],
     results: Annotated[
         bool, Option("--results", help="Write the best models' fits on fresh participants instead.")

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.model import Model
+from chrest_sim.core.runner import Run
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.stored import fitted_model
+from chrest_sim.tasks.experiments import find_experiment
 from chrest_sim.theories import find_theory
 
 
@@ -25,3 +27,7 @@ def chosen_model(theory: str, settings: list[str], archive: Path | None, task: s
         values.append((model.parameter_name(name), value))
     require_distinct((name for name, _ in values), "--set options")
     return model.with_values(dict(values))
+
+
+def first_participant(model: Model, experiment: str, seed: int) -> Run:
+    return Run(model, find_experiment(experiment), seed=seed)

@@ -28,6 +28,7 @@ class Model(ABC, Displayable):
 
     name: ClassVar[str]
     parameters: ClassVar[dict[str, Parameter]]
+    references: ClassVar[tuple[str, ...]] = ()
 
     ignores_order: ClassVar[bool] = False
     """True if participants use no draws, and the order of their past trials makes no difference.

@@ -45,12 +45,21 @@ def header_of(study: Study, seed: int) -> Header:
                     {"condition": condition, "cell": cell, "value": value}
                     for (condition, cell), value in zip(task.labels, task.observed, strict=True)
                 ],
-                "source": task.source,
             }
             for task in study.tasks
         },
     }
-    return Header(seed, study.spaces, tuple(task.name for task in study.tasks), description)
+    cited: list[Any] = [study.algorithm, *(rival.theory for rival in study.theories), *study.tasks]
+    wording = {
+        "tasks": {
+            task.name: {"unit": task.unit, "measured": task.measure.label, "source": task.source}
+            for task in study.tasks
+        },
+        "references": sorted({text for each in cited for text in each.references}),
+    }
+    return Header(
+        seed, study.spaces, tuple(task.name for task in study.tasks), description, wording
+    )
 
 
 def study_of(header: Header) -> Study | None:
@@ -66,7 +75,6 @@ def study_of(header: Header) -> Study | None:
             _from_name(subclasses_in("chrest_sim.tasks.measures", Measure), task["measure"]),
             {(each["condition"], each["cell"]): each["value"] for each in task["human"]},
             _from_name(subclasses_in("chrest_sim.tasks", Fitness), task["fitness"]),
-            task["source"],
         )
         for name, task in described["tasks"].items()
     ]
@@ -108,8 +116,8 @@ def require_same_run(archive: Archive, header: Header) -> None:
 
 
 def _as_data(header: Header) -> dict[str, Any]:
-    seed, spaces, _, description = header.row()
-    return {"seed": seed, **json.loads(description), "theories": json.loads(spaces)}
+    seed, spaces, _, description, _ = header.row()
+    return {"seed": seed, **json.loads(str(description)), "theories": json.loads(str(spaces))}
 
 
 def _difference(stored: Any, asked: Any, path: str) -> str | None:

@@ -1,5 +1,6 @@
 """All that a report shows of a search, finished or not, read from its archive alone."""
 
+from functools import cached_property
 from pathlib import Path
 
 import attrs
@@ -12,6 +13,7 @@ from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.archive import Archive, Header
 from chrest_sim.optimiser.driver import Standing
 from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.predictive import correlations
 from chrest_sim.studies.finals import final_results
 from chrest_sim.studies.identity import study_of
 from chrest_sim.studies.laboratory import Laboratory
@@ -21,7 +23,7 @@ from chrest_sim.studies.stored import latest_results
 from chrest_sim.theories import find_theory
 
 
-@attrs.frozen(eq=False, repr=False)
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Record:
     """A search as its archive holds it.
 
@@ -51,8 +53,9 @@ class Record:
         return look_up(name, {each: index for index, each in enumerate(self.header.tasks)}, "task")
 
     def task(self, index: int) -> Json:
-        """Return a task's experiment, measure, fitness, human data and source."""
-        return dict(self.header.description["tasks"][self.header.tasks[index]])
+        """Return a task's description, with its ``unit`` and in words what is ``measured``."""
+        name = self.header.tasks[index]
+        return {**self.header.description["tasks"][name], **self.header.wording["tasks"][name]}
 
     def fresh_results(self) -> Results:
         if self.results is None:
@@ -62,6 +65,12 @@ class Record:
     def succeeded(self, theory: str) -> Scored:
         models = self.history.of(theory)
         return models[models.succeeded]
+
+    @cached_property
+    def correlations(self) -> dict[str, tuple[Floats, Floats]]:
+        """For each theory, the best values and the correlations, as [gene, task]."""
+        spaces = self.header.spaces
+        return {name: correlations(space, self.history.of(name)) for name, space in spaces.items()}
 
     def fair_scores(self, theory: str) -> Floats:
         """Return [model, task] for models whose scores owe nothing to the search's luck.

@@ -1,5 +1,6 @@
 """What a search found, scored on participants whom it never met. Plain data, free of theories."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -65,6 +66,15 @@ class TaskResult:
 
 
 @attrs.frozen
+class Lead:
+    """How far a task's winner is ahead. The two theories' errors are taken as independent."""
+
+    runner_up: str
+    margin: float
+    se: float
+
+
+@attrs.frozen
 class Finalist:
     """An archived model that was scored again on the picking cohort; None where it failed."""
 
@@ -97,6 +107,20 @@ class Results(Displayable):
     def winner(self, task: str) -> FittedModel:
         """Return the best model of any theory for a task."""
         return self.best(look_up(task, {t.name: t.winner for t in self.tasks}, "task"), task)
+
+    def lead(self, task: str) -> Lead | None:
+        """Return the winner's lead over the best other theory, if there is one."""
+        winner = self.winner(task)
+        best = winner.fits[winner.goal]
+        others = {
+            theory: self.best(theory, task).fits[winner.goal]
+            for theory in self.searched
+            if theory != winner.theory
+        }
+        if not others:
+            return None
+        theory, fit = min(others.items(), key=lambda other: other[1].fitness)
+        return Lead(theory, fit.fitness - best.fitness, math.hypot(fit.se, best.se))
 
     def table(self) -> "pd.DataFrame":
         """Return a row for each fitted model and each task that it was scored on."""

@@ -1,5 +1,6 @@
 """Trial records as a tidy table."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chrest_sim.core.draws import DEFAULT_SEED
@@ -9,6 +10,7 @@ from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
 from chrest_sim.core.model import Model
 from chrest_sim.core.runner import Run, Trial
 from chrest_sim.core.stimuli import Answer
+from chrest_sim.studies.files import output_path, write_csv
 from chrest_sim.tasks.experiments import find_experiment
 
 if TYPE_CHECKING:
@@ -42,6 +44,16 @@ def trial_table(
     )
     table = pd.DataFrame(_row(run, trial) for run in runs for trial in run)
     return table.astype({"correct": "Int8", "late": "Int8"})
+
+
+def write_trials(
+    model: Model, experiment: str | Experiment, output: Path, *, participants: int, seed: int
+) -> int:
+    """Write :func:`trial_table` as CSV, and return the number of rows."""
+    path = output_path(output, ".csv")
+    table = trial_table(model, experiment, participants=participants, seed=seed)
+    write_csv(table, path)
+    return len(table)
 
 
 def in_words(answer: Answer | None) -> str | None:

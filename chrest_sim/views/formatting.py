@@ -1,21 +1,23 @@
-"""Numbers and tables as every terminal view shows them."""
+"""Numbers and tables as text, whichever view shows them."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
-from rich import box
-from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
+import attrs
 
 Column = tuple[str, Sequence[str]]
-GAP = 3
 
 
-def terminal(*, stderr: bool = False) -> Console:
-    """Return a console that shows text as it is, so that no name is taken for markup."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+@attrs.frozen
+class Section:
+    """A table: ``labels`` name its rows, and ``if_room`` may be left out of a narrow terminal."""
+
+    title: str
+    note: str
+    labels: Sequence[Column]
+    columns: Sequence[Column]
+    if_room: Sequence[Column] = ()
 
 
 def _decimals(value: float, digits: int) -> int:
@@ -42,49 +44,7 @@ def parameter(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ",".join(f"{weight:.3f}" for weight in value)
     if isinstance(value, float):
-        return f"{value:.{min(_decimals(value, 4), 4)}f}"
+        # A value that someone typed is shown as typed; one that a search found is rounded.
+        typed = round(value, 4) == value
+        return f"{value:.15g}" if typed else f"{value:.{min(_decimals(value, 4), 4)}f}"
     return "equal" if value is None else str(value)
-
-
-def heading(console: Console, title: str, note: str = "") -> None:
-    console.print()
-    console.print(title, style="bold")
-    if note:
-        console.print(note)
-
-
-def blank_table() -> Table:
-    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-
-
-def print_columns(
-    console: Console,
-    labels: Sequence[Column],
-    columns: Sequence[Column],
-    if_room: Sequence[Column] = (),
-) -> None:
-    """Print a table. What does not fit goes in a further one, so that no number is cut short."""
-    room = console.width + GAP - sum(map(_width, labels))
-    if sum(map(_width, [*columns, *if_room])) <= room:
-        columns = [*columns, *if_room]
-    parts: list[list[Column]] = [[]]
-    for column in columns:
-        if parts[-1] and sum(map(_width, [*parts[-1], column])) > room:
-            parts.append([])
-        parts[-1].append(column)
-    for index, part in enumerate(parts):
-        table = blank_table()
-        for header, _ in labels:
-            table.add_column(header, overflow="fold")
-        for header, _ in part:
-            table.add_column(header, justify="right", overflow="fold")
-        for row in zip(*(cells for _, cells in (*labels, *part)), strict=True):
-            table.add_row(*row)
-        if index:
-            console.print()
-        console.print(table)
-
-
-def _width(column: Column) -> int:
-    header, cells = column
-    return GAP + max(map(cell_len, (*header.splitlines(), *cells)))

@@ -9,7 +9,8 @@ from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.studies.builtin import built_in_studies
 from chrest_sim.tasks.experiments import built_in_experiments
 from chrest_sim.theories import built_in_theories
-from chrest_sim.views.formatting import blank_table, heading, parameter, terminal
+from chrest_sim.views.formatting import parameter
+from chrest_sim.views.terminal import blank_table, heading, terminal
 
 
 def print_listing() -> None:
@@ -36,10 +37,10 @@ def _print_theory(console: Console, theory: type[Model]) -> None:
         table.add_column(header, no_wrap=True)
     table.add_column("meaning")
     for name, declared in theory.parameters.items():
-        default, search = declared.default, declared.searched_values()
+        search = declared.searched_values()
         table.add_row(
             name,
-            f"{default:g}" if isinstance(default, float) else parameter(default),
+            parameter(declared.default),
             declared.legal_values(),
             search if declared.free else f"({search})",
             declared.doc,

@@ -1,31 +1,43 @@
-"""One model's predictions in the terminal."""
+"""One model's predictions as tables."""
 
+from chrest_sim.core.model import Model
 from chrest_sim.studies.simulation import ItemPrediction, Predictions
-from chrest_sim.views.formatting import estimate, heading, parameter, print_columns, terminal
+from chrest_sim.views.formatting import Column, Section, estimate, parameter
 
 
-def print_predictions(predictions: Predictions) -> None:
-    console, model = terminal(), predictions.model
-    console.print(
-        f"{model.name} on {predictions.experiment}, seed {predictions.seed}", style="bold"
-    )
-    console.print(" ".join(f"{name}={parameter(value)}" for name, value in model.values().items()))
-    console.print(
-        f"Participants: {predictions.participants:,}. Trials: {predictions.trials_simulated:,}."
-    )
+def settings(model: Model) -> str:
+    return " ".join(f"{name}={parameter(value)}" for name, value in model.values().items())
+
+
+def introduction(predictions: Predictions) -> list[str]:
+    return [
+        f"{predictions.model.name} on {predictions.experiment}, seed {predictions.seed}",
+        settings(predictions.model),
+        f"Participants: {predictions.participants:,}. Trials: {predictions.trials_simulated:,}.",
+    ]
+
+
+def sections(predictions: Predictions) -> list[Section]:
     conditions: dict[str, list[ItemPrediction]] = {}
     for item in predictions.items:
         conditions.setdefault(item.condition, []).append(item)
+    found = []
     for name, items in conditions.items():
         where = f" of {name}" if len(conditions) > 1 else ""
-        heading(console, f"Means in the last phase{where}, ± standard error where they vary")
-        columns = [
+        columns: list[Column] = [
             (f"P({category})", [_probability(item, category) for item in items])
             for category in items[0].probabilities
         ]
         times = [estimate(item.response_ms, item.response_ms_se) for item in items]
-        labels = [("item", [item.name for item in items])]
-        print_columns(console, labels, [*columns, ("response (ms)", times)])
+        found.append(
+            Section(
+                f"Means in the last phase{where}, ± standard error where they vary",
+                "",
+                [("item", [item.name for item in items])],
+                [*columns, ("response (ms)", times)],
+            )
+        )
+    return found
 
 
 def _probability(item: ItemPrediction, category: str) -> str:

@@ -11,7 +11,8 @@ from rich.text import Text
 
 from chrest_sim.optimiser.driver import Standing
 from chrest_sim.studies.optimisation import Launch, Observer
-from chrest_sim.views.formatting import blank_table, number, terminal
+from chrest_sim.views.formatting import number
+from chrest_sim.views.terminal import blank_table, terminal
 
 PLAIN_LINES = 10
 

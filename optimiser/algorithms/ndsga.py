@@ -8,6 +8,7 @@ import numpy as np
 from chrest_sim.core.draws import Cohort
 from chrest_sim.core.errors import counts
 from chrest_sim.core.limits import MAX_PARTICIPANTS
+from chrest_sim.core.references import DEB_2002, HANSEN_2016, LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints, Json
 from chrest_sim.optimiser.dominance import crowding_distances, pooled_ranks
 from chrest_sim.optimiser.evaluator import Evaluator, Request
@@ -22,6 +23,11 @@ class Ndsga(NonDominatedSorting):
     """NDSGA with elitism, and refinement by CMA-ES on larger cohorts."""
 
     name: ClassVar[str] = "ndsga"
+    references: ClassVar[tuple[str, ...]] = (
+        LANE_GOBET_2005,
+        DEB_2002,
+        HANSEN_2016,
+    )
 
     refine: bool = True
     refine_participants: int = attrs.field(default=1_000, validator=counts(2, MAX_PARTICIPANTS))

@@ -5,6 +5,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
+from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.evaluator import Evaluator
 from chrest_sim.optimiser.evolution import Evolution, NonDominatedSorting
@@ -17,6 +18,7 @@ class Ndsga2005(NonDominatedSorting):
     """Lane & Gobet's algorithm as published: every generation replaces the last."""
 
     name: ClassVar[str] = "ndsga-2005"
+    references: ClassVar[tuple[str, ...]] = (LANE_GOBET_2005,)
 
     def summary(self) -> str:
         return f"as in Lane & Gobet (2005), {'biased' if self.bias else 'unbiased'} mutation"

@@ -1,6 +1,12 @@
 """The 5-4 category structure (Medin & Schaffer, 1978), with Lane & Gobet's (2005) Table 1."""
 
 from chrest_sim.core.experiment import Condition, Experiment, Item, Phase
+from chrest_sim.core.references import (
+    GOBET_1997,
+    LANE_GOBET_2005,
+    MEDIN_SCHAFFER_1978,
+    SMITH_MINDA_2000,
+)
 from chrest_sim.core.stimuli import Attribute, Design, Stimulus
 from chrest_sim.tasks.fitness import AAD, SSE
 from chrest_sim.tasks.measure import Measure
@@ -29,6 +35,7 @@ _TABLE = (
 )
 _CHOICES = "Smith & Minda (2000), as given in Lane & Gobet (2005), Table 1"
 _TIMES = "Gobet, Richman, Staszewski & Simon (1997), as given in Lane & Gobet (2005), Table 1"
+_CITED = (MEDIN_SCHAFFER_1978, SMITH_MINDA_2000, GOBET_1997, LANE_GOBET_2005)
 
 
 def five_four(
@@ -68,7 +75,7 @@ def five_four_tasks(experiment: Experiment = FIVE_FOUR) -> tuple[Task, ...]:
         ("time", ResponseTime("test"), {row[0]: row[6] for row in _TABLE if row[6]}, _TIMES),
     ]
     return tuple(
-        Task(f"{fitness.name}-{name}", experiment, measure, human, fitness, source)
+        Task(f"{fitness.name}-{name}", experiment, measure, human, fitness, source, _CITED)
         for name, measure, human, source in columns
         for fitness in (SSE(), AAD())
     )

@@ -20,6 +20,10 @@ class ChoiceProportion(ItemMeasure):
 
     category: str
 
+    @property
+    def label(self) -> str:
+        return f"P({self.category})"
+
     def check(self, condition: Condition) -> None:
         super().check(condition)
         if self.category not in condition.design.categories:

@@ -8,6 +8,8 @@ from chrest_sim.theories.chrest.memory import Memory
 from chrest_sim.theories.chrest.network import MODALITIES, Network, Node
 from chrest_sim.theories.chrest.patterns import as_chunk, as_text
 
+LEGEND = "test → #node <image> ┄ name"
+
 
 @attrs.frozen
 class LatestTrial:
@@ -56,5 +58,5 @@ def describe(memory: Memory, latest: LatestTrial) -> State:
         for modality in MODALITIES
         for node, depth in network.walk(modality)
     ]
-    title = f"Long-term memory, {len(network):,} nodes: test → node <image> ┄ name"
+    title = f"Long-term memory, nodes: {len(network):,} ({LEGEND})"
     return working_state(memory, latest), StateTree(title, branches)

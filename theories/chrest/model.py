@@ -1,5 +1,7 @@
 """CHREST's parameters, and how it takes part in a categorisation trial."""
 
+from typing import ClassVar
+
 import attrs
 import networkx as nx
 
@@ -9,6 +11,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.model import Kernel, Model, theory
 from chrest_sim.core.parameters import NOT_NEGATIVE, PROBABILITY, real
 from chrest_sim.core.participant import Participant, Response, State
+from chrest_sim.core.references import GOBET_2001
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
 from chrest_sim.theories.chrest.description import LatestTrial, describe
@@ -24,6 +27,8 @@ class Chrest(Model):
     Learning follows the Java CHREST 4. How a stimulus becomes a pattern, how the network answers,
     and ``order_variability`` are this project's choices.
     """
+
+    references: ClassVar[tuple[str, ...]] = (GOBET_2001,)
 
     learning_probability: float = real(
         1.0, valid=PROBABILITY, search=(0, 1), doc="Chance of trying to learn a pattern."

@@ -1,0 +1,25 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Seed = Annotated[int, Option(metavar="N", help="Decides every random draw.")]
+Workers = Annotated[
+    int | None,
+    Option(metavar="N", help="Threads; they never change a result. [default: all cores]"),
+]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON value instead of tables.")]
+ArchiveFile = Annotated[Path, Argument(metavar="ARCHIVE", help="A file made by optimise.")]
+ExperimentName = Annotated[str, Option(metavar="NAME", help="A built-in experiment.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Set a parameter. Repeat it for others."),
+]
+FromArchive = Annotated[
+    Path | None, Option(metavar="FILE", help="Start from the best compromise in this archive.")
+]
+ForTask = Annotated[
+    str | None, Option(metavar="NAME", help="With --archive: the best for this task instead.")
+]

@@ -1,0 +1,32 @@
+"""The works that reports cite."""
+
+DEB_2002 = (
+    "Deb, K., Pratap, A., Agarwal, S. & Meyarivan, T. (2002). A fast and elitist multiobjective "
+    "genetic algorithm: NSGA-II. IEEE Transactions on Evolutionary Computation, 6, 182-197."
+)
+GOBET_1997 = (
+    "Gobet, F., Richman, H., Staszewski, J. & Simon, H. A. (1997). Goals, representations, and "
+    "strategies in a concept attainment task: the EPAM model. The Psychology of Learning and "
+    "Motivation, 37, 265-290."
+)
+GOBET_2001 = (
+    "Gobet, F., Lane, P. C. R., Croker, S., Cheng, P. C-H., Jones, G., Oliver, I. & Pine, J. M. "
+    "(2001). Chunking mechanisms in human learning. Trends in Cognitive Sciences, 5, 236-243."
+)
+HANSEN_2016 = "Hansen, N. (2016). The CMA evolution strategy: a tutorial. arXiv:1604.00772."
+LANE_GOBET_2005 = (
+    "Lane, P. C. R. & Gobet, F. (2005). Discovering predictive variables when evolving cognitive "
+    "models."
+)
+MEDIN_SCHAFFER_1978 = (
+    "Medin, D. L. & Schaffer, M. M. (1978). Context theory of classification learning. "
+    "Psychological Review, 85, 207-238."
+)
+NOSOFSKY_1986 = (
+    "Nosofsky, R. M. (1986). Attention, similarity, and the identification-categorization "
+    "relationship. Journal of Experimental Psychology: General, 115, 39-57."
+)
+SMITH_MINDA_2000 = (
+    "Smith, J. D. & Minda, J. P. (2000). Thirty categorization results in search of a model. "
+    "Journal of Experimental Psychology: Learning, Memory, and Cognition, 26, 3-27."
+)

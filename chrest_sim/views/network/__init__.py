@@ -1,0 +1,1 @@
+"""CHREST's discrimination network: drawn, replayed, and written for other tools."""

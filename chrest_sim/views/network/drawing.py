@@ -1,0 +1,113 @@
+"""Draws a network after Lane & Gobet's (2005) Fig. 1."""
+
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, FancyBboxPatch, PathPatch
+from matplotlib.path import Path
+
+from chrest_sim.core.participant import Participant
+from chrest_sim.core.runner import Run
+from chrest_sim.theories.chrest.network import Node
+from chrest_sim.views.network.excerpt import Excerpt, excerpt_of
+from chrest_sim.views.network.layout import (
+    BOX_HEIGHT,
+    FONT_SIZE,
+    MARGIN,
+    ROW,
+    Layout,
+    lay_out,
+    text_width,
+)
+from chrest_sim.views.pictures import COLOURS, GREY, figure_of
+
+_NAMING_LINK = [Path.MOVETO, Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4, Path.LINETO]
+
+
+def draw_network(
+    source: Run | Participant,
+    ax: Axes | None = None,
+    *,
+    depth: int | None = None,
+    subtree: int | None = None,
+) -> Axes:
+    """Draw a CHREST participant's network: at its natural size, or scaled to fit ``ax``."""
+    excerpt = excerpt_of(source, depth=depth, subtree=subtree)
+    if ax is None:
+        from matplotlib import pyplot
+
+        return network_figure(excerpt, pyplot.figure()).axes[0]
+    return _draw(ax, excerpt, _layout(excerpt))
+
+
+def network_figure(excerpt: Excerpt, figure: Figure | None = None) -> Figure:
+    figure, layout = figure or Figure(), _layout(excerpt)
+    width, height = _size(excerpt, layout)
+    figure.set_size_inches(width / 72, height / 72)
+    _draw(figure.add_axes((0, 0, 1, 1)), excerpt, layout)
+    return figure
+
+
+def name_colours(excerpt: Excerpt) -> dict[Node, str]:
+    """Colour the verbal nodes, in the order of their text, so that a label keeps its colour."""
+    network = excerpt.network
+    labels = sorted((node for node, depth in network.walk("verbal") if depth), key=network.contents)
+    return {"verbal": GREY, **{node: COLOURS[n % len(COLOURS)] for n, node in enumerate(labels)}}
+
+
+def _layout(excerpt: Excerpt) -> Layout:
+    return lay_out(excerpt, {end for link in excerpt.names() for end in link})
+
+
+def _size(excerpt: Excerpt, layout: Layout) -> tuple[float, float]:
+    width = max(layout.width, text_width(excerpt.note) + 2 * MARGIN)
+    return width, layout.height + (ROW if excerpt.note else 0)
+
+
+def _draw(ax: Axes, excerpt: Excerpt, layout: Layout) -> Axes:
+    width, height = _size(excerpt, layout)
+    ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
+    ax.set_axis_off()
+    scale = ax.get_position().width * figure_of(ax).get_figwidth() * 72 / width
+
+    def write(x: float, y: float, text: str, align: str = "center", colour: str = "black") -> None:
+        ax.text(
+            x,
+            y + 0.32 * FONT_SIZE,
+            text,
+            size=FONT_SIZE * scale,
+            family=["DejaVu Sans Mono", "monospace"],
+            color=colour,
+            ha=align,
+            parse_math=False,
+            usetex=False,
+        )
+
+    colours = name_colours(excerpt)
+    for node, name in excerpt.names():
+        path = Path(layout.naming_link(node, name), _NAMING_LINK)
+        dashed = PathPatch(path, fill=False, color=colours[name], ls=(0, (4, 3)), lw=0.8 * scale)
+        ax.add_artist(dashed)
+    links = [place.link for place in layout.places.values() if place.link]
+    ax.add_collection(LineCollection(links, color="black", lw=0.7 * scale), autolim=False)
+    for place in layout.places.values():
+        middle = (place.left + place.right) / 2
+        if place.is_root:
+            ax.add_artist(Circle((middle, place.y), BOX_HEIGHT / 2, color="black", lw=0, zorder=3))
+            continue
+        box = FancyBboxPatch(
+            (place.left, place.y - BOX_HEIGHT / 2),
+            place.right - place.left,
+            BOX_HEIGHT,
+            "round,pad=0,rounding_size=4",
+            facecolor="white",
+            edgecolor=colours.get(place.node, "black"),
+            lw=(1.5 if place.node in colours else 0.7) * scale,
+            zorder=2.5,
+        )
+        ax.add_artist(box)
+        write(middle, place.y, place.text)
+        write(*place.test_at, place.test, colour="#333333")
+    if excerpt.note:
+        write(MARGIN, layout.height + ROW / 4, excerpt.note, "left")
+    return ax

@@ -1,0 +1,76 @@
+"""The part of a network that is shown, and a line that says what is not."""
+
+import attrs
+
+from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.limits import MAX_TRIALS
+from chrest_sim.core.participant import Participant
+from chrest_sim.core.runner import Run
+from chrest_sim.theories.chrest.model import ChrestParticipant
+from chrest_sim.theories.chrest.network import Network, Node
+
+MOST_NODES = 400
+
+
+@attrs.frozen(eq=False)
+class Excerpt:
+    """``children`` has a key for each node shown; ``tops`` are the visual and the verbal one."""
+
+    network: Network
+    tops: tuple[Node, Node]
+    children: dict[Node, list[Node]]
+    hidden_below: dict[Node, int]
+    note: str
+
+    def names(self) -> list[tuple[Node, Node]]:
+        """Return the naming links that have both ends shown."""
+        links = ((node, self.network.name(node)) for node in self.children)
+        return [(node, name) for node, name in links if name is not None and name in self.children]
+
+
+def chrest_participant(source: Run | Participant) -> ChrestParticipant:
+    participant = source.participant if isinstance(source, Run) else source
+    if not isinstance(participant, ChrestParticipant):
+        raise InputError("Only CHREST has a network. Give a Run or a participant of Chrest.")
+    return participant
+
+
+def excerpt_of(
+    source: Run | Participant,
+    *,
+    depth: int | None = None,
+    subtree: int | None = None,
+    most: int | None = MOST_NODES,
+) -> Excerpt:
+    """Choose the visual nodes from ``subtree`` down to ``depth``: the top ``most`` of them."""
+    network = chrest_participant(source).memory.network
+    if depth is not None:
+        require_count("depth", depth, 0, MAX_TRIALS)
+    top: Node = "visual" if subtree is None else subtree
+    if top not in network.graph or network.modality(top) != "visual":
+        raise InputError(
+            f"There is no visual node {subtree}. The terminal's tree shows the numbers."
+        )
+    levels = dict(network.walk(top))
+    visual = sorted(
+        (n for n in levels if depth is None or levels[n] <= depth), key=levels.__getitem__
+    )
+    reasons = [f"outside the subtree of node {subtree}"] if subtree is not None else []
+    if len(visual) < len(levels):
+        reasons.append(f"below depth {depth}")
+    if most is not None and len(visual) > most + 1:
+        visual = visual[: most + 1]
+        reasons.append(f"beyond the {most} nearest the top")
+    verbal = [node for node, _ in network.walk("verbal")]
+    shown = {*visual, *verbal}
+    children = {
+        node: [child for child in network.children(node) if child in shown]
+        for node in (*visual, *verbal)
+    }
+    hidden_below = {
+        node: sum(1 for c in network.children(node) if c not in shown for _ in network.walk(c))
+        for node in children
+    }
+    hidden = len(network) - sum(isinstance(node, int) for node in shown)
+    note = f"{hidden:,} of {len(network):,} nodes are hidden: those {' or '.join(reasons)}."
+    return Excerpt(network, (top, "verbal"), children, hidden_below, note if hidden else "")

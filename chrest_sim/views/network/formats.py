@@ -1,0 +1,57 @@
+"""A network as a tree in the terminal, and as GraphML and DOT for other tools."""
+
+from pathlib import Path
+
+import networkx as nx
+
+from chrest_sim.core.participant import Branch
+from chrest_sim.theories.chrest.description import LEGEND, label
+from chrest_sim.theories.chrest.patterns import as_chunk, as_text
+from chrest_sim.views.network.excerpt import Excerpt
+from chrest_sim.views.state import tree_lines
+
+
+def as_tree(excerpt: Excerpt) -> list[str]:
+    network = excerpt.network
+    branches = []
+    for top in excerpt.tops:
+        for node, depth in network.walk(top):
+            if node in excerpt.children:
+                hidden = excerpt.hidden_below[node]
+                more = f"  (+{hidden} below)" if hidden else ""
+                branches.append(Branch(depth, label(network, node) + more))
+    return [LEGEND, *tree_lines(branches), *filter(None, [excerpt.note])]
+
+
+def write_graphml(excerpt: Excerpt, path: Path) -> None:
+    network = excerpt.network
+    graph: nx.DiGraph[int | str] = nx.DiGraph()
+    if excerpt.note:
+        graph.graph["note"] = excerpt.note
+    for node in excerpt.children:
+        contents, image = as_text(network.contents(node)), as_text(network.image(node))
+        graph.add_node(node, modality=network.modality(node), contents=contents, image=image)
+    for node, children in excerpt.children.items():
+        for child in children:
+            graph.add_edge(node, child, kind="test", test=as_text(network.test(child)))
+    graph.add_edges_from(excerpt.names(), kind="name")
+    nx.write_graphml(graph, path, named_key_ids=True)
+
+
+def as_dot(excerpt: Excerpt) -> str:
+    network = excerpt.network
+    lines = ["rankdir=LR", "node [shape=box, style=rounded]", f"label={_quoted(excerpt.note)}"]
+    for node, children in excerpt.children.items():
+        if isinstance(node, str):
+            lines.append(f'{node} [shape=point, style=filled, width=0.2, label=""]')
+        else:
+            lines.append(f"{node} [label={_quoted(as_chunk(network.image(node)))}]")
+        lines += (f"{node} -> {c} [label={_quoted(as_text(network.test(c)))}]" for c in children)
+    lines += (f"{node} -> {name} [style=dashed]" for node, name in excerpt.names())
+    return "digraph network {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _quoted(text: str) -> str:
+    # Graphviz reads both backslash escapes and HTML entities inside a quoted label.
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+    return f'"{escaped}"'

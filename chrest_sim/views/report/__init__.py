@@ -1,0 +1,1 @@
+"""A search's figures, and the page that gathers them."""

@@ -1,0 +1,239 @@
+"""One offline page that tells what a search found."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from pathlib import Path
+
+import attrs
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.optimiser.predictive import predictive_among
+from chrest_sim.studies.files import as_csv, output_path, write_csv, writing
+from chrest_sim.studies.record import Record, read_record
+from chrest_sim.studies.results import Results
+from chrest_sim.theories.chrest.model import ChrestParticipant
+from chrest_sim.views import pictures, summary
+from chrest_sim.views.formatting import Section
+from chrest_sim.views.network.drawing import network_figure
+from chrest_sim.views.network.excerpt import excerpt_of
+from chrest_sim.views.pages import data_address, render
+from chrest_sim.views.predictions import settings
+from chrest_sim.views.report.fit_figures import plot_fits, plot_predictions, plot_trade_off
+from chrest_sim.views.report.methods import methods
+from chrest_sim.views.report.plotting import PANEL, WIDE, figure_data
+from chrest_sim.views.report.search_figures import (
+    correlations_size,
+    plot_convergence,
+    plot_correlations,
+    plot_parameter,
+)
+
+MOST_TRADE_OFFS = 12
+MOST_PARAMETERS = 15
+
+
+@attrs.frozen(eq=False)
+class Plate:
+    """A figure on the page, with its data if it has any."""
+
+    description: str
+    figure: Figure
+    data: pd.DataFrame | None = None
+    caption: str = ""
+
+    @property
+    def file_name(self) -> str:
+        return re.sub(r"\W+", "-", self.description).strip("-").lower()[:100]
+
+    def picture_address(self) -> str:
+        return pictures.as_address(self.figure)
+
+    def data_address(self) -> str:
+        return "" if self.data is None else data_address("text/csv", as_csv(self.data).encode())
+
+
+@attrs.frozen
+class Chapter:
+    title: str
+    paragraphs: Sequence[str]
+    tables: Sequence[Section] = ()
+    plates: Sequence[Plate] = ()
+
+
+def report(
+    archive: str | Path, output: str | Path | None = None, *, figures: str | Path | None = None
+) -> Path:
+    """Write a search's report, by default beside its archive, and return where.
+
+    ``figures`` names a folder that also gets each figure as PDF, with its data as CSV.
+    """
+    record = read_record(archive)
+    path = output_path(Path(archive).with_suffix(".html") if output is None else output, ".html")
+    results = record.results
+    chapters = [
+        *(_fit_chapters(record, results) if results else ()),
+        *_search_chapters(record),
+        *(_model_chapters(record, results) if results else ()),
+        Chapter("Methods", methods(record)),
+    ]
+    with writing(path) as draft:
+        page = render(
+            "report.html",
+            title=f"Study {record.header.description['name']}",
+            subtitle=(
+                f"{', '.join(record.theories)} · seed {record.header.seed} · "
+                f"{record.generations:,} generations · {len(record.history):,} evaluations"
+            ),
+            notice=_notice(record),
+            chapters=chapters,
+        )
+        draft.write_text(page, "utf-8")
+    if figures is not None:
+        _save_plates([plate for chapter in chapters for plate in chapter.plates], Path(figures))
+    return path
+
+
+def _save_plates(plates: list[Plate], folder: Path) -> None:
+    folder = folder.expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The folder {folder} cannot be made: {error.strerror}.") from None
+    for number, plate in enumerate(plates, start=1):
+        path = folder / f"{number:02}-{plate.file_name}.pdf"
+        with writing(path) as draft:
+            pictures.save(plate.figure, draft, ".pdf")
+        if plate.data is not None:
+            write_csv(plate.data, path.with_suffix(".csv"))
+
+
+def _notice(record: Record) -> str:
+    results, notes = record.results, []
+    if record.generations < record.planned_generations:
+        notes.append(
+            f"This search is unfinished: it has done {record.generations:,} of "
+            f"{record.planned_generations:,} generations, so better models may still be found."
+        )
+    if results is None:
+        notes.append("It uses code of its own, so fits on fresh participants come when it ends.")
+    elif results.generations < record.generations:
+        notes.append(f"The fits are those after generation {results.generations:,}.")
+    if results and results.failures:
+        notes.append(f"{results.failures:,} evaluations failed, and are left out.")
+    return " ".join(notes)
+
+
+def _plate(
+    description: str, size: tuple[float, float], plot: Callable[..., Axes], *arguments: object
+) -> Plate:
+    figure = Figure(size, layout="constrained")
+    return Plate(description, figure, figure_data(plot(*arguments, ax=figure.add_subplot())))
+
+
+def _fit_chapters(record: Record, results: Results) -> list[Chapter]:
+    tasks = record.header.tasks
+    # Tasks that score the same data in two ways hardly compete, so one stands for both.
+    by_data: dict[str, str] = {}
+    for name, task in record.header.description["tasks"].items():
+        by_data.setdefault(repr((task["experiment"], task["measure"], task["human"])), name)
+    pairs = list(combinations(by_data.values() if len(by_data) > 1 else tasks, 2))
+    height = 0.8 + 0.2 * (len(record.theories) + 2)
+    return [
+        Chapter(
+            "Which theory wins",
+            [summary.cohorts(results) + " Bars in the figures span ± 2 standard errors."],
+            [summary.verdict(results), summary.best_by_theory(results)],
+            [_plate(f"Fits to {t}", (2.75, height), plot_fits, record, t) for t in tasks],
+        ),
+        Chapter(
+            "People and models",
+            ["Grey bars are the human data. Points are each theory's best model for that task."],
+            plates=[
+                _plate(f"Predictions for {t}", WIDE, plot_predictions, record, t) for t in tasks
+            ],
+        ),
+        Chapter(
+            "Trade-offs",
+            [
+                "In the figures, each line joins a theory's models that none of its others beats "
+                "on both tasks; a single point means that one model is best at both. Noisy "
+                "theories are represented by their finalists, scored on fresh participants."
+                + _first_of(MOST_TRADE_OFFS, len(pairs), "pairs of tasks")
+            ],
+            [summary.winners_everywhere(results), summary.compromises(results)],
+            [
+                _plate(f"Trade-off of {one} and {other}", PANEL, plot_trade_off, record, one, other)
+                for one, other in pairs[:MOST_TRADE_OFFS]
+            ],
+        ),
+    ]
+
+
+def _first_of(most: int, count: int, what: str) -> str:
+    return f" Only {most} of the {count} {what} are drawn." if count > most else ""
+
+
+def _search_chapters(record: Record) -> list[Chapter]:
+    tasks, spaces = record.header.tasks, record.header.spaces
+    found = [
+        variable
+        for theory, space in spaces.items()
+        for variable in predictive_among(theory, space, tasks, *record.correlations[theory])
+    ]
+    plates = [
+        _plate(
+            f"{v.theory} {v.parameter} against {v.task}",
+            PANEL,
+            plot_parameter,
+            record,
+            v.theory,
+            v.parameter,
+            v.task,
+        )
+        for v in sorted(found, key=lambda variable: -variable.correlation)[:MOST_PARAMETERS]
+    ]
+    if record.header.width:
+        plates.append(
+            _plate("All correlations", correlations_size(record), plot_correlations, record)
+        )
+    return [
+        Chapter(
+            "Convergence",
+            [
+                "These are the search's own scores, not results. For a noisy theory they come from "
+                "small cohorts, so they are lucky, and may rise when a model is scored again."
+            ],
+            plates=[
+                _plate(f"Convergence on {t}", PANEL, plot_convergence, record, t) for t in tasks
+            ],
+        ),
+        Chapter(
+            "Predictive variables",
+            [
+                "A search crowds around good models, so these correlations describe the search as "
+                "well as the theories. Each scatter shows an even sample of the evaluations."
+                + _first_of(MOST_PARAMETERS, len(found), "predictive variables")
+            ],
+            [summary.predictive(found)],
+            plates,
+        ),
+    ]
+
+
+def _model_chapters(record: Record, results: Results) -> list[Chapter]:
+    plates = []
+    for theory in record.theories:
+        won = [task.name for task in results.tasks if task.winner == theory]
+        for fitted in (*(results.best(theory, task) for task in won[:1]), results.best(theory)):
+            run = record.participant(fitted)
+            if run is not None and isinstance(run.participant, ChrestParticipant):
+                title = f"Network of {theory} for {fitted.goal}"
+                caption = f"{title}: one participant's, at the end. {settings(run.model)}"
+                plates.append(
+                    Plate(title, network_figure(excerpt_of(run.advance())), None, caption)
+                )
+    return [Chapter("The best models", [], summary.parameters(results), plates)]

@@ -1,0 +1,56 @@
+"""A trial in plain words."""
+
+from chrest_sim.core.clock import in_seconds
+from chrest_sim.core.runner import Run, Trial
+from chrest_sim.studies.trials import in_words
+
+
+def who(run: Run) -> str:
+    condition = f" ({run.condition.name})" if len(run.experiment.conditions) > 1 else ""
+    return (
+        f"{run.model.name} on {run.experiment.name}{condition}, "
+        f"seed {run.seed}, participant {run.number}"
+    )
+
+
+def when(run: Run, trial: Trial | None) -> str:
+    if trial is None:
+        return f"Before trial {run.progress.trials + 1:,} · clock {in_seconds(run.time_ms)}"
+    at_most = "at most " if any(phase.criterion for phase in run.condition.phases) else ""
+    planned = run.condition.trials + run.progress.extra_trials
+    return (
+        f"Trial {trial.number:,} of {at_most}{planned:,} · {trial.phase}, block {trial.block} · "
+        f"clock {in_seconds(trial.start_ms)}"
+    )
+
+
+def events(run: Run, trial: Trial) -> list[tuple[str, str]]:
+    """Return what was shown, answered, fed back and learnt, each with its heading."""
+    attributes, features = run.condition.design.attributes, trial.stimulus.features
+    names = [f"{attribute.name}=" for attribute in attributes] or [""] * len(features)
+    parts = " ".join(f"{name}{feature}" for name, feature in zip(names, features, strict=True))
+    feedback = "none" if trial.learnt is None else str(in_words(trial.answer))
+    return [
+        ("Stimulus", f"{trial.stimulus.name}: {parts}"),
+        ("Response", _response(run, trial)),
+        ("Feedback", feedback),
+        ("Learnt", trial.learnt or "nothing: there was no feedback"),
+    ]
+
+
+def _response(run: Run, trial: Trial) -> str:
+    if trial.response is None:
+        return "none asked for"
+    chances = trial.response.probabilities
+    how = ""
+    if trial.late:
+        how = " (too slow, so a guess)"
+    elif len(chances) > 1 and min(chances) == max(chances):
+        how = " (a guess)"
+    elif chances and max(chances) < 1:
+        pairs = zip(run.condition.design.categories, chances, strict=True)
+        how = f" ({', '.join(f'P({name}) = {chance:.2f}' for name, chance in pairs)})"
+    verdict = {True: ", right", False: ", wrong", None: ""}[trial.correct]
+    return (
+        f"{in_words(trial.given) or 'nothing'}{how} after {trial.response.time_ms:,.0f} ms{verdict}"
+    )
