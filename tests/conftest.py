@@ -1,10 +1,14 @@
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
-from chrest_sim import optimise
+from chrest_sim import optimise, report
+from chrest_sim.cli import main
 
+os.environ["MPLBACKEND"] = "agg"
 pytest.register_assert_rewrite("chrest_sim.testing")
 
 SHARED = Path(os.environ.get("CHREST_SIM_SHARED", Path(__file__).parents[2] / "shared")).resolve()
@@ -29,3 +33,49 @@ def default_run(tmp_path_factory):
     archive = tmp_path_factory.mktemp("default") / "five-four.sqlite"
     optimise(archive=archive)
     return archive
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs a command; gives its exit status, standard output and standard error."""
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def command(*words):
+        monkeypatch.setattr(sys, "argv", ["chrest-sim", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return (stop.value.code, *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture(scope="session")
+def default_report(default_run):
+    return report(default_run)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+    if program is None:
+        pytest.skip("Chromium is not installed")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file, and afterwards holds it to no error and no request for anything else."""
+    page, trouble, opened = browser.new_page(viewport={"width": 1280, "height": 800}), [], []
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", trouble.append)
+    page.on("request", lambda r: r.url.startswith(("data:", *opened)) or trouble.append(r.url))
+
+    def open_page(path):
+        opened.append(Path(path).resolve().as_uri())
+        page.goto(opened[-1])
+        return page
+
+    yield open_page
+    page.close()
+    assert trouble == []

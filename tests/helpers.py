@@ -1,11 +1,13 @@
 """Small theories, experiments and studies that several test files use."""
 
 import math
+import random
 
 import attrs
 
 from chrest_sim import (
     Attribute,
+    Chrest,
     Condition,
     Design,
     Experiment,
@@ -15,6 +17,7 @@ from chrest_sim import (
     Participant,
     Phase,
     Response,
+    Run,
     StateTable,
     Stimulus,
     choice,
@@ -95,3 +98,28 @@ def small_study(**changes):
         "fresh_participants": 200,
     }
     return attrs.evolve(find_study("five-four"), **{**small, **changes})
+
+
+AWKWARD = ["<script>", "[bold]", "$x_1$", 'say "é"', "it's \\N &amp;", "</script>"]
+
+
+def awkward_experiment():
+    """Every name in it could be taken for markup of some kind."""
+    script, bold, maths, quoted, escapes, closing = AWKWARD
+    design = Design(
+        attributes=[Attribute(maths, (script, closing)), Attribute(bold, (quoted, escapes))],
+        stimuli=[Stimulus(maths, (script, quoted)), Stimulus(bold, (closing, escapes))],
+        categories=(script, maths),
+    )
+    items = [Item(maths, script), Item(bold, maths)]
+    phases = [Phase(closing, items, blocks=15), Phase(bold, items, kind="test")]
+    return Experiment(script, [Condition(quoted, design, phases)])
+
+
+def large_run(attributes, stimuli, blocks):
+    """A CHREST participant about to learn random binary stimuli in three categories."""
+    rng = random.Random(1)
+    patterns = [f"{n:0{attributes}b}" for n in rng.sample(range(2**attributes), stimuli)]
+    items = [Item(pattern, rng.choice("ABC")) for pattern in patterns]
+    design = binary_design(*patterns, categories="ABC")
+    return Run(Chrest(), experiment_of(design, Phase("p", items, blocks=blocks)))

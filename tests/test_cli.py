@@ -9,26 +9,12 @@ import pytest
 from helpers import small_study
 
 from chrest_sim import optimise
-from chrest_sim.cli import main
 from chrest_sim.views import summary
 from chrest_sim.views.formatting import estimate
 from chrest_sim.views.terminal import print_sections
 
 COMMAND = [sys.executable, "-m", "chrest_sim"]
 SMALL = ["--population", "6", "--generations", "40"]
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    monkeypatch.setenv("COLUMNS", "80")
-
-    def command(*words):
-        monkeypatch.setattr(sys, "argv", ["chrest-sim", *map(str, words)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return (stop.value.code, *capsys.readouterr())
-
-    return command
 
 
 @pytest.fixture(scope="module")
@@ -142,6 +128,16 @@ def test_list(run):
         ("optimise --archive notes.txt", "not a chrest-sim archive"),
         ("optimise --archive .", "folder"),
         ("optimise --archive nowhere/a.sqlite", "folder exists"),
+        ("simulate chrest --step --json", "one participant"),
+        ("simulate chrest --trials a.txt", ".csv"),
+        ("simulate chrest --trials a.csv --participants 20000", "at most 6,250 participants"),
+        ("network -o a.jpg", ".svg, .pdf, .png"),
+        ("network -o nowhere/a.svg", "no folder"),
+        ("network --after 161", "from 0 to 160"),
+        ("network --subtree 999 -o a.html", "no visual node 999"),
+        ("network --depth -1", "depth cannot be -1"),
+        ("network --depth 1 -o a.json", "whole participant"),
+        ("report notes.txt", "not a chrest-sim archive"),
         ("export notes.txt -o a.csv", "not a chrest-sim archive"),
         ("export absent.sqlite -o a.csv", "no file absent.sqlite"),
         ("export notes.txt -o a.xlsx", ".csv"),

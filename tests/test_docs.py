@@ -4,14 +4,12 @@ import re
 import runpy
 import shlex
 import shutil
-import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
 import chrest_sim
-from chrest_sim.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,7 +19,7 @@ BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )
-def test_a_pages_examples_run(page, default_run, monkeypatch, capsys):
+def test_a_pages_examples_run(page, default_run, run, capsys):
     shutil.copy(default_run, "five-four.sqlite")
     names = {"__name__": "__main__"}
     for language, code in BLOCK.findall(page.read_text("utf-8")):
@@ -33,10 +31,7 @@ def test_a_pages_examples_run(page, default_run, monkeypatch, capsys):
                 assert promised in printed
             continue
         for line in re.findall(r"^\$ (.*)", code, re.MULTILINE):
-            monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True))
-            with pytest.raises(SystemExit) as stop:
-                main()
-            assert stop.value.code == 0, line
+            assert run(*shlex.split(line, comments=True)[1:])[0] == 0, line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -46,6 +41,7 @@ def test_a_pages_links_lead_somewhere(page):
 
 
 EXAMPLES = {
+    "draw_network.py": "carries on from trial 60",
     "optimise_five_four.py": "sse-avg   context",
     "own_study.py": "context wins with sensitivity 4.00",
     "step_through.py": "as a visual primitive",

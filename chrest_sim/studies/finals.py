@@ -4,8 +4,6 @@ The best of thousands of noisy scores is a lucky one, and so, a little, is the b
 finalists. Only a cohort that had no part in any choice gives a fair figure.
 """
 
-import math
-
 import attrs
 import numpy as np
 
@@ -24,8 +22,6 @@ from chrest_sim.tasks.task import Task
 FINALISTS_PER_GOAL = 8
 FINALISTS_FROM_POPULATION = 50
 SETTLING_PARTICIPANTS = 2_000
-# Searches that reach the same optimum still differ in its last digits.
-SAME_FIT = 1e-4
 
 
 @attrs.frozen(eq=False)
@@ -142,11 +138,7 @@ def _task_result(task: Task, index: int, finals: dict[str, _TheoryFinal]) -> Tas
     winner = min(finals, key=lambda theory: finals[theory].picked_fitness[index])
     fits = {theory: final.models[index].fits[task.name] for theory, final in finals.items()}
     best = fits.pop(winner)
-    level = [
-        theory
-        for theory, fit in fits.items()
-        if fit.fitness - best.fitness <= 2 * math.hypot(fit.se, best.se) + SAME_FIT * best.fitness
-    ]
+    level = [theory for theory, fit in fits.items() if fit.is_level_with(best)]
     return TaskResult(
         task.name, task.unit, task.chance_fitness(), task.constant_fitness(), winner, tuple(level)
     )

@@ -75,12 +75,18 @@ class Record:
     def fair_scores(self, theory: str) -> Floats:
         """Return [model, task] for models whose scores owe nothing to the search's luck.
 
-        Those are all of an exact theory's, and the finalists' of a noisy one.
+        Those are the best models, all else of an exact theory, and the finalists of a noisy one.
         """
         results = self.fresh_results()
+        best = [
+            [fit.fitness for fit in model.fits.values()]
+            for model in results.models
+            if model.theory == theory
+        ]
         if results.best(theory).exact:
-            return self.succeeded(theory).fitness
-        return np.array([f.fitness for f in results.finalists if f.theory == theory and f.fitness])
+            return np.vstack([best, self.succeeded(theory).fitness])
+        finalists = [f.fitness for f in results.finalists if f.theory == theory and f.fitness]
+        return np.array([*best, *finalists])
 
     def participant(self, fitted: FittedModel) -> Run | None:
         """Return a new participant of a fitted model, unless its theory is the user's own."""

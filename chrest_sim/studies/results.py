@@ -13,6 +13,9 @@ from chrest_sim.optimiser.problem import COMPROMISE
 if TYPE_CHECKING:
     import pandas as pd
 
+# Searches that reach the same optimum still differ in its last digits.
+SAME_FIT = 1e-4
+
 
 @attrs.frozen
 class Fit:
@@ -22,6 +25,11 @@ class Fit:
     se: float
     predictions: tuple[float, ...] = attrs.field(repr=False)
     prediction_se: tuple[float, ...] = attrs.field(repr=False)
+
+    def is_level_with(self, better: "Fit") -> bool:
+        """Whether this is within two standard errors of a better fit."""
+        allowance = 2 * math.hypot(self.se, better.se) + SAME_FIT * abs(better.fitness)
+        return self.fitness - better.fitness <= allowance
 
 
 @attrs.frozen
@@ -69,7 +77,7 @@ class TaskResult:
 class Lead:
     """How far a task's winner is ahead. The two theories' errors are taken as independent."""
 
-    runner_up: str
+    runners_up: tuple[str, ...]
     margin: float
     se: float
 
@@ -119,8 +127,9 @@ class Results(Displayable):
         }
         if not others:
             return None
-        theory, fit = min(others.items(), key=lambda other: other[1].fitness)
-        return Lead(theory, fit.fitness - best.fitness, math.hypot(fit.se, best.se))
+        second = min(others.values(), key=lambda fit: fit.fitness)
+        level = tuple(theory for theory, fit in others.items() if fit.is_level_with(second))
+        return Lead(level, second.fitness - best.fitness, math.hypot(second.se, best.se))
 
     def table(self) -> "pd.DataFrame":
         """Return a row for each fitted model and each task that it was scored on."""

@@ -18,9 +18,9 @@ PLAIN_LINES = 10
 
 
 @contextmanager
-def progress_display() -> Iterator[Observer]:
+def progress_display(console: Console | None = None) -> Iterator[Observer]:
     """Give an observer for ``optimise`` that shows its progress."""
-    console = terminal(stderr=True)
+    console = console or terminal(stderr=True)
     with ExitStack() as stack:
         display = _LiveDisplay(console, stack) if console.is_interactive else _PlainDisplay(console)
         try:
@@ -107,7 +107,7 @@ class _LiveDisplay(_Display):
             self._stack.enter_context(
                 Live(
                     console=self.console,
-                    get_renderable=self._render,
+                    get_renderable=self.render,
                     transient=True,
                     redirect_stdout=False,
                 )
@@ -117,7 +117,7 @@ class _LiveDisplay(_Display):
         self._standing = standing
         self._bar.update(self._task, completed=standing.generation)
 
-    def _render(self) -> RenderableType:
+    def render(self) -> RenderableType:
         if (standing := self._standing) is None:
             return self._bar
         table = blank_table()

@@ -68,10 +68,10 @@ def _by_task(results: Results, title: str, note: str, columns: list[Column]) -> 
 
 def winners_everywhere(results: Results) -> Section:
     winners = [results.winner(task.name) for task in results.tasks]
-    return _by_task(
-        results,
+    return Section(
         "Each task's winner, on every task",
         "Winning one task says little of the rest.",
+        [_task_names(results)],
         [(f"{model.theory} for\n{model.goal}", _fits(model, results.tasks)) for model in winners],
     )
 
@@ -131,7 +131,7 @@ def verdict(results: Results) -> Section:
     tasks = results.tasks
     leads = [results.lead(task.name) for task in tasks]
     margins: list[Column] = [
-        ("runner-up", [lead.runner_up if lead else "" for lead in leads]),
+        ("runner-up", [" = ".join(lead.runners_up) if lead else "" for lead in leads]),
         ("behind by", [estimate(lead.margin, lead.se) if lead else "" for lead in leads]),
     ]
     return Section(

@@ -46,7 +46,7 @@ def working_state(memory: Memory, latest: LatestTrial) -> StateTable:
             "root" if node == modality else f"#{node} {as_chunk(network.image(node))}"
             for node in memory.short_term[modality]
         )
-        rows.append((f"{modality} STM", "  ".join(held)))
+        rows.append((f"{modality} STM", " | ".join(held)))
     rows.append(("busy until", in_seconds(memory.busy_until)))
     return StateTable("Path and short-term memories (latest first)", ("", ""), rows)
 

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from chrest_sim.core.types import Floats
 from chrest_sim.views.pictures import GREY, axes, literal
 from chrest_sim.views.report.plotting import (
     PANEL,
@@ -13,12 +14,15 @@ from chrest_sim.views.report.plotting import (
     finish,
     logarithmic,
     record_of,
+    spread,
     style_of,
     task_label,
 )
 
 MOST_FRONT_POINTS = 200
+MOST_MARKERS = 10
 MOST_NAMED_CELLS = 40
+OF_INTEREST = 1.25
 
 
 def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
@@ -80,7 +84,8 @@ def plot_predictions(source: Source, task: str, ax: Axes | None = None) -> Axes:
 def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None = None) -> Axes:
     """Plot each theory's models that none of its others beats on both of two tasks.
 
-    A noisy theory is represented by its finalists, as scored on the picking cohort.
+    A noisy theory is represented by its finalists, as scored on the picking cohort. Models much
+    worse than the best constant are left out, unless the theory has no others.
     """
     record = record_of(source)
     results, ax = record.fresh_results(), axes(ax, PANEL)
@@ -89,20 +94,13 @@ def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None =
     legend: dict[str, object] = {}
     tables = []
     for theory in record.theories:
-        scores = record.fair_scores(theory)[:, pair]
-        front = np.unique(scores[moocore.is_nondominated(scores)], axis=0)
-        # An end of a front can buy a last digit on one task at any price on the other.
-        best = front.min(axis=0)
-        first = np.flatnonzero(front[:, 0] <= best[0] * 1.001)[-1]
-        last = np.flatnonzero(front[:, 1] <= best[1] * 1.001)[0]
-        front = front[min(first, last) : max(first, last) + 1] if first < last else front[[last]]
-        front = front[np.unique(np.linspace(0, len(front) - 1, MOST_FRONT_POINTS).astype(int))]
+        front = _front(record.fair_scores(theory)[:, pair], constants)
         (legend[theory],) = ax.plot(
             *front.T,
             drawstyle="steps-post",
             lw=1,
             ms=4,
-            markevery=0.05 if len(front) > 1 else 1,
+            markevery=spread(len(front), MOST_MARKERS),
             **style_of(record, theory),
         )
         tables.append(pd.DataFrame({"theory": theory, "x": front[:, 0], "y": front[:, 1]}))
@@ -114,3 +112,11 @@ def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None =
     data.columns = pd.Index(["theory", *(record.header.tasks[index] for index in pair)])
     xlabel, ylabel = (task_label(record, index) for index in pair)
     return finish(ax, data, legend, xlabel=xlabel, ylabel=ylabel)
+
+
+def _front(scores: Floats, constants: Floats) -> Floats:
+    front = np.unique(scores[moocore.is_nondominated(scores)], axis=0)
+    # An end of a front can buy a last digit on one task at any price on the other.
+    useful = (front <= OF_INTEREST * constants).all(axis=1)
+    front = front[useful] if useful.any() else front
+    return front[spread(len(front), MOST_FRONT_POINTS)]

@@ -9,6 +9,7 @@ import attrs
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.optimiser.predictive import predictive_among
@@ -130,8 +131,11 @@ def _notice(record: Record) -> str:
 def _plate(
     description: str, size: tuple[float, float], plot: Callable[..., Axes], *arguments: object
 ) -> Plate:
-    figure = Figure(size, layout="constrained")
-    return Plate(description, figure, figure_data(plot(*arguments, ax=figure.add_subplot())))
+    figure = Figure(size)
+    data = figure_data(plot(*arguments, ax=figure.add_subplot()))
+    # Laid out once here: a figure that keeps a layout engine is drawn twice whenever it is saved.
+    TightLayoutEngine(pad=0.5).execute(figure)
+    return Plate(description, figure, data)
 
 
 def _fit_chapters(record: Record, results: Results) -> list[Chapter]:
@@ -161,7 +165,8 @@ def _fit_chapters(record: Record, results: Results) -> list[Chapter]:
             [
                 "In the figures, each line joins a theory's models that none of its others beats "
                 "on both tasks; a single point means that one model is best at both. Noisy "
-                "theories are represented by their finalists, scored on fresh participants."
+                "theories are represented by their finalists, scored on fresh participants. Models "
+                "over a quarter worse than the best constant are left out where there are others."
                 + _first_of(MOST_TRADE_OFFS, len(pairs), "pairs of tasks")
             ],
             [summary.winners_everywhere(results), summary.compromises(results)],
@@ -204,8 +209,9 @@ def _search_chapters(record: Record) -> list[Chapter]:
         Chapter(
             "Convergence",
             [
-                "These are the search's own scores, not results. For a noisy theory they come from "
-                "small cohorts, so they are lucky, and may rise when a model is scored again."
+                "These are the search's own scores, not results. For a noisy theory they are the "
+                "luckiest of many small cohorts, and flatter it. Scores that rise as well as fall "
+                "are drawn as a running median over a twentieth of the run."
             ],
             plates=[
                 _plate(f"Convergence on {t}", PANEL, plot_convergence, record, t) for t in tasks

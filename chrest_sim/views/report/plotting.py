@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.studies.files import output_path, write_csv, writing
@@ -24,6 +24,11 @@ _data: WeakKeyDictionary[Axes, pd.DataFrame] = WeakKeyDictionary()
 
 def record_of(source: Source) -> Record:
     return source if isinstance(source, Record) else read_record(source)
+
+
+def spread(count: int, most: int) -> list[int]:
+    """Return at most ``most`` evenly spread positions, the first and last among them."""
+    return sorted({int(each) for each in np.linspace(0, count - 1, min(count, most))})
 
 
 def style_of(record: Record, theory: str) -> dict[str, Any]:
@@ -49,7 +54,7 @@ def logarithmic(ax: Axes, axis: str, values: Any) -> None:
         scale.set_major_locator(
             LogLocator(subs=(1,) if values.max() > 500 * values.min() else (1, 3))
         )
-        scale.set_minor_formatter(NullFormatter())
+        scale.set_minor_locator(NullLocator())
     elif axis == "x":
         ax.locator_params(axis="x", nbins=4)
     scale.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))

@@ -15,47 +15,49 @@ from chrest_sim.views.report.plotting import (
     finish,
     logarithmic,
     record_of,
+    spread,
     style_of,
     task_label,
 )
 
-MOST_GENERATIONS = 300
+MOST_GENERATIONS = 250
 MOST_POINTS = 1_500
 MOST_WRITTEN_CELLS = 600
 
 
-def _spread(count: int, most: int) -> list[int]:
-    """Return at most ``most`` evenly spread positions, the first and last among them."""
-    return sorted({int(each) for each in np.linspace(0, count - 1, min(count, most))})
-
-
 def plot_convergence(source: Source, task: str, ax: Axes | None = None) -> Axes:
-    """Plot each theory's best search score on a task against the generation."""
+    """Plot each theory's best search score on a task against the generation.
+
+    A score that rises as well as falls is drawn as its running median over a twentieth of the run.
+    """
     record = record_of(source)
     index, ax = record.task_index(task), axes(ax, PANEL)
     name = record.header.tasks[index]
-    standings = [record.standings[each] for each in _spread(record.generations, MOST_GENERATIONS)]
-    data = pd.DataFrame(
-        [
-            (theory, standing.generation, standing.best[theory].get(name, np.nan))
-            for theory in record.theories
-            for standing in standings
-        ],
-        columns=["theory", "generation", "search_fitness"],
-    )
     legend: dict[str, object] = {}
+    tables = []
     for number, theory in enumerate(record.theories):
-        rows = data[data["theory"] == theory]
+        scores = pd.Series([each.best[theory].get(name, np.nan) for each in record.standings])
+        window = 1 if scores.is_monotonic_decreasing else max(len(scores) // 20, 1)
+        rows = pd.DataFrame(
+            {
+                "theory": theory,
+                "generation": scores.index + 1,
+                "search_fitness": scores,
+                "drawn": scores.rolling(window, min_periods=1).median(),
+            }
+        ).iloc[spread(len(scores), MOST_GENERATIONS)]
+        tables.append(rows)
         every = max(len(rows) // 5, 1)
         (legend[theory],) = ax.plot(
             rows["generation"],
-            rows["search_fitness"],
+            rows["drawn"],
             lw=1,
             ms=4,
             markevery=(every * number // len(record.theories), every),
             **style_of(record, theory),
         )
-    logarithmic(ax, "y", data["search_fitness"].dropna())
+    data = pd.concat(tables, ignore_index=True)
+    logarithmic(ax, "y", data["drawn"].dropna())
     ax.locator_params(axis="x", integer=True, nbins=5)
     title = task_label(record, index)
     return finish(ax, data, legend, title=title, xlabel="generation", ylabel="best search score")
@@ -76,7 +78,7 @@ def plot_parameter(
     )
     gene, ax = genes[column], axes(ax, PANEL)
     best, correlation = (each[column, index] for each in record.correlations[theory])
-    rows = sorted({*_spread(len(models), MOST_POINTS), int(models.fitness[:, index].argmin())})
+    rows = sorted({*spread(len(models), MOST_POINTS), int(models.fitness[:, index].argmin())})
     values, scores = models.points[rows, column], models.fitness[rows, index]
     colour = style_of(record, theory)["color"]
     ax.scatter(values, scores, s=5, color=colour, alpha=0.5, lw=0, rasterized=True)
