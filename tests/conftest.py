@@ -14,6 +14,14 @@ pytest.register_assert_rewrite("chrest_sim.testing")
 SHARED = Path(os.environ.get("CHREST_SIM_SHARED", Path(__file__).parents[2] / "shared")).resolve()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep tests that share a search in one process, so that it is run once."""
+    for item in items:
+        group = "default_run" if "default_run" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture
 def reference():
     folder = SHARED / "reference"

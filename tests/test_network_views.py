@@ -57,13 +57,13 @@ def assert_nothing_overlaps(ax):
         (lambda: learnt(0), 0),
         (lambda: learnt(9), 5),
         (lambda: learnt(learning_probability=0.25), 20),
-        (lambda: large_run(9, 130, 12).advance(), 300),
+        (lambda: large_run(9, 175, 12).advance(), 300),
     ],
 )
 def test_no_label_overlaps_another_or_a_naming_link(make, nodes):
     run = make()
     ax = network_figure(excerpt_of(run)).axes[0]
-    assert len(ax.texts) / 2 == len(run.participant.graph) - 2 == pytest.approx(nodes, rel=0.25)
+    assert len(ax.texts) / 2 - 1 == len(run.participant.graph) - 2 == pytest.approx(nodes, rel=0.25)
     assert_nothing_overlaps(ax)
 
 

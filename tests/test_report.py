@@ -160,7 +160,7 @@ def test_names_appear_as_typed_in_the_page_and_its_figures(visit, run):
     experiment = awkward_experiment()
     tasks = [
         Task(
-            f"{maths} {script}",
+            f"{maths} {script} {bold}",
             experiment,
             ChoiceProportion(bold, maths),
             {maths: 0.2, bold: 0.9},

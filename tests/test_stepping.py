@@ -2,6 +2,7 @@ import io
 import json
 import os
 import select
+import subprocess
 import sys
 from pathlib import Path
 
@@ -89,8 +90,8 @@ def test_each_new_node_is_marked_and_in_view_at_80_by_24():
 
 
 def test_a_long_tree_scrolls():
-    assert "verbal root" not in screen_after(["e", "KEY_PGUP", "KEY_PGUP"])
-    assert "verbal root" in screen_after(["e", *["KEY_PGDOWN"] * 4])
+    assert "verbal root" not in screen_after(["e", "pageup", "pageup"])
+    assert "verbal root" in screen_after(["e", *["pagedown"] * 4])
 
 
 def test_a_trees_guides_join_parents_to_children():
@@ -102,8 +103,6 @@ def test_a_trees_guides_join_parents_to_children():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_keys_work_in_a_terminal():
-    import subprocess
-
     ours, theirs = os.openpty()
     words = [sys.executable, "-m", "chrest_sim", "simulate", "perceptron", "--step"]
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "80", "LINES": "24"}

@@ -32,6 +32,11 @@ class Fit:
         return self.fitness - better.fitness <= allowance
 
 
+def _as_models_hold_them(values: dict[str, Any]) -> dict[str, Any]:
+    """JSON gives weights back as lists."""
+    return {name: tuple(each) if isinstance(each, list) else each for name, each in values.items()}
+
+
 @attrs.frozen
 class FittedModel:
     """A theory's best model for a goal (a task, or the compromise), and its fit to every task.
@@ -42,7 +47,7 @@ class FittedModel:
 
     theory: str
     goal: str
-    parameters: dict[str, Any]
+    parameters: dict[str, Any] = attrs.field(converter=_as_models_hold_them)
     fits: dict[str, Fit] = attrs.field(repr=False)
     search_fitness: float
     evaluation: int
@@ -52,7 +57,7 @@ class FittedModel:
     def settings(self) -> str:
         """Return the parameters in full, each as ``--set`` takes it."""
         return " ".join(
-            f"{name}={','.join(map(str, value)) if isinstance(value, list) else value}"
+            f"{name}={','.join(map(str, value)) if isinstance(value, tuple) else value}"
             for name, value in self.parameters.items()
             if value is not None
         )

@@ -127,4 +127,5 @@ class _LiveDisplay(_Display):
         for task, (theory, score) in standing.leaders().items():
             table.add_row(task, number(score), theory)
         front = Text(f"Share of the front: {_shares(standing)}")
-        return Group(self._bar, Text(), table, Text(), front)
+        caution = Text("Search scores can be lucky. Results are scored afresh.", style="dim")
+        return Group(self._bar, Text(), table, Text(), front, caution)

@@ -1,6 +1,7 @@
 """One participant a trial at a time: by keys in a terminal, and as a protocol elsewhere."""
 
 import sys
+import time
 from collections.abc import Callable
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -17,6 +18,8 @@ from chrest_sim.views.terminal import heading, terminal
 
 KEYS = "space/→ next · ← back · b block · e end · r restart · ↑↓ scroll · q quit"
 SIDE_BY_SIDE = 130
+POLL_SECONDS = 0.02
+ENTER, BACKSPACE = "c-m", "c-h"
 Lines = list[list[Segment]]
 
 
@@ -67,13 +70,13 @@ class Screen:
     def press(self, key: str) -> None:
         stepper = self.stepper
         moves = {
-            **dict.fromkeys((" ", "n", "KEY_RIGHT", "KEY_ENTER"), stepper.next),
-            **dict.fromkeys(("p", "KEY_LEFT", "KEY_BACKSPACE"), stepper.back),
-            **dict.fromkeys(("e", "KEY_END"), stepper.end),
-            **dict.fromkeys(("r", "KEY_HOME"), stepper.restart),
+            **dict.fromkeys((" ", "n", "right", ENTER), stepper.next),
+            **dict.fromkeys(("p", "left", BACKSPACE), stepper.back),
+            **dict.fromkeys(("e", "end"), stepper.end),
+            **dict.fromkeys(("r", "home"), stepper.restart),
             "b": stepper.block,
         }
-        scrolls = {"KEY_UP": -1, "KEY_DOWN": 1, "KEY_PGUP": -self._page, "KEY_PGDOWN": self._page}
+        scrolls = {"up": -1, "down": 1, "pageup": -self._page, "pagedown": self._page}
         if key in moves:
             moves[key]()
             self._top = None
@@ -104,7 +107,7 @@ class Screen:
             title, state = lines(_title(last), width), lines(part_in_terminal(last), width)
             body += self._window(title, state, room - len(body))
         screen += body + [[]] * (room - len(body))
-        yield SegmentLines(screen, new_lines=True)
+        yield SegmentLines(screen[: height - 1], new_lines=True)
         yield Text(KEYS, style="dim", no_wrap=True, end="")
 
     def _window(self, title: Lines, lines: Lines, room: int) -> Lines:
@@ -152,20 +155,21 @@ def step_through(start: Callable[[], Run]) -> None:
 
 
 def _follow_keys(console: Console, screen: Screen) -> None:
-    import blessed
+    from prompt_toolkit.input import create_input
 
-    keyboard, drawn_at = blessed.Terminal(), None
-    with keyboard.cbreak(), console.screen() as display:
-        while True:
+    keyboard, drawn_at = create_input(), None
+    with keyboard.raw_mode(), console.screen() as display:
+        while not keyboard.closed:
             if drawn_at != console.size:
                 drawn_at = console.size
                 display.update(screen)
-            # Waking now and then lets a resized window be redrawn.
-            if key := keyboard.inkey(timeout=0.25):
-                name = (key.name or "") if key.is_sequence else key.lower()
-                if name in ("q", "KEY_ESCAPE"):
+            time.sleep(POLL_SECONDS)
+            # A lone Esc is held back until nothing follows it, as it could begin an arrow key.
+            for press in keyboard.read_keys() or keyboard.flush_keys():
+                key = press.key.lower()
+                if key in ("q", "escape", "c-c", "c-d"):
                     return
-                screen.press(name)
+                screen.press(key)
                 drawn_at = None
 
 

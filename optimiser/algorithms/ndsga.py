@@ -103,8 +103,12 @@ class ElitistSearch(Evolution):
         return models[order[: self.settings.population]]
 
     def best_so_far(self, theory: str) -> Floats:
-        """The population keeps every best, and its averages are less lucky than single scores."""
-        return np.asarray(self.population[theory].fitness.min(axis=0))
+        """Go by the population, and by its well-tried members once there is one for each goal."""
+        models = self.population[theory]
+        tried = models[models.participants >= self._refine_participants]
+        if theory not in self.problem.exact and len(tried) >= len(self.problem.goals):
+            models = tried
+        return np.asarray(models.fitness.min(axis=0))
 
     def favourites(self, theory: str) -> list[int]:
         champions = self.population[theory].ids[self._champions(self.population[theory])]

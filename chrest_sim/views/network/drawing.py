@@ -108,6 +108,8 @@ def _draw(ax: Axes, excerpt: Excerpt, layout: Layout) -> Axes:
         ax.add_artist(box)
         write(middle, place.y, place.text)
         write(*place.test_at, place.test, colour="#333333")
+    for root in (place for place in layout.places.values() if place.is_root):
+        write(*root.below, str(root.node), colour=GREY)
     if excerpt.note:
         write(MARGIN, layout.height + ROW / 4, excerpt.note, "left")
     return ax

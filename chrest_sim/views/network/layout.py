@@ -19,7 +19,7 @@ CHARACTER = 0.61 * FONT_SIZE  # of a monospaced font
 ROW = 19.0
 BOX_HEIGHT = 14.0
 PADDING = 4.0
-TRUNK = 8.0
+TRUNK = 11.0
 MARGIN = 12.0
 
 Point = tuple[float, float]
@@ -41,6 +41,11 @@ class Place:
     @property
     def is_root(self) -> bool:
         return isinstance(self.node, str)
+
+    @property
+    def below(self) -> Point:
+        """Where a root's modality is written."""
+        return (self.left + self.right) / 2, self.y + BOX_HEIGHT
 
     def moved(self, origin: float, direction: int, down: float) -> "Place":
         def move(point: Point) -> Point:
