@@ -193,9 +193,9 @@ def test_the_replay_plays_pans_zooms_and_explains_a_node(visit):
     page.mouse.wheel(0, -200)
     page.click("#fit")
     assert node.bounding_box() == pytest.approx(before, abs=1)
+    page.locator("#trial").fill("37")
     page.click("#play")
-    page.get_by_text("Trial 2 of 160").wait_for()
-    page.click("#play")
+    page.get_by_text("Trial 40 of 160").wait_for()
     assert page.inner_text("#play") == "Play"
 
 

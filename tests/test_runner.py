@@ -12,6 +12,8 @@ from chrest_sim import (
     Item,
     Perceptron,
     Phase,
+    Response,
+    Rival,
     Run,
     Stimulus,
     five_four,
@@ -131,3 +133,22 @@ def one_trial(model, **design):
 def test_bad_experiments_are_refused(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("chances", "time_ms"), [((0.5, 0.6), 1), ((1.5, -0.5), 1), ((1,), 1), ((1, 0), -1)]
+)
+def test_an_impossible_response_is_refused(chances, time_ms):
+    run = Run(Rote(), five_four())
+    run.participant.respond = lambda *_: Response(probabilities=chances, time_ms=time_ms)
+    with pytest.raises(InputError, match="2 probabilities"):
+        next(run)
+
+
+def test_an_undecorated_variant_is_refused_rather_than_run_as_its_parent():
+    class Variant(Context):
+        pass
+
+    for use in (lambda: simulate(Variant()), lambda: Rival(Variant)):
+        with pytest.raises(InputError, match="Put @theory above"):
+            use()

@@ -80,9 +80,18 @@ class Model(ABC, Displayable):
         return None
 
 
+def require_theory(kind: object) -> None:
+    if not (isinstance(kind, type) and issubclass(kind, Model)):
+        raise InputError(f"{kind!r} is not a theory. Give the class, such as Chrest.")
+    # Undecorated, a variant would run under its parent's name and on its parent's kernel.
+    if "parameters" not in vars(kind):
+        raise InputError(f"{kind.__name__} is not a theory yet. Put @theory above the class.")
+
+
 def require_model(model: object) -> None:
     if not isinstance(model, Model):
         raise InputError(f"{model!r} is not a model. Give a theory with values, such as Chrest().")
+    require_theory(type(model))
 
 
 M = TypeVar("M", bound=Model)

@@ -10,7 +10,7 @@ import attrs
 from chrest_sim.core.clock import Moment
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, SIMULATION_COHORT, Draws, Purpose
-from chrest_sim.core.errors import look_up, require_count
+from chrest_sim.core.errors import InputError, look_up, require_count
 from chrest_sim.core.experiment import Experiment, Phase
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_SEED, MAX_TRIALS
 from chrest_sim.core.model import Model, require_model
@@ -182,6 +182,7 @@ class Run(Iterator[Trial], Displayable):
         if phase.takes_responses:
             now = Moment(start_ms, phase.interval_ms, draws.at(Purpose.RESPOND))
             response = self.participant.respond(stimulus, now)
+            self._check(response)
             if phase.deadline_ms is not None and response.time_ms > phase.deadline_ms:
                 guess = Response.naming(None, self.condition.design, phase.deadline_ms)
                 response, late = guess, True
@@ -204,6 +205,16 @@ class Run(Iterator[Trial], Displayable):
             late=late,
             learnt=learnt,
         )
+
+    def _check(self, response: Response) -> None:
+        """Refuse what cannot be a response. NaN passes, for a search to count as a failure."""
+        chances, categories = response.probabilities, self.condition.design.categories
+        impossible = chances and (abs(sum(chances) - 1) > 1e-6 or min(chances) < 0)
+        if len(chances) != len(categories) or impossible or response.time_ms < 0:
+            raise InputError(
+                f"{self.model!r} gave {response}. Give a time of 0 or more, and "
+                f"{len(categories)} probabilities, one per category, that sum to 1."
+            )
 
     def _choose(self, response: Response, draw: float) -> Answer:
         categories = self.condition.design.categories

@@ -9,7 +9,7 @@ import attrs
 from chrest_sim.core.errors import InputError, counts, require_distinct
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS
-from chrest_sim.core.model import Model
+from chrest_sim.core.model import Model, require_theory
 from chrest_sim.core.parameters import Range
 from chrest_sim.core.space import Gene, Space
 from chrest_sim.core.stimuli import Design
@@ -37,8 +37,7 @@ class Rival:
     ranges: Mapping[str, Range] = attrs.field(factory=dict, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        if not (isinstance(self.theory, type) and issubclass(self.theory, Model)):
-            raise InputError(f"{self.theory!r} is not a theory. Give the class, such as Chrest.")
+        require_theory(self.theory)
 
     def space(self, designs: Iterable[Design]) -> Space:
         """Return what is searched, or refuse designs that the theory cannot do."""
