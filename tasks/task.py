@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, look_up, require_distinct
+from chrest_sim.core.errors import InputError, look_up, require_distinct, require_kind
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.types import Floats
 from chrest_sim.tasks.fitness import Fitness
@@ -18,8 +19,16 @@ Cell = str | tuple[str, str]
 """A cell's name or, where there are several conditions, (condition, cell)."""
 
 
-def _copied(human: Mapping[Any, float]) -> dict[Cell, float]:
-    return dict(human)
+def _human_data(human: Mapping[Any, float]) -> dict[Cell, float]:
+    """Take a dict or a pandas Series. Cells are named by text, so 1 stands for "1"."""
+    if not hasattr(human, "items"):
+        raise InputError("Human data need their cells' names. Give them like {'E1': 0.78}.")
+    cells: list[Cell] = [
+        (str(key[0]), str(key[1])) if isinstance(key, tuple) and len(key) == 2 else str(key)
+        for key, _ in human.items()
+    ]
+    require_distinct(cells, "cells of the human data")
+    return dict(zip(cells, (value for _, value in human.items()), strict=True))
 
 
 @attrs.frozen(slots=False)
@@ -29,14 +38,18 @@ class Task:
     name: str
     experiment: Experiment
     measure: Measure
-    human: Mapping[Cell, float] = attrs.field(converter=_copied, hash=False)
+    human: Mapping[Cell, float] = attrs.field(converter=_human_data, hash=False)
     fitness: Fitness
     source: str = ""
     references: tuple[str, ...] = ()
 
     def __attrs_post_init__(self) -> None:
         try:
-            if not self.human or not all(map(math.isfinite, self.human.values())):
+            require_kind("The experiment", self.experiment, Experiment, "five_four()")
+            require_kind("The measure", self.measure, Measure, "ResponseTime('test')")
+            require_kind("The fitness", self.fitness, Fitness, "SSE()")
+            finite = (isinstance(v, Real) and math.isfinite(v) for v in self.human.values())
+            if not self.human or not all(finite):
                 raise InputError("Give it human data, all of them finite numbers.")
             require_distinct(self.labels, "cells")
             low, high = self.measure.possible

@@ -4,15 +4,26 @@ from contextlib import closing
 from pathlib import Path
 
 import attrs
+import numpy as np
 import pandas as pd
 import pytest
-from helpers import small_study
+from helpers import experiment_of, small_study
 
 from chrest_sim import (
+    SSE,
+    Attribute,
+    ChoiceProportion,
     Chrest,
+    Design,
     InputError,
+    Item,
     Observer,
+    Phase,
+    Prototype,
     Rival,
+    Stimulus,
+    Study,
+    Task,
     export,
     five_four,
     five_four_tasks,
@@ -206,7 +217,7 @@ def test_export_overwrites_nothing_but_an_earlier_export(copy):
     Path("data.csv").write_text("precious")
     archive_named_csv = copy.rename("run.csv")
     for output in ("data.csv", archive_named_csv):
-        with pytest.raises(InputError, match="not an earlier export"):
+        with pytest.raises(InputError, match="holds something else"):
             export(archive_named_csv, output)
     assert Path("data.csv").read_text() == "precious"
     assert export(archive_named_csv, "out.csv") == export(archive_named_csv, "out.csv")
@@ -218,3 +229,33 @@ def test_names_stay_text_in_sql_and_csv():
     assert optimise(study, archive="a ?#%.sqlite").winner(name).goal == name
     export("a ?#%.sqlite", "out.csv", results=True)
     assert set(pd.read_csv("out.csv")["task"]) == {f"'{name}"}
+
+
+def test_a_study_may_be_built_from_numpy_and_pandas_values():
+    design = Design(
+        attributes=[Attribute("d", np.arange(2))],
+        stimuli=[Stimulus(number, row) for number, row in enumerate(np.array([[0], [1]]))],
+        categories=np.array(["A", "B"]),
+        prototypes={"A": np.zeros(1, int)},
+    )
+    items = [Item(0, "A"), Item(1, "B")]
+    phases = Phase("s", items, blocks=np.int64(2)), Phase("t", items, kind="test")
+    human = pd.Series([0.75, 0.25], dtype="float32")
+    task = Task("t", experiment_of(design, *phases), ChoiceProportion("t", "A"), human, SSE())
+    study = Study("s", [Rival(Prototype, free="guessing")], [task], algorithm="ndsga-2005")
+    results = optimise(study, generations=np.int64(3), seed=np.int64(3))
+    assert results.winner("t").fits["t"].predictions == pytest.approx([0.75, 0.25], abs=0.02)
+
+
+def test_commands_use_the_archives_own_experiment_and_say_when_results_lag(run):
+    study = small_study(theories=[Chrest], tasks=five_four_tasks(five_four(blocks=4)))
+    optimise(study, archive="a.sqlite", generations=2)
+    words = ["simulate", "chrest", "--archive", "a.sqlite", "--participants", 1, "--json"]
+    _, out, err = run(*words)
+    assert (json.loads(out)["trials_simulated"], err) == (4 * 9 + 16, "")
+    assert json.loads(run(*words, "--experiment", "five-four")[1])["trials_simulated"] == 160
+    assert "from 0 to 52" in run("network", "--archive", "a.sqlite", "--after", 53)[2]
+    with pytest.raises(KeyboardInterrupt):
+        optimise(study, archive="a.sqlite", observer=StopAt(5))
+    for command in (words, ["export", "a.sqlite", "--results", "-o", "out.csv"]):
+        assert "from generation 2, though a.sqlite has gone on to 5" in run(*command)[2]

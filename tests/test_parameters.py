@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from helpers import Rote, binary_design
 
-from chrest_sim import Chrest, Context, InputError, Model, Rival, theory
+from chrest_sim import Chrest, Context, InputError, Model, Rival, real, theory
 
 DESIGN = binary_design("000", "111")
 
@@ -36,6 +36,7 @@ def test_values_may_be_typed_loosely():
         (Context(), {"weights": [2, -1]}, "0 or more"),
         (Context(), {"weights": []}, "not all 0"),
         (Context(), {"weights": 0.5}, "one for each attribute"),
+        (Context(), {"weights": {0: 0.7, 1: 0.3}}, "in their order"),
     ],
 )
 def test_bad_values_are_refused_with_the_cure(model, values, message):
@@ -113,3 +114,19 @@ def test_repair_makes_any_point_a_legal_model():
     assert Context(**space.values(point)) == Context(
         weights=[1, 1, 1], sensitivity=20, guessing=0, response_ms=50
     )
+
+
+def test_declarations_that_would_not_do_what_they_say_are_refused():
+    with pytest.raises(InputError, match="guessing is not declared"):
+        theory(type("Overriding", (Context,), {"guessing": 0.5}))
+    too_wide = {"rate": real(0.1, valid=(0, 1), search=(0, 2))}
+    with pytest.raises(InputError, match="search range"):
+        theory(type("TooWide", (Context,), too_wide))
+
+
+def test_weights_never_land_on_different_attributes_in_different_conditions():
+    swapped = attrs.evolve(DESIGN, attributes=DESIGN.attributes[::-1])
+    for rival in (Rival(Context), Rival(Context, fixed={"weights": (8, 1, 1)})):
+        with pytest.raises(InputError, match="differ in their attributes"):
+            rival.space([DESIGN, swapped])
+    assert len(Rival(Context, fixed={"weights": None}).space([DESIGN, swapped]).genes) == 3

@@ -188,6 +188,7 @@ def test_names_appear_as_typed_in_the_page_and_its_figures(visit, run):
         f"context weights[{maths}]",
     } <= labels
     assert len(list(Path("out").glob("*.pdf"))) == len(pictures)
+    assert "not empty" in run("report", "a.sqlite", "--figures", "out")[2]
     assert tasks[0].name in html.unescape(results._repr_html_())
     assert "<script" not in results._repr_html_()
 

@@ -92,9 +92,10 @@ def test_the_compromise_is_the_best_all_rounder(results):
         assert min(own, key=mean_share).goal == "compromise"
 
 
-def test_theories_with_the_same_fit_are_level():
+@pytest.mark.parametrize("algorithm", ["ndsga", "ndsga-2005"])
+def test_theories_with_the_same_best_fit_are_level(algorithm):
     study = small_study(theories=small_study().theories[1:], tasks=five_four_tasks()[6:7])
-    (task,) = optimise(study, generations=70).tasks
+    (task,) = optimise(study, algorithm=algorithm, population=50, generations=30).tasks
     assert {task.winner, *task.level_with} == {"context", "prototype", "perceptron"}
 
 

@@ -128,6 +128,8 @@ def one_trial(model, **design):
         (lambda: one_trial(Perceptron(), categories=("A", "B", "C")), "two categories"),
         (lambda: one_trial(Perceptron(), attributes=[Attribute("size")]), "nominal"),
         (lambda: simulate(Chrest), "not a model"),
+        (lambda: Run(Chrest(), "five-four"), r"like five_four\(\)"),
+        (lambda: Phase("p", [("00", "A")]), "like Item"),
     ],
 )
 def test_bad_experiments_are_refused(make, message):

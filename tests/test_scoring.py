@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import Rote, binary_design, small_study
 
@@ -116,6 +117,11 @@ def test_a_task_may_span_conditions_and_list_its_cells_in_any_order():
         (ResponseTime("test"), {"E17": 1.0}, "Unknown cell 'E17'"),
         (ResponseTime("test"), {"E1": float("nan")}, "finite"),
         (ResponseTime("test"), {"E1": 1, "e1": 2}, "2 times"),
+        (ResponseTime("test"), {"E1": None}, "finite"),
+        (ResponseTime("test"), [1.0], "cells' names"),
+        (ResponseTime("test"), pd.Series([1, 2], ["E1", "E1"]), "2 times"),
+        (ResponseTime, {"E1": 1.0}, "The measure cannot be"),
+        (ResponseTime("TEST"), {"E1": 1.0}, "Unknown phase"),
         (ResponseTime("transfer"), {"E1": 1.0}, "Unknown phase"),
         (ChoiceProportion("test", "C"), {"E1": 1.0}, "not a category"),
         (ChoiceProportion("test", "A"), {"E1": 78}, "0 to 1"),

@@ -10,12 +10,14 @@ import chrest_sim
 from chrest_sim.cli.options import (
     ArchiveFile,
     AsJson,
+    ConditionName,
     ExperimentName,
     ForTask,
     FromArchive,
     Seed,
     Settings,
     Workers,
+    tell,
 )
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
@@ -101,7 +103,8 @@ def optimise(
 @app.command()
 def simulate(
     theory: Annotated[str, Argument(metavar="THEORY", help="See 'chrest-sim list'.")],
-    experiment: ExperimentName = "five-four",
+    experiment: ExperimentName = None,
+    condition: ConditionName = None,
     settings: Settings = None,
     archive: FromArchive = None,
     task: ForTask = None,
@@ -120,23 +123,25 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Run one model's participants through an experiment."""
-    from chrest_sim.cli.models import chosen_model, first_participant
+    from chrest_sim.cli.models import chosen_setup
     from chrest_sim.studies.trials import TABLED_PARTICIPANTS, write_trials
     from chrest_sim.views import json_output, predictions, stepping, terminal
 
-    model = chosen_model(theory, settings or [], archive, task)
+    model, chosen = chosen_setup(theory, settings or [], experiment, archive, task)
+    if condition is not None and not step:
+        raise InputError("--condition is for --step. A cohort is run in every condition.")
     if step and (as_json or participants not in (None, 1)):
         raise InputError("--step follows one participant. Leave out --json and --participants.")
     if trials is not None:
         if participants is None:
             participants = 1 if step else TABLED_PARTICIPANTS
-        rows = write_trials(model, experiment, trials, participants=participants, seed=seed)
-        typer.echo(f"Wrote {rows:,} trials to {trials}.", err=True)
+        rows = write_trials(model, chosen, trials, participants=participants, seed=seed)
+        tell(f"Wrote {rows:,} trials to {trials}.")
     if step:
-        stepping.step_through(lambda: first_participant(model, experiment, seed))
+        stepping.step_through(lambda: chrest_sim.Run(model, chosen, condition=condition, seed=seed))
         return
     found = chrest_sim.simulate(
-        model, experiment, participants=participants, seed=seed, workers=workers
+        model, chosen, participants=participants, seed=seed, workers=workers
     )
     if as_json:
         json_output.print_predictions(found)
@@ -156,7 +161,8 @@ def network(
             "(.graphml .dot) or the saved participant (.json). [default: the terminal]",
         ),
     ] = None,
-    experiment: ExperimentName = "five-four",
+    experiment: ExperimentName = None,
+    condition: ConditionName = None,
     settings: Settings = None,
     archive: FromArchive = None,
     task: ForTask = None,
@@ -172,13 +178,14 @@ def network(
     seed: Seed = DEFAULT_SEED,
 ) -> None:
     """Show the discrimination network that one CHREST participant learns."""
-    from chrest_sim.cli.models import chosen_model, first_participant
+    from chrest_sim.cli.models import chosen_setup
     from chrest_sim.views.network.saving import show_network
 
-    run = first_participant(chosen_model("chrest", settings or [], archive, task), experiment, seed)
+    model, chosen = chosen_setup("chrest", settings or [], experiment, archive, task)
+    run = chrest_sim.Run(model, chosen, condition=condition, seed=seed)
     show_network(run, output, after=after, depth=depth, subtree=subtree)
     if output is not None:
-        typer.echo(f"Wrote {output}.", err=True)
+        tell(f"Wrote {output}.")
 
 
 @app.command()
@@ -193,7 +200,7 @@ def report(
     ] = None,
 ) -> None:
     """Write one offline page about a search, finished or not."""
-    typer.echo(f"Wrote {chrest_sim.report(archive, output, figures=figures)}.", err=True)
+    tell(f"Wrote {chrest_sim.report(archive, output, figures=figures)}.")
 
 
 @app.command()
@@ -205,8 +212,11 @@ def export(
     ] = False,
 ) -> None:
     """Write every model that a search evaluated as CSV."""
+    from chrest_sim.studies.stored import results_lag
+
     rows = chrest_sim.export(archive, output, results=results)
-    typer.echo(f"Wrote {rows:,} rows to {output}.", err=True)
+    tell(results_lag(archive) if results else "")
+    tell(f"Wrote {rows:,} rows to {output}.")
 
 
 @app.command("list")

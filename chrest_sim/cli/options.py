@@ -1,9 +1,9 @@
-"""The options that several commands share."""
+"""What several commands share."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
 Seed = Annotated[int, Option(metavar="N", help="Decides every random draw.")]
 Workers = Annotated[
@@ -12,7 +12,13 @@ Workers = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value instead of tables.")]
 ArchiveFile = Annotated[Path, Argument(metavar="ARCHIVE", help="A file made by optimise.")]
-ExperimentName = Annotated[str, Option(metavar="NAME", help="A built-in experiment.")]
+ExperimentName = Annotated[
+    str | None,
+    Option(metavar="NAME", help="A built-in one. [default: the archive's, or five-four]"),
+]
+ConditionName = Annotated[
+    str | None, Option(metavar="NAME", help="The one participant's, where there are several.")
+]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Set a parameter. Repeat it for others."),
@@ -23,3 +29,9 @@ FromArchive = Annotated[
 ForTask = Annotated[
     str | None, Option(metavar="NAME", help="With --archive: the best for this task instead.")
 ]
+
+
+def tell(news: str) -> None:
+    """Say something, if there is anything to say, apart from the command's output."""
+    if news:
+        echo(news, err=True)

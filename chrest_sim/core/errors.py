@@ -39,6 +39,12 @@ def require_distinct(names: Iterable[object], what: str) -> None:
             raise InputError(f"{name!r} occurs {count} times among the {what}. Use it once.")
 
 
+def require_kind(what: str, value: object, kind: type, example: str) -> None:
+    """Refuse anything but an instance of ``kind``."""
+    if not isinstance(value, kind):
+        raise InputError(f"{what} cannot be {value!r:.80}. Give one like {example}.")
+
+
 def require_count(name: str, value: object, low: int, high: int) -> None:
     """Refuse anything but a whole number from ``low`` to ``high``."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import attrs
 
-from chrest_sim.core.errors import InputError, counts, look_up, require_distinct
+from chrest_sim.core.errors import InputError, counts, look_up, require_distinct, require_kind
 from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.core.stimuli import Answer, Design
 from chrest_sim.core.types import as_tuple
@@ -15,7 +15,7 @@ from chrest_sim.core.types import as_tuple
 class Item:
     """A stimulus, by name, with its right answer if it has one."""
 
-    stimulus: str
+    stimulus: str = attrs.field(converter=str)
     answer: Answer | None = None
 
 
@@ -44,6 +44,8 @@ class Phase:
 
     def __attrs_post_init__(self) -> None:
         where = f"Phase {self.name!r}"
+        for item in self.items:
+            require_kind(f"{where}: an item", item, Item, "Item('E1', 'A')")
         answered = [item.answer is not None for item in self.items]
         if self.kind not in ("training", "test", "study"):
             raise InputError(f"{where} cannot be {self.kind!r}. Use training, test or study.")
@@ -108,7 +110,11 @@ class Condition:
         return sum(phase.trials for phase in self.phases)
 
     def phase(self, name: str) -> Phase:
-        return look_up(name, {phase.name: phase for phase in self.phases}, "phase")
+        for phase in self.phases:
+            if phase.name == name:
+                return phase
+        known = ", ".join(phase.name for phase in self.phases)
+        raise InputError(f"Unknown phase {name!r}. Choose from: {known}.")
 
     def positions(self, phase: Phase) -> range:
         """Return where a phase's trials stand among the condition's."""
@@ -139,11 +145,15 @@ class Experiment:
         if not self.conditions:
             raise InputError(f"Experiment {self.name!r} has no conditions. Give it at least one.")
 
+    @property
+    def designs(self) -> list[Design]:
+        return [condition.design for condition in self.conditions]
+
     def condition_index(self, name: str | None) -> int:
         """Return a condition's position. The only condition needs no name."""
         positions = {condition.name: index for index, condition in enumerate(self.conditions)}
         if name is not None:
             return look_up(name, positions, "condition")
         if len(positions) > 1:
-            raise InputError(f"Name one of {self.name}'s conditions: {', '.join(positions)}.")
+            raise InputError(f"{self.name} needs a condition. Give one of: {', '.join(positions)}.")
         return 0

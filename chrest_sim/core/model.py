@@ -10,7 +10,7 @@ import attrs
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError, look_up
-from chrest_sim.core.parameters import Parameter, Weights
+from chrest_sim.core.parameters import Parameter, Real, Weights
 from chrest_sim.core.participant import Participant
 from chrest_sim.core.stimuli import Design
 from chrest_sim.core.types import Floats
@@ -88,10 +88,23 @@ def require_theory(kind: object) -> None:
         raise InputError(f"{kind.__name__} is not a theory yet. Put @theory above the class.")
 
 
-def require_model(model: object) -> None:
+def require_model(model: object, designs: Sequence[Design]) -> None:
+    """Refuse anything but a model that can do all these designs."""
     if not isinstance(model, Model):
         raise InputError(f"{model!r} is not a model. Give a theory with values, such as Chrest().")
     require_theory(type(model))
+    for design in designs:
+        model.check(design)
+    if any(isinstance(each, Weights) and getattr(model, n) for n, each in model.parameters.items()):
+        require_same_attributes(model.name, designs)
+
+
+def require_same_attributes(theory: str, designs: Sequence[Design]) -> None:
+    if len({tuple(attribute.name for attribute in each.attributes) for each in designs}) > 1:
+        raise InputError(
+            f"{theory} has a weight per attribute, but the conditions differ in their attributes "
+            "or in their order. List them alike, or use separate experiments and studies."
+        )
 
 
 M = TypeVar("M", bound=Model)
@@ -103,12 +116,16 @@ def theory(cls: type[M]) -> type[M]:
     cls = attrs.frozen(cls, kw_only=True, repr=False, slots=False)
     fields = attrs.fields(cls)  # type: ignore[arg-type]
     for field in fields:
-        if Parameter not in field.metadata:
+        # A plain value under an inherited parameter's name would change nothing.
+        if Parameter not in field.metadata or field.name in vars(cls):
             raise InputError(
                 f"{cls.__name__}.{field.name} is not declared as a parameter. "
                 "Use real(), integer(), choice() or attribute_weights()."
             )
     cls.parameters = {field.name: field.metadata[Parameter] for field in fields}
+    for name, parameter in cls.parameters.items():
+        if isinstance(parameter, Real) and parameter.search:
+            parameter.within(parameter.search, f"the search range of {cls.__name__}.{name}")
     if "name" not in vars(cls):
         cls.name = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", cls.__name__).lower()
     # A variant inherits its parent's code but may change it, so it must claim these for itself.

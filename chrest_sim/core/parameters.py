@@ -115,8 +115,8 @@ class Weights(Parameter):
         if value is None:
             return None
         parts = value.split(",") if isinstance(value, str) else value
-        if not hasattr(parts, "__len__"):
-            raise InputError(f"{name} = {value!r} is one number. Give one for each attribute.")
+        if not hasattr(parts, "__len__") or hasattr(parts, "keys"):
+            raise InputError(f"{name} must be a list: one for each attribute, in their order.")
         numbers = [_finite(part, name) for part in parts]
         total = sum(numbers)
         if not 0 < total < math.inf or min(numbers) < 0:

@@ -10,7 +10,7 @@ import attrs
 from chrest_sim.core.clock import Moment
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, SIMULATION_COHORT, Draws, Purpose
-from chrest_sim.core.errors import InputError, look_up, require_count
+from chrest_sim.core.errors import InputError, look_up, require_count, require_kind
 from chrest_sim.core.experiment import Experiment, Phase
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_SEED, MAX_TRIALS
 from chrest_sim.core.model import Model, require_model
@@ -78,14 +78,14 @@ class Run(Iterator[Trial], Displayable):
         participant: int = 0,
         cohort: int = SIMULATION_COHORT,
     ) -> None:
-        require_model(model)
+        require_kind("The experiment", experiment, Experiment, "five_four()")
         require_count("seed", seed, 0, MAX_SEED)
         require_count("participant", participant, 0, MAX_PARTICIPANTS)
         index = experiment.condition_index(condition)
         self.model, self.experiment = model, experiment
         self.condition = experiment.conditions[index]
         self.seed, self.cohort, self.number = seed, cohort, participant
-        model.check(self.condition.design)
+        require_model(model, [self.condition.design])
         self._draws = Draws().at(seed, cohort, index, participant)
         self.participant = model.participant(
             self.condition.design, self._draws.at(0, Purpose.START)

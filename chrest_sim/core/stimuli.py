@@ -20,6 +20,10 @@ def _features(features: Iterable[Feature]) -> tuple[Feature, ...]:
     return tuple(each.item() if isinstance(each, np.generic) else each for each in features)
 
 
+def _prototypes(stated: Mapping[str, Iterable[Feature]]) -> dict[str, tuple[Feature, ...]]:
+    return {category: _features(features) for category, features in stated.items()}
+
+
 @attrs.frozen
 class Attribute:
     """A nominal attribute with its ``values``, or a continuous one without.
@@ -54,7 +58,7 @@ class Attribute:
 class Stimulus:
     """One feature per attribute or, in a design without attributes, a sequence of items."""
 
-    name: str
+    name: str = attrs.field(converter=str)
     features: tuple[Feature, ...] = attrs.field(converter=_features)
 
     def __attrs_post_init__(self) -> None:
@@ -73,7 +77,9 @@ class Design:
     attributes: tuple[Attribute, ...] = attrs.field(default=(), converter=as_tuple)
     stimuli: tuple[Stimulus, ...] = attrs.field(converter=as_tuple)
     categories: tuple[str, ...] = attrs.field(default=(), converter=as_tuple)
-    prototypes: Mapping[str, tuple[Feature, ...]] = attrs.field(factory=dict, hash=False)
+    prototypes: Mapping[str, tuple[Feature, ...]] = attrs.field(
+        factory=dict, converter=_prototypes, hash=False
+    )
 
     def __attrs_post_init__(self) -> None:
         require_distinct((attribute.name for attribute in self.attributes), "attributes")

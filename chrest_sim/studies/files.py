@@ -37,7 +37,7 @@ def writing(path: Path, *, replaces: tuple[str, ...] = ("",)) -> Iterator[Path]:
             with path.open("rb") as file:
                 start = file.read(1_000).decode(errors="replace")
             if start.startswith("SQLite") or (start and not start.startswith(replaces)):
-                raise InputError(f"{path} exists and is not an earlier export. Name another file.")
+                raise InputError(f"{path} exists and holds something else. Name another file.")
         with TemporaryDirectory(dir=path.parent) as folder:
             draft = Path(folder) / path.name
             yield draft

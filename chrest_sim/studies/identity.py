@@ -9,6 +9,7 @@ import attrs
 
 from chrest_sim.core.catalogue import is_built_in, subclasses_in
 from chrest_sim.core.errors import InputError, look_up
+from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.plain_data import experiment_as_data, experiment_from_data
 from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.optimiser.archive import Archive, Header
@@ -94,6 +95,13 @@ def study_of(header: Header) -> Study | None:
         algorithm=_from_name(built_in_algorithms(), described["algorithm"]),
         fresh_participants=described["fresh_participants"],
     )
+
+
+def experiment_of(header: Header, goal: str) -> Experiment:
+    """Return the experiment of a task or, for the compromise, of the first task."""
+    tasks = header.description["tasks"]
+    name = tasks.get(goal, tasks[header.tasks[0]])["experiment"]
+    return experiment_from_data(name, header.description["experiments"][name])
 
 
 def _from_name(known: dict[str, Any], settings: dict[str, Any]) -> Any:

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError, look_up
-from chrest_sim.core.plain_data import converter, experiment_from_data
+from chrest_sim.core.plain_data import converter
 from chrest_sim.core.runner import Run
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.archive import Archive, Header
@@ -15,12 +15,11 @@ from chrest_sim.optimiser.driver import Standing
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.predictive import correlations
 from chrest_sim.studies.finals import final_results
-from chrest_sim.studies.identity import study_of
+from chrest_sim.studies.identity import experiment_of, study_of
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.results import FittedModel, Results
 from chrest_sim.studies.scoring import Scorer
-from chrest_sim.studies.stored import latest_results
-from chrest_sim.theories import find_theory
+from chrest_sim.studies.stored import built_in_model, latest_results
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -90,14 +89,13 @@ class Record:
 
     def participant(self, fitted: FittedModel) -> Run | None:
         """Return a new participant of a fitted model, unless its theory is the user's own."""
-        described = self.header.description
-        if fitted.theory in described["own_code"]:
+        model = built_in_model(self.header, fitted)
+        if model is None:
             return None
-        task = described["tasks"].get(fitted.goal) or self.task(0)
-        name, condition = task["experiment"], task["human"][0]["condition"]
-        experiment = experiment_from_data(name, described["experiments"][name])
-        model = find_theory(fitted.theory)().with_values(fitted.parameters)
-        return Run(model, experiment, condition=condition, seed=self.header.seed)
+        experiment = experiment_of(self.header, fitted.goal)
+        return Run(
+            model, experiment, condition=experiment.conditions[0].name, seed=self.header.seed
+        )
 
 
 def read_record(archive: str | Path) -> Record:

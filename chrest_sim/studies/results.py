@@ -13,8 +13,8 @@ from chrest_sim.optimiser.problem import COMPROMISE
 if TYPE_CHECKING:
     import pandas as pd
 
-# Searches that reach the same optimum still differ in its last digits.
-SAME_FIT = 1e-4
+# Standard errors leave out how far a search stops short of a theory's best, so allow for that.
+SEARCH_ALLOWANCE = 0.01
 
 
 @attrs.frozen
@@ -27,8 +27,8 @@ class Fit:
     prediction_se: tuple[float, ...] = attrs.field(repr=False)
 
     def is_level_with(self, better: "Fit") -> bool:
-        """Whether this is within two standard errors of a better fit."""
-        allowance = 2 * math.hypot(self.se, better.se) + SAME_FIT * abs(better.fitness)
+        """Whether this is within two standard errors, plus 1%, of a better fit."""
+        allowance = 2 * math.hypot(self.se, better.se) + SEARCH_ALLOWANCE * abs(better.fitness)
         return self.fitness - better.fitness <= allowance
 
 
@@ -67,7 +67,7 @@ class FittedModel:
 class TaskResult:
     """A task's baselines, and the theory that won it on the picking cohort.
 
-    ``level_with`` names the theories that the winner does not beat by two standard errors.
+    ``level_with`` names the theories whose fit is too close to the winner's to call.
     """
 
     name: str
@@ -148,6 +148,7 @@ class Results(Displayable):
                 "fitness": fit.fitness,
                 "se": fit.se,
                 "participants": model.participants,
+                "generations": self.generations,
                 "parameters": model.settings(),
             }
             for model in self.models

@@ -75,9 +75,7 @@ def simulate(
 ) -> Predictions:
     """Run a cohort through an experiment: 20,000 by default, or 1,000 without a kernel."""
     experiment = find_experiment(experiment)
-    require_model(model)
-    for condition in experiment.conditions:
-        model.check(condition.design)
+    require_model(model, experiment.designs)
     if participants is None:
         participants = affordable(FRESH_PARTICIPANTS, type(model), experiment.conditions)
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
@@ -144,10 +142,7 @@ def evaluate(
 ) -> dict[str, Fit]:
     """Score a model on each of a study's tasks, on the cohort from which ``optimise`` reports."""
     study = find_study(study)
-    require_model(model)
-    for experiment in study.experiments:
-        for condition in experiment.conditions:
-            model.check(condition.design)
+    require_model(model, study.designs)
     with Laboratory(seed, workers) as laboratory:
         scorer = Scorer(study, laboratory)
         cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(type(model)))

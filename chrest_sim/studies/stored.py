@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.model import Model
 from chrest_sim.core.plain_data import converter
-from chrest_sim.optimiser.archive import LABELS, Archive
+from chrest_sim.optimiser.archive import LABELS, Archive, Header
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.studies.results import Results
+from chrest_sim.studies.identity import experiment_of
+from chrest_sim.studies.results import FittedModel, Results
 from chrest_sim.theories import find_theory
 
 if TYPE_CHECKING:
@@ -29,16 +31,41 @@ def read_results(archive: str | Path) -> Results:
     return results
 
 
-def fitted_model(archive: str | Path, theory: str, task: str = COMPROMISE) -> Model:
-    """Return a built-in theory's best model in an archive: for a task, or its best compromise."""
+def results_lag(archive: str | Path) -> str:
+    """Say so if an unfinished extension has left the stored results behind."""
+    scored = read_results(archive).generations
+    with Archive(Path(archive).expanduser()) as store:
+        searched = store.generations
+    if scored >= searched:
+        return ""
+    return (
+        f"These results are from generation {scored:,}, though {archive} has gone on to "
+        f"{searched:,}. Let optimise finish for newer ones."
+    )
+
+
+def built_in_model(header: Header, fitted: FittedModel) -> Model | None:
+    if fitted.theory in header.description["own_code"]:
+        return None
+    return find_theory(fitted.theory)().with_values(fitted.parameters)
+
+
+def fitted_setup(archive: str | Path, theory: str, task: str) -> tuple[Model, Experiment]:
+    """Return :func:`fitted_model`, and the experiment in which it was fitted."""
     best = read_results(archive).best(theory, task)
     with Archive(Path(archive).expanduser()) as store:
-        if best.theory in store.header.description["own_code"]:
-            raise InputError(
-                f"{best.theory} in {archive} is not built in. In Python, call your class with "
-                "read_results(archive).best(theory, task).parameters."
-            )
-    return find_theory(best.theory)().with_values(best.parameters)
+        model = built_in_model(store.header, best)
+    if model is None:
+        raise InputError(
+            f"{best.theory} in {archive} is not built in. In Python, call your class with "
+            "read_results(archive).best(theory, task).parameters."
+        )
+    return model, experiment_of(store.header, best.goal)
+
+
+def fitted_model(archive: str | Path, theory: str, task: str = COMPROMISE) -> Model:
+    """Return a built-in theory's best model in an archive: for a task, or its best compromise."""
+    return fitted_setup(archive, theory, task)[0]
 
 
 def read_evaluations(archive: str | Path) -> "pd.DataFrame":

@@ -1,17 +1,17 @@
 """A study: rival theories, tasks and search settings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import attrs
 
-from chrest_sim.core.errors import InputError, counts, require_distinct
+from chrest_sim.core.errors import InputError, counts, require_distinct, require_kind
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS
-from chrest_sim.core.model import Model, require_theory
-from chrest_sim.core.parameters import Range
-from chrest_sim.core.space import Gene, Space
+from chrest_sim.core.model import Model, require_model, require_same_attributes, require_theory
+from chrest_sim.core.parameters import Range, Weights
+from chrest_sim.core.space import Space
 from chrest_sim.core.stimuli import Design
 from chrest_sim.core.types import as_tuple
 from chrest_sim.optimiser.algorithm import Algorithm
@@ -23,6 +23,10 @@ from chrest_sim.tasks.task import Task
 FRESH_PARTICIPANTS = 20_000
 
 
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
 @attrs.frozen
 class Rival:
     """A theory as a study searches it.
@@ -32,14 +36,14 @@ class Rival:
     """
 
     theory: type[Model]
-    free: tuple[str, ...] = attrs.field(default=(), converter=as_tuple, kw_only=True)
+    free: tuple[str, ...] = attrs.field(default=(), converter=_names, kw_only=True)
     fixed: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
     ranges: Mapping[str, Range] = attrs.field(factory=dict, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         require_theory(self.theory)
 
-    def space(self, designs: Iterable[Design]) -> Space:
+    def space(self, designs: Sequence[Design]) -> Space:
         """Return what is searched, or refuse designs that the theory cannot do."""
         named = self.theory.parameter_name
         fixed = set(map(named, self.fixed))
@@ -55,17 +59,21 @@ class Rival:
             for name, parameter in self.theory.parameters.items()
             if name in freed or (parameter.free and name not in fixed)
         }
-        layouts: list[tuple[Gene, ...]] = []
-        for design in designs:
-            base.check(design)
-            attributes = tuple(attribute.name for attribute in design.attributes)
-            layouts.append(tuple(g for n, p in searched.items() for g in p.genes(n, attributes)))
-        if len(set(layouts)) > 1:
-            raise InputError(
-                f"{self.theory.name} has a weight per attribute, but the conditions differ in "
-                "their attributes. Fit them in separate studies."
-            )
-        return Space(layouts[0], {n: v for n, v in base.values().items() if n not in searched})
+        require_model(base, designs)
+        if any(isinstance(parameter, Weights) for parameter in searched.values()):
+            require_same_attributes(self.theory.name, designs)
+        attributes = tuple(attribute.name for attribute in designs[0].attributes)
+        return Space(
+            tuple(gene for name, each in searched.items() for gene in each.genes(name, attributes)),
+            {name: value for name, value in base.values().items() if name not in searched},
+        )
+
+
+def _algorithm(algorithm: Algorithm | str) -> Algorithm:
+    if isinstance(algorithm, str):
+        return find_algorithm(algorithm)()
+    require_kind("The algorithm", algorithm, Algorithm, "Ndsga()")
+    return algorithm
 
 
 def _rivals(theories: Iterable[Rival | type[Model]]) -> tuple[Rival, ...]:
@@ -79,7 +87,7 @@ class Study:
     name: str
     theories: tuple[Rival, ...] = attrs.field(converter=_rivals)
     tasks: tuple[Task, ...] = attrs.field(converter=as_tuple)
-    algorithm: Algorithm = attrs.field(factory=Ndsga, kw_only=True)
+    algorithm: Algorithm = attrs.field(factory=Ndsga, converter=_algorithm, kw_only=True)
     generations: int = attrs.field(default=500, kw_only=True, validator=counts(1, MAX_GENERATIONS))
     fresh_participants: int = attrs.field(
         default=FRESH_PARTICIPANTS, kw_only=True, validator=counts(100, MAX_PARTICIPANTS)
@@ -105,10 +113,13 @@ class Study:
                 found.append(task.experiment)
         return tuple(found)
 
+    @property
+    def designs(self) -> list[Design]:
+        return [design for experiment in self.experiments for design in experiment.designs]
+
     @cached_property
     def spaces(self) -> dict[str, Space]:
-        designs = [c.design for experiment in self.experiments for c in experiment.conditions]
-        return {rival.theory.name: rival.space(designs) for rival in self.theories}
+        return {rival.theory.name: rival.space(self.designs) for rival in self.theories}
 
     def with_search(self, algorithm: str | Algorithm | None = None, **settings: Any) -> "Study":
         """Return the study with another algorithm, or other settings. None changes nothing.
@@ -119,7 +130,7 @@ class Study:
             kind = find_algorithm(algorithm)
             shared = attrs.fields_dict(kind).keys() & attrs.asdict(self.algorithm).keys()
             algorithm = kind(**{name: getattr(self.algorithm, name) for name in shared})
-        algorithm = algorithm or self.algorithm
+        algorithm = _algorithm(algorithm or self.algorithm)
         known = attrs.asdict(algorithm)
         for name, value in settings.items():
             # Switching off what an algorithm lacks asks for what it does anyway.

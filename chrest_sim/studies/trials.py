@@ -7,7 +7,7 @@ from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
-from chrest_sim.core.model import Model
+from chrest_sim.core.model import Model, require_model
 from chrest_sim.core.runner import Run, Trial
 from chrest_sim.core.stimuli import Answer
 from chrest_sim.studies.files import output_path, write_csv
@@ -30,6 +30,7 @@ def trial_table(
     import pandas as pd
 
     experiment = find_experiment(experiment)
+    require_model(model, experiment.designs)
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
     each = sum(condition.trials for condition in experiment.conditions)
     if participants * each > MAX_TRIAL_ROWS:

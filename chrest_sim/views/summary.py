@@ -136,7 +136,8 @@ def verdict(results: Results) -> Section:
     ]
     return Section(
         "Winners and baselines (lower is better)",
-        "Theories joined by = are too close to call." if any(t.level_with for t in tasks) else "",
+        "Theories joined by = are too close to call. These are the best models found: "
+        "no error shown covers a search that stopped short.",
         [_task_names(results), ("winner", [" = ".join((t.winner, *t.level_with)) for t in tasks])],
         [("fitness", [_fit(results.winner(t.name), t) for t in tasks]), *_baselines(tasks)],
         margins if all(leads) else [],

@@ -70,10 +70,11 @@ def report(
 ) -> Path:
     """Write a search's report, by default beside its archive, and return where.
 
-    ``figures`` names a folder that also gets each figure as PDF, with its data as CSV.
+    ``figures`` names a new folder that also gets each figure as PDF, with its data as CSV.
     """
     record = read_record(archive)
     path = output_path(Path(archive).with_suffix(".html") if output is None else output, ".html")
+    folder = None if figures is None else _empty_folder(figures)
     results = record.results
     chapters = [
         *(_fit_chapters(record, results) if results else ()),
@@ -93,17 +94,24 @@ def report(
             chapters=chapters,
         )
         draft.write_text(page, "utf-8")
-    if figures is not None:
-        _save_plates([plate for chapter in chapters for plate in chapter.plates], Path(figures))
+    if folder is not None:
+        _save_plates([plate for chapter in chapters for plate in chapter.plates], folder)
     return path
 
 
-def _save_plates(plates: list[Plate], folder: Path) -> None:
-    folder = folder.expanduser()
+def _empty_folder(name: str | Path) -> Path:
+    """Which figures there are depends on the search, so an earlier set must not be mixed in."""
+    folder = Path(name).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be made: {error.strerror}.") from None
+    if any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Name a new folder for the figures.")
+    return folder
+
+
+def _save_plates(plates: list[Plate], folder: Path) -> None:
     for number, plate in enumerate(plates, start=1):
         path = folder / f"{number:02}-{plate.file_name}.pdf"
         with writing(path) as draft:
