@@ -56,7 +56,7 @@ def main(folder):
         page.screenshot(path=PICTURES / "replay.png")
 
         page.goto(report(folder / "five-four.sqlite").as_uri())
-        top = {"x": 0, "y": 0, "width": 1240, "height": 1_100}
+        top = {"x": 0, "y": 0, "width": 1240, "height": 1_165}
         page.screenshot(path=PICTURES / "report.png", full_page=True, clip=top)
 
 

@@ -103,17 +103,19 @@ class ElitistSearch(Evolution):
         return models[order[: self.settings.population]]
 
     def best_so_far(self, theory: str) -> Floats:
-        """Go by the population, and by its well-tried members once there is one for each goal."""
+        """For a noisy theory, go by the refinement's centres: they were not picked for luck."""
         models = self.population[theory]
-        tried = models[models.participants >= self._refine_participants]
-        if theory not in self.problem.exact and len(tried) >= len(self.problem.goals):
-            models = tried
+        centres = self._centres(theory)
+        if theory not in self.problem.exact and len(centres) >= len(self.problem.goals):
+            models = self.evaluator.history.find(theory, centres)
         return np.asarray(models.fitness.min(axis=0))
 
     def favourites(self, theory: str) -> list[int]:
         champions = self.population[theory].ids[self._champions(self.population[theory])]
-        refined = self._refinements[theory].centres() if self._refinements else []
-        return [*champions.tolist(), *refined]
+        return [*champions.tolist(), *self._centres(theory)]
+
+    def _centres(self, theory: str) -> list[int]:
+        return self._refinements[theory].centres() if self._refinements else []
 
     def save(self) -> Json:
         return {

@@ -8,6 +8,7 @@ from chrest_sim.core.plain_data import experiment_from_data
 from chrest_sim.core.space import Space
 from chrest_sim.studies.record import Record
 from chrest_sim.views.formatting import parameter
+from chrest_sim.views.summary import cohorts
 
 MOST_CONDITIONS = 8
 
@@ -39,10 +40,10 @@ def _search(record: Record) -> str:
         return text
     return (
         f"{text} The best models were picked on one cohort of fresh simulated participants and are "
-        "reported from another, with jackknife standard errors. These describe the simulation, not "
-        "the human data, and no fit is corrected for the number of free parameters. A theory's "
-        "compromise is its model with the lowest mean, over tasks, of fitness divided by the "
-        "fitness of the best constant prediction."
+        f"reported from another. {cohorts(record.results)} The errors are by jackknife, and "
+        "describe the simulation, not the human data. No fit is corrected for the number of free "
+        "parameters. A theory's compromise is its model with the lowest mean, over tasks, of "
+        "fitness divided by the fitness of the best constant prediction."
     )
 
 

@@ -217,8 +217,8 @@ def _search_chapters(record: Record) -> list[Chapter]:
         Chapter(
             "Convergence",
             [
-                "These are the search's own scores, not results. For a noisy theory they are the "
-                "luckiest of many small cohorts, and flatter it. Scores that rise as well as fall "
+                "These are the search's own scores, not results. For a noisy theory they are "
+                "partly luck, and flatter it. Scores that rise as well as fall "
                 "are drawn as a running median over a twentieth of the run."
             ],
             plates=[
