@@ -36,11 +36,18 @@ def test_optimise_prints_one_json_value_and_plain_progress(finished):
     assert "\x1b" not in finished[1].stderr
 
 
+def heed_ctrl_c():
+    """Tests started in the background inherit an order to ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_a_run_stopped_by_signals_resumes_to_the_same_export(finished, run):
     for stop in (signal.SIGINT, signal.SIGKILL):
         words = [*COMMAND, "optimise", *SMALL, "--workers", "2"]
-        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            words, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+        ) as process:
             next(line for line in process.stderr if line.startswith("Generation"))
             process.send_signal(stop)
             rest = process.stderr.read()
