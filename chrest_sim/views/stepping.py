@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.control import Control
 from rich.segment import Segment, SegmentLines
 from rich.table import Table
 from rich.text import Text
@@ -162,6 +163,7 @@ def _follow_keys(console: Console, screen: Screen) -> None:
         while not keyboard.closed:
             if drawn_at != console.size:
                 drawn_at = console.size
+                console.control(Control.home())
                 display.update(screen)
             time.sleep(POLL_SECONDS)
             # A lone Esc is held back until nothing follows it, as it could begin an arrow key.
