@@ -168,10 +168,12 @@ def test_a_study_trial_has_no_response_in_the_table():
 
 def test_a_probe_leaves_no_trace():
     probed, plain = (Run(Chrest(), five_four()).advance(100) for _ in range(2))
+    graph = probed.participant.graph
     assert probed.probe("E1") == probed.probe([1, 1, 1, 0])
     assert probed.probe("E1").probabilities == (1, 0)
     assert probed.participant.save() == plain.participant.save()
     assert list(probed) == list(plain)
+    assert probed.participant.graph is graph
 
 
 def test_a_stimulus_of_your_own_is_learnt_and_takes_its_time():
@@ -243,3 +245,12 @@ def test_saving_replaces_no_file_of_another_kind():
     with pytest.raises(InputError, match="Name another file"):
         save_run(Run(Chrest(), five_four()), "data.json")
     assert [(p.name, p.read_text()) for p in Path().iterdir()] == [("data.json", '{"precious": 1}')]
+
+
+def test_trials_never_replace_similar_human_data(run):
+    data = "condition,participant,trial,phase,block,rt\nall,1,1,test,1,812\n"
+    Path("people.csv").write_text(data)
+    words = ["simulate", "chrest", "--participants", 1, "--trials"]
+    assert run(*words, "people.csv")[0] == 2
+    assert Path("people.csv").read_text() == data
+    assert run(*words, "model.csv")[0] == run(*words, "model.csv")[0] == 0

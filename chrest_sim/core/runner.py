@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import accumulate, islice
 from typing import Self
 
@@ -14,7 +15,7 @@ from chrest_sim.core.errors import InputError, look_up, require_count, require_k
 from chrest_sim.core.experiment import Experiment, Phase
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_SEED, MAX_TRIALS
 from chrest_sim.core.model import Model, require_model
-from chrest_sim.core.participant import Response
+from chrest_sim.core.participant import Participant, Response
 from chrest_sim.core.stimuli import Answer, Feature, Stimulus
 
 AnyStimulus = Stimulus | str | Sequence[Feature]
@@ -87,9 +88,7 @@ class Run(Iterator[Trial], Displayable):
         self.seed, self.cohort, self.number = seed, cohort, participant
         require_model(model, [self.condition.design])
         self._draws = Draws().at(seed, cohort, index, participant)
-        self.participant = model.participant(
-            self.condition.design, self._draws.at(0, Purpose.START)
-        )
+        self.participant = self._newcomer()
         self.progress = Progress()
         sizes = (phase.trials for phase in self.condition.phases)
         self._phase_starts = list(accumulate(sizes, initial=0))
@@ -149,14 +148,15 @@ class Run(Iterator[Trial], Displayable):
 
     def probe(self, stimulus: AnyStimulus) -> Response:
         """Return how the participant would respond now. No time passes, and no trace is left."""
-        state, progress = self.participant.save(), attrs.evolve(self.progress)
-        try:
-            response = self.present(stimulus).response
-        finally:
-            self.participant.restore(state)
-            self.progress = progress
+        twin = copy(self)
+        twin.progress, twin.participant = copy(self.progress), self._newcomer()
+        twin.participant.restore(self.participant.save())
+        response = twin.present(stimulus).response
         assert response is not None
         return response
+
+    def _newcomer(self) -> Participant:
+        return self.model.participant(self.condition.design, self._draws.at(0, Purpose.START))
 
     def _order(self, phase: Phase, first: int) -> Sequence[int]:
         if self._block[0] != first:

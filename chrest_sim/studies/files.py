@@ -11,6 +11,7 @@ from chrest_sim.core.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+_DATABASE = b"SQLite format"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -27,7 +28,7 @@ def output_path(output: str | Path, *endings: str) -> Path:
 
 
 @contextmanager
-def writing(path: Path, *, replaces: tuple[str, ...] = ("",)) -> Iterator[Path]:
+def writing(path: Path, *, replaces: str = "") -> Iterator[Path]:
     """Give a draft to write, which then becomes ``path``.
 
     Where users' own data could have the same name, ``replaces`` holds how our files begin.
@@ -35,8 +36,8 @@ def writing(path: Path, *, replaces: tuple[str, ...] = ("",)) -> Iterator[Path]:
     try:
         if path.exists():
             with path.open("rb") as file:
-                start = file.read(1_000).decode(errors="replace")
-            if start.startswith("SQLite") or (start and not start.startswith(replaces)):
+                start = file.read(len(replaces.encode()) + len(_DATABASE))
+            if start.startswith(_DATABASE) or (start and not start.startswith(replaces.encode())):
                 raise InputError(f"{path} exists and holds something else. Name another file.")
         with TemporaryDirectory(dir=path.parent) as folder:
             draft = Path(folder) / path.name
@@ -59,6 +60,6 @@ def as_csv(table: "pd.DataFrame") -> str:
 
 
 def write_csv(table: "pd.DataFrame", path: Path) -> None:
-    """Write a table. It replaces only a file that begins with the same four columns."""
-    with writing(path, replaces=(as_csv(table.iloc[:0, :4]).rstrip("\n"),)) as draft:
+    """Write a table. It replaces only a file that has the very same header."""
+    with writing(path, replaces=as_csv(table.iloc[:0])) as draft:
         draft.write_bytes(as_csv(table).encode())

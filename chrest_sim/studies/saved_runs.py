@@ -36,7 +36,7 @@ def save_run(run: Run, output: str | Path) -> None:
         "conditions": experiment_as_data(run.experiment),
     }
     start = json.dumps({"format": FORMAT}).rstrip("}")
-    with writing(output_path(output, ".json"), replaces=(start,)) as draft:
+    with writing(output_path(output, ".json"), replaces=start) as draft:
         draft.write_text(json.dumps(saved, ensure_ascii=False, allow_nan=False) + "\n", "utf-8")
 
 
