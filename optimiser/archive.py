@@ -65,9 +65,9 @@ class Header:
 class Archive:
     """An open archive. Use it in a ``with`` block, which also words any storage error."""
 
-    def __init__(self, path: Path, *, create: Header | None = None) -> None:
+    def __init__(self, path: str | Path, *, create: Header | None = None) -> None:
         """Open an archive. With ``create``, start one if the file is absent or empty."""
-        self.path = path
+        self.path = path = Path(path).expanduser()
         if path.is_dir():
             raise InputError(f"{path} is a folder, not an archive. Name a file.")
         if create is None and not path.exists():

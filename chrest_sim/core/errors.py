@@ -26,6 +26,11 @@ def look_up(name: str, known: Mapping[str, T], what: str) -> T:
     raise InputError(f"Unknown {what} {name!r}.{hint}{choices}")
 
 
+def as_spelt(name: str, known: Iterable[str], what: str) -> str:
+    """Return the known name that :func:`look_up` takes ``name`` for."""
+    return look_up(name, {each: each for each in known}, what)
+
+
 def _plain(name: str) -> str:
     return str(name).strip().casefold().replace("_", "-")
 

@@ -9,7 +9,7 @@ import attrs
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import Draws
-from chrest_sim.core.errors import InputError, look_up
+from chrest_sim.core.errors import InputError, as_spelt
 from chrest_sim.core.parameters import Parameter, Real, Weights
 from chrest_sim.core.participant import Participant
 from chrest_sim.core.stimuli import Design
@@ -50,7 +50,7 @@ class Model(ABC, Displayable):
     @classmethod
     def parameter_name(cls, name: str) -> str:
         """Return a parameter's name as declared, or refuse it."""
-        return look_up(name, {key: key for key in cls.parameters}, f"{cls.name} parameter")
+        return as_spelt(name, cls.parameters, f"{cls.name} parameter")
 
     def values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.parameters}

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from chrest_sim.core.errors import InputError, look_up
+from chrest_sim.core.errors import InputError, as_spelt
 from chrest_sim.core.space import Gene
 
 Range = tuple[float, float]
@@ -98,7 +98,7 @@ class Choice(Parameter):
     options: tuple[str, ...]
 
     def check(self, value: Any, name: str) -> str:
-        return look_up(value, {option: option for option in self.options}, name)
+        return as_spelt(value, self.options, name)
 
     def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
         return (Gene(name, name, "choice", 0, len(self.options) - 1, options=self.options),)

@@ -14,7 +14,7 @@ from chrest_sim.studies.identity import header_of, package_versions, require_sam
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.results import Results
 from chrest_sim.studies.scoring import Scorer
-from chrest_sim.studies.stored import latest_results, read_results
+from chrest_sim.studies.stored import latest_results, required_results
 from chrest_sim.studies.study import Study
 
 
@@ -28,7 +28,6 @@ class Launch:
     study: Study
     seed: int
     archive: Path
-    workers: int
     finished: int
     changed_versions: dict[str, tuple[str, str]]
 
@@ -70,13 +69,13 @@ def optimise(
     if generations is not None:
         study = attrs.evolve(study, generations=generations)
     observer = observer or Observer()
-    path = Path(f"{study.name}.sqlite" if archive is None else archive).expanduser()
+    path = f"{study.name}.sqlite" if archive is None else archive
     header = header_of(study, seed)
     with Laboratory(seed, workers) as laboratory, Archive(path, create=header) as store:
         require_same_run(store, header)
         now, then = package_versions(), store.versions()
         changed = {k: (then[k], now[k]) for k in now if then.get(k, now[k]) != now[k]}
-        observer.launched(Launch(study, seed, path, laboratory.workers, store.generations, changed))
+        observer.launched(Launch(study, seed, store.path, store.generations, changed))
         results = latest_results(store)
         if results is None or results.generations < max(study.generations, store.generations):
             store.add_launch(study.generations, now)
@@ -87,4 +86,4 @@ def optimise(
             observer.judging()
             results = final_results(scorer, store, driver.history, driver.generation)
             store.add_results(driver.generation, attrs.asdict(results))
-    return read_results(path)
+        return required_results(store)

@@ -6,7 +6,7 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, look_up
+from chrest_sim.core.errors import InputError, as_spelt, look_up
 from chrest_sim.core.plain_data import converter
 from chrest_sim.core.runner import Run
 from chrest_sim.core.types import Floats, Json
@@ -46,7 +46,7 @@ class Record:
         return list(self.header.spaces)
 
     def theory_name(self, name: str) -> str:
-        return look_up(name, {each: each for each in self.theories}, "theory")
+        return as_spelt(name, self.theories, "theory")
 
     def task_index(self, name: str) -> int:
         return look_up(name, {each: index for index, each in enumerate(self.header.tasks)}, "task")
@@ -100,7 +100,7 @@ class Record:
 
 def read_record(archive: str | Path) -> Record:
     """Read a search. If it is unfinished, score its best models so far, changing nothing in it."""
-    with Archive(Path(archive).expanduser()) as store:
+    with Archive(archive) as store:
         # A search in progress may get further meanwhile, so all else is read up to these.
         results = latest_results(store)
         standings = converter.structure(store.standings(), list[Standing])

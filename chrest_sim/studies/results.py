@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.errors import look_up
+from chrest_sim.core.errors import as_spelt, look_up
 from chrest_sim.optimiser.predictive import PredictiveVariable
 from chrest_sim.optimiser.problem import COMPROMISE
 
@@ -114,7 +114,7 @@ class Results(Displayable):
 
     def best(self, theory: str, goal: str = COMPROMISE) -> FittedModel:
         """Return a theory's best model for a task or, by default, its best compromise."""
-        theory = look_up(theory, {name: name for name in self.searched}, "theory")
+        theory = as_spelt(theory, self.searched, "theory")
         return look_up(goal, {m.goal: m for m in self.models if m.theory == theory}, "task")
 
     def winner(self, task: str) -> FittedModel:

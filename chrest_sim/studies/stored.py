@@ -22,20 +22,25 @@ def latest_results(archive: Archive) -> Results | None:
     return None if stored is None else converter.structure(stored, Results)
 
 
+def required_results(archive: Archive) -> Results:
+    results = latest_results(archive)
+    if results is None:
+        raise InputError(
+            f"{archive.path} has no results yet. Repeat its optimise command to finish it."
+        )
+    return results
+
+
 def read_results(archive: str | Path) -> Results:
     """Return the latest results that an archive holds."""
-    with Archive(Path(archive).expanduser()) as store:
-        results = latest_results(store)
-    if results is None:
-        raise InputError(f"{archive} has no results yet. Repeat its optimise command to finish it.")
-    return results
+    with Archive(archive) as store:
+        return required_results(store)
 
 
 def results_lag(archive: str | Path) -> str:
     """Say so if an unfinished extension has left the stored results behind."""
-    scored = read_results(archive).generations
-    with Archive(Path(archive).expanduser()) as store:
-        searched = store.generations
+    with Archive(archive) as store:
+        scored, searched = required_results(store).generations, store.generations
     if scored >= searched:
         return ""
     return (
@@ -52,9 +57,9 @@ def built_in_model(header: Header, fitted: FittedModel) -> Model | None:
 
 def fitted_setup(archive: str | Path, theory: str, task: str) -> tuple[Model, Experiment]:
     """Return :func:`fitted_model`, and the experiment in which it was fitted."""
-    best = read_results(archive).best(theory, task)
-    with Archive(Path(archive).expanduser()) as store:
-        model = built_in_model(store.header, best)
+    with Archive(archive) as store:
+        best = required_results(store).best(theory, task)
+    model = built_in_model(store.header, best)
     if model is None:
         raise InputError(
             f"{best.theory} in {archive} is not built in. In Python, call your class with "
@@ -76,7 +81,7 @@ def read_evaluations(archive: str | Path) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    with Archive(Path(archive).expanduser()) as store:
+    with Archive(archive) as store:
         header = store.header
         scores = [f"search_fitness.{task}" for task in header.tasks]
         columns = pd.Index([*LABELS, *range(header.width), *scores])

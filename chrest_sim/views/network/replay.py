@@ -1,6 +1,7 @@
 """One offline page that replays how a network was learnt."""
 
 from collections import defaultdict
+from itertools import islice
 from typing import Any
 
 from chrest_sim.core.errors import InputError
@@ -65,7 +66,7 @@ def replay_page(run: Run, trials: int | None, depth: int | None, subtree: int | 
             f"A page replays at most {MOST_TRIALS:,} trials, not {count:,}. Stop sooner."
         )
     film = _Film(run)
-    for _, trial in zip(range(count), run, strict=False):
+    for trial in islice(run, count):
         film.add(trial)
 
     excerpt = excerpt_of(run, depth=depth, subtree=subtree)

@@ -6,6 +6,7 @@ from chrest_sim.core.clock import in_seconds
 from chrest_sim.core.experiment import Condition, Phase
 from chrest_sim.core.plain_data import experiment_from_data
 from chrest_sim.core.space import Space
+from chrest_sim.optimiser.predictive import THRESHOLD
 from chrest_sim.studies.record import Record
 from chrest_sim.views.formatting import parameter
 from chrest_sim.views.summary import cohorts
@@ -34,7 +35,7 @@ def _search(record: Record) -> str:
         f"({settings}), for {record.generations:,} generations and {len(record.history):,} "
         f"evaluations, from seed {record.header.seed} ({versions}). A parameter is called "
         "predictive of a task if its distance from the best model's value correlates with the "
-        "search's scores at r > 0.8 (Lane & Gobet, 2005)."
+        f"search's scores at r > {THRESHOLD} (Lane & Gobet, 2005)."
     )
     if record.results is None:
         return text
