@@ -51,7 +51,7 @@ def main():
         ]
         plain, *fast = np.max(rounds, axis=0)
         rates = (f"{each / 1e6:.1f} M ({each / plain:,.0f} times)" for each in fast)
-        print(rival.theory.name, f"{plain:,.0f}", *rates, sep=" | ")
+        print(rival.name, f"{plain:,.0f}", *rates, sep=" | ")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from chrest_sim.optimiser.history import Scored
 
 
 class Search(ABC):
-    """A search in progress. No step may depend on how many generations are to come."""
+    """A search in progress. Its steps depend on its settings, not on the run's length."""
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator, self.problem = evaluator, evaluator.problem
@@ -50,6 +50,14 @@ class Algorithm(ABC):
 
     population: int = attrs.field(default=50, validator=counts(2, MAX_POPULATION))
     participants: int = attrs.field(default=100, validator=counts(2, MAX_PARTICIPANTS))
+
+    @property
+    def usual_generations(self) -> int:
+        return 500
+
+    def lasting(self, generations: int) -> "Algorithm":
+        """Return the algorithm for a run of this length. Unless that is itself, none can extend."""
+        return self
 
     @abstractmethod
     def summary(self) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from chrest_sim.optimiser.algorithm import Algorithm
+from chrest_sim.optimiser.algorithm import Algorithm, Search
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.dominance import pooled_ranks
 from chrest_sim.optimiser.evaluator import Evaluator
+from chrest_sim.optimiser.history import History
 from chrest_sim.optimiser.problem import Problem
 
 
@@ -32,6 +33,21 @@ class Standing:
         return leaders
 
 
+def _step(search: Search, generation: int, seed: int) -> None:
+    # Seeded afresh, so that a resumed run needs no generator's state.
+    search.step(generation, np.random.default_rng([generation, seed]))
+
+
+def unarchived(
+    algorithm: Algorithm, problem: Problem, seed: int, generations: int
+) -> Iterator[Search]:
+    """Yield a search after each generation and keep nothing, to study the algorithm itself."""
+    search = algorithm.start(Evaluator(problem, History(problem.spaces, len(problem.tasks))))
+    for generation in range(1, generations + 1):
+        _step(search, generation, seed)
+        yield search
+
+
 class Driver:
     """Steps a search and stores each generation. It begins where the archive has got to."""
 
@@ -48,9 +64,7 @@ class Driver:
         """Carry on until this many generations are finished."""
         while self.generation < generations:
             self.generation += 1
-            # Seeded afresh, so that a resumed run needs no generator's state.
-            rng = np.random.default_rng([self.generation, self.archive.header.seed])
-            self.search.step(self.generation, rng)
+            _step(self.search, self.generation, self.archive.header.seed)
             standing = self._standing()
             self.archive.add_generation(
                 self.generation,

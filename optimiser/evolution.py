@@ -74,14 +74,14 @@ class Evolution(Search):
 
     def save(self) -> Json:
         return {
-            "population": {name: models.ids.tolist() for name, models in self.population.items()},
+            "population": {name: models.save() for name, models in self.population.items()},
             "bias_targets": self._targets,
             "next_renewal": self._next_renewal,
         }
 
     def restore(self, state: Json) -> None:
         self.population = {
-            theory: self.evaluator.history.find(theory, ids)
-            for theory, ids in state["population"].items()
+            theory: self.evaluator.history.restore(theory, saved)
+            for theory, saved in state["population"].items()
         }
         self._targets, self._next_renewal = state["bias_targets"], state["next_renewal"]

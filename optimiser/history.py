@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.space import Space
-from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.core.types import Bools, Floats, Ints, Json
 
 
 @attrs.frozen(eq=False)
@@ -33,6 +33,24 @@ class Scored:
 
     def columns(self) -> tuple[Ints, Floats, Floats, Ints]:
         return self.ids, self.points, self.fitness, self.participants
+
+    def averaged_with(self, rows: Ints, again: "Scored") -> "Scored":
+        """Return the models with a further score of some of them averaged in."""
+        usable = again.succeeded & self.succeeded[rows]
+        rows, again = rows[usable], again[usable]
+        fitness, participants = self.fitness.copy(), self.participants.copy()
+        participants[rows] += again.participants
+        share = again.participants / participants[rows]
+        fitness[rows] += (again.fitness - fitness[rows]) * share[:, None]
+        return Scored(self.ids, self.points, fitness, participants)
+
+    def save(self) -> Json:
+        """Return what :meth:`History.restore` needs: the ids, and the scores that are averages."""
+        return {
+            "ids": self.ids.tolist(),
+            "fitness": self.fitness[self.succeeded].tolist(),
+            "participants": self.participants.tolist(),
+        }
 
     @classmethod
     def join(cls, parts: Iterable["Scored"]) -> Self:
@@ -75,3 +93,11 @@ class History:
     def find(self, theory: str, ids: Sequence[int]) -> Scored:
         scored = self.of(theory)
         return scored[np.searchsorted(scored.ids, ids)]
+
+    def restore(self, theory: str, saved: Json) -> Scored:
+        models = self.find(theory, saved["ids"])
+        models.fitness[models.succeeded] = np.reshape(
+            saved["fitness"], (-1, models.fitness.shape[1])
+        )
+        models.participants[:] = saved["participants"]
+        return models

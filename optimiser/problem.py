@@ -45,9 +45,11 @@ class Problem:
 
     @property
     def goals(self) -> tuple[str, ...]:
-        """What each theory seeks a best model for: every task, and the compromise among them."""
-        return (*self.tasks, COMPROMISE)
+        """What each theory seeks a best model for: every task, and any compromise among them."""
+        return (*self.tasks, COMPROMISE) if len(self.tasks) > 1 else self.tasks
 
     def goal_values(self, fitness: Floats) -> Floats:
         """Turn [model, task] into [model, goal]. The compromise is the mean scaled fitness."""
+        if len(self.tasks) == 1:
+            return fitness
         return np.column_stack([fitness, (fitness / self.scales).mean(axis=1)])

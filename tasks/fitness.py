@@ -14,13 +14,14 @@ class Fitness(ABC):
     """Compares predictions, whose last axis runs over the cells, with one human value per cell."""
 
     name: ClassVar[str]
+    needs_data: ClassVar[bool] = True
 
     @abstractmethod
     def __call__(self, predicted: Floats, human: Floats) -> Floats: ...
 
-    @abstractmethod
-    def best_constant(self, human: Floats) -> float:
-        """Return the one value for all cells that fits best."""
+    def best_constant(self, human: Floats) -> float | None:
+        """Return the one value for all cells that fits best, if that is a baseline."""
+        return None
 
     def sampling_excess(self, variance: Floats) -> Floats:
         """Return what predictions with this sampling variance add to the fitness, if known."""
@@ -60,3 +61,14 @@ class AAD(Fitness):
 
     def best_constant(self, human: Floats) -> float:
         return float(np.median(human))
+
+
+@attrs.frozen
+class Mean(Fitness):
+    """The mean prediction itself, for a measure such as learning time of which less is better."""
+
+    name: ClassVar[str] = "mean"
+    needs_data: ClassVar[bool] = False
+
+    def __call__(self, predicted: Floats, human: Floats) -> Floats:
+        return np.asarray(predicted.mean(axis=-1))

@@ -57,6 +57,10 @@ class Measure(ABC):
         """Return what guessing predicts for every cell, if it predicts anything."""
         return None
 
+    def worst(self, condition: Condition) -> float:
+        """Return the highest value that a cell can have, or else a high one."""
+        return self.possible[1] if self.possible[1] < math.inf else 1.0
+
 
 @attrs.frozen
 class ItemMeasure(Measure):

@@ -19,8 +19,10 @@ Cell = str | tuple[str, str]
 """A cell's name or, where there are several conditions, (condition, cell)."""
 
 
-def _human_data(human: Mapping[Any, float]) -> dict[Cell, float]:
+def _human_data(human: Mapping[Any, float] | None) -> dict[Cell, float]:
     """Take a dict or a pandas Series. Cells are named by text, so 1 stands for "1"."""
+    if human is None:
+        return {}
     if not hasattr(human, "items"):
         raise InputError("Human data need their cells' names. Give them like {'E1': 0.78}.")
     cells: list[Cell] = [
@@ -33,7 +35,10 @@ def _human_data(human: Mapping[Any, float]) -> dict[Cell, float]:
 
 @attrs.frozen(slots=False)
 class Task:
-    """One behavioural test. Cells that have no ``human`` value are not scored."""
+    """One behavioural test. Cells that have no ``human`` value are not scored.
+
+    A fitness that needs no data takes None, and scores every cell.
+    """
 
     name: str
     experiment: Experiment
@@ -49,7 +54,9 @@ class Task:
             require_kind("The measure", self.measure, Measure, "ResponseTime('test')")
             require_kind("The fitness", self.fitness, Fitness, "SSE()")
             finite = (isinstance(v, Real) and math.isfinite(v) for v in self.human.values())
-            if not self.human or not all(finite):
+            if self.human and not self.fitness.needs_data:
+                raise InputError(f"The fitness {self.fitness.name} takes no human data. Give None.")
+            if self.fitness.needs_data and not (self.human and all(finite)):
                 raise InputError("Give it human data, all of them finite numbers.")
             require_distinct(self.labels, "cells")
             low, high = self.measure.possible
@@ -63,21 +70,32 @@ class Task:
 
     @cached_property
     def cells(self) -> tuple[tuple[int, int], ...]:
-        """For each human value, the position of its condition and of its cell."""
+        """For each scored cell, the position of its condition and its own."""
+        places: dict[int, dict[str, int]] = {}
+
+        def places_in(index: int) -> dict[str, int]:
+            if index not in places:
+                self.measure.check(self.experiment.conditions[index])
+                names = self.measure.cells(self.experiment.conditions[index])
+                places[index] = {name: place for place, name in enumerate(names)}
+            return places[index]
+
+        if not self.human:
+            conditions = range(len(self.experiment.conditions))
+            return tuple((c, place) for c in conditions for place in places_in(c).values())
         found = []
         for key in self.human:
             condition, cell = (None, key) if isinstance(key, str) else key
             index = self.experiment.condition_index(condition)
-            self.measure.check(self.experiment.conditions[index])
-            names = self.measure.cells(self.experiment.conditions[index])
-            found.append((index, look_up(cell, {n: i for i, n in enumerate(names)}, "cell")))
+            found.append((index, look_up(cell, places_in(index), "cell")))
         return tuple(found)
 
     @property
     def labels(self) -> list[tuple[str, str]]:
-        """For each human value, the name of its condition and of its cell."""
+        """For each scored cell, the name of its condition and its own."""
         conditions = self.experiment.conditions
-        return [(conditions[c].name, self.measure.cells(conditions[c])[i]) for c, i in self.cells]
+        names = {c: self.measure.cells(conditions[c]) for c in {c for c, _ in self.cells}}
+        return [(conditions[c].name, names[c][place]) for c, place in self.cells]
 
     @cached_property
     def observed(self) -> Floats:
@@ -95,7 +113,13 @@ class Task:
         guesses = [self.measure.chance(self.experiment.conditions[c]) for c, _ in self.cells]
         return None if None in guesses else float(self.score(np.array(guesses)))
 
-    def constant_fitness(self) -> float:
-        """Return the fitness of the best single value for all cells."""
+    def constant_fitness(self) -> float | None:
+        """Return the fitness of the best single value for all cells, if that is a baseline."""
         constant = self.fitness.best_constant(self.observed)
-        return float(self.score(np.full(len(self.cells), constant)))
+        return None if constant is None else float(self.score(np.full(len(self.cells), constant)))
+
+    def scale(self) -> float:
+        """Return a poor fitness, by which this task is weighed against others."""
+        if not self.fitness.needs_data:
+            return max(self.measure.worst(self.experiment.conditions[c]) for c, _ in self.cells)
+        return self.constant_fitness() or self.chance_fitness() or 1.0

@@ -120,7 +120,7 @@ def _listed(item):
 
 
 @settings(seeded, max_examples=200)
-@given(st.data(), experiments(Chrest), seeds)
+@given(st.data(), experiments(Chrest, criteria=False), seeds)
 def test_the_kernel_grows_the_same_network(data, experiment, seed):
     assert_same_network(
         data.draw(models(Chrest, experiment.conditions[0].design)), experiment, seed

@@ -11,6 +11,7 @@ from chrest_sim.core.participant import Participant, Response, StateTable
 from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
+from chrest_sim.theories.input_units import inputs
 
 
 @theory
@@ -47,14 +48,6 @@ class Perceptron(Model):
         from chrest_sim.theories.kernels.perceptron import simulate
 
         return simulate
-
-
-def inputs(design: Design, stimulus: Stimulus) -> list[float]:
-    """Return 0 or 1 per attribute: the value itself if it is one, else its place among the two."""
-    return [
-        float(attribute.values[int(code)]) if set(attribute.values) <= {0, 1, "0", "1"} else code
-        for attribute, code in zip(design.attributes, design.encode(stimulus), strict=True)
-    ]
 
 
 class PerceptronParticipant(Participant):

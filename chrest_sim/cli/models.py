@@ -23,15 +23,16 @@ def chosen_setup(
         raise InputError("--task picks a model from an archive. Add --archive FILE.")
     else:
         model, usual = find_theory(theory)(), find_experiment("five-four")
-    return _changed(model, settings), find_experiment(experiment or usual)
+    model = model.with_values(named_values(type(model), settings))
+    return model, find_experiment(experiment or usual)
 
 
-def _changed(model: Model, settings: list[str]) -> Model:
+def named_values(theory: type[Model], settings: list[str]) -> dict[str, str]:
     values = []
     for setting in settings:
         name, equals, value = setting.partition("=")
         if not equals:
-            raise InputError(f"--set {setting} has no '='. Write --set NAME=VALUE.")
-        values.append((model.parameter_name(name), value))
-    require_distinct((name for name, _ in values), "--set options")
-    return model.with_values(dict(values))
+            raise InputError(f"The setting {setting!r} has no '='. Write NAME=VALUE.")
+        values.append((theory.parameter_name(name), value))
+    require_distinct((name for name, _ in values), "settings")
+    return dict(values)

@@ -11,6 +11,15 @@ Workers = Annotated[
     Option(metavar="N", help="Threads; they never change a result. [default: all cores]"),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value instead of tables.")]
+AlgorithmName = Annotated[
+    str | None, Option(metavar="NAME", help="See 'chrest-sim list'. [default: the study's]")
+]
+Generations = Annotated[
+    int | None, Option(metavar="N", help="Generations in all. [default: the study's]")
+]
+Population = Annotated[
+    int | None, Option(metavar="N", help="Models per theory. [default: the study's]")
+]
 ArchiveFile = Annotated[Path, Argument(metavar="ARCHIVE", help="A file made by optimise.")]
 ExperimentName = Annotated[
     str | None,

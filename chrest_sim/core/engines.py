@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.experiment import Condition
+from chrest_sim.core.experiment import Condition, Phase
 from chrest_sim.core.model import Kernel, Model
 from chrest_sim.core.runner import Run
 from chrest_sim.core.schedule import NOT_RECORDED, Schedule
+from chrest_sim.core.stopping import apply_criterion
 from chrest_sim.core.types import Bools, Floats, Ints
 
 
@@ -16,28 +17,32 @@ from chrest_sim.core.types import Bools, Floats, Ints
 class Responses:
     """Recorded trials, as [model, participant, trial]; probabilities add [category].
 
-    ``stimulus`` is the same for every model, so it is [participant, trial]. ``taken`` is False
-    where a participant had already met the criterion.
+    ``stimulus`` and the right ``answer`` are the same for every model, so they are
+    [participant, trial]. ``met`` is True on the trial that met a criterion. ``taken`` is False on
+    those that this spared, whose other values mean nothing.
     """
 
     stimulus: Ints
+    answer: Ints
     probabilities: Floats
     response_ms: Floats
     taken: Bools
+    met: Bools
 
     def part(self, columns: slice) -> "Responses":
         return Responses(
             self.stimulus[:, columns],
+            self.answer[:, columns],
             self.probabilities[:, :, columns],
             self.response_ms[:, :, columns],
             self.taken[:, :, columns],
+            self.met[:, :, columns],
         )
 
 
 def kernel_for(theory: type[Model], condition: Condition) -> Kernel | None:
-    """Return the theory's kernel if it covers the condition: categories and a fixed length."""
-    fixed_length = not any(phase.criterion for phase in condition.phases)
-    return theory.kernel() if fixed_length and condition.design.categories else None
+    """Return the theory's kernel if it covers the condition, which it does with categories."""
+    return theory.kernel() if condition.design.categories else None
 
 
 def run_cohort(models: Sequence[Model], schedule: Schedule) -> Responses:
@@ -45,21 +50,47 @@ def run_cohort(models: Sequence[Model], schedule: Schedule) -> Responses:
     kernel = kernel_for(type(models[0]), schedule.condition)
     if kernel is None:
         return run_object_models(models, schedule)
-    probabilities, response_ms = kernel(models, schedule)
+    early = [phase for phase in schedule.condition.phases[:-1] if phase.criterion]
+    if not early:
+        return _run_kernel(kernel, models, schedule)
+    each = [_run_in_stages(kernel, model, schedule, early) for model in models]
+    by_model = zip(*(attrs.astuple(one, recurse=False)[2:] for one in each), strict=True)
+    return Responses(each[0].stimulus, each[0].answer, *map(np.concatenate, by_model))
+
+
+def _run_in_stages(
+    kernel: Kernel, model: Model, schedule: Schedule, early: Sequence[Phase]
+) -> Responses:
+    """Kernels know no criterion. So find where one is met, and run again without what it spares."""
+    responses = _run_kernel(kernel, [model], schedule)
+    for phase in early:
+        schedule = schedule.sparing(phase, ~responses.taken[0, :, schedule.recorded[phase.name]])
+        responses = _run_kernel(kernel, [model], schedule)
+    return responses
+
+
+def _run_kernel(kernel: Kernel, models: Sequence[Model], schedule: Schedule) -> Responses:
+    probabilities, response_ms, *errors = kernel(models, schedule)
+    taken, met = np.ones(response_ms.shape, dtype=bool), np.zeros(response_ms.shape, dtype=bool)
     for name, columns in schedule.recorded.items():
-        deadline_ms = schedule.condition.phase(name).deadline_ms
-        if deadline_ms is not None:
-            late = response_ms[:, :, columns] > deadline_ms
-            probabilities[:, :, columns][late] = 1 / len(schedule.design.categories)
-            response_ms[:, :, columns][late] = deadline_ms
-    taken = np.ones(response_ms.shape, dtype=bool)
-    return Responses(_recorded_stimuli(schedule), probabilities, response_ms, taken)
+        phase = schedule.condition.phase(name)
+        chances = probabilities[:, :, columns]
+        if phase.deadline_ms is not None:
+            late = response_ms[:, :, columns] > phase.deadline_ms
+            chances[late] = 1 / len(schedule.design.categories)
+            response_ms[:, :, columns][late] = phase.deadline_ms
+        if phase.criterion:
+            own_errors = errors[0][:, :, columns] if errors else None
+            apply_criterion(
+                schedule, phase, chances, own_errors, taken[:, :, columns], met[:, :, columns]
+            )
+    return Responses(*schedule.recorded_items, probabilities, response_ms, taken, met)
 
 
 def run_object_models(models: Sequence[Model], schedule: Schedule) -> Responses:
     """Do what :func:`run_cohort` does, one participant at a time through the runner."""
     probabilities, response_ms = schedule.blank_responses(len(models))
-    taken = np.zeros(response_ms.shape, dtype=bool)
+    taken, met = np.zeros((2, *response_ms.shape), dtype=bool)
     for index, model in enumerate(models):
         for row, participant in enumerate(schedule.participants):
             for trial in Run(
@@ -75,8 +106,5 @@ def run_object_models(models: Sequence[Model], schedule: Schedule) -> Responses:
                     probabilities[index, row, column] = trial.response.probabilities
                     response_ms[index, row, column] = trial.response.time_ms
                     taken[index, row, column] = True
-    return Responses(_recorded_stimuli(schedule), probabilities, response_ms, taken)
-
-
-def _recorded_stimuli(schedule: Schedule) -> Ints:
-    return schedule.stimulus.compress(schedule.column != NOT_RECORDED, axis=1)
+                    met[index, row, column] = trial.met_criterion
+    return Responses(*schedule.recorded_items, probabilities, response_ms, taken, met)

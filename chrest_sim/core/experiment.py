@@ -25,21 +25,26 @@ class Phase:
 
     A ``training`` trial takes a response and then shows the answer, if the item has one. A
     ``test`` trial only takes the response, and a ``study`` trial only shows the answer. One
-    unshuffled block replays a given order. The phase ends early once ``criterion`` blocks in a
-    row have had no error.
+    unshuffled block replays a given order; ``shuffled=None`` leaves the order to the model.
+
+    The phase ends early once ``criterion`` blocks in a row have had no error or, with a
+    ``tolerance``, a summed squared error of the outputs below it.
     """
 
     name: str
     items: tuple[Item, ...] = attrs.field(converter=as_tuple)
     kind: Literal["training", "test", "study"] = attrs.field(default="training", kw_only=True)
     blocks: int = attrs.field(default=1, kw_only=True, validator=counts(1, MAX_TRIALS))
-    shuffled: bool = attrs.field(default=True, kw_only=True)
+    shuffled: bool | None = attrs.field(default=True, kw_only=True)
     interval_ms: float = attrs.field(default=10_000.0, kw_only=True, converter=float)
     deadline_ms: float | None = attrs.field(
         default=None, kw_only=True, converter=attrs.converters.optional(float)
     )
     criterion: int | None = attrs.field(
         default=None, kw_only=True, validator=attrs.validators.optional(counts(1, MAX_TRIALS))
+    )
+    tolerance: float | None = attrs.field(
+        default=None, kw_only=True, converter=attrs.converters.optional(float)
     )
 
     def __attrs_post_init__(self) -> None:
@@ -51,13 +56,23 @@ class Phase:
             raise InputError(f"{where} cannot be {self.kind!r}. Use training, test or study.")
         if not self.items:
             raise InputError(f"{where} has no items. Give it at least one.")
-        for name, time in (("interval_ms", self.interval_ms), ("deadline_ms", self.deadline_ms)):
-            if time is not None and not 0 < time < math.inf:
-                raise InputError(f"{where}: {name} cannot be {time:g}. Use a time above 0.")
+        for name in ("interval_ms", "deadline_ms", "tolerance"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise InputError(f"{where}: {name} cannot be {value:g}. Use a number above 0.")
+        if self.tolerance and (self.deadline_ms or not self.criterion):
+            raise InputError(f"{where} has a tolerance, so give it a criterion and no deadline.")
         if self.kind == "study" and not all(answered):
             raise InputError(f"{where} is for study, so give each of its items an answer.")
         if self.criterion and not (self.takes_responses and any(answered)):
             raise InputError(f"{where} has a criterion, so it needs responses and right answers.")
+
+    def is_shuffled(self, models_choice: bool) -> bool:
+        return models_choice if self.shuffled is None else self.shuffled
+
+    @property
+    def error_limit(self) -> float:
+        """A block counts towards the criterion if its errors sum to less than this."""
+        return self.tolerance or 1.0
 
     @property
     def takes_responses(self) -> bool:
@@ -93,6 +108,8 @@ class Condition:
                 f"Condition {self.name!r} has {self.trials:,} trials. Use 1 to {MAX_TRIALS:,}."
             )
         for phase in self.phases:
+            if phase.tolerance and not self.design.categories:
+                raise InputError(f"Phase {phase.name!r} has a tolerance, which needs categories.")
             for item in dict.fromkeys(phase.items):
                 self._check(item, f"Phase {phase.name!r}")
 
@@ -129,7 +146,7 @@ class Condition:
         so_far = self.phases[: self.phases.index(phase) + 1]
         if any(each.criterion for each in so_far):
             return False
-        return not (phase.shuffled and phase.shows_answers)
+        return not (phase.is_shuffled(True) and phase.shows_answers)
 
 
 @attrs.frozen

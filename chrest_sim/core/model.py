@@ -18,9 +18,10 @@ from chrest_sim.core.types import Floats
 if TYPE_CHECKING:
     from chrest_sim.core.schedule import Schedule
 
-Kernel = Callable[[Sequence[Any], "Schedule"], tuple[Floats, Floats]]
+Kernel = Callable[[Sequence[Any], "Schedule"], tuple[Floats, ...]]
 """Takes models through a schedule. Returns probabilities as [model, participant, recorded trial,
-category] and response times as [model, participant, recorded trial]."""
+category] and response times as [model, participant, recorded trial]; a network adds its squared
+errors, shaped like the times. A trial without feedback must leave no trace."""
 
 
 class Model(ABC, Displayable):
@@ -69,6 +70,11 @@ class Model(ABC, Displayable):
                     f"{self.name}.{name} has {len(weights)} numbers. "
                     f"Give {len(design.attributes)}, one per attribute, separated by commas."
                 )
+
+    @property
+    def shuffles(self) -> bool:
+        """Whether to shuffle the blocks of a phase that leaves its order to the model."""
+        return True
 
     @abstractmethod
     def participant(self, design: Design, draws: Draws) -> Participant:

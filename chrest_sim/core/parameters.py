@@ -36,6 +36,10 @@ class Parameter(ABC):
     def legal_values(self) -> str:
         """Say in words which values are legal."""
 
+    def examples(self) -> tuple[Any, ...]:
+        """Return values for the contract tests to try."""
+        return (self.default,)
+
     def searched_values(self) -> str:
         """Say in words which values a search tries."""
         return "all"
@@ -106,6 +110,9 @@ class Choice(Parameter):
     def legal_values(self) -> str:
         return " or ".join(self.options)
 
+    def examples(self) -> tuple[str, ...]:
+        return self.options
+
 
 @attrs.frozen(kw_only=True)
 class Weights(Parameter):
@@ -148,7 +155,8 @@ def _in_words(bounds: Range) -> str:
     return f"{high:g} or less" if low == -math.inf else f"{low:.15g} to {high:.15g}"
 
 
-def _field(parameter: Parameter) -> Any:
+def declare(parameter: Parameter) -> Any:
+    """Make a parameter a field of a theory."""
     return attrs.field(default=parameter.default, metadata={Parameter: parameter})
 
 
@@ -163,7 +171,7 @@ def real(
 ) -> Any:
     """Declare a real parameter. Without a ``search`` range it stays fixed."""
     free = free and search is not None
-    return _field(Real(default=default, valid=valid, search=search, free=free, unit=unit, doc=doc))
+    return declare(Real(default=default, valid=valid, search=search, free=free, unit=unit, doc=doc))
 
 
 def integer(
@@ -177,16 +185,16 @@ def integer(
 ) -> Any:
     """Declare a whole-number parameter. Without a ``search`` range it stays fixed."""
     free = free and search is not None
-    return _field(
+    return declare(
         Integer(default=default, valid=valid, search=search, free=free, unit=unit, doc=doc)
     )
 
 
 def choice(default: str, *others: str, free: bool = True, doc: str = "") -> Any:
     """Declare a choice among options, the first of which is the default."""
-    return _field(Choice(default=default, options=(default, *others), free=free, doc=doc))
+    return declare(Choice(default=default, options=(default, *others), free=free, doc=doc))
 
 
 def attribute_weights(*, free: bool = True, doc: str = "") -> Any:
     """Declare one weight per attribute, summing to 1 and equal by default."""
-    return _field(Weights(default=None, free=free, doc=doc))
+    return declare(Weights(default=None, free=free, doc=doc))

@@ -12,11 +12,15 @@ from chrest_sim.core.types import Json, as_tuple
 
 @attrs.frozen(kw_only=True)
 class Response:
-    """A probability for each of the design's categories or, in recall, a sequence of items."""
+    """A probability for each of the design's categories or, in recall, a sequence of items.
+
+    A network adds its ``outputs``, which a phase with a tolerance compares with the targets.
+    """
 
     time_ms: float
     probabilities: tuple[float, ...] = attrs.field(default=(), converter=as_tuple)
     items: tuple[str, ...] = ()
+    outputs: tuple[float, ...] = attrs.field(default=(), converter=as_tuple)
 
     @classmethod
     def naming(cls, category: str | None, design: Design, time_ms: float) -> "Response":
@@ -26,6 +30,16 @@ class Response:
             for each in design.categories
         ]
         return cls(probabilities=chances, time_ms=time_ms)
+
+    def squared_error(self, answer: Answer, design: Design) -> float:
+        """Compare the outputs with the answer's target. Without any, use their expected value."""
+        patterns = design.target_patterns
+        outputs = self.outputs or [
+            sum(chance * unit for chance, unit in zip(self.probabilities, units, strict=True))
+            for units in zip(*patterns, strict=True)
+        ]
+        target = patterns[design.categories.index(str(answer))]
+        return sum((wanted - output) ** 2 for wanted, output in zip(target, outputs, strict=True))
 
 
 @attrs.frozen
@@ -68,6 +82,10 @@ class Participant(ABC, Displayable):
     @abstractmethod
     def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
         """Learn from the right answer. Say in plain words what was learnt, or why nothing was."""
+
+    def finish_block(self) -> str:
+        """Do whatever is done between blocks, and say what it was, if anything."""
+        return ""
 
     @abstractmethod
     def describe(self) -> State:

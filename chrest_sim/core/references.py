@@ -18,6 +18,10 @@ LANE_GOBET_2005 = (
     "Lane, P. C. R. & Gobet, F. (2005). Discovering predictive variables when evolving cognitive "
     "models."
 )
+MCCLELLAND_RUMELHART_1988 = (
+    "McClelland, J. L. & Rumelhart, D. E. (1988). Explorations in Parallel Distributed Processing: "
+    "A Handbook of Models, Programs, and Exercises. Cambridge, MA: MIT Press."
+)
 MEDIN_SCHAFFER_1978 = (
     "Medin, D. L. & Schaffer, M. M. (1978). Context theory of classification learning. "
     "Psychological Review, 85, 207-238."
@@ -25,6 +29,11 @@ MEDIN_SCHAFFER_1978 = (
 NOSOFSKY_1986 = (
     "Nosofsky, R. M. (1986). Attention, similarity, and the identification-categorization "
     "relationship. Journal of Experimental Psychology: General, 115, 39-57."
+)
+RITTER_1991 = (
+    "Ritter, F. E. (1991). Towards fair comparisons of connectionist algorithms through "
+    "automatically optimized parameter sets. Proceedings of the Annual Conference of the Cognitive "
+    "Science Society, 877-881."
 )
 SMITH_MINDA_2000 = (
     "Smith, J. D. & Minda, J. P. (2000). Thirty categorization results in search of a model. "

@@ -29,6 +29,7 @@ class Trial:
     ``number`` and ``block`` count from 1. ``position`` counts from 0 through the planned trials,
     so it jumps where a criterion cut a phase short; it is negative for an extra trial. ``given``
     is drawn from the response's probabilities. ``learnt`` is None without feedback.
+    ``squared_error`` is reckoned only in a phase with a tolerance.
     """
 
     number: int
@@ -42,6 +43,8 @@ class Trial:
     given: Answer | None
     late: bool
     learnt: str | None
+    squared_error: float | None = None
+    met_criterion: bool = False
 
     @property
     def correct(self) -> bool | None:
@@ -60,7 +63,7 @@ class Progress:
     extra_trials: int = 0
     time_ms: float = 0.0
     perfect_blocks: int = 0
-    erred_in_block: bool = False
+    errors_in_block: float = 0.0
 
 
 class Run(Iterator[Trial], Displayable):
@@ -118,13 +121,20 @@ class Run(Iterator[Trial], Displayable):
         item = phase.items[self._order(phase, position - place)[place]]
         trial = self._trial(phase, block + 1, position, self._stimulus(item.stimulus), item.answer)
         progress.position += 1
-        progress.erred_in_block |= trial.correct is False
-        if place == size - 1:
-            progress.perfect_blocks = 0 if progress.erred_in_block else progress.perfect_blocks + 1
-            progress.erred_in_block = False
-            if progress.perfect_blocks == phase.criterion or block + 1 == phase.blocks:
-                progress.position, progress.perfect_blocks = self._phase_starts[index + 1], 0
-        return trial
+        error = trial.correct is False if trial.squared_error is None else trial.squared_error
+        progress.errors_in_block += error
+        return self._finish_block(trial, index) if place == size - 1 else trial
+
+    def _finish_block(self, last: Trial, phase_index: int) -> Trial:
+        progress, phase = self.progress, self.condition.phases[phase_index]
+        perfect = progress.errors_in_block < phase.error_limit
+        progress.perfect_blocks = progress.perfect_blocks + 1 if perfect else 0
+        progress.errors_in_block = 0.0
+        met = progress.perfect_blocks == phase.criterion
+        if met or last.block == phase.blocks:
+            progress.position, progress.perfect_blocks = self._phase_starts[phase_index + 1], 0
+        learnt = "; ".join(filter(None, (last.learnt, self.participant.finish_block())))
+        return attrs.evolve(last, learnt=learnt or last.learnt, met_criterion=met)
 
     def advance(self, trials: int | None = None) -> Self:
         """Run this many trials, or all that are left, and return the run itself."""
@@ -142,7 +152,7 @@ class Run(Iterator[Trial], Displayable):
         shown = self._stimulus(stimulus)
         self.condition.design.check_answer(answer)
         timing = self.condition.phases[self._phase_index]
-        extra = attrs.evolve(timing, name="extra", kind="training", criterion=None)
+        extra = attrs.evolve(timing, name="extra", kind="training", criterion=None, tolerance=None)
         self.progress.extra_trials += 1
         return self._trial(extra, 1, -self.progress.extra_trials, shown, answer)
 
@@ -161,7 +171,8 @@ class Run(Iterator[Trial], Displayable):
     def _order(self, phase: Phase, first: int) -> Sequence[int]:
         if self._block[0] != first:
             size, draws = len(phase.items), self._draws.at(first, Purpose.ORDER)
-            self._block = first, draws.permutation(size) if phase.shuffled else range(size)
+            shuffled = phase.is_shuffled(self.model.shuffles)
+            self._block = first, draws.permutation(size) if shuffled else range(size)
         return self._block[1]
 
     def _stimulus(self, given: AnyStimulus) -> Stimulus:
@@ -178,7 +189,7 @@ class Run(Iterator[Trial], Displayable):
         self, phase: Phase, block: int, position: int, stimulus: Stimulus, answer: Answer | None
     ) -> Trial:
         start_ms, draws = self.time_ms, self._draws.at(position)
-        response, given, late, learnt = None, None, False, None
+        response, given, late, learnt, error = None, None, False, None, None
         if phase.takes_responses:
             now = Moment(start_ms, phase.interval_ms, draws.at(Purpose.RESPOND))
             response = self.participant.respond(stimulus, now)
@@ -187,6 +198,8 @@ class Run(Iterator[Trial], Displayable):
                 guess = Response.naming(None, self.condition.design, phase.deadline_ms)
                 response, late = guess, True
             given = self._choose(response, draws.at(Purpose.CHOOSE).uniform())
+            if phase.tolerance and answer is not None:
+                error = response.squared_error(answer, self.condition.design)
         if phase.shows_answers and answer is not None:
             now = Moment(start_ms, phase.interval_ms, draws.at(Purpose.LEARN))
             learnt = self.participant.learn(stimulus, answer, now)
@@ -204,6 +217,7 @@ class Run(Iterator[Trial], Displayable):
             given=given,
             late=late,
             learnt=learnt,
+            squared_error=error,
         )
 
     def _check(self, response: Response) -> None:

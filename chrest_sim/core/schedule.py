@@ -1,15 +1,17 @@
 """The trials of many participants, laid out as arrays for the kernels."""
 
 from collections.abc import Collection
+from copy import copy
+from typing import Self
 
 import numpy as np
 
 from chrest_sim.core.draw_tables import permutations, uniforms
 from chrest_sim.core.draws import Draws, Purpose
 from chrest_sim.core.experiment import Experiment, Phase
-from chrest_sim.core.types import Floats, Ints
+from chrest_sim.core.types import Bools, Floats, Ints
 
-NO_FEEDBACK = -1
+NO_CATEGORY = -1
 NOT_RECORDED = -1
 
 
@@ -18,10 +20,15 @@ class Schedule:
 
     Attributes:
         stimulus: [participant, trial], as a position among the design's stimuli.
-        feedback: [participant, trial], the category shown, or ``NO_FEEDBACK``.
-        start_ms: [trial].
+        answer: [participant, trial], the right category, or ``NO_CATEGORY``.
+        feedback: the same, for the category that is shown.
+        start_ms: [participant, trial], with a single row if that holds for all.
+        ends_block: [trial].
         column: [trial], where a response goes among the recorded ones, or ``NOT_RECORDED``.
-        recorded: the columns of each recorded phase, by name.
+        recorded: the columns of each recorded phase, by name. A criterion needs its phase recorded.
+        recorded_items: ``stimulus`` and ``answer`` of the recorded trials.
+
+    ``shuffles`` is the models' choice, for phases that leave their order open.
     """
 
     def __init__(
@@ -33,6 +40,7 @@ class Schedule:
         cohort: int,
         participants: range,
         record: Collection[str],
+        shuffles: bool = True,
     ) -> None:
         self.experiment, self.condition = experiment, experiment.conditions[condition]
         self.design = self.condition.design
@@ -41,39 +49,53 @@ class Schedule:
         self._tables: dict[Purpose, Floats] = {}
 
         phases = self.condition.phases
-        stimuli, feedback = zip(*map(self._lay_out, phases), strict=True)
+        lengths = [phase.trials for phase in phases]
+        stimuli, answers = zip(*(self._lay_out(p, shuffles) for p in phases), strict=True)
         self.stimulus: Ints = np.hstack(stimuli)
-        self.feedback: Ints = np.hstack(feedback)
-        intervals = np.repeat([p.interval_ms for p in phases], [p.trials for p in phases])
-        self.start_ms: Floats = np.concatenate([[0.0], np.cumsum(intervals[:-1])])
+        self.answer: Ints = np.hstack(answers)
+        shown = np.repeat([phase.shows_answers for phase in phases], lengths)
+        self.feedback: Ints = np.where(shown, self.answer, np.int32(NO_CATEGORY))
+        self._intervals = np.repeat([phase.interval_ms for phase in phases], lengths)[None]
+        self.start_ms = _starts(self._intervals)
+        self.ends_block: Bools = np.concatenate(
+            [np.arange(1, phase.trials + 1) % len(phase.items) == 0 for phase in phases]
+        )
 
         self.column: Ints = np.full(self.condition.trials, NOT_RECORDED, dtype=np.int32)
         self.recorded: dict[str, slice] = {}
         self.columns = 0
         for phase in phases:
-            if phase.name in record and phase.takes_responses:
+            if (phase.name in record or phase.criterion) and phase.takes_responses:
                 first, self.columns = self.columns, self.columns + phase.trials
                 positions = self.condition.positions(phase)
                 self.column[positions.start : positions.stop] = np.arange(first, self.columns)
                 self.recorded[phase.name] = slice(first, self.columns)
+        wanted = self.column != NOT_RECORDED
+        self.recorded_items = self.stimulus.compress(wanted, 1), self.answer.compress(wanted, 1)
 
-    def _lay_out(self, phase: Phase) -> tuple[Ints, Ints]:
+    def _lay_out(self, phase: Phase, shuffles: bool) -> tuple[Ints, Ints]:
         people, size = len(self.participants), len(phase.items)
-        if phase.shuffled:
+        if phase.is_shuffled(shuffles):
             block_starts = self.condition.positions(phase)[::size]
             table = uniforms(self._draws, self.participants, block_starts, Purpose.ORDER, size)
             order = permutations(table.reshape(-1, size)).reshape(people, -1)
         else:
             order = np.tile(np.arange(size), (people, phase.blocks))
-        shown = {category: index for index, category in enumerate(self.design.categories)}
+        numbers: dict[object, int] = {name: n for n, name in enumerate(self.design.categories)}
         stimuli = [self.design.positions[item.stimulus] for item in phase.items]
-        feedback = [
-            shown[item.answer]
-            if phase.shows_answers and isinstance(item.answer, str)
-            else NO_FEEDBACK
-            for item in phase.items
-        ]
-        return np.array(stimuli, np.int32).take(order), np.array(feedback, np.int32).take(order)
+        answers = [numbers.get(item.answer, NO_CATEGORY) for item in phase.items]
+        return np.array(stimuli, np.int32).take(order), np.array(answers, np.int32).take(order)
+
+    def sparing(self, phase: Phase, spared: Bools) -> Self:
+        """Return a schedule in which some of a phase's trials teach nothing and take no time."""
+        positions = self.condition.positions(phase)
+        gone = np.zeros(self.feedback.shape, dtype=bool)
+        gone[:, positions.start : positions.stop] = spared
+        shorter = copy(self)
+        shorter.feedback = np.where(gone, np.int32(NO_CATEGORY), self.feedback)
+        shorter._intervals = np.where(gone, 0.0, self._intervals)
+        shorter.start_ms = _starts(shorter._intervals)
+        return shorter
 
     def start_draws(self, count: int) -> Floats:
         """Return the draws with which participants are made: [participant, index]."""
@@ -91,3 +113,7 @@ class Schedule:
         """Return zeroed arrays for a kernel's probabilities and response times."""
         shape = (models, len(self.participants), self.columns)
         return np.zeros((*shape, len(self.design.categories))), np.zeros(shape)
+
+
+def _starts(intervals: Floats) -> Floats:
+    return np.hstack([np.zeros((len(intervals), 1)), np.cumsum(intervals[:, :-1], axis=1)])

@@ -24,6 +24,10 @@ def _prototypes(stated: Mapping[str, Iterable[Feature]]) -> dict[str, tuple[Feat
     return {category: _features(features) for category, features in stated.items()}
 
 
+def _targets(stated: Mapping[str, Iterable[float]]) -> dict[str, tuple[float, ...]]:
+    return {category: tuple(map(float, outputs)) for category, outputs in stated.items()}
+
+
 @attrs.frozen
 class Attribute:
     """A nominal attribute with its ``values``, or a continuous one without.
@@ -72,6 +76,7 @@ class Design:
 
     Without ``categories`` the task is recall, and answers are item sequences. ``prototypes``
     states the features of a category's prototype, for theories that would otherwise learn it.
+    ``targets`` states the outputs that a network should give for each category.
     """
 
     attributes: tuple[Attribute, ...] = attrs.field(default=(), converter=as_tuple)
@@ -79,6 +84,9 @@ class Design:
     categories: tuple[str, ...] = attrs.field(default=(), converter=as_tuple)
     prototypes: Mapping[str, tuple[Feature, ...]] = attrs.field(
         factory=dict, converter=_prototypes, hash=False
+    )
+    targets: Mapping[str, tuple[float, ...]] = attrs.field(
+        factory=dict, converter=_targets, hash=False
     )
 
     def __attrs_post_init__(self) -> None:
@@ -93,6 +101,25 @@ class Design:
             stated = [Stimulus(f"prototype of {k}", v) for k, v in self.prototypes.items()]
             for stimulus in (*self.stimuli, *stated):
                 self.encode(stimulus)
+        if self.targets:
+            self._check_targets()
+
+    def _check_targets(self) -> None:
+        patterns = self.targets.values()
+        if self.targets.keys() != set(self.categories) or len(set(map(len, patterns))) > 1:
+            raise InputError("Give every category a target, all with the same number of outputs.")
+        if not all(each and all(0 <= output <= 1 for output in each) for each in patterns):
+            raise InputError("A target's outputs must lie from 0 to 1. Rescale them.")
+        require_distinct(patterns, "targets")
+
+    @cached_property
+    def target_patterns(self) -> tuple[tuple[float, ...], ...]:
+        """Each category's outputs. Unless stated, two share one unit, and more have one each."""
+        if self.targets:
+            return tuple(self.targets[category] for category in self.categories)
+        if len(self.categories) == 2:
+            return (0.0,), (1.0,)
+        return tuple(map(tuple, np.eye(len(self.categories)).tolist()))
 
     def check_answer(self, answer: Answer | None) -> None:
         """Refuse an answer that cannot be right in this design."""

@@ -27,6 +27,16 @@ def output_path(output: str | Path, *endings: str) -> Path:
     return path
 
 
+def output_folder(name: str | Path) -> Path:
+    """Return a folder, which is made if need be."""
+    folder = Path(name).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The folder {folder} cannot be made: {error.strerror}.") from None
+    return folder
+
+
 @contextmanager
 def writing(path: Path, *, replaces: str = "") -> Iterator[Path]:
     """Give a draft to write, which then becomes ``path``.

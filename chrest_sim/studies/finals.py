@@ -14,9 +14,10 @@ from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.predictive import predictive_variables
-from chrest_sim.optimiser.problem import Problem
+from chrest_sim.optimiser.problem import COMPROMISE, Problem
 from chrest_sim.studies.results import Finalist, FittedModel, Results, TaskResult
 from chrest_sim.studies.scoring import Scorer
+from chrest_sim.studies.study import Rival
 from chrest_sim.tasks.task import Task
 
 FINALISTS_PER_GOAL = 8
@@ -39,10 +40,10 @@ def final_results(scorer: Scorer, archive: Archive, history: History, generation
     population, favourites = archive.members(generation)
     finals = {}
     for rival in study.theories:
-        name = rival.theory.name
+        name = rival.name
         nominated = [*favourites[name], *population[name][:FINALISTS_FROM_POPULATION]]
         finalists = _finalists(problem, history, name, nominated)
-        finals[name] = _final(scorer, problem, rival.theory, finalists)
+        finals[name] = _final(scorer, problem, rival, finalists)
     return Results(
         study=study.name,
         seed=archive.header.seed,
@@ -77,46 +78,46 @@ def _finalists(problem: Problem, history: History, theory: str, nominated: list[
     return chosen[np.sort(np.unique(chosen.points, axis=0, return_index=True)[1])]
 
 
-def _final(
-    scorer: Scorer, problem: Problem, theory: type[Model], finalists: Scored
-) -> _TheoryFinal:
-    size = scorer.fresh_participants(theory)
+def _final(scorer: Scorer, problem: Problem, rival: Rival, finalists: Scored) -> _TheoryFinal:
+    size = scorer.fresh_participants(rival.theory)
     picking, reporting = Cohort(PICKING_COHORT, size), Cohort(REPORTING_COHORT, size)
-    candidates = scorer.models(theory.name, finalists.points)
+    candidates = scorer.models(rival.name, finalists.points)
     fitness = scorer.assess(candidates, picking).fitness if candidates else finalists.fitness
     succeeded = np.isfinite(fitness.sum(axis=1))
     if not succeeded.any():
-        raise InputError(f"No {theory.name} model had a finite fitness. Check its responses.")
+        raise InputError(f"No {rival.name} model had a finite fitness. Check its responses.")
     values = np.where(succeeded[:, None], problem.goal_values(fitness), np.inf)
     rows = values.argmin(axis=0)
-    *champions, compromise = (candidates[row] for row in rows)
-    picked = values.min(axis=0)
-    shown = [*_settled(scorer, champions, compromise, size), compromise]
+    shown, picked = [candidates[row] for row in rows], values.min(axis=0)
+    if COMPROMISE in problem.goals:
+        shown[:-1] = _settled(scorer, rival.name, shown[:-1], shown[-1], size)
     report = scorer.assess(shown, reporting)
     search_values = problem.goal_values(finalists.fitness)
     return _TheoryFinal(
         models=[
             FittedModel(
-                theory=theory.name,
+                theory=rival.name,
                 goal=goal,
                 parameters=model.values(),
                 fits=report.fits(index, scorer.study.tasks),
                 search_fitness=float(search_values[rows[index], index]),
                 evaluation=int(finalists.ids[rows[index]]),
                 participants=size,
-                exact=theory.name in problem.exact,
+                exact=rival.name in problem.exact,
             )
             for index, (goal, model) in enumerate(zip(problem.goals, shown, strict=True))
         ],
         picked_fitness=picked,
         finalists=[
-            Finalist(theory.name, int(number), tuple(row.tolist()) if finite else None)
+            Finalist(rival.name, int(number), tuple(row.tolist()) if finite else None)
             for number, row, finite in zip(finalists.ids, fitness, succeeded, strict=True)
         ],
     )
 
 
-def _settled(scorer: Scorer, champions: list[Model], compromise: Model, size: int) -> list[Model]:
+def _settled(
+    scorer: Scorer, theory: str, champions: list[Model], compromise: Model, size: int
+) -> list[Model]:
     """Give each task's champion the compromise's value of any parameter that its task ignores.
 
     The search leaves such a parameter anywhere, which would make the champion look needlessly
@@ -124,7 +125,7 @@ def _settled(scorer: Scorer, champions: list[Model], compromise: Model, size: in
     """
     cohort = Cohort(PICKING_COHORT, min(size, SETTLING_PARTICIPANTS))
     fitness = scorer.assess(champions, cohort).fitness.diagonal()
-    for name in scorer.study.spaces[compromise.name].columns:
+    for name in scorer.study.spaces[theory].columns:
         tried = [model.with_values({name: getattr(compromise, name)}) for model in champions]
         scores = scorer.assess(tried, cohort).fitness
         champions = [

@@ -3,6 +3,7 @@
 import json
 import platform
 from importlib.metadata import version
+from itertools import zip_longest
 from typing import Any
 
 import attrs
@@ -33,6 +34,7 @@ def header_of(study: Study, seed: int) -> Header:
     classes += [type(part) for task in study.tasks for part in (task.measure, task.fitness)]
     description = {
         "name": study.name,
+        "rivals": {rival.name: rival.theory.name for rival in study.theories},
         "algorithm": _named(study.algorithm),
         "fresh_participants": study.fresh_participants,
         "own_code": sorted({each.name for each in classes if not is_built_in(each)}),
@@ -44,7 +46,7 @@ def header_of(study: Study, seed: int) -> Header:
                 "fitness": _named(task.fitness),
                 "human": [
                     {"condition": condition, "cell": cell, "value": value}
-                    for (condition, cell), value in zip(task.labels, task.observed, strict=True)
+                    for (condition, cell), value in zip_longest(task.labels, task.observed)
                 ],
             }
             for task in study.tasks
@@ -74,14 +76,19 @@ def study_of(header: Header) -> Study | None:
             name,
             experiments[task["experiment"]],
             _from_name(subclasses_in("chrest_sim.tasks.measures", Measure), task["measure"]),
-            {(each["condition"], each["cell"]): each["value"] for each in task["human"]},
+            {
+                (h["condition"], h["cell"]): h["value"]
+                for h in task["human"]
+                if h["value"] is not None
+            },
             _from_name(subclasses_in("chrest_sim.tasks", Fitness), task["fitness"]),
         )
         for name, task in described["tasks"].items()
     ]
     rivals = [
         Rival(
-            find_theory(name),
+            find_theory(described["rivals"][name]),
+            name=name,
             free=space.columns,
             fixed=space.fixed,
             ranges={g.name: (g.low, g.high) for g in space.genes if g.kind in ("real", "integer")},

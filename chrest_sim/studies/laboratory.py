@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Self
 
@@ -17,6 +17,7 @@ from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.limits import MAX_SEED, MAX_WORKERS
 from chrest_sim.core.model import Model
 from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.types import Ints
 from chrest_sim.studies.tallies import Tally, group_bounds
 from chrest_sim.tasks.measure import Measure
 
@@ -29,13 +30,22 @@ WORTH_SHARING = 200_000
 
 @attrs.frozen(eq=False)
 class Simulation:
-    """Models of one theory, each to be run on the same cohort in one condition."""
+    """Models of one theory, each to be run on the same cohort in one condition.
+
+    Participants are tallied in groups or, if ``individually``, each in a group of their own.
+    """
 
     models: Sequence[Model]
     experiment: Experiment
     condition: int
     cohort: Cohort
     measures: tuple[Measure, ...]
+    individually: bool = False
+
+    @property
+    def bounds(self) -> Ints:
+        size = self.cohort.size
+        return np.arange(size + 1) if self.individually else group_bounds(size)
 
 
 Tallies = dict[Measure, Tally]
@@ -67,7 +77,13 @@ class Laboratory:
         # Simulations that meet the same participants share the work of laying out their trials.
         alike: dict[object, list[tuple[Simulation, Tallies]]] = {}
         for each, tally in zip(simulations, tallies, strict=True):
-            key = (id(each.experiment), each.condition, each.cohort, each.measures)
+            key = (
+                id(each.experiment),
+                each.condition,
+                each.cohort,
+                each.measures,
+                each.individually,
+            )
             alike.setdefault(key, []).append((each, tally))
         jobs = [job for together in alike.values() for job in self._jobs(together)]
         jobs.sort(key=lambda job: -job[0])
@@ -80,7 +96,7 @@ class Laboratory:
     ) -> list[tuple[int, Callable[[], None]]]:
         """Split a cohort into runs of whole groups. Return each one's size and work."""
         first = together[0][0]
-        bounds = group_bounds(first.cohort.size)
+        bounds = first.bounds
         trials = first.cohort.size * first.experiment.conditions[first.condition].trials
         size = trials * sum(len(simulation.models) for simulation, _ in together)
         parts = max(-(-trials // TRIALS_AT_ONCE), min(self.workers, size // WORTH_SHARING))
@@ -93,28 +109,39 @@ class Laboratory:
 
     def _simulate(self, together: list[tuple[Simulation, Tallies]], groups: range) -> None:
         first = together[0][0]
-        bounds = group_bounds(first.cohort.size)[groups.start : groups.stop + 1]
+        bounds = first.bounds[groups.start : groups.stop + 1]
         group_of = np.repeat(np.arange(groups.start, groups.stop), np.diff(bounds))
-        schedule = Schedule(
-            first.experiment,
-            first.condition,
-            seed=self.seed,
-            cohort=first.cohort.id,
-            participants=range(bounds[0], bounds[-1]),
-            record={measure.phase for measure in first.measures},
-        )
-        step = max(1, RESPONSES_AT_ONCE // (len(group_of) * schedule.columns))
+        condition = first.experiment.conditions[first.condition]
+
+        @cache
+        def schedule_for(shuffles: bool) -> Schedule:
+            return Schedule(
+                first.experiment,
+                first.condition,
+                seed=self.seed,
+                cohort=first.cohort.id,
+                participants=range(bounds[0], bounds[-1]),
+                record={measure.phase for measure in first.measures},
+                shuffles=shuffles,
+            )
+
+        order_is_open = any(phase.shuffled is None for phase in condition.phases)
         for simulation, tallies in together:
-            for start in range(0, len(simulation.models), step):
-                responses = run_cohort(simulation.models[start : start + step], schedule)
-                for measure, tally in tallies.items():
-                    part = responses.part(schedule.recorded[measure.phase])
-                    tally.add(measure.read(part, schedule.condition), start, group_of)
+            models = simulation.models
+            choices = np.array([order_is_open and model.shuffles for model in models])
+            for shuffles in set(choices.tolist()):
+                schedule, alike = schedule_for(shuffles), np.flatnonzero(choices == shuffles)
+                step = max(1, RESPONSES_AT_ONCE // (len(group_of) * schedule.columns))
+                for rows in np.split(alike, range(step, len(alike), step)):
+                    responses = run_cohort([models[row] for row in rows], schedule)
+                    for measure, tally in tallies.items():
+                        part = responses.part(schedule.recorded[measure.phase])
+                        tally.add(measure.read(part, condition), rows, group_of)
 
 
 def _blank_tallies(simulation: Simulation) -> Tallies:
     condition = simulation.experiment.conditions[simulation.condition]
-    groups = len(group_bounds(simulation.cohort.size)) - 1
+    groups = len(simulation.bounds) - 1
     return {
         measure: Tally.blank(len(simulation.models), groups, len(measure.cells(condition)))
         for measure in simulation.measures

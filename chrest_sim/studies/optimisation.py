@@ -1,5 +1,6 @@
 """Runs a study: starts it, resumes it, extends it, or returns what it found."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import attrs
@@ -49,6 +50,7 @@ def optimise(
     study: str | Study = "five-four",
     *,
     archive: str | Path | None = None,
+    tasks: Iterable[str] | None = None,
     algorithm: str | Algorithm | None = None,
     generations: int | None = None,
     population: int | None = None,
@@ -63,11 +65,10 @@ def optimise(
     The archive defaults to the study's name with ``.sqlite``, and settings to the study's own. The
     same call again carries on from the last finished generation; a different one is refused.
     """
-    study = find_study(study).with_search(
-        algorithm, population=population, bias=bias, refine=refine
+    study = find_study(study).with_tasks(tasks)
+    study = study.with_search(
+        algorithm, generations, population=population, bias=bias, refine=refine
     )
-    if generations is not None:
-        study = attrs.evolve(study, generations=generations)
     observer = observer or Observer()
     path = f"{study.name}.sqlite" if archive is None else archive
     header = header_of(study, seed)

@@ -73,7 +73,7 @@ class TaskResult:
     name: str
     unit: str
     chance: float | None
-    constant: float
+    constant: float | None
     winner: str
     level_with: tuple[str, ...]
 
@@ -115,7 +115,9 @@ class Results(Displayable):
     def best(self, theory: str, goal: str = COMPROMISE) -> FittedModel:
         """Return a theory's best model for a task or, by default, its best compromise."""
         theory = as_spelt(theory, self.searched, "theory")
-        return look_up(goal, {m.goal: m for m in self.models if m.theory == theory}, "task")
+        models = {model.goal: model for model in self.models if model.theory == theory}
+        # With one task, its best model is also the best for all.
+        return look_up(goal, {COMPROMISE: list(models.values())[-1], **models}, "task")
 
     def winner(self, task: str) -> FittedModel:
         """Return the best model of any theory for a task."""

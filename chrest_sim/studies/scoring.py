@@ -75,7 +75,7 @@ class Scorer:
 
     def __init__(self, study: Study, laboratory: Laboratory) -> None:
         self.study, self._laboratory = study, laboratory
-        self._theories = {rival.theory.name: rival.theory for rival in study.theories}
+        self._theories = {rival.name: rival.theory for rival in study.theories}
         measures: dict[tuple[int, int], dict[Measure, None]] = {}
         # For each task: the sites that it reads, and its cells among theirs laid end to end.
         self._reads: list[tuple[list[int], list[int]]] = []
@@ -95,11 +95,11 @@ class Scorer:
         self._same_experience = all(site.same_experience() for site in self._sites)
 
     def problem(self) -> Problem:
-        """Return the study as the optimiser sees it. Tasks are scaled by their best constant."""
+        """Return the study as the optimiser sees it."""
         return Problem(
             spaces=self.study.spaces,
             tasks=tuple(task.name for task in self.study.tasks),
-            scales=np.array([task.constant_fitness() or 1.0 for task in self.study.tasks]),
+            scales=np.array([task.scale() for task in self.study.tasks]),
             score=self._score,
             exact=frozenset(name for name, each in self._theories.items() if self.is_exact(each)),
         )
@@ -132,6 +132,17 @@ class Scorer:
             predictions=means,
             prediction_se=[np.sqrt(each) for each in self._by_task(tallies, Tally.variances)],
         )
+
+    def run_by_run(self, model: Model, cohort: Cohort) -> Floats:
+        """Return each participant's own fitness: [participant, task]."""
+        tallies = self._laboratory.run(
+            [
+                Simulation([model], site.experiment, site.index, cohort, site.measures, True)
+                for site in self._sites
+            ]
+        )
+        own = [cells[0] for cells in self._by_task(tallies, Tally.group_means)]
+        return self._columns(Task.score, own)
 
     def _score(self, batches: Sequence[Batch]) -> list[Scores]:
         wanted = [(self.models(batch.theory, batch.points), batch.cohort) for batch in batches]

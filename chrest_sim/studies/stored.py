@@ -50,9 +50,10 @@ def results_lag(archive: str | Path) -> str:
 
 
 def built_in_model(header: Header, fitted: FittedModel) -> Model | None:
-    if fitted.theory in header.description["own_code"]:
+    theory = header.description["rivals"][fitted.theory]
+    if theory in header.description["own_code"]:
         return None
-    return find_theory(fitted.theory)().with_values(fitted.parameters)
+    return find_theory(theory)().with_values(fitted.parameters)
 
 
 def fitted_setup(archive: str | Path, theory: str, task: str) -> tuple[Model, Experiment]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from chrest_sim.core.errors import InputError, counts, require_distinct, require_kind
+from chrest_sim.core.errors import InputError, counts, look_up, require_distinct, require_kind
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS
 from chrest_sim.core.model import Model, require_model, require_same_attributes, require_theory
@@ -32,16 +32,30 @@ class Rival:
     """A theory as a study searches it.
 
     The parameters that the theory marks as free are searched, unless ``fixed``. So are those named
-    in ``free``, and those given ``ranges`` of their own.
+    in ``free``, and those given ``ranges`` of their own. Variants of one theory need a ``name``.
     """
 
     theory: type[Model]
     free: tuple[str, ...] = attrs.field(default=(), converter=_names, kw_only=True)
     fixed: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
     ranges: Mapping[str, Range] = attrs.field(factory=dict, kw_only=True)
+    name: str = attrs.field(default="", kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         require_theory(self.theory)
+        object.__setattr__(self, "name", self.name or self.theory.name)
+
+    def with_fixed(self, values: Mapping[str, Any], name: str) -> "Rival":
+        """Return a variant in which these parameters are fixed too."""
+        named = self.theory.parameter_name
+        fixed = {named(key): value for key, value in (*self.fixed.items(), *values.items())}
+        return attrs.evolve(
+            self,
+            name=name,
+            fixed=fixed,
+            free=[key for key in self.free if named(key) not in fixed],
+            ranges={key: ends for key, ends in self.ranges.items() if named(key) not in fixed},
+        )
 
     def space(self, designs: Sequence[Design]) -> Space:
         """Return what is searched, or refuse designs that the theory cannot do."""
@@ -88,16 +102,21 @@ class Study:
     theories: tuple[Rival, ...] = attrs.field(converter=_rivals)
     tasks: tuple[Task, ...] = attrs.field(converter=as_tuple)
     algorithm: Algorithm = attrs.field(factory=Ndsga, converter=_algorithm, kw_only=True)
-    generations: int = attrs.field(default=500, kw_only=True, validator=counts(1, MAX_GENERATIONS))
+    generations: int = attrs.field(
+        default=attrs.Factory(lambda study: study.algorithm.usual_generations, takes_self=True),
+        kw_only=True,
+        validator=counts(1, MAX_GENERATIONS),
+    )
     fresh_participants: int = attrs.field(
         default=FRESH_PARTICIPANTS, kw_only=True, validator=counts(100, MAX_PARTICIPANTS)
     )
     summary: str = attrs.field(default="", kw_only=True)
 
     def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "algorithm", self.algorithm.lasting(self.generations))
         if not self.theories or not self.tasks:
             raise InputError(f"Study {self.name!r} needs at least one theory and one task.")
-        require_distinct((rival.theory.name for rival in self.theories), "theories")
+        require_distinct((rival.name for rival in self.theories), "theories")
         require_distinct((task.name for task in self.tasks), "tasks")
         require_distinct((experiment.name for experiment in self.experiments), "experiments")
         if any(task.name == COMPROMISE for task in self.tasks):
@@ -119,22 +138,41 @@ class Study:
 
     @cached_property
     def spaces(self) -> dict[str, Space]:
-        return {rival.theory.name: rival.space(self.designs) for rival in self.theories}
+        return {rival.name: rival.space(self.designs) for rival in self.theories}
 
-    def with_search(self, algorithm: str | Algorithm | None = None, **settings: Any) -> "Study":
+    def with_tasks(self, names: Iterable[str] | None) -> "Study":
+        """Return the study with only these of its tasks. None changes nothing."""
+        known = {task.name: task for task in self.tasks}
+        tasks = [look_up(name, known, "task") for name in _names(names or ())]
+        return attrs.evolve(self, tasks=tasks or self.tasks)
+
+    def with_search(
+        self,
+        algorithm: str | Algorithm | None = None,
+        generations: int | None = None,
+        **settings: Any,
+    ) -> "Study":
         """Return the study with another algorithm, or other settings. None changes nothing.
 
-        An algorithm given by name keeps those of the study's settings that it has too.
+        An algorithm given by name keeps those of its settings that the study chose for itself.
         """
+        usual = type(self.algorithm)()
         if isinstance(algorithm, str):
             kind = find_algorithm(algorithm)
-            shared = attrs.fields_dict(kind).keys() & attrs.asdict(self.algorithm).keys()
-            algorithm = kind(**{name: getattr(self.algorithm, name) for name in shared})
+            chosen = attrs.asdict(self.algorithm).items() - attrs.asdict(usual).items()
+            algorithm = kind(**{k: value for k, value in chosen if k in attrs.fields_dict(kind)})
         algorithm = _algorithm(algorithm or self.algorithm)
+        if generations is None:
+            own_length = self.generations != usual.usual_generations
+            keeps = (
+                own_length and algorithm.usual_generations == type(algorithm)().usual_generations
+            )
+            generations = self.generations if keeps else algorithm.usual_generations
         known = attrs.asdict(algorithm)
         for name, value in settings.items():
             # Switching off what an algorithm lacks asks for what it does anyway.
             if name not in known and value is not None and value is not False:
                 raise InputError(f"{algorithm.name} has no {name!r}. It has: {', '.join(known)}.")
         changes = {k: value for k, value in settings.items() if k in known and value is not None}
-        return attrs.evolve(self, algorithm=attrs.evolve(algorithm, **changes))
+        algorithm = attrs.evolve(algorithm, **changes)
+        return attrs.evolve(self, algorithm=algorithm, generations=generations)

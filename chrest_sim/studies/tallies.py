@@ -36,17 +36,9 @@ class Tally:
     def blank(cls, models: int, groups: int, cells: int) -> Self:
         return cls(np.zeros((models, groups, cells)), np.zeros((models, groups, cells)))
 
-    def add(self, readings: Readings, first_model: int, groups: Ints) -> None:
-        """Add the readings of consecutive models. ``groups`` holds each participant's group."""
-        _add(
-            readings.values,
-            readings.cell,
-            readings.counted,
-            first_model,
-            groups,
-            self.sums,
-            self.counts,
-        )
+    def add(self, readings: Readings, rows: Ints, groups: Ints) -> None:
+        """Add the readings of the models in ``rows``. ``groups`` holds each participant's group."""
+        _add(readings.values, readings.cell, readings.counted, rows, groups, self.sums, self.counts)
 
     @cached_property
     def _means_and_replicates(self) -> tuple[Floats, Floats]:
@@ -55,6 +47,10 @@ class Tally:
     def means(self) -> Floats:
         """Return [model, cell]; NaN where nobody reached a cell."""
         return self._means_and_replicates[0]
+
+    def group_means(self) -> Floats:
+        """Return [model, group, cell]."""
+        return self.sums / np.where(self.counts > 0, self.counts, np.nan)
 
     def replicates(self) -> Floats:
         """Return the means without each group in turn: [model, group, cell]."""
@@ -112,14 +108,14 @@ def _add(
     values: Floats,
     cell: Ints,
     counted: Bools,
-    first_model: int,
+    rows: Ints,
     groups: Ints,
     sums: Floats,
     counts: Floats,
 ) -> None:
     for model in range(values.shape[0]):
         for person in range(values.shape[1]):
-            row, group = first_model + model, groups[person]
+            row, group = rows[model], groups[person]
             for reading in range(values.shape[2]):
                 if counted[model, person, reading]:
                     sums[row, group, cell[person, reading]] += values[model, person, reading]

@@ -105,7 +105,8 @@ class ModelContract:
             pytest.skip("the theory has no kernel")
         model, experiment, seed = self._case(data)
         condition = experiment.conditions[0]
-        both = [model, data.draw(models(self.theory, condition.design))]
+        other = data.draw(models(self.theory, condition.design))
+        both = [model, other] if other.shuffles == model.shuffles else [model]
         first = data.draw(st.integers(0, 1_000))
         schedule = Schedule(
             experiment,
@@ -114,10 +115,15 @@ class ModelContract:
             cohort=data.draw(st.integers(-2, 9)),
             participants=range(first, first + 2),
             record=[phase.name for phase in condition.phases],
+            shuffles=model.shuffles,
         )
         fast, plain = run_cohort(both, schedule), run_object_models(both, schedule)
-        np.testing.assert_allclose(fast.probabilities, plain.probabilities, rtol=0, atol=TOLERANCE)
-        np.testing.assert_array_equal(fast.response_ms, plain.response_ms)
+        np.testing.assert_array_equal(fast.taken, plain.taken)
+        np.testing.assert_array_equal(fast.met, plain.met)
+        np.testing.assert_array_equal(fast.response_ms[fast.taken], plain.response_ms[fast.taken])
+        np.testing.assert_allclose(
+            fast.probabilities[fast.taken], plain.probabilities[fast.taken], rtol=0, atol=TOLERANCE
+        )
 
     @seeded
     @given(st.data())
@@ -128,7 +134,8 @@ class ModelContract:
         condition = experiment.conditions[0]
         items = [Item(stimulus.name) for stimulus in condition.design.stimuli]
         probe = Phase("probe", items, kind="test", shuffled=False)
-        probed = attrs.evolve(condition, phases=[*condition.phases, probe])
+        whole = [attrs.evolve(each, criterion=None, tolerance=None) for each in condition.phases]
+        probed = attrs.evolve(condition, phases=[*whole, probe])
         schedule = Schedule(
             Experiment("probed", [probed]),
             0,

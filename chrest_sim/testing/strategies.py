@@ -8,7 +8,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition, Experiment, Item, Phase
 from chrest_sim.core.limits import MAX_SEED
 from chrest_sim.core.model import Model
-from chrest_sim.core.parameters import Choice, Integer, Parameter, Real
+from chrest_sim.core.parameters import Integer, Parameter, Real, Weights
 from chrest_sim.core.stimuli import Attribute, Design, Feature, Stimulus
 
 seeds = st.integers(0, MAX_SEED)
@@ -47,18 +47,25 @@ def designs(draw: st.DrawFn) -> Design:
 
 
 @st.composite
-def _phases(draw: st.DrawFn, name: str, design: Design) -> Phase:
+def _phases(draw: st.DrawFn, name: str, design: Design, criteria: bool) -> Phase:
     kind = "training" if name == "first" else draw(st.sampled_from(["test", "training", "study"]))
     answers = st.sampled_from([*design.categories, *([] if kind == "study" else [None])])
     shown = [*design.stimuli, *draw(st.lists(st.sampled_from(design.stimuli), max_size=3))]
+    items = [Item(stimulus.name, draw(answers)) for stimulus in shown]
+    can_stop = criteria and kind != "study" and any(item.answer for item in items)
+    criterion = draw(st.sampled_from([None, None, 1, 2])) if can_stop else None
+    # Not round numbers, which a sum of squared guesses could equal but for rounding.
+    tolerance = draw(st.sampled_from([None, 0.1234, 1.2345])) if criterion else None
     return Phase(
         name,
-        [Item(stimulus.name, draw(answers)) for stimulus in shown],
+        items,
         kind=kind,  # type: ignore[arg-type]
         blocks=draw(st.sampled_from([8, 1, 3, 15] if name == "first" else [1, 2])),
-        shuffled=not draw(st.booleans()),
+        shuffled=draw(st.sampled_from([True, False, None])),
         interval_ms=draw(st.sampled_from([10_000, 2_000, 3_333.3, 30_000])),
-        deadline_ms=draw(st.sampled_from([None, None, 900, 2_000])),
+        deadline_ms=None if tolerance else draw(st.sampled_from([None, None, 900, 2_000])),
+        criterion=criterion,
+        tolerance=tolerance,
     )
 
 
@@ -71,22 +78,20 @@ def _accepts(theory: type[Model], design: Design) -> bool:
 
 
 @st.composite
-def experiments(draw: st.DrawFn, theory: type[Model]) -> Experiment:
+def experiments(draw: st.DrawFn, theory: type[Model], *, criteria: bool = True) -> Experiment:
     """An experiment of one condition that the theory can do."""
     design = draw(designs().filter(lambda design: _accepts(theory, design)))
     names = ["first", "second", "third"][: draw(st.integers(1, 3))]
-    phases = [draw(_phases(name, design)) for name in names]
+    phases = [draw(_phases(name, design, criteria)) for name in names]
     return Experiment("generated", [Condition("only", design, phases)])
 
 
 def _settings(parameter: Parameter, design: Design) -> st.SearchStrategy[Any]:
-    if isinstance(parameter, Choice):
-        return st.sampled_from(parameter.options)
-    if not isinstance(parameter, Real):
+    if isinstance(parameter, Weights):
         size = len(design.attributes)
         return st.none() | st.lists(st.floats(0, 1), min_size=size, max_size=size).filter(any)
-    if parameter.search is None:
-        return st.just(parameter.default)
+    if not isinstance(parameter, Real) or parameter.search is None:
+        return st.sampled_from(parameter.examples())
     low, high = parameter.search
     legal_ends = [end for end in parameter.valid if abs(end) < float("inf")]
     inside = (
@@ -94,7 +99,7 @@ def _settings(parameter: Parameter, design: Design) -> st.SearchStrategy[Any]:
         if isinstance(parameter, Integer)
         else st.integers(0, 1000).map(lambda n: high - (high - low) * n / 1000)
     )
-    return st.sampled_from([parameter.default, low, high, *legal_ends]) | inside
+    return st.sampled_from([*parameter.examples(), low, high, *legal_ends]) | inside
 
 
 def models(theory: type[Model], design: Design) -> st.SearchStrategy[Model]:

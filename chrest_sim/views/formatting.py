@@ -20,7 +20,8 @@ class Section:
     if_room: Sequence[Column] = ()
 
 
-def _decimals(value: float, digits: int) -> int:
+def decimals(value: float, digits: int) -> int:
+    """Return how many decimal places show this many significant digits."""
     return max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
 
 
@@ -28,15 +29,15 @@ def number(value: float, digits: int = 4) -> str:
     """Show at least this many significant digits."""
     if 0 < abs(value) < 1e-4:
         return f"{value:.{digits - 1}e}"
-    return f"{value:,.{_decimals(value, digits)}f}"
+    return f"{value:,.{decimals(value, digits)}f}"
 
 
 def estimate(value: float, se: float | None) -> str:
     """Show a value to the second digit of its standard error, if that is more than rounding."""
     if se is None or se <= 1e-9 * abs(value):
         return number(value)
-    decimals = _decimals(se, 2)
-    return f"{value:,.{decimals}f} ± {se:,.{decimals}f}"
+    places = decimals(se, 2)
+    return f"{value:,.{places}f} ± {se:,.{places}f}"
 
 
 def parameter(value: Any) -> str:
@@ -46,5 +47,5 @@ def parameter(value: Any) -> str:
     if isinstance(value, float):
         # A value that someone typed is shown as typed; one that a search found is rounded.
         typed = round(value, 4) == value
-        return f"{value:.15g}" if typed else f"{value:.{min(_decimals(value, 4), 4)}f}"
+        return f"{value:.15g}" if typed else f"{value:.{min(decimals(value, 4), 4)}f}"
     return "equal" if value is None else str(value)

@@ -7,6 +7,8 @@ import attrs
 
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.comparison import Comparison
+from chrest_sim.studies.reproduction import Reproduction
 from chrest_sim.studies.results import FittedModel, Results
 from chrest_sim.studies.simulation import Predictions
 
@@ -59,5 +61,32 @@ def print_predictions(predictions: Predictions) -> None:
             "theory": predictions.model.name,
             "parameters": predictions.model.values(),
             **attrs.asdict(predictions, filter=attrs.filters.exclude("model")),
+        }
+    )
+
+
+def print_comparison(comparison: Comparison) -> None:
+    contenders = [
+        {
+            "name": each.name,
+            "theory": each.model.name,
+            "parameters": each.model.values(),
+            "tuning_runs": each.tuning_runs,
+            **attrs.asdict(each.summary),
+        }
+        for each in comparison.contenders
+    ]
+    rest = attrs.asdict(comparison, filter=attrs.filters.exclude("contenders"))
+    _print({**rest, "contenders": contenders})
+
+
+def print_reproduction(found: Reproduction) -> None:
+    _print(
+        {
+            "paper": found.paper,
+            "seed": found.seed,
+            "methods": found.methods,
+            "rows": [{"label": row.label, **attrs.asdict(row)} for row in found.rows],
+            "claims": [{**attrs.asdict(each), "verdict": each.verdict} for each in found.claims],
         }
     )

@@ -7,6 +7,7 @@ from rich.console import Console
 from chrest_sim.core.model import Model
 from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.studies.builtin import built_in_studies
+from chrest_sim.studies.papers import built_in_papers
 from chrest_sim.tasks.experiments import built_in_experiments
 from chrest_sim.theories import built_in_theories
 from chrest_sim.views.formatting import parameter
@@ -28,6 +29,9 @@ def print_listing() -> None:
     heading(console, "Algorithms")
     for name, algorithm in built_in_algorithms().items():
         console.print(f"{name}: {_first_line(algorithm)}")
+    heading(console, "Papers")
+    for paper in built_in_papers().values():
+        console.print(f"{paper.name}: {paper.summary}")
 
 
 def _print_theory(console: Console, theory: type[Model]) -> None:

@@ -5,12 +5,15 @@ from functools import singledispatch
 from chrest_sim.core.model import Model
 from chrest_sim.core.participant import Participant, StateTable, StateTree
 from chrest_sim.core.runner import Run
+from chrest_sim.studies.comparison import Comparison
+from chrest_sim.studies.reproduction import Reproduction
 from chrest_sim.studies.results import Results
 from chrest_sim.studies.simulation import Predictions
 from chrest_sim.theories.chrest.model import ChrestParticipant
-from chrest_sim.views import predictions, summary, trial_words
+from chrest_sim.views import comparisons, predictions, summary, trial_words
 from chrest_sim.views.formatting import Section, parameter
 from chrest_sim.views.pages import render
+from chrest_sim.views.papers import tables as paper_tables
 from chrest_sim.views.state import cell, tree_lines
 
 MOST_ROWS = 200
@@ -58,6 +61,16 @@ def _(results: Results) -> str:
 @as_html.register
 def _(found: Predictions) -> str:
     return _html(predictions.introduction(found), predictions.sections(found))
+
+
+@as_html.register
+def _(found: Comparison) -> str:
+    return _html(comparisons.introduction(found), comparisons.sections(found))
+
+
+@as_html.register
+def _(found: Reproduction) -> str:
+    return _html(paper_tables.introduction(found), paper_tables.sections(found))
 
 
 @as_html.register

@@ -32,11 +32,14 @@ def sections(results: Results) -> list[Section]:
     return [
         *parameters(results),
         predictive(results.predictive),
-        winners_everywhere(results),
-        compromises(results),
+        *trade_offs(results),
         best_by_theory(results),
         verdict(results),
     ]
+
+
+def trade_offs(results: Results) -> list[Section]:
+    return [_winners_everywhere(results), _compromises(results)] if len(results.tasks) > 1 else []
 
 
 def task_label(task: TaskResult) -> str:
@@ -56,9 +59,11 @@ def _fits(model: FittedModel, tasks: Sequence[TaskResult]) -> list[str]:
 
 
 def _baselines(tasks: Sequence[TaskResult]) -> list[Column]:
+    both = {"best constant": [t.constant for t in tasks], "chance": [t.chance for t in tasks]}
     return [
-        ("best constant", [number(task.constant) for task in tasks]),
-        ("chance", ["" if task.chance is None else number(task.chance) for task in tasks]),
+        (name, ["" if value is None else number(value) for value in values])
+        for name, values in both.items()
+        if set(values) != {None}
     ]
 
 
@@ -66,7 +71,7 @@ def _by_task(results: Results, title: str, note: str, columns: list[Column]) -> 
     return Section(title, note, [_task_names(results)], columns, _baselines(results.tasks))
 
 
-def winners_everywhere(results: Results) -> Section:
+def _winners_everywhere(results: Results) -> Section:
     winners = [results.winner(task.name) for task in results.tasks]
     return Section(
         "Each task's winner, on every task",
@@ -76,11 +81,11 @@ def winners_everywhere(results: Results) -> Section:
     )
 
 
-def compromises(results: Results) -> Section:
+def _compromises(results: Results) -> Section:
     return _by_task(
         results,
         "Each theory's best compromise: one model for all tasks",
-        "It has the lowest mean over tasks of fitness / the best constant's fitness.",
+        "It has the lowest mean over tasks of fitness / a baseline's fitness.",
         [(name, _fits(results.best(name), results.tasks)) for name in results.searched],
     )
 
@@ -101,7 +106,7 @@ def parameters(results: Results) -> list[Section]:
         found.append(
             Section(
                 f"Parameters of the best {theory} models",
-                "" if found else note,
+                "" if found or len(results.tasks) == 1 else note,
                 [("best for", [model.goal for model in models])],
                 [(name, [parameter(m.parameters[name]) for m in models]) for name in names],
             )

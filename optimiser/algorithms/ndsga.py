@@ -80,7 +80,7 @@ class ElitistSearch(Evolution):
 
         pools = {request.theory: [next(results)] for request in bred}
         for theory, rows in champions.items():
-            self.population[theory] = _averaged(self.population[theory], rows, next(results))
+            self.population[theory] = self.population[theory].averaged_with(rows, next(results))
         for (refiner, request), scored in zip(proposals, results, strict=True):
             refiner.tell(generation, scored)
             pools[request.theory].append(scored[refiner.best_rows(scored)])
@@ -120,36 +120,10 @@ class ElitistSearch(Evolution):
     def save(self) -> Json:
         return {
             **super().save(),
-            "averages": {
-                theory: {
-                    "fitness": models[models.succeeded].fitness.tolist(),
-                    "participants": models.participants.tolist(),
-                }
-                for theory, models in self.population.items()
-                if theory not in self.problem.exact
-            },
             "refinements": {theory: each.save() for theory, each in self._refinements.items()},
         }
 
     def restore(self, state: Json) -> None:
         super().restore(state)
-        for theory, saved in state["averages"].items():
-            models = self.population[theory]
-            models.fitness[models.succeeded] = np.reshape(
-                saved["fitness"], (-1, len(self.problem.tasks))
-            )
-            models.participants[:] = saved["participants"]
         for theory, saved in state["refinements"].items():
             self._refinements[theory].restore(saved)
-
-
-def _averaged(models: Scored, rows: Ints, again: Scored) -> Scored:
-    """Return the models with a further score of some of them averaged in."""
-    usable = again.succeeded & models.succeeded[rows]
-    rows, again = rows[usable], again[usable]
-    fitness, participants = models.fitness.copy(), models.participants.copy()
-    participants[rows] += again.participants
-    fitness[rows] += (again.fitness - fitness[rows]) * (again.participants / participants[rows])[
-        :, None
-    ]
-    return Scored(models.ids, models.points, fitness, participants)

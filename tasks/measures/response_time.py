@@ -21,3 +21,7 @@ class ResponseTime(ItemMeasure):
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return responses.response_ms
+
+    def worst(self, condition: Condition) -> float:
+        phase = condition.phase(self.phase)
+        return phase.deadline_ms or phase.interval_ms

@@ -168,6 +168,7 @@ def _simulate(
     count = 1
 
     for person in range(stimulus.shape[0]):
+        clock = start_ms[person % len(start_ms)]
         if variability_draws[person] < most_variable:
             for place in range(own_orders.shape[1]):
                 for shown in range(stimuli):
@@ -208,7 +209,7 @@ def _simulate(
                             probabilities[model, person, slot, category] = 1 / len(labels)
 
                 category = feedback[person, trial]
-                now = start_ms[trial]
+                now = clock[trial]
                 if category < 0 or busy_until > now:
                     continue
 

@@ -1,16 +1,15 @@
 """The perceptron for whole cohorts. Participants run side by side, so the loops vectorise."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from chrest_sim.core.compiled import compiled
 from chrest_sim.core.draws import Purpose
 from chrest_sim.core.schedule import Schedule
-from chrest_sim.core.stimuli import Design
 from chrest_sim.core.types import Floats, Ints
-from chrest_sim.theories.perceptron import Perceptron, inputs
+from chrest_sim.theories.input_units import input_table
+from chrest_sim.theories.perceptron import Perceptron
 
 LANES = 128
 
@@ -22,7 +21,7 @@ def simulate(models: Sequence[Perceptron], schedule: Schedule) -> tuple[Floats, 
         np.array([model.theta for model in models]),
         np.array([model.eta for model in models]),
         np.array([model.learning_probability for model in models]),
-        _inputs(schedule.design),
+        input_table(schedule.design),
         schedule.start_draws(len(schedule.design.attributes)),
         schedule.stimulus,
         schedule.feedback,
@@ -31,11 +30,6 @@ def simulate(models: Sequence[Perceptron], schedule: Schedule) -> tuple[Floats, 
         probabilities,
     )
     return probabilities, response_ms
-
-
-@lru_cache(maxsize=64)
-def _inputs(design: Design) -> Floats:
-    return np.array([inputs(design, stimulus) for stimulus in design.stimuli], dtype=float)
 
 
 @compiled

@@ -55,6 +55,7 @@ def plot_predictions(source: Source, task: str, ax: Axes | None = None) -> Axes:
     results, index = record.fresh_results(), record.task_index(task)
     name, described, ax = record.header.tasks[index], record.task(index), axes(ax, WIDE)
     human = pd.DataFrame(described["human"]).rename(columns={"value": "human"})
+    human["human"] = human["human"].astype(float)
     places = np.arange(len(human))
     legend: dict[str, object] = {"human": ax.bar(places, human["human"], 0.85, color="#d9d9d9")}
     tables = []
@@ -90,7 +91,7 @@ def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None =
     record = record_of(source)
     results, ax = record.fresh_results(), axes(ax, PANEL)
     pair = [record.task_index(task), record.task_index(other_task)]
-    constants = np.array([results.tasks[index].constant for index in pair])
+    constants = np.array([results.tasks[index].constant or np.inf for index in pair])
     legend: dict[str, object] = {}
     tables = []
     for theory in record.theories:
@@ -104,11 +105,13 @@ def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None =
             **style_of(record, theory),
         )
         tables.append(pd.DataFrame({"theory": theory, "x": front[:, 0], "y": front[:, 1]}))
-    legend["constant"] = ax.axvline(constants[0], color=GREY, lw=0.8, ls=":")
-    ax.axhline(constants[1], color=GREY, lw=0.8, ls=":")
     data = pd.concat(tables, ignore_index=True)
-    for axis, constant in zip("xy", constants, strict=True):
-        logarithmic(ax, axis, [*data[axis], constant])
+    for axis, line, constant in zip("xy", (ax.axvline, ax.axhline), constants, strict=True):
+        values = list(data[axis])
+        if constant < np.inf:
+            legend["constant"] = line(constant, color=GREY, lw=0.8, ls=":")
+            values.append(constant)
+        logarithmic(ax, axis, values)
     data.columns = pd.Index(["theory", *(record.header.tasks[index] for index in pair)])
     xlabel, ylabel = (task_label(record, index) for index in pair)
     return finish(ax, data, legend, xlabel=xlabel, ylabel=ylabel)

@@ -44,7 +44,8 @@ def _search(record: Record) -> str:
         f"reported from another. {cohorts(record.results)} The errors are by jackknife, and "
         "describe the simulation, not the human data. No fit is corrected for the number of free "
         "parameters. A theory's compromise is its model with the lowest mean, over tasks, of "
-        "fitness divided by the fitness of the best constant prediction."
+        "fitness divided by a baseline's: that of the best constant prediction, or else of chance, "
+        "or else the worst possible."
     )
 
 
@@ -92,9 +93,12 @@ def _phase(phase: Phase) -> str:
     rules = [f"one every {in_seconds(phase.interval_ms)}"]
     if phase.deadline_ms:
         rules.append(f"deadline {in_seconds(phase.deadline_ms)}")
-    if phase.criterion:
+    if phase.tolerance:
+        limit = f"a summed squared error below {phase.tolerance:g}"
+        rules.append(f"ending after {phase.criterion} in a row with {limit}")
+    elif phase.criterion:
         rules.append(f"ending after {phase.criterion} perfect in a row")
     return (
-        f"{phase.blocks} {'shuffled ' * phase.shuffled}{phase.kind} "
+        f"{phase.blocks} {'shuffled ' * bool(phase.shuffled)}{phase.kind} "
         f"block{'s' * (phase.blocks > 1)} of {len(phase.items)} trials ({', '.join(rules)})"
     )

@@ -13,7 +13,7 @@ from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.optimiser.predictive import predictive_among
-from chrest_sim.studies.files import as_csv, output_path, write_csv, writing
+from chrest_sim.studies.files import as_csv, output_folder, output_path, write_csv, writing
 from chrest_sim.studies.record import Record, read_record
 from chrest_sim.studies.results import Results
 from chrest_sim.theories.chrest.model import ChrestParticipant
@@ -101,11 +101,7 @@ def report(
 
 def _empty_folder(name: str | Path) -> Path:
     """Which figures there are depends on the search, so an earlier set must not be mixed in."""
-    folder = Path(name).expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"The folder {folder} cannot be made: {error.strerror}.") from None
+    folder = output_folder(name)
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Name a new folder for the figures.")
     return folder
@@ -154,7 +150,8 @@ def _fit_chapters(record: Record, results: Results) -> list[Chapter]:
         by_data.setdefault(repr((task["experiment"], task["measure"], task["human"])), name)
     pairs = list(combinations(by_data.values() if len(by_data) > 1 else tasks, 2))
     height = 0.8 + 0.2 * (len(record.theories) + 2)
-    return [
+    with_data = [t for n, t in enumerate(tasks) if record.task(n)["human"][0]["value"] is not None]
+    chapters = [
         Chapter(
             "Which theory wins",
             [summary.cohorts(results) + " Bars in the figures span ± 2 standard errors."],
@@ -165,7 +162,7 @@ def _fit_chapters(record: Record, results: Results) -> list[Chapter]:
             "People and models",
             ["Grey bars are the human data. Points are each theory's best model for that task."],
             plates=[
-                _plate(f"Predictions for {t}", WIDE, plot_predictions, record, t) for t in tasks
+                _plate(f"Predictions for {t}", WIDE, plot_predictions, record, t) for t in with_data
             ],
         ),
         Chapter(
@@ -177,13 +174,14 @@ def _fit_chapters(record: Record, results: Results) -> list[Chapter]:
                 "over a quarter worse than the best constant are left out where there are others."
                 + _first_of(MOST_TRADE_OFFS, len(pairs), "pairs of tasks")
             ],
-            [summary.winners_everywhere(results), summary.compromises(results)],
+            summary.trade_offs(results),
             [
                 _plate(f"Trade-off of {one} and {other}", PANEL, plot_trade_off, record, one, other)
                 for one, other in pairs[:MOST_TRADE_OFFS]
             ],
         ),
     ]
+    return [chapter for chapter in chapters if chapter.plates]
 
 
 def _first_of(most: int, count: int, what: str) -> str:
@@ -242,7 +240,8 @@ def _model_chapters(record: Record, results: Results) -> list[Chapter]:
     plates = []
     for theory in record.theories:
         won = [task.name for task in results.tasks if task.winner == theory]
-        for fitted in (*(results.best(theory, task) for task in won[:1]), results.best(theory)):
+        for goal in dict.fromkeys([*won[:1], results.best(theory).goal]):
+            fitted = results.best(theory, goal)
             run = record.participant(fitted)
             if run is not None and isinstance(run.participant, ChrestParticipant):
                 title = f"Network of {theory} for {fitted.goal}"

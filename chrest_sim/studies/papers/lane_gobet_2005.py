@@ -1,0 +1,194 @@
+"""Lane & Gobet (2005): Tables 2 and 3, Figs. 1, 3 and 4, and what they conclude from them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.types import Bools, Floats
+from chrest_sim.optimiser.algorithms.ndsga_2005 import Ndsga2005
+from chrest_sim.optimiser.driver import unarchived
+from chrest_sim.optimiser.predictive import THRESHOLD
+from chrest_sim.studies.builtin.five_four import FIVE_FOUR
+from chrest_sim.studies.laboratory import Laboratory
+from chrest_sim.studies.optimisation import optimise
+from chrest_sim.studies.record import Record, read_record
+from chrest_sim.studies.reproduction import Bench, Claim, Curves, Paper, Reproduction, Row, Scatters
+from chrest_sim.studies.results import Results
+from chrest_sim.studies.run_statistics import bootstrapped_mean
+from chrest_sim.studies.scoring import Scorer
+
+SEARCHES = 5
+SEEDS = 20
+EARLY_GENERATIONS = 30
+TIMED = "aad-time"
+# The fit of Gobet et al. (1997), as the paper quotes it.
+EARLIER_AAD_MS = 300
+# Each task's best fit and its theory. The paper gives AAD time in seconds.
+TABLE_2 = {
+    "sse-avg": (0.082, "perceptron"),
+    "aad-avg": (0.057, "perceptron"),
+    "sse-time": (63_814, "chrest"),
+    TIMED: (69, "chrest"),
+}
+# Each parameter's best value for AAD time, and its correlation.
+TABLE_3 = {
+    ("prototype", "response_ms"): (1129.73, 0.99),
+    ("perceptron", "response_ms"): (1130.62, 0.98),
+    ("chrest", "reaction_ms"): (242.52, 0.82),
+    ("chrest", "sorting_ms"): (512.60, 0.86),
+}
+# The table has this row too, but our copy of it has lost the numbers.
+TIMING = [("context", "response_ms"), *TABLE_3]
+
+# Taking the theories as they come leaves CHREST without our order_variability.
+_STUDY = attrs.evolve(
+    FIVE_FOUR, theories=[rival.theory for rival in FIVE_FOUR.theories], algorithm=Ndsga2005()
+)
+
+
+def _fits(searches: Sequence[Results], task: str, theory: str | None = None) -> Floats:
+    """Return each search's best fit to a task: by one theory, or by any."""
+    models = (each.best(theory, task) if theory else each.winner(task) for each in searches)
+    return np.array([model.fits[task].fitness for model in models])
+
+
+def _variable(records: Sequence[Record], theory: str, parameter: str, task: str) -> Floats:
+    """Return a parameter's best values for a task, and its correlations: [2, search]."""
+    place = _STUDY.spaces[theory].columns[parameter][0], records[0].task_index(task)
+    return np.array([[table[place] for table in each.correlations[theory]] for each in records]).T
+
+
+def _span(values: Floats, shape: str = ",.5g") -> str:
+    return " to ".join(dict.fromkeys(f"{each:{shape}}" for each in (values.min(), values.max())))
+
+
+def _early_means(bench: Bench, bias: bool) -> Floats:
+    """Return the whole population's mean score on the timed task: [seed, generation]."""
+    study, means = _STUDY.with_search(bias=bias), []
+    for seed in bench.seeds(SEEDS):
+        with Laboratory(seed, bench.workers) as laboratory:
+            problem = Scorer(study, laboratory).problem()
+            task = problem.tasks.index(TIMED)
+            means.append(
+                [
+                    np.concatenate([m.fitness[:, task] for m in search.population.values()]).mean()
+                    for search in unarchived(study.algorithm, problem, seed, EARLY_GENERATIONS)
+                ]
+            )
+    return np.array(means)
+
+
+def _row(table: str, name: str, published: float, ours: Floats) -> Row:
+    return Row(table, name, published, np.median(ours), span=(ours.min(), ours.max()))
+
+
+def _rows(records: Sequence[Record], searches: Sequence[Results]) -> Iterator[Row]:
+    for task, (published, theory) in TABLE_2.items():
+        yield _row("Table 2", f"{task}, any theory", published, _fits(searches, task))
+        yield _row("Table 2", f"{task}, {theory}", published, _fits(searches, task, theory))
+    for (theory, parameter), (value, correlation) in TABLE_3.items():
+        values, correlations = _variable(records, theory, parameter, TIMED)
+        yield _row("Table 3", f"{theory} {parameter}, value", value, values)
+        yield _row("Table 3", f"{theory} {parameter}, r", correlation, correlations)
+
+
+def _claim(claim: str, held: Sequence[bool] | Bools, evidence: str) -> Claim:
+    return Claim(claim, np.sum(held), evidence, searches=len(held))
+
+
+def _fit_claims(searches: Sequence[Results]) -> Iterator[Claim]:
+    winners = np.array([[each.winner(task).theory for task in TABLE_2] for each in searches])
+    yield _claim(
+        "Different theories do best on different tasks.",
+        [len(set(row)) > 1 for row in winners],
+        f"The winners are {' and '.join(dict.fromkeys(winners.ravel()))}.",
+    )
+    for (task, (published, theory)), won in zip(TABLE_2.items(), winners.T, strict=True):
+        wins = ", ".join(f"{name} {count}" for name, count in Counter(won).most_common())
+        yield _claim(f"The best theory on {task} is {theory}.", won == theory, f"Wins: {wins}.")
+        fits = _fits(searches, task)
+        yield _claim(
+            f"A search reaches {published:,} on {task}.", fits <= published, f"{_span(fits)}."
+        )
+    constant = next(task.constant for task in searches[0].tasks if task.name == TIMED)
+    yield _claim(
+        f"It beats the earlier hand fit of {EARLIER_AAD_MS} ms on {TIMED}.",
+        _fits(searches, TIMED) < EARLIER_AAD_MS,
+        f"So does one constant time, with {constant:.0f} ms.",
+    )
+
+
+def _variable_claims(records: Sequence[Record], searches: Sequence[Results]) -> Iterator[Claim]:
+    for theory, parameter in TIMING:
+        values, r = _variable(records, theory, parameter, TIMED)
+        yield _claim(
+            f"For {theory}, {parameter} is predictive of {TIMED}.",
+            r > THRESHOLD,
+            f"r is {_span(r, '.2f')}, about {_span(values, ',.0f')} ms.",
+        )
+    _, r = _variable(records, "perceptron", "response_ms", "sse-1st")
+    yield _claim(
+        "For perceptron, response_ms is not predictive of sse-1st (Fig. 3).",
+        ~(r > THRESHOLD),
+        f"r is {_span(r, '.2f')}.",
+    )
+    others = {(name, g.name) for name, s in _STUDY.spaces.items() for g in s.genes} - set(TIMING)
+    found = np.array(
+        [len({(v.theory, v.parameter) for v in each.predictive} & others) for each in searches]
+    )
+    yield _claim(
+        "Most other parameters are predictive of no task.",
+        found < len(others) / 2,
+        f"{_span(found)} of the {len(others)} are predictive.",
+    )
+
+
+def _bias_claim(biased: Floats, unbiased: Floats, seed: int) -> Claim:
+    gain = bootstrapped_mean((unbiased - biased).mean(axis=1), np.random.default_rng(seed))
+    return Claim(
+        "The bias speeds convergence (Fig. 4).",
+        gain.low > 0,
+        f"Over {EARLY_GENERATIONS} generations it lowers the population's mean {TIMED} by "
+        f"{gain.value:.0f} ms (95% interval of {SEEDS} seeds: {gain.low:.0f} to {gain.high:.0f}).",
+    )
+
+
+def _run(bench: Bench) -> Reproduction:
+    records = []
+    for number, seed in enumerate(bench.seeds(SEARCHES), start=1):
+        bench.tell(f"Search {number} of {SEARCHES}, for {_STUDY.generations} generations.")
+        optimise(_STUDY, archive=bench.archive(number), seed=seed, workers=bench.workers)
+        records.append(read_record(bench.archive(number)))
+    searches = [record.fresh_results() for record in records]
+    bench.tell(f"Running the first {EARLY_GENERATIONS} generations from {SEEDS} seeds, twice.")
+    biased, unbiased = _early_means(bench, bias=True), _early_means(bench, bias=False)
+    learner = records[0].participant(searches[0].best("chrest", TIMED))
+    assert learner is not None
+    return Reproduction(
+        paper="Lane & Gobet (2005)",
+        seed=bench.seed,
+        methods=(
+            f"Ours is the median of {SEARCHES} searches by {_STUDY.algorithm.name}, each of the "
+            "paper's size and over its parameters only. Fits are from "
+            f"{_STUDY.fresh_participants:,} fresh participants, and times are in ms. A parameter "
+            f"is predictive if r > {THRESHOLD}. Figs. 1 and 3 are from the first search.",
+        ),
+        rows=tuple(_rows(records, searches)),
+        claims=(
+            *_fit_claims(searches),
+            *_variable_claims(records, searches),
+            _bias_claim(biased, unbiased, bench.seed),
+        ),
+        exhibits={
+            "figure-1": learner.advance(),
+            "figure-3": Scatters(records[0], "perceptron", "response_ms", ("sse-1st", TIMED)),
+            "figure-4": Curves(
+                f"population's mean {TIMED} (ms)", {"bias on": biased, "bias off": unbiased}
+            ),
+        },
+    )
+
+
+LANE_GOBET_2005 = Paper("lane-gobet-2005", "Tables 2 and 3, and Figs. 1, 3 and 4.", _run)

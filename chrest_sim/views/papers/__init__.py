@@ -1,0 +1,1 @@
+"""A paper's reproduction as tables and figures."""

@@ -1,0 +1,97 @@
+"""Sets of input and target patterns, trained to a criterion as in Ritter (1991)."""
+
+from collections.abc import Iterable, Sequence
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment import Condition, Experiment, Item, Phase
+from chrest_sim.core.references import RITTER_1991
+from chrest_sim.core.stimuli import Attribute, Design, Stimulus
+from chrest_sim.tasks.fitness import Mean
+from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
+from chrest_sim.tasks.task import Task
+
+MOST_EPOCHS = 400
+TOLERANCE = 0.1
+SENTENCE = "ABCAABBCCACB"
+"""The grammar repeats this. No three symbols in a row occur twice, so they determine the next."""
+
+
+def pattern_set(
+    name: str,
+    inputs: Iterable[Sequence[float]],
+    targets: Iterable[Sequence[float]],
+    *,
+    epochs: int = MOST_EPOCHS,
+    tolerance: float = TOLERANCE,
+    summary: str = "",
+) -> Experiment:
+    """Return an experiment that ends when an epoch's summed squared error is below ``tolerance``.
+
+    Each distinct target is a category, and the order of the patterns is left to the model.
+    """
+    given, wanted = _rows(inputs, "inputs"), _rows(targets, "targets")
+    if len(given) != len(wanted):
+        raise InputError(f"{name} has {len(given)} inputs but {len(wanted)} targets. Pair them.")
+    design = Design(
+        attributes=[
+            Attribute(f"in{number}", (0, 1) if set(values) <= {0, 1} else ())
+            for number, values in enumerate(zip(*given, strict=True), start=1)
+        ],
+        stimuli=[Stimulus(_spelt(row), row) for row in dict.fromkeys(given)],
+        categories=[_spelt(row) for row in sorted(set(wanted))],
+        targets={_spelt(row): row for row in wanted},
+    )
+    items = map(Item, map(_spelt, given), map(_spelt, wanted))
+    return _trained_to_criterion(name, design, items, summary, epochs, tolerance)
+
+
+def _rows(rows: Iterable[Sequence[float]], what: str) -> list[tuple[float, ...]]:
+    try:
+        numbers = [tuple(int(n) if n in (0, 1) else float(n) for n in row) for row in rows]
+    except (TypeError, ValueError):
+        numbers = []
+    if len(set(map(len, numbers))) != 1:
+        raise InputError(f"Give the {what} as rows of equally many numbers, like [[0, 1], [1, 1]].")
+    return numbers
+
+
+def _spelt(row: Sequence[float]) -> str:
+    return " ".join(map(str, row))
+
+
+def _trained_to_criterion(
+    name: str, design: Design, items: Iterable[Item], summary: str, epochs: int, tolerance: float
+) -> Experiment:
+    phase = Phase("training", items, blocks=epochs, shuffled=None, criterion=1, tolerance=tolerance)
+    return Experiment(name, [Condition("all", design, [phase])], summary)
+
+
+def learning_tasks(experiment: Experiment) -> tuple[Task, Task]:
+    """Return the tasks ``epochs`` and ``failures``: a pattern set's speed and reliability."""
+    cited = (RITTER_1991,)
+    return (
+        Task("epochs", experiment, BlocksToCriterion("training"), None, Mean(), references=cited),
+        Task("failures", experiment, Failures("training"), None, Mean(), references=cited),
+    )
+
+
+def _grammar() -> Experiment:
+    endless = SENTENCE * 2
+    rules = {endless[at : at + 3]: endless[at + 3] for at in range(len(SENTENCE))}
+    design = Design(
+        attributes=[Attribute(place, "ABC") for place in ("oldest", "middle", "latest")],
+        stimuli=[Stimulus(context, context) for context in rules],
+        categories="ABC",
+    )
+    items = [Item(context, following) for context, following in rules.items()]
+    summary = "A three-symbol grammar in which the last three symbols determine the next."
+    return _trained_to_criterion("grammar", design, items, summary, MOST_EPOCHS, TOLERANCE)
+
+
+XOR = pattern_set(
+    "xor",
+    [[0, 0], [0, 1], [1, 0], [1, 1]],
+    [[0], [1], [1], [0]],
+    summary="Exclusive or, trained to a criterion.",
+)
+GRAMMAR = _grammar()

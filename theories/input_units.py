@@ -1,0 +1,44 @@
+"""A stimulus as the activity of a network's input units."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from chrest_sim.core.stimuli import Attribute, Design, Stimulus
+from chrest_sim.core.types import Floats
+
+
+def input_names(design: Design) -> list[str]:
+    return [
+        name
+        for each in design.attributes
+        for name in (
+            [f"{each.name}={value}" for value in each.values] if _is_split(each) else [each.name]
+        )
+    ]
+
+
+def inputs(design: Design, stimulus: Stimulus) -> list[float]:
+    """Return a unit for each continuous or binary attribute, and for each value of any other.
+
+    A binary attribute gives its value if that is 0 or 1, and else its place among the two.
+    """
+    units: list[float] = []
+    for attribute, code in zip(design.attributes, design.encode(stimulus), strict=True):
+        if _is_split(attribute):
+            units += [float(code == place) for place in range(len(attribute.values))]
+        elif attribute.values and set(attribute.values) <= {0, 1, "0", "1"}:
+            units.append(float(attribute.values[int(code)]))
+        else:
+            units.append(float(code))
+    return units
+
+
+@lru_cache(maxsize=64)
+def input_table(design: Design) -> Floats:
+    """Return every stimulus's inputs: [stimulus, unit]."""
+    return np.array([inputs(design, stimulus) for stimulus in design.stimuli])
+
+
+def _is_split(attribute: Attribute) -> bool:
+    return len(attribute.values) > 2
