@@ -12,7 +12,16 @@ from playwright.sync_api import sync_playwright
 from rich.console import Console
 from rich.terminal_theme import MONOKAI
 
-from chrest_sim import Chrest, Run, five_four, optimise, report, save_network, save_replay
+from chrest_sim import (
+    Chrest,
+    Run,
+    five_four,
+    optimise,
+    report,
+    reproduce,
+    save_network,
+    save_replay,
+)
 from chrest_sim.views.progress import progress_display
 
 PICTURES = Path(__file__).parent / "pictures"
@@ -43,6 +52,9 @@ def search_and_photograph(folder):
 def main(folder):
     save_network(Run(Chrest(), five_four()).advance(), PICTURES / "network.png")
     save_replay(Run(Chrest(), five_four()), folder / "replay.html")
+    for paper, name in (("ritter-1991", "table-1a.png"), ("lane-gobet-2005", "figure-4.png")):
+        reproduce(paper, folder)
+        shutil.copy(folder / name, PICTURES)
     terminal = search_and_photograph(folder)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

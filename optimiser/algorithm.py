@@ -24,13 +24,15 @@ class Search(ABC):
     def step(self, generation: int, rng: np.random.Generator) -> None:
         """Make and score a generation. The first is number 1."""
 
-    @abstractmethod
     def save(self) -> Json:
         """Return what, with the history, it takes to carry on exactly."""
+        history = self.evaluator.history
+        return {"population": {k: history.save(k, each) for k, each in self.population.items()}}
 
-    @abstractmethod
     def restore(self, state: Json) -> None:
         """Carry on from a saved state."""
+        history = self.evaluator.history
+        self.population = {k: history.restore(k, each) for k, each in state["population"].items()}
 
     def best_so_far(self, theory: str) -> Floats:
         """Return the search's own best score on each task."""

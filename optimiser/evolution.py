@@ -73,15 +73,8 @@ class Evolution(Search):
         return requests
 
     def save(self) -> Json:
-        return {
-            "population": {name: models.save() for name, models in self.population.items()},
-            "bias_targets": self._targets,
-            "next_renewal": self._next_renewal,
-        }
+        return {**super().save(), "bias_targets": self._targets, "next_renewal": self._next_renewal}
 
     def restore(self, state: Json) -> None:
-        self.population = {
-            theory: self.evaluator.history.restore(theory, saved)
-            for theory, saved in state["population"].items()
-        }
+        super().restore(state)
         self._targets, self._next_renewal = state["bias_targets"], state["next_renewal"]

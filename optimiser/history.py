@@ -44,14 +44,6 @@ class Scored:
         fitness[rows] += (again.fitness - fitness[rows]) * share[:, None]
         return Scored(self.ids, self.points, fitness, participants)
 
-    def save(self) -> Json:
-        """Return what :meth:`History.restore` needs: the ids, and the scores that are averages."""
-        return {
-            "ids": self.ids.tolist(),
-            "fitness": self.fitness[self.succeeded].tolist(),
-            "participants": self.participants.tolist(),
-        }
-
     @classmethod
     def join(cls, parts: Iterable["Scored"]) -> Self:
         return cls(*map(np.concatenate, zip(*(part.columns() for part in parts), strict=True)))
@@ -94,10 +86,15 @@ class History:
         scored = self.of(theory)
         return scored[np.searchsorted(scored.ids, ids)]
 
+    def save(self, theory: str, models: Scored) -> Json:
+        """Return the models' ids, and those of their scores that have since been averaged."""
+        first = self.find(theory, models.ids.tolist())
+        rows = np.flatnonzero(models.participants != first.participants).tolist()
+        averages = [[n, int(models.participants[n]), models.fitness[n].tolist()] for n in rows]
+        return {"ids": models.ids.tolist(), "averages": averages}
+
     def restore(self, theory: str, saved: Json) -> Scored:
         models = self.find(theory, saved["ids"])
-        models.fitness[models.succeeded] = np.reshape(
-            saved["fitness"], (-1, models.fitness.shape[1])
-        )
-        models.participants[:] = saved["participants"]
+        for row, participants, fitness in saved["averages"]:
+            models.participants[row], models.fitness[row] = participants, fitness
         return models

@@ -14,6 +14,7 @@ from chrest_sim import (
     Item,
     Model,
     Ndsga,
+    Observer,
     Participant,
     Phase,
     Response,
@@ -98,6 +99,15 @@ def small_study(**changes):
         "fresh_participants": 200,
     }
     return attrs.evolve(find_study("five-four"), **{**small, **changes})
+
+
+class StopAt(Observer):
+    def __init__(self, generation):
+        self.generation = generation
+
+    def advanced(self, standing):
+        if standing.generation == self.generation:
+            raise KeyboardInterrupt
 
 
 AWKWARD = ["<script>", "[bold]", "$x_1$", 'say "é"', "it's \\N &amp;", "</script>"]

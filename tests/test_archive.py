@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import experiment_of, small_study
+from helpers import StopAt, experiment_of, small_study
 
 from chrest_sim import (
     SSE,
@@ -59,15 +59,6 @@ def exported(archive, **options):
 def query(path, statement):
     with closing(sqlite3.connect(path)) as db, db:
         return db.execute(statement).fetchall()
-
-
-class StopAt(Observer):
-    def __init__(self, generation):
-        self.generation = generation
-
-    def advanced(self, standing):
-        if standing.generation == self.generation:
-            raise KeyboardInterrupt
 
 
 def test_the_same_seed_gives_the_same_export_on_two_workers_interrupted_and_extended(finished):
@@ -128,7 +119,7 @@ def other_data():
         (small_study(tasks=other_data()), {}, "0.78, not 0.79"),
         (small_study(tasks=STUDY.tasks[::-1]), {}, "tasks"),
         (small_study(tasks=five_four_tasks(five_four(blocks=15))), {}, "blocks is 16, not 15"),
-        (small_study(theories=STUDY.theories[:2]), {}, "theories"),
+        (small_study(theories=STUDY.theories[:2]), {}, "not chrest, context"),
         (small_study(theories=[Rival(Chrest), *STUDY.theories[1:]]), {}, "chrest"),
     ],
 )

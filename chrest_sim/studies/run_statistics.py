@@ -4,6 +4,7 @@ None assumes a normal distribution. Contenders meet the same participants, so te
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -39,7 +40,7 @@ class Summary:
 def summary_of(scores: Floats, failed: Bools | None, rng: np.random.Generator) -> Summary:
     from scipy import stats
 
-    median = stats.quantile_test(scores).confidence_interval(CONFIDENCE)
+    median: Any = stats.quantile_test(scores).confidence_interval(CONFIDENCE)
     failures = None
     if failed is not None:
         share = stats.binomtest(int(failed.sum()), len(failed))
@@ -47,7 +48,7 @@ def summary_of(scores: Floats, failed: Bools | None, rng: np.random.Generator) -
     return Summary(
         mean=bootstrapped_mean(scores, rng),
         sd=float(scores.std(ddof=1)),
-        median=Estimate(np.median(scores), median.low, median.high),
+        median=Estimate(np.median(scores), *median),
         skewness=float(stats.skew(scores, bias=False)) if np.ptp(scores) else None,
         failures=failures,
     )

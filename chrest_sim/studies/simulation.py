@@ -18,6 +18,7 @@ from chrest_sim.studies.scoring import Scorer, affordable
 from chrest_sim.studies.study import FRESH_PARTICIPANTS, Study
 from chrest_sim.tasks.experiments import find_experiment
 from chrest_sim.tasks.measure import Measure
+from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
 from chrest_sim.tasks.measures.choice_proportion import ChoiceProportion
 from chrest_sim.tasks.measures.response_time import ResponseTime
 
@@ -38,6 +39,17 @@ class ItemPrediction:
 
 
 @attrs.frozen
+class Learning:
+    """How many blocks a phase with a criterion took on average, and the share that never met it."""
+
+    condition: str
+    phase: str
+    blocks: float
+    blocks_se: float | None
+    failures: float
+
+
+@attrs.frozen
 class Predictions(Displayable):
     """A model's responses in the last phase that takes any. ``participants`` is per condition."""
 
@@ -47,6 +59,7 @@ class Predictions(Displayable):
     participants: int
     trials_simulated: int
     items: tuple[ItemPrediction, ...] = attrs.field(repr=False)
+    learning: tuple[Learning, ...] = attrs.field(repr=False)
 
     def table(self) -> "pd.DataFrame":
         """Return a row for each item."""
@@ -88,13 +101,25 @@ def simulate(
             ]
         )
     items: list[ItemPrediction] = []
+    learning: list[Learning] = []
     trials = 0
     for condition, tally in zip(experiment.conditions, tallies, strict=True):
         items += _items(condition, tally, with_errors=participants > 1)
         for phase in condition.phases:
-            taken = tally[ResponseTime(phase.name)].counts.sum() if phase.criterion else None
-            trials += phase.trials * participants if taken is None else int(taken)
-    return Predictions(model, experiment.name, seed, participants, trials, tuple(items))
+            if not phase.criterion:
+                trials += phase.trials * participants
+                continue
+            blocks, failures = tally[BlocksToCriterion(phase.name)], tally[Failures(phase.name)]
+            trials += int(blocks.sums.sum()) * len(phase.items)
+            se = blocks.variances().item() ** 0.5 if participants > 1 else None
+            learning.append(
+                Learning(
+                    condition.name, phase.name, blocks.means().item(), se, failures.means().item()
+                )
+            )
+    return Predictions(
+        model, experiment.name, seed, participants, trials, tuple(items), tuple(learning)
+    )
 
 
 def _last_phase(condition: Condition) -> str:
@@ -105,12 +130,14 @@ def _last_phase(condition: Condition) -> str:
 
 
 def _measures(condition: Condition) -> tuple[Measure, ...]:
-    """The last phase's choices and times, and times wherever the trials need counting."""
+    """The last phase's choices and times, and how long each criterion takes."""
     last = _last_phase(condition)
-    timed = [phase.name for phase in condition.phases if phase.criterion or phase.name == last]
+    stopping = [phase.name for phase in condition.phases if phase.criterion]
     return (
         *(ChoiceProportion(last, category) for category in condition.design.categories),
-        *map(ResponseTime, timed),
+        ResponseTime(last),
+        *map(BlocksToCriterion, stopping),
+        *map(Failures, stopping),
     )
 
 

@@ -1,7 +1,9 @@
 """One model's predictions as tables."""
 
+from collections.abc import Sequence
+
 from chrest_sim.core.model import Model
-from chrest_sim.studies.simulation import ItemPrediction, Predictions
+from chrest_sim.studies.simulation import ItemPrediction, Learning, Predictions
 from chrest_sim.views.formatting import Column, Section, estimate, parameter
 
 
@@ -37,7 +39,19 @@ def sections(predictions: Predictions) -> list[Section]:
                 [*columns, ("response (ms)", times)],
             )
         )
-    return found
+    return [*found, _learning(predictions.learning)] if predictions.learning else found
+
+
+def _learning(rows: Sequence[Learning]) -> Section:
+    return Section(
+        "Learning to criterion",
+        "Whoever fails counts with all the phase's blocks.",
+        [("condition", [row.condition for row in rows]), ("phase", [row.phase for row in rows])],
+        [
+            ("mean blocks", [estimate(row.blocks, row.blocks_se) for row in rows]),
+            ("failures", [f"{row.failures:.1%}" for row in rows]),
+        ],
+    )
 
 
 def _probability(item: ItemPrediction, category: str) -> str:

@@ -10,7 +10,7 @@ from chrest_sim.core.errors import counts
 from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_POPULATION
 from chrest_sim.core.references import RITTER_1991
 from chrest_sim.core.space import Space
-from chrest_sim.core.types import Floats, Json
+from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.algorithm import Algorithm, Search
 from chrest_sim.optimiser.evaluator import Evaluator, Request
 from chrest_sim.optimiser.history import Scored
@@ -111,13 +111,6 @@ class MendelSearch(Search):
         """Each lot's members by rank, so that the first is the algorithm's own choice."""
         ids = self.population[theory].ids.reshape(-1, self.settings.population)
         return [int(each) for each in ids[:, : max(1, round(SURVIVING * ids.shape[1]))].ravel()]
-
-    def save(self) -> Json:
-        return {theory: models.save() for theory, models in self.population.items()}
-
-    def restore(self, state: Json) -> None:
-        history = self.evaluator.history
-        self.population = {theory: history.restore(theory, each) for theory, each in state.items()}
 
 
 def parent_probabilities(fitness: Floats) -> Floats:

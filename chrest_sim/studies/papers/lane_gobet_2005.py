@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import attrs
 import numpy as np
@@ -13,6 +14,7 @@ from chrest_sim.optimiser.predictive import THRESHOLD
 from chrest_sim.studies.builtin.five_four import FIVE_FOUR
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.optimisation import optimise
+from chrest_sim.studies.overlap import Stoppable, two_at_a_time
 from chrest_sim.studies.record import Record, read_record
 from chrest_sim.studies.reproduction import Bench, Claim, Curves, Paper, Reproduction, Row, Scatters
 from chrest_sim.studies.results import Results
@@ -64,10 +66,18 @@ def _span(values: Floats, shape: str = ",.5g") -> str:
     return " to ".join(dict.fromkeys(f"{each:{shape}}" for each in (values.min(), values.max())))
 
 
-def _early_means(bench: Bench, bias: bool) -> Floats:
+def _search(bench: Bench, number: int, seed: int, observer: Stoppable) -> Record:
+    archive = bench.archive(number)
+    optimise(_STUDY, archive=archive, seed=seed, workers=bench.workers, observer=observer)
+    bench.tell(f"Search {number} is finished.")
+    return read_record(archive)
+
+
+def _early_means(bench: Bench, bias: bool, observer: Stoppable) -> Floats:
     """Return the whole population's mean score on the timed task: [seed, generation]."""
     study, means = _STUDY.with_search(bias=bias), []
     for seed in bench.seeds(SEEDS):
+        observer.stop_if_asked()
         with Laboratory(seed, bench.workers) as laboratory:
             problem = Scorer(study, laboratory).problem()
             task = problem.tasks.index(TIMED)
@@ -99,7 +109,8 @@ def _claim(claim: str, held: Sequence[bool] | Bools, evidence: str) -> Claim:
 
 
 def _fit_claims(searches: Sequence[Results]) -> Iterator[Claim]:
-    winners = np.array([[each.winner(task).theory for task in TABLE_2] for each in searches])
+    outcomes = [{t.name: " = ".join((t.winner, *t.level_with)) for t in s.tasks} for s in searches]
+    winners = np.array([[each[task] for task in TABLE_2] for each in outcomes])
     yield _claim(
         "Different theories do best on different tasks.",
         [len(set(row)) > 1 for row in winners],
@@ -156,14 +167,12 @@ def _bias_claim(biased: Floats, unbiased: Floats, seed: int) -> Claim:
 
 
 def _run(bench: Bench) -> Reproduction:
-    records = []
-    for number, seed in enumerate(bench.seeds(SEARCHES), start=1):
-        bench.tell(f"Search {number} of {SEARCHES}, for {_STUDY.generations} generations.")
-        optimise(_STUDY, archive=bench.archive(number), seed=seed, workers=bench.workers)
-        records.append(read_record(bench.archive(number)))
+    bench.tell(f"Running {SEARCHES} whole searches, and the start of {2 * SEEDS} more.")
+    seeds = enumerate(bench.seeds(SEARCHES), start=1)
+    searching = [partial(_search, bench, number, seed) for number, seed in seeds]
+    starting = [partial(_early_means, bench, bias) for bias in (True, False)]
+    *records, biased, unbiased = two_at_a_time([*searching, *starting])
     searches = [record.fresh_results() for record in records]
-    bench.tell(f"Running the first {EARLY_GENERATIONS} generations from {SEEDS} seeds, twice.")
-    biased, unbiased = _early_means(bench, bias=True), _early_means(bench, bias=False)
     learner = records[0].participant(searches[0].best("chrest", TIMED))
     assert learner is not None
     return Reproduction(

@@ -167,9 +167,10 @@ def _claims(xor: Network, grammar: Network) -> list[Claim]:
     ]
 
 
-def _rounded(model: Model) -> Model:
-    values = model.values().items()
-    return model.with_values({k: round(value, 3) for k, value in values if type(value) is float})
+def _choice_in_words(network: Network) -> str:
+    model = network.comparison.contender(OUR_SEARCH).model
+    rounded = {k: round(value, 3) for k, value in model.values().items() if type(value) is float}
+    return f"On {network.name} our search chose {model.with_values(rounded)!r}."
 
 
 def _run(bench: Bench) -> Reproduction:
@@ -182,10 +183,7 @@ def _run(bench: Bench) -> Reproduction:
             f"He ran each setting {PUBLISHED_RUNS} times, and we run it {RUNS:,} times. "
             f"'{HIS_SEARCH}' is the setting that his search found, and '{OUR_SEARCH}' that of a "
             "fresh one. He does not give his grammar, so only the order of Table 1B compares.",
-            *(
-                f"On {each.name} our search chose {_rounded(each.comparison.contender(OUR_SEARCH).model)}."
-                for each in (xor, grammar)
-            ),
+            *map(_choice_in_words, (xor, grammar)),
         ),
         rows=(*_rows("Table 1A, XOR", xor), *_rows("Table 1B, grammar", grammar)),
         claims=tuple(_claims(xor, grammar)),
