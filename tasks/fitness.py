@@ -6,7 +6,13 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
+from chrest_sim.core.catalogue import subclasses_in
+from chrest_sim.core.errors import InputError, require_at_most
 from chrest_sim.core.types import Floats
+from chrest_sim.tasks.measure import Measure
+from chrest_sim.tasks.measures.choices import Choices
+
+MOST_RANKED = 200
 
 
 @attrs.frozen
@@ -15,20 +21,33 @@ class Fitness(ABC):
 
     name: ClassVar[str]
     needs_data: ClassVar[bool] = True
+    on_measures_scale: ClassVar[bool] = True
+    is_likelihood: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, predicted: Floats, human: Floats) -> Floats: ...
+
+    def check(self, human: Floats, measure: Measure) -> None:  # noqa: B027
+        """Refuse data or a measure that this cannot score."""
+
+    def lacking(self, predicted: Floats) -> str:
+        """Say why no model with these predictions had a finite fitness."""
+        return "its predictions are not finite numbers. Check its responses."
 
     def best_constant(self, human: Floats) -> float | None:
         """Return the one value for all cells that fits best, if that is a baseline."""
         return None
 
-    def sampling_excess(self, variance: Floats) -> Floats:
+    def sampling_excess(self, predicted: Floats, variance: Floats, human: Floats) -> Floats:
         """Return what predictions with this sampling variance add to the fitness, if known."""
         return np.zeros(variance.shape[:-1])
 
     def unit(self, measure_unit: str) -> str:
         return measure_unit
+
+
+def built_in_fitnesses() -> dict[str, type[Fitness]]:
+    return subclasses_in("chrest_sim.tasks", Fitness)
 
 
 @attrs.frozen
@@ -43,7 +62,7 @@ class SSE(Fitness):
     def best_constant(self, human: Floats) -> float:
         return float(human.mean())
 
-    def sampling_excess(self, variance: Floats) -> Floats:
+    def sampling_excess(self, predicted: Floats, variance: Floats, human: Floats) -> Floats:
         return np.asarray(variance.sum(axis=-1))
 
     def unit(self, measure_unit: str) -> str:
@@ -61,6 +80,88 @@ class AAD(Fitness):
 
     def best_constant(self, human: Floats) -> float:
         return float(np.median(human))
+
+
+@attrs.frozen
+class RMSD(Fitness):
+    """The root of the mean squared deviation."""
+
+    name: ClassVar[str] = "rmsd"
+
+    def __call__(self, predicted: Floats, human: Floats) -> Floats:
+        return np.asarray(np.sqrt(((predicted - human) ** 2).mean(axis=-1)))
+
+    def best_constant(self, human: Floats) -> float:
+        return float(human.mean())
+
+    def sampling_excess(self, predicted: Floats, variance: Floats, human: Floats) -> Floats:
+        fitness = self(predicted, human)
+        return np.asarray(fitness - np.sqrt(np.maximum(fitness**2 - variance.mean(axis=-1), 0)))
+
+
+@attrs.frozen
+class LogLikelihood(Fitness):
+    """-Σ n ln p over counts of choices, without the multinomial coefficients, and with no floor."""
+
+    name: ClassVar[str] = "log-likelihood"
+    on_measures_scale: ClassVar[bool] = False
+    is_likelihood: ClassVar[bool] = True
+
+    def __call__(self, predicted: Floats, human: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.asarray(-(np.log(predicted[..., human > 0]) * human[human > 0]).sum(axis=-1))
+
+    def check(self, human: Floats, measure: Measure) -> None:
+        if not isinstance(measure, Choices):
+            raise InputError("A likelihood needs the measure choices, with a count per category.")
+        if (human < 0).any() or (human != human.round()).any() or not human.any():
+            raise InputError("A likelihood needs counts: whole numbers of 0 or more, not all 0.")
+
+    def lacking(self, predicted: Floats) -> str:
+        if np.isnan(predicted).any():
+            return super().lacking(predicted)
+        return (
+            "it gives probability 0 to an answer that someone gave. Let its lapse be searched; a "
+            "theory of your own declares one by 'lapse: float = lapse_rate()'."
+        )
+
+    def sampling_excess(self, predicted: Floats, variance: Floats, human: Floats) -> Floats:
+        """The logarithm of a noisy mean is too low by variance / 2p², to second order."""
+        squares = 2 * predicted**2
+        shares = np.divide(variance, squares, out=np.zeros(variance.shape), where=squares > 0)
+        return np.asarray((shares * human).sum(axis=-1))
+
+    def unit(self, measure_unit: str) -> str:
+        return "−ln L"
+
+
+@attrs.frozen
+class Ordinal(Fitness):
+    """How many pairs of cells with different human values the model does not order likewise.
+
+    The values may be mere ranks. A difference of ``margin`` or less is no order.
+    """
+
+    name: ClassVar[str] = "ordinal"
+    on_measures_scale: ClassVar[bool] = False
+
+    margin: float = attrs.field(default=1e-9, converter=float)
+
+    def __call__(self, predicted: Floats, human: Floats) -> Floats:
+        lower, higher = np.nonzero(human[:, None] < human)
+        wrong = predicted[..., higher] - predicted[..., lower] <= self.margin
+        return np.asarray(wrong.sum(axis=-1) + 0 * predicted.sum(axis=-1))
+
+    def check(self, human: Floats, measure: Measure) -> None:
+        require_at_most(MOST_RANKED, len(human), "cells in an ordinal task")
+        if not np.ptp(human) or not self.margin >= 0:
+            raise InputError("An ordinal task needs values that differ, and a margin of 0 or more.")
+
+    def best_constant(self, human: Floats) -> float:
+        return 0.0
+
+    def unit(self, measure_unit: str) -> str:
+        return "pairs"
 
 
 @attrs.frozen

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import ClassVar, Literal, get_args
 
 import attrs
 import numpy as np
@@ -11,6 +11,10 @@ from chrest_sim.core.engines import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition
 from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.tasks.data.roles import Rows
+
+Grouping = Literal["item", "block", "trial", "all"]
+GROUPINGS: tuple[str, ...] = get_args(Grouping)
 
 
 @attrs.frozen(eq=False)
@@ -33,6 +37,15 @@ class Measure(ABC):
     unit: ClassVar[str] = ""
     possible: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
 
+    averages_trials: ClassVar[bool] = False
+    """Whether a cell is a plain mean of trials, so that cells can be pooled."""
+    names_categories: ClassVar[bool] = False
+    """Whether its meaning changes if the categories are swapped."""
+    scores_unanswered: ClassVar[bool] = False
+    """Whether a real trial without a response can be counted as an error."""
+    needs: ClassVar[str] = "a value"
+    """What a real trial lacks where :meth:`of_trials` is NaN."""
+
     phase: str
 
     @property
@@ -45,9 +58,34 @@ class Measure(ABC):
         if not condition.phase(self.phase).takes_responses:
             raise InputError(f"Phase {self.phase!r} takes no responses. Measure another.")
 
+    def check_human(self, values: Floats) -> None:
+        """Refuse human data that cannot be on this measure's scale."""
+        low, high = self.possible
+        for value in values[(values < low) | (values > high)]:
+            hint = " If they are percentages, divide them by 100." * (high == 1 < value <= 100)
+            raise InputError(
+                f"The data hold {value:g}, but {self.name} is {low:g} to {high:g}.{hint}"
+            )
+
+    def lacking(self, predicted: Floats) -> str:
+        """Say what a theory lacks, if these predictions show that it cannot be measured so."""
+        return ""
+
     @abstractmethod
     def cells(self, condition: Condition) -> tuple[str, ...]:
         """Name the cells, such as the items or the blocks."""
+
+    def groups(self, condition: Condition) -> tuple[str, ...]:
+        """Name what real trials are sorted into, which for most measures is the cells."""
+        return self.cells(condition)
+
+    def of_trials(self, trials: Rows) -> Floats:
+        """Return each real trial's value, or NaN where it has none."""
+        raise InputError(f"{self.name} cannot be read from single trials. Name a column of values.")
+
+    def observed(self, trials: Rows, groups: Ints) -> Floats:
+        """Return the human value of each group of real trials, which are numbered from 0."""
+        return np.asarray(np.bincount(groups, self.of_trials(trials)) / np.bincount(groups))
 
     @abstractmethod
     def read(self, responses: Responses, condition: Condition) -> Readings:
@@ -63,20 +101,37 @@ class Measure(ABC):
 
 
 @attrs.frozen
-class ItemMeasure(Measure):
-    """A measure with a cell for each stimulus of the phase."""
+class TrialMeasure(Measure):
+    """A value for every trial, averaged ``by`` item, block or trial, or over them all."""
+
+    averages_trials: ClassVar[bool] = True
+
+    by: Grouping = attrs.field(default="item", kw_only=True)
 
     @abstractmethod
     def values(self, responses: Responses, condition: Condition) -> Floats:
         """Return each trial's value, as [model, participant, trial]."""
 
+    def check(self, condition: Condition) -> None:
+        super().check(condition)
+        if self.by not in GROUPINGS:
+            raise InputError(f"by cannot be {self.by!r}. Use {', '.join(GROUPINGS)}.")
+        if self.by == "trial" and condition.phase(self.phase).is_shuffled(True):
+            raise InputError(f"Phase {self.phase!r} is shuffled, so its trials cannot be matched.")
+
     def cells(self, condition: Condition) -> tuple[str, ...]:
-        return condition.phase(self.phase).stimuli
+        phase = condition.phase(self.phase)
+        if self.by in ("item", "all"):
+            return phase.stimuli if self.by == "item" else ("all",)
+        return tuple(map(str, range(1, 1 + (phase.blocks if self.by == "block" else phase.trials))))
 
     def read(self, responses: Responses, condition: Condition) -> Readings:
-        shown = [condition.design.positions[name] for name in self.cells(condition)]
-        cell = np.zeros(len(condition.design.stimuli), dtype=np.int32)
-        cell[shown] = np.arange(len(shown))
-        return Readings(
-            self.values(responses, condition), cell[responses.stimulus], responses.taken
-        )
+        phase, values = condition.phase(self.phase), self.values(responses, condition)
+        if self.by == "item":
+            shown = [condition.design.positions[name] for name in phase.stimuli]
+            cell = np.zeros(len(condition.design.stimuli), dtype=np.int32)
+            cell[shown] = np.arange(len(shown))
+            return Readings(values, cell[responses.stimulus], responses.taken)
+        size = {"block": len(phase.items), "trial": 1, "all": phase.trials}[self.by]
+        cells = np.arange(phase.trials, dtype=np.int32) // np.int32(size)
+        return Readings(values, np.tile(cells, (len(responses.stimulus), 1)), responses.taken)

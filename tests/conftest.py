@@ -30,6 +30,14 @@ def reference():
     return folder
 
 
+@pytest.fixture
+def shared_data():
+    folder = SHARED / "data"
+    if not folder.is_dir():
+        pytest.skip("no data sets: set CHREST_SIM_SHARED to the folder that holds them")
+    return folder
+
+
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -26,13 +26,14 @@ from chrest_sim import (
     real,
     theory,
 )
-from chrest_sim.studies.builtin import find_study
+from chrest_sim.studies.finding import find_study
 
 
 @theory
 class Rote(Model):
     """Remembers whole stimuli. It has no kernel, and a parameter of each kind."""
 
+    recalls = True
     chance: float = real(1.0, valid=(0, 1), search=(0, 1))
     capacity: int = integer(20, valid=(0, math.inf), search=(1, 12))
     pace: str = choice("quick", "slow", "idle")
@@ -50,7 +51,7 @@ class RoteParticipant(Participant):
         answer = self.known.get(stimulus.name)
         if self.design.categories:
             return Response.naming(answer, self.design, time_ms)
-        return Response(items=answer or (), time_ms=time_ms)
+        return Response(items=tuple(answer or ()), time_ms=time_ms)
 
     def learn(self, stimulus, answer, now):
         if len(self.known) < self.model.capacity and now.draws.uniform() < self.model.chance:
@@ -79,6 +80,11 @@ def binary_design(*patterns, categories=("A", "B"), **more):
 
 def experiment_of(design, *phases):
     return Experiment("trial", [Condition("all", design, phases)])
+
+
+def conditions(*designs):
+    phases = [Phase("test", [Item(designs[0].stimuli[0].name)], kind="test")]
+    return [Condition(str(number), design, phases) for number, design in enumerate(designs)]
 
 
 def taught(design, lessons):

@@ -21,7 +21,9 @@ from chrest_sim import (
     pattern_set,
     simulate,
 )
-from chrest_sim.tasks.experiments.pattern_sets import GRAMMAR, XOR
+from chrest_sim.studies.finding import find_experiment
+
+XOR, GRAMMAR = find_experiment("xor"), find_experiment("grammar")
 
 
 def flat(layers):
@@ -86,18 +88,18 @@ def test_the_model_orders_the_patterns_only_where_the_experiment_does_not():
     def shown(order, experiment):
         return [t.stimulus.name for t in Run(Backprop(order=order), experiment)][:40]
 
-    assert shown("sequential", XOR) == ["0 0", "0 1", "1 0", "1 1"] * 10 != shown("permuted", XOR)
+    assert shown("sequential", XOR) == ["00", "01", "10", "11"] * 10 != shown("permuted", XOR)
     assert shown("sequential", five_four()) == shown("permuted", five_four())
 
 
 def test_the_default_layers_are_ritters():
-    assert Backprop().layer_sizes(XOR.designs[0]) == (2, 2, 1)
-    assert Backprop().layer_sizes(GRAMMAR.designs[0]) == (9, 6, 3)
-    assert Backprop(hidden="8, 4").layer_sizes(XOR.designs[0]) == (2, 8, 4, 1)
+    assert Backprop().layer_sizes(XOR.conditions[0].design) == (2, 2, 1)
+    assert Backprop().layer_sizes(GRAMMAR.conditions[0].design) == (9, 6, 3)
+    assert Backprop(hidden="8, 4").layer_sizes(XOR.conditions[0].design) == (2, 8, 4, 1)
 
 
 def test_a_search_can_vary_the_size_of_the_hidden_layer():
-    space = Rival(Backprop, ranges={"hidden": (2, 5)}).space(XOR.designs)
+    space = Rival(Backprop, ranges={"hidden": (2, 5)}).space(XOR.conditions)
     points = space.sample(40, np.random.default_rng(1))
     assert {Backprop(**space.values(point)).hidden for point in points} == set("2345")
 

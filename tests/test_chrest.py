@@ -120,7 +120,11 @@ def _listed(item):
 
 
 @settings(seeded, max_examples=200)
-@given(st.data(), experiments(Chrest, criteria=False), seeds)
+@given(
+    st.data(),
+    experiments(Chrest, criteria=False).filter(lambda e: e.conditions[0].design.categories),
+    seeds,
+)
 def test_the_kernel_grows_the_same_network(data, experiment, seed):
     assert_same_network(
         data.draw(models(Chrest, experiment.conditions[0].design)), experiment, seed
@@ -182,10 +186,10 @@ def test_the_nearest_named_ancestor_answers_after_one_sorting_time_per_link():
     assert answer() == ((0.5, 0.5), 100)
     upper = network.grow("visual", ("d1=1",), ())
     lower = network.grow(upper, ("d2=0",), ())
-    network.link_name("visual", network.grow("verbal", ("A",), ()))
+    network.link("name", "visual", network.grow("verbal", ("A",), ()))
     assert answer() == ((1, 0), 160)
-    network.link_name(upper, network.grow("verbal", ("B",), ()))
-    network.link_name(lower, "verbal")
+    network.link("name", upper, network.grow("verbal", ("B",), ()))
+    network.link("name", lower, "verbal")
     assert answer() == ((0, 1), 160)
 
 

@@ -21,7 +21,7 @@ def test_a_false_claim_to_ignore_order_is_caught():
         ignores_order = True
 
     contract = type("Contract", (ModelContract,), {"theory": Boastful})()
-    check = ModelContract.test_a_claim_to_ignore_order_is_true.hypothesis.inner_test
+    check = ModelContract.test_a_claim_that_one_stands_for_all_is_true.hypothesis.inner_test
 
     @settings(seeded, phases=[Phase.generate], report_multiple_bugs=False)
     @given(st.data())

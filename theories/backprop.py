@@ -113,7 +113,7 @@ class Backprop(Model):
         return BackpropParticipant(self, design, draws)
 
     @classmethod
-    def kernel(cls) -> Kernel:
+    def kernel(cls, design: Design) -> Kernel:
         from chrest_sim.theories.kernels.backprop import simulate
 
         return simulate

@@ -27,7 +27,7 @@ class Context(SimilarityModel):
         return ContextParticipant(self, design)
 
     @classmethod
-    def kernel(cls) -> Kernel:
+    def kernel(cls, design: Design) -> Kernel:
         from chrest_sim.theories.kernels.similarity import simulate_context
 
         return simulate_context

@@ -6,7 +6,7 @@ from chrest_sim.core.clock import Moment
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model import Kernel, Model, theory
-from chrest_sim.core.parameters import NOT_NEGATIVE, PROBABILITY, real
+from chrest_sim.core.parameters import NOT_NEGATIVE, PROBABILITY, lapse_rate, real
 from chrest_sim.core.participant import Participant, Response, StateTable
 from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
@@ -32,6 +32,7 @@ class Perceptron(Model):
     response_ms: float = real(
         1_000.0, valid=NOT_NEGATIVE, search=(0, 3_000), unit="ms", doc="Time to answer."
     )
+    lapse: float = lapse_rate()
 
     def check(self, design: Design) -> None:
         if len(design.categories) != 2:
@@ -44,7 +45,7 @@ class Perceptron(Model):
         return PerceptronParticipant(self, design, draws)
 
     @classmethod
-    def kernel(cls) -> Kernel:
+    def kernel(cls, design: Design) -> Kernel:
         from chrest_sim.theories.kernels.perceptron import simulate
 
         return simulate

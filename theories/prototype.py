@@ -24,7 +24,7 @@ class Prototype(SimilarityModel):
         return PrototypeParticipant(self, design)
 
     @classmethod
-    def kernel(cls) -> Kernel:
+    def kernel(cls, design: Design) -> Kernel:
         from chrest_sim.theories.kernels.similarity import simulate_prototype
 
         return simulate_prototype

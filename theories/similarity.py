@@ -7,7 +7,13 @@ import attrs
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model import Model
-from chrest_sim.core.parameters import NOT_NEGATIVE, PROBABILITY, attribute_weights, real
+from chrest_sim.core.parameters import (
+    NOT_NEGATIVE,
+    PROBABILITY,
+    attribute_weights,
+    category_weights,
+    real,
+)
 from chrest_sim.core.participant import Response
 from chrest_sim.core.stimuli import Design
 
@@ -21,7 +27,7 @@ UNDECIDED_DIFFERENCE = 0.5
 class SimilarityModel(Model):
     """Chooses a category in proportion to how similar the stimulus is to it.
 
-    Similarity is exp(-c d), with c the sensitivity and d the weighted city-block distance
+    Similarity is exp(-c d^p), with c the sensitivity and d = (Σ w |difference|^r)^(1/r)
     (Nosofsky, 1986). It is handled as its logarithm, which stays finite at any sensitivity.
     """
 
@@ -40,6 +46,15 @@ class SimilarityModel(Model):
         free=False,
         doc="Power to which each category's similarity is raised.",
     )
+    distance_exponent: float = real(
+        1.0, valid=(0.1, 10), search=(1, 2), free=False, doc="1 is city-block, and 2 Euclidean."
+    )
+    similarity_exponent: float = real(
+        1.0, valid=(0.1, 10), search=(1, 2), free=False, doc="1 is exponential, and 2 Gaussian."
+    )
+    category_bias: tuple[float, ...] | None = category_weights(
+        free=False, doc="Readiness to give each category."
+    )
 
     def check(self, design: Design) -> None:
         if not design.attributes or not design.categories:
@@ -49,30 +64,40 @@ class SimilarityModel(Model):
     def attention(self, design: Design) -> tuple[float, ...]:
         return self.weights or (1 / len(design.attributes),) * len(design.attributes)
 
+    def log_bias(self, design: Design) -> list[float]:
+        biases = self.category_bias or (1.0,) * len(design.categories)
+        return [math.log(bias) if bias else -math.inf for bias in biases]
+
     def log_similarity(
         self, design: Design, seen: Sequence[float], remembered: Sequence[float | None]
     ) -> float:
-        """Return -c d between two encoded stimuli. None marks an undecided attribute."""
-        distance = 0.0
+        """Return -c d^p between two encoded stimuli. None marks an undecided attribute."""
+        total = 0.0
         for attribute, weight, one, other in zip(
             design.attributes, self.attention(design), seen, remembered, strict=True
         ):
             if other is None:
-                distance += weight * UNDECIDED_DIFFERENCE
+                difference = UNDECIDED_DIFFERENCE
             else:
-                distance += weight * (abs(one - other) if attribute.continuous else one != other)
-        return -self.sensitivity * distance
+                difference = abs(one - other) if attribute.continuous else float(one != other)
+            total += weight * difference**self.distance_exponent
+        return -self.sensitivity * math.pow(
+            total, self.similarity_exponent / self.distance_exponent
+        )
 
     def choose(self, design: Design, log_similarities: Iterable[float]) -> Response:
-        """Return P(K) = g / categories + (1 - g) S_K^γ / Σ S^γ, given each log S."""
+        """Return P(K) = g / categories + (1 - g) b_K S_K^γ / Σ b S^γ, given each log S."""
         logs = list(log_similarities)
+        # Measured from the nearest first, or a large power would swamp the bias.
+        nearest = max(logs)
+        logs = [
+            UNSEEN if log == UNSEEN else self.response_scaling * (log - nearest) + bias
+            for log, bias in zip(logs, self.log_bias(design), strict=True)
+        ]
         largest = max(logs)
         if largest == UNSEEN:
             return Response.naming(None, design, self.response_ms)
-        strengths = [
-            0.0 if log == UNSEEN else math.exp(self.response_scaling * (log - largest))
-            for log in logs
-        ]
+        strengths = [math.exp(log - largest) for log in logs]
         share = (1 - self.guessing) / sum(strengths)
         return Response(
             probabilities=[self.guessing / len(logs) + share * each for each in strengths],

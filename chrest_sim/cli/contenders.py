@@ -3,7 +3,8 @@
 from chrest_sim.cli.models import named_values
 from chrest_sim.core.errors import InputError, look_up, require_distinct
 from chrest_sim.core.model import Model
-from chrest_sim.studies.study import Rival, Study
+from chrest_sim.studies.rival import Rival
+from chrest_sim.studies.study import Study
 from chrest_sim.theories import built_in_theories
 
 
@@ -26,4 +27,4 @@ def _parts(study: Study, text: str) -> tuple[str, Rival, dict[str, str]]:
     name, *settings = rest.split()
     known = {key: Rival(theory) for key, theory in built_in_theories().items()}
     rival = look_up(name, known | {each.name: each for each in study.theories}, "theory")
-    return label.strip() or " ".join(rest.split()), rival, named_values(rival.theory, settings)
+    return label.strip() or " ".join(rest.split()), rival, named_values(rival.theory(), settings)

@@ -5,34 +5,36 @@ from pathlib import Path
 from chrest_sim.cli.options import tell
 from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.experiment import Experiment
-from chrest_sim.core.model import Model
+from chrest_sim.core.per_condition import AnyModel
 from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.finding import find_experiment
+from chrest_sim.studies.own_theories import find_any_theory
 from chrest_sim.studies.stored import fitted_setup, results_lag
-from chrest_sim.tasks.experiments import find_experiment
-from chrest_sim.theories import find_theory
 
 
 def chosen_setup(
     theory: str, settings: list[str], experiment: str | None, archive: Path | None, task: str | None
-) -> tuple[Model, Experiment]:
+) -> tuple[AnyModel, Experiment]:
     """Start from a theory's defaults, or from an archive's best model in its own experiment."""
     if archive is not None:
-        model, usual = fitted_setup(archive, theory, task or COMPROMISE)
+        model, usual = fitted_setup(
+            archive, find_any_theory(theory) if ".py" in theory else theory, task or COMPROMISE
+        )
         tell(results_lag(archive))
     elif task is not None:
         raise InputError("--task picks a model from an archive. Add --archive FILE.")
     else:
-        model, usual = find_theory(theory)(), find_experiment("five-four")
-    model = model.with_values(named_values(type(model), settings))
+        model, usual = find_any_theory(theory)(), find_experiment("five-four")
+    model = model.with_values(named_values(model, settings))
     return model, find_experiment(experiment or usual)
 
 
-def named_values(theory: type[Model], settings: list[str]) -> dict[str, str]:
+def named_values(model: AnyModel, settings: list[str]) -> dict[str, str]:
     values = []
     for setting in settings:
         name, equals, value = setting.partition("=")
         if not equals:
             raise InputError(f"The setting {setting!r} has no '='. Write NAME=VALUE.")
-        values.append((theory.parameter_name(name), value))
+        values.append((model.parameter_name(name), value))
     require_distinct((name for name, _ in values), "settings")
     return dict(values)

@@ -11,6 +11,7 @@ Workers = Annotated[
     Option(metavar="N", help="Threads; they never change a result. [default: all cores]"),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value instead of tables.")]
+StudyName = Annotated[str, Argument(metavar="STUDY", help="A study file, or a built-in study.")]
 AlgorithmName = Annotated[
     str | None, Option(metavar="NAME", help="See 'chrest-sim list'. [default: the study's]")
 ]
@@ -23,7 +24,11 @@ Population = Annotated[
 ArchiveFile = Annotated[Path, Argument(metavar="ARCHIVE", help="A file made by optimise.")]
 ExperimentName = Annotated[
     str | None,
-    Option(metavar="NAME", help="A built-in one. [default: the archive's, or five-four]"),
+    Option(
+        metavar="NAME|FILE",
+        help="A built-in one, a study file, or a task file of the Java CHREST. "
+        "[default: the archive's, or five-four]",
+    ),
 ]
 ConditionName = Annotated[
     str | None, Option(metavar="NAME", help="The one participant's, where there are several.")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.experiment import Condition, Phase
+from chrest_sim.core.experiment import Phase
 from chrest_sim.core.model import Kernel, Model
 from chrest_sim.core.runner import Run
 from chrest_sim.core.schedule import NOT_RECORDED, Schedule
@@ -19,7 +19,7 @@ class Responses:
 
     ``stimulus`` and the right ``answer`` are the same for every model, so they are
     [participant, trial]. ``met`` is True on the trial that met a criterion. ``taken`` is False on
-    those that this spared, whose other values mean nothing.
+    those that this spared or that took no response, whose other values mean nothing.
     """
 
     stimulus: Ints
@@ -40,14 +40,9 @@ class Responses:
         )
 
 
-def kernel_for(theory: type[Model], condition: Condition) -> Kernel | None:
-    """Return the theory's kernel if it covers the condition, which it does with categories."""
-    return theory.kernel() if condition.design.categories else None
-
-
 def run_cohort(models: Sequence[Model], schedule: Schedule) -> Responses:
     """Return the recorded responses of models of one theory, which have passed ``check``."""
-    kernel = kernel_for(type(models[0]), schedule.condition)
+    kernel = models[0].kernel(schedule.design)
     if kernel is None:
         return run_object_models(models, schedule)
     early = [phase for phase in schedule.condition.phases[:-1] if phase.criterion]
@@ -71,13 +66,18 @@ def _run_in_stages(
 
 def _run_kernel(kernel: Kernel, models: Sequence[Model], schedule: Schedule) -> Responses:
     probabilities, response_ms, *errors = kernel(models, schedule)
-    taken, met = np.ones(response_ms.shape, dtype=bool), np.zeros(response_ms.shape, dtype=bool)
+    categories = len(schedule.design.categories)
+    for chances, model in zip(probabilities, models, strict=True):
+        if categories and (lapse := model.lapse_probability):
+            chances[:] = (1 - lapse) * chances + lapse / categories
+    taken, met = np.zeros((2, *response_ms.shape), dtype=bool)
+    taken[:] = schedule.responds[schedule.column != NOT_RECORDED]
     for name, columns in schedule.recorded.items():
         phase = schedule.condition.phase(name)
         chances = probabilities[:, :, columns]
         if phase.deadline_ms is not None:
             late = response_ms[:, :, columns] > phase.deadline_ms
-            chances[late] = 1 / len(schedule.design.categories)
+            chances[late] = 1 / categories if categories else (0, 1)
             response_ms[:, :, columns][late] = phase.deadline_ms
         if phase.criterion:
             own_errors = errors[0][:, :, columns] if errors else None
@@ -103,7 +103,8 @@ def run_object_models(models: Sequence[Model], schedule: Schedule) -> Responses:
             ):
                 column = schedule.column[trial.position]
                 if column != NOT_RECORDED and trial.response is not None:
-                    probabilities[index, row, column] = trial.response.probabilities
+                    recalled = (bool(trial.correct), not trial.correct)
+                    probabilities[index, row, column] = trial.response.probabilities or recalled
                     response_ms[index, row, column] = trial.response.time_ms
                     taken[index, row, column] = True
                     met[index, row, column] = trial.met_criterion

@@ -1,12 +1,15 @@
 """The error for bad input, and the checks that word it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
+from itertools import islice
 from numbers import Integral
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+MOST_LISTED = 30
 
 
 class InputError(ValueError):
@@ -14,15 +17,16 @@ class InputError(ValueError):
 
 
 def look_up(name: str, known: Mapping[str, T], what: str) -> T:
-    """Return ``known[name]``, forgiving letter case and ``-`` for ``_``."""
+    """Return ``known[name]``, forgiving what :func:`plain` does."""
     if name in known:
         return known[name]
-    alike = [key for key in known if _plain(key) == _plain(name)]
+    alike = [key for key in known if plain(key) == plain(name)]
     if len(alike) == 1:
         return known[alike[0]]
-    close = get_close_matches(_plain(name), known, n=1)
-    hint = f" Did you mean {close[0]!r}?" if close else ""
-    choices = f" Choose from: {', '.join(known)}." if known else " There are none."
+    spellings = {plain(key): key for key in islice(known, 5_000)}
+    close = get_close_matches(plain(name), spellings, n=1)
+    hint = f" Did you mean {spellings[close[0]]!r}?" if close else ""
+    choices = f" Choose from: {listed(known)}." if known else " There are none."
     raise InputError(f"Unknown {what} {name!r}.{hint}{choices}")
 
 
@@ -31,8 +35,14 @@ def as_spelt(name: str, known: Iterable[str], what: str) -> str:
     return look_up(name, {each: each for each in known}, what)
 
 
-def _plain(name: str) -> str:
-    return str(name).strip().casefold().replace("_", "-")
+def plain(name: str) -> str:
+    """Return a name without what people vary: letter case, and ``_``, ``-`` or spaces."""
+    return "-".join(str(name).casefold().replace("_", " ").split())
+
+
+def listed(names: Iterable[object]) -> str:
+    first = [str(name) for name in islice(names, MOST_LISTED + 1)]
+    return ", ".join(first[:MOST_LISTED]) + ", ..." * (len(first) > MOST_LISTED)
 
 
 def require_distinct(names: Iterable[object], what: str) -> None:
@@ -54,6 +64,20 @@ def require_count(name: str, value: object, low: int, high: int) -> None:
     """Refuse anything but a whole number from ``low`` to ``high``."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(f"{name} cannot be {value!r}. Use a whole number from {low} to {high:,}.")
+
+
+def require_at_most(limit: int, count: int, what: str) -> None:
+    if count > limit:
+        raise InputError(f"There are {count:,} {what}, and the limit is {limit:,}. Use fewer.")
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Put the place where it arose before the message of any :class:`InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None
 
 
 def counts(low: int, high: int) -> Callable[[Any, Any, Any], None]:

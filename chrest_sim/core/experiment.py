@@ -1,22 +1,36 @@
 """Experiments: phases of trials, with their order, timing, feedback and stopping rule."""
 
 import math
-from typing import Literal
+from functools import cached_property
+from typing import Literal, get_args
 
 import attrs
 
-from chrest_sim.core.errors import InputError, counts, look_up, require_distinct, require_kind
+from chrest_sim.core.errors import (
+    InputError,
+    counts,
+    listed,
+    look_up,
+    require_distinct,
+    require_kind,
+)
 from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.core.stimuli import Answer, Design
 from chrest_sim.core.types import as_tuple
 
+Kind = Literal["training", "test", "study"]
+
 
 @attrs.frozen
 class Item:
-    """A stimulus, by name, with its right answer if it has one."""
+    """A stimulus, by name, with its right answer if it has one.
+
+    In an unshuffled training phase, as when a real session is replayed, it may have its own kind.
+    """
 
     stimulus: str = attrs.field(converter=str)
     answer: Answer | None = None
+    kind: Kind | None = None
 
 
 @attrs.frozen
@@ -33,7 +47,7 @@ class Phase:
 
     name: str
     items: tuple[Item, ...] = attrs.field(converter=as_tuple)
-    kind: Literal["training", "test", "study"] = attrs.field(default="training", kw_only=True)
+    kind: Kind = attrs.field(default="training", kw_only=True)
     blocks: int = attrs.field(default=1, kw_only=True, validator=counts(1, MAX_TRIALS))
     shuffled: bool | None = attrs.field(default=True, kw_only=True)
     interval_ms: float = attrs.field(default=10_000.0, kw_only=True, converter=float)
@@ -49,11 +63,14 @@ class Phase:
 
     def __attrs_post_init__(self) -> None:
         where = f"Phase {self.name!r}"
-        for item in self.items:
+        for item in self.distinct_items:
             require_kind(f"{where}: an item", item, Item, "Item('E1', 'A')")
-        answered = [item.answer is not None for item in self.items]
-        if self.kind not in ("training", "test", "study"):
-            raise InputError(f"{where} cannot be {self.kind!r}. Use training, test or study.")
+        answered = [item.answer is not None for item in self.distinct_items]
+        own_kinds = {item.kind for item in self.distinct_items if item.kind}
+        for kind in {self.kind, *own_kinds} - set(get_args(Kind)):
+            raise InputError(f"{where} cannot be {kind!r}. Use training, test or study.")
+        if own_kinds and (self.kind != "training" or self.shuffled is not False or self.criterion):
+            raise InputError(f"{where} mixes kinds, so make it unshuffled training, no criterion.")
         if not self.items:
             raise InputError(f"{where} has no items. Give it at least one.")
         for name in ("interval_ms", "deadline_ms", "tolerance"):
@@ -65,6 +82,11 @@ class Phase:
             raise InputError(f"{where} is for study, so give each of its items an answer.")
         if self.criterion and not (self.takes_responses and any(answered)):
             raise InputError(f"{where} has a criterion, so it needs responses and right answers.")
+
+    @property
+    def distinct_items(self) -> list[Item]:
+        # By identity, which is quick, and a replayed session repeats the same few objects.
+        return list({id(item): item for item in self.items}.values())
 
     def is_shuffled(self, models_choice: bool) -> bool:
         return models_choice if self.shuffled is None else self.shuffled
@@ -90,16 +112,21 @@ class Phase:
     @property
     def stimuli(self) -> tuple[str, ...]:
         """The stimuli shown, once each, as listed."""
-        return tuple(dict.fromkeys(item.stimulus for item in self.items))
+        return tuple(dict.fromkeys(item.stimulus for item in self.distinct_items))
 
 
 @attrs.frozen
 class Condition:
-    """What one group of participants goes through."""
+    """What one group of participants goes through.
+
+    The replay of a real session names its ``participant``, and the ``group`` that it was part of.
+    """
 
     name: str
     design: Design
     phases: tuple[Phase, ...] = attrs.field(converter=as_tuple)
+    group: str = attrs.field(default=attrs.Factory(lambda self: self.name, takes_self=True))
+    participant: str = ""
 
     def __attrs_post_init__(self) -> None:
         require_distinct((phase.name for phase in self.phases), "phases")
@@ -110,7 +137,7 @@ class Condition:
         for phase in self.phases:
             if phase.tolerance and not self.design.categories:
                 raise InputError(f"Phase {phase.name!r} has a tolerance, which needs categories.")
-            for item in dict.fromkeys(phase.items):
+            for item in phase.distinct_items:
                 self._check(item, f"Phase {phase.name!r}")
 
     def _check(self, item: Item, where: str) -> None:
@@ -130,26 +157,25 @@ class Condition:
         for phase in self.phases:
             if phase.name == name:
                 return phase
-        known = ", ".join(phase.name for phase in self.phases)
-        raise InputError(f"Unknown phase {name!r}. Choose from: {known}.")
+        raise InputError(
+            f"Unknown phase {name!r}. Choose from: {listed(p.name for p in self.phases)}."
+        )
 
     def positions(self, phase: Phase) -> range:
         """Return where a phase's trials stand among the condition's."""
         first = sum(earlier.trials for earlier in self.phases[: self.phases.index(phase)])
         return range(first, first + phase.trials)
 
-    def same_experience(self, phase: Phase) -> bool:
-        """Whether all participants meet each item of a phase having been taught the same trials.
-
-        They may have been taught them in different orders.
-        """
+    def same_experience(self, phase: Phase, *, in_any_order: bool) -> bool:
+        """Whether all participants meet each item of a phase having been taught the same trials."""
         so_far = self.phases[: self.phases.index(phase) + 1]
         if any(each.criterion for each in so_far):
             return False
-        return not (phase.is_shuffled(True) and phase.shows_answers)
+        ordered = [phase] if in_any_order else so_far
+        return not any(each.is_shuffled(True) and each.shows_answers for each in ordered)
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Experiment:
     """Conditions, each run on participants of its own. It knows no theory."""
 
@@ -162,15 +188,16 @@ class Experiment:
         if not self.conditions:
             raise InputError(f"Experiment {self.name!r} has no conditions. Give it at least one.")
 
-    @property
-    def designs(self) -> list[Design]:
-        return [condition.design for condition in self.conditions]
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {condition.name: index for index, condition in enumerate(self.conditions)}
 
     def condition_index(self, name: str | None) -> int:
         """Return a condition's position. The only condition needs no name."""
-        positions = {condition.name: index for index, condition in enumerate(self.conditions)}
         if name is not None:
-            return look_up(name, positions, "condition")
-        if len(positions) > 1:
-            raise InputError(f"{self.name} needs a condition. Give one of: {', '.join(positions)}.")
+            return look_up(name, self._positions, "condition")
+        if len(self.conditions) > 1:
+            raise InputError(
+                f"{self.name} needs a condition. Give one of: {listed(self._positions)}."
+            )
         return 0

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import attrs
@@ -10,7 +11,7 @@ import attrs
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError, as_spelt
-from chrest_sim.core.parameters import Parameter, Real, Weights
+from chrest_sim.core.parameters import Lapse, Parameter, Real, Weights
 from chrest_sim.core.participant import Participant
 from chrest_sim.core.stimuli import Design
 from chrest_sim.core.types import Floats
@@ -31,9 +32,15 @@ class Model(ABC, Displayable):
     parameters: ClassVar[dict[str, Parameter]]
     references: ClassVar[tuple[str, ...]] = ()
 
+    recalls: ClassVar[bool] = False
+    """True if participants can also answer with a sequence of items."""
+
+    deterministic: ClassVar[bool] = False
+    """True if participants use no draws, and only feedback changes them. Where all are taught in
+    the same order, one of them then stands for a whole cohort."""
+
     ignores_order: ClassVar[bool] = False
-    """True if participants use no draws, and the order of their past trials makes no difference.
-    One of them can then often stand for a whole cohort."""
+    """True if, beyond that, the order of their past trials makes no difference."""
 
     def __attrs_post_init__(self) -> None:
         for name, parameter in self.parameters.items():
@@ -63,13 +70,25 @@ class Model(ABC, Displayable):
 
     def check(self, design: Design) -> None:
         """Refuse a design that this model cannot do. Theories extend this."""
+        if not design.categories and not self.recalls:
+            raise InputError(f"{self.name} only names categories, so it cannot do a recall task.")
         for name, parameter in self.parameters.items():
-            weights = getattr(self, name) if isinstance(parameter, Weights) else None
-            if weights is not None and len(weights) != len(design.attributes):
-                raise InputError(
-                    f"{self.name}.{name} has {len(weights)} numbers. "
-                    f"Give {len(design.attributes)}, one per attribute, separated by commas."
-                )
+            if isinstance(parameter, Weights) and (weights := getattr(self, name)):
+                needed = len(parameter.labels(design))
+                if len(weights) != needed:
+                    raise InputError(
+                        f"{self.name}.{name} has {len(weights)} numbers. "
+                        f"Give {needed}, {parameter.legal_values()}, separated by commas."
+                    )
+
+    def for_condition(self, condition: str) -> Self:
+        """Return the model that runs in a condition, which is this one."""
+        return self
+
+    @cached_property
+    def lapse_probability(self) -> float:
+        lapses = (name for name, each in self.parameters.items() if isinstance(each, Lapse))
+        return next((getattr(self, name) for name in lapses), 0.0)
 
     @property
     def shuffles(self) -> bool:
@@ -81,8 +100,8 @@ class Model(ABC, Displayable):
         """Make a person who has learnt nothing yet."""
 
     @classmethod
-    def kernel(cls) -> Kernel | None:
-        """Return a faster equal of the object model, if there is one."""
+    def kernel(cls, design: Design) -> Kernel | None:
+        """Return a faster equal of the object model, if there is one for this design."""
         return None
 
 
@@ -101,15 +120,17 @@ def require_model(model: object, designs: Sequence[Design]) -> None:
     require_theory(type(model))
     for design in designs:
         model.check(design)
-    if any(isinstance(each, Weights) and getattr(model, n) for n, each in model.parameters.items()):
-        require_same_attributes(model.name, designs)
+    for name, parameter in model.parameters.items():
+        if getattr(model, name) is not None:
+            require_same_labels(f"{model.name}.{name}", parameter, designs)
 
 
-def require_same_attributes(theory: str, designs: Sequence[Design]) -> None:
-    if len({tuple(attribute.name for attribute in each.attributes) for each in designs}) > 1:
+def require_same_labels(name: str, parameter: Parameter, designs: Sequence[Design]) -> None:
+    """Refuse weights that would mean different things in different conditions."""
+    if isinstance(parameter, Weights) and len(set(map(parameter.labels, designs))) > 1:
         raise InputError(
-            f"{theory} has a weight per attribute, but the conditions differ in their attributes "
-            "or in their order. List them alike, or use separate experiments and studies."
+            f"{name} has a weight per {parameter.per}, but the conditions differ in these or in "
+            "their order. List them alike, or search it per condition."
         )
 
 
@@ -126,7 +147,7 @@ def theory(cls: type[M]) -> type[M]:
         if Parameter not in field.metadata or field.name in vars(cls):
             raise InputError(
                 f"{cls.__name__}.{field.name} is not declared as a parameter. "
-                "Use real(), integer(), choice() or attribute_weights()."
+                "Use real(), integer() or choice(); for a setting of the class, give no type."
             )
     cls.parameters = {field.name: field.metadata[Parameter] for field in fields}
     for name, parameter in cls.parameters.items():
@@ -138,4 +159,5 @@ def theory(cls: type[M]) -> type[M]:
     if "kernel" not in vars(cls):
         cls.kernel = vars(Model)["kernel"]  # type: ignore[method-assign]
     cls.ignores_order = vars(cls).get("ignores_order", False)
+    cls.deterministic = vars(cls).get("deterministic", cls.ignores_order)
     return cls

@@ -2,12 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 
 from chrest_sim.core.errors import InputError, as_spelt
 from chrest_sim.core.space import Gene
+from chrest_sim.core.stimuli import Design
 
 Range = tuple[float, float]
 PROBABILITY: Range = (0.0, 1.0)
@@ -29,7 +30,7 @@ class Parameter(ABC):
         """Return a value, or its text, as this parameter holds it; or refuse it."""
 
     @abstractmethod
-    def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
+    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
         """Return the numbers by which a search varies this parameter."""
 
     @abstractmethod
@@ -63,7 +64,7 @@ class Real(Parameter):
             raise InputError(f"{name} = {number:.15g} is too {size}. Use {self.legal_values()}.")
         return number
 
-    def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
+    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
         if self.search is None:
             raise InputError(f"{name} declares no search range. Give it one, or leave it fixed.")
         return (Gene(name, name, "real", *self.search, unit=self.unit),)
@@ -91,8 +92,13 @@ class Integer(Real):
             raise InputError(f"{name} = {number:.15g} is a fraction. Use a whole number.")
         return int(number)
 
-    def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
-        return tuple(attrs.evolve(gene, kind="integer") for gene in super().genes(name, attributes))
+    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
+        return tuple(attrs.evolve(gene, kind="integer") for gene in super().genes(name, design))
+
+
+@attrs.frozen(kw_only=True)
+class Lapse(Real):
+    """See :func:`lapse_rate`."""
 
 
 @attrs.frozen(kw_only=True)
@@ -104,7 +110,7 @@ class Choice(Parameter):
     def check(self, value: Any, name: str) -> str:
         return as_spelt(value, self.options, name)
 
-    def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
+    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
         return (Gene(name, name, "choice", 0, len(self.options) - 1, options=self.options),)
 
     def legal_values(self) -> str:
@@ -116,14 +122,20 @@ class Choice(Parameter):
 
 @attrs.frozen(kw_only=True)
 class Weights(Parameter):
-    """One weight per attribute, scaled to sum to 1. ``None`` stands for equal weights."""
+    """One weight per attribute or category, scaled to sum to 1. ``None`` stands for equal ones."""
+
+    per: Literal["attribute", "category"]
+
+    def labels(self, design: Design) -> tuple[str, ...]:
+        names = tuple(attribute.name for attribute in design.attributes)
+        return names if self.per == "attribute" else design.categories
 
     def check(self, value: Any, name: str) -> tuple[float, ...] | None:
         if value is None:
             return None
         parts = value.split(",") if isinstance(value, str) else value
         if not hasattr(parts, "__len__") or hasattr(parts, "keys"):
-            raise InputError(f"{name} must be a list: one for each attribute, in their order.")
+            raise InputError(f"{name} must be a list: one for each {self.per}, in their order.")
         numbers = [_finite(part, name) for part in parts]
         total = sum(numbers)
         if not 0 < total < math.inf or min(numbers) < 0:
@@ -131,11 +143,11 @@ class Weights(Parameter):
         # Scaling twice would move the last digits of a model that is read back from an archive.
         return tuple(numbers if abs(total - 1) < 1e-12 else (n / total for n in numbers))
 
-    def genes(self, name: str, attributes: tuple[str, ...]) -> tuple[Gene, ...]:
-        return tuple(Gene(f"{name}[{each}]", name, "weight", 0, 1) for each in attributes)
+    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
+        return tuple(Gene(f"{name}[{each}]", name, "weight", 0, 1) for each in self.labels(design))
 
     def legal_values(self) -> str:
-        return "one per attribute"
+        return f"one per {self.per}"
 
 
 def _finite(value: Any, name: str) -> float:
@@ -197,4 +209,18 @@ def choice(default: str, *others: str, free: bool = True, doc: str = "") -> Any:
 
 def attribute_weights(*, free: bool = True, doc: str = "") -> Any:
     """Declare one weight per attribute, summing to 1 and equal by default."""
-    return declare(Weights(default=None, free=free, doc=doc))
+    return declare(Weights(default=None, free=free, doc=doc, per="attribute"))
+
+
+def category_weights(*, free: bool = True, doc: str = "") -> Any:
+    """Declare one weight per category, summing to 1 and equal by default."""
+    return declare(Weights(default=None, free=free, doc=doc, per="category"))
+
+
+def lapse_rate() -> Any:
+    """Declare a chance of guessing evenly, which the runner applies to every response.
+
+    It stays 0 unless a study has a likelihood, which a sure and wrong answer would make infinite.
+    """
+    doc = "Chance of an even guess; searched if a study has a likelihood."
+    return declare(Lapse(default=0.0, valid=PROBABILITY, search=(0.001, 1), free=False, doc=doc))

@@ -31,6 +31,11 @@ class Response:
         ]
         return cls(probabilities=chances, time_ms=time_ms)
 
+    def with_lapse(self, lapse: float) -> "Response":
+        """Return the response of someone who guesses evenly with this probability."""
+        chances = [(1 - lapse) * p + lapse / len(self.probabilities) for p in self.probabilities]
+        return attrs.evolve(self, probabilities=chances) if lapse else self
+
     def squared_error(self, answer: Answer, design: Design) -> float:
         """Compare the outputs with the answer's target. Without any, use their expected value."""
         patterns = design.target_patterns

@@ -4,11 +4,6 @@ DEB_2002 = (
     "Deb, K., Pratap, A., Agarwal, S. & Meyarivan, T. (2002). A fast and elitist multiobjective "
     "genetic algorithm: NSGA-II. IEEE Transactions on Evolutionary Computation, 6, 182-197."
 )
-GOBET_1997 = (
-    "Gobet, F., Richman, H., Staszewski, J. & Simon, H. A. (1997). Goals, representations, and "
-    "strategies in a concept attainment task: the EPAM model. The Psychology of Learning and "
-    "Motivation, 37, 265-290."
-)
 GOBET_2001 = (
     "Gobet, F., Lane, P. C. R., Croker, S., Cheng, P. C-H., Jones, G., Oliver, I. & Pine, J. M. "
     "(2001). Chunking mechanisms in human learning. Trends in Cognitive Sciences, 5, 236-243."

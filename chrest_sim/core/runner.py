@@ -12,10 +12,10 @@ from chrest_sim.core.clock import Moment
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, SIMULATION_COHORT, Draws, Purpose
 from chrest_sim.core.errors import InputError, look_up, require_count, require_kind
-from chrest_sim.core.experiment import Experiment, Phase
+from chrest_sim.core.experiment import Experiment, Kind, Phase
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_SEED, MAX_TRIALS
-from chrest_sim.core.model import Model, require_model
 from chrest_sim.core.participant import Participant, Response
+from chrest_sim.core.per_condition import AnyModel, require_able_in
 from chrest_sim.core.stimuli import Answer, Feature, Stimulus
 
 AnyStimulus = Stimulus | str | Sequence[Feature]
@@ -74,7 +74,7 @@ class Run(Iterator[Trial], Displayable):
 
     def __init__(
         self,
-        model: Model,
+        model: AnyModel,
         experiment: Experiment,
         *,
         condition: str | None = None,
@@ -86,10 +86,10 @@ class Run(Iterator[Trial], Displayable):
         require_count("seed", seed, 0, MAX_SEED)
         require_count("participant", participant, 0, MAX_PARTICIPANTS)
         index = experiment.condition_index(condition)
-        self.model, self.experiment = model, experiment
-        self.condition = experiment.conditions[index]
+        self.experiment, self.condition = experiment, experiment.conditions[index]
+        require_able_in(model, [self.condition])
+        self.model = model.for_condition(self.condition.group)
         self.seed, self.cohort, self.number = seed, cohort, participant
-        require_model(model, [self.condition.design])
         self._draws = Draws().at(seed, cohort, index, participant)
         self.participant = self._newcomer()
         self.progress = Progress()
@@ -119,7 +119,8 @@ class Run(Iterator[Trial], Displayable):
         size = len(phase.items)
         block, place = divmod(position - self._phase_starts[index], size)
         item = phase.items[self._order(phase, position - place)[place]]
-        trial = self._trial(phase, block + 1, position, self._stimulus(item.stimulus), item.answer)
+        shown = self._stimulus(item.stimulus)
+        trial = self._trial(phase, item.kind or phase.kind, block + 1, position, shown, item.answer)
         progress.position += 1
         error = trial.correct is False if trial.squared_error is None else trial.squared_error
         progress.errors_in_block += error
@@ -152,9 +153,9 @@ class Run(Iterator[Trial], Displayable):
         shown = self._stimulus(stimulus)
         self.condition.design.check_answer(answer)
         timing = self.condition.phases[self._phase_index]
-        extra = attrs.evolve(timing, name="extra", kind="training", criterion=None, tolerance=None)
+        extra = attrs.evolve(timing, name="extra", criterion=None, tolerance=None)
         self.progress.extra_trials += 1
-        return self._trial(extra, 1, -self.progress.extra_trials, shown, answer)
+        return self._trial(extra, "training", 1, -self.progress.extra_trials, shown, answer)
 
     def probe(self, stimulus: AnyStimulus) -> Response:
         """Return how the participant would respond now. No time passes, and no trace is left."""
@@ -186,21 +187,28 @@ class Run(Iterator[Trial], Displayable):
         return given
 
     def _trial(
-        self, phase: Phase, block: int, position: int, stimulus: Stimulus, answer: Answer | None
+        self,
+        phase: Phase,
+        kind: Kind,
+        block: int,
+        position: int,
+        stimulus: Stimulus,
+        answer: Answer | None,
     ) -> Trial:
         start_ms, draws = self.time_ms, self._draws.at(position)
         response, given, late, learnt, error = None, None, False, None, None
-        if phase.takes_responses:
+        if kind != "study":
             now = Moment(start_ms, phase.interval_ms, draws.at(Purpose.RESPOND))
             response = self.participant.respond(stimulus, now)
             self._check(response)
+            response = response.with_lapse(self.model.lapse_probability)
             if phase.deadline_ms is not None and response.time_ms > phase.deadline_ms:
                 guess = Response.naming(None, self.condition.design, phase.deadline_ms)
                 response, late = guess, True
             given = self._choose(response, draws.at(Purpose.CHOOSE).uniform())
             if phase.tolerance and answer is not None:
                 error = response.squared_error(answer, self.condition.design)
-        if phase.shows_answers and answer is not None:
+        if kind != "test" and answer is not None:
             now = Moment(start_ms, phase.interval_ms, draws.at(Purpose.LEARN))
             learnt = self.participant.learn(stimulus, answer, now)
         self.progress.time_ms += phase.interval_ms

@@ -9,6 +9,7 @@ import numpy as np
 from chrest_sim.core.draw_tables import permutations, uniforms
 from chrest_sim.core.draws import Draws, Purpose
 from chrest_sim.core.experiment import Experiment, Phase
+from chrest_sim.core.stimuli import Answer
 from chrest_sim.core.types import Bools, Floats, Ints
 
 NO_CATEGORY = -1
@@ -20,13 +21,15 @@ class Schedule:
 
     Attributes:
         stimulus: [participant, trial], as a position among the design's stimuli.
-        answer: [participant, trial], the right category, or ``NO_CATEGORY``.
-        feedback: the same, for the category that is shown.
+        answers: the categories or, in recall, every sequence that is a right answer.
+        answer: [participant, trial], the right one's position among those, or ``NO_CATEGORY``.
+        feedback: the same, for the answer that is shown.
         start_ms: [participant, trial], with a single row if that holds for all.
-        ends_block: [trial].
+        interval_ms, ends_block, responds: [trial].
         column: [trial], where a response goes among the recorded ones, or ``NOT_RECORDED``.
         recorded: the columns of each recorded phase, by name. A criterion needs its phase recorded.
-        recorded_items: ``stimulus`` and ``answer`` of the recorded trials.
+        recorded_items: ``stimulus`` and ``answer`` of the recorded trials. A recorded recall has
+            two outcomes in place of categories: right, which is its answer, and wrong.
 
     ``shuffles`` is the models' choice, for phases that leave their order open.
     """
@@ -49,13 +52,19 @@ class Schedule:
         self._tables: dict[Purpose, Floats] = {}
 
         phases = self.condition.phases
-        lengths = [phase.trials for phase in phases]
+        recalled = (item.answer for phase in phases for item in phase.items if item.answer)
+        self.answers: tuple[Answer, ...] = self.design.categories or tuple(dict.fromkeys(recalled))
         stimuli, answers = zip(*(self._lay_out(p, shuffles) for p in phases), strict=True)
         self.stimulus: Ints = np.hstack(stimuli)
         self.answer: Ints = np.hstack(answers)
-        shown = np.repeat([phase.shows_answers for phase in phases], lengths)
-        self.feedback: Ints = np.where(shown, self.answer, np.int32(NO_CATEGORY))
-        self._intervals = np.repeat([phase.interval_ms for phase in phases], lengths)[None]
+        # Only unshuffled items have kinds of their own, so these hold for every participant.
+        kinds = np.concatenate(
+            [np.tile([item.kind or p.kind for item in p.items], p.blocks) for p in phases]
+        )
+        self.responds: Bools = kinds != "study"
+        self.feedback: Ints = np.where(kinds != "test", self.answer, np.int32(NO_CATEGORY))
+        self.interval_ms = np.repeat([p.interval_ms for p in phases], [p.trials for p in phases])
+        self._intervals = self.interval_ms[None]
         self.start_ms = _starts(self._intervals)
         self.ends_block: Bools = np.concatenate(
             [np.arange(1, phase.trials + 1) % len(phase.items) == 0 for phase in phases]
@@ -71,7 +80,9 @@ class Schedule:
                 self.column[positions.start : positions.stop] = np.arange(first, self.columns)
                 self.recorded[phase.name] = slice(first, self.columns)
         wanted = self.column != NOT_RECORDED
-        self.recorded_items = self.stimulus.compress(wanted, 1), self.answer.compress(wanted, 1)
+        right = self.answer.compress(wanted, 1)
+        right = right if self.design.categories else np.minimum(right, 0)
+        self.recorded_items = self.stimulus.compress(wanted, 1), right
 
     def _lay_out(self, phase: Phase, shuffles: bool) -> tuple[Ints, Ints]:
         people, size = len(self.participants), len(phase.items)
@@ -81,7 +92,7 @@ class Schedule:
             order = permutations(table.reshape(-1, size)).reshape(people, -1)
         else:
             order = np.tile(np.arange(size), (people, phase.blocks))
-        numbers: dict[object, int] = {name: n for n, name in enumerate(self.design.categories)}
+        numbers: dict[object, int] = {name: n for n, name in enumerate(self.answers)}
         stimuli = [self.design.positions[item.stimulus] for item in phase.items]
         answers = [numbers.get(item.answer, NO_CATEGORY) for item in phase.items]
         return np.array(stimuli, np.int32).take(order), np.array(answers, np.int32).take(order)
@@ -112,7 +123,7 @@ class Schedule:
     def blank_responses(self, models: int) -> tuple[Floats, Floats]:
         """Return zeroed arrays for a kernel's probabilities and response times."""
         shape = (models, len(self.participants), self.columns)
-        return np.zeros((*shape, len(self.design.categories))), np.zeros(shape)
+        return np.zeros((*shape, len(self.design.categories) or 2)), np.zeros(shape)
 
 
 def _starts(intervals: Floats) -> Floats:

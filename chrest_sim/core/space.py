@@ -1,6 +1,6 @@
 """A theory's free parameters as rows of numbers, which is all that a search knows of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Literal
 
@@ -8,6 +8,8 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.types import Bools, Floats
+
+NEAR = 0.002
 
 
 @attrs.frozen
@@ -51,6 +53,21 @@ class Space:
         for position, gene in enumerate(self.genes):
             columns.setdefault(gene.parameter, []).append(position)
         return columns
+
+    def free_count(self, parameters: Iterable[str]) -> int:
+        """Count the numbers in some parameters. Of weights that sum to 1, one is not free."""
+        genes = [self.columns[name] for name in parameters]
+        return sum(len(each) - (self.genes[each[0]].kind == "weight") for each in genes)
+
+    def at_bounds(self, point: Floats, parameters: Iterable[str]) -> dict[str, float]:
+        """Return each of these parameters' genes that lies at an end of its range, and the end."""
+        return {
+            gene.name: end
+            for column in (column for name in parameters for column in self.columns[name])
+            for gene in [self.genes[column]]
+            for end in (gene.low, gene.high)
+            if gene.kind != "choice" and abs(point[column] - end) <= NEAR * (gene.high - gene.low)
+        }
 
     def of_kind(self, *kinds: str) -> Bools:
         """Mark the genes of these kinds."""

@@ -8,7 +8,8 @@ from numbers import Real
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, require_distinct
+from chrest_sim.core.errors import InputError, require_at_most, require_distinct
+from chrest_sim.core.limits import MAX_ATTRIBUTES, MAX_CATEGORIES, MAX_STIMULI
 from chrest_sim.core.types import Bools, Floats, as_tuple
 
 Feature = str | float
@@ -76,7 +77,8 @@ class Design:
 
     Without ``categories`` the task is recall, and answers are item sequences. ``prototypes``
     states the features of a category's prototype, for theories that would otherwise learn it.
-    ``targets`` states the outputs that a network should give for each category.
+    ``targets`` states the outputs that a network should give for each category. With
+    ``recognition``, what is to be recalled is the stimulus itself and not an associate.
     """
 
     attributes: tuple[Attribute, ...] = attrs.field(default=(), converter=as_tuple)
@@ -88,8 +90,12 @@ class Design:
     targets: Mapping[str, tuple[float, ...]] = attrs.field(
         factory=dict, converter=_targets, hash=False
     )
+    recognition: bool = False
 
     def __attrs_post_init__(self) -> None:
+        require_at_most(MAX_ATTRIBUTES, len(self.attributes), "attributes")
+        require_at_most(MAX_STIMULI, len(self.stimuli), "stimuli in a condition")
+        require_at_most(MAX_CATEGORIES, len(self.categories), "categories")
         require_distinct((attribute.name for attribute in self.attributes), "attributes")
         require_distinct((stimulus.name for stimulus in self.stimuli), "stimuli")
         require_distinct(self.categories, "categories")
@@ -154,6 +160,13 @@ class Design:
     def positions(self) -> dict[str, int]:
         """Each stimulus's position, by name."""
         return {stimulus.name: position for position, stimulus in enumerate(self.stimuli)}
+
+    @cached_property
+    def names_by_features(self) -> dict[tuple[Feature, ...], list[str]]:
+        found: dict[tuple[Feature, ...], list[str]] = {}
+        for stimulus in self.stimuli:
+            found.setdefault(stimulus.features, []).append(stimulus.name)
+        return found
 
     @cached_property
     def codes(self) -> Floats:

@@ -23,7 +23,7 @@ def apply_criterion(
     """
     positions = schedule.condition.positions(phase)
     trials = slice(positions.start, positions.stop)
-    answer = schedule.answer[:, trials]
+    answer = schedule.recorded_items[1][:, schedule.recorded[phase.name]]
     if phase.tolerance is None:
         draws = schedule.trial_draws(Purpose.CHOOSE, 1)[:, trials, 0]
         errors = _wrong_answers(probabilities, answer, draws)

@@ -12,17 +12,19 @@ from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError, look_up, require_count, require_distinct
 from chrest_sim.core.limits import MAX_RUNS
-from chrest_sim.core.model import Model, require_model
+from chrest_sim.core.model import Model
+from chrest_sim.core.per_condition import AnyModel, model_of, require_able_in, theory_of
 from chrest_sim.core.types import Bools, Floats
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.studies import run_statistics
-from chrest_sim.studies.builtin import find_study
+from chrest_sim.studies.finding import find_study
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.optimisation import Observer, optimise
+from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.run_statistics import Estimate, Summary
 from chrest_sim.studies.scoring import Scorer
-from chrest_sim.studies.study import Rival, Study
+from chrest_sim.studies.study import Study
 from chrest_sim.tasks.measures.blocks_to_criterion import Failures
 from chrest_sim.tasks.task import Task
 
@@ -37,7 +39,7 @@ class Contender:
     """A model's scores on fresh participants. ``tuning_runs`` is what its search was given."""
 
     name: str
-    model: Model
+    model: AnyModel
     tuning_runs: int
     summary: Summary
     scores: Floats = attrs.field(repr=False, eq=False)
@@ -95,11 +97,11 @@ class Comparison(Displayable):
 
 
 def compare(
-    study: str | Study = "xor",
+    study: str | Path | Study = "xor",
     *,
     task: str | None = None,
     tuned: Iterable[Rival | type[Model]] | None = None,
-    given: Mapping[str, Model] | None = None,
+    given: Mapping[str, AnyModel] | None = None,
     runs: int | None = None,
     archive: str | Path | None = None,
     algorithm: str | Algorithm | None = None,
@@ -125,7 +127,7 @@ def compare(
     names = [f"{rival.name}, tuned" for rival in study.theories]
     require_distinct([*names, *given], "contenders")
     for model in given.values():
-        require_model(model, study.designs)
+        require_able_in(model, study.conditions)
     if runs is not None:
         require_count("runs", runs, FEWEST_RUNS, MAX_RUNS)
 
@@ -135,7 +137,7 @@ def compare(
         history = store.history(results.evaluations)
     models, budgets = dict(given), {}
     for name, rival in zip(names, study.theories, strict=True):
-        models[name] = rival.theory().with_values(results.best(rival.name).parameters)
+        models[name] = model_of(rival.theory, results.best(rival.name).parameters)
         budgets[name] = int(history.of(rival.name).participants.sum())
     with Laboratory(seed, workers) as laboratory:
         comparison = compare_models(study, models, laboratory, runs, budgets)
@@ -152,7 +154,7 @@ def _require_single_runs(task: Task) -> None:
 
 def compare_models(
     study: Study,
-    models: Mapping[str, Model],
+    models: Mapping[str, AnyModel],
     laboratory: Laboratory,
     runs: int | None = None,
     budgets: Mapping[str, int] | None = None,
@@ -163,7 +165,9 @@ def compare_models(
     if all(each.phase(task.measure.phase).criterion for each in task.experiment.conditions):
         tasks.append(attrs.evolve(task, name=f"{task.name}?", measure=Failures(task.measure.phase)))
     scorer = Scorer(attrs.evolve(study, tasks=tasks), laboratory)
-    runs = runs or min(MAX_RUNS, *(scorer.fresh_participants(type(m)) for m in models.values()))
+    runs = runs or min(
+        MAX_RUNS, *(scorer.fresh_participants(theory_of(m)) for m in models.values())
+    )
     contenders = []
     for name, model in models.items():
         scores, *failures = scorer.run_by_run(model, Cohort(REPORTING_COHORT, runs)).T

@@ -2,16 +2,24 @@
 
 from pathlib import Path
 
+from chrest_sim.core.errors import InputError
 from chrest_sim.studies.files import output_path, write_csv
 from chrest_sim.studies.stored import read_evaluations, read_results
 
 
-def export(archive: str | Path, output: str | Path, *, results: bool = False) -> int:
-    """Write every evaluation or, with ``results``, the fresh fits. Return the number of rows.
+def export(
+    archive: str | Path, output: str | Path, *, results: bool = False, comparison: bool = False
+) -> int:
+    """Write every evaluation, or else the fresh ``results`` or the ``comparison`` table.
 
-    An earlier export with the same columns is replaced. Any other file is left alone.
+    Return the number of rows. Only an earlier export with the same columns is replaced.
     """
     path = output_path(output, ".csv")
-    table = read_results(archive).table() if results else read_evaluations(archive)
+    if results and comparison:
+        raise InputError("The results and the comparison are two tables. Ask for one at a time.")
+    if results or comparison:
+        table = read_results(archive).table() if results else read_results(archive).comparison()
+    else:
+        table = read_evaluations(archive)
     write_csv(table, path)
     return len(table)

@@ -9,16 +9,23 @@ import numpy as np
 
 from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model import Model
-from chrest_sim.core.types import Floats
+from chrest_sim.core.per_condition import SEPARATOR, AnyModel
+from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.predictive import predictive_variables
-from chrest_sim.optimiser.problem import COMPROMISE, Problem
-from chrest_sim.studies.results import Finalist, FittedModel, Results, TaskResult
+from chrest_sim.optimiser.problem import Problem
+from chrest_sim.studies.probing import effective_parameters
+from chrest_sim.studies.results import (
+    LIKELIHOOD_ALLOWANCE,
+    Finalist,
+    FittedModel,
+    Results,
+    TaskResult,
+)
+from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.scoring import Scorer
-from chrest_sim.studies.study import Rival
-from chrest_sim.tasks.task import Task
+from chrest_sim.studies.study import Study
 
 FINALISTS_PER_GOAL = 8
 FINALISTS_FROM_POPULATION = 50
@@ -32,6 +39,7 @@ class _TheoryFinal:
     models: list[FittedModel]
     picked_fitness: Floats
     finalists: list[Finalist]
+    effective: list[tuple[str, ...]]
 
 
 def final_results(scorer: Scorer, archive: Archive, history: History, generation: int) -> Results:
@@ -52,7 +60,7 @@ def final_results(scorer: Scorer, archive: Archive, history: History, generation
         evaluations=len(history),
         failures=sum(int((~history.of(theory).succeeded).sum()) for theory in finals),
         searched={theory: tuple(space.columns) for theory, space in problem.spaces.items()},
-        tasks=tuple(_task_result(task, index, finals) for index, task in enumerate(study.tasks)),
+        tasks=tuple(_task_result(study, index, finals) for index in range(len(study.tasks))),
         models=tuple(model for final in finals.values() for model in final.models),
         predictive=tuple(
             variable
@@ -89,8 +97,16 @@ def _final(scorer: Scorer, problem: Problem, rival: Rival, finalists: Scored) ->
     values = np.where(succeeded[:, None], problem.goal_values(fitness), np.inf)
     rows = values.argmin(axis=0)
     shown, picked = [candidates[row] for row in rows], values.min(axis=0)
-    if COMPROMISE in problem.goals:
-        shown[:-1] = _settled(scorer, rival.name, shown[:-1], shown[-1], size)
+    space, effective = problem.spaces[rival.name], effective_parameters(scorer, rival.name)
+    anywhere = tuple(name for name in space.columns if any(name in each for each in effective))
+    usual = {
+        name: rival.theory.parameters[name.partition(SEPARATOR)[0]].default
+        for name in space.columns
+        if name not in anywhere
+    }
+    shown = _settled(scorer, shown, [usual] * len(shown), size)
+    shared = [{k: shown[-1].values()[k] for k in anywhere if k not in each} for each in effective]
+    shown[: len(shared)] = _settled(scorer, shown[: len(shared)], shared, size)
     report = scorer.assess(shown, reporting)
     search_values = problem.goal_values(finalists.fitness)
     return _TheoryFinal(
@@ -104,10 +120,14 @@ def _final(scorer: Scorer, problem: Problem, rival: Rival, finalists: Scored) ->
                 evaluation=int(finalists.ids[rows[index]]),
                 participants=size,
                 exact=rival.name in problem.exact,
+                at_bounds=space.at_bounds(
+                    finalists.points[rows[index]], [*effective, anywhere][index]
+                ),
             )
             for index, (goal, model) in enumerate(zip(problem.goals, shown, strict=True))
         ],
         picked_fitness=picked,
+        effective=effective,
         finalists=[
             Finalist(rival.name, int(number), tuple(row.tolist()) if finite else None)
             for number, row, finite in zip(finalists.ids, fitness, succeeded, strict=True)
@@ -116,30 +136,39 @@ def _final(scorer: Scorer, problem: Problem, rival: Rival, finalists: Scored) ->
 
 
 def _settled(
-    scorer: Scorer, theory: str, champions: list[Model], compromise: Model, size: int
-) -> list[Model]:
-    """Give each task's champion the compromise's value of any parameter that its task ignores.
+    scorer: Scorer, champions: list[AnyModel], values: list[Json], size: int
+) -> list[AnyModel]:
+    """Give each goal's champion other values of parameters that its goal ignores.
 
     The search leaves such a parameter anywhere, which would make the champion look needlessly
-    bad on the other tasks. On one cohort, an ignored parameter leaves the fitness just as it was.
+    bad on the other tasks. A change that does touch the goal's fitness is not made.
     """
+    if not any(values):
+        return champions
+    tried = [model.with_values(each) for model, each in zip(champions, values, strict=True)]
     cohort = Cohort(PICKING_COHORT, min(size, SETTLING_PARTICIPANTS))
-    fitness = scorer.assess(champions, cohort).fitness.diagonal()
-    for name in scorer.study.spaces[theory].columns:
-        tried = [model.with_values({name: getattr(compromise, name)}) for model in champions]
-        scores = scorer.assess(tried, cohort).fitness
-        champions = [
-            new if scores[task, task] == fitness[task] and np.isfinite(scores[task]).all() else old
-            for task, (new, old) in enumerate(zip(tried, champions, strict=True))
-        ]
-    return champions
+    fitness = scorer.assess([*champions, *tried], cohort).fitness
+    before, after = np.split(scorer.problem().goal_values(fitness), 2)
+    same = np.isclose(before.diagonal(), after.diagonal(), rtol=1e-11, atol=0)
+    same &= np.isfinite(after).all(axis=1)
+    return [new if ok else old for new, old, ok in zip(tried, champions, same, strict=True)]
 
 
-def _task_result(task: Task, index: int, finals: dict[str, _TheoryFinal]) -> TaskResult:
+def _task_result(study: Study, index: int, finals: dict[str, _TheoryFinal]) -> TaskResult:
+    task = study.tasks[index]
     winner = min(finals, key=lambda theory: finals[theory].picked_fitness[index])
     fits = {theory: final.models[index].fits[task.name] for theory, final in finals.items()}
     best = fits.pop(winner)
-    level = [theory for theory, fit in fits.items() if fit.is_level_with(best)]
+    allowance = LIKELIHOOD_ALLOWANCE if task.fitness.is_likelihood else None
+    effective = {theory: final.effective[index] for theory, final in finals.items()}
     return TaskResult(
-        task.name, task.unit, task.chance_fitness(), task.constant_fitness(), winner, tuple(level)
+        name=task.name,
+        unit=task.unit,
+        chance=task.chance_fitness(),
+        constant=task.constant_fitness(),
+        winner=winner,
+        level_with=tuple(name for name, fit in fits.items() if fit.is_level_with(best, allowance)),
+        effective=effective,
+        free={name: study.spaces[name].free_count(each) for name, each in effective.items()},
+        responses=int(task.observed.sum()) if task.fitness.is_likelihood else None,
     )

@@ -2,24 +2,30 @@
 
 import json
 import platform
+from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import zip_longest
 from typing import Any
 
 import attrs
 
-from chrest_sim.core.catalogue import is_built_in, subclasses_in
+from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError, look_up
 from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.per_condition import SEPARATOR
 from chrest_sim.core.plain_data import experiment_as_data, experiment_from_data
+from chrest_sim.core.space import Space
 from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.optimiser.archive import Archive, Header
-from chrest_sim.studies.study import Rival, Study
-from chrest_sim.tasks.fitness import Fitness
-from chrest_sim.tasks.measure import Measure
+from chrest_sim.studies.rival import Rival
+from chrest_sim.studies.study import Study
+from chrest_sim.tasks.cells import Cell
+from chrest_sim.tasks.fitness import built_in_fitnesses
+from chrest_sim.tasks.measures import built_in_measures
 from chrest_sim.tasks.task import Task
 from chrest_sim.theories import find_theory
 
+MOST_PLOTTED = 400
 _PACKAGES = ("chrest-sim", "numpy", "numba", "networkx", "moocore", "cmaes")
 
 
@@ -48,6 +54,10 @@ def header_of(study: Study, seed: int) -> Header:
                     {"condition": condition, "cell": cell, "value": value}
                     for (condition, cell), value in zip_longest(task.labels, task.observed)
                 ],
+                "pools": [
+                    [label, task.pools[key]] for key, label in _keys(task) if key in task.pools
+                ],
+                "relative_to": None if (n := task.layout.reference) is None else task.labels[n],
             }
             for task in study.tasks
         },
@@ -55,7 +65,13 @@ def header_of(study: Study, seed: int) -> Header:
     cited: list[Any] = [study.algorithm, *(rival.theory for rival in study.theories), *study.tasks]
     wording = {
         "tasks": {
-            task.name: {"unit": task.unit, "measured": task.measure.label, "source": task.source}
+            task.name: {
+                "unit": task.unit,
+                "measured": task.measured,
+                "source": task.source,
+                "account": task.account,
+                "plotted": _plotted(task),
+            }
             for task in study.tasks
         },
         "references": sorted({text for each in cited for text in each.references}),
@@ -63,6 +79,25 @@ def header_of(study: Study, seed: int) -> Header:
     return Header(
         seed, study.spaces, tuple(task.name for task in study.tasks), description, wording
     )
+
+
+def _keys(task: Task) -> Iterator[tuple[Cell, tuple[str, str]]]:
+    return zip(task.human, task.labels, strict=False)
+
+
+def _plotted(task: Task) -> list[float] | None:
+    """Return the human data on the scale of the predictions, if they have one and are few."""
+    if not task.human or len(task.labels) > MOST_PLOTTED:
+        return None
+    if task.fitness.on_measures_scale:
+        return list(task.observed)
+    if not task.fitness.is_likelihood:
+        return None
+    groups = [(condition, cell.rpartition(": ")[0]) for condition, cell in task.labels]
+    if len(set(groups)) == len(groups):
+        return None
+    totals = {group: task.observed[[each == group for each in groups]].sum() for group in groups}
+    return [n / (totals[group] or 1) for n, group in zip(task.observed, groups, strict=True)]
 
 
 def study_of(header: Header) -> Study | None:
@@ -75,32 +110,37 @@ def study_of(header: Header) -> Study | None:
         Task(
             name,
             experiments[task["experiment"]],
-            _from_name(subclasses_in("chrest_sim.tasks.measures", Measure), task["measure"]),
+            _from_name(built_in_measures(), task["measure"]),
             {
                 (h["condition"], h["cell"]): h["value"]
                 for h in task["human"]
                 if h["value"] is not None
             },
-            _from_name(subclasses_in("chrest_sim.tasks", Fitness), task["fitness"]),
+            _from_name(built_in_fitnesses(), task["fitness"]),
+            pools={tuple(label): members for label, members in task["pools"]},
+            relative_to=task["relative_to"],
         )
         for name, task in described["tasks"].items()
     ]
-    rivals = [
-        Rival(
-            find_theory(described["rivals"][name]),
-            name=name,
-            free=space.columns,
-            fixed=space.fixed,
-            ranges={g.name: (g.low, g.high) for g in space.genes if g.kind in ("real", "integer")},
-        )
-        for name, space in header.spaces.items()
-    ]
+    rivals = [_rival(name, described["rivals"][name], each) for name, each in header.spaces.items()]
     return Study(
         described["name"],
         rivals,
         tasks,
         algorithm=_from_name(built_in_algorithms(), described["algorithm"]),
         fresh_participants=described["fresh_participants"],
+    )
+
+
+def _rival(name: str, theory: str, space: Space) -> Rival:
+    genes = {gene.parameter.partition(SEPARATOR)[0]: gene for gene in space.genes}
+    return Rival(
+        find_theory(theory),
+        name=name,
+        free=genes,
+        fixed=space.fixed,
+        ranges={key: (g.low, g.high) for key, g in genes.items() if g.kind in ("real", "integer")},
+        per_condition=[key for key, gene in genes.items() if SEPARATOR in gene.parameter],
     )
 
 

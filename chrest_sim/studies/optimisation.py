@@ -1,6 +1,7 @@
 """Runs a study: starts it, resumes it, extends it, or returns what it found."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import attrs
@@ -9,10 +10,11 @@ from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.driver import Driver, Standing
-from chrest_sim.studies.builtin import find_study
 from chrest_sim.studies.finals import final_results
+from chrest_sim.studies.finding import find_study
 from chrest_sim.studies.identity import header_of, package_versions, require_same_run
 from chrest_sim.studies.laboratory import Laboratory
+from chrest_sim.studies.probing import require_able
 from chrest_sim.studies.results import Results
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.stored import latest_results, required_results
@@ -47,7 +49,7 @@ class Observer:
 
 
 def optimise(
-    study: str | Study = "five-four",
+    study: str | Path | Study = "five-four",
     *,
     archive: str | Path | None = None,
     tasks: Iterable[str] | None = None,
@@ -72,7 +74,12 @@ def optimise(
     observer = observer or Observer()
     path = f"{study.name}.sqlite" if archive is None else archive
     header = header_of(study, seed)
-    with Laboratory(seed, workers) as laboratory, Archive(path, create=header) as store:
+    with Laboratory(seed, workers) as laboratory, ExitStack() as stack:
+        scorer = Scorer(study, laboratory)
+        if not Path(path).expanduser().exists():
+            for rival in study.theories:
+                require_able(scorer, rival)
+        store = stack.enter_context(Archive(path, create=header))
         require_same_run(store, header)
         now, then = package_versions(), store.versions()
         changed = {k: (then[k], now[k]) for k in now if then.get(k, now[k]) != now[k]}
@@ -80,7 +87,6 @@ def optimise(
         results = latest_results(store)
         if results is None or results.generations < max(study.generations, store.generations):
             store.add_launch(study.generations, now)
-            scorer = Scorer(study, laboratory)
             driver = Driver(study.algorithm, scorer.problem(), store)
             for standing in driver.run(study.generations):
                 observer.advanced(standing)

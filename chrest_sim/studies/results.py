@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # Standard errors leave out how far a search stops short of a theory's best, so allow for that.
 SEARCH_ALLOWANCE = 0.01
+# A likelihood grows with the data, so 1% of it can be decisive evidence. This is in nats.
+LIKELIHOOD_ALLOWANCE = 1.0
 
 
 @attrs.frozen
@@ -26,10 +28,10 @@ class Fit:
     predictions: tuple[float, ...] = attrs.field(repr=False)
     prediction_se: tuple[float, ...] = attrs.field(repr=False)
 
-    def is_level_with(self, better: "Fit") -> bool:
-        """Whether this is within two standard errors, plus 1%, of a better fit."""
-        allowance = 2 * math.hypot(self.se, better.se) + SEARCH_ALLOWANCE * abs(better.fitness)
-        return self.fitness - better.fitness <= allowance
+    def is_level_with(self, better: "Fit", allowance: float | None = None) -> bool:
+        """Whether this is within two standard errors of a better fit, plus 1% or ``allowance``."""
+        allowance = allowance or SEARCH_ALLOWANCE * abs(better.fitness)
+        return self.fitness - better.fitness <= 2 * math.hypot(self.se, better.se) + allowance
 
 
 def _as_models_hold_them(values: dict[str, Any]) -> dict[str, Any]:
@@ -42,7 +44,8 @@ class FittedModel:
     """A theory's best model for a goal (a task, or the compromise), and its fit to every task.
 
     ``search_fitness`` is the search's own score, from the archive's row ``evaluation``. It is
-    optimistic unless the theory is ``exact``, which means free of sampling noise.
+    optimistic unless the theory is ``exact``, which means free of sampling noise. ``at_bounds``
+    holds the estimates that lie at an end of their search range, with that end.
     """
 
     theory: str
@@ -53,6 +56,7 @@ class FittedModel:
     evaluation: int
     participants: int
     exact: bool
+    at_bounds: dict[str, float]
 
     def settings(self) -> str:
         """Return the parameters in full, each as ``--set`` takes it."""
@@ -68,6 +72,8 @@ class TaskResult:
     """A task's baselines, and the theory that won it on the picking cohort.
 
     ``level_with`` names the theories whose fit is too close to the winner's to call.
+    ``effective`` holds each theory's searched parameters that change its predictions here, and
+    ``free`` how many free numbers those are. Only a likelihood has a count of ``responses``.
     """
 
     name: str
@@ -76,6 +82,23 @@ class TaskResult:
     constant: float | None
     winner: str
     level_with: tuple[str, ...]
+    effective: dict[str, tuple[str, ...]]
+    free: dict[str, int]
+    responses: int | None
+
+
+@attrs.frozen
+class Entry:
+    """A theory's best model for a task, as a row of the comparison table."""
+
+    task: str
+    theory: str
+    fitness: float
+    se: float
+    free_parameters: int
+    aic: float | None
+    bic: float | None
+    at_bounds: dict[str, float]
 
 
 @attrs.frozen
@@ -135,8 +158,38 @@ class Results(Displayable):
         if not others:
             return None
         second = min(others.values(), key=lambda fit: fit.fitness)
-        level = tuple(theory for theory, fit in others.items() if fit.is_level_with(second))
+        counted = any(each.responses for each in self.tasks if each.name == winner.goal)
+        allowance = LIKELIHOOD_ALLOWANCE if counted else None
+        level = tuple(name for name, fit in others.items() if fit.is_level_with(second, allowance))
         return Lead(level, second.fitness - best.fitness, math.hypot(second.se, best.se))
+
+    def entries(self) -> list[Entry]:
+        """Return each theory's best model for each task, with its costs in parameters."""
+        found = []
+        for task in self.tasks:
+            for theory, free in task.free.items():
+                model, aic, bic = self.best(theory, task.name), None, None
+                fit = model.fits[task.name]
+                if task.responses:
+                    aic = 2 * fit.fitness + 2 * free
+                    bic = 2 * fit.fitness + free * math.log(task.responses)
+                found.append(
+                    Entry(task.name, theory, fit.fitness, fit.se, free, aic, bic, model.at_bounds)
+                )
+        return found
+
+    def comparison(self) -> "pd.DataFrame":
+        """Return :meth:`entries` as a table, with each model's parameters."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                **attrs.asdict(entry),
+                "at_bounds": " ".join(entry.at_bounds),
+                "parameters": self.best(entry.theory, entry.task).settings(),
+            }
+            for entry in self.entries()
+        )
 
     def table(self) -> "pd.DataFrame":
         """Return a row for each fitted model and each task that it was scored on."""

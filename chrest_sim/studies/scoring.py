@@ -1,32 +1,33 @@
 """Scores models on tasks. An experiment is simulated once per model, however many tasks read it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.draws import Cohort
-from chrest_sim.core.engines import kernel_for
 from chrest_sim.core.experiment import Condition, Experiment
 from chrest_sim.core.model import Model
+from chrest_sim.core.per_condition import AnyModel, model_of, theory_of
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.laboratory import Laboratory, Simulation, Tallies
 from chrest_sim.studies.results import Fit
 from chrest_sim.studies.study import Study
-from chrest_sim.studies.tallies import Tally, jackknife_variance
+from chrest_sim.studies.tallies import Tally, group_bounds, jackknife_variance
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.task import Task
 
 # An object model is thousands of times slower than a kernel.
 SLOW_THEORY_SHARE = 20
 FEWEST_FRESH_PARTICIPANTS = 100
+# Bounds the memory of a task with a cell for every trial.
+SUMS_AT_ONCE = 10_000_000
 
 
 def affordable(participants: int, theory: type[Model], conditions: Iterable[Condition]) -> int:
     """Return a cohort's size, made smaller where the theory's object model must run."""
-    if all(kernel_for(theory, condition) for condition in conditions):
+    if all(theory.kernel(condition.design) for condition in conditions):
         return participants
     return max(participants // SLOW_THEORY_SHARE, FEWEST_FRESH_PARTICIPANTS)
 
@@ -43,9 +44,15 @@ class Site:
     def condition(self) -> Condition:
         return self.experiment.conditions[self.index]
 
-    def same_experience(self) -> bool:
+    def same_experience(self, *, in_any_order: bool) -> bool:
         phases = (self.condition.phase(measure.phase) for measure in self.measures)
-        return all(map(self.condition.same_experience, phases))
+        return all(self.condition.same_experience(p, in_any_order=in_any_order) for p in phases)
+
+    def simulation(
+        self, models: Sequence[AnyModel], cohort: Cohort, *, individually: bool = False
+    ) -> Simulation:
+        here = [model.for_condition(self.condition.group) for model in models]
+        return Simulation(here, self.experiment, self.index, cohort, self.measures, individually)
 
 
 @attrs.frozen(eq=False)
@@ -77,22 +84,23 @@ class Scorer:
         self.study, self._laboratory = study, laboratory
         self._theories = {rival.name: rival.theory for rival in study.theories}
         measures: dict[tuple[int, int], dict[Measure, None]] = {}
-        # For each task: the sites that it reads, and its cells among theirs laid end to end.
-        self._reads: list[tuple[list[int], list[int]]] = []
+        read = []
         for task in study.tasks:
             experiment = study.experiments.index(task.experiment)
-            offsets, offset = {}, 0
-            for index in dict.fromkeys(condition for condition, _ in task.cells):
-                measures.setdefault((experiment, index), {})[task.measure] = None
-                offsets[index] = offset
-                offset += len(task.measure.cells(task.experiment.conditions[index]))
-            sites = [list(measures).index((experiment, index)) for index in offsets]
-            self._reads.append((sites, [offsets[index] + cell for index, cell in task.cells]))
-        self._sites = [
+            read.append([(experiment, index) for index in task.layout.conditions])
+            for site in read[-1]:
+                measures.setdefault(site, {})[task.measure] = None
+        numbers = {site: number for number, site in enumerate(measures)}
+        self._sites_read = [tuple(numbers[site] for site in sites) for sites in read]
+        self.sites = [
             Site(study.experiments[experiment], index, tuple(taken))
             for (experiment, index), taken in measures.items()
         ]
-        self._same_experience = all(site.same_experience() for site in self._sites)
+        self._cells = sum(sum(task.layout.sizes) for task in study.tasks)
+        self._same_experience = {
+            any_order: all(site.same_experience(in_any_order=any_order) for site in self.sites)
+            for any_order in (True, False)
+        }
 
     def problem(self) -> Problem:
         """Return the study as the optimiser sees it."""
@@ -106,77 +114,97 @@ class Scorer:
 
     def is_exact(self, theory: type[Model]) -> bool:
         """Whether one participant stands for a whole cohort."""
-        return theory.ignores_order and self._same_experience
+        return theory.deterministic and self._same_experience[theory.ignores_order]
 
     def fresh_participants(self, theory: type[Model]) -> int:
-        conditions = [] if self.is_exact(theory) else [site.condition for site in self._sites]
+        conditions = [] if self.is_exact(theory) else [site.condition for site in self.sites]
         return affordable(self.study.fresh_participants, theory, conditions)
 
-    def models(self, theory: str, points: Floats) -> list[Model]:
+    def models(self, theory: str, points: Floats) -> list[AnyModel]:
         space = self.study.spaces[theory]
-        return [self._theories[theory](**space.values(point)) for point in points]
+        return [model_of(self._theories[theory], space.values(point)) for point in points]
 
-    def assess(self, models: Sequence[Model], cohort: Cohort) -> Assessment:
+    def assess(self, models: Sequence[AnyModel], cohort: Cohort) -> Assessment:
         """Score models of one theory, with standard errors."""
-        (tallies,) = self._simulate([(models, cohort)])
-        means = self._by_task(tallies, Tally.means)
-        replicates = [
-            task.score(cells)
-            for task, cells in zip(
-                self.study.tasks, self._by_task(tallies, Tally.replicates), strict=True
-            )
-        ]
-        return Assessment(
-            fitness=self._columns(Task.score, means),
-            se=np.sqrt(jackknife_variance(np.stack(replicates, axis=-1))),
-            predictions=means,
-            prediction_se=[np.sqrt(each) for each in self._by_task(tallies, Tally.variances)],
-        )
+        tasks, parts = self.study.tasks, []
+        for _, tallies in self._simulate([(models, cohort)]):
+            means, variances, replicates = self._statistics(tallies)
+            fitness = self._columns(Task.score, means) - self._excess(means, variances, fresh=True)
+            scores = np.stack(list(map(Task.score, tasks, replicates)), axis=-1)
+            parts.append([fitness, jackknife_variance(scores), *means, *variances])
+        fitness, variance, *cells = map(np.concatenate, zip(*parts, strict=True))
+        errors = [np.sqrt(each) for each in cells[len(tasks) :]]
+        return Assessment(fitness, np.sqrt(variance), cells[: len(tasks)], errors)
 
-    def run_by_run(self, model: Model, cohort: Cohort) -> Floats:
+    def run_by_run(self, model: AnyModel, cohort: Cohort) -> Floats:
         """Return each participant's own fitness: [participant, task]."""
-        tallies = self._laboratory.run(
-            [
-                Simulation([model], site.experiment, site.index, cohort, site.measures, True)
-                for site in self._sites
-            ]
-        )
-        own = [cells[0] for cells in self._by_task(tallies, Tally.group_means)]
-        return self._columns(Task.score, own)
+        simulations = [site.simulation([model], cohort, individually=True) for site in self.sites]
+        own = self._by_task(self._laboratory.run(simulations), Tally.group_means)
+        return self._columns(Task.score, [cells[0] for cells in own])
 
     def _score(self, batches: Sequence[Batch]) -> list[Scores]:
         wanted = [(self.models(batch.theory, batch.points), batch.cohort) for batch in batches]
-        return [
-            Scores(
-                self._columns(Task.score, self._by_task(tallies, Tally.means)),
-                self._columns(
-                    lambda task, variance: task.fitness.sampling_excess(variance),
-                    self._by_task(tallies, Tally.variances),
-                ),
-            )
-            for tallies in self._simulate(wanted)
-        ]
+        parts: list[list[tuple[Floats, Floats]]] = [[] for _ in batches]
+        for index, tallies in self._simulate(wanted):
+            means, variances, _ = self._statistics(tallies)
+            excess = self._excess(means, variances, fresh=False)
+            parts[index].append((self._columns(Task.score, means), excess))
+        return [Scores(*map(np.concatenate, zip(*each, strict=True))) for each in parts]
 
-    def _simulate(self, wanted: Sequence[tuple[Sequence[Model], Cohort]]) -> list[list[Tallies]]:
-        """Return, for each set of models, the tallies of each site."""
-        simulations = []
-        for models, cohort in wanted:
-            needed = Cohort(0, 1) if self.is_exact(type(models[0])) else cohort
-            simulations += [
-                Simulation(models, site.experiment, site.index, needed, site.measures)
-                for site in self._sites
+    def _simulate(
+        self, wanted: Sequence[tuple[Sequence[AnyModel], Cohort]]
+    ) -> Iterator[tuple[int, list[Tallies]]]:
+        """Yield the position of each set of models with every site's tallies, in parts if large."""
+        rounds: list[list[tuple[int, Sequence[AnyModel], Cohort]]] = [[]]
+        load = 0
+        for index, (models, asked) in enumerate(wanted):
+            cohort = Cohort(0, 1) if self.is_exact(theory_of(models[0])) else asked
+            each = self._cells * len(group_bounds(cohort.size))
+            step = max(SUMS_AT_ONCE // each, 1)
+            for part in (models[first : first + step] for first in range(0, len(models), step)):
+                load += each * len(part)
+                if load > SUMS_AT_ONCE and rounds[-1]:
+                    rounds.append([])
+                    load = each * len(part)
+                rounds[-1].append((index, part, cohort))
+        for parts in rounds:
+            runs = [
+                site.simulation(part, cohort) for _, part, cohort in parts for site in self.sites
             ]
-        tallies = self._laboratory.run(simulations)
-        sites = len(self._sites)
-        return [tallies[first : first + sites] for first in range(0, len(tallies), sites)]
+            tallies = iter(self._laboratory.run(runs))
+            for index, _, _ in parts:
+                yield index, [next(tallies) for _ in self.sites]
+
+    def _statistics(self, tallies: list[Tallies]) -> tuple[list[Floats], ...]:
+        """Return each task's predictions, their sampling variances and their replicates."""
+        replicates = self._by_task(tallies, Tally.replicates)
+        variances = {
+            key: jackknife_variance(r) for key, r in {id(r): r for r in replicates}.items()
+        }
+        means = self._by_task(tallies, Tally.means)
+        return means, [variances[id(each)] for each in replicates], replicates
 
     def _by_task(self, tallies: list[Tallies], of: Callable[[Tally], Floats]) -> list[Floats]:
-        """Return a statistic of each task's cells, which run along the last axis."""
-        of = cache(of)
-        return [
-            np.concatenate([of(tallies[s][task.measure]) for s in sites], axis=-1).take(cells, -1)
-            for task, (sites, cells) in zip(self.study.tasks, self._reads, strict=True)
-        ]
+        """Return a statistic of each task's predictions. Tasks that read alike share theirs."""
+        found: dict[object, Floats] = {}
+        keys = []
+        for task, sites in zip(self.study.tasks, self._sites_read, strict=True):
+            keys.append((task.measure, sites, task.layout.key))
+            if keys[-1] not in found:
+                cells = np.concatenate([of(tallies[s][task.measure]) for s in sites], axis=-1)
+                found[keys[-1]] = task.layout.apply(cells)
+        return [found[key] for key in keys]
+
+    def _excess(self, means: list[Floats], variances: list[Floats], *, fresh: bool) -> Floats:
+        """Return what sampling adds to each fitness; if ``fresh``, only where that matters."""
+        return np.column_stack(
+            [
+                task.fitness.sampling_excess(mean, variance, task.observed)
+                if not fresh or task.fitness.is_likelihood
+                else np.zeros(len(mean))
+                for task, mean, variance in zip(self.study.tasks, means, variances, strict=True)
+            ]
+        )
 
     def _columns(self, of: Callable[[Task, Floats], Floats], cells: list[Floats]) -> Floats:
         return np.column_stack(list(map(of, self.study.tasks, cells)))

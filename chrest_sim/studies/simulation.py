@@ -1,5 +1,6 @@
 """What one model predicts, and how well that fits a study's data."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import attrs
@@ -10,20 +11,22 @@ from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COH
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment import Condition, Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS
-from chrest_sim.core.model import Model, require_model
-from chrest_sim.studies.builtin import find_study
+from chrest_sim.core.per_condition import AnyModel, require_able_in, theory_of
+from chrest_sim.studies.finding import find_experiment, find_study
 from chrest_sim.studies.laboratory import Laboratory, Simulation, Tallies
 from chrest_sim.studies.results import Fit
 from chrest_sim.studies.scoring import Scorer, affordable
 from chrest_sim.studies.study import FRESH_PARTICIPANTS, Study
-from chrest_sim.tasks.experiments import find_experiment
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
 from chrest_sim.tasks.measures.choice_proportion import ChoiceProportion
+from chrest_sim.tasks.measures.errors import Accuracy
 from chrest_sim.tasks.measures.response_time import ResponseTime
 
 if TYPE_CHECKING:
     import pandas as pd
+
+RECALLED = "correct"
 
 
 @attrs.frozen
@@ -53,7 +56,7 @@ class Learning:
 class Predictions(Displayable):
     """A model's responses in the last phase that takes any. ``participants`` is per condition."""
 
-    model: Model
+    model: AnyModel
     experiment: str
     seed: int
     participants: int
@@ -79,8 +82,8 @@ class Predictions(Displayable):
 
 
 def simulate(
-    model: Model,
-    experiment: str | Experiment = "five-four",
+    model: AnyModel,
+    experiment: str | Path | Experiment = "five-four",
     *,
     participants: int | None = None,
     seed: int = DEFAULT_SEED,
@@ -88,15 +91,21 @@ def simulate(
 ) -> Predictions:
     """Run a cohort through an experiment: 20,000 by default, or 1,000 without a kernel."""
     experiment = find_experiment(experiment)
-    require_model(model, experiment.designs)
+    require_able_in(model, experiment.conditions)
     if participants is None:
-        participants = affordable(FRESH_PARTICIPANTS, type(model), experiment.conditions)
+        participants = affordable(FRESH_PARTICIPANTS, theory_of(model), experiment.conditions)
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
     cohort = Cohort(SIMULATION_COHORT, participants)
     with Laboratory(seed, workers) as laboratory:
         tallies = laboratory.run(
             [
-                Simulation([model], experiment, index, cohort, _measures(condition))
+                Simulation(
+                    [model.for_condition(condition.group)],
+                    experiment,
+                    index,
+                    cohort,
+                    _measures(condition),
+                )
                 for index, condition in enumerate(experiment.conditions)
             ]
         )
@@ -135,6 +144,7 @@ def _measures(condition: Condition) -> tuple[Measure, ...]:
     stopping = [phase.name for phase in condition.phases if phase.criterion]
     return (
         *(ChoiceProportion(last, category) for category in condition.design.categories),
+        *(() if condition.design.categories else [Accuracy(last, filled=False)]),
         ResponseTime(last),
         *map(BlocksToCriterion, stopping),
         *map(Failures, stopping),
@@ -144,6 +154,8 @@ def _measures(condition: Condition) -> tuple[Measure, ...]:
 def _items(condition: Condition, tallies: Tallies, *, with_errors: bool) -> list[ItemPrediction]:
     last, categories = _last_phase(condition), condition.design.categories
     columns = [tallies[ChoiceProportion(last, category)] for category in categories]
+    if not categories:
+        categories, columns = (RECALLED,), [tallies[Accuracy(last, filled=False)]]
     columns.append(tallies[ResponseTime(last)])
     means = np.vstack([tally.means() for tally in columns]).T.tolist()
     errors = np.sqrt(np.vstack([tally.variances() for tally in columns])).T.tolist()
@@ -157,20 +169,21 @@ def _items(condition: Condition, tallies: Tallies, *, with_errors: bool) -> list
             error[-1] if with_errors else None,
         )
         for name, mean, error in zip(condition.phase(last).stimuli, means, errors, strict=True)
+        if not np.isnan(mean[-1])
     ]
 
 
 def evaluate(
-    model: Model,
-    study: str | Study = "five-four",
+    model: AnyModel,
+    study: str | Path | Study = "five-four",
     *,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
 ) -> dict[str, Fit]:
     """Score a model on each of a study's tasks, on the cohort from which ``optimise`` reports."""
     study = find_study(study)
-    require_model(model, study.designs)
+    require_able_in(model, study.conditions)
     with Laboratory(seed, workers) as laboratory:
         scorer = Scorer(study, laboratory)
-        cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(type(model)))
+        cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory_of(model)))
         return scorer.assess([model], cohort).fits(0, study.tasks)

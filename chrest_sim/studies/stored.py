@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.model import Model
+from chrest_sim.core.per_condition import AnyModel, model_of
 from chrest_sim.core.plain_data import converter
 from chrest_sim.optimiser.archive import LABELS, Archive, Header
 from chrest_sim.optimiser.problem import COMPROMISE
@@ -49,28 +50,45 @@ def results_lag(archive: str | Path) -> str:
     )
 
 
-def built_in_model(header: Header, fitted: FittedModel) -> Model | None:
+def built_in_model(header: Header, fitted: FittedModel) -> AnyModel | None:
     theory = header.description["rivals"][fitted.theory]
     if theory in header.description["own_code"]:
         return None
-    return find_theory(theory)().with_values(fitted.parameters)
+    return model_of(find_theory(theory), fitted.parameters)
 
 
-def fitted_setup(archive: str | Path, theory: str, task: str) -> tuple[Model, Experiment]:
+def fitted_setup(
+    archive: str | Path, theory: str | type[Model], task: str
+) -> tuple[AnyModel, Experiment]:
     """Return :func:`fitted_model`, and the experiment in which it was fitted."""
     with Archive(archive) as store:
-        best = required_results(store).best(theory, task)
-    model = built_in_model(store.header, best)
+        results, rivals = required_results(store), store.header.description["rivals"]
+    if isinstance(theory, str):
+        best = results.best(theory, task)
+        model = built_in_model(store.header, best)
+    else:
+        names = [name for name, each in rivals.items() if each == theory.name]
+        if len(names) != 1:
+            raise InputError(
+                f"{archive} has {len(names)} variants of {theory.name}. In Python, call the class "
+                "with read_results(archive).best(name, task).parameters."
+            )
+        best = results.best(names[0], task)
+        model = model_of(theory, best.parameters)
     if model is None:
         raise InputError(
-            f"{best.theory} in {archive} is not built in. In Python, call your class with "
-            "read_results(archive).best(theory, task).parameters."
+            f"{best.theory} in {archive} is not built in. Give its .py file or its class."
         )
     return model, experiment_of(store.header, best.goal)
 
 
-def fitted_model(archive: str | Path, theory: str, task: str = COMPROMISE) -> Model:
-    """Return a built-in theory's best model in an archive: for a task, or its best compromise."""
+def fitted_model(
+    archive: str | Path, theory: str | type[Model], task: str = COMPROMISE
+) -> AnyModel:
+    """Return a theory's best model in an archive: for a task, or its best compromise.
+
+    Name a built-in theory, but give the class of your own.
+    """
     return fitted_setup(archive, theory, task)[0]
 
 

@@ -1,86 +1,25 @@
 """A study: rival theories, tasks and search settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 import attrs
 
 from chrest_sim.core.errors import InputError, counts, look_up, require_distinct, require_kind
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment import Condition, Experiment
 from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS
-from chrest_sim.core.model import Model, require_model, require_same_attributes, require_theory
-from chrest_sim.core.parameters import Range, Weights
+from chrest_sim.core.model import Model
 from chrest_sim.core.space import Space
-from chrest_sim.core.stimuli import Design
 from chrest_sim.core.types import as_tuple
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.algorithms import find_algorithm
 from chrest_sim.optimiser.algorithms.ndsga import Ndsga
 from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.rival import Rival, as_names
 from chrest_sim.tasks.task import Task
 
 FRESH_PARTICIPANTS = 20_000
-
-
-def _names(names: Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
-
-
-@attrs.frozen
-class Rival:
-    """A theory as a study searches it.
-
-    The parameters that the theory marks as free are searched, unless ``fixed``. So are those named
-    in ``free``, and those given ``ranges`` of their own. Variants of one theory need a ``name``.
-    """
-
-    theory: type[Model]
-    free: tuple[str, ...] = attrs.field(default=(), converter=_names, kw_only=True)
-    fixed: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
-    ranges: Mapping[str, Range] = attrs.field(factory=dict, kw_only=True)
-    name: str = attrs.field(default="", kw_only=True)
-
-    def __attrs_post_init__(self) -> None:
-        require_theory(self.theory)
-        object.__setattr__(self, "name", self.name or self.theory.name)
-
-    def with_fixed(self, values: Mapping[str, Any], name: str) -> "Rival":
-        """Return a variant in which these parameters are fixed too."""
-        named = self.theory.parameter_name
-        fixed = {named(key): value for key, value in (*self.fixed.items(), *values.items())}
-        return attrs.evolve(
-            self,
-            name=name,
-            fixed=fixed,
-            free=[key for key in self.free if named(key) not in fixed],
-            ranges={key: ends for key, ends in self.ranges.items() if named(key) not in fixed},
-        )
-
-    def space(self, designs: Sequence[Design]) -> Space:
-        """Return what is searched, or refuse designs that the theory cannot do."""
-        named = self.theory.parameter_name
-        fixed = set(map(named, self.fixed))
-        ranges = {named(name): bounds for name, bounds in self.ranges.items()}
-        freed = {*map(named, self.free), *ranges}
-        for name in sorted(fixed & freed):
-            raise InputError(f"{self.theory.name}.{name} is both fixed and searched. Choose one.")
-        base = self.theory().with_values(self.fixed)
-        searched = {
-            name: parameter.within(ranges[name], f"{self.theory.name}.{name}")
-            if name in ranges
-            else parameter
-            for name, parameter in self.theory.parameters.items()
-            if name in freed or (parameter.free and name not in fixed)
-        }
-        require_model(base, designs)
-        if any(isinstance(parameter, Weights) for parameter in searched.values()):
-            require_same_attributes(self.theory.name, designs)
-        attributes = tuple(attribute.name for attribute in designs[0].attributes)
-        return Space(
-            tuple(gene for name, each in searched.items() for gene in each.genes(name, attributes)),
-            {name: value for name, value in base.values().items() if name not in searched},
-        )
 
 
 def _algorithm(algorithm: Algorithm | str) -> Algorithm:
@@ -133,17 +72,18 @@ class Study:
         return tuple(found)
 
     @property
-    def designs(self) -> list[Design]:
-        return [design for experiment in self.experiments for design in experiment.designs]
+    def conditions(self) -> list[Condition]:
+        return [condition for experiment in self.experiments for condition in experiment.conditions]
 
     @cached_property
     def spaces(self) -> dict[str, Space]:
-        return {rival.name: rival.space(self.designs) for rival in self.theories}
+        likelihood = any(task.fitness.is_likelihood for task in self.tasks)
+        return {r.name: r.space(self.conditions, likelihood=likelihood) for r in self.theories}
 
     def with_tasks(self, names: Iterable[str] | None) -> "Study":
         """Return the study with only these of its tasks. None changes nothing."""
         known = {task.name: task for task in self.tasks}
-        tasks = [look_up(name, known, "task") for name in _names(names or ())]
+        tasks = [look_up(name, known, "task") for name in as_names(names or ())]
         return attrs.evolve(self, tasks=tasks or self.tasks)
 
     def with_search(

@@ -7,11 +7,11 @@ from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
-from chrest_sim.core.model import Model, require_model
+from chrest_sim.core.per_condition import AnyModel, require_able_in
 from chrest_sim.core.runner import Run, Trial
 from chrest_sim.core.stimuli import Answer
 from chrest_sim.studies.files import output_path, write_csv
-from chrest_sim.tasks.experiments import find_experiment
+from chrest_sim.studies.finding import find_experiment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,8 +20,8 @@ TABLED_PARTICIPANTS = 100
 
 
 def trial_table(
-    model: Model,
-    experiment: str | Experiment = "five-four",
+    model: AnyModel,
+    experiment: str | Path | Experiment = "five-four",
     *,
     participants: int = TABLED_PARTICIPANTS,
     seed: int = DEFAULT_SEED,
@@ -30,7 +30,7 @@ def trial_table(
     import pandas as pd
 
     experiment = find_experiment(experiment)
-    require_model(model, experiment.designs)
+    require_able_in(model, experiment.conditions)
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
     each = sum(condition.trials for condition in experiment.conditions)
     if participants * each > MAX_TRIAL_ROWS:
@@ -48,7 +48,12 @@ def trial_table(
 
 
 def write_trials(
-    model: Model, experiment: str | Experiment, output: Path, *, participants: int, seed: int
+    model: AnyModel,
+    experiment: str | Path | Experiment,
+    output: Path,
+    *,
+    participants: int,
+    seed: int,
 ) -> int:
     """Write :func:`trial_table` as CSV, and return the number of rows."""
     path = output_path(output, ".csv")

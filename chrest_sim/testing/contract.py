@@ -64,8 +64,9 @@ class ModelContract:
                 assert len(response.probabilities) == len(
                     experiment.conditions[0].design.categories
                 )
-                assert min(response.probabilities) >= 0
-                assert math.isclose(sum(response.probabilities), 1, abs_tol=TOLERANCE)
+                chances = response.probabilities or (1,)
+                assert min(chances) >= 0
+                assert math.isclose(sum(chances), 1, abs_tol=TOLERANCE)
                 assert 0 <= response.time_ms < math.inf
 
     @seeded
@@ -101,10 +102,10 @@ class ModelContract:
     @settings(seeded, max_examples=150)
     @given(st.data())
     def test_the_kernel_equals_the_object_model(self, data: st.DataObject) -> None:
-        if self.theory.kernel() is None:
-            pytest.skip("the theory has no kernel")
         model, experiment, seed = self._case(data)
         condition = experiment.conditions[0]
+        if self.theory.kernel(condition.design) is None:
+            pytest.skip("the theory has no kernel")
         other = data.draw(models(self.theory, condition.design))
         both = [model, other] if other.shuffles == model.shuffles else [model]
         first = data.draw(st.integers(0, 1_000))
@@ -127,14 +128,16 @@ class ModelContract:
 
     @seeded
     @given(st.data())
-    def test_a_claim_to_ignore_order_is_true(self, data: st.DataObject) -> None:
-        if not self.theory.ignores_order:
+    def test_a_claim_that_one_stands_for_all_is_true(self, data: st.DataObject) -> None:
+        if not self.theory.deterministic:
             pytest.skip("the theory makes no such claim")
         model, experiment, seed = self._case(data)
         condition = experiment.conditions[0]
         items = [Item(stimulus.name) for stimulus in condition.design.stimuli]
         probe = Phase("probe", items, kind="test", shuffled=False)
         whole = [attrs.evolve(each, criterion=None, tolerance=None) for each in condition.phases]
+        if not self.theory.ignores_order:
+            whole = [attrs.evolve(p, shuffled=False) if p.shows_answers else p for p in whole]
         probed = attrs.evolve(condition, phases=[*whole, probe])
         schedule = Schedule(
             Experiment("probed", [probed]),

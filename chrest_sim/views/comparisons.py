@@ -1,5 +1,6 @@
 """A fair comparison as tables."""
 
+from chrest_sim.core.per_condition import theory_of
 from chrest_sim.studies.comparison import Comparison
 from chrest_sim.studies.run_statistics import RESAMPLES, Estimate
 from chrest_sim.views.formatting import Column, Section, decimals, number, parameter
@@ -37,12 +38,12 @@ def _settings(comparison: Comparison) -> Section:
         name: None
         for model in models
         for name, value in model.values().items()
-        if value != model.parameters[name].default
+        if value != theory_of(model)().values().get(name)
     }
     columns: list[Column] = [
         ("tuning runs", [f"{each.tuning_runs:,}" for each in comparison.contenders]),
         *(
-            (name, [parameter(getattr(m, name)) if name in m.parameters else "" for m in models])
+            (name, [parameter(model.values().get(name, "")) for model in models])
             for name in changed
         ),
     ]

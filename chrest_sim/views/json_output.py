@@ -8,6 +8,8 @@ import attrs
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.comparison import Comparison
+from chrest_sim.studies.individuals import IndividualFits
+from chrest_sim.studies.inspection import Inspection
 from chrest_sim.studies.reproduction import Reproduction
 from chrest_sim.studies.results import FittedModel, Results
 from chrest_sim.studies.simulation import Predictions
@@ -18,31 +20,44 @@ def _print(value: Json) -> None:
 
 
 def print_results(results: Results) -> None:
-    _print(
-        {
-            "study": results.study,
-            "seed": results.seed,
-            "algorithm": results.algorithm,
-            "generations": results.generations,
-            "evaluations": results.evaluations,
-            "failures": results.failures,
-            "tasks": [attrs.asdict(task) for task in results.tasks],
-            "best": [
-                {
-                    "task": task.name,
-                    "fitness": model.fits[task.name].fitness,
-                    "se": model.fits[task.name].se,
-                    "search_fitness": model.search_fitness,
-                    **_model(model),
-                }
-                for task in results.tasks
-                for model in results.models
-                if model.goal == task.name
-            ],
-            "compromise": [_model(model) for model in results.models if model.goal == COMPROMISE],
-            "predictive": [attrs.asdict(variable) for variable in results.predictive],
-        }
-    )
+    _print(_results(results))
+
+
+def print_individuals(found: IndividualFits) -> None:
+    each = {name: _results(results) for name, results in found.results.items()}
+    _print({"study": found.study, "participants": each})
+
+
+def print_inspection(found: Inspection) -> None:
+    rest = attrs.asdict(found, filter=attrs.filters.exclude("study"))
+    _print({"study": found.study.name, **rest, "data": found.data().to_dict("records")})
+
+
+def _results(results: Results) -> Json:
+    return {
+        "study": results.study,
+        "seed": results.seed,
+        "algorithm": results.algorithm,
+        "generations": results.generations,
+        "evaluations": results.evaluations,
+        "failures": results.failures,
+        "tasks": [attrs.asdict(task) for task in results.tasks],
+        "best": [
+            {
+                "task": task.name,
+                "fitness": model.fits[task.name].fitness,
+                "se": model.fits[task.name].se,
+                "search_fitness": model.search_fitness,
+                **_model(model),
+            }
+            for task in results.tasks
+            for model in results.models
+            if model.goal == task.name
+        ],
+        "comparison": [attrs.asdict(entry) for entry in results.entries()],
+        "compromise": [_model(model) for model in results.models if model.goal == COMPROMISE],
+        "predictive": [attrs.asdict(variable) for variable in results.predictive],
+    }
 
 
 def _model(model: FittedModel) -> Json:

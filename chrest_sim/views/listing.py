@@ -6,9 +6,10 @@ from rich.console import Console
 
 from chrest_sim.core.model import Model
 from chrest_sim.optimiser.algorithms import built_in_algorithms
-from chrest_sim.studies.builtin import built_in_studies
+from chrest_sim.studies.finding import built_in_studies
 from chrest_sim.studies.papers import built_in_papers
-from chrest_sim.tasks.experiments import built_in_experiments
+from chrest_sim.tasks.fitness import built_in_fitnesses
+from chrest_sim.tasks.measures import built_in_measures
 from chrest_sim.theories import built_in_theories
 from chrest_sim.views.formatting import parameter
 from chrest_sim.views.terminal import blank_table, heading, terminal
@@ -19,16 +20,19 @@ def print_listing() -> None:
     console.print("A search range in brackets applies only where a study frees the parameter.")
     for theory in built_in_theories().values():
         _print_theory(console, theory)
-    heading(console, "Experiments")
-    for experiment in built_in_experiments().values():
-        console.print(f"{experiment.name}: {experiment.summary}")
-    heading(console, "Studies")
+    heading(console, "Studies, each with an experiment of its name")
     for study in built_in_studies().values():
         console.print(f"{study.name}: {study.summary}")
-        console.print(f"Its tasks: {', '.join(task.name for task in study.tasks)}")
-    heading(console, "Algorithms")
-    for name, algorithm in built_in_algorithms().items():
-        console.print(f"{name}: {_first_line(algorithm)}")
+        console.print(f"  Its experiment: {study.experiments[0].summary}")
+        console.print(f"  Its tasks: {', '.join(task.name for task in study.tasks)}")
+    for title, kinds in (
+        ("Measures", built_in_measures()),
+        ("Fitness functions", built_in_fitnesses()),
+        ("Algorithms", built_in_algorithms()),
+    ):
+        heading(console, title)
+        for name, kind in kinds.items():
+            console.print(f"{name}: {_first_line(kind)}")
     heading(console, "Papers")
     for paper in built_in_papers().values():
         console.print(f"{paper.name}: {paper.summary}")
@@ -53,4 +57,4 @@ def _print_theory(console: Console, theory: type[Model]) -> None:
 
 
 def _first_line(documented: type) -> str:
-    return (getdoc(documented) or "").partition("\n")[0]
+    return (getdoc(documented) or "").partition("\n")[0].replace("``", "")

@@ -6,11 +6,13 @@ from chrest_sim.core.model import Model
 from chrest_sim.core.participant import Participant, StateTable, StateTree
 from chrest_sim.core.runner import Run
 from chrest_sim.studies.comparison import Comparison
+from chrest_sim.studies.individuals import IndividualFits
+from chrest_sim.studies.inspection import Inspection
 from chrest_sim.studies.reproduction import Reproduction
 from chrest_sim.studies.results import Results
 from chrest_sim.studies.simulation import Predictions
-from chrest_sim.theories.chrest.model import ChrestParticipant
-from chrest_sim.views import comparisons, predictions, summary, trial_words
+from chrest_sim.theories.chrest.participants import ChrestParticipant
+from chrest_sim.views import comparisons, individuals, inspection, predictions, summary, trial_words
 from chrest_sim.views.formatting import Section, parameter
 from chrest_sim.views.pages import render
 from chrest_sim.views.papers import tables as paper_tables
@@ -71,6 +73,16 @@ def _(found: Comparison) -> str:
 @as_html.register
 def _(found: Reproduction) -> str:
     return _html(paper_tables.introduction(found), paper_tables.sections(found))
+
+
+@as_html.register
+def _(found: Inspection) -> str:
+    return _html(inspection.introduction(found), inspection.sections(found))
+
+
+@as_html.register
+def _(found: IndividualFits) -> str:
+    return _html(individuals.introduction(found), individuals.sections(found))
 
 
 @as_html.register

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from chrest_sim.core.model import Model
+from chrest_sim.core.per_condition import AnyModel
 from chrest_sim.studies.simulation import ItemPrediction, Learning, Predictions
 from chrest_sim.views.formatting import Column, Section, estimate, parameter
 
 
-def settings(model: Model) -> str:
+def settings(model: AnyModel) -> str:
     return " ".join(f"{name}={parameter(value)}" for name, value in model.values().items())
 
 

@@ -42,6 +42,9 @@ class _Display(Observer):
         self.launch, self.total = launch, launch.study.generations
         study = launch.study
         self.say(f"Study {study.name}, seed {launch.seed}, archive {launch.archive}")
+        omissions = {task.account: task.name for task in study.tasks if "left out" in task.account}
+        for account, task in omissions.items():
+            self.say(f"Data of {task}: {account}")
         if launch.finished >= self.total:
             self.say(
                 f"It already holds {launch.finished:,} generations; ask for more to extend it."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from chrest_sim.optimiser.predictive import THRESHOLD, PredictiveVariable
-from chrest_sim.studies.results import FittedModel, Results, TaskResult
+from chrest_sim.studies.results import Entry, FittedModel, Results, TaskResult
 from chrest_sim.views.formatting import Column, Section, estimate, number, parameter
 
 
@@ -33,7 +33,7 @@ def sections(results: Results) -> list[Section]:
         *parameters(results),
         predictive(results.predictive),
         *trade_offs(results),
-        best_by_theory(results),
+        comparison(results),
         verdict(results),
     ]
 
@@ -90,24 +90,63 @@ def _compromises(results: Results) -> Section:
     )
 
 
-def best_by_theory(results: Results) -> Section:
+def criteria(entries: Sequence[Entry]) -> list[Column]:
+    """Return fitness, free parameters and, for any likelihood, AIC and BIC."""
     columns: list[Column] = [
-        (theory, [_fit(results.best(theory, task.name), task) for task in results.tasks])
-        for theory in results.searched
+        ("fitness", [estimate(each.fitness, each.se) for each in entries]),
+        ("free", [str(each.free_parameters) for each in entries]),
     ]
-    return _by_task(results, "Each theory's best model for each task", "", columns)
+    for name in ("aic", "bic") if any(each.aic is not None for each in entries) else ():
+        cells = []
+        for entry in entries:
+            value = getattr(entry, name)
+            rivals = (getattr(each, name) for each in entries if each.task == entry.task)
+            cells.append("" if value is None else "* " * (value == min(rivals)) + f"{value:,.1f}")
+        columns.append((name.upper(), cells))
+    return columns
+
+
+def comparison(results: Results) -> Section:
+    entries = results.entries()
+    labels = {task.name: task_label(task) for task in results.tasks}
+    bounds = [
+        "\n".join(f"{name} = {parameter(end)}" for name, end in each.at_bounds.items())
+        for each in entries
+    ]
+    note = "'free' counts the searched numbers that change the task's predictions."
+    if any(task.responses for task in results.tasks):
+        note += " * marks the lowest AIC and BIC, whose error is twice the fitness's."
+    if any(bounds):
+        note += " An estimate at a bound may want a wider range."
+    first = next(iter(results.searched))
+    return Section(
+        "Each theory's best model for each task",
+        note,
+        [
+            ("task", [labels[each.task] if each.theory == first else "" for each in entries]),
+            ("theory", [each.theory for each in entries]),
+        ],
+        [*criteria(entries), *([("at a bound", bounds)] if any(bounds) else [])],
+    )
 
 
 def parameters(results: Results) -> list[Section]:
     found: list[Section] = []
-    for theory, names in results.searched.items():
+    for theory, searched in results.searched.items():
         models = [model for model in results.models if model.theory == theory]
-        note = "A parameter that makes no difference to a task has the compromise's value."
+        names = [n for n in searched if any(n in task.effective[theory] for task in results.tasks)]
+        notes = []
+        if not found and len(results.tasks) > 1:
+            notes.append(
+                "A parameter that makes no difference to a task has the compromise's value."
+            )
+        if idle := [name for name in searched if name not in names]:
+            notes.append(f"No task depends on {', '.join(idle)}.")
         found.append(
             Section(
                 f"Parameters of the best {theory} models",
-                "" if found or len(results.tasks) == 1 else note,
-                [("best for", [model.goal for model in models])],
+                " ".join(notes),
+                [("best for", [model.goal for model in models])] if names else [],
                 [(name, [parameter(m.parameters[name]) for m in models]) for name in names],
             )
         )
@@ -141,8 +180,8 @@ def verdict(results: Results) -> Section:
     ]
     return Section(
         "Winners and baselines (lower is better)",
-        "Theories joined by = are too close to call. These are the best models found: "
-        "no error shown covers a search that stopped short.",
+        "Winners are by fit alone, and theories joined by = are too close to call. These are the "
+        "best models found: no error shown covers a search that stopped short.",
         [_task_names(results), ("winner", [" = ".join((t.winner, *t.level_with)) for t in tasks])],
         [("fitness", [_fit(results.winner(t.name), t) for t in tasks]), *_baselines(tasks)],
         margins if all(leads) else [],

@@ -64,4 +64,4 @@ def _print_table(console: Console, section: Section) -> None:
 
 def _width(column: Column) -> int:
     header, cells = column
-    return GAP + max(map(cell_len, (*header.splitlines(), *cells)))
+    return GAP + max(cell_len(line) for text in (header, *cells) for line in text.split("\n"))

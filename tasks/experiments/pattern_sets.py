@@ -12,8 +12,6 @@ from chrest_sim.tasks.task import Task
 
 MOST_EPOCHS = 400
 TOLERANCE = 0.1
-SENTENCE = "ABCAABBCCACB"
-"""The grammar repeats this. No three symbols in a row occur twice, so they determine the next."""
 
 
 def pattern_set(
@@ -23,7 +21,6 @@ def pattern_set(
     *,
     epochs: int = MOST_EPOCHS,
     tolerance: float = TOLERANCE,
-    summary: str = "",
 ) -> Experiment:
     """Return an experiment that ends when an epoch's summed squared error is below ``tolerance``.
 
@@ -37,12 +34,13 @@ def pattern_set(
             Attribute(f"in{number}", (0, 1) if set(values) <= {0, 1} else ())
             for number, values in enumerate(zip(*given, strict=True), start=1)
         ],
-        stimuli=[Stimulus(_spelt(row), row) for row in dict.fromkeys(given)],
-        categories=[_spelt(row) for row in sorted(set(wanted))],
-        targets={_spelt(row): row for row in wanted},
+        stimuli=[Stimulus(spelt(row), row) for row in dict.fromkeys(given)],
+        categories=[spelt(row) for row in sorted(set(wanted))],
+        targets={spelt(row): row for row in wanted},
     )
-    items = map(Item, map(_spelt, given), map(_spelt, wanted))
-    return _trained_to_criterion(name, design, items, summary, epochs, tolerance)
+    items = map(Item, map(spelt, given), map(spelt, wanted))
+    phase = Phase("training", items, blocks=epochs, shuffled=None, criterion=1, tolerance=tolerance)
+    return Experiment(name, [Condition("all", design, [phase])])
 
 
 def _rows(rows: Iterable[Sequence[float]], what: str) -> list[tuple[float, ...]]:
@@ -55,15 +53,8 @@ def _rows(rows: Iterable[Sequence[float]], what: str) -> list[tuple[float, ...]]
     return numbers
 
 
-def _spelt(row: Sequence[float]) -> str:
-    return " ".join(map(str, row))
-
-
-def _trained_to_criterion(
-    name: str, design: Design, items: Iterable[Item], summary: str, epochs: int, tolerance: float
-) -> Experiment:
-    phase = Phase("training", items, blocks=epochs, shuffled=None, criterion=1, tolerance=tolerance)
-    return Experiment(name, [Condition("all", design, [phase])], summary)
+def spelt(row: Sequence[float]) -> str:
+    return " ".join(str(number).removesuffix(".0") for number in row)
 
 
 def learning_tasks(experiment: Experiment) -> tuple[Task, Task]:
@@ -73,25 +64,3 @@ def learning_tasks(experiment: Experiment) -> tuple[Task, Task]:
         Task("epochs", experiment, BlocksToCriterion("training"), None, Mean(), references=cited),
         Task("failures", experiment, Failures("training"), None, Mean(), references=cited),
     )
-
-
-def _grammar() -> Experiment:
-    endless = SENTENCE * 2
-    rules = {endless[at : at + 3]: endless[at + 3] for at in range(len(SENTENCE))}
-    design = Design(
-        attributes=[Attribute(place, "ABC") for place in ("oldest", "middle", "latest")],
-        stimuli=[Stimulus(context, context) for context in rules],
-        categories="ABC",
-    )
-    items = [Item(context, following) for context, following in rules.items()]
-    summary = "A three-symbol grammar in which the last three symbols determine the next."
-    return _trained_to_criterion("grammar", design, items, summary, MOST_EPOCHS, TOLERANCE)
-
-
-XOR = pattern_set(
-    "xor",
-    [[0, 0], [0, 1], [1, 0], [1, 1]],
-    [[0], [1], [1], [0]],
-    summary="Exclusive or, trained to a criterion.",
-)
-GRAMMAR = _grammar()

@@ -10,7 +10,9 @@ import numpy as np
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition
-from chrest_sim.core.types import Floats
+from chrest_sim.core.types import Floats, Ints
+from chrest_sim.tasks.data.roles import Rows
+from chrest_sim.tasks.data.table import combinations
 from chrest_sim.tasks.measure import Measure, Readings
 
 
@@ -49,6 +51,14 @@ class BlocksToCriterion(CriterionMeasure):
     def values(self, responses: Responses, condition: Condition) -> Floats:
         block_starts = responses.taken[:, :, :: len(condition.phase(self.phase).items)]
         return np.asarray(block_starts.sum(axis=2), dtype=float)
+
+    def of_trials(self, trials: Rows) -> Floats:
+        return trials.required("block").codes.astype(float)
+
+    def observed(self, trials: Rows, groups: Ints) -> Floats:
+        keys = groups, trials.required("participant").codes, trials.required("block").codes
+        blocks = np.bincount(groups[combinations(keys, len(trials))[1]])
+        return np.asarray(blocks / trials.people_in(groups))
 
     def worst(self, condition: Condition) -> float:
         return condition.phase(self.phase).blocks

@@ -3,20 +3,23 @@
 from typing import ClassVar
 
 import attrs
+import numpy as np
 
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition
 from chrest_sim.core.types import Floats
-from chrest_sim.tasks.measure import ItemMeasure
+from chrest_sim.tasks.data.roles import Rows
+from chrest_sim.tasks.measure import TrialMeasure
 
 
 @attrs.frozen
-class ChoiceProportion(ItemMeasure):
+class ChoiceProportion(TrialMeasure):
     """The mean probability of answering ``category``, so no noise comes from sampling answers."""
 
     name: ClassVar[str] = "choice-proportion"
     possible: ClassVar[tuple[float, float]] = (0, 1)
+    names_categories: ClassVar[bool] = True
 
     category: str
 
@@ -32,6 +35,9 @@ class ChoiceProportion(ItemMeasure):
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return responses.probabilities[..., condition.design.categories.index(self.category)]
+
+    def of_trials(self, trials: Rows) -> Floats:
+        return np.asarray(trials.responses == trials.categories.index(self.category), dtype=float)
 
     def chance(self, condition: Condition) -> float:
         return 1 / len(condition.design.categories)

@@ -8,16 +8,28 @@ import attrs
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.experiment import Condition
 from chrest_sim.core.types import Floats
-from chrest_sim.tasks.measure import ItemMeasure
+from chrest_sim.tasks.data.roles import Rows, require_milliseconds
+from chrest_sim.tasks.measure import TrialMeasure
 
 
 @attrs.frozen
-class ResponseTime(ItemMeasure):
+class ResponseTime(TrialMeasure):
     """The mean time of all responses, right or wrong."""
 
     name: ClassVar[str] = "response-time"
     unit: ClassVar[str] = "ms"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
+    needs: ClassVar[str] = "a time"
+
+    def check_human(self, values: Floats) -> None:
+        super().check_human(values)
+        require_milliseconds(values)
+
+    def lacking(self, predicted: Floats) -> str:
+        return "" if predicted.any() else "it gives no times. Give it a parameter response_ms."
+
+    def of_trials(self, trials: Rows) -> Floats:
+        return trials.times_ms()
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return responses.response_ms

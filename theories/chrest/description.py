@@ -8,15 +8,16 @@ from chrest_sim.theories.chrest.memory import Memory
 from chrest_sim.theories.chrest.network import MODALITIES, Network, Node
 from chrest_sim.theories.chrest.patterns import as_chunk, as_text
 
-LEGEND = "test → #node <image> ┄ name"
+LEGEND = "test → #node <image> ┄ name ⇒ associate"
 
 
 @attrs.frozen
 class LatestTrial:
-    """The path along which the latest stimulus was sorted, and the nodes that it led to growing."""
+    """The path along which the latest stimulus was sorted, and the nodes grown or changed since."""
 
     path: list[Node] = attrs.field(factory=list)
     grown: list[Node] = attrs.field(factory=list)
+    changed: list[Node] = attrs.field(factory=list)
 
 
 def short_name(node: Node) -> str:
@@ -33,6 +34,8 @@ def label(network: Network, node: Node) -> str:
     text = short_name(node)
     if node not in MODALITIES:
         text = f"{as_text(network.test(node))} → {text} {as_chunk(network.image(node))}"
+    if (associate := network.associate(node)) is not None:
+        text += f" ⇒ {short_name(associate)} {as_chunk(network.image(associate))}"
     name = network.name(node)
     return text if name is None else f"{text} ┄ {name_of(network, name)}"
 

@@ -66,10 +66,16 @@ class Memory:
         if self.busy_until > time_ms:
             return [seen, heard]
         verb = "relinked" if self.network.name(seen.node) == heard.node else "linked"
-        self.network.link_name(seen.node, heard.node)
+        self.network.link("name", seen.node, heard.node)
         self.busy_until += self.link_ms
         words = f"{verb} {self._mention(seen.node)} to {self._mention(heard.node)}"
         return [seen, heard, Outcome(seen.node, words)]
+
+    def associate(self, cue: Node, target: Node, time_ms: float) -> Outcome:
+        verb = "associated" if self.network.associate(cue) is None else "associated anew"
+        self.network.link("association", cue, target)
+        self.busy_until = time_ms + self.link_ms
+        return Outcome(cue, f"{verb} {self._mention(cue)} with {self._mention(target)}")
 
     def _discriminate(self, node: Node, pattern: Pattern, modality: Modality) -> Outcome:
         rest = pattern[len(self.network.contents(node)) :]

@@ -1,7 +1,7 @@
 """CHREST's long-term memory, which is a networkx graph."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import networkx as nx
 
@@ -10,14 +10,15 @@ from chrest_sim.theories.chrest.patterns import Modality, Pattern, matches
 Node = int | str
 """Nodes are numbered from 1 in order of creation. A root bears the name of its modality."""
 
+Link = Literal["name", "association"]
 MODALITIES: tuple[Modality, ...] = ("visual", "verbal")
 
 
 class Network:
-    """A tree of test links for each modality, with naming links from one to the other.
+    """A tree of test links for each modality, with naming and association links across them.
 
     Nodes of ``graph`` hold ``modality``, ``contents`` and ``image``. Edges are keyed ``"test"``
-    (and hold their ``test``) or ``"name"``.
+    (and hold their ``test``), ``"name"`` or ``"association"``.
     """
 
     def __init__(self) -> None:
@@ -26,7 +27,7 @@ class Network:
             self.graph.add_node(modality, modality=modality, contents=(), image=())
         # Indexes of the edges, so that a root with thousands of links sorts as fast as a small one.
         self._tests: dict[tuple[Node, str], list[tuple[Pattern, Node]]] = {}
-        self._names: dict[Node, Node] = {}
+        self._links: dict[Link, dict[Node, Node]] = {"name": {}, "association": {}}
 
     def __len__(self) -> int:
         """The number of nodes, roots not counted."""
@@ -44,7 +45,15 @@ class Network:
 
     def name(self, node: Node) -> Node | None:
         """The node at the end of a node's naming link."""
-        return self._names.get(node)
+        return self._links["name"].get(node)
+
+    def associate(self, node: Node) -> Node | None:
+        """The node at the end of a node's association link."""
+        return self._links["association"].get(node)
+
+    def linked(self, node: Node) -> Node | None:
+        """The end of a node's link of either kind. No task gives it both."""
+        return self.name(node) or self.associate(node)
 
     def path(self, pattern: Pattern, modality: Modality) -> list[Node]:
         """Sort a pattern from the root along the newest matching tests; return the nodes passed."""
@@ -71,12 +80,12 @@ class Network:
     def extend_image(self, node: Node, item: str) -> None:
         self.graph.nodes[node]["image"] += (item,)
 
-    def link_name(self, node: Node, name: Node) -> None:
-        """Point a node's naming link at ``name``, replacing any other."""
-        if node in self._names:
-            self.graph.remove_edge(node, self._names[node], key="name")
-        self.graph.add_edge(node, name, key="name")
-        self._names[node] = name
+    def link(self, kind: Link, node: Node, target: Node) -> None:
+        """Point a node's link of this kind at ``target``, replacing any other."""
+        if node in self._links[kind]:
+            self.graph.remove_edge(node, self._links[kind][node], key=kind)
+        self.graph.add_edge(node, target, key=kind)
+        self._links[kind][node] = target
 
     def modality(self, node: Node) -> Modality:
         modality: Modality = self.graph.nodes[node]["modality"]
@@ -112,7 +121,8 @@ class Network:
                 }
                 for node in range(1, len(self) + 1)
             ],
-            "names": [list(link) for link in self._names.items()],
+            "names": [list(link) for link in self._links["name"].items()],
+            "associations": [list(link) for link in self._links["association"].items()],
         }
 
     @classmethod
@@ -121,5 +131,7 @@ class Network:
         for node in saved["nodes"]:
             network.grow(node["parent"], tuple(node["test"]), tuple(node["image"]))
         for node, name in saved["names"]:
-            network.link_name(node, name)
+            network.link("name", node, name)
+        for node, associate in saved["associations"]:
+            network.link("association", node, associate)
         return network

@@ -1,7 +1,4 @@
-"""The context and prototype models for whole cohorts.
-
-What a participant has counted does not depend on the model, so it is counted once for all models.
-"""
+"""The context and prototype models for whole cohorts."""
 
 import math
 from collections.abc import Sequence
@@ -13,6 +10,10 @@ from chrest_sim.core.schedule import Schedule
 from chrest_sim.core.stimuli import Stimulus
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.theories.similarity import SimilarityModel
+
+SENSITIVITY, DISTANCE, SIMILARITY, GUESSING, SCALING = range(5)
+# Below this a sum of similarities may have lost terms to underflow.
+SMALLEST_SUM = 1e-280
 
 
 def simulate_context(
@@ -44,12 +45,16 @@ def _blank(models: Sequence[SimilarityModel], schedule: Schedule) -> tuple[Float
 
 def _arguments(
     models: Sequence[SimilarityModel], schedule: Schedule
-) -> tuple[Floats, Floats, Floats, Bools, Ints, Ints, Ints]:
+) -> tuple[Floats, Floats, Floats, Floats, Bools, Ints, Ints, Ints]:
     design = schedule.design
-    sensitivity = np.array([[model.sensitivity] for model in models])
+    rules = [
+        (m.sensitivity, m.distance_exponent, m.similarity_exponent, m.guessing, m.response_scaling)
+        for m in models
+    ]
     return (
-        sensitivity * np.array([model.attention(design) for model in models]),
-        np.array([(model.guessing, model.response_scaling) for model in models]),
+        np.array([model.attention(design) for model in models]),
+        np.array([model.log_bias(design) for model in models]),
+        np.array(rules),
         design.codes,
         design.continuous,
         schedule.stimulus,
@@ -59,37 +64,40 @@ def _arguments(
 
 
 @compiled
-def _log_similarity(slopes: Floats, continuous: Bools, seen: Floats, remembered: Floats) -> float:
+def _log_similarity(
+    weights: Floats, rule: Floats, continuous: Bools, seen: Floats, remembered: Floats
+) -> float:
     """NaN marks an undecided attribute, on which the difference is a half."""
-    total = 0.0
-    for index in range(len(slopes)):
+    exponent, power, total = rule[DISTANCE], rule[SIMILARITY] / rule[DISTANCE], 0.0
+    for index in range(len(weights)):
         difference = abs(seen[index] - remembered[index])
         if math.isnan(difference):
             difference = 0.5
         elif not continuous[index]:
             difference = min(difference, 1.0)
-        total -= slopes[index] * difference
-    return total
+        total += weights[index] * (difference if exponent == 1 else difference**exponent)
+    return float(-rule[SENSITIVITY] * (total if power == 1 else total**power))
 
 
 @compiled
-def _choose(logs: Floats, rule: Floats, probabilities: Floats) -> None:
-    guessing, scaling = rule
-    largest = logs.max()
-    if largest == -math.inf:
-        probabilities[:] = 1 / len(logs)
-        return
+def _choose(logs: Floats, log_bias: Floats, rule: Floats, probabilities: Floats) -> None:
+    nearest, largest, total = logs.max(), -math.inf, 0.0
     for category in range(len(logs)):
         if logs[category] > -math.inf:
-            probabilities[category] = math.exp(scaling * (logs[category] - largest))
-    share = (1 - guessing) / probabilities.sum()
+            logs[category] = rule[SCALING] * (logs[category] - nearest) + log_bias[category]
+            largest = max(largest, logs[category])
     for category in range(len(logs)):
-        probabilities[category] = guessing / len(logs) + share * probabilities[category]
+        logs[category] = 1.0 if logs[category] == largest else math.exp(logs[category] - largest)
+        total += logs[category]
+    for category in range(len(logs)):
+        share = logs[category] / total
+        probabilities[category] = rule[GUESSING] / len(logs) + (1 - rule[GUESSING]) * share
 
 
 @compiled
 def _context(
-    slopes: Floats,
+    weights: Floats,
+    log_biases: Floats,
     rules: Floats,
     codes: Floats,
     continuous: Bools,
@@ -98,29 +106,49 @@ def _context(
     column: Ints,
     probabilities: Floats,
 ) -> None:
-    categories = probabilities.shape[3]
-    counts = np.empty((categories, len(codes)))
-    logs, each = np.empty(categories), np.empty(len(codes))
+    categories, taught = probabilities.shape[3], np.zeros(len(codes), dtype=np.bool_)
     for person in range(stimulus.shape[0]):
-        counts[:] = 0
         for trial in range(stimulus.shape[1]):
-            shown = stimulus[person, trial]
-            for model in range(len(slopes) if column[trial] >= 0 else 0):
-                for category in range(categories):
-                    nearest, total = -math.inf, 0.0
-                    for stored in range(len(codes)):
-                        if counts[category, stored]:
-                            each[stored] = _log_similarity(
-                                slopes[model], continuous, codes[shown], codes[stored]
-                            )
-                            nearest = max(nearest, each[stored])
-                    for stored in range(len(codes)):
-                        if counts[category, stored]:
-                            total += counts[category, stored] * math.exp(each[stored] - nearest)
-                    logs[category] = nearest + math.log(total) if total else -math.inf
-                _choose(logs, rules[model], probabilities[model, person, column[trial]])
-            if feedback[person, trial] >= 0:
-                counts[feedback[person, trial], shown] += 1
+            taught[stimulus[person, trial]] |= feedback[person, trial] >= 0
+    stored = np.flatnonzero(taught)
+    place = np.cumsum(taught) - 1
+    counts, logs = np.empty((categories, len(stored))), np.empty(categories)
+    log_table, table = np.empty((len(codes), len(stored))), np.empty((len(codes), len(stored)))
+    for model in range(len(weights)):
+        rule, log_bias = rules[model], log_biases[model]
+        for shown in range(len(codes)):
+            for each in range(len(stored)):
+                log_table[shown, each] = _log_similarity(
+                    weights[model], rule, continuous, codes[shown], codes[stored[each]]
+                )
+                table[shown, each] = math.exp(log_table[shown, each])
+        for person in range(stimulus.shape[0]):
+            counts[:] = 0
+            for trial in range(stimulus.shape[1]):
+                shown = stimulus[person, trial]
+                if column[trial] >= 0:
+                    for category in range(categories):
+                        total = 0.0
+                        for each in range(len(stored)):
+                            total += counts[category, each] * table[shown, each]
+                        logs[category] = (
+                            math.log(total)
+                            if total > SMALLEST_SUM
+                            else _log_sum(counts[category], log_table[shown])
+                        )
+                    _choose(logs, log_bias, rule, probabilities[model, person, column[trial]])
+                if feedback[person, trial] >= 0:
+                    counts[feedback[person, trial], place[shown]] += 1
+
+
+@compiled
+def _log_sum(counts: Floats, logs: Floats) -> float:
+    nearest, total = -math.inf, 0.0
+    for each in range(len(counts)):
+        nearest = max(nearest, logs[each]) if counts[each] else nearest
+    for each in range(len(counts)):
+        total += counts[each] * math.exp(logs[each] - nearest) if counts[each] else 0.0
+    return nearest + math.log(total) if total else -math.inf
 
 
 @compiled
@@ -138,7 +166,8 @@ def _commonest(tallies: Floats, category: int, attribute: int) -> float:
 
 @compiled
 def _prototype(
-    slopes: Floats,
+    weights: Floats,
+    log_biases: Floats,
     rules: Floats,
     codes: Floats,
     continuous: Bools,
@@ -167,14 +196,16 @@ def _prototype(
                                 if continuous[index]
                                 else _commonest(tallies, category, index)
                             )
-                for model in range(len(slopes)):
+                for model in range(len(weights)):
+                    weighed, rule = weights[model], rules[model]
                     for category in range(categories):
                         logs[category] = (
-                            _log_similarity(slopes[model], continuous, seen, prototypes[category])
+                            _log_similarity(weighed, rule, continuous, seen, prototypes[category])
                             if trials[category]
                             else -math.inf
                         )
-                    _choose(logs, rules[model], probabilities[model, person, column[trial]])
+                    chances = probabilities[model, person, column[trial]]
+                    _choose(logs, log_biases[model], rule, chances)
             category = feedback[person, trial]
             if category >= 0:
                 trials[category] += 1

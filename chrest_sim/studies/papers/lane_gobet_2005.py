@@ -11,7 +11,7 @@ from chrest_sim.core.types import Bools, Floats
 from chrest_sim.optimiser.algorithms.ndsga_2005 import Ndsga2005
 from chrest_sim.optimiser.driver import unarchived
 from chrest_sim.optimiser.predictive import THRESHOLD
-from chrest_sim.studies.builtin.five_four import FIVE_FOUR
+from chrest_sim.studies.finding import find_study
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.optimisation import optimise
 from chrest_sim.studies.overlap import Stoppable, two_at_a_time
@@ -44,9 +44,10 @@ TABLE_3 = {
 # The table has this row too, but our copy of it has lost the numbers.
 TIMING = [("context", "response_ms"), *TABLE_3]
 
+_FIVE_FOUR = find_study("five-four")
 # Taking the theories as they come leaves CHREST without our order_variability.
 _STUDY = attrs.evolve(
-    FIVE_FOUR, theories=[rival.theory for rival in FIVE_FOUR.theories], algorithm=Ndsga2005()
+    _FIVE_FOUR, theories=[rival.theory for rival in _FIVE_FOUR.theories], algorithm=Ndsga2005()
 )
 
 

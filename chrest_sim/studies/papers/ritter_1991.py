@@ -5,10 +5,10 @@ import math
 import attrs
 
 from chrest_sim.core.draws import REPORTING_COHORT, Cohort
-from chrest_sim.core.model import Model
+from chrest_sim.core.per_condition import AnyModel
 from chrest_sim.optimiser.driver import unarchived
-from chrest_sim.studies.builtin.pattern_sets import GRAMMAR, XOR
 from chrest_sim.studies.comparison import Comparison, compare_models
+from chrest_sim.studies.finding import find_study
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.reproduction import Bench, Claim, Paper, Reproduction, Row
 from chrest_sim.studies.scoring import Scorer
@@ -60,7 +60,7 @@ class Network:
         return difference.better == one and difference.p < 0.005
 
 
-def _choice(study: Study, laboratory: Laboratory) -> Model:
+def _choice(study: Study, laboratory: Laboratory) -> AnyModel:
     """Mendel-DP's own best member at the end, with no second look, as in the paper."""
     scorer = Scorer(study, laboratory)
     *_, search = unarchived(study.algorithm, scorer.problem(), laboratory.seed, study.generations)
@@ -174,8 +174,8 @@ def _choice_in_words(network: Network) -> str:
 
 
 def _run(bench: Bench) -> Reproduction:
-    xor = _network("XOR", XOR, TABLE_1A, bench)
-    grammar = _network("the grammar", GRAMMAR, TABLE_1B, bench)
+    xor = _network("XOR", find_study("xor"), TABLE_1A, bench)
+    grammar = _network("the grammar", find_study("grammar"), TABLE_1B, bench)
     return Reproduction(
         paper="Ritter (1991)",
         seed=bench.seed,

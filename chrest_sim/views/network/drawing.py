@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, FancyBboxPatch, PathPatch
+from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
 from chrest_sim.core.participant import Participant
@@ -49,14 +49,17 @@ def network_figure(excerpt: Excerpt, figure: Figure | None = None) -> Figure:
 
 
 def name_colours(excerpt: Excerpt) -> dict[Node, str]:
-    """Colour the verbal nodes, in the order of their text, so that a label keeps its colour."""
+    """Colour the labels or responses, in the order of their text, so that each keeps its colour."""
     network = excerpt.network
-    labels = sorted((node for node, depth in network.walk("verbal") if depth), key=network.contents)
+    nodes = {node for node, depth in network.walk("verbal") if depth}
+    if excerpt.link_kind == "association":
+        nodes = {end for _, end in excerpt.links()}
+    labels = sorted(nodes, key=network.contents)
     return {"verbal": GREY, **{node: COLOURS[n % len(COLOURS)] for n, node in enumerate(labels)}}
 
 
 def _layout(excerpt: Excerpt) -> Layout:
-    return lay_out(excerpt, {end for link in excerpt.names() for end in link})
+    return lay_out(excerpt, {end for link in excerpt.links() for end in link})
 
 
 def _size(excerpt: Excerpt, layout: Layout) -> tuple[float, float]:
@@ -84,10 +87,12 @@ def _draw(ax: Axes, excerpt: Excerpt, layout: Layout) -> Axes:
         )
 
     colours = name_colours(excerpt)
-    for node, name in excerpt.names():
-        path = Path(layout.naming_link(node, name), _NAMING_LINK)
+    for node, name in excerpt.links():
+        path = Path(layout.link(node, name), _NAMING_LINK)
         dashed = PathPatch(path, fill=False, color=colours[name], ls=(0, (4, 3)), lw=0.8 * scale)
         ax.add_artist(dashed)
+        if excerpt.link_kind == "association":
+            ax.add_artist(Polygon(layout.arrowhead(name), color=colours[name], lw=0))
     links = [place.link for place in layout.places.values() if place.link]
     ax.add_collection(LineCollection(links, color="black", lw=0.7 * scale), autolim=False)
     for place in layout.places.values():

@@ -6,26 +6,30 @@ from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.core.participant import Participant
 from chrest_sim.core.runner import Run
-from chrest_sim.theories.chrest.model import ChrestParticipant
-from chrest_sim.theories.chrest.network import Network, Node
+from chrest_sim.theories.chrest.network import Link, Network, Node
+from chrest_sim.theories.chrest.participants import ChrestParticipant
 
 MOST_NODES = 400
 
 
 @attrs.frozen(eq=False)
 class Excerpt:
-    """``children`` has a key for each node shown; ``tops`` are the visual and the verbal one."""
+    """``children`` has a key for each node shown; ``tops`` are the stimuli's, then any labels'."""
 
     network: Network
-    tops: tuple[Node, Node]
+    tops: tuple[Node, ...]
     children: dict[Node, list[Node]]
     hidden_below: dict[Node, int]
     note: str
 
-    def names(self) -> list[tuple[Node, Node]]:
-        """Return the naming links that have both ends shown."""
-        links = ((node, self.network.name(node)) for node in self.children)
-        return [(node, name) for node, name in links if name is not None and name in self.children]
+    def links(self) -> list[tuple[Node, Node]]:
+        """Return the naming or association links that have both ends shown."""
+        links = ((node, self.network.linked(node)) for node in self.children)
+        return [(node, end) for node, end in links if end is not None and end in self.children]
+
+    @property
+    def link_kind(self) -> Link:
+        return "name" if len(self.tops) > 1 else "association"
 
 
 def chrest_participant(source: Run | Participant) -> ChrestParticipant:
@@ -42,30 +46,32 @@ def excerpt_of(
     subtree: int | None = None,
     most: int | None = MOST_NODES,
 ) -> Excerpt:
-    """Choose the visual nodes from ``subtree`` down to ``depth``: the top ``most`` of them."""
-    network = chrest_participant(source).memory.network
+    """Choose the stimuli's nodes from ``subtree`` down to ``depth``: the top ``most`` of them."""
+    person = chrest_participant(source)
+    network, modality = person.memory.network, person.modality
     if depth is not None:
         require_count("depth", depth, 0, MAX_TRIALS)
-    top: Node = "visual" if subtree is None else subtree
-    if top not in network.graph or network.modality(top) != "visual":
+    top: Node = modality if subtree is None else subtree
+    if top not in network.graph or network.modality(top) != modality:
         raise InputError(
-            f"There is no visual node {subtree}. The terminal's tree shows the numbers."
+            f"There is no {modality} node {subtree}. The terminal's tree shows the numbers."
         )
     levels = dict(network.walk(top))
-    visual = sorted(
+    chosen = sorted(
         (n for n in levels if depth is None or levels[n] <= depth), key=levels.__getitem__
     )
     reasons = [f"outside the subtree of node {subtree}"] if subtree is not None else []
-    if len(visual) < len(levels):
+    if len(chosen) < len(levels):
         reasons.append(f"below depth {depth}")
-    if most is not None and len(visual) > most + 1:
-        visual = visual[: most + 1]
+    if most is not None and len(chosen) > most + 1:
+        chosen = chosen[: most + 1]
         reasons.append(f"beyond the {most} nearest the top")
-    verbal = [node for node, _ in network.walk("verbal")]
-    shown = {*visual, *verbal}
+    labels = ["verbal"] if person.design.categories else []
+    verbal = [node for root in labels for node, _ in network.walk(root)]
+    shown = {*chosen, *verbal}
     children = {
         node: [child for child in network.children(node) if child in shown]
-        for node in (*visual, *verbal)
+        for node in (*chosen, *verbal)
     }
     hidden_below = {
         node: sum(1 for c in network.children(node) if c not in shown for _ in network.walk(c))
@@ -73,4 +79,4 @@ def excerpt_of(
     }
     hidden = len(network) - sum(isinstance(node, int) for node in shown)
     note = f"{hidden:,} of {len(network):,} nodes are hidden: those {' or '.join(reasons)}."
-    return Excerpt(network, (top, "verbal"), children, hidden_below, note if hidden else "")
+    return Excerpt(network, (top, *labels), children, hidden_below, note if hidden else "")

@@ -34,7 +34,10 @@ def write_graphml(excerpt: Excerpt, path: Path) -> None:
     for node, children in excerpt.children.items():
         for child in children:
             graph.add_edge(node, child, kind="test", test=as_text(network.test(child)))
-    graph.add_edges_from(excerpt.names(), kind="name")
+    # An association may join two nodes that a test joins too.
+    parallel = any(graph.has_edge(*link) for link in excerpt.links())
+    graph = nx.MultiDiGraph(graph) if parallel else graph
+    graph.add_edges_from(excerpt.links(), kind=excerpt.link_kind)
     nx.write_graphml(graph, path, named_key_ids=True)
 
 
@@ -47,7 +50,7 @@ def as_dot(excerpt: Excerpt) -> str:
         else:
             lines.append(f"{node} [label={_quoted(as_chunk(network.image(node)))}]")
         lines += (f"{node} -> {c} [label={_quoted(as_text(network.test(c)))}]" for c in children)
-    lines += (f"{node} -> {name} [style=dashed]" for node, name in excerpt.names())
+    lines += (f"{node} -> {name} [style=dashed]" for node, name in excerpt.links())
     return "digraph network {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 

@@ -2,7 +2,8 @@
 
 The visual tree grows from the left and the verbal tree from the right, with a column for each
 depth. Every leaf has a row of its own, and so has every node with a naming link: the link runs
-along that row to the gap between the trees, and so crosses no label.
+along that row to the gap between the trees, and so crosses no label. A lone tree grows
+from the left, and its association links turn back in the gap.
 """
 
 from collections.abc import Collection
@@ -71,12 +72,20 @@ class Layout:
     width: float
     height: float
 
-    def naming_link(self, node: Node, name: Node) -> list[Point]:
-        """Return a line to the gap, the three points of a curve across it, and a line on."""
-        start, end = self.places[node], self.places[name]
+    def link(self, node: Node, target: Node) -> list[Point]:
+        """Return a line to the gap, the three points of a curve in it, and a line on."""
+        start, end = self.places[node], self.places[target]
         (left, right), middle = self.gap, sum(self.gap) / 2
-        across = [(middle, start.y), (middle, end.y), (right, end.y)]
-        return [(start.right, start.y), (left, start.y), *across, (end.left, end.y)]
+        onward = [(middle, start.y), (middle, end.y), (right, end.y), (end.left, end.y)]
+        if end.right <= left:
+            turn = left + (right - left) * (0.2 + abs(end.y - start.y) / self.height)
+            onward = [(turn, start.y), (turn, end.y), (left, end.y), (end.right, end.y)]
+        return [(start.right, start.y), (left, start.y), *onward]
+
+    def arrowhead(self, target: Node) -> list[Point]:
+        """Return the corners of the tip of an association link."""
+        x, y = self.places[target].right, self.places[target].y
+        return [(x, y), (x + 6, y - 2.5), (x + 6, y + 2.5)]
 
 
 def text_width(text: str) -> float:
@@ -85,12 +94,11 @@ def text_width(text: str) -> float:
 
 def lay_out(excerpt: Excerpt, named: Collection[Node]) -> Layout:
     """Lay out an excerpt in which naming links start or end at the ``named`` nodes."""
-    (visual, visual_size), (verbal, verbal_size) = (
-        _tree(excerpt, top, named, row)
-        for top, row in zip(excerpt.tops, (ROW, 2 * ROW), strict=True)
-    )
+    top, *labels = excerpt.tops
+    visual, visual_size = _tree(excerpt, top, named, ROW)
+    verbal, verbal_size = _tree(excerpt, labels[0], named, 2 * ROW) if labels else ([], (0, 0))
     height = max(visual_size[1], verbal_size[1]) + 2 * MARGIN
-    left = MARGIN + visual_size[0] + PADDING
+    left = MARGIN + visual_size[0] + (PADDING if labels else 3 * PADDING)
     right = left + min(30 + height / 10, 200)
     width = right + verbal_size[0] + MARGIN
     places = [

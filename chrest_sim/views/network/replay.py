@@ -30,15 +30,14 @@ class _Film:
         self._add_frame(None)
 
     def add(self, trial: Trial) -> None:
-        latest, held = self._person.latest, self._person.memory.short_term
-        # A trial can change only the nodes that it reached or grew.
-        self._note([*latest.path, *latest.grown, *held["verbal"]])
+        latest = self._person.latest
+        self._note([*latest.path, *latest.grown, *latest.changed])
         self._add_frame(trial)
 
     def _note(self, nodes: list[Node]) -> None:
         network = self._person.memory.network
         for node in nodes:
-            now = {"image": as_chunk(network.image(node)), "name": network.name(node)}
+            now = {"image": as_chunk(network.image(node)), "name": network.linked(node)}
             changes = self.changes[node]
             if not changes or any(changes[-1][key] != value for key, value in now.items()):
                 trial = self._run.progress.trials
@@ -101,6 +100,7 @@ def replay_page(run: Run, trials: int | None, depth: int | None, subtree: int | 
         layout=placed,
         sizes=layout,
         colours=colours,
-        names=[(node, name, placed.naming_link(node, name)) for node, name in links],
-        film={"frames": film.frames, "nodes": nodes},
+        associations=excerpt.link_kind == "association",
+        names=[(node, name, placed.link(node, name)) for node, name in links],
+        film={"frames": film.frames, "nodes": nodes, "link": excerpt.link_kind.capitalize()},
     )

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.views.pictures import GREY, axes, literal
 from chrest_sim.views.report.plotting import (
@@ -54,8 +55,13 @@ def plot_predictions(source: Source, task: str, ax: Axes | None = None) -> Axes:
     record = record_of(source)
     results, index = record.fresh_results(), record.task_index(task)
     name, described, ax = record.header.tasks[index], record.task(index), axes(ax, WIDE)
-    human = pd.DataFrame(described["human"]).rename(columns={"value": "human"})
-    human["human"] = human["human"].astype(float)
+    if described["plotted"] is None:
+        raise InputError(
+            f"{name} has no human values on the scale of its predictions, or too many."
+        )
+    human = pd.DataFrame(described["human"])[["condition", "cell"]].assign(
+        human=described["plotted"]
+    )
     places = np.arange(len(human))
     legend: dict[str, object] = {"human": ax.bar(places, human["human"], 0.85, color="#d9d9d9")}
     tables = []

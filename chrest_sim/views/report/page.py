@@ -16,7 +16,7 @@ from chrest_sim.optimiser.predictive import predictive_among
 from chrest_sim.studies.files import as_csv, output_folder, output_path, write_csv, writing
 from chrest_sim.studies.record import Record, read_record
 from chrest_sim.studies.results import Results
-from chrest_sim.theories.chrest.model import ChrestParticipant
+from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views import pictures, summary
 from chrest_sim.views.formatting import Section
 from chrest_sim.views.network.drawing import network_figure
@@ -150,12 +150,12 @@ def _fit_chapters(record: Record, results: Results) -> list[Chapter]:
         by_data.setdefault(repr((task["experiment"], task["measure"], task["human"])), name)
     pairs = list(combinations(by_data.values() if len(by_data) > 1 else tasks, 2))
     height = 0.8 + 0.2 * (len(record.theories) + 2)
-    with_data = [t for n, t in enumerate(tasks) if record.task(n)["human"][0]["value"] is not None]
+    with_data = [t for n, t in enumerate(tasks) if record.task(n)["plotted"]]
     chapters = [
         Chapter(
             "Which theory wins",
             [summary.cohorts(results) + " Bars in the figures span ± 2 standard errors."],
-            [summary.verdict(results), summary.best_by_theory(results)],
+            [summary.verdict(results), summary.comparison(results)],
             [_plate(f"Fits to {t}", (2.75, height), plot_fits, record, t) for t in tasks],
         ),
         Chapter(

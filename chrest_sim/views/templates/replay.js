@@ -1,6 +1,6 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
-const { frames, nodes } = JSON.parse(byId("film").textContent);
+const { frames, nodes, link } = JSON.parse(byId("film").textContent);
 const slider = byId("trial");
 const svg = byId("network");
 const FRAME_MS = 450;
@@ -26,7 +26,7 @@ function showDetails(frame) {
         ["Test", node.test],
         ["Contents", node.contents],
         ["Image", state.image],
-        ["Name", name ? name.contents || "(verbal root)" : "none"],
+        [link, name ? name.contents || "(verbal root)" : "none"],
         [node.changes[0].frame ? "Grown in trial" : "There by trial", node.changes[0].trial],
         ["Last changed in", state.trial],
       ]

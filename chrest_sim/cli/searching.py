@@ -1,0 +1,164 @@
+"""Commands that search."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import chrest_sim
+from chrest_sim.cli.options import (
+    AlgorithmName,
+    AsJson,
+    Generations,
+    Population,
+    Seed,
+    StudyName,
+    Workers,
+    tell,
+)
+from chrest_sim.core.draws import DEFAULT_SEED
+
+
+def optimise(
+    study: StudyName = "five-four",
+    archive: Annotated[
+        Path | None, Option(metavar="FILE", help="Where the run is kept. [default: STUDY.sqlite]")
+    ] = None,
+    tasks: Annotated[
+        list[str] | None,
+        Option("--task", metavar="NAME", help="Search only this task. Repeat it for others."),
+    ] = None,
+    each: Annotated[
+        bool, Option("--each", help="Fit each participant apart; --archive is then a folder.")
+    ] = False,
+    algorithm: AlgorithmName = None,
+    no_bias: Annotated[
+        bool, Option("--no-bias", help="Do not steer mutation by predictive variables.")
+    ] = False,
+    no_refine: Annotated[
+        bool, Option("--no-refine", help="Do not refine the best models by CMA-ES.")
+    ] = False,
+    generations: Generations = None,
+    population: Population = None,
+    seed: Seed = DEFAULT_SEED,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Evolve every theory against a study's human data.
+
+    The same command again resumes an unfinished run, extends one when given more generations, or
+    shows the result of a finished one.
+    """
+    from chrest_sim.views import individuals, json_output, progress, summary, terminal
+
+    options: dict[str, Any] = {
+        "tasks": tasks,
+        "algorithm": algorithm,
+        "generations": generations,
+        "population": population,
+        "bias": False if no_bias else None,
+        "refine": False if no_refine else None,
+        "seed": seed,
+        "workers": workers,
+    }
+    if each:
+        fits = chrest_sim.optimise_each(study, archive, tell=tell, **options)
+        if as_json:
+            json_output.print_individuals(fits)
+        else:
+            terminal.print_sections(individuals.introduction(fits), individuals.sections(fits))
+        return
+    with progress.progress_display() as display:
+        found = chrest_sim.optimise(study, archive=archive, observer=display, **options)
+    if as_json:
+        json_output.print_results(found)
+    else:
+        terminal.print_sections(summary.introduction(found), summary.sections(found))
+
+
+def compare(
+    study: StudyName = "xor",
+    task: Annotated[
+        str | None, Option(metavar="NAME", help="What to tune for. [default: the study's first]")
+    ] = None,
+    tune: Annotated[
+        list[str] | None,
+        Option(metavar="CONTENDER", help="One to tune; repeat it. [default: the study's theories]"),
+    ] = None,
+    given: Annotated[
+        list[str] | None,
+        Option(metavar="CONTENDER", help="One to run as it is; repeat it. [default: defaults]"),
+    ] = None,
+    runs: Annotated[
+        int | None, Option(metavar="N", help="Fresh runs of each. [default: the study's]")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Plot the distributions (.svg .pdf .png)."),
+    ] = None,
+    archive: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Keeps the tuning. [default: STUDY-comparison.sqlite]"),
+    ] = None,
+    algorithm: AlgorithmName = None,
+    generations: Generations = None,
+    population: Population = None,
+    seed: Seed = DEFAULT_SEED,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Tune learners on an equal budget, and compare them run by run.
+
+    A contender is '[LABEL:] THEORY [NAME=VALUE]...', such as 'mine: backprop grain=epoch'.
+    """
+    from chrest_sim.cli.contenders import given_models, tuned_rivals
+    from chrest_sim.studies.files import output_path
+    from chrest_sim.studies.finding import find_study
+    from chrest_sim.views import comparisons, json_output, pictures, progress, terminal
+
+    chosen = find_study(study)
+    if output is not None:
+        output_path(output, *pictures.ENDINGS)
+    with progress.progress_display() as display:
+        found = chrest_sim.compare(
+            chosen,
+            task=task,
+            tuned=tuned_rivals(chosen, tune) if tune else None,
+            given=given_models(chosen, given) if given else None,
+            runs=runs,
+            archive=archive,
+            algorithm=algorithm,
+            generations=generations,
+            population=population,
+            seed=seed,
+            workers=workers,
+            observer=display,
+        )
+    if as_json:
+        json_output.print_comparison(found)
+    else:
+        terminal.print_sections(comparisons.introduction(found), comparisons.sections(found))
+    if output is not None:
+        chrest_sim.save_figure(chrest_sim.plot_distributions(found), output)
+        tell(f"Wrote {output}.")
+
+
+def reproduce(
+    paper: Annotated[str, Argument(metavar="PAPER", help="lane-gobet-2005 or ritter-1991.")],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FOLDER", help="Gets the figures. [default: PAPER]"),
+    ] = None,
+    seed: Seed = DEFAULT_SEED,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a paper again: its numbers beside ours, its figures, and a verdict on each claim."""
+    from chrest_sim.views import json_output, terminal
+    from chrest_sim.views.papers import tables
+
+    found = chrest_sim.reproduce(paper, output, seed=seed, workers=workers, tell=tell)
+    if as_json:
+        json_output.print_reproduction(found)
+    else:
+        terminal.print_sections(tables.introduction(found), tables.sections(found))

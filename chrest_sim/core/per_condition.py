@@ -1,0 +1,63 @@
+"""A model in which some parameters differ between conditions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from chrest_sim.core.errors import InputError, as_spelt
+from chrest_sim.core.experiment import Condition
+from chrest_sim.core.model import Model, require_model
+
+SEPARATOR = "@"
+
+
+@attrs.frozen
+class PerCondition:
+    """Values by name, where ``sensitivity@size`` is the sensitivity in the condition ``size``."""
+
+    theory: type[Model]
+    given: Mapping[str, Any] = attrs.field(hash=False)
+
+    @property
+    def name(self) -> str:
+        return self.theory.name
+
+    def parameter_name(self, name: str) -> str:
+        return as_spelt(name, self.given, f"{self.name} parameter")
+
+    def values(self) -> dict[str, Any]:
+        return dict(self.given)
+
+    def with_values(self, values: Mapping[str, Any]) -> "PerCondition":
+        changes = {self.parameter_name(name): value for name, value in values.items()}
+        return PerCondition(self.theory, {**self.given, **changes})
+
+    def for_condition(self, condition: str) -> Model:
+        parts = [(*key.partition(SEPARATOR), value) for key, value in self.given.items()]
+        values = {name: value for name, _, where, value in parts if where in ("", condition)}
+        for name in {name for name, *_ in parts} - values.keys():
+            raise InputError(f"This {self.name} model has no {name} for condition {condition!r}.")
+        return self.theory(**values)
+
+
+AnyModel = Model | PerCondition
+
+
+def model_of(theory: type[Model], values: Mapping[str, Any]) -> AnyModel:
+    if any(SEPARATOR in name for name in values):
+        return PerCondition(theory, values)
+    return theory(**values)
+
+
+def theory_of(model: AnyModel) -> type[Model]:
+    return model.theory if isinstance(model, PerCondition) else type(model)
+
+
+def require_able_in(model: AnyModel, conditions: Sequence[Condition]) -> None:
+    """Refuse anything but a model that can do all these conditions."""
+    if not isinstance(model, PerCondition):
+        return require_model(model, [condition.design for condition in conditions])
+    for condition in conditions:
+        require_model(model.for_condition(condition.group), [condition.design])
+    return None

@@ -1,0 +1,122 @@
+"""A theory in one class: the modeller writes the psychology, and the rest is supplied."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from chrest_sim.core.clock import Moment
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.model import Model
+from chrest_sim.core.participant import Participant, Response, State, StateTable
+from chrest_sim.core.state_data import from_data, to_data
+from chrest_sim.core.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.types import Json
+
+Reply = Response | Answer | Mapping[str, float] | Sequence[float] | None
+
+
+class SimpleModel(Model):
+    """Keeps each participant's state in attributes of the ``person`` that its methods are given.
+
+    ``person.design`` and ``person.draws`` are there from the start.
+    """
+
+    def start(self, person: Any) -> None:
+        """Give a new person their starting state."""
+
+    @abstractmethod
+    def respond(self, person: Any, stimulus: Stimulus, now: Moment) -> Reply:
+        """Return an answer, None to guess, a strength for each category, or a whole ``Response``.
+
+        But for the last, it takes the theory's ``response_ms``, if it has that parameter.
+        """
+
+    @abstractmethod
+    def learn(self, person: Any, stimulus: Stimulus, answer: Answer, now: Moment) -> str | None:
+        """Learn from the right answer, and perhaps say what was learnt."""
+
+    def participant(self, design: Design, draws: Draws) -> "SimpleParticipant":
+        return SimpleParticipant(self, design, draws)
+
+
+class Person:
+    """Whatever a theory keeps. The two slots are no part of that."""
+
+    __slots__ = ("__dict__", "design", "draws")
+
+    def __init__(self, design: Design, draws: Draws) -> None:
+        self.design, self.draws = design, draws
+
+
+class SimpleParticipant(Participant):
+    def __init__(self, model: SimpleModel, design: Design, draws: Draws) -> None:
+        self.model, self.person = model, Person(design, draws)
+        model.start(self.person)
+
+    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
+        reply, design = self.model.respond(self.person, stimulus, now), self.person.design
+        if isinstance(reply, Response):
+            return reply
+        time_ms = getattr(self.model, "response_ms", 0.0)
+        if not design.categories:
+            return Response(items=tuple(map(str, reply or ())), time_ms=time_ms)
+        if reply is None or (isinstance(reply, str) and reply in design.categories):
+            return Response.naming(reply, design, time_ms)
+        strengths = self._strengths(reply, design.categories)
+        if not (total := sum(strengths)):
+            return Response.naming(None, design, time_ms)
+        return Response(probabilities=[each / total for each in strengths], time_ms=time_ms)
+
+    def _strengths(self, reply: Any, categories: tuple[str, ...]) -> list[float]:
+        strengths = []
+        if isinstance(reply, Mapping) and reply.keys() <= set(categories):
+            strengths = [float(reply.get(category, 0)) for category in categories]
+        elif isinstance(reply, list | tuple | np.ndarray):
+            strengths = list(map(float, reply))
+        if len(strengths) != len(categories) or min(strengths) < 0:
+            raise InputError(
+                f"{self.model!r} responded with {reply!r}. Return None, one of "
+                f"{', '.join(map(repr, categories))}, or a strength of 0 or more for each."
+            )
+        return strengths
+
+    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
+        return str(self.model.learn(self.person, stimulus, answer, now) or "studied the answer")
+
+    def describe(self) -> State:
+        return tuple(_table(name, value) for name, value in vars(self.person).items())
+
+    def save(self) -> Json:
+        return {name: to_data(value, name) for name, value in vars(self.person).items()}
+
+    def restore(self, state: Json) -> None:
+        self.person.__dict__ = {name: from_data(value) for name, value in state.items()}
+
+
+def _table(name: str, value: Any) -> StateTable:
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple | np.ndarray):
+        value = dict(enumerate(value, start=1))
+    if not isinstance(value, Mapping):
+        value = {"": value}
+    return StateTable(name, ("", ""), [(_cell(key), _cell(each)) for key, each in value.items()])
+
+
+def _cell(value: Any) -> str | float:
+    if isinstance(value, Stimulus):
+        return value.name
+    if isinstance(value, Mapping):
+        value = [f"{_cell(key)}: {_text(each)}" for key, each in value.items()]
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple | np.ndarray):
+        return ", ".join(map(_text, value))
+    return float(value) if isinstance(value, float) else str(value)
+
+
+def _text(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(_cell(value))

@@ -1,0 +1,109 @@
+"""Helps to write a study file: gives one to start from, and shows what was read from one."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import attrs
+import pandas as pd
+
+from chrest_sim.core.display import Displayable
+from chrest_sim.core.draws import DEFAULT_SEED
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.model import Model
+from chrest_sim.studies.files import output_path, writing
+from chrest_sim.studies.finding import open_study_file
+from chrest_sim.studies.laboratory import Laboratory
+from chrest_sim.studies.probing import require_able
+from chrest_sim.studies.scoring import Scorer
+from chrest_sim.studies.study import Study
+from chrest_sim.studies.study_files.datasets import Dataset
+
+EXAMPLE = Path(__file__).with_name("study_files") / "example.toml"
+
+
+def write_example(output: str | Path) -> None:
+    """Write a commented study file that runs. No file is replaced."""
+    path = output_path(output, ".toml")
+    if path.exists():
+        raise InputError(f"{path} exists. Name another file.")
+    with writing(path) as draft:
+        draft.write_bytes(EXAMPLE.read_bytes())
+
+
+@attrs.frozen
+class RowsUsed:
+    """What a table, an experiment or a task made of the rows that were read."""
+
+    name: str
+    files: int
+    rows: int
+    used: int
+    participants: int | None
+    left_out: dict[str, int]
+
+    @classmethod
+    def of(cls, name: str, dataset: Dataset) -> "RowsUsed":
+        rows = dataset.rows()
+        people = len(rows.required("participant").texts) if rows.roles.participant else None
+        files = len(set(dataset.table.files.texts))
+        return cls(name, files, len(dataset.table), len(rows), people, dataset.left_out)
+
+
+@attrs.frozen
+class Workload:
+    """How many trials a theory's part of the search takes, refinement apart."""
+
+    theory: str
+    compiled: bool
+    exact: bool
+    trials: int
+
+
+@attrs.frozen
+class Inspection(Displayable):
+    """A study, and how its tables were used."""
+
+    study: Study = attrs.field(repr=False)
+    tables: tuple[RowsUsed, ...]
+    experiments: tuple[RowsUsed, ...]
+    tasks: tuple[RowsUsed, ...]
+    workloads: tuple[Workload, ...]
+
+    def data(self) -> pd.DataFrame:
+        """Return every human value that will be fitted."""
+        rows = [
+            (task.name, *label, value)
+            for task in self.study.tasks
+            for label, value in zip(task.labels, task.observed.tolist(), strict=False)
+        ]
+        return pd.DataFrame(rows, columns=["task", "condition", "cell", "value"])
+
+
+def check(
+    source: str | Path,
+    *,
+    tables: Mapping[str, pd.DataFrame] | None = None,
+    theories: Iterable[type[Model]] = (),
+) -> Inspection:
+    """Read a study file as ``load_study`` does, try each theory on it, and say what was read."""
+    file = open_study_file(source, tables, theories)
+    scored = file.scored()
+    study = file.study_of([task for task, _ in scored])
+    workloads = []
+    with Laboratory(DEFAULT_SEED) as laboratory:
+        scorer, search = Scorer(study, laboratory), study.algorithm
+        conditions = [site.condition for site in scorer.sites]
+        each_participant = sum(condition.trials for condition in conditions)
+        for rival in study.theories:
+            require_able(scorer, rival)
+            exact = scorer.is_exact(rival.theory)
+            runs = study.generations * search.population * (1 if exact else search.participants)
+            compiled = all(rival.theory.kernel(condition.design) for condition in conditions)
+            workloads.append(Workload(rival.name, compiled, exact, runs * each_participant))
+    return Inspection(
+        study,
+        tuple(RowsUsed.of(each.name, each) for each in file.datasets()),
+        tuple(RowsUsed.of(each.experiment.name, each.dataset) for each in file.setups()),
+        tuple(RowsUsed.of(task.name, dataset) for task, dataset in scored if dataset),
+        tuple(workloads),
+    )

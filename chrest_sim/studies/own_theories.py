@@ -1,0 +1,44 @@
+"""Finds a theory by its name, or in a Python file that the user has named."""
+
+import hashlib
+import importlib.util
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from chrest_sim.core.errors import InputError, listed, look_up
+from chrest_sim.core.model import Model
+from chrest_sim.theories import built_in_theories
+
+
+def find_any_theory(
+    name: str, folder: Path = Path(), passed: Mapping[str, type[Model]] | None = None
+) -> type[Model]:
+    """Take a theory's name, ``FILE.py`` or, if that holds several, ``FILE.py:CLASS``."""
+    file, ending, chosen = name.strip().partition(".py")
+    if not ending or chosen[:1] not in ("", ":"):
+        return look_up(name, {**built_in_theories(), **(passed or {})}, "theory")
+    path = folder / Path(file + ending).expanduser()
+    found = _theories_in(path)
+    if not found:
+        raise InputError(f"{path} defines no theory. Put @theory above its class.")
+    if not chosen and len(found) > 1:
+        raise InputError(f"{path} defines {listed(found)}. Name one, like {name}:{max(found)}.")
+    return look_up(chosen[1:] or next(iter(found)), found, "theory")
+
+
+def _theories_in(path: Path) -> dict[str, type[Model]]:
+    """Run a file afresh, so that a notebook sees its latest version."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Name the one that holds your theory.")
+    name = f"own_theory_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    return {
+        key: each
+        for key, each in vars(module).items()
+        if isinstance(each, type) and issubclass(each, Model)
+        if each.__module__ == name and "parameters" in vars(each)
+    }

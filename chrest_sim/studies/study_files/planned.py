@@ -1,0 +1,152 @@
+"""An experiment made from a table of stimuli and a list of phases."""
+
+from typing import Any, get_args
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.errors import InputError, as_spelt, look_up, plain, require_count, within
+from chrest_sim.core.experiment import Condition, Item, Kind, Phase
+from chrest_sim.core.limits import MAX_TRIALS
+from chrest_sim.core.stimuli import Answer
+from chrest_sim.core.types import Ints
+from chrest_sim.studies.study_files.designs import Materials, timing
+from chrest_sim.studies.study_files.spec import ConditionSpec, ExperimentSpec, PhaseSpec
+from chrest_sim.tasks.data.roles import ONE_CONDITION, Rows
+from chrest_sim.tasks.data.stimuli import sequence
+from chrest_sim.tasks.data.table import NONE, combinations
+from chrest_sim.tasks.experiments.pattern_sets import spelt
+
+_SHUFFLED = {"shuffled": True, "listed": False, "model": None}
+
+
+def planned_conditions(spec: ExperimentSpec, rows: Rows) -> list[Condition]:
+    """Make a condition for each in the table's condition column, or else each that is listed."""
+    for key in ("fresh_start", "order", "runs", "study_trials", "test_trials"):
+        if getattr(spec, key):
+            raise InputError(f"{key} is for an experiment that has a replay.")
+    materials, column = Materials.of(rows, spec), rows.conditions
+    answers = _Answers.of(spec, rows)
+    if rows.roles.condition:
+        own = {as_spelt(k, column.texts, "condition"): c for k, c in spec.conditions.items()}
+        groups = {name: column.codes == code for code, name in enumerate(column.texts)}
+    else:
+        own = spec.conditions
+        groups = dict.fromkeys(own or [ONE_CONDITION], column.codes == 0)
+    conditions = []
+    for name, inside in groups.items():
+        builder = _Builder(materials, answers, spec, own.get(name, ConditionSpec()))
+        with within(f"Condition {name!r}" if len(groups) > 1 else ""):
+            conditions.append(builder.condition(name, np.flatnonzero(inside)))
+    return conditions
+
+
+@attrs.frozen(eq=False)
+class _Answers:
+    """Each row's right answer, as a position among ``options`` or ``NONE``."""
+
+    codes: Ints
+    options: list[Answer]
+    categories: list[str]
+    targets: dict[str, tuple[float, ...]] = attrs.field(factory=dict)
+
+    @classmethod
+    def of(cls, spec: ExperimentSpec, rows: Rows) -> "_Answers":
+        roles, table = rows.roles, rows.table
+        if sum(map(bool, (spec.categories, roles.associate, roles.targets))) != 1:
+            raise InputError("List its categories, or else name an associate or targets column.")
+        if roles.associate:
+            codes, words = table.converted(roles.associate, sequence)
+            return cls(np.where([bool(words[code]) for code in codes], codes, NONE), [*words], [])
+        if roles.targets:
+            outputs = np.column_stack([table.numbers(name) for name in roles.targets])
+            empty = np.asarray(np.isnan(outputs).any(axis=1))
+            table.refuse(empty, lambda _: "a target is empty. Fill it in.")
+            patterns, codes = np.unique(outputs, axis=0, return_inverse=True)
+            targets = {spelt(each): tuple(each) for each in patterns.tolist()}
+            return cls(codes.ravel(), [*targets], [*targets], targets)
+        codes = rows.right_categories if roles.category else np.full(len(rows), NONE)
+        return cls(codes, [*spec.categories], spec.categories)
+
+
+@attrs.frozen(eq=False)
+class _Builder:
+    materials: Materials
+    answers: _Answers
+    spec: ExperimentSpec
+    own: ConditionSpec
+
+    def condition(self, name: str, rows: Ints) -> Condition:
+        shown, answers = self.materials.shown, self.answers
+        stimuli = dict.fromkeys(shown.codes[rows].tolist())
+        prototypes = self.own.prototypes or self.spec.prototypes
+        design = self.materials.design(stimuli, answers.categories, prototypes)
+        right: dict[str, Answer | None] = dict.fromkeys(design.positions)
+        for stimulus, code in self._per_stimulus(rows, answers.codes, "another answer").items():
+            right[stimulus] = answers.options[code]
+        for category, members in (self.own.members or self.spec.members).items():
+            for member in (as_spelt(each, right, "stimulus") for each in members):
+                answer = as_spelt(category, answers.categories, "category")
+                if right[member] not in (None, answer):
+                    raise InputError(f"{member!r} is in {right[member]} and in {answer}.")
+                right[member] = answer
+        phases = [self._phase(each, right, rows) for each in self.own.phases or self.spec.phases]
+        if not phases:
+            raise InputError("Give it phases, or a table of real trials to replay.")
+        return Condition(name, attrs.evolve(design, targets=answers.targets), phases)
+
+    def _per_stimulus(self, rows: Ints, values: Ints, other: str) -> dict[str, int]:
+        """Return each stimulus's value, on which its rows must agree. NONE says nothing."""
+        shown, table = self.materials.shown, self.materials.rows.table
+        rows = rows[values[rows] != NONE]
+        found: dict[str, int] = {}
+        for row in rows[combinations([shown.codes[rows], values[rows]], len(rows))[1]]:
+            name = shown.names[shown.codes[row]]
+            if found.setdefault(name, row) != row:
+                table.refuse_row(
+                    row,
+                    f"{name!r} has {other} than in {table.place(found[name])}. If that differs "
+                    "by condition, name that column; if by person or by trial, use replay.",
+                )
+        return {name: int(values[row]) for name, row in found.items()}
+
+    def _frequencies(self, phase: PhaseSpec, names: list[str], rows: Ints) -> dict[str, int]:
+        if isinstance(phase.frequency, dict):
+            stated = {as_spelt(k, names, "stimulus"): n for k, n in phase.frequency.items()}
+            return dict.fromkeys(names, 1) | stated
+        table = self.materials.rows.table
+        numbers = np.nan_to_num(table.numbers(phase.frequency))
+        wrong = (numbers < 0) | (numbers > MAX_TRIALS) | (numbers != numbers.round())
+        table.refuse(wrong, lambda _: f"{phase.frequency} must be a whole number of trials.")
+        return self._per_stimulus(rows, numbers.astype(int), "another frequency")
+
+    def _phase(self, phase: PhaseSpec, right: dict[str, Answer | None], rows: Ints) -> Phase:
+        kinds = {kind: kind for kind in get_args(Kind)}
+        if phase.kind is None and plain(phase.name or "") not in kinds:
+            raise InputError(f"The phase {phase.name or ''!r} needs a kind: {', '.join(kinds)}.")
+        kind = phase.kind or kinds[plain(str(phase.name))]
+        trained = [name for name, answer in right.items() if answer]
+        sets = {
+            "all": list(right),
+            "trained": trained,
+            "untrained": [n for n in right if not right[n]],
+        }
+        listed = phase.items or ["all" if kind == "test" else "trained"]
+        choices = sets | {name: [name] for name in right}
+        names = [name for each in listed for name in look_up(each, choices, "stimulus")]
+        if not names:
+            raise InputError("No stimulus has a category. Name that column, or list the members.")
+        frequencies = self._frequencies(phase, list(right), rows)
+        for frequency in (*frequencies.values(), sum(frequencies.values())):
+            require_count("A frequency", frequency, 0, MAX_TRIALS)
+        times: dict[str, Any] = timing(phase, self.own, self.spec)
+        return Phase(
+            phase.name or kind,
+            [item for name in names for item in [Item(name, right[name])] * frequencies[name]],
+            kind=kind,
+            blocks=phase.blocks,
+            shuffled=_SHUFFLED[phase.order],
+            criterion=phase.criterion,
+            tolerance=phase.tolerance,
+            **times,
+        )

@@ -1,0 +1,118 @@
+"""Every key of a study file. ``docs/study-files.md`` says what each means."""
+
+from typing import Any, Literal
+
+import attrs
+
+from chrest_sim.core.experiment import Kind
+from chrest_sim.tasks.data.filters import Filter
+from chrest_sim.tasks.data.roles import Roles
+from chrest_sim.tasks.data.stimuli import Declared
+
+FORMAT_VERSION = 1
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class SourceSpec:
+    file: str | None = None
+    text: str | None = None
+    sheet: str | None = None
+    range: str | None = None
+    encoding: str | None = None
+    fields: dict[str, str] = attrs.field(factory=dict)
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class TableSpec(SourceSpec, Roles):
+    parts: list[SourceSpec] = attrs.field(factory=list)
+    decimal: Literal[".", ","] | None = None
+    where: dict[str, Filter] = attrs.field(factory=dict)
+    source: str = ""
+
+
+@attrs.frozen(kw_only=True)
+class PhaseSpec:
+    name: str | None = None
+    kind: Kind | None = None
+    items: list[str] = attrs.field(factory=list)
+    frequency: dict[str, int] | str = attrs.field(factory=dict)
+    blocks: int = 1
+    order: Literal["shuffled", "listed", "model"] = "shuffled"
+    interval_ms: float | None = None
+    deadline_ms: float | None = None
+    criterion: int | None = None
+    tolerance: float | None = None
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class ConditionSpec:
+    members: dict[str, list[str]] = attrs.field(factory=dict)
+    prototypes: dict[str, list[str]] = attrs.field(factory=dict)
+    phases: list[PhaseSpec] = attrs.field(factory=list)
+    interval_ms: float | None = None
+    deadline_ms: float | None = None
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class ExperimentSpec(ConditionSpec):
+    name: str | None = None
+    summary: str = ""
+    stimuli: str | None = None
+    categories: list[str] = attrs.field(factory=list)
+    attributes: dict[str, Declared] | Literal["nominal", "continuous", "none"] = attrs.field(
+        factory=dict
+    )
+    conditions: dict[str, ConditionSpec] = attrs.field(factory=dict)
+    where: dict[str, Filter] = attrs.field(factory=dict)
+
+    replay: str | None = None
+    fresh_start: list[str] = attrs.field(factory=list)
+    order: list[str] = attrs.field(factory=list)
+    runs: list[dict[str, Filter]] = attrs.field(factory=list)
+    study_trials: dict[str, Filter] = attrs.field(factory=dict)
+    test_trials: dict[str, Filter] = attrs.field(factory=dict)
+
+
+@attrs.frozen(kw_only=True)
+class TaskSpec:
+    name: str | None = None
+    experiment: str | None = None
+    phase: str | None = None
+    measure: str
+    category: str | None = None
+    by: list[str] = attrs.field(factory=list)
+    filled: bool | None = None
+    fitness: str = "sse"
+    margin: float | None = None
+    relative_to: str | None = None
+
+    table: str | None = None
+    where: dict[str, Filter] = attrs.field(factory=dict)
+    condition: str | None = None
+    match: Literal["position"] | None = None
+    values: str | None = None
+    unit: Literal["%", "ms", "s"] | None = None
+    counts: dict[str, str] = attrs.field(factory=dict)
+    out_of: str | None = None
+    unanswered: Literal["left out", "wrong"] = "left out"
+    order: list[list[str]] = attrs.field(factory=list)
+    source: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class SearchedSpec:
+    range: list[float] | None = None
+    per_condition: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class StudySpec:
+    format: int = FORMAT_VERSION
+    name: str | None = None
+    summary: str = ""
+    references: list[str] = attrs.field(factory=list)
+    tables: dict[str, TableSpec]
+    experiment: list[ExperimentSpec]
+    tasks: list[TaskSpec] = attrs.field(factory=list)
+    theories: dict[str, dict[str, Any]] = attrs.field(factory=dict)
+    search: dict[str, Any] = attrs.field(factory=dict)

@@ -1,0 +1,200 @@
+"""A study file, read a part at a time as it is needed."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TypeVar
+
+import attrs
+import pandas as pd
+
+from chrest_sim.core.errors import (
+    InputError,
+    as_spelt,
+    listed,
+    look_up,
+    plain,
+    require_distinct,
+    require_kind,
+)
+from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.model import Model, require_theory
+from chrest_sim.studies.rival import Rival
+from chrest_sim.studies.study import Study
+from chrest_sim.studies.study_files import toml_text
+from chrest_sim.studies.study_files.datasets import Dataset, read_dataset
+from chrest_sim.studies.study_files.planned import planned_conditions
+from chrest_sim.studies.study_files.replayed import Replay, replay_of
+from chrest_sim.studies.study_files.rivals import rival_of, search_of
+from chrest_sim.studies.study_files.spec import FORMAT_VERSION, ExperimentSpec, StudySpec, TaskSpec
+from chrest_sim.studies.study_files.structuring import LocatedError, located, structured
+from chrest_sim.studies.study_files.tasks import task_of
+from chrest_sim.tasks.data.text_files import read_text
+from chrest_sim.tasks.task import Task
+
+T = TypeVar("T")
+
+
+@attrs.frozen(eq=False)
+class Setup:
+    """An experiment, the rows that it was made of, and their replay if it is one."""
+
+    experiment: Experiment
+    dataset: Dataset
+    replay: Replay | None
+
+
+class StudyFile:
+    """``tables`` stand in for the file's tables by name. ``theories`` join those that it names."""
+
+    def __init__(
+        self,
+        path: str | Path,
+        *,
+        tables: Mapping[str, pd.DataFrame] | None = None,
+        theories: Iterable[type[Model]] = (),
+    ) -> None:
+        self.path = Path(path).expanduser()
+        self._text = read_text(self.path)
+        data = toml_text.parsed(self._text, str(self.path))
+        with self._errors():
+            for version in (value for key, value in data.items() if plain(key) == "format"):
+                if structured(version, int, ("format",)) > FORMAT_VERSION:
+                    raise InputError(f"It has the newer format {version}. Upgrade chrest-sim.")
+            self.spec: StudySpec = structured(data, StudySpec)
+            self.name = self.spec.name or self.path.stem
+            if set(self.name) & set("/\\"):
+                raise InputError("Its name also names its archive, so leave out the slashes.")
+            given = (tables or {}).items()
+            self._frames = {as_spelt(name, self.spec.tables, "table"): each for name, each in given}
+        for name, frame in self._frames.items():
+            require_kind(f"The table {name}", frame, pd.DataFrame, "pandas.read_csv(...)")
+        self._passed = {}
+        for theory in theories:
+            require_theory(theory)
+            self._passed[theory.name] = theory
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        """Put this file, and the line and keys where they are known, before any message."""
+        try:
+            with located():
+                yield
+        except LocatedError as error:
+            line = toml_text.line_of(self._text, error.keys)
+            keys = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in error.keys)
+            where = f", line {line}" * bool(line) + f" ({keys.lstrip('.')})" * bool(keys)
+            raise InputError(f"{self.path}{where}: {error}") from None
+
+    @cached_property
+    def _datasets(self) -> dict[str, Dataset]:
+        spec, wanted = self.spec, set[str]()
+        for task in spec.tasks:
+            wanted |= {*task.where, *task.counts.values(), task.values or ""} - {""}
+        found = {}
+        for name, table in spec.tables.items():
+            with located("tables", name):
+                frame = self._frames.get(name)
+                found[name] = read_dataset(name, table, self.path.parent, wanted, frame)
+        return found
+
+    @cached_property
+    def _setups(self) -> dict[str, Setup]:
+        found = []
+        for number, spec in enumerate(self.spec.experiment, start=1):
+            with located("experiment", *([number] if len(self.spec.experiment) > 1 else [])):
+                found.append(self._setup(spec))
+        require_distinct((each.experiment.name for each in found), "names of the experiments")
+        return {each.experiment.name: each for each in found}
+
+    def _setup(self, spec: ExperimentSpec) -> Setup:
+        require_distinct(map(plain, spec.categories), "categories")
+        dataset = _chosen(spec.replay or spec.stimuli, self._datasets, "table", "stimuli")
+        dataset, replay = dataset.filtered(spec.where, "experiment"), None
+        if spec.replay:
+            listing = spec.stimuli and look_up(spec.stimuli, self._datasets, "table")
+            replay = replay_of(spec, dataset, listing.rows(spec.categories) if listing else None)
+        conditions = (
+            replay.conditions if replay else planned_conditions(spec, dataset.rows(spec.categories))
+        )
+        experiment = Experiment(spec.name or self.name, conditions, spec.summary)
+        return Setup(experiment, dataset, replay)
+
+    def setups(self) -> list[Setup]:
+        with self._errors():
+            return list(self._setups.values())
+
+    def datasets(self) -> list[Dataset]:
+        with self._errors():
+            return list(self._datasets.values())
+
+    def scored(self, participant: str | None = None) -> list[tuple[Task, Dataset | None]]:
+        """Return each task with the rows that it scores: everyone's, or one participant's."""
+        with self._errors():
+            setups = {name: _own(each, participant) for name, each in self._setups.items()}
+            found = []
+            for number, spec in enumerate(self.spec.tasks, start=1):
+                with located("tasks", number):
+                    setup = _chosen(spec.experiment, setups, "experiment", "experiment")
+                    rows = partial(self._rows_of, spec, setup, participant)
+                    cited = self.spec.references
+                    found.append(task_of(spec, setup.experiment, setup.replay, rows, cited))
+            return found
+
+    def _rows_of(self, spec: TaskSpec, setup: Setup, participant: str | None) -> Dataset:
+        if setup.replay is None:
+            return _chosen(spec.table, self._datasets, "table", "table").of_participant(participant)
+        if spec.table and look_up(spec.table, self._datasets, "table").name != setup.dataset.name:
+            raise InputError(f"A replay is fitted to its own table, {setup.dataset.name!r}.")
+        return setup.dataset.of_participant(participant)
+
+    def participants(self) -> list[str]:
+        """Return those who have data in every task."""
+        scored = [dataset for _, dataset in self.scored() if dataset]
+        with self._errors():
+            people = [each.rows().required("participant").texts for each in scored]
+            everyone = dict.fromkeys(person for each in people for person in each)
+            lacking = [p for p in everyone if not all(p in each for each in people)]
+            if lacking or not people:
+                raise InputError(
+                    f"Some task has no data for {listed(lacking) or 'any participant'}. "
+                    "Leave them out by the table's where."
+                )
+        return list(everyone)
+
+    def study(self, participant: str | None = None) -> Study:
+        return self.study_of([task for task, _ in self.scored(participant)])
+
+    def study_of(self, tasks: list[Task]) -> Study:
+        with self._errors():
+            study = Study(
+                self.name,
+                self._rivals,
+                tasks,
+                summary=self.spec.summary,
+                **search_of(self.spec.search),
+            )
+            study.spaces  # noqa: B018
+        return study
+
+    @cached_property
+    def _rivals(self) -> list[Rival]:
+        named = self.spec.theories.items()
+        rivals = [rival_of(name, each, self.path.parent, self._passed) for name, each in named]
+        used = {rival.theory for rival in rivals}
+        return [*rivals, *(Rival(each) for each in self._passed.values() if each not in used)]
+
+
+def _chosen(name: str | None, known: Mapping[str, T], what: str, key: str) -> T:
+    """The only one needs no name."""
+    if name is None and len(known) != 1:
+        raise InputError(f"Say which {what} by {key} = '...': {listed(known)}.")
+    return look_up(name or next(iter(known)), known, what)
+
+
+def _own(setup: Setup, participant: str | None) -> Setup:
+    if participant is None or setup.replay is None:
+        return setup
+    conditions = [each for each in setup.experiment.conditions if each.participant == participant]
+    return attrs.evolve(setup, experiment=attrs.evolve(setup.experiment, conditions=conditions))

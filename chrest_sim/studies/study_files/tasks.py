@@ -1,0 +1,135 @@
+"""Makes a task of what a study file says."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+
+from chrest_sim.core.errors import InputError, as_spelt, look_up, plain
+from chrest_sim.core.experiment import Experiment
+from chrest_sim.studies.study_files.datasets import Dataset
+from chrest_sim.studies.study_files.human_data import Collector, HumanData
+from chrest_sim.studies.study_files.replayed import Replay
+from chrest_sim.studies.study_files.spec import TaskSpec
+from chrest_sim.tasks.cells import Cell
+from chrest_sim.tasks.fitness import Fitness, built_in_fitnesses
+from chrest_sim.tasks.measure import GROUPINGS, Measure
+from chrest_sim.tasks.measures import built_in_measures
+from chrest_sim.tasks.measures.choices import Choices
+from chrest_sim.tasks.task import Task
+
+
+def task_of(
+    spec: TaskSpec,
+    experiment: Experiment,
+    replay: Replay | None,
+    dataset: Callable[[], Dataset],
+    references: Sequence[str],
+) -> tuple[Task, Dataset | None]:
+    """Return the task, and the rows that it scores. ``dataset`` is asked only if there are any."""
+    fitness: Fitness = _built(
+        look_up(spec.fitness, built_in_fitnesses(), "fitness"), spec, "margin"
+    )
+    from_table = fitness.needs_data and not spec.order
+    measure = _measure(spec, experiment, replay, dataset() if from_table else None)
+    found, human = None, _ranks(spec, experiment) if spec.order else None
+    if spec.order and fitness.on_measures_scale:
+        raise InputError("An order needs fitness = 'ordinal'.")
+    if from_table:
+        found = _collected(Collector(spec, experiment, measure, fitness), dataset(), replay)
+        human = found.values
+    task = Task(
+        spec.name or f"{fitness.name}-{measure.name}",
+        experiment,
+        measure,
+        human,
+        fitness,
+        spec.source or (found.dataset.spec.source if found else ""),
+        tuple(references),
+        pools=found.pools if found else {},
+        relative_to=_reference(spec.relative_to, human or {}),
+        account=found.dataset.account() if found else "",
+    )
+    return task, found.dataset if found else None
+
+
+def _collected(collector: Collector, dataset: Dataset, replay: Replay | None) -> HumanData:
+    spec = collector.task
+    dataset = dataset.filtered(spec.where, "task")
+    if spec.values or spec.counts:
+        if replay:
+            raise InputError("A replay is fitted to its own trials. Leave out values and counts.")
+        return collector.from_items(dataset)
+    if spec.unit or spec.out_of or spec.match:
+        raise InputError("unit, out_of and match are for a table of values or counts. Name those.")
+    return collector.from_replay(dataset, replay) if replay else collector.from_trials(dataset)
+
+
+def _built(kind: type, spec: TaskSpec, *keys: str, **settings: Any) -> Any:
+    """Make a measure or a fitness with those of its settings that the study gives."""
+    settings |= {key: getattr(spec, key) for key in keys if getattr(spec, key) is not None}
+    fields = attrs.fields_dict(kind)
+    for key in settings.keys() - fields.keys():
+        raise InputError(f"{vars(kind)['name']} takes no {key}. Leave that out.")
+    for key, field in fields.items():
+        if field.default is attrs.NOTHING and key not in settings:
+            raise InputError(f"{vars(kind)['name']} needs a {key}. Give it one.")
+    return kind(**settings)
+
+
+def _measure(
+    spec: TaskSpec, experiment: Experiment, replay: Replay | None, dataset: Dataset | None
+) -> Measure:
+    kind = look_up(spec.measure, built_in_measures(), "measure")
+    condition = experiment.conditions[0]
+    phases = [phase.name for phase in condition.phases if phase.takes_responses]
+    if spec.phase is None and len(phases) != 1:
+        raise InputError(f"Say in which phase it is measured: {', '.join(phases)}.")
+    everywhere = [phase.name for each in experiment.conditions for phase in each.phases]
+    settings: dict[str, Any] = {"phase": as_spelt(spec.phase or phases[0], everywhere, "phase")}
+    if spec.category is not None and not (kind is Choices and spec.values):
+        settings["category"] = as_spelt(spec.category, condition.design.categories, "category")
+    if spec.by or "by" in attrs.fields_dict(kind):
+        settings["by"] = "trial" if replay else _grouping(spec, experiment, dataset)
+    measure: Measure = _built(kind, spec, "filled", **settings)
+    return measure
+
+
+def _grouping(spec: TaskSpec, experiment: Experiment, dataset: Dataset | None) -> str:
+    """Unless the study says, go by what the data distinguish."""
+    if spec.by:
+        return as_spelt(" ".join(spec.by), [each for each in GROUPINGS if each != "trial"], "by")
+    if dataset is None:
+        return "item" if spec.order and not _orders_conditions(spec, experiment) else "all"
+    roles = dataset.spec
+    if roles.stimulus_columns or spec.match or not (roles.block or roles.condition):
+        return "item"
+    return "block" if roles.block else "all"
+
+
+def _orders_conditions(spec: TaskSpec, experiment: Experiment) -> bool:
+    return len(experiment.conditions) > 1 and spec.condition is None
+
+
+def _ranks(spec: TaskSpec, experiment: Experiment) -> dict[Cell, float]:
+    """Rank conditions or, within one, its cells."""
+    ranks: dict[Cell, float] = {}
+    for rank, names in enumerate(spec.order, start=1):
+        for name in names:
+            across = _orders_conditions(spec, experiment)
+            condition = experiment.conditions[
+                experiment.condition_index(name if across else spec.condition)
+            ]
+            if ranks.setdefault((condition.name, "all" if across else name), rank) != rank:
+                raise InputError(f"{name!r} is in the order twice.")
+    return ranks
+
+
+def _reference(name: str | None, human: dict[Cell, float]) -> Cell | None:
+    """Find a value by its cell or by its condition, whichever names just one."""
+    if name is None:
+        return None
+    found = [key for key in human if plain(name) in map(plain, (*key, " ".join(key)))]
+    if len(found) != 1:
+        raise InputError(f"relative_to = {name!r} names {len(found)} values. It must name one.")
+    return found[0]

@@ -1,0 +1,1 @@
+"""Reads people's tables of human data, as they saved them."""

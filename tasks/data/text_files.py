@@ -1,0 +1,27 @@
+"""A user's file as bytes, or as text."""
+
+import codecs
+from pathlib import Path
+
+from chrest_sim.core.errors import InputError, require_at_most
+from chrest_sim.core.limits import MAX_TABLE_BYTES
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        require_at_most(MAX_TABLE_BYTES, path.stat().st_size, f"bytes in {path}")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{str(path)!r} cannot be read: {error.strerror}.") from None
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """Read Unicode, or else Western Windows text, unless told the encoding. Lines end in LF."""
+    from bs4.dammit import UnicodeDammit
+
+    try:
+        stated = [codecs.lookup(encoding).name] if encoding else []
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. Write it like 'cp1251'.") from None
+    found = UnicodeDammit(read_bytes(path), stated, user_encodings=["utf-8", "windows-1252"])
+    return (found.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,63 @@
+"""How often each category is given."""
+
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engines import Responses
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment import Condition
+from chrest_sim.core.types import Floats, Ints
+from chrest_sim.tasks.data.roles import Rows
+from chrest_sim.tasks.measure import Readings, TrialMeasure
+
+
+@attrs.frozen
+class Choices(TrialMeasure):
+    """The mean probability of every category. Its cells are named like ``E1: A``."""
+
+    name: ClassVar[str] = "choices"
+    possible: ClassVar[tuple[float, float]] = (0, 1)
+    names_categories: ClassVar[bool] = True
+
+    @property
+    def label(self) -> str:
+        return "P(category)"
+
+    @staticmethod
+    def cell(group: object, category: str) -> str:
+        return f"{group}: {category}"
+
+    def check(self, condition: Condition) -> None:
+        super().check(condition)
+        if not condition.design.categories:
+            raise InputError("A recall task has no choices. Measure its errors.")
+
+    def groups(self, condition: Condition) -> tuple[str, ...]:
+        return super().cells(condition)
+
+    def cells(self, condition: Condition) -> tuple[str, ...]:
+        categories = condition.design.categories
+        return tuple(self.cell(group, c) for group in self.groups(condition) for c in categories)
+
+    def of_trials(self, trials: Rows) -> Floats:
+        return trials.responses.astype(float)
+
+    def observed(self, trials: Rows, groups: Ints) -> Floats:
+        """Return counts, as [group, category]."""
+        counts = np.zeros((groups.max() + 1, len(trials.categories)))
+        np.add.at(counts, (groups, trials.responses), 1)
+        return counts
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        return responses.probabilities.reshape(*responses.probabilities.shape[:2], -1)
+
+    def read(self, responses: Responses, condition: Condition) -> Readings:
+        by_trial, count = super().read(responses, condition), len(condition.design.categories)
+        cell = by_trial.cell[..., None] * np.int32(count) + np.arange(count, dtype=np.int32)
+        counted = by_trial.counted.repeat(count, axis=2)
+        return Readings(by_trial.values, cell.reshape(len(cell), -1), counted)
+
+    def chance(self, condition: Condition) -> float:
+        return 1 / len(condition.design.categories)

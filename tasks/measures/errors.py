@@ -1,0 +1,102 @@
+"""How often the answer is wrong: per item, or by block as a learning curve."""
+
+import math
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engines import Responses
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment import Condition
+from chrest_sim.core.types import Floats, Ints
+from chrest_sim.tasks.data.roles import Rows
+from chrest_sim.tasks.measure import Readings, TrialMeasure
+
+
+@attrs.frozen
+class Errors(TrialMeasure):
+    """The share of wrong answers. Trials that a criterion spared count as right, if ``filled``."""
+
+    name: ClassVar[str] = "errors"
+    possible: ClassVar[tuple[float, float]] = (0, 1)
+    scores_unanswered: ClassVar[bool] = True
+    needs: ClassVar[str] = "a right answer"
+
+    filled: bool = attrs.field(default=True, kw_only=True)
+
+    @property
+    def label(self) -> str:
+        return "P(error)"
+
+    def check(self, condition: Condition) -> None:
+        super().check(condition)
+        if all(item.answer is None for item in condition.phase(self.phase).items):
+            raise InputError(f"Phase {self.phase!r} has no right answers, and so no errors.")
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        answers = np.maximum(responses.answer, 0)[None, :, :, None]
+        right = np.take_along_axis(responses.probabilities, answers, axis=3)[..., 0]
+        return np.where(responses.taken, 1 - right, 0.0)
+
+    def of_trials(self, trials: Rows) -> Floats:
+        return 1 - trials.correct()
+
+    def read(self, responses: Responses, condition: Condition) -> Readings:
+        readings = super().read(responses, condition)
+        filled = self.filled and bool(condition.phase(self.phase).criterion)
+        return attrs.evolve(readings, counted=(responses.taken | filled) & (responses.answer >= 0))
+
+    def chance(self, condition: Condition) -> float | None:
+        categories = condition.design.categories
+        return 1 - 1 / len(categories) if categories else None
+
+
+@attrs.frozen
+class Accuracy(Errors):
+    """The share of right answers."""
+
+    name: ClassVar[str] = "accuracy"
+
+    @property
+    def label(self) -> str:
+        return "P(correct)"
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        return 1 - super().values(responses, condition)
+
+    def of_trials(self, trials: Rows) -> Floats:
+        return trials.correct()
+
+    def chance(self, condition: Condition) -> float | None:
+        errors = super().chance(condition)
+        return None if errors is None else 1 - errors
+
+
+@attrs.frozen
+class ErrorCount(Errors):
+    """How many wrong answers a participant gives, on average, before the phase ends."""
+
+    name: ClassVar[str] = "error-count"
+    possible: ClassVar[tuple[float, float]] = (0, math.inf)
+    averages_trials: ClassVar[bool] = False
+
+    @property
+    def label(self) -> str:
+        return "errors per participant"
+
+    def observed(self, trials: Rows, groups: Ints) -> Floats:
+        return np.asarray(np.bincount(groups, self.of_trials(trials)) / trials.people_in(groups))
+
+    def read(self, responses: Responses, condition: Condition) -> Readings:
+        each = super().read(responses, condition)
+        # Every participant has equally many trials planned in a cell, so the mean gives the sum.
+        planned = np.bincount(each.cell[0])[each.cell]
+        scored = each.values * each.counted * planned
+        return Readings(scored, each.cell, np.ones(scored.shape, dtype=bool))
+
+    def chance(self, condition: Condition) -> None:
+        return None
+
+    def worst(self, condition: Condition) -> float:
+        return condition.phase(self.phase).trials / len(self.cells(condition))

@@ -1,0 +1,131 @@
+"""How CHREST takes part in a trial of each kind of task."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, ClassVar
+
+import attrs
+import networkx as nx
+
+from chrest_sim.core.clock import Moment
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.participant import Participant, Response, State
+from chrest_sim.core.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.types import Json
+from chrest_sim.theories.chrest.description import LatestTrial, describe
+from chrest_sim.theories.chrest.memory import Memory, Outcome
+from chrest_sim.theories.chrest.network import MODALITIES, Network, Node
+from chrest_sim.theories.chrest.patterns import END, Modality, Pattern, items_of
+from chrest_sim.theories.chrest.recall import remembered, study_pair
+
+if TYPE_CHECKING:
+    from chrest_sim.theories.chrest.model import Chrest
+
+
+class ChrestParticipant(Participant):
+    """A person with CHREST's memories. Subclasses say what they do in each kind of task."""
+
+    modality: ClassVar[Modality] = "visual"
+
+    def __init__(self, model: "Chrest", design: Design, draws: Draws) -> None:
+        self.model, self.design = model, design
+        self.memory = Memory(
+            discrimination_ms=model.discrimination_ms,
+            familiarisation_ms=model.familiarisation_ms,
+            link_ms=model.link_ms,
+        )
+        self.latest = LatestTrial()
+        self.reading_order = list(range(len(design.attributes)))
+        if draws.uniform() < model.order_variability:
+            self.reading_order = draws.permutation(len(design.attributes), first=1)
+
+    @property
+    def graph(self) -> "nx.MultiDiGraph[Node]":
+        """Long-term memory itself. Copy it before changing it."""
+        return self.memory.network.graph
+
+    def perceive(self, stimulus: Stimulus) -> Pattern:
+        items = items_of(stimulus, self.design)
+        if self.design.attributes:
+            items = tuple(items[index] for index in self.reading_order)
+        return (*items, END)
+
+    @abstractmethod
+    def answer(self, path: list[Node], time_ms: float) -> Response:
+        """Respond to a stimulus that was sorted along this path."""
+
+    @abstractmethod
+    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Outcome]:
+        """Learn from the feedback to a stimulus."""
+
+    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
+        path = self.memory.sort(self.perceive(stimulus), self.modality)
+        self.latest = LatestTrial(path)
+        return self.answer(path, self.model.reaction_ms + self.model.sorting_ms * (len(path) - 1))
+
+    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
+        network, pattern = self.memory.network, self.perceive(stimulus)
+        path, size = network.path(pattern, self.modality), len(network)
+        outcomes = self.study(pattern, answer, now)
+        grown: list[Node] = list(range(size + 1, len(network) + 1))
+        self.latest = LatestTrial(path, grown, [each.node for each in outcomes if each.changed])
+        changes = [outcome.words for outcome in outcomes if outcome.changed]
+        return "; ".join(changes) or f"nothing: {outcomes[0].words}"
+
+    def describe(self) -> State:
+        return describe(self.memory, self.latest)
+
+    def save(self) -> Json:
+        return {
+            "network": self.memory.network.save(),
+            "short_term": {key: list(nodes) for key, nodes in self.memory.short_term.items()},
+            "busy_until": self.memory.busy_until,
+            "reading_order": list(self.reading_order),
+            "latest": attrs.asdict(self.latest),
+        }
+
+    def restore(self, state: Json) -> None:
+        self.memory.network = Network.load(state["network"])
+        self.memory.short_term = {key: list(state["short_term"][key]) for key in MODALITIES}
+        self.memory.busy_until = state["busy_until"]
+        self.reading_order = list(state["reading_order"])
+        self.latest = LatestTrial(**state["latest"])
+
+
+class Categoriser(ChrestParticipant):
+    def answer(self, path: list[Node], time_ms: float) -> Response:
+        """Give the name of the node reached, or else of its nearest named ancestor."""
+        label = next(filter(None, map(self._label, reversed(path))), None)
+        return Response.naming(label, self.design, time_ms)
+
+    def _label(self, node: Node) -> str:
+        """A node's name; empty without a naming link, or with one to the verbal root."""
+        name = self.memory.network.name(node)
+        return "" if name is None else "".join(self.memory.network.contents(name))
+
+    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Outcome]:
+        chance = self.model.learning_probability
+        willing = now.draws.uniform(0) < chance, now.draws.uniform(1) < chance
+        return self.memory.learn_name(pattern, (str(answer), END), now.time_ms, willing=willing)
+
+
+class Recogniser(ChrestParticipant):
+    """Recalls what is seen, as far as the image goes, and learns it by one act a trial."""
+
+    def answer(self, path: list[Node], time_ms: float) -> Response:
+        return Response(items=remembered(self.memory, path[-1]), time_ms=time_ms)
+
+    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Outcome]:
+        willing = now.draws.uniform() < self.model.learning_probability
+        return [self.memory.learn(pattern, self.modality, now.time_ms, willing=willing)]
+
+
+class PairLearner(ChrestParticipant):
+    modality: ClassVar[Modality] = "verbal"
+
+    def answer(self, path: list[Node], time_ms: float) -> Response:
+        associate = self.memory.network.associate(path[-1])
+        return Response(items=remembered(self.memory, associate), time_ms=time_ms)
+
+    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Outcome]:
+        chance = self.model.learning_probability
+        return study_pair(self.memory, pattern, (*answer, END), now, chance)
