@@ -62,7 +62,7 @@ class Measure(ABC):
         """Refuse human data that cannot be on this measure's scale."""
         low, high = self.possible
         for value in values[(values < low) | (values > high)]:
-            hint = " If they are percentages, divide them by 100." * (high == 1 < value <= 100)
+            hint = " If they are percentages, divide them by 100." * bool(high == 1 < value <= 100)
             raise InputError(
                 f"The data hold {value:g}, but {self.name} is {low:g} to {high:g}.{hint}"
             )

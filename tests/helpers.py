@@ -66,7 +66,7 @@ class RoteParticipant(Participant):
         return dict(self.known)
 
     def restore(self, state):
-        self.known = dict(state)
+        self.known = {k: tuple(v) if isinstance(v, list) else v for k, v in state.items()}
 
 
 def binary_design(*patterns, categories=("A", "B"), **more):

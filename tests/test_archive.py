@@ -105,7 +105,7 @@ def test_a_finished_run_is_shown_and_left_untouched(finished, copy, generations)
 
 def other_data():
     first, *rest = STUDY.tasks
-    return [attrs.evolve(first, human={**first.human, "E1": 0.79}), *rest]
+    return [attrs.evolve(first, human={**first.human, ("all", "E1"): 0.79}), *rest]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import chrest_sim
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|console|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize(
@@ -21,8 +21,12 @@ BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 )
 def test_a_pages_examples_run(page, default_run, run, capsys):
     shutil.copy(default_run, "five-four.sqlite")
-    names = {"__name__": "__main__"}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
+    names, text = {"__name__": "__main__"}, page.read_text("utf-8")
+    if "simulate_trials.py" in text:
+        runpy.run_path(str(ROOT / "examples" / "simulate_trials.py"))
+    for language, code in BLOCK.findall(text):
+        if file := re.match(r"# ([\w.]+)\n", code):
+            Path(file[1]).write_text(code, "utf-8")
         if language == "python":
             capsys.readouterr()
             exec(compile(code, page.name, "exec"), names)
@@ -44,6 +48,7 @@ EXAMPLES = {
     "draw_network.py": "carries on from trial 60",
     "optimise_five_four.py": "sse-avg   context",
     "own_study.py": "context wins with sensitivity 4.00",
+    "simulate_trials.py": "Wrote 1,092 trials",
     "step_through.py": "as a visual primitive",
 }
 

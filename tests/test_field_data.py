@@ -191,7 +191,7 @@ def test_lewandowskys_curves_count_the_trials_that_were_filled_in(study):
             + 'phases = { kind = "training", blocks = 12, criterion = 2, frequency = "twice" }\n'
             + '[tables.trials.fields]\ntwice = 2\n[[tasks]]\nname = "curve"\nmeasure = "errors"\n'
             + 'by = "block"\n[[tasks]]\nname = "all"\nmeasure = "errors"\nby = "all"\n'
-            + f'[[tasks]]\nname = "real"\nmeasure = "errors"\nby = "all"\nfilled = false\n{REAL_ONLY}'
+            + f'[[tasks]]\nname = "real"\nmeasure = "errors"\nby = "all"\n{REAL_ONLY}'
             + f'[[tasks]]\nname = "blocks"\nmeasure = "blocks-to-criterion"\n{REAL_ONLY}'
         )
     )
@@ -213,7 +213,7 @@ def test_lewandowskys_likelihood_leaves_them_out(study):
     types, times = {each.name: each.group for each in found.conditions}, human(found, "times")
     medians = [np.median([t for (c, _), t in times.items() if types[c] == k]) for k in "123456"]
     assert medians == pytest.approx([620, 890, 850, 780, 820, 970], abs=5.01)
-    with pytest.raises(InputError, match="look.*seconds|Are they seconds"):
+    with pytest.raises(InputError, match="Are they seconds"):
         load_study(study((LEWANDOWSKY + replay + tasks).replace('time_unit = "s"', "")))
 
 

@@ -55,7 +55,7 @@ def test_a_variant_does_not_inherit_a_kernel_that_would_ignore_its_changes():
         pass
 
     assert FadingContext.name == "fading-context"
-    assert FadingContext.kernel() is None
+    assert FadingContext.kernel(DESIGN) is None
     assert not FadingContext.ignores_order
 
 
@@ -78,7 +78,12 @@ def test_a_rival_fixes_frees_and_bounds():
         "order_variability": (0, 0.5),
         "link_ms": (1000, 20000),
     }
-    assert space.fixed == {"reaction_ms": 5, "discrimination_ms": 10000, "familiarisation_ms": 2000}
+    assert space.fixed == {
+        "reaction_ms": 5,
+        "discrimination_ms": 10000,
+        "familiarisation_ms": 2000,
+        "lapse": 0,
+    }
 
 
 @pytest.mark.parametrize(
@@ -127,7 +132,7 @@ def test_declarations_that_would_not_do_what_they_say_are_refused():
 def test_weights_never_land_on_different_attributes_in_different_conditions():
     swapped = attrs.evolve(DESIGN, attributes=DESIGN.attributes[::-1])
     for rival in (Rival(Context), Rival(Context, fixed={"weights": (8, 1, 1)})):
-        with pytest.raises(InputError, match="differ in their attributes"):
+        with pytest.raises(InputError, match="differ in these"):
             rival.space(conditions(DESIGN, swapped))
     assert (
         len(Rival(Context, fixed={"weights": None}).space(conditions(DESIGN, swapped)).genes) == 3

@@ -138,5 +138,5 @@ def test_a_theory_without_a_kernel_is_fitted_on_fewer_participants_and_its_failu
 
 
 def test_a_theory_that_always_fails_gives_no_result():
-    with pytest.raises(InputError, match="No moody model"):
+    with pytest.raises(InputError, match="moody cannot do the task"):
         optimise(plain_python_study(Rival(Moody, fixed={"pace": "idle"})))

@@ -33,8 +33,10 @@ class Response:
 
     def with_lapse(self, lapse: float) -> "Response":
         """Return the response of someone who guesses evenly with this probability."""
+        if not lapse:
+            return self
         chances = [(1 - lapse) * p + lapse / len(self.probabilities) for p in self.probabilities]
-        return attrs.evolve(self, probabilities=chances) if lapse else self
+        return attrs.evolve(self, probabilities=chances)
 
     def squared_error(self, answer: Answer, design: Design) -> float:
         """Compare the outputs with the answer's target. Without any, use their expected value."""

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,6 +23,14 @@ class SimpleModel(Model):
 
     ``person.design`` and ``person.draws`` are there from the start.
     """
+
+    reads_sequences: ClassVar[bool] = False
+    """True if stimuli may be sequences of any length, without attributes. Recall implies it."""
+
+    def check(self, design: Design) -> None:
+        super().check(design)
+        if not (design.attributes or self.reads_sequences or self.recalls):
+            raise InputError(f"{self.name} needs attributes, unless reads_sequences = True.")
 
     def start(self, person: Any) -> None:
         """Give a new person their starting state."""

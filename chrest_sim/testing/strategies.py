@@ -104,7 +104,7 @@ def _settings(parameter: Parameter, design: Design) -> st.SearchStrategy[Any]:
     inside = (
         st.integers(int(low), int(high))
         if isinstance(parameter, Integer)
-        else st.integers(0, 1000).map(lambda n: high - (high - low) * n / 1000)
+        else st.integers(0, 1000).map(lambda n: max(high - (high - low) * n / 1000, low))
     )
     return st.sampled_from([*parameter.examples(), low, high, *legal_ends]) | inside
 
