@@ -190,8 +190,10 @@ def test_lewandowskys_curves_count_the_trials_that_were_filled_in(study):
             LEWANDOWSKY
             + 'phases = { kind = "training", blocks = 12, criterion = 2, frequency = "twice" }\n'
             + '[tables.trials.fields]\ntwice = 2\n[[tasks]]\nname = "curve"\nmeasure = "errors"\n'
-            + 'by = "block"\n[[tasks]]\nname = "all"\nmeasure = "errors"\nby = "all"\n'
+            + 'by = "block"\nfilled = true\n[[tasks]]\nname = "all"\nmeasure = "errors"\n'
+            + 'by = "all"\nfilled = true\n'
             + f'[[tasks]]\nname = "real"\nmeasure = "errors"\nby = "all"\n{REAL_ONLY}'
+            + "filled = false\n"
             + f'[[tasks]]\nname = "blocks"\nmeasure = "blocks-to-criterion"\n{REAL_ONLY}'
         )
     )

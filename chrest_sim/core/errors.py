@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from itertools import islice
 from numbers import Integral
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 T = TypeVar("T")
 MOST_LISTED = 30
@@ -37,7 +38,7 @@ def as_spelt(name: str, known: Iterable[str], what: str) -> str:
 
 def plain(name: str) -> str:
     """Return a name without what people vary: letter case, and ``_``, ``-`` or spaces."""
-    return "-".join(str(name).casefold().replace("_", " ").split())
+    return "-".join(normalize("NFKC", str(name)).casefold().replace("_", " ").split())
 
 
 def listed(names: Iterable[object]) -> str:

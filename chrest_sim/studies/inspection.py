@@ -19,6 +19,8 @@ from chrest_sim.studies.study import Study
 from chrest_sim.studies.study_files.datasets import Dataset
 
 EXAMPLE = Path(__file__).with_name("study_files") / "example.toml"
+# About as many models are scored on fresh participants at the end.
+FINALISTS = 30
 
 
 def write_example(output: str | Path) -> None:
@@ -98,6 +100,7 @@ def check(
             require_able(scorer, rival)
             exact = scorer.is_exact(rival.theory)
             runs = study.generations * search.population * (1 if exact else search.participants)
+            runs += 0 if exact else FINALISTS * scorer.fresh_participants(rival.theory)
             compiled = all(rival.theory.kernel(condition.design) for condition in conditions)
             workloads.append(Workload(rival.name, compiled, exact, runs * each_participant))
     return Inspection(

@@ -13,7 +13,7 @@ from chrest_sim.views.study_words import phases_in_words, theory_in_words
 
 MOST_CONDITIONS = 8
 MOST_ROWS = 40
-PLAIN_TRIALS_PER_SECOND = 50_000
+PLAIN_TRIALS_PER_SECOND = 30_000
 
 
 def introduction(found: Inspection) -> list[str]:
@@ -119,7 +119,7 @@ def _theories(found: Inspection) -> list[Section]:
     tables = []
     for each in found.workloads:
         note = theory_in_words(each.theory, found.study.spaces[each.theory], "varies")
-        note += f" That takes {each.trials:,} simulated trials, before any refinement."
+        note += f" That takes some {each.trials:,} simulated trials, before any refinement."
         if not each.compiled:
             minutes = each.trials / PLAIN_TRIALS_PER_SECOND / 60
             note += f" In plain Python, expect at least {number(minutes, 1)} minutes."

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ def read_file(
     encoding: str | None = None,
 ) -> Table:
     if path.suffix.lower() in WORKBOOKS:
-        return _from_grid(_worksheet(path, sheet), str(path), wanted, cells)
+        return _from_grid(_worksheet(path, sheet, wanted), str(path), wanted, cells)
     if sheet is not None:
         raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}.")
     return from_text(read_text(path, encoding), str(path), wanted, cells)
@@ -99,7 +100,8 @@ def _merit(header: Sequence[Any], wanted: Collection[str]) -> tuple[int, int]:
     return matched, 0 if matched else len(names)
 
 
-def _worksheet(path: Path, sheet: str | None) -> list[list[Any]]:
+def _worksheet(path: Path, sheet: str | None, wanted: Collection[str]) -> list[list[Any]]:
+    """Return the sheet that is named, or else the one that has the most columns wanted."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -107,12 +109,21 @@ def _worksheet(path: Path, sheet: str | None) -> list[list[Any]]:
         names = {name: name for name in book.sheet_names}
         with within(path):
             chosen = list(names) if sheet is None else [look_up(sheet, names, "sheet")]
-        filled = [each for each in map(book.get_sheet_by_name, chosen) if each.height]
+        grids = {
+            each.name: each.to_python(skip_empty_area=False)
+            for each in map(book.get_sheet_by_name, chosen)
+            if each.height
+        }
     except CalamineError as error:
         raise InputError(f"{path} is not a workbook that can be read: {error}.") from None
-    if len(filled) > 1:
-        raise InputError(f"{path} has several sheets. Name one: {listed(s.name for s in filled)}.")
-    return filled[0].to_python(skip_empty_area=False) if filled else []
+    merits = {
+        name: max(_merit(row, wanted)[0] for row in grid[:HEADER_WITHIN])
+        for name, grid in grids.items()
+    }
+    best = [name for name, merit in merits.items() if merit == max(merits.values())]
+    if len(best) > 1:
+        raise InputError(f"{path} has the data on several sheets. Name one: {listed(best)}.")
+    return grids[best[0]] if best else []
 
 
 def _from_grid(
@@ -145,7 +156,7 @@ def _column_number(letters: str) -> int:
 def _text(cell: Any) -> str:
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
-    return "" if cell is None else str(cell).strip()
+    return "" if cell is None else normalize("NFC", str(cell).strip())
 
 
 def _column(values: "pd.Series[Any]") -> Column:

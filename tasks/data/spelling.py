@@ -33,6 +33,11 @@ def label_key(text: str) -> str:
     return f"{float(key.replace(',', '.')):.15g}" if _FRACTION.fullmatch(key) else key
 
 
+def label_text(text: str) -> str:
+    """Return how a label is shown: as written, but a number in its plain form."""
+    return label_key(text) if _FRACTION.fullmatch(_tidy(text)) else text
+
+
 def decimal_mark(texts: Iterable[str]) -> str | None:
     """Return the mark that these numbers use, if any shows it and none disagrees."""
     found = (_DECIMAL.fullmatch(text) for text in texts if not _EITHER.fullmatch(text))

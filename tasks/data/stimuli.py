@@ -170,6 +170,9 @@ def _attribute(
                 f"{rows.table.name}: {name} holds {listed(list(texts)[:5])}. Say whether it is "
                 "'continuous' or 'nominal' in the experiment's attributes."
             )
+    for text in (each for each in texts if declared is None and each.endswith(".")):
+        if text[:-1] in texts:
+            rows.table.refuse_row(texts[text], f"{name} has both {text!r} and {text[:-1]!r}.")
     stated = {each: _feature(each) for each in declared.values} if declared else {}
     values: dict[str, Feature] = {}
     for text, row in texts.items():

@@ -19,6 +19,7 @@ from chrest_sim.tasks.data.spelling import (
     decimal_mark,
     is_missing,
     label_key,
+    label_text,
     number,
 )
 
@@ -134,9 +135,7 @@ class Table:
         def code(text: str) -> int:
             if is_missing(text):
                 return NONE
-            key = label_key(text)
-            tidy = text if key == text.casefold() or not key[-1:].isdigit() else key
-            return spellings.setdefault(key, (len(spellings), tidy))[0]
+            return spellings.setdefault(label_key(text), (len(spellings), label_text(text)))[0]
 
         rows, codes = self.converted(name, code)
         return Column(np.array(codes, int)[rows], [text for _, text in spellings.values()])

@@ -23,5 +23,6 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         stated = [codecs.lookup(encoding).name] if encoding else []
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Write it like 'cp1251'.") from None
-    found = UnicodeDammit(read_bytes(path), stated, user_encodings=["utf-8", "windows-1252"])
+    data = read_bytes(path) or b"\n"
+    found = UnicodeDammit(data, stated, user_encodings=["utf-8", "windows-1252"])
     return (found.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")

@@ -22,6 +22,7 @@ class Errors(TrialMeasure):
     possible: ClassVar[tuple[float, float]] = (0, 1)
     scores_unanswered: ClassVar[bool] = True
     needs: ClassVar[str] = "a right answer"
+    depends_on_filling: ClassVar[bool] = True
 
     filled: bool = attrs.field(default=True, kw_only=True)
 
@@ -80,6 +81,7 @@ class ErrorCount(Errors):
     name: ClassVar[str] = "error-count"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
     averages_trials: ClassVar[bool] = False
+    depends_on_filling: ClassVar[bool] = False
 
     @property
     def label(self) -> str:

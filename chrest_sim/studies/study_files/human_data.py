@@ -7,7 +7,7 @@ from chrest_sim.core.errors import InputError, as_spelt, plain, within
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.study_files.datasets import Dataset
-from chrest_sim.studies.study_files.matching import Groups, planned_groups
+from chrest_sim.studies.study_files.matching import Groups, planned_groups, require_planned_length
 from chrest_sim.studies.study_files.replayed import Replay
 from chrest_sim.studies.study_files.spec import TaskSpec
 from chrest_sim.tasks.cells import Cell
@@ -133,7 +133,10 @@ class Collector:
 
     def from_trials(self, dataset: Dataset) -> HumanData:
         """Pool single trials into the cells of a planned experiment."""
-        dataset = self._scorable(self._in_condition(dataset))
+        dataset = self._in_condition(dataset)
+        if dataset.spec.participant:
+            require_planned_length(dataset.rows(), self.experiment, self.measure, self.task)
+        dataset = self._scorable(dataset)
         rows = dataset.rows(self._categories)
         groups = planned_groups(rows, self.experiment, self.measure, self.task)
         return HumanData(self._by_cell(groups, self.measure.observed(rows, groups.codes)), dataset)

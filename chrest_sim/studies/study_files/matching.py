@@ -51,6 +51,28 @@ def planned_groups(rows: Rows, experiment: Experiment, measure: Measure, task: T
     return Groups(np.array(merged)[codes], list(labels))
 
 
+def require_planned_length(
+    rows: Rows, experiment: Experiment, measure: Measure, task: TaskSpec
+) -> None:
+    """Refuse real trials that cannot be those of the measure's phase, going by their number."""
+    people, conditions = rows.required("participant"), _conditions(rows, experiment, task)
+    codes, first = combinations([conditions, people.codes], len(rows))
+    for count, row in zip(np.bincount(codes), first, strict=True):
+        phase = experiment.conditions[conditions[row]].phase(measure.phase)
+        has = f"participant {people[row]} has {count:,} trials"
+        if count > phase.trials:
+            rows.table.refuse_row(
+                row,
+                f"{has}, but the phase {phase.name!r} only {phase.trials:,}. Choose its rows by "
+                "the task's where, or give it more blocks.",
+            )
+        stopped = count + len(phase.items) <= phase.trials
+        if stopped and phase.criterion and task.filled:
+            rows.table.refuse_row(
+                row, f"{has}, so the spared ones are not in the table. Set filled = false."
+            )
+
+
 def _conditions(rows: Rows, experiment: Experiment, task: TaskSpec) -> Ints:
     if rows.roles.condition is None:
         return np.full(len(rows), experiment.condition_index(task.condition))

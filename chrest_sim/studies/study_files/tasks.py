@@ -31,6 +31,7 @@ def task_of(
         look_up(spec.fitness, built_in_fitnesses(), "fitness"), spec, "margin"
     )
     from_table = fitness.needs_data and not spec.order
+    _refuse_idle_keys(spec, from_table=from_table)
     measure = _measure(spec, experiment, replay, dataset() if from_table else None)
     found, human = None, _ranks(spec, experiment) if spec.order else None
     if spec.order and fitness.on_measures_scale:
@@ -53,6 +54,22 @@ def task_of(
     return task, found.dataset if found else None
 
 
+def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
+    """A key that changes nothing would leave its writer believing that it had."""
+    of_items = ["values", "counts", "unit", "out_of", "match"]
+    idle, why = ["unanswered"], "its table has no single trials"
+    if not from_table:
+        idle = ["table", "where", *idle, *of_items, *([] if spec.order else ["condition"])]
+        why = "it reads no table"
+    elif not (spec.values or spec.counts):
+        idle, why = of_items, "it names no values or counts"
+    elif spec.counts:
+        idle, why = [*idle, "values", "unit"], "it reads counts"
+    usual = TaskSpec(measure="")
+    for key in (key for key in idle if getattr(spec, key) != getattr(usual, key)):
+        raise InputError(f"Leave out {key}, which does nothing here: {why}.")
+
+
 def _collected(collector: Collector, dataset: Dataset, replay: Replay | None) -> HumanData:
     spec = collector.task
     dataset = dataset.filtered(spec.where, "task")
@@ -60,8 +77,6 @@ def _collected(collector: Collector, dataset: Dataset, replay: Replay | None) ->
         if replay:
             raise InputError("A replay is fitted to its own trials. Leave out values and counts.")
         return collector.from_items(dataset)
-    if spec.unit or spec.out_of or spec.match:
-        raise InputError("unit, out_of and match are for a table of values or counts. Name those.")
     return collector.from_replay(dataset, replay) if replay else collector.from_trials(dataset)
 
 
@@ -92,6 +107,12 @@ def _measure(
     if spec.by or "by" in attrs.fields_dict(kind):
         settings["by"] = "trial" if replay else _grouping(spec, experiment, dataset)
     measure: Measure = _built(kind, spec, "filled", **settings)
+    stops = any(each.phase(measure.phase).criterion for each in experiment.conditions[:1])
+    if stops and dataset and spec.filled is None and getattr(measure, "depends_on_filling", False):
+        raise InputError(
+            "Its phase has a criterion. Say whether the data count the trials that this spared as "
+            "right answers: filled = true, or false."
+        )
     return measure
 
 
