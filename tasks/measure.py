@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, Literal, get_args
 
 import attrs
@@ -15,6 +16,13 @@ from chrest_sim.tasks.data.roles import Rows
 
 Grouping = Literal["item", "block", "trial", "all"]
 GROUPINGS: tuple[str, ...] = get_args(Grouping)
+
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+def _pairs(pairs: Iterable[Sequence[object]]) -> Pairs:
+    return tuple((str(condition), str(name)) for condition, name in pairs)
 
 
 @attrs.frozen(eq=False)
@@ -102,11 +110,16 @@ class Measure(ABC):
 
 @attrs.frozen
 class TrialMeasure(Measure):
-    """A value for every trial, averaged ``by`` item, block or trial, or over them all."""
+    """A value for every trial, averaged ``by`` item, block or trial, or over them all.
+
+    Each of ``without_items`` and ``without_blocks`` is a (condition, name) to leave out.
+    """
 
     averages_trials: ClassVar[bool] = True
 
     by: Grouping = attrs.field(default="item", kw_only=True)
+    without_items: Pairs = attrs.field(default=(), converter=_pairs, kw_only=True)
+    without_blocks: Pairs = attrs.field(default=(), converter=_pairs, kw_only=True)
 
     @abstractmethod
     def values(self, responses: Responses, condition: Condition) -> Floats:
@@ -125,13 +138,23 @@ class TrialMeasure(Measure):
             return phase.stimuli if self.by == "item" else ("all",)
         return tuple(map(str, range(1, 1 + (phase.blocks if self.by == "block" else phase.trials))))
 
+    def counted(self, responses: Responses, condition: Condition) -> Bools:
+        """Mark the trials that have a value."""
+        return responses.taken
+
     def read(self, responses: Responses, condition: Condition) -> Readings:
         phase, values = condition.phase(self.phase), self.values(responses, condition)
+        counted = self.counted(responses, condition)
+        if items := [name for where, name in self.without_items if where == condition.name]:
+            unwanted = [condition.design.positions[name] for name in items]
+            counted = counted & ~np.isin(responses.stimulus, unwanted)
+        if blocks := [int(name) for where, name in self.without_blocks if where == condition.name]:
+            counted = counted & ~np.isin(np.arange(phase.trials) // len(phase.items) + 1, blocks)
         if self.by == "item":
             shown = [condition.design.positions[name] for name in phase.stimuli]
             cell = np.zeros(len(condition.design.stimuli), dtype=np.int32)
             cell[shown] = np.arange(len(shown))
-            return Readings(values, cell[responses.stimulus], responses.taken)
+            return Readings(values, cell[responses.stimulus], counted)
         size = {"block": len(phase.items), "trial": 1, "all": phase.trials}[self.by]
         cells = np.arange(phase.trials, dtype=np.int32) // np.int32(size)
-        return Readings(values, np.tile(cells, (len(responses.stimulus), 1)), responses.taken)
+        return Readings(values, np.tile(cells, (len(responses.stimulus), 1)), counted)

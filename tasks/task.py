@@ -43,8 +43,8 @@ class Task:
     """One behavioural test. Cells that have no ``human`` value are not scored.
 
     A fitness that needs no data takes None, and scores every cell. A human value that is named in
-    ``pools`` is predicted by the mean of the cells listed there. With ``relative_to``, each
-    prediction is a percentage of that for the value named. ``account`` says which rows of the
+    ``pools`` is predicted by the mean of the cells listed there. With ``relative_to``, both people
+    and models are taken as a percentage of their value there. ``account`` says which rows of the
     human data were used.
     """
 
@@ -95,7 +95,12 @@ class Task:
 
     @cached_property
     def observed(self) -> Floats:
-        return np.array(list(self.human.values()), dtype=float)
+        values, reference = np.array(list(self.human.values()), dtype=float), self.layout.reference
+        if reference is None:
+            return values
+        if not (values[reference] > 0 and self.fitness.on_measures_scale):
+            raise InputError("relative_to needs a value above 0, and a fitness such as sse.")
+        return values if values[reference] == 100 else 100 * values / values[reference]
 
     @property
     def unit(self) -> str:

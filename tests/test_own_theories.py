@@ -1,5 +1,6 @@
 import json
 import re
+import time
 from collections import Counter, defaultdict, deque
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from chrest_sim import (
     Run,
     SimpleModel,
     Stimulus,
+    Study,
     check,
     five_four,
     load_study,
@@ -99,3 +101,24 @@ def test_a_reply_that_is_no_response_is_refused(reply):
 
     with pytest.raises(InputError, match="Muddled"):
         next(Run(Muddled(), five_four()))
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [(lambda p: p.draws.uniform(), "must not claim"), (lambda p: time.perf_counter() % 1, "again")],
+)
+def test_chance_that_is_denied_or_unrepeatable_is_refused(draw, message):
+    @theory
+    class Fickle(Delta):
+        ignores_order = True
+
+        def respond(self, person, stimulus, now):
+            return [draw(person), 1]
+
+    with pytest.raises(InputError, match=message):
+        optimise(Study("s", [Fickle], load_study("five-four").tasks[:1]))
+
+
+def test_a_misspelt_method_is_named(run):
+    Path("typo.py").write_text(ONE_RULE.replace("def learn", "def lern"))
+    assert "no method learn" in run("simulate", "typo.py")[2]

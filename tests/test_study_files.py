@@ -222,7 +222,7 @@ def test_conditions_can_be_ranked():
         ("guessing = 0", "guessing = 1,000", "could be 1000 or 1.000"),
         ("[experiment]", "[experiment]\ninterval_ms = 3", "looks like seconds"),
         ('phase = "test"\n', "", "Say in which phase"),
-        ('"choices"', '"errors"', "Say of which category"),
+        ('"choices"', '"errors"', "for the measures of choices"),
         ('condition = "group"\n', "", "has other features than in"),
         ("[tables.items]", "format = 2\n[tables.items]", "newer format"),
         (
@@ -238,3 +238,102 @@ def test_conditions_can_be_ranked():
 def test_a_bad_study_is_refused_with_its_place(old, new, message):
     with pytest.raises(InputError, match=f"^study.toml.*{re.escape(message)}"):
         load_study(written(one=(old, new)))
+
+
+def log(**changes):
+    """Two people learn x and y in three blocks, and are tested on z too. Bo's keys are swapped."""
+    rows = ["who,phase,block,item,size,right,key,ok"]
+    for who, errors in (("Al", 1), ("Bo", 2)):
+        trials = [("learn", b, *item) for b in (1, 2, 3) for item in ("x0A", "y1B")]
+        for phase, block, item, size, right in [*trials, ("probe", 4, *"z2B")]:
+            ok = block > errors
+            key = "fj"[(right == "B") ^ (not ok) ^ (who == "Bo")]
+            rows.append(f"{who},{phase},{block},{item},{size},{right},{key},{ok}")
+    Path("log.csv").write_text("\n".join(rows))
+    return load_study(written(LOG, **changes))
+
+
+LOG = """[tables.log]
+file = "log.csv"
+participant = "who"
+block = "block"
+stimulus = "item"
+features = "size"
+category = "right"
+response = "key"
+correct = "ok"
+keys = { f = "A", j = "B" }
+other_keys = { where = { who = "Bo" }, keys = { f = "B", j = "A" } }
+[experiment]
+categories = ["A", "B"]
+attributes = "continuous"
+phases = [
+    { kind = "training", where = { phase = "learn" }, blocks = 3, order = "listed" },
+    { kind = "test" },
+]
+[theories.context]
+[[tasks]]
+name = "task"
+phase = "training"
+measure = "errors"
+by = "all"
+where = { phase = "learn" }
+"""
+CHOSEN = 'by = "all"\nwhere = { phase = "learn" }'
+
+
+def test_the_model_is_measured_over_the_same_blocks_and_items_as_the_people():
+    study, model = log(), Context(sensitivity=1)
+    assert study.conditions[0].phases[0].stimuli == ("x", "y")
+    errors = [t.response.probabilities[t.answer == "A"] for t in Run(model, study.experiments[0])]
+    for where, human, trials in (
+        ('phase = "learn"', 0.5, errors[:6]),
+        ("block = [2, 3]", 0.25, errors[2:6]),
+        ('block = 1, item = "y"', 1, errors[1:2]),
+    ):
+        study = log(one=(CHOSEN, f'by = "all"\nwhere = {{ {where} }}'))
+        assert list(study.tasks[0].observed) == [human]
+        assert evaluate(model, study)["task"].predictions == pytest.approx([np.mean(trials)])
+
+
+def test_blocks_after_the_criterion_are_not_counted_as_taken():
+    stops = ("blocks = 3", "blocks = 3, criterion = 1")
+    blocks = log(one=stops, two=('"errors"\nby = "all"', '"blocks-to-criterion"')).tasks[0]
+    assert (list(blocks.observed), "2 after the criterion" in blocks.account) == ([2.5], True)
+    for filled, errors in (("true", 6 / 12), ("false", 6 / 10)):
+        study = log(one=stops, two=('by = "all"', f'by = "all"\nfilled = {filled}'))
+        assert list(study.tasks[0].observed) == [errors]
+    with pytest.raises(InputError, match="filled = true, or false"):
+        log(one=stops)
+
+
+def test_people_are_rescaled_as_the_model_is():
+    task = log(one=('by = "all"', 'by = "block"\nrelative_to = 2')).tasks[0]
+    assert list(task.observed) == [200, 100, 0]
+    with pytest.raises(InputError, match="a fitness such as sse"):
+        load_study(written(one=("fitness =", 'relative_to = "s3: A"\nfitness =')))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("other_keys", "# other_keys", "line 9: the response is A and the category A, but ok is 0"),
+        (CHOSEN, 'by = "all"', "participant Al has 7 trials, but the phase 'training' only 6"),
+        (', where = { phase = "learn" }, blocks', ", blocks", "which stimuli are for training"),
+        ("blocks = 3", "criterion = 2", "needs blocks"),
+        ('by = "all"', 'by = "all"\nunit = "s"', "Leave out unit"),
+        ('by = "all"', 'by = "all"\nfitness = "mean"', "Leave out where"),
+        ("correct =", 'no_response = "f"\ncorrect =', "also a category or a key"),
+        ("attributes =", 'members = { A = "x" }\nattributes =', "not both"),
+    ],
+)
+def test_a_study_that_would_mislead_is_refused(old, new, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        log(one=(old, new))
+
+
+def test_two_people_with_one_name_are_not_merged():
+    with pytest.raises(InputError, match="same participant and trial_in_problem as line"):
+        load_study(written(REPLAY.replace("q,", "p,")))
+    two = load_study(written(REPLAY.replace("q,", "1.10,").replace("p,", "1.1,")))
+    assert {each.participant for each in two.conditions} == {"1.1", "1.10"}

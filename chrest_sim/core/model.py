@@ -111,6 +111,8 @@ def require_theory(kind: object) -> None:
     # Undecorated, a variant would run under its parent's name and on its parent's kernel.
     if "parameters" not in vars(kind):
         raise InputError(f"{kind.__name__} is not a theory yet. Put @theory above the class.")
+    for method in sorted(kind.__abstractmethods__):
+        raise InputError(f"{kind.__name__} has no method {method}. Give it one of just that name.")
 
 
 def require_model(model: object, designs: Sequence[Design]) -> None:

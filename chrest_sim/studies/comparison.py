@@ -123,7 +123,7 @@ def compare(
     study = study.with_search(algorithm, generations, population=population, refine=False)
     study = attrs.evolve(study, theories=study.theories if tuned is None else tuned)
     if given is None:
-        given = {f"{each.theory.name} defaults": each.theory() for each in study.theories}
+        given = {f"{r.name}, defaults": r.theory().with_values(r.fixed) for r in study.theories}
     names = [f"{rival.name}, tuned" for rival in study.theories]
     require_distinct([*names, *given], "contenders")
     for model in given.values():

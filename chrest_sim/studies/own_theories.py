@@ -6,8 +6,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from chrest_sim.core.errors import InputError, listed, look_up
-from chrest_sim.core.model import Model
+from chrest_sim.core.errors import InputError, listed, look_up, within
+from chrest_sim.core.model import Model, require_theory
 from chrest_sim.theories import built_in_theories
 
 
@@ -24,7 +24,10 @@ def find_any_theory(
         raise InputError(f"{path} defines no theory. Put @theory above its class.")
     if not chosen and len(found) > 1:
         raise InputError(f"{path} defines {listed(found)}. Name one, like {name}:{max(found)}.")
-    return look_up(chosen[1:] or next(iter(found)), found, "theory")
+    theory = look_up(chosen[1:] or next(iter(found)), found, "theory")
+    with within(path):
+        require_theory(theory)
+    return theory
 
 
 def _theories_in(path: Path) -> dict[str, type[Model]]:

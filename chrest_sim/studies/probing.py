@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.per_condition import AnyModel
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.scoring import Scorer
@@ -15,7 +17,8 @@ COHORT = Cohort(PICKING_COHORT, 10)
 def require_able(scorer: Scorer, rival: Rival) -> None:
     """Refuse a theory of which no model tried can do a task."""
     points = scorer.study.spaces[rival.name].sample(MODELS, np.random.default_rng(0))
-    tried = scorer.assess(scorer.models(rival.name, points), COHORT)
+    models = scorer.models(rival.name, points)
+    tried = scorer.assess(models, COHORT)
     for index, task in enumerate(scorer.study.tasks):
         predicted = tried.predictions[index]
         lacking = task.measure.lacking(predicted)
@@ -23,6 +26,23 @@ def require_able(scorer: Scorer, rival: Rival) -> None:
             lacking = task.fitness.lacking(predicted)
         if lacking:
             raise InputError(f"{rival.name} cannot do the task {task.name!r}: {lacking}")
+    if not is_built_in(rival.theory):
+        _require_repeatable(scorer, rival, models)
+
+
+def _require_repeatable(scorer: Scorer, rival: Rival, models: list[AnyModel]) -> None:
+    for model in models[:3]:
+        first, again = (scorer.run_by_run(model, Cohort(PICKING_COHORT, 3)) for _ in range(2))
+        if not np.array_equal(first, again, equal_nan=True):
+            raise InputError(
+                f"{rival.name} gives other answers when run again. Take all chance from the draws "
+                "that it is handed, and keep all state in the participant."
+            )
+        if scorer.is_exact(rival.theory) and not np.allclose(first, first[0], equal_nan=True):
+            raise InputError(
+                f"The participants of {rival.name} differ, so it must not claim to be "
+                "deterministic or to ignore order."
+            )
 
 
 def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:

@@ -1,5 +1,6 @@
 """What was read from a study file, as tables."""
 
+import math
 from collections import Counter
 
 from chrest_sim.core.errors import listed
@@ -56,9 +57,10 @@ def _experiment(experiment: Experiment) -> list[Section]:
     conditions = experiment.conditions
     if conditions[0].participant:
         trials = [each.trials for each in conditions]
+        lengths = " to ".join(dict.fromkeys(f"{each:,}" for each in (min(trials), max(trials))))
         note = (
             f"It replays {sum(trials):,} trials of {len({c.participant for c in conditions}):,} "
-            f"participants, in {len(trials):,} fresh starts of {min(trials):,} to {max(trials):,} "
+            f"participants, in {len(trials):,} fresh starts of {lengths} "
             "trials. The first is shown."
         )
         shown = conditions[:1]
@@ -83,7 +85,7 @@ def _condition(condition: Condition) -> Section:
     counts = [Counter(item.stimulus for item in phase.items) for phase in condition.phases]
     attributes = ", ".join(map(_attribute, design.attributes))
     return Section(
-        f"Condition {condition.name}",
+        f"{'Replay' if condition.participant else 'Condition'} {condition.name}",
         f"It has {phases_in_words(condition)}."
         + f" Attributes: {attributes}." * bool(attributes)
         + _first(len(design.stimuli), "stimuli"),
@@ -93,7 +95,10 @@ def _condition(condition: Condition) -> Section:
             ("answer", [" or ".join(filter(None, answers.get(s.name, ()))) for s in stimuli]),
         ],
         [
-            (f"per {phase.name}\nblock", [str(count[each.name]) for each in stimuli])
+            (
+                "times" if condition.participant else f"per {phase.name}\nblock",
+                [str(count[each.name]) for each in stimuli],
+            )
             for phase, count in zip(condition.phases, counts, strict=True)
         ],
     )
@@ -121,7 +126,7 @@ def _theories(found: Inspection) -> list[Section]:
         note = theory_in_words(each.theory, found.study.spaces[each.theory], "varies")
         note += f" That takes some {each.trials:,} simulated trials, before any refinement."
         if not each.compiled:
-            minutes = each.trials / PLAIN_TRIALS_PER_SECOND / 60
-            note += f" In plain Python, expect at least {number(minutes, 1)} minutes."
+            minutes = math.ceil(each.trials / PLAIN_TRIALS_PER_SECOND / 60)
+            note += f" In plain Python, expect about {minutes:,} min for those."
         tables.append(Section(f"Theory {each.theory}", note, [], []))
     return tables

@@ -40,7 +40,7 @@ def _phase(phase: Phase) -> str:
         rules.append(f"ending after {phase.criterion} in a row with {limit}")
     elif phase.criterion:
         rules.append(f"ending after {phase.criterion} perfect in a row")
-    if any(item.kind for item in phase.distinct_items):
+    if phase.blocks == 1 and phase.kind == "training" and phase.shuffled is False:
         kinds = Counter(item.kind or phase.kind for item in phase.items)
         return f"{with_and(f'{n:,} {kind}' for kind, n in kinds.items())} trials ({rules[0]})"
     return (

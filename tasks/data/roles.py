@@ -6,9 +6,11 @@ from typing import Literal
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.errors import InputError, listed, within
 from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.tasks.data.filters import Filter, chosen_rows
 from chrest_sim.tasks.data.spelling import MISSING, label_key
 from chrest_sim.tasks.data.table import NONE, Column, Table, combinations
 
@@ -16,6 +18,13 @@ MS_PER_UNIT = {"ms": 1.0, "s": 1_000.0}
 PLAUSIBLE_MS = (50, 200_000)
 ONE_CONDITION = "all"
 _NO_RESPONSE = MISSING | {"none", "[]"}
+_NEEDS = {
+    "characters": ["feature_string"],
+    "keys": ["response", "category"],
+    "other_keys": ["response", "category"],
+    "no_response": ["response"],
+    "no_category": ["category"],
+}
 _TRUTHS = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
 
 
@@ -25,6 +34,14 @@ def require_milliseconds(times: Floats) -> None:
     if not least <= median <= most:
         likely = "seconds, read as ms" if median < least else "ms, read as seconds"
         raise InputError(f"The median time is {median:,g} ms. Are they {likely}? Give their unit.")
+
+
+@attrs.frozen(kw_only=True)
+class OtherKeys:
+    """What the keys mean in some rows, as when they were counterbalanced."""
+
+    where: dict[str, Filter]
+    keys: dict[str, str]
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -46,8 +63,14 @@ class Roles:
     time: str | None = None
     time_unit: Literal["ms", "s"] = "ms"
     keys: dict[str, str] = attrs.field(factory=dict)
+    other_keys: list[OtherKeys] = attrs.field(factory=list)
     no_response: list[str] = attrs.field(factory=list)
     no_category: list[str] = attrs.field(factory=list)
+
+    def __attrs_post_init__(self) -> None:
+        for key, needs in _NEEDS.items():
+            if getattr(self, key) and not any(getattr(self, each) for each in needs):
+                raise InputError(f"{key} does nothing without a {needs[0]} column. Name that.")
 
     @property
     def stimulus_columns(self) -> list[str]:
@@ -94,11 +117,24 @@ class Rows:
         return self.required("condition")
 
     def _categories_in(self, role: str, absent: set[str], cure: str) -> Ints:
+        mapping = np.zeros(len(self), dtype=int)
+        for number, other in enumerate(self.roles.other_keys, start=1):
+            mapping[chosen_rows(self.table, other.where)] = number
+        found = np.empty(len(self), dtype=int)
+        for number, each in enumerate([self.roles.keys, *(o.keys for o in self.roles.other_keys)]):
+            rows = self.only(mapping == number) if self.roles.other_keys else self
+            found[mapping == number] = rows._by_keys(each, role, absent, cure)
+        return found
+
+    def _by_keys(self, keys: dict[str, str], role: str, absent: set[str], cure: str) -> Ints:
         numbers = {label_key(name): number for number, name in enumerate(self.categories)}
-        for key, category in self.roles.keys.items():
+        for key, category in keys.items():
             if label_key(category) not in numbers:
                 raise InputError(f"The key {key!r} stands for {category!r}, which is no category.")
-        pressed = {label_key(key): numbers[label_key(c)] for key, c in self.roles.keys.items()}
+        pressed = {label_key(key): numbers[label_key(category)] for key, category in keys.items()}
+        for text in getattr(self.roles, f"no_{role}"):
+            if label_key(text) in numbers | pressed:
+                raise InputError(f"{text!r} is in no_{role}, but is also a category or a key.")
         # The right answer may be written as a key too, but a category's own name comes first there.
         known = numbers | pressed if role == "response" else pressed | numbers
 
@@ -122,7 +158,18 @@ class Rows:
 
     @cached_property
     def responses(self) -> Ints:
-        return self._categories_in("response", self._absent, "Put it in keys, or in no_response.")
+        given = self._categories_in("response", self._absent, "Put it in keys, or in no_response.")
+        if self.roles.correct and self.knows_right:
+            right, logged = self.right_categories, self._logged_correct()
+            self.table.refuse(
+                (given != NONE) & (right != NONE) & (logged == (given != right)),
+                lambda row: (
+                    f"the response is {self.categories[given[row]]} and the category "
+                    f"{self.categories[right[row]]}, but {self.roles.correct} is {logged[row]:g}. "
+                    "If the keys were counterbalanced, give other_keys."
+                ),
+            )
+        return given
 
     @property
     def _absent(self) -> set[str]:
@@ -140,7 +187,7 @@ class Rows:
 
     @property
     def knows_right(self) -> bool:
-        return self.known_right is not None or self.roles.category is not None
+        return self.known_right is not None or bool(self.roles.category and self.categories)
 
     def people_in(self, groups: Ints) -> Ints:
         """Count, for each group of rows, the participants in its condition."""
@@ -153,20 +200,29 @@ class Rows:
         if self.roles.correct is None or (self.roles.response and self.knows_right):
             right = self.right_categories
             return np.where(right == NONE, np.nan, self.responses == right)
+        correct = np.where(self.answered, self._logged_correct(), 0.0)
+        return (
+            np.where(self.right_categories == NONE, np.nan, correct)
+            if self.knows_right
+            else correct
+        )
 
+    def _logged_correct(self) -> Floats:
         def truth(text: str) -> float:
             if (key := label_key(text)) not in _TRUTHS and key not in MISSING:
                 raise InputError(f"{text!r} is neither 1 for right nor 0 for wrong.")
             return _TRUTHS.get(key, np.nan)
 
-        rows, values = self.table.converted(self.roles.correct, truth)
-        return np.where(self.answered, np.array(values)[rows], 0.0)
+        rows, values = self.table.converted(self._named("correct"), truth)
+        return np.array(values)[rows]
 
     def times_ms(self) -> Floats:
         name = self._named("time")
         times = self.table.numbers(name) * MS_PER_UNIT[self.roles.time_unit]
         self.table.refuse(times < 0, lambda _: f"{name} is below 0. Filter out such rows by where.")
-        if not np.isnan(times).all():
-            with within(f"{self.table.name}, column {name!r}"):
-                require_milliseconds(times[~np.isnan(times)])
+        people = self.required("participant") if self.roles.participant else self.conditions
+        for code, median in pd.Series(times).groupby(people.codes).median().dropna().items():
+            whose = f", participant {people.texts[int(str(code))]}" * bool(self.roles.participant)
+            with within(f"{self.table.name}, column {name!r}{whose}"):
+                require_milliseconds(np.array(median))
         return times

@@ -30,7 +30,11 @@ def is_missing(text: str) -> bool:
 def label_key(text: str) -> str:
     """Return what spellings of one label share: ``A`` and ``a``, or ``1``, ``1.0`` and ``1,0``."""
     key = " ".join(_tidy(text).split())
-    return f"{float(key.replace(',', '.')):.15g}" if _FRACTION.fullmatch(key) else key
+    if not _FRACTION.fullmatch(key):
+        return key
+    # The participants 1.1 and 1.10 are two people.
+    value = float(key := key.replace(",", "."))
+    return f"{value:.15g}" if value.is_integer() or "e" in key else key
 
 
 def label_text(text: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition
-from chrest_sim.core.types import Floats, Ints
+from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.tasks.data.roles import Rows
 from chrest_sim.tasks.measure import Readings, TrialMeasure
 
@@ -43,10 +43,15 @@ class Errors(TrialMeasure):
     def of_trials(self, trials: Rows) -> Floats:
         return 1 - trials.correct()
 
-    def read(self, responses: Responses, condition: Condition) -> Readings:
-        readings = super().read(responses, condition)
+    def groups(self, condition: Condition) -> tuple[str, ...]:
+        if self.by != "item":
+            return self.cells(condition)
+        items = condition.phase(self.phase).distinct_items
+        return tuple(dict.fromkeys(item.stimulus for item in items if item.answer))
+
+    def counted(self, responses: Responses, condition: Condition) -> Bools:
         filled = self.filled and bool(condition.phase(self.phase).criterion)
-        return attrs.evolve(readings, counted=(responses.taken | filled) & (responses.answer >= 0))
+        return np.asarray((responses.taken | filled) & (responses.answer >= 0))
 
     def chance(self, condition: Condition) -> float | None:
         categories = condition.design.categories

@@ -97,6 +97,8 @@ def _read(source: SourceSpec, name: str, folder: Path, wanted: Collection[str]) 
     if (source.file is None) == (source.text is None):
         raise InputError("Give a file or a text, or pass a DataFrame by this name in Python.")
     if source.file is None:
+        if source.sheet or source.encoding:
+            raise InputError("A text has no sheet or encoding. Leave those out.")
         table = reading.from_text(str(source.text), f"the text of {name}", wanted, source.range)
         return [_with_fields(table, source.fields)]
     tables, rows = [], 0

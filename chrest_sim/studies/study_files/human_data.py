@@ -6,8 +6,9 @@ import numpy as np
 from chrest_sim.core.errors import InputError, as_spelt, plain, within
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.types import Floats
+from chrest_sim.studies.study_files import coverage
 from chrest_sim.studies.study_files.datasets import Dataset
-from chrest_sim.studies.study_files.matching import Groups, planned_groups, require_planned_length
+from chrest_sim.studies.study_files.matching import Groups, planned_groups
 from chrest_sim.studies.study_files.replayed import Replay
 from chrest_sim.studies.study_files.spec import TaskSpec
 from chrest_sim.tasks.cells import Cell
@@ -41,6 +42,8 @@ class Collector:
 
     def from_items(self, dataset: Dataset) -> HumanData:
         """Read a value or some counts from each row. Only participants may share a cell."""
+        if (self.task.counts or self.task.out_of) and not self.measure.names_categories:
+            raise InputError("counts and out_of are for the measures of choices. Name values.")
         dataset = self._in_condition(dataset)
         rows = dataset.rows(self._categories)
         counts = self._counts(rows) if self.task.counts or self.task.out_of else None
@@ -121,7 +124,10 @@ class Collector:
             if task.values:
                 known = {self._category(): (self._values(rows) * total).round()}
                 others = [each for each in self._categories if each not in known]
-            if len(others) == 1:
+            if not others:
+                unequal = np.abs(np.sum(list(known.values()), axis=0) - total) > 0
+                table.refuse(unequal, lambda _: f"the counts do not sum to {task.out_of}.")
+            elif len(others) == 1:
                 known[others.pop()] = total - np.sum(list(known.values()), axis=0)
         if others:
             raise InputError("Give the counts of every category, or of all but one with out_of.")
@@ -134,8 +140,12 @@ class Collector:
     def from_trials(self, dataset: Dataset) -> HumanData:
         """Pool single trials into the cells of a planned experiment."""
         dataset = self._in_condition(dataset)
+        about = self.experiment, self.measure, self.task
         if dataset.spec.participant:
-            require_planned_length(dataset.rows(), self.experiment, self.measure, self.task)
+            coverage.require_planned_length(dataset.rows(), *about)
+        if not self.task.filled:
+            real = coverage.before_criterion(dataset.rows(self._categories), *about)
+            dataset = dataset.keeping_among(real, "after the criterion")
         dataset = self._scorable(dataset)
         rows = dataset.rows(self._categories)
         groups = planned_groups(rows, self.experiment, self.measure, self.task)

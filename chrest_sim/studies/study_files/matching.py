@@ -23,14 +23,14 @@ class Groups:
 
 
 def planned_groups(rows: Rows, experiment: Experiment, measure: Measure, task: TaskSpec) -> Groups:
-    conditions = _conditions(rows, experiment, task)
+    conditions = conditions_of(rows, experiment, task)
     by = getattr(measure, "by", "all")
     if by != "item":
         cells = Column.constant("all", len(rows)) if by == "all" else rows.required("block")
     elif task.match == "position":
         cells = _by_position(rows, experiment, conditions)
     elif rows.roles.stimulus_columns:
-        cells = _by_name_or_features(rows, experiment, conditions)
+        cells = stimuli_of(rows, experiment, conditions)
     else:
         raise InputError(
             f"Nothing says which stimulus each row of {rows.table.name} is about. Name its "
@@ -46,34 +46,15 @@ def planned_groups(rows: Rows, experiment: Experiment, measure: Measure, task: T
             measure.check(condition)
             known[conditions[row]] = {each: each for each in measure.groups(condition)}
         with within(rows.table.place(row)):
-            cell = look_up(cells[row], known[conditions[row]], f"{by} in phase {measure.phase!r}:")
+            name = cells[row].lstrip("0") or "0" if by == "block" else cells[row]
+            cell = look_up(
+                name, known[conditions[row]], f"{by} for {measure.name} in {measure.phase}:"
+            )
         merged.append(labels.setdefault((condition.name, cell), len(labels)))
     return Groups(np.array(merged)[codes], list(labels))
 
 
-def require_planned_length(
-    rows: Rows, experiment: Experiment, measure: Measure, task: TaskSpec
-) -> None:
-    """Refuse real trials that cannot be those of the measure's phase, going by their number."""
-    people, conditions = rows.required("participant"), _conditions(rows, experiment, task)
-    codes, first = combinations([conditions, people.codes], len(rows))
-    for count, row in zip(np.bincount(codes), first, strict=True):
-        phase = experiment.conditions[conditions[row]].phase(measure.phase)
-        has = f"participant {people[row]} has {count:,} trials"
-        if count > phase.trials:
-            rows.table.refuse_row(
-                row,
-                f"{has}, but the phase {phase.name!r} only {phase.trials:,}. Choose its rows by "
-                "the task's where, or give it more blocks.",
-            )
-        stopped = count + len(phase.items) <= phase.trials
-        if stopped and phase.criterion and task.filled:
-            rows.table.refuse_row(
-                row, f"{has}, so the spared ones are not in the table. Set filled = false."
-            )
-
-
-def _conditions(rows: Rows, experiment: Experiment, task: TaskSpec) -> Ints:
+def conditions_of(rows: Rows, experiment: Experiment, task: TaskSpec) -> Ints:
     if rows.roles.condition is None:
         return np.full(len(rows), experiment.condition_index(task.condition))
     column, positions = rows.conditions, []
@@ -97,7 +78,7 @@ def _by_position(rows: Rows, experiment: Experiment, conditions: Ints) -> Column
     return Column(codes, names)
 
 
-def _by_name_or_features(rows: Rows, experiment: Experiment, conditions: Ints) -> Column:
+def stimuli_of(rows: Rows, experiment: Experiment, conditions: Ints) -> Column:
     codes, names = np.zeros(len(rows), dtype=int), list[str]()
     for index in np.unique(conditions):
         own, condition = conditions == index, experiment.conditions[index]

@@ -12,6 +12,7 @@ from chrest_sim.core.stimuli import Answer
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.study_files.designs import Materials, timing
 from chrest_sim.studies.study_files.spec import ConditionSpec, ExperimentSpec, PhaseSpec
+from chrest_sim.tasks.data.filters import chosen_rows
 from chrest_sim.tasks.data.roles import ONE_CONDITION, Rows
 from chrest_sim.tasks.data.stimuli import sequence
 from chrest_sim.tasks.data.table import NONE, combinations
@@ -76,6 +77,10 @@ class _Builder:
     spec: ExperimentSpec
     own: ConditionSpec
 
+    @property
+    def _phases(self) -> list[PhaseSpec]:
+        return self.own.phases or self.spec.phases
+
     def condition(self, name: str, rows: Ints) -> Condition:
         shown, answers = self.materials.shown, self.answers
         stimuli = dict.fromkeys(shown.codes[rows].tolist())
@@ -84,13 +89,16 @@ class _Builder:
         right: dict[str, Answer | None] = dict.fromkeys(design.positions)
         for stimulus, code in self._per_stimulus(rows, answers.codes, "another answer").items():
             right[stimulus] = answers.options[code]
-        for category, members in (self.own.members or self.spec.members).items():
+        stated = self.own.members or self.spec.members
+        if stated and self.materials.rows.roles.category:
+            raise InputError("Give members or a category column, not both.")
+        for category, members in stated.items():
             for member in (as_spelt(each, right, "stimulus") for each in members):
                 answer = as_spelt(category, answers.categories, "category")
                 if right[member] not in (None, answer):
                     raise InputError(f"{member!r} is in {right[member]} and in {answer}.")
                 right[member] = answer
-        phases = [self._phase(each, right, rows) for each in self.own.phases or self.spec.phases]
+        phases = [self._phase(each, right, rows) for each in self._phases]
         if not phases:
             raise InputError("Give it phases, or a table of real trials to replay.")
         return Condition(name, attrs.evolve(design, targets=answers.targets), phases)
@@ -112,7 +120,9 @@ class _Builder:
 
     def _frequencies(self, phase: PhaseSpec, names: list[str], rows: Ints) -> dict[str, int]:
         if isinstance(phase.frequency, dict):
-            stated = {as_spelt(k, names, "stimulus"): n for k, n in phase.frequency.items()}
+            stated = {
+                as_spelt(k, names, "stimulus of the phase"): n for k, n in phase.frequency.items()
+            }
             return dict.fromkeys(names, 1) | stated
         table = self.materials.rows.table
         numbers = np.nan_to_num(table.numbers(phase.frequency))
@@ -125,18 +135,12 @@ class _Builder:
         if phase.kind is None and plain(phase.name or "") not in kinds:
             raise InputError(f"The phase {phase.name or ''!r} needs a kind: {', '.join(kinds)}.")
         kind = phase.kind or kinds[plain(str(phase.name))]
-        trained = [name for name, answer in right.items() if answer]
-        sets = {
-            "all": list(right),
-            "trained": trained,
-            "untrained": [n for n in right if not right[n]],
-        }
-        listed = phase.items or ["all" if kind == "test" else "trained"]
-        choices = sets | {name: [name] for name in right}
-        names = [name for each in listed for name in look_up(each, choices, "stimulus")]
-        if not names:
-            raise InputError("No stimulus has a category. Name that column, or list the members.")
-        frequencies = self._frequencies(phase, list(right), rows)
+        if phase.criterion and phase.blocks <= phase.criterion:
+            raise InputError("A phase with a criterion needs blocks: the most that it may take.")
+        if phase.where:
+            rows = rows[chosen_rows(self.materials.rows.table, phase.where)[rows]]
+        names = self._items(phase, kind, right, rows)
+        frequencies = self._frequencies(phase, names, rows)
         for frequency in (*frequencies.values(), sum(frequencies.values())):
             require_count("A frequency", frequency, 0, MAX_TRIALS)
         times: dict[str, Any] = timing(phase, self.own, self.spec)
@@ -150,3 +154,23 @@ class _Builder:
             tolerance=phase.tolerance,
             **times,
         )
+
+    def _items(
+        self, phase: PhaseSpec, kind: Kind, right: dict[str, Answer | None], rows: Ints
+    ) -> list[str]:
+        roles, shown = self.materials.rows.roles, self.materials.shown
+        # A log of trials may give the right answer for an item that was only tested.
+        chosen = phase.where or phase.items or isinstance(phase.frequency, str)
+        if (roles.response or roles.correct) and kind != "test" and self._phases[1:] and not chosen:
+            raise InputError(f"Say which stimuli are for {kind}, by the phase's where or items.")
+        choices = {
+            "all": list(right),
+            "trained": [name for name in right if right[name]],
+            "untrained": [name for name in right if not right[name]],
+        } | {name: [name] for name in right}
+        listed = phase.items or ["all" if kind == "test" else "trained"]
+        present = {shown.names[code] for code in np.unique(shown.codes[rows])}
+        names = [n for each in listed for n in look_up(each, choices, "stimulus") if n in present]
+        if not names:
+            raise InputError(f"There is no stimulus for {kind}. Has any a category?")
+        return names

@@ -146,4 +146,13 @@ def _order(spec: ExperimentSpec, dataset: Dataset, rows: Rows, session: Ints, fi
             "Give the experiment's order or runs."
         ),
     )
+    if spec.order:
+        resumed = (earliest[place] != np.arange(len(rows))) & (place != np.roll(place, 1))
+        table.refuse(
+            resumed,
+            lambda row: (
+                f"it has the same participant and {', '.join(spec.order)} as line "
+                f"{table.lines[earliest[place[row]]]}. Add a column to order or to fresh_start."
+            ),
+        )
     return np.lexsort(keys[::-1])

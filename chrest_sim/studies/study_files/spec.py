@@ -35,6 +35,7 @@ class PhaseSpec:
     name: str | None = None
     kind: Kind | None = None
     items: list[str] = attrs.field(factory=list)
+    where: dict[str, Filter] = attrs.field(factory=dict)
     frequency: dict[str, int] | str = attrs.field(factory=dict)
     blocks: int = 1
     order: Literal["shuffled", "listed", "model"] = "shuffled"

@@ -7,6 +7,7 @@ import attrs
 
 from chrest_sim.core.errors import InputError, as_spelt, look_up, plain
 from chrest_sim.core.experiment import Experiment
+from chrest_sim.studies.study_files.coverage import narrowed
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.human_data import Collector, HumanData
 from chrest_sim.studies.study_files.replayed import Replay
@@ -39,6 +40,8 @@ def task_of(
     if from_table:
         found = _collected(Collector(spec, experiment, measure, fitness), dataset(), replay)
         human = found.values
+        if replay is None:
+            measure = narrowed(found.dataset.rows(), experiment, measure, spec)
     task = Task(
         spec.name or f"{fitness.name}-{measure.name}",
         experiment,
