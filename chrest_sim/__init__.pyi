@@ -36,6 +36,7 @@ from .studies.inspection import check as check
 from .studies.optimisation import Observer as Observer
 from .studies.optimisation import optimise as optimise
 from .studies.record import read_record as read_record
+from .studies.recovery import recover as recover
 from .studies.rival import Rival as Rival
 from .studies.saved_runs import load_run as load_run
 from .studies.saved_runs import save_run as save_run
@@ -79,6 +80,7 @@ from .views.report.fit_figures import plot_trade_off as plot_trade_off
 from .views.report.page import report as report
 from .views.report.plotting import figure_data as figure_data
 from .views.report.plotting import save_figure as save_figure
+from .views.report.recovery_figure import plot_recovery as plot_recovery
 from .views.report.search_figures import plot_convergence as plot_convergence
 from .views.report.search_figures import plot_correlations as plot_correlations
 from .views.report.search_figures import plot_parameter as plot_parameter

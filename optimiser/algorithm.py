@@ -38,6 +38,10 @@ class Search(ABC):
         """Return the search's own best score on each task."""
         return self.evaluator.history.lowest[theory]
 
+    def refined(self, theory: str) -> list[int]:
+        """Number the goals at whose best model a local search has run its course."""
+        return []
+
     def favourites(self, theory: str) -> list[int]:
         """Return evaluations that deserve a fresh look, whatever their own score."""
         return []

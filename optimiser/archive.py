@@ -39,6 +39,7 @@ _TABLES = (
     " failure TEXT, {numbers})",
     "checkpoint (id INTEGER PRIMARY KEY CHECK (id = 1), state TEXT NOT NULL)",
     "results (generations INTEGER PRIMARY KEY, results TEXT NOT NULL)",
+    "analyses (name TEXT PRIMARY KEY, result TEXT NOT NULL)",
 )
 
 
@@ -191,6 +192,10 @@ class Archive:
         rows = self._db.execute("SELECT standing FROM generations ORDER BY generation").fetchall()
         return [json.loads(text) for (text,) in rows]
 
+    def standing(self, generation: int) -> Json:
+        query = "SELECT standing FROM generations WHERE generation = ?"
+        return dict(json.loads(self._one(query, generation)))
+
     def members(self, generation: int) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
         """Return the ids of a generation's population and of its favourites, each by theory."""
         query = "SELECT population, favourites FROM generations WHERE generation = ?"
@@ -228,6 +233,14 @@ class Archive:
     def results(self) -> Json | None:
         """Return the latest results, which an unfinished extension may have left behind."""
         return _data(self._one("SELECT results FROM results ORDER BY generations DESC"))
+
+    def add_analysis(self, name: str, result: Json) -> None:
+        """Keep an analysis of the study, in place of any earlier one of this name."""
+        self._db.execute("REPLACE INTO analyses VALUES (?, ?)", (name, _text(result)))
+
+    def analyses(self) -> dict[str, Json]:
+        rows = self._db.execute("SELECT name, result FROM analyses ORDER BY name").fetchall()
+        return {name: json.loads(text) for name, text in rows}
 
 
 def _text(data: object) -> str:

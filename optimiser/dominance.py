@@ -8,6 +8,9 @@ import numpy as np
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.history import Scored
 
+# A plain weighted sum would pass over the middle of any front that is not convex.
+POWER = 3
+
 
 def ranks(fitness: Floats) -> Ints:
     """Return 0 for rows that no other dominates, 1 for those that only they dominate, and so on.
@@ -28,14 +31,20 @@ def pooled_ranks(populations: Mapping[str, Scored]) -> dict[str, Ints]:
     return dict(zip(populations, np.split(pooled, ends[:-1]), strict=True))
 
 
-def crowding_distances(fitness: Floats) -> Floats:
-    """Return how much room each row has between its neighbours (Deb et al., 2002)."""
-    fitness = np.where(np.isfinite(fitness), fitness, 0.0)
-    order = np.argsort(fitness, axis=0, kind="stable")
-    ordered = np.take_along_axis(fitness, order, axis=0)
-    spread = ordered[-1] - ordered[0]
-    gaps = np.full(fitness.shape, np.inf)
-    gaps[1:-1] = (ordered[2:] - ordered[:-2]) / np.where(spread > 0, spread, 1.0)
-    distances = np.empty(fitness.shape)
-    np.put_along_axis(distances, order, gaps, axis=0)
-    return np.asarray(distances.sum(axis=1))
+def by_trade_off(fitness: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Return up to ``count`` rows, each the best that is left for a random weighting of the tasks.
+
+    With many tasks nearly every model is non-dominated, and crowding distance would keep those
+    that are dreadful at something. A weighting keeps the ones that somebody could want.
+    """
+    gaps = fitness - fitness.min(axis=0)
+    typical = np.median(gaps, axis=0)
+    gaps = np.log1p(gaps / np.where(typical > 0, typical, 1.0))
+    weights = rng.dirichlet(np.full(fitness.shape[1], 0.5), min(count, len(fitness)))
+    chosen = []
+    # Not BLAS, whose rounding depends on how many threads it has.
+    costs = np.einsum("wt,mt->wm", weights**POWER, gaps**POWER)
+    for row in costs:
+        chosen.append(row.argmin())
+        costs[:, chosen[-1]] = np.inf
+    return np.array(chosen, dtype=int)

@@ -16,12 +16,13 @@ from chrest_sim.optimiser.problem import Problem
 @attrs.frozen
 class Standing:
     """Where a search stands, by theory: its own best score on each task that has one so far, and
-    how many of its models no other dominates."""
+    how many of its models no other dominates. ``refined`` is as a search gives it."""
 
     generation: int
     evaluations: int
     best: dict[str, dict[str, float]]
     front: dict[str, int]
+    refined: dict[str, list[int]]
 
     def leaders(self) -> dict[str, tuple[str, float]]:
         """Return each task's leading theory and its search score."""
@@ -82,4 +83,5 @@ class Driver:
             scores = zip(self.problem.tasks, self.search.best_so_far(theory).tolist(), strict=True)
             best[theory] = {task: score for task, score in scores if np.isfinite(score)}
         front = {name: int((rank == 0).sum()) for name, rank in pooled_ranks(population).items()}
-        return Standing(self.generation, len(self.history), best, front)
+        refined = {theory: self.search.refined(theory) for theory in population}
+        return Standing(self.generation, len(self.history), best, front, refined)

@@ -11,7 +11,6 @@ from chrest_sim.core.types import Floats, Ints, Json
 from chrest_sim.optimiser.algorithm import Algorithm, Search
 from chrest_sim.optimiser.dominance import pooled_ranks
 from chrest_sim.optimiser.evaluator import Evaluator, Request
-from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.predictive import bias_targets
 from chrest_sim.optimiser.variation import mutate
 
@@ -45,8 +44,12 @@ class Evolution(Search):
         self._next_renewal = 2
 
     @abstractmethod
-    def offspring(self, parents: Scored, ranks: Ints, rng: np.random.Generator) -> Floats:
-        """Return a population's worth of points, before mutation."""
+    def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
+        """Return a population's worth of points."""
+
+    def mutated(self, theory: str, points: Floats, rng: np.random.Generator) -> Floats:
+        space, chance = self.problem.spaces[theory], self.settings.mutation_probability
+        return mutate(space, space.repair(points), chance, self._targets[theory], rng)
 
     def cohort(self, generation: int) -> Cohort:
         """Each generation meets new participants. Even ids are left for refinement."""
@@ -64,13 +67,10 @@ class Evolution(Search):
             self._next_renewal = generation + max(1, generation // RENEWAL)
             for theory, space in spaces.items():
                 self._targets[theory] = bias_targets(space, self.evaluator.history.of(theory))
-        requests = []
-        for theory, ranks in pooled_ranks(self.population).items():
-            space, chance = spaces[theory], self.settings.mutation_probability
-            children = space.repair(self.offspring(self.population[theory], ranks, rng))
-            children = mutate(space, children, chance, self._targets[theory], rng)
-            requests.append(Request(theory, children, cohort, "bred"))
-        return requests
+        return [
+            Request(theory, self.offspring(theory, ranks, rng), cohort, "bred")
+            for theory, ranks in pooled_ranks(self.population).items()
+        ]
 
     def save(self) -> Json:
         return {**super().save(), "bias_targets": self._targets, "next_renewal": self._next_renewal}

@@ -14,13 +14,17 @@ THRESHOLD = 0.8
 
 @attrs.frozen
 class PredictiveVariable:
-    """A parameter whose distance from its best ``value`` goes with poor fitness on a task."""
+    """A parameter whose distance from its best ``value`` goes with poor fitness on a task.
+
+    For one of a set of weights, ``owner`` names the set.
+    """
 
     theory: str
     parameter: str
     task: str
     value: float | str
     correlation: float
+    owner: str
 
 
 def correlations(space: Space, models: Scored) -> tuple[Floats, Floats]:
@@ -70,6 +74,7 @@ def predictive_among(
             tasks[task],
             space.genes[gene].value(best[gene, task]),
             float(correlation[gene, task]),
+            space.genes[gene].parameter,
         )
         for gene, task in np.argwhere(correlation > THRESHOLD)
     ]

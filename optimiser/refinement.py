@@ -1,162 +1,157 @@
-"""Refines a theory's best model for each goal by CMA-ES (Hansen, 2016)."""
-
-from typing import Any
+"""Refines a theory's best model for each goal, by one attempt of CMA-ES after another."""
 
 import attrs
 import numpy as np
 
-from chrest_sim.core.types import Floats, Ints, Json
+from chrest_sim.core.types import Floats, Json
+from chrest_sim.optimiser.attempt import Attempt, Plan, discrete, scaled
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Problem
 
-FIRST_GENERATION = 10
-WIDE_SPREAD = 0.15
-CONVERGED = 1e-5
+FIRST_GENERATION = 5
+WIDE_SPREAD = 0.1
+LEAST_SPREAD = 0.01
+PEERS = 40
+SCOUTING, ROUGH, FINE = 0.02, 3e-3, 1e-6
+MOST_VARIANTS = 16
+POLISH_EVERY = 5
 MOST_STEPS_EXACT = 250
 MOST_STEPS_NOISY = 25
-PEERS = 40
-LEAST_SPREAD = 0.01
+FEWEST_STEPS = 6
+HOPELESS = 2.0
+"""An attempt is given up once it trails the best by this many times the range of its samples."""
 CENTRES_KEPT = 4
 
 
 @attrs.define
-class Attempt:
-    """One CMA-ES run, as the plain numbers from which ask and tell can replay it.
+class Progress:
+    """``variants`` are the settings of the discrete genes that have had an attempt."""
 
-    ``steps`` holds the id of each step's first evaluation, which is its centre's.
-    """
-
-    start: list[float]
-    covariance: list[list[float]]
-    seed: int
-    steps: list[int] = attrs.field(factory=list)
+    rests_until: int = FIRST_GENERATION
+    variants: list[list[float]] = attrs.field(factory=list)
+    attempts: int = 0
+    finished: bool = False
+    centres: list[int] = attrs.field(factory=list)
 
 
 class Refiner:
-    """Pursues one goal: makes an attempt, rests if that converges, and makes another."""
+    """Pursues one goal.
 
-    def __init__(self, theory: str, problem: Problem, goal: str) -> None:
-        self.goal = goal
+    It scouts the variants that differ from the best model in one discrete gene, the most promising
+    first. Between whiles it polishes the best model, and starts afresh from a random one.
+    """
+
+    def __init__(self, theory: str, problem: Problem, goal: str, history: History) -> None:
+        self.goal, self.progress = goal, Progress()
         self.attempt: Attempt | None = None
-        self.rests_until = FIRST_GENERATION
-        self.past_centres: list[int] = []
-        self._theory, self._problem, self._space = theory, problem, problem.spaces[theory]
-        self._most_steps = MOST_STEPS_EXACT if theory in problem.exact else MOST_STEPS_NOISY
-        # A choice has no neighbourhood to search, so it keeps the starting model's value.
-        self._moving = ~self._space.of_kind("choice")
-        self._low = self._space.low[self._moving]
-        self._span = self._space.high[self._moving] - self._low
-        self._strategy: Any = None
-        self._asked: list[Floats] = []
+        self._theory, self._problem, self._history = theory, problem, history
+        self._space, self._exact = problem.spaces[theory], theory in problem.exact
+        self._discrete = discrete(self._space)
 
     def values(self, models: Scored) -> Floats:
         return self._problem.goal_values(models.fitness)[:, self._problem.goals.index(self.goal)]
 
-    def best_rows(self, models: Scored) -> Ints:
-        return np.array([self.values(models).argmin()])
+    def ask(self, population: Scored, rng: np.random.Generator) -> Floats:
+        if self.attempt is None:
+            self.attempt = self._attempt(self._plan(population, rng))
+        return self.attempt.ask()
 
-    def plan(self, population: Scored, history: History, seed: int) -> Attempt:
-        """Start from the population's best.
+    def _attempt(self, plan: Plan) -> Attempt:
+        # Under noise a centre is a better bet than the best-scoring sample, so it is scored too.
+        return Attempt(self._space, plan, with_centres=not self._exact)
 
-        An exact theory has the steps to look widely. A noisy one has few, so it starts with the
-        shape of the best models so far, which already follows any narrow valley.
-        """
-        start = population.points[self.best_rows(population)[0]]
-        identity = np.eye(len(self._span))
-        covariance = WIDE_SPREAD**2 * identity
-        if self._theory not in self._problem.exact:
-            models = history.of(self._theory)
-            peers = models.points[np.argsort(self.values(models), kind="stable")[:PEERS]]
-            covariance = np.cov(self._scaled(peers), rowvar=False) + LEAST_SPREAD**2 * identity
-        return Attempt(start.tolist(), covariance.tolist(), seed)
+    def _plan(self, population: Scored, rng: np.random.Generator) -> Plan:
+        progress, space, models = self.progress, self._space, self._history.of(self._theory)
+        ranked = models.points[np.argsort(self.values(models), kind="stable")]
+        best = population.points[self.values(population).argmin()]
+        wide = WIDE_SPREAD**2 * np.eye((~self._discrete).sum())
+        untried = np.full(len(ranked), len(progress.variants) < MOST_VARIANTS)
+        for variant in progress.variants:
+            untried &= (ranked[:, self._discrete] != variant).any(axis=1)
+        untried &= (ranked[:, self._discrete] != best[self._discrete]).sum(axis=1) <= 1
+        progress.attempts += 1
 
-    def _scaled(self, points: Floats) -> Floats:
-        return (points[..., self._moving] - self._low) / self._span
+        def plan(start: Floats, spread: Floats, tolerance: float, *, doubtful: bool) -> Plan:
+            seed = int(rng.integers(2**32))
+            return Plan(start.tolist(), spread.tolist(), seed, tolerance, doubtful and self._exact)
 
-    def begin(self, attempt: Attempt) -> None:
-        from cmaes import CMA
+        polishes = progress.attempts % (POLISH_EVERY if self._exact else 2) == 0
+        if untried.any() and not polishes and (self._exact or self._discrete.any()):
+            start, first = ranked[untried.argmax()], not progress.variants
+            progress.variants.append(start[self._discrete].tolist())
+            return plan(start, wide, ROUGH if first else SCOUTING, doubtful=not first)
+        if polishes or not self._exact:
+            # The shape of the best so far already follows any narrow valley.
+            peers = np.cov(scaled(space, ranked[:PEERS]), rowvar=False)
+            return plan(
+                best, peers + wide * (LEAST_SPREAD / WIDE_SPREAD) ** 2, FINE, doubtful=False
+            )
+        start = np.where(self._discrete, best, space.sample(1, rng)[0])
+        return plan(start, wide, ROUGH, doubtful=True)
 
-        self.attempt = attempt
-        mean, covariance = self._scaled(np.array(attempt.start)), np.array(attempt.covariance)
-        self._strategy = CMA(mean, sigma=1.0, cov=covariance, seed=attempt.seed)
-
-    def ask(self) -> Floats:
-        """Return the centre of the search, and then its samples."""
+    def tell(self, generation: int, scored: Scored, population: Scored) -> None:
         assert self.attempt is not None
-        self._asked = [self._strategy.ask() for _ in range(self._strategy.population_size)]
-        unbounded = np.array([self._strategy.mean, *self._asked])
-        # Mirroring at the bounds leaves no flat ground outside them for the search to stray onto.
-        mirrored = 1 - np.abs(unbounded % 2 - 1)
-        points = np.tile(self.attempt.start, (len(mirrored), 1))
-        points[:, self._moving] = self._low + mirrored * self._span
-        return self._space.repair(points)
-
-    def tell(self, generation: int, scored: Scored) -> None:
-        assert self.attempt is not None
-        values = self._update(scored)
-        self.attempt.steps.append(int(scored.ids[0]))
-        converged = values.max() <= values.min() + CONVERGED * abs(values.min())
-        if converged or len(self.attempt.steps) == self._most_steps:
-            self.past_centres = self.centres()
+        plan, progress = self.attempt.plan, self.progress
+        values = self.attempt.tell(self.values(scored))
+        plan.steps.append(int(scored.ids[0]))
+        if not self._exact:
+            progress.centres = [*progress.centres, plan.steps[-1]][-CENTRES_KEPT:]
+        least, most = float(values.min()), float(values.max())
+        converged = most <= least + plan.tolerance * abs(least)
+        best = float(self.values(population).min())
+        behind = least - best > HOPELESS * (most - least)
+        hopeless = plan.doubtful and behind and len(plan.steps) >= FEWEST_STEPS
+        spent = len(plan.steps) == (MOST_STEPS_EXACT if self._exact else MOST_STEPS_NOISY)
+        if converged or hopeless or spent:
             self.attempt = None
-            self.rests_until = 2 * generation if converged else generation
+            # A goal that no gene moves, or that is polished, has little more to gain for now.
+            rests = converged and (plan.tolerance == FINE or len(plan.steps) < 3)
+            at_the_best = converged and most <= best + 2 * ROUGH * abs(best)
+            progress.finished |= at_the_best or plan.tolerance == FINE
+            progress.rests_until = int(generation * 1.5) if rests else generation
 
-    def replay(self, attempt: Attempt, history: History) -> None:
-        self.begin(attempt)
-        for first in attempt.steps:
-            self._update(history.find(self._theory, range(first, first + len(self.ask()))))
+    def save(self) -> Json:
+        plan = self.attempt and attrs.asdict(self.attempt.plan, recurse=False)
+        return {"plan": plan, "progress": attrs.asdict(self.progress, recurse=False)}
 
-    def _update(self, scored: Scored) -> Floats:
-        values = self.values(scored)[1:]
-        self._strategy.tell(list(zip(self._asked, values.tolist(), strict=True)))
-        return values
-
-    def centres(self) -> list[int]:
-        """The latest centres, which under noise are better bets than the best-scoring samples."""
-        steps = self.attempt.steps if self.attempt else []
-        return (
-            steps[-CENTRES_KEPT:] + self.past_centres[: CENTRES_KEPT - len(steps[-CENTRES_KEPT:])]
-        )
+    def restore(self, state: Json) -> None:
+        self.progress = Progress(**state["progress"])
+        if state["plan"]:
+            self.attempt = self._attempt(Plan(**state["plan"]))
+            for first in self.attempt.plan.steps:
+                ids = range(first, first + len(self.attempt.ask()))
+                self.attempt.tell(self.values(self._history.find(self._theory, ids)))
 
 
 class Refinement:
     """A theory's refiners. An exact theory steps them all each generation; a noisy one, in turn."""
 
     def __init__(self, theory: str, problem: Problem, history: History) -> None:
-        self._history = history
         self._exact = theory in problem.exact
-        movable = not problem.spaces[theory].of_kind("choice").all()
-        self._refiners = [Refiner(theory, problem, goal) for goal in problem.goals if movable]
+        movable = not discrete(problem.spaces[theory]).all()
+        self._refiners = [Refiner(theory, problem, g, history) for g in problem.goals if movable]
+        self._turn = 0
 
-    def due(
-        self, generation: int, population: Scored | None, rng: np.random.Generator
-    ) -> list[Refiner]:
-        """Return the refiners that take a step in this generation."""
-        awake = [refiner for refiner in self._refiners if refiner.rests_until <= generation]
-        if population is None or not awake:
-            return []
-        due = awake if self._exact else [awake[generation % len(awake)]]
-        for refiner in due:
-            if refiner.attempt is None:
-                refiner.begin(refiner.plan(population, self._history, int(rng.integers(2**32))))
-        return due
+    def due(self, generation: int, turns: int) -> list[Refiner]:
+        """Return the refiners that step now. Of a noisy theory's, at most ``turns`` do."""
+        count = len(self._refiners)
+        order = [(self._turn + place) % count for place in range(count)]
+        awake = [n for n in order if self._refiners[n].progress.rests_until <= generation]
+        if awake and not self._exact:
+            awake = awake[:turns]
+            self._turn = awake[-1] + 1
+        return [self._refiners[number] for number in awake]
+
+    def finished(self) -> list[int]:
+        return [number for number, each in enumerate(self._refiners) if each.progress.finished]
 
     def centres(self) -> list[int]:
-        return [centre for refiner in self._refiners for centre in refiner.centres()]
+        return [centre for refiner in self._refiners for centre in refiner.progress.centres]
 
     def save(self) -> Json:
-        return {
-            refiner.goal: {
-                "attempt": refiner.attempt and attrs.asdict(refiner.attempt, recurse=False),
-                "rests_until": refiner.rests_until,
-                "past_centres": refiner.past_centres,
-            }
-            for refiner in self._refiners
-        }
+        return {"turn": self._turn, "refiners": [refiner.save() for refiner in self._refiners]}
 
     def restore(self, state: Json) -> None:
-        for refiner in self._refiners:
-            saved = state[refiner.goal]
-            refiner.rests_until, refiner.past_centres = saved["rests_until"], saved["past_centres"]
-            if saved["attempt"]:
-                refiner.replay(Attempt(**saved["attempt"]), self._history)
+        self._turn = state["turn"]
+        for refiner, saved in zip(self._refiners, state["refiners"], strict=True):
+            refiner.restore(saved)

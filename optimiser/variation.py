@@ -9,6 +9,7 @@ from chrest_sim.core.types import Floats, Ints
 
 SET_WEIGHTS = np.array([8.0, 4.0, 2.0, 1.0])
 STEP = 0.1
+REACH = 0.25
 
 
 def cross(parents: Floats, ranks: Ints, count: int, rng: np.random.Generator) -> Floats:
@@ -16,9 +17,28 @@ def cross(parents: Floats, ranks: Ints, count: int, rng: np.random.Generator) ->
 
     Parents in the first three non-dominated sets and the rest are drawn as 8:4:2:1.
     """
-    weights = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
-    mothers, fathers = parents[rng.choice(len(parents), (2, count), p=weights / weights.sum())]
+    mothers, fathers = _drawn(parents, ranks, (2, count), rng)
     return np.asarray(np.where(rng.random(mothers.shape) < 0.5, mothers, fathers))
+
+
+def blend(
+    space: Space, parents: Floats, ranks: Ints, count: int, rng: np.random.Generator
+) -> Floats:
+    """Return children among three parents or a little beyond, with the first one's choices.
+
+    The trade-offs between tasks lie roughly between the tasks' best models.
+    """
+    three = _drawn(parents, ranks, (3, count), rng)
+    shares = rng.dirichlet(np.ones(3), count).T * (1 + 3 * REACH) - REACH
+    children = (shares[..., None] * three).sum(axis=0)
+    return space.repair(np.where(space.of_kind("choice"), three[0], children))
+
+
+def _drawn(
+    parents: Floats, ranks: Ints, shape: tuple[int, int], rng: np.random.Generator
+) -> Floats:
+    weights = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
+    return parents[rng.choice(len(parents), shape, p=weights / weights.sum())]
 
 
 def mutate(

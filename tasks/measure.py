@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import ClassVar, Literal, get_args
 
 import attrs
@@ -86,6 +86,10 @@ class Measure(ABC):
     def groups(self, condition: Condition) -> tuple[str, ...]:
         """Name what real trials are sorted into, which for most measures is the cells."""
         return self.cells(condition)
+
+    def group(self, cell: str, categories: Collection[str]) -> str:
+        """Name the group that a cell is of."""
+        return cell
 
     def of_trials(self, trials: Rows) -> Floats:
         """Return each real trial's value, or NaN where it has none."""

@@ -8,8 +8,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, require_distinct, require_kind, within
+from chrest_sim.core.errors import InputError, counts, require_distinct, require_kind, within
 from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.types import Floats
 from chrest_sim.tasks.cells import Cell, Layout, layout_of
 from chrest_sim.tasks.fitness import Fitness
@@ -45,7 +46,7 @@ class Task:
     A fitness that needs no data takes None, and scores every cell. A human value that is named in
     ``pools`` is predicted by the mean of the cells listed there. With ``relative_to``, both people
     and models are taken as a percentage of their value there. ``account`` says which rows of the
-    human data were used.
+    human data were used, and ``participants`` how many people gave them, in each condition.
     """
 
     name: str
@@ -62,6 +63,9 @@ class Task:
         default=None, converter=attrs.converters.optional(_cell), kw_only=True
     )
     account: str = attrs.field(default="", kw_only=True)
+    participants: int | None = attrs.field(
+        default=None, kw_only=True, validator=attrs.validators.optional(counts(1, MAX_PARTICIPANTS))
+    )
 
     def __attrs_post_init__(self) -> None:
         with within(f"Task {self.name!r}"):
@@ -92,6 +96,18 @@ class Task:
     def labels(self) -> tuple[tuple[str, str], ...]:
         """For each scored value, the name of its condition and its own."""
         return self.layout.labels
+
+    @cached_property
+    def groups(self) -> tuple[tuple[str, str], ...]:
+        """The labels, but with the same one for all the categories of an item or a trial."""
+        conditions = [self.experiment.conditions[index] for index in self.layout.conditions]
+        categories = {category for each in conditions for category in each.design.categories}
+        return tuple((where, self.measure.group(cell, categories)) for where, cell in self.labels)
+
+    @property
+    def has_measurements(self) -> bool:
+        """Whether the human data are values that a model could give, and not just ranks."""
+        return bool(self.human) and (self.fitness.on_measures_scale or self.fitness.is_likelihood)
 
     @cached_property
     def observed(self) -> Floats:

@@ -45,7 +45,7 @@ def search(tmp_path):
 
 
 def test_refinement_finds_every_optimum_even_of_a_dominated_theory(search):
-    driver, standings = search(Ndsga(population=10), 100)
+    driver, standings = search(Ndsga(population=10), 150)
     assert standings[-1].front["worse"] == 0
     for theory, models in driver.search.population.items():
         best = models.points[driver.problem.goal_values(models.fitness).argmin(axis=0)]
@@ -58,7 +58,13 @@ def test_elitism_never_loses_a_best_model(search):
     best = [standing.leaders()["one"][1] for standing in standings]
     assert best == sorted(best, reverse=True)
     assert best[-1] == driver.history.of("better").fitness[:, 0].min()
-    assert standings[-1].evaluations == 2 * 10 * 40
+
+
+def test_no_exact_model_is_bred_twice(search):
+    space = Space(tuple(Gene(name, name, "integer", 0, 3) for name in "xyz"))
+    driver, _ = search(Ndsga(population=10), 80, space=space)
+    points = driver.history.of("better").points
+    assert len(np.unique(points, axis=0)) == len(points) < 4**3
 
 
 def test_the_best_so_far_outlives_a_population_that_loses_it(search):

@@ -8,10 +8,10 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from chrest_sim.core.space import Gene, Space
-from chrest_sim.optimiser.dominance import crowding_distances, ranks
+from chrest_sim.optimiser.dominance import by_trade_off, ranks
 from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.predictive import bias_targets, correlations, predictive_variables
-from chrest_sim.optimiser.variation import cross, mutate
+from chrest_sim.optimiser.variation import blend, cross, mutate
 from chrest_sim.testing.contract import seeded
 
 SPACE = Space(
@@ -55,9 +55,21 @@ def test_failed_models_are_never_on_the_front():
     assert ranks(np.full((1, 2), np.inf)).tolist() == [1]
 
 
-def test_crowding_distance_by_hand():
-    fitness = np.array([[0, 40], [1, 30], [3, 20], [4, 0.0]])
-    assert crowding_distances(fitness).tolist() == [np.inf, 1.25, 1.5, np.inf]
+def test_survivors_spread_along_a_trade_off_and_pass_over_the_dreadful():
+    share = np.linspace(0, 1, 101)
+    front = np.column_stack([share**2, (1 - share) ** 2] * 3)
+    dreadful = np.where(np.eye(6), -1e-6, 1e6)
+    chosen = by_trade_off(np.vstack([front, dreadful]), 30, np.random.default_rng(1))
+    assert len(set(chosen)) == 30
+    assert chosen.max() < len(front)
+    assert np.histogram(share[chosen], 5, (0, 1))[0].min() >= 1
+
+
+def test_blended_children_lie_among_their_parents_and_keep_one_parents_choice():
+    parents = np.array([[40.0, 1, 0], [60, 3, 2]])
+    children = blend(SPACE, parents, np.zeros(2, dtype=int), 4_000, np.random.default_rng(1))
+    assert 30 <= children[:, 0].min() < 40 < 60 < children[:, 0].max() <= 70
+    assert (set(children[:, 1]), set(children[:, 2])) == ({1, 2, 3}, {0, 2})
 
 
 def test_parents_are_drawn_eight_four_two_one():

@@ -70,7 +70,7 @@ def test_standard_errors_equal_the_spread_over_cohorts():
 def test_subtracting_the_sampling_variance_makes_a_small_cohorts_sse_fair():
     point = np.array([[0.2, 200, 350, 1.0]])
     with Laboratory(seed=1) as lab:
-        score = Scorer(small_study(), lab).problem().score
+        score = Scorer(small_study(), lab).problem.score
         small = score([Batch("chrest", point, Cohort(n, 100)) for n in range(600)])
         (large,) = score([Batch("chrest", point, Cohort(0, 200_000))])
     raw = np.mean([each.fitness[0, 4] for each in small])
@@ -89,9 +89,9 @@ def test_results_do_not_depend_on_how_the_work_is_split(model, monkeypatch):
 
 def test_one_participant_stands_for_all_only_where_order_cannot_matter():
     with Laboratory(seed=1) as lab:
-        assert Scorer(small_study(), lab).problem().exact == {"context", "prototype"}
+        assert Scorer(small_study(), lab).problem.exact == {"context", "prototype"}
         during = Task("t", five_four(), ChoiceProportion("training", "A"), {"E1": 0.7}, SSE())
-        assert not Scorer(small_study(tasks=[during]), lab).problem().exact
+        assert not Scorer(small_study(tasks=[during]), lab).problem.exact
     many = [item.probabilities["A"] for item in simulate(Context(), participants=50).items]
     assert evaluate(Context())["sse-avg"].predictions == pytest.approx(many, abs=1e-12)
 

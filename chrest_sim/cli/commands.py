@@ -37,6 +37,7 @@ def _options(
 app.command()(reading.init)
 app.command()(reading.check)
 app.command()(searching.optimise)
+app.command()(searching.recover)
 app.command()(searching.compare)
 app.command()(searching.reproduce)
 app.command()(watching.simulate)

@@ -12,6 +12,9 @@ Workers = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value instead of tables.")]
 StudyName = Annotated[str, Argument(metavar="STUDY", help="A study file, or a built-in study.")]
+TaskNames = Annotated[
+    list[str] | None, Option("--task", metavar="NAME", help="Only this task. Repeat it for others.")
+]
 AlgorithmName = Annotated[
     str | None, Option(metavar="NAME", help="See 'chrest-sim list'. [default: the study's]")
 ]

@@ -13,10 +13,12 @@ from chrest_sim.cli.options import (
     Population,
     Seed,
     StudyName,
+    TaskNames,
     Workers,
     tell,
 )
 from chrest_sim.core.draws import DEFAULT_SEED
+from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
 
 
 def optimise(
@@ -24,10 +26,7 @@ def optimise(
     archive: Annotated[
         Path | None, Option(metavar="FILE", help="Where the run is kept. [default: STUDY.sqlite]")
     ] = None,
-    tasks: Annotated[
-        list[str] | None,
-        Option("--task", metavar="NAME", help="Search only this task. Repeat it for others."),
-    ] = None,
+    tasks: TaskNames = None,
     each: Annotated[
         bool, Option("--each", help="Fit each participant apart; --archive is then a folder.")
     ] = False,
@@ -38,6 +37,10 @@ def optimise(
     no_refine: Annotated[
         bool, Option("--no-refine", help="Do not refine the best models by CMA-ES.")
     ] = False,
+    cross_validate: Annotated[
+        str | None,
+        Option(metavar="items|participants", help="Also score each theory on held-out data."),
+    ] = None,
     generations: Generations = None,
     population: Population = None,
     seed: Seed = DEFAULT_SEED,
@@ -58,6 +61,7 @@ def optimise(
         "population": population,
         "bias": False if no_bias else None,
         "refine": False if no_refine else None,
+        "cross_validate": cross_validate,
         "seed": seed,
         "workers": workers,
     }
@@ -74,6 +78,45 @@ def optimise(
         json_output.print_results(found)
     else:
         terminal.print_sections(summary.introduction(found), summary.sections(found))
+
+
+def recover(
+    study: StudyName = "five-four",
+    archive: Annotated[
+        Path | None, Option(metavar="FILE", help="Keeps it for the report. [default: STUDY.sqlite]")
+    ] = None,
+    tasks: TaskNames = None,
+    data_sets: Annotated[
+        int, Option(metavar="N", help="Data sets from each theory.")
+    ] = DEFAULT_DATA_SETS,
+    participants: Annotated[
+        int | None, Option(metavar="N", help="In each condition. [default: as in the real data]")
+    ] = None,
+    generations: Annotated[
+        int, Option(metavar="N", help="Of each refit.")
+    ] = DEFAULT_REFIT_GENERATIONS,
+    seed: Seed = DEFAULT_SEED,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Refit data from known models, to see what a study can tell apart."""
+    from chrest_sim.views import json_output, recoveries, terminal
+
+    found = chrest_sim.recover(
+        study,
+        archive=archive,
+        tasks=tasks,
+        data_sets=data_sets,
+        participants=participants,
+        generations=generations,
+        seed=seed,
+        workers=workers,
+        tell=tell,
+    )
+    if as_json:
+        json_output.print_recovery(found)
+    else:
+        terminal.print_sections(recoveries.introduction(found), recoveries.sections(found))
 
 
 def compare(

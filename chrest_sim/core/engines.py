@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
+from chrest_sim.core.draws import Purpose
 from chrest_sim.core.experiment import Phase
 from chrest_sim.core.model import Kernel, Model
 from chrest_sim.core.runner import Run
@@ -38,6 +39,12 @@ class Responses:
             self.taken[:, :, columns],
             self.met[:, :, columns],
         )
+
+    def as_answered(self, schedule: Schedule) -> "Responses":
+        """Put all of each trial's probability on the answer that the runner would draw."""
+        draws = schedule.trial_draws(Purpose.CHOOSE, 1)[:, schedule.column != NOT_RECORDED, :1]
+        given = (draws >= self.probabilities.cumsum(axis=3)[..., :-1]).sum(axis=3)
+        return attrs.evolve(self, probabilities=np.eye(self.probabilities.shape[3])[given])
 
 
 def run_cohort(models: Sequence[Model], schedule: Schedule) -> Responses:

@@ -1,9 +1,5 @@
 """The works that reports cite."""
 
-DEB_2002 = (
-    "Deb, K., Pratap, A., Agarwal, S. & Meyarivan, T. (2002). A fast and elitist multiobjective "
-    "genetic algorithm: NSGA-II. IEEE Transactions on Evolutionary Computation, 6, 182-197."
-)
 GOBET_2001 = (
     "Gobet, F., Lane, P. C. R., Croker, S., Cheng, P. C-H., Jones, G., Oliver, I. & Pine, J. M. "
     "(2001). Chunking mechanisms in human learning. Trends in Cognitive Sciences, 5, 236-243."
@@ -33,4 +29,12 @@ RITTER_1991 = (
 SMITH_MINDA_2000 = (
     "Smith, J. D. & Minda, J. P. (2000). Thirty categorization results in search of a model. "
     "Journal of Experimental Psychology: Learning, Memory, and Cognition, 26, 3-27."
+)
+JANSEN_1999 = (
+    "Jansen, M. J. W. (1999). Analysis of variance designs for model output. Computer Physics "
+    "Communications, 117, 35-43."
+)
+LIU_OWEN_2006 = (
+    "Liu, R. & Owen, A. B. (2006). Estimating mean dimensionality of analysis of variance "
+    "decompositions. Journal of the American Statistical Association, 101, 712-721."
 )

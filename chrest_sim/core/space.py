@@ -54,6 +54,12 @@ class Space:
             columns.setdefault(gene.parameter, []).append(position)
         return columns
 
+    @property
+    def size(self) -> float:
+        """How many different points there are."""
+        counts = np.where(self.of_kind("integer", "choice"), self.high - self.low + 1, np.inf)
+        return float(counts.prod())
+
     def free_count(self, parameters: Iterable[str]) -> int:
         """Count the numbers in some parameters. Of weights that sum to 1, one is not free."""
         genes = [self.columns[name] for name in parameters]
@@ -75,7 +81,10 @@ class Space:
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Return points spread evenly over the space."""
-        uniform = rng.random((count, len(self.genes)))
+        return self.from_unit(rng.random((count, len(self.genes))))
+
+    def from_unit(self, uniform: Floats) -> Floats:
+        """Turn numbers in [0, 1) into points, so that an even spread stays even."""
         whole = self.of_kind("integer", "choice")
         points = self.low + uniform * (self.high - self.low + whole)
         points = np.where(whole, np.floor(points), points)

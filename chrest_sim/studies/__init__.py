@@ -1,1 +1,5 @@
 """Wires theories, tasks and the optimiser together."""
+
+# Here, so that the command line can show them without importing the rest.
+DEFAULT_DATA_SETS = 20
+DEFAULT_REFIT_GENERATIONS = 300

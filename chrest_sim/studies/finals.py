@@ -8,16 +8,16 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT, Cohort
-from chrest_sim.core.errors import InputError
 from chrest_sim.core.per_condition import SEPARATOR, AnyModel
-from chrest_sim.core.types import Floats, Json
+from chrest_sim.core.types import Json
 from chrest_sim.optimiser.archive import Archive
-from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.history import History
 from chrest_sim.optimiser.predictive import predictive_variables
-from chrest_sim.optimiser.problem import Problem
+from chrest_sim.studies.explaining import explanations_of
+from chrest_sim.studies.picking import Picking, pick
 from chrest_sim.studies.probing import effective_parameters
 from chrest_sim.studies.results import (
-    LIKELIHOOD_ALLOWANCE,
+    Explanation,
     Finalist,
     FittedModel,
     Results,
@@ -27,31 +27,28 @@ from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.study import Study
 
-FINALISTS_PER_GOAL = 8
-FINALISTS_FROM_POPULATION = 50
 SETTLING_PARTICIPANTS = 2_000
 
 
 @attrs.frozen(eq=False)
 class _TheoryFinal:
-    """A theory's model for each goal, and its fitness for that goal on the picking cohort."""
+    """A theory's model for each goal, and the parameters that change each task's predictions."""
 
+    picking: Picking
     models: list[FittedModel]
-    picked_fitness: Floats
-    finalists: list[Finalist]
     effective: list[tuple[str, ...]]
 
 
 def final_results(scorer: Scorer, archive: Archive, history: History, generation: int) -> Results:
     """Return the results of a search whose ``history`` ends with this generation."""
-    study, problem = scorer.study, scorer.problem()
-    population, favourites = archive.members(generation)
-    finals = {}
+    study, problem = scorer.study, scorer.problem
+    finals, explanations = {}, list[Explanation]()
     for rival in study.theories:
-        name = rival.name
-        nominated = [*favourites[name], *population[name][:FINALISTS_FROM_POPULATION]]
-        finalists = _finalists(problem, history, name, nominated)
-        finals[name] = _final(scorer, problem, rival, finalists)
+        picking = pick(scorer, rival, archive, history, generation)
+        finals[rival.name] = _final(scorer, rival, picking)
+        refined = archive.standing(generation)["refined"][rival.name]
+        searched, seed = history.of(rival.name), archive.header.seed
+        explanations += explanations_of(scorer, rival, picking, searched, seed, refined=refined)
     return Results(
         study=study.name,
         seed=archive.header.seed,
@@ -67,36 +64,20 @@ def final_results(scorer: Scorer, archive: Archive, history: History, generation
             for theory, space in problem.spaces.items()
             for variable in predictive_variables(theory, space, problem.tasks, history.of(theory))
         ),
-        finalists=tuple(finalist for final in finals.values() for finalist in final.finalists),
+        explanations=tuple(explanations),
+        finalists=tuple(
+            Finalist(theory, int(number), tuple(row.tolist()) if finite else None)
+            for theory, final in finals.items()
+            for each in [final.picking.finalists]
+            for number, row, finite in zip(each.ids, each.fitness, each.succeeded, strict=True)
+        ),
     )
 
 
-def _finalists(problem: Problem, history: History, theory: str, nominated: list[int]) -> Scored:
-    """The nominated evaluations, and each goal's best scores at each size of cohort."""
-    models = history.of(theory)
-    ids = list(nominated)
-    per_goal = 1 if theory in problem.exact else FINALISTS_PER_GOAL
-    sizes = np.unique(models.participants)
-    for size in sizes:
-        peers = models[models.participants == size]
-        order = np.argsort(problem.goal_values(peers.fitness), axis=0, kind="stable")
-        ids += peers.ids[order[: -(-per_goal // len(sizes))]].ravel().tolist()
-    chosen = history.find(theory, sorted(set(ids)))
-    chosen = chosen[chosen.succeeded]
-    return chosen[np.sort(np.unique(chosen.points, axis=0, return_index=True)[1])]
-
-
-def _final(scorer: Scorer, problem: Problem, rival: Rival, finalists: Scored) -> _TheoryFinal:
-    size = scorer.fresh_participants(rival.theory)
-    picking, reporting = Cohort(PICKING_COHORT, size), Cohort(REPORTING_COHORT, size)
-    candidates = scorer.models(rival.name, finalists.points)
-    fitness = scorer.assess(candidates, picking).fitness if candidates else finalists.fitness
-    succeeded = np.isfinite(fitness.sum(axis=1))
-    if not succeeded.any():
-        raise InputError(f"No {rival.name} model had a finite fitness. Check its responses.")
-    values = np.where(succeeded[:, None], problem.goal_values(fitness), np.inf)
-    rows = values.argmin(axis=0)
-    shown, picked = [candidates[row] for row in rows], values.min(axis=0)
+def _final(scorer: Scorer, rival: Rival, picking: Picking) -> _TheoryFinal:
+    problem, size = scorer.problem, scorer.fresh_participants(rival.name)
+    finalists, rows = picking.finalists, picking.rows
+    shown = scorer.models(rival.name, finalists.points[rows])
     space, effective = problem.spaces[rival.name], effective_parameters(scorer, rival.name)
     anywhere = tuple(name for name in space.columns if any(name in each for each in effective))
     usual = {
@@ -107,8 +88,8 @@ def _final(scorer: Scorer, problem: Problem, rival: Rival, finalists: Scored) ->
     shown = _settled(scorer, shown, [usual] * len(shown), size)
     shared = [{k: shown[-1].values()[k] for k in anywhere if k not in each} for each in effective]
     shown[: len(shared)] = _settled(scorer, shown[: len(shared)], shared, size)
-    report = scorer.assess(shown, reporting)
-    search_values = problem.goal_values(finalists.fitness)
+    report = scorer.assess(shown, Cohort(REPORTING_COHORT, size))
+    search_values = problem.goal_values(picking.search_fitness)
     return _TheoryFinal(
         models=[
             FittedModel(
@@ -126,12 +107,8 @@ def _final(scorer: Scorer, problem: Problem, rival: Rival, finalists: Scored) ->
             )
             for index, (goal, model) in enumerate(zip(problem.goals, shown, strict=True))
         ],
-        picked_fitness=picked,
+        picking=picking,
         effective=effective,
-        finalists=[
-            Finalist(rival.name, int(number), tuple(row.tolist()) if finite else None)
-            for number, row, finite in zip(finalists.ids, fitness, succeeded, strict=True)
-        ],
     )
 
 
@@ -148,7 +125,7 @@ def _settled(
     tried = [model.with_values(each) for model, each in zip(champions, values, strict=True)]
     cohort = Cohort(PICKING_COHORT, min(size, SETTLING_PARTICIPANTS))
     fitness = scorer.assess([*champions, *tried], cohort).fitness
-    before, after = np.split(scorer.problem().goal_values(fitness), 2)
+    before, after = np.split(scorer.problem.goal_values(fitness), 2)
     same = np.isclose(before.diagonal(), after.diagonal(), rtol=1e-11, atol=0)
     same &= np.isfinite(after).all(axis=1)
     return [new if ok else old for new, old, ok in zip(tried, champions, same, strict=True)]
@@ -156,10 +133,10 @@ def _settled(
 
 def _task_result(study: Study, index: int, finals: dict[str, _TheoryFinal]) -> TaskResult:
     task = study.tasks[index]
-    winner = min(finals, key=lambda theory: finals[theory].picked_fitness[index])
+    winner = min(finals, key=lambda theory: finals[theory].picking.values[:, index].min())
     fits = {theory: final.models[index].fits[task.name] for theory, final in finals.items()}
     best = fits.pop(winner)
-    allowance = LIKELIHOOD_ALLOWANCE if task.fitness.is_likelihood else None
+    counted = task.fitness.is_likelihood
     effective = {theory: final.effective[index] for theory, final in finals.items()}
     return TaskResult(
         name=task.name,
@@ -167,8 +144,8 @@ def _task_result(study: Study, index: int, finals: dict[str, _TheoryFinal]) -> T
         chance=task.chance_fitness(),
         constant=task.constant_fitness(),
         winner=winner,
-        level_with=tuple(name for name, fit in fits.items() if fit.is_level_with(best, allowance)),
+        level_with=tuple(name for name, fit in fits.items() if fit.is_level_with(best, counted)),
         effective=effective,
         free={name: study.spaces[name].free_count(each) for name, each in effective.items()},
-        responses=int(task.observed.sum()) if task.fitness.is_likelihood else None,
+        responses=int(task.observed.sum()) if counted else None,
     )

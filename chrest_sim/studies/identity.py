@@ -93,7 +93,7 @@ def _plotted(task: Task) -> list[float] | None:
         return list(task.observed)
     if not task.fitness.is_likelihood:
         return None
-    groups = [(condition, cell.rpartition(": ")[0]) for condition, cell in task.labels]
+    groups = task.groups
     if len(set(groups)) == len(groups):
         return None
     totals = {group: task.observed[[each == group for each in groups]].sum() for group in groups}
@@ -162,8 +162,17 @@ def _named(settings: Any) -> dict[str, Any]:
 
 def require_same_run(archive: Archive, header: Header) -> None:
     """Refuse an archive of another study or seed, naming the first difference."""
-    difference = _difference(_as_data(archive.header), _as_data(header), "")
-    if difference:
+    _require_same(archive, _as_data(archive.header), _as_data(header))
+
+
+def require_same_study(archive: Archive, header: Header) -> None:
+    """Do the same, but let the algorithm differ."""
+    free = {"algorithm": None}
+    _require_same(archive, _as_data(archive.header) | free, _as_data(header) | free)
+
+
+def _require_same(archive: Archive, stored: dict[str, Any], asked: dict[str, Any]) -> None:
+    if difference := _difference(stored, asked, ""):
         raise InputError(
             f"{archive.path} holds a different run: {difference}. "
             "Name another archive, or repeat that run's settings."

@@ -100,7 +100,7 @@ def check(
             require_able(scorer, rival)
             exact = scorer.is_exact(rival.theory)
             runs = study.generations * search.population * (1 if exact else search.participants)
-            runs += 0 if exact else FINALISTS * scorer.fresh_participants(rival.theory)
+            runs += 0 if exact else FINALISTS * scorer.fresh_participants(rival.name)
             compiled = all(rival.theory.kernel(condition.design) for condition in conditions)
             workloads.append(Workload(rival.name, compiled, exact, runs * each_participant))
     return Inspection(

@@ -33,6 +33,7 @@ class Simulation:
     """Models of one theory, each to be run on the same cohort in one condition.
 
     Participants are tallied in groups or, if ``individually``, each in a group of their own.
+    With ``answers_only`` the measures see the answer that was given, and not its probability.
     """
 
     models: Sequence[Model]
@@ -41,6 +42,7 @@ class Simulation:
     cohort: Cohort
     measures: tuple[Measure, ...]
     individually: bool = False
+    answers_only: bool = False
 
     @property
     def bounds(self) -> Ints:
@@ -134,6 +136,8 @@ class Laboratory:
                 step = max(1, RESPONSES_AT_ONCE // (len(group_of) * schedule.columns))
                 for rows in np.split(alike, range(step, len(alike), step)):
                     responses = run_cohort([models[row] for row in rows], schedule)
+                    if simulation.answers_only:
+                        responses = responses.as_answered(schedule)
                     for measure, tally in tallies.items():
                         part = responses.part(schedule.recorded[measure.phase])
                         tally.add(measure.read(part, condition), rows, group_of)

@@ -10,11 +10,14 @@ from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.driver import Driver, Standing
+from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
+from chrest_sim.studies.cross_validation import cross_validation, folds_of
 from chrest_sim.studies.finals import final_results
 from chrest_sim.studies.finding import find_study
 from chrest_sim.studies.identity import header_of, package_versions, require_same_run
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.probing import require_able
+from chrest_sim.studies.refitting import Refitter
 from chrest_sim.studies.results import Results
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.stored import latest_results, required_results
@@ -47,6 +50,9 @@ class Observer:
     def judging(self) -> None:
         """The search is over, and its best models are being scored on fresh participants."""
 
+    def told(self, news: str) -> None:
+        """A cross-validation has got further."""
+
 
 def optimise(
     study: str | Path | Study = "five-four",
@@ -58,6 +64,7 @@ def optimise(
     population: int | None = None,
     bias: bool | None = None,
     refine: bool | None = None,
+    cross_validate: str | None = None,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
     observer: Observer | None = None,
@@ -66,6 +73,7 @@ def optimise(
 
     The archive defaults to the study's name with ``.sqlite``, and settings to the study's own. The
     same call again carries on from the last finished generation; a different one is refused.
+    ``cross_validate`` over "items" or "participants" adds held-out fits to the comparison.
     """
     study = find_study(study).with_tasks(tasks)
     study = study.with_search(
@@ -74,6 +82,7 @@ def optimise(
     observer = observer or Observer()
     path = f"{study.name}.sqlite" if archive is None else archive
     header = header_of(study, seed)
+    folds = None if cross_validate is None else folds_of(study, cross_validate, seed)
     with Laboratory(seed, workers) as laboratory, ExitStack() as stack:
         scorer = Scorer(study, laboratory)
         if not Path(path).expanduser().exists():
@@ -87,10 +96,13 @@ def optimise(
         results = latest_results(store)
         if results is None or results.generations < max(study.generations, store.generations):
             store.add_launch(study.generations, now)
-            driver = Driver(study.algorithm, scorer.problem(), store)
+            driver = Driver(study.algorithm, scorer.problem, store)
             for standing in driver.run(study.generations):
                 observer.advanced(standing)
             observer.judging()
             results = final_results(scorer, store, driver.history, driver.generation)
             store.add_results(driver.generation, attrs.asdict(results))
+        if folds and folds.over not in store.analyses():
+            refitter = Refitter(study, laboratory, DEFAULT_REFIT_GENERATIONS, observer.told)
+            store.add_analysis(folds.over, attrs.asdict(cross_validation(refitter, folds)))
         return required_results(store)

@@ -19,7 +19,7 @@ from chrest_sim.studies.identity import experiment_of, study_of
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.results import FittedModel, Results
 from chrest_sim.studies.scoring import Scorer
-from chrest_sim.studies.stored import built_in_model, latest_results
+from chrest_sim.studies.stored import built_in_model, latest_results, with_analyses
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -113,6 +113,7 @@ def read_record(archive: str | Path) -> Record:
                 with Laboratory(store.header.seed) as laboratory:
                     scorer = Scorer(study, laboratory)
                     results = final_results(scorer, store, history, len(standings))
+                results = with_analyses(results, store)
         return Record(
             store.header, history, standings, store.planned_generations, store.versions(), results
         )

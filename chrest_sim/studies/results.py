@@ -7,8 +7,12 @@ import attrs
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.errors import as_spelt, look_up
+from chrest_sim.optimiser.convergence import Convergence
+from chrest_sim.optimiser.importance import Importance
+from chrest_sim.optimiser.near_best import NearBest
 from chrest_sim.optimiser.predictive import PredictiveVariable
 from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.analyses import CrossValidation, Recovery
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +21,10 @@ if TYPE_CHECKING:
 SEARCH_ALLOWANCE = 0.01
 # A likelihood grows with the data, so 1% of it can be decisive evidence. This is in nats.
 LIKELIHOOD_ALLOWANCE = 1.0
+
+
+def allowed_shortfall(fitness: float, is_likelihood: bool) -> float:
+    return LIKELIHOOD_ALLOWANCE if is_likelihood else SEARCH_ALLOWANCE * abs(fitness)
 
 
 @attrs.frozen
@@ -28,9 +36,9 @@ class Fit:
     predictions: tuple[float, ...] = attrs.field(repr=False)
     prediction_se: tuple[float, ...] = attrs.field(repr=False)
 
-    def is_level_with(self, better: "Fit", allowance: float | None = None) -> bool:
-        """Whether this is within two standard errors of a better fit, plus 1% or ``allowance``."""
-        allowance = allowance or SEARCH_ALLOWANCE * abs(better.fitness)
+    def is_level_with(self, better: "Fit", is_likelihood: bool = False) -> bool:
+        """Whether this is within two standard errors of a better fit, plus the allowance."""
+        allowance = allowed_shortfall(better.fitness, is_likelihood)
         return self.fitness - better.fitness <= 2 * math.hypot(self.se, better.se) + allowance
 
 
@@ -89,7 +97,10 @@ class TaskResult:
 
 @attrs.frozen
 class Entry:
-    """A theory's best model for a task, as a row of the comparison table."""
+    """A theory's best model for a task, as a row of the comparison table.
+
+    ``held_out`` holds its cross-validated fitness, by what was held out.
+    """
 
     task: str
     theory: str
@@ -99,6 +110,8 @@ class Entry:
     aic: float | None
     bic: float | None
     at_bounds: dict[str, float]
+    search: str = ""
+    held_out: dict[str, float | None] = attrs.field(factory=dict)
 
 
 @attrs.frozen
@@ -108,6 +121,17 @@ class Lead:
     runners_up: tuple[str, ...]
     margin: float
     se: float
+
+
+@attrs.frozen
+class Explanation:
+    """What is known of a theory's best model for a task. A short run has no ``importance``."""
+
+    theory: str
+    task: str
+    convergence: Convergence
+    near_best: NearBest
+    importance: Importance | None
 
 
 @attrs.frozen
@@ -133,7 +157,20 @@ class Results(Displayable):
     tasks: tuple[TaskResult, ...] = attrs.field(repr=False)
     models: tuple[FittedModel, ...] = attrs.field(repr=False)
     predictive: tuple[PredictiveVariable, ...] = attrs.field(repr=False)
+    explanations: tuple[Explanation, ...] = attrs.field(repr=False)
     finalists: tuple[Finalist, ...] = attrs.field(repr=False)
+    cross_validations: tuple[CrossValidation, ...] = attrs.field(default=(), repr=False)
+    recovery: Recovery | None = attrs.field(default=None, repr=False)
+
+    def explanation(self, theory: str, task: str) -> Explanation:
+        theory = as_spelt(theory, self.searched, "theory")
+        return look_up(task, {e.task: e for e in self.explanations if e.theory == theory}, "task")
+
+    def free_parameters(self, theory: str) -> list[str]:
+        """Return the searched parameters that no task constrains."""
+        each = [self.explanation(theory, task.name).near_best for task in self.tasks]
+        searched = look_up(theory, self.searched, "theory")
+        return [name for name in searched if all(name in near.unconstrained for near in each)]
 
     def best(self, theory: str, goal: str = COMPROMISE) -> FittedModel:
         """Return a theory's best model for a task or, by default, its best compromise."""
@@ -159,8 +196,7 @@ class Results(Displayable):
             return None
         second = min(others.values(), key=lambda fit: fit.fitness)
         counted = any(each.responses for each in self.tasks if each.name == winner.goal)
-        allowance = LIKELIHOOD_ALLOWANCE if counted else None
-        level = tuple(name for name, fit in others.items() if fit.is_level_with(second, allowance))
+        level = tuple(name for name, fit in others.items() if fit.is_level_with(second, counted))
         return Lead(level, second.fitness - best.fitness, math.hypot(second.se, best.se))
 
     def entries(self) -> list[Entry]:
@@ -173,9 +209,14 @@ class Results(Displayable):
                 if task.responses:
                     aic = 2 * fit.fitness + 2 * free
                     bic = 2 * fit.fitness + free * math.log(task.responses)
-                found.append(
-                    Entry(task.name, theory, fit.fitness, fit.se, free, aic, bic, model.at_bounds)
-                )
+                search = self.explanation(theory, task.name).convergence.verdict
+                held_out: dict[str, float | None] = {
+                    each.over: each.fitness[task.name][theory]
+                    for each in self.cross_validations
+                    if task.name in each.fitness
+                }
+                row = fit.fitness, fit.se, free, aic, bic, model.at_bounds, search, held_out
+                found.append(Entry(task.name, theory, *row))
         return found
 
     def comparison(self) -> "pd.DataFrame":
@@ -184,7 +225,8 @@ class Results(Displayable):
 
         return pd.DataFrame(
             {
-                **attrs.asdict(entry),
+                **attrs.asdict(entry, filter=attrs.filters.exclude("held_out")),
+                **{f"held_out_{over}": value for over, value in entry.held_out.items()},
                 "at_bounds": " ".join(entry.at_bounds),
                 "parameters": self.best(entry.theory, entry.task).settings(),
             }

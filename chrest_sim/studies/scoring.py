@@ -1,6 +1,7 @@
 """Scores models on tasks. An experiment is simulated once per model, however many tasks read it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -102,8 +103,9 @@ class Scorer:
             for any_order in (True, False)
         }
 
+    @cached_property
     def problem(self) -> Problem:
-        """Return the study as the optimiser sees it."""
+        """The study as the optimiser sees it."""
         return Problem(
             spaces=self.study.spaces,
             tasks=tuple(task.name for task in self.study.tasks),
@@ -116,7 +118,8 @@ class Scorer:
         """Whether one participant stands for a whole cohort."""
         return theory.deterministic and self._same_experience[theory.ignores_order]
 
-    def fresh_participants(self, theory: type[Model]) -> int:
+    def fresh_participants(self, theory: str | type[Model]) -> int:
+        theory = self._theories[theory] if isinstance(theory, str) else theory
         conditions = [] if self.is_exact(theory) else [site.condition for site in self.sites]
         return affordable(self.study.fresh_participants, theory, conditions)
 
@@ -141,6 +144,13 @@ class Scorer:
         simulations = [site.simulation([model], cohort, individually=True) for site in self.sites]
         own = self._by_task(self._laboratory.run(simulations), Tally.group_means)
         return self._columns(Task.score, [cells[0] for cells in own])
+
+    def as_observed(self, model: AnyModel, cohort: Cohort) -> list[Floats]:
+        """Return each task's values as an experimenter would have them, from the answers given."""
+        simulations = [
+            attrs.evolve(site.simulation([model], cohort), answers_only=True) for site in self.sites
+        ]
+        return [cells[0] for cells in self._by_task(self._laboratory.run(simulations), Tally.means)]
 
     def _score(self, batches: Sequence[Batch]) -> list[Scores]:
         wanted = [(self.models(batch.theory, batch.points), batch.cohort) for batch in batches]

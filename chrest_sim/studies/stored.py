@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import attrs
+
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.model import Model
@@ -10,6 +12,7 @@ from chrest_sim.core.per_condition import AnyModel, model_of
 from chrest_sim.core.plain_data import converter
 from chrest_sim.optimiser.archive import LABELS, Archive, Header
 from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.analyses import CrossValidation, Recovery
 from chrest_sim.studies.identity import experiment_of
 from chrest_sim.studies.results import FittedModel, Results
 from chrest_sim.theories import find_theory
@@ -20,7 +23,18 @@ if TYPE_CHECKING:
 
 def latest_results(archive: Archive) -> Results | None:
     stored = archive.results()
-    return None if stored is None else converter.structure(stored, Results)
+    return None if stored is None else with_analyses(converter.structure(stored, Results), archive)
+
+
+def with_analyses(results: Results, archive: Archive) -> Results:
+    stored = archive.analyses()
+    return attrs.evolve(
+        results,
+        recovery=converter.structure(stored.pop("recovery"), Recovery)
+        if "recovery" in stored
+        else None,
+        cross_validations=tuple(converter.structure(list(stored.values()), list[CrossValidation])),
+    )
 
 
 def required_results(archive: Archive) -> Results:

@@ -1,8 +1,8 @@
 """A study: rival theories, tasks and search settings."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import attrs
 
@@ -33,6 +33,14 @@ def _rivals(theories: Iterable[Rival | type[Model]]) -> tuple[Rival, ...]:
     return tuple(each if isinstance(each, Rival) else Rival(each) for each in theories)
 
 
+class People(Protocol):
+    """Data that can be divided by participant."""
+
+    def participants(self) -> list[str]: ...
+
+    def tasks_among(self, participants: Collection[str]) -> list[Task]: ...
+
+
 @attrs.frozen(slots=False)
 class Study:
     """Theories to be searched against tasks. Results are scored on ``fresh_participants``."""
@@ -50,6 +58,7 @@ class Study:
         default=FRESH_PARTICIPANTS, kw_only=True, validator=counts(100, MAX_PARTICIPANTS)
     )
     summary: str = attrs.field(default="", kw_only=True)
+    people: People | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         object.__setattr__(self, "algorithm", self.algorithm.lasting(self.generations))
@@ -85,6 +94,12 @@ class Study:
         known = {task.name: task for task in self.tasks}
         tasks = [look_up(name, known, "task") for name in as_names(names or ())]
         return attrs.evolve(self, tasks=tasks or self.tasks)
+
+    def with_data(self, tasks: Iterable[Task]) -> "Study":
+        """Return the study with other tasks, but with the very same parameters to search."""
+        other = attrs.evolve(self, tasks=tasks, people=None)
+        vars(other)["spaces"] = self.spaces
+        return other
 
     def with_search(
         self,

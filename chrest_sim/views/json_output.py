@@ -7,6 +7,7 @@ import attrs
 
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.analyses import Recovery
 from chrest_sim.studies.comparison import Comparison
 from chrest_sim.studies.individuals import IndividualFits
 from chrest_sim.studies.inspection import Inspection
@@ -57,7 +58,17 @@ def _results(results: Results) -> Json:
         "comparison": [attrs.asdict(entry) for entry in results.entries()],
         "compromise": [_model(model) for model in results.models if model.goal == COMPROMISE],
         "predictive": [attrs.asdict(variable) for variable in results.predictive],
+        "explanations": [attrs.asdict(each) for each in results.explanations],
+        "recovery": _recovery(results.recovery) if results.recovery else None,
     }
+
+
+def _recovery(found: Recovery) -> Json:
+    return {**attrs.asdict(found), "confusion": found.confusion()}
+
+
+def print_recovery(found: Recovery) -> None:
+    _print(_recovery(found))
 
 
 def _model(model: FittedModel) -> Json:

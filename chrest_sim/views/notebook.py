@@ -5,6 +5,7 @@ from functools import singledispatch
 from chrest_sim.core.model import Model
 from chrest_sim.core.participant import Participant, StateTable, StateTree
 from chrest_sim.core.runner import Run
+from chrest_sim.studies.analyses import Recovery
 from chrest_sim.studies.comparison import Comparison
 from chrest_sim.studies.individuals import IndividualFits
 from chrest_sim.studies.inspection import Inspection
@@ -12,7 +13,15 @@ from chrest_sim.studies.reproduction import Reproduction
 from chrest_sim.studies.results import Results
 from chrest_sim.studies.simulation import Predictions
 from chrest_sim.theories.chrest.participants import ChrestParticipant
-from chrest_sim.views import comparisons, individuals, inspection, predictions, summary, trial_words
+from chrest_sim.views import (
+    comparisons,
+    individuals,
+    inspection,
+    predictions,
+    recoveries,
+    summary,
+    trial_words,
+)
 from chrest_sim.views.formatting import Section, parameter
 from chrest_sim.views.pages import render
 from chrest_sim.views.papers import tables as paper_tables
@@ -73,6 +82,11 @@ def _(found: Comparison) -> str:
 @as_html.register
 def _(found: Reproduction) -> str:
     return _html(paper_tables.introduction(found), paper_tables.sections(found))
+
+
+@as_html.register
+def _(found: Recovery) -> str:
+    return _html(recoveries.introduction(found), recoveries.sections(found))
 
 
 @as_html.register

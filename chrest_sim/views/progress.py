@@ -58,6 +58,9 @@ class _Display(Observer):
         for package, (then, now) in launch.changed_versions.items():
             self.say(f"{package} was {then} and is {now}, so an unbroken run may differ from this.")
 
+    def told(self, news: str) -> None:
+        self.say(news)
+
     def judging(self) -> None:
         self.say("Scoring the best models on fresh participants.")
 

@@ -1,9 +1,10 @@
 """A study's results as tables, for the terminal, the report and notebooks alike."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from chrest_sim.optimiser.predictive import THRESHOLD, PredictiveVariable
 from chrest_sim.studies.results import Entry, FittedModel, Results, TaskResult
+from chrest_sim.views import explanations, recoveries
 from chrest_sim.views.formatting import Column, Section, estimate, number, parameter
 
 
@@ -14,6 +15,7 @@ def introduction(results: Results) -> list[str]:
         f"Algorithm: {results.algorithm}",
         f"{results.generations:,} generations, {results.evaluations:,} evaluations{failed}",
         cohorts(results),
+        *(recoveries.introduction(results.recovery) if results.recovery else ()),
     ]
 
 
@@ -31,7 +33,9 @@ def sections(results: Results) -> list[Section]:
     """Return every table, with the verdict last, where it stays on a terminal's screen."""
     return [
         *parameters(results),
-        predictive(results.predictive),
+        *explanations.sections(results),
+        explanations.predictive(results.predictive, results),
+        *(recoveries.sections(results.recovery) if results.recovery else ()),
         *trade_offs(results),
         comparison(results),
         verdict(results),
@@ -118,7 +122,18 @@ def comparison(results: Results) -> Section:
         note += " * marks the lowest AIC and BIC, whose error is twice the fitness's."
     if any(bounds):
         note += " An estimate at a bound may want a wider range."
+    for each in results.cross_validations:
+        folds = " or ".join(map(str, sorted(set(each.folds.values()))))
+        note += (
+            f" Held-out {each.over} were predicted by fits to the rest, in {folds} folds; "
+            "small differences there may be the luck of the data."
+        )
     first = next(iter(results.searched))
+    held_out = [
+        (f"held-out\n{each.over}", [_held_out(entry, each.over) for entry in entries])
+        for each in results.cross_validations
+    ]
+    searches = [each.search for each in entries]
     return Section(
         "Each theory's best model for each task",
         note,
@@ -126,8 +141,33 @@ def comparison(results: Results) -> Section:
             ("task", [labels[each.task] if each.theory == first else "" for each in entries]),
             ("theory", [each.theory for each in entries]),
         ],
-        [*criteria(entries), *([("at a bound", bounds)] if any(bounds) else [])],
+        [
+            *criteria(entries),
+            *held_out,
+            *([("search", searches)] if set(searches) != {"converged"} else []),
+            *([("at a bound", bounds)] if any(bounds) else []),
+        ],
     )
+
+
+def _held_out(entry: Entry, over: str) -> str:
+    if over not in entry.held_out:
+        return ""
+    value = entry.held_out[over]
+    return "failed" if value is None else number(value, 3 if value < 100 else 4)
+
+
+def _convergence(results: Results) -> str:
+    verdicts = Counter[str](each.convergence.verdict for each in results.explanations)
+    count = verdicts.total()
+    words = {
+        "improving": "were still improving in its second half, so give it more generations",
+        "stalled": "had stalled without being refined, and may be well short of the best",
+    }
+    if verdicts["converged"] == count:
+        return "The search converged for every theory and task, which is no proof of the best."
+    parts = (f"{verdicts[key]} {text}" for key, text in words.items() if verdicts[key])
+    return f"Of the search's {count} fits, {'; '.join(parts)}."
 
 
 def parameters(results: Results) -> list[Section]:
@@ -153,24 +193,6 @@ def parameters(results: Results) -> list[Section]:
     return found
 
 
-def predictive(found: Sequence[PredictiveVariable]) -> Section:
-    if not found:
-        return Section("Predictive variables", f"None has r > {THRESHOLD}.", [], [])
-    return Section(
-        "Predictive variables",
-        f"Distance from the value correlates with the search's own scores at r > {THRESHOLD}.",
-        [
-            ("theory", [each.theory for each in found]),
-            ("parameter", [each.parameter for each in found]),
-            ("task", [each.task for each in found]),
-        ],
-        [
-            ("value", [parameter(each.value) for each in found]),
-            ("r", [f"{each.correlation:.3f}" for each in found]),
-        ],
-    )
-
-
 def verdict(results: Results) -> Section:
     tasks = results.tasks
     leads = [results.lead(task.name) for task in tasks]
@@ -180,8 +202,8 @@ def verdict(results: Results) -> Section:
     ]
     return Section(
         "Winners and baselines (lower is better)",
-        "Winners are by fit alone, and theories joined by = are too close to call. These are the "
-        "best models found: no error shown covers a search that stopped short.",
+        "Winners are by fit alone, and theories joined by = are too close to call. No error "
+        f"shown covers a search that stopped short. {_convergence(results)}",
         [_task_names(results), ("winner", [" = ".join((t.winner, *t.level_with)) for t in tasks])],
         [("fitness", [_fit(results.winner(t.name), t) for t in tasks]), *_baselines(tasks)],
         margins if all(leads) else [],

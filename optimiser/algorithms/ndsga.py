@@ -1,5 +1,7 @@
 """The default search: NDSGA made elitist, with each goal's best model refined by CMA-ES."""
 
+import math
+from collections import Counter
 from typing import ClassVar
 
 import attrs
@@ -8,14 +10,19 @@ import numpy as np
 from chrest_sim.core.draws import Cohort
 from chrest_sim.core.errors import counts
 from chrest_sim.core.limits import MAX_PARTICIPANTS
-from chrest_sim.core.references import DEB_2002, HANSEN_2016, LANE_GOBET_2005
+from chrest_sim.core.references import HANSEN_2016, LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints, Json
-from chrest_sim.optimiser.dominance import crowding_distances, pooled_ranks
+from chrest_sim.optimiser.dominance import by_trade_off, pooled_ranks
 from chrest_sim.optimiser.evaluator import Evaluator, Request
 from chrest_sim.optimiser.evolution import Evolution, NonDominatedSorting
 from chrest_sim.optimiser.history import Scored
-from chrest_sim.optimiser.refinement import Refinement
-from chrest_sim.optimiser.variation import cross
+from chrest_sim.optimiser.refinement import Refinement, Refiner
+from chrest_sim.optimiser.variation import blend, cross
+
+BLENDED_SHARE = 0.6
+LEAST_BRED_SHARE = 0.25
+GENERATIONS_PER_DOUBLING = 30
+GOALS_PER_TURN = 9
 
 
 @attrs.frozen(kw_only=True)
@@ -23,11 +30,7 @@ class Ndsga(NonDominatedSorting):
     """NDSGA with elitism, and refinement by CMA-ES on larger cohorts."""
 
     name: ClassVar[str] = "ndsga"
-    references: ClassVar[tuple[str, ...]] = (
-        LANE_GOBET_2005,
-        DEB_2002,
-        HANSEN_2016,
-    )
+    references: ClassVar[tuple[str, ...]] = (LANE_GOBET_2005, HANSEN_2016)
 
     refine: bool = True
     refine_participants: int = attrs.field(default=1_000, validator=counts(2, MAX_PARTICIPANTS))
@@ -49,16 +52,28 @@ class ElitistSearch(Evolution):
     def __init__(self, settings: Ndsga, evaluator: Evaluator) -> None:
         super().__init__(settings, evaluator)
         self._refine_participants = settings.refine_participants
+        self._seen = {theory: (set[int](), 0) for theory in self.problem.exact}
+        self._refining = Counter[str]()
         self._refinements = {
             theory: Refinement(theory, self.problem, evaluator.history)
             for theory in (self.problem.spaces if settings.refine else ())
         }
 
-    def offspring(self, parents: Scored, ranks: Ints, rng: np.random.Generator) -> Floats:
-        return cross(parents.points, ranks, len(parents), rng)
+    def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
+        parents, size = self.population[theory].points, self.settings.population
+        if theory in self.problem.exact:
+            # Refined models cost the same as children here, so they take most of their places.
+            size = max(size - self._refining[theory], math.ceil(size * LEAST_BRED_SHARE))
+        blends = int(BLENDED_SHARE * size)
+        mutants = self.mutated(theory, cross(parents, ranks, size - blends, rng), rng)
+        return np.vstack([mutants, blend(self.problem.spaces[theory], parents, ranks, blends, rng)])
 
     def step(self, generation: int, rng: np.random.Generator) -> None:
-        bred = self.breed(generation, rng)
+        proposals = self._proposals(generation, rng)
+        self._refining.clear()
+        for _, request in proposals:
+            self._refining[request.theory] += len(request.points)
+        bred = [each for each in map(self._unseen, self.breed(generation, rng)) if len(each.points)]
         # A noisy champion may owe its place to luck, so it faces each new cohort again.
         champions = {
             theory: self._champions(models)
@@ -69,38 +84,68 @@ class ElitistSearch(Evolution):
             Request(theory, self.population[theory].points[rows], self.cohort(generation), "again")
             for theory, rows in champions.items()
         ]
-        large = Cohort(2 * generation, self._refine_participants)
-        proposals = [
-            (refiner, Request(theory, refiner.ask(), large, f"refined for {refiner.goal}"))
-            for theory, refinement in self._refinements.items()
-            for refiner in refinement.due(generation, self.population.get(theory), rng)
-        ]
         requests = [*bred, *again, *(request for _, request in proposals)]
         results = iter(self.evaluator.evaluate(requests, less_noise=True))
 
-        pools = {request.theory: [next(results)] for request in bred}
+        newcomers = [(request.theory, next(results)) for request in bred]
         for theory, rows in champions.items():
             self.population[theory] = self.population[theory].averaged_with(rows, next(results))
         for (refiner, request), scored in zip(proposals, results, strict=True):
-            refiner.tell(generation, scored)
-            pools[request.theory].append(scored[refiner.best_rows(scored)])
-        for theory, parents in self.population.items():
-            pools[theory].insert(0, parents)
-        contenders = {theory: Scored.join(parts) for theory, parts in pools.items()}
+            refiner.tell(generation, scored, self.population[request.theory])
+            newcomers.append((request.theory, scored))
+        everyone = [*self.population.items(), *newcomers]
+        contenders = {
+            theory: Scored.join(models for name, models in everyone if name == theory)
+            for theory in self.problem.spaces
+        }
         self.population = {
-            theory: self._survivors(contenders[theory], ranks)
+            theory: self._survivors(contenders[theory], ranks, rng)
             for theory, ranks in pooled_ranks(contenders).items()
         }
+
+    def _unseen(self, request: Request) -> Request:
+        """Leave out repeats: within the request and, if scores are exact, of any earlier model."""
+        seen = set[int]()
+        if request.theory in self.problem.exact:
+            seen, known = self._seen[request.theory]
+            models = self.evaluator.history.of(request.theory)
+            seen.update(hash(point.tobytes()) for point in models.points[known:] + 0.0)
+            self._seen[request.theory] = seen, len(models)
+        keys = {hash(point.tobytes()): point for point in request.points + 0.0}
+        new = [point for key, point in keys.items() if key not in seen]
+        return attrs.evolve(request, points=np.reshape(new, (len(new), request.points.shape[1])))
+
+    def _proposals(
+        self, generation: int, rng: np.random.Generator
+    ) -> list[tuple[Refiner, Request]]:
+        """Cohorts grow as the search closes in. While they are small, more goals take a turn."""
+        size = self.settings.participants * 2 ** min(generation // GENERATIONS_PER_DOUBLING + 1, 20)
+        cohort = Cohort(2 * generation, min(size, self._refine_participants))
+        turns = self._refine_participants // cohort.size
+        turns *= math.ceil(len(self.problem.goals) / GOALS_PER_TURN)
+        return [
+            (each, Request(theory, each.ask(models, rng), cohort, f"refined for {each.goal}"))
+            for theory, models in self.population.items()
+            if theory in self._refinements
+            for each in self._refinements[theory].due(generation, turns)
+        ]
 
     def _champions(self, models: Scored) -> Ints:
         return np.unique(self.problem.goal_values(models.fitness).argmin(axis=0))
 
-    def _survivors(self, models: Scored, ranks: Ints) -> Scored:
-        """Keep each goal's best, even if another theory dominates it; then go by rank and room."""
-        ranks = ranks.copy()
+    def _survivors(self, models: Scored, ranks: Ints, rng: np.random.Generator) -> Scored:
+        """Keep each goal's best, even if another theory dominates it, and then go by rank.
+
+        Within the rank that only partly fits, choose a spread of trade-offs.
+        """
+        ranks, size = ranks.copy(), self.settings.population
         ranks[self._champions(models)] = -1
-        order = np.lexsort((-crowding_distances(models.fitness), ranks))
-        return models[order[: self.settings.population]]
+        order = np.argsort(ranks, kind="stable")
+        last = ranks[order[:size][-1]]
+        sure, level = order[ranks[order] < last], np.flatnonzero(ranks == last)
+        if models.succeeded[level].all():
+            level = level[by_trade_off(models.fitness[level], size - len(sure), rng)]
+        return models[np.concatenate([sure, level])[:size]]
 
     def best_so_far(self, theory: str) -> Floats:
         """For a noisy theory, go by the refinement's centres: they were not picked for luck."""
@@ -109,6 +154,9 @@ class ElitistSearch(Evolution):
         if theory not in self.problem.exact and len(centres) >= len(self.problem.goals):
             models = self.evaluator.history.find(theory, centres)
         return np.asarray(models.fitness.min(axis=0))
+
+    def refined(self, theory: str) -> list[int]:
+        return self._refinements[theory].finished() if self._refinements else []
 
     def favourites(self, theory: str) -> list[int]:
         champions = self.population[theory].ids[self._champions(self.population[theory])]

@@ -9,7 +9,6 @@ from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.evaluator import Evaluator
 from chrest_sim.optimiser.evolution import Evolution, NonDominatedSorting
-from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.variation import cross
 
 
@@ -32,15 +31,15 @@ class GenerationalSearch(Evolution):
         scored = self.evaluator.evaluate(self.breed(generation, rng))
         self.population = dict(zip(self.problem.spaces, scored, strict=True))
 
-    def offspring(self, parents: Scored, ranks: Ints, rng: np.random.Generator) -> Floats:
+    def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
         """Retain members of the first set, each task's best first, and breed the rest.
 
         With many tasks nearly all are in the first set, so ours is to retain at most half.
         """
+        parents = self.population[theory]
         front = parents[ranks == 0]
         champions = front.fitness.argmin(axis=0).tolist() if front else []
         order = list(dict.fromkeys([*champions, *rng.permutation(len(front)).tolist()]))
         retained = front.points[order[: len(parents) // 2]]
-        return np.vstack(
-            [retained, cross(parents.points, ranks, len(parents) - len(retained), rng)]
-        )
+        children = cross(parents.points, ranks, len(parents) - len(retained), rng)
+        return self.mutated(theory, np.vstack([retained, children]), rng)

@@ -1,5 +1,6 @@
 """How often each category is given."""
 
+from collections.abc import Collection
 from typing import ClassVar
 
 import attrs
@@ -36,6 +37,9 @@ class Choices(TrialMeasure):
 
     def groups(self, condition: Condition) -> tuple[str, ...]:
         return super().cells(condition)
+
+    def group(self, cell: str, categories: Collection[str]) -> str:
+        return min((cell.removesuffix(self.cell("", each)) for each in categories), key=len)
 
     def cells(self, condition: Condition) -> tuple[str, ...]:
         categories = condition.design.categories

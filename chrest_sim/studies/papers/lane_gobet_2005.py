@@ -80,7 +80,7 @@ def _early_means(bench: Bench, bias: bool, observer: Stoppable) -> Floats:
     for seed in bench.seeds(SEEDS):
         observer.stop_if_asked()
         with Laboratory(seed, bench.workers) as laboratory:
-            problem = Scorer(study, laboratory).problem()
+            problem = Scorer(study, laboratory).problem
             task = problem.tasks.index(TIMED)
             means.append(
                 [

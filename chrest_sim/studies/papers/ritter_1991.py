@@ -63,7 +63,7 @@ class Network:
 def _choice(study: Study, laboratory: Laboratory) -> AnyModel:
     """Mendel-DP's own best member at the end, with no second look, as in the paper."""
     scorer = Scorer(study, laboratory)
-    *_, search = unarchived(study.algorithm, scorer.problem(), laboratory.seed, study.generations)
+    *_, search = unarchived(study.algorithm, scorer.problem, laboratory.seed, study.generations)
     ((theory, members),) = search.population.items()
     return scorer.models(theory, members.points[:1])[0]
 

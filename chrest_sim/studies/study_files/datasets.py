@@ -47,11 +47,11 @@ class Dataset:
     def filtered(self, where: Where, whose: str) -> "Dataset":
         return self.keeping(chosen_rows(self.table, where), f"by the {whose}'s where")
 
-    def of_participant(self, participant: str | None) -> "Dataset":
-        if participant is None:
+    def among(self, participants: Collection[str] | None) -> "Dataset":
+        if participants is None:
             return self
         people = self.rows().required("participant")
-        return self.keeping_among(people.where(participant.__eq__), "of other participants")
+        return self.keeping_among(people.where(participants.__contains__), "of other participants")
 
     def rows(self, categories: Sequence[str] = ()) -> Rows:
         table = self.table if self.kept.all() else self.table.rows(self.kept)

@@ -97,6 +97,7 @@ class TaskSpec:
     out_of: str | None = None
     unanswered: Literal["left out", "wrong"] = "left out"
     order: list[list[str]] = attrs.field(factory=list)
+    participants: int | None = None
     source: str | None = None
 
 

@@ -1,6 +1,6 @@
 """A study file, read a part at a time as it is needed."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -133,21 +133,33 @@ class StudyFile:
         """Return each task with the rows that it scores: everyone's, or one participant's."""
         with self._errors():
             setups = {name: _own(each, participant) for name, each in self._setups.items()}
+        return self._scored(setups, None if participant is None else [participant])
+
+    def tasks_among(self, participants: Collection[str]) -> list[Task]:
+        """Return each task with only these people's data, in the whole of its experiment."""
+        return [task for task, _ in self._scored(self._setups, participants)]
+
+    def _scored(
+        self, setups: dict[str, Setup], participants: Collection[str] | None
+    ) -> list[tuple[Task, Dataset | None]]:
+        with self._errors():
             found = []
             for number, spec in enumerate(self.spec.tasks, start=1):
                 with located("tasks", number):
                     setup = _chosen(spec.experiment, setups, "experiment", "experiment")
-                    rows = partial(self._rows_of, spec, setup, participant)
+                    rows = partial(self._rows_of, spec, setup, participants)
                     cited = self.spec.references
                     found.append(task_of(spec, setup.experiment, setup.replay, rows, cited))
             return found
 
-    def _rows_of(self, spec: TaskSpec, setup: Setup, participant: str | None) -> Dataset:
+    def _rows_of(
+        self, spec: TaskSpec, setup: Setup, participants: Collection[str] | None
+    ) -> Dataset:
         if setup.replay is None:
-            return _chosen(spec.table, self._datasets, "table", "table").of_participant(participant)
+            return _chosen(spec.table, self._datasets, "table", "table").among(participants)
         if spec.table and look_up(spec.table, self._datasets, "table").name != setup.dataset.name:
             raise InputError(f"A replay is fitted to its own table, {setup.dataset.name!r}.")
-        return setup.dataset.of_participant(participant)
+        return setup.dataset.among(participants)
 
     def participants(self) -> list[str]:
         """Return those who have data in every task."""
@@ -164,7 +176,8 @@ class StudyFile:
         return list(everyone)
 
     def study(self, participant: str | None = None) -> Study:
-        return self.study_of([task for task, _ in self.scored(participant)])
+        study = self.study_of([task for task, _ in self.scored(participant)])
+        return attrs.evolve(study, people=self) if participant is None else study
 
     def study_of(self, tasks: list[Task]) -> Study:
         with self._errors():

@@ -13,6 +13,7 @@ from chrest_sim.studies.study_files.human_data import Collector, HumanData
 from chrest_sim.studies.study_files.replayed import Replay
 from chrest_sim.studies.study_files.spec import TaskSpec
 from chrest_sim.tasks.cells import Cell
+from chrest_sim.tasks.data.table import combinations
 from chrest_sim.tasks.fitness import Fitness, built_in_fitnesses
 from chrest_sim.tasks.measure import GROUPINGS, Measure
 from chrest_sim.tasks.measures import built_in_measures
@@ -53,8 +54,20 @@ def task_of(
         pools=found.pools if found else {},
         relative_to=_reference(spec.relative_to, human or {}),
         account=found.dataset.account() if found else "",
+        participants=spec.participants
+        if spec.participants is not None or not found
+        else _people_per_condition(found.dataset),
     )
     return task, found.dataset if found else None
+
+
+def _people_per_condition(dataset: Dataset) -> int | None:
+    rows = dataset.rows()
+    if not rows.roles.participant:
+        return None
+    conditions = rows.conditions.codes
+    pairs = combinations([conditions, rows.required("participant").codes], len(rows))[1]
+    return round(len(pairs) / len(set(conditions[pairs].tolist())))
 
 
 def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
@@ -62,7 +75,14 @@ def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
     of_items = ["values", "counts", "unit", "out_of", "match"]
     idle, why = ["unanswered"], "its table has no single trials"
     if not from_table:
-        idle = ["table", "where", *idle, *of_items, *([] if spec.order else ["condition"])]
+        idle = [
+            "table",
+            "where",
+            "participants",
+            *idle,
+            *of_items,
+            *([] if spec.order else ["condition"]),
+        ]
         why = "it reads no table"
     elif not (spec.values or spec.counts):
         idle, why = of_items, "it names no values or counts"

@@ -1,6 +1,7 @@
 """A search's methods in prose, from what its archive holds."""
 
 from chrest_sim.core.plain_data import experiment_from_data
+from chrest_sim.core.references import JANSEN_1999, LIU_OWEN_2006
 from chrest_sim.optimiser.predictive import THRESHOLD
 from chrest_sim.studies.record import Record
 from chrest_sim.views.formatting import parameter
@@ -13,6 +14,7 @@ MOST_CONDITIONS = 8
 def methods(record: Record) -> list[str]:
     """Return the paragraphs, and then the references."""
     references = record.header.wording["references"]
+    references = sorted([*references, *((JANSEN_1999, LIU_OWEN_2006) if record.results else ())])
     return [_search(record), _theories(record), _experiments(record), *references]
 
 
@@ -37,7 +39,11 @@ def _search(record: Record) -> str:
         "parameters, which are those that change a task's predictions. With several tasks, a "
         "theory's compromise is its model with the lowest mean of "
         "fitness divided by a baseline's: that of the best constant prediction, or else of chance, "
-        "or else the worst possible."
+        "or else the worst possible. A fit has converged if the second half of the search improved "
+        "it by at most 1% (a likelihood, by 1) and two standard errors, and a local search had run "
+        "its course. Importance is the total Sobol index (Jansen, 1999) on a scrambled Sobol "
+        "sample of the search ranges, and groups are linked by total interaction indices (Liu & "
+        "Owen, 2006)."
     )
 
 

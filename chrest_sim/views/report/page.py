@@ -13,11 +13,12 @@ from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.optimiser.predictive import predictive_among
+from chrest_sim.studies.analyses import Recovery
 from chrest_sim.studies.files import as_csv, output_folder, output_path, write_csv, writing
 from chrest_sim.studies.record import Record, read_record
 from chrest_sim.studies.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant
-from chrest_sim.views import pictures, summary
+from chrest_sim.views import explanations, pictures, recoveries, summary
 from chrest_sim.views.formatting import Section
 from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import excerpt_of
@@ -26,6 +27,7 @@ from chrest_sim.views.predictions import settings
 from chrest_sim.views.report.fit_figures import plot_fits, plot_predictions, plot_trade_off
 from chrest_sim.views.report.methods import methods
 from chrest_sim.views.report.plotting import PANEL, WIDE, figure_data
+from chrest_sim.views.report.recovery_figure import plot_recovery
 from chrest_sim.views.report.search_figures import (
     correlations_size,
     plot_convergence,
@@ -35,6 +37,7 @@ from chrest_sim.views.report.search_figures import (
 
 MOST_TRADE_OFFS = 12
 MOST_PARAMETERS = 15
+MOST_RECOVERED = 32
 
 
 @attrs.frozen(eq=False)
@@ -80,6 +83,7 @@ def report(
         *(_fit_chapters(record, results) if results else ()),
         *_search_chapters(record),
         *(_model_chapters(record, results) if results else ()),
+        *(_recovery_chapters(results.recovery) if results and results.recovery else ()),
         Chapter("Methods", methods(record)),
     ]
     with writing(path) as draft:
@@ -230,7 +234,7 @@ def _search_chapters(record: Record) -> list[Chapter]:
                 "well as the theories. Each scatter shows an even sample of the evaluations."
                 + _first_of(MOST_PARAMETERS, len(found), "predictive variables")
             ],
-            [summary.predictive(found)],
+            [explanations.predictive(found, record.results)],
             plates,
         ),
     ]
@@ -249,4 +253,24 @@ def _model_chapters(record: Record, results: Results) -> list[Chapter]:
                 plates.append(
                     Plate(title, network_figure(excerpt_of(run.advance())), None, caption)
                 )
-    return [Chapter("The best models", [], summary.parameters(results), plates)]
+    return [
+        Chapter("The best models", [], summary.parameters(results), plates),
+        Chapter("What the data say of the parameters", [], explanations.sections(results)),
+    ]
+
+
+def _recovery_chapters(found: Recovery) -> list[Chapter]:
+    plates = [
+        _plate(
+            f"Recovery of {each.theory} {each.parameter}",
+            (2.7, 2.6),
+            plot_recovery,
+            found,
+            each.theory,
+            each.parameter,
+        )
+        for each in found.parameters
+        if each.correlation is not None
+    ]
+    words = recoveries.introduction(found)[1] + _first_of(MOST_RECOVERED, len(plates), "parameters")
+    return [Chapter("Recovery", [words], recoveries.sections(found), plates[:MOST_RECOVERED])]

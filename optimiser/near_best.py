@@ -1,0 +1,112 @@
+"""How closely a task pins down each parameter of a theory's best model."""
+
+from collections.abc import Callable
+from itertools import combinations
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.space import Gene, Space
+from chrest_sim.core.types import Floats
+
+NEAR_SHARE = 0.05
+NEAR_NATS = 2.0
+SCAN_VALUES = 7
+FEWEST_FOR_TRADE_OFF = 20
+STRONG_CORRELATION = 0.8
+
+
+@attrs.frozen
+class TradeOff:
+    """Two genes that move together among near-best models, with Spearman's correlation."""
+
+    genes: tuple[str, str]
+    correlation: float
+
+
+@attrs.frozen
+class NearBest:
+    """What some ``models`` that fit a task almost as well as the best have in common.
+
+    ``ranges`` holds each gene's lowest and highest value, or the options of a choice.
+    ``unconstrained`` parameters can cross their whole range alone and leave the best near-best;
+    their genes' ranges are empty.
+    """
+
+    models: int
+    ranges: dict[str, tuple[float | str, ...]]
+    unconstrained: tuple[str, ...]
+    trade_offs: tuple[TradeOff, ...]
+
+
+def near_best(
+    space: Space,
+    best: Floats,
+    fair: tuple[Floats, Floats],
+    plenty: tuple[Floats, Floats],
+    score: Callable[[Floats], Floats],
+    *,
+    is_likelihood: bool,
+) -> NearBest:
+    """Describe the near-best among points with their fitness, and in scans through ``best``.
+
+    Ranges come from ``fair`` scores, which owe nothing to luck. Trade-offs need ``plenty``, and can
+    bear some luck. Scans are judged against their own score of the best, as their cohort differs.
+    """
+
+    def limit(lowest: float) -> float:
+        return lowest + (NEAR_NATS if is_likelihood else NEAR_SHARE * abs(lowest))
+
+    highest = limit(fair[1].min())
+    found, many = (np.unique(at[fitness <= highest], axis=0) for at, fitness in (fair, plenty))
+    scans = {name: _scan(space, best, columns) for name, columns in space.columns.items()}
+    scanned = np.vstack([best[None], *scans.values()])
+    scores = score(scanned)
+    near = scores <= limit(scores[0])
+    owners = np.repeat(list(scans), [len(each) for each in scans.values()])
+    unconstrained = tuple(name for name in scans if near[1:][owners == name].all())
+    everything = np.vstack([best[None], found, scanned[near]])
+    return NearBest(
+        len(found),
+        {
+            gene.name: () if gene.parameter in unconstrained else _range(gene, values)
+            for gene, values in zip(space.genes, everything.T, strict=True)
+        },
+        unconstrained,
+        _trade_offs(space, many, unconstrained),
+    )
+
+
+def _scan(space: Space, best: Floats, columns: list[int]) -> Floats:
+    """Move one parameter from end to end. Each of a set of weights in turn gets all, and none."""
+    gene, values = space.genes[columns[0]], np.eye(len(columns))
+    if gene.kind == "weight":
+        values = np.vstack([values, 1 - values])
+    else:
+        count = len(gene.options) or SCAN_VALUES
+        values = np.linspace(gene.low, gene.high, count)[:, None]
+    points = np.tile(best, (len(values), 1))
+    points[:, columns] = values
+    return space.repair(points)
+
+
+def _range(gene: Gene, values: Floats) -> tuple[float | str, ...]:
+    shown = np.unique(values) if gene.kind == "choice" else (values.min(), values.max())
+    return tuple(map(gene.value, shown))
+
+
+def _trade_offs(space: Space, points: Floats, left_out: tuple[str, ...]) -> tuple[TradeOff, ...]:
+    """Weights that sum to 1 must trade off, so pairs within one parameter are not news."""
+    from scipy.stats import rankdata
+
+    varied = [
+        (gene, rankdata(values))
+        for gene, values in zip(space.genes, points.T, strict=True)
+        if gene.kind != "choice" and gene.parameter not in left_out and np.ptp(values) > 0
+    ]
+    pairs = (
+        TradeOff((one.name, other.name), float(np.corrcoef(first, second)[0, 1]))
+        for (one, first), (other, second) in combinations(varied, 2)
+        if one.parameter != other.parameter and len(points) >= FEWEST_FOR_TRADE_OFF
+    )
+    return tuple(each for each in pairs if abs(each.correlation) >= STRONG_CORRELATION)
