@@ -20,6 +20,13 @@ SHOWN = [
     ("chrest", "sse-avg"),
     ("perceptron", "sse-avg"),
 ]
+# Found by differential evolution on the equations alone.
+OPTIMA = {
+    ("context", "sse"): (0.03093, 0.02846, 0.02835),
+    ("context", "aad"): (0.03354, 0.03019, 0.02547),
+    ("prototype", "sse"): (0.18868, 0.12204, 0.08739),
+    ("prototype", "aad"): (0.08989, 0.06125, 0.05812),
+}
 TIMED_THEORIES = ("context", "prototype", "perceptron")
 
 
@@ -33,7 +40,13 @@ def optimise(*options):
 
 def main(seeds="10", *options):
     optimise("--generations", "1")  # compiles the kernels
-    names = ["seconds", *(" ".join(pair) for pair in SHOWN), "Table 3 rows"]
+    names = [
+        "seconds",
+        *(" ".join(pair) for pair in SHOWN),
+        "Table 3 rows",
+        "worst gap %",
+        "unconverged",
+    ]
     print("seed", *names, sep=" | ")
     rows = []
     for seed in range(1, int(seeds) + 1):
@@ -47,7 +60,13 @@ def main(seeds="10", *options):
             and abs(each["value"] - 1130) < 5
             for each in found["predictive"]
         )
-        rows.append([seconds, *(best[pair] for pair in SHOWN), table_3])
+        gap = max(
+            best[theory, f"{fitness}-{data}"] / optimum - 1
+            for (theory, fitness), optima in OPTIMA.items()
+            for data, optimum in zip(("1st", "2nd", "avg"), optima, strict=True)
+        )
+        unconverged = sum(each["search"] != "converged" for each in found["comparison"])
+        rows.append([seconds, *(best[pair] for pair in SHOWN), table_3, 100 * gap, unconverged])
         print(seed, *(f"{value:.5g}" for value in rows[-1]), sep=" | ", flush=True)
     for summary in (min, statistics.median, max):
         columns = zip(*rows, strict=True)

@@ -99,6 +99,8 @@ def _trade_offs(space: Space, points: Floats, left_out: tuple[str, ...]) -> tupl
     """Weights that sum to 1 must trade off, so pairs within one parameter are not news."""
     from scipy.stats import rankdata
 
+    if len(points) < FEWEST_FOR_TRADE_OFF:
+        return ()
     varied = [
         (gene, rankdata(values))
         for gene, values in zip(space.genes, points.T, strict=True)
@@ -107,6 +109,6 @@ def _trade_offs(space: Space, points: Floats, left_out: tuple[str, ...]) -> tupl
     pairs = (
         TradeOff((one.name, other.name), float(np.corrcoef(first, second)[0, 1]))
         for (one, first), (other, second) in combinations(varied, 2)
-        if one.parameter != other.parameter and len(points) >= FEWEST_FOR_TRADE_OFF
+        if one.parameter != other.parameter
     )
     return tuple(each for each in pairs if abs(each.correlation) >= STRONG_CORRELATION)

@@ -10,7 +10,7 @@ from chrest_sim.core.types import Floats
 from chrest_sim.studies.analyses import Confounded, MadeUpData, Recovered
 from chrest_sim.studies.scoring import Scorer
 
-STEP = 0.005
+STEP = 0.002
 ALIKE = 0.999
 MOST_MODELS = 10
 
@@ -31,7 +31,7 @@ def recovered(data_sets: Sequence[MadeUpData]) -> Iterator[Recovered]:
 
 
 def confounded(scorer: Scorer, theory: str, points: Floats) -> Iterator[Confounded]:
-    """Yield pairs whose small changes move the predictions alike, at most of these points.
+    """Yield pairs whose small changes move the predictions alike, at nearly all these points.
 
     More participants cannot part such a pair; only another design can.
     """
@@ -42,7 +42,7 @@ def confounded(scorer: Scorer, theory: str, points: Floats) -> Iterator[Confound
     effects = np.array([_effects(scorer, theory, point)[columns] for point in points[:MOST_MODELS]])
     lengths = np.linalg.norm(effects, axis=2, keepdims=True)
     directions = np.divide(effects, lengths, out=np.zeros(effects.shape), where=lengths > 1e-9)
-    likeness = np.median(np.abs(np.einsum("mic,mjc->mij", directions, directions)), axis=0)
+    likeness = np.quantile(np.abs(np.einsum("mic,mjc->mij", directions, directions)), 0.1, axis=0)
     for pair in combinations(range(len(columns)), 2):
         one, other = (space.genes[columns[each]] for each in pair)
         if one.parameter != other.parameter and likeness[pair] >= ALIKE:

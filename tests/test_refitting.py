@@ -1,0 +1,199 @@
+"""Recovery and cross-validation, against arithmetic and known answers."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import binary_design, taught
+
+from chrest_sim import (
+    SSE,
+    ChoiceProportion,
+    Choices,
+    Chrest,
+    Context,
+    InputError,
+    LogLikelihood,
+    Ndsga,
+    Prototype,
+    Rival,
+    Run,
+    Study,
+    Task,
+    five_four,
+    five_four_tasks,
+    optimise,
+    read_results,
+    recover,
+    report,
+)
+from chrest_sim.core.draws import Cohort
+from chrest_sim.studies.laboratory import Laboratory
+from chrest_sim.studies.made_up_data import DataMaker
+from chrest_sim.studies.scoring import Scorer
+
+AVERAGE = five_four_tasks()[4]
+QUICK = {"algorithm": Ndsga(population=10), "generations": 40}
+
+
+@pytest.mark.parametrize("model", [Chrest(order_variability=1), Context(guessing=0.5)])
+def test_made_up_data_are_the_answers_that_the_runners_participants_give(model):
+    experiment = five_four(blocks=2)
+    study = Study("s", [type(model)], five_four_tasks(experiment)[:1])
+    with Laboratory(1) as laboratory:
+        (made,) = Scorer(study, laboratory).as_observed(model, Cohort(-3, 7))
+    people = [list(Run(model, experiment, cohort=-3, participant=n))[-16:] for n in range(7)]
+    assert made == pytest.approx(
+        [np.mean([t.given == "A" for t in i]) for i in zip(*people, strict=True)]
+    )
+
+
+def test_made_up_data_have_the_real_size_and_tasks_of_the_same_data_share_them():
+    counts = {"E1: A": 40, "E2: A": 5, "E2: B": 2}
+    counted = Task("counts", five_four(), Choices("test"), counts, LogLikelihood())
+    study = Study("s", [Context], [*five_four_tasks()[:3], counted])
+    with Laboratory(1) as laboratory:
+        maker = DataMaker(study, laboratory, None)
+        sse, aad, other, made = maker.data_set("context", Context(guessing=0.8))
+    assert list(maker.sizes().values())[1:] == [
+        "32 participants",
+        "64 participants",
+        "47 responses",
+    ]
+    assert sse.human == aad.human != other.human
+    assert (sse.observed * 32 % 1 == 0).all()
+    assert made.observed.reshape(2, 2).sum(axis=1).tolist() == [40, 7]
+    assert made.human["all", "E1: B"] > 0
+
+
+def test_a_prototypes_sensitivity_and_response_scaling_cannot_be_told_apart():
+    ranges = {"sensitivity": (0.5, 4), "response_scaling": (0.5, 3)}
+    rivals = [Rival(each, ranges=ranges) for each in (Prototype, Context)]
+    found = recover(
+        Study("s", rivals, [AVERAGE]), data_sets=8, participants=20_000, generations=120
+    )
+    assert [(each.theory, each.parameters) for each in found.confounded] == [
+        ("prototype", ("sensitivity", "response_scaling"))
+    ]
+    values = (
+        found.table().query("theory == 'prototype'").pivot(index="data_set", columns="parameter")
+    )
+    known, refitted = (values[column].astype(float) for column in ("known", "refitted"))
+    assert "response_ms" not in known
+    assert np.median(abs(np.log(refitted.sensitivity / known.sensitivity))) > 0.2
+    products = [each.sensitivity * each.response_scaling for each in (known, refitted)]
+    assert np.median(abs(np.log(products[1] / products[0]))) < 0.1
+    assert known.guessing.tolist() == pytest.approx(refitted.guessing.tolist(), abs=0.05)
+    assert found.confusion()["context"]["context"] >= 6
+
+
+def test_by_bic_a_simple_theory_wins_its_own_data_and_a_richer_one_its_own():
+    counts = {
+        Choices.cell(item, category): round(2_000 * abs(side - share))
+        for (_, item), share in zip(AVERAGE.labels, AVERAGE.observed, strict=True)
+        for side, category in enumerate("AB")
+    }
+    task = Task("counts", five_four(), Choices("test"), counts, LogLikelihood())
+    simple = Rival(Context, name="simple", fixed={"weights": None})
+    found = recover(Study("s", [simple, Context], [task]), data_sets=5, generations=80)
+    assert found.judge == "BIC"
+    assert found.confusion() == {
+        "simple": {"simple": 5, "context": 0},
+        "context": {"simple": 0, "context": 5},
+    }
+
+
+def test_a_recovery_joins_its_archives_summary_and_report(run):
+    words = ["five-four", "--task", "sse-avg", "--generations", 2]
+    assert run("optimise", *words, "--population", 4)[0] == 0
+    status, printed, told = run("recover", *words, "--data-sets", 3, "--json")
+    assert (status, "Kept in five-four.sqlite" in told) == (0, True)
+    assert json.loads(printed)["confusion"] == read_results("five-four.sqlite").recovery.confusion()
+    assert "Confusion of theories" in run("optimise", *words, "--population", 4)[1]
+    assert "Recovery of context sensitivity" in report("five-four.sqlite").read_text("utf-8")
+
+    status, _, told = run("recover", "five-four", "--archive", "five-four.sqlite")
+    assert (status, "holds a different run" in told) == (2, True)
+    assert run("recover", "xor")[0] == run("recover", "--data-sets", 1)[0] == 2
+
+
+def test_held_out_items_equal_leave_one_out_by_hand():
+    """With no sensitivity or guessing, the model is one free constant: its bias."""
+    patterns, human = ["00", "01", "10", "11"], np.array([0.2, 0.3, 0.5, 0.9])
+    experiment = taught(binary_design(*patterns), [("00", "A"), ("11", "B")])
+    task = Task(
+        "t",
+        experiment,
+        ChoiceProportion("test", "A"),
+        dict(zip(patterns, human, strict=True)),
+        SSE(),
+    )
+    fixed = {"sensitivity": 0, "guessing": 0, "weights": None, "response_ms": 0}
+    rivals = [Rival(Context, name="constant", free=["category_bias"], fixed=fixed)]
+    results = optimise(Study("s", rivals, [task], **QUICK), cross_validate="Items")
+    means_of_the_rest = (human.sum() - human) / 3
+    (row,) = results.comparison().itertuples()
+    assert row.held_out_items == pytest.approx(((human - means_of_the_rest) ** 2).sum(), rel=1e-2)
+    assert row.held_out_items > row.fitness
+    assert read_results("s.sqlite") == results
+
+
+STUDY = """
+[tables.trials]
+file = "trials.csv"
+participant = "person"
+features = ["x"]
+category = "right"
+response = "said"
+[experiment]
+replay = "trials"
+categories = ["A", "B"]
+[theories.context]
+sensitivity = 0
+guessing = 0
+weights = "equal"
+response_ms = 0
+response_scaling = 0
+category_bias = "free"
+[[tasks]]
+measure = "choices"
+fitness = "log-likelihood"
+where = { trial = { min = 3 } }
+[search]
+generations = 40
+population = 10
+"""
+
+
+def test_held_out_participants_equal_the_likelihood_by_hand(run):
+    said_a = np.array([2, 5, 9])
+    rows = [
+        (person, trial, trial % 2, "AB"[trial % 2], "AB"[trial - 3 >= count])
+        for person, count in enumerate(said_a.tolist())
+        for trial in range(1, 13)
+    ]
+    pd.DataFrame(rows, columns=["person", "trial", "x", "right", "said"]).to_csv("trials.csv")
+    Path("s.toml").write_text(STUDY)
+    status, printed, _ = run("optimise", "s.toml", "--cross-validate", "participants")
+    assert (status, "in 3 folds" in " ".join(printed.split())) == (0, True)
+    p = (said_a.sum() - said_a) / 20
+    expected = -(said_a * np.log(p) + (10 - said_a) * np.log(1 - p)).sum()
+    (entry,) = read_results("s.sqlite").entries()
+    assert entry.held_out == {"participants": pytest.approx(expected, rel=1e-2)}
+    assert recover("s.toml", data_sets=3, generations=10).sizes == {entry.task: "30 responses"}
+
+
+@pytest.mark.parametrize(
+    ("study", "over", "cause"),
+    [
+        ("five-four", "participants", "participant"),
+        ("xor", "items", "enough"),
+        ("xor", "x", "items"),
+    ],
+)
+def test_an_impossible_cross_validation_is_refused_before_the_search(study, over, cause):
+    with pytest.raises(InputError, match=cause):
+        optimise(study, cross_validate=over)
+    assert not list(Path().iterdir())
