@@ -37,7 +37,7 @@ def rate(engine, cohorts, participants, record):
 def main():
     print("theory | object model | kernel, in a search | kernel, alone (trials per second)")
     for rival in RIVALS:
-        space = rival.space([CONDITION])
+        space = rival.space([EXPERIMENT])
         points = space.sample(50, np.random.default_rng(1))
         models = [rival.theory(**space.values(point)) for point in points]
         singly, every_trial = [[model] for model in models], ["training", "test"]

@@ -64,11 +64,14 @@ from .tasks.measures.errors import ErrorCount as ErrorCount
 from .tasks.measures.errors import Errors as Errors
 from .tasks.measures.response_time import ResponseTime as ResponseTime
 from .tasks.task import Task as Task
+from .theories.alcove import Alcove as Alcove
 from .theories.backprop import Backprop as Backprop
 from .theories.chrest import Chrest as Chrest
+from .theories.configural_cue import ConfiguralCue as ConfiguralCue
 from .theories.context import Context as Context
 from .theories.perceptron import Perceptron as Perceptron
 from .theories.prototype import Prototype as Prototype
+from .theories.sustain import Sustain as Sustain
 from .views.distributions import plot_distributions as plot_distributions
 from .views.network.drawing import draw_network as draw_network
 from .views.network.saving import save_network as save_network

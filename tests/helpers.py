@@ -82,9 +82,10 @@ def experiment_of(design, *phases):
     return Experiment("trial", [Condition("all", design, phases)])
 
 
-def conditions(*designs):
+def experiments(*designs):
     phases = [Phase("test", [Item(designs[0].stimuli[0].name)], kind="test")]
-    return [Condition(str(number), design, phases) for number, design in enumerate(designs)]
+    each = [Condition(str(number), design, phases) for number, design in enumerate(designs)]
+    return [Experiment("trial", each)]
 
 
 def taught(design, lessons):

@@ -99,7 +99,7 @@ def test_the_default_layers_are_ritters():
 
 
 def test_a_search_can_vary_the_size_of_the_hidden_layer():
-    space = Rival(Backprop, ranges={"hidden": (2, 5)}).space(XOR.conditions)
+    space = Rival(Backprop, ranges={"hidden": (2, 5)}).space([XOR])
     points = space.sample(40, np.random.default_rng(1))
     assert {Backprop(**space.values(point)).hidden for point in points} == set("2345")
 

@@ -1,7 +1,7 @@
 import attrs
 import numpy as np
 import pytest
-from helpers import Rote, binary_design, conditions
+from helpers import Rote, binary_design, experiments
 
 from chrest_sim import Chrest, Context, InputError, Model, Rival, real, theory
 
@@ -71,7 +71,7 @@ def test_a_rival_fixes_frees_and_bounds():
     rival = Rival(
         Chrest, free=["link_ms"], fixed={"reaction_ms": 5}, ranges={"order_variability": (0, 0.5)}
     )
-    space = rival.space(conditions(DESIGN))
+    space = rival.space(experiments(DESIGN))
     assert {gene.name: (gene.low, gene.high) for gene in space.genes} == {
         "learning_probability": (0, 1),
         "sorting_ms": (0, 1500),
@@ -98,23 +98,23 @@ def test_a_rival_fixes_frees_and_bounds():
 )
 def test_a_bad_rival_is_refused(rival, message):
     with pytest.raises(InputError, match=message):
-        rival.space(conditions(DESIGN))
+        rival.space(experiments(DESIGN))
 
 
 def test_samples_cover_the_space_evenly():
     rng = np.random.default_rng(1)
-    chance, capacity, pace = Rival(Rote).space(conditions(DESIGN)).sample(12_000, rng).T
+    chance, capacity, pace = Rival(Rote).space(experiments(DESIGN)).sample(12_000, rng).T
     assert chance.mean() == pytest.approx(0.5, abs=0.01)
     assert np.bincount(capacity.astype(int)) == pytest.approx([0] + [1000] * 12, rel=0.1)
     assert np.bincount(pace.astype(int)) == pytest.approx([4000] * 3, rel=0.05)
-    weights = Rival(Context).space(conditions(DESIGN)).sample(12_000, rng)[:, :3]
+    weights = Rival(Context).space(experiments(DESIGN)).sample(12_000, rng)[:, :3]
     assert weights.sum(axis=1) == pytest.approx(1)
     # Uniform on a triangle, a quarter of the points lie in the half-height corner.
     assert (weights[:, 0] > 0.5).mean() == pytest.approx(0.25, abs=0.015)
 
 
 def test_repair_makes_any_point_a_legal_model():
-    space = Rival(Context).space(conditions(DESIGN))
+    space = Rival(Context).space(experiments(DESIGN))
     point = space.repair(np.array([[-1.0, 0, 0, 99, -1, 50]]))[0]
     assert Context(**space.values(point)) == Context(
         weights=[1, 1, 1], sensitivity=20, guessing=0, response_ms=50
@@ -133,7 +133,7 @@ def test_weights_never_land_on_different_attributes_in_different_conditions():
     swapped = attrs.evolve(DESIGN, attributes=DESIGN.attributes[::-1])
     for rival in (Rival(Context), Rival(Context, fixed={"weights": (8, 1, 1)})):
         with pytest.raises(InputError, match="differ in these"):
-            rival.space(conditions(DESIGN, swapped))
+            rival.space(experiments(DESIGN, swapped))
     assert (
-        len(Rival(Context, fixed={"weights": None}).space(conditions(DESIGN, swapped)).genes) == 3
+        len(Rival(Context, fixed={"weights": None}).space(experiments(DESIGN, swapped)).genes) == 3
     )

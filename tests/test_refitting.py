@@ -85,7 +85,7 @@ def test_a_prototypes_sensitivity_and_response_scaling_cannot_be_told_apart():
     assert np.median(abs(np.log(refitted.sensitivity / known.sensitivity))) > 0.2
     products = [each.sensitivity * each.response_scaling for each in (known, refitted)]
     assert np.median(abs(np.log(products[1] / products[0]))) < 0.1
-    assert known.guessing.tolist() == pytest.approx(refitted.guessing.tolist(), abs=0.05)
+    assert np.median(abs(known.guessing - refitted.guessing)) < 0.02
     assert found.confusion()["context"]["context"] >= 6
 
 

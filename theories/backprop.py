@@ -12,7 +12,15 @@ from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.limits import MAX_WEIGHTS
 from chrest_sim.core.model import Kernel, Model, theory
-from chrest_sim.core.parameters import NOT_NEGATIVE, Integer, Range, choice, declare, real
+from chrest_sim.core.parameters import (
+    NOT_NEGATIVE,
+    Integer,
+    Range,
+    choice,
+    declare,
+    real,
+    response_time,
+)
 from chrest_sim.core.participant import Participant, Response, StateTable
 from chrest_sim.core.references import MCCLELLAND_RUMELHART_1988
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
@@ -58,6 +66,7 @@ class Backprop(Model):
     """
 
     references: ClassVar[tuple[str, ...]] = (MCCLELLAND_RUMELHART_1988,)
+    needs_attributes: ClassVar[bool] = True
 
     learning_rate: float = real(
         0.05, valid=(0, 1e3), search=(0.05, 12), doc="Size of a step down the gradient."
@@ -81,9 +90,7 @@ class Backprop(Model):
             doc="Units in each hidden layer; midway between inputs and outputs by default.",
         )
     )
-    response_ms: float = real(
-        1_000.0, valid=NOT_NEGATIVE, search=(0, 3_000), unit="ms", doc="Time to answer."
-    )
+    response_ms: float = response_time()
 
     @property
     def shuffles(self) -> bool:
@@ -100,14 +107,14 @@ class Backprop(Model):
         return sum((senders + 1) * units for senders, units in pairwise(self.layer_sizes(design)))
 
     def check(self, design: Design) -> None:
-        if not design.attributes or len(design.categories) < 2:
-            raise InputError(f"{self.name} needs stimuli with attributes, and categories.")
+        super().check(design)
+        if len(design.categories) < 2:
+            raise InputError(f"{self.name} needs two or more categories.")
         if (weights := self.weight_count(design)) > MAX_WEIGHTS:
             raise InputError(
                 f"{self.name} would have {weights:,} weights; the limit is {MAX_WEIGHTS:,}. "
                 "Use smaller hidden layers."
             )
-        super().check(design)
 
     def participant(self, design: Design, draws: Draws) -> "BackpropParticipant":
         return BackpropParticipant(self, design, draws)

@@ -49,7 +49,7 @@ class ContextParticipant(CountingParticipant):
     def describe(self) -> tuple[StateTable, ...]:
         names = (attribute.name for attribute in self.design.attributes)
         rows = [
-            (category, *self.features(exemplar), copies)
+            (category, *self.design.decode(exemplar), copies)
             for category, counts in self.counts.items()
             for exemplar, copies in counts.items()
         ]

@@ -1,6 +1,7 @@
 """A stimulus as the activity of a network's input units."""
 
 from functools import lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -32,6 +33,12 @@ def inputs(design: Design, stimulus: Stimulus) -> list[float]:
         else:
             units.append(float(code))
     return units
+
+
+def unit_spans(design: Design) -> list[range]:
+    """Return the positions of each attribute's units."""
+    sizes = (len(each.values) if _is_split(each) else 1 for each in design.attributes)
+    return [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
 @lru_cache(maxsize=64)

@@ -6,7 +6,7 @@ from chrest_sim.core.clock import Moment
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model import Kernel, Model, theory
-from chrest_sim.core.parameters import NOT_NEGATIVE, PROBABILITY, lapse_rate, real
+from chrest_sim.core.parameters import PROBABILITY, lapse_rate, real, response_time
 from chrest_sim.core.participant import Participant, Response, StateTable
 from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
@@ -29,9 +29,7 @@ class Perceptron(Model):
     learning_probability: float = real(
         1.0, valid=PROBABILITY, search=(0, 1), doc="Chance of learning on a trial."
     )
-    response_ms: float = real(
-        1_000.0, valid=NOT_NEGATIVE, search=(0, 3_000), unit="ms", doc="Time to answer."
-    )
+    response_ms: float = response_time()
     lapse: float = lapse_rate()
 
     def check(self, design: Design) -> None:

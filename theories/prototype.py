@@ -1,15 +1,18 @@
-"""The multiplicative prototype model (Smith & Minda, 2000)."""
+"""The prototype models of Smith & Minda (2000): multiplicative, additive and the mixture."""
 
+import math
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from chrest_sim.core.clock import Moment
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.model import Kernel, theory
-from chrest_sim.core.participant import StateTable
+from chrest_sim.core.parameters import PROBABILITY, choice, real
+from chrest_sim.core.participant import Response, StateTable
 from chrest_sim.core.references import SMITH_MINDA_2000
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
-from chrest_sim.theories.similarity import SimilarityModel
+from chrest_sim.theories.similarity import LEAST_SHARED, UNSEEN, SimilarityModel
 from chrest_sim.theories.trial_counts import Codes, CountingParticipant
 
 
@@ -19,6 +22,30 @@ class Prototype(SimilarityModel):
 
     ignores_order: ClassVar[bool] = True
     references: ClassVar[tuple[str, ...]] = (SMITH_MINDA_2000,)
+    only_with: ClassVar[Mapping[str, tuple[str, str]]] = {
+        "sensitivity": ("similarity", "multiplicative")
+    }
+
+    similarity: str = choice(
+        "multiplicative", "additive", free=False, doc="exp(-c d), or 1 - d for the distance d."
+    )
+    memorisation: float = real(
+        0.0,
+        valid=PROBABILITY,
+        search=(0, 1),
+        free=False,
+        doc="Chance of answering a trained item from memory.",
+    )
+
+    def log_similarity(
+        self, design: Design, seen: Sequence[float], remembered: Sequence[float | None]
+    ) -> float:
+        if self.similarity == "multiplicative":
+            return super().log_similarity(design, seen, remembered)
+        shared = 1 - self.summed_differences(design, seen, remembered) ** (
+            1 / self.distance_exponent
+        )
+        return math.log(shared) if shared > LEAST_SHARED else UNSEEN
 
     def participant(self, design: Design, draws: Draws) -> "PrototypeParticipant":
         return PrototypeParticipant(self, design)
@@ -32,6 +59,21 @@ class Prototype(SimilarityModel):
 
 class PrototypeParticipant(CountingParticipant):
     """S_K is the similarity to the prototype of category K."""
+
+    model: Prototype
+
+    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
+        """Memory, where there is any, takes its share of the answers that are not guesses."""
+        response, seen = super().respond(stimulus, now), self.design.encode(stimulus)
+        times = [counts[seen] for counts in self.counts.values()]
+        if not (self.model.memorisation and any(times)):
+            return response
+        guessing, share = self.model.guessing, self.model.memorisation
+        chances = [
+            (1 - share) * chance + share * (guessing / len(times) + (1 - guessing) * n / sum(times))
+            for chance, n in zip(response.probabilities, times, strict=True)
+        ]
+        return Response(probabilities=chances, time_ms=response.time_ms)
 
     def log_similarity(self, seen: Codes, category: str) -> float:
         return self.model.log_similarity(self.design, seen, self.prototype(category))
@@ -64,14 +106,14 @@ class PrototypeParticipant(CountingParticipant):
         self.count(stimulus, str(answer))
         features = " ".join(
             f"{each:g}" if isinstance(each, float) else str(each)
-            for each in self.features(self.prototype(str(answer)))
+            for each in self.design.decode(self.prototype(str(answer)))
         )
         return f"counted {stimulus.name} towards {answer}, whose prototype is {features}"
 
     def describe(self) -> tuple[StateTable, ...]:
         names = (attribute.name for attribute in self.design.attributes)
         rows = [
-            (category, *self.features(self.prototype(category)), counts.total())
+            (category, *self.design.decode(self.prototype(category)), counts.total())
             for category, counts in self.counts.items()
             if counts
         ]

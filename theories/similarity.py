@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 import attrs
 
-from chrest_sim.core.errors import InputError
 from chrest_sim.core.model import Model
 from chrest_sim.core.parameters import (
-    NOT_NEGATIVE,
     PROBABILITY,
     attribute_weights,
     category_weights,
     real,
+    response_time,
 )
 from chrest_sim.core.participant import Response
 from chrest_sim.core.stimuli import Design
@@ -21,6 +21,8 @@ UNSEEN = -math.inf
 """The log similarity of a category that has not been seen yet."""
 
 UNDECIDED_DIFFERENCE = 0.5
+LEAST_SHARED = 1e-12
+"""An additive similarity below this is only rounding, and counts as none."""
 
 
 @attrs.frozen(kw_only=True, repr=False, slots=False)
@@ -31,14 +33,14 @@ class SimilarityModel(Model):
     (Nosofsky, 1986). It is handled as its logarithm, which stays finite at any sensitivity.
     """
 
+    needs_attributes: ClassVar[bool] = True
+
     weights: tuple[float, ...] | None = attribute_weights(doc="Attention to each attribute.")
     sensitivity: float = real(
         5.0, valid=(0, 1e6), search=(0, 20), doc="How fast similarity falls with distance."
     )
     guessing: float = real(0.0, valid=PROBABILITY, search=(0, 1), doc="Chance of an even guess.")
-    response_ms: float = real(
-        1_000.0, valid=NOT_NEGATIVE, search=(0, 3_000), unit="ms", doc="Time to answer."
-    )
+    response_ms: float = response_time()
     response_scaling: float = real(
         1.0,
         valid=(0, 1e6),
@@ -56,11 +58,6 @@ class SimilarityModel(Model):
         free=False, doc="Readiness to give each category."
     )
 
-    def check(self, design: Design) -> None:
-        if not design.attributes or not design.categories:
-            raise InputError(f"{self.name} needs stimuli with attributes, and categories.")
-        super().check(design)
-
     def attention(self, design: Design) -> tuple[float, ...]:
         return self.weights or (1 / len(design.attributes),) * len(design.attributes)
 
@@ -72,6 +69,15 @@ class SimilarityModel(Model):
         self, design: Design, seen: Sequence[float], remembered: Sequence[float | None]
     ) -> float:
         """Return -c d^p between two encoded stimuli. None marks an undecided attribute."""
+        power = self.similarity_exponent / self.distance_exponent
+        return -self.sensitivity * math.pow(
+            self.summed_differences(design, seen, remembered), power
+        )
+
+    def summed_differences(
+        self, design: Design, seen: Sequence[float], remembered: Sequence[float | None]
+    ) -> float:
+        """Return d^r."""
         total = 0.0
         for attribute, weight, one, other in zip(
             design.attributes, self.attention(design), seen, remembered, strict=True
@@ -81,9 +87,7 @@ class SimilarityModel(Model):
             else:
                 difference = abs(one - other) if attribute.continuous else float(one != other)
             total += weight * difference**self.distance_exponent
-        return -self.sensitivity * math.pow(
-            total, self.similarity_exponent / self.distance_exponent
-        )
+        return total
 
     def choose(self, design: Design, log_similarities: Iterable[float]) -> Response:
         """Return P(K) = g / categories + (1 - g) b_K S_K^γ / Σ b S^γ, given each log S."""

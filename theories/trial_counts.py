@@ -5,7 +5,7 @@ from collections import Counter
 
 from chrest_sim.core.clock import Moment
 from chrest_sim.core.participant import Participant, Response
-from chrest_sim.core.stimuli import Design, Feature, Stimulus
+from chrest_sim.core.stimuli import Design, Stimulus
 from chrest_sim.core.types import Json
 from chrest_sim.theories.similarity import UNSEEN, SimilarityModel
 
@@ -38,13 +38,6 @@ class CountingParticipant(Participant):
         seen = self.design.encode(stimulus)
         self.counts[category][seen] += 1
         return self.counts[category][seen]
-
-    def features(self, codes: tuple[float | None, ...]) -> tuple[Feature, ...]:
-        """Undo the encoding of a stimulus, for people to read."""
-        return tuple(
-            "?" if code is None else code if attribute.continuous else attribute.values[int(code)]
-            for attribute, code in zip(self.design.attributes, codes, strict=True)
-        )
 
     def save(self) -> Json:
         return {

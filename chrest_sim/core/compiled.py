@@ -12,6 +12,15 @@ def compiled(function: F) -> F:
     """Compile a serial function that releases the GIL, and cache it on disk.
 
     The cache notices changes to the function's own file only, so compiled functions call no
-    compiled function of another file: they are handed their random draws as arrays.
+    compiled function of another file: they are handed their random draws as arrays. For the one
+    exception, see :func:`inlined`.
     """
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: F) -> F:
+    """Let a kernel call a plain function that its object model uses too, so both round alike.
+
+    After changing that function, delete the kernels' ``__pycache__``.
+    """
+    return cast(F, numba.njit(inline="always", error_model="numpy")(function))

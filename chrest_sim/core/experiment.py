@@ -115,7 +115,7 @@ class Phase:
         return tuple(dict.fromkeys(item.stimulus for item in self.distinct_items))
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Condition:
     """What one group of participants goes through.
 
@@ -152,6 +152,18 @@ class Condition:
     def trials(self) -> int:
         """The number of trials if no criterion is met."""
         return sum(phase.trials for phase in self.phases)
+
+    @cached_property
+    def foreseen(self) -> Design:
+        """The design as a participant gets it, which says what will be taught."""
+        return self.design.teaching(
+            {
+                item.stimulus
+                for phase in self.phases
+                for item in phase.distinct_items
+                if item.answer and (item.kind or phase.kind) != "test"
+            }
+        )
 
     def phase(self, name: str) -> Phase:
         for phase in self.phases:

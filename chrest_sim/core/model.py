@@ -32,8 +32,15 @@ class Model(ABC, Displayable):
     parameters: ClassVar[dict[str, Parameter]]
     references: ClassVar[tuple[str, ...]] = ()
 
+    only_with: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    """Parameters that matter only under one option, with that choice's name and the option. They
+    are not searched by default where the choice is fixed to another."""
+
     recalls: ClassVar[bool] = False
     """True if participants can also answer with a sequence of items."""
+
+    needs_attributes: ClassVar[bool] = False
+    """True if stimuli that are mere sequences of items will not do."""
 
     deterministic: ClassVar[bool] = False
     """True if participants use no draws, and only feedback changes them. Where all are taught in
@@ -72,6 +79,8 @@ class Model(ABC, Displayable):
         """Refuse a design that this model cannot do. Theories extend this."""
         if not design.categories and not self.recalls:
             raise InputError(f"{self.name} only names categories, so it cannot do a recall task.")
+        if self.needs_attributes and not design.attributes:
+            raise InputError(f"{self.name} needs stimuli with attributes. Name their features.")
         for name, parameter in self.parameters.items():
             if isinstance(parameter, Weights) and (weights := getattr(self, name)):
                 needed = len(parameter.labels(design))
@@ -81,7 +90,7 @@ class Model(ABC, Displayable):
                         f"Give {needed}, {parameter.legal_values()}, separated by commas."
                     )
 
-    def for_condition(self, condition: str) -> Self:
+    def for_condition(self, experiment: str, condition: str) -> Self:
         """Return the model that runs in a condition, which is this one."""
         return self
 
@@ -132,7 +141,7 @@ def require_same_labels(name: str, parameter: Parameter, designs: Sequence[Desig
     if isinstance(parameter, Weights) and len(set(map(parameter.labels, designs))) > 1:
         raise InputError(
             f"{name} has a weight per {parameter.per}, but the conditions differ in these or in "
-            "their order. List them alike, or search it per condition."
+            "their order. List them alike, or search it per condition or per experiment."
         )
 
 

@@ -133,21 +133,46 @@ class Weights(Parameter):
     def check(self, value: Any, name: str) -> tuple[float, ...] | None:
         if value is None:
             return None
-        parts = value.split(",") if isinstance(value, str) else value
-        if not hasattr(parts, "__len__") or hasattr(parts, "keys"):
-            raise InputError(f"{name} must be a list: one for each {self.per}, in their order.")
-        numbers = [_finite(part, name) for part in parts]
+        numbers = self._numbers(value, name)
         total = sum(numbers)
         if not 0 < total < math.inf or min(numbers) < 0:
             raise InputError(f"{name} cannot be {value!r}. Use numbers of 0 or more, not all 0.")
         # Scaling twice would move the last digits of a model that is read back from an archive.
         return tuple(numbers if abs(total - 1) < 1e-12 else (n / total for n in numbers))
 
+    def _numbers(self, value: Any, name: str) -> list[float]:
+        parts = value.split(",") if isinstance(value, str) else value
+        if not hasattr(parts, "__len__") or hasattr(parts, "keys") or not len(parts):
+            raise InputError(f"{name} must be a list: one for each {self.per}, in their order.")
+        return [_finite(part, name) for part in parts]
+
     def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
         return tuple(Gene(f"{name}[{each}]", name, "weight", 0, 1) for each in self.labels(design))
 
     def legal_values(self) -> str:
         return f"one per {self.per}"
+
+
+@attrs.frozen(kw_only=True)
+class Amounts(Weights):
+    """One number per attribute, ``each`` like this one and taken as given."""
+
+    each: Real
+
+    def check(self, value: Any, name: str) -> tuple[float, ...] | None:
+        if value is None:
+            return None
+        return tuple(self.each.check(number, name) for number in self._numbers(value, name))
+
+    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
+        (gene,) = self.each.genes(name, design)
+        return tuple(attrs.evolve(gene, name=f"{name}[{label}]") for label in self.labels(design))
+
+    def searched_values(self) -> str:
+        return self.each.searched_values()
+
+    def within(self, search: Range, name: str) -> "Amounts":
+        return attrs.evolve(self, each=self.each.within(search, name))
 
 
 def _finite(value: Any, name: str) -> float:
@@ -210,6 +235,17 @@ def choice(default: str, *others: str, free: bool = True, doc: str = "") -> Any:
 def attribute_weights(*, free: bool = True, doc: str = "") -> Any:
     """Declare one weight per attribute, summing to 1 and equal by default."""
     return declare(Weights(default=None, free=free, doc=doc, per="attribute"))
+
+
+def attribute_amounts(*, valid: Range, search: Range, doc: str = "") -> Any:
+    """Declare one number per attribute, fixed unless freed. The theory says what None means."""
+    each = Real(default=None, valid=valid, search=search, free=False, doc=doc)
+    return declare(Amounts(default=None, free=False, doc=doc, per="attribute", each=each))
+
+
+def response_time() -> Any:
+    """Declare the one time that every answer takes."""
+    return real(1_000.0, valid=NOT_NEGATIVE, search=(0, 3_000), unit="ms", doc="Time to answer.")
 
 
 def category_weights(*, free: bool = True, doc: str = "") -> Any:

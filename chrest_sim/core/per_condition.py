@@ -1,4 +1,4 @@
-"""A model in which some parameters differ between conditions."""
+"""A model in which some parameters differ between conditions or experiments."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from chrest_sim.core.errors import InputError, as_spelt
-from chrest_sim.core.experiment import Condition
+from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.model import Model, require_model
 
 SEPARATOR = "@"
@@ -14,7 +14,7 @@ SEPARATOR = "@"
 
 @attrs.frozen
 class PerCondition:
-    """Values by name, where ``sensitivity@size`` is the sensitivity in the condition ``size``."""
+    """Values by name: ``sensitivity@size`` holds in the condition or experiment ``size``."""
 
     theory: type[Model]
     given: Mapping[str, Any] = attrs.field(hash=False)
@@ -33,9 +33,10 @@ class PerCondition:
         changes = {self.parameter_name(name): value for name, value in values.items()}
         return PerCondition(self.theory, {**self.given, **changes})
 
-    def for_condition(self, condition: str) -> Model:
+    def for_condition(self, experiment: str, condition: str) -> Model:
         parts = [(*key.partition(SEPARATOR), value) for key, value in self.given.items()]
-        values = {name: value for name, _, where, value in parts if where in ("", condition)}
+        here = "", experiment, condition
+        values = {name: value for name, _, where, value in parts if where in here}
         for name in {name for name, *_ in parts} - values.keys():
             raise InputError(f"This {self.name} model has no {name} for condition {condition!r}.")
         return self.theory(**values)
@@ -54,10 +55,11 @@ def theory_of(model: AnyModel) -> type[Model]:
     return model.theory if isinstance(model, PerCondition) else type(model)
 
 
-def require_able_in(model: AnyModel, conditions: Sequence[Condition]) -> None:
-    """Refuse anything but a model that can do all these conditions."""
+def require_able_in(model: AnyModel, experiments: Sequence[Experiment]) -> None:
+    """Refuse anything but a model that can do all these experiments."""
+    places = [(each.name, condition) for each in experiments for condition in each.conditions]
     if not isinstance(model, PerCondition):
-        return require_model(model, [condition.design for condition in conditions])
-    for condition in conditions:
-        require_model(model.for_condition(condition.group), [condition.design])
+        return require_model(model, [condition.design for _, condition in places])
+    for experiment, condition in places:
+        require_model(model.for_condition(experiment, condition.group), [condition.design])
     return None

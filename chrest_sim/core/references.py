@@ -38,3 +38,20 @@ LIU_OWEN_2006 = (
     "Liu, R. & Owen, A. B. (2006). Estimating mean dimensionality of analysis of variance "
     "decompositions. Journal of the American Statistical Association, 101, 712-721."
 )
+KRUSCHKE_1992 = (
+    "Kruschke, J. K. (1992). ALCOVE: An exemplar-based connectionist model of category learning. "
+    "Psychological Review, 99, 22-44."
+)
+NOSOFSKY_1994 = (
+    "Nosofsky, R. M., Gluck, M. A., Palmeri, T. J., McKinley, S. C. & Glauthier, P. (1994). "
+    "Comparing models of rule-based classification learning: A replication and extension of "
+    "Shepard, Hovland, and Jenkins (1961). Memory & Cognition, 22, 352-369."
+)
+LOVE_2004 = (
+    "Love, B. C., Medin, D. L. & Gureckis, T. M. (2004). SUSTAIN: A network model of category "
+    "learning. Psychological Review, 111, 309-332."
+)
+GLUCK_BOWER_1988 = (
+    "Gluck, M. A. & Bower, G. H. (1988). Evaluating an adaptive network model of human learning. "
+    "Journal of Memory and Language, 27, 166-195."
+)

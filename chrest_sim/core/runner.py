@@ -87,8 +87,8 @@ class Run(Iterator[Trial], Displayable):
         require_count("participant", participant, 0, MAX_PARTICIPANTS)
         index = experiment.condition_index(condition)
         self.experiment, self.condition = experiment, experiment.conditions[index]
-        require_able_in(model, [self.condition])
-        self.model = model.for_condition(self.condition.group)
+        require_able_in(model, [attrs.evolve(experiment, conditions=[self.condition])])
+        self.model = model.for_condition(experiment.name, self.condition.group)
         self.seed, self.cohort, self.number = seed, cohort, participant
         self._draws = Draws().at(seed, cohort, index, participant)
         self.participant = self._newcomer()
@@ -167,7 +167,7 @@ class Run(Iterator[Trial], Displayable):
         return response
 
     def _newcomer(self) -> Participant:
-        return self.model.participant(self.condition.design, self._draws.at(0, Purpose.START))
+        return self.model.participant(self.condition.foreseen, self._draws.at(0, Purpose.START))
 
     def _order(self, phase: Phase, first: int) -> Sequence[int]:
         if self._block[0] != first:

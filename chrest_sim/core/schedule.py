@@ -46,7 +46,7 @@ class Schedule:
         shuffles: bool = True,
     ) -> None:
         self.experiment, self.condition = experiment, experiment.conditions[condition]
-        self.design = self.condition.design
+        self.design = self.condition.foreseen
         self.seed, self.cohort, self.participants = seed, cohort, participants
         self._draws = Draws().at(seed, cohort, condition)
         self._tables: dict[Purpose, Floats] = {}

@@ -108,7 +108,7 @@ class Space:
         values: dict[str, Any] = {}
         for name, columns in self.columns.items():
             gene = self.genes[columns[0]]
-            if gene.kind == "weight":
+            if gene.name != name:
                 values[name] = [numbers[column] for column in columns]
             else:
                 values[name] = gene.value(numbers[columns[0]])

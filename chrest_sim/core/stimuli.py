@@ -1,14 +1,15 @@
 """What an experiment shows: attributes, stimuli and categories."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from numbers import Real
 
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, require_at_most, require_distinct
+from chrest_sim.core.errors import InputError, look_up, require_at_most, require_distinct
 from chrest_sim.core.limits import MAX_ATTRIBUTES, MAX_CATEGORIES, MAX_STIMULI
 from chrest_sim.core.types import Bools, Floats, as_tuple
 
@@ -78,7 +79,8 @@ class Design:
     Without ``categories`` the task is recall, and answers are item sequences. ``prototypes``
     states the features of a category's prototype, for theories that would otherwise learn it.
     ``targets`` states the outputs that a network should give for each category. With
-    ``recognition``, what is to be recalled is the stimulus itself and not an associate.
+    ``recognition``, what is to be recalled is the stimulus itself and not an associate. ``taught``
+    names the stimuli that come with an answer; a condition fills it in, unless it is stated.
     """
 
     attributes: tuple[Attribute, ...] = attrs.field(default=(), converter=as_tuple)
@@ -91,6 +93,9 @@ class Design:
         factory=dict, converter=_targets, hash=False
     )
     recognition: bool = False
+    taught: tuple[str, ...] | None = attrs.field(
+        default=None, converter=attrs.converters.optional(as_tuple)
+    )
 
     def __attrs_post_init__(self) -> None:
         require_at_most(MAX_ATTRIBUTES, len(self.attributes), "attributes")
@@ -109,6 +114,24 @@ class Design:
                 self.encode(stimulus)
         if self.targets:
             self._check_targets()
+        for name in self.taught or ():
+            look_up(name, self.positions, "taught stimulus")
+
+    def teaching(self, names: Collection[str]) -> "Design":
+        """Fill in ``taught``. A replay has thousands of designs, so none is checked again."""
+        if self.taught is not None:
+            return self
+        filled = copy(self)
+        object.__setattr__(
+            filled, "taught", tuple(name for name in self.positions if name in names)
+        )
+        return filled
+
+    def taught_codes(self) -> list[tuple[float, ...]]:
+        """Return each different taught stimulus, encoded."""
+        names = self.positions if self.taught is None else self.taught
+        stimuli = (self.stimuli[look_up(name, self.positions, "stimulus")] for name in names)
+        return list(dict.fromkeys(map(self.encode, stimuli)))
 
     def _check_targets(self) -> None:
         patterns = self.targets.values()
@@ -140,6 +163,13 @@ class Design:
         if stimulus.features not in self._encoded:
             self._encoded[stimulus.features] = self._encode(stimulus)
         return self._encoded[stimulus.features]
+
+    def decode(self, codes: Iterable[float | None]) -> tuple[Feature, ...]:
+        """Undo :meth:`encode`, for people to read. None is an undecided attribute."""
+        return tuple(
+            "?" if code is None else code if attribute.continuous else attribute.values[int(code)]
+            for attribute, code in zip(self.attributes, codes, strict=True)
+        )
 
     @cached_property
     def _encoded(self) -> dict[tuple[Feature, ...], tuple[float, ...]]:

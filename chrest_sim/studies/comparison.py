@@ -127,7 +127,7 @@ def compare(
     names = [f"{rival.name}, tuned" for rival in study.theories]
     require_distinct([*names, *given], "contenders")
     for model in given.values():
-        require_able_in(model, study.conditions)
+        require_able_in(model, study.experiments)
     if runs is not None:
         require_count("runs", runs, FEWEST_RUNS, MAX_RUNS)
 

@@ -10,10 +10,8 @@ from chrest_sim.core.errors import InputError, listed, look_up, plain
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.model import Model
 from chrest_sim.studies.study import Study
-from chrest_sim.studies.study_files.study_file import StudyFile
+from chrest_sim.studies.study_files.study_file import BUILT_IN, StudyFile
 from chrest_sim.tasks.experiments.java_files import read_java_task
-
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
 
 
 def _file(source: str | Path, what: str) -> Path:

@@ -12,9 +12,7 @@ import attrs
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError, look_up
 from chrest_sim.core.experiment import Experiment
-from chrest_sim.core.per_condition import SEPARATOR
 from chrest_sim.core.plain_data import experiment_as_data, experiment_from_data
-from chrest_sim.core.space import Space
 from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.optimiser.archive import Archive, Header
 from chrest_sim.studies.rival import Rival
@@ -122,26 +120,14 @@ def study_of(header: Header) -> Study | None:
         )
         for name, task in described["tasks"].items()
     ]
-    rivals = [_rival(name, described["rivals"][name], each) for name, each in header.spaces.items()]
+    rivals = [Rival(find_theory(theory), name=name) for name, theory in described["rivals"].items()]
     return Study(
         described["name"],
         rivals,
         tasks,
         algorithm=_from_name(built_in_algorithms(), described["algorithm"]),
         fresh_participants=described["fresh_participants"],
-    )
-
-
-def _rival(name: str, theory: str, space: Space) -> Rival:
-    genes = {gene.parameter.partition(SEPARATOR)[0]: gene for gene in space.genes}
-    return Rival(
-        find_theory(theory),
-        name=name,
-        free=genes,
-        fixed=space.fixed,
-        ranges={key: (g.low, g.high) for key, g in genes.items() if g.kind in ("real", "integer")},
-        per_condition=[key for key, gene in genes.items() if SEPARATOR in gene.parameter],
-    )
+    ).with_spaces(header.spaces)
 
 
 def experiment_of(header: Header, goal: str) -> Experiment:

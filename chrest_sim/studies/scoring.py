@@ -52,7 +52,7 @@ class Site:
     def simulation(
         self, models: Sequence[AnyModel], cohort: Cohort, *, individually: bool = False
     ) -> Simulation:
-        here = [model.for_condition(self.condition.group) for model in models]
+        here = [model.for_condition(self.experiment.name, self.condition.group) for model in models]
         return Simulation(here, self.experiment, self.index, cohort, self.measures, individually)
 
 

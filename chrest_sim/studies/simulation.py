@@ -91,7 +91,7 @@ def simulate(
 ) -> Predictions:
     """Run a cohort through an experiment: 20,000 by default, or 1,000 without a kernel."""
     experiment = find_experiment(experiment)
-    require_able_in(model, experiment.conditions)
+    require_able_in(model, [experiment])
     if participants is None:
         participants = affordable(FRESH_PARTICIPANTS, theory_of(model), experiment.conditions)
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
@@ -100,7 +100,7 @@ def simulate(
         tallies = laboratory.run(
             [
                 Simulation(
-                    [model.for_condition(condition.group)],
+                    [model.for_condition(experiment.name, condition.group)],
                     experiment,
                     index,
                     cohort,
@@ -182,7 +182,7 @@ def evaluate(
 ) -> dict[str, Fit]:
     """Score a model on each of a study's tasks, on the cohort from which ``optimise`` reports."""
     study = find_study(study)
-    require_able_in(model, study.conditions)
+    require_able_in(model, study.experiments)
     with Laboratory(seed, workers) as laboratory:
         scorer = Scorer(study, laboratory)
         cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory_of(model)))

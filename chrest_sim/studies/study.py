@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import attrs
 
 from chrest_sim.core.errors import InputError, counts, look_up, require_distinct, require_kind
-from chrest_sim.core.experiment import Condition, Experiment
+from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS
 from chrest_sim.core.model import Model
 from chrest_sim.core.space import Space
@@ -80,14 +80,10 @@ class Study:
                 found.append(task.experiment)
         return tuple(found)
 
-    @property
-    def conditions(self) -> list[Condition]:
-        return [condition for experiment in self.experiments for condition in experiment.conditions]
-
     @cached_property
     def spaces(self) -> dict[str, Space]:
         likelihood = any(task.fitness.is_likelihood for task in self.tasks)
-        return {r.name: r.space(self.conditions, likelihood=likelihood) for r in self.theories}
+        return {r.name: r.space(self.experiments, likelihood=likelihood) for r in self.theories}
 
     def with_tasks(self, names: Iterable[str] | None) -> "Study":
         """Return the study with only these of its tasks. None changes nothing."""
@@ -97,8 +93,12 @@ class Study:
 
     def with_data(self, tasks: Iterable[Task]) -> "Study":
         """Return the study with other tasks, but with the very same parameters to search."""
-        other = attrs.evolve(self, tasks=tasks, people=None)
-        vars(other)["spaces"] = self.spaces
+        return attrs.evolve(self, tasks=tasks, people=None).with_spaces(self.spaces)
+
+    def with_spaces(self, spaces: dict[str, Space]) -> "Study":
+        """Return the study with these spaces, whatever its rivals would search."""
+        other = attrs.evolve(self)
+        vars(other)["spaces"] = spaces
         return other
 
     def with_search(

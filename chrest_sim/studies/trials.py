@@ -30,7 +30,7 @@ def trial_table(
     import pandas as pd
 
     experiment = find_experiment(experiment)
-    require_able_in(model, experiment.conditions)
+    require_able_in(model, [experiment])
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
     each = sum(condition.trials for condition in experiment.conditions)
     if participants * each > MAX_TRIAL_ROWS:

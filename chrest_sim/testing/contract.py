@@ -78,7 +78,7 @@ class ModelContract:
         unbroken, restored = Run(model, experiment, seed=seed), Run(model, experiment, seed=seed)
         assert list(islice(unbroken, cut)) == list(islice(restored, cut))
         saved = json.dumps(restored.participant.save(), allow_nan=False)
-        restored.participant = model.participant(condition.design, Draws(seed))
+        restored.participant = model.participant(condition.foreseen, Draws(seed))
         restored.participant.restore(json.loads(saved))
         assert restored.participant.describe() == unbroken.participant.describe()
         assert list(restored) == list(unbroken)

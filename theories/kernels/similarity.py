@@ -9,7 +9,8 @@ from chrest_sim.core.compiled import compiled
 from chrest_sim.core.schedule import Schedule
 from chrest_sim.core.stimuli import Stimulus
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.theories.similarity import SimilarityModel
+from chrest_sim.theories.prototype import Prototype
+from chrest_sim.theories.similarity import LEAST_SHARED, SimilarityModel
 
 SENSITIVITY, DISTANCE, SIMILARITY, GUESSING, SCALING = range(5)
 # Below this a sum of similarities may have lost terms to underflow.
@@ -24,16 +25,21 @@ def simulate_context(
     return probabilities, response_ms
 
 
-def simulate_prototype(
-    models: Sequence[SimilarityModel], schedule: Schedule
-) -> tuple[Floats, Floats]:
+def simulate_prototype(models: Sequence[Prototype], schedule: Schedule) -> tuple[Floats, Floats]:
     design = schedule.design
     stated = np.full((len(design.categories), len(design.attributes)), np.nan)
     for category, features in design.prototypes.items():
         stated[design.categories.index(category)] = design.encode(Stimulus(category, features))
     values = max(len(attribute.values) for attribute in design.attributes)
     probabilities, response_ms = _blank(models, schedule)
-    _prototype(*_arguments(models, schedule), stated, max(values, 1), probabilities)
+    additive = np.array([model.similarity == "additive" for model in models])
+    _prototype(*_arguments(models, schedule), additive, stated, max(values, 1), probabilities)
+    if any(model.memorisation for model in models):
+        alike = np.unique(design.codes, axis=0, return_inverse=True)[1].ravel()
+        shares = np.array([(model.memorisation, model.guessing) for model in models])
+        _mix_in_memory(
+            shares, alike[schedule.stimulus], schedule.feedback, schedule.column, probabilities
+        )
     return probabilities, response_ms
 
 
@@ -65,7 +71,12 @@ def _arguments(
 
 @compiled
 def _log_similarity(
-    weights: Floats, rule: Floats, continuous: Bools, seen: Floats, remembered: Floats
+    weights: Floats,
+    rule: Floats,
+    additive: bool,
+    continuous: Bools,
+    seen: Floats,
+    remembered: Floats,
 ) -> float:
     """NaN marks an undecided attribute, on which the difference is a half."""
     exponent, power, total = rule[DISTANCE], rule[SIMILARITY] / rule[DISTANCE], 0.0
@@ -76,6 +87,9 @@ def _log_similarity(
         elif not continuous[index]:
             difference = min(difference, 1.0)
         total += weights[index] * (difference if exponent == 1 else difference**exponent)
+    if additive:
+        shared = 1 - total ** (1 / exponent)
+        return math.log(shared) if shared > LEAST_SHARED else -math.inf
     return float(-rule[SENSITIVITY] * (total if power == 1 else total**power))
 
 
@@ -119,7 +133,7 @@ def _context(
         for shown in range(len(codes)):
             for each in range(len(stored)):
                 log_table[shown, each] = _log_similarity(
-                    weights[model], rule, continuous, codes[shown], codes[stored[each]]
+                    weights[model], rule, False, continuous, codes[shown], codes[stored[each]]
                 )
                 table[shown, each] = math.exp(log_table[shown, each])
         for person in range(stimulus.shape[0]):
@@ -174,6 +188,7 @@ def _prototype(
     stimulus: Ints,
     feedback: Ints,
     column: Ints,
+    additive: Bools,
     stated: Floats,
     values: int,
     probabilities: Floats,
@@ -200,7 +215,14 @@ def _prototype(
                     weighed, rule = weights[model], rules[model]
                     for category in range(categories):
                         logs[category] = (
-                            _log_similarity(weighed, rule, continuous, seen, prototypes[category])
+                            _log_similarity(
+                                weighed,
+                                rule,
+                                additive[model],
+                                continuous,
+                                seen,
+                                prototypes[category],
+                            )
                             if trials[category]
                             else -math.inf
                         )
@@ -214,3 +236,22 @@ def _prototype(
                         tallies[category, index, 0] += seen[index]
                     else:
                         tallies[category, index, int(seen[index])] += 1
+
+
+@compiled
+def _mix_in_memory(
+    shares: Floats, stimulus: Ints, feedback: Ints, column: Ints, probabilities: Floats
+) -> None:
+    categories = probabilities.shape[3]
+    counts = np.empty((stimulus.max() + 1, categories))
+    for person in range(stimulus.shape[0]):
+        counts[:] = 0
+        for trial in range(stimulus.shape[1]):
+            times = counts[stimulus[person, trial]]
+            for model in range(len(shares) if column[trial] >= 0 and times.sum() else 0):
+                share, guessing = shares[model]
+                chances = probabilities[model, person, column[trial]]
+                remembered = guessing / categories + (1 - guessing) * times / times.sum()
+                chances[:] = (1 - share) * chances + share * remembered
+            if feedback[person, trial] >= 0:
+                times[feedback[person, trial]] += 1

@@ -119,6 +119,8 @@ class _Builder:
         return {name: int(values[row]) for name, row in found.items()}
 
     def _frequencies(self, phase: PhaseSpec, names: list[str], rows: Ints) -> dict[str, int]:
+        if isinstance(phase.frequency, int):
+            return dict.fromkeys(names, phase.frequency)
         if isinstance(phase.frequency, dict):
             stated = {
                 as_spelt(k, names, "stimulus of the phase"): n for k, n in phase.frequency.items()

@@ -14,7 +14,11 @@ from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.study_files.spec import SearchedSpec
 from chrest_sim.studies.study_files.structuring import as_number, located, structured
 
-_WORDS = {"free": {}, "per-condition": {"per_condition": True}}
+_WORDS = {
+    "free": {},
+    "per-condition": {"per_condition": True},
+    "per-experiment": {"per_experiment": True},
+}
 
 
 def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[Model]]) -> Rival:
@@ -23,7 +27,7 @@ def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[M
     source = next((str(value) for key, value in entries.items() if plain(key) == "theory"), name)
     with located(*keys):
         theory = find_any_theory(source, folder, passed)
-    fixed, free, ranges, apart = {}, [], {}, []
+    fixed, free, ranges, by_condition, by_experiment = {}, [], {}, [], []
     for key, value in entries.items():
         if plain(key) == "theory":
             continue
@@ -35,12 +39,21 @@ def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[M
                 continue
             searched = structured(value, SearchedSpec, (*keys, key))
             free.append(parameter)
-            apart += [parameter] * searched.per_condition
+            by_condition += [parameter] * searched.per_condition
+            by_experiment += [parameter] * searched.per_experiment
             if searched.range is not None:
                 ranges[parameter] = _range(searched.range)
                 theory.parameters[parameter].within(ranges[parameter], parameter)
     name = theory.name if plain(name) == plain(theory.name) else name
-    return Rival(theory, name=name, fixed=fixed, free=free, ranges=ranges, per_condition=apart)
+    return Rival(
+        theory,
+        name=name,
+        fixed=fixed,
+        free=free,
+        ranges=ranges,
+        per_condition=by_condition,
+        per_experiment=by_experiment,
+    )
 
 
 def _fixed(theory: type[Model], name: str, value: Any) -> Any:

@@ -36,7 +36,7 @@ class PhaseSpec:
     kind: Kind | None = None
     items: list[str] = attrs.field(factory=list)
     where: dict[str, Filter] = attrs.field(factory=dict)
-    frequency: dict[str, int] | str = attrs.field(factory=dict)
+    frequency: dict[str, int] | int | str = attrs.field(factory=dict)
     blocks: int = 1
     order: Literal["shuffled", "listed", "model"] = "shuffled"
     interval_ms: float | None = None
@@ -105,6 +105,7 @@ class TaskSpec:
 class SearchedSpec:
     range: list[float] | None = None
     per_condition: bool = False
+    per_experiment: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -113,8 +114,9 @@ class StudySpec:
     name: str | None = None
     summary: str = ""
     references: list[str] = attrs.field(factory=list)
-    tables: dict[str, TableSpec]
-    experiment: list[ExperimentSpec]
+    include: dict[str, list[str]] = attrs.field(factory=dict)
+    tables: dict[str, TableSpec] = attrs.field(factory=dict)
+    experiment: list[ExperimentSpec] = attrs.field(factory=list)
     tasks: list[TaskSpec] = attrs.field(factory=list)
     theories: dict[str, dict[str, Any]] = attrs.field(factory=dict)
     search: dict[str, Any] = attrs.field(factory=dict)

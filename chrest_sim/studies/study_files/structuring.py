@@ -43,7 +43,8 @@ def _structured(value: Any, kind: Any, keys: tuple[str | int, ...]) -> Any:
     origin, inner = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         options = [each for each in inner if each is not NoneType]
-        return structured(value, options[0 if isinstance(value, dict) else -1], keys)
+        other = type(value) if type(value) in options else options[-1]
+        return structured(value, options[0] if isinstance(value, dict) else other, keys)
     if origin is list:
         if not isinstance(value, list):
             return [structured(value, inner[0], keys)]

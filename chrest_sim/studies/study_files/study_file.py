@@ -1,6 +1,6 @@
 """A study file, read a part at a time as it is needed."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -34,6 +34,8 @@ from chrest_sim.tasks.data.text_files import read_text
 from chrest_sim.tasks.task import Task
 
 T = TypeVar("T")
+Scored = list[tuple[Task, Dataset | None]]
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("builtin/*.toml"))}
 
 
 @attrs.frozen(eq=False)
@@ -66,6 +68,9 @@ class StudyFile:
             self.name = self.spec.name or self.path.stem
             if set(self.name) & set("/\\"):
                 raise InputError("Its name also names its archive, so leave out the slashes.")
+            for key in ("tables", "experiment") if not self.spec.include else ():
+                if not getattr(self.spec, key):
+                    raise InputError(f"It needs {key}. 'chrest-sim init' writes a file to adapt.")
             given = (tables or {}).items()
             self._frames = {as_spelt(name, self.spec.tables, "table"): each for name, each in given}
         for name, frame in self._frames.items():
@@ -86,6 +91,32 @@ class StudyFile:
             keys = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in error.keys)
             where = f", line {line}" * bool(line) + f" ({keys.lstrip('.')})" * bool(keys)
             raise InputError(f"{self.path}{where}: {error}") from None
+
+    @cached_property
+    def _included(self) -> list[tuple["StudyFile", list[str]]]:
+        """Other studies, each with the names of the tasks that this one takes from it."""
+        found = []
+        for name, wanted in self.spec.include.items():
+            with located("include", name):
+                is_file = Path(name).suffix.lower() == ".toml"
+                path = self.path.parent / name if is_file else look_up(name, BUILT_IN, "study")
+                other = StudyFile(path)
+                if other.spec.include:
+                    raise InputError("It includes other studies itself. Include those instead.")
+                names = [task.name for task, _ in other.scored()]
+                everything = list(map(plain, wanted)) == ["all"] and "all" not in names
+                found.append(
+                    (
+                        other,
+                        names if everything else [as_spelt(each, names, "task") for each in wanted],
+                    )
+                )
+        return found
+
+    def _from_included(self, of: Callable[["StudyFile"], Scored]) -> Scored:
+        with self._errors():
+            included = self._included
+        return [each for other, names in included for each in of(other) if each[0].name in names]
 
     @cached_property
     def _datasets(self) -> dict[str, Dataset]:
@@ -123,25 +154,26 @@ class StudyFile:
 
     def setups(self) -> list[Setup]:
         with self._errors():
-            return list(self._setups.values())
+            included = [each for other, _ in self._included for each in other.setups()]
+            return [*included, *self._setups.values()]
 
     def datasets(self) -> list[Dataset]:
         with self._errors():
             return list(self._datasets.values())
 
-    def scored(self, participant: str | None = None) -> list[tuple[Task, Dataset | None]]:
+    def scored(self, participant: str | None = None) -> Scored:
         """Return each task with the rows that it scores: everyone's, or one participant's."""
         with self._errors():
             setups = {name: _own(each, participant) for name, each in self._setups.items()}
-        return self._scored(setups, None if participant is None else [participant])
+        own = self._scored(setups, None if participant is None else [participant])
+        return self._from_included(lambda other: other.scored(participant)) + own
 
     def tasks_among(self, participants: Collection[str]) -> list[Task]:
         """Return each task with only these people's data, in the whole of its experiment."""
-        return [task for task, _ in self._scored(self._setups, participants)]
+        scored = self._from_included(lambda other: other._scored(other._setups, participants))
+        return [task for task, _ in scored + self._scored(self._setups, participants)]
 
-    def _scored(
-        self, setups: dict[str, Setup], participants: Collection[str] | None
-    ) -> list[tuple[Task, Dataset | None]]:
+    def _scored(self, setups: dict[str, Setup], participants: Collection[str] | None) -> Scored:
         with self._errors():
             found = []
             for number, spec in enumerate(self.spec.tasks, start=1):

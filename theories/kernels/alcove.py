@@ -1,0 +1,259 @@
+"""ALCOVE for whole cohorts. Learners run side by side in lanes, so every inner loop vectorises.
+
+A lane is one participant under one model, so a replay of one person fills the lanes with models.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from chrest_sim.core.compiled import compiled, inlined
+from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.types import Floats, Ints
+from chrest_sim.theories import arithmetic
+from chrest_sim.theories.alcove import Alcove
+
+LANES = 64
+# A learner's trials are neighbours in memory, but lanes are not. So they are copied in bunches.
+BUNCH = 16
+SPECIFICITY, ASSOCIATION, ATTENTION, ABSENT, SCALE, NOISE = range(6)
+
+decay, raised = inlined(arithmetic.decay), inlined(arithmetic.raised)
+bounded = inlined(arithmetic.bounded)
+
+
+def simulate(models: Sequence[Alcove], schedule: Schedule) -> tuple[Floats, Floats]:
+    design = schedule.design
+    probabilities, response_ms = schedule.blank_responses(len(models))
+    response_ms[:] = np.array([model.response_ms for model in models])[:, None, None]
+    alike: dict[tuple[float, float, bool, bool], list[int]] = {}
+    for row, m in enumerate(models):
+        form = m.choice_rule == "softmax", m.normalise_attention == "true"
+        alike.setdefault((m.distance_exponent, m.similarity_exponent, *form), []).append(row)
+    rates = [
+        (
+            m.specificity,
+            m.association_learning_rate,
+            m.attention_learning_rate,
+            m.absent_target,
+            m.choice_scale,
+            m.background_noise,
+        )
+        for m in models
+    ]
+    shared = (
+        np.array(rates),
+        np.array([model.first_attention(design) for model in models]),
+        np.array(design.taught_codes(), dtype=float).reshape(-1, len(design.attributes)),
+        design.codes,
+        np.where(design.continuous, np.inf, 1.0),
+        schedule.stimulus,
+        schedule.feedback,
+        schedule.column,
+        probabilities,
+    )
+    for (r, q, is_softmax, normalises), rows in alike.items():
+        _simulate(np.array(rows), r, q, is_softmax, normalises, *shared)
+    return probabilities, response_ms
+
+
+@compiled
+def _simulate(
+    rows: Ints,
+    r: float,
+    q: float,
+    is_softmax: bool,
+    normalises: bool,
+    all_rates: Floats,
+    first_attention: Floats,
+    nodes: Floats,
+    codes: Floats,
+    widest: Floats,
+    stimulus: Ints,
+    feedback: Ints,
+    column: Ints,
+    probabilities: Floats,
+) -> None:
+    (people, trials), categories, attributes = stimulus.shape, probabilities.shape[3], len(widest)
+    rates, attention = np.zeros((6, LANES)), np.zeros((attributes, LANES))
+    weights = np.zeros((len(nodes), categories, LANES))
+    seen, taught = np.zeros((BUNCH, attributes, LANES)), np.zeros((BUNCH, LANES))
+    chances, activity = np.zeros((BUNCH, categories, LANES)), np.zeros((len(nodes), LANES))
+    outputs, steps = np.zeros((categories, LANES)), np.zeros((attributes, LANES))
+    spare = np.zeros(LANES)
+    for first in range(0, len(rows) * people, LANES):
+        learners = np.arange(first, min(first + LANES, len(rows) * people))
+        model, person = rows[learners // people], learners % people
+        rates[:, : len(learners)] = all_rates[model].T
+        attention[:, : len(learners)] = first_attention[model].T
+        weights[:] = 0
+        for start in range(0, trials, BUNCH):
+            count = min(BUNCH, trials - start)
+            for lane in range(len(learners)):
+                for step in range(count):
+                    shown = stimulus[person[lane], start + step]
+                    taught[step, lane] = feedback[person[lane], start + step]
+                    for attribute in range(attributes):
+                        seen[step, attribute, lane] = codes[shown, attribute]
+            for step in range(count):
+                shown_now, answers = seen[step], taught[step]
+                _activate(r, q / r, rates, attention, nodes, widest, shown_now, activity)
+                _output(weights, activity, outputs)
+                if column[start + step] >= 0:
+                    _choose(is_softmax, rates, outputs, spare, chances[step])
+                _to_errors(rates, answers, outputs)
+                _learn(rates, nodes, widest, shown_now, activity, outputs, spare, weights, steps)
+                _attend(normalises, rates, answers, steps, spare, attention)
+            for lane in range(len(learners)):
+                own = probabilities[model[lane], person[lane]]
+                for step in range(count):
+                    for category in range(categories if column[start + step] >= 0 else 0):
+                        own[column[start + step], category] = chances[step, category, lane]
+
+
+@compiled
+def _activate(
+    r: float,
+    power: float,
+    rates: Floats,
+    attention: Floats,
+    nodes: Floats,
+    widest: Floats,
+    seen: Floats,
+    activity: Floats,
+) -> None:
+    """The common exponents have loops of their own, as one that may call pow cannot vectorise."""
+    for node in range(len(nodes)):
+        for lane in range(LANES):
+            activity[node, lane] = 0.0
+        for index in range(len(widest)):
+            place, most = nodes[node, index], widest[index]
+            if r == 1 or r == 2:
+                for lane in range(LANES):
+                    gap = min(abs(place - seen[index, lane]), most)
+                    activity[node, lane] += attention[index, lane] * (gap if r == 1 else gap * gap)
+            else:
+                for lane in range(LANES):
+                    gap = min(abs(place - seen[index, lane]), most)
+                    activity[node, lane] += attention[index, lane] * raised(gap, r)
+        if power == 0.5:
+            for lane in range(LANES):
+                activity[node, lane] = np.sqrt(activity[node, lane])
+        elif power != 1:
+            for lane in range(LANES):
+                activity[node, lane] = raised(activity[node, lane], power)
+        for lane in range(LANES):
+            activity[node, lane] = decay(rates[SPECIFICITY, lane] * activity[node, lane])
+
+
+@compiled
+def _output(weights: Floats, activity: Floats, outputs: Floats) -> None:
+    for category in range(len(outputs)):
+        for lane in range(LANES):
+            outputs[category, lane] = 0.0
+        for node in range(len(activity)):
+            for lane in range(LANES):
+                outputs[category, lane] += weights[node, category, lane] * activity[node, lane]
+
+
+@compiled
+def _choose(is_softmax: bool, rates: Floats, outputs: Floats, top: Floats, chances: Floats) -> None:
+    for lane in range(LANES):
+        top[lane] = outputs[0, lane]
+    for category in range(1, len(outputs)):
+        for lane in range(LANES):
+            top[lane] = max(top[lane], outputs[category, lane])
+    for category in range(len(outputs)):
+        if is_softmax:
+            for lane in range(LANES):
+                behind = top[lane] - outputs[category, lane]
+                chances[category, lane] = decay(rates[SCALE, lane] * behind)
+        else:
+            for lane in range(LANES):
+                chances[category, lane] = max(outputs[category, lane], 0.0) + rates[NOISE, lane]
+    _add_up(chances, top)
+    for category in range(len(outputs)):
+        for lane in range(LANES):
+            share = chances[category, lane] / top[lane]
+            chances[category, lane] = share if top[lane] else 1 / len(outputs)
+
+
+@compiled
+def _add_up(parts: Floats, total: Floats) -> None:
+    for lane in range(LANES):
+        total[lane] = 0.0
+    for part in range(len(parts)):
+        for lane in range(LANES):
+            total[lane] += parts[part, lane]
+
+
+@compiled
+def _to_errors(rates: Floats, answers: Floats, outputs: Floats) -> None:
+    for category in range(len(outputs)):
+        for lane in range(LANES):
+            output, answer = outputs[category, lane], answers[lane]
+            if_right, if_wrong = max(1 - output, 0.0), min(rates[ABSENT, lane] - output, 0.0)
+            error = if_right if answer == category else if_wrong
+            outputs[category, lane] = error if answer >= 0 else 0.0
+
+
+@compiled
+def _learn(
+    rates: Floats,
+    nodes: Floats,
+    widest: Floats,
+    seen: Floats,
+    activity: Floats,
+    errors: Floats,
+    blame: Floats,
+    weights: Floats,
+    steps: Floats,
+) -> None:
+    """Change the weights, and leave in ``steps`` how much each attribute is to blame."""
+    for index in range(len(widest)):
+        for lane in range(LANES):
+            steps[index, lane] = 0.0
+    for node in range(len(nodes)):
+        for lane in range(LANES):
+            blame[lane] = 0.0
+        for category in range(len(errors)):
+            for lane in range(LANES):
+                weight, error = weights[node, category, lane], errors[category, lane]
+                blame[lane] += error * weight
+                step = rates[ASSOCIATION, lane] * error * activity[node, lane]
+                weights[node, category, lane] = bounded(weight + step)
+        for index in range(len(widest)):
+            place, most = nodes[node, index], widest[index]
+            for lane in range(LANES):
+                gap = min(abs(place - seen[index, lane]), most)
+                steps[index, lane] += blame[lane] * activity[node, lane] * gap
+
+
+@compiled
+def _attend(
+    normalises: bool,
+    rates: Floats,
+    answers: Floats,
+    steps: Floats,
+    total: Floats,
+    attention: Floats,
+) -> None:
+    count = len(steps)
+    for index in range(count):
+        for lane in range(LANES):
+            steps[index, lane] *= -rates[ATTENTION, lane] * rates[SPECIFICITY, lane]
+    _add_up(steps if normalises else steps[:0], total)
+    for index in range(count):
+        for lane in range(LANES):
+            step = steps[index, lane] - total[lane] / count
+            steps[index, lane] = bounded(max(attention[index, lane] + step, 0.0))
+    if normalises:
+        _add_up(steps, total)
+        for index in range(count):
+            for lane in range(LANES):
+                share = steps[index, lane] / total[lane]
+                steps[index, lane] = share if total[lane] else 1 / count
+    for index in range(count):
+        for lane in range(LANES):
+            moved, before = steps[index, lane], attention[index, lane]
+            attention[index, lane] = moved if answers[lane] >= 0 else before
