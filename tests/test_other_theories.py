@@ -112,3 +112,20 @@ def test_the_perceptron_kernel_across_several_sets_of_lanes():
     expected = [sum(t.given == "A" for t in item) / 300 for item in zip(*plain, strict=True)]
     items = simulate(model, experiment, participants=300, workers=1).items
     assert [item.probabilities["A"] for item in items] == expected
+
+
+def test_the_additive_prototype_and_the_mixture_by_hand():
+    experiment = taught(binary_design("00", "11", "01"), [("00", "A"), ("11", "B")])
+    additive = {"weights": (0.75, 0.25), "guessing": 0.2, "similarity": "additive"}
+    assert first_category(Prototype(**additive), experiment) == pytest.approx([0.9, 0.1, 0.7])
+    # The new item has no memory to draw on.
+    mixture = Prototype(sensitivity=0, guessing=0.2, memorisation=0.5)
+    assert first_category(mixture, experiment) == pytest.approx([0.7, 0.3, 0.5])
+
+
+def test_an_additive_prototype_gives_the_share_of_matching_weight_on_the_five_four():
+    weights = (0.4, 0.1, 0.3, 0.2)
+    stimuli = five_four().conditions[0].design.stimuli
+    expected = [sum(w * int(x) for w, x in zip(weights, s.features, strict=True)) for s in stimuli]
+    model = Prototype(weights=weights, similarity="additive")
+    assert first_category(model, five_four()) == pytest.approx(expected)

@@ -123,7 +123,11 @@ class AlcoveParticipant(Participant):
         activities = list(map(self._activity, differences))
         # A humble teacher does not mind an output that overshoots.
         errors = [
-            max(1 - output, 0.0) if category == answer else min(model.absent_target - output, 0.0)
+            bounded(
+                max(1 - output, 0.0)
+                if category == answer
+                else min(model.absent_target - output, 0.0)
+            )
             for category, output in zip(
                 self.design.categories, self._outputs(activities), strict=True
             )
@@ -135,7 +139,7 @@ class AlcoveParticipant(Participant):
         ]
         for row, error in zip(self.weights, errors, strict=True):
             step = model.association_learning_rate * error
-            row[:] = [bounded(w + step * a) for w, a in zip(row, activities, strict=True)]
+            row[:] = [w + step * a for w, a in zip(row, activities, strict=True)]
         self._attend(
             [
                 -model.attention_learning_rate

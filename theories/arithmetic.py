@@ -10,22 +10,22 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 LARGEST = 1e6
-"""Only a diverging network gets a weight this large, which is then held there to stay finite."""
+"""Only a diverging network reaches a number this large, which is held there to stay finite."""
 
 _LN_2_HIGH, _LN_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_TAYLOR = tuple((1 / math.factorial(n), 1 / math.factorial(n + 1)) for n in (10, 8, 6, 4, 2, 0))
 
 
 def decay(x: float) -> float:
-    """Return exp(-x) for x of 0 or more, to 15 digits, by steps that a processor can vectorise.
+    """Return exp(-x) for x of 0 or more, to 13 digits, by steps that a processor can vectorise.
 
     Beyond 700 it stays at 1e-304.
     """
     x = min(x, 700.0)
     halvings = int(x * 1.4426950408889634 + 0.5)
     rest, series = (halvings * _LN_2_HIGH - x) + halvings * _LN_2_LOW, 0.0
-    for coefficient in _TAYLOR:
-        series = series * rest + coefficient
+    for even, odd in _TAYLOR:
+        series = series * (rest * rest) + (even + odd * rest)
     return series * float(np.int64((1023 - halvings) << 52).view(np.float64))
 
 

@@ -18,6 +18,14 @@ def compiled(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def lean(function: F) -> F:
+    """Compile a function that makes no array, and so need not count references to those it gets.
+
+    The counting can take a third of the time of a kernel that calls helpers on every trial.
+    """
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+
+
 def inlined(function: F) -> F:
     """Let a kernel call a plain function that its object model uses too, so both round alike.
 

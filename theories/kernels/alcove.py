@@ -3,11 +3,12 @@
 A lane is one participant under one model, so a replay of one person fills the lanes with models.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.compiled import compiled, inlined
+from chrest_sim.core.compiled import inlined, lean
 from chrest_sim.core.schedule import Schedule
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories import arithmetic
@@ -41,15 +42,17 @@ def simulate(models: Sequence[Alcove], schedule: Schedule) -> tuple[Floats, Floa
         )
         for m in models
     ]
+    nodes = np.array(design.taught_codes(), dtype=float).reshape(-1, len(design.attributes))
     shared = (
         np.array(rates),
         np.array([model.first_attention(design) for model in models]),
-        np.array(design.taught_codes(), dtype=float).reshape(-1, len(design.attributes)),
+        nodes,
         design.codes,
         np.where(design.continuous, np.inf, 1.0),
         schedule.stimulus,
         schedule.feedback,
         schedule.column,
+        _scratch(*nodes.shape, len(design.categories)),
         probabilities,
     )
     for (r, q, is_softmax, normalises), rows in alike.items():
@@ -57,7 +60,22 @@ def simulate(models: Sequence[Alcove], schedule: Schedule) -> tuple[Floats, Floa
     return probabilities, response_ms
 
 
-@compiled
+def _scratch(nodes: int, attributes: int, categories: int) -> tuple[Floats, ...]:
+    shapes = (
+        *((count,) for count in (6, attributes, attributes, nodes, categories, BUNCH)),
+        *((nodes, categories), (BUNCH, attributes), (BUNCH, categories), ()),
+    )
+    return tuple(map(_lanes, shapes))
+
+
+def _lanes(shape: tuple[int, ...]) -> Floats:
+    """Return zeros with a last axis of lanes, placed so that no vector spans two cache lines."""
+    block = np.zeros(math.prod(shape) * LANES + 8)
+    first = -block.ctypes.data // 8 % 8
+    return block[first : first + len(block) - 8].reshape(*shape, LANES)
+
+
+@lean
 def _simulate(
     rows: Ints,
     r: float,
@@ -72,27 +90,27 @@ def _simulate(
     stimulus: Ints,
     feedback: Ints,
     column: Ints,
+    scratch: tuple[Floats, ...],
     probabilities: Floats,
 ) -> None:
     (people, trials), categories, attributes = stimulus.shape, probabilities.shape[3], len(widest)
-    rates, attention = np.zeros((6, LANES)), np.zeros((attributes, LANES))
-    weights = np.zeros((len(nodes), categories, LANES))
-    seen, taught = np.zeros((BUNCH, attributes, LANES)), np.zeros((BUNCH, LANES))
-    chances, activity = np.zeros((BUNCH, categories, LANES)), np.zeros((len(nodes), LANES))
-    outputs, steps = np.zeros((categories, LANES)), np.zeros((attributes, LANES))
-    spare = np.zeros(LANES)
+    rates, attention, steps, activity, outputs, taught, weights, seen, chances, spare = scratch
     for first in range(0, len(rows) * people, LANES):
-        learners = np.arange(first, min(first + LANES, len(rows) * people))
-        model, person = rows[learners // people], learners % people
-        rates[:, : len(learners)] = all_rates[model].T
-        attention[:, : len(learners)] = first_attention[model].T
+        used = min(LANES, len(rows) * people - first)
+        for lane in range(used):
+            model = rows[(first + lane) // people]
+            for index in range(len(rates)):
+                rates[index, lane] = all_rates[model, index]
+            for index in range(attributes):
+                attention[index, lane] = first_attention[model, index]
         weights[:] = 0
         for start in range(0, trials, BUNCH):
             count = min(BUNCH, trials - start)
-            for lane in range(len(learners)):
+            for lane in range(used):
+                person = (first + lane) % people
                 for step in range(count):
-                    shown = stimulus[person[lane], start + step]
-                    taught[step, lane] = feedback[person[lane], start + step]
+                    shown = stimulus[person, start + step]
+                    taught[step, lane] = feedback[person, start + step]
                     for attribute in range(attributes):
                         seen[step, attribute, lane] = codes[shown, attribute]
             for step in range(count):
@@ -104,14 +122,14 @@ def _simulate(
                 _to_errors(rates, answers, outputs)
                 _learn(rates, nodes, widest, shown_now, activity, outputs, spare, weights, steps)
                 _attend(normalises, rates, answers, steps, spare, attention)
-            for lane in range(len(learners)):
-                own = probabilities[model[lane], person[lane]]
+            for lane in range(used):
+                own = probabilities[rows[(first + lane) // people], (first + lane) % people]
                 for step in range(count):
                     for category in range(categories if column[start + step] >= 0 else 0):
                         own[column[start + step], category] = chances[step, category, lane]
 
 
-@compiled
+@lean
 def _activate(
     r: float,
     power: float,
@@ -124,18 +142,18 @@ def _activate(
 ) -> None:
     """The common exponents have loops of their own, as one that may call pow cannot vectorise."""
     for node in range(len(nodes)):
-        for lane in range(LANES):
-            activity[node, lane] = 0.0
         for index in range(len(widest)):
             place, most = nodes[node, index], widest[index]
             if r == 1 or r == 2:
                 for lane in range(LANES):
                     gap = min(abs(place - seen[index, lane]), most)
-                    activity[node, lane] += attention[index, lane] * (gap if r == 1 else gap * gap)
+                    part = attention[index, lane] * (gap if r == 1 else gap * gap)
+                    activity[node, lane] = activity[node, lane] + part if index else part
             else:
                 for lane in range(LANES):
                     gap = min(abs(place - seen[index, lane]), most)
-                    activity[node, lane] += attention[index, lane] * raised(gap, r)
+                    part = attention[index, lane] * raised(gap, r)
+                    activity[node, lane] = activity[node, lane] + part if index else part
         if power == 0.5:
             for lane in range(LANES):
                 activity[node, lane] = np.sqrt(activity[node, lane])
@@ -146,7 +164,7 @@ def _activate(
             activity[node, lane] = decay(rates[SPECIFICITY, lane] * activity[node, lane])
 
 
-@compiled
+@lean
 def _output(weights: Floats, activity: Floats, outputs: Floats) -> None:
     for category in range(len(outputs)):
         for lane in range(LANES):
@@ -156,7 +174,7 @@ def _output(weights: Floats, activity: Floats, outputs: Floats) -> None:
                 outputs[category, lane] += weights[node, category, lane] * activity[node, lane]
 
 
-@compiled
+@lean
 def _choose(is_softmax: bool, rates: Floats, outputs: Floats, top: Floats, chances: Floats) -> None:
     for lane in range(LANES):
         top[lane] = outputs[0, lane]
@@ -178,7 +196,7 @@ def _choose(is_softmax: bool, rates: Floats, outputs: Floats, top: Floats, chanc
             chances[category, lane] = share if top[lane] else 1 / len(outputs)
 
 
-@compiled
+@lean
 def _add_up(parts: Floats, total: Floats) -> None:
     for lane in range(LANES):
         total[lane] = 0.0
@@ -187,17 +205,17 @@ def _add_up(parts: Floats, total: Floats) -> None:
             total[lane] += parts[part, lane]
 
 
-@compiled
+@lean
 def _to_errors(rates: Floats, answers: Floats, outputs: Floats) -> None:
     for category in range(len(outputs)):
         for lane in range(LANES):
             output, answer = outputs[category, lane], answers[lane]
             if_right, if_wrong = max(1 - output, 0.0), min(rates[ABSENT, lane] - output, 0.0)
             error = if_right if answer == category else if_wrong
-            outputs[category, lane] = error if answer >= 0 else 0.0
+            outputs[category, lane] = bounded(error) if answer >= 0 else 0.0
 
 
-@compiled
+@lean
 def _learn(
     rates: Floats,
     nodes: Floats,
@@ -214,14 +232,12 @@ def _learn(
         for lane in range(LANES):
             steps[index, lane] = 0.0
     for node in range(len(nodes)):
-        for lane in range(LANES):
-            blame[lane] = 0.0
         for category in range(len(errors)):
             for lane in range(LANES):
                 weight, error = weights[node, category, lane], errors[category, lane]
-                blame[lane] += error * weight
+                blame[lane] = (blame[lane] if category else 0.0) + error * weight
                 step = rates[ASSOCIATION, lane] * error * activity[node, lane]
-                weights[node, category, lane] = bounded(weight + step)
+                weights[node, category, lane] = weight + step
         for index in range(len(widest)):
             place, most = nodes[node, index], widest[index]
             for lane in range(LANES):
@@ -229,7 +245,7 @@ def _learn(
                 steps[index, lane] += blame[lane] * activity[node, lane] * gap
 
 
-@compiled
+@lean
 def _attend(
     normalises: bool,
     rates: Floats,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.compiled import compiled
+from chrest_sim.core.compiled import lean
 from chrest_sim.core.schedule import Schedule
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.input_units import input_table, unit_spans
@@ -16,6 +16,21 @@ def simulate(models: Sequence[Sustain], schedule: Schedule) -> tuple[Floats, Flo
     design = schedule.design
     probabilities, response_ms = schedule.blank_responses(len(models))
     ends = np.array([0, *(span.stop for span in unit_spans(design))])
+    inputs, most, categories = (
+        input_table(design),
+        schedule.condition.trials,
+        len(design.categories),
+    )
+    sizes = (
+        (most, inputs.shape[1]),
+        (most, categories),
+        most,
+        most,
+        len(ends) - 1,
+        len(ends) - 1,
+        categories,
+    )
+    scratch = tuple(map(np.zeros, sizes))
     for model, chances, times in zip(models, probabilities, response_ms, strict=True):
         times[:] = model.response_ms
         _simulate(
@@ -25,17 +40,18 @@ def simulate(models: Sequence[Sustain], schedule: Schedule) -> tuple[Floats, Flo
             model.learning_rate,
             model.variant == "catlearn",
             np.array(model.first_tuning(design)),
-            input_table(design),
+            inputs,
             ends,
             schedule.stimulus,
             schedule.feedback,
             schedule.column,
+            scratch,
             chances,
         )
     return probabilities, response_ms
 
 
-@compiled
+@lean
 def _simulate(
     focus_power: float,
     competition: float,
@@ -48,17 +64,18 @@ def _simulate(
     stimulus: Ints,
     feedback: Ints,
     column: Ints,
+    scratch: tuple[Floats, ...],
     probabilities: Floats,
 ) -> None:
     (people, trials), categories, units = stimulus.shape, probabilities.shape[2], inputs.shape[1]
-    positions, weights = np.empty((trials, units)), np.empty((trials, categories))
-    tags, activations = np.empty(trials, dtype=np.int32), np.empty(trials)
-    tuning, focus, outputs = first_tuning.copy(), first_tuning.copy(), np.empty(categories)
+    positions, weights, tags, activations, tuning, focus, outputs = scratch
     for person in range(people):
-        tuning[:], count = first_tuning, 0
+        count = 0
+        for index in range(len(tuning)):
+            tuning[index] = first_tuning[index]
         for trial in range(trials):
             shown, answer = stimulus[person, trial], feedback[person, trial]
-            sharpest, total = tuning.max(), 0.0
+            sharpest, total = _highest(tuning), 0.0
             for index in range(len(tuning)):
                 share = tuning[index] / sharpest
                 focus[index] = 1.0 if share == 1 else math.pow(share, focus_power)
@@ -83,7 +100,9 @@ def _simulate(
                 ):
                     recruits = False
             if recruits:
-                positions[count], tags[count], weights[count] = inputs[shown], answer, 0.0
+                for unit in range(units):
+                    positions[count, unit] = inputs[shown, unit]
+                tags[count], weights[count] = answer, 0.0
                 activations[count], count = 1.0, count + 1
                 winner, strength = _compete(activations, count, count - 1, competition)
                 if not as_catlearn:
@@ -101,7 +120,7 @@ def _simulate(
                 weights[winner, category] += rate * error * strength
 
 
-@compiled
+@lean
 def _distance(
     inputs: Floats, shown: int, positions: Floats, cluster: int, first: int, end: int
 ) -> float:
@@ -111,7 +130,7 @@ def _distance(
     return total if end - first == 1 else total / 2
 
 
-@compiled
+@lean
 def _compete(activations: Floats, count: int, winner: int, competition: float) -> tuple[int, float]:
     """Return the winner, unless that is given, and its output."""
     top, total, own = 0.0, 0.0, 0.0
@@ -128,21 +147,31 @@ def _compete(activations: Floats, count: int, winner: int, competition: float) -
     return winner, activations[winner] * own / total
 
 
-@compiled
+@lean
 def _is_surprised(outputs: Floats, answer: int, as_catlearn: bool) -> bool:
-    lowest, weakest, as_high = outputs.min(), 0, 0
-    for output in outputs:
-        weakest += output == lowest
-        as_high += output >= outputs[answer]
-    return bool(outputs.argmax() != answer or weakest > 1) if as_catlearn else as_high > 1
-
-
-@compiled
-def _softmax(outputs: Floats, scale: float, probabilities: Floats, person: int, slot: int) -> None:
-    top, total = outputs.max(), 0.0
+    first_highest, lowest, weakest, as_high = 0, math.inf, 0, 0
     for category, output in enumerate(outputs):
+        first_highest = category if output > outputs[first_highest] else first_highest
+        weakest = 1 if output < lowest else weakest + (output == lowest)
+        lowest, as_high = min(lowest, output), as_high + (output >= outputs[answer])
+    return first_highest != answer or weakest > 1 if as_catlearn else as_high > 1
+
+
+@lean
+def _softmax(outputs: Floats, scale: float, probabilities: Floats, person: int, slot: int) -> None:
+    top, total = _highest(outputs), 0.0
+    for category in range(len(outputs)):
+        output = outputs[category]
         strength = 1.0 if output == top else math.exp(scale * (output - top))
         probabilities[person, slot, category] = strength
         total += strength
     for category in range(len(outputs)):
         probabilities[person, slot, category] /= total
+
+
+@lean
+def _highest(values: Floats) -> float:
+    highest = values[0]
+    for index in range(1, len(values)):
+        highest = max(highest, values[index])
+    return float(highest)

@@ -1,0 +1,43 @@
+"""One model against several experiments."""
+
+from pathlib import Path
+
+import attrs
+import pytest
+
+from chrest_sim import InputError, Ndsga, evaluate, fitted_model, load_study, optimise, report
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "five-four-and-shj.toml"
+
+
+def test_the_example_fits_every_theory_with_parameters_that_the_experiments_share():
+    small = {"algorithm": Ndsga(population=3, participants=2), "fresh_participants": 100}
+    study = attrs.evolve(load_study(EXAMPLE), generations=2, **small)
+    results = optimise(study, archive="both.sqlite")
+    assert len(results.searched) == 8
+    assert [task.name for task in results.tasks] == ["sse-avg", "sse-time", "shj-order"]
+    assert results.searched["context"][:3] == ("weights@five-four", "weights@shj", "sensitivity")
+
+    # The compromise is one model, whose fits are what it gives in each study by itself.
+    best = results.best("context")
+    shared = {k: value for k, value in best.parameters.items() if "@" not in k}
+    alone = study.theories[1].theory(**shared, weights=best.parameters["weights@five-four"])
+    assert evaluate(alone)["sse-avg"].fitness == pytest.approx(best.fits["sse-avg"].fitness)
+    assert evaluate(fitted_model("both.sqlite", "context"), study) == best.fits
+    assert "shj-order" in report("both.sqlite").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("include.five-four = 'sse'", r"line 1.*Unknown task 'sse'"),
+        ("include.six = 'all'", "Unknown study 'six'"),
+        ("include.'study.toml' = 'all'", "includes other studies itself"),
+        ("include = { five-four = 'all', shj = 'all' }", "per experiment"),
+        ("", "It needs tables"),
+    ],
+)
+def test_a_study_that_includes_others_wrongly_is_refused(text, cause):
+    Path("study.toml").write_text(f"{text}\n[theories.context]\n")
+    with pytest.raises(InputError, match=cause):
+        load_study("study.toml")
