@@ -12,20 +12,22 @@ from pathlib import Path
 from typing import Any, Self
 
 import attrs
-import cattrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.plain_data import converter
 from chrest_sim.core.space import Space
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.algorithm import Search
-from chrest_sim.optimiser.evaluator import Request
+from chrest_sim.optimiser.evaluator import Answered
 from chrest_sim.optimiser.history import History, Scored
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"CHRS")
 LABELS = ("id", "generation", "theory", "origin", "cohort", "participants", "failure")
-NOT_FINITE = "a fitness was not a finite number"
+DAMAGED = "is damaged or cut short. Use a whole copy, or another file."
+DISK_TROUBLE = "cannot be written, perhaps as the disk is full. Make room; a search then resumes."
+IN_USE = "is being written by another run. Let that one finish, or name another archive."
 
 _TABLES = (
     "study (seed INTEGER NOT NULL, spaces TEXT NOT NULL, tasks TEXT NOT NULL,"
@@ -80,6 +82,7 @@ class Archive:
         except sqlite3.Error as error:
             raise self._explained(error) from None
         try:
+            self._db.execute("PRAGMA trusted_schema = OFF")
             if create and not self._one("PRAGMA page_count") and not path.stat().st_size:
                 self._create(create)
             self.header = self._read_header()
@@ -98,9 +101,11 @@ class Archive:
     def _explained(self, error: sqlite3.Error) -> InputError:
         cures = {
             sqlite3.SQLITE_NOTADB: "is not a chrest-sim archive. Name another file.",
-            sqlite3.SQLITE_CORRUPT: "is damaged or cut short. Use a whole copy, or another file.",
+            sqlite3.SQLITE_CORRUPT: DAMAGED,
+            sqlite3.SQLITE_FULL: DISK_TROUBLE,
+            sqlite3.SQLITE_IOERR: DISK_TROUBLE,
             sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check that its folder exists and is yours.",
-            sqlite3.SQLITE_CONSTRAINT: "is being written by another run. Let that one finish.",
+            sqlite3.SQLITE_CONSTRAINT: IN_USE,
         }
         cure = cures.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, f"cannot be used: {error}.")
         return InputError(f"{self.path} {cure}")
@@ -133,10 +138,19 @@ class Archive:
                 f"{self.path} has archive format {version}, and this chrest-sim reads up to "
                 f"{FORMAT_VERSION}. Upgrade chrest-sim."
             )
-        seed, *texts = self._db.execute("SELECT * FROM study").fetchone()
-        spaces, tasks, description, wording = map(json.loads, texts)
-        spaces = cattrs.structure(spaces, dict[str, Space])
-        return Header(seed, spaces, tuple(tasks), description, wording)
+        with self._db:
+            # SQLite would read the missing end of a last page as zeros. No run writes meanwhile.
+            self._db.execute("BEGIN")
+            row = self._db.execute("SELECT * FROM study").fetchone()
+            whole = self._one("PRAGMA page_count") * self._one("PRAGMA page_size")
+            if self.path.stat().st_size < whole:
+                raise InputError(f"{self.path} {DAMAGED}")
+        try:
+            spaces, tasks, description, wording = map(json.loads, row[1:])
+            spaces = converter.structure(spaces, dict[str, Space])
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"{self.path} {DAMAGED}") from None
+        return Header(row[0], spaces, tuple(tasks), description, wording)
 
     @property
     def generations(self) -> int:
@@ -161,7 +175,7 @@ class Archive:
     def add_generation(
         self,
         generation: int,
-        evaluations: Sequence[tuple[Request, Scored]],
+        evaluations: Sequence[Answered],
         search: Search,
         standing: Json,
     ) -> None:
@@ -172,21 +186,22 @@ class Archive:
         marks = ", ".join("?" * (len(LABELS) + self.header.width + len(self.header.tasks)))
         with self._transaction():
             self._db.execute("INSERT INTO generations VALUES (?, ?, ?, ?)", summary)
-            for request, scored in evaluations:
-                rows = self._rows(generation, request, scored)
+            for answered in evaluations:
+                rows = self._rows(generation, answered)
                 self._db.executemany(f"INSERT INTO evaluations VALUES ({marks})", rows)
             self._db.execute("REPLACE INTO checkpoint VALUES (1, ?)", (_text(search.save()),))
 
-    def _rows(self, generation: int, request: Request, scored: Scored) -> Iterator[tuple[Any, ...]]:
+    def _rows(self, generation: int, answered: Answered) -> Iterator[tuple[Any, ...]]:
+        request, scored = answered.request, answered.scored
         # SQLite stores NaN as NULL.
         numbers = np.full((len(scored), self.header.width + len(self.header.tasks)), np.nan)
         numbers[:, : scored.points.shape[1]] = scored.points
         numbers[scored.succeeded, self.header.width :] = scored.fitness[scored.succeeded]
         shared = (generation, request.theory, request.origin, *attrs.astuple(request.cohort))
-        for number, succeeded, row in zip(
-            scored.ids.tolist(), scored.succeeded.tolist(), numbers.tolist(), strict=True
+        for number, failure, row in zip(
+            scored.ids.tolist(), answered.failures, numbers.tolist(), strict=True
         ):
-            yield (number, *shared, None if succeeded else NOT_FINITE, *row)
+            yield (number, *shared, failure, *row)
 
     def standings(self) -> list[Json]:
         rows = self._db.execute("SELECT standing FROM generations ORDER BY generation").fetchall()
@@ -211,6 +226,9 @@ class Archive:
         query = "SELECT * FROM evaluations WHERE id BETWEEN ? AND ? ORDER BY id"
         for first in range(1, last + 1, 20_000):
             yield self._db.execute(query, (first, min(first + 19_999, last))).fetchall()
+
+    def failure(self, evaluation: int) -> str:
+        return str(self._one("SELECT failure FROM evaluations WHERE id = ?", evaluation))
 
     def history(self, last: int | None = None) -> History:
         history = History(self.header.spaces, len(self.header.tasks))

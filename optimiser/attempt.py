@@ -9,6 +9,7 @@ from chrest_sim.core.space import Space
 from chrest_sim.core.types import Bools, Floats
 
 MOST_DISCRETE_VALUES = 20
+MOST_STRETCH = 200
 
 
 def discrete(space: Space) -> Bools:
@@ -17,16 +18,32 @@ def discrete(space: Space) -> Bools:
     return space.of_kind("choice") | (space.of_kind("integer") & few)
 
 
-def _powers(space: Space) -> Floats:
-    """A small weight needs small steps, which it gets if its root is what moves."""
-    return np.where(space.of_kind("weight"), 2.0, 1.0)[~discrete(space)]
+def _stretch(space: Space) -> Floats:
+    """Return high / low - 1, within limits; or next to nothing, which makes the scale linear."""
+    width = np.maximum(space.high - space.low, 1e-300)
+    ratio = width / np.maximum(space.low, width / MOST_STRETCH)
+    linear = [gene.low < 0 or gene.unit == "ms" for gene in space.genes]
+    return np.where(linear, 1e-6, ratio)[~discrete(space)]
 
 
 def scaled(space: Space, points: Floats) -> Floats:
-    """Return the genes that an attempt moves, each from 0 to 1."""
-    moving = ~discrete(space)
+    """Return the genes that an attempt moves, each from 0 to 1.
+
+    The scale is logarithmic, so a small rate gets small steps, and a valley along which a product
+    stays the same is straight. But times add up, so theirs is linear, as is that of a range that
+    reaches below 0. A weight may well be 0, so it moves by its root.
+    """
+    moving, stretch = ~discrete(space), _stretch(space)
     shares = (points[..., moving] - space.low[moving]) / (space.high - space.low)[moving]
-    return shares ** (1 / _powers(space))
+    logarithms = np.log1p(stretch * shares) / np.log1p(stretch)
+    return np.where(space.of_kind("weight")[moving], np.sqrt(shares), logarithms)
+
+
+def _unscaled(space: Space, units: Floats) -> Floats:
+    moving, stretch = ~discrete(space), _stretch(space)
+    others = np.expm1(units * np.log1p(stretch)) / stretch
+    shares = np.where(space.of_kind("weight")[moving], units**2, others)
+    return np.asarray(space.low[moving] + shares * (space.high - space.low)[moving])
 
 
 @attrs.define
@@ -63,9 +80,8 @@ class Attempt:
         unbounded = np.array([self._strategy.mean] * self._with_centres + self._asked)
         # Mirroring at the bounds leaves no flat ground outside them for the search to stray onto.
         mirrored = 1 - np.abs(unbounded % 2 - 1)
-        low, high = self._space.low[self._moving], self._space.high[self._moving]
         points = np.tile(self.plan.start, (len(mirrored), 1))
-        points[:, self._moving] = low + mirrored ** _powers(self._space) * (high - low)
+        points[:, self._moving] = _unscaled(self._space, mirrored)
         return self._space.repair(points)
 
     def tell(self, values: Floats) -> Floats:

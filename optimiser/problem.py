@@ -23,10 +23,14 @@ class Batch:
 
 @attrs.frozen(eq=False)
 class Scores:
-    """Fitness as [model, task], and how much of it is estimated to be sampling variance."""
+    """Fitness as [model, task], and how much of it is estimated to be sampling variance.
+
+    ``reasons`` may say, for each model that failed, why.
+    """
 
     fitness: Floats
     sampling_excess: Floats
+    reasons: Sequence[str | None] = ()
 
 
 @attrs.frozen(eq=False)
@@ -48,8 +52,14 @@ class Problem:
         """What each theory seeks a best model for: every task, and any compromise among them."""
         return (*self.tasks, COMPROMISE) if len(self.tasks) > 1 else self.tasks
 
+    def goal_value(self, fitness: Floats, goal: str) -> Floats:
+        """Turn [model, task] into each model's value for one goal."""
+        if goal in self.tasks:
+            return fitness[:, self.tasks.index(goal)]
+        return np.asarray((fitness / self.scales).mean(axis=1))
+
     def goal_values(self, fitness: Floats) -> Floats:
         """Turn [model, task] into [model, goal]. The compromise is the mean scaled fitness."""
         if len(self.tasks) == 1:
             return fitness
-        return np.column_stack([fitness, (fitness / self.scales).mean(axis=1)])
+        return np.column_stack([fitness, self.goal_value(fitness, COMPROMISE)])

@@ -11,10 +11,10 @@ from chrest_sim.optimiser.problem import Problem
 FIRST_GENERATION = 5
 WIDE_SPREAD = 0.1
 LEAST_SPREAD = 0.01
-PEERS = 40
-SCOUTING, ROUGH, FINE = 0.02, 3e-3, 1e-6
+PEERS_EXACT, PEERS_NOISY, FIRST_PEERS_NOISY = 200, 40, 600
+SCOUTING, ROUGH, FINE = 0.08, 3e-3, 1e-6
 MOST_VARIANTS = 16
-POLISH_EVERY = 5
+POLISH_EVERY = 7
 MOST_STEPS_EXACT = 250
 MOST_STEPS_NOISY = 25
 FEWEST_STEPS = 6
@@ -49,7 +49,7 @@ class Refiner:
         self._discrete = discrete(self._space)
 
     def values(self, models: Scored) -> Floats:
-        return self._problem.goal_values(models.fitness)[:, self._problem.goals.index(self.goal)]
+        return self._problem.goal_value(models.fitness, self.goal)
 
     def ask(self, population: Scored, rng: np.random.Generator) -> Floats:
         if self.attempt is None:
@@ -61,33 +61,48 @@ class Refiner:
         return Attempt(self._space, plan, with_centres=not self._exact)
 
     def _plan(self, population: Scored, rng: np.random.Generator) -> Plan:
-        progress, space, models = self.progress, self._space, self._history.of(self._theory)
-        ranked = models.points[np.argsort(self.values(models), kind="stable")]
+        progress, space = self.progress, self._space
         best = population.points[self.values(population).argmin()]
-        wide = WIDE_SPREAD**2 * np.eye((~self._discrete).sum())
-        untried = np.full(len(ranked), len(progress.variants) < MOST_VARIANTS)
-        for variant in progress.variants:
-            untried &= (ranked[:, self._discrete] != variant).any(axis=1)
-        untried &= (ranked[:, self._discrete] != best[self._discrete]).sum(axis=1) <= 1
+        identity = np.eye((~self._discrete).sum())
         progress.attempts += 1
 
         def plan(start: Floats, spread: Floats, tolerance: float, *, doubtful: bool) -> Plan:
             seed = int(rng.integers(2**32))
             return Plan(start.tolist(), spread.tolist(), seed, tolerance, doubtful and self._exact)
 
+        wide = WIDE_SPREAD**2 * identity
         polishes = progress.attempts % (POLISH_EVERY if self._exact else 2) == 0
-        if untried.any() and not polishes and (self._exact or self._discrete.any()):
-            start, first = ranked[untried.argmax()], not progress.variants
+        if not polishes and (start := self._untried(best)) is not None:
+            first = not progress.variants
             progress.variants.append(start[self._discrete].tolist())
             return plan(start, wide, ROUGH if first else SCOUTING, doubtful=not first)
         if polishes or not self._exact:
             # The shape of the best so far already follows any narrow valley.
-            peers = np.cov(scaled(space, ranked[:PEERS]), rowvar=False)
-            return plan(
-                best, peers + wide * (LEAST_SPREAD / WIDE_SPREAD) ** 2, FINE, doubtful=False
-            )
+            noisy = PEERS_NOISY if progress.attempts > 1 else FIRST_PEERS_NOISY
+            peers = self._peers(PEERS_EXACT if self._exact else noisy)
+            spread = np.cov(scaled(space, peers), rowvar=False) + LEAST_SPREAD**2 * identity
+            return plan(best, spread, FINE, doubtful=False)
         start = np.where(self._discrete, best, space.sample(1, rng)[0])
         return plan(start, wide, ROUGH, doubtful=True)
+
+    def _untried(self, best: Floats) -> Floats | None:
+        """Return the best model of a variant next to the best's that has had no attempt."""
+        tried, models = self.progress.variants, self._history.of(self._theory)
+        if len(tried) >= (MOST_VARIANTS if self._discrete.any() else self._exact):
+            return None
+        variants = models.points[:, self._discrete]
+        untried = (variants != best[self._discrete]).sum(axis=1) <= 1
+        for variant in tried:
+            untried &= (variants != variant).any(axis=1)
+        models = models[untried]
+        return models.points[self.values(models).argmin()] if models else None
+
+    def _peers(self, count: int) -> Floats:
+        """Return the best points so far, without sorting the whole of a long history."""
+        models = self._history.of(self._theory)
+        values, last = self.values(models), min(count, len(models)) - 1
+        rows = np.flatnonzero(values <= np.partition(values, last)[last])
+        return models.points[rows[np.argsort(values[rows], kind="stable")[:count]]]
 
     def tell(self, generation: int, scored: Scored, population: Scored) -> None:
         assert self.attempt is not None

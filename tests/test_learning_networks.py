@@ -122,7 +122,7 @@ def test_alcove_by_hand_with_nodes_only_for_what_is_taught():
     run = Run(model, experiment)
     first, second = itertools.islice(run, 2)
     assert [row[:2] for row in run.participant.describe()[1].rows] == [(0, 0), (1, 1)]
-    # Each node gave the other's stimulus exp(-2), so A's output is 2 · 0.5 · exp(-2) and B's minus that.
+    # The first trial left weights of ±0.5 and ±0.5 exp(-2), so the outputs are ±exp(-2).
     assert second.response.probabilities[0] == pytest.approx(1 / (1 + math.exp(-2 * math.exp(-2))))
     assert first.response.probabilities == (0.5, 0.5)
 

@@ -1,5 +1,6 @@
 """The ``chrest-sim`` command."""
 
+import signal
 import sys
 
 from chrest_sim.cli.commands import app
@@ -7,6 +8,8 @@ from chrest_sim.core.errors import InputError
 
 
 def main() -> None:
+    # A cluster ends a job by SIGTERM, which then does what Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="chrest-sim")
     except InputError as error:

@@ -8,7 +8,10 @@ from typer import Argument, Option, echo
 Seed = Annotated[int, Option(metavar="N", help="Decides every random draw.")]
 Workers = Annotated[
     int | None,
-    Option(metavar="N", help="Threads; they never change a result. [default: all cores]"),
+    Option(metavar="N", help="Cores to use; they never change a result. [default: all]"),
+]
+SchedulerAddress = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Simulate on this Dask cluster instead.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value instead of tables.")]
 StudyName = Annotated[str, Argument(metavar="STUDY", help="A study file, or a built-in study.")]

@@ -11,6 +11,7 @@ from chrest_sim.cli.options import (
     AsJson,
     Generations,
     Population,
+    SchedulerAddress,
     Seed,
     StudyName,
     TaskNames,
@@ -45,6 +46,7 @@ def optimise(
     population: Population = None,
     seed: Seed = DEFAULT_SEED,
     workers: Workers = None,
+    scheduler: SchedulerAddress = None,
     as_json: AsJson = False,
 ) -> None:
     """Evolve every theory against a study's human data.
@@ -64,6 +66,7 @@ def optimise(
         "cross_validate": cross_validate,
         "seed": seed,
         "workers": workers,
+        "scheduler": scheduler,
     }
     if each:
         fits = chrest_sim.optimise_each(study, archive, tell=tell, **options)
@@ -97,6 +100,7 @@ def recover(
     ] = DEFAULT_REFIT_GENERATIONS,
     seed: Seed = DEFAULT_SEED,
     workers: Workers = None,
+    scheduler: SchedulerAddress = None,
     as_json: AsJson = False,
 ) -> None:
     """Refit data from known models, to see what a study can tell apart."""
@@ -111,6 +115,7 @@ def recover(
         generations=generations,
         seed=seed,
         workers=workers,
+        scheduler=scheduler,
         tell=tell,
     )
     if as_json:

@@ -1,6 +1,7 @@
 """The one way in which this project compiles a function."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,7 +16,7 @@ def compiled(function: F) -> F:
     compiled function of another file: they are handed their random draws as arrays. For the one
     exception, see :func:`inlined`.
     """
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compile(function)
 
 
 def lean(function: F) -> F:
@@ -23,7 +24,7 @@ def lean(function: F) -> F:
 
     The counting can take a third of the time of a kernel that calls helpers on every trial.
     """
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    return _compile(function, _nrt=False)
 
 
 def inlined(function: F) -> F:
@@ -32,3 +33,11 @@ def inlined(function: F) -> F:
     After changing that function, delete the kernels' ``__pycache__``.
     """
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def _compile(function: F, **options: bool) -> F:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Where neither the package's folder nor the home folder can be written, each run compiles.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return cast(F, dispatcher)

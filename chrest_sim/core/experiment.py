@@ -189,11 +189,15 @@ class Condition:
 
 @attrs.frozen(slots=False)
 class Experiment:
-    """Conditions, each run on participants of its own. It knows no theory."""
+    """Conditions, each run on participants of its own. It knows no theory.
+
+    Random draws depend on a condition's place, which counts from ``first_place``.
+    """
 
     name: str
     conditions: tuple[Condition, ...] = attrs.field(converter=as_tuple)
     summary: str = ""
+    first_place: int = attrs.field(default=0, kw_only=True, repr=False)
 
     def __attrs_post_init__(self) -> None:
         require_distinct((condition.name for condition in self.conditions), "conditions")
@@ -203,6 +207,11 @@ class Experiment:
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {condition.name: index for index, condition in enumerate(self.conditions)}
+
+    def only(self, index: int) -> "Experiment":
+        """Return one condition as an experiment, in which it gets the same draws as here."""
+        place = self.first_place + index
+        return Experiment(self.name, [self.conditions[index]], first_place=place)
 
     def condition_index(self, name: str | None) -> int:
         """Return a condition's position. The only condition needs no name."""

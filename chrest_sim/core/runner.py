@@ -87,10 +87,10 @@ class Run(Iterator[Trial], Displayable):
         require_count("participant", participant, 0, MAX_PARTICIPANTS)
         index = experiment.condition_index(condition)
         self.experiment, self.condition = experiment, experiment.conditions[index]
-        require_able_in(model, [attrs.evolve(experiment, conditions=[self.condition])])
+        require_able_in(model, [experiment.only(index)])
         self.model = model.for_condition(experiment.name, self.condition.group)
         self.seed, self.cohort, self.number = seed, cohort, participant
-        self._draws = Draws().at(seed, cohort, index, participant)
+        self._draws = Draws().at(seed, cohort, experiment.first_place + index, participant)
         self.participant = self._newcomer()
         self.progress = Progress()
         sizes = (phase.trials for phase in self.condition.phases)

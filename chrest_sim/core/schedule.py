@@ -48,7 +48,7 @@ class Schedule:
         self.experiment, self.condition = experiment, experiment.conditions[condition]
         self.design = self.condition.foreseen
         self.seed, self.cohort, self.participants = seed, cohort, participants
-        self._draws = Draws().at(seed, cohort, condition)
+        self._draws = Draws().at(seed, cohort, experiment.first_place + condition)
         self._tables: dict[Purpose, Floats] = {}
 
         phases = self.condition.phases

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT, Cohort
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.per_condition import SEPARATOR, AnyModel
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.archive import Archive
@@ -18,6 +19,7 @@ from chrest_sim.studies.picking import Picking, pick
 from chrest_sim.studies.probing import effective_parameters
 from chrest_sim.studies.results import (
     Explanation,
+    Failed,
     Finalist,
     FittedModel,
     Results,
@@ -55,7 +57,11 @@ def final_results(scorer: Scorer, archive: Archive, history: History, generation
         algorithm=f"{study.algorithm.name} ({study.algorithm.summary()})",
         generations=generation,
         evaluations=len(history),
-        failures=sum(int((~history.of(theory).succeeded).sum()) for theory in finals),
+        failed={
+            theory: Failed(len(ids), archive.failure(int(ids[0])))
+            for theory, models in zip(finals, map(history.of, finals), strict=True)
+            if len(ids := models.ids[~models.succeeded])
+        },
         searched={theory: tuple(space.columns) for theory, space in problem.spaces.items()},
         tasks=tuple(_task_result(study, index, finals) for index in range(len(study.tasks))),
         models=tuple(model for final in finals.values() for model in final.models),
@@ -88,7 +94,9 @@ def _final(scorer: Scorer, rival: Rival, picking: Picking) -> _TheoryFinal:
     shown = _settled(scorer, shown, [usual] * len(shown), size)
     shared = [{k: shown[-1].values()[k] for k in anywhere if k not in each} for each in effective]
     shown[: len(shared)] = _settled(scorer, shown[: len(shared)], shared, size)
-    report = scorer.assess(shown, Cohort(REPORTING_COHORT, size))
+    report = scorer.assess(shown, Cohort(REPORTING_COHORT, size), tolerant=False)
+    if not np.isfinite(report.fitness).all():
+        raise InputError(f"A best {rival.name} model fails for a few people. Check its responses.")
     search_values = problem.goal_values(picking.search_fitness)
     return _TheoryFinal(
         models=[

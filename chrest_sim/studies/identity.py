@@ -2,6 +2,7 @@
 
 import json
 import platform
+import sys
 from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import zip_longest
@@ -15,6 +16,7 @@ from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.plain_data import experiment_as_data, experiment_from_data
 from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.optimiser.archive import Archive, Header
+from chrest_sim.studies.own_code import fingerprint
 from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.study import Study
 from chrest_sim.tasks.cells import Cell
@@ -24,7 +26,7 @@ from chrest_sim.tasks.task import Task
 from chrest_sim.theories import find_theory
 
 MOST_PLOTTED = 400
-_PACKAGES = ("chrest-sim", "numpy", "numba", "networkx", "moocore", "cmaes")
+_PACKAGES = ("chrest-sim", "numpy", "numba", "networkx", "moocore", "cmaes", "scipy")
 
 
 def package_versions() -> dict[str, str]:
@@ -71,6 +73,11 @@ def header_of(study: Study, seed: int) -> Header:
                 "plotted": _plotted(task),
             }
             for task in study.tasks
+        },
+        "code": {
+            sys.implementation.cache_tag: {
+                each.name: fingerprint(each) for each in classes if not is_built_in(each)
+            }
         },
         "references": sorted({text for each in cited for text in each.references}),
     }
@@ -148,21 +155,30 @@ def _named(settings: Any) -> dict[str, Any]:
 
 def require_same_run(archive: Archive, header: Header) -> None:
     """Refuse an archive of another study or seed, naming the first difference."""
-    _require_same(archive, _as_data(archive.header), _as_data(header))
+    _require_same(archive, header, {})
 
 
 def require_same_study(archive: Archive, header: Header) -> None:
     """Do the same, but let the algorithm differ."""
-    free = {"algorithm": None}
-    _require_same(archive, _as_data(archive.header) | free, _as_data(header) | free)
+    _require_same(archive, header, {"algorithm": None})
 
 
-def _require_same(archive: Archive, stored: dict[str, Any], asked: dict[str, Any]) -> None:
-    if difference := _difference(stored, asked, ""):
+def _require_same(archive: Archive, header: Header, ignored: dict[str, None]) -> None:
+    stored, asked = (_as_data(each) | ignored for each in (archive.header, header))
+    if difference := _difference(stored, asked, "") or _changed_code(archive.header, header):
         raise InputError(
             f"{archive.path} holds a different run: {difference}. "
             "Name another archive, or repeat that run's settings."
         )
+
+
+def _changed_code(stored: Header, asked: Header) -> str | None:
+    """Digests can be compared only within one version of Python."""
+    for python, digests in asked.wording["code"].items():
+        for name, digest in stored.wording["code"].get(python, {}).items():
+            if digests.get(name, digest) != digest:
+                return f"the code of {name} has changed since"
+    return None
 
 
 def _as_data(header: Header) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import attrs
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.archive_lock import sole_writer
 from chrest_sim.optimiser.driver import Driver, Standing
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.cross_validation import cross_validation, folds_of
@@ -16,12 +17,13 @@ from chrest_sim.studies.finals import final_results
 from chrest_sim.studies.finding import find_study
 from chrest_sim.studies.identity import header_of, package_versions, require_same_run
 from chrest_sim.studies.laboratory import Laboratory
-from chrest_sim.studies.probing import require_able
+from chrest_sim.studies.probing import require_able, require_some_success
 from chrest_sim.studies.refitting import Refitter
 from chrest_sim.studies.results import Results
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.stored import latest_results, required_results
 from chrest_sim.studies.study import Study
+from chrest_sim.studies.workers import Scheduler
 
 
 @attrs.frozen
@@ -67,13 +69,15 @@ def optimise(
     cross_validate: str | None = None,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
+    scheduler: Scheduler = None,
     observer: Observer | None = None,
 ) -> Results:
     """Search every theory's parameters against every task, keeping all models in an archive.
 
     The archive defaults to the study's name with ``.sqlite``, and settings to the study's own. The
     same call again carries on from the last finished generation; a different one is refused.
-    ``cross_validate`` over "items" or "participants" adds held-out fits to the comparison.
+    ``cross_validate`` over "items" or "participants" adds held-out fits to the comparison. A
+    Dask ``scheduler``, as its address or a client, does the simulating in place of ``workers``.
     """
     study = find_study(study).with_tasks(tasks)
     study = study.with_search(
@@ -83,7 +87,11 @@ def optimise(
     path = f"{study.name}.sqlite" if archive is None else archive
     header = header_of(study, seed)
     folds = None if cross_validate is None else folds_of(study, cross_validate, seed)
-    with Laboratory(seed, workers) as laboratory, ExitStack() as stack:
+    with (
+        sole_writer(path),
+        Laboratory(seed, workers, scheduler) as laboratory,
+        ExitStack() as stack,
+    ):
         scorer = Scorer(study, laboratory)
         if not Path(path).expanduser().exists():
             for rival in study.theories:
@@ -98,6 +106,8 @@ def optimise(
             store.add_launch(study.generations, now)
             driver = Driver(study.algorithm, scorer.problem, store)
             for standing in driver.run(study.generations):
+                for theory in (name for name, best in standing.best.items() if not best):
+                    require_some_success(scorer, theory, driver.history.of(theory))
                 observer.advanced(standing)
             observer.judging()
             results = final_results(scorer, store, driver.history, driver.generation)

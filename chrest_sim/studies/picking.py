@@ -4,11 +4,11 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.draws import PICKING_COHORT, Cohort
-from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Problem
+from chrest_sim.studies.probing import raise_failure
 from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.scoring import Scorer
 
@@ -57,13 +57,13 @@ def pick(
     chosen = chosen[chosen.succeeded]
     chosen = chosen[np.sort(np.unique(chosen.points, axis=0, return_index=True)[1])]
     fitness = se = chosen.fitness
+    cohort = Cohort(PICKING_COHORT, scorer.fresh_participants(rival.name))
     if len(chosen):
-        cohort = Cohort(PICKING_COHORT, scorer.fresh_participants(rival.name))
         picked = scorer.assess(scorer.models(name, chosen.points), cohort)
         fitness, se = picked.fitness, picked.se
     fitness = np.where(np.isfinite(fitness).all(axis=1, keepdims=True), fitness, np.inf)
     if not np.isfinite(fitness).any():
-        raise InputError(f"No {name} model had a finite fitness. Check its responses.")
+        raise_failure(scorer, name, (chosen or models).points[:1], cohort)
     finalists = attrs.evolve(chosen, fitness=fitness)
     return Picking(
         finalists, se, problem.goal_values(fitness), chosen.ids <= last_early, chosen.fitness

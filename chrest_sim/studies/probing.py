@@ -1,5 +1,7 @@
 """Tries a theory on a study with a few random models: can it do the tasks, and through what?"""
 
+from typing import NoReturn
+
 import numpy as np
 
 from chrest_sim.core.catalogue import is_built_in
@@ -7,18 +9,24 @@ from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.per_condition import AnyModel
 from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.history import Scored
 from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.scoring import Scorer
 
-MODELS = 8
+MODELS, MODELS_BEFORE_GIVING_UP = 8, 50
 COHORT = Cohort(PICKING_COHORT, 10)
 
 
 def require_able(scorer: Scorer, rival: Rival) -> None:
     """Refuse a theory of which no model tried can do a task."""
-    points = scorer.study.spaces[rival.name].sample(MODELS, np.random.default_rng(0))
-    models = scorer.models(rival.name, points)
-    tried = scorer.assess(models, COHORT)
+    for count in (MODELS, MODELS_BEFORE_GIVING_UP):
+        points = scorer.study.spaces[rival.name].sample(count, np.random.default_rng(0))
+        models = scorer.models(rival.name, points)
+        tried = scorer.assess(models, COHORT)
+        if (succeeded := np.isfinite(tried.fitness).all(axis=1)).any():
+            break
+    else:
+        scorer.assess(models[:1], COHORT, tolerant=False)
     for index, task in enumerate(scorer.study.tasks):
         predicted = tried.predictions[index]
         lacking = task.measure.lacking(predicted)
@@ -27,7 +35,19 @@ def require_able(scorer: Scorer, rival: Rival) -> None:
         if lacking:
             raise InputError(f"{rival.name} cannot do the task {task.name!r}: {lacking}")
     if not is_built_in(rival.theory):
-        _require_repeatable(scorer, rival, models)
+        _require_repeatable(scorer, rival, [models[row] for row in np.flatnonzero(succeeded)])
+
+
+def require_some_success(scorer: Scorer, theory: str, tried: Scored) -> None:
+    """Stop a search in which a theory only fails, with its own error if it raises one."""
+    if len(tried) >= MODELS_BEFORE_GIVING_UP and not tried.succeeded.any():
+        raise_failure(scorer, theory, tried.points[:1], Cohort(1, int(tried.participants[0])))
+
+
+def raise_failure(scorer: Scorer, theory: str, points: Floats, cohort: Cohort) -> NoReturn:
+    if len(points):
+        scorer.assess(scorer.models(theory, points), cohort, tolerant=False)
+    raise InputError(f"No {theory} model had a finite fitness. Check its responses.")
 
 
 def _require_repeatable(scorer: Scorer, rival: Rival, models: list[AnyModel]) -> None:

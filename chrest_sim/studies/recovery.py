@@ -24,6 +24,7 @@ from chrest_sim.studies.refitting import Refitter
 from chrest_sim.studies.results import allowed_shortfall
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.study import Study
+from chrest_sim.studies.workers import Scheduler
 
 CANDIDATES_EACH = 10
 TIE = 1e-6
@@ -39,6 +40,7 @@ def recover(
     generations: int = DEFAULT_REFIT_GENERATIONS,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
+    scheduler: Scheduler = None,
     tell: Callable[[str], None] = lambda news: None,
 ) -> Recovery:
     """Make ``data_sets`` from known models of each theory, and fit every theory to each.
@@ -54,7 +56,7 @@ def recover(
     usable = [task for task in study.tasks if task.has_measurements]
     if not usable:
         raise InputError(f"Study {study.name!r} has no measured data to imitate. Give it some.")
-    with Laboratory(seed, workers) as laboratory:
+    with Laboratory(seed, workers, scheduler) as laboratory:
         study = study.with_data(usable)
         found = _recovery(Refitter(study, laboratory, generations, tell), data_sets, participants)
     if archive is not None:

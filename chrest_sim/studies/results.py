@@ -135,6 +135,14 @@ class Explanation:
 
 
 @attrs.frozen
+class Failed:
+    """How many of a theory's evaluations failed, and why the first did."""
+
+    count: int
+    first_reason: str
+
+
+@attrs.frozen
 class Finalist:
     """An archived model that was scored again on the picking cohort; None where it failed."""
 
@@ -152,7 +160,7 @@ class Results(Displayable):
     algorithm: str
     generations: int
     evaluations: int
-    failures: int
+    failed: dict[str, Failed] = attrs.field(repr=False)
     searched: dict[str, tuple[str, ...]] = attrs.field(repr=False)
     tasks: tuple[TaskResult, ...] = attrs.field(repr=False)
     models: tuple[FittedModel, ...] = attrs.field(repr=False)
@@ -161,6 +169,10 @@ class Results(Displayable):
     finalists: tuple[Finalist, ...] = attrs.field(repr=False)
     cross_validations: tuple[CrossValidation, ...] = attrs.field(default=(), repr=False)
     recovery: Recovery | None = attrs.field(default=None, repr=False)
+
+    @property
+    def failures(self) -> int:
+        return sum(each.count for each in self.failed.values())
 
     def explanation(self, theory: str, task: str) -> Explanation:
         theory = as_spelt(theory, self.searched, "theory")

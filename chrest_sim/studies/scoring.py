@@ -1,5 +1,6 @@
 """Scores models on tasks. An experiment is simulated once per model, however many tasks read it."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
@@ -12,7 +13,8 @@ from chrest_sim.core.model import Model
 from chrest_sim.core.per_condition import AnyModel, model_of, theory_of
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
-from chrest_sim.studies.laboratory import Laboratory, Simulation, Tallies
+from chrest_sim.studies.jobs import Outcome
+from chrest_sim.studies.laboratory import Laboratory, Simulation
 from chrest_sim.studies.results import Fit
 from chrest_sim.studies.study import Study
 from chrest_sim.studies.tallies import Tally, group_bounds, jackknife_variance
@@ -50,10 +52,10 @@ class Site:
         return all(self.condition.same_experience(p, in_any_order=in_any_order) for p in phases)
 
     def simulation(
-        self, models: Sequence[AnyModel], cohort: Cohort, *, individually: bool = False
+        self, models: Sequence[AnyModel], cohort: Cohort, **settings: bool
     ) -> Simulation:
         here = [model.for_condition(self.experiment.name, self.condition.group) for model in models]
-        return Simulation(here, self.experiment, self.index, cohort, self.measures, individually)
+        return Simulation(here, self.experiment, self.index, cohort, self.measures, **settings)
 
 
 @attrs.frozen(eq=False)
@@ -127,11 +129,13 @@ class Scorer:
         space = self.study.spaces[theory]
         return [model_of(self._theories[theory], space.values(point)) for point in points]
 
-    def assess(self, models: Sequence[AnyModel], cohort: Cohort) -> Assessment:
-        """Score models of one theory, with standard errors."""
+    def assess(
+        self, models: Sequence[AnyModel], cohort: Cohort, *, tolerant: bool = True
+    ) -> Assessment:
+        """Score models of one theory, with standard errors. One that raises may get NaN."""
         tasks, parts = self.study.tasks, []
-        for _, tallies in self._simulate([(models, cohort)]):
-            means, variances, replicates = self._statistics(tallies)
+        for _, outcomes in self._simulate([(models, cohort)], tolerant=tolerant):
+            means, variances, replicates = self._statistics(outcomes)
             fitness = self._columns(Task.score, means) - self._excess(means, variances, fresh=True)
             scores = np.stack(list(map(Task.score, tasks, replicates)), axis=-1)
             parts.append([fitness, jackknife_variance(scores), *means, *variances])
@@ -147,24 +151,29 @@ class Scorer:
 
     def as_observed(self, model: AnyModel, cohort: Cohort) -> list[Floats]:
         """Return each task's values as an experimenter would have them, from the answers given."""
-        simulations = [
-            attrs.evolve(site.simulation([model], cohort), answers_only=True) for site in self.sites
-        ]
+        simulations = [site.simulation([model], cohort, answers_only=True) for site in self.sites]
         return [cells[0] for cells in self._by_task(self._laboratory.run(simulations), Tally.means)]
 
     def _score(self, batches: Sequence[Batch]) -> list[Scores]:
         wanted = [(self.models(batch.theory, batch.points), batch.cohort) for batch in batches]
         parts: list[list[tuple[Floats, Floats]]] = [[] for _ in batches]
-        for index, tallies in self._simulate(wanted):
-            means, variances, _ = self._statistics(tallies)
+        reasons: list[list[str | None]] = [[] for _ in batches]
+        for index, outcomes in self._simulate(wanted, tolerant=True):
+            means, variances, _ = self._statistics(outcomes)
             excess = self._excess(means, variances, fresh=False)
             parts[index].append((self._columns(Task.score, means), excess))
-        return [Scores(*map(np.concatenate, zip(*each, strict=True))) for each in parts]
+            failures = ChainMap(*(outcome.failures for outcome in outcomes))
+            reasons[index] += map(failures.get, range(len(excess)))
+        joined = (map(np.concatenate, zip(*each, strict=True)) for each in parts)
+        return [
+            Scores(fitness, excess, why)
+            for (fitness, excess), why in zip(joined, reasons, strict=True)
+        ]
 
     def _simulate(
-        self, wanted: Sequence[tuple[Sequence[AnyModel], Cohort]]
-    ) -> Iterator[tuple[int, list[Tallies]]]:
-        """Yield the position of each set of models with every site's tallies, in parts if large."""
+        self, wanted: Sequence[tuple[Sequence[AnyModel], Cohort]], *, tolerant: bool
+    ) -> Iterator[tuple[int, list[Outcome]]]:
+        """Yield the position of each set of models with each site's outcome, in parts if large."""
         rounds: list[list[tuple[int, Sequence[AnyModel], Cohort]]] = [[]]
         load = 0
         for index, (models, asked) in enumerate(wanted):
@@ -179,29 +188,37 @@ class Scorer:
                 rounds[-1].append((index, part, cohort))
         for parts in rounds:
             runs = [
-                site.simulation(part, cohort) for _, part, cohort in parts for site in self.sites
+                site.simulation(part, cohort, tolerant=tolerant)
+                for _, part, cohort in parts
+                for site in self.sites
             ]
-            tallies = iter(self._laboratory.run(runs))
+            outcomes = iter(self._laboratory.run(runs))
             for index, _, _ in parts:
-                yield index, [next(tallies) for _ in self.sites]
+                yield index, [next(outcomes) for _ in self.sites]
 
-    def _statistics(self, tallies: list[Tallies]) -> tuple[list[Floats], ...]:
+    def _statistics(self, outcomes: list[Outcome]) -> tuple[list[Floats], ...]:
         """Return each task's predictions, their sampling variances and their replicates."""
-        replicates = self._by_task(tallies, Tally.replicates)
+        replicates = self._by_task(outcomes, Tally.replicates)
         variances = {
             key: jackknife_variance(r) for key, r in {id(r): r for r in replicates}.items()
         }
-        means = self._by_task(tallies, Tally.means)
+        means = self._by_task(outcomes, Tally.means)
         return means, [variances[id(each)] for each in replicates], replicates
 
-    def _by_task(self, tallies: list[Tallies], of: Callable[[Tally], Floats]) -> list[Floats]:
+    def _by_task(self, outcomes: list[Outcome], of: Callable[[Tally], Floats]) -> list[Floats]:
         """Return a statistic of each task's predictions. Tasks that read alike share theirs."""
         found: dict[object, Floats] = {}
         keys = []
         for task, sites in zip(self.study.tasks, self._sites_read, strict=True):
             keys.append((task.measure, sites, task.layout.key))
             if keys[-1] not in found:
-                cells = np.concatenate([of(tallies[s][task.measure]) for s in sites], axis=-1)
+                cells = np.concatenate(
+                    [
+                        of(outcomes[s].tallies[self.sites[s].measures.index(task.measure)])
+                        for s in sites
+                    ],
+                    axis=-1,
+                )
                 found[keys[-1]] = task.layout.apply(cells)
         return [found[key] for key in keys]
 

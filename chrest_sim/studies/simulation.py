@@ -13,10 +13,11 @@ from chrest_sim.core.experiment import Condition, Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.per_condition import AnyModel, require_able_in, theory_of
 from chrest_sim.studies.finding import find_experiment, find_study
-from chrest_sim.studies.laboratory import Laboratory, Simulation, Tallies
+from chrest_sim.studies.laboratory import Laboratory, Simulation
 from chrest_sim.studies.results import Fit
 from chrest_sim.studies.scoring import Scorer, affordable
 from chrest_sim.studies.study import FRESH_PARTICIPANTS, Study
+from chrest_sim.studies.tallies import Tally
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
 from chrest_sim.tasks.measures.choice_proportion import ChoiceProportion
@@ -97,7 +98,7 @@ def simulate(
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
     cohort = Cohort(SIMULATION_COHORT, participants)
     with Laboratory(seed, workers) as laboratory:
-        tallies = laboratory.run(
+        outcomes = laboratory.run(
             [
                 Simulation(
                     [model.for_condition(experiment.name, condition.group)],
@@ -112,7 +113,8 @@ def simulate(
     items: list[ItemPrediction] = []
     learning: list[Learning] = []
     trials = 0
-    for condition, tally in zip(experiment.conditions, tallies, strict=True):
+    for condition, outcome in zip(experiment.conditions, outcomes, strict=True):
+        tally = dict(zip(_measures(condition), outcome.tallies, strict=True))
         items += _items(condition, tally, with_errors=participants > 1)
         for phase in condition.phases:
             if not phase.criterion:
@@ -151,7 +153,9 @@ def _measures(condition: Condition) -> tuple[Measure, ...]:
     )
 
 
-def _items(condition: Condition, tallies: Tallies, *, with_errors: bool) -> list[ItemPrediction]:
+def _items(
+    condition: Condition, tallies: dict[Measure, Tally], *, with_errors: bool
+) -> list[ItemPrediction]:
     last, categories = _last_phase(condition), condition.design.categories
     columns = [tallies[ChoiceProportion(last, category)] for category in categories]
     if not categories:
@@ -186,4 +190,4 @@ def evaluate(
     with Laboratory(seed, workers) as laboratory:
         scorer = Scorer(study, laboratory)
         cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory_of(model)))
-        return scorer.assess([model], cohort).fits(0, study.tasks)
+        return scorer.assess([model], cohort, tolerant=False).fits(0, study.tasks)

@@ -42,6 +42,7 @@ def _results(results: Results) -> Json:
         "generations": results.generations,
         "evaluations": results.evaluations,
         "failures": results.failures,
+        "failed": {theory: attrs.asdict(each) for theory, each in results.failed.items()},
         "tasks": [attrs.asdict(task) for task in results.tasks],
         "best": [
             {

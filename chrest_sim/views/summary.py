@@ -14,6 +14,10 @@ def introduction(results: Results) -> list[str]:
         f"Study {results.study}, seed {results.seed}",
         f"Algorithm: {results.algorithm}",
         f"{results.generations:,} generations, {results.evaluations:,} evaluations{failed}",
+        *(
+            f"Failures of {theory}: {each.count:,}, the first as {each.first_reason}"
+            for theory, each in results.failed.items()
+        ),
         cohorts(results),
         *(recoveries.introduction(results.recovery) if results.recovery else ()),
     ]

@@ -14,7 +14,7 @@ from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories import arithmetic
 from chrest_sim.theories.alcove import Alcove
 
-LANES = 64
+LANES = 128
 # A learner's trials are neighbours in memory, but lanes are not. So they are copied in bunches.
 BUNCH = 16
 SPECIFICITY, ASSOCIATION, ATTENTION, ABSENT, SCALE, NOISE = range(6)

@@ -21,7 +21,7 @@ def simulate(models: Sequence[Sustain], schedule: Schedule) -> tuple[Floats, Flo
         schedule.condition.trials,
         len(design.categories),
     )
-    sizes = (
+    sizes: tuple[int | tuple[int, int], ...] = (
         (most, inputs.shape[1]),
         (most, categories),
         most,
@@ -30,7 +30,7 @@ def simulate(models: Sequence[Sustain], schedule: Schedule) -> tuple[Floats, Flo
         len(ends) - 1,
         categories,
     )
-    scratch = tuple(map(np.zeros, sizes))
+    scratch = tuple(np.zeros(size) for size in sizes)
     for model, chances, times in zip(models, probabilities, response_ms, strict=True):
         times[:] = model.response_ms
         _simulate(

@@ -1,0 +1,114 @@
+"""Follows a user's class to all the code of their own that it uses, wherever that was typed."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+_PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
+
+
+def fingerprint(kind: type) -> str:
+    """Return a digest that changes with what a class does, but not with comments or layout.
+
+    It is of the code that runs, not of a file, so it holds in a notebook and in a script that
+    has changed elsewhere. It differs between versions of Python.
+    """
+    return hashlib.sha256("\n".join(_Trail(kind).words).encode()).hexdigest()[:16]
+
+
+def own_modules(kinds: frozenset[type]) -> set[str]:
+    return {name for kind in kinds for name in _Trail(kind).modules}
+
+
+class _Trail:
+    def __init__(self, kind: type) -> None:
+        self._package = kind.__module__.partition(".")[0]
+        self._seen: set[int] = set()
+        self.modules: set[str] = set()
+        self.words = list(self._of(kind))
+
+    def _is_own(self, module: str | None) -> bool:
+        """Installed libraries are not, unless the class itself comes from one."""
+        package = (module or "").partition(".")[0]
+        if package == "chrest_sim" or package in sys.stdlib_module_names:
+            return False
+        file = getattr(sys.modules.get(package), "__file__", None)
+        return package == self._package or not (
+            file and {"site-packages", "dist-packages"} & set(Path(file).parts)
+        )
+
+    def _of(self, value: Any, *, constant: bool = False) -> Iterator[str]:
+        """Lists and the like may be state, so they count only where they are named as constants."""
+        if isinstance(value, _PLAIN):
+            yield repr(value)
+        elif constant and isinstance(value, np.ndarray):
+            yield hashlib.sha256(repr(value.tolist()).encode()).hexdigest()
+        elif isinstance(value, tuple) or (constant and isinstance(value, list)):
+            for each in value:
+                yield from self._of(each, constant=constant)
+        elif isinstance(value, frozenset) or (constant and isinstance(value, set)):
+            yield from sorted(" ".join(self._of(each)) for each in value)
+        elif constant and isinstance(value, dict):
+            yield from self._of(tuple(value.items()), constant=True)
+        elif isinstance(value, property | cached_property):
+            yield from self._of(value.fget if isinstance(value, property) else value.func)
+        elif isinstance(value, type | FunctionType) and self._is_new(value):
+            yield from (
+                self._of_class(value) if isinstance(value, type) else self._of_function(value)
+            )
+        if callable(value) or isinstance(value, classmethod):
+            wrapped = inspect.getattr_static(value, "__wrapped__", None) and value.__wrapped__
+            yield from self._of(wrapped) if wrapped else ()
+
+    def _is_new(self, definition: type | FunctionType) -> bool:
+        if id(definition) in self._seen or not self._is_own(definition.__module__):
+            return False
+        self._seen.add(id(definition))
+        self.modules.add(definition.__module__)
+        return True
+
+    def _of_class(self, kind: type) -> Iterator[str]:
+        yield from self._of(kind.__bases__)
+        for name, member in sorted(vars(kind).items()):
+            is_setting = not name.startswith("_") and name not in ("references", "parameters")
+            if is_setting or isinstance(
+                member, FunctionType | classmethod | staticmethod | property
+            ):
+                yield from self._named(name, member)
+
+    def _of_function(self, function: FunctionType) -> Iterator[str]:
+        # attrs writes a number into its methods that differs from one process to the next.
+        if function.__code__.co_filename.startswith("<attrs"):
+            return
+        yield from self._of((function.__defaults__, tuple((function.__kwdefaults__ or {}).items())))
+        codes = list(_nested(function.__code__))
+        names = list(dict.fromkeys(name for code in codes for name in code.co_names))
+        for code in codes:
+            doc = function.__doc__ or ""
+            constants = tuple(each for each in code.co_consts if each is not doc)
+            yield from self._of((code.co_code, code.co_names, constants))
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        scope = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        for name, value in (*scope.items(), *((name, cell.cell_contents) for name, cell in cells)):
+            yield from self._named(name, value)
+            if isinstance(value, ModuleType) and self._is_own(value.__name__):
+                self.modules.add(value.__name__)
+                for inner in (each for each in names if each in vars(value)):
+                    yield from self._named(inner, vars(value)[inner])
+
+    def _named(self, name: str, value: Any) -> Iterator[str]:
+        words = list(self._of(value, constant=name.isupper()))
+        yield from (name, *words) if words else ()
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for each in code.co_consts:
+        yield from _nested(each) if isinstance(each, CodeType) else ()
