@@ -2,6 +2,7 @@
 
 import math
 import random
+from pathlib import Path
 
 import attrs
 
@@ -22,6 +23,7 @@ from chrest_sim import (
     StateTable,
     Stimulus,
     choice,
+    export,
     integer,
     real,
     theory,
@@ -106,6 +108,12 @@ def small_study(**changes):
         "fresh_participants": 200,
     }
     return attrs.evolve(find_study("five-four"), **{**small, **changes})
+
+
+def exported(archive, **options):
+    Path("out.csv").unlink(missing_ok=True)
+    export(archive, "out.csv", **options)
+    return Path("out.csv").read_bytes()
 
 
 class StopAt(Observer):

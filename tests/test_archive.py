@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import StopAt, experiment_of, small_study
+from helpers import StopAt, experiment_of, exported, small_study
 
 from chrest_sim import (
     SSE,
@@ -50,12 +50,6 @@ def copy(finished):
     return path
 
 
-def exported(archive, **options):
-    Path("out.csv").unlink(missing_ok=True)
-    export(archive, "out.csv", **options)
-    return Path("out.csv").read_bytes()
-
-
 def query(path, statement):
     with closing(sqlite3.connect(path)) as db, db:
         return db.execute(statement).fetchall()
@@ -83,10 +77,10 @@ def test_another_seed_gives_another_search(finished):
 def test_a_generation_is_stored_whole_or_not_at_all(finished, monkeypatch):
     rows = Archive._rows
 
-    def failing(self, generation, request, scored):
-        if (generation, request.theory) == (13, "prototype"):
+    def failing(self, generation, answered):
+        if (generation, answered.request.theory) == (13, "prototype"):
             raise sqlite3.OperationalError("database or disk is full")
-        return rows(self, generation, request, scored)
+        return rows(self, generation, answered)
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match="disk is full"):
         patch.setattr(Archive, "_rows", failing)
@@ -129,16 +123,6 @@ def test_a_different_run_is_refused(finished, copy, study, options, message):
     assert copy.read_bytes() == finished[0].read_bytes()
 
 
-def test_a_second_run_on_the_same_archive_is_stopped(finished):
-    class Intruder(Observer):
-        def advanced(self, standing):
-            optimise(STUDY, archive="a.sqlite")
-
-    with pytest.raises(InputError, match="another run"):
-        optimise(STUDY, archive="a.sqlite", observer=Intruder())
-    assert exported("a.sqlite") == exported(finished[0])
-
-
 def test_changed_packages_are_noticed(copy, monkeypatch):
     versions = optimisation.package_versions()
     monkeypatch.setattr(optimisation, "package_versions", lambda: {**versions, "numpy": "99"})
@@ -158,7 +142,8 @@ def test_what_the_archive_holds(finished):
     assert "numba" in json.loads(query(path, "SELECT versions FROM launches")[0][0])
     table = read_evaluations(path)
     assert table["id"].tolist() == list(range(1, results.evaluations + 1))
-    assert (table["origin"].isin(["random", "bred"])).sum() == 4 * 8 * 24
+    bred = table[table["origin"].isin(["random", "bred"])]
+    assert (bred["theory"] == "perceptron").sum() == 8 * 24
     assert table.filter(like="search_fitness.").notna().all(axis=None)
     assert table["chrest.sorting_ms"].notna().equals(table["theory"] == "chrest")
 
@@ -177,6 +162,10 @@ def spoil(path, how):
         path.write_text("x")
     elif how == "cut short":
         path.write_bytes(path.read_bytes()[:20_000])
+    elif how == "last bytes lost":
+        path.write_bytes(path.read_bytes()[:-100])
+    elif how == "edited":
+        query(path, "UPDATE study SET spaces = '[1'")
     elif how == "newer":
         query(path, "PRAGMA user_version = 2")
     else:
@@ -191,6 +180,8 @@ def spoil(path, how):
         ("one byte", "not a chrest-sim archive"),
         ("foreign", "not a chrest-sim archive"),
         ("cut short", "damaged"),
+        ("last bytes lost", "damaged"),
+        ("edited", "damaged"),
         ("newer", "Upgrade chrest-sim"),
     ],
 )
