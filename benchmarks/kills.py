@@ -59,7 +59,8 @@ def main(kills="30"):
                     # It was killed before it had made an archive.
                     assert not rows and not (archive.exists() and archive.stat().st_size)
                     continue
-                assert models.startswith(so_far) and rows <= (rows := so_far.count(b"\n"))
+                before, rows = rows, so_far.count(b"\n")
+                assert models.startswith(so_far) and rows >= before
                 print(f"Run {runs}: {number.name} after {rows - 1:,} evaluations", flush=True)
             assert (exported(archive), exported(archive, results=True)) == (models, results)
     print(f"All {runs} runs, killed {kills} times between them, equal the unbroken one.")

@@ -59,9 +59,7 @@ def long_run(folder):
         np.diff(part).mean() for part in (times[1:100], times[100:500], times[-500:])
     )
     print(f"{results.evaluations:,} models, in an archive of {archive.stat().st_size / 1e6:.0f} MB")
-    print(
-        f"A generation takes {1e3 * end:.0f} ms at the end, which is {end / first:.2f} times as long"
-    )
+    print(f"A generation takes {1e3 * end:.0f} ms at the end: {end / first:.2f} times as long")
     print(f"as in the first 100, and {end / start:.2f} times as long as in the next 400.")
     began = time.perf_counter()
     size = report(archive).stat().st_size / 1e6
@@ -70,7 +68,7 @@ def long_run(folder):
 
 
 def network(folder):
-    """Acts of learning a second, on random words, as one network passes two sizes."""
+    """Acts of learning a second, on random words, as a network grows by a quarter."""
     rng, rates = random.Random(1), []
     memory = Memory(discrimination_ms=0, familiarisation_ms=0, link_ms=0)
 
@@ -83,10 +81,8 @@ def network(folder):
 
     for size in (10_000, 100_000):
         grow_to(size)
-        rates.append(grow_to(size + 5_000))
-    print(
-        f"{rates[0]:,.0f} a second at 10,000 nodes, and {rates[1] / rates[0]:.2f} of that at 100,000."
-    )
+        rates.append(grow_to(size * 5 // 4))
+    print(f"{rates[0]:,.0f} a second at 10,000 nodes; {rates[1] / rates[0]:.2f} of that at 100,000")
 
 
 if __name__ == "__main__":

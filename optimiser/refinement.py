@@ -11,7 +11,9 @@ from chrest_sim.optimiser.problem import Problem
 FIRST_GENERATION = 5
 WIDE_SPREAD = 0.1
 LEAST_SPREAD = 0.01
-PEERS_EXACT, PEERS_NOISY, FIRST_PEERS_NOISY = 200, 40, 600
+PEERS_EXACT, FEWEST_PEERS_NOISY, MOST_PEERS = 200, 40, 1_000
+PEER_MARGIN = 0.03
+"""Under noise, all within this share of a poor fitness are peers too, so they span a valley."""
 SCOUTING, ROUGH, FINE = 0.08, 3e-3, 1e-6
 MOST_VARIANTS = 16
 POLISH_EVERY = 7
@@ -78,9 +80,7 @@ class Refiner:
             return plan(start, wide, ROUGH if first else SCOUTING, doubtful=not first)
         if polishes or not self._exact:
             # The shape of the best so far already follows any narrow valley.
-            noisy = PEERS_NOISY if progress.attempts > 1 else FIRST_PEERS_NOISY
-            peers = self._peers(PEERS_EXACT if self._exact else noisy)
-            spread = np.cov(scaled(space, peers), rowvar=False) + LEAST_SPREAD**2 * identity
+            spread = np.cov(scaled(space, self._peers()), rowvar=False) + LEAST_SPREAD**2 * identity
             return plan(best, spread, FINE, doubtful=False)
         start = np.where(self._discrete, best, space.sample(1, rng)[0])
         return plan(start, wide, ROUGH, doubtful=True)
@@ -97,12 +97,16 @@ class Refiner:
         models = models[untried]
         return models.points[self.values(models).argmin()] if models else None
 
-    def _peers(self, count: int) -> Floats:
+    def _peers(self) -> Floats:
         """Return the best points so far, without sorting the whole of a long history."""
-        models = self._history.of(self._theory)
-        values, last = self.values(models), min(count, len(models)) - 1
-        rows = np.flatnonzero(values <= np.partition(values, last)[last])
-        return models.points[rows[np.argsort(values[rows], kind="stable")[:count]]]
+        models, problem = self._history.of(self._theory), self._problem
+        values = self.values(models)
+        last = min(PEERS_EXACT if self._exact else FEWEST_PEERS_NOISY, len(models)) - 1
+        margin = (
+            0 if self._exact else PEER_MARGIN * problem.goal_value(problem.scales[None], self.goal)
+        )
+        rows = np.flatnonzero(values <= np.partition(values, last)[last] + margin)
+        return models.points[rows[:: -(-len(rows) // MOST_PEERS)]]
 
     def tell(self, generation: int, scored: Scored, population: Scored) -> None:
         assert self.attempt is not None

@@ -274,7 +274,8 @@ def test_changed_code_is_noticed_but_not_a_comment_and_reading_runs_none_of_it()
     assert read_record("s.sqlite").results is None
     with closing(sqlite3.connect("s.sqlite")) as db, db:
         db.execute(
-            """UPDATE study SET description = json_set(description, '$.own_code', json('[]'), '$.rivals.mine', 'mine.py')"""
+            "UPDATE study SET description = "
+            "json_set(description, '$.own_code', json('[]'), '$.rivals.mine', 'mine.py')"
         )
     with pytest.raises(InputError, match=r"Unknown theory 'mine\.py'"):
         report("s.sqlite")

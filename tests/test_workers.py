@@ -40,7 +40,8 @@ class Typed(SimpleModel):
     def learn(self, person, stimulus, answer, now):
         open(f"pid-{os.getpid()}", "w").close()
 
-assert simulate(Typed(), participants=20, workers=1) == simulate(Typed(), participants=20, workers=2)
+one, two = (simulate(Typed(), participants=20, workers=count) for count in (1, 2))
+assert one == two
 """
 THEORY = """
 from chrest_sim import SimpleModel, real, theory
@@ -62,7 +63,12 @@ class Mine(SimpleModel):
 STUDY = """
 include.five-four = "sse-avg"
 theories = { mine.theory = "mine.py", chrest = {} }
-search = { generations = 6, population = 4, participants = 4, fresh_participants = 100, refine = false }
+[search]
+generations = 6
+population = 4
+participants = 4
+fresh_participants = 100
+refine = false
 """
 
 
