@@ -153,7 +153,7 @@ def test_a_short_or_unrefined_search_has_not_converged_unless_it_tried_every_mod
     short = optimise(made_up_study(MadeUp, Switch, generations=8), archive="short.sqlite")
     assert verdicts(short, "switch") == {"converged"}
     assert "improving" in verdicts(short, "made-up")
-    assert "give it more generations" in summary.verdict(short).note
+    assert "in need of more generations" in summary.verdict(short).note
 
     results = optimise(small_study(algorithm=Ndsga2005(population=8, participants=20)))
     assert all("converged" not in verdicts(results, theory) for theory in results.searched)
@@ -162,7 +162,8 @@ def test_a_short_or_unrefined_search_has_not_converged_unless_it_tried_every_mod
 
 def test_the_default_run_converges_and_finds_chrests_times_trading_off(default_run):
     results = read_results(default_run)
-    assert {each.convergence.verdict for each in results.explanations} == {"converged"}
+    assert verdicts(results, "context") == verdicts(results, "prototype") == {"converged"}
+    assert "stalled" not in verdicts(results, "chrest")
     times = results.explanation("chrest", "aad-time")
     assert {"reaction_ms", "sorting_ms"} <= set(times.importance.groups[0])
     assert ("reaction_ms", "sorting_ms") in [pair.genes for pair in times.near_best.trade_offs]

@@ -165,13 +165,14 @@ def _convergence(results: Results) -> str:
     verdicts = Counter[str](each.convergence.verdict for each in results.explanations)
     count = verdicts.total()
     words = {
-        "improving": "were still improving in its second half, so give it more generations",
-        "stalled": "had stalled without being refined, and may be well short of the best",
+        "improving": "Still improving, and in need of more generations",
+        "stalled": "Stalled without being refined, and perhaps well short of the best",
     }
     if verdicts["converged"] == count:
         return "The search converged for every theory and task, which is no proof of the best."
-    parts = (f"{verdicts[key]} {text}" for key, text in words.items() if verdicts[key])
-    return f"Of the search's {count} fits, {'; '.join(parts)}."
+    return " ".join(
+        f"{text}: {verdicts[key]} of {count} fits." for key, text in words.items() if verdicts[key]
+    )
 
 
 def parameters(results: Results) -> list[Section]:
