@@ -40,6 +40,8 @@ def exported(archive, **options):
 
 
 def main(kills="30"):
+    # Started in the background, this and all that it starts would ignore Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     rng, left, runs = random.Random(1), int(kills), 0
     with tempfile.TemporaryDirectory() as folder:
         whole, began = Path(folder, "whole.sqlite"), time.perf_counter()

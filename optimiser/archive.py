@@ -14,10 +14,11 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.plain_data import converter
 from chrest_sim.core.space import Space
-from chrest_sim.core.types import Json
+from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.algorithm import Search
 from chrest_sim.optimiser.evaluator import Answered
 from chrest_sim.optimiser.history import History, Scored
@@ -226,6 +227,12 @@ class Archive:
         query = "SELECT * FROM evaluations WHERE id BETWEEN ? AND ? ORDER BY id"
         for first in range(1, last + 1, 20_000):
             yield self._db.execute(query, (first, min(first + 19_999, last))).fetchall()
+
+    def first_successes(self, theory: str, count: int) -> list[tuple[Cohort, Floats]]:
+        """Return some evaluations' cohorts, with their genes and fitnesses."""
+        query = "SELECT * FROM evaluations WHERE theory = ? AND failure IS NULL ORDER BY id LIMIT ?"
+        rows = self._db.execute(query, (theory, count)).fetchall()
+        return [(Cohort(*row[4:6]), np.array(row[len(LABELS) :], dtype=float)) for row in rows]
 
     def failure(self, evaluation: int) -> str:
         return str(self._one("SELECT failure FROM evaluations WHERE id = ?", evaluation))

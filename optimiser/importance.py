@@ -42,7 +42,10 @@ class Importance:
 def importance(
     space: Space, score: Callable[[Floats], Floats], budget: int, seed: int
 ) -> list[Importance] | None:
-    """Return each task's indices from at most ``budget`` scores, or None if that is too few."""
+    """Return each task's indices from at most ``budget`` scores, or None if that is too few.
+
+    A base point is left out if any of its models fails.
+    """
     from scipy.stats import qmc
 
     singles = [(name,) for name in space.columns]
@@ -58,16 +61,13 @@ def importance(
         chosen = [gene.parameter in names for gene in space.genes]
         return space.from_unit(np.where(chosen, other, base))
 
-    fitness = _failures_as_worst(score(np.vstack([changed(names) for names in changes])))
-    return [
-        _indices(dict(zip(changes, np.split(column, len(changes)), strict=True)), tries_pairs)
-        for column in fitness.T
-    ]
-
-
-def _failures_as_worst(fitness: Floats) -> Floats:
-    finite = np.isfinite(fitness)
-    return np.where(finite, fitness, fitness.max(axis=0, where=finite, initial=0.0))
+    fitness = score(np.vstack([changed(names) for names in changes]))
+    fitness = fitness.reshape(len(changes), len(base), -1)
+    fitness = fitness[:, np.isfinite(fitness).all(axis=(0, 2))]
+    if fitness.shape[1] < FEWEST_ROWS // 2:
+        return None
+    by_task = np.moveaxis(fitness, 2, 0)
+    return [_indices(dict(zip(changes, each, strict=True)), tries_pairs) for each in by_task]
 
 
 def _indices(scores: dict[tuple[str, ...], Floats], with_groups: bool) -> Importance:

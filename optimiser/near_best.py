@@ -7,11 +7,12 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.space import Gene, Space
-from chrest_sim.core.types import Floats
+from chrest_sim.core.types import Bools, Floats
 
 NEAR_SHARE = 0.05
 NEAR_NATS = 2.0
 SCAN_VALUES = 7
+TRIES, MOST_ROUNDS, GUIDES = 3, 30, 200
 FEWEST_FOR_TRADE_OFF = 20
 STRONG_CORRELATION = 0.8
 
@@ -47,11 +48,13 @@ def near_best(
     score: Callable[[Floats], Floats],
     *,
     is_likelihood: bool,
+    budget: int,
 ) -> NearBest:
     """Describe the near-best among points with their fitness, and in scans through ``best``.
 
     Ranges come from ``fair`` scores, which owe nothing to luck. Trade-offs need ``plenty``, and can
     bear some luck. Scans are judged against their own score of the best, as their cohort differs.
+    Up to ``budget`` further scores, which must be exact, go on widening the ranges.
     """
 
     def limit(lowest: float) -> float:
@@ -66,6 +69,7 @@ def near_best(
     owners = np.repeat(list(scans), [len(each) for each in scans.values()])
     unconstrained = tuple(name for name in scans if near[1:][owners == name].all())
     everything = np.vstack([best[None], found, scanned[near]])
+    everything = _widened(space, everything, lambda points: score(points) <= highest, budget)
     return NearBest(
         len(found),
         {
@@ -88,6 +92,31 @@ def _scan(space: Space, best: Floats, columns: list[int]) -> Floats:
     points = np.tile(best, (len(values), 1))
     points[:, columns] = values
     return space.repair(points)
+
+
+def _widened(
+    space: Space, points: Floats, is_near: Callable[[Floats], Bools], budget: int
+) -> Floats:
+    """Push each gene's extremes outwards, since a search keeps to the middle of what fits.
+
+    A step follows the difference between two near-best points, and so the shape of their valley.
+    """
+    rng, numbers = np.random.default_rng(0), np.flatnonzero(~space.of_kind("choice"))
+    genes, signs = np.tile(numbers, 2 * TRIES), np.repeat([-1, 1] * TRIES, len(numbers))
+    rounds = min(budget // max(len(genes), 1), MOST_ROUNDS) if len(genes) else 0
+    rows, guides = np.arange(len(genes)), points[:: -(-len(points) // GUIDES)]
+    for _ in range(rounds):
+        ends = np.where(signs > 0, points.argmax(axis=0)[genes], points.argmin(axis=0)[genes])
+        steps = np.subtract(*guides[rng.integers(len(guides), size=(2, len(genes)))])
+        alone = rng.random(len(genes)) < 0.25
+        steps[alone] *= np.arange(points.shape[1]) == genes[alone, None]
+        steps *= (np.sign(steps[rows, genes]) * signs * 10 ** rng.uniform(-1, 0.3, len(genes)))[
+            :, None
+        ]
+        tried = space.repair(points[ends] + steps * ~space.of_kind("choice"))
+        kept = tried[is_near(tried)]
+        points, guides = np.vstack([points, kept]), np.vstack([guides, kept])[-GUIDES:]
+    return points
 
 
 def _range(gene: Gene, values: Floats) -> tuple[float | str, ...]:

@@ -40,7 +40,7 @@ class Refiner:
     """Pursues one goal.
 
     It scouts the variants that differ from the best model in one discrete gene, the most promising
-    first. Between whiles it polishes the best model, and starts afresh from a random one.
+    first. Then it polishes the best model, and from there on mostly starts afresh from random ones.
     """
 
     def __init__(self, theory: str, problem: Problem, goal: str, history: History) -> None:
@@ -78,7 +78,7 @@ class Refiner:
             first = not progress.variants
             progress.variants.append(start[self._discrete].tolist())
             return plan(start, wide, ROUGH if first else SCOUTING, doubtful=not first)
-        if polishes or not self._exact:
+        if polishes or not (self._exact and progress.finished):
             # The shape of the best so far already follows any narrow valley.
             spread = np.cov(scaled(space, self._peers()), rowvar=False) + LEAST_SPREAD**2 * identity
             return plan(best, spread, FINE, doubtful=False)
@@ -125,8 +125,7 @@ class Refiner:
             self.attempt = None
             # A goal that no gene moves, or that is polished, has little more to gain for now.
             rests = converged and (plan.tolerance == FINE or len(plan.steps) < 3)
-            at_the_best = converged and most <= best + 2 * ROUGH * abs(best)
-            progress.finished |= at_the_best or plan.tolerance == FINE
+            progress.finished |= plan.tolerance == FINE
             progress.rests_until = int(generation * 1.5) if rests else generation
 
     def save(self) -> Json:

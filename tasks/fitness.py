@@ -23,6 +23,7 @@ class Fitness(ABC):
     needs_data: ClassVar[bool] = True
     on_measures_scale: ClassVar[bool] = True
     is_likelihood: ClassVar[bool] = False
+    grows_with_cells: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, predicted: Floats, human: Floats) -> Floats: ...
@@ -55,6 +56,7 @@ class SSE(Fitness):
     """The sum of squared errors."""
 
     name: ClassVar[str] = "sse"
+    grows_with_cells: ClassVar[bool] = True
 
     def __call__(self, predicted: Floats, human: Floats) -> Floats:
         return np.asarray(((predicted - human) ** 2).sum(axis=-1))

@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -31,34 +30,9 @@ def test_optimise_prints_one_json_value_and_plain_progress(finished):
         len({(each["task"], each["theory"]) for each in found["best"]}) == len(found["best"]) == 32
     )
     assert found["best"][0].keys() >= {"parameters", "fitness", "se", "search_fitness"}
-    assert found["predictive"][0].keys() == {"theory", "parameter", "task", "value", "correlation"}
+    assert found["predictive"][0].keys() >= {"theory", "parameter", "task", "value", "correlation"}
     assert "Generation 40/40" in finished[1].stderr
     assert "\x1b" not in finished[1].stderr
-
-
-def heed_ctrl_c():
-    """Tests started in the background inherit an order to ignore it."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_a_run_stopped_by_signals_resumes_to_the_same_export(finished, run):
-    for stop in (signal.SIGINT, signal.SIGKILL):
-        words = [*COMMAND, "optimise", *SMALL, "--workers", "2"]
-        with subprocess.Popen(
-            words, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
-        ) as process:
-            next(line for line in process.stderr if line.startswith("Generation"))
-            process.send_signal(stop)
-            rest = process.stderr.read()
-        assert process.returncode == (130 if stop == signal.SIGINT else -9)
-        assert "Traceback" not in rest
-    code, out, err = run("optimise", *SMALL, "--json")
-    assert (code, out) == (0, finished[1].stdout)
-    assert "Carrying on" in err or "already holds" in err
-    run("export", "five-four.sqlite", "-o", "resumed.csv")
-    run("export", finished[0], "-o", "whole.csv")
-    assert Path("resumed.csv").read_bytes() == Path("whole.csv").read_bytes()
 
 
 def test_the_summary_shows_every_fit_whole_in_80_columns(finished, run):

@@ -57,6 +57,7 @@ def test_failures_and_flat_tasks_give_finite_indices():
 
     sloped, flat = importance(CUBE, score, 2_000, 1)
     assert sloped.total["x"].share == pytest.approx(1, abs=0.1)
+    assert 100 < sloped.rows < 128
     assert {index.share for index in flat.total.values()} == {0}
 
 

@@ -46,7 +46,7 @@ STUDY = """
 include.five-four = ["sse-avg", "aad-time"]
 theories = { chrest = {}, context = {} }
 [search]
-generations = 150
+generations = 250
 population = 8
 participants = 20
 refine_participants = 100
@@ -76,18 +76,26 @@ def wait_for_progress(process):
         time.sleep(0.01)
 
 
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    study = tmp_path_factory.mktemp("whole") / "s.toml"
+    study.write_text(STUDY)
+    optimise(study, archive=study.with_suffix(".sqlite"))
+    return study.with_suffix(".sqlite")
+
+
 @pytest.fixture
-def unbroken():
+def unbroken(whole):
     Path("s.toml").write_text(STUDY)
-    results = optimise("s.toml", archive="whole.sqlite")
-    return results, exported("whole.sqlite")
+    return read_results(whole), exported(whole)
 
 
 @posix
 def test_a_run_resumes_to_the_same_result_after_any_signal(unbroken):
     rng = random.Random(1)
-    for number in (signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
-        with launch() as process:
+    for number in (signal.SIGKILL, signal.SIGINT, signal.SIGTERM):
+        # A process that was started in the background would otherwise ignore Ctrl-C.
+        with launch(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
             wait_for_progress(process)
             time.sleep(rng.random() / 20)
             seen = finished_generations()
@@ -108,7 +116,7 @@ def test_a_full_disk_is_named_and_loses_nothing(unbroken):
     ) as process:
         told = process.communicate()[1]
     assert (process.returncode, "disk is full" in told, "Traceback" in told) == (2, True, False)
-    assert 0 < finished_generations() < 150
+    assert 0 < finished_generations() < 250
     assert (optimise("s.toml"), exported("s.sqlite")) == unbroken
 
 
@@ -280,6 +288,17 @@ def test_changed_code_is_noticed_but_not_a_comment_and_reading_runs_none_of_it()
     with pytest.raises(InputError, match=r"Unknown theory 'mine\.py'"):
         report("s.sqlite")
     assert not Path("imported").exists()
+
+
+def test_a_change_in_a_file_that_the_theory_reads_is_noticed_too():
+    Path("s.toml").write_text(OWN_STUDY)
+    Path("beside.py").write_text("import os; number = lambda: os.path.getsize('data')")
+    write_theory(other="__import__('beside').number()")
+    Path("data").write_text("1")
+    optimise("s.toml")
+    Path("data").write_text("12")
+    with pytest.raises(InputError, match="mine no longer gives the scores"):
+        optimise("s.toml", generations=2)
 
 
 def test_a_fingerprint_covers_the_participant_class(monkeypatch):

@@ -158,7 +158,7 @@ def test_nosofskys_csv_files_agree_with_his_workbooks(study):
     text += '[tables.answers]\nfile = "FIELD/nosofsky-1989/nosofsky_1989_responses.csv"\n'
     from_csv = load_study(study(text + 'stimulus = "Stimulus"', "other.toml"))
     from_xlsx = load_study(study(NOSOFSKY))
-    assert from_csv.conditions == from_xlsx.conditions
+    assert from_csv.experiments[0].conditions == from_xlsx.conditions
     assert len(human(from_csv, "all").items() & human(from_xlsx, "all").items()) == 32
 
 
@@ -211,7 +211,10 @@ def test_lewandowskys_likelihood_leaves_them_out(study):
     tasks = '[[tasks]]\nmeasure = "choices"\nfitness = "log-likelihood"\n'
     tasks += '[[tasks]]\nname = "times"\nmeasure = "response-time"\nby = "trial"\n'
     found = load_study(study(LEWANDOWSKY + replay + tasks))
-    assert (len(found.conditions), found.tasks[0].observed.sum()) == (120, 23_040 - 8_160)
+    assert (len(found.experiments[0].conditions), found.tasks[0].observed.sum()) == (
+        120,
+        23_040 - 8_160,
+    )
     types, times = {each.name: each.group for each in found.conditions}, human(found, "times")
     medians = [np.median([t for (c, _), t in times.items() if types[c] == k]) for k in "123456"]
     assert medians == pytest.approx([620, 890, 850, 780, 820, 970], abs=5.01)
@@ -276,7 +279,7 @@ def test_bowman(study):
     assert np.round(interim, 4).tolist() == [0.7273, 0.7955, 0.7841, 0.8977]
     assert human(found.study, "distance")["all", "2"] == 57 / 64
     assert round(np.median(found.study.tasks[-1].observed)) == 1859
-    kinds = [item.kind for item in found.study.conditions[0].phases[0].items]
+    kinds = [item.kind for item in found.study.experiments[0].conditions[0].phases[0].items]
     assert kinds == (["study"] * 48 + ["test"] * 22) * 4 + ["test"] * 68
 
     with pytest.raises(InputError, match="another category for other people"):

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,12 +25,14 @@ from chrest_sim import (
     Task,
     five_four,
     five_four_tasks,
+    load_study,
     optimise,
     read_results,
     recover,
     report,
 )
 from chrest_sim.core.draws import Cohort
+from chrest_sim.studies.cross_validation import folds_of
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.made_up_data import DataMaker
 from chrest_sim.studies.scoring import Scorer
@@ -197,3 +200,50 @@ def test_an_impossible_cross_validation_is_refused_before_the_search(study, over
     with pytest.raises(InputError, match=cause):
         optimise(study, cross_validate=over)
     assert not list(Path().iterdir())
+
+
+BETWEEN = """
+include.five-four = "sse-avg"
+[tables.people]
+file = "people.csv"
+participant = "person"
+condition = "group"
+features = ["x"]
+category = "right"
+[experiment]
+categories = ["A", "B"]
+phases = [{ kind = "training" }, { kind = "test" }]
+[[tasks]]
+name = "own"
+phase = "test"
+measure = "accuracy"
+values = "share"
+[theories.context]
+weights = "equal"
+guessing = "%s"
+"""
+
+
+def between_subjects(guessing="free"):
+    rows = [(n, n // 2, x, "AB"[x], 0.5 + n / 20) for n in range(8) for x in (0, 1)]
+    table = pd.DataFrame(rows, columns=["person", "group", "x", "right", "share"])
+    table.to_csv("people.csv")
+    Path("s.toml").write_text(BETWEEN % guessing)
+    return load_study("s.toml").with_tasks("own")
+
+
+def test_every_fold_of_participants_has_every_condition():
+    study = between_subjects()
+    folds = folds_of(study, "participants", 1).by_task["own"]
+    assert len(folds) == 2
+    for fold in folds:
+        assert set(fold.training.labels) == set(fold.test.labels) == set(study.tasks[0].labels)
+        assert abs(fold.training.observed - fold.test.observed) == pytest.approx(0.05)
+
+
+def test_a_parameter_is_never_left_without_data_of_its_own():
+    study = between_subjects(guessing="per condition")
+    one_each = dict.fromkeys(study.tasks[0].labels[::2], 0.7)
+    study = attrs.evolve(study, tasks=[attrs.evolve(study.tasks[0], human=one_each)])
+    with pytest.raises(InputError, match="all the data for guessing@"):
+        folds_of(study, "items", 1)

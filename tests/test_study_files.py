@@ -167,7 +167,7 @@ by = "trial_in_problem"
 
 def test_a_replay_gives_each_person_their_own_order_and_fresh_starts():
     study, model = load_study(written(REPLAY)), Context(sensitivity=1, guessing=0.2)
-    assert [[i.stimulus for i in c.phases[0].items] for c in study.conditions] == [
+    assert [[i.stimulus for i in c.phases[0].items] for c in study.experiments[0].conditions] == [
         ["x", "y", "x"],
         ["x"],
         ["y", "x", "x"],
@@ -284,7 +284,7 @@ CHOSEN = 'by = "all"\nwhere = { phase = "learn" }'
 
 def test_the_model_is_measured_over_the_same_blocks_and_items_as_the_people():
     study, model = log(), Context(sensitivity=1)
-    assert study.conditions[0].phases[0].stimuli == ("x", "y")
+    assert study.experiments[0].conditions[0].phases[0].stimuli == ("x", "y")
     errors = [t.response.probabilities[t.answer == "A"] for t in Run(model, study.experiments[0])]
     for where, human, trials in (
         ('phase = "learn"', 0.5, errors[:6]),
@@ -336,4 +336,4 @@ def test_two_people_with_one_name_are_not_merged():
     with pytest.raises(InputError, match="same participant and trial_in_problem as line"):
         load_study(written(REPLAY.replace("q,", "p,")))
     two = load_study(written(REPLAY.replace("q,", "1.10,").replace("p,", "1.1,")))
-    assert {each.participant for each in two.conditions} == {"1.1", "1.10"}
+    assert {each.participant for each in two.experiments[0].conditions} == {"1.1", "1.10"}

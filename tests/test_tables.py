@@ -247,7 +247,7 @@ def test_percentages_are_read_only_where_they_are_marked():
 def test_a_row_without_a_stimulus_is_counted_and_no_trial():
     study = read(TRIAL_STUDY, TRIALS.replace("Al,100", "Al,,,space,20\nAl,100"))
     assert "1 without a stimulus" in study.tasks[0].account
-    assert [each.trials for each in study.conditions] == [3, 2]
+    assert [each.trials for each in study.experiments[0].conditions] == [3, 2]
 
 
 def test_too_many_rows_are_refused_before_they_are_parsed(monkeypatch):

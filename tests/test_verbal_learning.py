@@ -79,7 +79,7 @@ def test_associations_are_saved_drawn_and_replayed(visit):
 
 
 def test_a_theory_of_categories_is_refused_by_name():
-    with pytest.raises(InputError, match="context needs"):
+    with pytest.raises(InputError, match="context only names categories"):
         simulate(Context(), "bugelski")
 
 

@@ -142,7 +142,7 @@ class Weights(Parameter):
 
     def _numbers(self, value: Any, name: str) -> list[float]:
         parts = value.split(",") if isinstance(value, str) else value
-        if not hasattr(parts, "__len__") or hasattr(parts, "keys") or not len(parts):
+        if not hasattr(parts, "__len__") or hasattr(parts, "keys"):
             raise InputError(f"{name} must be a list: one for each {self.per}, in their order.")
         return [_finite(part, name) for part in parts]
 
@@ -162,7 +162,7 @@ class Amounts(Weights):
     def check(self, value: Any, name: str) -> tuple[float, ...] | None:
         if value is None:
             return None
-        return tuple(self.each.check(number, name) for number in self._numbers(value, name))
+        return tuple(self.each.check(number, name) for number in self._numbers(value, name)) or None
 
     def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
         (gene,) = self.each.genes(name, design)

@@ -20,6 +20,7 @@ class CrossValidation:
     """
 
     over: HeldOut
+    generations: int
     folds: dict[str, int]
     fitness: dict[str, dict[str, float | None]]
 
@@ -65,13 +66,14 @@ class Confounded:
 
 @attrs.frozen(kw_only=True)
 class Recovery(Displayable):
-    """``sizes`` says in words how large each task's data were. Other tasks were left out."""
+    """``sizes`` says in words how large each task's data were."""
 
     study: str
     seed: int
     generations: int
     judge: Literal["BIC", "fit"]
     sizes: dict[str, str] = attrs.field(repr=False)
+    left_out: tuple[str, ...] = attrs.field(default=(), repr=False)
     data_sets: tuple[MadeUpData, ...] = attrs.field(repr=False)
     parameters: tuple[Recovered, ...] = attrs.field(repr=False)
     confounded: tuple[Confounded, ...] = attrs.field(repr=False)

@@ -8,6 +8,7 @@ import numpy as np
 
 from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError, as_spelt
+from chrest_sim.core.per_condition import SEPARATOR
 from chrest_sim.studies.analyses import CrossValidation, HeldOut
 from chrest_sim.studies.refitting import Refitter
 from chrest_sim.studies.scoring import Assessment
@@ -43,6 +44,7 @@ def folds_of(study: Study, over: str, seed: int) -> Folds:
         found = Folds("items", {t.name: f for t in study.tasks if (f := _by_item(t, seed))})
     if not found.by_task:
         raise InputError(f"No task has enough measured {found.over} to hold some out.")
+    _require_fitted_conditions(study, found.by_task)
     return found
 
 
@@ -69,21 +71,48 @@ def _by_item(task: Task, seed: int) -> list[Fold]:
 
 
 def _by_participant(study: Study, seed: int) -> dict[str, list[Fold]]:
-    if study.people is None:
+    """Every fold gets its share of each condition's people."""
+    people, tasks = study.people, [task for task in study.tasks if task.has_measurements]
+    if people is None or not tasks:
         raise InputError("Holding out participants needs a study file whose data name them.")
-    everyone, folds = study.people.participants(), dict[str, list[Fold]]()
-    wanted = {task.name for task in study.tasks if task.has_measurements}
-    for held in _dealt(everyone, MOST_PARTICIPANT_FOLDS, seed) if len(everyone) > 1 else ():
-        parts = map(study.people.tasks_among, (set(everyone) - held, held))
-        for training, test in zip(*parts, strict=True):
-            if training.name in wanted:
-                folds.setdefault(training.name, []).append(Fold(training, test))
-    return folds
+    everyone, groups = people.participants(task.name for task in tasks), dict[str, list[str]]()
+    for person, condition in everyone.items():
+        groups.setdefault(condition, []).append(person)
+    count = min(MOST_PARTICIPANT_FOLDS, *map(len, groups.values()))
+    if count < 2:
+        raise InputError("Holding out participants needs two or more of them in every condition.")
+    shares = zip(*(_dealt(group, count, seed) for group in groups.values()), strict=True)
+    held = [set[str]().union(*share) for share in shares]
+    return {
+        task.name: [
+            Fold(
+                people.task_among(task.name, everyone.keys() - out),
+                people.task_among(task.name, out),
+            )
+            for out in held
+        ]
+        for task in tasks
+    }
+
+
+def _require_fitted_conditions(study: Study, by_task: dict[str, list[Fold]]) -> None:
+    apart = [name for space in study.spaces.values() for name in space.columns if SEPARATOR in name]
+    for task, folds in by_task.items():
+        for fold in folds:
+            known = fold.test.experiment.conditions
+            fitted = {known[index].group for index in fold.training.layout.conditions}
+            unfitted = {known[index].group for index in fold.test.layout.conditions} - fitted
+            for name in (name for name in apart if name.partition(SEPARATOR)[2] in unfitted):
+                raise InputError(
+                    f"A fold of {task!r} would hold out all the data for {name}. "
+                    "Let the conditions share that parameter, or hold out something else."
+                )
 
 
 def cross_validation(refitter: Refitter, folds: Folds) -> CrossValidation:
     training = [[fold.training] for each in folds.by_task.values() for fold in each]
     fitness: dict[str, dict[str, float | None]] = {task: {} for task in folds.by_task}
+    whole = {task.name: task for task in refitter.study.tasks}
     for theory in refitter.study.spaces:
         points = iter(refitter.refit(theory, training, np.ones(1)))
         for task, each in folds.by_task.items():
@@ -92,17 +121,21 @@ def cross_validation(refitter: Refitter, folds: Folds) -> CrossValidation:
                 scorer = refitter.scorer([[fold.test]])
                 cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory))
                 fits.append(scorer.assess(scorer.models(theory, point[None]), cohort))
-            value = _combined(each, fits)
+            value = _combined(whole[task], each, fits)
             fitness[task][theory] = value if np.isfinite(value) else None
-    return CrossValidation(folds.over, {k: len(each) for k, each in folds.by_task.items()}, fitness)
+    counts = {task: len(each) for task, each in folds.by_task.items()}
+    return CrossValidation(folds.over, refitter.generations, counts, fitness)
 
 
-def _combined(folds: list[Fold], fits: list[Assessment]) -> float:
+def _combined(task: Task, folds: list[Fold], fits: list[Assessment]) -> float:
     """Held-out items are put together and scored as one. Likelihoods add up; others average."""
-    task = folds[0].test
     if folds[0].cells is None:
-        total = sum(float(fit.fitness[0, 0]) for fit in fits)
-        return total if task.fitness.is_likelihood else total / len(fits)
+        values = np.array([fit.fitness[0, 0] for fit in fits])
+        if task.fitness.is_likelihood:
+            return float(values.sum())
+        # A few people may not have met every item, and a sum over fewer cells is smaller.
+        shares = [len(fold.test.labels) / len(task.labels) for fold in folds]
+        return float((values / shares if task.fitness.grows_with_cells else values).mean())
     predicted = fits[0].predictions[0][0].copy()
     for fold, fit in zip(folds, fits, strict=True):
         predicted[fold.cells] = fit.predictions[0][0][fold.cells]

@@ -75,6 +75,7 @@ def _near_bests(scorer: Scorer, theory: str, picking: Picking, searched: Scored)
             (plenty.points, plenty.fitness[:, index]),
             lambda points: _fitness(scorer, theory, points, size)[:, index],
             is_likelihood=study.tasks[index].fitness.is_likelihood,
+            budget=len(searched) // len(study.tasks) // 2 if exact else 0,
         )
 
     return list(map(of_task, range(len(study.tasks))))

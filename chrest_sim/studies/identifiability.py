@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.analyses import Confounded, MadeUpData, Recovered
 from chrest_sim.studies.scoring import Scorer
@@ -40,6 +41,9 @@ def confounded(scorer: Scorer, theory: str, points: Floats) -> Iterator[Confound
     if len(columns) < 2:
         return
     effects = np.array([_effects(scorer, theory, point)[columns] for point in points[:MOST_MODELS]])
+    effects = effects[np.isfinite(effects).all(axis=(1, 2))]
+    if not len(effects):
+        raise InputError(f"{theory} fails next to every known model. Narrow its ranges.")
     lengths = np.linalg.norm(effects, axis=2, keepdims=True)
     directions = np.divide(effects, lengths, out=np.zeros(effects.shape), where=lengths > 1e-9)
     likeness = np.quantile(np.abs(np.einsum("mic,mjc->mij", directions, directions)), 0.1, axis=0)
@@ -58,4 +62,4 @@ def _effects(scorer: Scorer, theory: str, point: Floats) -> Floats:
     cohort = Cohort(PICKING_COHORT, scorer.study.algorithm.participants)
     predictions = scorer.assess(models, cohort).predictions
     up, down = np.split(np.hstack([each / (np.abs(each).mean() or 1) for each in predictions]), 2)
-    return np.asarray(np.nan_to_num(up - down))
+    return np.asarray(up - down)

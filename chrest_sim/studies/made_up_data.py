@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.draws import FIRST_MADE_UP_COHORT, Cohort
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.per_condition import AnyModel
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.laboratory import Laboratory
@@ -26,6 +27,8 @@ class DataMaker:
         self._cohorts: Iterator[int] = count(FIRST_MADE_UP_COHORT, -1)
         self._tasks = [_with_every_category(task) for task in study.tasks]
         self._scorers = [Scorer(study.with_data([task]), laboratory) for task in self._tasks]
+        if participants and not any(map(_sized_by_participants, self._tasks)):
+            raise InputError("A likelihood or a replay has its own size. Leave out participants.")
 
     def sizes(self) -> dict[str, str]:
         return {task.name: self._size(task)[1] for task in self._tasks}
@@ -33,7 +36,7 @@ class DataMaker:
     def _size(self, task: Task) -> tuple[int, str]:
         if task.fitness.is_likelihood:
             return 0, f"{task.observed.sum():,.0f} responses"
-        if any(condition.participant for condition in task.experiment.conditions):
+        if not _sized_by_participants(task):
             return 1, "each participant's own trials"
         known = self._participants or task.participants
         size = known or ASSUMED_PARTICIPANTS
@@ -50,10 +53,20 @@ class DataMaker:
                 values = _counts(task, chances, np.random.default_rng([-cohort, self._seed]))
             else:
                 (values,) = scorer.as_observed(model, Cohort(cohort, self._size(task)[0]))
+            if not np.isfinite(values).any():
+                raise InputError(
+                    f"Data from {model!r} have no value for the task {task.name!r}, as when "
+                    "they are relative to a 0. Narrow the theory's ranges, or leave out the task."
+                )
             # As in real data, a cell that nobody reached has no value.
             pairs = zip(task.human, values.tolist(), strict=True)
             made.append(attrs.evolve(task, human={k: v for k, v in pairs if np.isfinite(v)}))
         return made
+
+
+def _sized_by_participants(task: Task) -> bool:
+    replayed = any(condition.participant for condition in task.experiment.conditions)
+    return not (replayed or task.fitness.is_likelihood)
 
 
 def _with_every_category(task: Task) -> Task:

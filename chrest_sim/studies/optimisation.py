@@ -17,7 +17,7 @@ from chrest_sim.studies.finals import final_results
 from chrest_sim.studies.finding import find_study
 from chrest_sim.studies.identity import header_of, package_versions, require_same_run
 from chrest_sim.studies.laboratory import Laboratory
-from chrest_sim.studies.probing import require_able, require_some_success
+from chrest_sim.studies.probing import require_able, require_same_scores, require_some_success
 from chrest_sim.studies.refitting import Refitter
 from chrest_sim.studies.results import Results
 from chrest_sim.studies.scoring import Scorer
@@ -98,6 +98,8 @@ def optimise(
                 require_able(scorer, rival)
         store = stack.enter_context(Archive(path, create=header))
         require_same_run(store, header)
+        if header.description["own_code"]:
+            require_same_scores(scorer, store)
         now, then = package_versions(), store.versions()
         changed = {k: (then[k], now[k]) for k in now if then.get(k, now[k]) != now[k]}
         observer.launched(Launch(study, seed, store.path, store.generations, changed))
@@ -112,7 +114,8 @@ def optimise(
             observer.judging()
             results = final_results(scorer, store, driver.history, driver.generation)
             store.add_results(driver.generation, attrs.asdict(results))
-        if folds and folds.over not in store.analyses():
-            refitter = Refitter(study, laboratory, DEFAULT_REFIT_GENERATIONS, observer.told)
+        length = min(store.generations, DEFAULT_REFIT_GENERATIONS)
+        if folds and store.analyses().get(folds.over, {}).get("generations") != length:
+            refitter = Refitter(study, laboratory, length, observer.told)
             store.add_analysis(folds.over, attrs.asdict(cross_validation(refitter, folds)))
         return required_results(store)

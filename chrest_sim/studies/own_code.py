@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Iterator
+from enum import Enum
 from functools import cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -63,6 +64,11 @@ class _Trail:
             yield from (
                 self._of_class(value) if isinstance(value, type) else self._of_function(value)
             )
+        elif isinstance(value, Enum):
+            yield from self._of(value.value, constant=True)
+        elif constant and id(value) not in self._seen and self._is_own(type(value).__module__):
+            self._seen.add(id(value))
+            yield from self._of((type(value), getattr(value, "__dict__", {})), constant=True)
         if callable(value) or isinstance(value, classmethod):
             wrapped = inspect.getattr_static(value, "__wrapped__", None) and value.__wrapped__
             yield from self._of(wrapped) if wrapped else ()
@@ -75,9 +81,9 @@ class _Trail:
         return True
 
     def _of_class(self, kind: type) -> Iterator[str]:
-        yield from self._of(kind.__bases__)
+        yield from self._of((kind.__bases__, tuple(kind) if issubclass(kind, Enum) else ()))
         for name, member in sorted(vars(kind).items()):
-            is_setting = not name.startswith("_") and name not in ("references", "parameters")
+            is_setting = not name.endswith("_") and name not in ("references", "parameters")
             if is_setting or isinstance(
                 member, FunctionType | classmethod | staticmethod | property
             ):

@@ -38,6 +38,9 @@ def _theories_in(path: Path) -> dict[str, type[Model]]:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    # As for a script, files beside it can be imported; but here they hide no library.
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
     exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     return {
         key: each

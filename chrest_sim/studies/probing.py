@@ -9,11 +9,14 @@ from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.per_condition import AnyModel
 from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.history import Scored
+from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.scoring import Scorer
 
 MODELS, MODELS_BEFORE_GIVING_UP = 8, 50
+MODELS_SCORED_AGAIN = 2
 COHORT = Cohort(PICKING_COHORT, 10)
 
 
@@ -50,6 +53,23 @@ def raise_failure(scorer: Scorer, theory: str, points: Floats, cohort: Cohort) -
     raise InputError(f"No {theory} model had a finite fitness. Check its responses.")
 
 
+def require_same_scores(scorer: Scorer, archive: Archive) -> None:
+    """Score each theory's first models again, to notice a change that its code does not show."""
+    for theory, space in scorer.study.spaces.items():
+        for cohort, numbers in archive.first_successes(theory, MODELS_SCORED_AGAIN):
+            batch = Batch(theory, numbers[None, : len(space.genes)], cohort)
+            (now,) = scorer.problem.score([batch])
+            then, either = (
+                numbers[archive.header.width :],
+                (now.fitness, now.fitness - now.sampling_excess),
+            )
+            if not any(np.allclose(each, then, rtol=1e-6, atol=1e-12) for each in either):
+                raise InputError(
+                    f"{archive.path} holds a different run: {theory} no longer gives the scores "
+                    "that it gave. Name another archive, or undo the change to it."
+                )
+
+
 def _require_repeatable(scorer: Scorer, rival: Rival, models: list[AnyModel]) -> None:
     for model in models[:3]:
         first, again = (scorer.run_by_run(model, Cohort(PICKING_COHORT, 3)) for _ in range(2))
@@ -72,6 +92,10 @@ def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:
     """
     space, rng = scorer.study.spaces[theory], np.random.default_rng(0)
     points, others = space.sample(MODELS, rng), space.sample(MODELS, rng)
+    if not np.isfinite(scorer.assess(scorer.models(theory, points), COHORT).fitness).all():
+        points, others = space.sample(2 * MODELS_BEFORE_GIVING_UP, rng).reshape(
+            2, MODELS_BEFORE_GIVING_UP, -1
+        )
     choices = space.of_kind("choice")
     others[:, choices] = (points[:, choices] + 1) % (space.high[choices] + 1)
 
@@ -83,10 +107,12 @@ def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:
     before = predictions([])
     after = {name: predictions(columns) for name, columns in space.columns.items()}
     return [
-        tuple(
-            name
-            for name, changed in after.items()
-            if not np.allclose(changed[task], unchanged, rtol=1e-11, atol=0, equal_nan=True)
-        )
+        tuple(name for name, changed in after.items() if _differ(changed[task], unchanged))
         for task, unchanged in enumerate(before)
     ]
+
+
+def _differ(one: Floats, other: Floats) -> bool:
+    """Making a model fail is no effect on its predictions. If all fail, nothing is known."""
+    both = np.isfinite(one) & np.isfinite(other)
+    return not both.any() or not np.allclose(one[both], other[both], rtol=1e-11, atol=0)

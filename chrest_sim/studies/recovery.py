@@ -57,13 +57,26 @@ def recover(
     if not usable:
         raise InputError(f"Study {study.name!r} has no measured data to imitate. Give it some.")
     with Laboratory(seed, workers, scheduler) as laboratory:
-        study = study.with_data(usable)
-        found = _recovery(Refitter(study, laboratory, generations, tell), data_sets, participants)
+        refitter = Refitter(study.with_data(usable), laboratory, generations, tell)
+        found = _recovery(refitter, data_sets, participants)
+    found = attrs.evolve(
+        found, left_out=tuple(t.name for t in study.tasks if not t.has_measurements)
+    )
     if archive is not None:
-        with Archive(archive) as store:
-            store.add_analysis("recovery", attrs.asdict(found))
-        tell(f"Kept in {archive}, for its summary and report.")
+        tell(_kept(found, archive))
     return found
+
+
+def _kept(found: Recovery, archive: Path) -> str:
+    """A quick trial does not replace a thorough one."""
+    with Archive(archive) as store:
+        old = store.analyses().get("recovery")
+        if old and (
+            old["generations"] > found.generations or len(old["data_sets"]) > len(found.data_sets)
+        ):
+            return f"Not kept in {archive}, which holds a more thorough recovery."
+        store.add_analysis("recovery", attrs.asdict(found))
+    return f"Kept in {archive}, for its summary and report."
 
 
 def _keeper(study: Study, archive: str | Path | None) -> Path | None:
@@ -141,7 +154,9 @@ def _plausible(scorer: Scorer, theory: str, count: int, seed: int) -> Floats:
 def _fit(scorer: Scorer, theory: str, point: Floats, weights: Floats) -> tuple[float, float]:
     """Return the weighted fitness, and an error that holds even if the tasks' errors agree."""
     cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory))
-    found = scorer.assess(scorer.models(theory, point[None]), cohort)
+    found = scorer.assess(scorer.models(theory, point[None]), cohort, tolerant=False)
+    if not np.isfinite(found.fitness).all():
+        raise InputError(f"A {theory} model fails for a few people. Check its responses.")
     return float((found.fitness * weights).sum()), float((found.se * weights).sum())
 
 

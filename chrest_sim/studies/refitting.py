@@ -10,7 +10,7 @@ import numpy as np
 
 from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.types import Floats
+from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.algorithms.ndsga import Ndsga
 from chrest_sim.optimiser.driver import unarchived
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
@@ -20,7 +20,7 @@ from chrest_sim.studies.study import Study
 from chrest_sim.tasks.task import Task
 
 DATA_SETS_AT_ONCE = 20
-SEARCH = Ndsga(population=20, participants=50, refine_participants=400)
+LARGEST_SEARCH = {"population": 20, "participants": 50, "refine_participants": 400}
 PICKING_SHARE = 10
 
 DataSet = Sequence[Task]
@@ -51,10 +51,13 @@ class Refitter:
 
     def _best(self, theory: str, scorer: Scorer, weights: Floats) -> Floats:
         problem = _summed(scorer.problem, theory, weights)
-        *_, search = unarchived(SEARCH, problem, self.laboratory.seed, self.generations)
+        own = attrs.asdict(self.study.algorithm)
+        sizes: Json = {key: min(most, own.get(key, most)) for key, most in LARGEST_SEARCH.items()}
+        algorithm = Ndsga(**sizes)
+        *_, search = unarchived(algorithm, problem, self.laboratory.seed, self.generations)
         favourites = search.evaluator.history.find(theory, search.favourites(theory))
         points = np.unique(favourites.points, axis=0)
-        size = max(scorer.fresh_participants(theory) // PICKING_SHARE, SEARCH.participants)
+        size = max(scorer.fresh_participants(theory) // PICKING_SHARE, algorithm.participants)
         (scores,) = problem.score([Batch(theory, points, Cohort(PICKING_COHORT, size))])
         fitness = np.nan_to_num(scores.fitness - scores.sampling_excess, nan=np.inf, posinf=np.inf)
         if not np.isfinite(fitness.min(axis=0)).all():

@@ -36,9 +36,11 @@ def _rivals(theories: Iterable[Rival | type[Model]]) -> tuple[Rival, ...]:
 class People(Protocol):
     """Data that can be divided by participant."""
 
-    def participants(self) -> list[str]: ...
+    def participants(self, tasks: Iterable[str]) -> dict[str, str]:
+        """Return the people of these tasks, each with a condition that they were in."""
 
-    def tasks_among(self, participants: Collection[str]) -> list[Task]: ...
+    def task_among(self, task: str, participants: Collection[str]) -> Task:
+        """Return a task with only these people's data, in the whole of its experiment."""
 
 
 @attrs.frozen(slots=False)

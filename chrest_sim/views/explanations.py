@@ -120,13 +120,16 @@ def together(results: Results) -> Section:
         f"correlate at {STRONG_CORRELATION} or more among near-best models. A set of weights "
         "always acts as one."
     )
-    untried = [
-        e.theory for e in results.explanations if e.importance and e.importance.groups is None
-    ]
+    untried = dict.fromkeys(
+        each.theory
+        for each in results.explanations
+        if len(results.searched[each.theory]) > 1
+        and (each.importance is None or each.importance.groups is None)
+    )
     if untried:
-        note += f" Interactions of {', '.join(dict.fromkeys(untried))} need a longer search."
+        note += f" The search was too short to test the interactions of {', '.join(untried)}."
     if not tasks:
-        return Section(title, f"{note} None was found.", [], [])
+        return Section(title, note if untried else f"{note} None was found.", [], [])
     rows = [
         (*key, _some(names, [task.name for task in results.tasks])) for key, names in tasks.items()
     ]

@@ -6,6 +6,8 @@ from chrest_sim.studies.analyses import Recovered, Recovery
 from chrest_sim.views.formatting import Section, number
 
 WELL, ROUGHLY = 0.9, 0.6
+# With fewer, chance alone gives "roughly" more than one time in twenty.
+FEWEST_FOR_VERDICT = 10
 
 
 def introduction(found: Recovery) -> list[str]:
@@ -16,18 +18,23 @@ def introduction(found: Recovery) -> list[str]:
     return [
         f"Recovery in study {found.study}, seed {found.seed}",
         f"{len(found.data_sets) // len(found.theories)} data sets from each theory, refitted for "
-        f"{found.generations:,} generations. Their sizes: {sizes}.",
+        f"{found.generations:,} generations. Their sizes: {sizes}."
+        + f" Left out, having no measured data: {', '.join(found.left_out)}."
+        * bool(found.left_out),
     ]
 
 
 def sections(found: Recovery) -> list[Section]:
-    return [_parameters(found), _confounded(found), _confusion(found)]
+    rivals = [_confusion(found)] if len(found.theories) > 1 else []
+    return [_parameters(found), _confounded(found), *rivals]
 
 
 def _verdict(each: Recovered, found: Recovery) -> str:
     pairs = [pair.parameters for pair in found.confounded if pair.theory == each.theory]
     if any(each.parameter in pair for pair in pairs):
         return "confounded"
+    if len(found.data_sets) < FEWEST_FOR_VERDICT * len(found.theories):
+        return "too few data sets"
     is_choice = any(
         isinstance(data.known.get(each.parameter), str)
         for data in found.data_sets
@@ -38,11 +45,14 @@ def _verdict(each: Recovered, found: Recovery) -> str:
 
 
 def _parameters(found: Recovery) -> Section:
-    rows = found.parameters
+    rows, caution = found.parameters, ""
+    if short := Counter(data.theory for data in found.data_sets if data.fell_short):
+        which = ", ".join(f"{count} of {theory}" for theory, count in short.items())
+        caution = f" Some refits are worse than the known model ({which}); try more generations."
     return Section(
         "Recovery of parameters",
         "Spearman's correlation of known and refitted values, and the median error (of a choice, "
-        f"the share wrong). 'well' is {WELL} or more, and 'roughly' {ROUGHLY}.",
+        f"the share wrong). 'well' is {WELL} or more, and 'roughly' {ROUGHLY}.{caution}",
         [("theory", [each.theory for each in rows]), ("parameter", [e.parameter for e in rows])],
         [
             (
@@ -74,9 +84,6 @@ def _confusion(found: Recovery) -> Section:
     counts = found.confusion()
     judge = "BIC" if found.judge == "BIC" else "one model's fit to all tasks, uncorrected"
     note = f"How many data sets each theory won, by {judge}. A tie is shared."
-    if short := Counter(data.theory for data in found.data_sets if data.fell_short):
-        which = ", ".join(f"{count} of {theory}" for theory, count in short.items())
-        note += f" Some refits are worse than the known model ({which}); try more generations."
     return Section(
         "Confusion of theories",
         note,

@@ -1,6 +1,6 @@
 """A study file, read a part at a time as it is needed."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -24,6 +24,7 @@ from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.study import Study
 from chrest_sim.studies.study_files import toml_text
 from chrest_sim.studies.study_files.datasets import Dataset, read_dataset
+from chrest_sim.studies.study_files.people import FilePeople, Scored, TaskMaker, participants_in
 from chrest_sim.studies.study_files.planned import planned_conditions
 from chrest_sim.studies.study_files.replayed import Replay, replay_of
 from chrest_sim.studies.study_files.rivals import rival_of, search_of
@@ -34,7 +35,6 @@ from chrest_sim.tasks.data.text_files import read_text
 from chrest_sim.tasks.task import Task
 
 T = TypeVar("T")
-Scored = list[tuple[Task, Dataset | None]]
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("builtin/*.toml"))}
 
 
@@ -93,30 +93,26 @@ class StudyFile:
             raise InputError(f"{self.path}{where}: {error}") from None
 
     @cached_property
-    def _included(self) -> list[tuple["StudyFile", list[str]]]:
-        """Other studies, each with the names of the tasks that this one takes from it."""
+    def _included(self) -> list[tuple["StudyFile", list[TaskMaker]]]:
+        """Other studies, each with the tasks that this one takes from it."""
         found = []
         for name, wanted in self.spec.include.items():
             with located("include", name):
                 is_file = Path(name).suffix.lower() == ".toml"
-                path = self.path.parent / name if is_file else look_up(name, BUILT_IN, "study")
-                other = StudyFile(path)
+                other = StudyFile(
+                    self.path.parent / name if is_file else look_up(name, BUILT_IN, "study")
+                )
                 if other.spec.include:
                     raise InputError("It includes other studies itself. Include those instead.")
-                names = [task.name for task, _ in other.scored()]
-                everything = list(map(plain, wanted)) == ["all"] and "all" not in names
+                makers = {make(None, None)[0].name: make for make in other._makers}
+                everything = list(map(plain, wanted)) == ["all"] and "all" not in makers
                 found.append(
                     (
                         other,
-                        names if everything else [as_spelt(each, names, "task") for each in wanted],
+                        [look_up(n, makers, "task") for n in (makers if everything else wanted)],
                     )
                 )
         return found
-
-    def _from_included(self, of: Callable[["StudyFile"], Scored]) -> Scored:
-        with self._errors():
-            included = self._included
-        return [each for other, names in included for each in of(other) if each[0].name in names]
 
     @cached_property
     def _datasets(self) -> dict[str, Dataset]:
@@ -163,26 +159,25 @@ class StudyFile:
 
     def scored(self, participant: str | None = None) -> Scored:
         """Return each task with the rows that it scores: everyone's, or one participant's."""
-        with self._errors():
-            setups = {name: _own(each, participant) for name, each in self._setups.items()}
-        own = self._scored(setups, None if participant is None else [participant])
-        return self._from_included(lambda other: other.scored(participant)) + own
+        people = None if participant is None else [participant]
+        return [make(people, participant) for make in self._makers]
 
-    def tasks_among(self, participants: Collection[str]) -> list[Task]:
-        """Return each task with only these people's data, in the whole of its experiment."""
-        scored = self._from_included(lambda other: other._scored(other._setups, participants))
-        return [task for task, _ in scored + self._scored(self._setups, participants)]
-
-    def _scored(self, setups: dict[str, Setup], participants: Collection[str] | None) -> Scored:
+    @cached_property
+    def _makers(self) -> list[TaskMaker]:
         with self._errors():
-            found = []
-            for number, spec in enumerate(self.spec.tasks, start=1):
-                with located("tasks", number):
-                    setup = _chosen(spec.experiment, setups, "experiment", "experiment")
-                    rows = partial(self._rows_of, spec, setup, participants)
-                    cited = self.spec.references
-                    found.append(task_of(spec, setup.experiment, setup.replay, rows, cited))
-            return found
+            included = [make for _, makers in self._included for make in makers]
+        return [*included, *(partial(self._task, n) for n in range(len(self.spec.tasks)))]
+
+    def _task(
+        self, index: int, people: Collection[str] | None, replayed: str | None
+    ) -> tuple[Task, Dataset | None]:
+        """Make a task of some people's data. A replay may be cut down to one person's trials."""
+        with self._errors():
+            setups, spec = self._setups, self.spec.tasks[index]
+            with located("tasks", index + 1):
+                setup = _own(_chosen(spec.experiment, setups, "experiment", "experiment"), replayed)
+                rows = partial(self._rows_of, spec, setup, people)
+                return task_of(spec, setup.experiment, setup.replay, rows, self.spec.references)
 
     def _rows_of(
         self, spec: TaskSpec, setup: Setup, participants: Collection[str] | None
@@ -195,21 +190,17 @@ class StudyFile:
 
     def participants(self) -> list[str]:
         """Return those who have data in every task."""
-        scored = [dataset for _, dataset in self.scored() if dataset]
+        scored = self.scored()
         with self._errors():
-            people = [each.rows().required("participant").texts for each in scored]
-            everyone = dict.fromkeys(person for each in people for person in each)
-            lacking = [p for p in everyone if not all(p in each for each in people)]
-            if lacking or not people:
-                raise InputError(
-                    f"Some task has no data for {listed(lacking) or 'any participant'}. "
-                    "Leave them out by the table's where."
-                )
-        return list(everyone)
+            return list(participants_in(scored))
 
     def study(self, participant: str | None = None) -> Study:
-        study = self.study_of([task for task, _ in self.scored(participant)])
-        return attrs.evolve(study, people=self) if participant is None else study
+        scored = self.scored(participant)
+        study = self.study_of([task for task, _ in scored])
+        people = FilePeople(
+            dict(zip((task.name for task in study.tasks), self._makers, strict=True))
+        )
+        return attrs.evolve(study, people=people) if participant is None else study
 
     def study_of(self, tasks: list[Task]) -> Study:
         with self._errors():

@@ -1,0 +1,48 @@
+"""The participants of a study file, and its tasks with only some of their data."""
+
+from collections.abc import Callable, Collection, Iterable
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.errors import InputError, listed, within
+from chrest_sim.studies.study_files.datasets import Dataset
+from chrest_sim.tasks.task import Task
+
+Scored = list[tuple[Task, Dataset | None]]
+TaskMaker = Callable[[Collection[str] | None, str | None], tuple[Task, Dataset | None]]
+"""Takes the people whose data to use, and the one to whom to cut a replay. None is everyone."""
+
+
+def participants_in(scored: Scored) -> dict[str, str]:
+    """Return each person with their first condition. All must have data in every task."""
+    each = []
+    for task, dataset in scored:
+        with within(f"Task {task.name!r}"):
+            each += [_first_conditions(dataset)] if dataset else []
+    everyone = {person: condition for people in each for person, condition in people.items()}
+    lacking = [person for person in everyone if not all(person in people for people in each)]
+    if lacking or not everyone:
+        raise InputError(
+            f"Some task has no data for {listed(lacking) or 'any participant'}. "
+            "Leave them out by the table's where."
+        )
+    return everyone
+
+
+def _first_conditions(dataset: Dataset) -> dict[str, str]:
+    rows = dataset.rows()
+    people, conditions = rows.required("participant"), rows.conditions
+    first = np.unique(people.codes, return_index=True)[1]
+    return {people[row]: conditions[row] for row in first}
+
+
+@attrs.frozen(eq=False)
+class FilePeople:
+    makers: dict[str, TaskMaker]
+
+    def participants(self, tasks: Iterable[str]) -> dict[str, str]:
+        return participants_in([self.makers[name](None, None) for name in tasks])
+
+    def task_among(self, task: str, participants: Collection[str]) -> Task:
+        return self.makers[task](participants, None)[0]
