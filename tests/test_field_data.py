@@ -158,7 +158,7 @@ def test_nosofskys_csv_files_agree_with_his_workbooks(study):
     text += '[tables.answers]\nfile = "FIELD/nosofsky-1989/nosofsky_1989_responses.csv"\n'
     from_csv = load_study(study(text + 'stimulus = "Stimulus"', "other.toml"))
     from_xlsx = load_study(study(NOSOFSKY))
-    assert from_csv.experiments[0].conditions == from_xlsx.conditions
+    assert from_csv.experiments[0].conditions == from_xlsx.experiments[0].conditions
     assert len(human(from_csv, "all").items() & human(from_xlsx, "all").items()) == 32
 
 

@@ -41,18 +41,13 @@ def print_listing() -> None:
 def _print_theory(console: Console, theory: type[Model]) -> None:
     heading(console, f"Theory {theory.name}", _first_line(theory))
     table = blank_table()
-    for header in ("parameter", "default", "legal", "search"):
+    for header in ("parameter", "default"):
         table.add_column(header, no_wrap=True)
-    table.add_column("meaning")
+    table.add_column("meaning, legal values and search range", overflow="fold")
     for name, declared in theory.parameters.items():
-        search = declared.searched_values()
-        table.add_row(
-            name,
-            parameter(declared.default),
-            declared.legal_values(),
-            search if declared.free else f"({search})",
-            declared.doc,
-        )
+        search = declared.searched_values() if declared.free else f"({declared.searched_values()})"
+        values = f"Legal: {declared.legal_values()}. Search: {search}."
+        table.add_row(name, parameter(declared.default), f"{declared.doc}\n{values}".strip())
     console.print(table)
 
 
