@@ -24,6 +24,7 @@ class Fitness(ABC):
     on_measures_scale: ClassVar[bool] = True
     is_likelihood: ClassVar[bool] = False
     grows_with_cells: ClassVar[bool] = False
+    moves_in_steps: ClassVar[bool] = False
 
     @abstractmethod
     def __call__(self, predicted: Floats, human: Floats) -> Floats: ...
@@ -145,6 +146,7 @@ class Ordinal(Fitness):
     """
 
     name: ClassVar[str] = "ordinal"
+    moves_in_steps: ClassVar[bool] = True
     on_measures_scale: ClassVar[bool] = False
 
     margin: float = attrs.field(default=1e-9, converter=float)

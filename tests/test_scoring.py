@@ -1,3 +1,4 @@
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,9 +11,11 @@ from chrest_sim import (
     Chrest,
     Condition,
     Context,
+    Errors,
     Experiment,
     InputError,
     Item,
+    Ordinal,
     Perceptron,
     Phase,
     ResponseTime,
@@ -130,3 +133,16 @@ def test_a_task_may_span_conditions_and_list_its_cells_in_any_order():
 def test_bad_tasks_are_refused(measure, human, message):
     with pytest.raises(InputError, match=message):
         Task("t", five_four(), measure, human, SSE())
+
+
+def test_an_ordinal_fits_error_is_its_spread_between_cohorts():
+    """The conditions are all alike, so their order is luck."""
+    (condition,) = five_four(blocks=2).conditions
+    alike = Experiment("alike", [attrs.evolve(condition, name=name) for name in "abcd"])
+    ranks = {(name, "all"): rank for rank, name in enumerate("abcd")}
+    task = Task("order", alike, Errors("training", by="all"), ranks, Ordinal())
+    study = Study("s", [Perceptron], [task], fresh_participants=200)
+    fits = [evaluate(Perceptron(), study, seed=seed)["order"] for seed in range(60)]
+    spread = np.std([fit.fitness for fit in fits])
+    assert np.mean([fit.se for fit in fits]) == pytest.approx(spread, rel=0.35)
+    assert max(fit.se for fit in fits) < 1.5 * spread

@@ -80,6 +80,17 @@ class Assessment:
         }
 
 
+def _replicate_scores(task: Task, means: Floats, replicates: Floats) -> Floats:
+    """The jackknife magnifies small changes, which makes nonsense of a step.
+
+    For such a fitness the predictions are magnified instead, to vary as other cohorts' would.
+    """
+    if not task.fitness.moves_in_steps:
+        return task.score(replicates)
+    gain = max(replicates.shape[1] - 1, 1) ** 0.5
+    return np.asarray(task.score(means[:, None] + gain * (replicates - means[:, None])) / gain)
+
+
 class Scorer:
     """Scores models on a study's tasks."""
 
@@ -137,7 +148,7 @@ class Scorer:
         for _, outcomes in self._simulate([(models, cohort)], tolerant=tolerant):
             means, variances, replicates = self._statistics(outcomes)
             fitness = self._columns(Task.score, means) - self._excess(means, variances, fresh=True)
-            scores = np.stack(list(map(Task.score, tasks, replicates)), axis=-1)
+            scores = np.stack(list(map(_replicate_scores, tasks, means, replicates)), axis=-1)
             parts.append([fitness, jackknife_variance(scores), *means, *variances])
         fitness, variance, *cells = map(np.concatenate, zip(*parts, strict=True))
         errors = [np.sqrt(each) for each in cells[len(tasks) :]]
