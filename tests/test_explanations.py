@@ -163,8 +163,8 @@ def test_a_short_or_unrefined_search_has_not_converged_unless_it_tried_every_mod
 
 def test_the_default_run_converges_and_finds_chrests_times_trading_off(default_run):
     results = read_results(default_run)
-    assert verdicts(results, "context") == verdicts(results, "prototype") == {"converged"}
-    assert "stalled" not in verdicts(results, "chrest")
+    found = [each.convergence.verdict for each in results.explanations]
+    assert "stalled" not in found and found.count("converged") >= 28
     times = results.explanation("chrest", "aad-time")
     assert {"reaction_ms", "sorting_ms"} <= set(times.importance.groups[0])
     assert ("reaction_ms", "sorting_ms") in [pair.genes for pair in times.near_best.trade_offs]

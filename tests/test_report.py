@@ -64,7 +64,7 @@ def test_the_default_report_is_small_offline_and_complete(default_report, record
         assert words in text
     assert "unfinished" not in text
     with page.expect_download() as download:
-        page.get_by_role("link", name="data").first.click()
+        page.get_by_role("link", name="data", exact=True).first.click()
     fits = pd.read_csv(download.value.path()).set_index("model")["fitness"]
     assert fits["context"] == pytest.approx(0.03093, abs=1e-5)
 
