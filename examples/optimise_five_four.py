@@ -2,7 +2,13 @@
 
 from chrest_sim import optimise
 
-results = optimise("five-four", archive="short.sqlite", generations=40)
+results = optimise(
+    "five-four",
+    archive="short.sqlite",
+    tasks=["sse-avg", "sse-time"],
+    population=20,
+    generations=40,
+)
 for task in results.tasks:
     winner = results.winner(task.name)
     fit = winner.fits[task.name]

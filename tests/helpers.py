@@ -148,3 +148,18 @@ def large_run(attributes, stimuli, blocks):
     items = [Item(pattern, rng.choice("ABC")) for pattern in patterns]
     design = binary_design(*patterns, categories="ABC")
     return Run(Chrest(), experiment_of(design, Phase("p", items, blocks=blocks)))
+
+
+TINY_EXPERIMENT = """
+[tables.items]
+feature_string = "features"
+category = "category"
+text = "features,category,share\\n00,A,0.9\\n11,B,0.2"
+[experiment]
+categories = ["A", "B"]
+phases = [{ kind = "training", blocks = 3 }]
+[[tasks]]
+measure = "choice-proportion"
+category = "A"
+values = "share"
+"""

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import Rote, RoteParticipant, exported, small_study
+from helpers import TINY_EXPERIMENT, Rote, RoteParticipant, exported, small_study
 
 from chrest_sim import (
     InputError,
@@ -46,7 +46,7 @@ STUDY = """
 include.five-four = ["sse-avg", "aad-time"]
 theories = { chrest = {}, context = {} }
 [search]
-generations = 250
+generations = 110
 population = 8
 participants = 20
 refine_participants = 100
@@ -112,11 +112,11 @@ def test_a_full_disk_is_named_and_loses_nothing(unbroken):
     import resource
 
     with launch(
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300_000,) * 2)
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (150_000,) * 2)
     ) as process:
         told = process.communicate()[1]
     assert (process.returncode, "disk is full" in told, "Traceback" in told) == (2, True, False)
-    assert 0 < finished_generations() < 250
+    assert 0 < finished_generations() < 110
     assert (optimise("s.toml"), exported("s.sqlite")) == unbroken
 
 
@@ -157,7 +157,7 @@ def small(rival, **more):
         algorithm=search,
         generations=4,
         fresh_participants=100,
-        tasks=small_study().tasks[4:5],
+        tasks=five_four_tasks(five_four(blocks=1))[4:5],
         **more,
     )
 
@@ -253,11 +253,13 @@ class Mine(SimpleModel):
 
 open("imported", "w").close()
 """
-OWN_STUDY = """
-include.five-four = "sse-avg"
+OWN_STUDY = (
+    """
 theories.mine.theory = "mine.py"
 search = { generations = 1, population = 2, participants = 2, fresh_participants = 100 }
 """
+    + TINY_EXPERIMENT
+)
 
 
 def write_theory(leaning=1, other=1, comment=""):

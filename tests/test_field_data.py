@@ -215,7 +215,10 @@ def test_lewandowskys_likelihood_leaves_them_out(study):
         120,
         23_040 - 8_160,
     )
-    types, times = {each.name: each.group for each in found.conditions}, human(found, "times")
+    types, times = (
+        {each.name: each.group for each in found.experiments[0].conditions},
+        human(found, "times"),
+    )
     medians = [np.median([t for (c, _), t in times.items() if types[c] == k]) for k in "123456"]
     assert medians == pytest.approx([620, 890, 850, 780, 820, 970], abs=5.01)
     with pytest.raises(InputError, match="Are they seconds"):

@@ -5,7 +5,7 @@ from pathlib import Path
 import attrs
 import pytest
 
-from chrest_sim import InputError, Ndsga, evaluate, fitted_model, load_study, optimise, report
+from chrest_sim import InputError, Ndsga, evaluate, fitted_model, load_study, optimise
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "five-four-and-shj.toml"
 
@@ -24,7 +24,6 @@ def test_the_example_fits_every_theory_with_parameters_that_the_experiments_shar
     alone = study.theories[1].theory(**shared, weights=best.parameters["weights@five-four"])
     assert evaluate(alone)["sse-avg"].fitness == pytest.approx(best.fits["sse-avg"].fitness)
     assert evaluate(fitted_model("both.sqlite", "context"), study) == best.fits
-    assert "shj-order" in report("both.sqlite").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import Rote, exported, small_study
+from helpers import TINY_EXPERIMENT, Rote, exported, small_study
 
 from chrest_sim import (
     InputError,
@@ -60,16 +60,18 @@ class Mine(SimpleModel):
         if now.draws.uniform() < self.chance:
             person.known[stimulus.name] = answer
 """
-STUDY = """
-include.five-four = "sse-avg"
+STUDY = (
+    """
 theories = { mine.theory = "mine.py", chrest = {} }
 [search]
 generations = 6
 population = 4
-participants = 4
+participants = 100
 fresh_participants = 100
 refine = false
 """
+    + TINY_EXPERIMENT
+)
 
 
 @pytest.mark.parametrize("how", ["script", "prompt"])

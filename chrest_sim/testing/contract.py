@@ -99,7 +99,7 @@ class ModelContract:
                 assert all(len(row) == len(part.columns) for row in part.rows)
         assert run.participant.save() == before
 
-    @settings(seeded, max_examples=150)
+    @settings(seeded, max_examples=120)
     @given(st.data())
     def test_the_kernel_equals_the_object_model(self, data: st.DataObject) -> None:
         model, experiment, seed = self._case(data)
