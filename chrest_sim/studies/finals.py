@@ -7,8 +7,7 @@ finalists. Only a cohort that had no part in any choice gives a fair figure.
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT, Cohort
-from chrest_sim.core.errors import InputError
+from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.per_condition import SEPARATOR, AnyModel
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.archive import Archive
@@ -94,9 +93,7 @@ def _final(scorer: Scorer, rival: Rival, picking: Picking) -> _TheoryFinal:
     shown = _settled(scorer, shown, [usual] * len(shown), size)
     shared = [{k: shown[-1].values()[k] for k in anywhere if k not in each} for each in effective]
     shown[: len(shared)] = _settled(scorer, shown[: len(shared)], shared, size)
-    report = scorer.assess(shown, Cohort(REPORTING_COHORT, size), tolerant=False)
-    if not np.isfinite(report.fitness).all():
-        raise InputError(f"A best {rival.name} model fails for a few people. Check its responses.")
+    report = scorer.for_report(rival.name, shown)
     search_values = problem.goal_values(picking.search_fitness)
     return _TheoryFinal(
         models=[

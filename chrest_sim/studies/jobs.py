@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.engines import run_cohort
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment import Condition, Experiment
 from chrest_sim.core.model import Model
 from chrest_sim.core.schedule import Schedule
 from chrest_sim.core.types import Ints
@@ -27,8 +27,10 @@ class Outcome:
     failures: dict[int, str] = attrs.field(factory=dict)
 
     @classmethod
-    def blank(cls, models: int, groups: int, cells: Sequence[int]) -> "Outcome":
-        return cls([Tally.blank(models, groups, count) for count in cells])
+    def blank(
+        cls, models: int, groups: int, measures: Sequence[Measure], condition: Condition
+    ) -> "Outcome":
+        return cls([Tally.blank(models, groups, len(each.cells(condition))) for each in measures])
 
     def fill(self, part: "Outcome", rows: slice, groups: slice) -> None:
         for whole, piece in zip(self.tallies, part.tallies, strict=True):
@@ -62,11 +64,12 @@ class Job:
 
     def run(self) -> list[Outcome]:
         (condition,), outcomes = self.experiment.conditions, []
-        cells = [len(measure.cells(condition)) for measure in self.measures]
         order_is_open = any(phase.shuffled is None for phase in condition.phases)
         schedule_for = cache(self._schedule)
         for models in self.model_sets:
-            outcomes.append(Outcome.blank(len(models), len(self.bounds) - 1, cells))
+            outcomes.append(
+                Outcome.blank(len(models), len(self.bounds) - 1, self.measures, condition)
+            )
             choices = np.array([order_is_open and model.shuffles for model in models])
             # A model without a kernel gains nothing from company, and may fail by itself.
             together = models[0].kernel(condition.design) is not None

@@ -63,8 +63,7 @@ class Simulation:
 
     def blank(self) -> Outcome:
         condition = self.experiment.conditions[self.condition]
-        cells = [len(measure.cells(condition)) for measure in self.measures]
-        return Outcome.blank(len(self.models), len(self.bounds) - 1, cells)
+        return Outcome.blank(len(self.models), len(self.bounds) - 1, self.measures, condition)
 
 
 @attrs.frozen(eq=False)

@@ -91,11 +91,11 @@ def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:
     Only these count as free. A response time, for one, costs a fit to choices nothing.
     """
     space, rng = scorer.study.spaces[theory], np.random.default_rng(0)
-    points, others = space.sample(MODELS, rng), space.sample(MODELS, rng)
-    if not np.isfinite(scorer.assess(scorer.models(theory, points), COHORT).fitness).all():
-        points, others = space.sample(2 * MODELS_BEFORE_GIVING_UP, rng).reshape(
-            2, MODELS_BEFORE_GIVING_UP, -1
-        )
+    for count in (MODELS, MODELS_BEFORE_GIVING_UP):
+        points, others = space.sample(count, rng), space.sample(count, rng)
+        before = scorer.assess(scorer.models(theory, points), COHORT)
+        if np.isfinite(before.fitness).all():
+            break
     choices = space.of_kind("choice")
     others[:, choices] = (points[:, choices] + 1) % (space.high[choices] + 1)
 
@@ -104,11 +104,10 @@ def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:
         changed[:, columns] = others[:, columns]
         return scorer.assess(scorer.models(theory, changed), COHORT).predictions
 
-    before = predictions([])
     after = {name: predictions(columns) for name, columns in space.columns.items()}
     return [
         tuple(name for name, changed in after.items() if _differ(changed[task], unchanged))
-        for task, unchanged in enumerate(before)
+        for task, unchanged in enumerate(before.predictions)
     ]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
+from chrest_sim.core.draws import DEFAULT_SEED, SIMULATION_COHORT, Cohort
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS, MAX_PARTICIPANTS
 from chrest_sim.core.space import Space
@@ -153,10 +153,7 @@ def _plausible(scorer: Scorer, theory: str, count: int, seed: int) -> Floats:
 
 def _fit(scorer: Scorer, theory: str, point: Floats, weights: Floats) -> tuple[float, float]:
     """Return the weighted fitness, and an error that holds even if the tasks' errors agree."""
-    cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory))
-    found = scorer.assess(scorer.models(theory, point[None]), cohort, tolerant=False)
-    if not np.isfinite(found.fitness).all():
-        raise InputError(f"A {theory} model fails for a few people. Check its responses.")
+    found = scorer.for_report(theory, scorer.models(theory, point[None]))
     return float((found.fitness * weights).sum()), float((found.se * weights).sum())
 
 

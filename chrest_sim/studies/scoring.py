@@ -7,7 +7,8 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import Cohort
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition, Experiment
 from chrest_sim.core.model import Model
 from chrest_sim.core.per_condition import AnyModel, model_of, theory_of
@@ -153,6 +154,14 @@ class Scorer:
         fitness, variance, *cells = map(np.concatenate, zip(*parts, strict=True))
         errors = [np.sqrt(each) for each in cells[len(tasks) :]]
         return Assessment(fitness, np.sqrt(variance), cells[: len(tasks)], errors)
+
+    def for_report(self, theory: str, models: Sequence[AnyModel]) -> Assessment:
+        """Score chosen models on the reporting cohort, where none may fail."""
+        cohort = Cohort(REPORTING_COHORT, self.fresh_participants(theory))
+        found = self.assess(models, cohort, tolerant=False)
+        if not np.isfinite(found.fitness).all():
+            raise InputError(f"A {theory} model fails for a few people. Check its responses.")
+        return found
 
     def run_by_run(self, model: AnyModel, cohort: Cohort) -> Floats:
         """Return each participant's own fitness: [participant, task]."""
