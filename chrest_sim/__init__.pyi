@@ -1,5 +1,6 @@
 from .core.clock import Moment as Moment
 from .core.draws import Draws as Draws
+from .core.errors import DataWarning as DataWarning
 from .core.errors import InputError as InputError
 from .core.experiment import Condition as Condition
 from .core.experiment import Experiment as Experiment

@@ -33,7 +33,7 @@ TERMINAL = (
 
 
 def search_and_photograph(folder):
-    """Run the default study, and return its live display at generation 300 as a page."""
+    """Run the default study, and return its live display at generation 150 as a page."""
     screen = Console(file=io.StringIO(), width=80, force_terminal=True, force_interactive=True)
     camera = Console(file=io.StringIO(), width=80, color_system="truecolor", record=True)
     with progress_display(screen) as display:
@@ -41,7 +41,7 @@ def search_and_photograph(folder):
 
         def photographed(standing):
             advanced(standing)
-            if standing.generation == 300:
+            if standing.generation == 150:
                 camera.print("$ chrest-sim optimise", display.render())
 
         display.advanced = photographed
@@ -50,7 +50,7 @@ def search_and_photograph(folder):
 
 
 def main(folder):
-    save_network(Run(Chrest(), five_four()).advance(), PICTURES / "network.png")
+    save_network(Run(Chrest(), five_four()).advance(), PICTURES / "network.png", force=True)
     save_replay(Run(Chrest(), five_four()), folder / "replay.html")
     for paper, name in (("ritter-1991", "table-1a.png"), ("lane-gobet-2005", "figure-4.png")):
         reproduce(paper, folder)

@@ -8,6 +8,7 @@ import numpy as np
 
 from chrest_sim.core.errors import counts
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_POPULATION
+from chrest_sim.core.space import Space
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.evaluator import Evaluator
 from chrest_sim.optimiser.history import Scored
@@ -38,9 +39,13 @@ class Search(ABC):
         """Return the search's own best score on each task."""
         return self.evaluator.history.lowest[theory]
 
-    def refined(self, theory: str) -> list[int]:
-        """Number the goals at whose best model a local search has run its course."""
-        return []
+    def attempts(self, theory: str) -> dict[str, list[int]]:
+        """Return, by goal, the best evaluations at which independent attempts have ended."""
+        return {}
+
+    def widen(self, theory: str, space: Space) -> None:
+        """Search a theory in wider ranges from now on."""
+        self.problem.spaces[theory] = space
 
     def favourites(self, theory: str) -> list[int]:
         """Return evaluations that deserve a fresh look, whatever their own score."""
@@ -60,6 +65,11 @@ class Algorithm(ABC):
     @property
     def usual_generations(self) -> int:
         return 500
+
+    @property
+    def makes_attempts(self) -> bool:
+        """Whether it makes the independent attempts that can show a search to have converged."""
+        return False
 
     def lasting(self, generations: int) -> "Algorithm":
         """Return the algorithm for a run of this length. Unless that is itself, none can extend."""

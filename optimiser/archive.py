@@ -22,8 +22,8 @@ from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.algorithm import Search
 from chrest_sim.optimiser.evaluator import Answered
 from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.migrations import FORMAT_VERSION, migrate
 
-FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"CHRS")
 LABELS = ("id", "generation", "theory", "origin", "cohort", "participants", "failure")
 DAMAGED = "is damaged or cut short. Use a whole copy, or another file."
@@ -67,7 +67,10 @@ class Header:
 
 
 class Archive:
-    """An open archive. Use it in a ``with`` block, which also words any storage error."""
+    """An open archive. Use it in a ``with`` block, which also words any storage error.
+
+    One of an earlier format is read from a migrated copy in memory, until something is written.
+    """
 
     def __init__(self, path: str | Path, *, create: Header | None = None) -> None:
         """Open an archive. With ``create``, start one if the file is absent or empty."""
@@ -78,8 +81,10 @@ class Archive:
             raise InputError(f"There is no file {path}. Name an archive that optimise has made.")
         try:
             # Not read-only even for reading: SQLite must be able to undo a killed run's last write.
-            address = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
-            self._db = sqlite3.connect(address, uri=True, isolation_level=None, timeout=60)
+            # Not a URI either, since SQLite refuses one that names a Windows server.
+            self._db = self._file = sqlite3.connect(
+                path.resolve(), isolation_level=None, timeout=60
+            )
         except sqlite3.Error as error:
             raise self._explained(error) from None
         try:
@@ -96,6 +101,7 @@ class Archive:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._db.close()
+        self._file.close()
         if isinstance(error, sqlite3.Error):
             raise self._explained(error) from None
 
@@ -117,9 +123,17 @@ class Archive:
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
+        if self._db is not self._file:
+            migrate(self._file)
+            self._db.close()
+            self._db = self._file
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
+
+    def _write(self, statement: str, *row: object) -> None:
+        with self._transaction():
+            self._db.execute(statement, row)
 
     def _create(self, header: Header) -> None:
         numbers = [f"gene_{n + 1} REAL" for n in range(header.width)]
@@ -142,11 +156,17 @@ class Archive:
         with self._db:
             # SQLite would read the missing end of a last page as zeros. No run writes meanwhile.
             self._db.execute("BEGIN")
-            row = self._db.execute("SELECT * FROM study").fetchone()
+            self._one("SELECT seed FROM study")
             whole = self._one("PRAGMA page_count") * self._one("PRAGMA page_size")
             if self.path.stat().st_size < whole:
                 raise InputError(f"{self.path} {DAMAGED}")
         try:
+            if version < FORMAT_VERSION:
+                self._db = sqlite3.connect(":memory:", isolation_level=None)
+                self._db.execute("PRAGMA trusted_schema = OFF")
+                self._file.backup(self._db)
+                migrate(self._db)
+            row = self._db.execute("SELECT * FROM study").fetchone()
             spaces, tasks, description, wording = map(json.loads, row[1:])
             spaces = converter.structure(spaces, dict[str, Space])
         except (LookupError, TypeError, ValueError):
@@ -161,7 +181,12 @@ class Archive:
     def add_launch(self, last_generation: int, versions: Mapping[str, str]) -> None:
         started = datetime.now(UTC).isoformat(timespec="seconds")
         row = (self.generations + 1, last_generation, started, _text(versions))
-        self._db.execute("INSERT INTO launches VALUES (?, ?, ?, ?)", row)
+        self._write("INSERT INTO launches VALUES (?, ?, ?, ?)", *row)
+
+    def reword(self, changes: Json) -> None:
+        wording = self.header.wording | changes
+        self._write("UPDATE study SET wording = ?", _text(wording))
+        self.header = attrs.evolve(self.header, wording=wording)
 
     @property
     def planned_generations(self) -> int:
@@ -253,7 +278,7 @@ class Archive:
         return _data(self._one("SELECT state FROM checkpoint"))
 
     def add_results(self, generations: int, results: Json) -> None:
-        self._db.execute("INSERT INTO results VALUES (?, ?)", (generations, _text(results)))
+        self._write("REPLACE INTO results VALUES (?, ?)", generations, _text(results))
 
     def results(self) -> Json | None:
         """Return the latest results, which an unfinished extension may have left behind."""
@@ -261,7 +286,7 @@ class Archive:
 
     def add_analysis(self, name: str, result: Json) -> None:
         """Keep an analysis of the study, in place of any earlier one of this name."""
-        self._db.execute("REPLACE INTO analyses VALUES (?, ?)", (name, _text(result)))
+        self._write("REPLACE INTO analyses VALUES (?, ?)", name, _text(result))
 
     def analyses(self) -> dict[str, Json]:
         rows = self._db.execute("SELECT name, result FROM analyses ORDER BY name").fetchall()

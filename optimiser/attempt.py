@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import attrs
 import numpy as np
 
 from chrest_sim.core.space import Space
@@ -18,74 +17,71 @@ def discrete(space: Space) -> Bools:
     return space.of_kind("choice") | (space.of_kind("integer") & few)
 
 
-def _stretch(space: Space) -> Floats:
-    """Return high / low - 1, within limits; or next to nothing, which makes the scale linear."""
-    width = np.maximum(space.high - space.low, 1e-300)
-    ratio = width / np.maximum(space.low, width / MOST_STRETCH)
-    linear = [gene.low < 0 or gene.unit == "ms" for gene in space.genes]
-    return np.where(linear, 1e-6, ratio)[~discrete(space)]
-
-
-def scaled(space: Space, points: Floats) -> Floats:
-    """Return the genes that an attempt moves, each from 0 to 1.
+class Scaling:
+    """Turns the genes that an attempt moves into numbers from 0 to 1, and back.
 
     The scale is logarithmic, so a small rate gets small steps, and a valley along which a product
     stays the same is straight. But times add up, so theirs is linear, as is that of a range that
     reaches below 0. A weight may well be 0, so it moves by its root.
     """
-    moving, stretch = ~discrete(space), _stretch(space)
-    shares = (points[..., moving] - space.low[moving]) / (space.high - space.low)[moving]
-    logarithms = np.log1p(stretch * shares) / np.log1p(stretch)
-    return np.where(space.of_kind("weight")[moving], np.sqrt(shares), logarithms)
 
+    def __init__(self, space: Space, stretch: float = MOST_STRETCH) -> None:
+        self.space, self.moving = space, ~discrete(space)
+        self._low, self._width = space.low[self.moving], (space.high - space.low)[self.moving]
+        self._weights = space.of_kind("weight")[self.moving]
+        finest = self._width / (stretch * space.spread[self.moving])
+        # Next to no stretch makes the scale linear.
+        self._stretch = np.where(
+            space.linear[self.moving], 1e-6, self._width / np.maximum(self._low, finest)
+        )
 
-def _unscaled(space: Space, units: Floats) -> Floats:
-    moving, stretch = ~discrete(space), _stretch(space)
-    others = np.expm1(units * np.log1p(stretch)) / stretch
-    shares = np.where(space.of_kind("weight")[moving], units**2, others)
-    return np.asarray(space.low[moving] + shares * (space.high - space.low)[moving])
+    def units(self, points: Floats) -> Floats:
+        shares = (self.space.evened(points)[..., self.moving] - self._low) / self._width
+        logarithms = np.log1p(self._stretch * shares) / np.log1p(self._stretch)
+        return np.where(self._weights, np.sqrt(shares), logarithms)
 
-
-@attrs.define
-class Plan:
-    """The plain numbers from which ask and tell can replay an attempt.
-
-    It ends when its samples agree within ``tolerance``. ``steps`` holds the id of each step's
-    first evaluation.
-    """
-
-    start: list[float]
-    covariance: list[list[float]]
-    seed: int
-    tolerance: float
-    doubtful: bool
-    steps: list[int] = attrs.field(factory=list)
+    def points(self, units: Floats, others: Floats) -> Floats:
+        """Return a point for each row of units, with the discrete genes of ``others``."""
+        # Mirroring at the bounds leaves no flat ground outside them for the search to stray onto.
+        units = 1 - np.abs(units % 2 - 1)
+        shares = np.expm1(units * np.log1p(self._stretch)) / self._stretch
+        points = np.zeros((len(units), 1)) + others
+        points[:, self.moving] = self._low + np.where(self._weights, units**2, shares) * self._width
+        return self.space.repair(points * self.space.typical)
 
 
 class Attempt:
-    """Discrete genes keep their starting values."""
+    """Discrete genes keep the values that they have in ``start``."""
 
-    def __init__(self, space: Space, plan: Plan, *, with_centres: bool) -> None:
+    def __init__(
+        self,
+        scaling: Scaling,
+        start: Floats,
+        covariance: Floats,
+        seed: int,
+        samples: int | None = None,
+    ) -> None:
         from cmaes import CMA
 
-        self.plan, self._space, self._with_centres = plan, space, with_centres
-        self._moving = ~discrete(space)
-        mean, covariance = scaled(space, np.array(plan.start)), np.array(plan.covariance)
-        self._strategy: Any = CMA(mean, sigma=1.0, cov=covariance, seed=plan.seed)
+        self.start, self._scaling = start, scaling
+        self._strategy: Any = CMA(
+            scaling.units(start), sigma=1.0, cov=covariance, seed=seed, population_size=samples
+        )
         self._asked: list[Floats] = []
 
-    def ask(self) -> Floats:
+    @property
+    def centre(self) -> Floats:
+        """In the scaling's units."""
+        return np.array(self._strategy.mean)
+
+    def ask(self, *, with_centre: bool = False) -> Floats:
         """Return the samples, after the centre if that is wanted."""
         self._asked = [self._strategy.ask() for _ in range(self._strategy.population_size)]
-        unbounded = np.array([self._strategy.mean] * self._with_centres + self._asked)
-        # Mirroring at the bounds leaves no flat ground outside them for the search to stray onto.
-        mirrored = 1 - np.abs(unbounded % 2 - 1)
-        points = np.tile(self.plan.start, (len(mirrored), 1))
-        points[:, self._moving] = _unscaled(self._space, mirrored)
-        return self._space.repair(points)
+        units = np.array([self._strategy.mean] * with_centre + self._asked)
+        return self._scaling.points(units, self.start)
 
     def tell(self, values: Floats) -> Floats:
         """Take the values of all that was asked, and return those of the samples."""
-        values = values[self._with_centres :]
+        values = values[-len(self._asked) :]
         self._strategy.tell(list(zip(self._asked, values.tolist(), strict=True)))
         return values

@@ -1,26 +1,40 @@
-"""Whether a search has finished with a theory's best model for a task."""
+"""Whether a search has finished with a theory's best model for a task, and what it may lack."""
 
 import math
 from typing import Literal
 
 import attrs
+import numpy as np
+
+from chrest_sim.core.types import Floats
+
+FEWEST_ATTEMPTS, AGREEING = 4, 3
+LACK_PER_GAP = 3
 
 
 @attrs.frozen
 class Convergence:
-    """``gain`` is how much the fitness fell in the second half of the run, on fresh participants.
+    """A fit has *converged* if independent attempts agree with it, or if every model was tried.
 
-    It is *improving* if that is more than is allowed. Otherwise it has *converged* if a local
-    search has run its course or every model was tried, and else has only *stalled*.
+    Otherwise it is *improving* if its ``gain`` in the second half of the run was more than is
+    allowed, and else has only *stalled*. ``lack`` is how much lower the theory's true best may
+    lie, or None if nothing bounds that.
     """
 
     verdict: Literal["converged", "improving", "stalled"]
     gain: float | None
+    lack: float | None
 
 
-def convergence(gain: float, allowance: float, *, thorough: bool, complete: bool) -> Convergence:
-    """``gain`` is infinite if no model had succeeded by halfway, and is then kept as None."""
-    kept = gain if math.isfinite(gain) else None
-    if gain > allowance and not complete:
-        return Convergence("improving", kept)
-    return Convergence("converged" if thorough or complete else "stalled", kept)
+def convergence(
+    best: float, halfway: float, ends: Floats, allowance: float, *, complete: bool
+) -> Convergence:
+    """Judge the best fitness by that at halfway, and by those at which attempts have ended."""
+    gain = halfway - best if math.isfinite(halfway) else None
+    if complete:
+        return Convergence("converged", gain, 0.0)
+    gap = float(np.sort(ends)[AGREEING - 1]) - best if len(ends) >= FEWEST_ATTEMPTS else math.inf
+    lack = LACK_PER_GAP * gap if math.isfinite(gap) else None
+    if gap <= allowance:
+        return Convergence("converged", gain, lack)
+    return Convergence("improving" if halfway - best > allowance else "stalled", gain, lack)

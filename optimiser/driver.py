@@ -5,24 +5,44 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
+from chrest_sim.core.draws import CHECKING_COHORT
+from chrest_sim.core.plain_data import converter
+from chrest_sim.core.space import Gene, Space
 from chrest_sim.optimiser.algorithm import Algorithm, Search
 from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.bounds import movable, pressures, widened
+from chrest_sim.optimiser.descent import Terrain
 from chrest_sim.optimiser.dominance import pooled_ranks
 from chrest_sim.optimiser.evaluator import Evaluator
 from chrest_sim.optimiser.history import History
+from chrest_sim.optimiser.lockstep import side_by_side
 from chrest_sim.optimiser.problem import Problem
+
+WIDENING_EVERY = 5
+WIDENING_SHARE = 10
+"""Under noise, a model is tried beyond its range on this many times the usual participants."""
 
 
 @attrs.frozen
 class Standing:
     """Where a search stands, by theory: its own best score on each task that has one so far, and
-    how many of its models no other dominates. ``refined`` is as a search gives it."""
+    how many of its models no other dominates. ``attempts`` are as a search gives them, and
+    ``widened`` holds the genes whose ranges are no longer those that it began with."""
 
     generation: int
     evaluations: int
     best: dict[str, dict[str, float]]
     front: dict[str, int]
-    refined: dict[str, list[int]]
+    attempts: dict[str, dict[str, list[int]]]
+    widened: dict[str, list[Gene]]
+
+    def spaces(self, first: dict[str, Space]) -> dict[str, Space]:
+        """Return the spaces as they now are."""
+        now = {(name, gene.name): gene for name, genes in self.widened.items() for gene in genes}
+        return {
+            name: attrs.evolve(space, genes=tuple(now.get((name, g.name), g) for g in space.genes))
+            for name, space in first.items()
+        }
 
     def leaders(self) -> dict[str, tuple[str, float]]:
         """Return each task's leading theory and its search score."""
@@ -32,6 +52,10 @@ class Standing:
                 if task not in leaders or score < leaders[task][1]:
                     leaders[task] = theory, score
         return leaders
+
+
+def standing_at(archive: Archive, generation: int) -> Standing:
+    return converter.structure(archive.standing(generation), Standing)
 
 
 def _step(search: Search, generation: int, seed: int) -> None:
@@ -55,6 +79,11 @@ class Driver:
     def __init__(self, algorithm: Algorithm, problem: Problem, archive: Archive) -> None:
         self.problem, self.archive = problem, archive
         self.generation = archive.generations
+        self._participants = algorithm.participants
+        if self.generation:
+            problem.spaces.update(
+                standing_at(archive, self.generation).spaces(archive.header.spaces)
+            )
         self.history = archive.history()
         self._evaluator = Evaluator(problem, self.history)
         self.search = algorithm.start(self._evaluator)
@@ -66,6 +95,9 @@ class Driver:
         while self.generation < generations:
             self.generation += 1
             _step(self.search, self.generation, self.archive.header.seed)
+            if self.generation % WIDENING_EVERY == 0:
+                for theory in self.problem.limits:
+                    self._widen(theory)
             standing = self._standing()
             self.archive.add_generation(
                 self.generation,
@@ -76,6 +108,20 @@ class Driver:
             self._evaluator.unsaved.clear()
             yield standing
 
+    def _widen(self, theory: str) -> None:
+        """Make room wherever a task's best model presses on an end that may move."""
+        problem, models = self.problem, self.search.population[theory]
+        space, sizes = problem.spaces[theory], (1, WIDENING_SHARE * self._participants)
+        limits = movable(space, problem.limits[theory])
+        searches = [
+            (task, pressures(terrain, limits, models.points[row]))
+            for task, row in zip(problem.tasks, models.fitness.argmin(axis=0), strict=True)
+            for terrain in [Terrain.of(problem, theory, task, sizes)]
+        ]
+        found = side_by_side(problem, theory, searches, CHECKING_COHORT + self.generation)
+        if any(found):
+            self.search.widen(theory, widened(space, (one for each in found for one in each)))
+
     def _standing(self) -> Standing:
         population = self.search.population
         best = {}
@@ -83,5 +129,9 @@ class Driver:
             scores = zip(self.problem.tasks, self.search.best_so_far(theory).tolist(), strict=True)
             best[theory] = {task: score for task, score in scores if np.isfinite(score)}
         front = {name: int((rank == 0).sum()) for name, rank in pooled_ranks(population).items()}
-        refined = {theory: self.search.refined(theory) for theory in population}
-        return Standing(self.generation, len(self.history), best, front, refined)
+        attempts = {theory: self.search.attempts(theory) for theory in population}
+        changed = {
+            theory: [gene for gene in self.problem.spaces[theory].genes if gene not in first.genes]
+            for theory, first in self.archive.header.spaces.items()
+        }
+        return Standing(self.generation, len(self.history), best, front, attempts, changed)

@@ -10,6 +10,19 @@ from chrest_sim.core.space import Space
 from chrest_sim.core.types import Floats
 
 COMPROMISE = "compromise"
+# A difference in fitness is none if it is below this share of the fitness.
+ALLOWED_SHARE = 0.01
+# A likelihood grows with the data, so 1% of it can be decisive evidence. This is in nats.
+ALLOWED_NATS = 1.0
+# Between fits that are all but perfect, it is this share of a poor one.
+LEAST_ALLOWANCE = 1e-4
+
+
+def allowance(fitness: float, scale: float, *, is_likelihood: bool) -> float:
+    """Return how far from a fitness another may lie, and count as the same."""
+    if is_likelihood:
+        return ALLOWED_NATS
+    return max(ALLOWED_SHARE * abs(fitness), LEAST_ALLOWANCE * scale)
 
 
 @attrs.frozen(eq=False)
@@ -38,14 +51,21 @@ class Problem:
     """Spaces by theory, and a function that scores batches on every task.
 
     ``scales`` holds a typical fitness for each task, by which tasks are weighed in a compromise.
-    The scores of ``exact`` theories are the same on every cohort.
+    The scores of ``exact`` theories are the same on every cohort. ``limits`` holds how far each
+    of a theory's genes could legally go. A search that widens a range replaces its space here.
     """
 
-    spaces: Mapping[str, Space]
+    spaces: dict[str, Space]
     tasks: tuple[str, ...]
     scales: Floats
     score: Callable[[Sequence[Batch]], list[Scores]]
     exact: frozenset[str] = frozenset()
+    likelihoods: frozenset[str] = frozenset()
+    limits: Mapping[str, Sequence[tuple[float, float]]] = attrs.field(factory=dict)
+
+    def allowance(self, goal: str, value: float) -> float:
+        scale = float(self.goal_value(self.scales[None], goal)[0])
+        return allowance(value, scale, is_likelihood=goal in self.likelihoods)
 
     @property
     def goals(self) -> tuple[str, ...]:

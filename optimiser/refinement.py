@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.types import Floats, Json
-from chrest_sim.optimiser.attempt import Attempt, Plan, discrete, scaled
+from chrest_sim.optimiser.attempt import Attempt, Scaling, discrete
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Problem
 
@@ -26,13 +26,28 @@ CENTRES_KEPT = 4
 
 
 @attrs.define
+class Plan:
+    """The plain numbers from which ask and tell can replay an attempt.
+
+    It ends when its samples agree within ``tolerance``. ``steps`` holds the id of each step's
+    first evaluation.
+    """
+
+    start: list[float]
+    covariance: list[list[float]]
+    seed: int
+    tolerance: float
+    doubtful: bool
+    steps: list[int] = attrs.field(factory=list)
+
+
+@attrs.define
 class Progress:
     """``variants`` are the settings of the discrete genes that have had an attempt."""
 
     rests_until: int = FIRST_GENERATION
     variants: list[list[float]] = attrs.field(factory=list)
     attempts: int = 0
-    finished: bool = False
     centres: list[int] = attrs.field(factory=list)
 
 
@@ -40,30 +55,33 @@ class Refiner:
     """Pursues one goal.
 
     It scouts the variants that differ from the best model in one discrete gene, the most promising
-    first. Then it polishes the best model, and from there on mostly starts afresh from random ones.
+    first. Then it polishes the best model, again and again.
     """
 
     def __init__(self, theory: str, problem: Problem, goal: str, history: History) -> None:
         self.goal, self.progress = goal, Progress()
-        self.attempt: Attempt | None = None
+        self._running: tuple[Plan, Attempt] | None = None
         self._theory, self._problem, self._history = theory, problem, history
         self._space, self._exact = problem.spaces[theory], theory in problem.exact
-        self._discrete = discrete(self._space)
+        self._discrete, self._scaling = discrete(self._space), Scaling(self._space)
 
     def values(self, models: Scored) -> Floats:
         return self._problem.goal_value(models.fitness, self.goal)
 
     def ask(self, population: Scored, rng: np.random.Generator) -> Floats:
-        if self.attempt is None:
-            self.attempt = self._attempt(self._plan(population, rng))
-        return self.attempt.ask()
+        self._running = self._running or self._begun(self._plan(population, rng))
+        return self._samples(self._running[1])
 
-    def _attempt(self, plan: Plan) -> Attempt:
+    def _begun(self, plan: Plan) -> tuple[Plan, Attempt]:
+        start, covariance = np.array(plan.start), np.array(plan.covariance)
+        return plan, Attempt(self._scaling, start, covariance, plan.seed)
+
+    def _samples(self, attempt: Attempt) -> Floats:
         # Under noise a centre is a better bet than the best-scoring sample, so it is scored too.
-        return Attempt(self._space, plan, with_centres=not self._exact)
+        return attempt.ask(with_centre=not self._exact)
 
     def _plan(self, population: Scored, rng: np.random.Generator) -> Plan:
-        progress, space = self.progress, self._space
+        progress = self.progress
         best = population.points[self.values(population).argmin()]
         identity = np.eye((~self._discrete).sum())
         progress.attempts += 1
@@ -78,12 +96,9 @@ class Refiner:
             first = not progress.variants
             progress.variants.append(start[self._discrete].tolist())
             return plan(start, wide, ROUGH if first else SCOUTING, doubtful=not first)
-        if polishes or not (self._exact and progress.finished):
-            # The shape of the best so far already follows any narrow valley.
-            spread = np.cov(scaled(space, self._peers()), rowvar=False) + LEAST_SPREAD**2 * identity
-            return plan(best, spread, FINE, doubtful=False)
-        start = np.where(self._discrete, best, space.sample(1, rng)[0])
-        return plan(start, wide, ROUGH, doubtful=True)
+        # The shape of the best so far already follows any narrow valley.
+        shape = np.cov(self._scaling.units(self._peers()), rowvar=False)
+        return plan(best, shape + LEAST_SPREAD**2 * identity, FINE, doubtful=False)
 
     def _untried(self, best: Floats) -> Floats | None:
         """Return the best model of a variant next to the best's that has had no attempt."""
@@ -109,9 +124,9 @@ class Refiner:
         return models.points[rows[:: -(-len(rows) // MOST_PEERS)]]
 
     def tell(self, generation: int, scored: Scored, population: Scored) -> None:
-        assert self.attempt is not None
-        plan, progress = self.attempt.plan, self.progress
-        values = self.attempt.tell(self.values(scored))
+        assert self._running is not None
+        (plan, attempt), progress = self._running, self.progress
+        values = attempt.tell(self.values(scored))
         plan.steps.append(int(scored.ids[0]))
         if not self._exact:
             progress.centres = [*progress.centres, plan.steps[-1]][-CENTRES_KEPT:]
@@ -122,23 +137,22 @@ class Refiner:
         hopeless = plan.doubtful and behind and len(plan.steps) >= FEWEST_STEPS
         spent = len(plan.steps) == (MOST_STEPS_EXACT if self._exact else MOST_STEPS_NOISY)
         if converged or hopeless or spent:
-            self.attempt = None
+            self._running = None
             # A goal that no gene moves, or that is polished, has little more to gain for now.
             rests = converged and (plan.tolerance == FINE or len(plan.steps) < 3)
-            progress.finished |= plan.tolerance == FINE
             progress.rests_until = int(generation * 1.5) if rests else generation
 
     def save(self) -> Json:
-        plan = self.attempt and attrs.asdict(self.attempt.plan, recurse=False)
+        plan = self._running and attrs.asdict(self._running[0], recurse=False)
         return {"plan": plan, "progress": attrs.asdict(self.progress, recurse=False)}
 
     def restore(self, state: Json) -> None:
         self.progress = Progress(**state["progress"])
         if state["plan"]:
-            self.attempt = self._attempt(Plan(**state["plan"]))
-            for first in self.attempt.plan.steps:
-                ids = range(first, first + len(self.attempt.ask()))
-                self.attempt.tell(self.values(self._history.find(self._theory, ids)))
+            plan, attempt = self._running = self._begun(Plan(**state["plan"]))
+            for first in plan.steps:
+                ids = range(first, first + len(self._samples(attempt)))
+                attempt.tell(self.values(self._history.find(self._theory, ids)))
 
 
 class Refinement:
@@ -159,9 +173,6 @@ class Refinement:
             awake = awake[:turns]
             self._turn = awake[-1] + 1
         return [self._refiners[number] for number in awake]
-
-    def finished(self) -> list[int]:
-        return [number for number, each in enumerate(self._refiners) if each.progress.finished]
 
     def centres(self) -> list[int]:
         return [centre for refiner in self._refiners for centre in refiner.progress.centres]

@@ -60,7 +60,9 @@ def mutate(
     target = np.array(targets, dtype=float)[genes]
     biased = ~np.isnan(target) & (rng.random(len(rows)) < 0.5)
     start, span = np.where(biased, target, points[rows, genes]), (space.high - space.low)[genes]
-    moved = start + STEP * span * rng.standard_normal(len(rows))
+    # In a range of many sizes, a small value takes small steps.
+    reach = np.clip(2 * (start - space.low[genes]), span / space.spread[genes], span)
+    moved = start + STEP * reach * rng.standard_normal(len(rows))
     uniform = rng.random(len(rows))
     # Rounding by chance lets an integer move even when a tenth of its range is far below 1.
     moved = np.where(space.of_kind("integer")[genes], np.floor(moved + uniform), moved)

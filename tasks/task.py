@@ -13,6 +13,7 @@ from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.types import Floats
 from chrest_sim.tasks.cells import Cell, Layout, layout_of
+from chrest_sim.tasks.data.file_patterns import Source
 from chrest_sim.tasks.fitness import Fitness
 from chrest_sim.tasks.measure import Measure
 
@@ -47,6 +48,7 @@ class Task:
     ``pools`` is predicted by the mean of the cells listed there. With ``relative_to``, both people
     and models are taken as a percentage of their value there. ``account`` says which rows of the
     human data were used, and ``participants`` how many people gave them, in each condition.
+    ``sources`` are the files that they and the experiment were read from.
     """
 
     name: str
@@ -63,6 +65,7 @@ class Task:
         default=None, converter=attrs.converters.optional(_cell), kw_only=True
     )
     account: str = attrs.field(default="", kw_only=True)
+    sources: tuple[Source, ...] = attrs.field(default=(), kw_only=True, eq=False, repr=False)
     participants: int | None = attrs.field(
         default=None, kw_only=True, validator=attrs.validators.optional(counts(1, MAX_PARTICIPANTS))
     )
@@ -117,6 +120,12 @@ class Task:
         if not (values[reference] > 0 and self.fitness.on_measures_scale):
             raise InputError("relative_to needs a value above 0, and a fitness such as sse.")
         return values if values[reference] == 100 else 100 * values / values[reference]
+
+    @property
+    def slowest_ms(self) -> float:
+        """The longest of the human values if they are times, and else 0."""
+        timed = self.measure.unit == "ms" and self.has_measurements and self.relative_to is None
+        return float(self.observed.max()) if timed else 0.0
 
     @property
     def unit(self) -> str:

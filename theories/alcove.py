@@ -6,12 +6,25 @@ from typing import ClassVar
 from chrest_sim.core.clock import Moment
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.model import Kernel, Model, theory
-from chrest_sim.core.parameters import attribute_amounts, choice, lapse_rate, real, response_time
+from chrest_sim.core.parameters import (
+    NOT_NEGATIVE,
+    attribute_amounts,
+    choice,
+    lapse_rate,
+    real,
+    response_time,
+)
 from chrest_sim.core.participant import Participant, Response, StateTable
 from chrest_sim.core.references import KRUSCHKE_1992, NOSOFSKY_1994
+from chrest_sim.core.sizes import Sizes
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
 from chrest_sim.theories.arithmetic import added, bounded, decay, raised, softmax
+
+
+def _against_the_finest(model: "Alcove", sizes: Sizes) -> list[float]:
+    factors = sizes.per_difference(model.distance_exponent)
+    return [each / max(factors) for each in factors]
 
 
 @theory
@@ -31,7 +44,11 @@ class Alcove(Model):
     }
 
     specificity: float = real(
-        6.5, valid=(0, 1e6), search=(0.1, 20), doc="How fast activity falls with distance."
+        6.5,
+        valid=NOT_NEGATIVE,
+        search=(0.1, 20),
+        doc="How fast activity falls with distance.",
+        scale=lambda model, sizes: sizes.per_difference(model.similarity_exponent),
     )
     association_learning_rate: float = real(
         0.03, valid=(0, 10), search=(0, 1), doc="Size of a step in the weights."
@@ -51,7 +68,10 @@ class Alcove(Model):
     )
     normalise_attention: str = choice("false", "true", free=False, doc="Keep its sum at 1.")
     initial_attention: tuple[float, ...] | None = attribute_amounts(
-        valid=(0, 1e6), search=(0.001, 1), doc="By default equal, and summing to 1."
+        valid=(0, 1e6),
+        search=(0.001, 1),
+        doc="By default equal, and summing to 1.",
+        scale=_against_the_finest,
     )
     distance_exponent: float = real(
         1.0, valid=(0.1, 10), search=(1, 2), free=False, doc="1 is city-block, and 2 Euclidean."

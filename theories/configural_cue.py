@@ -11,11 +11,17 @@ from chrest_sim.core.model import Kernel, Model, theory
 from chrest_sim.core.parameters import integer, lapse_rate, real, response_time
 from chrest_sim.core.participant import Participant, Response, StateTable
 from chrest_sim.core.references import GLUCK_BOWER_1988
+from chrest_sim.core.sizes import Sizes
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
 from chrest_sim.theories.arithmetic import added, bounded, softmax
 
 MOST_ACTIVE_CUES = 2_000
+
+
+def _per_squared_cue(model: object, sizes: Sizes) -> list[float]:
+    """A step moves an output by the square of each cue, the constant one among them."""
+    return [1, *(each**-2 for each in sizes.magnitudes.values() if each > 1)]
 
 
 @theory
@@ -30,7 +36,9 @@ class ConfiguralCue(Model):
     needs_attributes: ClassVar[bool] = True
     references: ClassVar[tuple[str, ...]] = (GLUCK_BOWER_1988,)
 
-    learning_rate: float = real(0.02, valid=(0, 10), search=(0, 0.3), doc="Size of a step.")
+    learning_rate: float = real(
+        0.02, valid=(0, 10), search=(0, 0.3), doc="Size of a step.", scale=_per_squared_cue
+    )
     choice_scale: float = real(4.0, valid=(0, 1e6), search=(0, 20), doc="θ in exp(θ output).")
     largest_cue: int = integer(
         3, valid=(1, 200), search=(1, 4), free=False, doc="Most features in one cue."

@@ -8,6 +8,7 @@ import attrs
 
 from chrest_sim.core.model import Model
 from chrest_sim.core.parameters import (
+    NOT_NEGATIVE,
     PROBABILITY,
     attribute_weights,
     category_weights,
@@ -35,9 +36,16 @@ class SimilarityModel(Model):
 
     needs_attributes: ClassVar[bool] = True
 
-    weights: tuple[float, ...] | None = attribute_weights(doc="Attention to each attribute.")
+    weights: tuple[float, ...] | None = attribute_weights(
+        doc="Attention to each attribute.",
+        scale=lambda model, sizes: sizes.per_difference(model.distance_exponent),
+    )
     sensitivity: float = real(
-        5.0, valid=(0, 1e6), search=(0, 20), doc="How fast similarity falls with distance."
+        5.0,
+        valid=NOT_NEGATIVE,
+        search=(0, 20),
+        doc="How fast similarity falls with distance.",
+        scale=lambda model, sizes: sizes.per_difference(model.similarity_exponent),
     )
     guessing: float = real(0.0, valid=PROBABILITY, search=(0, 1), doc="Chance of an even guess.")
     response_ms: float = response_time()

@@ -11,6 +11,7 @@ from chrest_sim.core.model import Kernel, Model, theory
 from chrest_sim.core.parameters import attribute_amounts, choice, lapse_rate, real, response_time
 from chrest_sim.core.participant import Participant, Response, StateTable
 from chrest_sim.core.references import LOVE_2004
+from chrest_sim.core.sizes import per_difference
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
 from chrest_sim.theories.arithmetic import added, softmax
@@ -45,7 +46,10 @@ class Sustain(Model):
     )
     learning_rate: float = real(0.09, valid=(0, 1), search=(0.001, 1), doc="Size of every step.")
     initial_tuning: tuple[float, ...] | None = attribute_amounts(
-        valid=(0, 1e6), search=(0.1, 5), doc="By default 1 for each attribute."
+        valid=(0, 1e6),
+        search=(0.1, 5),
+        doc="By default 1 for each attribute.",
+        scale=per_difference,
     )
     variant: str = choice("paper", "catlearn", free=False, doc="Whose rules make a new cluster.")
     response_ms: float = response_time()

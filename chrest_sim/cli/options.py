@@ -13,6 +13,9 @@ Workers = Annotated[
 SchedulerAddress = Annotated[
     str | None, Option(metavar="ADDRESS", help="Simulate on this Dask cluster instead.")
 ]
+Force = Annotated[
+    bool, Option("--force", help="Replace a file even if chrest-sim did not write it.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value instead of tables.")]
 StudyName = Annotated[str, Argument(metavar="STUDY", help="A study file, or a built-in study.")]
 TaskNames = Annotated[
@@ -22,7 +25,8 @@ AlgorithmName = Annotated[
     str | None, Option(metavar="NAME", help="See 'chrest-sim list'. [default: the study's]")
 ]
 Generations = Annotated[
-    int | None, Option(metavar="N", help="Generations in all. [default: the study's]")
+    int | None,
+    Option(metavar="N", help="Generations in all. [default: the study's, or until it settles]"),
 ]
 Population = Annotated[
     int | None, Option(metavar="N", help="Models per theory. [default: the study's]")

@@ -9,6 +9,7 @@ import chrest_sim
 from chrest_sim.cli.options import (
     ArchiveFile,
     AsJson,
+    Force,
     StudyName,
     tell,
 )
@@ -16,11 +17,12 @@ from chrest_sim.cli.options import (
 
 def init(
     file: Annotated[Path, Argument(metavar="FILE.toml")] = Path("study.toml"),
+    force: Force = False,
 ) -> None:
     """Write a commented study file that runs, to adapt to your own experiment."""
     from chrest_sim.studies.inspection import write_example
 
-    write_example(file)
+    write_example(file, force=force)
     tell(f"Wrote {file}. Next: chrest-sim check {file}")
 
 
@@ -44,9 +46,10 @@ def report(
     figures: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also write each figure as PDF, with its data.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Write one offline page about a search, finished or not."""
-    tell(f"Wrote {chrest_sim.report(archive, output, figures=figures)}.")
+    tell(f"Wrote {chrest_sim.report(archive, output, figures=figures, force=force)}.")
 
 
 def export(
@@ -58,11 +61,12 @@ def export(
     comparison: Annotated[
         bool, Option("--comparison", help="Write the table that compares the theories instead.")
     ] = False,
+    force: Force = False,
 ) -> None:
     """Write every model that a search evaluated as CSV."""
     from chrest_sim.studies.stored import results_lag
 
-    rows = chrest_sim.export(archive, output, results=results, comparison=comparison)
+    rows = chrest_sim.export(archive, output, results=results, comparison=comparison, force=force)
     tell(results_lag(archive) if results or comparison else "")
     tell(f"Wrote {rows:,} rows to {output}.")
 

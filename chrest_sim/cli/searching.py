@@ -9,6 +9,7 @@ import chrest_sim
 from chrest_sim.cli.options import (
     AlgorithmName,
     AsJson,
+    Force,
     Generations,
     Population,
     SchedulerAddress,
@@ -47,6 +48,7 @@ def optimise(
     seed: Seed = DEFAULT_SEED,
     workers: Workers = None,
     scheduler: SchedulerAddress = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Evolve every theory against a study's human data.
@@ -69,7 +71,7 @@ def optimise(
         "scheduler": scheduler,
     }
     if each:
-        fits = chrest_sim.optimise_each(study, archive, tell=tell, **options)
+        fits = chrest_sim.optimise_each(study, archive, force=force, tell=tell, **options)
         if as_json:
             json_output.print_individuals(fits)
         else:
@@ -153,6 +155,7 @@ def compare(
     population: Population = None,
     seed: Seed = DEFAULT_SEED,
     workers: Workers = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Tune learners on an equal budget, and compare them run by run.
@@ -160,13 +163,13 @@ def compare(
     A contender is '[LABEL:] THEORY [NAME=VALUE]...', such as 'mine: backprop grain=epoch'.
     """
     from chrest_sim.cli.contenders import given_models, tuned_rivals
-    from chrest_sim.studies.files import output_path
     from chrest_sim.studies.finding import find_study
-    from chrest_sim.views import comparisons, json_output, pictures, progress, terminal
+    from chrest_sim.views import comparisons, json_output, progress, terminal
+    from chrest_sim.views.figure_files import FigureFiles
 
     chosen = find_study(study)
     if output is not None:
-        output_path(output, *pictures.ENDINGS)
+        FigureFiles(output, force=force)
     with progress.progress_display() as display:
         found = chrest_sim.compare(
             chosen,
@@ -187,7 +190,7 @@ def compare(
     else:
         terminal.print_sections(comparisons.introduction(found), comparisons.sections(found))
     if output is not None:
-        chrest_sim.save_figure(chrest_sim.plot_distributions(found), output)
+        chrest_sim.save_figure(chrest_sim.plot_distributions(found), output, force=force)
         tell(f"Wrote {output}.")
 
 
@@ -199,13 +202,14 @@ def reproduce(
     ] = None,
     seed: Seed = DEFAULT_SEED,
     workers: Workers = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a paper again: its numbers beside ours, its figures, and a verdict on each claim."""
     from chrest_sim.views import json_output, terminal
     from chrest_sim.views.papers import tables
 
-    found = chrest_sim.reproduce(paper, output, seed=seed, workers=workers, tell=tell)
+    found = chrest_sim.reproduce(paper, output, seed=seed, workers=workers, force=force, tell=tell)
     if as_json:
         json_output.print_reproduction(found)
     else:

@@ -10,6 +10,7 @@ from chrest_sim.cli.options import (
     AsJson,
     ConditionName,
     ExperimentName,
+    Force,
     ForTask,
     FromArchive,
     Seed,
@@ -40,6 +41,7 @@ def simulate(
     ] = None,
     seed: Seed = DEFAULT_SEED,
     workers: Workers = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Run one model's participants through an experiment."""
@@ -55,7 +57,9 @@ def simulate(
     if trials is not None:
         if participants is None:
             participants = 1 if step else TABLED_PARTICIPANTS
-        rows = write_trials(model, chosen, trials, participants=participants, seed=seed)
+        rows = write_trials(
+            model, chosen, trials, participants=participants, seed=seed, force=force
+        )
         tell(f"Wrote {rows:,} trials to {trials}.")
     if step:
         stepping.step_through(lambda: chrest_sim.Run(model, chosen, condition=condition, seed=seed))
@@ -95,6 +99,7 @@ def network(
         int | None, Option(metavar="NODE", help="Show only this node and those below it.")
     ] = None,
     seed: Seed = DEFAULT_SEED,
+    force: Force = False,
 ) -> None:
     """Show the discrimination network that one CHREST participant learns."""
     from chrest_sim.cli.models import chosen_setup
@@ -102,6 +107,6 @@ def network(
 
     model, chosen = chosen_setup("chrest", settings or [], experiment, archive, task)
     run = chrest_sim.Run(model, chosen, condition=condition, seed=seed)
-    show_network(run, output, after=after, depth=depth, subtree=subtree)
+    show_network(run, output, after=after, depth=depth, subtree=subtree, force=force)
     if output is not None:
         tell(f"Wrote {output}.")

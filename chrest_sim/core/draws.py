@@ -20,6 +20,8 @@ DEFAULT_SEED = 1
 SIMULATION_COHORT = 0
 PICKING_COHORT = -1
 REPORTING_COHORT = -2
+# Independent attempts are compared on this one, which no search is long enough to reach.
+CHECKING_COHORT = 10**9
 # Made-up data sets count down from here.
 FIRST_MADE_UP_COHORT = -3
 

@@ -17,6 +17,10 @@ class InputError(ValueError):
     """Something that the user gave cannot be used. The message names the cause and the cure."""
 
 
+class DataWarning(UserWarning):
+    """An archive's data files are no longer those that it was fitted to."""
+
+
 def look_up(name: str, known: Mapping[str, T], what: str) -> T:
     """Return ``known[name]``, forgiving what :func:`plain` does."""
     if name in known:

@@ -14,4 +14,6 @@ MAX_STIMULI = 2_000
 MAX_CATEGORIES = 200
 MAX_TABLE_ROWS = 2_000_000
 MAX_TABLE_BYTES = 1_000_000_000
+# moocore ranks no more objectives than this.
+MAX_TASKS = 255
 MAX_DATA_SETS = 1_000

@@ -99,6 +99,13 @@ class Model(ABC, Displayable):
         lapses = (name for name, each in self.parameters.items() if isinstance(each, Lapse))
         return next((getattr(self, name) for name in lapses), 0.0)
 
+    def timed(self, time_ms: float) -> float | None:
+        """Return a time that the model gave, or None if it is the 0 of a theory without times."""
+        times = (
+            name == "response_ms" or each.unit == "ms" for name, each in self.parameters.items()
+        )
+        return time_ms if time_ms or any(times) else None
+
     @property
     def shuffles(self) -> bool:
         """Whether to shuffle the blocks of a phase that leaves its order to the model."""

@@ -2,11 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import attrs
 
-from chrest_sim.core.errors import InputError, as_spelt
+from chrest_sim.core.errors import InputError, as_spelt, plain
+from chrest_sim.core.sizes import Scale, Sizes, with_response_times
 from chrest_sim.core.space import Gene
 from chrest_sim.core.stimuli import Design
 
@@ -24,14 +26,20 @@ class Parameter(ABC):
     free: bool
     doc: str
     unit: str = ""
+    scale: Scale | None = None
 
     @abstractmethod
     def check(self, value: Any, name: str) -> Any:
         """Return a value, or its text, as this parameter holds it; or refuse it."""
 
     @abstractmethod
-    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
-        """Return the numbers by which a search varies this parameter."""
+    def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
+        """Return the numbers by which a search varies this parameter of a model."""
+
+    @property
+    def limits(self) -> Range:
+        """How far each gene could legally go."""
+        return PROBABILITY
 
     @abstractmethod
     def legal_values(self) -> str:
@@ -46,16 +54,17 @@ class Parameter(ABC):
         return "all"
 
     def within(self, search: Range, name: str) -> "Parameter":
-        """Return this parameter with another search range."""
+        """Return this parameter with a search range that is kept as it is."""
         raise InputError(f"{name} is not a single number, so it has no range. Fix it or free it.")
 
 
 @attrs.frozen(kw_only=True)
 class Real(Parameter):
-    """A real number, legal within ``valid`` and searched within ``search``."""
+    """A real number, legal within ``valid``. Unless ``kept``, ``search`` is only a first range."""
 
     valid: Range
     search: Range | None
+    kept: bool = False
 
     def check(self, value: Any, name: str) -> float:
         number = _finite(value, name)
@@ -64,10 +73,34 @@ class Real(Parameter):
             raise InputError(f"{name} = {number:.15g} is too {size}. Use {self.legal_values()}.")
         return number
 
-    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
+    def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
+        if self.scale:
+            return (self.gene(name, self.scale(model, sizes)),)
+        if self.unit == "ms" or name.startswith("response_ms"):
+            return (self.gene(name, with_response_times(model, sizes)),)
+        # Nothing says what it multiplies, so its range resolves the least that it could need.
+        least = 1 if self.valid[1] <= 1 else min(1, *sizes.per_difference())
+        return (self.gene(name, (least, 1)),)
+
+    def gene(self, name: str, factors: Sequence[float]) -> Gene:
+        """Return the gene whose range covers the declared one times each of these factors."""
         if self.search is None:
             raise InputError(f"{name} declares no search range. Give it one, or leave it fixed.")
-        return (Gene(name, name, "real", *self.search, unit=self.unit),)
+        if self.kept:
+            return Gene(name, name, "real", *self.search, unit=self.unit)
+        ends = [
+            end if by == 1 else float(f"{end * by:.2g}") for end in self.search for by in factors
+        ]
+        low, high = max(min(ends), self.valid[0]), min(max(ends), self.valid[1])
+        low, high = (low, high) if low < high else self.search
+        # Where no legal values are stated, 0 and 1 may well be the limits of what it can mean.
+        widens = tuple(self.valid != ANY or end not in (0, 1) for end in self.search)
+        spread = float(f"{max(factors) / min(factors):.2g}")
+        return Gene(name, name, "real", low, high, self.unit, (), (widens[0], widens[1]), spread)
+
+    @property
+    def limits(self) -> Range:
+        return self.valid
 
     def legal_values(self) -> str:
         return _in_words(self.valid)
@@ -79,7 +112,7 @@ class Real(Parameter):
         low, high = (self.check(end, name) for end in search)
         if low >= high:
             raise InputError(f"{name} cannot be searched from {low:g} to {high:g}. Use low < high.")
-        return attrs.evolve(self, search=(low, high))
+        return attrs.evolve(self, search=(low, high), kept=True)
 
 
 @attrs.frozen(kw_only=True)
@@ -92,8 +125,9 @@ class Integer(Real):
             raise InputError(f"{name} = {number:.15g} is a fraction. Use a whole number.")
         return int(number)
 
-    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
-        return tuple(attrs.evolve(gene, kind="integer") for gene in super().genes(name, design))
+    def gene(self, name: str, factors: Sequence[float]) -> Gene:
+        gene = super().gene(name, [max(factor, 1) for factor in factors])
+        return attrs.evolve(gene, kind="integer", high=math.floor(gene.high))
 
 
 @attrs.frozen(kw_only=True)
@@ -110,7 +144,7 @@ class Choice(Parameter):
     def check(self, value: Any, name: str) -> str:
         return as_spelt(value, self.options, name)
 
-    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
+    def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
         return (Gene(name, name, "choice", 0, len(self.options) - 1, options=self.options),)
 
     def legal_values(self) -> str:
@@ -122,7 +156,7 @@ class Choice(Parameter):
 
 @attrs.frozen(kw_only=True)
 class Weights(Parameter):
-    """One weight per attribute or category, scaled to sum to 1. ``None`` stands for equal ones."""
+    """One weight per attribute or category, scaled to sum to 1. ``None`` is "equal" ones."""
 
     per: Literal["attribute", "category"]
 
@@ -131,7 +165,7 @@ class Weights(Parameter):
         return names if self.per == "attribute" else design.categories
 
     def check(self, value: Any, name: str) -> tuple[float, ...] | None:
-        if value is None:
+        if _is_equal(value):
             return None
         numbers = self._numbers(value, name)
         total = sum(numbers)
@@ -146,8 +180,17 @@ class Weights(Parameter):
             raise InputError(f"{name} must be a list: one for each {self.per}, in their order.")
         return [_finite(part, name) for part in parts]
 
-    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
-        return tuple(Gene(f"{name}[{each}]", name, "weight", 0, 1) for each in self.labels(design))
+    def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
+        return tuple(
+            Gene(f"{name}[{label}]", name, "weight", 0, 1, typical=float(f"{factor:.2g}"))
+            for label, factor in self._factors(design, model, sizes).items()
+        )
+
+    def _factors(self, design: Design, model: Any, sizes: Sizes) -> dict[str, float]:
+        if self.scale is None:
+            return dict.fromkeys(self.labels(design), 1.0)
+        factors = dict(zip(sizes.differences, self.scale(model, sizes), strict=True))
+        return {label: factors[label] for label in self.labels(design)}
 
     def legal_values(self) -> str:
         return f"one per {self.per}"
@@ -160,19 +203,29 @@ class Amounts(Weights):
     each: Real
 
     def check(self, value: Any, name: str) -> tuple[float, ...] | None:
-        if value is None:
+        if _is_equal(value):
             return None
         return tuple(self.each.check(number, name) for number in self._numbers(value, name)) or None
 
-    def genes(self, name: str, design: Design) -> tuple[Gene, ...]:
-        (gene,) = self.each.genes(name, design)
-        return tuple(attrs.evolve(gene, name=f"{name}[{label}]") for label in self.labels(design))
+    def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
+        return tuple(
+            attrs.evolve(self.each.gene(name, [factor]), name=f"{name}[{label}]")
+            for label, factor in self._factors(design, model, sizes).items()
+        )
+
+    @property
+    def limits(self) -> Range:
+        return self.each.valid
 
     def searched_values(self) -> str:
         return self.each.searched_values()
 
     def within(self, search: Range, name: str) -> "Amounts":
         return attrs.evolve(self, each=self.each.within(search, name))
+
+
+def _is_equal(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and plain(value) == "equal")
 
 
 def _finite(value: Any, name: str) -> float:
@@ -205,10 +258,15 @@ def real(
     free: bool = True,
     unit: str = "",
     doc: str = "",
+    scale: Scale | None = None,
 ) -> Any:
     """Declare a real parameter. Without a ``search`` range it stays fixed."""
     free = free and search is not None
-    return declare(Real(default=default, valid=valid, search=search, free=free, unit=unit, doc=doc))
+    return declare(
+        Real(
+            default=default, valid=valid, search=search, free=free, unit=unit, doc=doc, scale=scale
+        )
+    )
 
 
 def integer(
@@ -232,15 +290,17 @@ def choice(default: str, *others: str, free: bool = True, doc: str = "") -> Any:
     return declare(Choice(default=default, options=(default, *others), free=free, doc=doc))
 
 
-def attribute_weights(*, free: bool = True, doc: str = "") -> Any:
+def attribute_weights(*, free: bool = True, doc: str = "", scale: Scale | None = None) -> Any:
     """Declare one weight per attribute, summing to 1 and equal by default."""
-    return declare(Weights(default=None, free=free, doc=doc, per="attribute"))
+    return declare(Weights(default=None, free=free, doc=doc, per="attribute", scale=scale))
 
 
-def attribute_amounts(*, valid: Range, search: Range, doc: str = "") -> Any:
+def attribute_amounts(*, valid: Range, search: Range, doc: str, scale: Scale) -> Any:
     """Declare one number per attribute, fixed unless freed. The theory says what None means."""
     each = Real(default=None, valid=valid, search=search, free=False, doc=doc)
-    return declare(Amounts(default=None, free=False, doc=doc, per="attribute", each=each))
+    return declare(
+        Amounts(default=None, free=False, doc=doc, per="attribute", each=each, scale=scale)
+    )
 
 
 def response_time() -> Any:

@@ -14,7 +14,12 @@ NEAR = 0.002
 
 @attrs.frozen
 class Gene:
-    """One searched number, in its parameter's own unit. A choice is its option's index."""
+    """One searched number, in its parameter's own unit. A choice is its option's index.
+
+    ``widens`` says of each end whether a search may move it outwards. ``spread`` is how many times
+    more sizes the range must resolve than its declared one did. ``typical`` is the size of a
+    weight beside the others of its set, when all count alike.
+    """
 
     name: str
     parameter: str
@@ -23,6 +28,15 @@ class Gene:
     high: float = attrs.field(converter=float)
     unit: str = ""
     options: tuple[str, ...] = ()
+    widens: tuple[bool, bool] = (False, False)
+    spread: float = 1.0
+    typical: float = 1.0
+
+    def reaching(self, low: float, high: float) -> "Gene":
+        """Return the gene with a wider range, which still resolves all that this one does."""
+        spread = self.spread * (high - low) / (self.high - self.low)
+        spread *= self.low / low if low > 0 else 1
+        return attrs.evolve(self, low=low, high=high, spread=spread)
 
     def value(self, number: float) -> float | int | str:
         """Return what a number stands for."""
@@ -47,6 +61,27 @@ class Space:
         return np.array([gene.high for gene in self.genes])
 
     @cached_property
+    def spread(self) -> Floats:
+        """Each gene's, but 1 where the scale is linear: for times, and below 0."""
+        return np.where(self.linear, 1.0, [gene.spread for gene in self.genes])
+
+    @cached_property
+    def linear(self) -> Bools:
+        return np.array([gene.low < 0 or gene.unit == "ms" for gene in self.genes], dtype=bool)
+
+    @cached_property
+    def typical(self) -> Floats:
+        return np.array([gene.typical for gene in self.genes])
+
+    @cached_property
+    def _weight_sets(self) -> list[list[int]]:
+        return [each for each in self.columns.values() if self.genes[each[0]].kind == "weight"]
+
+    @cached_property
+    def _whole(self) -> Bools:
+        return self.of_kind("integer", "choice")
+
+    @cached_property
     def columns(self) -> dict[str, list[int]]:
         """The positions of each free parameter's genes."""
         columns: dict[str, list[int]] = {}
@@ -67,12 +102,14 @@ class Space:
 
     def at_bounds(self, point: Floats, parameters: Iterable[str]) -> dict[str, float]:
         """Return each of these parameters' genes that lies at an end of its range, and the end."""
+        point = self.evened(point[None])[0]
         return {
             gene.name: end
             for column in (column for name in parameters for column in self.columns[name])
             for gene in [self.genes[column]]
             for end in (gene.low, gene.high)
-            if gene.kind != "choice" and abs(point[column] - end) <= NEAR * (gene.high - gene.low)
+            for width in [(gene.high - gene.low) / (self.spread[column] if end == gene.low else 1)]
+            if gene.kind != "choice" and abs(point[column] - end) <= NEAR * width
         }
 
     def of_kind(self, *kinds: str) -> Bools:
@@ -84,23 +121,31 @@ class Space:
         return self.from_unit(rng.random((count, len(self.genes))))
 
     def from_unit(self, uniform: Floats) -> Floats:
-        """Turn numbers in [0, 1) into points, so that an even spread stays even."""
-        whole = self.of_kind("integer", "choice")
-        points = self.low + uniform * (self.high - self.low + whole)
-        points = np.where(whole, np.floor(points), points)
+        """Turn numbers in [0, 1) into points. An even spread stays even, but over many sizes."""
+        many = self.spread > 1
+        shares = uniform.copy()
+        shares[:, many] = (self.spread[many] ** uniform[:, many] - 1) / (self.spread[many] - 1)
+        points = self.low + shares * (self.high - self.low + self._whole)
+        points = np.where(self._whole, np.floor(points), points)
         # Exponential draws, once scaled to sum to 1, are uniform over all sets of weights.
-        return self.repair(np.where(self.of_kind("weight"), -np.log1p(-uniform), points))
+        weights = -np.log1p(-uniform) * self.typical
+        return self.repair(np.where(self.of_kind("weight"), weights, points))
+
+    def evened(self, points: Floats) -> Floats:
+        """Return the points with the weights that they would have if all were typical alike."""
+        return self._summing_to_1(points / self.typical)
 
     def repair(self, points: Floats) -> Floats:
         """Return the points made legal: in range, whole where due, weights summing to 1."""
-        points = np.maximum(points, self.low)
-        for columns in self.columns.values():
-            if self.genes[columns[0]].kind == "weight":
-                weights = points[:, columns]
-                weights[weights.sum(axis=1) == 0] = 1
-                points[:, columns] = weights / weights.sum(axis=1, keepdims=True)
-        points = np.minimum(points, self.high)
-        return np.where(self.of_kind("integer", "choice"), np.rint(points), points)
+        points = np.minimum(self._summing_to_1(np.maximum(points, self.low)), self.high)
+        return np.where(self._whole, np.rint(points), points)
+
+    def _summing_to_1(self, points: Floats) -> Floats:
+        for columns in self._weight_sets:
+            weights = points[..., columns]
+            weights[weights.sum(axis=-1) == 0] = 1
+            points[..., columns] = weights / weights.sum(axis=-1, keepdims=True)
+        return points
 
     def values(self, point: Floats) -> dict[str, Any]:
         """Return every parameter's value at a point, the fixed ones included."""

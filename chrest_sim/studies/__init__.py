@@ -3,3 +3,5 @@
 # Here, so that the command line can show them without importing the rest.
 DEFAULT_DATA_SETS = 20
 DEFAULT_REFIT_GENERATIONS = 300
+# About as many generations pass before a search settles.
+USUAL_LENGTH = 250

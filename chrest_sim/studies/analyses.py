@@ -17,12 +17,18 @@ class CrossValidation:
     """Each theory's ``fitness`` on data that it was not fitted to, by task and then by theory.
 
     It is None where a fitted model could not predict the rest, as by giving an answer no chance.
+    ``se`` is the paired error of a theory's difference from the best. ``best`` names that one, and
+    then the rivals that it does not rule out. One that is not ``sound`` had folds that saw each
+    other's models, and has neither.
     """
 
     over: HeldOut
     generations: int
     folds: dict[str, int]
     fitness: dict[str, dict[str, float | None]]
+    se: dict[str, dict[str, float | None]]
+    best: dict[str, tuple[str, ...]]
+    sound: bool = True
 
 
 @attrs.frozen

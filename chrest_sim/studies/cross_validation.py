@@ -9,7 +9,10 @@ import numpy as np
 from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError, as_spelt
 from chrest_sim.core.per_condition import SEPARATOR
+from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.refit import Refit
 from chrest_sim.studies.analyses import CrossValidation, HeldOut
+from chrest_sim.studies.held_out import Tested, judge
 from chrest_sim.studies.refitting import Refitter
 from chrest_sim.studies.scoring import Assessment
 from chrest_sim.studies.study import Study
@@ -110,33 +113,61 @@ def _require_fitted_conditions(study: Study, by_task: dict[str, list[Fold]]) -> 
 
 
 def cross_validation(refitter: Refitter, folds: Folds) -> CrossValidation:
-    training = [[fold.training] for each in folds.by_task.values() for fold in each]
-    fitness: dict[str, dict[str, float | None]] = {task: {} for task in folds.by_task}
     whole = {task.name: task for task in refitter.study.tasks}
-    for theory in refitter.study.spaces:
-        points = iter(refitter.refit(theory, training, np.ones(1)))
+    training = [[fold.training] for each in folds.by_task.values() for fold in each]
+    tested: dict[str, dict[str, Tested]] = {task: {} for task in folds.by_task}
+    for rival in refitter.study.theories:
+        refits = iter(refitter.refit(rival, training, np.ones(1)))
         for task, each in folds.by_task.items():
-            fits = []
-            for fold, point in zip(each, points, strict=False):
-                scorer = refitter.scorer([[fold.test]])
-                cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory))
-                fits.append(scorer.assess(scorer.models(theory, point[None]), cohort))
-            value = _combined(whole[task], each, fits)
-            fitness[task][theory] = value if np.isfinite(value) else None
-    counts = {task: len(each) for task, each in folds.by_task.items()}
-    return CrossValidation(folds.over, refitter.generations, counts, fitness)
+            own = [next(refits) for _ in each]
+            fits = [_fit(refitter, rival.name, *pair) for pair in zip(each, own, strict=True)]
+            combined = _of_people if folds.over == "participants" else _of_items
+            with np.errstate(invalid="ignore"):
+                value, replicates = combined(whole[task], each, fits)
+            tested[task][rival.name] = Tested(value, replicates, all(one.whole for one in own))
+    judged = {task: judge(whole[task], each) for task, each in tested.items()}
+    return CrossValidation(
+        folds.over,
+        refitter.generations,
+        folds={task: len(each) for task, each in folds.by_task.items()},
+        fitness={
+            task: {
+                name: one.value if np.isfinite(one.value) else None for name, one in each.items()
+            }
+            for task, each in tested.items()
+        },
+        se={task: errors for task, (errors, _) in judged.items()},
+        best={task: best for task, (_, best) in judged.items()},
+    )
 
 
-def _combined(task: Task, folds: list[Fold], fits: list[Assessment]) -> float:
-    """Held-out items are put together and scored as one. Likelihoods add up; others average."""
-    if folds[0].cells is None:
-        values = np.array([fit.fitness[0, 0] for fit in fits])
-        if task.fitness.is_likelihood:
-            return float(values.sum())
+def _fit(refitter: Refitter, theory: str, fold: Fold, refit: Refit) -> Assessment:
+    scorer = refitter.scorer([[fold.test]])
+    cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory))
+    return scorer.assess(scorer.models(theory, refit.point[None]), cohort)
+
+
+def _of_people(task: Task, folds: list[Fold], fits: list[Assessment]) -> tuple[float, Floats]:
+    """Likelihoods add up, and others average."""
+    values = np.array([fit.fitness[0, 0] for fit in fits])
+    if task.fitness.is_likelihood:
+        values *= len(folds)
+    elif task.fitness.grows_with_cells:
         # A few people may not have met every item, and a sum over fewer cells is smaller.
-        shares = [len(fold.test.labels) / len(task.labels) for fold in folds]
-        return float((values / shares if task.fitness.grows_with_cells else values).mean())
+        values /= [len(fold.test.labels) / len(task.labels) for fold in folds]
+    return float(values.mean()), (values.sum() - values) / (len(folds) - 1)
+
+
+def _of_items(task: Task, folds: list[Fold], fits: list[Assessment]) -> tuple[float, Floats]:
+    """The held-out predictions are put together, and scored as one."""
     predicted = fits[0].predictions[0][0].copy()
     for fold, fit in zip(folds, fits, strict=True):
         predicted[fold.cells] = fit.predictions[0][0][fold.cells]
-    return float(task.score(predicted))
+    without = [
+        task.fitness(
+            np.delete(predicted, fold.cells or []), np.delete(task.observed, fold.cells or [])
+        )
+        for fold in folds
+    ]
+    is_sum = task.fitness.is_likelihood or task.fitness.grows_with_cells
+    return float(task.score(predicted)), np.array(without) * len(folds) / (len(folds) - is_sum)

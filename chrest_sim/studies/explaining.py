@@ -1,17 +1,18 @@
 """Explains a theory's best model for each task: which parameters matter, and how exactly."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.convergence import convergence
 from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.importance import Importance, importance
 from chrest_sim.optimiser.near_best import NearBest, near_best
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.picking import Picking
-from chrest_sim.studies.results import Explanation, allowed_shortfall
-from chrest_sim.studies.rival import Rival
+from chrest_sim.studies.results import Explanation
+from chrest_sim.studies.review import Review
 from chrest_sim.studies.scoring import Scorer
 
 DESIGN_SHARE = 5
@@ -20,31 +21,23 @@ SCAN_SHARE = 10
 
 
 def explanations_of(
-    scorer: Scorer,
-    rival: Rival,
-    picking: Picking,
-    searched: Scored,
-    seed: int,
-    *,
-    refined: list[int],
+    scorer: Scorer, theory: str, review: Review, searched: Scored, seed: int
 ) -> list[Explanation]:
-    name, tasks, exact = rival.name, scorer.study.tasks, scorer.is_exact(rival.theory)
-    size = scorer.study.spaces[name].size
-    complete = size == 1 or (
-        exact and size <= len(searched) and size == len(np.unique(searched.points, axis=0))
-    )
-    near = _near_bests(scorer, name, picking, searched)
-    indices = _importances(scorer, name, searched, seed)
-    found = []
-    for index, (task, row) in enumerate(zip(tasks, picking.rows, strict=False)):
-        fitness, se = picking.values[row, index], picking.se[row, index]
-        gain = float(picking.values[picking.early, index].min(initial=np.inf) - fitness)
-        allowance = 2 * se + allowed_shortfall(fitness, task.fitness.is_likelihood)
-        verdict = convergence(gain, allowance, thorough=index in refined, complete=complete)
-        found.append(
-            Explanation(name, task.name, verdict, near[index], indices[index] if indices else None)
+    indices = _importances(scorer, theory, searched, seed)
+    near = _near_bests(scorer, theory, review.pickings[theory], searched)
+    return [
+        Explanation(
+            theory,
+            task.name,
+            fit.convergence,
+            near(index) if fit.convergence.verdict == "converged" else None,
+            indices[index] if indices else None,
+            fit.held_back,
         )
-    return found
+        for index, (task, fit) in enumerate(
+            zip(scorer.study.tasks, review.fits[theory], strict=True)
+        )
+    ]
 
 
 def _importances(
@@ -61,15 +54,17 @@ def _importances(
     )
 
 
-def _near_bests(scorer: Scorer, theory: str, picking: Picking, searched: Scored) -> list[NearBest]:
+def _near_bests(
+    scorer: Scorer, theory: str, picking: Picking, searched: Scored
+) -> Callable[[int], NearBest]:
     study, exact = scorer.study, theory in scorer.problem.exact
     fair = searched if exact else picking.finalists
-    plenty = searched if exact else searched[searched.participants == searched.participants.max()]
+    plenty = searched if exact else searched[searched.participants == _largest_usual(searched)]
     size = max(scorer.fresh_participants(theory) // SCAN_SHARE, study.algorithm.participants)
 
     def of_task(index: int) -> NearBest:
         return near_best(
-            study.spaces[theory],
+            scorer.problem.spaces[theory],
             picking.finalists.points[picking.rows[index]],
             (fair.points, fair.fitness[:, index]),
             (plenty.points, plenty.fitness[:, index]),
@@ -78,7 +73,13 @@ def _near_bests(scorer: Scorer, theory: str, picking: Picking, searched: Scored)
             budget=len(searched) // len(study.tasks) // 2 if exact else 0,
         )
 
-    return list(map(of_task, range(len(study.tasks))))
+    return of_task
+
+
+def _largest_usual(searched: Scored) -> int:
+    """Only the ends of attempts are scored on the very largest cohort."""
+    sizes, counts = np.unique(searched.participants, return_counts=True)
+    return int(sizes[counts >= counts.max() / 10].max())
 
 
 def _fitness(scorer: Scorer, theory: str, points: Floats, participants: int) -> Floats:

@@ -10,11 +10,9 @@ import numpy as np
 from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.per_condition import SEPARATOR, AnyModel
 from chrest_sim.core.types import Json
-from chrest_sim.optimiser.archive import Archive
-from chrest_sim.optimiser.history import History
 from chrest_sim.optimiser.predictive import predictive_variables
 from chrest_sim.studies.explaining import explanations_of
-from chrest_sim.studies.picking import Picking, pick
+from chrest_sim.studies.picking import Picker, Picking
 from chrest_sim.studies.probing import effective_parameters
 from chrest_sim.studies.results import (
     Explanation,
@@ -24,9 +22,10 @@ from chrest_sim.studies.results import (
     Results,
     TaskResult,
 )
+from chrest_sim.studies.review import Review
 from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.scoring import Scorer
-from chrest_sim.studies.study import Study
+from chrest_sim.studies.verdicts import Contender, not_ruled_out
 
 SETTLING_PARTICIPANTS = 2_000
 
@@ -40,16 +39,15 @@ class _TheoryFinal:
     effective: list[tuple[str, ...]]
 
 
-def final_results(scorer: Scorer, archive: Archive, history: History, generation: int) -> Results:
-    """Return the results of a search whose ``history`` ends with this generation."""
+def final_results(picker: Picker, review: Review, generation: int) -> Results:
+    """Return the results of a search whose history ends with this generation."""
+    scorer, archive, history = picker.scorer, picker.archive, picker.history
     study, problem = scorer.study, scorer.problem
     finals, explanations = {}, list[Explanation]()
     for rival in study.theories:
-        picking = pick(scorer, rival, archive, history, generation)
-        finals[rival.name] = _final(scorer, rival, picking)
-        refined = archive.standing(generation)["refined"][rival.name]
+        finals[rival.name] = _final(scorer, rival, review.pickings[rival.name])
         searched, seed = history.of(rival.name), archive.header.seed
-        explanations += explanations_of(scorer, rival, picking, searched, seed, refined=refined)
+        explanations += explanations_of(scorer, rival.name, review, searched, seed)
     return Results(
         study=study.name,
         seed=archive.header.seed,
@@ -62,7 +60,9 @@ def final_results(scorer: Scorer, archive: Archive, history: History, generation
             if len(ids := models.ids[~models.succeeded])
         },
         searched={theory: tuple(space.columns) for theory, space in problem.spaces.items()},
-        tasks=tuple(_task_result(study, index, finals) for index in range(len(study.tasks))),
+        tasks=tuple(
+            _task_result(scorer, index, finals, review) for index in range(len(study.tasks))
+        ),
         models=tuple(model for final in finals.values() for model in final.models),
         predictive=tuple(
             variable
@@ -70,6 +70,8 @@ def final_results(scorer: Scorer, archive: Archive, history: History, generation
             for variable in predictive_variables(theory, space, problem.tasks, history.of(theory))
         ),
         explanations=tuple(explanations),
+        settled=review.settled,
+        makes_attempts=study.algorithm.makes_attempts,
         finalists=tuple(
             Finalist(theory, int(number), tuple(row.tolist()) if finite else None)
             for theory, final in finals.items()
@@ -136,12 +138,17 @@ def _settled(
     return [new if ok else old for new, old, ok in zip(tried, champions, same, strict=True)]
 
 
-def _task_result(study: Study, index: int, finals: dict[str, _TheoryFinal]) -> TaskResult:
-    task = study.tasks[index]
-    winner = min(finals, key=lambda theory: finals[theory].picking.values[:, index].min())
-    fits = {theory: final.models[index].fits[task.name] for theory, final in finals.items()}
-    best = fits.pop(winner)
-    counted = task.fitness.is_likelihood
+def _task_result(
+    scorer: Scorer, index: int, finals: dict[str, _TheoryFinal], review: Review
+) -> TaskResult:
+    study, task = scorer.study, scorer.study.tasks[index]
+    winner = min(finals, key=lambda theory: review.fits[theory][index].fitness)
+    contenders = {
+        theory: Contender(fit.fitness, fit.se, review.fits[theory][index].lack)
+        for theory, final in finals.items()
+        for fit in [final.models[index].fits[task.name]]
+    }
+    allowance = scorer.problem.allowance(task.name, contenders[winner].fitness)
     effective = {theory: final.effective[index] for theory, final in finals.items()}
     return TaskResult(
         name=task.name,
@@ -149,8 +156,9 @@ def _task_result(study: Study, index: int, finals: dict[str, _TheoryFinal]) -> T
         chance=task.chance_fitness(),
         constant=task.constant_fitness(),
         winner=winner,
-        level_with=tuple(name for name, fit in fits.items() if fit.is_level_with(best, counted)),
+        level_with=not_ruled_out(winner, contenders, allowance),
+        allowance=allowance,
         effective=effective,
         free={name: study.spaces[name].free_count(each) for name, each in effective.items()},
-        responses=int(task.observed.sum()) if counted else None,
+        responses=int(task.observed.sum()) if task.fitness.is_likelihood else None,
     )

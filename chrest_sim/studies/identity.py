@@ -14,6 +14,7 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError, look_up
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.plain_data import experiment_as_data, experiment_from_data
+from chrest_sim.core.space import Gene, Space
 from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.optimiser.archive import Archive, Header
 from chrest_sim.studies.own_code import fingerprint
@@ -79,6 +80,7 @@ def header_of(study: Study, seed: int) -> Header:
                 each.name: fingerprint(each) for each in classes if not is_built_in(each)
             }
         },
+        "sources": [],
         "references": sorted({text for each in cited for text in each.references}),
     }
     return Header(
@@ -164,12 +166,31 @@ def require_same_study(archive: Archive, header: Header) -> None:
 
 
 def _require_same(archive: Archive, header: Header, ignored: dict[str, None]) -> None:
+    if archive.header.wording.get("keeps_ranges"):
+        header = attrs.evolve(header, spaces=_in_ranges_of(archive.header, header))
     stored, asked = (_as_data(each) | ignored for each in (archive.header, header))
     if difference := _difference(stored, asked, "") or _changed_code(archive.header, header):
         raise InputError(
             f"{archive.path} holds a different run: {difference}. "
             "Name another archive, or repeat that run's settings."
         )
+
+
+def _in_ranges_of(stored: Header, asked: Header) -> dict[str, Space]:
+    """Return the spaces with the stored ranges, wherever the study leaves those to the default."""
+    known = {(name, g.name): g for name, space in stored.spaces.items() for g in space.genes}
+
+    def kept(theory: str, gene: Gene) -> Gene:
+        own = known.get((theory, gene.name), gene)
+        ends = own if any(gene.widens) else gene
+        return Gene(
+            gene.name, gene.parameter, gene.kind, ends.low, ends.high, gene.unit, gene.options
+        )
+
+    return {
+        name: attrs.evolve(space, genes=tuple(kept(name, gene) for gene in space.genes))
+        for name, space in asked.spaces.items()
+    }
 
 
 def _changed_code(stored: Header, asked: Header) -> str | None:

@@ -10,20 +10,44 @@ import pandas as pd
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.model import Model
-from chrest_sim.studies.files import output_folder, write_csv
+from chrest_sim.studies.exporting import COMPARISON
+from chrest_sim.studies.files import Output, output_folder
 from chrest_sim.studies.finding import open_study_file
 from chrest_sim.studies.optimisation import optimise
-from chrest_sim.studies.results import Results
+from chrest_sim.studies.results import Results, lowest
+from chrest_sim.studies.study_files.people import left_out_of
 
 TABLE = "fits.csv"
+FITS = attrs.evolve(COMPARISON, name="table of fits", first=("participant", *COMPARISON.first))
+
+
+@attrs.frozen
+class HeadCount:
+    """How many people each theory wins outright, and the people whom none does."""
+
+    won: dict[str, int]
+    undecided: tuple[str, ...]
 
 
 @attrs.frozen
 class IndividualFits(Displayable):
-    """Each participant's results, by their name."""
+    """Each participant's results, by their name. Those ``left_out`` have no data to fit."""
 
     study: str
     results: dict[str, Results] = attrs.field(repr=False)
+    left_out: tuple[str, ...]
+
+    def head_count(self, task: str, *, by_bic: bool = False) -> HeadCount:
+        """Count each person's own verdict, or that which their BIC gives by the same rule."""
+        best = {
+            name: lowest(each.entries(task), "bic") if by_bic else each.task(task).leaders
+            for name, each in self.results.items()
+        }
+        theories = next(iter(self.results.values())).searched
+        return HeadCount(
+            {theory: list(best.values()).count((theory,)) for theory in theories},
+            tuple(name for name, leaders in best.items() if len(leaders) > 1),
+        )
 
     def comparison(self) -> pd.DataFrame:
         """Return every participant's comparison table, stacked."""
@@ -37,6 +61,7 @@ def optimise_each(
     *,
     tables: Mapping[str, pd.DataFrame] | None = None,
     theories: Iterable[type[Model]] = (),
+    force: bool = False,
     tell: Callable[[str], None] = lambda news: None,
     **options: Any,
 ) -> IndividualFits:
@@ -48,12 +73,16 @@ def optimise_each(
     file = open_study_file(source, tables, theories)
     studies = {name: file.study(name) for name in file.participants()}
     path = output_folder(f"{file.name}-participants" if folder is None else folder)
-    results = {}
+    table, left_out, results = (
+        Output(path / TABLE, FITS, force),
+        tuple(left_out_of(file.scored())),
+        {},
+    )
     for number, (name, study) in enumerate(studies.items(), start=1):
         tell(f"Participant {name} ({number} of {len(studies)})")
         archive = path / f"participant-{quote(name, safe='')}.sqlite"
         results[name] = optimise(study, archive=archive, **options)
-    found = IndividualFits(file.name, results)
-    write_csv(found.comparison(), path / TABLE)
+    found = IndividualFits(file.name, results, left_out)
+    table.write_table(found.comparison())
     tell(f"Wrote {path / TABLE}.")
     return found

@@ -8,9 +8,9 @@ import pandas as pd
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED
-from chrest_sim.core.errors import InputError
 from chrest_sim.core.model import Model
-from chrest_sim.studies.files import output_path, writing
+from chrest_sim.studies import USUAL_LENGTH
+from chrest_sim.studies.files import Kind, Output
 from chrest_sim.studies.finding import open_study_file
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.probing import require_able
@@ -23,13 +23,16 @@ EXAMPLE = Path(__file__).with_name("study_files") / "example.toml"
 FINALISTS = 30
 
 
-def write_example(output: str | Path) -> None:
-    """Write a commented study file that runs. No file is replaced."""
-    path = output_path(output, ".toml")
-    if path.exists():
-        raise InputError(f"{path} exists. Name another file.")
-    with writing(path) as draft:
-        draft.write_bytes(EXAMPLE.read_bytes())
+def write_example(output: str | Path, *, force: bool = False) -> None:
+    """Write a commented study file that runs. Without ``force``, no file is replaced."""
+    Output(output, _StudyFile("new study file", (".toml",)), force).write(EXAMPLE.read_bytes())
+
+
+class _StudyFile(Kind):
+    """It is there to be edited, so any is taken for the user's own."""
+
+    def recognises(self, path: Path) -> bool:
+        return False
 
 
 @attrs.frozen
@@ -95,11 +98,12 @@ def check(
     with Laboratory(DEFAULT_SEED) as laboratory:
         scorer, search = Scorer(study, laboratory), study.algorithm
         conditions = [site.condition for site in scorer.sites]
+        generations = USUAL_LENGTH if study.stops_when_settled else study.most_generations
         each_participant = sum(condition.trials for condition in conditions)
         for rival in study.theories:
             require_able(scorer, rival)
             exact = scorer.is_exact(rival.theory)
-            runs = study.generations * search.population * (1 if exact else search.participants)
+            runs = generations * search.population * (1 if exact else search.participants)
             runs += 0 if exact else FINALISTS * scorer.fresh_participants(rival.name)
             compiled = all(rival.theory.kernel(condition.design) for condition in conditions)
             workloads.append(Workload(rival.name, compiled, exact, runs * each_participant))

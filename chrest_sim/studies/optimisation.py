@@ -10,16 +10,19 @@ from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.archive_lock import sole_writer
-from chrest_sim.optimiser.driver import Driver, Standing
+from chrest_sim.optimiser.driver import Driver, Standing, standing_at
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.cross_validation import cross_validation, folds_of
+from chrest_sim.studies.data_files import record_sources
 from chrest_sim.studies.finals import final_results
 from chrest_sim.studies.finding import find_study
 from chrest_sim.studies.identity import header_of, package_versions, require_same_run
 from chrest_sim.studies.laboratory import Laboratory
+from chrest_sim.studies.picking import Picker
 from chrest_sim.studies.probing import require_able, require_same_scores, require_some_success
 from chrest_sim.studies.refitting import Refitter
 from chrest_sim.studies.results import Results
+from chrest_sim.studies.review import Review, is_look, review, settled_review
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.stored import latest_results, required_results
 from chrest_sim.studies.study import Study
@@ -30,13 +33,15 @@ from chrest_sim.studies.workers import Scheduler
 class Launch:
     """A run that is about to start, with ``finished`` generations already in its archive.
 
-    ``changed_versions`` holds each package that differs from the last launch, as (then, now).
+    If it ``is_over``, no more are needed. ``changed_versions`` holds each package that
+    differs from the last launch, as (then, now).
     """
 
     study: Study
     seed: int
     archive: Path
     finished: int
+    is_over: bool
     changed_versions: dict[str, tuple[str, str]]
 
 
@@ -76,6 +81,7 @@ def optimise(
 
     The archive defaults to the study's name with ``.sqlite``, and settings to the study's own. The
     same call again carries on from the last finished generation; a different one is refused.
+    Unless given ``generations``, the default search goes on until it has settled, up to 1,000.
     ``cross_validate`` over "items" or "participants" adds held-out fits to the comparison. A
     Dask ``scheduler``, as its address or a client, does the simulating in place of ``workers``.
     """
@@ -92,30 +98,62 @@ def optimise(
         Laboratory(seed, workers, scheduler) as laboratory,
         ExitStack() as stack,
     ):
-        scorer = Scorer(study, laboratory)
         if not Path(path).expanduser().exists():
             for rival in study.theories:
-                require_able(scorer, rival)
+                require_able(Scorer(study, laboratory), rival)
         store = stack.enter_context(Archive(path, create=header))
         require_same_run(store, header)
+        scorer = Scorer(study.with_spaces(store.header.spaces), laboratory)
         if header.description["own_code"]:
             require_same_scores(scorer, store)
+        record_sources(store, (each for task in study.tasks for each in task.sources))
         now, then = package_versions(), store.versions()
         changed = {k: (then[k], now[k]) for k in now if then.get(k, now[k]) != now[k]}
-        observer.launched(Launch(study, seed, store.path, store.generations, changed))
-        results = latest_results(store)
-        if results is None or results.generations < max(study.generations, store.generations):
-            store.add_launch(study.generations, now)
-            driver = Driver(study.algorithm, scorer.problem, store)
-            for standing in driver.run(study.generations):
-                for theory in (name for name, best in standing.best.items() if not best):
-                    require_some_success(scorer, theory, driver.history.of(theory))
-                observer.advanced(standing)
-            observer.judging()
-            results = final_results(scorer, store, driver.history, driver.generation)
-            store.add_results(driver.generation, attrs.asdict(results))
-        length = min(store.generations, DEFAULT_REFIT_GENERATIONS)
-        if folds and store.analyses().get(folds.over, {}).get("generations") != length:
+        over = _is_finished(study, store)
+        observer.launched(Launch(study, seed, store.path, store.generations, over, changed))
+        if not over:
+            store.add_launch(study.most_generations, now)
+            _search(scorer, store, observer)
+        # A length that followed from the search would follow from the held-out data too.
+        length = min(study.generations or DEFAULT_REFIT_GENERATIONS, DEFAULT_REFIT_GENERATIONS)
+        if folds and not _is_validated(store, folds.over, length):
             refitter = Refitter(study, laboratory, length, observer.told)
             store.add_analysis(folds.over, attrs.asdict(cross_validation(refitter, folds)))
         return required_results(store)
+
+
+def _is_finished(study: Study, store: Archive) -> bool:
+    results = latest_results(store)
+    if results is None or results.generations < store.generations:
+        return False
+    return results.generations >= study.most_generations or (
+        study.stops_when_settled and results.settled
+    )
+
+
+def _is_validated(store: Archive, over: str, length: int) -> bool:
+    stored = store.analyses().get(over)
+    return stored is not None and stored["sound"] and stored["generations"] >= length
+
+
+def _search(scorer: Scorer, store: Archive, observer: Observer) -> None:
+    study = scorer.study
+    driver = Driver(study.algorithm, scorer.problem, store)
+    picker = Picker(scorer, store, driver.history)
+
+    def look(standing: Standing) -> Review | None:
+        due = study.stops_when_settled and is_look(standing.generation)
+        return settled_review(picker, standing) if due else None
+
+    # A run that was stopped while it looked must look again, to end where an unbroken one would.
+    found = look(standing_at(store, driver.generation)) if driver.generation else None
+    for standing in () if found else driver.run(study.most_generations):
+        for theory in (name for name, best in standing.best.items() if not best):
+            require_some_success(scorer, theory, driver.history.of(theory))
+        observer.advanced(standing)
+        if found := look(standing):
+            break
+    observer.judging()
+    found = found or review(picker, standing_at(store, driver.generation))
+    results = final_results(picker, found, driver.generation)
+    store.add_results(driver.generation, attrs.asdict(results))

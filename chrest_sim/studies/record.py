@@ -9,15 +9,19 @@ import numpy as np
 from chrest_sim.core.errors import InputError, as_spelt, look_up
 from chrest_sim.core.plain_data import converter
 from chrest_sim.core.runner import Run
+from chrest_sim.core.space import Space
 from chrest_sim.core.types import Floats, Json
-from chrest_sim.optimiser.archive import Archive, Header
+from chrest_sim.optimiser.archive import Header
 from chrest_sim.optimiser.driver import Standing
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.predictive import correlations
+from chrest_sim.studies.data_files import changes_since, open_archive
 from chrest_sim.studies.finals import final_results
 from chrest_sim.studies.identity import experiment_of, study_of
 from chrest_sim.studies.laboratory import Laboratory
+from chrest_sim.studies.picking import Picker
 from chrest_sim.studies.results import FittedModel, Results
+from chrest_sim.studies.review import review
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.stored import built_in_model, latest_results, with_analyses
 
@@ -36,10 +40,16 @@ class Record:
     planned_generations: int
     versions: dict[str, str]
     results: Results | None
+    changed_data: str
 
     @property
     def generations(self) -> int:
         return len(self.standings)
+
+    @property
+    def spaces(self) -> dict[str, Space]:
+        """What was searched, in the ranges that it has come to."""
+        return self.standings[-1].spaces(self.header.spaces)
 
     @property
     def theories(self) -> list[str]:
@@ -100,20 +110,22 @@ class Record:
 
 def read_record(archive: str | Path) -> Record:
     """Read a search. If it is unfinished, score its best models so far, changing nothing in it."""
-    with Archive(archive) as store:
+    with open_archive(archive) as store:
         # A search in progress may get further meanwhile, so all else is read up to these.
         results = latest_results(store)
         standings = converter.structure(store.standings(), list[Standing])
         if not standings:
             raise InputError(f"{archive} has no finished generation yet. Try again shortly.")
         history = store.history(standings[-1].evaluations)
-        if results is None or results.generations < len(standings):
+        ended = results is not None and results.generations >= len(standings)
+        if not ended:
             study = study_of(store.header)
             if study is not None:
                 with Laboratory(store.header.seed) as laboratory:
-                    scorer = Scorer(study, laboratory)
-                    results = final_results(scorer, store, history, len(standings))
+                    spaces = standings[-1].spaces(store.header.spaces)
+                    picker = Picker(Scorer(study.with_spaces(spaces), laboratory), store, history)
+                    results = final_results(picker, review(picker, standings[-1]), len(standings))
                 results = with_analyses(results, store)
-        return Record(
-            store.header, history, standings, store.planned_generations, store.versions(), results
-        )
+        planned = len(standings) if ended else store.planned_generations
+        changed = changes_since(store)
+        return Record(store.header, history, standings, planned, store.versions(), results, changed)

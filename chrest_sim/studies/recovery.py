@@ -12,6 +12,7 @@ from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS, MAX_PARTICIPA
 from chrest_sim.core.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.problem import allowance
 from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.analyses import MadeUpData, Recovery
 from chrest_sim.studies.finding import find_study
@@ -21,13 +22,13 @@ from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.made_up_data import DataMaker
 from chrest_sim.studies.probing import effective_parameters, require_able
 from chrest_sim.studies.refitting import Refitter
-from chrest_sim.studies.results import allowed_shortfall
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.study import Study
 from chrest_sim.studies.workers import Scheduler
 
 CANDIDATES_EACH = 10
-TIE = 1e-6
+TIE = 0.1
+"""Refits that differ by less than this share of the allowance may be one and the same."""
 
 
 def recover(
@@ -101,7 +102,7 @@ def _recovery(refitter: Refitter, count: int, participants: int | None) -> Recov
     data = [maker.data_set(name, scorer.models(name, point[None])[0]) for name, point in makers]
     by_bic = all(task.fitness.is_likelihood for task in study.tasks)
     weights = np.ones(len(study.tasks)) if by_bic else 1 / scorer.problem.scales / len(study.tasks)
-    points = {theory: refitter.refit(theory, data, weights) for theory in known}
+    points = {r.name: [f.point for f in refitter.refit(r, data, weights)] for r in study.theories}
     effective = {name: set().union(*effective_parameters(scorer, name)) for name in known}
     log_responses = np.log(sum(task.observed.sum() for task in study.tasks)) if by_bic else 0.0
     costs = {name: study.spaces[name].free_count(effective[name]) * log_responses for name in known}
@@ -117,8 +118,14 @@ def _recovery(refitter: Refitter, count: int, participants: int | None) -> Recov
             _named(space, point, effective[theory]),
             _named(space, points[theory][row], effective[theory]),
             merits,
-            tuple(name for name, merit in merits.items() if merit <= lowest * (1 + TIE)),
-            fell_short=bool(fits[theory] > truth + 2 * se + allowed_shortfall(truth, by_bic)),
+            tuple(
+                name
+                for name, merit in merits.items()
+                if merit <= lowest + TIE * allowance(lowest, 1, is_likelihood=by_bic)
+            ),
+            fell_short=bool(
+                fits[theory] > truth + 2 * se + allowance(truth, 1, is_likelihood=by_bic)
+            ),
         )
 
     refitter.tell("Judging the refitted models")

@@ -1,6 +1,6 @@
-"""Fits a theory to many data sets at once, each by itself, as recovery and cross-validation must.
+"""Fits a theory to many data sets, each blind to the others, as recovery and cross-validation must.
 
-The data sets are the tasks of one search, so that every simulation serves them all.
+Their models are simulated together, but no refit learns anything of another's models or data.
 """
 
 from collections.abc import Callable, Sequence
@@ -8,20 +8,22 @@ from collections.abc import Callable, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.types import Floats, Json
-from chrest_sim.optimiser.algorithms.ndsga import Ndsga
-from chrest_sim.optimiser.driver import unarchived
+from chrest_sim.core.limits import MAX_TASKS
+from chrest_sim.core.space import Space
+from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.descent import Terrain
+from chrest_sim.optimiser.lockstep import side_by_side
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
+from chrest_sim.optimiser.refit import Refit, refit
 from chrest_sim.studies.laboratory import Laboratory
+from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.study import Study
 from chrest_sim.tasks.task import Task
 
 DATA_SETS_AT_ONCE = 20
-LARGEST_SEARCH = {"population": 20, "participants": 50, "refine_participants": 400}
-PICKING_SHARE = 10
+LARGEST_COHORTS = {"participants": 50, "refine_participants": 400}
 
 DataSet = Sequence[Task]
 
@@ -40,37 +42,42 @@ class Refitter:
         renamed = [attrs.evolve(task, name=str(number)) for number, task in enumerate(tasks)]
         return Scorer(self.study.with_data(renamed), self.laboratory)
 
-    def refit(self, theory: str, data_sets: Sequence[DataSet], weights: Floats) -> Floats:
-        """Return the theory's best point for each data set."""
-        parts, done = [], 0
-        for rows in np.array_split(range(len(data_sets)), -(-len(data_sets) // DATA_SETS_AT_ONCE)):
-            self.tell(f"Refitting {theory}: {done} of {len(data_sets)} data sets done")
-            parts.append(self._best(theory, self.scorer([data_sets[row] for row in rows]), weights))
-            done += len(rows)
-        return np.vstack(parts)
+    def refit(self, rival: Rival, data_sets: Sequence[DataSet], weights: Floats) -> list[Refit]:
+        found: list[Refit] = []
+        step = max(min(DATA_SETS_AT_ONCE, MAX_TASKS // len(weights)), 1)
+        while part := data_sets[len(found) : len(found) + step]:
+            self.tell(f"Refitting {rival.name}: {len(found)} of {len(data_sets)} data sets done")
+            spaces = [self.study.space(rival, each) for each in part]
+            problem = _summed(self.scorer(part).problem, weights)
+            found += self._refits(rival.name, problem, spaces, len(found))
+        return found
 
-    def _best(self, theory: str, scorer: Scorer, weights: Floats) -> Floats:
-        problem = _summed(scorer.problem, theory, weights)
+    def _refits(self, theory: str, problem: Problem, spaces: list[Space], done: int) -> list[Refit]:
         own = attrs.asdict(self.study.algorithm)
-        sizes: Json = {key: min(most, own.get(key, most)) for key, most in LARGEST_SEARCH.items()}
-        algorithm = Ndsga(**sizes)
-        *_, search = unarchived(algorithm, problem, self.laboratory.seed, self.generations)
-        favourites = search.evaluator.history.find(theory, search.favourites(theory))
-        points = np.unique(favourites.points, axis=0)
-        size = max(scorer.fresh_participants(theory) // PICKING_SHARE, algorithm.participants)
-        (scores,) = problem.score([Batch(theory, points, Cohort(PICKING_COHORT, size))])
-        fitness = np.nan_to_num(scores.fitness - scores.sampling_excess, nan=np.inf, posinf=np.inf)
-        if not np.isfinite(fitness.min(axis=0)).all():
+        least, most = (min(size, own.get(key, size)) for key, size in LARGEST_COHORTS.items())
+        searches = []
+        for number, (goal, space) in enumerate(zip(problem.tasks, spaces, strict=True), start=done):
+            terrain = Terrain.of(problem, theory, goal, (min(least, most), most))
+            rng = np.random.default_rng([number, self.laboratory.seed])
+            limits, terrain = problem.limits[theory], attrs.evolve(terrain, space=space)
+            searches.append((goal, refit(terrain, limits, rng, self.generations)))
+        found = side_by_side(problem, theory, searches, None)
+        if not all(np.isfinite(each.value) for each in found):
             raise InputError(f"No {theory} model had a finite fitness. Check its responses.")
-        return np.asarray(points[fitness.argmin(axis=0)])
+        return found
 
 
-def _summed(problem: Problem, theory: str, weights: Floats) -> Problem:
+def _summed(problem: Problem, weights: Floats) -> Problem:
     def total(values: Floats) -> Floats:
         return np.asarray((values.reshape(len(values), -1, len(weights)) * weights).sum(axis=2))
 
     def score(batches: Sequence[Batch]) -> list[Scores]:
         return [Scores(total(s.fitness), total(s.sampling_excess)) for s in problem.score(batches)]
 
-    names, spaces = problem.tasks[:: len(weights)], {theory: problem.spaces[theory]}
-    return Problem(spaces, names, total(problem.scales[None])[0], score, problem.exact)
+    return attrs.evolve(
+        problem,
+        tasks=problem.tasks[:: len(weights)],
+        scales=total(problem.scales[None])[0],
+        score=score,
+        likelihoods=problem.likelihoods if (weights == 1).all() else frozenset(),
+    )

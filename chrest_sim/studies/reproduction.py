@@ -114,4 +114,5 @@ class Bench:
 class Paper:
     name: str
     summary: str
+    figures: tuple[str, ...]
     run: Callable[[Bench], Reproduction]

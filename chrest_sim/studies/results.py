@@ -1,7 +1,8 @@
 """What a search found, scored on participants whom it never met. Plain data, free of theories."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
@@ -11,20 +12,12 @@ from chrest_sim.optimiser.convergence import Convergence
 from chrest_sim.optimiser.importance import Importance
 from chrest_sim.optimiser.near_best import NearBest
 from chrest_sim.optimiser.predictive import PredictiveVariable
-from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.optimiser.problem import ALLOWED_NATS, COMPROMISE
 from chrest_sim.studies.analyses import CrossValidation, Recovery
+from chrest_sim.studies.verdicts import Contender, not_ruled_out
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# Standard errors leave out how far a search stops short of a theory's best, so allow for that.
-SEARCH_ALLOWANCE = 0.01
-# A likelihood grows with the data, so 1% of it can be decisive evidence. This is in nats.
-LIKELIHOOD_ALLOWANCE = 1.0
-
-
-def allowed_shortfall(fitness: float, is_likelihood: bool) -> float:
-    return LIKELIHOOD_ALLOWANCE if is_likelihood else SEARCH_ALLOWANCE * abs(fitness)
 
 
 @attrs.frozen
@@ -35,11 +28,6 @@ class Fit:
     se: float
     predictions: tuple[float, ...] = attrs.field(repr=False)
     prediction_se: tuple[float, ...] = attrs.field(repr=False)
-
-    def is_level_with(self, better: "Fit", is_likelihood: bool = False) -> bool:
-        """Whether this is within two standard errors of a better fit, plus the allowance."""
-        allowance = allowed_shortfall(better.fitness, is_likelihood)
-        return self.fitness - better.fitness <= 2 * math.hypot(self.se, better.se) + allowance
 
 
 def _as_models_hold_them(values: dict[str, Any]) -> dict[str, Any]:
@@ -77,9 +65,10 @@ class FittedModel:
 
 @attrs.frozen
 class TaskResult:
-    """A task's baselines, and the theory that won it on the picking cohort.
+    """A task's baselines, and the theory that led on the picking cohort.
 
-    ``level_with`` names the theories whose fit is too close to the winner's to call.
+    That is the sole ``winner`` only if ``level_with``, the rivals not ruled out, is empty. A
+    difference within the ``allowance`` counts as none.
     ``effective`` holds each theory's searched parameters that change its predictions here, and
     ``free`` how many free numbers those are. Only a likelihood has a count of ``responses``.
     """
@@ -90,16 +79,27 @@ class TaskResult:
     constant: float | None
     winner: str
     level_with: tuple[str, ...]
+    allowance: float
     effective: dict[str, tuple[str, ...]]
     free: dict[str, int]
     responses: int | None
+
+    @property
+    def leaders(self) -> tuple[str, ...]:
+        return self.winner, *self.level_with
+
+    @property
+    def verdict(self) -> Literal["decided", "undecided"]:
+        return "undecided" if self.level_with else "decided"
 
 
 @attrs.frozen
 class Entry:
     """A theory's best model for a task, as a row of the comparison table.
 
-    ``held_out`` holds its cross-validated fitness, by what was held out.
+    ``held_out`` holds its cross-validated fitness, by what was held out, and ``held_out_se`` the
+    error of its difference from the best theory's. ``lack`` is how much better its theory may
+    fit, if that is known, and ``verdict`` is by fit alone.
     """
 
     task: str
@@ -111,7 +111,17 @@ class Entry:
     bic: float | None
     at_bounds: dict[str, float]
     search: str = ""
+    lack: float | None = None
+    verdict: Literal["wins", "undecided", "beaten"] = "undecided"
     held_out: dict[str, float | None] = attrs.field(factory=dict)
+    held_out_se: dict[str, float | None] = attrs.field(factory=dict)
+
+
+def lowest(entries: Sequence[Entry], criterion: str) -> tuple[str, ...]:
+    """Return the theory with a likelihood's lowest "aic" or "bic", and those it does not beat."""
+    halves = {e.theory: Contender(getattr(e, criterion) / 2, e.se, e.lack) for e in entries}
+    leader = min(halves, key=lambda theory: halves[theory].fitness)
+    return leader, *not_ruled_out(leader, halves, ALLOWED_NATS)
 
 
 @attrs.frozen
@@ -125,13 +135,18 @@ class Lead:
 
 @attrs.frozen
 class Explanation:
-    """What is known of a theory's best model for a task. A short run has no ``importance``."""
+    """What is known of a theory's best model for a task.
+
+    Only a converged fit has ``near_best``, and a short run has no ``importance``. ``held_back``
+    holds the ends of ranges that were kept, though a model beyond them fits better.
+    """
 
     theory: str
     task: str
     convergence: Convergence
-    near_best: NearBest
+    near_best: NearBest | None
     importance: Importance | None
+    held_back: dict[str, float]
 
 
 @attrs.frozen
@@ -153,13 +168,18 @@ class Finalist:
 
 @attrs.frozen(kw_only=True)
 class Results(Displayable):
-    """The outcome of a study after some generations. ``searched`` names the free parameters."""
+    """The outcome of a study after some generations. ``searched`` names the free parameters.
+
+    It is ``settled`` if every fit has converged, or else is clearly beaten and no longer improves.
+    """
 
     study: str
     seed: int
     algorithm: str
     generations: int
     evaluations: int
+    settled: bool
+    makes_attempts: bool = attrs.field(repr=False)
     failed: dict[str, Failed] = attrs.field(repr=False)
     searched: dict[str, tuple[str, ...]] = attrs.field(repr=False)
     tasks: tuple[TaskResult, ...] = attrs.field(repr=False)
@@ -179,10 +199,10 @@ class Results(Displayable):
         return look_up(task, {e.task: e for e in self.explanations if e.theory == theory}, "task")
 
     def free_parameters(self, theory: str) -> list[str]:
-        """Return the searched parameters that no task constrains."""
+        """Return the searched parameters that no task constrains, if all have converged."""
         each = [self.explanation(theory, task.name).near_best for task in self.tasks]
         searched = look_up(theory, self.searched, "theory")
-        return [name for name in searched if all(name in near.unconstrained for near in each)]
+        return [name for name in searched if all(n and name in n.unconstrained for n in each)]
 
     def best(self, theory: str, goal: str = COMPROMISE) -> FittedModel:
         """Return a theory's best model for a task or, by default, its best compromise."""
@@ -192,44 +212,61 @@ class Results(Displayable):
         return look_up(goal, {COMPROMISE: list(models.values())[-1], **models}, "task")
 
     def winner(self, task: str) -> FittedModel:
-        """Return the best model of any theory for a task."""
-        return self.best(look_up(task, {t.name: t.winner for t in self.tasks}, "task"), task)
+        """Return the best model of any theory for a task, even if the verdict is undecided."""
+        return self.best(self.task(task).winner, task)
+
+    def task(self, name: str) -> TaskResult:
+        return look_up(name, {each.name: each for each in self.tasks}, "task")
+
+    def contenders(self, task: str) -> dict[str, Contender]:
+        return {
+            each.theory: Contender(each.fitness, each.se, each.lack) for each in self.entries(task)
+        }
+
+    def as_found(self, task: str, leader: str) -> tuple[str, ...]:
+        """Return the rivals that a theory would not beat, even if no search lacked anything."""
+        found = {k: attrs.evolve(each, lack=0.0) for k, each in self.contenders(task).items()}
+        return not_ruled_out(leader, found, self.task(task).allowance)
 
     def lead(self, task: str) -> Lead | None:
         """Return the winner's lead over the best other theory, if there is one."""
-        winner = self.winner(task)
-        best = winner.fits[winner.goal]
-        others = {
-            theory: self.best(theory, task).fits[winner.goal]
-            for theory in self.searched
-            if theory != winner.theory
-        }
+        others, winner = self.contenders(task), self.task(task).winner
+        best = others.pop(winner)
         if not others:
             return None
-        second = min(others.values(), key=lambda fit: fit.fitness)
-        counted = any(each.responses for each in self.tasks if each.name == winner.goal)
-        level = tuple(name for name, fit in others.items() if fit.is_level_with(second, counted))
+        name = min(others, key=lambda theory: others[theory].fitness)
+        level = (name, *(each for each in self.as_found(task, name) if each != winner))
+        second = others[name]
         return Lead(level, second.fitness - best.fitness, math.hypot(second.se, best.se))
 
-    def entries(self) -> list[Entry]:
-        """Return each theory's best model for each task, with its costs in parameters."""
-        found = []
-        for task in self.tasks:
-            for theory, free in task.free.items():
-                model, aic, bic = self.best(theory, task.name), None, None
-                fit = model.fits[task.name]
-                if task.responses:
-                    aic = 2 * fit.fitness + 2 * free
-                    bic = 2 * fit.fitness + free * math.log(task.responses)
-                search = self.explanation(theory, task.name).convergence.verdict
-                held_out: dict[str, float | None] = {
-                    each.over: each.fitness[task.name][theory]
-                    for each in self.cross_validations
-                    if task.name in each.fitness
-                }
-                row = fit.fitness, fit.se, free, aic, bic, model.at_bounds, search, held_out
-                found.append(Entry(task.name, theory, *row))
-        return found
+    def entries(self, task: str | None = None) -> list[Entry]:
+        """Return each theory's best model for a task or for each, with its costs in parameters."""
+        tasks = self.tasks if task is None else [self.task(task)]
+        return [self._entry(each, theory) for each in tasks for theory in each.free]
+
+    def _entry(self, task: TaskResult, theory: str) -> Entry:
+        model, free, responses = self.best(theory, task.name), task.free[theory], task.responses
+        fit, known = model.fits[task.name], self.explanation(theory, task.name)
+        tested = [each for each in self.cross_validations if each.sound and task.name in each.folds]
+        return Entry(
+            task.name,
+            theory,
+            fit.fitness,
+            fit.se,
+            free,
+            aic=2 * fit.fitness + 2 * free if responses else None,
+            bic=2 * fit.fitness + free * math.log(responses) if responses else None,
+            at_bounds=model.at_bounds,
+            search=known.convergence.verdict,
+            lack=None if known.held_back else known.convergence.lack,
+            verdict="beaten"
+            if theory not in task.leaders
+            else "undecided"
+            if task.level_with
+            else "wins",
+            held_out={each.over: each.fitness[task.name][theory] for each in tested},
+            held_out_se={each.over: each.se[task.name][theory] for each in tested},
+        )
 
     def comparison(self) -> "pd.DataFrame":
         """Return :meth:`entries` as a table, with each model's parameters."""
@@ -237,8 +274,9 @@ class Results(Displayable):
 
         return pd.DataFrame(
             {
-                **attrs.asdict(entry, filter=attrs.filters.exclude("held_out")),
+                **attrs.asdict(entry, filter=attrs.filters.exclude("held_out", "held_out_se")),
                 **{f"held_out_{over}": value for over, value in entry.held_out.items()},
+                **{f"held_out_se_{over}": value for over, value in entry.held_out_se.items()},
                 "at_bounds": " ".join(entry.at_bounds),
                 "parameters": self.best(entry.theory, entry.task).settings(),
             }

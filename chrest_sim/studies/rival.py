@@ -6,12 +6,12 @@ from typing import Any
 import attrs
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment import Condition, Experiment
 from chrest_sim.core.model import Model, require_model, require_same_labels, require_theory
-from chrest_sim.core.parameters import Lapse, Parameter, Range
+from chrest_sim.core.parameters import Lapse, Parameter, Range, Real
 from chrest_sim.core.per_condition import SEPARATOR
+from chrest_sim.core.sizes import Sizes
 from chrest_sim.core.space import Gene, Space
-from chrest_sim.core.stimuli import Design
 
 
 def as_names(names: Iterable[str]) -> tuple[str, ...]:
@@ -52,8 +52,19 @@ class Rival:
             per_experiment=[key for key in self.per_experiment if named(key) not in fixed],
         )
 
-    def space(self, experiments: Sequence[Experiment], *, likelihood: bool = False) -> Space:
-        """Return what is searched, or refuse experiments that the theory cannot do."""
+    def as_declared(self) -> "Rival":
+        """Return the rival with the ranges that its theory declares, neither scaled nor widened."""
+        searched = self._searched(self.theory().with_values(self.fixed), likelihood=False)
+        ranges = {k: v.search for k, v in searched.items() if isinstance(v, Real) and v.search}
+        return attrs.evolve(self, ranges=ranges)
+
+    def space(
+        self, experiments: Sequence[Experiment], *, likelihood: bool = False, response_ms: float = 0
+    ) -> Space:
+        """Return what is searched, or refuse experiments that the theory cannot do.
+
+        Default ranges suit the stimuli, and people whose slowest mean time is ``response_ms``.
+        """
         base = self.theory().with_values(self.fixed)
         searched = self._searched(base, likelihood)
         designs = [condition.design for each in experiments for condition in each.conditions]
@@ -61,21 +72,27 @@ class Rival:
         genes: list[Gene] = []
         for name, parameter in searched.items():
             for label, shared in self._copies(name, experiments).items():
-                require_same_labels(f"{self.name}.{label}", parameter, shared)
-                genes += parameter.genes(label, shared[0])
+                own = [condition.design for condition in shared]
+                require_same_labels(f"{self.name}.{label}", parameter, own)
+                genes += parameter.genes(label, own[0], base, Sizes.of(shared, response_ms))
         return Space(tuple(genes), {k: v for k, v in base.values().items() if k not in searched})
 
-    def _copies(self, name: str, experiments: Sequence[Experiment]) -> dict[str, list[Design]]:
-        """Return the label of each value that a parameter has, and the designs that share it."""
+    def limits(self, space: Space) -> list[Range]:
+        """Return how far each gene could legally go."""
+        names = (gene.parameter.partition(SEPARATOR)[0] for gene in space.genes)
+        return [self.theory.parameters[name].limits for name in names]
+
+    def _copies(self, name: str, experiments: Sequence[Experiment]) -> dict[str, list[Condition]]:
+        """Return the label of each value that a parameter has, and the conditions that share it."""
         by_condition = name in map(self.theory.parameter_name, self.per_condition)
         by_experiment = name in map(self.theory.parameter_name, self.per_experiment)
-        names, groups = {each.name for each in experiments}, dict[str, list[Design]]()
+        names, groups = {each.name for each in experiments}, dict[str, list[Condition]]()
         for experiment in experiments:
             for condition in experiment.conditions:
                 if (by_condition or by_experiment) and condition.group in names - {experiment.name}:
                     raise InputError(f"{condition.group!r} is an experiment too. Rename either.")
                 where = condition.group if by_condition else experiment.name * by_experiment
-                groups.setdefault(where, []).append(condition.design)
+                groups.setdefault(where, []).append(condition)
         return {f"{name}{SEPARATOR}{k}" if len(groups) > 1 else name: v for k, v in groups.items()}
 
     def _searched(self, base: Model, likelihood: bool) -> dict[str, Parameter]:

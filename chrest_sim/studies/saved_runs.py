@@ -11,15 +11,17 @@ from chrest_sim.core.model import Model
 from chrest_sim.core.plain_data import converter, experiment_as_data, experiment_from_data
 from chrest_sim.core.runner import Progress, Run
 from chrest_sim.core.types import Json
-from chrest_sim.studies.files import output_path, writing
+from chrest_sim.studies.files import Beginning, Output
 from chrest_sim.theories import find_theory
 
 FORMAT = "chrest-sim run"
 FORMAT_VERSION = 1
+SAVED_RUN = Beginning("saved run", (".json",), json.dumps({"format": FORMAT})[:-1].encode())
 
 
-def save_run(run: Run, output: str | Path) -> None:
-    """Write a run of any theory. An earlier saved run is replaced; any other file is refused."""
+def save_run(run: Run, output: str | Path, *, force: bool = False) -> None:
+    """Write a run of any theory. Without ``force``, only an earlier saved run is replaced."""
+    target = Output(output, SAVED_RUN, force)
     saved = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
@@ -35,9 +37,7 @@ def save_run(run: Run, output: str | Path) -> None:
         "experiment": run.experiment.name,
         "conditions": experiment_as_data(run.experiment),
     }
-    start = json.dumps({"format": FORMAT}).rstrip("}")
-    with writing(output_path(output, ".json"), replaces=start) as draft:
-        draft.write_text(json.dumps(saved, ensure_ascii=False, allow_nan=False) + "\n", "utf-8")
+    target.write((json.dumps(saved, ensure_ascii=False, allow_nan=False) + "\n").encode())
 
 
 def load_run(file: str | Path, theory: type[Model] | None = None) -> Run:

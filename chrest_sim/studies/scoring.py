@@ -121,11 +121,13 @@ class Scorer:
     def problem(self) -> Problem:
         """The study as the optimiser sees it."""
         return Problem(
-            spaces=self.study.spaces,
+            spaces=dict(self.study.spaces),
             tasks=tuple(task.name for task in self.study.tasks),
             scales=np.array([task.scale() for task in self.study.tasks]),
             score=self._score,
             exact=frozenset(name for name, each in self._theories.items() if self.is_exact(each)),
+            likelihoods=frozenset(t.name for t in self.study.tasks if t.fitness.is_likelihood),
+            limits={r.name: r.limits(self.study.spaces[r.name]) for r in self.study.theories},
         )
 
     def is_exact(self, theory: type[Model]) -> bool:

@@ -11,6 +11,7 @@ from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COH
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment import Condition, Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS
+from chrest_sim.core.model import Model
 from chrest_sim.core.per_condition import AnyModel, require_able_in, theory_of
 from chrest_sim.studies.finding import find_experiment, find_study
 from chrest_sim.studies.laboratory import Laboratory, Simulation
@@ -32,12 +33,15 @@ RECALLED = "correct"
 
 @attrs.frozen
 class ItemPrediction:
-    """A cohort's mean response to one stimulus. One participant gives no standard errors."""
+    """A cohort's mean response to one stimulus. One participant gives no standard errors.
+
+    A theory without response times has None for them.
+    """
 
     condition: str
     name: str
     probabilities: dict[str, float]
-    response_ms: float
+    response_ms: float | None
     probabilities_se: dict[str, float] | None
     response_ms_se: float | None
 
@@ -115,7 +119,8 @@ def simulate(
     trials = 0
     for condition, outcome in zip(experiment.conditions, outcomes, strict=True):
         tally = dict(zip(_measures(condition), outcome.tallies, strict=True))
-        items += _items(condition, tally, with_errors=participants > 1)
+        own = model.for_condition(experiment.name, condition.group)
+        items += _items(own, condition, tally, with_errors=participants > 1)
         for phase in condition.phases:
             if not phase.criterion:
                 trials += phase.trials * participants
@@ -154,7 +159,7 @@ def _measures(condition: Condition) -> tuple[Measure, ...]:
 
 
 def _items(
-    condition: Condition, tallies: dict[Measure, Tally], *, with_errors: bool
+    model: Model, condition: Condition, tallies: dict[Measure, Tally], *, with_errors: bool
 ) -> list[ItemPrediction]:
     last, categories = _last_phase(condition), condition.design.categories
     columns = [tallies[ChoiceProportion(last, category)] for category in categories]
@@ -163,18 +168,30 @@ def _items(
     columns.append(tallies[ResponseTime(last)])
     means = np.vstack([tally.means() for tally in columns]).T.tolist()
     errors = np.sqrt(np.vstack([tally.variances() for tally in columns])).T.tolist()
+    timed = model.timed(float(np.nansum(columns[-1].means()))) is not None
     return [
         ItemPrediction(
             condition.name,
             name,
             dict(zip(categories, mean[:-1], strict=True)),
-            mean[-1],
+            mean[-1] if timed else None,
             dict(zip(categories, error[:-1], strict=True)) if with_errors else None,
-            error[-1] if with_errors else None,
+            error[-1] if with_errors and timed else None,
         )
         for name, mean, error in zip(condition.phase(last).stimuli, means, errors, strict=True)
         if not np.isnan(mean[-1])
     ]
+
+
+class Fits(dict[str, Fit]):
+    """Fits by task. Asking for one that the theory cannot do says why."""
+
+    def __init__(self, fits: dict[str, Fit], refusals: dict[str, str]) -> None:
+        super().__init__({task: fit for task, fit in fits.items() if task not in refusals})
+        self._refusals = refusals
+
+    def __missing__(self, task: str) -> Fit:
+        raise InputError(self._refusals[task]) if task in self._refusals else KeyError(task)
 
 
 def evaluate(
@@ -184,10 +201,21 @@ def evaluate(
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
 ) -> dict[str, Fit]:
-    """Score a model on each of a study's tasks, on the cohort from which ``optimise`` reports."""
+    """Score a model on each of a study's tasks, on the cohort from which ``optimise`` reports.
+
+    A task that the theory cannot do, as one of times if it gives none, is left out.
+    """
     study = find_study(study)
     require_able_in(model, study.experiments)
     with Laboratory(seed, workers) as laboratory:
         scorer = Scorer(study, laboratory)
         cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory_of(model)))
-        return scorer.assess([model], cohort, tolerant=False).fits(0, study.tasks)
+        found = scorer.assess([model], cohort, tolerant=False)
+    refusals = {
+        task.name: f"{model.name} cannot do the task {task.name!r}: {lacking}"
+        for task, predicted in zip(study.tasks, found.predictions, strict=True)
+        if (lacking := task.measure.lacking(predicted))
+    }
+    if len(refusals) == len(study.tasks):
+        raise InputError(refusals[study.tasks[0].name])
+    return Fits(found.fits(0, study.tasks), refusals)

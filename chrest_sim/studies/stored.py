@@ -13,6 +13,7 @@ from chrest_sim.core.plain_data import converter
 from chrest_sim.optimiser.archive import LABELS, Archive, Header
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.analyses import CrossValidation, Recovery
+from chrest_sim.studies.data_files import open_archive
 from chrest_sim.studies.identity import experiment_of
 from chrest_sim.studies.results import FittedModel, Results
 from chrest_sim.theories import find_theory
@@ -48,7 +49,7 @@ def required_results(archive: Archive) -> Results:
 
 def read_results(archive: str | Path) -> Results:
     """Return the latest results that an archive holds."""
-    with Archive(archive) as store:
+    with open_archive(archive) as store:
         return required_results(store)
 
 
@@ -75,7 +76,7 @@ def fitted_setup(
     archive: str | Path, theory: str | type[Model], task: str
 ) -> tuple[AnyModel, Experiment]:
     """Return :func:`fitted_model`, and the experiment in which it was fitted."""
-    with Archive(archive) as store:
+    with open_archive(archive) as store:
         results, rivals = required_results(store), store.header.description["rivals"]
     if isinstance(theory, str):
         best = results.best(theory, task)
@@ -114,7 +115,7 @@ def read_evaluations(archive: str | Path) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    with Archive(archive) as store:
+    with open_archive(archive) as store:
         header = store.header
         scores = [f"search_fitness.{task}" for task in header.tasks]
         columns = pd.Index([*LABELS, *range(header.width), *scores])

@@ -6,9 +6,16 @@ from typing import Any, Protocol
 
 import attrs
 
-from chrest_sim.core.errors import InputError, counts, look_up, require_distinct, require_kind
+from chrest_sim.core.errors import (
+    InputError,
+    counts,
+    look_up,
+    require_at_most,
+    require_distinct,
+    require_kind,
+)
 from chrest_sim.core.experiment import Experiment
-from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS
+from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_TASKS
 from chrest_sim.core.model import Model
 from chrest_sim.core.space import Space
 from chrest_sim.core.types import as_tuple
@@ -45,25 +52,30 @@ class People(Protocol):
 
 @attrs.frozen(slots=False)
 class Study:
-    """Theories to be searched against tasks. Results are scored on ``fresh_participants``."""
+    """Theories to be searched against tasks. Results are scored on ``fresh_participants``.
+
+    Without ``generations`` the algorithm decides: the default one goes on until it has settled.
+    """
 
     name: str
     theories: tuple[Rival, ...] = attrs.field(converter=_rivals)
     tasks: tuple[Task, ...] = attrs.field(converter=as_tuple)
     algorithm: Algorithm = attrs.field(factory=Ndsga, converter=_algorithm, kw_only=True)
-    generations: int = attrs.field(
-        default=attrs.Factory(lambda study: study.algorithm.usual_generations, takes_self=True),
-        kw_only=True,
-        validator=counts(1, MAX_GENERATIONS),
+    generations: int | None = attrs.field(
+        default=None, kw_only=True, validator=attrs.validators.optional(counts(1, MAX_GENERATIONS))
     )
     fresh_participants: int = attrs.field(
         default=FRESH_PARTICIPANTS, kw_only=True, validator=counts(100, MAX_PARTICIPANTS)
     )
     summary: str = attrs.field(default="", kw_only=True)
     people: People | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
+    given_spaces: dict[str, Space] | None = attrs.field(
+        default=None, kw_only=True, eq=False, repr=False
+    )
 
     def __attrs_post_init__(self) -> None:
-        object.__setattr__(self, "algorithm", self.algorithm.lasting(self.generations))
+        object.__setattr__(self, "algorithm", self.algorithm.lasting(self.most_generations))
+        require_at_most(MAX_TASKS, len(self.tasks), "tasks")
         if not self.theories or not self.tasks:
             raise InputError(f"Study {self.name!r} needs at least one theory and one task.")
         require_distinct((rival.name for rival in self.theories), "theories")
@@ -73,6 +85,14 @@ class Study:
             raise InputError(
                 f"{COMPROMISE!r} names the best model over all tasks. Rename the task."
             )
+
+    @property
+    def most_generations(self) -> int:
+        return self.generations or self.algorithm.usual_generations
+
+    @property
+    def stops_when_settled(self) -> bool:
+        return self.generations is None and self.algorithm.makes_attempts
 
     @cached_property
     def experiments(self) -> tuple[Experiment, ...]:
@@ -84,8 +104,15 @@ class Study:
 
     @cached_property
     def spaces(self) -> dict[str, Space]:
-        likelihood = any(task.fitness.is_likelihood for task in self.tasks)
-        return {r.name: r.space(self.experiments, likelihood=likelihood) for r in self.theories}
+        return self.given_spaces or {r.name: self.space(r, self.tasks) for r in self.theories}
+
+    def space(self, rival: Rival, seen: Iterable[Task]) -> Space:
+        """Return what a rival searches, with ranges that know of no human data but those seen."""
+        return rival.space(
+            self.experiments,
+            likelihood=any(task.fitness.is_likelihood for task in self.tasks),
+            response_ms=max(task.slowest_ms for task in seen),
+        )
 
     def with_tasks(self, names: Iterable[str] | None) -> "Study":
         """Return the study with only these of its tasks. None changes nothing."""
@@ -99,9 +126,7 @@ class Study:
 
     def with_spaces(self, spaces: dict[str, Space]) -> "Study":
         """Return the study with these spaces, whatever its rivals would search."""
-        other = attrs.evolve(self)
-        vars(other)["spaces"] = spaces
-        return other
+        return attrs.evolve(self, given_spaces=spaces)
 
     def with_search(
         self,
@@ -119,12 +144,12 @@ class Study:
             chosen = attrs.asdict(self.algorithm).items() - attrs.asdict(usual).items()
             algorithm = kind(**{k: value for k, value in chosen if k in attrs.fields_dict(kind)})
         algorithm = _algorithm(algorithm or self.algorithm)
-        if generations is None:
-            own_length = self.generations != usual.usual_generations
-            keeps = (
-                own_length and algorithm.usual_generations == type(algorithm)().usual_generations
-            )
-            generations = self.generations if keeps else algorithm.usual_generations
+        # An algorithm that has a length among its settings keeps that.
+        if (
+            generations is None
+            and algorithm.lasting(type(algorithm)().usual_generations) == algorithm
+        ):
+            generations = self.generations
         known = attrs.asdict(algorithm)
         for name, value in settings.items():
             # Switching off what an algorithm lacks asks for what it does anyway.

@@ -10,13 +10,19 @@ from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
 from chrest_sim.core.per_condition import AnyModel, require_able_in
 from chrest_sim.core.runner import Run, Trial
 from chrest_sim.core.stimuli import Answer
-from chrest_sim.studies.files import output_path, write_csv
+from chrest_sim.studies.files import Columns, Output
 from chrest_sim.studies.finding import find_experiment
 
 if TYPE_CHECKING:
     import pandas as pd
 
 TABLED_PARTICIPANTS = 100
+TRIALS = Columns(
+    "table of trials",
+    (".csv",),
+    ("condition", "participant", "trial", "phase", "block", "start_ms", "stimulus"),
+    r"(feature|p)\(.+\)|items|answer|given|correct|response_ms|late|learnt",
+)
 
 
 def trial_table(
@@ -54,11 +60,12 @@ def write_trials(
     *,
     participants: int,
     seed: int,
+    force: bool,
 ) -> int:
     """Write :func:`trial_table` as CSV, and return the number of rows."""
-    path = output_path(output, ".csv")
+    target = Output(output, TRIALS, force)
     table = trial_table(model, experiment, participants=participants, seed=seed)
-    write_csv(table, path)
+    target.write_table(table)
     return len(table)
 
 
@@ -87,7 +94,7 @@ def _row(run: Run, trial: Trial) -> dict[str, Any]:
         "answer": in_words(trial.answer),
         "given": in_words(trial.given),
         "correct": trial.correct,
-        "response_ms": response and response.time_ms,
+        "response_ms": response and run.model.timed(response.time_ms),
         "late": response and trial.late,
         **{f"p({name})": chance for name, chance in zip(design.categories, chances, strict=True)},
         "learnt": trial.learnt,

@@ -64,30 +64,33 @@ def importance(results: Results) -> list[Section]:
     return [Section("Importance", "The search was too short to pay for a designed sample.", [], [])]
 
 
+def near_best(each: Explanation) -> NearBest | None:
+    """An archive of format 1 holds ranges of fits that were never shown to have converged."""
+    return each.near_best if each.convergence.verdict == "converged" else None
+
+
 def ranges(results: Results) -> list[Section]:
     found: list[Section] = []
+    method = (
+        f"Among the models found within {NEAR_SHARE:.0%} of the best (for a likelihood, "
+        f"{NEAR_NATS:g}). These are no confidence intervals, and may be too narrow. "
+        "'any' means that the task leaves the parameter free, with the others held. "
+    )
     for theory in (theory for theory, searched in results.searched.items() if searched):
-        near = [each.near_best for each in _of(results, theory)]
-        note = (
-            ""
-            if found
-            else (
-                f"Among the models found within {NEAR_SHARE:.0%} of the best (for a likelihood, "
-                f"{NEAR_NATS:g}). These are no confidence intervals, and may be too narrow. "
-                "'any' means that the task leaves the parameter free, with the others held. "
-            )
-        )
-        if free := results.free_parameters(theory):
+        title = f"Ranges of near-best {theory} models"
+        near = {e.task: known for e in _of(results, theory) if (known := near_best(e))}
+        if not near:
+            found.append(Section(title, "None is shown until a fit has converged.", [], []))
+            continue
+        note, method = method, ""
+        if others := [task.name for task in results.tasks if task.name not in near]:
+            note += f"Left out, having not converged: {', '.join(others)}."
+        elif free := results.free_parameters(theory):
             note += f"No task constrains {', '.join(free)}."
-        columns = [(gene, [_range(each, gene) for each in near]) for gene in near[0].ranges]
-        found.append(
-            Section(
-                f"Ranges of near-best {theory} models",
-                note.strip(),
-                [("task", [task.name for task in results.tasks])],
-                [*columns, ("models", [f"{each.models:,}" for each in near])],
-            )
-        )
+        genes = next(iter(near.values())).ranges
+        columns = [(gene, [_range(each, gene) for each in near.values()]) for gene in genes]
+        counts = ("models", [f"{each.models:,}" for each in near.values()])
+        found.append(Section(title, note.strip(), [("task", list(near))], [*columns, counts]))
     return found
 
 
@@ -100,7 +103,8 @@ def _range(near: NearBest, gene: str) -> str:
     low, high = ends
     if low == high or isinstance(low, int):
         return parameter(low) if low == high else f"{low:,} to {high:,}"
-    places = min(decimals(float(high) - float(low), 2), MOST_PLACES)
+    low, high = float(low), float(high)
+    places = min(decimals(high - low, 2), max(MOST_PLACES, decimals(max(-low, high), 2)))
     return f"{low:,.{places}f} to {high:,.{places}f}"
 
 
@@ -109,7 +113,8 @@ def together(results: Results) -> Section:
     for each in results.explanations:
         groups = (each.importance and each.importance.groups) or ()
         findings = [(", ".join(group), "interact") for group in groups]
-        for pair in each.near_best.trade_offs:
+        near = near_best(each)
+        for pair in near.trade_offs if near else ():
             how = "trade off" if pair.correlation < 0 else "rise together"
             findings.append((", ".join(pair.genes), how))
         for finding in findings:

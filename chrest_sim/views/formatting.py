@@ -43,9 +43,10 @@ def estimate(value: float, se: float | None) -> str:
 def parameter(value: Any) -> str:
     """Show a parameter's value, of whichever kind."""
     if isinstance(value, list | tuple):
-        return ",".join(f"{weight:.3f}" for weight in value)
+        return ",".join(f"{each:.3g}" if 0 < each < 0.01 else f"{each:.3f}" for each in value)
     if isinstance(value, float):
         # A value that someone typed is shown as typed; one that a search found is rounded.
-        typed = round(value, 4) == value
-        return f"{value:.15g}" if typed else f"{value:.{min(decimals(value, 4), 4)}f}"
+        if round(value, 4) == value:
+            return f"{value:.15g}"
+        return f"{value:.3g}" if abs(value) < 0.01 else f"{value:.{min(decimals(value, 4), 4)}f}"
     return "equal" if value is None else str(value)

@@ -22,7 +22,8 @@ def introduction(found: Inspection) -> list[str]:
     return [
         f"The study {study.name!r} can be run.",
         f"Search: {study.algorithm.name} ({study.algorithm.summary()}), "
-        f"{study.generations:,} generations of {study.algorithm.population}.",
+        f"{'until it settles or for ' * study.stops_when_settled}{study.most_generations:,} "
+        f"generations of {study.algorithm.population}.",
     ]
 
 
@@ -124,6 +125,8 @@ def _theories(found: Inspection) -> list[Section]:
     tables = []
     for each in found.workloads:
         note = theory_in_words(each.theory, found.study.spaces[each.theory], "varies")
+        if any(any(gene.widens) for gene in found.study.spaces[each.theory].genes):
+            note += " A range that the study does not set is widened if need be."
         note += f" That takes some {each.trials:,} simulated trials, before any refinement."
         if not each.compiled:
             minutes = math.ceil(each.trials / PLAIN_TRIALS_PER_SECOND / 60)

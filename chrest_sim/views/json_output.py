@@ -14,6 +14,8 @@ from chrest_sim.studies.inspection import Inspection
 from chrest_sim.studies.reproduction import Reproduction
 from chrest_sim.studies.results import FittedModel, Results
 from chrest_sim.studies.simulation import Predictions
+from chrest_sim.views.explanations import near_best
+from chrest_sim.views.verdict_words import advice
 
 
 def _print(value: Json) -> None:
@@ -26,7 +28,23 @@ def print_results(results: Results) -> None:
 
 def print_individuals(found: IndividualFits) -> None:
     each = {name: _results(results) for name, results in found.results.items()}
-    _print({"study": found.study, "participants": each})
+    counts = [
+        {
+            "task": task.name,
+            "by": by,
+            **attrs.asdict(found.head_count(task.name, by_bic=by == "bic")),
+        }
+        for task in next(iter(found.results.values())).tasks
+        for by in (("fitness", "bic") if task.responses else ("fitness",))
+    ]
+    _print(
+        {
+            "study": found.study,
+            "participants": each,
+            "left_out": found.left_out,
+            "head_counts": counts,
+        }
+    )
 
 
 def print_inspection(found: Inspection) -> None:
@@ -41,9 +59,13 @@ def _results(results: Results) -> Json:
         "algorithm": results.algorithm,
         "generations": results.generations,
         "evaluations": results.evaluations,
+        "settled": results.settled,
         "failures": results.failures,
         "failed": {theory: attrs.asdict(each) for theory, each in results.failed.items()},
-        "tasks": [attrs.asdict(task) for task in results.tasks],
+        "tasks": [
+            {**attrs.asdict(task), "verdict": task.verdict, "advice": advice(results, task)}
+            for task in results.tasks
+        ],
         "best": [
             {
                 "task": task.name,
@@ -59,7 +81,11 @@ def _results(results: Results) -> Json:
         "comparison": [attrs.asdict(entry) for entry in results.entries()],
         "compromise": [_model(model) for model in results.models if model.goal == COMPROMISE],
         "predictive": [attrs.asdict(variable) for variable in results.predictive],
-        "explanations": [attrs.asdict(each) for each in results.explanations],
+        "explanations": [
+            attrs.asdict(attrs.evolve(each, near_best=near_best(each)))
+            for each in results.explanations
+        ],
+        "cross_validations": [attrs.asdict(each) for each in results.cross_validations],
         "recovery": _recovery(results.recovery) if results.recovery else None,
     }
 

@@ -1,7 +1,6 @@
 """What all matplotlib pictures share: colours, literal text, and how they are saved."""
 
 import io
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -39,16 +38,15 @@ def figure_of(ax: Axes) -> Figure:
     return figure
 
 
-def save(figure: Figure, target: Path | io.BytesIO, ending: str) -> None:
-    """Save with text that stays editable, and with no date, so equal pictures are equal files."""
-    kind = ending.lower().lstrip(".")
+def as_bytes(figure: Figure, ending: str) -> bytes:
+    """Render with text that stays editable, and with no date, so equal pictures are equal files."""
+    kind, target = ending.lower().lstrip("."), io.BytesIO()
     undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
     dpi = min(DOTS_PER_INCH, MOST_PIXELS / max(figure.get_size_inches()))
     with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "1"}):
         figure.savefig(target, format=kind, dpi=dpi, metadata=undated[kind])
+    return target.getvalue()
 
 
 def as_address(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    save(figure, buffer, ".svg")
-    return data_address("image/svg+xml", buffer.getvalue())
+    return data_address("image/svg+xml", as_bytes(figure, ".svg"))

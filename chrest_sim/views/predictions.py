@@ -30,13 +30,15 @@ def sections(predictions: Predictions) -> list[Section]:
             (f"P({category})", [_probability(item, category) for item in items])
             for category in items[0].probabilities
         ]
-        times = [estimate(item.response_ms, item.response_ms_se) for item in items]
+        timed = (item for item in items if item.response_ms is not None)
+        if times := [estimate(item.response_ms or 0, item.response_ms_se) for item in timed]:
+            columns.append(("response (ms)", times))
         found.append(
             Section(
                 f"Means in the last phase{where}, ± standard error where they vary",
                 "",
                 [("item", [item.name for item in items])],
-                [*columns, ("response (ms)", times)],
+                columns,
             )
         )
     return [*found, _learning(predictions.learning)] if predictions.learning else found

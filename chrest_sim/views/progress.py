@@ -10,6 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.text import Text
 
 from chrest_sim.optimiser.driver import Standing
+from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.optimisation import Launch, Observer
 from chrest_sim.views.formatting import number
 from chrest_sim.views.terminal import blank_table, terminal
@@ -39,18 +40,20 @@ class _Display(Observer):
         self.console.print(line, soft_wrap=True)
 
     def launched(self, launch: Launch) -> None:
-        self.launch, self.total = launch, launch.study.generations
+        self.launch, self.total = launch, launch.study.most_generations
         study = launch.study
         self.say(f"Study {study.name}, seed {launch.seed}, archive {launch.archive}")
         omissions = {task.account: task.name for task in study.tasks if "left out" in task.account}
         for account, task in omissions.items():
             self.say(f"Data of {task}: {account}")
-        if launch.finished >= self.total:
+        if launch.is_over:
             self.say(
                 f"It already holds {launch.finished:,} generations; ask for more to extend it."
             )
             return
         self.say(f"Algorithm: {study.algorithm.name} ({study.algorithm.summary()})")
+        if study.stops_when_settled:
+            self.say(f"It stops once its fits have settled, or after {self.total:,} generations.")
         if not launch.finished:
             self.say("Starting. The first run after installing also compiles the kernels.")
             return
@@ -77,10 +80,11 @@ class _PlainDisplay(_Display):
         generation, now = standing.generation, time.monotonic()
         # Timed from the end of the first generation, which may have included compiling.
         first, began = self._first = self._first or (generation, now)
-        if generation % max(1, self.total // PLAIN_LINES) and generation != self.total:
+        every = USUAL_LENGTH if self.launch.study.stops_when_settled else self.total
+        if generation % max(1, every // PLAIN_LINES) and generation != self.total:
             return
         left = ""
-        if first < generation < self.total:
+        if first < generation < self.total and not self.launch.study.stops_when_settled:
             left = (
                 f", {(now - began) / (generation - first) * (self.total - generation):.0f} s left"
             )
@@ -108,8 +112,10 @@ class _LiveDisplay(_Display):
 
     def launched(self, launch: Launch) -> None:
         super().launched(launch)
+        if launch.study.stops_when_settled:
+            self._bar.columns = (*self._bar.columns[:-1], TextColumn("left at most"))
         self._task = self._bar.add_task("", total=self.total, completed=launch.finished)
-        if launch.finished < self.total:
+        if not launch.is_over:
             self._stack.enter_context(
                 Live(
                     console=self.console,

@@ -1,10 +1,10 @@
 """A study's results as tables, for the terminal, the report and notebooks alike."""
 
-from collections import Counter
 from collections.abc import Sequence
 
-from chrest_sim.studies.results import Entry, FittedModel, Results, TaskResult
-from chrest_sim.views import explanations, recoveries
+from chrest_sim.studies.analyses import CrossValidation
+from chrest_sim.studies.results import Entry, FittedModel, Results, TaskResult, lowest
+from chrest_sim.views import explanations, recoveries, verdict_words
 from chrest_sim.views.formatting import Column, Section, estimate, number, parameter
 
 
@@ -42,6 +42,7 @@ def sections(results: Results) -> list[Section]:
         *(recoveries.sections(results.recovery) if results.recovery else ()),
         *trade_offs(results),
         comparison(results),
+        *map(held_out, results.cross_validations),
         verdict(results),
     ]
 
@@ -82,7 +83,7 @@ def _by_task(results: Results, title: str, note: str, columns: list[Column]) -> 
 def _winners_everywhere(results: Results) -> Section:
     winners = [results.winner(task.name) for task in results.tasks]
     return Section(
-        "Each task's winner, on every task",
+        "Each task's best model, on every task",
         "Winning one task says little of the rest.",
         [_task_names(results)],
         [(f"{model.theory} for\n{model.goal}", _fits(model, results.tasks)) for model in winners],
@@ -108,8 +109,9 @@ def criteria(entries: Sequence[Entry]) -> list[Column]:
         cells = []
         for entry in entries:
             value = getattr(entry, name)
-            rivals = (getattr(each, name) for each in entries if each.task == entry.task)
-            cells.append("" if value is None else "* " * (value == min(rivals)) + f"{value:,.1f}")
+            rivals = [each for each in entries if each.task == entry.task]
+            low = value is not None and entry.theory in lowest(rivals, name)
+            cells.append("" if value is None else "* " * low + f"{value:,.1f}")
         columns.append((name.upper(), cells))
     return columns
 
@@ -123,18 +125,13 @@ def comparison(results: Results) -> Section:
     ]
     note = "'free' counts the searched numbers that change the task's predictions."
     if any(task.responses for task in results.tasks):
-        note += " * marks the lowest AIC and BIC, whose error is twice the fitness's."
-    if any(bounds):
-        note += " An estimate at a bound may want a wider range."
-    for each in results.cross_validations:
-        folds = " or ".join(map(str, sorted(set(each.folds.values()))))
-        note += (
-            f" Held-out {each.over} were predicted by fits to the rest, in {folds} folds; "
-            "small differences there may be the luck of the data."
-        )
+        note += " * marks the lowest AIC and BIC, and any that those do not rule out."
     first = next(iter(results.searched))
-    held_out = [
-        (f"held-out\n{each.over}", [_held_out(entry, each.over) for entry in entries])
+    tested = [
+        (
+            f"held-out\n{each.over}" + "\n(unsound)" * (not each.sound),
+            [_held_out(e, each) for e in entries],
+        )
         for each in results.cross_validations
     ]
     searches = [each.search for each in entries]
@@ -147,32 +144,20 @@ def comparison(results: Results) -> Section:
         ],
         [
             *criteria(entries),
-            *held_out,
+            *tested,
             *([("search", searches)] if set(searches) != {"converged"} else []),
             *([("at a bound", bounds)] if any(bounds) else []),
         ],
     )
 
 
-def _held_out(entry: Entry, over: str) -> str:
-    if over not in entry.held_out:
+def _held_out(entry: Entry, found: CrossValidation) -> str:
+    if entry.task not in found.fitness:
         return ""
-    value = entry.held_out[over]
-    return "failed" if value is None else number(value, 3 if value < 100 else 4)
-
-
-def _convergence(results: Results) -> str:
-    verdicts = Counter[str](each.convergence.verdict for each in results.explanations)
-    count = verdicts.total()
-    words = {
-        "improving": "Still improving, and in need of more generations",
-        "stalled": "Stalled without being refined, and perhaps well short of the best",
-    }
-    if verdicts["converged"] == count:
-        return "The search converged for every theory and task, which is no proof of the best."
-    return " ".join(
-        f"{text}: {verdicts[key]} of {count} fits." for key, text in words.items() if verdicts[key]
-    )
+    if (value := found.fitness[entry.task][entry.theory]) is None:
+        return "failed"
+    se = entry.held_out_se.get(found.over)
+    return estimate(value, se) if se else number(value, 3 if value < 100 else 4)
 
 
 def parameters(results: Results) -> list[Section]:
@@ -205,11 +190,46 @@ def verdict(results: Results) -> Section:
         ("runner-up", [" = ".join(lead.runners_up) if lead else "" for lead in leads]),
         ("behind by", [estimate(lead.margin, lead.se) if lead else "" for lead in leads]),
     ]
+    note = (
+        "A winner leads, by fit alone, by more than sampling error and what the search may still "
+        f"lack. {verdict_words.convergence(results)}\n{verdict_words.undecided(results)}"
+    )
     return Section(
         "Winners and baselines (lower is better)",
-        "Winners are by fit alone, and theories joined by = are too close to call. No error "
-        f"shown covers a search that stopped short. {_convergence(results)}",
-        [_task_names(results), ("winner", [" = ".join((t.winner, *t.level_with)) for t in tasks])],
+        note.strip(),
+        [_task_names(results), ("winner", [winner(task.leaders) for task in tasks])],
         [("fitness", [_fit(results.winner(t.name), t) for t in tasks]), *_baselines(tasks)],
         margins if all(leads) else [],
+    )
+
+
+def winner(leaders: Sequence[str]) -> str:
+    return leaders[0] if len(leaders) == 1 else "undecided"
+
+
+def held_out(found: CrossValidation) -> Section:
+    title = f"Winners on held-out {found.over}"
+    if not found.sound:
+        note = (
+            "This archive's cross-validation is unsound: its folds shared a population, "
+            f"so held-out data leaked into the fits. --cross-validate {found.over} does it again."
+        )
+        return Section(title, note, [], [])
+    folds = " or ".join(map(str, sorted(set(found.folds.values()))))
+    note = (
+        f"They were predicted by fits to the rest, in {folds} folds. ± is the paired error of a "
+        "theory's difference from the best. A theory is not ruled out within that error's 95% "
+        "interval, or if its refits were cut short or held back by a range."
+    )
+    best = list(found.best.values())
+    rivals = [", ".join(each) if len(each) > 1 else "" for each in best]
+    return Section(
+        title,
+        note,
+        [
+            ("task", list(found.best)),
+            ("winner", [winner(each) for each in best]),
+            *([("not ruled out", rivals)] if any(rivals) else []),
+        ],
+        [],
     )

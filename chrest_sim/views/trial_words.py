@@ -51,6 +51,6 @@ def _response(run: Run, trial: Trial) -> str:
         pairs = zip(run.condition.design.categories, chances, strict=True)
         how = f" ({', '.join(f'P({name}) = {chance:.2f}' for name, chance in pairs)})"
     verdict = {True: ", right", False: ", wrong", None: ""}[trial.correct]
-    return (
-        f"{in_words(trial.given) or 'nothing'}{how} after {trial.response.time_ms:,.0f} ms{verdict}"
-    )
+    time_ms = run.model.timed(trial.response.time_ms)
+    after = "" if time_ms is None else f" after {time_ms:,.0f} ms"
+    return f"{in_words(trial.given) or 'nothing'}{how}{after}{verdict}"

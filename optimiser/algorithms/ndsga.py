@@ -11,18 +11,21 @@ from chrest_sim.core.draws import Cohort
 from chrest_sim.core.errors import counts
 from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.references import HANSEN_2016, LANE_GOBET_2005
+from chrest_sim.core.space import Space
 from chrest_sim.core.types import Floats, Ints, Json
 from chrest_sim.optimiser.dominance import by_trade_off, pooled_ranks
 from chrest_sim.optimiser.evaluator import Evaluator, Request
 from chrest_sim.optimiser.evolution import Evolution, NonDominatedSorting
 from chrest_sim.optimiser.history import Scored
-from chrest_sim.optimiser.refinement import Refinement, Refiner
+from chrest_sim.optimiser.refinement import FIRST_GENERATION, Refinement, Refiner
+from chrest_sim.optimiser.restarts import Restart, Restarts
 from chrest_sim.optimiser.variation import blend, cross
 
 BLENDED_SHARE = 0.6
 LEAST_BRED_SHARE = 0.25
 GENERATIONS_PER_DOUBLING = 30
 GOALS_PER_TURN = 9
+MOST_GENERATIONS = 1_000
 
 
 @attrs.frozen(kw_only=True)
@@ -34,6 +37,14 @@ class Ndsga(NonDominatedSorting):
 
     refine: bool = True
     refine_participants: int = attrs.field(default=1_000, validator=counts(2, MAX_PARTICIPANTS))
+
+    @property
+    def usual_generations(self) -> int:
+        return MOST_GENERATIONS if self.refine else super().usual_generations
+
+    @property
+    def makes_attempts(self) -> bool:
+        return self.refine
 
     def summary(self) -> str:
         refined = f"refined by CMA-ES on {self.refine_participants:,} participants"
@@ -54,10 +65,22 @@ class ElitistSearch(Evolution):
         self._refine_participants = settings.refine_participants
         self._seen = {theory: (set[int](), 0) for theory in self.problem.exact}
         self._refining = Counter[str]()
-        self._refinements = {
-            theory: Refinement(theory, self.problem, evaluator.history)
-            for theory in (self.problem.spaces if settings.refine else ())
-        }
+        self._refinements: dict[str, Refinement] = {}
+        self._restarts: dict[str, Restarts] = {}
+        for theory in self.problem.spaces if settings.refine else ():
+            self._refine_afresh(theory)
+
+    def _refine_afresh(self, theory: str) -> None:
+        history, most = self.evaluator.history, self._refine_participants
+        self._refinements[theory] = Refinement(theory, self.problem, history)
+        sizes = min(self.settings.participants, most), most
+        self._restarts[theory] = Restarts(theory, self.problem, history, sizes)
+
+    def widen(self, theory: str, space: Space) -> None:
+        """Attempts that agreed within the old ranges show nothing of the new."""
+        super().widen(theory, space)
+        if self._refinements:
+            self._refine_afresh(theory)
 
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
         parents, size = self.population[theory].points, self.settings.population
@@ -69,9 +92,10 @@ class ElitistSearch(Evolution):
         return np.vstack([mutants, blend(self.problem.spaces[theory], parents, ranks, blends, rng)])
 
     def step(self, generation: int, rng: np.random.Generator) -> None:
-        proposals = self._proposals(generation, rng)
+        proposals, restarts = self._proposals(generation, rng), self._restarting(generation, rng)
+        local = [request for _, request in (*proposals, *restarts)]
         self._refining.clear()
-        for _, request in proposals:
+        for request in local:
             self._refining[request.theory] += len(request.points)
         bred = [each for each in map(self._unseen, self.breed(generation, rng)) if len(each.points)]
         # A noisy champion may owe its place to luck, so it faces each new cohort again.
@@ -84,15 +108,19 @@ class ElitistSearch(Evolution):
             Request(theory, self.population[theory].points[rows], self.cohort(generation), "again")
             for theory, rows in champions.items()
         ]
-        requests = [*bred, *again, *(request for _, request in proposals)]
-        results = iter(self.evaluator.evaluate(requests, less_noise=True))
+        results = iter(self.evaluator.evaluate([*bred, *again, *local], less_noise=True))
 
         newcomers = [(request.theory, next(results)) for request in bred]
         for theory, rows in champions.items():
             self.population[theory] = self.population[theory].averaged_with(rows, next(results))
-        for (refiner, request), scored in zip(proposals, results, strict=True):
+        for (refiner, request), scored in zip(proposals, results, strict=False):
             refiner.tell(generation, scored, self.population[request.theory])
             newcomers.append((request.theory, scored))
+        for (restart, request), scored in zip(restarts, results, strict=True):
+            # Small cohorts' samples would take places by luck.
+            if restart.ending or request.theory in self.problem.exact:
+                newcomers.append((request.theory, scored))
+            self._restarts[request.theory].tell(restart, scored)
         everyone = [*self.population.items(), *newcomers]
         contenders = {
             theory: Scored.join(models for name, models in everyone if name == theory)
@@ -105,15 +133,16 @@ class ElitistSearch(Evolution):
 
     def _unseen(self, request: Request) -> Request:
         """Leave out repeats: within the request and, if scores are exact, of any earlier model."""
-        seen = set[int]()
-        if request.theory in self.problem.exact:
-            seen, known = self._seen[request.theory]
-            models = self.evaluator.history.of(request.theory)
-            seen.update(hash(point.tobytes()) for point in models.points[known:] + 0.0)
-            self._seen[request.theory] = seen, len(models)
+        seen = self._tried(request.theory) if request.theory in self.problem.exact else set()
         keys = {hash(point.tobytes()): point for point in request.points + 0.0}
         new = [point for key, point in keys.items() if key not in seen]
         return attrs.evolve(request, points=np.reshape(new, (len(new), request.points.shape[1])))
+
+    def _tried(self, theory: str) -> set[int]:
+        (seen, known), models = self._seen[theory], self.evaluator.history.of(theory)
+        seen.update(hash(point.tobytes()) for point in models.points[known:] + 0.0)
+        self._seen[theory] = seen, len(models)
+        return seen
 
     def _proposals(
         self, generation: int, rng: np.random.Generator
@@ -129,6 +158,22 @@ class ElitistSearch(Evolution):
             if theory in self._refinements
             for each in self._refinements[theory].due(generation, turns)
         ]
+
+    def _restarting(
+        self, generation: int, rng: np.random.Generator
+    ) -> list[tuple[Restart, Request]]:
+        return [
+            pair
+            for theory, each in self._restarts.items()
+            if generation >= FIRST_GENERATION and not self._exhausted(theory)
+            for pair in each.requests(2 * generation, self.population[theory], rng)
+        ]
+
+    def _exhausted(self, theory: str) -> bool:
+        size = self.problem.spaces[theory].size
+        if size == 1 or theory not in self.problem.exact:
+            return size == 1
+        return size < math.inf and len(self._tried(theory)) >= size
 
     def _champions(self, models: Scored) -> Ints:
         return np.unique(self.problem.goal_values(models.fitness).argmin(axis=0))
@@ -155,8 +200,8 @@ class ElitistSearch(Evolution):
             models = self.evaluator.history.find(theory, centres)
         return np.asarray(models.fitness.min(axis=0))
 
-    def refined(self, theory: str) -> list[int]:
-        return self._refinements[theory].finished() if self._refinements else []
+    def attempts(self, theory: str) -> dict[str, list[int]]:
+        return dict(self._restarts[theory].ends) if self._restarts else {}
 
     def favourites(self, theory: str) -> list[int]:
         champions = self.population[theory].ids[self._champions(self.population[theory])]
@@ -169,9 +214,12 @@ class ElitistSearch(Evolution):
         return {
             **super().save(),
             "refinements": {theory: each.save() for theory, each in self._refinements.items()},
+            "restarts": {theory: each.save() for theory, each in self._restarts.items()},
         }
 
     def restore(self, state: Json) -> None:
         super().restore(state)
         for theory, saved in state["refinements"].items():
             self._refinements[theory].restore(saved)
+        for theory, saved in state["restarts"].items():
+            self._restarts[theory].restore(saved)

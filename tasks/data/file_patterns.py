@@ -4,9 +4,24 @@ import glob
 import re
 from pathlib import Path
 
+import attrs
+
 from chrest_sim.core.errors import InputError
 
 _WILD = re.compile(r"(\{\w+\}|\*)")
+
+
+@attrs.frozen
+class Source:
+    """The files that a pattern named in a folder, each with a digest of what it then held.
+
+    An ``inline`` one is a study file, of which only the tables' texts count.
+    """
+
+    folder: Path
+    pattern: str
+    inline: bool
+    digests: dict[str, str]
 
 
 def matching_files(folder: Path, pattern: str) -> list[tuple[Path, dict[str, str]]]:

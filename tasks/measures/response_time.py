@@ -4,6 +4,7 @@ import math
 from typing import ClassVar
 
 import attrs
+import numpy as np
 
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.experiment import Condition
@@ -26,7 +27,9 @@ class ResponseTime(TrialMeasure):
         require_milliseconds(values)
 
     def lacking(self, predicted: Floats) -> str:
-        return "" if predicted.any() else "it gives no times. Give it a parameter response_ms."
+        # Relative to 0, a time is NaN.
+        timed = np.nan_to_num(predicted).any()
+        return "" if timed else "it gives no times. Give it a parameter response_ms."
 
     def of_trials(self, trials: Rows) -> Floats:
         return trials.times_ms()

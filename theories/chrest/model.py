@@ -7,6 +7,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.model import Kernel, Model, theory
 from chrest_sim.core.parameters import NOT_NEGATIVE, PROBABILITY, lapse_rate, real
 from chrest_sim.core.references import GOBET_2001
+from chrest_sim.core.sizes import with_intervals
 from chrest_sim.core.stimuli import Design
 from chrest_sim.theories.chrest.participants import (
     Categoriser,
@@ -50,6 +51,7 @@ class Chrest(Model):
         free=False,
         unit="ms",
         doc="Time to grow a node.",
+        scale=with_intervals,
     )
     familiarisation_ms: float = real(
         2_000.0,
@@ -58,6 +60,7 @@ class Chrest(Model):
         free=False,
         unit="ms",
         doc="Time to add an item to an image.",
+        scale=with_intervals,
     )
     link_ms: float = real(
         10_000.0,
@@ -66,6 +69,7 @@ class Chrest(Model):
         free=False,
         unit="ms",
         doc="Time to link two nodes.",
+        scale=with_intervals,
     )
     lapse: float = lapse_rate()
 

@@ -18,6 +18,7 @@ from chrest_sim.studies.overlap import Stoppable, two_at_a_time
 from chrest_sim.studies.record import Record, read_record
 from chrest_sim.studies.reproduction import Bench, Claim, Curves, Paper, Reproduction, Row, Scatters
 from chrest_sim.studies.results import Results
+from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.run_statistics import bootstrapped_mean
 from chrest_sim.studies.scoring import Scorer
 
@@ -47,7 +48,9 @@ TIMING = [("context", "response_ms"), *TABLE_3]
 _FIVE_FOUR = find_study("five-four")
 # Taking the theories as they come leaves CHREST without our order_variability.
 _STUDY = attrs.evolve(
-    _FIVE_FOUR, theories=[rival.theory for rival in _FIVE_FOUR.theories], algorithm=Ndsga2005()
+    _FIVE_FOUR,
+    theories=[Rival(rival.theory).as_declared() for rival in _FIVE_FOUR.theories],
+    algorithm=Ndsga2005(),
 )
 
 
@@ -110,7 +113,11 @@ def _claim(claim: str, held: Sequence[bool] | Bools, evidence: str) -> Claim:
 
 
 def _fit_claims(searches: Sequence[Results]) -> Iterator[Claim]:
-    outcomes = [{t.name: " = ".join((t.winner, *t.level_with)) for t in s.tasks} for s in searches]
+    # The claims are of what this algorithm finds, so what it may lack does not come into them.
+    outcomes = [
+        {t.name: " = ".join((t.winner, *each.as_found(t.name, t.winner))) for t in each.tasks}
+        for each in searches
+    ]
     winners = np.array([[each[task] for task in TABLE_2] for each in outcomes])
     yield _claim(
         "Different theories do best on different tasks.",
@@ -201,4 +208,9 @@ def _run(bench: Bench) -> Reproduction:
     )
 
 
-LANE_GOBET_2005 = Paper("lane-gobet-2005", "Tables 2 and 3, and Figs. 1, 3 and 4.", _run)
+LANE_GOBET_2005 = Paper(
+    "lane-gobet-2005",
+    "Tables 2 and 3, and Figs. 1, 3 and 4.",
+    ("figure-1", "figure-3", "figure-4"),
+    _run,
+)

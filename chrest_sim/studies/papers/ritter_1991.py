@@ -63,7 +63,9 @@ class Network:
 def _choice(study: Study, laboratory: Laboratory) -> AnyModel:
     """Mendel-DP's own best member at the end, with no second look, as in the paper."""
     scorer = Scorer(study, laboratory)
-    *_, search = unarchived(study.algorithm, scorer.problem, laboratory.seed, study.generations)
+    *_, search = unarchived(
+        study.algorithm, scorer.problem, laboratory.seed, study.most_generations
+    )
     ((theory, members),) = search.population.items()
     return scorer.models(theory, members.points[:1])[0]
 
@@ -191,4 +193,9 @@ def _run(bench: Bench) -> Reproduction:
     )
 
 
-RITTER_1991 = Paper("ritter-1991", "Tables 1A and 1B, with a fresh Mendel-DP search.", _run)
+RITTER_1991 = Paper(
+    "ritter-1991",
+    "Tables 1A and 1B, with a fresh Mendel-DP search.",
+    ("table-1a", "table-1b"),
+    _run,
+)

@@ -7,6 +7,7 @@ import numpy as np
 
 from chrest_sim.core.errors import InputError, listed, within
 from chrest_sim.studies.study_files.datasets import Dataset
+from chrest_sim.tasks.data.spelling import label_key
 from chrest_sim.tasks.task import Task
 
 Scored = list[tuple[Task, Dataset | None]]
@@ -28,6 +29,16 @@ def participants_in(scored: Scored) -> dict[str, str]:
             "Leave them out by the table's where."
         )
     return everyone
+
+
+def left_out_of(scored: Scored) -> list[str]:
+    """Return those whom a task's table names, but of whom no task has any data."""
+    seen, found = set(map(label_key, participants_in(scored))), []
+    for dataset in (each for _, each in scored if each):
+        for name in dataset.table.labels(str(dataset.spec.participant)).texts:
+            found += [name] * (label_key(name) not in seen)
+            seen.add(label_key(name))
+    return found
 
 
 def _first_conditions(dataset: Dataset) -> dict[str, str]:

@@ -59,8 +59,7 @@ def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[M
 def _fixed(theory: type[Model], name: str, value: Any) -> Any:
     parameter = theory.parameters[name]
     if isinstance(parameter, Weights):
-        equal = isinstance(value, str) and plain(value) == "equal"
-        value = None if equal else structured(value, list[float])
+        value = value if plain(value) == "equal" else structured(value, list[float])
     elif isinstance(parameter, Real) and not isinstance(parameter.default, str):
         if isinstance(value, list):
             raise InputError(f"To search within bounds, write {name} = {{ range = {value} }}.")

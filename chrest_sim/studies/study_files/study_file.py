@@ -20,6 +20,7 @@ from chrest_sim.core.errors import (
 )
 from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.model import Model, require_theory
+from chrest_sim.studies.data_files import source_of
 from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.study import Study
 from chrest_sim.studies.study_files import toml_text
@@ -31,6 +32,7 @@ from chrest_sim.studies.study_files.rivals import rival_of, search_of
 from chrest_sim.studies.study_files.spec import FORMAT_VERSION, ExperimentSpec, StudySpec, TaskSpec
 from chrest_sim.studies.study_files.structuring import LocatedError, located, structured
 from chrest_sim.studies.study_files.tasks import task_of
+from chrest_sim.tasks.data.file_patterns import Source
 from chrest_sim.tasks.data.text_files import read_text
 from chrest_sim.tasks.task import Task
 
@@ -127,6 +129,17 @@ class StudyFile:
         return found
 
     @cached_property
+    def _sources(self) -> tuple[Source, ...]:
+        if self.path in BUILT_IN.values():
+            return ()
+        read = (table for name, table in self.spec.tables.items() if name not in self._frames)
+        files = (part.file or table.file for table in read for part in table.parts or [table])
+        return tuple(
+            source_of(self.path.parent, file or self.path.name, inline=not file)
+            for file in dict.fromkeys(files)
+        )
+
+    @cached_property
     def _setups(self) -> dict[str, Setup]:
         found = []
         for number, spec in enumerate(self.spec.experiment, start=1):
@@ -177,7 +190,8 @@ class StudyFile:
             with located("tasks", index + 1):
                 setup = _own(_chosen(spec.experiment, setups, "experiment", "experiment"), replayed)
                 rows = partial(self._rows_of, spec, setup, people)
-                return task_of(spec, setup.experiment, setup.replay, rows, self.spec.references)
+                cited = self.spec.references, self._sources
+                return task_of(spec, setup.experiment, setup.replay, rows, *cited)
 
     def _rows_of(
         self, spec: TaskSpec, setup: Setup, participants: Collection[str] | None

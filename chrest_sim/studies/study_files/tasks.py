@@ -13,6 +13,7 @@ from chrest_sim.studies.study_files.human_data import Collector, HumanData
 from chrest_sim.studies.study_files.replayed import Replay
 from chrest_sim.studies.study_files.spec import TaskSpec
 from chrest_sim.tasks.cells import Cell
+from chrest_sim.tasks.data.file_patterns import Source
 from chrest_sim.tasks.data.table import combinations
 from chrest_sim.tasks.fitness import Fitness, built_in_fitnesses
 from chrest_sim.tasks.measure import GROUPINGS, Measure
@@ -27,6 +28,7 @@ def task_of(
     replay: Replay | None,
     dataset: Callable[[], Dataset],
     references: Sequence[str],
+    sources: tuple[Source, ...],
 ) -> tuple[Task, Dataset | None]:
     """Return the task, and the rows that it scores. ``dataset`` is asked only if there are any."""
     fitness: Fitness = _built(
@@ -51,6 +53,7 @@ def task_of(
         fitness,
         spec.source or (found.dataset.spec.source if found else ""),
         tuple(references),
+        sources=sources,
         pools=found.pools if found else {},
         relative_to=_reference(spec.relative_to, human or {}),
         account=found.dataset.account() if found else "",

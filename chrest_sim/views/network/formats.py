@@ -1,6 +1,6 @@
 """A network as a tree in the terminal, and as GraphML and DOT for other tools."""
 
-from pathlib import Path
+import io
 
 import networkx as nx
 
@@ -23,7 +23,7 @@ def as_tree(excerpt: Excerpt) -> list[str]:
     return [LEGEND, *tree_lines(branches), *filter(None, [excerpt.note])]
 
 
-def write_graphml(excerpt: Excerpt, path: Path) -> None:
+def as_graphml(excerpt: Excerpt) -> bytes:
     network = excerpt.network
     graph: nx.DiGraph[int | str] = nx.DiGraph()
     if excerpt.note:
@@ -38,7 +38,8 @@ def write_graphml(excerpt: Excerpt, path: Path) -> None:
     parallel = any(graph.has_edge(*link) for link in excerpt.links())
     graph = nx.MultiDiGraph(graph) if parallel else graph
     graph.add_edges_from(excerpt.links(), kind=excerpt.link_kind)
-    nx.write_graphml(graph, path, named_key_ids=True)
+    nx.write_graphml(graph, file := io.BytesIO(), named_key_ids=True)
+    return file.getvalue()
 
 
 def as_dot(excerpt: Excerpt) -> str:

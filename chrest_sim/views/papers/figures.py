@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.runner import Run
 from chrest_sim.studies.comparison import Comparison
-from chrest_sim.studies.files import output_folder, write_csv, writing
+from chrest_sim.studies.files import output_folder
 from chrest_sim.studies.papers import find_paper
 from chrest_sim.studies.reproduction import Bench, Curves, Reproduction, Scatters
 from chrest_sim.views import distributions, pictures
+from chrest_sim.views.figure_files import FigureFiles
 from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import excerpt_of
 from chrest_sim.views.report.plotting import PANEL, WIDE, figure_data, finish
@@ -30,6 +31,7 @@ def reproduce(
     *,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
+    force: bool = False,
     tell: Callable[[str], None] = lambda news: None,
 ) -> Reproduction:
     """Run a paper again, and write its figures to a folder, by default named after the paper.
@@ -39,14 +41,13 @@ def reproduce(
     chosen = find_paper(paper)
     bench = Bench(Path(chosen.name if folder is None else folder), seed, workers, tell)
     path = output_folder(bench.folder)
+    files = {
+        name: FigureFiles(path / f"{name}.pdf", path / f"{name}.png", force=force)
+        for name in chosen.figures
+    }
     found = chosen.run(bench)
     for name, exhibit in found.exhibits.items():
-        figure, data = _drawn(exhibit)
-        if data is not None:
-            write_csv(data, path / f"{name}.csv")
-        for ending in (".pdf", ".png"):
-            with writing(path / f"{name}{ending}") as draft:
-                pictures.save(figure, draft, ending)
+        files[name].write(*_drawn(exhibit))
     tell(f"Wrote {', '.join(found.exhibits)} to {path}.")
     return found
 

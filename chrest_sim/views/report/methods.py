@@ -39,18 +39,18 @@ def _search(record: Record) -> str:
         "parameters, which are those that change a task's predictions. With several tasks, a "
         "theory's compromise is its model with the lowest mean of "
         "fitness divided by a baseline's: that of the best constant prediction, or else of chance, "
-        "or else the worst possible. A fit has converged if the second half of the search improved "
-        "it by at most 1% (a likelihood, by 1) and two standard errors, and a local search had run "
-        "its course. Importance is the total Sobol index (Jansen, 1999) on a scrambled Sobol "
+        "or else the worst possible. A fit has converged if, of four or more runs of CMA-ES from "
+        "independent random starts, three ended within 1% (a likelihood, within 1) and two "
+        "standard errors of it. A theory is beaten if it trails by more than that, and by three "
+        "times the gap between its best fit and its third-best run besides. "
+        "Importance is the total Sobol index (Jansen, 1999) on a scrambled Sobol "
         "sample of the search ranges, and groups are linked by total interaction indices (Liu & "
         "Owen, 2006)."
     )
 
 
 def _theories(record: Record) -> str:
-    return " ".join(
-        theory_in_words(name, space, "varied") for name, space in record.header.spaces.items()
-    )
+    return " ".join(theory_in_words(name, space, "varied") for name, space in record.spaces.items())
 
 
 def _experiments(record: Record) -> str:
@@ -76,6 +76,13 @@ def _experiments(record: Record) -> str:
     sentences += [
         f"The data of {with_and(tasks)} are from {text}." for text, tasks in sources.items()
     ]
+    if files := [
+        pair for each in record.header.wording["sources"] for pair in each["digests"].items()
+    ]:
+        named = (f"{name} ({digest[:12]})" for name, digest in dict.fromkeys(files))
+        sentences.append(
+            f"The data files, with the start of their SHA-256, were {with_and(named)}."
+        )
     sentences += [
         f"For {name}: {task['account']}"
         for name, task in record.header.wording["tasks"].items()

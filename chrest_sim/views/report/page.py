@@ -12,13 +12,15 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim.core.errors import InputError
+from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.predictive import predictive_among
 from chrest_sim.studies.analyses import Recovery
-from chrest_sim.studies.files import as_csv, output_folder, output_path, write_csv, writing
+from chrest_sim.studies.files import Output, Sealed, as_csv, output_folder
 from chrest_sim.studies.record import Record, read_record
 from chrest_sim.studies.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views import explanations, pictures, recoveries, summary
+from chrest_sim.views.figure_files import FigureFiles
 from chrest_sim.views.formatting import Section
 from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import excerpt_of
@@ -35,6 +37,7 @@ from chrest_sim.views.report.search_figures import (
     plot_parameter,
 )
 
+REPORT = Sealed("report", (".html",))
 MOST_TRADE_OFFS = 12
 MOST_PARAMETERS = 15
 MOST_RECOVERED = 32
@@ -69,15 +72,23 @@ class Chapter:
 
 
 def report(
-    archive: str | Path, output: str | Path | None = None, *, figures: str | Path | None = None
+    archive: str | Path,
+    output: str | Path | None = None,
+    *,
+    figures: str | Path | None = None,
+    force: bool = False,
 ) -> Path:
     """Write a search's report, by default beside its archive, and return where.
 
     ``figures`` names a new folder that also gets each figure as PDF, with its data as CSV.
+    Without ``force``, only an earlier report is replaced.
     """
-    record = read_record(archive)
-    path = output_path(Path(archive).with_suffix(".html") if output is None else output, ".html")
+    with Archive(archive) as store:
+        target = Output(
+            store.path.with_suffix(".html") if output is None else output, REPORT, force
+        )
     folder = None if figures is None else _empty_folder(figures)
+    record = read_record(archive)
     results = record.results
     chapters = [
         *(_fit_chapters(record, results) if results else ()),
@@ -86,21 +97,20 @@ def report(
         *(_recovery_chapters(results.recovery) if results and results.recovery else ()),
         Chapter("Methods", methods(record)),
     ]
-    with writing(path) as draft:
-        page = render(
-            "report.html",
-            title=f"Study {record.header.description['name']}",
-            subtitle=(
-                f"{', '.join(record.theories)} · seed {record.header.seed} · "
-                f"{record.generations:,} generations · {len(record.history):,} evaluations"
-            ),
-            notice=_notice(record),
-            chapters=chapters,
-        )
-        draft.write_text(page, "utf-8")
+    page = render(
+        "report.html",
+        title=f"Study {record.header.description['name']}",
+        subtitle=(
+            f"{', '.join(record.theories)} · seed {record.header.seed} · "
+            f"{record.generations:,} generations · {len(record.history):,} evaluations"
+        ),
+        notice=_notice(record),
+        chapters=chapters,
+    )
+    target.write(page.encode())
     if folder is not None:
         _save_plates([plate for chapter in chapters for plate in chapter.plates], folder)
-    return path
+    return target.path
 
 
 def _empty_folder(name: str | Path) -> Path:
@@ -113,18 +123,14 @@ def _empty_folder(name: str | Path) -> Path:
 
 def _save_plates(plates: list[Plate], folder: Path) -> None:
     for number, plate in enumerate(plates, start=1):
-        path = folder / f"{number:02}-{plate.file_name}.pdf"
-        with writing(path) as draft:
-            pictures.save(plate.figure, draft, ".pdf")
-        if plate.data is not None:
-            write_csv(plate.data, path.with_suffix(".csv"))
+        FigureFiles(folder / f"{number:02}-{plate.file_name}.pdf").write(plate.figure, plate.data)
 
 
 def _notice(record: Record) -> str:
-    results, notes = record.results, []
+    results, notes = record.results, [record.changed_data] * bool(record.changed_data)
     if record.generations < record.planned_generations:
         notes.append(
-            f"This search is unfinished: it has done {record.generations:,} of "
+            f"This search is unfinished: it has done {record.generations:,} of up to "
             f"{record.planned_generations:,} generations, so better models may still be found."
         )
     if results is None:
@@ -159,7 +165,11 @@ def _fit_chapters(record: Record, results: Results) -> list[Chapter]:
         Chapter(
             "Which theory wins",
             [summary.cohorts(results) + " Bars in the figures span ± 2 standard errors."],
-            [summary.verdict(results), summary.comparison(results)],
+            [
+                summary.verdict(results),
+                summary.comparison(results),
+                *map(summary.held_out, results.cross_validations),
+            ],
             [_plate(f"Fits to {t}", (2.75, height), plot_fits, record, t) for t in tasks],
         ),
         Chapter(

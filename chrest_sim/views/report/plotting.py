@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.studies.files import output_path, write_csv, writing
 from chrest_sim.studies.record import Record, read_record
 from chrest_sim.views import pictures
+from chrest_sim.views.figure_files import FigureFiles
 
 Source = Record | str | Path
 PANEL = (3.7, 2.7)
@@ -92,9 +92,6 @@ def figure_data(ax: Axes) -> pd.DataFrame:
     return _data[ax]
 
 
-def save_figure(ax: Axes, output: str | Path) -> None:
+def save_figure(ax: Axes, output: str | Path, *, force: bool = False) -> None:
     """Write a figure as SVG, PDF or PNG, and its data as a CSV file of the same name."""
-    path = output_path(output, *pictures.ENDINGS)
-    with writing(path) as draft:
-        pictures.save(pictures.figure_of(ax), draft, path.suffix)
-        write_csv(figure_data(ax), path.with_suffix(".csv"))
+    FigureFiles(output, force=force).write(pictures.figure_of(ax), figure_data(ax))

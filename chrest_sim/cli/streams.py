@@ -1,0 +1,42 @@
+"""Lets the output be of any encoding, and shows warnings of changed data as plain lines."""
+
+import codecs
+import io
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from chrest_sim.core.errors import DataWarning
+
+_LOOKALIKES = str.maketrans("−─┄│├└●◀→←·×²", "---||`*<><.x2") | str.maketrans(
+    {"±": "+-", "…": "...", "φ": "phi", "θ": "theta", "⇒": "=>", "≤": "<="}
+)
+
+
+def _spelt_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_LOOKALIKES)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
+@contextmanager
+def plain_streams() -> Iterator[None]:
+    # Windows gives redirected output its legacy code page, which lacks even a minus sign.
+    codecs.register_error(__name__, _spelt_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=__name__)
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if category is DataWarning:
+            sys.stderr.write(f"Warning: {message}\n")
+        else:
+            usual(message, category, *place, **more)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", DataWarning)
+        warnings.showwarning = show
+        yield

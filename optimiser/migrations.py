@@ -1,0 +1,69 @@
+"""Brings an archive of an earlier format up to the present one."""
+
+import json
+import sqlite3
+from collections.abc import Callable
+
+from chrest_sim.core.types import Json
+from chrest_sim.optimiser.problem import allowance
+
+
+def _rewrite(
+    db: sqlite3.Connection, table: str, column: str, change: Callable[[Json], None]
+) -> None:
+    for row, text in db.execute(f"SELECT rowid, {column} FROM {table}").fetchall():
+        change(data := json.loads(text))
+        db.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (json.dumps(data), row))
+
+
+def _from_format_1(db: sqlite3.Connection) -> None:
+    """It made no independent attempts, so its numbers stand but its verdicts do not."""
+
+    def wording(data: Json) -> None:
+        data.update(sources=[], keeps_ranges=True)
+
+    def standing(data: Json) -> None:
+        data.update(attempts={theory: {} for theory in data.pop("refined")}, widened={})
+
+    def checkpoint(data: Json) -> None:
+        data["restarts"] = {}
+        for refinement in data.get("refinements", {}).values():
+            for refiner in refinement["refiners"]:
+                del refiner["progress"]["finished"]
+
+    def results(data: Json) -> None:
+        data.update(settled=False, makes_attempts="refined by CMA-ES" in data["algorithm"])
+        for task in data["tasks"]:
+            name, winner = task["name"], task["winner"]
+            (best,) = (m for m in data["models"] if (m["theory"], m["goal"]) == (winner, name))
+            fitness, counted = best["fits"][name]["fitness"], task["responses"] is not None
+            task["allowance"] = allowance(fitness, 0, is_likelihood=counted)
+            task["level_with"] = [theory for theory in data["searched"] if theory != winner]
+        for each in data["explanations"]:
+            verdict = each["convergence"]["verdict"].replace("converged", "stalled")
+            each["convergence"].update(verdict=verdict, lack=None)
+            each["held_back"] = {}
+
+    def analysis(data: Json) -> None:
+        if "over" in data:
+            data.update(se={}, best={}, sound=False)
+
+    _rewrite(db, "study", "wording", wording)
+    _rewrite(db, "generations", "standing", standing)
+    _rewrite(db, "checkpoint", "state", checkpoint)
+    _rewrite(db, "results", "results", results)
+    _rewrite(db, "analyses", "result", analysis)
+
+
+MIGRATIONS = (_from_format_1,)
+FORMAT_VERSION = len(MIGRATIONS) + 1
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Do it whole, or not at all."""
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        for migration in MIGRATIONS[version - 1 :]:
+            migration(db)
+        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

@@ -1,0 +1,133 @@
+"""Keeps independent attempts going at each of a theory's tasks, until enough of them agree."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from chrest_sim.core.draws import CHECKING_COHORT, Cohort
+from chrest_sim.core.types import Floats, Json
+from chrest_sim.optimiser.convergence import AGREEING, FEWEST_ATTEMPTS
+from chrest_sim.optimiser.descent import Terrain, descent
+from chrest_sim.optimiser.evaluator import Request
+from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.problem import Problem
+
+MOST_AT_ONCE_EXACT, MOST_AT_ONCE_NOISY = 32, 16
+MOST_EFFORT = 2
+CHECKING_SHARE = 4
+"""Noisy ends are compared on one cohort, this many times as large as an attempt's largest."""
+NOISY_ALLOWANCES = 3
+
+
+class Restart:
+    """An attempt in progress, which can be replayed from the history. It scores its end last."""
+
+    def __init__(self, terrain: Terrain, task: str, seed: int, effort: int) -> None:
+        self.task, self.seed, self.effort, self.steps = task, seed, effort, list[int]()
+        self._descent = descent(terrain, seed, effort)
+        self.points, self.size = next(self._descent)
+        self.ending = False
+
+    def tell(self, first: int, values: Floats) -> None:
+        self.steps.append(first)
+        try:
+            self.points, self.size = self._descent.send(values)
+        except StopIteration as stop:
+            self.points, self.ending = stop.value.point[None], True
+
+
+class Restarts:
+    """The search learns from the attempts, but they learn nothing from it or from each other.
+
+    ``ends`` holds the evaluations at which each task's best attempts ended, in order of merit.
+    """
+
+    def __init__(
+        self, theory: str, problem: Problem, history: History, sizes: tuple[int, int]
+    ) -> None:
+        self._theory, self._problem, self._history = theory, problem, history
+        self._exact, self._sizes = theory in problem.exact, sizes
+        self._running: list[Restart] = []
+        self._begun = dict.fromkeys(problem.tasks, 0)
+        self._checked: dict[str, float] = {}
+        self.ends: dict[str, list[int]] = {task: [] for task in problem.tasks}
+
+    def _restart(self, task: str, seed: int, effort: int) -> Restart:
+        terrain = Terrain.of(self._problem, self._theory, task, self._sizes)
+        return Restart(terrain, task, seed, effort)
+
+    def _values(self, ids: range | list[int], task: str) -> Floats:
+        return self._problem.goal_value(self._history.find(self._theory, ids).fitness, task)
+
+    def requests(
+        self, cohort: int, population: Scored, rng: np.random.Generator
+    ) -> Iterator[tuple[Restart, Request]]:
+        self._begin_more(population, rng)
+        for each in self._running:
+            points, people = each.points, Cohort(cohort, each.size)
+            if each.ending and not self._exact:
+                # The search's own best comes too, to show how far short of it the attempts fall.
+                champion = self._problem.goal_value(population.fitness, each.task).argmin()
+                points = np.vstack([points, population.points[champion]])
+                people = Cohort(CHECKING_COHORT, CHECKING_SHARE * self._sizes[1])
+            origin = f"{'check of' if each.ending else 'attempt for'} {each.task}"
+            yield each, Request(self._theory, points, people, origin)
+
+    def _begin_more(self, population: Scored, rng: np.random.Generator) -> None:
+        """Tasks in doubt get a batch at a time. Without any, the least certain gets one attempt."""
+        doubts = {task: self._doubt(task, population) for task in self.ends}
+        while len(self._running) < (MOST_AT_ONCE_EXACT if self._exact else MOST_AT_ONCE_NOISY):
+            running = Counter(each.task for each in self._running)
+            wanting = [
+                task
+                for task, doubt in doubts.items()
+                if doubt > 1 and running[task] < FEWEST_ATTEMPTS
+                if not running[task] or self._begun[task] % FEWEST_ATTEMPTS
+            ]
+            if wanting:
+                task = min(wanting, key=lambda each: self._begun[each] // FEWEST_ATTEMPTS)
+            elif not self._running:
+                task = max(doubts, key=lambda each: (0.1 + doubts[each]) / self._begun[each])
+            else:
+                return
+            effort = min(self._begun[task] // FEWEST_ATTEMPTS, MOST_EFFORT)
+            self._begun[task] += 1
+            self._running.append(self._restart(task, int(rng.integers(2**32)), effort))
+
+    def _doubt(self, task: str, population: Scored) -> float:
+        """Return how far the attempts are from agreeing with the best, where 1 is just enough."""
+        if len(self.ends[task]) < FEWEST_ATTEMPTS:
+            return np.inf
+        best = self._problem.goal_value(population.fitness, task).min()
+        best, allowances = (best, 1) if self._exact else (self._checked[task], NOISY_ALLOWANCES)
+        gap = self._values(self.ends[task], task)[AGREEING - 1] - best
+        return float(gap / (allowances * self._problem.allowance(task, best)))
+
+    def tell(self, restart: Restart, scored: Scored) -> None:
+        task, first = restart.task, int(scored.ids[0])
+        values = self._problem.goal_value(scored.fitness, task)
+        if not restart.ending:
+            restart.tell(first, values)
+            return
+        self._running.remove(restart)
+        if scored.succeeded[0]:
+            self._checked[task] = min(self._checked.get(task, np.inf), float(values.min()))
+            ends = [*self.ends[task], first]
+            order = np.argsort(self._values(ends, task), kind="stable")
+            self.ends[task] = [ends[row] for row in order[:FEWEST_ATTEMPTS]]
+
+    def save(self) -> Json:
+        return {
+            "running": [[each.task, each.seed, each.effort, each.steps] for each in self._running],
+            "begun": self._begun,
+            "checked": self._checked,
+            "ends": self.ends,
+        }
+
+    def restore(self, state: Json) -> None:
+        self._begun, self._checked, self.ends = state["begun"], state["checked"], state["ends"]
+        for task, seed, effort, steps in state["running"]:
+            self._running.append(restart := self._restart(task, seed, effort))
+            for first in steps:
+                restart.tell(first, self._values(range(first, first + len(restart.points)), task))
