@@ -43,7 +43,6 @@ study = Study(
     "shapes",
     theories=[Rival(each, fixed={"response_ms": 1000}) for each in (Context, Prototype)],
     tasks=[Task("choices", experiment, ChoiceProportion("test", "A"), observed, SSE())],
-    generations=100,
 )
 winner = optimise(study).winner("choices")
 print(f"{winner.theory} wins with sensitivity {winner.parameters['sensitivity']:.2f}")

@@ -57,7 +57,8 @@ def pressures(
         gains = base - np.array(values)
         if (gains > least * np.minimum(steps, 1)).any():
             enough = steps[np.argmax(gains >= gains.max() - least)]
-            room = _beyond(gene, limits[column], side, math.ceil(enough) + (gene.kind == "real"))
+            spare = (gene.kind == "real") * (4 if side == 0 < gene.low else 1)
+            room = _beyond(gene, limits[column], side, math.ceil(enough) + spare)
             found.append(Pressure(column, side, room))
     return found
 

@@ -24,6 +24,8 @@ STARTS = 24
 # Attempts differ in their first step and in their scale, since no one habit finds every valley.
 FIRST_SPREADS, STRETCHES = (0.04, 0.15), (1, MOST_STRETCH)
 MOST_STEPS_EXACT, STEPS_NOISY = 250, 36
+EXACT_STEPS = 4
+"""An exact theory's attempts are long but cheap, so they take this many steps a generation."""
 SAMPLES_NOISY = 16
 STAGES = 3
 FLAT_SHARE, FLAT_STEPS = 0.05, 4

@@ -7,7 +7,7 @@ import numpy as np
 
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.bounds import Limits, pressures, widened
-from chrest_sim.optimiser.descent import End, Steps, Terrain, descent
+from chrest_sim.optimiser.descent import EXACT_STEPS, End, Steps, Terrain, descent
 
 ATTEMPTS = 3
 MOST_WIDENINGS = 4
@@ -22,9 +22,11 @@ class Refit:
     whole: bool
 
 
-def refit(terrain: Terrain, limits: Limits, rng: np.random.Generator, steps: int) -> Steps[Refit]:
+def refit(
+    terrain: Terrain, limits: Limits, rng: np.random.Generator, generations: int
+) -> Steps[Refit]:
     """Take the best of some independent attempts, and try again wherever it wants more room."""
-    ends: list[End] = []
+    steps, ends = generations * (EXACT_STEPS if terrain.exact else 1), list[End]()
     for _ in range(1 + MOST_WIDENINGS):
         seeds = rng.integers(2**32, size=ATTEMPTS).tolist()
         ends += yield from _together([descent(terrain, seed, 1, steps) for seed in seeds])

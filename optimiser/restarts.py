@@ -13,7 +13,8 @@ from chrest_sim.optimiser.evaluator import Request
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Problem
 
-MOST_AT_ONCE_EXACT, MOST_AT_ONCE_NOISY = 32, 16
+MEMBERS_PER_ATTEMPT = 3
+"""One attempt runs for so many members of the population, but at least a batch of them."""
 MOST_EFFORT = 2
 CHECKING_SHARE = 4
 """Noisy ends are compared on one cohort, this many times as large as an attempt's largest."""
@@ -41,6 +42,7 @@ class Restarts:
     """The search learns from the attempts, but they learn nothing from it or from each other.
 
     ``ends`` holds the evaluations at which each task's best attempts ended, in order of merit.
+    ``doubts`` says whether, at the latest request, they disagreed on any task.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class Restarts:
         self._running: list[Restart] = []
         self._begun = dict.fromkeys(problem.tasks, 0)
         self._checked: dict[str, float] = {}
+        self.doubts = True
         self.ends: dict[str, list[int]] = {task: [] for task in problem.tasks}
 
     def _restart(self, task: str, seed: int, effort: int) -> Restart:
@@ -77,7 +80,9 @@ class Restarts:
     def _begin_more(self, population: Scored, rng: np.random.Generator) -> None:
         """Tasks in doubt get a batch at a time. Without any, the least certain gets one attempt."""
         doubts = {task: self._doubt(task, population) for task in self.ends}
-        while len(self._running) < (MOST_AT_ONCE_EXACT if self._exact else MOST_AT_ONCE_NOISY):
+        self.doubts = max(doubts.values()) > 1
+        room = len(population) // MEMBERS_PER_ATTEMPT
+        while len(self._running) < max(room, FEWEST_ATTEMPTS):
             running = Counter(each.task for each in self._running)
             wanting = [
                 task

@@ -45,7 +45,7 @@ def search(tmp_path):
 
 
 def test_refinement_finds_every_optimum_even_of_a_dominated_theory(search):
-    driver, standings = search(Ndsga(population=10), 150)
+    driver, standings = search(Ndsga(population=10), 120)
     assert standings[-1].front["worse"] == 0
     for theory, models in driver.search.population.items():
         best = models.points[driver.problem.goal_values(models.fitness).argmin(axis=0)]
@@ -62,7 +62,7 @@ def test_elitism_never_loses_a_best_model(search):
 
 def test_no_exact_model_is_bred_twice(search):
     space = Space(tuple(Gene(name, name, "integer", 0, 3) for name in "xyz"))
-    driver, _ = search(Ndsga(population=10), 80, space=space)
+    driver, _ = search(Ndsga(population=10, refine=False), 80, space=space)
     points = driver.history.of("better").points
     assert len(np.unique(points, axis=0)) == len(points) < 4**3
 
@@ -135,8 +135,8 @@ def test_resuming_is_exact_through_restarts_and_failures(search, algorithm, exac
         noise = 0 if exact else np.random.default_rng(batch.cohort.id).random()
         return np.where(batch.points[:, :1] > 7, np.nan, bowls(batch) + noise * batch.points[:, :2])
 
-    whole, _ = search(algorithm, 220, patchy, exact=exact)
-    for stop in (1, 9, 10, 11, 57, 150, 200, 220):
+    whole, _ = search(algorithm, 100, patchy, exact=exact)
+    for stop in (1, 9, 10, 11, 27, 45, 80, 100):
         resumed, _ = search(algorithm, stop, patchy, exact=exact, path="resumed.sqlite")
     assert resumed.search.save() == whole.search.save()
     for theory in ("better", "worse"):

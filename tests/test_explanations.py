@@ -125,7 +125,7 @@ def made_up_study(*theories, **settings):
 
 
 def test_a_predictive_parameter_an_interacting_pair_and_a_dummy_are_named_rightly():
-    study = made_up_study(MadeUp, algorithm=Ndsga(population=20), generations=150)
+    study = made_up_study(MadeUp, algorithm=Ndsga(population=20), generations=60)
     results = optimise(study)
     assert {each.parameter for each in results.predictive if each.task == "first"} == {"alone"}
     assert results.free_parameters("made-up") == ["dummy"]
@@ -154,7 +154,7 @@ def test_a_short_or_unrefined_search_has_not_converged_unless_it_tried_every_mod
     short = optimise(made_up_study(MadeUp, Switch, generations=8), archive="short.sqlite")
     assert verdicts(short, "switch") == {"converged"}
     assert "improving" in verdicts(short, "made-up")
-    assert "in need of more generations" in summary.verdict(short).note
+    assert "Give more --generations than 8" in summary.verdict(short).note
 
     results = optimise(small_study(algorithm=Ndsga2005(population=8, participants=20)))
     assert all("converged" not in verdicts(results, theory) for theory in results.searched)
@@ -164,7 +164,7 @@ def test_a_short_or_unrefined_search_has_not_converged_unless_it_tried_every_mod
 def test_the_default_run_converges_and_finds_chrests_times_trading_off(default_run):
     results = read_results(default_run)
     found = [each.convergence.verdict for each in results.explanations]
-    assert "stalled" not in found and found.count("converged") >= 28
+    assert "improving" not in found and found.count("converged") >= 28
     times = results.explanation("chrest", "aad-time")
     assert {"reaction_ms", "sorting_ms"} <= set(times.importance.groups[0])
     assert ("reaction_ms", "sorting_ms") in [pair.genes for pair in times.near_best.trade_offs]

@@ -1,35 +1,85 @@
 """What was stored in each format opens, whole."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from chrest_sim import load_run, optimise, read_evaluations, read_results, report
+from chrest_sim import (
+    InputError,
+    load_run,
+    optimise,
+    read_evaluations,
+    read_record,
+    read_results,
+    report,
+)
+
+FIXTURES = Path(__file__).with_name("fixtures")
 
 
 @pytest.fixture(autouse=True)
 def format_1(in_an_empty_folder):
-    shutil.copytree(Path(__file__).with_name("fixtures") / "format-1", ".", dirs_exist_ok=True)
+    shutil.copytree(FIXTURES / "format-1", ".", dirs_exist_ok=True)
 
 
-def test_an_archive_is_read_and_reported():
+def test_an_archive_is_read_and_reported_without_being_changed(run):
     results = read_results("archive.sqlite")
     assert results.best("context", "counts").fits["counts"].fitness == pytest.approx(30.35756)
     assert results.evaluations == len(read_evaluations("archive.sqlite")) == 130
     assert (len(results.recovery.data_sets), results.cross_validations[0].over) == (6, "items")
     assert "Confusion of theories" in report("archive.sqlite").read_text("utf-8")
+    assert (
+        Path("archive.sqlite").read_bytes() == (FIXTURES / "format-1/archive.sqlite").read_bytes()
+    )
 
 
-def test_its_study_file_extends_it():
-    before = read_evaluations("archive.sqlite")
-    assert optimise("study.toml", archive="archive.sqlite", generations=8).generations == 8
+def test_its_verdicts_had_no_independent_attempts_and_so_are_undecided():
+    results = read_results("archive.sqlite")
+    assert {task.verdict for task in results.tasks} == {"undecided"}
+    assert "converged" not in {entry.search for entry in results.entries()}
+
+
+def test_its_study_file_extends_it_within_its_own_ranges():
+    before, spaces = read_evaluations("archive.sqlite"), read_record("archive.sqlite").spaces
+    assert optimise("study.toml", archive="archive.sqlite", generations=11).generations == 11
     after = read_evaluations("archive.sqlite")
     assert after[: len(before)].equals(before)
-    assert after["generation"].max() == 8
+    assert after["generation"].max() == 11
+    assert read_record("archive.sqlite").spaces == spaces
+    with closing(sqlite3.connect("archive.sqlite")) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+    Path("study.toml").write_text(Path("study.toml").read_text().replace("[0.1, 1]", "[0.2, 1]"))
+    with pytest.raises(InputError, match=r"0\.1, not 0\.2"):
+        optimise("study.toml", archive="archive.sqlite")
+
+
+def test_its_cross_validation_is_shown_as_unsound_and_redone_when_asked_for(run):
+    assert "cross-validation is unsound" in report("archive.sqlite").read_text("utf-8")
+    words = ["optimise", "study.toml", "--archive", "archive.sqlite"]
+    assert "unsound" in run(*words)[1]
+    old = read_results("archive.sqlite")
+    assert old.cross_validations[0].fitness["counts"]["context"] == pytest.approx(32.752967)
+    assert old.entries()[0].held_out == {}
+    assert "unsound" not in run(*words, "--cross-validate", "items")[1]
+    assert read_results("archive.sqlite").entries()[0].held_out_se["items"] is not None
 
 
 def test_a_saved_network_carries_on():
     run = load_run("run.json")
     assert len(run.participant.memory.network) == 20
     assert "".join(trial.given for trial in run)[-16:] == "AAAABBBBBABABAAB"
+
+
+def test_an_archive_of_format_2_is_read_and_extended():
+    shutil.copytree(FIXTURES / "format-2", "two")
+    record = read_record("two/archive.sqlite")
+    assert (record.changed_data, record.results.cross_validations[0].sound) == ("", True)
+    assert record.spaces != record.header.spaces
+    assert any(record.standings[-1].attempts["context"].values())
+    longer = optimise(
+        "two/study.toml", archive="two/archive.sqlite", generations=record.generations + 1
+    )
+    assert longer.entries()[1].fitness <= record.results.entries()[1].fitness

@@ -89,7 +89,7 @@ def test_another_algorithm_takes_only_what_a_study_chose_for_itself():
     xor, five_four = find_study("xor"), find_study("five-four")
     assert (xor.with_search("ndsga").algorithm, xor.with_search("ndsga").generations) == (
         Ndsga(),
-        500,
+        None,
     )
     chosen = five_four.with_search(None, 40, population=12).with_search("mendel-dp")
     assert chosen.algorithm == MendelDp(population=12, generations=40)

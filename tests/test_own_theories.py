@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import small_study
 
 from chrest_sim import (
     InputError,
@@ -14,15 +15,20 @@ from chrest_sim import (
     Stimulus,
     Study,
     check,
+    evaluate,
     five_four,
+    five_four_tasks,
     load_study,
     optimise,
     real,
     report,
+    simulate,
     theory,
+    trial_table,
 )
 from chrest_sim.core.state_data import from_data, to_data
 from chrest_sim.testing import ModelContract
+from chrest_sim.views import predictions, trial_words
 
 PAGE = (Path(__file__).parents[1] / "docs" / "write-your-own-theory.md").read_text("utf-8")
 ONE_RULE = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
@@ -122,3 +128,31 @@ def test_chance_that_is_denied_or_unrepeatable_is_refused(draw, message):
 def test_a_misspelt_method_is_named(run):
     Path("typo.py").write_text(ONE_RULE.replace("def learn", "def lern"))
     assert "no method learn" in run("simulate", "typo.py")[2]
+
+
+@theory
+class Timeless(SimpleModel):
+    def respond(self, person, stimulus, now):
+        return None
+
+    def learn(self, person, stimulus, answer, now):
+        pass
+
+
+def test_a_theory_without_times_is_given_none():
+    found = simulate(Timeless(), participants=2)
+    assert {(item.response_ms, item.response_ms_se) for item in found.items} == {(None, None)}
+    assert "response (ms)" not in dict(predictions.sections(found)[0].columns)
+    assert trial_table(Timeless(), participants=1)["response_ms"].isna().all()
+    run = Run(Timeless(), five_four())
+    assert " ms" not in dict(trial_words.events(run, next(run)))["Response"]
+
+    study = small_study(tasks=five_four_tasks(five_four(blocks=1))[4::2])
+    fits = evaluate(Timeless(), study)
+    assert list(fits) == ["sse-avg"]
+    for ask in (
+        lambda: fits["sse-time"],
+        lambda: evaluate(Timeless(), study.with_tasks("sse-time")),
+    ):
+        with pytest.raises(InputError, match="gives no times"):
+            ask()

@@ -35,6 +35,7 @@ from chrest_sim.core.draws import Cohort
 from chrest_sim.studies.cross_validation import folds_of
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.made_up_data import DataMaker
+from chrest_sim.studies.refitting import Refitter
 from chrest_sim.studies.scoring import Scorer
 
 AVERAGE = five_four_tasks()[4]
@@ -74,9 +75,7 @@ def test_made_up_data_have_the_real_size_and_tasks_of_the_same_data_share_them()
 def test_a_prototypes_sensitivity_and_response_scaling_cannot_be_told_apart():
     ranges = {"sensitivity": (0.5, 4), "response_scaling": (0.5, 3)}
     rivals = [Rival(each, ranges=ranges) for each in (Prototype, Context)]
-    found = recover(
-        Study("s", rivals, [AVERAGE]), data_sets=8, participants=20_000, generations=120
-    )
+    found = recover(Study("s", rivals, [AVERAGE]), data_sets=8, participants=20_000, generations=25)
     assert [(each.theory, each.parameters) for each in found.confounded] == [
         ("prototype", ("sensitivity", "response_scaling"))
     ]
@@ -100,7 +99,7 @@ def test_by_bic_a_simple_theory_wins_its_own_data_and_a_richer_one_its_own():
     }
     task = Task("counts", five_four(), Choices("test"), counts, LogLikelihood())
     simple = Rival(Context, name="simple", fixed={"weights": None})
-    found = recover(Study("s", [simple, Context], [task]), data_sets=5, generations=80)
+    found = recover(Study("s", [simple, Context], [task]), data_sets=5, generations=15)
     assert found.judge == "BIC"
     assert found.confusion() == {
         "simple": {"simple": 5, "context": 0},
@@ -247,3 +246,39 @@ def test_a_parameter_is_never_left_without_data_of_its_own():
     study = attrs.evolve(study, tasks=[attrs.evolve(study.tasks[0], human=one_each)])
     with pytest.raises(InputError, match="all the data for guessing@"):
         folds_of(study, "items", 1)
+
+
+@pytest.mark.parametrize("kind", [Context, Chrest])
+def test_a_held_out_value_has_no_part_in_its_own_prediction(kind):
+    """Its size would otherwise set the range of times, and the other folds' models."""
+    points = []
+    for time_ms in (1_110, 50_000):
+        task = five_four_tasks(five_four(blocks=2))[6]
+        task = attrs.evolve(task, human={**task.human, ("all", "E1"): time_ms})
+        study = Study("s", [kind], [task], algorithm=Ndsga(participants=10, refine_participants=10))
+        folds = folds_of(study, "items", 1).by_task[task.name]
+        with Laboratory(1) as laboratory:
+            refitter = Refitter(study, laboratory, 4, print)
+            refits = refitter.refit(study.theories[0], [[f.training] for f in folds], np.ones(1))
+        points.append({f.cells[0]: r.point.tolist() for f, r in zip(folds, refits, strict=True)})
+    assert [cell for cell in points[0] if points[0][cell] == points[1][cell]] == [0]
+
+
+def test_held_out_differences_have_a_paired_error_and_no_verdict_inside_it():
+    patterns = [f"{number:03b}" for number in range(8)]
+    human = np.array([0.62, 0.55, 0.7, 0.66, 0.58, 0.61, 0.73, 0.57])
+    experiment = taught(binary_design(*patterns), [("000", "A"), ("111", "B")])
+    measure = ChoiceProportion("test", "A")
+    task = Task("t", experiment, measure, dict(zip(patterns, human, strict=True)), SSE())
+    fixed = {"sensitivity": 0, "guessing": 0, "weights": "equal", "response_ms": 0}
+    constants = {"best": 0.63, "near": 0.6, "far": 0.2}
+    rivals = [
+        Rival(Context, name=name, fixed={**fixed, "category_bias": (share, 1 - share)})
+        for name, share in constants.items()
+    ]
+    results = optimise(Study("s", rivals, [task], generations=1), cross_validate="items")
+    for entry, share in zip(results.entries(), constants.values(), strict=True):
+        differences = (human - share) ** 2 - (human - 0.63) ** 2
+        assert entry.held_out_se["items"] == pytest.approx(differences.std(ddof=1) * 8**0.5)
+    assert results.cross_validations[0].best == {"t": ("best", "near")}
+    assert results.tasks[0].leaders == ("best",)

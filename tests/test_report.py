@@ -99,7 +99,7 @@ def test_a_trade_off_shows_fronts_without_the_searchs_luck(record):
 def test_convergence_ends_at_the_optimum(record):
     _, data = drawn(plot_convergence, record, "sse-avg")
     last = data[data["theory"] == "context"].iloc[-1]
-    assert (last["generation"], round(last["drawn"], 5)) == (500, 0.02835)
+    assert (last["generation"], round(last["drawn"], 5)) == (record.generations, 0.02835)
 
 
 def test_figure_3_and_the_map_of_correlations(record):

@@ -22,9 +22,9 @@ from chrest_sim import (
 )
 from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT
 
-# Found by differential evolution.
+# Found by differential evolution. For aad-2nd, the context model's sensitivity is above 20.
 TRUE_OPTIMA = {
-    "context": (0.03093, 0.03354, 0.02846, 0.03019, 0.02835, 0.02547, 87_422, 84.44),
+    "context": (0.03093, 0.03354, 0.02846, 0.02984, 0.02835, 0.02547, 87_422, 84.44),
     "prototype": (0.18868, 0.08989, 0.12204, 0.06125, 0.08739, 0.05812, 87_422, 84.44),
 }
 
@@ -47,6 +47,11 @@ def test_the_default_run_beats_lane_and_gobets_table_2(results, task, winner, bo
     model = results.winner(task)
     assert (model.theory, model.participants) == (winner, 20_000)
     assert model.fits[task].fitness < bound
+
+
+def test_the_default_run_decides_every_task_and_stops_by_itself(results):
+    assert [task.leaders for task in results.tasks] == [("context",)] * 6 + [("chrest",)] * 2
+    assert (results.settled, results.generations < 1_000) == (True, True)
 
 
 @pytest.mark.parametrize("name", ["context", "prototype", "perceptron"])

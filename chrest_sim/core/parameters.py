@@ -319,4 +319,4 @@ def lapse_rate() -> Any:
     It stays 0 unless a study has a likelihood, which a sure and wrong answer would make infinite.
     """
     doc = "Chance of an even guess; searched if a study has a likelihood."
-    return declare(Lapse(default=0.0, valid=PROBABILITY, search=(0.001, 1), free=False, doc=doc))
+    return declare(Lapse(default=0.0, valid=PROBABILITY, search=(1e-6, 1), free=False, doc=doc))

@@ -235,7 +235,7 @@ class Results(Displayable):
         if not others:
             return None
         name = min(others, key=lambda theory: others[theory].fitness)
-        level = (name, *(each for each in self.as_found(task, name) if each != winner))
+        level = tuple(each for each in others if each in (name, *self.as_found(task, name)))
         second = others[name]
         return Lead(level, second.fitness - best.fitness, math.hypot(second.se, best.se))
 

@@ -60,7 +60,7 @@ def write_trials(
     *,
     participants: int,
     seed: int,
-    force: bool,
+    force: bool = False,
 ) -> int:
     """Write :func:`trial_table` as CSV, and return the number of rows."""
     target = Output(output, TRIALS, force)

@@ -47,7 +47,9 @@ class ModelContract:
         assert model == self.theory().with_values(model.values())
         for name, parameter in self.theory.parameters.items():
             if isinstance(parameter, Real) and parameter.search:
-                assert parameter.within(parameter.search, name) == parameter
+                assert parameter.within(parameter.search, name) == attrs.evolve(
+                    parameter, kept=True
+                )
 
     @seeded
     @given(st.data())

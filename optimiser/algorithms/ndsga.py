@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from typing import ClassVar
 
 import attrs
@@ -13,6 +14,7 @@ from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.references import HANSEN_2016, LANE_GOBET_2005
 from chrest_sim.core.space import Space
 from chrest_sim.core.types import Floats, Ints, Json
+from chrest_sim.optimiser.descent import EXACT_STEPS
 from chrest_sim.optimiser.dominance import by_trade_off, pooled_ranks
 from chrest_sim.optimiser.evaluator import Evaluator, Request
 from chrest_sim.optimiser.evolution import Evolution, NonDominatedSorting
@@ -92,7 +94,8 @@ class ElitistSearch(Evolution):
         return np.vstack([mutants, blend(self.problem.spaces[theory], parents, ranks, blends, rng)])
 
     def step(self, generation: int, rng: np.random.Generator) -> None:
-        proposals, restarts = self._proposals(generation, rng), self._restarting(generation, rng)
+        proposals = self._proposals(generation, rng)
+        restarts = self._restarting(self._restarts, generation, rng)
         local = [request for _, request in (*proposals, *restarts)]
         self._refining.clear()
         for request in local:
@@ -116,11 +119,14 @@ class ElitistSearch(Evolution):
         for (refiner, request), scored in zip(proposals, results, strict=False):
             refiner.tell(generation, scored, self.population[request.theory])
             newcomers.append((request.theory, scored))
-        for (restart, request), scored in zip(restarts, results, strict=True):
-            # Small cohorts' samples would take places by luck.
-            if restart.ending or request.theory in self.problem.exact:
-                newcomers.append((request.theory, scored))
-            self._restarts[request.theory].tell(restart, scored)
+        newcomers += self._told(restarts, results)
+        for _ in range(EXACT_STEPS - 1):
+            hurried = [
+                t for t, each in self._restarts.items() if t in self.problem.exact and each.doubts
+            ]
+            if restarts := self._restarting(hurried, generation, rng):
+                requests = [request for _, request in restarts]
+                newcomers += self._told(restarts, self.evaluator.evaluate(requests))
         everyone = [*self.population.items(), *newcomers]
         contenders = {
             theory: Scored.join(models for name, models in everyone if name == theory)
@@ -160,14 +166,30 @@ class ElitistSearch(Evolution):
         ]
 
     def _restarting(
-        self, generation: int, rng: np.random.Generator
+        self, theories: Iterable[str], generation: int, rng: np.random.Generator
     ) -> list[tuple[Restart, Request]]:
         return [
             pair
-            for theory, each in self._restarts.items()
+            for theory in theories
             if generation >= FIRST_GENERATION and not self._exhausted(theory)
-            for pair in each.requests(2 * generation, self.population[theory], rng)
+            for pair in self._restarts[theory].requests(
+                2 * generation, self.population[theory], rng
+            )
         ]
+
+    def _told(
+        self, restarts: list[tuple[Restart, Request]], scores: Iterable[Scored]
+    ) -> list[tuple[str, Scored]]:
+        """Return what competes for places. Samples on small cohorts would get theirs by luck."""
+        newcomers = []
+        for (restart, request), scored in zip(restarts, scores, strict=True):
+            if restart.ending:
+                newcomers.append((request.theory, scored))
+            elif request.theory in self.problem.exact:
+                best = self.problem.goal_value(scored.fitness, restart.task).argmin()
+                newcomers.append((request.theory, scored[best : best + 1]))
+            self._restarts[request.theory].tell(restart, scored)
+        return newcomers
 
     def _exhausted(self, theory: str) -> bool:
         size = self.problem.spaces[theory].size

@@ -130,7 +130,7 @@ def _notice(record: Record) -> str:
     results, notes = record.results, [record.changed_data] * bool(record.changed_data)
     if record.generations < record.planned_generations:
         notes.append(
-            f"This search is unfinished: it has done {record.generations:,} of up to "
+            f"This search is unfinished: it has done {record.generations:,} of "
             f"{record.planned_generations:,} generations, so better models may still be found."
         )
     if results is None:
