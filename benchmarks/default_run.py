@@ -23,7 +23,7 @@ SHOWN = [
 # Found by differential evolution on the equations alone.
 OPTIMA = {
     ("context", "sse"): (0.03093, 0.02846, 0.02835),
-    ("context", "aad"): (0.03354, 0.03019, 0.02547),
+    ("context", "aad"): (0.03354, 0.02984, 0.02547),
     ("prototype", "sse"): (0.18868, 0.12204, 0.08739),
     ("prototype", "aad"): (0.08989, 0.06125, 0.05812),
 }
@@ -45,7 +45,10 @@ def main(seeds="10", *options):
         *(" ".join(pair) for pair in SHOWN),
         "Table 3 rows",
         "worst gap %",
-        "unconverged",
+        "generations",
+        "improving",
+        "stalled",
+        "undecided",
     ]
     print("seed", *names, sep=" | ")
     rows = []
@@ -65,8 +68,10 @@ def main(seeds="10", *options):
             for (theory, fitness), optima in OPTIMA.items()
             for data, optimum in zip(("1st", "2nd", "avg"), optima, strict=True)
         )
-        unconverged = sum(each["search"] != "converged" for each in found["comparison"])
-        rows.append([seconds, *(best[pair] for pair in SHOWN), table_3, 100 * gap, unconverged])
+        searches = [each["search"] for each in found["comparison"]]
+        undecided = sum(bool(task["level_with"]) for task in found["tasks"])
+        state = found["generations"], *map(searches.count, ("improving", "stalled")), undecided
+        rows.append([seconds, *(best[pair] for pair in SHOWN), table_3, 100 * gap, *state])
         print(seed, *(f"{value:.5g}" for value in rows[-1]), sep=" | ", flush=True)
     for summary in (min, statistics.median, max):
         columns = zip(*rows, strict=True)

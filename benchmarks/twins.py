@@ -10,9 +10,9 @@ from pathlib import Path
 from chrest_sim import Rival, Study, five_four_tasks, optimise
 from chrest_sim.theories import find_theory
 
-LENGTHS = (5, 15, 40, 100, None)
+LENGTHS = (5, 15, 40, 100)
 # CHREST's times have a second valley, which most attempts fall into.
-TASKS = {"context": "sse-1st", "perceptron": "sse-1st", "chrest": "sse-time", "alcove": "aad-avg"}
+TASKS = {"context": "sse-1st", "perceptron": "sse-1st", "chrest": "sse-time"}
 
 
 def searches(name, seed):
@@ -29,12 +29,19 @@ def main(seeds="5", *theories):
     for name in theories or TASKS:
         runs = [list(searches(name, seed)) for seed in range(1, int(seeds) + 1)]
         for found in zip(*runs, strict=True):
-            lengths = sorted({each.generations for each in found})
             sole = sum(each.tasks[0].verdict == "decided" for each in found)
             both = sum({e.search for e in each.entries()} == {"converged"} for each in found)
             fits = [sorted(entry.fitness for entry in each.entries()) for each in found]
             gap = max(worse / better - 1 for better, worse in fits)
-            print(name, lengths, f"{sole} of {seeds}", both, f"{gap:.1%}", sep=" | ", flush=True)
+            print(
+                name,
+                found[0].generations,
+                f"{sole} of {seeds}",
+                both,
+                f"{gap:.1%}",
+                sep=" | ",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -1,15 +1,9 @@
-"""A short search of the default study. Run it again and it reads the result from its archive."""
+"""The default study. Run it again and it reads the result from its archive."""
 
 from chrest_sim import optimise
 
-results = optimise(
-    "five-four",
-    archive="short.sqlite",
-    tasks=["sse-avg", "sse-time"],
-    population=20,
-    generations=40,
-)
+results = optimise("five-four")
 for task in results.tasks:
-    winner = results.winner(task.name)
-    fit = winner.fits[task.name]
-    print(f"{task.name:9} {winner.theory:9} {fit.fitness:.5g} (standard error {fit.se:.2g})")
+    fit = results.winner(task.name).fits[task.name]
+    winner = "undecided" if task.level_with else task.winner
+    print(f"{task.name:9} {winner:9} {fit.fitness:.5g} (standard error {fit.se:.2g})")

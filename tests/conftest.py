@@ -1,11 +1,13 @@
+import gc
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from chrest_sim import optimise, report
+from chrest_sim import report
 from chrest_sim.cli import main
 
 os.environ["MPLBACKEND"] = "agg"
@@ -16,10 +18,22 @@ SHARED = Path(os.environ.get("CHREST_SIM_SHARED", Path(__file__).parents[2] / "s
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep tests that share a search in one process, so that it is run once."""
+    """Keep tests that share a search in one process, so that it is run once.
+
+    They come first, beside those that compile the kernels which that search does not.
+    """
+    items.sort(
+        key=lambda i: ("first_command" not in i.fixturenames, i.path.stem != "test_contract")
+    )
     for item in items:
-        group = "default_run" if "default_run" in item.fixturenames else item.path.stem
+        group = "default_run" if "first_command" in item.fixturenames else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    """Spare the collector from going through every library's objects, over and over."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture
@@ -44,11 +58,17 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def default_run(tmp_path_factory):
-    """The archive of the default study, at its full size."""
-    archive = tmp_path_factory.mktemp("default") / "five-four.sqlite"
-    optimise(archive=archive)
-    return archive
+def first_command(tmp_path_factory):
+    """The README's first command, at its full size: its archive, and what it printed."""
+    folder = tmp_path_factory.mktemp("default")
+    words = [sys.executable, "-m", "chrest_sim", "optimise", "--json"]
+    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True)
+    return folder / "five-four.sqlite", done
+
+
+@pytest.fixture(scope="session")
+def default_run(first_command):
+    return first_command[0]
 
 
 @pytest.fixture

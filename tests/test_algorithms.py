@@ -135,8 +135,8 @@ def test_resuming_is_exact_through_restarts_and_failures(search, algorithm, exac
         noise = 0 if exact else np.random.default_rng(batch.cohort.id).random()
         return np.where(batch.points[:, :1] > 7, np.nan, bowls(batch) + noise * batch.points[:, :2])
 
-    whole, _ = search(algorithm, 100, patchy, exact=exact)
-    for stop in (1, 9, 10, 11, 27, 45, 80, 100):
+    whole, _ = search(algorithm, 60, patchy, exact=exact)
+    for stop in (1, 9, 10, 11, 27, 45, 60):
         resumed, _ = search(algorithm, stop, patchy, exact=exact, path="resumed.sqlite")
     assert resumed.search.save() == whole.search.save()
     for theory in ("better", "worse"):

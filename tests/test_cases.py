@@ -20,11 +20,11 @@ def case(name):
 
 def test_a_lookup_table_predicts_held_out_items_as_random_guesses_do():
     study, held_out = case("lookup") / "s.toml", []
-    for seed in (1, 2):
-        options = {"cross_validate": "items", "generations": 12, "seed": seed}
+    for seed in range(1, 5):
+        options = {"cross_validate": "items", "generations": 1, "seed": seed}
         held_out.append(optimise(study, archive=f"{seed}.sqlite", **options).entries()[0].held_out)
-    # Guesses give 1.4 with an SD of 0.55, and always saying 0.5 gives 0.905.
-    assert np.mean([each["items"] for each in held_out]) == pytest.approx(1.4, abs=0.5)
+    # Guesses give 1.4 with an SD of 0.55, so this allows two standard errors.
+    assert np.mean([each["items"] for each in held_out]) == pytest.approx(1.4, abs=0.55)
 
 
 def test_fine_stimuli():

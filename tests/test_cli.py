@@ -13,33 +13,25 @@ from chrest_sim.views.formatting import estimate
 from chrest_sim.views.terminal import print_sections
 
 COMMAND = [sys.executable, "-m", "chrest_sim"]
-SMALL = ["--population", "6", "--generations", "40"]
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    path = tmp_path_factory.mktemp("run") / "run.sqlite"
-    words = [*COMMAND, "optimise", *SMALL, "--workers", "1", "--json", "--archive", path]
-    return path, subprocess.run(words, capture_output=True, text=True, check=True)
-
-
-def test_optimise_prints_one_json_value_and_plain_progress(finished):
-    found = json.loads(finished[1].stdout)
-    assert found["evaluations"] > 4 * 6 * 40
+def test_optimise_prints_one_json_value_and_plain_progress(first_command):
+    found = json.loads(first_command[1].stdout)
+    assert found["evaluations"] > 4 * 50 * 50
     assert (
         len({(each["task"], each["theory"]) for each in found["best"]}) == len(found["best"]) == 32
     )
     assert found["best"][0].keys() >= {"parameters", "fitness", "se", "search_fitness"}
     assert found["predictive"][0].keys() >= {"theory", "parameter", "task", "value", "correlation"}
-    assert "Generation 40/40" in finished[1].stderr
-    assert "\x1b" not in finished[1].stderr
+    assert "Generation 50/1000" in first_command[1].stderr
+    assert "\x1b" not in first_command[1].stderr
 
 
-def test_the_summary_shows_every_fit_whole_in_80_columns(finished, run):
-    code, out, _ = run("optimise", *SMALL, "--archive", finished[0])
+def test_the_summary_shows_every_fit_whole_in_80_columns(first_command, run):
+    code, out, _ = run("optimise", "--archive", first_command[0])
     assert code == 0
     assert max(map(len, out.splitlines())) <= 80
-    found = json.loads(finished[1].stdout)
+    found = json.loads(first_command[1].stdout)
     fits = [*found["best"], *(fit for m in found["compromise"] for fit in m["fits"].values())]
     for fit in fits:
         assert estimate(fit["fitness"], fit["se"]) in out
@@ -73,10 +65,10 @@ def test_simulate_as_json(run):
     assert found["items"][0]["response_ms"] == 700
 
 
-def test_simulate_takes_a_fitted_model(finished, run):
-    best = json.loads(finished[1].stdout)["best"]
+def test_simulate_takes_a_fitted_model(first_command, run):
+    best = json.loads(first_command[1].stdout)["best"]
     (wanted,) = (each for each in best if (each["theory"], each["task"]) == ("chrest", "aad-time"))
-    words = ["--archive", finished[0], "--task", "aad-time", "--set", "link_ms=5"]
+    words = ["--archive", first_command[0], "--task", "aad-time", "--set", "link_ms=5"]
     found = json.loads(run("simulate", "chrest", *words, "--json")[1])
     assert found["parameters"] == {**wanted["parameters"], "link_ms": 5}
 

@@ -54,7 +54,8 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
-def test_an_example_runs(script, capsys):
+def test_an_example_runs(script, default_run, capsys):
+    shutil.copy(default_run, "five-four.sqlite")
     runpy.run_path(str(script), run_name="__main__")
     assert EXAMPLES[script.name] in capsys.readouterr().out
 

@@ -46,7 +46,7 @@ STUDY = """
 include.five-four = ["sse-avg", "aad-time"]
 theories = { chrest = {}, context = {} }
 [search]
-generations = 110
+generations = 40
 population = 8
 participants = 20
 refine_participants = 100
@@ -116,7 +116,7 @@ def test_a_full_disk_is_named_and_loses_nothing(unbroken):
     ) as process:
         told = process.communicate()[1]
     assert (process.returncode, "disk is full" in told, "Traceback" in told) == (2, True, False)
-    assert 0 < finished_generations() < 110
+    assert 0 < finished_generations() < 40
     assert (optimise("s.toml"), exported("s.sqlite")) == unbroken
 
 

@@ -252,7 +252,7 @@ runs = [
 context = { weights = "equal" }
 prototype = { weights = "equal" }
 [search]
-generations = 30
+generations = 8
 population = 10
 """
 

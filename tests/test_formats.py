@@ -63,7 +63,7 @@ def test_its_cross_validation_is_shown_as_unsound_and_redone_when_asked_for(run)
     old = read_results("archive.sqlite")
     assert old.cross_validations[0].fitness["counts"]["context"] == pytest.approx(32.752967)
     assert old.entries()[0].held_out == {}
-    assert "unsound" not in run(*words, "--cross-validate", "items")[1]
+    assert "unsound" not in run(*words, "--cross-validate", "items", "--generations", 1)[1]
     assert read_results("archive.sqlite").entries()[0].held_out_se["items"] is not None
 
 

@@ -93,4 +93,4 @@ def test_another_algorithm_takes_only_what_a_study_chose_for_itself():
     )
     chosen = five_four.with_search(None, 40, population=12).with_search("mendel-dp")
     assert chosen.algorithm == MendelDp(population=12, generations=40)
-    assert xor.with_search(MendelDp(generations=7)).generations == 7
+    assert xor.with_search(MendelDp(generations=7)).most_generations == 7

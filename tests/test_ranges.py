@@ -12,6 +12,7 @@ from chrest_sim import (
     SSE,
     Alcove,
     Attribute,
+    Backprop,
     ChoiceProportion,
     Chrest,
     Context,
@@ -122,9 +123,7 @@ def test_a_widened_search_resumes_exactly():
 
 
 @pytest.mark.parametrize(("high", "held_back"), [(0.3, {"steepness": 0.3}), (10, {})])
-def test_a_range_that_was_set_is_kept_and_does_not_beat_a_theory(
-    high, held_back
-):
+def test_a_range_that_was_set_is_kept_and_does_not_beat_a_theory(high, held_back):
     results = fitted(Context, Rival(Slope, ranges={"steepness": (0.1, high)}))
     assert results.best("slope").parameters["steepness"] <= high
     assert results.explanation("slope", "t").held_back == held_back
@@ -140,6 +139,14 @@ def test_without_legal_values_a_range_is_not_widened_past_1():
 
     results = fitted(Undeclared, generations=20)
     assert results.explanation("undeclared", "t").held_back == {"steepness": 1}
+
+
+def test_a_count_is_widened_no_further_than_its_theory_accepts():
+    rival = Rival(Backprop, free="hidden")
+    space = Study("s", [rival], [task()]).spaces["backprop"]
+    limits = rival.limits(space, [task().experiment.conditions[0].design])
+    # Two inputs and one output make 4 weights for each hidden unit, and one more.
+    assert limits[space.columns["hidden"][0]] == (0, (10_000 - 1) // 4)
 
 
 def test_slow_people_are_fitted_as_well_as_quick_ones():

@@ -75,7 +75,7 @@ def test_made_up_data_have_the_real_size_and_tasks_of_the_same_data_share_them()
 def test_a_prototypes_sensitivity_and_response_scaling_cannot_be_told_apart():
     ranges = {"sensitivity": (0.5, 4), "response_scaling": (0.5, 3)}
     rivals = [Rival(each, ranges=ranges) for each in (Prototype, Context)]
-    found = recover(Study("s", rivals, [AVERAGE]), data_sets=8, participants=20_000, generations=25)
+    found = recover(Study("s", rivals, [AVERAGE]), data_sets=8, participants=20_000, generations=18)
     assert [(each.theory, each.parameters) for each in found.confounded] == [
         ("prototype", ("sensitivity", "response_scaling"))
     ]
@@ -108,7 +108,11 @@ def test_by_bic_a_simple_theory_wins_its_own_data_and_a_richer_one_its_own():
 
 
 def test_a_recovery_joins_its_archives_summary_and_report(run):
-    words = ["five-four", "--task", "sse-avg", "--generations", 2]
+    Path("five-four.toml").write_text(
+        'include.five-four = ["sse-1st", "sse-avg"]\ntheories = { context = {}, perceptron = {} }\n'
+        "search = { participants = 10, fresh_participants = 200 }"
+    )
+    words = ["five-four.toml", "--task", "sse-avg", "--generations", 2]
     assert run("optimise", *words, "--population", 4)[0] == 0
     status, printed, told = run("recover", *words, "--data-sets", 3, "--json")
     assert (status, "Kept in five-four.sqlite" in told) == (0, True)

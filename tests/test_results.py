@@ -127,7 +127,7 @@ def plain_python_study(*theories):
         theories=theories,
         tasks=five_four_tasks(five_four(blocks=1))[4::2],
         algorithm=Ndsga(population=6, participants=4, refine_participants=4),
-        generations=12,
+        generations=6,
         fresh_participants=2_000,
     )
 

@@ -58,7 +58,7 @@ def test_similar_stimuli_are_told_apart_before_any_relinking():
 
 def test_fitted_to_bugelski_it_beats_epam_and_predicts_underwood():
     study = attrs.evolve(load_study("bugelski"), generations=25, fresh_participants=500)
-    assert optimise(study, generations=15).best("chrest").fits["sse-passes"].fitness < 3.51
+    assert optimise(study).best("chrest").fits["sse-passes"].fitness < 3.51
     fit = evaluate(fitted_model("bugelski.sqlite", "chrest"), "underwood")["sse-percent"]
     assert fit.predictions[0] == 100
     assert all(85 < responses_alike < 110 for responses_alike in fit.predictions[1:3])

@@ -11,7 +11,7 @@ from typing import Any
 from chrest_sim.core.errors import DataWarning
 
 _LOOKALIKES = str.maketrans("−─┄│├└●◀→←·×²", "---||`*<><.x2") | str.maketrans(
-    {"±": "+-", "…": "...", "φ": "phi", "θ": "theta", "⇒": "=>", "≤": "<="}
+    {"±": "+-", "…": "...", "φ": "phi", "θ": "theta", "Σ": "sum", "⇒": "=>", "≤": "<="}
 )
 
 

@@ -51,8 +51,8 @@ class Model(ABC, Displayable):
 
     def __attrs_post_init__(self) -> None:
         for name, parameter in self.parameters.items():
-            value = parameter.check(getattr(self, name), f"{self.name}.{name}")
-            object.__setattr__(self, name, value)
+            if not parameter.holds(value := getattr(self, name)):
+                object.__setattr__(self, name, parameter.check(value, f"{self.name}.{name}"))
 
     def __repr__(self) -> str:
         changed = (

@@ -32,6 +32,10 @@ class Parameter(ABC):
     def check(self, value: Any, name: str) -> Any:
         """Return a value, or its text, as this parameter holds it; or refuse it."""
 
+    def holds(self, value: Any) -> bool:
+        """Whether a value plainly needs no :meth:`check`. A search makes millions of models."""
+        return False
+
     @abstractmethod
     def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
         """Return the numbers by which a search varies this parameter of a model."""
@@ -65,6 +69,13 @@ class Real(Parameter):
     valid: Range
     search: Range | None
     kept: bool = False
+
+    def holds(self, value: Any) -> bool:
+        return (
+            type(value) is float
+            and self.valid[0] <= value <= self.valid[1]
+            and math.isfinite(value)
+        )
 
     def check(self, value: Any, name: str) -> float:
         number = _finite(value, name)
@@ -119,6 +130,9 @@ class Real(Parameter):
 class Integer(Real):
     """A whole number."""
 
+    def holds(self, value: Any) -> bool:
+        return False
+
     def check(self, value: Any, name: str) -> int:
         number = super().check(value, name)
         if not number.is_integer():
@@ -140,6 +154,9 @@ class Choice(Parameter):
     """One of a few named options."""
 
     options: tuple[str, ...]
+
+    def holds(self, value: Any) -> bool:
+        return type(value) is str and value in self.options
 
     def check(self, value: Any, name: str) -> str:
         return as_spelt(value, self.options, name)

@@ -53,7 +53,8 @@ def record_sources(archive: Archive, sources: Iterable[Source]) -> None:
         entry = {"folder": folder.as_posix(), "pattern": each.pattern, "inline": each.inline}
         if (entry := entry | {"digests": each.digests}) not in found:
             found.append(entry)
-    if found and found != archive.header.wording["sources"] and os.access(archive.path, os.W_OK):
+    writable = all(os.access(each, os.W_OK) for each in (here, archive.path))
+    if found and found != archive.header.wording["sources"] and writable:
         archive.reword({"sources": found})
 
 

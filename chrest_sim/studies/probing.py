@@ -90,7 +90,7 @@ def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:
 
     Only these count as free. A response time, for one, costs a fit to choices nothing.
     """
-    space, rng = scorer.study.spaces[theory], np.random.default_rng(0)
+    space, rng = scorer.problem.spaces[theory], np.random.default_rng(0)
     for count in (MODELS, MODELS_BEFORE_GIVING_UP):
         points, others = space.sample(count, rng), space.sample(count, rng)
         before = scorer.assess(scorer.models(theory, points), COHORT)

@@ -1,6 +1,8 @@
 """A theory as a study searches it."""
 
+from bisect import bisect
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import attrs
@@ -12,6 +14,9 @@ from chrest_sim.core.parameters import Lapse, Parameter, Range, Real
 from chrest_sim.core.per_condition import SEPARATOR
 from chrest_sim.core.sizes import Sizes
 from chrest_sim.core.space import Gene, Space
+from chrest_sim.core.stimuli import Design
+
+LARGEST_COUNT = 1_000_000
 
 
 def as_names(names: Iterable[str]) -> tuple[str, ...]:
@@ -77,10 +82,27 @@ class Rival:
                 genes += parameter.genes(label, own[0], base, Sizes.of(shared, response_ms))
         return Space(tuple(genes), {k: v for k, v in base.values().items() if k not in searched})
 
-    def limits(self, space: Space) -> list[Range]:
+    def limits(self, space: Space, designs: Sequence[Design]) -> list[Range]:
         """Return how far each gene could legally go."""
-        names = (gene.parameter.partition(SEPARATOR)[0] for gene in space.genes)
-        return [self.theory.parameters[name].limits for name in names]
+        found = []
+        for gene in space.genes:
+            name = gene.parameter.partition(SEPARATOR)[0]
+            low, high = self.theory.parameters[name].limits
+            if gene.kind == "integer":
+                # A count can make a model too large, which the theory's check then refuses.
+                beyond = range(int(gene.high) + 1, int(min(high, LARGEST_COUNT)) + 1)
+                high = gene.high + bisect(beyond, False, key=partial(self._refuses, designs, name))
+            found.append((low, high))
+        return found
+
+    def _refuses(self, designs: Sequence[Design], name: str, value: int) -> bool:
+        try:
+            model = self.theory().with_values({**self.fixed, name: value})
+            for design in designs:
+                model.check(design)
+        except InputError:
+            return True
+        return False
 
     def _copies(self, name: str, experiments: Sequence[Experiment]) -> dict[str, list[Condition]]:
         """Return the label of each value that a parameter has, and the conditions that share it."""

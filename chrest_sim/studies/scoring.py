@@ -120,6 +120,7 @@ class Scorer:
     @cached_property
     def problem(self) -> Problem:
         """The study as the optimiser sees it."""
+        designs = list({id(s.condition.design): s.condition.design for s in self.sites}.values())
         return Problem(
             spaces=dict(self.study.spaces),
             tasks=tuple(task.name for task in self.study.tasks),
@@ -127,7 +128,9 @@ class Scorer:
             score=self._score,
             exact=frozenset(name for name, each in self._theories.items() if self.is_exact(each)),
             likelihoods=frozenset(t.name for t in self.study.tasks if t.fitness.is_likelihood),
-            limits={r.name: r.limits(self.study.spaces[r.name]) for r in self.study.theories},
+            limits={
+                r.name: r.limits(self.study.spaces[r.name], designs) for r in self.study.theories
+            },
         )
 
     def is_exact(self, theory: type[Model]) -> bool:

@@ -104,10 +104,12 @@ class Study:
 
     @cached_property
     def spaces(self) -> dict[str, Space]:
-        return self.given_spaces or {r.name: self.space(r, self.tasks) for r in self.theories}
+        return {r.name: self.space(r, self.tasks) for r in self.theories}
 
     def space(self, rival: Rival, seen: Iterable[Task]) -> Space:
         """Return what a rival searches, with ranges that know of no human data but those seen."""
+        if self.given_spaces:
+            return self.given_spaces[rival.name]
         return rival.space(
             self.experiments,
             likelihood=any(task.fitness.is_likelihood for task in self.tasks),

@@ -19,6 +19,8 @@ Scheduler = Any
 
 # An object model does about this many trials in the time that a process takes to start.
 WORTH_PROCESSES = 60_000
+# A kernel does about this many in the time that threads lose to each other over small jobs.
+WORTH_THREADS = 200_000
 ATTEMPTS = 3
 CONNECTION_SECONDS = 10
 
@@ -46,6 +48,8 @@ class LocalWorkers:
         return self._count
 
     def run(self, compiled: Sequence[Job], plain: Sequence[Job]) -> list[list[Outcome]]:
+        if not plain and sum(job.trials for job in compiled) < WORTH_THREADS:
+            return [job.run() for job in compiled]
         largest_first = sorted(compiled, key=lambda job: -job.trials)
         futures = {job: self._threads.submit(job.run) for job in largest_first}
         slow = self._run_plain(plain) if plain else []

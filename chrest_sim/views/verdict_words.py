@@ -51,9 +51,11 @@ def undecided(results: Results) -> str:
 
 def convergence(results: Results) -> str:
     verdicts = Counter[str](each.convergence.verdict for each in results.explanations)
+    held = dict.fromkeys(each.theory for each in results.explanations if each.held_back)
+    ranges = f" Held back by a range: {with_and(held)}." * bool(held)
     if verdicts["converged"] == verdicts.total():
-        return "Every fit has converged."
+        return f"Every fit has converged.{ranges}"
     counts = (
         f"{verdicts[key]} {key}" for key in ("converged", "stalled", "improving") if verdicts[key]
     )
-    return f"Fits: {', '.join(counts)}."
+    return f"Fits: {', '.join(counts)}.{ranges}"
