@@ -18,6 +18,7 @@ SMALL_STEPS = (0.002, 0.05)
 """Parts of a doubling. Where the best lies down a narrow valley, only a small step gains."""
 LEAST_GAIN = 0.1
 """A share of the allowance, for each doubling."""
+PLATEAU_STEPS = tuple(quarter / 4 for quarter in range(1, 57))
 MOST_DOUBLINGS = {"real": 40, "integer": 1}
 
 
@@ -33,34 +34,71 @@ class Pressure:
 def pressures(
     terrain: Terrain, limits: Limits, point: Floats, noise: float = 0.0
 ) -> Steps[list[Pressure]]:
-    """Move each gene that lies near an end outwards, with the others held, while that gains."""
-    found = []
-    for column, side in _near_ends(terrain.space, limits, point):
-        gene = terrain.space.genes[column]
+    """Move each gene beyond the ends of its range, with the others held, and see what gains."""
+    found, near = [], _near_ends(terrain.space, limits, point)
+    for column, gene in enumerate(terrain.space.genes):
+        for side, end in enumerate((gene.low, gene.high)):
+            probe = _Probe(terrain, point, column, side, limits[column], noise)
+            room = (yield from probe.while_it_gains()) if (column, side) in near else None
+            is_wall = gene.kind == "real" and not gene.widens[side] and end != limits[column][side]
+            if room is None and is_wall:
+                room = yield from probe.across_a_plateau()
+            found += [] if room is None else [Pressure(column, side, room)]
+    return found
 
-        def moved(doublings: Iterable[float], column: int = column, side: int = side) -> Floats:
-            ends = [
-                _beyond(terrain.space.genes[column], limits[column], side, n) for n in doublings
-            ]
-            return np.where(np.arange(len(point)) == column, np.array(ends)[:, None], point)
 
-        steps = [*(SMALL_STEPS if terrain.exact and gene.kind == "real" else ()), 1.0]
-        base, *values = (yield np.vstack([point, moved(steps)]), terrain.sizes[1]).tolist()
+@attrs.frozen(eq=False)
+class _Probe:
+    """Each search returns an end that would leave room, or None if nothing is to be gained."""
+
+    terrain: Terrain
+    point: Floats
+    column: int
+    side: int
+    legal: tuple[float, float]
+    noise: float
+
+    @property
+    def _gene(self) -> Gene:
+        return self.terrain.space.genes[self.column]
+
+    def _at(self, doublings: Iterable[float]) -> Floats:
+        ends = np.array([_beyond(self._gene, self.legal, self.side, n) for n in doublings])
+        return np.where(np.arange(len(self.point)) == self.column, ends[:, None], self.point)
+
+    def _beside_the_best(self, doublings: Iterable[float]) -> tuple[Floats, int]:
+        return np.vstack([self.point, self._at(doublings)]), self.terrain.sizes[1]
+
+    def _least_gain(self, base: float) -> float:
+        return self.terrain.allowance(base) * (LEAST_GAIN if self.terrain.exact else 1) + self.noise
+
+    def while_it_gains(self) -> Steps[float | None]:
+        gene, is_real = self._gene, self._gene.kind == "real"
+        steps = [*(SMALL_STEPS if self.terrain.exact and is_real else ()), 1.0]
+        base, *values = (yield self._beside_the_best(steps)).tolist()
         if not math.isfinite(base):
-            return []
+            return None
         before = base
         while values[-1] < before - 1e-12 * abs(base) and steps[-1] < MOST_DOUBLINGS[gene.kind]:
             before = values[-1]
             steps.append(steps[-1] + 1)
-            values += (yield moved(steps[-1:]), terrain.sizes[1]).tolist()
-        least = terrain.allowance(base) * (LEAST_GAIN if terrain.exact else 1) + noise
-        gains = base - np.array(values)
-        if (gains > least * np.minimum(steps, 1)).any():
-            enough = steps[np.argmax(gains >= gains.max() - least)]
-            spare = (gene.kind == "real") * (4 if side == 0 < gene.low else 1)
-            room = _beyond(gene, limits[column], side, math.ceil(enough) + spare)
-            found.append(Pressure(column, side, room))
-    return found
+            values += (yield self._at(steps[-1:]), self.terrain.sizes[1]).tolist()
+        gains, least = base - np.array(values), self._least_gain(base)
+        if not (gains > least * np.minimum(steps, 1)).any():
+            return None
+        enough = steps[np.argmax(gains >= gains.max() - least)]
+        spare = is_real * (4 if self.side == 0 < gene.low else 1)
+        return _beyond(gene, self.legal, self.side, math.ceil(enough) + spare)
+
+    def across_a_plateau(self) -> Steps[float | None]:
+        """A range that is far off can be flat, so that nothing draws the best model to its end."""
+        base, at_end = (yield self._beside_the_best([0])).tolist()
+        if not at_end - base <= self.terrain.allowance(base) + self.noise:
+            return None
+        best = PLATEAU_STEPS[(yield self._at(PLATEAU_STEPS), self.terrain.sizes[0]).argmin()]
+        base, there = (yield self._beside_the_best([best])).tolist()
+        gains = base - there > self._least_gain(base)
+        return _beyond(self._gene, self.legal, self.side, best) if gains else None
 
 
 def _near_ends(space: Space, limits: Limits, point: Floats) -> list[tuple[int, int]]:

@@ -74,10 +74,10 @@ def test_another_kind_of_output_is_not_replaced(run, first, second):
     assert run(*WRITERS[second], first)[0] == 2
 
 
-@pytest.mark.parametrize("name", ["n.svg", "results.csv"])
+@pytest.mark.parametrize("name", ["n.svg", "results.csv", "all.csv"])
 def test_an_output_that_somebody_has_added_to_is_theirs(run, name):
     run(*WRITERS[name], name)
-    Path(name).write_bytes(Path(name).read_bytes().replace(b"\n", b",notes\n", 1))
+    Path(name).write_bytes(Path(name).read_bytes().replace(b"\n", b",my.notes\n", 1))
     assert run(*WRITERS[name], name)[0] == 2
 
 

@@ -132,6 +132,8 @@ def test_a_misspelt_method_is_named(run):
 
 @theory
 class Timeless(SimpleModel):
+    memory_ms: float = real(5_000, unit="ms")
+
     def respond(self, person, stimulus, now):
         return None
 

@@ -86,10 +86,10 @@ def test_other_theories_fit_as_well_in_other_units(kind, units):
 
 @theory
 class Slope(SimpleModel):
-    """Nothing says that its steepness multiplies a stimulus."""
+    """Its range wrongly claims to suit any stimuli, so only widening can mend it."""
 
     ignores_order = True
-    steepness: float = real(1, valid=(0, math.inf), search=(0.1, 20))
+    steepness: float = real(1, valid=(0, math.inf), search=(0.1, 20), scale=lambda *_: [1])
 
     def respond(self, person, stimulus, now):
         chance = 1 - math.exp(-self.steepness * stimulus.features[0])
@@ -129,6 +129,34 @@ def test_a_range_that_was_set_is_kept_and_does_not_beat_a_theory(high, held_back
     assert results.explanation("slope", "t").held_back == held_back
     assert results.tasks[0].leaders == ("context", "slope")[: 1 + len(held_back)]
     assert ("steepness at 0.3" in advice(results, results.tasks[0])) == bool(held_back)
+
+
+@theory
+class Boundary(Slope):
+    """Its parameter is a place on the scale, and its fit is flat on either side of the stimuli."""
+
+    ignores_order = True
+    steepness: float = real(1)
+    place: float = real(1, valid=(0, math.inf), search=(0, 2))
+
+    def respond(self, person, stimulus, now):
+        return [0.7, 0.3] if stimulus.features[0] > self.place else [0.3, 0.7]
+
+
+def test_a_place_on_a_scale_is_found_in_any_unit():
+    best = min(((np.where(POINTS[:, 0] > x, 0.7, 0.3) - HUMAN) ** 2).sum() for x in POINTS[:, 0])
+    (entry,) = fitted(Boundary, units=(1e4, 1e4), generations=10).entries()
+    assert entry.fitness == pytest.approx(best)
+
+
+def test_a_range_that_is_flat_throughout_is_seen_to_hold_a_theory_back():
+    results = fitted(Rival(Boundary, ranges={"place": (0, 100)}), units=(1e4, 1e4), generations=6)
+    assert results.explanation("boundary", "t").held_back == {"place": 100}
+
+
+def test_a_range_that_is_far_too_wide_still_resolves_the_optimum(context_optimum):
+    (entry,) = fitted(Rival(Context, ranges={"sensitivity": (0, 30)}), units=(1e5, 1e5)).entries()
+    assert entry.fitness == pytest.approx(context_optimum, rel=1e-3)
 
 
 def test_without_legal_values_a_range_is_not_widened_past_1():

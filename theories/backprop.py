@@ -48,7 +48,7 @@ class LayerSizes(Integer):
 
     def within(self, search: Range, name: str) -> "LayerSizes":
         whole = Integer(default=0, free=True, doc="", valid=self.valid, search=None)
-        return attrs.evolve(self, search=whole.within(search, name).search, kept=True)
+        return attrs.evolve(self, given=whole.within(search, name).given)
 
     def legal_values(self) -> str:
         return f"{MIDWAY}, 0, or like 8,4"

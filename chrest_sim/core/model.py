@@ -101,10 +101,7 @@ class Model(ABC, Displayable):
 
     def timed(self, time_ms: float) -> float | None:
         """Return a time that the model gave, or None if it is the 0 of a theory without times."""
-        times = (
-            name == "response_ms" or each.unit == "ms" for name, each in self.parameters.items()
-        )
-        return time_ms if time_ms or any(times) else None
+        return time_ms if time_ms or "response_ms" in self.parameters else None
 
     @property
     def shuffles(self) -> bool:

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 import attrs
 
+from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError, as_spelt, plain
-from chrest_sim.core.sizes import Scale, Sizes, with_response_times
+from chrest_sim.core.sizes import Scale, Sizes, with_any_size, with_response_times
 from chrest_sim.core.space import Gene
 from chrest_sim.core.stimuli import Design
 
@@ -64,11 +65,14 @@ class Parameter(ABC):
 
 @attrs.frozen(kw_only=True)
 class Real(Parameter):
-    """A real number, legal within ``valid``. Unless ``kept``, ``search`` is only a first range."""
+    """A real number, legal within ``valid``. It is searched within any range that was ``given``.
+
+    Otherwise ``search`` is its first range, which is scaled and may be widened.
+    """
 
     valid: Range
     search: Range | None
-    kept: bool = False
+    given: Range | None = None
 
     def holds(self, value: Any) -> bool:
         return (
@@ -89,24 +93,26 @@ class Real(Parameter):
             return (self.gene(name, self.scale(model, sizes)),)
         if self.unit == "ms" or name.startswith("response_ms"):
             return (self.gene(name, with_response_times(model, sizes)),)
-        # Nothing says what it multiplies, so its range resolves the least that it could need.
-        least = 1 if self.valid[1] <= 1 else min(1, *sizes.per_difference())
-        return (self.gene(name, (least, 1)),)
+        is_plain = is_built_in(type(model)) or self.valid[1] <= 1
+        return (self.gene(name, [1] if is_plain else with_any_size(model, sizes)),)
 
     def gene(self, name: str, factors: Sequence[float]) -> Gene:
-        """Return the gene whose range covers the declared one times each of these factors."""
-        if self.search is None:
+        """Return the gene whose range covers the declared one times each of these factors.
+
+        A range that was ``given`` keeps its ends, but resolves as much as that one would.
+        """
+        if (declared := self.search or self.given) is None:
             raise InputError(f"{name} declares no search range. Give it one, or leave it fixed.")
-        if self.kept:
-            return Gene(name, name, "real", *self.search, unit=self.unit)
+        # Where no legal values are stated, 0 and 1 may well be the limits of what it can mean.
+        widens = [self.given is None and (self.valid != ANY or e not in (0, 1)) for e in declared]
         ends = [
-            end if by == 1 else float(f"{end * by:.2g}") for end in self.search for by in factors
+            _rounded(end * by) if by != 1 and moves else end
+            for end, moves in zip(declared, widens, strict=True)
+            for by in factors
         ]
         low, high = max(min(ends), self.valid[0]), min(max(ends), self.valid[1])
-        low, high = (low, high) if low < high else self.search
-        # Where no legal values are stated, 0 and 1 may well be the limits of what it can mean.
-        widens = tuple(self.valid != ANY or end not in (0, 1) for end in self.search)
-        spread = float(f"{max(factors) / min(factors):.2g}")
+        low, high = self.given or ((low, high) if low < high else declared)
+        spread = max(_rounded((high - low) / (declared[1] - declared[0]) / min(factors)), 1)
         return Gene(name, name, "real", low, high, self.unit, (), (widens[0], widens[1]), spread)
 
     @property
@@ -123,7 +129,7 @@ class Real(Parameter):
         low, high = (self.check(end, name) for end in search)
         if low >= high:
             raise InputError(f"{name} cannot be searched from {low:g} to {high:g}. Use low < high.")
-        return attrs.evolve(self, search=(low, high), kept=True)
+        return attrs.evolve(self, given=(low, high))
 
 
 @attrs.frozen(kw_only=True)
@@ -199,7 +205,7 @@ class Weights(Parameter):
 
     def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
         return tuple(
-            Gene(f"{name}[{label}]", name, "weight", 0, 1, typical=float(f"{factor:.2g}"))
+            Gene(f"{name}[{label}]", name, "weight", 0, 1, typical=_rounded(factor))
             for label, factor in self._factors(design, model, sizes).items()
         )
 
@@ -239,6 +245,10 @@ class Amounts(Weights):
 
     def within(self, search: Range, name: str) -> "Amounts":
         return attrs.evolve(self, each=self.each.within(search, name))
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.2g}")
 
 
 def _is_equal(value: Any) -> bool:

@@ -11,6 +11,8 @@ from chrest_sim.core.experiment import Condition
 # Declared ranges suit people who answer within the first, and trials within the second.
 USUAL_RESPONSE_MS = 1_500
 USUAL_INTERVAL_MS = 20_000
+# They suit stimuli whose sizes are within this factor of 1.
+USUAL_FACTOR = 10
 
 
 @attrs.frozen
@@ -69,3 +71,9 @@ def with_intervals(model: object, sizes: Sizes) -> list[float]:
 
 def per_difference(model: object, sizes: Sizes) -> list[float]:
     return sizes.per_difference()
+
+
+def with_any_size(model: object, sizes: Sizes) -> list[float]:
+    """For a parameter that could multiply a difference, or be a width or a place on a scale."""
+    factors = [*sizes.per_difference(), *sizes.per_difference(-1), *sizes.magnitudes.values()]
+    return [1, *(each for each in factors if not 1 / USUAL_FACTOR <= each <= USUAL_FACTOR)]

@@ -7,7 +7,7 @@ from chrest_sim.optimiser.archive import LABELS
 from chrest_sim.studies.files import Columns, Output
 from chrest_sim.studies.stored import read_evaluations, read_results
 
-EVALUATIONS = Columns("table of evaluations", (".csv",), LABELS, r".+\..+")
+EVALUATIONS = Columns("table of evaluations", (".csv",), LABELS, r".+\..+", "search_fitness.")
 RESULTS = Columns(
     "table of results",
     (".csv",),

@@ -65,12 +65,15 @@ class Columns(Kind):
 
     first: tuple[str, ...]
     others: str
+    last: str = ""
 
     def recognises(self, path: Path) -> bool:
         text = _head(path, _LONGEST_HEADER).decode(errors="replace")
         header, count = next(csv.reader(io.StringIO(text, newline=""))), len(self.first)
         others = (re.fullmatch(self.others, name, re.DOTALL) for name in header[count:])
-        return tuple(header[:count]) == self.first and all(others)
+        return (
+            tuple(header[:count]) == self.first and all(others) and header[-1].startswith(self.last)
+        )
 
 
 def _head(path: Path, size: int) -> bytes:

@@ -117,7 +117,9 @@ def optimise(
         # A length that followed from the search would follow from the held-out data too.
         length = min(study.generations or DEFAULT_REFIT_GENERATIONS, DEFAULT_REFIT_GENERATIONS)
         if folds and not _is_validated(store, folds.over, length):
-            refitter = Refitter(study, laboratory, length, observer.told)
+            # Other archives' first ranges followed from all the data, the held-out ones included.
+            refitted = scorer.study if store.header.wording.get("keeps_ranges") else study
+            refitter = Refitter(refitted, laboratory, length, observer.told)
             store.add_analysis(folds.over, attrs.asdict(cross_validation(refitter, folds)))
         return required_results(store)
 

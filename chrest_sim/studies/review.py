@@ -103,7 +103,10 @@ def _fits(picker: Picker, theory: str, picking: Picking) -> list[Reviewed]:
         (task, pressures(terrain, problem.limits[theory], point, 2 * picking.se[row, index]))
         for task, row, index in best
         for terrain, point in [
-            (Terrain.of(problem, theory, task, (size, size)), picking.finalists.points[row])
+            (
+                Terrain.of(problem, theory, task, (max(size // 10, 1), size)),
+                picking.finalists.points[row],
+            )
         ]
     ]
     fits = []

@@ -50,6 +50,9 @@ def trial_table(
         for number in range(participants)
     )
     table = pd.DataFrame(_row(run, trial) for run in runs for trial in run)
+    first = model.for_condition(experiment.name, experiment.conditions[0].group)
+    if first.timed(table["response_ms"].sum()) is None:
+        table["response_ms"] = float("nan")
     return table.astype({"correct": "Int8", "late": "Int8"})
 
 
@@ -94,7 +97,7 @@ def _row(run: Run, trial: Trial) -> dict[str, Any]:
         "answer": in_words(trial.answer),
         "given": in_words(trial.given),
         "correct": trial.correct,
-        "response_ms": response and run.model.timed(response.time_ms),
+        "response_ms": response and response.time_ms,
         "late": response and trial.late,
         **{f"p({name})": chance for name, chance in zip(design.categories, chances, strict=True)},
         "learnt": trial.learnt,

@@ -48,7 +48,7 @@ class ModelContract:
         for name, parameter in self.theory.parameters.items():
             if isinstance(parameter, Real) and parameter.search:
                 assert parameter.within(parameter.search, name) == attrs.evolve(
-                    parameter, kept=True
+                    parameter, given=parameter.search
                 )
 
     @seeded
