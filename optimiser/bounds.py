@@ -9,7 +9,7 @@ import numpy as np
 from chrest_sim.core.space import Gene, Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.attempt import Scaling
-from chrest_sim.optimiser.descent import Steps, Terrain
+from chrest_sim.optimiser.descent import Steps, Terrain, downhill
 
 Limits = Sequence[tuple[float, float]]
 
@@ -18,6 +18,7 @@ SMALL_STEPS = (0.002, 0.05)
 """Parts of a doubling. Where the best lies down a narrow valley, only a small step gains."""
 LEAST_GAIN = 0.1
 """A share of the allowance, for each doubling."""
+VALLEY_SPREAD = 0.02
 PLATEAU_STEPS = tuple(quarter / 4 for quarter in range(1, 57))
 MOST_DOUBLINGS = {"real": 40, "integer": 1}
 
@@ -32,10 +33,13 @@ class Pressure:
 
 
 def pressures(
-    terrain: Terrain, limits: Limits, point: Floats, noise: float = 0.0
+    terrain: Terrain, limits: Limits, point: Floats, noise: float = 0.0, *, thorough: bool = True
 ) -> Steps[list[Pressure]]:
-    """Move each gene beyond the ends of its range, with the others held, and see what gains."""
-    found, near = [], _near_ends(terrain.space, limits, point)
+    """Move each gene beyond the ends of its range, with the others held, and see what gains.
+
+    If nothing does, a ``thorough`` test lets the others follow.
+    """
+    found, near, steep = [], _near_ends(terrain.space, limits, point), []
     for column, gene in enumerate(terrain.space.genes):
         for side, end in enumerate((gene.low, gene.high)):
             probe = _Probe(terrain, point, column, side, limits[column], noise)
@@ -44,12 +48,33 @@ def pressures(
             if room is None and is_wall:
                 room = yield from probe.across_a_plateau()
             found += [] if room is None else [Pressure(column, side, room)]
-    return found
+            if thorough and (column, side) in near and (yield from probe.matters()):
+                steep.append(Pressure(column, side, _beyond(gene, limits[column], side, 2)))
+    if found or not steep:
+        return found
+    return (yield from _along_a_valley(terrain, point, steep, noise))
+
+
+def _along_a_valley(
+    terrain: Terrain, point: Floats, ends: list[Pressure], noise: float
+) -> Steps[list[Pressure]]:
+    """Search on from the best model with more room. Return the ends that it gains by passing."""
+    space, scaling = terrain.space, Scaling(_with_room(terrain.space, ends))
+    shape = VALLEY_SPREAD**2 * np.eye(int(scaling.moving.sum()))
+    end = yield from downhill(terrain, scaling, point, math.inf, shape, 0, terrain.course(0))
+    base, there = (yield np.array([point, end.point]), terrain.sizes[1]).tolist()
+    passed = end.point < space.low, end.point > space.high
+    gains = base - there > _least_gain(terrain, base, noise)
+    return [each for each in ends if gains and passed[each.side][each.column]]
+
+
+def _least_gain(terrain: Terrain, base: float, noise: float) -> float:
+    return terrain.allowance(base) * (LEAST_GAIN if terrain.exact else 1) + noise
 
 
 @attrs.frozen(eq=False)
 class _Probe:
-    """Each search returns an end that would leave room, or None if nothing is to be gained."""
+    """One end of one range. A search returns an end with room, or None if nothing gains."""
 
     terrain: Terrain
     point: Floats
@@ -69,8 +94,12 @@ class _Probe:
     def _beside_the_best(self, doublings: Iterable[float]) -> tuple[Floats, int]:
         return np.vstack([self.point, self._at(doublings)]), self.terrain.sizes[1]
 
-    def _least_gain(self, base: float) -> float:
-        return self.terrain.allowance(base) * (LEAST_GAIN if self.terrain.exact else 1) + self.noise
+    def matters(self) -> Steps[bool]:
+        """Whether this is a real number that changes the fit at all."""
+        if self._gene.kind != "real":
+            return False
+        base, there = (yield self._beside_the_best([1])).tolist()
+        return bool(abs(there - base) > _least_gain(self.terrain, base, self.noise))
 
     def while_it_gains(self) -> Steps[float | None]:
         gene, is_real = self._gene, self._gene.kind == "real"
@@ -83,7 +112,7 @@ class _Probe:
             before = values[-1]
             steps.append(steps[-1] + 1)
             values += (yield self._at(steps[-1:]), self.terrain.sizes[1]).tolist()
-        gains, least = base - np.array(values), self._least_gain(base)
+        gains, least = base - np.array(values), _least_gain(self.terrain, base, self.noise)
         if not (gains > least * np.minimum(steps, 1)).any():
             return None
         enough = steps[np.argmax(gains >= gains.max() - least)]
@@ -97,7 +126,7 @@ class _Probe:
             return None
         best = PLATEAU_STEPS[(yield self._at(PLATEAU_STEPS), self.terrain.sizes[0]).argmin()]
         base, there = (yield self._beside_the_best([best])).tolist()
-        gains = base - there > self._least_gain(base)
+        gains = base - there > _least_gain(self.terrain, base, self.noise)
         return _beyond(self._gene, self.legal, self.side, best) if gains else None
 
 
@@ -135,9 +164,12 @@ def movable(space: Space, limits: Limits) -> Limits:
 
 def widened(space: Space, found: Iterable[Pressure]) -> Space:
     """Return the space with room at each of these ends that may move."""
+    return _with_room(space, (each for each in found if space.genes[each.column].widens[each.side]))
+
+
+def _with_room(space: Space, ends: Iterable[Pressure]) -> Space:
     genes = list(space.genes)
-    for each in found:
+    for each in ends:
         gene = genes[each.column]
-        if gene.widens[each.side]:
-            genes[each.column] = gene.reaching(min(gene.low, each.room), max(gene.high, each.room))
+        genes[each.column] = gene.reaching(min(gene.low, each.room), max(gene.high, each.room))
     return attrs.evolve(space, genes=tuple(genes))

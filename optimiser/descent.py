@@ -68,7 +68,7 @@ class End:
 def descent(terrain: Terrain, seed: int, effort: int, most_steps: int | None = None) -> Steps[End]:
     space, rng, course = terrain.space, np.random.default_rng(seed), terrain.course(effort)
     scaling = Scaling(space, STRETCHES[-1] if terrain.exact else rng.choice(STRETCHES))
-    moving, whole = int(scaling.moving.sum()), len(course) <= (most_steps or len(course))
+    moving = int(scaling.moving.sum())
     points = space.sample(STARTS, rng)
     points[::2] = scaling.points(rng.random((STARTS // 2, moving)), points[::2])
     values = yield points, course[0]
@@ -77,11 +77,24 @@ def descent(terrain: Terrain, seed: int, effort: int, most_steps: int | None = N
         return End(best, finished=True)
     if not moving:
         return (yield from _among_variants(scaling, best, course[-1], most_steps or len(course)))
-
     shape, seed = rng.uniform(*FIRST_SPREADS) ** 2 * np.eye(moving), int(rng.integers(2**32))
+    end = yield from downhill(terrain, scaling, best, least, shape, seed, course[:most_steps])
+    return End(end.point, end.finished or len(course) <= (most_steps or len(course)))
+
+
+def downhill(
+    terrain: Terrain,
+    scaling: Scaling,
+    best: Floats,
+    least: float,
+    shape: Floats,
+    seed: int,
+    course: list[int],
+) -> Steps[End]:
+    """Run CMA-ES from a point of this value. It has finished if it ends before its course does."""
     attempt = Attempt(scaling, best, shape, seed, None if terrain.exact else SAMPLES_NOISY)
     centres, flat = [], 0
-    for step, size in enumerate(course[:most_steps]):
+    for step, size in enumerate(course):
         points = attempt.ask()
         tries_variants = not scaling.moving.all() and (flat or (step + 1) % VARIANTS_EVERY == 0)
         variants = _variants(scaling, points[0]) if tries_variants else points[:0]
@@ -101,7 +114,7 @@ def descent(terrain: Terrain, seed: int, effort: int, most_steps: int | None = N
         # Under noise the best score is a lucky one, and the centres wander about the truth.
         centre = np.mean(centres[-CENTRES_AVERAGED:], axis=0)
         best = scaling.points(centre[None], attempt.start)[0]
-    return End(best, finished=flat >= FLAT_STEPS or whole)
+    return End(best, finished=flat >= FLAT_STEPS)
 
 
 def _among_variants(scaling: Scaling, best: Floats, size: int, steps: int) -> Steps[End]:

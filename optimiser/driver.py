@@ -18,7 +18,7 @@ from chrest_sim.optimiser.history import History
 from chrest_sim.optimiser.lockstep import side_by_side
 from chrest_sim.optimiser.problem import Problem
 
-WIDENING_EVERY = 5
+WIDENING_EVERY, THOROUGH_EVERY = 5, 25
 WIDENING_SHARE = 10
 """Under noise, a model is tried beyond its range on this many times the usual participants."""
 
@@ -111,10 +111,14 @@ class Driver:
     def _widen(self, theory: str) -> None:
         """Make room wherever a task's best model presses on an end that may move."""
         problem, models = self.problem, self.search.population[theory]
-        space, sizes = problem.spaces[theory], (1, WIDENING_SHARE * self._participants)
+        space, sizes = (
+            problem.spaces[theory],
+            (self._participants, WIDENING_SHARE * self._participants),
+        )
+        thorough = self.generation % THOROUGH_EVERY == 0
         limits = movable(space, problem.limits[theory])
         searches = [
-            (task, pressures(terrain, limits, models.points[row]))
+            (task, pressures(terrain, limits, models.points[row], thorough=thorough))
             for task, row in zip(problem.tasks, models.fitness.argmin(axis=0), strict=True)
             for terrain in [Terrain.of(problem, theory, task, sizes)]
         ]

@@ -174,8 +174,9 @@ class Refinement:
             self._turn = awake[-1] + 1
         return [self._refiners[number] for number in awake]
 
-    def centres(self) -> list[int]:
-        return [centre for refiner in self._refiners for centre in refiner.progress.centres]
+    def centres(self, goal: str | None = None) -> list[int]:
+        wanted = (each for each in self._refiners if goal in (None, each.goal))
+        return [centre for refiner in wanted for centre in refiner.progress.centres]
 
     def save(self) -> Json:
         return {"turn": self._turn, "refiners": [refiner.save() for refiner in self._refiners]}

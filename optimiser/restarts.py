@@ -1,8 +1,9 @@
 """Keeps independent attempts going at each of a theory's tasks, until enough of them agree."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 
+import attrs
 import numpy as np
 
 from chrest_sim.core.draws import CHECKING_COHORT, Cohort
@@ -18,7 +19,17 @@ MEMBERS_PER_ATTEMPT = 3
 MOST_EFFORT = 2
 CHECKING_SHARE = 4
 """Noisy ends are compared on one cohort, this many times as large as an attempt's largest."""
-NOISY_ALLOWANCES = 3
+NOISY_ALLOWANCES = {True: 2, False: 4}
+"""How far off a noisy end may lie, by whether the theory is in the running for the task."""
+
+
+@attrs.frozen(eq=False)
+class Standpoint:
+    """What the rest of the search knows, which decides where attempts are spent and no more."""
+
+    population: Scored
+    favourite: Callable[[str], Floats]
+    contested: Collection[str]
 
 
 class Restart:
@@ -64,24 +75,23 @@ class Restarts:
         return self._problem.goal_value(self._history.find(self._theory, ids).fitness, task)
 
     def requests(
-        self, cohort: int, population: Scored, rng: np.random.Generator
+        self, cohort: int, rest: Standpoint, rng: np.random.Generator
     ) -> Iterator[tuple[Restart, Request]]:
-        self._begin_more(population, rng)
+        self._begin_more(rest, rng)
         for each in self._running:
             points, people = each.points, Cohort(cohort, each.size)
             if each.ending and not self._exact:
                 # The search's own best comes too, to show how far short of it the attempts fall.
-                champion = self._problem.goal_value(population.fitness, each.task).argmin()
-                points = np.vstack([points, population.points[champion]])
+                points = np.vstack([points, rest.favourite(each.task)])
                 people = Cohort(CHECKING_COHORT, CHECKING_SHARE * self._sizes[1])
             origin = f"{'check of' if each.ending else 'attempt for'} {each.task}"
             yield each, Request(self._theory, points, people, origin)
 
-    def _begin_more(self, population: Scored, rng: np.random.Generator) -> None:
+    def _begin_more(self, rest: Standpoint, rng: np.random.Generator) -> None:
         """Tasks in doubt get a batch at a time. Without any, the least certain gets one attempt."""
-        doubts = {task: self._doubt(task, population) for task in self.ends}
+        doubts = {task: self._doubt(task, rest) for task in self.ends}
         self.doubts = max(doubts.values()) > 1
-        room = len(population) // MEMBERS_PER_ATTEMPT
+        room = len(rest.population) // MEMBERS_PER_ATTEMPT
         while len(self._running) < max(room, FEWEST_ATTEMPTS):
             running = Counter(each.task for each in self._running)
             wanting = [
@@ -100,12 +110,13 @@ class Restarts:
             self._begun[task] += 1
             self._running.append(self._restart(task, int(rng.integers(2**32)), effort))
 
-    def _doubt(self, task: str, population: Scored) -> float:
+    def _doubt(self, task: str, rest: Standpoint) -> float:
         """Return how far the attempts are from agreeing with the best, where 1 is just enough."""
         if len(self.ends[task]) < FEWEST_ATTEMPTS:
             return np.inf
-        best = self._problem.goal_value(population.fitness, task).min()
-        best, allowances = (best, 1) if self._exact else (self._checked[task], NOISY_ALLOWANCES)
+        best = self._problem.goal_value(rest.population.fitness, task).min()
+        leniency = NOISY_ALLOWANCES[task in rest.contested]
+        best, allowances = (best, 1) if self._exact else (self._checked[task], leniency)
         gap = self._values(self.ends[task], task)[AGREEING - 1] - best
         return float(gap / (allowances * self._problem.allowance(task, best)))
 

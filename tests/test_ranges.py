@@ -169,6 +169,19 @@ def test_without_legal_values_a_range_is_not_widened_past_1():
     assert results.explanation("undeclared", "t").held_back == {"steepness": 1}
 
 
+def test_a_range_is_widened_along_a_valley_that_no_one_parameter_can_follow():
+    """Differential evolution reaches 0.03019 with a sensitivity of 20, and 0.02984 beyond."""
+    study = Study("s", [Rival(Context, fixed={"response_ms": 0})], five_four_tasks()[3:4])
+    assert optimise(study).entries()[0].fitness == pytest.approx(0.02984, rel=3e-3)
+
+
+def test_a_noisy_theory_is_seen_to_be_held_back_in_a_valley():
+    fixed = {"learning_probability": 0.28, "order_variability": 0}
+    rival = Rival(Chrest, fixed=fixed, ranges={"sorting_ms": (0, 150)})
+    study = Study("s", [rival], five_four_tasks()[6:7], generations=20, fresh_participants=2_000)
+    assert optimise(study).explanation("chrest", "sse-time").held_back == {"sorting_ms": 150}
+
+
 def test_a_count_is_widened_no_further_than_its_theory_accepts():
     rival = Rival(Backprop, free="hidden")
     space = Study("s", [rival], [task()]).spaces["backprop"]

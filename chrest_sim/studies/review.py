@@ -98,13 +98,14 @@ def _tried_every_model(picker: Picker, theory: str) -> bool:
 def _fits(picker: Picker, theory: str, picking: Picking) -> list[Reviewed]:
     problem, complete = picker.scorer.problem, _tried_every_model(picker, theory)
     genes, size = problem.spaces[theory].genes, picker.scorer.fresh_participants(theory)
+    least = min(picker.scorer.study.algorithm.participants, size)
     best = list(zip(problem.tasks, picking.rows, range(len(problem.tasks)), strict=False))
     probes = [
         (task, pressures(terrain, problem.limits[theory], point, 2 * picking.se[row, index]))
         for task, row, index in best
         for terrain, point in [
             (
-                Terrain.of(problem, theory, task, (max(size // 10, 1), size)),
+                Terrain.of(problem, theory, task, (least, size)),
                 picking.finalists.points[row],
             )
         ]

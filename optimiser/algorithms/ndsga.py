@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 from typing import ClassVar
 
 import attrs
@@ -20,7 +21,7 @@ from chrest_sim.optimiser.evaluator import Evaluator, Request
 from chrest_sim.optimiser.evolution import Evolution, NonDominatedSorting
 from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.refinement import FIRST_GENERATION, Refinement, Refiner
-from chrest_sim.optimiser.restarts import Restart, Restarts
+from chrest_sim.optimiser.restarts import Restart, Restarts, Standpoint
 from chrest_sim.optimiser.variation import blend, cross
 
 BLENDED_SHARE = 0.6
@@ -28,6 +29,8 @@ LEAST_BRED_SHARE = 0.25
 GENERATIONS_PER_DOUBLING = 30
 GOALS_PER_TURN = 9
 MOST_GENERATIONS = 1_000
+CONTESTED = 1.25
+"""A theory is in the running for a task while its score is within this factor of the best."""
 
 
 @attrs.frozen(kw_only=True)
@@ -173,9 +176,21 @@ class ElitistSearch(Evolution):
             for theory in theories
             if generation >= FIRST_GENERATION and not self._exhausted(theory)
             for pair in self._restarts[theory].requests(
-                2 * generation, self.population[theory], rng
+                2 * generation, self._standpoint(theory), rng
             )
         ]
+
+    def _standpoint(self, theory: str) -> Standpoint:
+        models, tasks = self.population[theory], self.problem.tasks
+
+        def favourite(task: str) -> Floats:
+            centres = self._refinements[theory].centres(task)[-1:]
+            best = self.evaluator.history.find(theory, centres) if centres else models
+            return np.asarray(best.points[self.problem.goal_value(best.fitness, task).argmin()])
+
+        lowest = {name: self.best_so_far(name) for name in self.population}
+        close = lowest[theory] <= CONTESTED * np.min([*lowest.values()], axis=0)
+        return Standpoint(models, favourite, list(compress(tasks, close)))
 
     def _told(
         self, restarts: list[tuple[Restart, Request]], scores: Iterable[Scored]
