@@ -10,7 +10,6 @@ from chrest_sim.core.catalogue import subclasses_in
 from chrest_sim.core.errors import InputError, require_at_most
 from chrest_sim.core.types import Floats
 from chrest_sim.tasks.measure import Measure
-from chrest_sim.tasks.measures.choices import Choices
 
 MOST_RANKED = 200
 
@@ -115,7 +114,7 @@ class LogLikelihood(Fitness):
             return np.asarray(-(np.log(predicted[..., human > 0]) * human[human > 0]).sum(axis=-1))
 
     def check(self, human: Floats, measure: Measure) -> None:
-        if not isinstance(measure, Choices):
+        if not measure.by_category:
             raise InputError("A likelihood needs the measure choices, with a count per category.")
         if (human < 0).any() or (human != human.round()).any() or not human.any():
             raise InputError("A likelihood needs counts: whole numbers of 0 or more, not all 0.")

@@ -2,17 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, Literal, get_args
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.tasks.data.roles import Rows
 
 Grouping = Literal["item", "block", "trial", "all"]
 GROUPINGS: tuple[str, ...] = get_args(Grouping)
@@ -51,6 +51,12 @@ class Measure(ABC):
     """Whether its meaning changes if the categories are swapped."""
     scores_unanswered: ClassVar[bool] = False
     """Whether a real trial without a response can be counted as an error."""
+    depends_on_filling: ClassVar[bool] = False
+    """Whether it matters how the trials that a criterion spared are counted."""
+    by_category: ClassVar[bool] = False
+    """Whether each group has a cell for every category, and the human data are counts."""
+    reads: ClassVar[tuple[str, ...]] = ()
+    """The columns of :mod:`chrest_sim.tasks.data.tidy` that it takes from real trials."""
     needs: ClassVar[str] = "a value"
     """What a real trial lacks where :meth:`of_trials` is NaN."""
 
@@ -87,15 +93,15 @@ class Measure(ABC):
         """Name what real trials are sorted into, which for most measures is the cells."""
         return self.cells(condition)
 
-    def group(self, cell: str, categories: Collection[str]) -> str:
-        """Name the group that a cell is of."""
-        return cell
+    def cells_of(self, group: str, categories: Sequence[str]) -> list[str]:
+        """Name a group's cells."""
+        return [group]
 
-    def of_trials(self, trials: Rows) -> Floats:
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
         """Return each real trial's value, or NaN where it has none."""
         raise InputError(f"{self.name} cannot be read from single trials. Name a column of values.")
 
-    def observed(self, trials: Rows, groups: Ints) -> Floats:
+    def observed(self, trials: pd.DataFrame, groups: Ints) -> Floats:
         """Return the human value of each group of real trials, which are numbered from 0."""
         return np.asarray(np.bincount(groups, self.of_trials(trials)) / np.bincount(groups))
 
@@ -110,6 +116,12 @@ class Measure(ABC):
     def worst(self, condition: Condition) -> float:
         """Return the highest value that a cell can have, or else a high one."""
         return self.possible[1] if self.possible[1] < math.inf else 1.0
+
+
+def per_participant(totals: Floats | Ints, trials: pd.DataFrame, groups: Ints) -> Floats:
+    """Divide each group's total by the number of participants in its condition."""
+    people = trials.groupby("condition", observed=True)["participant"].transform("nunique")
+    return np.asarray(totals / people.groupby(groups).first())
 
 
 @attrs.frozen

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -13,7 +14,7 @@ from chrest_sim.core.experiment import Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.types import Floats
 from chrest_sim.tasks.cells import Cell, Layout, layout_of
-from chrest_sim.tasks.data.file_patterns import Source
+from chrest_sim.tasks.data.formats.file_patterns import Source
 from chrest_sim.tasks.fitness import Fitness
 from chrest_sim.tasks.measure import Measure
 
@@ -103,9 +104,22 @@ class Task:
     @cached_property
     def groups(self) -> tuple[tuple[str, str], ...]:
         """The labels, but with the same one for all the categories of an item or a trial."""
-        conditions = [self.experiment.conditions[index] for index in self.layout.conditions]
-        categories = {category for each in conditions for category in each.design.categories}
-        return tuple((where, self.measure.group(cell, categories)) for where, cell in self.labels)
+        if not self.measure.by_category:
+            return self.labels
+        layout, of_cells = self.layout, list[tuple[str, str]]()
+        for condition in (self.experiment.conditions[index] for index in layout.conditions):
+            for group in self.measure.groups(condition):
+                of_cells += [(condition.name, group)] * len(condition.design.categories)
+        own = [of_cells[member] for member in layout.members.tolist()]
+        if not self.pools:
+            return tuple(own)
+        # The values that pool the same groups are one group, which has the first one's label.
+        first: dict[frozenset[tuple[str, str]], tuple[str, str]] = {}
+        spans = pairwise([*layout.starts.tolist(), len(own)])
+        return tuple(
+            first.setdefault(frozenset(own[start:stop]), label)
+            for label, (start, stop) in zip(self.labels, spans, strict=True)
+        )
 
     @property
     def has_measurements(self) -> bool:

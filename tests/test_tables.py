@@ -8,7 +8,7 @@ import pytest
 
 from chrest_sim import InputError, load_study
 from chrest_sim.studies.identity import header_of
-from chrest_sim.tasks.data import reading
+from chrest_sim.tasks.data.formats import delimited
 from chrest_sim.tasks.data.spelling import number
 
 ITEMS = """item,size,shape,category,p_a,rt
@@ -251,7 +251,7 @@ def test_a_row_without_a_stimulus_is_counted_and_no_trial():
 
 
 def test_too_many_rows_are_refused_before_they_are_parsed(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_TABLE_ROWS", 4)
+    monkeypatch.setattr(delimited, "MAX_TABLE_ROWS", 4)
     monkeypatch.delattr(pd, "read_csv")
     with pytest.raises(InputError, match=r"5 rows in data\.csv, and the limit is 4"):
         read(TRIAL_STUDY, TRIALS)

@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
-from itertools import islice
+from itertools import accumulate, islice
 from numbers import Integral
 from typing import Any, TypeVar
 from unicodedata import normalize
 
 T = TypeVar("T")
 MOST_LISTED = 30
+LONGEST_NAME = 80
+LONGEST_LIST = 240
 
 
 class InputError(ValueError):
@@ -46,8 +48,16 @@ def plain(name: str) -> str:
 
 
 def listed(names: Iterable[object]) -> str:
-    first = [str(name) for name in islice(names, MOST_LISTED + 1)]
-    return ", ".join(first[:MOST_LISTED]) + ", ..." * (len(first) > MOST_LISTED)
+    """Name as many as fit in a few lines."""
+    first = [shortened(str(name)) for name in islice(names, MOST_LISTED + 1)]
+    lengths = accumulate(len(name) + 2 for name in first[:MOST_LISTED])
+    count = sum(length <= LONGEST_LIST for length in lengths)
+    return ", ".join(first[:count]) + ", ..." * (len(first) > count)
+
+
+def shortened(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= LONGEST_NAME else f"{line[: LONGEST_NAME - 3]}..."
 
 
 def require_distinct(names: Iterable[object], what: str) -> None:

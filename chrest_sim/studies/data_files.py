@@ -12,8 +12,8 @@ from chrest_sim.core.errors import DataWarning, InputError, listed, plain
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.studies.study_files import toml_text
-from chrest_sim.tasks.data.file_patterns import Source, matching_files
-from chrest_sim.tasks.data.text_files import read_bytes, read_text
+from chrest_sim.tasks.data.formats.file_patterns import Source, matching_files
+from chrest_sim.tasks.data.formats.text_files import read_bytes, read_text
 
 
 def source_of(folder: Path, pattern: str, *, inline: bool = False) -> Source:

@@ -1,9 +1,11 @@
 """Fits each participant of a study file by themselves."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+from zlib import crc32
 
 import attrs
 import pandas as pd
@@ -78,9 +80,12 @@ def optimise_each(
         tuple(left_out_of(file.scored())),
         {},
     )
+    spellings = Counter(map(str.casefold, studies))
     for number, (name, study) in enumerate(studies.items(), start=1):
         tell(f"Participant {name} ({number} of {len(studies)})")
-        archive = path / f"participant-{quote(name, safe='')}.sqlite"
+        # Windows and macOS take aB3x and Ab3X for one file.
+        twin = f"+{crc32(name.encode()):08x}" * (spellings[name.casefold()] > 1)
+        archive = path / f"participant-{quote(name, safe='')}{twin}.sqlite"
         results[name] = optimise(study, archive=archive, **options)
     found = IndividualFits(file.name, results, left_out)
     table.write_table(found.comparison())

@@ -17,6 +17,8 @@ from chrest_sim.studies.probing import require_able
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.study import Study
 from chrest_sim.studies.study_files.datasets import Dataset
+from chrest_sim.tasks.data import columns
+from chrest_sim.tasks.data.tidy import is_nobody
 
 EXAMPLE = Path(__file__).with_name("study_files") / "example.toml"
 # About as many models are scored on fresh participants at the end.
@@ -48,10 +50,10 @@ class RowsUsed:
 
     @classmethod
     def of(cls, name: str, dataset: Dataset) -> "RowsUsed":
-        rows = dataset.rows()
-        people = len(rows.required("participant").texts) if rows.roles.participant else None
-        files = len(set(dataset.table.files.texts))
-        return cls(name, files, len(dataset.table), len(rows), people, dataset.left_out)
+        table, who = dataset.table, dataset.spec.participant
+        people = len(columns.labels(table, who, missing=is_nobody).categories) if who else None
+        files = len(columns.files_of(table).categories)
+        return cls(name, files, dataset.rows_read, len(dataset), people, dataset.left_out)
 
 
 @attrs.frozen

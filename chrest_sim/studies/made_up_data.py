@@ -13,7 +13,6 @@ from chrest_sim.core.types import Floats
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.scoring import Scorer
 from chrest_sim.studies.study import Study
-from chrest_sim.tasks.measures.choices import Choices
 from chrest_sim.tasks.task import Task
 
 ASSUMED_PARTICIPANTS = 30
@@ -75,9 +74,9 @@ def _with_every_category(task: Task) -> Task:
         return task
     categories = {each.name: each.design.categories for each in task.experiment.conditions}
     zeros = {
-        (condition, Choices.cell(group, category)): 0.0
+        (condition, cell): 0.0
         for condition, group in dict.fromkeys(task.groups)
-        for category in categories[condition]
+        for cell in task.measure.cells_of(group, categories[condition])
     }
     return attrs.evolve(task, human=zeros | dict(zip(task.labels, task.observed, strict=True)))
 

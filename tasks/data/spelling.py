@@ -1,5 +1,6 @@
 """Numbers and labels, however they are written."""
 
+import json
 import math
 import re
 import unicodedata
@@ -20,7 +21,7 @@ class AmbiguousNumberError(InputError):
 
 
 def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).replace("−", "-").casefold().strip()
+    return unicodedata.normalize("NFKC", text).replace("−", "-").strip()
 
 
 def is_missing(text: str) -> bool:
@@ -29,6 +30,11 @@ def is_missing(text: str) -> bool:
 
 def label_key(text: str) -> str:
     """Return what spellings of one label share: ``A`` and ``a``, or ``1``, ``1.0`` and ``1,0``."""
+    return cased_key(text.casefold())
+
+
+def cased_key(text: str) -> str:
+    """The same, where letter case matters."""
     key = " ".join(_tidy(text).split())
     if not _FRACTION.fullmatch(key):
         return key
@@ -39,7 +45,7 @@ def label_key(text: str) -> str:
 
 def label_text(text: str) -> str:
     """Return how a label is shown: as written, but a number in its plain form."""
-    return label_key(text) if _FRACTION.fullmatch(_tidy(text)) else text
+    return label_key(text) if _FRACTION.fullmatch(_tidy(text).casefold()) else text
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
@@ -51,7 +57,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 def number(text: str, mark: Callable[[], str | None] = lambda: None) -> float:
     """Read a finite number. ``mark`` is asked for the decimal mark only of one like 1,234."""
-    plain = text if text.isascii() and "E" not in text else _tidy(text)
+    plain = text if text.isascii() and "E" not in text else _tidy(text).casefold()
     if _EITHER.fullmatch(plain):
         decimal = mark()
         if decimal is None and "," in plain:
@@ -67,3 +73,31 @@ def number(text: str, mark: Callable[[], str | None] = lambda: None) -> float:
     if not math.isfinite(value):
         raise InputError(f"{text!r} is not a number.")
     return value
+
+
+def is_number(text: str) -> bool:
+    try:
+        number(text, lambda: ".")
+    except InputError:
+        return False
+    return True
+
+
+def ordinal(text: str) -> int | None:
+    """Return the only number in a name such as ``run-01``."""
+    found = re.fullmatch(r"(?:\D*[^\W\d]\D*)?([0-9]{1,15})(?:[^\W\d]\D*)?", text)
+    return int(found[1]) if found else None
+
+
+def as_toml(value: str | Iterable[str]) -> str:
+    """Write text, or a list of it, as a study file takes it. One value stands for a list."""
+    if not isinstance(value, str):
+        texts = list(map(as_toml, value))
+        return texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", value):
+        return value
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def as_toml_key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else as_toml(name)

@@ -1,18 +1,22 @@
 """Reads the stimulus of each row, and the attributes that they have."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, NoReturn
 
 import attrs
 import numpy as np
+import pandas as pd
 
-from chrest_sim.core.errors import InputError, listed, look_up, require_at_most
+from chrest_sim.core.errors import InputError, listed, look_up, require_at_most, within
 from chrest_sim.core.limits import MAX_ATTRIBUTES
 from chrest_sim.core.stimuli import Attribute, Feature
-from chrest_sim.core.types import Ints
-from chrest_sim.tasks.data.roles import Rows
-from chrest_sim.tasks.data.spelling import is_missing, label_key, number
-from chrest_sim.tasks.data.table import NONE, Column, combinations
+from chrest_sim.core.types import Floats, Ints
+from chrest_sim.tasks.data import columns
+from chrest_sim.tasks.data.columns import combinations
+from chrest_sim.tasks.data.entries import Column, Entry, coded, text_of
+from chrest_sim.tasks.data.feature_strings import Split, split_all
+from chrest_sim.tasks.data.roles import Roles
+from chrest_sim.tasks.data.spelling import is_number, label_key, number
 
 Features = tuple[Feature | None, ...]
 """None stands for an empty cell."""
@@ -44,48 +48,62 @@ class Shown:
     attributes: list[Attribute]
 
 
-def sequence(text: str) -> tuple[str, ...]:
-    """Split at spaces or, without any, into characters."""
-    return tuple(text.split() if " " in text else text)
+def attribute_names(table: pd.DataFrame, roles: Roles) -> list[str]:
+    if roles.features or not roles.has_features:
+        return list(roles.features)
+    _, _, strings = _strings(table, roles, equally=True)
+    return [f"d{place}" for place in range(1, max(map(len, strings)) + 1)]
 
 
-def attribute_names(rows: Rows) -> list[str]:
-    if rows.roles.feature_string is None:
-        return list(rows.roles.features)
-    _, strings = _strings(rows)
-    return [f"d{place}" for place in range(1, len(strings[0]) + 1)]
-
-
-def shown_in(rows: Rows, declared: Mapping[str, Declared] | None) -> Shown:
+def shown_in(table: pd.DataFrame, roles: Roles, declared: Mapping[str, Declared] | None) -> Shown:
     """Read names and features. Without ``declared`` attributes, features are mere sequences."""
-    roles, table = rows.roles, rows.table
-    if roles.features and roles.feature_string:
-        raise InputError("Give features or feature_string, not both.")
     if not roles.stimulus_columns:
         raise InputError("Name the table's stimulus, features or feature_string column.")
     attributes: list[Attribute] = []
     # Each part of a row's features, as a position among some tuples.
     parts: list[tuple[Ints, Sequence[Features]]] = []
-    if declared is None and roles.feature_string:
-        parts.append(_strings(rows))
+    in_strings = roles.has_features and not roles.features
+    if in_strings:
+        at, written, strings = _strings(table, roles, equally=declared is not None)
+    if in_strings and declared is None:
+        distinct = {each: n for n, each in enumerate(dict.fromkeys(strings))}
+        parts.append((np.array([distinct[each] for each in strings])[at], list(distinct)))
     else:
-        names = attribute_names(rows)
+        names = attribute_names(table, roles)
         require_at_most(MAX_ATTRIBUTES, len(names), "attributes")
-        for name, column in zip(names, _label_columns(rows, declared or {}), strict=True):
-            attribute, (codes, values) = _attribute(rows, name, column, (declared or {}).get(name))
+        stated = [(declared or {}).get(name) for name in names]
+        found = (
+            _by_place(table, at, written, strings) if in_strings else _labels(table, roles, stated)
+        )
+        for name, labels, own in zip(names, found, stated, strict=True):
+            if own and own.continuous:
+                numbers = _as_numbers(labels) if in_strings else columns.numbers(table, name)
+                attribute, codes, values = _continuous(name, numbers, own)
+            else:
+                attribute, codes, values = _nominal(table, name, labels, own)
             attributes.append(attribute)
             parts.append((codes, [(value,) for value in values]))
-    labels = rows.required("stimulus") if roles.stimulus else None
-    if labels:
-        summary = labels.where(lambda text: text.casefold() in _SUMMARIES)
-        table.refuse(
-            summary, lambda _: "this looks like a summary. Leave it out by where or range."
-        )
-    keys = [codes for codes, _ in parts] + ([labels.codes] if labels else [])
-    codes, first = combinations(keys, len(rows))
-    found = [tuple(f for at, values in parts for f in values[at[row]]) for row in first]
-    names = [labels[row] for row in first] if labels else [_spelt(each) for each in found]
-    return Shown(codes, first, names, found, attributes if declared is not None else [])
+    keys = [codes for codes, _ in parts]
+    if roles.stimulus:
+        called = columns.required_labels(table, roles.stimulus)
+        summary = columns.holding(called, lambda text: text.casefold() in _SUMMARIES)
+        cause = "this looks like a summary. Leave it out by where or range."
+        columns.refuse(table, summary, lambda _: cause)
+        keys.append(called.codes)
+    codes, first = combinations(keys, len(table))
+    features = [tuple(f for own, values in parts for f in values[own[row]]) for row in first]
+    if roles.stimulus:
+        names = list(called[first])
+    else:
+        texts = [written[at[row]] if in_strings else "" for row in first]
+        names = list(map(_name, texts, features))
+    return Shown(codes, first, names, features, attributes if declared is not None else [])
+
+
+def _name(written: str, features: Features) -> str:
+    """A string with more than features and spaces, like star-pink, is named as it is written."""
+    spelt = _spelt(features)
+    return spelt if "".join(written.split()) in ("", spelt.replace(" ", "")) else written
 
 
 def _spelt(features: Features) -> str:
@@ -93,98 +111,125 @@ def _spelt(features: Features) -> str:
     return ("" if all(len(part) == 1 for part in parts) else " ").join(parts)
 
 
-def _strings(rows: Rows) -> tuple[Ints, list[tuple[str, ...]]]:
-    name, span = str(rows.roles.feature_string), rows.roles.characters
+def _strings(
+    table: pd.DataFrame, roles: Roles, *, equally: bool
+) -> tuple[Ints, list[str], list[Split]]:
+    """Return each row's position among the strings, which are given as written and as split."""
+    name, span = roles.feature_string or roles.named("stimulus"), roles.characters
     if span and (len(span) != 2 or not 1 <= span[0] <= span[1]):
         raise InputError(f"characters cannot be {span}. Give the first and last, like [1, 8].")
-    distinct: dict[tuple[str, ...], int] = {}
 
-    def code(text: str) -> int:
+    def part(entry: Entry) -> Entry:
+        text = text_of(entry)
+        if roles.features_of:
+            return look_up(text, roles.features_of, "stimulus in features_of")
         if not text or (span and len(text) < span[1]):
             raise InputError(f"{text!r} is too short to hold the features.")
-        return distinct.setdefault(
-            sequence(text[span[0] - 1 : span[1]] if span else text), len(distinct)
+        return text[span[0] - 1 : span[1]] if span else entry
+
+    rows, entries = columns.converted(table, name, part)
+    with within(f"{columns.title(table)}, column {name!r}"):
+        strings = split_all(entries, roles.split_at, equally=equally)
+    return rows, ["" if isinstance(e, tuple) else text_of(e) for e in entries], strings
+
+
+def _by_place(
+    table: pd.DataFrame, rows: Ints, written: list[str], strings: list[Split]
+) -> list[Column]:
+    lengths = np.array([len(each) for each in strings])[rows]
+
+    def cause(row: int) -> str:
+        text = written[rows[row]] or _spelt(strings[rows[row]])
+        cure = (
+            "If a spreadsheet dropped leading zeros, save the column as text"
+            if text.isdecimal()
+            else 'For whole words name it in features, and for lists give attributes = "none"'
         )
+        return f"{text!r:.60} has {lengths[row]} features, but others have {lengths.max()}. {cure}."
 
-    positions, codes = rows.table.converted(name, code)
-    return np.array(codes)[positions], list(distinct)
-
-
-def _label_columns(rows: Rows, declared: Mapping[str, Declared]) -> list[Column]:
-    if rows.roles.feature_string is None:
-        return [_labels(rows, name, declared.get(name)) for name in rows.roles.features]
-    codes, strings = _strings(rows)
-    lengths = np.array([len(each) for each in strings])[codes]
-    rows.table.refuse(
-        lengths != lengths.max(),
-        lambda row: (
-            f"{''.join(strings[codes[row]])!r} has {lengths[row]} features, but others have "
-            f"{lengths.max()}. If a spreadsheet dropped leading zeros, save the column as text."
-        ),
-    )
-    return [Column(codes, place) for place in zip(*strings, strict=True)]
+    columns.refuse(table, lengths != lengths.max(), cause)
+    places = (pd.factorize(np.array(each, dtype=object)) for each in zip(*strings, strict=True))
+    return [coded(codes[rows], texts) for codes, texts in places]
 
 
-def _labels(rows: Rows, name: str, declared: Declared | None) -> Column:
+def _labels(table: pd.DataFrame, roles: Roles, stated: list[Declared | None]) -> list[Column]:
     """Merge spellings, unless the study lists values that differ only in their letter case."""
-    raw, merged = rows.table.column(name), rows.table.labels(name)
-    if declared and len(set(map(label_key, declared.values))) < len(declared.values):
-        return Column(np.where(raw.where(is_missing), NONE, raw.codes), raw.texts)
-    spellings = {raw.texts[code] for code in np.unique(raw.codes[merged.codes != NONE])}
-    if len(merged.texts) == 1 < len(spellings) and not _is_number(merged.texts[0]):
-        raise InputError(
-            f"{rows.table.name}: {name} has only {listed(sorted(spellings))}. If letter case is "
-            "what varies, list them as that attribute's values."
-        )
-    return merged
+    cased = [bool(d and len(set(map(label_key, d.values))) < len(d.values)) for d in stated]
+    found = [columns.labels(table, n, cased=c) for n, c in zip(roles.features, cased, strict=True)]
+    for place, name in enumerate(roles.features):
+        if columns.spelt(table, name) not in columns.conventions(table).letter_case:
+            apart = columns.labels(table, name, cased=True)
+            if len(apart.categories) > len(found[place].categories):
+                _require_mere_spelling(table, roles, found, place, apart)
+    return found
 
 
-def _is_number(text: str) -> bool:
-    try:
-        number(text, lambda: ".")
-    except InputError:
-        return False
-    return True
+def _require_mere_spelling(
+    table: pd.DataFrame,
+    roles: Roles,
+    merged: list[Column],
+    place: int,
+    apart: Column,
+) -> None:
+    """Letter case is a feature if it alone tells two named stimuli, or two categories, apart."""
+    told_by = [columns.labels(table, n).codes for n in (roles.stimulus, roles.category) if n]
+
+    def confused(features: Sequence[Ints]) -> int:
+        sizes = [
+            len(combinations(keys, len(table))[1]) for keys in ([*features, *told_by], features)
+        ]
+        return sizes[0] - sizes[1]
+
+    codes = [each.codes for each in merged]
+    if confused(codes) > confused([*codes, apart.codes]):
+        keys = [label_key(text) for text in apart.categories]
+        twice = next(key for key in keys if keys.count(key) > 1)
+        spellings = [text for text in apart.categories if label_key(text) == twice]
+        columns.refuse_letter_case(table, roles.features[place], *spellings)
 
 
-def _attribute(
-    rows: Rows, name: str, labels: Column, declared: Declared | None
-) -> tuple[Attribute, tuple[Ints, Sequence[Feature | None]]]:
-    """Return an attribute, and its feature in each row as a position among some values."""
-    if declared and declared.continuous:
-        if rows.roles.feature_string:
-            numbers = np.array([number(text) for text in labels.texts])[labels.codes]
-        else:
-            numbers = rows.table.numbers(name)
-        distinct, codes = np.unique(numbers, return_inverse=True)
-        floats = [None if np.isnan(each) else each for each in distinct.tolist()]
-        return Attribute(name, bins=declared.bins), (codes, floats)
-    used, first = np.unique(labels.codes, return_index=True)
-    texts = {
-        labels.texts[code]: int(row) for code, row in zip(used, first, strict=True) if code != NONE
-    }
-    if declared is None and all(map(_is_number, texts)):
-        whole = all(text.lstrip("-").isdecimal() for text in texts)
+Coded = tuple[Attribute, Ints, Sequence[Feature | None]]
+"""An attribute, and its feature in each row as a position among some values."""
+
+
+def _as_numbers(labels: Column) -> Floats:
+    return np.take([number(text) for text in labels.categories], labels.codes)
+
+
+def _continuous(name: str, numbers: Floats, declared: Declared) -> Coded:
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    floats = [None if np.isnan(each) else each for each in distinct.tolist()]
+    return Attribute(name, bins=declared.bins), codes, floats
+
+
+def _nominal(table: pd.DataFrame, name: str, labels: Column, declared: Declared | None) -> Coded:
+    texts = list(labels.categories)
+
+    def refuse(text: str, cause: str) -> NoReturn:
+        columns.refuse_row(table, int(np.argmax(labels == text)), cause)
+
+    if declared is None and all(map(is_number, texts)):
+        whole = all(text.lstrip("+-").isdecimal() for text in texts)
         if len(texts) > 2 or not whole:
             raise InputError(
-                f"{rows.table.name}: {name} holds {listed(list(texts)[:5])}. Say whether it is "
+                f"{columns.title(table)}: {name} holds {listed(texts[:5])}. Say whether it is "
                 "'continuous' or 'nominal' in the experiment's attributes."
             )
     for text in (each for each in texts if declared is None and each.endswith(".")):
         if text[:-1] in texts:
-            rows.table.refuse_row(texts[text], f"{name} has both {text!r} and {text[:-1]!r}.")
+            refuse(text, f"{name} has both {text!r} and {text[:-1]!r}.")
     stated = {each: _feature(each) for each in declared.values} if declared else {}
-    values: dict[str, Feature] = {}
-    for text, row in texts.items():
+    values: list[Feature] = []
+    for text in texts:
         try:
-            values[text] = look_up(text, stated, f"value of {name}") if stated else _feature(text)
+            values.append(look_up(text, stated, f"value of {name}") if stated else _feature(text))
         except InputError as error:
-            rows.table.refuse_row(row, str(error))
+            refuse(text, str(error))
     ordered = stated.values() or sorted(
-        set(values.values()),
-        key=lambda v: (0, v, "") if isinstance(v, int) else (1, 0, str(v).casefold()),
+        set(values),
+        key=lambda v: (0, v, "") if isinstance(v, int) else (1, 0, f"{v}".casefold() + f"\0{v}"),
     )
-    return Attribute(name, ordered), (labels.codes, [*map(values.get, labels.texts), None])
+    return Attribute(name, ordered), labels.codes, [*values, None]
 
 
 def _feature(text: str) -> Feature:

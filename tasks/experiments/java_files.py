@@ -7,7 +7,7 @@ from pathlib import Path
 from chrest_sim.core.errors import InputError, look_up, within
 from chrest_sim.core.experiment import Condition, Experiment, Item, Phase
 from chrest_sim.core.stimuli import Answer, Design, Stimulus
-from chrest_sim.tasks.data.text_files import read_text
+from chrest_sim.tasks.data.formats.text_files import read_text
 
 Pattern = tuple[str, ...]
 KINDS = ("recognise-and-learn", "serial-anticipation", "paired-associate", "categorisation")

@@ -6,14 +6,13 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition
 from chrest_sim.core.types import Floats, Ints
-from chrest_sim.tasks.data.roles import Rows
-from chrest_sim.tasks.data.table import combinations
-from chrest_sim.tasks.measure import Measure, Readings
+from chrest_sim.tasks.measure import Measure, Readings, per_participant
 
 
 @attrs.frozen
@@ -43,6 +42,7 @@ class BlocksToCriterion(CriterionMeasure):
     name: ClassVar[str] = "blocks-to-criterion"
     unit: ClassVar[str] = "blocks"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
+    reads: ClassVar[tuple[str, ...]] = ("condition", "participant", "block")
 
     @property
     def label(self) -> str:
@@ -52,13 +52,12 @@ class BlocksToCriterion(CriterionMeasure):
         block_starts = responses.taken[:, :, :: len(condition.phase(self.phase).items)]
         return np.asarray(block_starts.sum(axis=2), dtype=float)
 
-    def of_trials(self, trials: Rows) -> Floats:
-        return trials.required("block").codes.astype(float)
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
+        return np.asarray(trials["block"].cat.codes, dtype=float)
 
-    def observed(self, trials: Rows, groups: Ints) -> Floats:
-        keys = groups, trials.required("participant").codes, trials.required("block").codes
-        blocks = np.bincount(groups[combinations(keys, len(trials))[1]])
-        return np.asarray(blocks / trials.people_in(groups))
+    def observed(self, trials: pd.DataFrame, groups: Ints) -> Floats:
+        firsts = ~trials[["participant", "block"]].assign(group=groups).duplicated()
+        return per_participant(np.bincount(groups[firsts]), trials, groups)
 
     def worst(self, condition: Condition) -> float:
         return condition.phase(self.phase).blocks

@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition
 from chrest_sim.core.types import Floats
-from chrest_sim.tasks.data.roles import Rows
 from chrest_sim.tasks.measure import TrialMeasure
 
 
@@ -20,6 +20,7 @@ class ChoiceProportion(TrialMeasure):
     name: ClassVar[str] = "choice-proportion"
     possible: ClassVar[tuple[float, float]] = (0, 1)
     names_categories: ClassVar[bool] = True
+    reads: ClassVar[tuple[str, ...]] = ("response",)
 
     category: str
 
@@ -36,8 +37,8 @@ class ChoiceProportion(TrialMeasure):
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return responses.probabilities[..., condition.design.categories.index(self.category)]
 
-    def of_trials(self, trials: Rows) -> Floats:
-        return np.asarray(trials.responses == trials.categories.index(self.category), dtype=float)
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
+        return np.asarray(trials["response"] == self.category, dtype=float)
 
     def chance(self, condition: Condition) -> float:
         return 1 / len(condition.design.categories)

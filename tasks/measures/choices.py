@@ -1,16 +1,16 @@
 """How often each category is given."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import ClassVar
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition
 from chrest_sim.core.types import Floats, Ints
-from chrest_sim.tasks.data.roles import Rows
 from chrest_sim.tasks.measure import Readings, TrialMeasure
 
 
@@ -21,14 +21,12 @@ class Choices(TrialMeasure):
     name: ClassVar[str] = "choices"
     possible: ClassVar[tuple[float, float]] = (0, 1)
     names_categories: ClassVar[bool] = True
+    by_category: ClassVar[bool] = True
+    reads: ClassVar[tuple[str, ...]] = ("response",)
 
     @property
     def label(self) -> str:
         return "P(category)"
-
-    @staticmethod
-    def cell(group: object, category: str) -> str:
-        return f"{group}: {category}"
 
     def check(self, condition: Condition) -> None:
         super().check(condition)
@@ -38,20 +36,21 @@ class Choices(TrialMeasure):
     def groups(self, condition: Condition) -> tuple[str, ...]:
         return super().cells(condition)
 
-    def group(self, cell: str, categories: Collection[str]) -> str:
-        return min((cell.removesuffix(self.cell("", each)) for each in categories), key=len)
+    def cells_of(self, group: str, categories: Sequence[str]) -> list[str]:
+        return [f"{group}: {category}" for category in categories]
 
     def cells(self, condition: Condition) -> tuple[str, ...]:
         categories = condition.design.categories
-        return tuple(self.cell(group, c) for group in self.groups(condition) for c in categories)
+        return tuple(cell for g in self.groups(condition) for cell in self.cells_of(g, categories))
 
-    def of_trials(self, trials: Rows) -> Floats:
-        return trials.responses.astype(float)
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
+        return np.asarray(trials["response"].cat.codes, dtype=float)
 
-    def observed(self, trials: Rows, groups: Ints) -> Floats:
+    def observed(self, trials: pd.DataFrame, groups: Ints) -> Floats:
         """Return counts, as [group, category]."""
-        counts = np.zeros((groups.max() + 1, len(trials.categories)))
-        np.add.at(counts, (groups, trials.responses), 1)
+        responses = trials["response"].cat
+        counts = np.zeros((groups.max() + 1, len(responses.categories)))
+        np.add.at(counts, (groups, responses.codes), 1)
         return counts
 
     def values(self, responses: Responses, condition: Condition) -> Floats:

@@ -5,13 +5,13 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment import Condition
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.tasks.data.roles import Rows
-from chrest_sim.tasks.measure import Readings, TrialMeasure
+from chrest_sim.tasks.measure import Readings, TrialMeasure, per_participant
 
 
 @attrs.frozen
@@ -21,6 +21,7 @@ class Errors(TrialMeasure):
     name: ClassVar[str] = "errors"
     possible: ClassVar[tuple[float, float]] = (0, 1)
     scores_unanswered: ClassVar[bool] = True
+    reads: ClassVar[tuple[str, ...]] = ("correct",)
     needs: ClassVar[str] = "a right answer"
     depends_on_filling: ClassVar[bool] = True
 
@@ -40,8 +41,8 @@ class Errors(TrialMeasure):
         right = np.take_along_axis(responses.probabilities, answers, axis=3)[..., 0]
         return np.where(responses.taken, 1 - right, 0.0)
 
-    def of_trials(self, trials: Rows) -> Floats:
-        return 1 - trials.correct()
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
+        return 1 - trials["correct"].to_numpy()
 
     def groups(self, condition: Condition) -> tuple[str, ...]:
         if self.by != "item":
@@ -71,8 +72,8 @@ class Accuracy(Errors):
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return 1 - super().values(responses, condition)
 
-    def of_trials(self, trials: Rows) -> Floats:
-        return trials.correct()
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
+        return trials["correct"].to_numpy()
 
     def chance(self, condition: Condition) -> float | None:
         errors = super().chance(condition)
@@ -87,13 +88,14 @@ class ErrorCount(Errors):
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
     averages_trials: ClassVar[bool] = False
     depends_on_filling: ClassVar[bool] = False
+    reads: ClassVar[tuple[str, ...]] = ("correct", "condition", "participant")
 
     @property
     def label(self) -> str:
         return "errors per participant"
 
-    def observed(self, trials: Rows, groups: Ints) -> Floats:
-        return np.asarray(np.bincount(groups, self.of_trials(trials)) / trials.people_in(groups))
+    def observed(self, trials: pd.DataFrame, groups: Ints) -> Floats:
+        return per_participant(np.bincount(groups, self.of_trials(trials)), trials, groups)
 
     def read(self, responses: Responses, condition: Condition) -> Readings:
         each = super().read(responses, condition)

@@ -5,11 +5,12 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.engines import Responses
 from chrest_sim.core.experiment import Condition
 from chrest_sim.core.types import Floats
-from chrest_sim.tasks.data.roles import Rows, require_milliseconds
+from chrest_sim.tasks.data.times import require_milliseconds
 from chrest_sim.tasks.measure import TrialMeasure
 
 
@@ -20,6 +21,7 @@ class ResponseTime(TrialMeasure):
     name: ClassVar[str] = "response-time"
     unit: ClassVar[str] = "ms"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
+    reads: ClassVar[tuple[str, ...]] = ("time_ms",)
     needs: ClassVar[str] = "a time"
 
     def check_human(self, values: Floats) -> None:
@@ -31,8 +33,8 @@ class ResponseTime(TrialMeasure):
         timed = np.nan_to_num(predicted).any()
         return "" if timed else "it gives no times. Give it a parameter response_ms."
 
-    def of_trials(self, trials: Rows) -> Floats:
-        return trials.times_ms()
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
+        return trials["time_ms"].to_numpy()
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return responses.response_ms

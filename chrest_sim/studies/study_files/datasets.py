@@ -1,119 +1,187 @@
 """A study's tables, each with a count of the rows that were left out, and why."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, plain, require_at_most
-from chrest_sim.core.limits import MAX_TABLE_ROWS
+from chrest_sim.core.errors import InputError, plain
 from chrest_sim.core.types import Bools
-from chrest_sim.studies.study_files.spec import SourceSpec, TableSpec
-from chrest_sim.tasks.data import reading
-from chrest_sim.tasks.data.file_patterns import matching_files
+from chrest_sim.studies.study_files.spec import TableSpec
+from chrest_sim.tasks.data import columns, wide
+from chrest_sim.tasks.data.columns import MISFIT, Conventions
+from chrest_sim.tasks.data.entries import Column, Misfit, text_of
 from chrest_sim.tasks.data.filters import Where, chosen_rows
-from chrest_sim.tasks.data.roles import Rows
-from chrest_sim.tasks.data.spelling import is_missing
-from chrest_sim.tasks.data.table import Column, Table
+from chrest_sim.tasks.data.formats import reading
+from chrest_sim.tasks.data.formats.origin import Origin
+from chrest_sim.tasks.data.spelling import is_missing, label_key
+from chrest_sim.tasks.data.tidy import conditions_in, participants_in, tidy
+
+_ROLE_OF_FIELD = {
+    "item": "stimulus",
+    **{role: role for role in ("stimulus", "block", "condition", "participant")},
+}
 
 
 @attrs.frozen(eq=False)
 class Dataset:
-    """A whole table, and which of its rows are still in use."""
+    """The rows of a table that are still in use. ``known`` holds what has been found of each."""
 
     name: str
     spec: TableSpec
-    table: Table
-    kept: Bools
+    table: pd.DataFrame
     left_out: dict[str, int] = attrs.field(factory=dict)
+    known: pd.DataFrame = attrs.field(
+        default=attrs.Factory(lambda self: pd.DataFrame(index=range(len(self))), takes_self=True)
+    )
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def rows_read(self) -> int:
+        return len(self) + sum(self.left_out.values())
 
     def keeping(self, rows: Bools, others: str) -> "Dataset":
-        """Leave out all but these rows of the whole table. ``others`` says what those are."""
-        lost = int((self.kept & ~rows).sum())
-        counts = {**self.left_out, others: lost} if lost else self.left_out
-        smaller = attrs.evolve(self, kept=self.kept & rows, left_out=counts)
-        if not smaller.kept.any():
-            raise InputError(f"No row of {self.table.name} is left: {smaller.account()}")
+        """Leave out all but these rows. ``others`` says what those are."""
+        if rows.all():
+            return self
+        counts = {**self.left_out, others: int((~rows).sum())}
+        known = self.known[rows].reset_index(drop=True)
+        smaller = Dataset(self.name, self.spec, self.table[rows], counts, known)
+        if not rows.any():
+            raise InputError(f"No row of {columns.title(self.table)} is left: {smaller.account()}")
         return smaller
 
-    def keeping_among(self, rows: Bools, others: str) -> "Dataset":
-        """Do the same, given a mark for each row that is still in use."""
-        whole = np.zeros(len(self.table), dtype=bool)
-        whole[self.kept] = rows
-        return self.keeping(whole, others)
-
     def filtered(self, where: Where, whose: str) -> "Dataset":
-        return self.keeping(chosen_rows(self.table, where), f"by the {whose}'s where")
+        chosen = chosen_rows(self.table, where)
+        if MISFIT in self.table:
+            self._refuse_misfits(~chosen & _shifted(self.table, where))
+        return self.keeping(chosen, f"by the {whose}'s where")
+
+    def well_formed(self) -> "Dataset":
+        """Refuse a line with too many or too few fields, now that no filter has left it out."""
+        if MISFIT in self.table:
+            self._refuse_misfits(_misfits(self.table))
+        return self
+
+    def _refuse_misfits(self, rows: Bools) -> None:
+        columns.refuse(self.table, rows, lambda row: text_of(self.table[MISFIT].iloc[row]))
 
     def among(self, participants: Collection[str] | None) -> "Dataset":
         if participants is None:
             return self
-        people = self.rows().required("participant")
-        return self.keeping_among(people.where(participants.__contains__), "of other participants")
+        wanted = columns.holding(self.participants(), participants.__contains__)
+        return self.keeping(wanted, "of other participants")
 
-    def rows(self, categories: Sequence[str] = ()) -> Rows:
-        table = self.table if self.kept.all() else self.table.rows(self.kept)
-        return Rows(table, self.spec, categories)
+    def participants(self) -> Column:
+        return participants_in(self.table, self.spec)
+
+    def conditions(self) -> Column:
+        return conditions_in(self.table, self.spec)
+
+    def knowing(self, **values: Any) -> "Dataset":
+        return attrs.evolve(self, known=self.known.assign(**values))
+
+    def reading(self, wanted: Iterable[str], categories: Sequence[str]) -> "Dataset":
+        """Add these tidy columns to what is known."""
+        lacking = [name for name in wanted if name not in self.known]
+        answers = pd.Categorical(self.known["answer"]) if "answer" in self.known else None
+        found = tidy(self.table, self.spec, lacking, categories, answers)
+        return self.knowing(**{name: found[name] for name in lacking})
+
+    def with_roles(self, **roles: Any) -> "Dataset":
+        return attrs.evolve(self, spec=attrs.evolve(self.spec, **roles))
+
+    def lengthened(
+        self, names: Collection[str], lists: Mapping[str, Sequence[str]], numbered: str = "trial"
+    ) -> "Dataset":
+        """Give each cell of wide columns a row. A field named after a role takes that role."""
+        table = wide.lengthened(self.table, [*self.spec.named_columns, *names], lists, numbered)
+        if table is self.table:
+            return self
+        each = len(table) // len(self.table)
+        left_out = {reason: count * each for reason, count in self.left_out.items()}
+        new = [name for name in table.columns if name not in self.table]
+        roles = {_ROLE_OF_FIELD[plain(n)]: n for n in new if plain(n) in _ROLE_OF_FIELD}
+        unset = {role: name for role, name in roles.items() if getattr(self.spec, role) is None}
+        return Dataset(self.name, self.spec, table, left_out).with_roles(**unset)
 
     def account(self) -> str:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
-        used = f"{self.kept.sum():,} of {len(self.table):,} rows used"
+        used = f"{len(self):,} of {self.rows_read:,} rows used"
         return f"{used}; left out: {reasons}." if reasons else f"{used}."
+
+
+def _misfits(table: pd.DataFrame) -> Bools:
+    return np.asarray(table[MISFIT] != "") if MISFIT in table else np.zeros(len(table), bool)
+
+
+def _shifted(table: pd.DataFrame, where: Where) -> Bools:
+    """Mark the lines that would have passed a filter, had their fields not slipped."""
+    misfits, found = pd.Categorical(table[MISFIT]), []
+    places = {name: list(table.columns).index(columns.spelt(table, name)) for name in where}
+    for each in misfits.categories:
+        keys = list(map(label_key, each.fields)) if isinstance(each, Misfit) else []
+        wanted = (
+            (places[name], set(map(label_key, test.one_of or ()))) for name, test in where.items()
+        )
+        found.append(
+            any(
+                values.isdisjoint(keys[at : at + 1])
+                and not values.isdisjoint(keys[max(at - 1, 0) : at + 4])
+                for at, values in wanted
+            )
+        )
+    return np.array(found, dtype=bool).take(misfits.codes)
 
 
 def read_dataset(
     name: str, spec: TableSpec, folder: Path, wanted: Collection[str], frame: pd.DataFrame | None
 ) -> Dataset:
     """Read a table. ``wanted`` names columns that the rest of the study may look for in it."""
-    wanted = {*wanted, *spec.columns, *spec.where}
-    if frame is not None:
-        parts = [_with_fields(reading.from_frame(frame, f"the DataFrame {name}"), spec.fields)]
+    wanted = {*wanted, *spec.named_columns, *spec.where}.union(*spec.lists.values())
+    if frame is None:
+        origins = [_completed(part, spec) for part in spec.parts or [spec]]
+        table = reading.read_table(origins, name, folder, wanted)
     else:
-        parts = []
-        for source in spec.parts or [spec]:
-            parts += _read(_completed(source, spec), name, folder, wanted)
-    table = Table.join(parts, spec.decimal)
-    for column in spec.columns:
-        table.column(column)
-    dataset = Dataset(name, spec, table, np.ones(len(table), dtype=bool)).filtered(
-        spec.where, "table"
+        table = reading.table_of(frame, f"the DataFrame {name}", spec.fields)
+    if (lead := spec.response or spec.score) and lead in table and not spec.associate:
+        table = wide.exploded(table, lead)
+    dataset = Dataset(name, spec, table).lengthened((), spec.lists)
+    spec, table = dataset.spec, dataset.table
+    spec.require_no_idle_key()
+    for column in spec.named_columns:
+        columns.spelt(table, column)
+    table.attrs["conventions"] = Conventions(
+        spec.decimal,
+        {columns.spelt(table, column): how for column, how in spec.letter_case.items()},
+        spec.participant and columns.spelt(table, spec.participant),
+        columns.conventions(table).spread,
     )
-    if not spec.stimulus_columns:
-        return dataset
-    blank = [table.column(column).where(is_missing) for column in spec.stimulus_columns]
-    return dataset.keeping(~np.all(blank, axis=0), "without a stimulus")
+    dataset = dataset.filtered(spec.where, "table")
+    return dataset.keeping(_with_stimulus(dataset), "without a stimulus")
 
 
-def _completed(part: SourceSpec, table: TableSpec) -> SourceSpec:
+def _completed(part: Origin, table: TableSpec) -> Origin:
     """A part takes from its table what it does not say itself."""
-    keys = attrs.fields_dict(SourceSpec)
-    values = {key: getattr(part, key) or getattr(table, key) for key in keys}
-    return attrs.evolve(SourceSpec(**values), fields=table.fields | part.fields)
+    values = {key: getattr(part, key) or getattr(table, key) for key in attrs.fields_dict(Origin)}
+    return attrs.evolve(Origin(**values), fields=table.fields | part.fields)
 
 
-def _read(source: SourceSpec, name: str, folder: Path, wanted: Collection[str]) -> list[Table]:
-    if (source.file is None) == (source.text is None):
-        raise InputError("Give a file or a text, or pass a DataFrame by this name in Python.")
-    if source.file is None:
-        if source.sheet or source.encoding:
-            raise InputError("A text has no sheet or encoding. Leave those out.")
-        table = reading.from_text(str(source.text), f"the text of {name}", wanted, source.range)
-        return [_with_fields(table, source.fields)]
-    tables, rows = [], 0
-    for path, fields in matching_files(folder, source.file):
-        table = reading.read_file(
-            path, wanted, sheet=source.sheet, cells=source.range, encoding=source.encoding
-        )
-        require_at_most(MAX_TABLE_ROWS, rows := rows + len(table), "rows in these files")
-        tables.append(_with_fields(table, source.fields | fields))
-    return tables
+def _with_stimulus(dataset: Dataset) -> Bools:
+    spec, table = dataset.spec, dataset.table
 
+    def has(name: str) -> Bools:
+        return ~columns.holding(columns.column(table, name), is_missing)
 
-def _with_fields(table: Table, fields: dict[str, str]) -> Table:
-    for name in fields:
-        if plain(name) in map(plain, table.columns):
-            raise InputError(f"{table.name} has a column {name!r}. Give the field another name.")
-    constants = {name: Column.constant(text, len(table)) for name, text in fields.items()}
-    return attrs.evolve(table, columns=table.columns | constants)
+    found = np.any([_misfits(table), *map(has, spec.stimulus_columns)], axis=0)
+    if spec.feature_string and (right := spec.category or spec.associate):
+        # Among other words, and with a right answer, NA or NULL is a word too.
+        strings = columns.column(table, spec.feature_string)
+        words = columns.holding(strings, str.isalpha)
+        found |= words & has(right) & words[found].all()
+    return np.asarray(found | (not spec.stimulus_columns))

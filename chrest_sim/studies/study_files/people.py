@@ -7,7 +7,9 @@ import numpy as np
 
 from chrest_sim.core.errors import InputError, listed, within
 from chrest_sim.studies.study_files.datasets import Dataset
-from chrest_sim.tasks.data.spelling import label_key
+from chrest_sim.tasks.data import columns
+from chrest_sim.tasks.data.entries import text_of
+from chrest_sim.tasks.data.spelling import is_missing, label_text
 from chrest_sim.tasks.task import Task
 
 Scored = list[tuple[Task, Dataset | None]]
@@ -33,19 +35,22 @@ def participants_in(scored: Scored) -> dict[str, str]:
 
 def left_out_of(scored: Scored) -> list[str]:
     """Return those whom a task's table names, but of whom no task has any data."""
-    seen, found = set(map(label_key, participants_in(scored))), []
+    seen, found = participants_in(scored), list[str]()
     for dataset in (each for _, each in scored if each):
-        for name in dataset.table.labels(str(dataset.spec.participant)).texts:
-            found += [name] * (label_key(name) not in seen)
-            seen.add(label_key(name))
+        name = str(dataset.spec.participant)
+        key = columns.key_for(dataset.table, name)
+        keys = set(map(key, [*seen, *found]))
+        for text in map(text_of, columns.column(dataset.table, name).categories):
+            if not is_missing(text) and key(text) not in keys:
+                found.append(label_text(text))
+                keys.add(key(text))
     return found
 
 
 def _first_conditions(dataset: Dataset) -> dict[str, str]:
-    rows = dataset.rows()
-    people, conditions = rows.required("participant"), rows.conditions
+    people, conditions = dataset.participants(), dataset.conditions()
     first = np.unique(people.codes, return_index=True)[1]
-    return {people[row]: conditions[row] for row in first}
+    return dict(zip(people[first], conditions[first], strict=True))
 
 
 @attrs.frozen(eq=False)

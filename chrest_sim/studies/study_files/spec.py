@@ -6,28 +6,24 @@ import attrs
 
 from chrest_sim.core.experiment import Kind
 from chrest_sim.tasks.data.filters import Filter
+from chrest_sim.tasks.data.formats.origin import Origin
 from chrest_sim.tasks.data.roles import Roles
 from chrest_sim.tasks.data.stimuli import Declared
 
 FORMAT_VERSION = 1
+UNANSWERED = "???"
+"""What a draft has in place of a value that the data do not tell."""
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class SourceSpec:
-    file: str | None = None
-    text: str | None = None
-    sheet: str | None = None
-    range: str | None = None
-    encoding: str | None = None
-    fields: dict[str, str] = attrs.field(factory=dict)
-
-
-@attrs.frozen(kw_only=True, slots=False)
-class TableSpec(SourceSpec, Roles):
-    parts: list[SourceSpec] = attrs.field(factory=list)
+class TableSpec(Origin, Roles):
+    parts: list[Origin] = attrs.field(factory=list)
     decimal: Literal[".", ","] | None = None
+    letter_case: dict[str, Literal["matters", "ignored"]] = attrs.field(factory=dict)
     where: dict[str, Filter] = attrs.field(factory=dict)
     source: str = ""
+    lists: dict[str, list[str]] = attrs.field(factory=dict, metadata={"is_key": False})
+    """Where a role was given several columns, those, by the name that stands for them."""
 
 
 @attrs.frozen(kw_only=True)
@@ -72,6 +68,7 @@ class ExperimentSpec(ConditionSpec):
     runs: list[dict[str, Filter]] = attrs.field(factory=list)
     study_trials: dict[str, Filter] = attrs.field(factory=dict)
     test_trials: dict[str, Filter] = attrs.field(factory=dict)
+    feedback: dict[str, Filter] | Literal["all"] = attrs.field(factory=dict)
 
 
 @attrs.frozen(kw_only=True)
@@ -91,11 +88,11 @@ class TaskSpec:
     where: dict[str, Filter] = attrs.field(factory=dict)
     condition: str | None = None
     match: Literal["position"] | None = None
-    values: str | None = None
+    values: list[str] = attrs.field(factory=list)
     unit: Literal["%", "ms", "s"] | None = None
     counts: dict[str, str] = attrs.field(factory=dict)
     out_of: str | None = None
-    unanswered: Literal["left out", "wrong"] = "left out"
+    unanswered: Literal["left out", "wrong", "filled"] | None = None
     order: list[list[str]] = attrs.field(factory=list)
     participants: int | None = None
     source: str | None = None

@@ -1,17 +1,34 @@
 """Turns what TOML gives into typed objects, forgiving spelling but never an unknown key."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin
 
 import attrs
+import cattrs
+from cattrs.cols import list_structure_factory, mapping_structure_factory
+from cattrs.gen import make_dict_structure_fn
 
 from chrest_sim.core.errors import InputError, as_spelt, look_up, plain
+from chrest_sim.studies.study_files.spec import UNANSWERED, TableSpec
 from chrest_sim.tasks.data.filters import Filter
 from chrest_sim.tasks.data.spelling import number
 from chrest_sim.tasks.data.stimuli import Declared
+
+Hook = Callable[[Any, Any], Any]
+_MAY_BE_SEVERAL = (
+    "stimulus",
+    "feature_string",
+    "category",
+    "associate",
+    "response",
+    "correct",
+    "error",
+    "time",
+)
+_converter = cattrs.Converter()
 
 
 class LocatedError(InputError):
@@ -35,28 +52,50 @@ def located(*keys: str | int) -> Iterator[None]:
 
 def structured(value: Any, kind: Any, keys: tuple[str | int, ...] = ()) -> Any:
     """Return a value as this type. One value may stand for a list of one."""
-    with located(*keys):
-        return _structured(value, kind, keys)
+    try:
+        return _converter.structure(value, kind)
+    except (InputError, cattrs.BaseValidationError) as error:
+        raise _first_of(error, keys) from None
 
 
-def _structured(value: Any, kind: Any, keys: tuple[str | int, ...]) -> Any:
-    origin, inner = get_origin(kind), get_args(kind)
-    if origin in (Union, UnionType):
-        options = [each for each in inner if each is not NoneType]
-        other = type(value) if type(value) in options else options[-1]
-        return structured(value, options[0] if isinstance(value, dict) else other, keys)
-    if origin is list:
-        if not isinstance(value, list):
-            return [structured(value, inner[0], keys)]
-        return [structured(each, inner[0], (*keys, n)) for n, each in enumerate(value, start=1)]
-    if origin is dict:
-        entries = _table(value).items()
-        return {key.strip(): structured(each, inner[1], (*keys, key)) for key, each in entries}
-    if origin is Literal:
-        return as_spelt(_text(value), inner, "value")
-    if attrs.has(kind):
-        return _object(_in_full(value, kind), kind, keys)
-    return value if kind is Any else _SCALARS[kind](value)
+def _first_of(error: BaseException, keys: tuple[str | int, ...]) -> BaseException:
+    """Follow the notes that cattrs leaves on its groups of errors."""
+    for note in getattr(error, "__notes__", ()):
+        if isinstance(note, cattrs.AttributeValidationNote):
+            keys = (*keys, note.name)
+        elif isinstance(note, cattrs.IterableValidationNote):
+            keys = (*keys, note.index + 1 if isinstance(note.index, int) else note.index)
+    if isinstance(error, cattrs.BaseValidationError):
+        return _first_of(error.exceptions[0], keys)
+    if isinstance(error, KeyError):
+        return LocatedError(f"{error} is missing. 'chrest-sim init' writes an example.", keys[:-1])
+    own = getattr(error, "keys", ())
+    return LocatedError(str(error), (*keys, *own)) if isinstance(error, InputError) else error
+
+
+def require_answers(value: Any, keys: tuple[str | int, ...] = ()) -> None:
+    """Refuse a draft that still has a question."""
+    if value == UNANSWERED:
+        raise LocatedError(f"Put the answer to the question there in place of {value!r}.", keys)
+    if isinstance(value, dict | list):
+        for key, each in value.items() if isinstance(value, dict) else enumerate(value, start=1):
+            require_answers(each, (*keys, key))
+
+
+def _object(kind: type, converter: cattrs.Converter) -> Hook:
+    keys = [field.name for field in attrs.fields(kind) if field.metadata.get("is_key", True)]
+    from_fields: Hook = make_dict_structure_fn(kind, converter)
+
+    def hook(value: Any, _: Any) -> Any:
+        fields = {}
+        for key, each in _in_full(value, kind).items():
+            with located(key):
+                if (name := as_spelt(key, keys, "key")) in fields:
+                    raise InputError(f"{name} is given twice. Give it once.")
+            fields[name] = each
+        return from_fields(_with_lists_named(fields) if kind is TableSpec else fields, kind)
+
+    return hook
 
 
 def _in_full(value: Any, kind: type) -> dict[str, Any]:
@@ -68,18 +107,34 @@ def _in_full(value: Any, kind: type) -> dict[str, Any]:
     return _table(value)
 
 
-def _object(entries: dict[str, Any], kind: type, keys: tuple[str | int, ...]) -> Any:
-    hints, found = get_type_hints(kind), {}
-    for key, value in entries.items():
-        with located(*keys, key):
-            name = as_spelt(key, hints, "key")
-        if name in found:
-            raise LocatedError(f"{name} is given twice. Give it once.", (*keys, key))
-        found[name] = structured(value, hints[name], (*keys, key))
-    for field in attrs.fields(kind):
-        if field.default is attrs.NOTHING and field.name not in found:
-            raise InputError(f"{field.name!r} is missing. 'chrest-sim init' writes an example.")
-    return kind(**found)
+def name_for(columns: list[str]) -> str:
+    return columns[0] if len(columns) == 1 else f"{columns[0]} to {columns[-1]}"
+
+
+def _with_lists_named(fields: dict[str, Any]) -> dict[str, Any]:
+    given = {role: fields.get(role) for role in _MAY_BE_SEVERAL}
+    lists = {
+        k: structured(v, list[str], (k,)) for k, v in given.items() if v and isinstance(v, list)
+    }
+    several = {name_for(each): each for each in lists.values() if each[1:]}
+    return fields | {role: name_for(each) for role, each in lists.items()} | {"lists": several}
+
+
+def _list(kind: Any, converter: cattrs.Converter) -> Hook:
+    many, (inner,) = list_structure_factory(kind, converter), get_args(kind)
+    return lambda v, _: many(v, kind) if isinstance(v, list) else [converter.structure(v, inner)]
+
+
+def _mapping(kind: Any, converter: cattrs.Converter) -> Hook:
+    hook = mapping_structure_factory(kind, converter)
+    return lambda value, _: hook(_table(value), kind)
+
+
+def _either(value: Any, kind: Any) -> Any:
+    """A table of keys is the first option, and any other value its own type or else the last."""
+    options = [each for each in get_args(kind) if each is not NoneType]
+    other = type(value) if type(value) in options else options[-1]
+    return _converter.structure(value, options[0] if isinstance(value, dict) else other)
 
 
 def _table(value: Any) -> dict[str, Any]:
@@ -92,7 +147,7 @@ def _text(value: Any) -> str:
     if isinstance(value, dict | list):
         raise InputError(f"{value!r:.60} should be one value.")
     # Only a table's own text may keep its first lines, by which the others are numbered.
-    return str(value) if "\n" in str(value) else str(value).strip()
+    return str(value) if "\n" in str(value) else str(value).strip() or str(value)[:1]
 
 
 def as_number(value: Any) -> float:
@@ -111,4 +166,18 @@ def _truth(value: Any) -> bool:
     return look_up(plain(_text(value)), {"true": True, "false": False}, "truth value")
 
 
-_SCALARS: dict[Any, Any] = {str: _text, float: as_number, int: _whole, bool: _truth}
+def _having_origin(*origins: Any) -> Callable[[Any], bool]:
+    return lambda kind: get_origin(kind) in origins
+
+
+_converter.register_structure_hook(str, lambda value, _: _text(value))
+_converter.register_structure_hook(float, lambda value, _: as_number(value))
+_converter.register_structure_hook(int, lambda value, _: _whole(value))
+_converter.register_structure_hook(bool, lambda value, _: _truth(value))
+_converter.register_structure_hook_func(_having_origin(Union, UnionType), _either)
+_converter.register_structure_hook_func(
+    _having_origin(Literal), lambda value, kind: as_spelt(_text(value), get_args(kind), "value")
+)
+_converter.register_structure_hook_factory(_having_origin(list), _list)
+_converter.register_structure_hook_factory(_having_origin(dict), _mapping)
+_converter.register_structure_hook_factory(attrs.has, _object)

@@ -25,15 +25,20 @@ from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.study import Study
 from chrest_sim.studies.study_files import toml_text
 from chrest_sim.studies.study_files.datasets import Dataset, read_dataset
+from chrest_sim.studies.study_files.experiments.planned import planned_conditions
+from chrest_sim.studies.study_files.experiments.replayed import replay_of
 from chrest_sim.studies.study_files.people import FilePeople, Scored, TaskMaker, participants_in
-from chrest_sim.studies.study_files.planned import planned_conditions
-from chrest_sim.studies.study_files.replayed import Replay, replay_of
 from chrest_sim.studies.study_files.rivals import rival_of, search_of
 from chrest_sim.studies.study_files.spec import FORMAT_VERSION, ExperimentSpec, StudySpec, TaskSpec
-from chrest_sim.studies.study_files.structuring import LocatedError, located, structured
+from chrest_sim.studies.study_files.structuring import (
+    LocatedError,
+    located,
+    require_answers,
+    structured,
+)
 from chrest_sim.studies.study_files.tasks import task_of
-from chrest_sim.tasks.data.file_patterns import Source
-from chrest_sim.tasks.data.text_files import read_text
+from chrest_sim.tasks.data.formats.file_patterns import Source
+from chrest_sim.tasks.data.formats.text_files import read_text
 from chrest_sim.tasks.task import Task
 
 T = TypeVar("T")
@@ -42,11 +47,11 @@ BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("b
 
 @attrs.frozen(eq=False)
 class Setup:
-    """An experiment, the rows that it was made of, and their replay if it is one."""
+    """An experiment, and the rows that it was made of."""
 
     experiment: Experiment
     dataset: Dataset
-    replay: Replay | None
+    is_replay: bool
 
 
 class StudyFile:
@@ -66,6 +71,7 @@ class StudyFile:
             for version in (value for key, value in data.items() if plain(key) == "format"):
                 if structured(version, int, ("format",)) > FORMAT_VERSION:
                     raise InputError(f"It has the newer format {version}. Upgrade chrest-sim.")
+            require_answers(data)
             self.spec: StudySpec = structured(data, StudySpec)
             self.name = self.spec.name or self.path.stem
             if set(self.name) & set("/\\"):
@@ -120,7 +126,7 @@ class StudyFile:
     def _datasets(self) -> dict[str, Dataset]:
         spec, wanted = self.spec, set[str]()
         for task in spec.tasks:
-            wanted |= {*task.where, *task.counts.values(), task.values or ""} - {""}
+            wanted |= {*task.where, *task.counts.values(), *task.values}
         found = {}
         for name, table in spec.tables.items():
             with located("tables", name):
@@ -151,15 +157,20 @@ class StudyFile:
     def _setup(self, spec: ExperimentSpec) -> Setup:
         require_distinct(map(plain, spec.categories), "categories")
         dataset = _chosen(spec.replay or spec.stimuli, self._datasets, "table", "stimuli")
-        dataset, replay = dataset.filtered(spec.where, "experiment"), None
-        if spec.replay:
-            listing = spec.stimuli and look_up(spec.stimuli, self._datasets, "table")
-            replay = replay_of(spec, dataset, listing.rows(spec.categories) if listing else None)
-        conditions = (
-            replay.conditions if replay else planned_conditions(spec, dataset.rows(spec.categories))
+        dataset, name = (
+            dataset.filtered(spec.where, "experiment").well_formed(),
+            spec.name or self.name,
         )
-        experiment = Experiment(spec.name or self.name, conditions, spec.summary)
-        return Setup(experiment, dataset, replay)
+        if spec.replay:
+            listing = look_up(spec.stimuli, self._datasets, "table") if spec.stimuli else None
+            own = (t for t in self.spec.tasks if plain(t.experiment or name) == plain(name))
+            filters = [task.where for task in own]
+            conditions, dataset = replay_of(
+                spec, dataset, listing and listing.well_formed(), filters
+            )
+        else:
+            conditions = planned_conditions(spec, dataset)
+        return Setup(Experiment(name, conditions, spec.summary), dataset, bool(spec.replay))
 
     def setups(self) -> list[Setup]:
         with self._errors():
@@ -189,18 +200,16 @@ class StudyFile:
             setups, spec = self._setups, self.spec.tasks[index]
             with located("tasks", index + 1):
                 setup = _own(_chosen(spec.experiment, setups, "experiment", "experiment"), replayed)
-                rows = partial(self._rows_of, spec, setup, people)
+                rows = partial(self._rows_of, spec, setup)
                 cited = self.spec.references, self._sources
-                return task_of(spec, setup.experiment, setup.replay, rows, *cited)
+                return task_of(spec, setup.experiment, rows, people, *cited)
 
-    def _rows_of(
-        self, spec: TaskSpec, setup: Setup, participants: Collection[str] | None
-    ) -> Dataset:
-        if setup.replay is None:
-            return _chosen(spec.table, self._datasets, "table", "table").among(participants)
+    def _rows_of(self, spec: TaskSpec, setup: Setup) -> Dataset:
+        if not setup.is_replay:
+            return _chosen(spec.table, self._datasets, "table", "table")
         if spec.table and look_up(spec.table, self._datasets, "table").name != setup.dataset.name:
             raise InputError(f"A replay is fitted to its own table, {setup.dataset.name!r}.")
-        return setup.dataset.among(participants)
+        return setup.dataset
 
     def participants(self) -> list[str]:
         """Return those who have data in every task."""
@@ -244,7 +253,7 @@ def _chosen(name: str | None, known: Mapping[str, T], what: str, key: str) -> T:
 
 
 def _own(setup: Setup, participant: str | None) -> Setup:
-    if participant is None or setup.replay is None:
+    if participant is None or not setup.is_replay:
         return setup
     conditions = [each for each in setup.experiment.conditions if each.participant == participant]
     return attrs.evolve(setup, experiment=attrs.evolve(setup.experiment, conditions=conditions))

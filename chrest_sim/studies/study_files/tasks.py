@@ -1,50 +1,61 @@
 """Makes a task of what a study file says."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import attrs
 
 from chrest_sim.core.errors import InputError, as_spelt, look_up, plain
 from chrest_sim.core.experiment import Experiment
-from chrest_sim.studies.study_files.coverage import narrowed
 from chrest_sim.studies.study_files.datasets import Dataset
-from chrest_sim.studies.study_files.human_data import Collector, HumanData
-from chrest_sim.studies.study_files.replayed import Replay
+from chrest_sim.studies.study_files.human_data.blocks import with_blocks
+from chrest_sim.studies.study_files.human_data.cell_values import HumanData, Wanted
+from chrest_sim.studies.study_files.human_data.coverage import narrowed
+from chrest_sim.studies.study_files.human_data.item_values import (
+    from_items,
+    with_a_row_for_each_value,
+)
+from chrest_sim.studies.study_files.human_data.single_trials import from_replay, from_trials
 from chrest_sim.studies.study_files.spec import TaskSpec
 from chrest_sim.tasks.cells import Cell
-from chrest_sim.tasks.data.file_patterns import Source
-from chrest_sim.tasks.data.table import combinations
+from chrest_sim.tasks.data import columns
+from chrest_sim.tasks.data.formats.file_patterns import Source
+from chrest_sim.tasks.data.spelling import label_text
 from chrest_sim.tasks.fitness import Fitness, built_in_fitnesses
 from chrest_sim.tasks.measure import GROUPINGS, Measure
 from chrest_sim.tasks.measures import built_in_measures
-from chrest_sim.tasks.measures.choices import Choices
 from chrest_sim.tasks.task import Task
 
 
 def task_of(
     spec: TaskSpec,
     experiment: Experiment,
-    replay: Replay | None,
-    dataset: Callable[[], Dataset],
+    table: Callable[[], Dataset],
+    people: Collection[str] | None,
     references: Sequence[str],
     sources: tuple[Source, ...],
 ) -> tuple[Task, Dataset | None]:
-    """Return the task, and the rows that it scores. ``dataset`` is asked only if there are any."""
+    """Return the task, and the rows that it scores. ``table`` is asked only if there are any."""
     fitness: Fitness = _built(
         look_up(spec.fitness, built_in_fitnesses(), "fitness"), spec, "margin"
     )
     from_table = fitness.needs_data and not spec.order
     _refuse_idle_keys(spec, from_table=from_table)
-    measure = _measure(spec, experiment, replay, dataset() if from_table else None)
+    replay = bool(experiment.conditions[0].participant)
+    if replay and (spec.values or spec.counts):
+        raise InputError("A replay is fitted to its own trials. Leave out values and counts.")
+    dataset = with_a_row_for_each_value(table(), spec, experiment) if from_table else None
+    measure = _measure(spec, experiment, dataset, replay=replay)
     found, human = None, _ranks(spec, experiment) if spec.order else None
     if spec.order and fitness.on_measures_scale:
         raise InputError("An order needs fitness = 'ordinal'.")
-    if from_table:
-        found = _collected(Collector(spec, experiment, measure, fitness), dataset(), replay)
+    if dataset is not None:
+        found = _collected(
+            Wanted(spec, experiment, measure, fitness), dataset, people, replay=replay
+        )
         human = found.values
-        if replay is None:
-            measure = narrowed(found.dataset.rows(), experiment, measure, spec)
+        if not replay:
+            measure = narrowed(found.dataset, experiment, measure, spec)
     task = Task(
         spec.name or f"{fitness.name}-{measure.name}",
         experiment,
@@ -65,12 +76,11 @@ def task_of(
 
 
 def _people_per_condition(dataset: Dataset) -> int | None:
-    rows = dataset.rows()
-    if not rows.roles.participant:
+    if not dataset.spec.participant:
         return None
-    conditions = rows.conditions.codes
-    pairs = combinations([conditions, rows.required("participant").codes], len(rows))[1]
-    return round(len(pairs) / len(set(conditions[pairs].tolist())))
+    conditions = dataset.conditions()
+    pairs = columns.combinations([conditions.codes, dataset.participants().codes], len(dataset))[1]
+    return round(len(pairs) / len(conditions.categories))
 
 
 def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
@@ -92,18 +102,25 @@ def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
     elif spec.counts:
         idle, why = [*idle, "values", "unit"], "it reads counts"
     usual = TaskSpec(measure="")
+    spec = attrs.evolve(spec, unanswered=None) if spec.unanswered == "left out" else spec
     for key in (key for key in idle if getattr(spec, key) != getattr(usual, key)):
         raise InputError(f"Leave out {key}, which does nothing here: {why}.")
 
 
-def _collected(collector: Collector, dataset: Dataset, replay: Replay | None) -> HumanData:
-    spec = collector.task
-    dataset = dataset.filtered(spec.where, "task")
+def _collected(
+    wanted: Wanted, dataset: Dataset, people: Collection[str] | None, *, replay: bool
+) -> HumanData:
+    spec = wanted.task
+    if not replay:
+        dataset = with_blocks(dataset, wanted.experiment, wanted.measure, spec)
+    dataset = dataset.filtered(spec.where, "task").well_formed().among(people)
+    if spec.condition is not None and dataset.spec.condition is not None:
+        column = dataset.conditions()
+        name = as_spelt(label_text(spec.condition), column.categories, "condition")
+        dataset = dataset.keeping(columns.holding(column, name.__eq__), "of other conditions")
     if spec.values or spec.counts:
-        if replay:
-            raise InputError("A replay is fitted to its own trials. Leave out values and counts.")
-        return collector.from_items(dataset)
-    return collector.from_replay(dataset, replay) if replay else collector.from_trials(dataset)
+        return from_items(wanted, dataset)
+    return from_replay(wanted, dataset) if replay else from_trials(wanted, dataset)
 
 
 def _built(kind: type, spec: TaskSpec, *keys: str, **settings: Any) -> Any:
@@ -119,7 +136,7 @@ def _built(kind: type, spec: TaskSpec, *keys: str, **settings: Any) -> Any:
 
 
 def _measure(
-    spec: TaskSpec, experiment: Experiment, replay: Replay | None, dataset: Dataset | None
+    spec: TaskSpec, experiment: Experiment, dataset: Dataset | None, *, replay: bool
 ) -> Measure:
     kind = look_up(spec.measure, built_in_measures(), "measure")
     condition = experiment.conditions[0]
@@ -128,13 +145,13 @@ def _measure(
         raise InputError(f"Say in which phase it is measured: {', '.join(phases)}.")
     everywhere = [phase.name for each in experiment.conditions for phase in each.phases]
     settings: dict[str, Any] = {"phase": as_spelt(spec.phase or phases[0], everywhere, "phase")}
-    if spec.category is not None and not (kind is Choices and spec.values):
+    if spec.category is not None and not (kind.by_category and spec.values):
         settings["category"] = as_spelt(spec.category, condition.design.categories, "category")
     if spec.by or "by" in attrs.fields_dict(kind):
         settings["by"] = "trial" if replay else _grouping(spec, experiment, dataset)
     measure: Measure = _built(kind, spec, "filled", **settings)
     stops = any(each.phase(measure.phase).criterion for each in experiment.conditions[:1])
-    if stops and dataset and spec.filled is None and getattr(measure, "depends_on_filling", False):
+    if stops and dataset and spec.filled is None and measure.depends_on_filling:
         raise InputError(
             "Its phase has a criterion. Say whether the data count the trials that this spared as "
             "right answers: filled = true, or false."

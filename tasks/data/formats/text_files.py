@@ -1,6 +1,6 @@
 """A user's file as bytes, or as text."""
 
-import codecs
+import io
 from pathlib import Path
 
 from chrest_sim.core.errors import InputError, require_at_most
@@ -17,12 +17,18 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """Read Unicode, or else Western Windows text, unless told the encoding. Lines end in LF."""
-    from bs4.dammit import UnicodeDammit
+    data = read_bytes(path) or b"\n"
+    if encoding is None:
+        from bs4.dammit import UnicodeDammit
 
+        encoding = UnicodeDammit(
+            data, user_encodings=["utf-8", "windows-1252", "latin-1"]
+        ).original_encoding
     try:
-        stated = [codecs.lookup(encoding).name] if encoding else []
+        return io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Write it like 'cp1251'.") from None
-    data = read_bytes(path) or b"\n"
-    found = UnicodeDammit(data, stated, user_encodings=["utf-8", "windows-1252"])
-    return (found.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not {encoding} text: {error}. Give its encoding, like 'utf-16-be'."
+        ) from None

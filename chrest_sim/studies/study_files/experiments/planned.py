@@ -10,27 +10,27 @@ from chrest_sim.core.experiment import Condition, Item, Kind, Phase
 from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.core.stimuli import Answer
 from chrest_sim.core.types import Ints
-from chrest_sim.studies.study_files.designs import Materials, timing
+from chrest_sim.studies.study_files.datasets import Dataset
+from chrest_sim.studies.study_files.experiments.designs import Answers, Materials, timing
 from chrest_sim.studies.study_files.spec import ConditionSpec, ExperimentSpec, PhaseSpec
+from chrest_sim.tasks.data import columns
+from chrest_sim.tasks.data.columns import NONE, combinations
 from chrest_sim.tasks.data.filters import chosen_rows
-from chrest_sim.tasks.data.roles import ONE_CONDITION, Rows
-from chrest_sim.tasks.data.stimuli import sequence
-from chrest_sim.tasks.data.table import NONE, combinations
-from chrest_sim.tasks.experiments.pattern_sets import spelt
+from chrest_sim.tasks.data.tidy import ONE_CONDITION
 
 _SHUFFLED = {"shuffled": True, "listed": False, "model": None}
 
 
-def planned_conditions(spec: ExperimentSpec, rows: Rows) -> list[Condition]:
+def planned_conditions(spec: ExperimentSpec, dataset: Dataset) -> list[Condition]:
     """Make a condition for each in the table's condition column, or else each that is listed."""
-    for key in ("fresh_start", "order", "runs", "study_trials", "test_trials"):
+    for key in ("fresh_start", "order", "runs", "study_trials", "test_trials", "feedback"):
         if getattr(spec, key):
             raise InputError(f"{key} is for an experiment that has a replay.")
-    materials, column = Materials.of(rows, spec), rows.conditions
-    answers = _Answers.of(spec, rows)
-    if rows.roles.condition:
-        own = {as_spelt(k, column.texts, "condition"): c for k, c in spec.conditions.items()}
-        groups = {name: column.codes == code for code, name in enumerate(column.texts)}
+    answers, column = Answers.of(dataset, spec), dataset.conditions()
+    materials = Materials.of(dataset, spec)
+    if dataset.spec.condition:
+        own = {as_spelt(k, column.categories, "condition"): c for k, c in spec.conditions.items()}
+        groups = {name: column.codes == code for code, name in enumerate(column.categories)}
     else:
         own = spec.conditions
         groups = dict.fromkeys(own or [ONE_CONDITION], column.codes == 0)
@@ -43,37 +43,9 @@ def planned_conditions(spec: ExperimentSpec, rows: Rows) -> list[Condition]:
 
 
 @attrs.frozen(eq=False)
-class _Answers:
-    """Each row's right answer, as a position among ``options`` or ``NONE``."""
-
-    codes: Ints
-    options: list[Answer]
-    categories: list[str]
-    targets: dict[str, tuple[float, ...]] = attrs.field(factory=dict)
-
-    @classmethod
-    def of(cls, spec: ExperimentSpec, rows: Rows) -> "_Answers":
-        roles, table = rows.roles, rows.table
-        if sum(map(bool, (spec.categories, roles.associate, roles.targets))) != 1:
-            raise InputError("List its categories, or else name an associate or targets column.")
-        if roles.associate:
-            codes, words = table.converted(roles.associate, sequence)
-            return cls(np.where([bool(words[code]) for code in codes], codes, NONE), [*words], [])
-        if roles.targets:
-            outputs = np.column_stack([table.numbers(name) for name in roles.targets])
-            empty = np.asarray(np.isnan(outputs).any(axis=1))
-            table.refuse(empty, lambda _: "a target is empty. Fill it in.")
-            patterns, codes = np.unique(outputs, axis=0, return_inverse=True)
-            targets = {spelt(each): tuple(each) for each in patterns.tolist()}
-            return cls(codes.ravel(), [*targets], [*targets], targets)
-        codes = rows.right_categories if roles.category else np.full(len(rows), NONE)
-        return cls(codes, [*spec.categories], spec.categories)
-
-
-@attrs.frozen(eq=False)
 class _Builder:
     materials: Materials
-    answers: _Answers
+    answers: Answers
     spec: ExperimentSpec
     own: ConditionSpec
 
@@ -90,7 +62,7 @@ class _Builder:
         for stimulus, code in self._per_stimulus(rows, answers.codes, "another answer").items():
             right[stimulus] = answers.options[code]
         stated = self.own.members or self.spec.members
-        if stated and self.materials.rows.roles.category:
+        if stated and self.materials.dataset.spec.category:
             raise InputError("Give members or a category column, not both.")
         for category, members in stated.items():
             for member in (as_spelt(each, right, "stimulus") for each in members):
@@ -105,16 +77,17 @@ class _Builder:
 
     def _per_stimulus(self, rows: Ints, values: Ints, other: str) -> dict[str, int]:
         """Return each stimulus's value, on which its rows must agree. NONE says nothing."""
-        shown, table = self.materials.shown, self.materials.rows.table
+        shown, table = self.materials.shown, self.materials.dataset.table
         rows = rows[values[rows] != NONE]
         found: dict[str, int] = {}
         for row in rows[combinations([shown.codes[rows], values[rows]], len(rows))[1]]:
             name = shown.names[shown.codes[row]]
             if found.setdefault(name, row) != row:
-                table.refuse_row(
+                columns.refuse_row(
+                    table,
                     row,
-                    f"{name!r} has {other} than in {table.place(found[name])}. If that differs "
-                    "by condition, name that column; if by person or by trial, use replay.",
+                    f"{name!r} has {other} than in {columns.place(table, found[name])}. If that "
+                    "differs by condition, name that column; if by person or by trial, use replay.",
                 )
         return {name: int(values[row]) for name, row in found.items()}
 
@@ -126,10 +99,12 @@ class _Builder:
                 as_spelt(k, names, "stimulus of the phase"): n for k, n in phase.frequency.items()
             }
             return dict.fromkeys(names, 1) | stated
-        table = self.materials.rows.table
-        numbers = np.nan_to_num(table.numbers(phase.frequency))
+        table = self.materials.dataset.table
+        numbers = np.nan_to_num(columns.numbers(table, phase.frequency))
         wrong = (numbers < 0) | (numbers > MAX_TRIALS) | (numbers != numbers.round())
-        table.refuse(wrong, lambda _: f"{phase.frequency} must be a whole number of trials.")
+        columns.refuse(
+            table, wrong, lambda _: f"{phase.frequency} must be a whole number of trials."
+        )
         return self._per_stimulus(rows, numbers.astype(int), "another frequency")
 
     def _phase(self, phase: PhaseSpec, right: dict[str, Answer | None], rows: Ints) -> Phase:
@@ -140,7 +115,7 @@ class _Builder:
         if phase.criterion and phase.blocks <= phase.criterion:
             raise InputError("A phase with a criterion needs blocks: the most that it may take.")
         if phase.where:
-            rows = rows[chosen_rows(self.materials.rows.table, phase.where)[rows]]
+            rows = rows[chosen_rows(self.materials.dataset.table, phase.where)[rows]]
         names = self._items(phase, kind, right, rows)
         frequencies = self._frequencies(phase, names, rows)
         for frequency in (*frequencies.values(), sum(frequencies.values())):
@@ -160,10 +135,10 @@ class _Builder:
     def _items(
         self, phase: PhaseSpec, kind: Kind, right: dict[str, Answer | None], rows: Ints
     ) -> list[str]:
-        roles, shown = self.materials.rows.roles, self.materials.shown
+        roles, shown = self.materials.dataset.spec, self.materials.shown
         # A log of trials may give the right answer for an item that was only tested.
         chosen = phase.where or phase.items or isinstance(phase.frequency, str)
-        if (roles.response or roles.correct) and kind != "test" and self._phases[1:] and not chosen:
+        if (roles.response or roles.score) and kind != "test" and self._phases[1:] and not chosen:
             raise InputError(f"Say which stimuli are for {kind}, by the phase's where or items.")
         choices = {
             "all": list(right),

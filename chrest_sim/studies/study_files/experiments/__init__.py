@@ -1,0 +1,1 @@
+"""Makes experiments of what a study file says: planned ones, and replays of real trials."""

@@ -1,0 +1,137 @@
+"""What planned and replayed experiments share: stimuli, answers, designs and timing."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.errors import InputError, as_spelt, look_up, within
+from chrest_sim.core.stimuli import Answer, Attribute, Design, Feature, Stimulus
+from chrest_sim.core.types import Ints
+from chrest_sim.studies.study_files.datasets import Dataset
+from chrest_sim.studies.study_files.spec import ConditionSpec, ExperimentSpec, PhaseSpec
+from chrest_sim.tasks.data import columns
+from chrest_sim.tasks.data.answers import categories_in
+from chrest_sim.tasks.data.columns import NONE
+from chrest_sim.tasks.data.feature_strings import split_all
+from chrest_sim.tasks.data.spelling import number
+from chrest_sim.tasks.data.stimuli import Declared, Shown, attribute_names, shown_in
+from chrest_sim.tasks.data.times import PLAUSIBLE_MS
+from chrest_sim.tasks.experiments.pattern_sets import spelt
+
+
+@attrs.frozen(eq=False)
+class Answers:
+    """Each row's right answer, as a position among ``options`` or ``NONE``."""
+
+    codes: Ints
+    options: list[Answer]
+    categories: list[str]
+    targets: dict[str, tuple[float, ...]] = attrs.field(factory=dict)
+
+    @classmethod
+    def of(cls, dataset: Dataset, spec: ExperimentSpec) -> "Answers":
+        roles, table = dataset.spec, dataset.table
+        if sum(map(bool, (spec.categories, roles.associate, roles.targets))) != 1:
+            raise InputError("List its categories, or else name an associate or targets column.")
+        if roles.associate:
+            codes, entries = columns.converted(table, roles.associate, lambda entry: entry)
+            with within(f"{columns.title(table)}, column {roles.associate!r}"):
+                words = split_all(entries, roles.split_at, equally=False)
+            return cls(np.where(np.array(list(map(bool, words)))[codes], codes, NONE), [*words], [])
+        if roles.targets:
+            outputs = np.column_stack([columns.numbers(table, name) for name in roles.targets])
+            empty = np.asarray(np.isnan(outputs).any(axis=1))
+            columns.refuse(table, empty, lambda _: "a target is empty. Fill it in.")
+            patterns, codes = np.unique(outputs, axis=0, return_inverse=True)
+            targets = {spelt(each): tuple(each) for each in patterns.tolist()}
+            return cls(codes.ravel(), [*targets], [*targets], targets)
+        if roles.category is None:
+            return cls(np.full(len(table), NONE), [*spec.categories], spec.categories)
+        codes = categories_in(table, roles, "category", spec.categories)
+        return cls(codes, [*spec.categories], spec.categories)
+
+
+@attrs.frozen(eq=False)
+class Materials:
+    """The stimuli of some rows, from which each condition takes its own."""
+
+    dataset: Dataset
+    shown: Shown
+
+    @classmethod
+    def of(cls, dataset: Dataset, spec: ExperimentSpec) -> "Materials":
+        roles, table = dataset.spec, dataset.table
+        if not roles.has_features:
+            raise InputError(f"{columns.title(table)} needs its features or feature_string named.")
+        if spec.attributes == "none" or not (spec.categories or roles.targets):
+            return cls(dataset, shown_in(table, roles, None))
+        names = attribute_names(table, roles)
+        if isinstance(spec.attributes, dict):
+            stated = spec.attributes.items()
+            declared = {as_spelt(name, names, "attribute"): each for name, each in stated}
+        else:
+            declared = dict.fromkeys(names, Declared(kind=spec.attributes))
+        return cls(dataset, shown_in(table, roles, declared))
+
+    def design(
+        self,
+        stimuli: Iterable[int],
+        categories: Sequence[str],
+        prototypes: Mapping[str, Sequence[str]],
+    ) -> Design:
+        """Return a design of some stimuli, without the attributes that none of them has."""
+        shown, table = self.shown, self.dataset.table
+        by_name: dict[str, int] = {}
+        for code in stimuli:
+            other = by_name.setdefault(shown.names[code], code)
+            if other != code:
+                columns.refuse_row(
+                    table,
+                    shown.first_rows[code],
+                    f"{shown.names[code]!r} has other features than in "
+                    f"{columns.place(table, shown.first_rows[other])}. If that is a matter of the "
+                    "condition, name its column.",
+                )
+        features = {code: shown.features[code] for code in by_name.values()}
+        places = range(len(shown.attributes))
+        used = [at for at in places if any(each[at] is not None for each in features.values())]
+        found = []
+        for code, each in features.items():
+            own = [each[at] for at in used] if shown.attributes else list(each)
+            if None in own:
+                columns.refuse_row(table, shown.first_rows[code], "a feature is empty. Fill it in.")
+            found.append(Stimulus(shown.names[code], [f for f in own if f is not None]))
+        attributes = [shown.attributes[at] for at in used]
+        stated = {
+            as_spelt(category, categories, "category"): _prototype(each, attributes)
+            for category, each in prototypes.items()
+        }
+        return Design(
+            attributes=attributes, stimuli=found, categories=categories, prototypes=stated
+        )
+
+
+def _prototype(texts: Sequence[str], attributes: Sequence[Attribute]) -> list[Feature]:
+    if len(texts) == 1 < len(attributes):
+        (texts,) = split_all(texts, None, equally=True)
+    if len(texts) != len(attributes):
+        raise InputError(f"A prototype needs {len(attributes)} features, not {len(texts)}.")
+    with within("A prototype"):
+        return [
+            number(text)
+            if each.continuous
+            else look_up(text, {str(value): value for value in each.values}, each.name)
+            for text, each in zip(texts, attributes, strict=True)
+        ]
+
+
+def timing(*specs: PhaseSpec | ConditionSpec) -> dict[str, float]:
+    """Return a phase's interval and deadline, each from the first of these that gives it."""
+    found = {}
+    for key in ("interval_ms", "deadline_ms"):
+        for time in [getattr(spec, key) for spec in specs if getattr(spec, key) is not None][:1]:
+            if 0 < time < PLAUSIBLE_MS[0]:
+                raise InputError(f"{key} = {time:g} looks like seconds. Write {time * 1000:g}.")
+            found[key] = time
+    return found

@@ -1,0 +1,1 @@
+"""Makes a task's human values of the rows of a table."""

@@ -1,0 +1,60 @@
+"""Names a task's human values by their cells."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.types import Floats
+from chrest_sim.studies.study_files.datasets import Dataset
+from chrest_sim.studies.study_files.spec import TaskSpec
+from chrest_sim.tasks.cells import Cell
+from chrest_sim.tasks.fitness import Fitness
+from chrest_sim.tasks.measure import Measure
+
+
+@attrs.frozen(eq=False)
+class HumanData:
+    """``dataset`` keeps the rows that were scored."""
+
+    values: dict[Cell, float]
+    dataset: Dataset
+    pools: dict[Cell, list[Cell]] = attrs.field(factory=dict)
+
+
+@attrs.frozen(eq=False)
+class Wanted:
+    """What a task wants of a table."""
+
+    task: TaskSpec
+    experiment: Experiment
+    measure: Measure
+    fitness: Fitness
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return self.experiment.conditions[0].design.categories
+
+    def cells_of(self, group: str) -> list[str]:
+        return self.measure.cells_of(group, self.categories)
+
+    def by_cell(
+        self, labels: Sequence[tuple[str, str]], values: Floats, *, sparse: bool = False
+    ) -> dict[Cell, float]:
+        """Name the values. Counts become shares but for a likelihood, which may skip its zeros."""
+        if values.ndim == 2 and not self.fitness.is_likelihood:
+            values = shares(values)
+        values = values.reshape(len(labels), -1)
+        wanted = values > 0 if sparse and self.fitness.is_likelihood else ~np.isnan(values)
+        rows, places = map(np.ndarray.tolist, np.nonzero(wanted))
+        cells = {group: self.cells_of(group) for group in {group for _, group in labels}}
+        return {
+            (labels[row][0], cells[labels[row][1]][place]): value
+            for row, place, value in zip(rows, places, values[wanted].tolist(), strict=True)
+        }
+
+
+def shares(counts: Floats) -> Floats:
+    totals = counts.sum(axis=1, keepdims=True)
+    return np.asarray(counts / np.where(totals, totals, np.nan))

@@ -1,0 +1,100 @@
+"""A task's human data, from a table with a row for each trial."""
+
+import numpy as np
+import pandas as pd
+
+from chrest_sim.core.errors import InputError, plain
+from chrest_sim.studies.study_files.datasets import Dataset
+from chrest_sim.studies.study_files.human_data import coverage
+from chrest_sim.studies.study_files.human_data.cell_values import HumanData, Wanted
+from chrest_sim.studies.study_files.human_data.matching import Groups, planned_groups, with_answers
+from chrest_sim.studies.study_files.human_data.spared import with_spared_settled
+from chrest_sim.tasks.cells import Cell
+from chrest_sim.tasks.data import columns
+from chrest_sim.tasks.data.columns import NONE, combinations
+from chrest_sim.tasks.data.entries import Column
+
+
+def from_trials(wanted: Wanted, dataset: Dataset) -> HumanData:
+    """Pool single trials into the cells of a planned experiment."""
+    about = wanted.experiment, wanted.measure, wanted.task
+    if dataset.spec.participant:
+        coverage.require_planned_length(dataset, *about)
+    if "correct" in wanted.measure.reads:
+        dataset = with_answers(dataset, *about)
+    dataset = _scorable(wanted, with_spared_settled(dataset, *about))
+    groups = planned_groups(dataset, *about)
+    values = wanted.measure.observed(dataset.known, groups.codes)
+    return HumanData(wanted.by_cell(groups.labels, values), dataset)
+
+
+def from_replay(wanted: Wanted, dataset: Dataset) -> HumanData:
+    """Pool trials by any columns. Each is predicted by its own place in the replay."""
+    task, measure = wanted.task, wanted.measure
+    if not measure.averages_trials:
+        raise InputError(f"A replay cannot give {measure.name}. Use phases instead.")
+    dataset = _scorable(
+        wanted, dataset.keeping(dataset.known["responds"].to_numpy(), "for study only")
+    )
+    if task.unanswered == "filled" or (task.filled and "unanswered" in dataset.left_out):
+        raise InputError("A replay has no criterion, so it fills in no trial. Use phases instead.")
+    known = dataset.known
+    numbers = np.arange(known["trial"].max() + 1).astype(str).astype(object)
+    trials = list(zip(known["session"].tolist(), numbers[known["trial"]], strict=True))
+    by = task.by or ["trial" if wanted.fitness.is_likelihood else "item"]
+    if list(map(plain, by)) == ["trial"]:
+        values = measure.observed(known, np.arange(len(known)))
+        return HumanData(wanted.by_cell(trials, values, sparse=True), dataset)
+    groups = _pooled(wanted, dataset, by)
+    members: list[list[tuple[str, str]]] = [[] for _ in groups.labels]
+    for code, trial in zip(groups.codes.tolist(), trials, strict=True):
+        members[code].append(trial)
+    cells = {number: wanted.cells_of(number) for number in numbers}
+    pools: dict[Cell, list[Cell]] = {
+        (group, name): [(session, cells[trial][place]) for session, trial in each]
+        for (group, label), each in zip(groups.labels, members, strict=True)
+        for place, name in enumerate(wanted.cells_of(label))
+    }
+    return HumanData(
+        wanted.by_cell(groups.labels, measure.observed(known, groups.codes)), dataset, pools
+    )
+
+
+def _scorable(wanted: Wanted, dataset: Dataset) -> Dataset:
+    measure = wanted.measure
+    if wanted.task.unanswered != "wrong":
+        dataset = dataset.reading(["answered"], wanted.categories)
+        dataset = dataset.keeping(dataset.known["answered"].to_numpy(), "unanswered")
+    elif not measure.scores_unanswered:
+        raise InputError(f"{measure.name} cannot count an unanswered trial as wrong.")
+    dataset = dataset.reading(measure.reads, wanted.categories)
+    return dataset.keeping(~np.isnan(measure.of_trials(dataset.known)), f"without {measure.needs}")
+
+
+def _pooled(wanted: Wanted, dataset: Dataset, by: list[str]) -> Groups:
+    table, conditions = dataset.table, dataset.conditions()
+
+    def labels(name: str) -> Column:
+        if plain(name) == "item":
+            return pd.Categorical(dataset.known["stimulus"])
+        if plain(name) == "all":
+            return columns.constant("all", len(table))
+        own = dataset.spec.block if plain(name) == "block" else None
+        return columns.required_labels(table, own or name)
+
+    found = list(map(labels, by))
+    codes, first = combinations([each.codes for each in (conditions, *found)], len(table))
+    if list(map(plain, by)) == ["item"] and wanted.measure.names_categories:
+        right = dataset.known["answer"].cat.codes
+        own = right.groupby([codes, dataset.known["session"].cat.codes]).transform("max")
+        columns.refuse(
+            table,
+            ((own != NONE) & (own != right.groupby(codes).transform("max"))).to_numpy(),
+            lambda row: (
+                f"{found[0][row]!r} is in another category for other people, so pooling "
+                "it would mix items. Pool by another column, or fit each participant."
+            ),
+        )
+    return Groups(
+        codes, [(conditions[row], " ".join(each[row] for each in found)) for row in first]
+    )

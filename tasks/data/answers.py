@@ -1,0 +1,145 @@
+"""Reads the right answer of each trial, the response, and how the response was scored."""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from chrest_sim.core.errors import InputError, listed
+from chrest_sim.core.stimuli import Answer
+from chrest_sim.core.types import Floats, Ints
+from chrest_sim.tasks.data import columns, senses
+from chrest_sim.tasks.data.columns import NONE
+from chrest_sim.tasks.data.entries import Column, Entry, coded, text_of, texts_of
+from chrest_sim.tasks.data.filters import chosen_rows
+from chrest_sim.tasks.data.roles import Roles
+from chrest_sim.tasks.data.spelling import MISSING, as_toml, label_key
+
+T = TypeVar("T")
+NO_RESPONSE = MISSING | {"none", "[]"}
+YES, NO = ("1", "+1", "true", "t", "yes", "y"), ("0", "-1", "false", "f", "no", "n")
+RIGHT, WRONG = ("correct", "right", "corr"), ("incorrect", "wrong", "error", "incorr")
+_MOST_STRAYS = 12
+
+
+def no_responses(roles: Roles) -> set[str]:
+    return {*NO_RESPONSE, *map(label_key, roles.no_response)}
+
+
+def _translated(
+    table: pd.DataFrame, name: str, meanings: Mapping[str, T], cause: Callable[[list[str]], str]
+) -> tuple[Ints, list[T]]:
+    """Look up every entry, first as it is written. Refuse all the unknown ones at once."""
+
+    def key_of(entry: Entry) -> str | None:
+        keys = (key for text in texts_of(entry) for key in (f"={text}", label_key(text)))
+        return next((key for key in keys if key in meanings), None)
+
+    rows, found = columns.converted(table, name, lambda entry: (key_of(entry), text_of(entry)))
+    strays = sorted(text for key, text in found if key is None)
+    unknown = np.array([key is None for key, _ in found], dtype=bool)[rows]
+    columns.refuse(table, unknown, lambda _: f"column {name!r}: {cause(strays)}")
+    return rows, [meanings[str(key)] for key, _ in found]
+
+
+def _strays(strays: list[str], fault: str, cure: str, key: str, stated: Collection[str]) -> str:
+    names = f"{listed(map(repr, strays))} {'is' if len(strays) == 1 else 'are'} {fault}."
+    if len(strays) > _MOST_STRAYS or max(map(len, strays)) > 30:
+        return f"{names} Is it the right column? Leave out rows of another sort by where."
+    return f"{names} {cure}, give {key} = {as_toml([*stated, *strays])}."
+
+
+def categories_in(table: pd.DataFrame, roles: Roles, role: str, categories: Sequence[str]) -> Ints:
+    """Return the position of each row's ``category`` or ``response``, or else NONE."""
+    mapping = np.zeros(len(table), dtype=int)
+    for number, other in enumerate(roles.other_keys, start=1):
+        mapping[chosen_rows(table, other.where)] = number
+    name, stated = roles.named(role), getattr(roles, f"no_{role}")
+    cure = "If that means none" if role == "category" else "Put any answer in keys; for no answer"
+    fault = f"none of the categories {listed(categories)}"
+    found = np.empty(len(table), dtype=int)
+    for number, keys in enumerate([roles.keys, *(each.keys for each in roles.other_keys)]):
+        rows, numbers = _translated(
+            table[mapping == number] if roles.other_keys else table,
+            name,
+            _meanings(keys, role, categories, stated),
+            lambda strays: _strays(strays, fault, cure, f"no_{role}", stated),
+        )
+        found[mapping == number] = np.array(numbers, dtype=int)[rows]
+    return found
+
+
+def _meanings(
+    keys: Mapping[str, str], role: str, categories: Sequence[str], stated: Collection[str]
+) -> dict[str, int]:
+    named = {label_key(name): number for number, name in enumerate(categories)}
+    pressed = {}
+    for key, category in keys.items():
+        if label_key(category) not in named:
+            raise InputError(f"The key {key!r} stands for {category!r}, which is no category.")
+        pressed[label_key(key)] = named[label_key(category)]
+    if len(pressed) < len(keys) and role == "response":  # f and F are two keys
+        pressed |= {f"={key}": named[label_key(category)] for key, category in keys.items()}
+    # Either column may be written in the other's way, but its own way comes first.
+    own, other = (pressed or named, named) if role == "response" else (named, pressed)
+    for text in stated:
+        if label_key(text) in own:
+            raise InputError(f"{text!r} is in no_{role}, but is also a category or a key.")
+    absent = dict.fromkeys(NO_RESPONSE if role == "response" else MISSING, NONE)
+    return absent | other | dict.fromkeys(map(label_key, stated), NONE) | own
+
+
+def score_meanings(roles: Roles) -> dict[str, float]:
+    """Return 1 for each way of writing that a response was right, 0 for wrong, and NaN for none."""
+    yes = float(roles.error is None)
+    meanings = dict.fromkeys(YES, yes) | dict.fromkeys(NO, 1 - yes)
+    meanings |= dict.fromkeys(RIGHT, 1.0) | dict.fromkeys(WRONG, 0.0)
+    # Beside a response column, no_response is about keys, of which one may be 0.
+    absent = dict.fromkeys(no_responses(roles), np.nan)
+    meanings = absent | meanings if roles.response else meanings | absent
+    return meanings | {label_key(k): float(v == "right") for k, v in roles.scores.items()}
+
+
+def scores_in(table: pd.DataFrame, roles: Roles) -> Floats:
+    """Read the ``correct`` or the ``error`` column as 1 for right, 0 for wrong, or NaN."""
+    name, meanings = roles.error or roles.named("correct"), score_meanings(roles)
+    present = {label_key(text_of(entry)) for entry in columns.column(table, name).unique()}
+    scored = {key for key in present if not np.isnan(meanings.get(key, np.nan))}
+    where = f"{columns.title(table)}: column {name!r}"
+    if {"0", "-1"} <= scored and not roles.scores:
+        raise InputError(
+            f"{where} has both 0 and -1. Put the one that means no answer in no_response, or give "
+            'scores = { 1 = "right", 0 = "wrong", -1 = "wrong" }.'
+        )
+    if (
+        roles.correct
+        and senses.suggests(name, "error")
+        and scored & {*YES, *NO}
+        and not roles.scores
+    ):
+        raise InputError(f"{where} seems to mark errors. Name it by error = {as_toml(name)}.")
+    fault = f"neither 1 for {'wrong nor 0 for right' if roles.error else 'right nor 0 for wrong'}"
+    cure = 'Put any score in scores = { ... = "right" }; for no answer'
+    rows, values = _translated(
+        table,
+        name,
+        meanings,
+        lambda strays: _strays(strays, fault, cure, "no_response", roles.no_response),
+    )
+    return np.array(values, dtype=float)[rows]
+
+
+def as_known(answers: Sequence[Answer | None], categories: Sequence[str]) -> Column:
+    """Return an experiment's answers as a tidy table holds them."""
+    if categories:
+        return coded(
+            [NONE if each is None else categories.index(each) for each in answers], categories
+        )
+    return pd.Categorical([(each and as_recalled("".join(each))) or None for each in answers])
+
+
+def as_recalled(text: str) -> str:
+    """Return what a typed response shares with its associate: all but case and separators."""
+    return re.sub(r"""[\s,;|_\-\[\]()'"]""", "", label_key(text))

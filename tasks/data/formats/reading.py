@@ -1,0 +1,101 @@
+"""Reads a table from files of any format, from a text, or from a DataFrame."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from chrest_sim.core.errors import InputError, listed, require_at_most, within
+from chrest_sim.core.limits import MAX_TABLE_ROWS
+from chrest_sim.tasks.data.formats import delimited, programs, workbooks
+from chrest_sim.tasks.data.formats.file_patterns import matching_files
+from chrest_sim.tasks.data.formats.origin import Origin
+from chrest_sim.tasks.data.formats.parts import Part, merit, part_of, stacked
+from chrest_sim.tasks.data.formats.text_files import read_bytes, read_text
+from chrest_sim.tasks.data.name_patterns import is_pattern
+
+READERS: dict[str, Callable[[Path, Origin], dict[str, pd.DataFrame]]] = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), workbooks.sheets_in),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), programs.from_json_file),
+    **dict.fromkeys((".rda", ".rdata", ".rds"), programs.from_r),
+    **dict.fromkeys((".sav", ".zsav", ".dta"), programs.from_spss_or_stata),
+    ".mat": programs.from_matlab,
+}
+
+
+def read_table(
+    origins: Collection[Origin], name: str, folder: Path, wanted: Collection[str]
+) -> pd.DataFrame:
+    """Stack all that the origins name. ``wanted`` names the columns that may be looked for."""
+    parts, rows = [], 0
+    for part in (part for origin in origins for part in _parts(origin, name, folder, wanted)):
+        require_at_most(MAX_TABLE_ROWS, rows := rows + len(part.rows), "rows in these files")
+        parts.append(part)
+    return stacked(parts)
+
+
+def table_of(frame: pd.DataFrame, name: str, fields: dict[str, str]) -> pd.DataFrame:
+    """A DataFrame's rows count as lines from 1, and a named index as columns."""
+    require_at_most(MAX_TABLE_ROWS, len(frame), f"rows in {name}")
+    named = frame.set_axis(pd.Index(list(frame.columns), dtype=object), axis=1)
+    return stacked([part_of(named, name, Origin(fields=fields), ())])
+
+
+def _parts(origin: Origin, name: str, folder: Path, wanted: Collection[str]) -> Iterator[Part]:
+    if (origin.file is None) == (origin.text is None):
+        raise InputError("Give a file or a text, or pass a DataFrame by this name in Python.")
+    if origin.file is None:
+        if origin.sheet or origin.encoding:
+            raise InputError("A text has no sheet or encoding. Leave those out.")
+        name = f"the text of {name}"
+        yield part_of(
+            delimited.grid_of(str(origin.text), name, origin, wanted), name, origin, wanted
+        )
+        return
+    for path, fields in matching_files(folder, origin.file):
+        sheets = sheets_of(path, origin, wanted)
+        with within(path):
+            meant = origin.sheets_among(sheets) if sheets else {}
+        if origin.sheet and origin.sheet not in sheets and is_pattern(origin.sheet):
+            for sheet, more in meant.items():
+                yield part_of(sheets[sheet], f"{path} [{sheet}]", origin, wanted, fields | more)
+            continue
+        merits = {sheet: merit(sheets[sheet], origin, wanted) for sheet in meant}
+        best = [sheet for sheet, each in merits.items() if each == max(merits.values())]
+        if len(best) > 1:
+            raise InputError(
+                f"{path} has the data on several sheets: {listed(best)}. Name one by "
+                "sheet = '...', or stack them by sheet = '{name}'."
+            )
+        yield part_of(
+            sheets[best[0]] if best else pd.DataFrame(), str(path), origin, wanted, fields
+        )
+
+
+def sheets_of(path: Path, origin: Origin, wanted: Collection[str]) -> dict[str, pd.DataFrame]:
+    """Return a file's sheets or objects. One whose columns have no names is a grid, by line."""
+    ending = path.suffix.lower()
+    if ending.startswith(".edat"):
+        raise InputError(f"{path} is E-Prime's own file. {delimited.E_PRIME_CURE}")
+    if ending in READERS:
+        read_bytes(path)
+        return _by_library(path, lambda: READERS[ending](path, origin))
+    text = read_text(path, origin.encoding)
+    if re.match(r'\s*\[?\s*\{\s*"', text):  # JATOS saves jsPsych's JSON as .txt
+        return _by_library(path, lambda: programs.from_json(text))
+    if origin.sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheet {origin.sheet!r}.")
+    return {"": delimited.grid_of(text, str(path), origin, wanted)}
+
+
+def _by_library(path: Path, read: Callable[[], dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+    with within(path):
+        try:
+            return read()
+        except InputError:
+            raise
+        # Each library has errors of its own, and any at all for a damaged file.
+        except Exception as error:
+            cause = f"{error}".strip().partition("\n")[0] or type(error).__name__
+            raise InputError(f"It cannot be read as a {path.suffix} file: {cause:.200}.") from None

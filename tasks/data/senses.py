@@ -1,0 +1,46 @@
+"""What the name of a column, or a value in it, suggests that it is for."""
+
+import re
+
+_NUMBER = r"(n|no|nr|num|number|index|idx|id|count|counter|order|this|total|overall|in|within|of)"
+_PERSON = r"(participant|subject|subj|sub|sbj|ppt|pp|pid|person|worker|prolific|observer|vp|ss?)"
+_NAMES = {
+    "participant": rf"({_PERSON}( ?{_NUMBER}| code| name| pid)?|id)",
+    "condition": r"(condition|cond|group|grp)( \w+)?",
+    "block": rf"({_NUMBER} ?)?(blocks?|blk|epoch|cycle|pass)( ?{_NUMBER})*",
+    "trial": rf"({_NUMBER} ?)*trials?( ?({_NUMBER}|trial|block|phase|problem|run))*",
+    "onset": r"(\w+ )?onset( time)?|time ?(elapsed|stamp)",
+    "run": rf"(run|session|sess|ses|day)( ?{_NUMBER})?",
+    "phase": r"(\w+ ?)?(phase|stage)( ?\w+)?|(is ?)?(test|train|training|transfer|probe)( trial)?",
+    "feedback": r"(\w+ )?(feedback|fb|reinforced|supervised)( (given|shown|on|present|type))?",
+    "sort": r"(.* )?(\w*type|task|part|mode|kind|section|period|procedure)( .*)?",
+    "stimulus": r"(stimulus|stim|item|exemplar|pattern|image|picture|cues?|word)( ?\w+)?",
+    "features": r"\w*(features?|feat|dimension|dim|attribute|pattern|stim|cue)\w*( \w+)?",
+    "category": r"\w*(category|cat|class|label|outcome)( \w+)?|(correct|corr|true) ?\w+|right",
+    "associate": r"associate|target",
+    "response": r"(\w+ )?(response|resp|choice|answer|key|button|said)(s| keys?| press(ed)?)?",
+    "correct": r"(\w+ )?(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
+    "error": r"(is ?)?(errors?|err|wrong|incorrect|mistake)",
+    "time": r"(\w+ )*(rt|latency|(response|reaction|resp) ?time)( \w+)?",
+}
+_TESTED = r"(pre|post|im|fin|re)?test(s|ing)?|transfer|generali[sz]\w*|probe|no ?(feedback|fb)"
+_TEST = rf"(.* )?({_TESTED})( .*)?"
+_TEACHING = r"(.* )?(train(ing)?|learn(ing)?|study|acquisition|acq)( .*)?"
+
+
+def words_of(name: str) -> str:
+    """Spell ``trialNum2`` or ``trial.num_2`` as ``trial num 2``."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])", " ", name[:60]).casefold()
+    return " ".join(re.findall(r"[^\W_]+", spaced))
+
+
+def suggests(name: str, *senses: str) -> bool:
+    return any(re.fullmatch(_NAMES[sense], words_of(name)) for sense in senses)
+
+
+def means_test(value: str) -> bool:
+    return bool(re.fullmatch(_TEST, words_of(value)))
+
+
+def means_teaching(value: str) -> bool:
+    return bool(re.fullmatch(_TEACHING, words_of(value))) and not means_test(value)
