@@ -30,6 +30,7 @@ from .optimiser.algorithms.ndsga_2005 import Ndsga2005 as Ndsga2005
 from .studies.builtin.five_four import five_four as five_four
 from .studies.builtin.five_four import five_four_tasks as five_four_tasks
 from .studies.comparison import compare as compare
+from .studies.drafting.draft import draft_study as draft_study
 from .studies.exporting import export as export
 from .studies.finding import load_study as load_study
 from .studies.individuals import optimise_each as optimise_each

@@ -1,5 +1,6 @@
 """The small failing inputs of the shared folder, each with its right value."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -7,15 +8,15 @@ import numpy as np
 import pytest
 from conftest import SHARED
 
-from chrest_sim import optimise, optimise_each
+from chrest_sim import InputError, load_study, optimise, optimise_each
 
 pytestmark = pytest.mark.shared
 
 
-def case(name):
-    if not (SHARED / "cases" / "fits").is_dir():
+def case(name, kind="fits"):
+    if not (SHARED / "cases" / kind).is_dir():
         pytest.skip("no cases: set CHREST_SIM_SHARED to the folder that holds them")
-    return Path(shutil.copytree(SHARED / "cases" / "fits" / name, name))
+    return Path(shutil.copytree(SHARED / "cases" / kind / name, name))
 
 
 def test_a_lookup_table_predicts_held_out_items_as_random_guesses_do():
@@ -49,3 +50,74 @@ def test_noisy_twins():
 
 def test_dropped_person():
     assert optimise_each(case("dropped-person") / "s.toml").left_out == ("2",)
+
+
+READ = {
+    "blocks-from-zero": [0.25, 0.75, 1],
+    "comma-list-as-letters": [0, 1],
+    "filled-rows-unanswered": [0.5, 0.25, 0.25],
+    "hyphen-features": [0.25],
+    "no-category-is-a-key": [0.5],
+    "paired-associate-phases": [0, 1],
+    "paired-associate-trials": [0.5],
+    "time-codes/rt0": [1000],
+    "timeout-rt-zero": [800],
+    "wide-blocks": [0.25, 0.75, 1],
+}
+FORMS = (
+    "correct-as-words error-column json-trials r-data-file ragged-rows space-separated spss-file"
+)
+READ |= {name: [0.375] for name in FORMS.split()}
+# Each with the line that its message asks for, and the values then.
+ASKED = {
+    "no-header": (
+        "seems to have no header",
+        'columns = ["id", "pattern", "cat", "resp", "rt"]',
+        [0.375],
+    ),
+    "stray-keys": ("no_response = [55, 88, 99]", "no_response = [55, 88, 99]", [0.375]),
+    "time-codes/rt999999": ("no_time = [999999]", "no_time = [999999]", [1000]),
+    "trials-sorted-as-text": ('order = "trial"', 'order = "trial"', [1] * 4 + [0] * 8),
+}
+REFUSED = {
+    "absent-feature": "a feature is empty",
+    "eprime-log": "raw E-Prime log.*E-DataAid",
+    "forgotten-test-trials/forgot": r'test_trials = \{ phase = "test" \}',
+    "letter-case/case": "both 'aB3x' and 'Ab3X'",
+    "letter-case/letters": "both 'a' and 'A'",
+    "no-header-first-row-lost": "seems to have no header",
+    "repeated-id-message": "participant p1 .* block 1 twice",
+}
+
+
+def table_case(name):
+    folder, _, file = name.partition("/")
+    return case(folder, "tables") / f"{file or 'study'}.toml"
+
+
+@pytest.mark.parametrize("name", READ)
+def test_a_table_is_read_right(name):
+    assert list(load_study(table_case(name)).tasks[0].observed) == READ[name]
+
+
+@pytest.mark.parametrize("name", ASKED)
+def test_a_table_is_read_right_with_the_line_that_is_asked_for(name):
+    (message, line, values), path = ASKED[name], table_case(name)
+    with pytest.raises(InputError, match=re.escape(message)):
+        load_study(path)
+    heading = "[experiment]" if line.startswith("order") else "[tables.trials]"
+    path.write_text(path.read_text().replace(heading, f"{heading}\n{line}"))
+    task = load_study(path).tasks[0]
+    cells = sorted(task.human, key=lambda cell: cell[1].zfill(3))
+    assert [task.human[cell] for cell in cells] == values
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_table_is_refused_with_its_cause(name):
+    with pytest.raises(InputError, match=REFUSED[name]):
+        load_study(table_case(name))
+
+
+def test_a_person_may_be_called_na():
+    conditions = load_study(table_case("letter-case/na")).experiments[0].conditions
+    assert "NA" in {each.participant for each in conditions}

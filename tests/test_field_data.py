@@ -17,6 +17,8 @@ from chrest_sim import (
     Run,
     Stimulus,
     check,
+    draft_study,
+    evaluate,
     load_study,
     optimise,
     optimise_each,
@@ -303,6 +305,61 @@ def test_bowmans_participants_each_learn_their_own_prototypes(study):
         run = Run(own.theories[1].theory(), own.experiments[0]).advance()
         assert "".join(map(str, run.participant.describe()[0].rows[0][1:-1])) == prototype
         assert fits.results[name].entries()[1].fitness < fits.results[name].tasks[0].chance
+
+
+FIVE_FOUR = "1110 1010 1011 1101 0111 1100 0110 0001 0000 1001 1000 1111 0010 0101 0011 0100"
+ITEM_NAMES = [
+    f"{letter}{n + 1}" for letter, count in zip("ABT", (5, 4, 7), strict=True) for n in range(count)
+]
+FEATURES_OF = ", ".join(f'{n} = "{f}"' for n, f in zip(ITEM_NAMES, FIVE_FOUR.split(), strict=True))
+MEMBERS = NOSOFSKY.split("[experiment.conditions]\n")[1].split("\n[theories")[0]
+ANSWERS = {
+    "medin-schaffer-1978": ["{" + MEDIN_SCHAFFER.split("members = {")[1].split("\n")[0]],
+    "johansen-palmeri-2002": [f"{{ {FEATURES_OF} }}"],
+    "nosofsky-1989": [f"{{ {', '.join(MEMBERS.splitlines())} }}"],
+    "lewandowsky-2011": [],
+    "bowman-2020": [BOWMAN.split("runs = ")[1].split("\n[theories]")[0]],
+}
+
+
+def drafted(shared_data, name):
+    """The draft of a whole folder, with nothing changed but the answers to its questions."""
+    draft = draft_study(shared_data / "field" / name, force=True)
+    assert len(draft.questions) == len(ANSWERS[name])
+    text = draft.path.read_text("utf-8")
+    for answer in ANSWERS[name]:
+        text = text.replace('"???"', answer)
+    draft.path.write_text(text, "utf-8")
+    return load_study(draft.path)
+
+
+def test_drafts_of_item_values_need_one_line_each(shared_data):
+    for name, weights, sensitivity, sse in (
+        ("medin-schaffer-1978", (0.242, 0.196, 0.253, 0.309), 7.06, 0.0595),
+        ("johansen-palmeri-2002", (0.321, 0.151, 0.324, 0.204), 8.58, 0.0230),
+    ):
+        model = Context(sensitivity=sensitivity, weights=weights)
+        (fit,) = evaluate(model, drafted(shared_data, name)).values()
+        assert fit.fitness == pytest.approx(sse, abs=1e-4)
+
+
+def test_the_draft_of_nosofskys_workbooks_needs_one_line(shared_data, study):
+    found, written = drafted(shared_data, "nosofsky-1989"), load_study(study(NOSOFSKY))
+    assert list(found.tasks[0].observed) == list(written.tasks[0].observed)
+    trained = [
+        {c.name: (c.design, c.phases[0].items) for c in each.experiments[0].conditions}
+        for each in (found, written)
+    ]
+    assert trained[0] == trained[1]
+
+
+def test_drafts_of_trials_give_the_replays_that_were_written_for_them(shared_data, study):
+    likelihood = '[[tasks]]\nmeasure = "choices"\nfitness = "log-likelihood"\n'
+    problems = f'replay = "trials"\nfresh_start = "type"\n{REAL_ONLY}'
+    for name, text in (("lewandowsky-2011", LEWANDOWSKY + problems), ("bowman-2020", BOWMAN)):
+        found, written = drafted(shared_data, name), load_study(study(text + likelihood))
+        assert found.experiments[0].conditions == written.experiments[0].conditions
+        assert found.tasks[0].human == written.tasks[0].human
 
 
 def test_the_context_model_matches_catlearn_in_both_engines(reference):

@@ -13,17 +13,30 @@ from chrest_sim.cli.options import (
     StudyName,
     tell,
 )
+from chrest_sim.core.errors import listed
 
 
 def init(
-    file: Annotated[Path, Argument(metavar="FILE.toml")] = Path("study.toml"),
+    files: Annotated[
+        list[Path] | None, Argument(metavar="[DATA_FILE]...", help="Data files, or their folder.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE.toml", help="[default: study.toml]")
+    ] = None,
     force: Force = False,
 ) -> None:
-    """Write a commented study file that runs, to adapt to your own experiment."""
-    from chrest_sim.studies.inspection import write_example
-
-    write_example(file, force=force)
-    tell(f"Wrote {file}. Next: chrest-sim check {file}")
+    """Draft a study file from your data or, without any, write an example that runs."""
+    data = [each for each in files or () if each.suffix.lower() != ".toml"]
+    outputs = [each for each in [*(files or ()), output] if each and each not in data]
+    if len(outputs) > 1:
+        raise chrest_sim.InputError("Name one study file to write.")
+    draft = chrest_sim.draft_study(data, *outputs, force=force)
+    marked = f", with {draft.guesses} guesses marked for you to check" * bool(draft.guesses)
+    tell(f"Wrote {draft.path}{marked}.")
+    tell(f"Not used: {listed(draft.unused)}." if draft.unused else "")
+    for question in draft.questions:
+        tell(f"Answer in it: {question}")
+    tell(f"Next: chrest-sim check {draft.path}")
 
 
 def check(study: StudyName, as_json: AsJson = False) -> None:

@@ -1,4 +1,4 @@
-"""Helps to write a study file: gives one to start from, and shows what was read from one."""
+"""Shows what was read from a study file."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,7 +10,6 @@ from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.model import Model
 from chrest_sim.studies import USUAL_LENGTH
-from chrest_sim.studies.files import Kind, Output
 from chrest_sim.studies.finding import open_study_file
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.probing import require_able
@@ -20,21 +19,8 @@ from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.tasks.data import columns
 from chrest_sim.tasks.data.tidy import is_nobody
 
-EXAMPLE = Path(__file__).with_name("study_files") / "example.toml"
 # About as many models are scored on fresh participants at the end.
 FINALISTS = 30
-
-
-def write_example(output: str | Path, *, force: bool = False) -> None:
-    """Write a commented study file that runs. Without ``force``, no file is replaced."""
-    Output(output, _StudyFile("new study file", (".toml",)), force).write(EXAMPLE.read_bytes())
-
-
-class _StudyFile(Kind):
-    """It is there to be edited, so any is taken for the user's own."""
-
-    def recognises(self, path: Path) -> bool:
-        return False
 
 
 @attrs.frozen

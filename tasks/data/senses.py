@@ -4,6 +4,8 @@ import re
 
 _NUMBER = r"(n|no|nr|num|number|index|idx|id|count|counter|order|this|total|overall|in|within|of)"
 _PERSON = r"(participant|subject|subj|sub|sbj|ppt|pp|pid|person|worker|prolific|observer|vp|ss?)"
+_RIGHT_ANSWER = r"(\w+ )?(correct|corr|right|true|c) ?(resp|key|ans|cat|choice|button)\w*|right"
+_SORT = r"(trial|block|event|row)?type|task|part|mode|kind|section|period|procedure"
 _NAMES = {
     "participant": rf"({_PERSON}( ?{_NUMBER}| code| name| pid)?|id)",
     "condition": r"(condition|cond|group|grp)( \w+)?",
@@ -13,14 +15,15 @@ _NAMES = {
     "run": rf"(run|session|sess|ses|day)( ?{_NUMBER})?",
     "phase": r"(\w+ ?)?(phase|stage)( ?\w+)?|(is ?)?(test|train|training|transfer|probe)( trial)?",
     "feedback": r"(\w+ )?(feedback|fb|reinforced|supervised)( (given|shown|on|present|type))?",
-    "sort": r"(.* )?(\w*type|task|part|mode|kind|section|period|procedure)( .*)?",
+    "sort": rf"(.* )?({_SORT})( .*)?",
     "stimulus": r"(stimulus|stim|item|exemplar|pattern|image|picture|cues?|word)( ?\w+)?",
     "features": r"\w*(features?|feat|dimension|dim|attribute|pattern|stim|cue)\w*( \w+)?",
-    "category": r"\w*(category|cat|class|label|outcome)( \w+)?|(correct|corr|true) ?\w+|right",
+    "category": rf"(\w+ |log|true)?(category|cat|class|label|outcome)( \w+)?|{_RIGHT_ANSWER}",
     "associate": r"associate|target",
     "response": r"(\w+ )?(response|resp|choice|answer|key|button|said)(s| keys?| press(ed)?)?",
     "correct": r"(\w+ )?(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
     "error": r"(is ?)?(errors?|err|wrong|incorrect|mistake)",
+    "share": r"(\w+ )*(p|pr|prob\w*|prop\w*|pct|percent\w*|share|observed)( \w+)*",
     "time": r"(\w+ )*(rt|latency|(response|reaction|resp) ?time)( \w+)?",
 }
 _TESTED = r"(pre|post|im|fin|re)?test(s|ing)?|transfer|generali[sz]\w*|probe|no ?(feedback|fb)"
@@ -29,8 +32,8 @@ _TEACHING = r"(.* )?(train(ing)?|learn(ing)?|study|acquisition|acq)( .*)?"
 
 
 def words_of(name: str) -> str:
-    """Spell ``trialNum2`` or ``trial.num_2`` as ``trial num 2``."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])", " ", name[:60]).casefold()
+    """Spell ``trialNum2`` or ``trial.num_2`` as ``trial num 2``, without any field."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|\{\w+\}", " ", name[:60]).casefold()
     return " ".join(re.findall(r"[^\W_]+", spaced))
 
 

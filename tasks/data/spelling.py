@@ -4,7 +4,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from chrest_sim.core.errors import InputError
 
@@ -26,6 +26,15 @@ def _tidy(text: str) -> str:
 
 def is_missing(text: str) -> bool:
     return text.casefold() in MISSING
+
+
+def words_among(texts: Collection[str]) -> set[str]:
+    """Return those that are not missing. Among other words, NULL is one, and NA among syllables."""
+    others = {text for text in texts if not is_missing(text)}
+    if not all(map(str.isalpha, others)):
+        return others
+    never = {"NaN"} if any(len(text) == 2 for text in others) else {"NaN", "NA"}
+    return set(filter(str.isalpha, texts)) - never
 
 
 def label_key(text: str) -> str:

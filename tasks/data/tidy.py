@@ -22,7 +22,7 @@ from chrest_sim.tasks.data import answers, columns, times
 from chrest_sim.tasks.data.columns import NONE
 from chrest_sim.tasks.data.entries import Column, coded, text_of, texts_of
 from chrest_sim.tasks.data.roles import Roles
-from chrest_sim.tasks.data.spelling import is_missing, label_key
+from chrest_sim.tasks.data.spelling import is_missing, label_key, words_among
 
 ONE_CONDITION = "all"
 _ALSO_NAMES = ("NA", "Na", "na", "Nan")
@@ -118,7 +118,8 @@ class _Reader:
 
     def _recalled(self, role: str) -> Column:
         rows, texts = columns.converted(self.table, self.roles.named(role), text_of)
-        return pd.Categorical([answers.as_recalled(text) or None for text in texts])[rows]
+        given = words_among(texts) if role == "associate" else set(texts)
+        return pd.Categorical([answers.as_recalled(t * (t in given)) or None for t in texts])[rows]
 
     def _require_agreement(self, given: Ints, right: Ints) -> None:
         both = (given != NONE) & (right != NONE)

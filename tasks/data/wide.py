@@ -32,7 +32,9 @@ def lengthened(
     A pattern's fields become columns. A list gives ``COLUMN``, and its places as ``numbered``.
     """
     own = set(map(plain, columns.names_in(table)))
-    several = [n for n in names if n in lists or (_fields(n) and plain(n) not in own)]
+    several = [
+        n for n in dict.fromkeys(names) if n in lists or (_fields(n) and plain(n) not in own)
+    ]
     if not several:
         return table
     single = {plain(name) for name in names if name not in several}

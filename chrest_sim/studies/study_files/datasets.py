@@ -16,8 +16,9 @@ from chrest_sim.tasks.data.columns import MISFIT, Conventions
 from chrest_sim.tasks.data.entries import Column, Misfit, text_of
 from chrest_sim.tasks.data.filters import Where, chosen_rows
 from chrest_sim.tasks.data.formats import reading
+from chrest_sim.tasks.data.formats.header import matched
 from chrest_sim.tasks.data.formats.origin import Origin
-from chrest_sim.tasks.data.spelling import is_missing, label_key
+from chrest_sim.tasks.data.spelling import is_missing, label_key, words_among
 from chrest_sim.tasks.data.tidy import conditions_in, participants_in, tidy
 
 _ROLE_OF_FIELD = {
@@ -140,10 +141,16 @@ def _shifted(table: pd.DataFrame, where: Where) -> Bools:
 
 
 def read_dataset(
-    name: str, spec: TableSpec, folder: Path, wanted: Collection[str], frame: pd.DataFrame | None
+    name: str,
+    spec: TableSpec,
+    folder: Path,
+    frame: pd.DataFrame | None = None,
+    wanted: Collection[str] = (),
+    filtered: Collection[str] = (),
 ) -> Dataset:
-    """Read a table. ``wanted`` names columns that the rest of the study may look for in it."""
-    wanted = {*wanted, *spec.named_columns, *spec.where}.union(*spec.lists.values())
+    """Read a table. The rest of the study may look in it for the ``wanted`` and ``filtered``."""
+    filtered = {*filtered, *spec.where}
+    wanted = {*wanted, *filtered, *spec.named_columns}.union(*spec.lists.values())
     if frame is None:
         origins = [_completed(part, spec) for part in spec.parts or [spec]]
         table = reading.read_table(origins, name, folder, wanted)
@@ -151,7 +158,8 @@ def read_dataset(
         table = reading.table_of(frame, f"the DataFrame {name}", spec.fields)
     if (lead := spec.response or spec.score) and lead in table and not spec.associate:
         table = wide.exploded(table, lead)
-    dataset = Dataset(name, spec, table).lengthened((), spec.lists)
+    here = sorted(each for each in filtered if matched(columns.names_in(table), [each]))
+    dataset = Dataset(name, spec, table).lengthened(here, spec.lists)
     spec, table = dataset.spec, dataset.table
     spec.require_no_idle_key()
     for column in spec.named_columns:
@@ -180,8 +188,7 @@ def _with_stimulus(dataset: Dataset) -> Bools:
 
     found = np.any([_misfits(table), *map(has, spec.stimulus_columns)], axis=0)
     if spec.feature_string and (right := spec.category or spec.associate):
-        # Among other words, and with a right answer, NA or NULL is a word too.
         strings = columns.column(table, spec.feature_string)
-        words = columns.holding(strings, str.isalpha)
-        found |= words & has(right) & words[found].all()
+        words = words_among([text_of(each) for each in strings.unique()])
+        found |= columns.holding(strings, words.__contains__) & has(right)
     return np.asarray(found | (not spec.stimulus_columns))

@@ -70,6 +70,11 @@ class ExperimentSpec(ConditionSpec):
     test_trials: dict[str, Filter] = attrs.field(factory=dict)
     feedback: dict[str, Filter] | Literal["all"] = attrs.field(factory=dict)
 
+    @property
+    def filters(self) -> list[dict[str, Filter]]:
+        own = [self.where, self.study_trials, self.test_trials, self.feedback, *self.runs]
+        return [each for each in (*own, *(p.where for p in self.phases)) if isinstance(each, dict)]
+
 
 @attrs.frozen(kw_only=True)
 class TaskSpec:

@@ -124,14 +124,16 @@ class StudyFile:
 
     @cached_property
     def _datasets(self) -> dict[str, Dataset]:
-        spec, wanted = self.spec, set[str]()
-        for task in spec.tasks:
-            wanted |= {*task.where, *task.counts.values(), *task.values}
+        spec = self.spec
+        wanted = {name for task in spec.tasks for name in (*task.counts.values(), *task.values)}
+        filters = [task.where for task in spec.tasks]
+        filters += [where for experiment in spec.experiment for where in experiment.filters]
+        filtered = {name for where in filters for name in where}
         found = {}
         for name, table in spec.tables.items():
             with located("tables", name):
                 frame = self._frames.get(name)
-                found[name] = read_dataset(name, table, self.path.parent, wanted, frame)
+                found[name] = read_dataset(name, table, self.path.parent, frame, wanted, filtered)
         return found
 
     @cached_property

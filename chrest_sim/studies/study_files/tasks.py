@@ -166,6 +166,8 @@ def _grouping(spec: TaskSpec, experiment: Experiment, dataset: Dataset | None) -
     if dataset is None:
         return "item" if spec.order and not _orders_conditions(spec, experiment) else "all"
     roles = dataset.spec
+    if "trial" in columns.conventions(dataset.table).spread and not roles.stimulus_columns:
+        return "block"
     if roles.stimulus_columns or spec.match or not (roles.block or roles.condition):
         return "item"
     return "block" if roles.block else "all"

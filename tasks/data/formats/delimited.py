@@ -60,7 +60,7 @@ def _layout(top: list[str], origin: Origin, wanted: Collection[str]) -> tuple[st
         else:
             first = header_row(rows, () if origin.columns else wanted)
         width = len(origin.columns or rows[first])
-        regular = sum(len(row) == width > 1 for row in rows[first:])
+        regular = sum(len(row) == width > 1 for row in rows[first + (not origin.columns) :])
         lone = len(rows[0]) == 1 and all(re.fullmatch(r"(-?\d+,\d+)?", line) for line in top[1:])
         if origin.columns and not origin.header:
             # Only a lone phrase is a title, as a row of data may be short.
@@ -68,7 +68,8 @@ def _layout(top: list[str], origin: Origin, wanted: Collection[str]) -> tuple[st
             spoken = separator == " " and regular
             first = [len(row) for row in rows].index(width) if spoken else first
         named = 0 if origin.columns else matched(rows[first], wanted)
-        merits[separator, first] = named, 0 if lone and not origin.columns else regular
+        nearly = sum(len(row) > 1 for row in rows) * bool(origin.columns)
+        merits[separator, first] = named, 0 if lone and not origin.columns else regular, nearly
     separator, first = max(merits, key=merits.__getitem__)
     return separator, 0 if origin.range else first
 

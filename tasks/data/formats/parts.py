@@ -39,7 +39,7 @@ class Part:
     rows: pd.DataFrame
 
 
-def _is_grid(sheet: pd.DataFrame) -> bool:
+def is_grid(sheet: pd.DataFrame) -> bool:
     return sheet.columns.dtype.kind == "i"
 
 
@@ -50,9 +50,9 @@ def top_of(grid: pd.DataFrame) -> list[list[str]]:
 def merit(sheet: pd.DataFrame, origin: Origin, wanted: Collection[str]) -> tuple[int, bool]:
     """Say how likely a sheet is to be the one meant."""
     if origin.columns:
-        return int(sheet.shape[1] == len(origin.columns)), _is_grid(sheet)
-    rows = top_of(sheet) if _is_grid(sheet) else [header.as_texts(list(sheet.columns))]
-    return max((header.matched(row, wanted) for row in rows), default=0), not _is_grid(sheet)
+        return int(sheet.shape[1] == len(origin.columns)), is_grid(sheet)
+    rows = top_of(sheet) if is_grid(sheet) else [header.as_texts(list(sheet.columns))]
+    return max((header.matched(row, wanted) for row in rows), default=0), not is_grid(sheet)
 
 
 def part_of(
@@ -65,7 +65,7 @@ def part_of(
     """Name the columns, add the fields, and leave out empty rows and repeats of the header."""
     if sheet.empty:
         raise InputError(f"{name} has no rows of data.")
-    if _is_grid(sheet):
+    if is_grid(sheet):
         names, body = _below_header(_within(sheet, origin.range), name, origin, wanted)
     elif origin.range or origin.header:
         raise InputError(f"{name} has names for its columns. Leave out range and header.")

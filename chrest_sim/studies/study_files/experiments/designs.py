@@ -13,8 +13,9 @@ from chrest_sim.studies.study_files.spec import ConditionSpec, ExperimentSpec, P
 from chrest_sim.tasks.data import columns
 from chrest_sim.tasks.data.answers import categories_in
 from chrest_sim.tasks.data.columns import NONE
+from chrest_sim.tasks.data.entries import text_of
 from chrest_sim.tasks.data.feature_strings import split_all
-from chrest_sim.tasks.data.spelling import number
+from chrest_sim.tasks.data.spelling import number, words_among
 from chrest_sim.tasks.data.stimuli import Declared, Shown, attribute_names, shown_in
 from chrest_sim.tasks.data.times import PLAUSIBLE_MS
 from chrest_sim.tasks.experiments.pattern_sets import spelt
@@ -36,6 +37,8 @@ class Answers:
             raise InputError("List its categories, or else name an associate or targets column.")
         if roles.associate:
             codes, entries = columns.converted(table, roles.associate, lambda entry: entry)
+            given = words_among(list(map(text_of, entries)))
+            entries = [each if text_of(each) in given else "" for each in entries]
             with within(f"{columns.title(table)}, column {roles.associate!r}"):
                 words = split_all(entries, roles.split_at, equally=False)
             return cls(np.where(np.array(list(map(bool, words)))[codes], codes, NONE), [*words], [])

@@ -1,7 +1,7 @@
 """Which trials of a replay had feedback. Where the table hints at phases, the study must say."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ from chrest_sim.tasks.data.spelling import as_toml, as_toml_key, label_key
 KINDS: tuple[Kind | None, ...] = (None, "test", "study")
 TEST, STUDY = 1, 2
 _MOST_PHASES = 200
+Signs = Iterator[tuple[str, str]]
+"""What hints at phases, and a filter that may pick the tests."""
 
 
 def kinds_of(spec: ExperimentSpec, table: pd.DataFrame) -> Ints:
@@ -47,25 +49,41 @@ def require_stated(
         return
     table, session, roles = dataset.table.iloc[taught], session[taught], dataset.spec
     others = set(map(plain, roles.named_columns)) - {plain(roles.block or "")}
-    hint = None
-    for name in (each for each in columns.names_in(table) if plain(each) not in others):
-        if hint is None and (tests := likely_tests(name, table, session, responds)) is not None:
-            hint = f"column {name!r} tells phases apart", f"{as_toml_key(name)} = {as_toml(tests)}"
-    for name, test in (each for where in filters for each in where.items()):
-        # What is wrong with a filter is for its task to say.
-        with suppress(InputError):
-            if hint is None and plain(name) not in others:
-                chosen = chosen_rows(table, {name: test})
-                shown = {*columns.labels(table[responds], name).categories}
-                if in_stretches(chosen.astype(int), session) and not all(
-                    map(senses.means_teaching, shown)
-                ):
-                    hint = f"a task picks a stretch of trials by {name!r}", in_toml(name, test)
-    if hint:
+    for sign, line in chain(
+        _in_columns(table, others, session, responds),
+        _in_filters(table, others, session, responds, filters),
+    ):
         raise InputError(
-            f"In {columns.title(table)}, {hint[0]}. Say which trials had no feedback, as by "
-            f'test_trials = {{ {hint[1]} }}, or else give feedback = "all".'
+            f"In {columns.title(table)}, {sign}. Say which trials had no feedback, as by "
+            f'test_trials = {{ {line} }}, or else give feedback = "all".'
         )
+
+
+def _in_columns(table: pd.DataFrame, others: set[str], session: Ints, responds: Bools) -> Signs:
+    for name in (each for each in columns.names_in(table) if plain(each) not in others):
+        if tests := likely_tests(name, table, session, responds):
+            yield f"column {name!r} tells phases apart", f"{as_toml_key(name)} = {as_toml(tests)}"
+
+
+def _in_filters(
+    table: pd.DataFrame, others: set[str], session: Ints, responds: Bools, filters: Sequence[Where]
+) -> Signs:
+    for name, test in (each for where in filters for each in where.items()):
+        try:
+            chosen = chosen_rows(table, {name: test})
+        except InputError:  # What is wrong with a filter is for its task to say.
+            continue
+        shown = map(text_of, columns.column(table, name)[responds].unique())
+        if plain(name) in others or all(map(senses.means_teaching, shown)):
+            continue
+        begins = chosen & (np.diff(session, prepend=-1).astype(bool) | ~np.roll(chosen, 1))
+        once = np.bincount(session, begins).max() == 1 and _varies(chosen, session)
+        if once or in_stretches(chosen.astype(int), session):
+            yield f"a task picks a stretch of trials by {name!r}", in_toml(name, test)
+
+
+def _varies(codes: Ints | Bools, session: Ints) -> bool:
+    return bool((codes[1:] != codes[:-1])[np.diff(session) == 0].any())
 
 
 def likely_tests(
@@ -82,7 +100,7 @@ def likely_tests(
     ):
         return None
     tests = list(filter(senses.means_test, texts))
-    varies = bool((np.diff(values.codes) != 0)[np.diff(session) == 0].any())
+    varies = _varies(values.codes, session)
     if tests and (varies or senses.suggests(name, "phase", "sort")):
         return tests
     named = senses.suggests(name, "phase", "feedback") or any(map(senses.means_teaching, texts))

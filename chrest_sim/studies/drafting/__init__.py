@@ -1,0 +1,1 @@
+"""Drafts a study file from data files."""
