@@ -334,3 +334,17 @@ def test_a_column_for_each_trial(listed):
     assert_holds_the_trials(
         read("data.csv", study=re.sub('"(pattern|right|said|rt)"', several, STUDY))
     )
+
+
+SAVED = Path(__file__).parent / "fixtures" / "tables"
+
+
+@pytest.mark.parametrize("name", ["workspace.RData", "merged.xls"])
+def test_files_that_r_and_libreoffice_saved(name):
+    """The workspace holds a function too, and the workbook an error that is not used."""
+    assert_holds_the_trials(read((SAVED / name).as_posix()))
+
+
+def test_an_error_in_an_old_workbook_is_refused():
+    with pytest.raises(InputError, match="line 4: column 'rt': it holds the error #DIV/0!"):
+        read((SAVED / "error.xls").as_posix())

@@ -399,3 +399,10 @@ def test_a_column_for_each_block_item_or_trial(data, table, task, expected):
     Path("data.csv").write_text(data)
     Path("study.toml").write_text(WIDE.format(table, task))
     assert {cell: v for (_, cell), v in load_study("study.toml").tasks[0].human.items()} == expected
+
+
+def test_a_row_of_totals_is_no_participant():
+    who = ["p"] * 6 + ["q"] * 5 + ["Total"]
+    with refused("line 13: this looks like a summary"):
+        study(who=who)
+    assert values('where = { who = { none_of = ["Total"] } }', who=who) == pytest.approx([2 / 11])

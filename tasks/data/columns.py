@@ -177,6 +177,13 @@ def required_labels(
     return found
 
 
+def refuse_summaries(table: pd.DataFrame, names: Column) -> None:
+    """Refuse a row of totals or means, which would pass for one more stimulus or person."""
+    words = {"total", "totals", "grand total", "sum", "mean", "means", "average"}
+    summary = holding(names, lambda text: text.casefold() in words)
+    refuse(table, summary, lambda _: "this looks like a summary. Leave it out by where or range.")
+
+
 def numbers(table: pd.DataFrame, name: str, *, percentages: bool | None = None) -> Floats:
     """Return a column with NaN where it is empty.
 

@@ -21,8 +21,6 @@ from chrest_sim.tasks.data.spelling import is_number, label_key, number
 Features = tuple[Feature | None, ...]
 """None stands for an empty cell."""
 
-_SUMMARIES = {"total", "totals", "sum", "mean", "average"}
-
 
 @attrs.frozen(kw_only=True)
 class Declared:
@@ -86,9 +84,7 @@ def shown_in(table: pd.DataFrame, roles: Roles, declared: Mapping[str, Declared]
     keys = [codes for codes, _ in parts]
     if roles.stimulus:
         called = columns.required_labels(table, roles.stimulus)
-        summary = columns.holding(called, lambda text: text.casefold() in _SUMMARIES)
-        cause = "this looks like a summary. Leave it out by where or range."
-        columns.refuse(table, summary, lambda _: cause)
+        columns.refuse_summaries(table, called)
         keys.append(called.codes)
     codes, first = combinations(keys, len(table))
     features = [tuple(f for own, values in parts for f in values[own[row]]) for row in first]

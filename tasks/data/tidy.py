@@ -51,6 +51,7 @@ def participants_in(table: pd.DataFrame, roles: Roles) -> Column:
     """NA is a name, unless its rows lie as those do whose name was left out."""
     name = roles.named("participant")
     people = columns.required_labels(table, name, is_nobody)
+    columns.refuse_summaries(table, people)
     doubtful = columns.holding(people, is_missing)
     if doubtful.any():
         others = np.bincount(people.codes[~doubtful])

@@ -41,8 +41,13 @@ def from_r(path: Path, origin: Origin) -> Tables:
         # It warns of each class that it reads as its parent, such as a tibble.
         warnings.simplefilter("ignore")
         parsed = rdata.parser.parse_data(read_bytes(path), extension=path.suffix.lower())
-        stated = origin.encoding
-        value = rdata.conversion.convert(parsed, default_encoding=stated or "utf-8")
+        # A saved workspace holds the user's functions too, which rdata cannot always convert.
+        kinds, link = rdata.parser.RObjectType, parsed.object
+        while link.info.type is kinds.LIST:
+            saved, link = link.value
+            if saved.info.type is kinds.CLO:
+                saved.info.type = kinds.NILVALUE
+        value = rdata.conversion.convert(parsed, default_encoding=origin.encoding or "utf-8")
     return tables_in(_without_r_classes(value))
 
 

@@ -97,5 +97,5 @@ def _by_library(path: Path, read: Callable[[], dict[str, pd.DataFrame]]) -> dict
             raise
         # Each library has errors of its own, and any at all for a damaged file.
         except Exception as error:
-            cause = f"{error}".strip().partition("\n")[0] or type(error).__name__
+            cause = f"{error}".strip().partition("\n")[0].rstrip(".") or type(error).__name__
             raise InputError(f"It cannot be read as a {path.suffix} file: {cause:.200}.") from None

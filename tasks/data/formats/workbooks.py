@@ -22,7 +22,7 @@ from chrest_sim.tasks.data.formats.text_files import read_bytes
 
 Position = tuple[int, int]
 Faults = Iterator[tuple[Position, Entry]]
-_UNCALCULATED = Fault("its formula has no stored value. Open the workbook, and save it again.")
+_UNCALCULATED = Fault("its formula has no stored value. Recalculate the workbook, and save it.")
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -32,19 +32,18 @@ def sheets_in(path: Path, origin: Origin) -> dict[str, pd.DataFrame]:
     data = read_bytes(path)
     book, found = CalamineWorkbook.from_filelike(io.BytesIO(data)), {}
     parts = ZipFile(io.BytesIO(data)) if is_zipfile(io.BytesIO(data)) else None
+    is_ods = parts is not None and "content.xml" in parts.namelist()
     for name in origin.sheets_among(book.sheet_names):
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
         if not sheet.height:
             continue
         require_at_most(MAX_TABLE_CELLS, sheet.total_height * sheet.total_width, "cells")
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-        merged = sheet.merged_cell_ranges or []
-        if parts is None:
-            faults = _xls_faults(data, name)
-        elif "content.xml" in parts.namelist():
+        if parts and is_ods:
             faults, merged = _ods_faults_and_merges(parts, name)
         else:
-            faults = _xlsx_faults(data, parts, name)
+            faults = _xlsx_faults(data, parts, name) if parts else _xls_faults(data, name)
+            merged = sheet.merged_cell_ranges or []
         for (row, column), entry in faults:
             if row < len(rows):
                 rows[row] += [""] * (column + 1 - len(rows[row]))
