@@ -93,7 +93,7 @@ def test_a_prototypes_sensitivity_and_response_scaling_cannot_be_told_apart():
 
 def test_by_bic_a_simple_theory_wins_its_own_data_and_a_richer_one_its_own():
     counts = {
-        Choices.cell(item, category): round(2_000 * abs(side - share))
+        f"{item}: {category}": round(2_000 * abs(side - share))
         for (_, item), share in zip(AVERAGE.labels, AVERAGE.observed, strict=True)
         for side, category in enumerate("AB")
     }
@@ -155,6 +155,7 @@ category = "right"
 response = "said"
 [experiment]
 replay = "trials"
+feedback = "all"
 categories = ["A", "B"]
 [theories.context]
 sensitivity = 0
