@@ -12,8 +12,8 @@ import time
 import numpy as np
 
 from chrest_sim import Alcove, ConfiguralCue, Rival, Sustain, load_study
-from chrest_sim.core.engines import run_cohort, run_object_models
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.cohort import run_cohort, run_object_models
+from chrest_sim.core.engine.schedule import Schedule
 
 (EXPERIMENT,) = load_study("shj").experiments
 ROUNDS = 7

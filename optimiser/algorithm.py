@@ -8,7 +8,7 @@ import numpy as np
 
 from chrest_sim.core.errors import counts
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_POPULATION
-from chrest_sim.core.space import Space
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.evaluator import Evaluator
 from chrest_sim.optimiser.history import Scored

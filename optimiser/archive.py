@@ -14,10 +14,10 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import Cohort
+from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.plain_data import converter
-from chrest_sim.core.space import Space
+from chrest_sim.core.experiment.serialise import converter
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.algorithm import Search
 from chrest_sim.optimiser.evaluator import Answered

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from chrest_sim.core.space import Space
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Bools, Floats
 
 MOST_DISCRETE_VALUES = 20

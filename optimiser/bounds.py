@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.space import Gene, Space
+from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.attempt import Scaling
 from chrest_sim.optimiser.descent import Steps, Terrain, downhill

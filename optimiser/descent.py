@@ -11,7 +11,7 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.space import Space
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.attempt import MOST_STRETCH, Attempt, Scaling
 from chrest_sim.optimiser.problem import Problem

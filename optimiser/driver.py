@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import CHECKING_COHORT
-from chrest_sim.core.plain_data import converter
-from chrest_sim.core.space import Gene, Space
+from chrest_sim.core.engine.draws import CHECKING_COHORT
+from chrest_sim.core.experiment.serialise import converter
+from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.algorithm import Algorithm, Search
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.bounds import movable, pressures, widened

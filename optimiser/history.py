@@ -6,7 +6,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from chrest_sim.core.space import Space
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Bools, Floats, Ints, Json
 
 

@@ -11,7 +11,7 @@ import attrs
 import networkx as nx
 import numpy as np
 
-from chrest_sim.core.space import Space
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 
 FEWEST_ROWS, MOST_ROWS = 32, 512

@@ -6,7 +6,7 @@ from itertools import combinations
 import attrs
 import numpy as np
 
-from chrest_sim.core.space import Gene, Space
+from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.types import Bools, Floats
 
 NEAR_SHARE = 0.05

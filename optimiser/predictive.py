@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.space import Space
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.history import Scored
 

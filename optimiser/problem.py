@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import Cohort
-from chrest_sim.core.space import Space
+from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 
 COMPROMISE = "compromise"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.space import Space
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Ints
 
 SET_WEIGHTS = np.array([8.0, 4.0, 2.0, 1.0])

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.errors import look_up
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.tasks.measure import Measure
 

@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.engines import Responses
+from chrest_sim.core.engine.cohort import Responses
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment import Condition
+from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.types import Bools, Floats, Ints
 
 Grouping = Literal["item", "block", "trial", "all"]

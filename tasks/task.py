@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError, counts, require_distinct, require_kind, within
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.types import Floats
 from chrest_sim.tasks.cells import Cell, Layout, layout_of

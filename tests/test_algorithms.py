@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from chrest_sim import Ndsga, Ndsga2005
-from chrest_sim.core.space import Gene, Space
+from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.archive import Archive, Header
 from chrest_sim.optimiser.driver import Driver
 from chrest_sim.optimiser.problem import Problem, Scores

@@ -19,7 +19,7 @@ from chrest_sim import (
     evaluate,
     five_four,
 )
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
 from chrest_sim.theories.chrest.memory import Memory

@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 from scipy import stats
 
-from chrest_sim.core.draw_tables import permutations, uniforms
-from chrest_sim.core.draws import Draws, Purpose
+from chrest_sim.core.engine.draw_tables import permutations, uniforms
+from chrest_sim.core.engine.draws import Draws, Purpose
 
 
 def test_the_hash_is_splitmix64():

@@ -22,7 +22,7 @@ from chrest_sim import (
     real,
     theory,
 )
-from chrest_sim.core.space import Gene, Space
+from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.importance import importance
 from chrest_sim.views import summary
 

@@ -33,9 +33,9 @@ from chrest_sim import (
     report,
     theory,
 )
-from chrest_sim.core.engines import run_cohort
-from chrest_sim.core.parameters import Choice, Real
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.cohort import run_cohort
+from chrest_sim.core.engine.schedule import Schedule
+from chrest_sim.core.model.parameters import Choice, Real
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.studies.own_code import fingerprint
 from chrest_sim.theories import built_in_theories

@@ -26,8 +26,8 @@ from chrest_sim import (
     load_study,
     simulate,
 )
-from chrest_sim.core.engines import run_cohort, run_object_models
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.cohort import run_cohort, run_object_models
+from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.theories.arithmetic import decay
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from chrest_sim.core.space import Gene, Space
+from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.dominance import by_trade_off, ranks
 from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.predictive import bias_targets, correlations, predictive_variables

@@ -26,7 +26,7 @@ from chrest_sim import (
     theory,
     trial_table,
 )
-from chrest_sim.core.state_data import from_data, to_data
+from chrest_sim.core.model.state_data import from_data, to_data
 from chrest_sim.testing import ModelContract
 from chrest_sim.views import predictions, trial_words
 

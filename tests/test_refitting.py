@@ -31,7 +31,7 @@ from chrest_sim import (
     recover,
     report,
 )
-from chrest_sim.core.draws import Cohort
+from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.studies.cross_validation import folds_of
 from chrest_sim.studies.laboratory import Laboratory
 from chrest_sim.studies.made_up_data import DataMaker

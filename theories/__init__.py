@@ -2,7 +2,7 @@
 
 from chrest_sim.core.catalogue import subclasses_in
 from chrest_sim.core.errors import look_up
-from chrest_sim.core.model import Model
+from chrest_sim.core.model.theory import Model
 
 
 def built_in_theories() -> dict[str, type[Model]]:

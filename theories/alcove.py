@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from chrest_sim.core.clock import Moment
-from chrest_sim.core.draws import Draws
-from chrest_sim.core.model import Kernel, Model, theory
-from chrest_sim.core.parameters import (
+from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.model.parameters import (
     NOT_NEGATIVE,
     attribute_amounts,
     choice,
@@ -14,10 +14,10 @@ from chrest_sim.core.parameters import (
     real,
     response_time,
 )
-from chrest_sim.core.participant import Participant, Response, StateTable
+from chrest_sim.core.model.participant import Participant, Response, StateTable
+from chrest_sim.core.model.sizes import Sizes
+from chrest_sim.core.model.theory import Kernel, Model, theory
 from chrest_sim.core.references import KRUSCHKE_1992, NOSOFSKY_1994
-from chrest_sim.core.sizes import Sizes
-from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
 from chrest_sim.theories.arithmetic import added, bounded, decay, raised, softmax
 

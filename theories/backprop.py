@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 import attrs
 
-from chrest_sim.core.clock import Moment
-from chrest_sim.core.draws import Draws
+from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.limits import MAX_WEIGHTS
-from chrest_sim.core.model import Kernel, Model, theory
-from chrest_sim.core.parameters import (
+from chrest_sim.core.model.parameters import (
     NOT_NEGATIVE,
     Integer,
     Range,
@@ -21,9 +21,9 @@ from chrest_sim.core.parameters import (
     real,
     response_time,
 )
-from chrest_sim.core.participant import Participant, Response, StateTable
+from chrest_sim.core.model.participant import Participant, Response, StateTable
+from chrest_sim.core.model.theory import Kernel, Model, theory
 from chrest_sim.core.references import MCCLELLAND_RUMELHART_1988
-from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
 from chrest_sim.theories.input_units import input_names, inputs
 

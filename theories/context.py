@@ -3,12 +3,12 @@
 import math
 from typing import ClassVar
 
-from chrest_sim.core.clock import Moment
-from chrest_sim.core.draws import Draws
-from chrest_sim.core.model import Kernel, theory
-from chrest_sim.core.participant import StateTable
+from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.model.participant import StateTable
+from chrest_sim.core.model.theory import Kernel, theory
 from chrest_sim.core.references import MEDIN_SCHAFFER_1978, NOSOFSKY_1986
-from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.theories.similarity import SimilarityModel
 from chrest_sim.theories.trial_counts import Codes, CountingParticipant
 

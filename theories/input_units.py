@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from chrest_sim.core.stimuli import Attribute, Design, Stimulus
+from chrest_sim.core.experiment.stimuli import Attribute, Design, Stimulus
 from chrest_sim.core.types import Floats
 
 

@@ -2,14 +2,14 @@
 
 from typing import ClassVar
 
-from chrest_sim.core.clock import Moment
-from chrest_sim.core.draws import Draws
+from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model import Kernel, Model, theory
-from chrest_sim.core.parameters import PROBABILITY, lapse_rate, real, response_time
-from chrest_sim.core.participant import Participant, Response, StateTable
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.model.parameters import PROBABILITY, lapse_rate, real, response_time
+from chrest_sim.core.model.participant import Participant, Response, StateTable
+from chrest_sim.core.model.theory import Kernel, Model, theory
 from chrest_sim.core.references import LANE_GOBET_2005
-from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
 from chrest_sim.theories.input_units import inputs
 

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from chrest_sim.core.clock import Moment
-from chrest_sim.core.draws import Draws
-from chrest_sim.core.model import Kernel, theory
-from chrest_sim.core.parameters import PROBABILITY, choice, real
-from chrest_sim.core.participant import Response, StateTable
+from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.model.parameters import PROBABILITY, choice, real
+from chrest_sim.core.model.participant import Response, StateTable
+from chrest_sim.core.model.theory import Kernel, theory
 from chrest_sim.core.references import SMITH_MINDA_2000
-from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.theories.similarity import LEAST_SHARED, UNSEEN, SimilarityModel
 from chrest_sim.theories.trial_counts import Codes, CountingParticipant
 

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import attrs
 
-from chrest_sim.core.model import Model
-from chrest_sim.core.parameters import (
+from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.model.parameters import (
     NOT_NEGATIVE,
     PROBABILITY,
     attribute_weights,
@@ -15,8 +15,8 @@ from chrest_sim.core.parameters import (
     real,
     response_time,
 )
-from chrest_sim.core.participant import Response
-from chrest_sim.core.stimuli import Design
+from chrest_sim.core.model.participant import Response
+from chrest_sim.core.model.theory import Model
 
 UNSEEN = -math.inf
 """The log similarity of a category that has not been seen yet."""

@@ -5,14 +5,20 @@ from typing import ClassVar
 
 import attrs
 
-from chrest_sim.core.clock import Moment
-from chrest_sim.core.draws import Draws
-from chrest_sim.core.model import Kernel, Model, theory
-from chrest_sim.core.parameters import attribute_amounts, choice, lapse_rate, real, response_time
-from chrest_sim.core.participant import Participant, Response, StateTable
+from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.model.parameters import (
+    attribute_amounts,
+    choice,
+    lapse_rate,
+    real,
+    response_time,
+)
+from chrest_sim.core.model.participant import Participant, Response, StateTable
+from chrest_sim.core.model.sizes import per_difference
+from chrest_sim.core.model.theory import Kernel, Model, theory
 from chrest_sim.core.references import LOVE_2004
-from chrest_sim.core.sizes import per_difference
-from chrest_sim.core.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json
 from chrest_sim.theories.arithmetic import added, softmax
 from chrest_sim.theories.input_units import input_names, inputs, unit_spans

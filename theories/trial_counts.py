@@ -3,9 +3,9 @@
 from abc import abstractmethod
 from collections import Counter
 
-from chrest_sim.core.clock import Moment
-from chrest_sim.core.participant import Participant, Response
-from chrest_sim.core.stimuli import Design, Stimulus
+from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
+from chrest_sim.core.model.participant import Participant, Response
 from chrest_sim.core.types import Json
 from chrest_sim.theories.similarity import UNSEEN, SimilarityModel
 

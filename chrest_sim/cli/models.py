@@ -4,8 +4,8 @@ from pathlib import Path
 
 from chrest_sim.cli.options import tell
 from chrest_sim.core.errors import InputError, require_distinct
-from chrest_sim.core.experiment import Experiment
-from chrest_sim.core.per_condition import AnyModel
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.finding import find_experiment
 from chrest_sim.studies.own_theories import find_any_theory

@@ -11,7 +11,7 @@ import attrs
 import pandas as pd
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.model import Model
+from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.exporting import COMPARISON
 from chrest_sim.studies.files import Output, output_folder
 from chrest_sim.studies.finding import open_study_file

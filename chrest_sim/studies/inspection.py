@@ -7,8 +7,8 @@ import attrs
 import pandas as pd
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.draws import DEFAULT_SEED
-from chrest_sim.core.model import Model
+from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.model.theory import Model
 from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.finding import open_study_file
 from chrest_sim.studies.laboratory import Laboratory

@@ -6,10 +6,10 @@ from functools import cache
 import attrs
 import numpy as np
 
-from chrest_sim.core.engines import run_cohort
-from chrest_sim.core.experiment import Condition, Experiment
-from chrest_sim.core.model import Model
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.cohort import run_cohort
+from chrest_sim.core.engine.schedule import Schedule
+from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.tallies import Tally
 from chrest_sim.tasks.measure import Measure

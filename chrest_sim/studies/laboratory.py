@@ -7,11 +7,11 @@ from typing import Self
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import Cohort
+from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.errors import require_count
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.limits import MAX_SEED
-from chrest_sim.core.model import Model
+from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.jobs import Job, Outcome
 from chrest_sim.studies.tallies import group_bounds

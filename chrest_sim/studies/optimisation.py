@@ -6,7 +6,7 @@ from pathlib import Path
 
 import attrs
 
-from chrest_sim.core.draws import DEFAULT_SEED
+from chrest_sim.core.engine.draws import DEFAULT_SEED
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.archive_lock import sole_writer

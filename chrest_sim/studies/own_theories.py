@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from chrest_sim.core.errors import InputError, listed, look_up, within
-from chrest_sim.core.model import Model, require_theory
+from chrest_sim.core.model.theory import Model, require_theory
 from chrest_sim.theories import built_in_theories
 
 

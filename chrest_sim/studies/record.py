@@ -6,10 +6,10 @@ from pathlib import Path
 import attrs
 import numpy as np
 
+from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError, as_spelt, look_up
-from chrest_sim.core.plain_data import converter
-from chrest_sim.core.runner import Run
-from chrest_sim.core.space import Space
+from chrest_sim.core.experiment.serialise import converter
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.archive import Header
 from chrest_sim.optimiser.driver import Standing

@@ -6,10 +6,10 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import DEFAULT_SEED, SIMULATION_COHORT, Cohort
+from chrest_sim.core.engine.draws import DEFAULT_SEED, SIMULATION_COHORT, Cohort
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS, MAX_PARTICIPANTS
-from chrest_sim.core.space import Space
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.problem import allowance

@@ -10,7 +10,7 @@ import numpy as np
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.limits import MAX_TASKS
-from chrest_sim.core.space import Space
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.descent import Terrain
 from chrest_sim.optimiser.lockstep import side_by_side

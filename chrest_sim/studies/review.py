@@ -6,7 +6,7 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT
+from chrest_sim.core.engine.draws import PICKING_COHORT
 from chrest_sim.optimiser.bounds import pressures
 from chrest_sim.optimiser.convergence import FEWEST_ATTEMPTS, Convergence, convergence
 from chrest_sim.optimiser.descent import Terrain

@@ -8,13 +8,13 @@ from typing import Any
 import attrs
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment import Condition, Experiment
-from chrest_sim.core.model import Model, require_model, require_same_labels, require_theory
-from chrest_sim.core.parameters import Lapse, Parameter, Range, Real
-from chrest_sim.core.per_condition import SEPARATOR
-from chrest_sim.core.sizes import Sizes
-from chrest_sim.core.space import Gene, Space
-from chrest_sim.core.stimuli import Design
+from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.model.parameters import Lapse, Parameter, Range, Real
+from chrest_sim.core.model.per_condition import SEPARATOR
+from chrest_sim.core.model.sizes import Sizes
+from chrest_sim.core.model.space import Gene, Space
+from chrest_sim.core.model.theory import Model, require_model, require_same_labels, require_theory
 
 LARGEST_COUNT = 1_000_000
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import attrs
 
 from chrest_sim.core.catalogue import is_built_in
+from chrest_sim.core.engine.runner import Progress, Run
 from chrest_sim.core.errors import InputError, require_count
-from chrest_sim.core.model import Model
-from chrest_sim.core.plain_data import converter, experiment_as_data, experiment_from_data
-from chrest_sim.core.runner import Progress, Run
+from chrest_sim.core.experiment.serialise import converter, experiment_as_data, experiment_from_data
+from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 from chrest_sim.studies.files import Beginning, Output
 from chrest_sim.theories import find_theory

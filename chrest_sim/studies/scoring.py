@@ -7,11 +7,11 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment import Condition, Experiment
-from chrest_sim.core.model import Model
-from chrest_sim.core.per_condition import AnyModel, model_of, theory_of
+from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.model.per_condition import AnyModel, model_of, theory_of
+from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.jobs import Outcome

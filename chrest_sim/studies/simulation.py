@@ -7,12 +7,12 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
+from chrest_sim.core.engine.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
 from chrest_sim.core.errors import InputError, require_count
-from chrest_sim.core.experiment import Condition, Experiment
+from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS
-from chrest_sim.core.model import Model
-from chrest_sim.core.per_condition import AnyModel, require_able_in, theory_of
+from chrest_sim.core.model.per_condition import AnyModel, require_able_in, theory_of
+from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.finding import find_experiment, find_study
 from chrest_sim.studies.laboratory import Laboratory, Simulation
 from chrest_sim.studies.results import Fit

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import attrs
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment import Experiment
-from chrest_sim.core.model import Model
-from chrest_sim.core.per_condition import AnyModel, model_of
-from chrest_sim.core.plain_data import converter
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.experiment.serialise import converter
+from chrest_sim.core.model.per_condition import AnyModel, model_of
+from chrest_sim.core.model.theory import Model
 from chrest_sim.optimiser.archive import LABELS, Archive, Header
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.analyses import CrossValidation, Recovery

@@ -14,10 +14,10 @@ from chrest_sim.core.errors import (
     require_distinct,
     require_kind,
 )
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_TASKS
-from chrest_sim.core.model import Model
-from chrest_sim.core.space import Space
+from chrest_sim.core.model.space import Space
+from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import as_tuple
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.algorithms import find_algorithm

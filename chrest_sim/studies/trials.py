@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chrest_sim.core.draws import DEFAULT_SEED
+from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.errors import InputError, require_count
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
-from chrest_sim.core.per_condition import AnyModel, require_able_in
-from chrest_sim.core.runner import Run, Trial
-from chrest_sim.core.stimuli import Answer
+from chrest_sim.core.model.per_condition import AnyModel, require_able_in
 from chrest_sim.studies.files import Columns, Output
 from chrest_sim.studies.finding import find_experiment
 

@@ -11,14 +11,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from chrest_sim.core.draws import Draws
-from chrest_sim.core.engines import run_cohort, run_object_models
-from chrest_sim.core.experiment import Experiment, Item, Phase
-from chrest_sim.core.model import Model
-from chrest_sim.core.parameters import Real
-from chrest_sim.core.participant import StateTree
-from chrest_sim.core.runner import Run
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.cohort import run_cohort, run_object_models
+from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.engine.schedule import Schedule
+from chrest_sim.core.experiment.experiment import Experiment, Item, Phase
+from chrest_sim.core.model.parameters import Real
+from chrest_sim.core.model.participant import StateTree
+from chrest_sim.core.model.theory import Model
 from chrest_sim.testing.strategies import experiments, models, seeds
 
 TOLERANCE = 1e-9

@@ -6,11 +6,11 @@ import attrs
 from hypothesis import strategies as st
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment import Condition, Experiment, Item, Kind, Phase
+from chrest_sim.core.experiment.experiment import Condition, Experiment, Item, Kind, Phase
+from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
 from chrest_sim.core.limits import MAX_SEED
-from chrest_sim.core.model import Model
-from chrest_sim.core.parameters import Integer, Parameter, Real, Weights
-from chrest_sim.core.stimuli import Answer, Attribute, Design, Feature, Stimulus
+from chrest_sim.core.model.parameters import Integer, Parameter, Real, Weights
+from chrest_sim.core.model.theory import Model
 
 seeds = st.integers(0, MAX_SEED)
 

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 
 from chrest_sim.core.errors import listed
-from chrest_sim.core.experiment import Condition, Experiment
-from chrest_sim.core.stimuli import Attribute
+from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.experiment.stimuli import Attribute
 from chrest_sim.studies.inspection import Inspection, RowsUsed
 from chrest_sim.studies.trials import in_words
 from chrest_sim.tasks.task import Task

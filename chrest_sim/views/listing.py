@@ -4,7 +4,7 @@ from inspect import getdoc
 
 from rich.console import Console
 
-from chrest_sim.core.model import Model
+from chrest_sim.core.model.theory import Model
 from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.studies.finding import built_in_studies
 from chrest_sim.studies.papers import built_in_papers

@@ -2,9 +2,9 @@
 
 from functools import singledispatch
 
-from chrest_sim.core.model import Model
-from chrest_sim.core.participant import Participant, StateTable, StateTree
-from chrest_sim.core.runner import Run
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.model.participant import Participant, StateTable, StateTree
+from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.analyses import Recovery
 from chrest_sim.studies.comparison import Comparison
 from chrest_sim.studies.individuals import IndividualFits

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from chrest_sim.core.participant import Branch, StateTable, StateTree
+from chrest_sim.core.model.participant import Branch, StateTable, StateTree
 from chrest_sim.views.formatting import number
 
 NEW_MARK = "◀ new"

@@ -10,8 +10,8 @@ from rich.segment import Segment, SegmentLines
 from rich.table import Table
 from rich.text import Text
 
-from chrest_sim.core.participant import StateTable, StateTree
-from chrest_sim.core.runner import Run, Trial
+from chrest_sim.core.engine.runner import Run, Trial
+from chrest_sim.core.model.participant import StateTable, StateTree
 from chrest_sim.views import trial_words
 from chrest_sim.views.predictions import settings
 from chrest_sim.views.state import NEW_MARK, VISITED_MARK, part_in_terminal

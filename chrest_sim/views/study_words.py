@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from chrest_sim.core.clock import in_seconds
-from chrest_sim.core.experiment import Condition, Phase
-from chrest_sim.core.space import Space
+from chrest_sim.core.engine.clock import in_seconds
+from chrest_sim.core.experiment.experiment import Condition, Phase
+from chrest_sim.core.model.space import Space
 from chrest_sim.views.formatting import parameter
 
 

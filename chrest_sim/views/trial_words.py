@@ -1,7 +1,7 @@
 """A trial in plain words."""
 
-from chrest_sim.core.clock import in_seconds
-from chrest_sim.core.runner import Run, Trial
+from chrest_sim.core.engine.clock import in_seconds
+from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.studies.trials import in_words
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.errors import InputError, listed
-from chrest_sim.core.stimuli import Answer
+from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.tasks.data import columns, senses
 from chrest_sim.tasks.data.columns import NONE

@@ -5,8 +5,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from chrest_sim.core.errors import InputError, look_up, within
-from chrest_sim.core.experiment import Condition, Experiment, Item, Phase
-from chrest_sim.core.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.experiment.experiment import Condition, Experiment, Item, Phase
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
 from chrest_sim.tasks.data.formats.text_files import read_text
 
 Pattern = tuple[str, ...]

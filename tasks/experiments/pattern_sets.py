@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment import Condition, Experiment, Item, Phase
+from chrest_sim.core.experiment.experiment import Condition, Experiment, Item, Phase
+from chrest_sim.core.experiment.stimuli import Attribute, Design, Stimulus
 from chrest_sim.core.references import RITTER_1991
-from chrest_sim.core.stimuli import Attribute, Design, Stimulus
 from chrest_sim.tasks.fitness import Mean
 from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
 from chrest_sim.tasks.task import Task

@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.engines import Responses
-from chrest_sim.core.experiment import Condition
+from chrest_sim.core.engine.cohort import Responses
+from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.types import Floats
 from chrest_sim.tasks.data.times import require_milliseconds
 from chrest_sim.tasks.measure import TrialMeasure

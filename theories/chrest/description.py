@@ -2,8 +2,8 @@
 
 import attrs
 
-from chrest_sim.core.clock import in_seconds
-from chrest_sim.core.participant import Branch, State, StateTable, StateTree
+from chrest_sim.core.engine.clock import in_seconds
+from chrest_sim.core.model.participant import Branch, State, StateTable, StateTree
 from chrest_sim.theories.chrest.memory import Memory
 from chrest_sim.theories.chrest.network import MODALITIES, Network, Node
 from chrest_sim.theories.chrest.patterns import as_chunk, as_text

@@ -2,13 +2,13 @@
 
 from typing import ClassVar
 
-from chrest_sim.core.draws import Draws
+from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model import Kernel, Model, theory
-from chrest_sim.core.parameters import NOT_NEGATIVE, PROBABILITY, lapse_rate, real
+from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.model.parameters import NOT_NEGATIVE, PROBABILITY, lapse_rate, real
+from chrest_sim.core.model.sizes import with_intervals
+from chrest_sim.core.model.theory import Kernel, Model, theory
 from chrest_sim.core.references import GOBET_2001
-from chrest_sim.core.sizes import with_intervals
-from chrest_sim.core.stimuli import Design
 from chrest_sim.theories.chrest.participants import (
     Categoriser,
     ChrestParticipant,

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, ClassVar
 import attrs
 import networkx as nx
 
-from chrest_sim.core.clock import Moment
-from chrest_sim.core.draws import Draws
-from chrest_sim.core.participant import Participant, Response, State
-from chrest_sim.core.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.model.participant import Participant, Response, State
 from chrest_sim.core.types import Json
 from chrest_sim.theories.chrest.description import LatestTrial, describe
 from chrest_sim.theories.chrest.memory import Memory, Outcome

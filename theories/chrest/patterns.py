@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import Final, Literal
 
-from chrest_sim.core.stimuli import Attribute, Design, Feature, Stimulus
+from chrest_sim.core.experiment.stimuli import Attribute, Design, Feature, Stimulus
 
 Pattern = tuple[str, ...]
 Modality = Literal["visual", "verbal"]

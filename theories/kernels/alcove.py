@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.compiled import inlined, lean
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.compiled import inlined, lean
+from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories import arithmetic
 from chrest_sim.theories.alcove import Alcove

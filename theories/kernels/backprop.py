@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.compiled import compiled
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.compiled import compiled
+from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.theories.backprop import Backprop
 from chrest_sim.theories.input_units import input_table

@@ -17,11 +17,11 @@ from functools import lru_cache
 import attrs
 import numpy as np
 
-from chrest_sim.core.compiled import compiled
-from chrest_sim.core.draw_tables import permutations
-from chrest_sim.core.draws import Purpose
-from chrest_sim.core.schedule import Schedule
-from chrest_sim.core.stimuli import Design
+from chrest_sim.core.engine.compiled import compiled
+from chrest_sim.core.engine.draw_tables import permutations
+from chrest_sim.core.engine.draws import Purpose
+from chrest_sim.core.engine.schedule import Schedule
+from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.chrest.model import Chrest
 from chrest_sim.theories.chrest.patterns import END, items_of

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.compiled import compiled
-from chrest_sim.core.draws import Purpose
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.compiled import compiled
+from chrest_sim.core.engine.draws import Purpose
+from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.theories.chrest.model import Chrest
 from chrest_sim.theories.chrest.patterns import END, items_of

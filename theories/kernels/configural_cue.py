@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from chrest_sim.core.compiled import compiled, inlined
-from chrest_sim.core.schedule import Schedule
-from chrest_sim.core.stimuli import Design
+from chrest_sim.core.engine.compiled import compiled, inlined
+from chrest_sim.core.engine.schedule import Schedule
+from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories import arithmetic
 from chrest_sim.theories.configural_cue import ConfiguralCue, Cue, cues

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.compiled import compiled
-from chrest_sim.core.draws import Purpose
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.compiled import compiled
+from chrest_sim.core.engine.draws import Purpose
+from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.input_units import input_table
 from chrest_sim.theories.perceptron import Perceptron

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.compiled import compiled
-from chrest_sim.core.schedule import Schedule
-from chrest_sim.core.stimuli import Stimulus
+from chrest_sim.core.engine.compiled import compiled
+from chrest_sim.core.engine.schedule import Schedule
+from chrest_sim.core.experiment.stimuli import Stimulus
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.theories.prototype import Prototype
 from chrest_sim.theories.similarity import LEAST_SHARED, SimilarityModel

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.compiled import lean
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.compiled import lean
+from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.input_units import input_table, unit_spans
 from chrest_sim.theories.sustain import LEAST_TUNING, TIE, Sustain

@@ -4,8 +4,8 @@ import math
 
 import attrs
 
-from chrest_sim.core.draws import REPORTING_COHORT, Cohort
-from chrest_sim.core.per_condition import AnyModel
+from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.optimiser.driver import unarchived
 from chrest_sim.studies.comparison import Comparison, compare_models
 from chrest_sim.studies.finding import find_study

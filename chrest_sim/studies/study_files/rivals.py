@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from chrest_sim.core.errors import InputError, as_spelt, plain
-from chrest_sim.core.model import Model
-from chrest_sim.core.parameters import Real, Weights
+from chrest_sim.core.model.parameters import Real, Weights
+from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.algorithms import find_algorithm
 from chrest_sim.studies.own_theories import find_any_theory

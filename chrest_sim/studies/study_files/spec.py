@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import attrs
 
-from chrest_sim.core.experiment import Kind
+from chrest_sim.core.experiment.experiment import Kind
 from chrest_sim.tasks.data.filters import Filter
 from chrest_sim.tasks.data.formats.origin import Origin
 from chrest_sim.tasks.data.roles import Roles

@@ -18,8 +18,8 @@ from chrest_sim.core.errors import (
     require_distinct,
     require_kind,
 )
-from chrest_sim.core.experiment import Experiment
-from chrest_sim.core.model import Model, require_theory
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.model.theory import Model, require_theory
 from chrest_sim.studies.data_files import source_of
 from chrest_sim.studies.rival import Rival
 from chrest_sim.studies.study import Study

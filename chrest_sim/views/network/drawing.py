@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
-from chrest_sim.core.participant import Participant
-from chrest_sim.core.runner import Run
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.model.participant import Participant
 from chrest_sim.theories.chrest.network import Node
 from chrest_sim.views.network.excerpt import Excerpt, excerpt_of
 from chrest_sim.views.network.layout import (

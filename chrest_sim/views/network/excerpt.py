@@ -2,10 +2,10 @@
 
 import attrs
 
+from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.limits import MAX_TRIALS
-from chrest_sim.core.participant import Participant
-from chrest_sim.core.runner import Run
+from chrest_sim.core.model.participant import Participant
 from chrest_sim.theories.chrest.network import Link, Network, Node
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 

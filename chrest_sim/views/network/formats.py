@@ -4,7 +4,7 @@ import io
 
 import networkx as nx
 
-from chrest_sim.core.participant import Branch
+from chrest_sim.core.model.participant import Branch
 from chrest_sim.theories.chrest.description import LEGEND, label
 from chrest_sim.theories.chrest.patterns import as_chunk, as_text
 from chrest_sim.views.network.excerpt import Excerpt

@@ -4,8 +4,8 @@ from collections import defaultdict
 from itertools import islice
 from typing import Any
 
+from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.runner import Run, Trial
 from chrest_sim.theories.chrest.description import short_name, working_state
 from chrest_sim.theories.chrest.network import Node
 from chrest_sim.theories.chrest.patterns import as_chunk, as_text

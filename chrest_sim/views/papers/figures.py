@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from chrest_sim.core.draws import DEFAULT_SEED
-from chrest_sim.core.runner import Run
+from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.engine.runner import Run
 from chrest_sim.studies.comparison import Comparison
 from chrest_sim.studies.files import output_folder
 from chrest_sim.studies.papers import find_paper

@@ -1,6 +1,6 @@
 """A search's methods in prose, from what its archive holds."""
 
-from chrest_sim.core.plain_data import experiment_from_data
+from chrest_sim.core.experiment.serialise import experiment_from_data
 from chrest_sim.core.references import JANSEN_1999, LIU_OWEN_2006
 from chrest_sim.optimiser.predictive import THRESHOLD
 from chrest_sim.studies.record import Record

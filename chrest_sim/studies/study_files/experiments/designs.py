@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError, as_spelt, look_up, within
-from chrest_sim.core.stimuli import Answer, Attribute, Design, Feature, Stimulus
+from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.spec import ConditionSpec, ExperimentSpec, PhaseSpec

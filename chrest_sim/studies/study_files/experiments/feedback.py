@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.errors import InputError, plain
-from chrest_sim.core.experiment import Kind
+from chrest_sim.core.experiment.experiment import Kind
 from chrest_sim.core.types import Bools, Ints
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.spec import ExperimentSpec

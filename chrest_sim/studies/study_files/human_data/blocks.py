@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.errors import InputError, plain
-from chrest_sim.core.experiment import Experiment, Phase
+from chrest_sim.core.experiment.experiment import Experiment, Phase
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.human_data.matching import conditions_of
 from chrest_sim.studies.study_files.spec import TaskSpec

@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError, as_spelt, plain, within
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.human_data.blocks import block_column
 from chrest_sim.studies.study_files.human_data.matching import blocks_of, conditions_of, stimuli_of

@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError, as_spelt, plain, within
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.human_data.cell_values import HumanData, Wanted, shares

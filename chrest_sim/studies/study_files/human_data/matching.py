@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.errors import InputError, look_up, within
-from chrest_sim.core.experiment import Condition, Experiment
-from chrest_sim.core.stimuli import Design
+from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.spec import TaskSpec

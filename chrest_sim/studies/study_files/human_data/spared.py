@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.types import Bools
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.human_data.matching import conditions_of

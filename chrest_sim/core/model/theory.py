@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transf
 import attrs
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.draws import Draws
+from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError, as_spelt
-from chrest_sim.core.parameters import Lapse, Parameter, Real, Weights
-from chrest_sim.core.participant import Participant
-from chrest_sim.core.stimuli import Design
+from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.model.parameters import Lapse, Parameter, Real, Weights
+from chrest_sim.core.model.participant import Participant
 from chrest_sim.core.types import Floats
 
 if TYPE_CHECKING:
-    from chrest_sim.core.schedule import Schedule
+    from chrest_sim.core.engine.schedule import Schedule
 
 Kernel = Callable[[Sequence[Any], "Schedule"], tuple[Floats, ...]]
 """Takes models through a schedule. Returns probabilities as [model, participant, recorded trial,

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import Purpose
-from chrest_sim.core.experiment import Phase
-from chrest_sim.core.model import Kernel, Model
-from chrest_sim.core.runner import Run
-from chrest_sim.core.schedule import NOT_RECORDED, Schedule
-from chrest_sim.core.stopping import apply_criterion
+from chrest_sim.core.engine.draws import Purpose
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.engine.schedule import NOT_RECORDED, Schedule
+from chrest_sim.core.engine.stopping import apply_criterion
+from chrest_sim.core.experiment.experiment import Phase
+from chrest_sim.core.model.theory import Kernel, Model
 from chrest_sim.core.types import Bools, Floats, Ints
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from chrest_sim.core.experiment import Condition
+from chrest_sim.core.experiment.experiment import Condition
 
 # Declared ranges suit people who answer within the first, and trials within the second.
 USUAL_RESPONSE_MS = 1_500

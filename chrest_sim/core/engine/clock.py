@@ -2,7 +2,7 @@
 
 import attrs
 
-from chrest_sim.core.draws import Draws
+from chrest_sim.core.engine.draws import Draws
 
 
 @attrs.frozen

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 
 import attrs
 
-from chrest_sim.core.clock import Moment
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json, as_tuple
 
 

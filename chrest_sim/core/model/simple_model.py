@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from chrest_sim.core.clock import Moment
-from chrest_sim.core.draws import Draws
+from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model import Model
-from chrest_sim.core.participant import Participant, Response, State, StateTable
-from chrest_sim.core.state_data import from_data, to_data
-from chrest_sim.core.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.model.participant import Participant, Response, State, StateTable
+from chrest_sim.core.model.state_data import from_data, to_data
+from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 
 Reply = Response | Answer | Mapping[str, float] | Sequence[float] | None

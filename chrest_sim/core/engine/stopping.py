@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from chrest_sim.core.compiled import compiled
-from chrest_sim.core.draws import Purpose
-from chrest_sim.core.experiment import Phase
-from chrest_sim.core.schedule import Schedule
+from chrest_sim.core.engine.compiled import compiled
+from chrest_sim.core.engine.draws import Purpose
+from chrest_sim.core.engine.schedule import Schedule
+from chrest_sim.core.experiment.experiment import Phase
 from chrest_sim.core.types import Bools, Floats, Ints
 
 

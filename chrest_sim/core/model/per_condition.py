@@ -6,8 +6,8 @@ from typing import Any
 import attrs
 
 from chrest_sim.core.errors import InputError, as_spelt
-from chrest_sim.core.experiment import Experiment
-from chrest_sim.core.model import Model, require_model
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.model.theory import Model, require_model
 
 SEPARATOR = "@"
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.stimuli import Stimulus
+from chrest_sim.core.experiment.stimuli import Stimulus
 
 _BLANKS: dict[str, Callable[[], Any]] = {
     kind.__name__: kind for kind in (int, float, list, dict, set, Counter)

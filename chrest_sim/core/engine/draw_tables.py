@@ -1,11 +1,11 @@
-"""The draws of :mod:`chrest_sim.core.draws`, for many participants at once."""
+"""The draws of :mod:`chrest_sim.core.engine.draws`, for many participants at once."""
 
 from typing import Any
 
 import numpy as np
 
-from chrest_sim.core import draws
-from chrest_sim.core.compiled import compiled
+from chrest_sim.core.engine import draws
+from chrest_sim.core.engine.compiled import compiled
 from chrest_sim.core.types import Floats, Ints
 
 _GOLDEN = np.uint64(draws.GOLDEN)

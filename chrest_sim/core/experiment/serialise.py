@@ -3,8 +3,8 @@
 import attrs
 import cattrs
 
-from chrest_sim.core.experiment import Condition, Experiment
-from chrest_sim.core.stimuli import Answer, Feature
+from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.experiment.stimuli import Answer, Feature
 from chrest_sim.core.types import Json
 
 converter = cattrs.Converter(detailed_validation=False)

@@ -14,8 +14,8 @@ from chrest_sim.core.errors import (
     require_distinct,
     require_kind,
 )
+from chrest_sim.core.experiment.stimuli import Answer, Design
 from chrest_sim.core.limits import MAX_TRIALS
-from chrest_sim.core.stimuli import Answer, Design
 from chrest_sim.core.types import as_tuple
 
 Kind = Literal["training", "test", "study"]

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from chrest_sim.core.draw_tables import permutations, uniforms
-from chrest_sim.core.draws import Draws, Purpose
-from chrest_sim.core.experiment import Experiment, Phase
-from chrest_sim.core.stimuli import Answer
+from chrest_sim.core.engine.draw_tables import permutations, uniforms
+from chrest_sim.core.engine.draws import Draws, Purpose
+from chrest_sim.core.experiment.experiment import Experiment, Phase
+from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.types import Bools, Floats, Ints
 
 NO_CATEGORY = -1

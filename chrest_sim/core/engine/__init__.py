@@ -1,0 +1,1 @@
+"""Takes participants through experiments: one at a time, or in cohorts."""

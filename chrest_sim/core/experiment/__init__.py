@@ -1,0 +1,1 @@
+"""What an experiment is: stimuli, phases and conditions. It knows no theory."""

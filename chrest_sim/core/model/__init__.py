@@ -1,0 +1,1 @@
+"""What a theory is: its parameters, its models and its participants."""
