@@ -28,7 +28,7 @@ from chrest_sim import (
     real,
     theory,
 )
-from chrest_sim.studies.finding import find_study
+from chrest_sim.studies.definition.load import find_study
 
 
 @theory

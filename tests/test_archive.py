@@ -32,7 +32,7 @@ from chrest_sim import (
     read_results,
 )
 from chrest_sim.optimiser.archive import Archive
-from chrest_sim.studies import optimisation
+from chrest_sim.studies.fitting import optimisation
 
 STUDY = small_study()
 

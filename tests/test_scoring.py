@@ -29,9 +29,9 @@ from chrest_sim import (
 )
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.optimiser.problem import Batch
-from chrest_sim.studies import laboratory
-from chrest_sim.studies.laboratory import Laboratory
-from chrest_sim.studies.scoring import Scorer
+from chrest_sim.studies.parallel import laboratory
+from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.simulation.scoring import Scorer
 
 TASKS = {task.name: task for task in five_four_tasks()}
 MODEL = Chrest(learning_probability=0.25, order_variability=0.5)

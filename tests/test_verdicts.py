@@ -18,8 +18,8 @@ from chrest_sim import (
     optimise,
 )
 from chrest_sim.optimiser.convergence import convergence
-from chrest_sim.studies.results import Entry, lowest
-from chrest_sim.studies.verdicts import Contender, not_ruled_out
+from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out
+from chrest_sim.studies.results.results import Entry, lowest
 from chrest_sim.views import summary
 from chrest_sim.views.verdict_words import advice
 

@@ -19,7 +19,7 @@ from chrest_sim import (
     simulate,
     theory,
 )
-from chrest_sim.studies import workers
+from chrest_sim.studies.parallel import workers
 
 SCRIPT = """
 import multiprocessing, os

@@ -19,7 +19,7 @@ import numpy as np
 from problems import PROBLEMS
 from searches import SEARCHES
 
-from chrest_sim.studies.laboratory import Laboratory
+from chrest_sim.studies.parallel.laboratory import Laboratory
 
 WITHIN = 0.05
 # Where there is noise, what a search puts forward is judged at these shares of the budget.

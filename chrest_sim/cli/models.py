@@ -7,9 +7,9 @@ from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.studies.finding import find_experiment
-from chrest_sim.studies.own_theories import find_any_theory
-from chrest_sim.studies.stored import fitted_setup, results_lag
+from chrest_sim.studies.definition.load import find_experiment
+from chrest_sim.studies.definition.own_theories import find_any_theory
+from chrest_sim.studies.results.read_archive import fitted_setup, results_lag
 
 
 def chosen_setup(

@@ -163,7 +163,7 @@ def compare(
     A contender is '[LABEL:] THEORY [NAME=VALUE]...', such as 'mine: backprop grain=epoch'.
     """
     from chrest_sim.cli.contenders import given_models, tuned_rivals
-    from chrest_sim.studies.finding import find_study
+    from chrest_sim.studies.definition.load import find_study
     from chrest_sim.views import comparisons, json_output, progress, terminal
     from chrest_sim.views.figure_files import FigureFiles
 

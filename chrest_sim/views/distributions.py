@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from chrest_sim.studies.comparison import Comparison
+from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.pictures import COLOURS, MARKERS, axes
 from chrest_sim.views.report.plotting import finish, spread
 

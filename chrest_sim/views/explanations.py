@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from chrest_sim.optimiser.importance import Importance
 from chrest_sim.optimiser.near_best import NEAR_NATS, NEAR_SHARE, STRONG_CORRELATION, NearBest
 from chrest_sim.optimiser.predictive import THRESHOLD, PredictiveVariable
-from chrest_sim.studies.results import Explanation, Results
+from chrest_sim.studies.results.results import Explanation, Results
 from chrest_sim.views.formatting import Column, Section, decimals, parameter
 
 MOST_PLACES = 4

@@ -6,8 +6,8 @@ import attrs
 import pandas as pd
 from matplotlib.figure import Figure
 
-from chrest_sim.studies.files import Kind, Output, Sealed, as_csv
-from chrest_sim.studies.seals import digest, label_of
+from chrest_sim.studies.files.output import Kind, Output, Sealed, as_csv
+from chrest_sim.studies.files.seals import digest, label_of
 from chrest_sim.views.pictures import ENDINGS, as_bytes
 
 FIGURE = Sealed("figure", ENDINGS)

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from chrest_sim.studies.individuals import TABLE, IndividualFits
-from chrest_sim.studies.results import Entry, Results, TaskResult
+from chrest_sim.studies.fitting.individuals import TABLE, IndividualFits
+from chrest_sim.studies.results.results import Entry, Results, TaskResult
 from chrest_sim.views.formatting import Column, Section, estimate
 from chrest_sim.views.summary import cohorts, criteria, task_label, winner
 from chrest_sim.views.verdict_words import cure

@@ -6,8 +6,8 @@ from collections import Counter
 from chrest_sim.core.errors import listed
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Attribute
-from chrest_sim.studies.inspection import Inspection, RowsUsed
-from chrest_sim.studies.trials import in_words
+from chrest_sim.studies.simulation.trial_table import in_words
+from chrest_sim.studies.study_files.check import Inspection, RowsUsed
 from chrest_sim.tasks.task import Task
 from chrest_sim.views.formatting import Column, Section, number, parameter
 from chrest_sim.views.study_words import phases_in_words, theory_in_words

@@ -7,13 +7,13 @@ import attrs
 
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.studies.analyses import Recovery
-from chrest_sim.studies.comparison import Comparison
-from chrest_sim.studies.individuals import IndividualFits
-from chrest_sim.studies.inspection import Inspection
-from chrest_sim.studies.reproduction import Reproduction
-from chrest_sim.studies.results import FittedModel, Results
-from chrest_sim.studies.simulation import Predictions
+from chrest_sim.studies.fitting.individuals import IndividualFits
+from chrest_sim.studies.papers.reproduction import Reproduction
+from chrest_sim.studies.results.analyses import Recovery
+from chrest_sim.studies.results.results import FittedModel, Results
+from chrest_sim.studies.simulation.predictions import Predictions
+from chrest_sim.studies.study_files.check import Inspection
+from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.explanations import near_best
 from chrest_sim.views.verdict_words import advice
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from chrest_sim.core.model.per_condition import AnyModel
-from chrest_sim.studies.simulation import ItemPrediction, Learning, Predictions
+from chrest_sim.studies.simulation.predictions import ItemPrediction, Learning, Predictions
 from chrest_sim.views.formatting import Column, Section, estimate, parameter
 
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from chrest_sim.optimiser.driver import Standing
 from chrest_sim.studies import USUAL_LENGTH
-from chrest_sim.studies.optimisation import Launch, Observer
+from chrest_sim.studies.fitting.optimisation import Launch, Observer
 from chrest_sim.views.formatting import number
 from chrest_sim.views.terminal import blank_table, terminal
 

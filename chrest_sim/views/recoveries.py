@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from chrest_sim.studies.analyses import Recovered, Recovery
+from chrest_sim.studies.results.analyses import Recovered, Recovery
 from chrest_sim.views.formatting import Section, number
 
 WELL, ROUGHLY = 0.9, 0.6

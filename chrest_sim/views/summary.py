@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from chrest_sim.studies.analyses import CrossValidation
-from chrest_sim.studies.results import Entry, FittedModel, Results, TaskResult, lowest
+from chrest_sim.studies.results.analyses import CrossValidation
+from chrest_sim.studies.results.results import Entry, FittedModel, Results, TaskResult, lowest
 from chrest_sim.views import explanations, recoveries, verdict_words
 from chrest_sim.views.formatting import Column, Section, estimate, number, parameter
 

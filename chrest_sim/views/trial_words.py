@@ -2,7 +2,7 @@
 
 from chrest_sim.core.engine.clock import in_seconds
 from chrest_sim.core.engine.runner import Run, Trial
-from chrest_sim.studies.trials import in_words
+from chrest_sim.studies.simulation.trial_table import in_words
 
 
 def who(run: Run) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from chrest_sim.studies.results import Results, TaskResult
+from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.views.formatting import parameter
 from chrest_sim.views.study_words import with_and
 

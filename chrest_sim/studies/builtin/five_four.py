@@ -3,7 +3,7 @@
 import attrs
 
 from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.studies.finding import find_experiment, find_study
+from chrest_sim.studies.definition.load import find_experiment, find_study
 from chrest_sim.tasks.task import Task
 
 

@@ -10,7 +10,7 @@ from chrest_sim.studies.drafting import planned, replay, responses, values
 from chrest_sim.studies.drafting.evidence import Evidence
 from chrest_sim.studies.drafting.sections import GUESS, QUESTION, Section
 from chrest_sim.studies.drafting.sources import Source, sources_in
-from chrest_sim.studies.files import Kind, Output
+from chrest_sim.studies.files.output import Kind, Output
 from chrest_sim.studies.study_files.spec import FORMAT_VERSION, UNANSWERED
 
 EXAMPLE = Path(__file__).with_name("example.toml")

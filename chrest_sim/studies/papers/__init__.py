@@ -2,7 +2,7 @@
 
 from chrest_sim.core.catalogue import instances_in
 from chrest_sim.core.errors import look_up
-from chrest_sim.studies.reproduction import Paper
+from chrest_sim.studies.papers.reproduction import Paper
 
 
 def built_in_papers() -> dict[str, Paper]:

@@ -11,16 +11,24 @@ from chrest_sim.core.types import Bools, Floats
 from chrest_sim.optimiser.algorithms.ndsga_2005 import Ndsga2005
 from chrest_sim.optimiser.driver import unarchived
 from chrest_sim.optimiser.predictive import THRESHOLD
-from chrest_sim.studies.finding import find_study
-from chrest_sim.studies.laboratory import Laboratory
-from chrest_sim.studies.optimisation import optimise
-from chrest_sim.studies.overlap import Stoppable, two_at_a_time
-from chrest_sim.studies.record import Record, read_record
-from chrest_sim.studies.reproduction import Bench, Claim, Curves, Paper, Reproduction, Row, Scatters
-from chrest_sim.studies.results import Results
-from chrest_sim.studies.rival import Rival
-from chrest_sim.studies.run_statistics import bootstrapped_mean
-from chrest_sim.studies.scoring import Scorer
+from chrest_sim.studies.definition.load import find_study
+from chrest_sim.studies.definition.rival import Rival
+from chrest_sim.studies.fitting.optimisation import optimise
+from chrest_sim.studies.papers.overlap import Stoppable, two_at_a_time
+from chrest_sim.studies.papers.reproduction import (
+    Bench,
+    Claim,
+    Curves,
+    Paper,
+    Reproduction,
+    Row,
+    Scatters,
+)
+from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.results.record import Record, read_record
+from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.validation.run_statistics import bootstrapped_mean
 
 SEARCHES = 5
 SEEDS = 20

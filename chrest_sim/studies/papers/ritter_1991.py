@@ -7,12 +7,12 @@ import attrs
 from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.optimiser.driver import unarchived
-from chrest_sim.studies.comparison import Comparison, compare_models
-from chrest_sim.studies.finding import find_study
-from chrest_sim.studies.laboratory import Laboratory
-from chrest_sim.studies.reproduction import Bench, Claim, Paper, Reproduction, Row
-from chrest_sim.studies.scoring import Scorer
-from chrest_sim.studies.study import Study
+from chrest_sim.studies.definition.load import find_study
+from chrest_sim.studies.definition.study import Study
+from chrest_sim.studies.papers.reproduction import Bench, Claim, Paper, Reproduction, Row
+from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.validation.comparison import Comparison, compare_models
 from chrest_sim.theories.backprop import Backprop
 
 RUNS = 5_000

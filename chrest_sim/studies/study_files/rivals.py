@@ -9,8 +9,8 @@ from chrest_sim.core.model.parameters import Real, Weights
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.algorithms import find_algorithm
-from chrest_sim.studies.own_theories import find_any_theory
-from chrest_sim.studies.rival import Rival
+from chrest_sim.studies.definition.own_theories import find_any_theory
+from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.study_files.spec import SearchedSpec
 from chrest_sim.studies.study_files.structuring import as_number, located, structured
 

@@ -20,9 +20,9 @@ from chrest_sim.core.errors import (
 )
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.model.theory import Model, require_theory
-from chrest_sim.studies.data_files import source_of
-from chrest_sim.studies.rival import Rival
-from chrest_sim.studies.study import Study
+from chrest_sim.studies.definition.rival import Rival
+from chrest_sim.studies.definition.study import Study
+from chrest_sim.studies.files.data_files import source_of
 from chrest_sim.studies.study_files import toml_text
 from chrest_sim.studies.study_files.datasets import Dataset, read_dataset
 from chrest_sim.studies.study_files.experiments.planned import planned_conditions

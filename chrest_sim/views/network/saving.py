@@ -6,8 +6,8 @@ from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.core.model.participant import Participant
-from chrest_sim.studies.files import Output, Sealed, ending_of
-from chrest_sim.studies.saved_runs import SAVED_RUN, save_run
+from chrest_sim.studies.files.output import Output, Sealed, ending_of
+from chrest_sim.studies.simulation.saved_runs import SAVED_RUN, save_run
 from chrest_sim.views.network.excerpt import excerpt_of
 from chrest_sim.views.network.formats import as_dot, as_graphml, as_tree
 from chrest_sim.views.terminal import terminal

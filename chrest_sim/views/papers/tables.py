@@ -1,6 +1,6 @@
 """A reproduction as tables."""
 
-from chrest_sim.studies.reproduction import Reproduction, Row
+from chrest_sim.studies.papers.reproduction import Reproduction, Row
 from chrest_sim.views.formatting import Column, Section, estimate, number
 
 

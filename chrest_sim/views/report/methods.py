@@ -3,7 +3,7 @@
 from chrest_sim.core.experiment.serialise import experiment_from_data
 from chrest_sim.core.references import JANSEN_1999, LIU_OWEN_2006
 from chrest_sim.optimiser.predictive import THRESHOLD
-from chrest_sim.studies.record import Record
+from chrest_sim.studies.results.record import Record
 from chrest_sim.views.formatting import parameter
 from chrest_sim.views.study_words import phases_in_words, theory_in_words, with_and
 from chrest_sim.views.summary import cohorts

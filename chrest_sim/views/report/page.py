@@ -14,10 +14,10 @@ from matplotlib.layout_engine import TightLayoutEngine
 from chrest_sim.core.errors import InputError
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.predictive import predictive_among
-from chrest_sim.studies.analyses import Recovery
-from chrest_sim.studies.files import Output, Sealed, as_csv, output_folder
-from chrest_sim.studies.record import Record, read_record
-from chrest_sim.studies.results import Results
+from chrest_sim.studies.files.output import Output, Sealed, as_csv, output_folder
+from chrest_sim.studies.results.analyses import Recovery
+from chrest_sim.studies.results.record import Record, read_record
+from chrest_sim.studies.results.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views import explanations, pictures, recoveries, summary
 from chrest_sim.views.figure_files import FigureFiles

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.studies.record import Record, read_record
+from chrest_sim.studies.results.record import Record, read_record
 from chrest_sim.views import pictures
 from chrest_sim.views.figure_files import FigureFiles
 

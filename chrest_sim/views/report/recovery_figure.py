@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 from chrest_sim.core.errors import as_spelt
-from chrest_sim.studies.analyses import Recovery
+from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.views import pictures
 from chrest_sim.views.report.plotting import PANEL, finish
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from chrest_sim.core.errors import look_up
 from chrest_sim.optimiser.predictive import THRESHOLD
-from chrest_sim.studies.record import Record
+from chrest_sim.studies.results.record import Record
 from chrest_sim.views.formatting import parameter as as_text
 from chrest_sim.views.pictures import GREY, axes, figure_of, literal
 from chrest_sim.views.report.plotting import (

@@ -1,0 +1,1 @@
+"""What a study is, and where to find one."""

@@ -1,0 +1,1 @@
+"""Users' files: writing them safely, and noticing when they change."""

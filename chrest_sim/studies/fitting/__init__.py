@@ -1,0 +1,1 @@
+"""Runs a search, from its first check to its final results."""

@@ -1,0 +1,224 @@
+"""A study as plain data, which is also what makes two runs the same run."""
+
+import json
+import platform
+import sys
+from collections.abc import Iterator
+from importlib.metadata import version
+from itertools import zip_longest
+from typing import Any
+
+import attrs
+
+from chrest_sim.core.catalogue import is_built_in
+from chrest_sim.core.errors import InputError, look_up
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.experiment.serialise import experiment_as_data, experiment_from_data
+from chrest_sim.core.model.space import Gene, Space
+from chrest_sim.optimiser.algorithms import built_in_algorithms
+from chrest_sim.optimiser.archive import Archive, Header
+from chrest_sim.studies.definition.rival import Rival
+from chrest_sim.studies.definition.study import Study
+from chrest_sim.studies.parallel.own_code import fingerprint
+from chrest_sim.tasks.cells import Cell
+from chrest_sim.tasks.fitness import built_in_fitnesses
+from chrest_sim.tasks.measures import built_in_measures
+from chrest_sim.tasks.task import Task
+from chrest_sim.theories import find_theory
+
+MOST_PLOTTED = 400
+_PACKAGES = ("chrest-sim", "numpy", "numba", "networkx", "moocore", "cmaes", "scipy")
+
+
+def package_versions() -> dict[str, str]:
+    """Return the versions of all that a search's numbers depend on."""
+    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+
+
+def header_of(study: Study, seed: int) -> Header:
+    """Describe a study in plain data. Generations and workers are no part of it."""
+    classes: list[Any] = [type(study.algorithm), *(rival.theory for rival in study.theories)]
+    classes += [type(part) for task in study.tasks for part in (task.measure, task.fitness)]
+    description = {
+        "name": study.name,
+        "rivals": {rival.name: rival.theory.name for rival in study.theories},
+        "algorithm": _named(study.algorithm),
+        "fresh_participants": study.fresh_participants,
+        "own_code": sorted({each.name for each in classes if not is_built_in(each)}),
+        "experiments": {each.name: experiment_as_data(each) for each in study.experiments},
+        "tasks": {
+            task.name: {
+                "experiment": task.experiment.name,
+                "measure": _named(task.measure),
+                "fitness": _named(task.fitness),
+                "human": [
+                    {"condition": condition, "cell": cell, "value": value}
+                    for (condition, cell), value in zip_longest(task.labels, task.observed)
+                ],
+                "pools": [
+                    [label, task.pools[key]] for key, label in _keys(task) if key in task.pools
+                ],
+                "relative_to": None if (n := task.layout.reference) is None else task.labels[n],
+            }
+            for task in study.tasks
+        },
+    }
+    cited: list[Any] = [study.algorithm, *(rival.theory for rival in study.theories), *study.tasks]
+    wording = {
+        "tasks": {
+            task.name: {
+                "unit": task.unit,
+                "measured": task.measured,
+                "source": task.source,
+                "account": task.account,
+                "plotted": _plotted(task),
+            }
+            for task in study.tasks
+        },
+        "code": {
+            sys.implementation.cache_tag: {
+                each.name: fingerprint(each) for each in classes if not is_built_in(each)
+            }
+        },
+        "sources": [],
+        "references": sorted({text for each in cited for text in each.references}),
+    }
+    return Header(
+        seed, study.spaces, tuple(task.name for task in study.tasks), description, wording
+    )
+
+
+def _keys(task: Task) -> Iterator[tuple[Cell, tuple[str, str]]]:
+    return zip(task.human, task.labels, strict=False)
+
+
+def _plotted(task: Task) -> list[float] | None:
+    """Return the human data on the scale of the predictions, if they have one and are few."""
+    if not task.human or len(task.labels) > MOST_PLOTTED:
+        return None
+    if task.fitness.on_measures_scale:
+        return list(task.observed)
+    if not task.fitness.is_likelihood:
+        return None
+    groups = task.groups
+    if len(set(groups)) == len(groups):
+        return None
+    totals = {group: task.observed[[each == group for each in groups]].sum() for group in groups}
+    return [n / (totals[group] or 1) for n, group in zip(task.observed, groups, strict=True)]
+
+
+def study_of(header: Header) -> Study | None:
+    """Undo :func:`header_of`, unless the study used code of the user's own."""
+    described = header.description
+    if described["own_code"]:
+        return None
+    experiments = {k: experiment_from_data(k, v) for k, v in described["experiments"].items()}
+    tasks = [
+        Task(
+            name,
+            experiments[task["experiment"]],
+            _from_name(built_in_measures(), task["measure"]),
+            {
+                (h["condition"], h["cell"]): h["value"]
+                for h in task["human"]
+                if h["value"] is not None
+            },
+            _from_name(built_in_fitnesses(), task["fitness"]),
+            pools={tuple(label): members for label, members in task["pools"]},
+            relative_to=task["relative_to"],
+        )
+        for name, task in described["tasks"].items()
+    ]
+    rivals = [Rival(find_theory(theory), name=name) for name, theory in described["rivals"].items()]
+    return Study(
+        described["name"],
+        rivals,
+        tasks,
+        algorithm=_from_name(built_in_algorithms(), described["algorithm"]),
+        fresh_participants=described["fresh_participants"],
+    ).with_spaces(header.spaces)
+
+
+def experiment_of(header: Header, goal: str) -> Experiment:
+    """Return the experiment of a task or, for the compromise, of the first task."""
+    tasks = header.description["tasks"]
+    name = tasks.get(goal, tasks[header.tasks[0]])["experiment"]
+    return experiment_from_data(name, header.description["experiments"][name])
+
+
+def _from_name(known: dict[str, Any], settings: dict[str, Any]) -> Any:
+    kind = look_up(settings["name"], known, "part of a study")
+    return kind(**{key: value for key, value in settings.items() if key != "name"})
+
+
+def _named(settings: Any) -> dict[str, Any]:
+    return {"name": settings.name, **attrs.asdict(settings)}
+
+
+def require_same_run(archive: Archive, header: Header) -> None:
+    """Refuse an archive of another study or seed, naming the first difference."""
+    _require_same(archive, header, {})
+
+
+def require_same_study(archive: Archive, header: Header) -> None:
+    """Do the same, but let the algorithm differ."""
+    _require_same(archive, header, {"algorithm": None})
+
+
+def _require_same(archive: Archive, header: Header, ignored: dict[str, None]) -> None:
+    if archive.header.wording.get("keeps_ranges"):
+        header = attrs.evolve(header, spaces=_in_ranges_of(archive.header, header))
+    stored, asked = (_as_data(each) | ignored for each in (archive.header, header))
+    if difference := _difference(stored, asked, "") or _changed_code(archive.header, header):
+        raise InputError(
+            f"{archive.path} holds a different run: {difference}. "
+            "Name another archive, or repeat that run's settings."
+        )
+
+
+def _in_ranges_of(stored: Header, asked: Header) -> dict[str, Space]:
+    """Return the spaces with the stored ranges, wherever the study leaves those to the default."""
+    known = {(name, g.name): g for name, space in stored.spaces.items() for g in space.genes}
+
+    def kept(theory: str, gene: Gene) -> Gene:
+        own = known.get((theory, gene.name), gene)
+        ends = own if any(gene.widens) else gene
+        return Gene(
+            gene.name, gene.parameter, gene.kind, ends.low, ends.high, gene.unit, gene.options
+        )
+
+    return {
+        name: attrs.evolve(space, genes=tuple(kept(name, gene) for gene in space.genes))
+        for name, space in asked.spaces.items()
+    }
+
+
+def _changed_code(stored: Header, asked: Header) -> str | None:
+    """Digests can be compared only within one version of Python."""
+    for python, digests in asked.wording["code"].items():
+        for name, digest in stored.wording["code"].get(python, {}).items():
+            if digests.get(name, digest) != digest:
+                return f"the code of {name} has changed since"
+    return None
+
+
+def _as_data(header: Header) -> dict[str, Any]:
+    seed, spaces, _, description, _ = header.row()
+    return {"seed": seed, **json.loads(str(description)), "theories": json.loads(str(spaces))}
+
+
+def _difference(stored: Any, asked: Any, path: str) -> str | None:
+    if isinstance(stored, list) and isinstance(asked, list):
+        if len(stored) != len(asked):
+            return f"its {path} has {len(stored)} entries, not {len(asked)}"
+        stored, asked = dict(enumerate(stored)), dict(enumerate(asked))
+    if not (isinstance(stored, dict) and isinstance(asked, dict)):
+        return None if stored == asked else f"its {path} is {stored!r}, not {asked!r}"
+    for key in stored:
+        inner = key in asked and _difference(stored[key], asked[key], f"{path}.{key}".lstrip("."))
+        if inner:
+            return inner
+    # Order counts, because it decides the archive's columns and the order of the draws.
+    if list(stored) != list(asked):
+        return f"its {path} has {', '.join(stored)}, not {', '.join(asked)}"
+    return None

@@ -1,0 +1,164 @@
+"""Turns a search into honest results: picks on one fresh cohort, and reports from another.
+
+The best of thousands of noisy scores is a lucky one, and so, a little, is the best of the
+finalists. Only a cohort that had no part in any choice gives a fair figure.
+"""
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.model.per_condition import SEPARATOR, AnyModel
+from chrest_sim.core.types import Json
+from chrest_sim.optimiser.predictive import predictive_variables
+from chrest_sim.studies.definition.rival import Rival
+from chrest_sim.studies.fitting.explaining import explanations_of
+from chrest_sim.studies.fitting.finalists import Picker, Picking
+from chrest_sim.studies.fitting.preflight import effective_parameters
+from chrest_sim.studies.fitting.review import Review
+from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out
+from chrest_sim.studies.results.results import (
+    Explanation,
+    Failed,
+    Finalist,
+    FittedModel,
+    Results,
+    TaskResult,
+)
+from chrest_sim.studies.simulation.scoring import Scorer
+
+SETTLING_PARTICIPANTS = 2_000
+
+
+@attrs.frozen(eq=False)
+class _TheoryFinal:
+    """A theory's model for each goal, and the parameters that change each task's predictions."""
+
+    picking: Picking
+    models: list[FittedModel]
+    effective: list[tuple[str, ...]]
+
+
+def final_results(picker: Picker, review: Review, generation: int) -> Results:
+    """Return the results of a search whose history ends with this generation."""
+    scorer, archive, history = picker.scorer, picker.archive, picker.history
+    study, problem = scorer.study, scorer.problem
+    finals, explanations = {}, list[Explanation]()
+    for rival in study.theories:
+        finals[rival.name] = _final(scorer, rival, review.pickings[rival.name])
+        searched, seed = history.of(rival.name), archive.header.seed
+        explanations += explanations_of(scorer, rival.name, review, searched, seed)
+    return Results(
+        study=study.name,
+        seed=archive.header.seed,
+        algorithm=f"{study.algorithm.name} ({study.algorithm.summary()})",
+        generations=generation,
+        evaluations=len(history),
+        failed={
+            theory: Failed(len(ids), archive.failure(int(ids[0])))
+            for theory, models in zip(finals, map(history.of, finals), strict=True)
+            if len(ids := models.ids[~models.succeeded])
+        },
+        searched={theory: tuple(space.columns) for theory, space in problem.spaces.items()},
+        tasks=tuple(
+            _task_result(scorer, index, finals, review) for index in range(len(study.tasks))
+        ),
+        models=tuple(model for final in finals.values() for model in final.models),
+        predictive=tuple(
+            variable
+            for theory, space in problem.spaces.items()
+            for variable in predictive_variables(theory, space, problem.tasks, history.of(theory))
+        ),
+        explanations=tuple(explanations),
+        settled=review.settled,
+        makes_attempts=study.algorithm.makes_attempts,
+        finalists=tuple(
+            Finalist(theory, int(number), tuple(row.tolist()) if finite else None)
+            for theory, final in finals.items()
+            for each in [final.picking.finalists]
+            for number, row, finite in zip(each.ids, each.fitness, each.succeeded, strict=True)
+        ),
+    )
+
+
+def _final(scorer: Scorer, rival: Rival, picking: Picking) -> _TheoryFinal:
+    problem, size = scorer.problem, scorer.fresh_participants(rival.name)
+    finalists, rows = picking.finalists, picking.rows
+    shown = scorer.models(rival.name, finalists.points[rows])
+    space, effective = problem.spaces[rival.name], effective_parameters(scorer, rival.name)
+    anywhere = tuple(name for name in space.columns if any(name in each for each in effective))
+    usual = {
+        name: rival.theory.parameters[name.partition(SEPARATOR)[0]].default
+        for name in space.columns
+        if name not in anywhere
+    }
+    shown = _settled(scorer, shown, [usual] * len(shown), size)
+    shared = [{k: shown[-1].values()[k] for k in anywhere if k not in each} for each in effective]
+    shown[: len(shared)] = _settled(scorer, shown[: len(shared)], shared, size)
+    report = scorer.for_report(rival.name, shown)
+    search_values = problem.goal_values(picking.search_fitness)
+    return _TheoryFinal(
+        models=[
+            FittedModel(
+                theory=rival.name,
+                goal=goal,
+                parameters=model.values(),
+                fits=report.fits(index, scorer.study.tasks),
+                search_fitness=float(search_values[rows[index], index]),
+                evaluation=int(finalists.ids[rows[index]]),
+                participants=size,
+                exact=rival.name in problem.exact,
+                at_bounds=space.at_bounds(
+                    finalists.points[rows[index]], [*effective, anywhere][index]
+                ),
+            )
+            for index, (goal, model) in enumerate(zip(problem.goals, shown, strict=True))
+        ],
+        picking=picking,
+        effective=effective,
+    )
+
+
+def _settled(
+    scorer: Scorer, champions: list[AnyModel], values: list[Json], size: int
+) -> list[AnyModel]:
+    """Give each goal's champion other values of parameters that its goal ignores.
+
+    The search leaves such a parameter anywhere, which would make the champion look needlessly
+    bad on the other tasks. A change that does touch the goal's fitness is not made.
+    """
+    if not any(values):
+        return champions
+    tried = [model.with_values(each) for model, each in zip(champions, values, strict=True)]
+    cohort = Cohort(PICKING_COHORT, min(size, SETTLING_PARTICIPANTS))
+    fitness = scorer.assess([*champions, *tried], cohort).fitness
+    before, after = np.split(scorer.problem.goal_values(fitness), 2)
+    same = np.isclose(before.diagonal(), after.diagonal(), rtol=1e-11, atol=0)
+    same &= np.isfinite(after).all(axis=1)
+    return [new if ok else old for new, old, ok in zip(tried, champions, same, strict=True)]
+
+
+def _task_result(
+    scorer: Scorer, index: int, finals: dict[str, _TheoryFinal], review: Review
+) -> TaskResult:
+    study, task = scorer.study, scorer.study.tasks[index]
+    winner = min(finals, key=lambda theory: review.fits[theory][index].fitness)
+    contenders = {
+        theory: Contender(fit.fitness, fit.se, review.fits[theory][index].lack)
+        for theory, final in finals.items()
+        for fit in [final.models[index].fits[task.name]]
+    }
+    allowance = scorer.problem.allowance(task.name, contenders[winner].fitness)
+    effective = {theory: final.effective[index] for theory, final in finals.items()}
+    return TaskResult(
+        name=task.name,
+        unit=task.unit,
+        chance=task.chance_fitness(),
+        constant=task.constant_fitness(),
+        winner=winner,
+        level_with=not_ruled_out(winner, contenders, allowance),
+        allowance=allowance,
+        effective=effective,
+        free={name: study.spaces[name].free_count(each) for name, each in effective.items()},
+        responses=int(task.observed.sum()) if task.fitness.is_likelihood else None,
+    )

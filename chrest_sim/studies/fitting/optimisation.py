@@ -1,0 +1,165 @@
+"""Runs a study: starts it, resumes it, extends it, or returns what it found."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+import attrs
+
+from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.optimiser.algorithm import Algorithm
+from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.archive_lock import sole_writer
+from chrest_sim.optimiser.driver import Driver, Standing, standing_at
+from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
+from chrest_sim.studies.definition.load import find_study
+from chrest_sim.studies.definition.study import Study
+from chrest_sim.studies.files.data_files import record_sources
+from chrest_sim.studies.fitting.archive_header import header_of, package_versions, require_same_run
+from chrest_sim.studies.fitting.final_results import final_results
+from chrest_sim.studies.fitting.finalists import Picker
+from chrest_sim.studies.fitting.preflight import (
+    require_able,
+    require_same_scores,
+    require_some_success,
+)
+from chrest_sim.studies.fitting.review import Review, is_look, review, settled_review
+from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.parallel.workers import Scheduler
+from chrest_sim.studies.results.read_archive import latest_results, required_results
+from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.validation.cross_validation import cross_validation, folds_of
+from chrest_sim.studies.validation.refitting import Refitter
+
+
+@attrs.frozen
+class Launch:
+    """A run that is about to start, with ``finished`` generations already in its archive.
+
+    If it ``is_over``, no more are needed. ``changed_versions`` holds each package that
+    differs from the last launch, as (then, now).
+    """
+
+    study: Study
+    seed: int
+    archive: Path
+    finished: int
+    is_over: bool
+    changed_versions: dict[str, tuple[str, str]]
+
+
+class Observer:
+    """Is told how a run is going. This one does nothing with the news."""
+
+    def launched(self, launch: Launch) -> None:
+        """The archive is open and matches the study."""
+
+    def advanced(self, standing: Standing) -> None:
+        """A generation is finished and stored."""
+
+    def judging(self) -> None:
+        """The search is over, and its best models are being scored on fresh participants."""
+
+    def told(self, news: str) -> None:
+        """A cross-validation has got further."""
+
+
+def optimise(
+    study: str | Path | Study = "five-four",
+    *,
+    archive: str | Path | None = None,
+    tasks: Iterable[str] | None = None,
+    algorithm: str | Algorithm | None = None,
+    generations: int | None = None,
+    population: int | None = None,
+    bias: bool | None = None,
+    refine: bool | None = None,
+    cross_validate: str | None = None,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+    scheduler: Scheduler = None,
+    observer: Observer | None = None,
+) -> Results:
+    """Search every theory's parameters against every task, keeping all models in an archive.
+
+    The archive defaults to the study's name with ``.sqlite``, and settings to the study's own. The
+    same call again carries on from the last finished generation; a different one is refused.
+    Unless given ``generations``, the default search goes on until it has settled, up to 1,000.
+    ``cross_validate`` over "items" or "participants" adds held-out fits to the comparison. A
+    Dask ``scheduler``, as its address or a client, does the simulating in place of ``workers``.
+    """
+    study = find_study(study).with_tasks(tasks)
+    study = study.with_search(
+        algorithm, generations, population=population, bias=bias, refine=refine
+    )
+    observer = observer or Observer()
+    path = f"{study.name}.sqlite" if archive is None else archive
+    header = header_of(study, seed)
+    folds = None if cross_validate is None else folds_of(study, cross_validate, seed)
+    with (
+        sole_writer(path),
+        Laboratory(seed, workers, scheduler) as laboratory,
+        ExitStack() as stack,
+    ):
+        if not Path(path).expanduser().exists():
+            for rival in study.theories:
+                require_able(Scorer(study, laboratory), rival)
+        store = stack.enter_context(Archive(path, create=header))
+        require_same_run(store, header)
+        scorer = Scorer(study.with_spaces(store.header.spaces), laboratory)
+        if header.description["own_code"]:
+            require_same_scores(scorer, store)
+        record_sources(store, (each for task in study.tasks for each in task.sources))
+        now, then = package_versions(), store.versions()
+        changed = {k: (then[k], now[k]) for k in now if then.get(k, now[k]) != now[k]}
+        over = _is_finished(study, store)
+        observer.launched(Launch(study, seed, store.path, store.generations, over, changed))
+        if not over:
+            store.add_launch(study.most_generations, now)
+            _search(scorer, store, observer)
+        # A length that followed from the search would follow from the held-out data too.
+        length = min(study.generations or DEFAULT_REFIT_GENERATIONS, DEFAULT_REFIT_GENERATIONS)
+        if folds and not _is_validated(store, folds.over, length):
+            # Other archives' first ranges followed from all the data, the held-out ones included.
+            refitted = scorer.study if store.header.wording.get("keeps_ranges") else study
+            refitter = Refitter(refitted, laboratory, length, observer.told)
+            store.add_analysis(folds.over, attrs.asdict(cross_validation(refitter, folds)))
+        return required_results(store)
+
+
+def _is_finished(study: Study, store: Archive) -> bool:
+    results = latest_results(store)
+    if results is None or results.generations < store.generations:
+        return False
+    return results.generations >= study.most_generations or (
+        study.stops_when_settled and results.settled
+    )
+
+
+def _is_validated(store: Archive, over: str, length: int) -> bool:
+    stored = store.analyses().get(over)
+    return stored is not None and stored["sound"] and stored["generations"] >= length
+
+
+def _search(scorer: Scorer, store: Archive, observer: Observer) -> None:
+    study = scorer.study
+    driver = Driver(study.algorithm, scorer.problem, store)
+    picker = Picker(scorer, store, driver.history)
+
+    def look(standing: Standing) -> Review | None:
+        due = study.stops_when_settled and is_look(standing.generation)
+        return settled_review(picker, standing) if due else None
+
+    # A run that was stopped while it looked must look again, to end where an unbroken one would.
+    found = look(standing_at(store, driver.generation)) if driver.generation else None
+    for standing in () if found else driver.run(study.most_generations):
+        for theory in (name for name, best in standing.best.items() if not best):
+            require_some_success(scorer, theory, driver.history.of(theory))
+        observer.advanced(standing)
+        if found := look(standing):
+            break
+    observer.judging()
+    found = found or review(picker, standing_at(store, driver.generation))
+    results = final_results(picker, found, driver.generation)
+    store.add_results(driver.generation, attrs.asdict(results))

@@ -1,0 +1,117 @@
+"""Tries a theory on a study with a few random models: can it do the tasks, and through what?"""
+
+from typing import NoReturn
+
+import numpy as np
+
+from chrest_sim.core.catalogue import is_built_in
+from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.model.per_condition import AnyModel
+from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.history import Scored
+from chrest_sim.optimiser.problem import Batch
+from chrest_sim.studies.definition.rival import Rival
+from chrest_sim.studies.simulation.scoring import Scorer
+
+MODELS, MODELS_BEFORE_GIVING_UP = 8, 50
+MODELS_SCORED_AGAIN = 2
+COHORT = Cohort(PICKING_COHORT, 10)
+
+
+def require_able(scorer: Scorer, rival: Rival) -> None:
+    """Refuse a theory of which no model tried can do a task."""
+    for count in (MODELS, MODELS_BEFORE_GIVING_UP):
+        points = scorer.study.spaces[rival.name].sample(count, np.random.default_rng(0))
+        models = scorer.models(rival.name, points)
+        tried = scorer.assess(models, COHORT)
+        if (succeeded := np.isfinite(tried.fitness).all(axis=1)).any():
+            break
+    else:
+        scorer.assess(models[:1], COHORT, tolerant=False)
+    for index, task in enumerate(scorer.study.tasks):
+        predicted = tried.predictions[index]
+        lacking = task.measure.lacking(predicted)
+        if not lacking and not np.isfinite(tried.fitness[:, index]).any():
+            lacking = task.fitness.lacking(predicted)
+        if lacking:
+            raise InputError(f"{rival.name} cannot do the task {task.name!r}: {lacking}")
+    if not is_built_in(rival.theory):
+        _require_repeatable(scorer, rival, [models[row] for row in np.flatnonzero(succeeded)])
+
+
+def require_some_success(scorer: Scorer, theory: str, tried: Scored) -> None:
+    """Stop a search in which a theory only fails, with its own error if it raises one."""
+    if len(tried) >= MODELS_BEFORE_GIVING_UP and not tried.succeeded.any():
+        raise_failure(scorer, theory, tried.points[:1], Cohort(1, int(tried.participants[0])))
+
+
+def raise_failure(scorer: Scorer, theory: str, points: Floats, cohort: Cohort) -> NoReturn:
+    if len(points):
+        scorer.assess(scorer.models(theory, points), cohort, tolerant=False)
+    raise InputError(f"No {theory} model had a finite fitness. Check its responses.")
+
+
+def require_same_scores(scorer: Scorer, archive: Archive) -> None:
+    """Score each theory's first models again, to notice a change that its code does not show."""
+    for theory, space in scorer.study.spaces.items():
+        for cohort, numbers in archive.first_successes(theory, MODELS_SCORED_AGAIN):
+            batch = Batch(theory, numbers[None, : len(space.genes)], cohort)
+            (now,) = scorer.problem.score([batch])
+            then, either = (
+                numbers[archive.header.width :],
+                (now.fitness, now.fitness - now.sampling_excess),
+            )
+            if not any(np.allclose(each, then, rtol=1e-6, atol=1e-12) for each in either):
+                raise InputError(
+                    f"{archive.path} holds a different run: {theory} no longer gives the scores "
+                    "that it gave. Name another archive, or undo the change to it."
+                )
+
+
+def _require_repeatable(scorer: Scorer, rival: Rival, models: list[AnyModel]) -> None:
+    for model in models[:3]:
+        first, again = (scorer.run_by_run(model, Cohort(PICKING_COHORT, 3)) for _ in range(2))
+        if not np.array_equal(first, again, equal_nan=True):
+            raise InputError(
+                f"{rival.name} gives other answers when run again. Take all chance from the draws "
+                "that it is handed, and keep all state in the participant."
+            )
+        if scorer.is_exact(rival.theory) and not np.allclose(first, first[0], equal_nan=True):
+            raise InputError(
+                f"The participants of {rival.name} differ, so it must not claim to be "
+                "deterministic or to ignore order."
+            )
+
+
+def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:
+    """Return, for each task, the searched parameters that change its predictions.
+
+    Only these count as free. A response time, for one, costs a fit to choices nothing.
+    """
+    space, rng = scorer.problem.spaces[theory], np.random.default_rng(0)
+    for count in (MODELS, MODELS_BEFORE_GIVING_UP):
+        points, others = space.sample(count, rng), space.sample(count, rng)
+        before = scorer.assess(scorer.models(theory, points), COHORT)
+        if np.isfinite(before.fitness).all():
+            break
+    choices = space.of_kind("choice")
+    others[:, choices] = (points[:, choices] + 1) % (space.high[choices] + 1)
+
+    def predictions(columns: list[int]) -> list[Floats]:
+        changed = points.copy()
+        changed[:, columns] = others[:, columns]
+        return scorer.assess(scorer.models(theory, changed), COHORT).predictions
+
+    after = {name: predictions(columns) for name, columns in space.columns.items()}
+    return [
+        tuple(name for name, changed in after.items() if _differ(changed[task], unchanged))
+        for task, unchanged in enumerate(before.predictions)
+    ]
+
+
+def _differ(one: Floats, other: Floats) -> bool:
+    """Making a model fail is no effect on its predictions. If all fail, nothing is known."""
+    both = np.isfinite(one) & np.isfinite(other)
+    return not both.any() or not np.allclose(one[both], other[both], rtol=1e-11, atol=0)

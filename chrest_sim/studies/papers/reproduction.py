@@ -1,0 +1,118 @@
+"""A paper's figures and claims, set beside what a run gives."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.display import Displayable
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.errors import require_count
+from chrest_sim.core.limits import MAX_SEED
+from chrest_sim.core.types import Floats
+from chrest_sim.studies.results.record import Record
+from chrest_sim.studies.validation.comparison import Comparison
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@attrs.frozen
+class Row:
+    """A published number and ours. A median of searches has their ``span`` and no ``se``."""
+
+    table: str
+    name: str
+    published: float
+    ours: float = attrs.field(converter=float)
+    se: float | None = None
+    span: tuple[float, float] | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.table}: {self.name}"
+
+
+@attrs.frozen
+class Claim:
+    """Something that the paper says, and in how many of the ``searches`` it ``held``."""
+
+    claim: str
+    held: int = attrs.field(converter=int)
+    evidence: str
+    searches: int = 1
+
+    @property
+    def verdict(self) -> str:
+        return {0: "no", self.searches: "yes"}.get(self.held, f"in {self.held} of {self.searches}")
+
+
+@attrs.frozen(eq=False)
+class Scatters:
+    """Search score against one parameter, for each of some tasks."""
+
+    record: Record
+    theory: str
+    parameter: str
+    tasks: tuple[str, ...]
+
+
+@attrs.frozen(eq=False)
+class Curves:
+    """For each way of searching, a value as [seed, generation]."""
+
+    measured: str
+    curves: dict[str, Floats]
+
+
+Exhibit = Comparison | Scatters | Curves | Run
+"""What a figure shows. A run stands for its participant's network."""
+
+
+@attrs.frozen
+class Reproduction(Displayable):
+    """``methods`` says how our numbers came about. ``exhibits`` holds the figures' data by name."""
+
+    paper: str
+    seed: int
+    methods: tuple[str, ...] = attrs.field(repr=False)
+    rows: tuple[Row, ...] = attrs.field(repr=False)
+    claims: tuple[Claim, ...] = attrs.field(repr=False)
+    exhibits: dict[str, Exhibit] = attrs.field(repr=False, eq=False)
+
+    def table(self) -> "pd.DataFrame":
+        """Return the rows."""
+        import pandas as pd
+
+        return pd.DataFrame(map(attrs.asdict, self.rows))
+
+
+@attrs.frozen
+class Bench:
+    """What a paper's run is given: a folder for its archives, and a way to report progress."""
+
+    folder: Path
+    seed: int
+    workers: int | None
+    tell: Callable[[str], None]
+
+    def __attrs_post_init__(self) -> None:
+        require_count("seed", self.seed, 0, MAX_SEED)
+
+    def seeds(self, count: int) -> list[int]:
+        """Return the run's seed, and then others that a run with a nearby seed does not share."""
+        others = np.random.default_rng(self.seed).integers(MAX_SEED, size=count - 1)
+        return [self.seed, *others.tolist()]
+
+    def archive(self, search: int) -> Path:
+        return self.folder / f"seed-{self.seed}-search-{search}.sqlite"
+
+
+@attrs.frozen
+class Paper:
+    name: str
+    summary: str
+    figures: tuple[str, ...]
+    run: Callable[[Bench], Reproduction]

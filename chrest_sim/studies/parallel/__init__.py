@@ -1,0 +1,1 @@
+"""Shares simulations among threads, processes or a cluster."""

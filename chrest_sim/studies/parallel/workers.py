@@ -1,0 +1,164 @@
+"""Who does the jobs: threads for kernels and processes for plain Python, or else a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.limits import MAX_WORKERS
+from chrest_sim.studies.parallel.jobs import Job, Outcome
+from chrest_sim.studies.parallel.pickling import Parcels, run_parcel
+
+Scheduler = Any
+"""A Dask scheduler's address, a ``distributed.Client``, or None."""
+
+# An object model does about this many trials in the time that a process takes to start.
+WORTH_PROCESSES = 60_000
+# A kernel does about this many in the time that threads lose to each other over small jobs.
+WORTH_THREADS = 200_000
+ATTEMPTS = 3
+CONNECTION_SECONDS = 10
+
+
+class Workers(Protocol):
+    def count(self) -> int: ...
+
+    def run(self, compiled: Sequence[Job], plain: Sequence[Job]) -> list[list[Outcome]]:
+        """Return what each job gave, those of kernels first."""
+
+    def close(self) -> None: ...
+
+
+class LocalWorkers:
+    """They talk through pipes, so nothing listens on a port."""
+
+    def __init__(self, count: int | None) -> None:
+        self._count = _available_cores() if count is None else count
+        require_count("workers", self._count, 1, MAX_WORKERS)
+        self._threads = ThreadPoolExecutor(self._count)
+        self._processes: Any = None
+        self._plain_trials = 0
+
+    def count(self) -> int:
+        return self._count
+
+    def run(self, compiled: Sequence[Job], plain: Sequence[Job]) -> list[list[Outcome]]:
+        if not plain and sum(job.trials for job in compiled) < WORTH_THREADS:
+            return [job.run() for job in compiled]
+        largest_first = sorted(compiled, key=lambda job: -job.trials)
+        futures = {job: self._threads.submit(job.run) for job in largest_first}
+        slow = self._run_plain(plain) if plain else []
+        return [futures[job].result() for job in compiled] + slow
+
+    def _run_plain(self, jobs: Sequence[Job]) -> list[list[Outcome]]:
+        self._plain_trials += sum(job.trials for job in jobs)
+        if self._count == 1 or self._plain_trials < WORTH_PROCESSES:
+            return [job.run() for job in jobs]
+        try:
+            parcels = Parcels(jobs, self._count)
+        except InputError:
+            # A theory that cannot be sent gives the same numbers here, only more slowly.
+            return [job.run() for job in jobs]
+        for _ in range(ATTEMPTS):
+            try:
+                futures = [self._pool().submit(run_parcel, each) for each in parcels.packed]
+                return parcels.in_order([future.result() for future in futures])
+            except BrokenExecutor:
+                self._close_processes()
+        raise InputError(
+            f"A worker process died {ATTEMPTS} times over, perhaps for want of memory. "
+            "Try fewer workers; a search resumes where it stopped."
+        )
+
+    def _pool(self) -> Any:
+        # loky starts fresh processes without running the user's script again, on every system.
+        from loky import ProcessPoolExecutor
+
+        self._processes = self._processes or ProcessPoolExecutor(
+            self._count, initializer=_follow_parent, initargs=(os.getpid(),)
+        )
+        return self._processes
+
+    def _close_processes(self) -> None:
+        if self._processes:
+            self._processes.shutdown(kill_workers=True)
+        self._processes = None
+
+    def close(self) -> None:
+        self._close_processes()
+        self._threads.shutdown(cancel_futures=True)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _available_cores() -> int:
+    # On a cluster a job is given only some of the machine's cores.
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Cluster:
+    """Dask does the work of a lost worker again, and waits while there is none."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("A scheduler needs Dask. Install 'chrest-sim[cluster]'.") from None
+        self._is_ours = not isinstance(scheduler, Client)
+        # Without an address, Dask would start a cluster of its own and listen on ports.
+        if self._is_ours and not (isinstance(scheduler, str) and scheduler.strip()):
+            raise InputError(f"The scheduler cannot be {scheduler!r}. Give an address or a Client.")
+        try:
+            self._client: Any = (
+                Client(scheduler, timeout=CONNECTION_SECONDS, set_as_default=False)
+                if self._is_ours
+                else scheduler
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {scheduler} ({error}). Give one like tcp://HOST:8786."
+            ) from None
+
+    def count(self) -> int:
+        with self._connected():
+            return max(sum(self._client.nthreads().values()), 1)
+
+    def run(self, compiled: Sequence[Job], plain: Sequence[Job]) -> list[list[Outcome]]:
+        parcels = Parcels([*compiled, *plain], self.count())
+        with self._connected():
+            futures = self._client.map(run_parcel, parcels.packed, pure=False)
+            return parcels.in_order(self._client.gather(futures))
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        from distributed import KilledWorker
+        from distributed.comm import CommClosedError
+
+        try:
+            yield
+        except (CancelledError, CommClosedError, KilledWorker) as error:
+            raise InputError(
+                f"The cluster stopped working ({error}). A search resumes where it stopped."
+            ) from None
+
+    def close(self) -> None:
+        if self._is_ours:
+            self._client.close()

@@ -1,0 +1,136 @@
+"""Reads an archive: its results, and every model in it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.experiment.serialise import converter
+from chrest_sim.core.model.per_condition import AnyModel, model_of
+from chrest_sim.core.model.theory import Model
+from chrest_sim.optimiser.archive import LABELS, Archive, Header
+from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.files.data_files import open_archive
+from chrest_sim.studies.fitting.archive_header import experiment_of
+from chrest_sim.studies.results.analyses import CrossValidation, Recovery
+from chrest_sim.studies.results.results import FittedModel, Results
+from chrest_sim.theories import find_theory
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def latest_results(archive: Archive) -> Results | None:
+    stored = archive.results()
+    return None if stored is None else with_analyses(converter.structure(stored, Results), archive)
+
+
+def with_analyses(results: Results, archive: Archive) -> Results:
+    stored = archive.analyses()
+    return attrs.evolve(
+        results,
+        recovery=converter.structure(stored.pop("recovery"), Recovery)
+        if "recovery" in stored
+        else None,
+        cross_validations=tuple(converter.structure(list(stored.values()), list[CrossValidation])),
+    )
+
+
+def required_results(archive: Archive) -> Results:
+    results = latest_results(archive)
+    if results is None:
+        raise InputError(
+            f"{archive.path} has no results yet. Repeat its optimise command to finish it."
+        )
+    return results
+
+
+def read_results(archive: str | Path) -> Results:
+    """Return the latest results that an archive holds."""
+    with open_archive(archive) as store:
+        return required_results(store)
+
+
+def results_lag(archive: str | Path) -> str:
+    """Say so if an unfinished extension has left the stored results behind."""
+    with Archive(archive) as store:
+        scored, searched = required_results(store).generations, store.generations
+    if scored >= searched:
+        return ""
+    return (
+        f"These results are from generation {scored:,}, though {archive} has gone on to "
+        f"{searched:,}. Let optimise finish for newer ones."
+    )
+
+
+def built_in_model(header: Header, fitted: FittedModel) -> AnyModel | None:
+    theory = header.description["rivals"][fitted.theory]
+    if theory in header.description["own_code"]:
+        return None
+    return model_of(find_theory(theory), fitted.parameters)
+
+
+def fitted_setup(
+    archive: str | Path, theory: str | type[Model], task: str
+) -> tuple[AnyModel, Experiment]:
+    """Return :func:`fitted_model`, and the experiment in which it was fitted."""
+    with open_archive(archive) as store:
+        results, rivals = required_results(store), store.header.description["rivals"]
+    if isinstance(theory, str):
+        best = results.best(theory, task)
+        model = built_in_model(store.header, best)
+    else:
+        names = [name for name, each in rivals.items() if each == theory.name]
+        if len(names) != 1:
+            raise InputError(
+                f"{archive} has {len(names)} variants of {theory.name}. In Python, call the class "
+                "with read_results(archive).best(name, task).parameters."
+            )
+        best = results.best(names[0], task)
+        model = model_of(theory, best.parameters)
+    if model is None:
+        raise InputError(
+            f"{best.theory} in {archive} is not built in. Give its .py file or its class."
+        )
+    return model, experiment_of(store.header, best.goal)
+
+
+def fitted_model(
+    archive: str | Path, theory: str | type[Model], task: str = COMPROMISE
+) -> AnyModel:
+    """Return a theory's best model in an archive: for a task, or its best compromise.
+
+    Name a built-in theory, but give the class of your own.
+    """
+    return fitted_setup(archive, theory, task)[0]
+
+
+def read_evaluations(archive: str | Path) -> "pd.DataFrame":
+    """Return a row for every evaluation in an archive.
+
+    Each searched parameter has a column ``theory.parameter``. Each task has a column
+    ``search_fitness.task``, which holds the search's own score and is no result.
+    """
+    import pandas as pd
+
+    with open_archive(archive) as store:
+        header = store.header
+        scores = [f"search_fitness.{task}" for task in header.tasks]
+        columns = pd.Index([*LABELS, *range(header.width), *scores])
+        numeric = dict.fromkeys(columns[len(LABELS) :], float)
+        parts = [
+            pd.DataFrame(rows, columns=columns).astype(numeric) for rows in store.evaluations()
+        ]
+    stored = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
+    parameters = {}
+    for theory, space in header.spaces.items():
+        for index, gene in enumerate(space.genes):
+            values = stored[index].where(stored["theory"] == theory)
+            if gene.kind == "choice":
+                values = values.map(dict(enumerate(gene.options)))
+            parameters[f"{theory}.{gene.name}"] = (
+                values.astype("Int64") if gene.kind == "integer" else values
+            )
+    return pd.concat([stored[list(LABELS)], pd.DataFrame(parameters), stored[scores]], axis=1)

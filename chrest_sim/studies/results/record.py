@@ -1,0 +1,131 @@
+"""All that a report shows of a search, finished or not, read from its archive alone."""
+
+from functools import cached_property
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.errors import InputError, as_spelt, look_up
+from chrest_sim.core.experiment.serialise import converter
+from chrest_sim.core.model.space import Space
+from chrest_sim.core.types import Floats, Json
+from chrest_sim.optimiser.archive import Header
+from chrest_sim.optimiser.driver import Standing
+from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.predictive import correlations
+from chrest_sim.studies.files.data_files import changes_since, open_archive
+from chrest_sim.studies.fitting.archive_header import experiment_of, study_of
+from chrest_sim.studies.fitting.final_results import final_results
+from chrest_sim.studies.fitting.finalists import Picker
+from chrest_sim.studies.fitting.review import review
+from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.results.read_archive import built_in_model, latest_results, with_analyses
+from chrest_sim.studies.results.results import FittedModel, Results
+from chrest_sim.studies.simulation.scoring import Scorer
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Record:
+    """A search as its archive holds it.
+
+    ``results`` may be of an earlier generation, or None, only while a study with code of the
+    user's own is unfinished: that code would be needed to score fresh participants.
+    """
+
+    header: Header
+    history: History
+    standings: list[Standing]
+    planned_generations: int
+    versions: dict[str, str]
+    results: Results | None
+    changed_data: str
+
+    @property
+    def generations(self) -> int:
+        return len(self.standings)
+
+    @property
+    def spaces(self) -> dict[str, Space]:
+        """What was searched, in the ranges that it has come to."""
+        return self.standings[-1].spaces(self.header.spaces)
+
+    @property
+    def theories(self) -> list[str]:
+        return list(self.header.spaces)
+
+    def theory_name(self, name: str) -> str:
+        return as_spelt(name, self.theories, "theory")
+
+    def task_index(self, name: str) -> int:
+        return look_up(name, {each: index for index, each in enumerate(self.header.tasks)}, "task")
+
+    def task(self, index: int) -> Json:
+        """Return a task's description, with its ``unit`` and in words what is ``measured``."""
+        name = self.header.tasks[index]
+        return {**self.header.description["tasks"][name], **self.header.wording["tasks"][name]}
+
+    def fresh_results(self) -> Results:
+        if self.results is None:
+            raise InputError("The archive has no results yet. Let its search finish.")
+        return self.results
+
+    def succeeded(self, theory: str) -> Scored:
+        models = self.history.of(theory)
+        return models[models.succeeded]
+
+    @cached_property
+    def correlations(self) -> dict[str, tuple[Floats, Floats]]:
+        """For each theory, the best values and the correlations, as [gene, task]."""
+        spaces = self.header.spaces
+        return {name: correlations(space, self.history.of(name)) for name, space in spaces.items()}
+
+    def fair_scores(self, theory: str) -> Floats:
+        """Return [model, task] for models whose scores owe nothing to the search's luck.
+
+        Those are the best models, all else of an exact theory, and the finalists of a noisy one.
+        """
+        results = self.fresh_results()
+        best = [
+            [fit.fitness for fit in model.fits.values()]
+            for model in results.models
+            if model.theory == theory
+        ]
+        if results.best(theory).exact:
+            return np.vstack([best, self.succeeded(theory).fitness])
+        finalists = [f.fitness for f in results.finalists if f.theory == theory and f.fitness]
+        return np.array([*best, *finalists])
+
+    def participant(self, fitted: FittedModel) -> Run | None:
+        """Return a new participant of a fitted model, unless its theory is the user's own."""
+        model = built_in_model(self.header, fitted)
+        if model is None:
+            return None
+        experiment = experiment_of(self.header, fitted.goal)
+        return Run(
+            model, experiment, condition=experiment.conditions[0].name, seed=self.header.seed
+        )
+
+
+def read_record(archive: str | Path) -> Record:
+    """Read a search. If it is unfinished, score its best models so far, changing nothing in it."""
+    with open_archive(archive) as store:
+        # A search in progress may get further meanwhile, so all else is read up to these.
+        results = latest_results(store)
+        standings = converter.structure(store.standings(), list[Standing])
+        if not standings:
+            raise InputError(f"{archive} has no finished generation yet. Try again shortly.")
+        history = store.history(standings[-1].evaluations)
+        ended = results is not None and results.generations >= len(standings)
+        if not ended:
+            study = study_of(store.header)
+            if study is not None:
+                with Laboratory(store.header.seed) as laboratory:
+                    spaces = standings[-1].spaces(store.header.spaces)
+                    picker = Picker(Scorer(study.with_spaces(spaces), laboratory), store, history)
+                    results = final_results(picker, review(picker, standings[-1]), len(standings))
+                results = with_analyses(results, store)
+        planned = len(standings) if ended else store.planned_generations
+        changed = changes_since(store)
+        return Record(store.header, history, standings, planned, store.versions(), results, changed)

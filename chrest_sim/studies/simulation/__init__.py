@@ -1,0 +1,1 @@
+"""Simulates given models, and scores them on tasks."""

@@ -1,0 +1,80 @@
+"""A participant and their place in the experiment as JSON, from which they carry on identically."""
+
+import json
+from pathlib import Path
+
+import attrs
+
+from chrest_sim.core.catalogue import is_built_in
+from chrest_sim.core.engine.runner import Progress, Run
+from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.experiment.serialise import converter, experiment_as_data, experiment_from_data
+from chrest_sim.core.model.theory import Model
+from chrest_sim.core.types import Json
+from chrest_sim.studies.files.output import Beginning, Output
+from chrest_sim.theories import find_theory
+
+FORMAT = "chrest-sim run"
+FORMAT_VERSION = 1
+SAVED_RUN = Beginning("saved run", (".json",), json.dumps({"format": FORMAT})[:-1].encode())
+
+
+def save_run(run: Run, output: str | Path, *, force: bool = False) -> None:
+    """Write a run of any theory. Without ``force``, only an earlier saved run is replaced."""
+    target = Output(output, SAVED_RUN, force)
+    saved = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "theory": run.model.name,
+        "built_in": is_built_in(type(run.model)),
+        "parameters": run.model.values(),
+        "seed": int(run.seed),
+        "cohort": int(run.cohort),
+        "participant": int(run.number),
+        "condition": run.condition.name,
+        "progress": attrs.asdict(run.progress),
+        "state": run.participant.save(),
+        "experiment": run.experiment.name,
+        "conditions": experiment_as_data(run.experiment),
+    }
+    target.write((json.dumps(saved, ensure_ascii=False, allow_nan=False) + "\n").encode())
+
+
+def load_run(file: str | Path, theory: type[Model] | None = None) -> Run:
+    """Read a saved run. A theory of your own must be given, since no code is found by its name."""
+    path = Path(file).expanduser()
+    try:
+        saved = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValueError:
+        saved = None
+    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
+        raise InputError(f"{path} is not a whole run saved by chrest-sim. Name another file.")
+    try:
+        return _restored(saved, theory)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error!r}). Use an unedited copy.") from None
+
+
+def _restored(saved: Json, theory: type[Model] | None) -> Run:
+    if saved["version"] > FORMAT_VERSION:
+        raise InputError(f"It has the newer format {saved['version']}. Upgrade chrest-sim.")
+    if theory is None and saved["built_in"]:
+        theory = find_theory(saved["theory"])
+    if theory is None or theory.name != saved["theory"]:
+        raise InputError(f"It needs the theory {saved['theory']!r}. Pass that class as theory.")
+    run = Run(
+        theory().with_values(saved["parameters"]),
+        experiment_from_data(saved["experiment"], saved["conditions"]),
+        condition=saved["condition"],
+        seed=saved["seed"],
+        cohort=saved["cohort"],
+        participant=saved["participant"],
+    )
+    run.progress = converter.structure(saved["progress"], Progress)
+    require_count("Its position", run.progress.position, 0, run.condition.trials)
+    run.participant.restore(saved["state"])
+    return run

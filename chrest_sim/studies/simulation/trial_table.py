@@ -1,0 +1,104 @@
+"""Trial records as a tidy table."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.engine.runner import Run, Trial
+from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.experiment.stimuli import Answer
+from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
+from chrest_sim.core.model.per_condition import AnyModel, require_able_in
+from chrest_sim.studies.definition.load import find_experiment
+from chrest_sim.studies.files.output import Columns, Output
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TABLED_PARTICIPANTS = 100
+TRIALS = Columns(
+    "table of trials",
+    (".csv",),
+    ("condition", "participant", "trial", "phase", "block", "start_ms", "stimulus"),
+    r"(feature|p)\(.+\)|items|answer|given|correct|response_ms|late|learnt",
+)
+
+
+def trial_table(
+    model: AnyModel,
+    experiment: str | Path | Experiment = "five-four",
+    *,
+    participants: int = TABLED_PARTICIPANTS,
+    seed: int = DEFAULT_SEED,
+) -> "pd.DataFrame":
+    """Return a row for each trial of the participants whom ``simulate`` averages."""
+    import pandas as pd
+
+    experiment = find_experiment(experiment)
+    require_able_in(model, [experiment])
+    require_count("participants", participants, 1, MAX_PARTICIPANTS)
+    each = sum(condition.trials for condition in experiment.conditions)
+    if participants * each > MAX_TRIAL_ROWS:
+        raise InputError(
+            f"{participants * each:,} trials are too many to table; the limit is "
+            f"{MAX_TRIAL_ROWS:,}. Use at most {MAX_TRIAL_ROWS // each:,} participants."
+        )
+    runs = (
+        Run(model, experiment, condition=condition.name, seed=seed, participant=number)
+        for condition in experiment.conditions
+        for number in range(participants)
+    )
+    table = pd.DataFrame(_row(run, trial) for run in runs for trial in run)
+    first = model.for_condition(experiment.name, experiment.conditions[0].group)
+    if first.timed(table["response_ms"].sum()) is None:
+        table["response_ms"] = float("nan")
+    return table.astype({"correct": "Int8", "late": "Int8"})
+
+
+def write_trials(
+    model: AnyModel,
+    experiment: str | Path | Experiment,
+    output: Path,
+    *,
+    participants: int,
+    seed: int,
+    force: bool = False,
+) -> int:
+    """Write :func:`trial_table` as CSV, and return the number of rows."""
+    target = Output(output, TRIALS, force)
+    table = trial_table(model, experiment, participants=participants, seed=seed)
+    target.write_table(table)
+    return len(table)
+
+
+def in_words(answer: Answer | None) -> str | None:
+    return " ".join(answer) if isinstance(answer, tuple) else answer
+
+
+def _row(run: Run, trial: Trial) -> dict[str, Any]:
+    design, response = run.condition.design, trial.response
+    names = [f"feature({attribute.name})" for attribute in design.attributes]
+    features = trial.stimulus.features
+    chances = response.probabilities if response else [None] * len(design.categories)
+    return {
+        "condition": run.condition.name,
+        "participant": run.number,
+        "trial": trial.number,
+        "phase": trial.phase,
+        "block": trial.block,
+        "start_ms": trial.start_ms,
+        "stimulus": trial.stimulus.name,
+        **(
+            dict(zip(names, features, strict=True))
+            if names
+            else {"items": " ".join(map(str, features))}
+        ),
+        "answer": in_words(trial.answer),
+        "given": in_words(trial.given),
+        "correct": trial.correct,
+        "response_ms": response and response.time_ms,
+        "late": response and trial.late,
+        **{f"p({name})": chance for name, chance in zip(design.categories, chances, strict=True)},
+        "learnt": trial.learnt,
+    }

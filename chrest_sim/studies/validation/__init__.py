@@ -1,0 +1,1 @@
+"""Whether a fit is more than flexibility or luck."""

@@ -1,0 +1,206 @@
+"""Ritter's (1991) fair comparison: tune every learner with the same effort, then test afresh."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.display import Displayable
+from chrest_sim.core.engine.draws import DEFAULT_SEED, REPORTING_COHORT, Cohort
+from chrest_sim.core.errors import InputError, look_up, require_count, require_distinct
+from chrest_sim.core.limits import MAX_RUNS
+from chrest_sim.core.model.per_condition import AnyModel, model_of, require_able_in, theory_of
+from chrest_sim.core.model.theory import Model
+from chrest_sim.core.types import Bools, Floats
+from chrest_sim.optimiser.algorithm import Algorithm
+from chrest_sim.optimiser.archive import Archive
+from chrest_sim.studies.definition.load import find_study
+from chrest_sim.studies.definition.rival import Rival
+from chrest_sim.studies.definition.study import Study
+from chrest_sim.studies.fitting.optimisation import Observer, optimise
+from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.validation import run_statistics
+from chrest_sim.studies.validation.run_statistics import Estimate, Summary
+from chrest_sim.tasks.measures.blocks_to_criterion import Failures
+from chrest_sim.tasks.task import Task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FEWEST_RUNS = 30
+
+
+@attrs.frozen
+class Contender:
+    """A model's scores on fresh participants. ``tuning_runs`` is what its search was given."""
+
+    name: str
+    model: AnyModel
+    tuning_runs: int
+    summary: Summary
+    scores: Floats = attrs.field(repr=False, eq=False)
+    failed: Bools | None = attrs.field(repr=False, eq=False)
+
+    @property
+    def ranked_scores(self) -> Floats:
+        """The scores, with a failure worse than any success."""
+        return self.scores if self.failed is None else np.where(self.failed, np.inf, self.scores)
+
+
+@attrs.frozen
+class Difference:
+    """How far ``better``'s mean lies below ``worse``'s, and how often a run of it is lower.
+
+    ``p`` is corrected for the number of pairs in the comparison.
+    """
+
+    better: str
+    worse: str
+    mean: Estimate
+    p: float
+    chance_of_lower: float
+
+
+@attrs.frozen
+class Comparison(Displayable):
+    """Contenders, lowest mean first, and the difference within every pair."""
+
+    study: str
+    task: str
+    measured: str
+    seed: int
+    runs: int
+    tuning: str
+    contenders: tuple[Contender, ...] = attrs.field(repr=False)
+    differences: tuple[Difference, ...] = attrs.field(repr=False)
+
+    def contender(self, name: str) -> Contender:
+        return look_up(name, {each.name: each for each in self.contenders}, "contender")
+
+    def difference(self, one: str, other: str) -> Difference:
+        pair = {self.contender(one).name, self.contender(other).name}
+        return next(each for each in self.differences if {each.better, each.worse} == pair)
+
+    def table(self) -> "pd.DataFrame":
+        """Return a row for each contender."""
+        import pandas as pd
+
+        rows = [
+            {"contender": each.name, "tuning_runs": each.tuning_runs, **attrs.asdict(each.summary)}
+            for each in self.contenders
+        ]
+        return pd.json_normalize(rows, sep="_").rename(columns=lambda c: c.removesuffix("_value"))
+
+
+def compare(
+    study: str | Path | Study = "xor",
+    *,
+    task: str | None = None,
+    tuned: Iterable[Rival | type[Model]] | None = None,
+    given: Mapping[str, AnyModel] | None = None,
+    runs: int | None = None,
+    archive: str | Path | None = None,
+    algorithm: str | Algorithm | None = None,
+    generations: int | None = None,
+    population: int | None = None,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+    observer: Observer | None = None,
+) -> Comparison:
+    """Tune theories on an equal budget, and compare them and ``given`` models run by run.
+
+    By default the study's theories are tuned on its first task, and meet their own defaults. The
+    search is kept in an archive, by default the study's name with ``-comparison.sqlite``.
+    """
+    study = find_study(study)
+    study = study.with_tasks(task or study.tasks[0].name)
+    _require_single_runs(study.tasks[0])
+    # Refinement spends more on a theory with more parameters.
+    study = study.with_search(algorithm, generations, population=population, refine=False)
+    study = attrs.evolve(study, theories=study.theories if tuned is None else tuned)
+    if given is None:
+        given = {f"{r.name}, defaults": r.theory().with_values(r.fixed) for r in study.theories}
+    names = [f"{rival.name}, tuned" for rival in study.theories]
+    require_distinct([*names, *given], "contenders")
+    for model in given.values():
+        require_able_in(model, study.experiments)
+    if runs is not None:
+        require_count("runs", runs, FEWEST_RUNS, MAX_RUNS)
+
+    path = f"{study.name}-comparison.sqlite" if archive is None else archive
+    results = optimise(study, archive=path, seed=seed, workers=workers, observer=observer)
+    with Archive(path) as store:
+        history = store.history(results.evaluations)
+    models, budgets = dict(given), {}
+    for name, rival in zip(names, study.theories, strict=True):
+        models[name] = model_of(rival.theory, results.best(rival.name).parameters)
+        budgets[name] = int(history.of(rival.name).participants.sum())
+    with Laboratory(seed, workers) as laboratory:
+        comparison = compare_models(study, models, laboratory, runs, budgets)
+    return attrs.evolve(comparison, tuning=results.algorithm)
+
+
+def _require_single_runs(task: Task) -> None:
+    if task.fitness.needs_data:
+        raise InputError(
+            f"{task.name} scores a whole cohort against human data, so single runs have no score. "
+            "Use optimise to compare fits, or a task such as the xor study's epochs."
+        )
+
+
+def compare_models(
+    study: Study,
+    models: Mapping[str, AnyModel],
+    laboratory: Laboratory,
+    runs: int | None = None,
+    budgets: Mapping[str, int] | None = None,
+) -> Comparison:
+    """Run models on the reporting cohort, and compare them on the study's first task."""
+    task = study.tasks[0]
+    tasks: list[Task] = [task]
+    if all(each.phase(task.measure.phase).criterion for each in task.experiment.conditions):
+        tasks.append(attrs.evolve(task, name=f"{task.name}?", measure=Failures(task.measure.phase)))
+    scorer = Scorer(attrs.evolve(study, tasks=tasks), laboratory)
+    runs = runs or min(
+        MAX_RUNS, *(scorer.fresh_participants(theory_of(m)) for m in models.values())
+    )
+    contenders = []
+    for name, model in models.items():
+        scores, *failures = scorer.run_by_run(model, Cohort(REPORTING_COHORT, runs)).T
+        if not np.isfinite(scores).all():
+            raise InputError(f"{name} gave scores that are not finite. Check its responses.")
+        failed = failures[0] > 0 if failures else None
+        summary = run_statistics.summary_of(scores, failed, np.random.default_rng(laboratory.seed))
+        budget = (budgets or {}).get(name, 0)
+        contenders.append(Contender(name, model, budget, summary, scores, failed))
+    contenders.sort(key=lambda each: each.summary.mean.value)
+    return Comparison(
+        study=study.name,
+        task=task.name,
+        measured=task.measure.label,
+        seed=laboratory.seed,
+        runs=runs,
+        tuning="",
+        contenders=tuple(contenders),
+        differences=_differences(contenders, laboratory.seed),
+    )
+
+
+def _differences(contenders: Sequence[Contender], seed: int) -> tuple[Difference, ...]:
+    pairs = list(combinations(contenders, 2))
+    gaps = [worse.scores - better.scores for better, worse in pairs]
+    p_values = [run_statistics.permutation_p(each, np.random.default_rng(seed)) for each in gaps]
+    return tuple(
+        Difference(
+            better.name,
+            worse.name,
+            run_statistics.bootstrapped_mean(gap, np.random.default_rng(seed)),
+            p,
+            run_statistics.chance_of_lower(better.ranked_scores, worse.ranked_scores),
+        )
+        for (better, worse), gap, p in zip(pairs, gaps, run_statistics.holm(p_values), strict=True)
+    )

@@ -1,0 +1,97 @@
+"""Data that a known model would give, of the size of a study's real data."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engine.draws import FIRST_MADE_UP_COHORT, Cohort
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.model.per_condition import AnyModel
+from chrest_sim.core.types import Floats
+from chrest_sim.studies.definition.study import Study
+from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.tasks.task import Task
+
+ASSUMED_PARTICIPANTS = 30
+
+
+class DataMaker:
+    """Tasks that share their real data share their made-up data too."""
+
+    def __init__(self, study: Study, laboratory: Laboratory, participants: int | None) -> None:
+        self._participants, self._seed = participants, laboratory.seed
+        self._cohorts: Iterator[int] = count(FIRST_MADE_UP_COHORT, -1)
+        self._tasks = [_with_every_category(task) for task in study.tasks]
+        self._scorers = [Scorer(study.with_data([task]), laboratory) for task in self._tasks]
+        if participants and not any(map(_sized_by_participants, self._tasks)):
+            raise InputError("A likelihood or a replay has its own size. Leave out participants.")
+
+    def sizes(self) -> dict[str, str]:
+        return {task.name: self._size(task)[1] for task in self._tasks}
+
+    def _size(self, task: Task) -> tuple[int, str]:
+        if task.fitness.is_likelihood:
+            return 0, f"{task.observed.sum():,.0f} responses"
+        if not _sized_by_participants(task):
+            return 1, "each participant's own trials"
+        known = self._participants or task.participants
+        size = known or ASSUMED_PARTICIPANTS
+        return size, f"{size:,} participants" + ("" if known else " (assumed)")
+
+    def data_set(self, theory: str, model: AnyModel) -> list[Task]:
+        cohorts: dict[object, int] = {}
+        made = []
+        for task, scorer in zip(self._tasks, self._scorers, strict=True):
+            cohort = cohorts.setdefault((task.labels, task.observed.tobytes()), next(self._cohorts))
+            if task.fitness.is_likelihood:
+                everyone = Cohort(cohort, scorer.fresh_participants(theory))
+                chances = scorer.assess([model], everyone).predictions[0][0]
+                values = _counts(task, chances, np.random.default_rng([-cohort, self._seed]))
+            else:
+                (values,) = scorer.as_observed(model, Cohort(cohort, self._size(task)[0]))
+            if not np.isfinite(values).any():
+                raise InputError(
+                    f"Data from {model!r} have no value for the task {task.name!r}, as when "
+                    "they are relative to a 0. Narrow the theory's ranges, or leave out the task."
+                )
+            # As in real data, a cell that nobody reached has no value.
+            pairs = zip(task.human, values.tolist(), strict=True)
+            made.append(attrs.evolve(task, human={k: v for k, v in pairs if np.isfinite(v)}))
+        return made
+
+
+def _sized_by_participants(task: Task) -> bool:
+    replayed = any(condition.participant for condition in task.experiment.conditions)
+    return not (replayed or task.fitness.is_likelihood)
+
+
+def _with_every_category(task: Task) -> Task:
+    """A likelihood may leave out the answers that nobody gave, but a model may give them."""
+    if not task.fitness.is_likelihood or task.pools:
+        return task
+    categories = {each.name: each.design.categories for each in task.experiment.conditions}
+    zeros = {
+        (condition, cell): 0.0
+        for condition, group in dict.fromkeys(task.groups)
+        for cell in task.measure.cells_of(group, categories[condition])
+    }
+    return attrs.evolve(task, human=zeros | dict(zip(task.labels, task.observed, strict=True)))
+
+
+def _counts(task: Task, chances: Floats, rng: np.random.Generator) -> Floats:
+    """Draw as many responses to each item as people gave."""
+    counts = np.zeros(len(chances))
+    for cells in _positions(task.groups):
+        total = int(task.observed[cells].sum())
+        counts[cells] = rng.multinomial(total, chances[cells] / chances[cells].sum())
+    return counts
+
+
+def _positions(groups: Sequence[object]) -> list[list[int]]:
+    positions: dict[object, list[int]] = {}
+    for position, group in enumerate(groups):
+        positions.setdefault(group, []).append(position)
+    return list(positions.values())

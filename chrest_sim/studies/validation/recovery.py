@@ -1,0 +1,169 @@
+"""Can a study tell its theories apart, and find their parameters? Tries it on known models."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engine.draws import DEFAULT_SEED, SIMULATION_COHORT, Cohort
+from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS, MAX_PARTICIPANTS
+from chrest_sim.core.model.space import Space
+from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.problem import allowance
+from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
+from chrest_sim.studies.definition.load import find_study
+from chrest_sim.studies.definition.study import Study
+from chrest_sim.studies.fitting.archive_header import header_of, require_same_study
+from chrest_sim.studies.fitting.preflight import effective_parameters, require_able
+from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.parallel.workers import Scheduler
+from chrest_sim.studies.results.analyses import MadeUpData, Recovery
+from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.validation.identifiability import confounded, recovered
+from chrest_sim.studies.validation.made_up_data import DataMaker
+from chrest_sim.studies.validation.refitting import Refitter
+
+CANDIDATES_EACH = 10
+TIE = 0.1
+"""Refits that differ by less than this share of the allowance may be one and the same."""
+
+
+def recover(
+    study: str | Path | Study = "five-four",
+    *,
+    archive: str | Path | None = None,
+    tasks: Iterable[str] | None = None,
+    data_sets: int = DEFAULT_DATA_SETS,
+    participants: int | None = None,
+    generations: int = DEFAULT_REFIT_GENERATIONS,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+    scheduler: Scheduler = None,
+    tell: Callable[[str], None] = lambda news: None,
+) -> Recovery:
+    """Make ``data_sets`` from known models of each theory, and fit every theory to each.
+
+    They are as large as the real data, or have these ``participants`` in each condition. The
+    study's ``archive``, if it has one, keeps the outcome for its summary and report.
+    """
+    require_count("data_sets", data_sets, 3, MAX_DATA_SETS)
+    require_count("generations", generations, 1, MAX_GENERATIONS)
+    require_count("participants", 1 if participants is None else participants, 1, MAX_PARTICIPANTS)
+    study = find_study(study).with_tasks(tasks)
+    archive = _keeper(study, archive)
+    usable = [task for task in study.tasks if task.has_measurements]
+    if not usable:
+        raise InputError(f"Study {study.name!r} has no measured data to imitate. Give it some.")
+    with Laboratory(seed, workers, scheduler) as laboratory:
+        refitter = Refitter(study.with_data(usable), laboratory, generations, tell)
+        found = _recovery(refitter, data_sets, participants)
+    found = attrs.evolve(
+        found, left_out=tuple(t.name for t in study.tasks if not t.has_measurements)
+    )
+    if archive is not None:
+        tell(_kept(found, archive))
+    return found
+
+
+def _kept(found: Recovery, archive: Path) -> str:
+    """A quick trial does not replace a thorough one."""
+    with Archive(archive) as store:
+        old = store.analyses().get("recovery")
+        if old and (
+            old["generations"] > found.generations or len(old["data_sets"]) > len(found.data_sets)
+        ):
+            return f"Not kept in {archive}, which holds a more thorough recovery."
+        store.add_analysis("recovery", attrs.asdict(found))
+    return f"Kept in {archive}, for its summary and report."
+
+
+def _keeper(study: Study, archive: str | Path | None) -> Path | None:
+    """An archive that is named must be of this study. The default one is used only if it is."""
+    try:
+        with Archive(archive or f"{study.name}.sqlite") as store:
+            require_same_study(store, header_of(study, store.header.seed))
+    except InputError:
+        if archive:
+            raise
+        return None
+    return store.path
+
+
+def _recovery(refitter: Refitter, count: int, participants: int | None) -> Recovery:
+    study, laboratory = refitter.study, refitter.laboratory
+    scorer, maker = Scorer(study, laboratory), DataMaker(study, laboratory, participants)
+    for rival in study.theories:
+        require_able(scorer, rival)
+    known = {theory: _plausible(scorer, theory, count, laboratory.seed) for theory in study.spaces}
+    makers = [(theory, point) for theory, points in known.items() for point in points]
+    data = [maker.data_set(name, scorer.models(name, point[None])[0]) for name, point in makers]
+    by_bic = all(task.fitness.is_likelihood for task in study.tasks)
+    weights = np.ones(len(study.tasks)) if by_bic else 1 / scorer.problem.scales / len(study.tasks)
+    points = {r.name: [f.point for f in refitter.refit(r, data, weights)] for r in study.theories}
+    effective = {name: set().union(*effective_parameters(scorer, name)) for name in known}
+    log_responses = np.log(sum(task.observed.sum() for task in study.tasks)) if by_bic else 0.0
+    costs = {name: study.spaces[name].free_count(effective[name]) * log_responses for name in known}
+
+    def judged(row: int) -> MadeUpData:
+        (theory, point), own = makers[row], refitter.scorer([data[row]])
+        fits = {name: _fit(own, name, each[row], weights)[0] for name, each in points.items()}
+        merits = {name: 2 * fit + costs[name] if by_bic else fit for name, fit in fits.items()}
+        lowest, (truth, se) = min(merits.values()), _fit(own, theory, point, weights)
+        space = study.spaces[theory]
+        return MadeUpData(
+            theory,
+            _named(space, point, effective[theory]),
+            _named(space, points[theory][row], effective[theory]),
+            merits,
+            tuple(
+                name
+                for name, merit in merits.items()
+                if merit <= lowest + TIE * allowance(lowest, 1, is_likelihood=by_bic)
+            ),
+            fell_short=bool(
+                fits[theory] > truth + 2 * se + allowance(truth, 1, is_likelihood=by_bic)
+            ),
+        )
+
+    refitter.tell("Judging the refitted models")
+    made_up = tuple(map(judged, range(len(data))))
+    return Recovery(
+        study=study.name,
+        seed=laboratory.seed,
+        generations=refitter.generations,
+        judge="BIC" if by_bic else "fit",
+        sizes=maker.sizes(),
+        data_sets=made_up,
+        parameters=tuple(recovered(made_up)),
+        confounded=tuple(pair for name in known for pair in confounded(scorer, name, known[name])),
+    )
+
+
+def _plausible(scorer: Scorer, theory: str, count: int, seed: int) -> Floats:
+    """The best tenth of a random sample, by mean rank on the real data.
+
+    Most random models only guess, and no study could tell their theories apart.
+    """
+    space, rng = scorer.study.spaces[theory], np.random.default_rng([0, seed])
+    points = space.sample(count * CANDIDATES_EACH, rng)
+    cohort = Cohort(SIMULATION_COHORT, scorer.study.algorithm.participants)
+    fitness = scorer.assess(scorer.models(theory, points), cohort).fitness
+    finite = np.isfinite(fitness).all(axis=1)
+    if finite.sum() < count:
+        raise InputError(f"Nearly all {theory} models fail on this study. Narrow their ranges.")
+    ranks = np.array([np.sort(each).searchsorted(each) for each in fitness[finite].T])
+    return np.asarray(points[finite][np.argsort(ranks.mean(axis=0), kind="stable")[:count]])
+
+
+def _fit(scorer: Scorer, theory: str, point: Floats, weights: Floats) -> tuple[float, float]:
+    """Return the weighted fitness, and an error that holds even if the tasks' errors agree."""
+    found = scorer.for_report(theory, scorer.models(theory, point[None]))
+    return float((found.fitness * weights).sum()), float((found.se * weights).sum())
+
+
+def _named(space: Space, point: Floats, parameters: set[str]) -> dict[str, float | str]:
+    pairs = zip(space.genes, point, strict=True)
+    return {gene.name: gene.value(number) for gene, number in pairs if gene.parameter in parameters}
