@@ -22,7 +22,7 @@ from chrest_sim import (
     save_network,
     save_replay,
 )
-from chrest_sim.views.progress import progress_display
+from chrest_sim.views.terminal.progress import progress_display
 
 PICTURES = Path(__file__).parent / "pictures"
 TERMINAL = (

@@ -24,7 +24,7 @@ from chrest_sim import (
 )
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.importance import importance
-from chrest_sim.views import summary
+from chrest_sim.views.tables import summary
 
 
 def ishigami(points):

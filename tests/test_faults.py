@@ -39,7 +39,7 @@ from chrest_sim.core.model.parameters import Choice, Real
 from chrest_sim.optimiser.archive import Archive
 from chrest_sim.studies.parallel.own_code import fingerprint
 from chrest_sim.theories import built_in_theories
-from chrest_sim.views import summary
+from chrest_sim.views.tables import summary
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits of POSIX")
 STUDY = """

@@ -28,7 +28,8 @@ from chrest_sim import (
 )
 from chrest_sim.core.model.state_data import from_data, to_data
 from chrest_sim.testing import ModelContract
-from chrest_sim.views import predictions, trial_words
+from chrest_sim.views.tables import predictions
+from chrest_sim.views.text import trial_words
 
 PAGE = (Path(__file__).parents[1] / "docs" / "write-your-own-theory.md").read_text("utf-8")
 ONE_RULE = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]

@@ -39,7 +39,7 @@ from chrest_sim import (
     save_figure,
     simulate,
 )
-from chrest_sim.views.formatting import estimate
+from chrest_sim.views.text.formatting import estimate
 
 
 @pytest.fixture(scope="module")

@@ -20,8 +20,8 @@ from chrest_sim import (
 from chrest_sim.optimiser.convergence import convergence
 from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out
 from chrest_sim.studies.results.results import Entry, lowest
-from chrest_sim.views import summary
-from chrest_sim.views.verdict_words import advice
+from chrest_sim.views.tables import summary
+from chrest_sim.views.text.verdict_words import advice
 
 
 def study_of(*theories, **changes):

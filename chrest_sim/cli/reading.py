@@ -41,13 +41,14 @@ def init(
 
 def check(study: StudyName, as_json: AsJson = False) -> None:
     """Validate a study file, and show what was read from it."""
-    from chrest_sim.views import inspection, json_output, terminal
+    from chrest_sim.views.tables import inspection
+    from chrest_sim.views.terminal import json_output, printing
 
     found = chrest_sim.check(study)
     if as_json:
         json_output.print_inspection(found)
     else:
-        terminal.print_sections(inspection.introduction(found), inspection.sections(found))
+        printing.print_sections(inspection.introduction(found), inspection.sections(found))
 
 
 def report(
@@ -86,6 +87,6 @@ def export(
 
 def list_built_in() -> None:
     """List the theories, studies, experiments, algorithms and papers."""
-    from chrest_sim.views.listing import print_listing
+    from chrest_sim.views.tables.listing import print_listing
 
     print_listing()

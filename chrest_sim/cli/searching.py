@@ -56,7 +56,8 @@ def optimise(
     The same command again resumes an unfinished run, extends one when given more generations, or
     shows the result of a finished one.
     """
-    from chrest_sim.views import individuals, json_output, progress, summary, terminal
+    from chrest_sim.views.tables import individuals, summary
+    from chrest_sim.views.terminal import json_output, printing, progress
 
     options: dict[str, Any] = {
         "tasks": tasks,
@@ -75,14 +76,14 @@ def optimise(
         if as_json:
             json_output.print_individuals(fits)
         else:
-            terminal.print_sections(individuals.introduction(fits), individuals.sections(fits))
+            printing.print_sections(individuals.introduction(fits), individuals.sections(fits))
         return
     with progress.progress_display() as display:
         found = chrest_sim.optimise(study, archive=archive, observer=display, **options)
     if as_json:
         json_output.print_results(found)
     else:
-        terminal.print_sections(summary.introduction(found), summary.sections(found))
+        printing.print_sections(summary.introduction(found), summary.sections(found))
 
 
 def recover(
@@ -106,7 +107,8 @@ def recover(
     as_json: AsJson = False,
 ) -> None:
     """Refit data from known models, to see what a study can tell apart."""
-    from chrest_sim.views import json_output, recoveries, terminal
+    from chrest_sim.views.tables import recoveries
+    from chrest_sim.views.terminal import json_output, printing
 
     found = chrest_sim.recover(
         study,
@@ -123,7 +125,7 @@ def recover(
     if as_json:
         json_output.print_recovery(found)
     else:
-        terminal.print_sections(recoveries.introduction(found), recoveries.sections(found))
+        printing.print_sections(recoveries.introduction(found), recoveries.sections(found))
 
 
 def compare(
@@ -164,8 +166,9 @@ def compare(
     """
     from chrest_sim.cli.contenders import given_models, tuned_rivals
     from chrest_sim.studies.definition.load import find_study
-    from chrest_sim.views import comparisons, json_output, progress, terminal
-    from chrest_sim.views.figure_files import FigureFiles
+    from chrest_sim.views.figures.figure_files import FigureFiles
+    from chrest_sim.views.tables import comparisons
+    from chrest_sim.views.terminal import json_output, printing, progress
 
     chosen = find_study(study)
     if output is not None:
@@ -188,7 +191,7 @@ def compare(
     if as_json:
         json_output.print_comparison(found)
     else:
-        terminal.print_sections(comparisons.introduction(found), comparisons.sections(found))
+        printing.print_sections(comparisons.introduction(found), comparisons.sections(found))
     if output is not None:
         chrest_sim.save_figure(chrest_sim.plot_distributions(found), output, force=force)
         tell(f"Wrote {output}.")
@@ -206,11 +209,11 @@ def reproduce(
     as_json: AsJson = False,
 ) -> None:
     """Run a paper again: its numbers beside ours, its figures, and a verdict on each claim."""
-    from chrest_sim.views import json_output, terminal
     from chrest_sim.views.papers import tables
+    from chrest_sim.views.terminal import json_output, printing
 
     found = chrest_sim.reproduce(paper, output, seed=seed, workers=workers, force=force, tell=tell)
     if as_json:
         json_output.print_reproduction(found)
     else:
-        terminal.print_sections(tables.introduction(found), tables.sections(found))
+        printing.print_sections(tables.introduction(found), tables.sections(found))

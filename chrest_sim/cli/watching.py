@@ -47,7 +47,8 @@ def simulate(
     """Run one model's participants through an experiment."""
     from chrest_sim.cli.models import chosen_setup
     from chrest_sim.studies.simulation.trial_table import TABLED_PARTICIPANTS, write_trials
-    from chrest_sim.views import json_output, predictions, stepping, terminal
+    from chrest_sim.views.tables import predictions
+    from chrest_sim.views.terminal import json_output, printing, stepping
 
     model, chosen = chosen_setup(theory, settings or [], experiment, archive, task)
     if condition is not None and not step:
@@ -70,7 +71,7 @@ def simulate(
     if as_json:
         json_output.print_predictions(found)
     else:
-        terminal.print_sections(predictions.introduction(found), predictions.sections(found))
+        printing.print_sections(predictions.introduction(found), predictions.sections(found))
 
 
 def network(

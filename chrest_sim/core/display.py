@@ -7,4 +7,4 @@ class Displayable:
     """Leaves its appearance to the views, which are imported only when a notebook asks."""
 
     def _repr_html_(self) -> str:
-        return str(import_module("chrest_sim.views.notebook").as_html(self))
+        return str(import_module("chrest_sim.views.html.notebook").as_html(self))

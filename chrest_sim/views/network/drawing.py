@@ -9,6 +9,7 @@ from matplotlib.path import Path
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.model.participant import Participant
 from chrest_sim.theories.chrest.network import Node
+from chrest_sim.views.figures.pictures import COLOURS, GREY, figure_of
 from chrest_sim.views.network.excerpt import Excerpt, excerpt_of
 from chrest_sim.views.network.layout import (
     BOX_HEIGHT,
@@ -19,7 +20,6 @@ from chrest_sim.views.network.layout import (
     lay_out,
     text_width,
 )
-from chrest_sim.views.pictures import COLOURS, GREY, figure_of
 
 _NAMING_LINK = [Path.MOVETO, Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4, Path.LINETO]
 

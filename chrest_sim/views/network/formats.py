@@ -8,7 +8,7 @@ from chrest_sim.core.model.participant import Branch
 from chrest_sim.theories.chrest.description import LEGEND, label
 from chrest_sim.theories.chrest.patterns import as_chunk, as_text
 from chrest_sim.views.network.excerpt import Excerpt
-from chrest_sim.views.state import tree_lines
+from chrest_sim.views.text.state import tree_lines
 
 
 def as_tree(excerpt: Excerpt) -> list[str]:

@@ -9,12 +9,12 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.theories.chrest.description import short_name, working_state
 from chrest_sim.theories.chrest.network import Node
 from chrest_sim.theories.chrest.patterns import as_chunk, as_text
-from chrest_sim.views import trial_words
+from chrest_sim.views.html.pages import render
 from chrest_sim.views.network import layout
 from chrest_sim.views.network.drawing import name_colours
 from chrest_sim.views.network.excerpt import chrest_participant, excerpt_of
-from chrest_sim.views.pages import render
-from chrest_sim.views.predictions import settings
+from chrest_sim.views.tables.predictions import settings
+from chrest_sim.views.text import trial_words
 
 MOST_TRIALS = 20_000
 

@@ -10,7 +10,7 @@ from chrest_sim.studies.files.output import Output, Sealed, ending_of
 from chrest_sim.studies.simulation.saved_runs import SAVED_RUN, save_run
 from chrest_sim.views.network.excerpt import excerpt_of
 from chrest_sim.views.network.formats import as_dot, as_graphml, as_tree
-from chrest_sim.views.terminal import terminal
+from chrest_sim.views.terminal.printing import terminal
 
 NETWORK = Sealed("network", (".svg", ".pdf", ".png", ".graphml", ".dot"))
 REPLAY = Sealed("replay", (".html",))
@@ -31,8 +31,8 @@ def save_network(
         whole = excerpt_of(source, depth=depth, subtree=subtree, most=None)
         target.write(as_dot(whole).encode() if ending == ".dot" else as_graphml(whole))
         return
+    from chrest_sim.views.figures.pictures import as_bytes
     from chrest_sim.views.network.drawing import network_figure
-    from chrest_sim.views.pictures import as_bytes
 
     target.write(as_bytes(network_figure(excerpt_of(source, depth=depth, subtree=subtree)), ending))
 

@@ -14,12 +14,12 @@ from chrest_sim.studies.files.output import output_folder
 from chrest_sim.studies.papers import find_paper
 from chrest_sim.studies.papers.reproduction import Bench, Curves, Reproduction, Scatters
 from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.views import distributions, pictures
-from chrest_sim.views.figure_files import FigureFiles
+from chrest_sim.views.figures import distributions, pictures
+from chrest_sim.views.figures.figure_files import FigureFiles
+from chrest_sim.views.figures.plotting import PANEL, WIDE, figure_data, finish
+from chrest_sim.views.figures.search_figures import plot_parameter
 from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import excerpt_of
-from chrest_sim.views.report.plotting import PANEL, WIDE, figure_data, finish
-from chrest_sim.views.report.search_figures import plot_parameter
 
 Drawn = tuple[Figure, pd.DataFrame | None]
 BAND = (0.1, 0.9)

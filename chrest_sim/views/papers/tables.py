@@ -1,7 +1,7 @@
 """A reproduction as tables."""
 
 from chrest_sim.studies.papers.reproduction import Reproduction, Row
-from chrest_sim.views.formatting import Column, Section, estimate, number
+from chrest_sim.views.text.formatting import Column, Section, estimate, number
 
 
 def introduction(found: Reproduction) -> list[str]:

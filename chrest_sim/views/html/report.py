@@ -1,0 +1,287 @@
+"""One offline page that tells what a search found."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from pathlib import Path
+
+import attrs
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.predictive import predictive_among
+from chrest_sim.studies.files.output import Output, Sealed, as_csv, output_folder
+from chrest_sim.studies.results.analyses import Recovery
+from chrest_sim.studies.results.record import Record, read_record
+from chrest_sim.studies.results.results import Results
+from chrest_sim.theories.chrest.participants import ChrestParticipant
+from chrest_sim.views.figures import pictures
+from chrest_sim.views.figures.figure_files import FigureFiles
+from chrest_sim.views.figures.fit_figures import plot_fits, plot_predictions, plot_trade_off
+from chrest_sim.views.figures.plotting import PANEL, WIDE, figure_data
+from chrest_sim.views.figures.recovery_figure import plot_recovery
+from chrest_sim.views.figures.search_figures import (
+    correlations_size,
+    plot_convergence,
+    plot_correlations,
+    plot_parameter,
+)
+from chrest_sim.views.html.pages import data_address, render
+from chrest_sim.views.network.drawing import network_figure
+from chrest_sim.views.network.excerpt import excerpt_of
+from chrest_sim.views.tables import explanations, recoveries, summary
+from chrest_sim.views.tables.predictions import settings
+from chrest_sim.views.text.formatting import Section
+from chrest_sim.views.text.methods import methods
+
+REPORT = Sealed("report", (".html",))
+MOST_TRADE_OFFS = 12
+MOST_PARAMETERS = 15
+MOST_RECOVERED = 32
+
+
+@attrs.frozen(eq=False)
+class Plate:
+    """A figure on the page, with its data if it has any."""
+
+    description: str
+    figure: Figure
+    data: pd.DataFrame | None = None
+    caption: str = ""
+
+    @property
+    def file_name(self) -> str:
+        return re.sub(r"\W+", "-", self.description).strip("-").lower()[:100]
+
+    def picture_address(self) -> str:
+        return pictures.as_address(self.figure)
+
+    def data_address(self) -> str:
+        return "" if self.data is None else data_address("text/csv", as_csv(self.data).encode())
+
+
+@attrs.frozen
+class Chapter:
+    title: str
+    paragraphs: Sequence[str]
+    tables: Sequence[Section] = ()
+    plates: Sequence[Plate] = ()
+
+
+def report(
+    archive: str | Path,
+    output: str | Path | None = None,
+    *,
+    figures: str | Path | None = None,
+    force: bool = False,
+) -> Path:
+    """Write a search's report, by default beside its archive, and return where.
+
+    ``figures`` names a new folder that also gets each figure as PDF, with its data as CSV.
+    Without ``force``, only an earlier report is replaced.
+    """
+    with Archive(archive) as store:
+        target = Output(
+            store.path.with_suffix(".html") if output is None else output, REPORT, force
+        )
+    folder = None if figures is None else _empty_folder(figures)
+    record = read_record(archive)
+    results = record.results
+    chapters = [
+        *(_fit_chapters(record, results) if results else ()),
+        *_search_chapters(record),
+        *(_model_chapters(record, results) if results else ()),
+        *(_recovery_chapters(results.recovery) if results and results.recovery else ()),
+        Chapter("Methods", methods(record)),
+    ]
+    page = render(
+        "report.html",
+        title=f"Study {record.header.description['name']}",
+        subtitle=(
+            f"{', '.join(record.theories)} · seed {record.header.seed} · "
+            f"{record.generations:,} generations · {len(record.history):,} evaluations"
+        ),
+        notice=_notice(record),
+        chapters=chapters,
+    )
+    target.write(page.encode())
+    if folder is not None:
+        _save_plates([plate for chapter in chapters for plate in chapter.plates], folder)
+    return target.path
+
+
+def _empty_folder(name: str | Path) -> Path:
+    """Which figures there are depends on the search, so an earlier set must not be mixed in."""
+    folder = output_folder(name)
+    if any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Name a new folder for the figures.")
+    return folder
+
+
+def _save_plates(plates: list[Plate], folder: Path) -> None:
+    for number, plate in enumerate(plates, start=1):
+        FigureFiles(folder / f"{number:02}-{plate.file_name}.pdf").write(plate.figure, plate.data)
+
+
+def _notice(record: Record) -> str:
+    results, notes = record.results, [record.changed_data] * bool(record.changed_data)
+    if record.generations < record.planned_generations:
+        notes.append(
+            f"This search is unfinished: it has done {record.generations:,} of "
+            f"{record.planned_generations:,} generations, so better models may still be found."
+        )
+    if results is None:
+        notes.append("It uses code of its own, so fits on fresh participants come when it ends.")
+    elif results.generations < record.generations:
+        notes.append(f"The fits are those after generation {results.generations:,}.")
+    if results and results.failures:
+        notes.append(f"{results.failures:,} evaluations failed, and are left out.")
+    return " ".join(notes)
+
+
+def _plate(
+    description: str, size: tuple[float, float], plot: Callable[..., Axes], *arguments: object
+) -> Plate:
+    figure = Figure(size)
+    data = figure_data(plot(*arguments, ax=figure.add_subplot()))
+    # Laid out once here: a figure that keeps a layout engine is drawn twice whenever it is saved.
+    TightLayoutEngine(pad=0.5).execute(figure)
+    return Plate(description, figure, data)
+
+
+def _fit_chapters(record: Record, results: Results) -> list[Chapter]:
+    tasks = record.header.tasks
+    # Tasks that score the same data in two ways hardly compete, so one stands for both.
+    by_data: dict[str, str] = {}
+    for name, task in record.header.description["tasks"].items():
+        by_data.setdefault(repr((task["experiment"], task["measure"], task["human"])), name)
+    pairs = list(combinations(by_data.values() if len(by_data) > 1 else tasks, 2))
+    height = 0.8 + 0.2 * (len(record.theories) + 2)
+    with_data = [t for n, t in enumerate(tasks) if record.task(n)["plotted"]]
+    chapters = [
+        Chapter(
+            "Which theory wins",
+            [summary.cohorts(results) + " Bars in the figures span ± 2 standard errors."],
+            [
+                summary.verdict(results),
+                summary.comparison(results),
+                *map(summary.held_out, results.cross_validations),
+            ],
+            [_plate(f"Fits to {t}", (2.75, height), plot_fits, record, t) for t in tasks],
+        ),
+        Chapter(
+            "People and models",
+            ["Grey bars are the human data. Points are each theory's best model for that task."],
+            plates=[
+                _plate(f"Predictions for {t}", WIDE, plot_predictions, record, t) for t in with_data
+            ],
+        ),
+        Chapter(
+            "Trade-offs",
+            [
+                "In the figures, each line joins a theory's models that none of its others beats "
+                "on both tasks; a single point means that one model is best at both. Noisy "
+                "theories are represented by their finalists, scored on fresh participants. Models "
+                "over a quarter worse than the best constant are left out where there are others."
+                + _first_of(MOST_TRADE_OFFS, len(pairs), "pairs of tasks")
+            ],
+            summary.trade_offs(results),
+            [
+                _plate(f"Trade-off of {one} and {other}", PANEL, plot_trade_off, record, one, other)
+                for one, other in pairs[:MOST_TRADE_OFFS]
+            ],
+        ),
+    ]
+    return [chapter for chapter in chapters if chapter.plates]
+
+
+def _first_of(most: int, count: int, what: str) -> str:
+    return f" Only {most} of the {count} {what} are drawn." if count > most else ""
+
+
+def _search_chapters(record: Record) -> list[Chapter]:
+    tasks, spaces = record.header.tasks, record.header.spaces
+    found = [
+        variable
+        for theory, space in spaces.items()
+        for variable in predictive_among(theory, space, tasks, *record.correlations[theory])
+    ]
+    plates = [
+        _plate(
+            f"{v.theory} {v.parameter} against {v.task}",
+            PANEL,
+            plot_parameter,
+            record,
+            v.theory,
+            v.parameter,
+            v.task,
+        )
+        for v in sorted(found, key=lambda variable: -variable.correlation)[:MOST_PARAMETERS]
+    ]
+    if record.header.width:
+        plates.append(
+            _plate("All correlations", correlations_size(record), plot_correlations, record)
+        )
+    return [
+        Chapter(
+            "Convergence",
+            [
+                "These are the search's own scores, not results. For a noisy theory they are "
+                "partly luck, and flatter it. Scores that rise as well as fall "
+                "are drawn as a running median over a twentieth of the run."
+            ],
+            plates=[
+                _plate(f"Convergence on {t}", PANEL, plot_convergence, record, t) for t in tasks
+            ],
+        ),
+        Chapter(
+            "Predictive variables",
+            [
+                "A search crowds around good models, so these correlations describe the search as "
+                "well as the theories. Each scatter shows an even sample of the evaluations."
+                + _first_of(MOST_PARAMETERS, len(found), "predictive variables")
+            ],
+            [explanations.predictive(found, record.results)],
+            plates,
+        ),
+    ]
+
+
+def _model_chapters(record: Record, results: Results) -> list[Chapter]:
+    plates = []
+    for theory in record.theories:
+        won = [task.name for task in results.tasks if task.winner == theory]
+        for goal in dict.fromkeys([*won[:1], results.best(theory).goal]):
+            fitted = results.best(theory, goal)
+            run = record.participant(fitted)
+            if run is not None and isinstance(run.participant, ChrestParticipant):
+                title = f"Network of {theory} for {fitted.goal}"
+                caption = f"{title}: one participant's, at the end. {settings(run.model)}"
+                plates.append(
+                    Plate(title, network_figure(excerpt_of(run.advance())), None, caption)
+                )
+    return [
+        Chapter("The best models", [], summary.parameters(results), plates),
+        Chapter("What the data say of the parameters", [], explanations.sections(results)),
+    ]
+
+
+def _recovery_chapters(found: Recovery) -> list[Chapter]:
+    plates = [
+        _plate(
+            f"Recovery of {each.theory} {each.parameter}",
+            (2.7, 2.6),
+            plot_recovery,
+            found,
+            each.theory,
+            each.parameter,
+        )
+        for each in found.parameters
+        if each.correlation is not None
+    ]
+    words = recoveries.introduction(found)[1] + _first_of(MOST_RECOVERED, len(plates), "parameters")
+    return [Chapter("Recovery", [words], recoveries.sections(found), plates[:MOST_RECOVERED])]

@@ -1,1 +1,0 @@
-"""A search's figures, and the page that gathers them."""

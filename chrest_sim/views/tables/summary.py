@@ -1,0 +1,236 @@
+"""A study's results as tables, for the terminal, the report and notebooks alike."""
+
+from collections.abc import Sequence
+
+from chrest_sim.studies.results.analyses import CrossValidation
+from chrest_sim.studies.results.results import Entry, FittedModel, Results, TaskResult, lowest
+from chrest_sim.views.tables import explanations, recoveries
+from chrest_sim.views.text import verdict_words
+from chrest_sim.views.text.formatting import Column, Section, estimate, number, parameter
+
+
+def introduction(results: Results) -> list[str]:
+    failed = f", of which {results.failures:,} failed" if results.failures else ""
+    return [
+        f"Study {results.study}, seed {results.seed}",
+        f"Algorithm: {results.algorithm}",
+        f"{results.generations:,} generations, {results.evaluations:,} evaluations{failed}",
+        *(
+            f"Failures of {theory}: {each.count:,}, the first as {each.first_reason}"
+            for theory, each in results.failed.items()
+        ),
+        cohorts(results),
+        *(recoveries.introduction(results.recovery) if results.recovery else ()),
+    ]
+
+
+def cohorts(results: Results) -> str:
+    sizes: dict[str, list[str]] = {}
+    for model in map(results.best, results.searched):
+        how = "exact, having no sampling noise"
+        if not model.exact:
+            how = f"from {model.participants:,} fresh participants, ± standard error"
+        sizes.setdefault(how, []).append(model.theory)
+    return " ".join(f"Fits of {', '.join(names)} are {how}." for how, names in sizes.items())
+
+
+def sections(results: Results) -> list[Section]:
+    """Return every table, with the verdict last, where it stays on a terminal's screen."""
+    return [
+        *parameters(results),
+        *explanations.sections(results),
+        explanations.predictive(results.predictive, results),
+        *(recoveries.sections(results.recovery) if results.recovery else ()),
+        *trade_offs(results),
+        comparison(results),
+        *map(held_out, results.cross_validations),
+        verdict(results),
+    ]
+
+
+def trade_offs(results: Results) -> list[Section]:
+    return [_winners_everywhere(results), _compromises(results)] if len(results.tasks) > 1 else []
+
+
+def task_label(task: TaskResult) -> str:
+    return f"{task.name} ({task.unit})" if task.unit else task.name
+
+
+def _task_names(results: Results) -> Column:
+    return "task", [task_label(task) for task in results.tasks]
+
+
+def _fit(model: FittedModel, task: TaskResult) -> str:
+    return estimate(model.fits[task.name].fitness, model.fits[task.name].se)
+
+
+def _fits(model: FittedModel, tasks: Sequence[TaskResult]) -> list[str]:
+    return [_fit(model, task) for task in tasks]
+
+
+def _baselines(tasks: Sequence[TaskResult]) -> list[Column]:
+    both = {"best constant": [t.constant for t in tasks], "chance": [t.chance for t in tasks]}
+    return [
+        (name, ["" if value is None else number(value) for value in values])
+        for name, values in both.items()
+        if set(values) != {None}
+    ]
+
+
+def _by_task(results: Results, title: str, note: str, columns: list[Column]) -> Section:
+    return Section(title, note, [_task_names(results)], columns, _baselines(results.tasks))
+
+
+def _winners_everywhere(results: Results) -> Section:
+    winners = [results.winner(task.name) for task in results.tasks]
+    return Section(
+        "Each task's best model, on every task",
+        "Winning one task says little of the rest.",
+        [_task_names(results)],
+        [(f"{model.theory} for\n{model.goal}", _fits(model, results.tasks)) for model in winners],
+    )
+
+
+def _compromises(results: Results) -> Section:
+    return _by_task(
+        results,
+        "Each theory's best compromise: one model for all tasks",
+        "It has the lowest mean over tasks of fitness / a baseline's fitness.",
+        [(name, _fits(results.best(name), results.tasks)) for name in results.searched],
+    )
+
+
+def criteria(entries: Sequence[Entry]) -> list[Column]:
+    """Return fitness, free parameters and, for any likelihood, AIC and BIC."""
+    columns: list[Column] = [
+        ("fitness", [estimate(each.fitness, each.se) for each in entries]),
+        ("free", [str(each.free_parameters) for each in entries]),
+    ]
+    for name in ("aic", "bic") if any(each.aic is not None for each in entries) else ():
+        cells = []
+        for entry in entries:
+            value = getattr(entry, name)
+            rivals = [each for each in entries if each.task == entry.task]
+            low = value is not None and entry.theory in lowest(rivals, name)
+            cells.append("" if value is None else "* " * low + f"{value:,.1f}")
+        columns.append((name.upper(), cells))
+    return columns
+
+
+def comparison(results: Results) -> Section:
+    entries = results.entries()
+    labels = {task.name: task_label(task) for task in results.tasks}
+    bounds = [
+        "\n".join(f"{name} = {parameter(end)}" for name, end in each.at_bounds.items())
+        for each in entries
+    ]
+    note = "'free' counts the searched numbers that change the task's predictions."
+    if any(task.responses for task in results.tasks):
+        note += " * marks the lowest AIC and BIC, and any that those do not rule out."
+    first = next(iter(results.searched))
+    tested = [
+        (
+            f"held-out\n{each.over}" + "\n(unsound)" * (not each.sound),
+            [_held_out(e, each) for e in entries],
+        )
+        for each in results.cross_validations
+    ]
+    searches = [each.search for each in entries]
+    return Section(
+        "Each theory's best model for each task",
+        note,
+        [
+            ("task", [labels[each.task] if each.theory == first else "" for each in entries]),
+            ("theory", [each.theory for each in entries]),
+        ],
+        [
+            *criteria(entries),
+            *tested,
+            *([("search", searches)] if set(searches) != {"converged"} else []),
+            *([("at a bound", bounds)] if any(bounds) else []),
+        ],
+    )
+
+
+def _held_out(entry: Entry, found: CrossValidation) -> str:
+    if entry.task not in found.fitness:
+        return ""
+    if (value := found.fitness[entry.task][entry.theory]) is None:
+        return "failed"
+    se = entry.held_out_se.get(found.over)
+    return estimate(value, se) if se else number(value, 3 if value < 100 else 4)
+
+
+def parameters(results: Results) -> list[Section]:
+    found: list[Section] = []
+    for theory, searched in results.searched.items():
+        models = [model for model in results.models if model.theory == theory]
+        names = [n for n in searched if any(n in task.effective[theory] for task in results.tasks)]
+        notes = []
+        if not found and len(results.tasks) > 1:
+            notes.append(
+                "A parameter that makes no difference to a task has the compromise's value."
+            )
+        if idle := [name for name in searched if name not in names]:
+            notes.append(f"No task depends on {', '.join(idle)}.")
+        found.append(
+            Section(
+                f"Parameters of the best {theory} models",
+                " ".join(notes),
+                [("best for", [model.goal for model in models])] if names else [],
+                [(name, [parameter(m.parameters[name]) for m in models]) for name in names],
+            )
+        )
+    return found
+
+
+def verdict(results: Results) -> Section:
+    tasks = results.tasks
+    leads = [results.lead(task.name) for task in tasks]
+    margins: list[Column] = [
+        ("runner-up", [" = ".join(lead.runners_up) if lead else "" for lead in leads]),
+        ("behind by", [estimate(lead.margin, lead.se) if lead else "" for lead in leads]),
+    ]
+    note = (
+        "A winner leads, by fit alone, by more than sampling error and what the search may still "
+        f"lack. {verdict_words.convergence(results)}\n{verdict_words.undecided(results)}"
+    )
+    return Section(
+        "Winners and baselines (lower is better)",
+        note.strip(),
+        [_task_names(results), ("winner", [winner(task.leaders) for task in tasks])],
+        [("fitness", [_fit(results.winner(t.name), t) for t in tasks]), *_baselines(tasks)],
+        margins if all(leads) else [],
+    )
+
+
+def winner(leaders: Sequence[str]) -> str:
+    return leaders[0] if len(leaders) == 1 else "undecided"
+
+
+def held_out(found: CrossValidation) -> Section:
+    title = f"Winners on held-out {found.over}"
+    if not found.sound:
+        note = (
+            "This archive's cross-validation is unsound: its folds shared a population, "
+            f"so held-out data leaked into the fits. --cross-validate {found.over} does it again."
+        )
+        return Section(title, note, [], [])
+    folds = " or ".join(map(str, sorted(set(found.folds.values()))))
+    note = (
+        f"They were predicted by fits to the rest, in {folds} folds. ± is the paired error of a "
+        "theory's difference from the best. A theory is not ruled out within that error's 95% "
+        "interval, or if its refits were cut short or held back by a range."
+    )
+    best = list(found.best.values())
+    rivals = [", ".join(each) if len(each) > 1 else "" for each in best]
+    return Section(
+        title,
+        note,
+        [
+            ("task", list(found.best)),
+            ("winner", [winner(each) for each in best]),
+            *([("not ruled out", rivals)] if any(rivals) else []),
+        ],
+        [],
+    )

@@ -1,0 +1,145 @@
+"""What ``--json`` prints."""
+
+import json
+import sys
+
+import attrs
+
+from chrest_sim.core.types import Json
+from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.fitting.individuals import IndividualFits
+from chrest_sim.studies.papers.reproduction import Reproduction
+from chrest_sim.studies.results.analyses import Recovery
+from chrest_sim.studies.results.results import FittedModel, Results
+from chrest_sim.studies.simulation.predictions import Predictions
+from chrest_sim.studies.study_files.check import Inspection
+from chrest_sim.studies.validation.comparison import Comparison
+from chrest_sim.views.tables.explanations import near_best
+from chrest_sim.views.text.verdict_words import advice
+
+
+def _print(value: Json) -> None:
+    sys.stdout.write(json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def print_results(results: Results) -> None:
+    _print(_results(results))
+
+
+def print_individuals(found: IndividualFits) -> None:
+    each = {name: _results(results) for name, results in found.results.items()}
+    counts = [
+        {
+            "task": task.name,
+            "by": by,
+            **attrs.asdict(found.head_count(task.name, by_bic=by == "bic")),
+        }
+        for task in next(iter(found.results.values())).tasks
+        for by in (("fitness", "bic") if task.responses else ("fitness",))
+    ]
+    _print(
+        {
+            "study": found.study,
+            "participants": each,
+            "left_out": found.left_out,
+            "head_counts": counts,
+        }
+    )
+
+
+def print_inspection(found: Inspection) -> None:
+    rest = attrs.asdict(found, filter=attrs.filters.exclude("study"))
+    _print({"study": found.study.name, **rest, "data": found.data().to_dict("records")})
+
+
+def _results(results: Results) -> Json:
+    return {
+        "study": results.study,
+        "seed": results.seed,
+        "algorithm": results.algorithm,
+        "generations": results.generations,
+        "evaluations": results.evaluations,
+        "settled": results.settled,
+        "failures": results.failures,
+        "failed": {theory: attrs.asdict(each) for theory, each in results.failed.items()},
+        "tasks": [
+            {**attrs.asdict(task), "verdict": task.verdict, "advice": advice(results, task)}
+            for task in results.tasks
+        ],
+        "best": [
+            {
+                "task": task.name,
+                "fitness": model.fits[task.name].fitness,
+                "se": model.fits[task.name].se,
+                "search_fitness": model.search_fitness,
+                **_model(model),
+            }
+            for task in results.tasks
+            for model in results.models
+            if model.goal == task.name
+        ],
+        "comparison": [attrs.asdict(entry) for entry in results.entries()],
+        "compromise": [_model(model) for model in results.models if model.goal == COMPROMISE],
+        "predictive": [attrs.asdict(variable) for variable in results.predictive],
+        "explanations": [
+            attrs.asdict(attrs.evolve(each, near_best=near_best(each)))
+            for each in results.explanations
+        ],
+        "cross_validations": [attrs.asdict(each) for each in results.cross_validations],
+        "recovery": _recovery(results.recovery) if results.recovery else None,
+    }
+
+
+def _recovery(found: Recovery) -> Json:
+    return {**attrs.asdict(found), "confusion": found.confusion()}
+
+
+def print_recovery(found: Recovery) -> None:
+    _print(_recovery(found))
+
+
+def _model(model: FittedModel) -> Json:
+    return {
+        "theory": model.theory,
+        "parameters": model.parameters,
+        "participants": model.participants,
+        "exact": model.exact,
+        "fits": {task: {"fitness": fit.fitness, "se": fit.se} for task, fit in model.fits.items()},
+    }
+
+
+def print_predictions(predictions: Predictions) -> None:
+    _print(
+        {
+            "theory": predictions.model.name,
+            "parameters": predictions.model.values(),
+            **attrs.asdict(predictions, filter=attrs.filters.exclude("model")),
+        }
+    )
+
+
+def print_comparison(comparison: Comparison) -> None:
+    contenders = [
+        {
+            "name": each.name,
+            "theory": each.model.name,
+            "parameters": each.model.values(),
+            "tuning_runs": each.tuning_runs,
+            **attrs.asdict(each.summary),
+        }
+        for each in comparison.contenders
+    ]
+    rest = attrs.asdict(comparison, filter=attrs.filters.exclude("contenders"))
+    _print({**rest, "contenders": contenders})
+
+
+def print_reproduction(found: Reproduction) -> None:
+    _print(
+        {
+            "paper": found.paper,
+            "seed": found.seed,
+            "methods": found.methods,
+            "rows": [{"label": row.label, **attrs.asdict(row)} for row in found.rows],
+            "claims": [{**attrs.asdict(each), "verdict": each.verdict} for each in found.claims],
+        }
+    )

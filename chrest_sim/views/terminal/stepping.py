@@ -1,0 +1,185 @@
+"""One participant a trial at a time: by keys in a terminal, and as a protocol elsewhere."""
+
+import sys
+import time
+from collections.abc import Callable
+
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.control import Control
+from rich.segment import Segment, SegmentLines
+from rich.table import Table
+from rich.text import Text
+
+from chrest_sim.core.engine.runner import Run, Trial
+from chrest_sim.core.model.participant import StateTable, StateTree
+from chrest_sim.views.tables.predictions import settings
+from chrest_sim.views.terminal.printing import heading, terminal
+from chrest_sim.views.text import trial_words
+from chrest_sim.views.text.state import NEW_MARK, VISITED_MARK, part_in_terminal
+
+KEYS = "space/→ next · ← back · b block · e end · r restart · ↑↓ scroll · q quit"
+SIDE_BY_SIDE = 130
+POLL_SECONDS = 0.02
+ENTER, BACKSPACE = "c-m", "c-h"
+Lines = list[list[Segment]]
+
+
+class Stepper:
+    """A run that can also go back, which it does by starting again: runs repeat exactly."""
+
+    def __init__(self, start: Callable[[], Run]) -> None:
+        self._start = start
+        self.restart()
+
+    def restart(self) -> None:
+        self.run = self._start()
+        self.trial: Trial | None = None
+
+    def next(self) -> None:
+        self.trial = next(self.run, self.trial)
+
+    def back(self) -> None:
+        earlier = self.run.progress.trials - 1
+        self.restart()
+        for _ in range(earlier):
+            self.next()
+
+    def block(self) -> None:
+        """Go on to the first trial of the next block."""
+        here = self._block
+        while self._block == here and not self.run.finished:
+            self.next()
+
+    def end(self) -> None:
+        while not self.run.finished:
+            self.next()
+
+    @property
+    def _block(self) -> tuple[str, int]:
+        trial = self.trial
+        return (trial.phase, trial.block) if trial else (self.run.condition.phases[0].name, 1)
+
+
+class Screen:
+    """Fills the terminal. What is too long scrolls, and by default shows what just changed."""
+
+    def __init__(self, stepper: Stepper) -> None:
+        self.stepper = stepper
+        self._top: int | None = None
+        self._page = 1
+
+    def press(self, key: str) -> None:
+        stepper = self.stepper
+        moves = {
+            **dict.fromkeys((" ", "n", "right", ENTER), stepper.next),
+            **dict.fromkeys(("p", "left", BACKSPACE), stepper.back),
+            **dict.fromkeys(("e", "end"), stepper.end),
+            **dict.fromkeys(("r", "home"), stepper.restart),
+            "b": stepper.block,
+        }
+        scrolls = {"up": -1, "down": 1, "pageup": -self._page, "pagedown": self._page}
+        if key in moves:
+            moves[key]()
+            self._top = None
+        elif key in scrolls:
+            self._top = (self._top or 0) + scrolls[key]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        width, height = console.size
+
+        def lines(renderable: RenderableType, width: int) -> Lines:
+            return console.render_lines(renderable, options.update(width=width, height=None))
+
+        *upper, last = self.stepper.run.participant.describe() or [StateTable("State", (), ())]
+        fixed = Group(self._events(), *(Group(_title(p), part_in_terminal(p)) for p in upper))
+        screen = lines(self._header(), width)
+        room = height - len(screen) - 1
+        if width >= SIDE_BY_SIDE:
+            left = lines(fixed, width // 2 - 2)[:room]
+            rest = width - width // 2
+            right = self._window(
+                lines(_title(last), rest), lines(part_in_terminal(last), rest), room
+            )
+            left += [[Segment(" " * (width // 2 - 2))]] * (len(right) - len(left))
+            right += [[]] * (len(left) - len(right))
+            body = [[*a, Segment("  "), *b] for a, b in zip(left, right, strict=True)]
+        else:
+            body = lines(fixed, width)[: max(room - 3, 0)]
+            title, state = lines(_title(last), width), lines(part_in_terminal(last), width)
+            body += self._window(title, state, room - len(body))
+        screen += body + [[]] * (room - len(body))
+        yield SegmentLines(screen[: height - 1], new_lines=True)
+        yield Text(KEYS, style="dim", no_wrap=True, end="")
+
+    def _window(self, title: Lines, lines: Lines, room: int) -> Lines:
+        room -= len(title)
+        if len(lines) <= room:
+            return title + lines
+        self._page = room = max(room - 1, 1)
+        if self._top is None:
+            texts = ["".join(segment.text for segment in line) for line in lines]
+            marked = [
+                n for mark in (VISITED_MARK, NEW_MARK) for n, t in enumerate(texts) if mark in t
+            ]
+            self._top = marked[-1] - room * 2 // 3 if marked else 0
+        top = self._top = min(max(self._top, 0), len(lines) - room)
+        more = f"… {top} more lines above, {len(lines) - room - top} below"
+        return [*title, *lines[top : top + room], [Segment(more)]]
+
+    def _header(self) -> RenderableType:
+        run = self.stepper.run
+        when = trial_words.when(run, self.stepper.trial) + (" · the end" if run.finished else "")
+        return Group(Text(trial_words.who(run), style="dim"), Text(when, style="bold"))
+
+    def _events(self) -> RenderableType:
+        run, trial = self.stepper.run, self.stepper.trial
+        if trial is None:
+            return Text(f"{settings(run.model)}\nPress space for the first trial.")
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="bold", no_wrap=True)
+        table.add_column(overflow="fold")
+        for name, words in trial_words.events(run, trial):
+            table.add_row(name, Text(words))
+        return table
+
+
+def _title(part: StateTable | StateTree) -> Text:
+    return Text(part.title, style="bold underline")
+
+
+def step_through(start: Callable[[], Run]) -> None:
+    stepper, console = Stepper(start), terminal()
+    if sys.stdin.isatty() and sys.stdout.isatty() and not console.is_dumb_terminal:
+        _follow_keys(console, Screen(stepper))
+    else:
+        _print_protocol(console, stepper.run)
+
+
+def _follow_keys(console: Console, screen: Screen) -> None:
+    from prompt_toolkit.input import create_input
+
+    keyboard, drawn_at = create_input(), None
+    with keyboard.raw_mode(), console.screen() as display:
+        while not keyboard.closed:
+            if drawn_at != console.size:
+                drawn_at = console.size
+                console.control(Control.home())
+                display.update(screen)
+            time.sleep(POLL_SECONDS)
+            # A lone Esc is held back until nothing follows it, as it could begin an arrow key.
+            for press in keyboard.read_keys() or keyboard.flush_keys():
+                key = press.key.lower()
+                if key in ("q", "escape", "c-c", "c-d"):
+                    return
+                screen.press(key)
+                drawn_at = None
+
+
+def _print_protocol(console: Console, run: Run) -> None:
+    console.print(trial_words.who(run), settings(run.model), sep="\n", soft_wrap=True)
+    for trial in run:
+        lines = (f"  {name}: {words}" for name, words in trial_words.events(run, trial))
+        console.print("", trial_words.when(run, trial), *lines, sep="\n", soft_wrap=True)
+    for part in run.participant.describe():
+        heading(console, part.title)
+        console.print(part_in_terminal(part))

@@ -1,0 +1,1 @@
+"""Things put into words, whichever view shows them."""
