@@ -36,7 +36,7 @@ from chrest_sim import (
 from chrest_sim.core.engine.cohort import run_cohort
 from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.model.parameters import Choice, Real
-from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.parallel.own_code import fingerprint
 from chrest_sim.theories import built_in_theories
 from chrest_sim.views.tables import summary

@@ -15,7 +15,7 @@ from numba.core.caching import IndexDataCacheFile
 from chrest_sim import Context, InputError, optimise, read_results
 from chrest_sim.cli import main
 from chrest_sim.core.engine import compiled
-from chrest_sim.optimiser.dominance import ranks
+from chrest_sim.optimiser.algorithms.dominance import ranks
 
 FIXTURE = Path(__file__).with_name("fixtures") / "format-1"
 

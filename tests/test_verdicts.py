@@ -17,7 +17,7 @@ from chrest_sim import (
     five_four_tasks,
     optimise,
 )
-from chrest_sim.optimiser.convergence import convergence
+from chrest_sim.optimiser.analysis.convergence import convergence
 from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out
 from chrest_sim.studies.results.results import Entry, lowest
 from chrest_sim.views.tables import summary

@@ -15,14 +15,14 @@ from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.references import HANSEN_2016, LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints, Json
-from chrest_sim.optimiser.descent import EXACT_STEPS
-from chrest_sim.optimiser.dominance import by_trade_off, pooled_ranks
+from chrest_sim.optimiser.algorithms.dominance import by_trade_off, pooled_ranks
+from chrest_sim.optimiser.algorithms.evolution import Evolution, NonDominatedSorting
+from chrest_sim.optimiser.algorithms.variation import blend, cross
 from chrest_sim.optimiser.evaluator import Evaluator, Request
-from chrest_sim.optimiser.evolution import Evolution, NonDominatedSorting
 from chrest_sim.optimiser.history import Scored
-from chrest_sim.optimiser.refinement import FIRST_GENERATION, Refinement, Refiner
-from chrest_sim.optimiser.restarts import Restart, Restarts, Standpoint
-from chrest_sim.optimiser.variation import blend, cross
+from chrest_sim.optimiser.local_search.descent import EXACT_STEPS
+from chrest_sim.optimiser.local_search.refinement import FIRST_GENERATION, Refinement, Refiner
+from chrest_sim.optimiser.local_search.restarts import Restart, Restarts, Standpoint
 
 BLENDED_SHARE = 0.6
 LEAST_BRED_SHARE = 0.25

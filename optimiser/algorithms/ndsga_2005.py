@@ -7,9 +7,9 @@ import numpy as np
 
 from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints
+from chrest_sim.optimiser.algorithms.evolution import Evolution, NonDominatedSorting
+from chrest_sim.optimiser.algorithms.variation import cross
 from chrest_sim.optimiser.evaluator import Evaluator
-from chrest_sim.optimiser.evolution import Evolution, NonDominatedSorting
-from chrest_sim.optimiser.variation import cross
 
 
 @attrs.frozen(kw_only=True)

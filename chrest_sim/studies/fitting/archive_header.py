@@ -16,7 +16,7 @@ from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.serialise import experiment_as_data, experiment_from_data
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.algorithms import built_in_algorithms
-from chrest_sim.optimiser.archive import Archive, Header
+from chrest_sim.optimiser.storage.archive import Archive, Header
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.parallel.own_code import fingerprint

@@ -10,7 +10,7 @@ import numpy as np
 from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.model.per_condition import SEPARATOR, AnyModel
 from chrest_sim.core.types import Json
-from chrest_sim.optimiser.predictive import predictive_variables
+from chrest_sim.optimiser.analysis.predictive import predictive_variables
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.fitting.explaining import explanations_of
 from chrest_sim.studies.fitting.finalists import Picker, Picking

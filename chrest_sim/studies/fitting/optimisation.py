@@ -8,9 +8,9 @@ import attrs
 
 from chrest_sim.core.engine.draws import DEFAULT_SEED
 from chrest_sim.optimiser.algorithm import Algorithm
-from chrest_sim.optimiser.archive import Archive
-from chrest_sim.optimiser.archive_lock import sole_writer
 from chrest_sim.optimiser.driver import Driver, Standing, standing_at
+from chrest_sim.optimiser.storage.archive import Archive
+from chrest_sim.optimiser.storage.archive_lock import sole_writer
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.study import Study

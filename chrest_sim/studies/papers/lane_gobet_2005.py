@@ -9,8 +9,8 @@ import numpy as np
 
 from chrest_sim.core.types import Bools, Floats
 from chrest_sim.optimiser.algorithms.ndsga_2005 import Ndsga2005
+from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.optimiser.driver import unarchived
-from chrest_sim.optimiser.predictive import THRESHOLD
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.fitting.optimisation import optimise

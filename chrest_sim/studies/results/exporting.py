@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.optimiser.archive import LABELS
+from chrest_sim.optimiser.storage.archive import LABELS
 from chrest_sim.studies.files.output import Columns, Output
 from chrest_sim.studies.results.read_archive import read_evaluations, read_results
 

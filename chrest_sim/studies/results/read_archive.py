@@ -10,8 +10,8 @@ from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.per_condition import AnyModel, model_of
 from chrest_sim.core.model.theory import Model
-from chrest_sim.optimiser.archive import LABELS, Archive, Header
 from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.optimiser.storage.archive import LABELS, Archive, Header
 from chrest_sim.studies.files.data_files import open_archive
 from chrest_sim.studies.fitting.archive_header import experiment_of
 from chrest_sim.studies.results.analyses import CrossValidation, Recovery

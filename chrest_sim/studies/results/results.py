@@ -8,10 +8,10 @@ import attrs
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.errors import as_spelt, look_up
-from chrest_sim.optimiser.convergence import Convergence
-from chrest_sim.optimiser.importance import Importance
-from chrest_sim.optimiser.near_best import NearBest
-from chrest_sim.optimiser.predictive import PredictiveVariable
+from chrest_sim.optimiser.analysis.convergence import Convergence
+from chrest_sim.optimiser.analysis.importance import Importance
+from chrest_sim.optimiser.analysis.near_best import NearBest
+from chrest_sim.optimiser.analysis.predictive import PredictiveVariable
 from chrest_sim.optimiser.problem import ALLOWED_NATS, COMPROMISE
 from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out
 from chrest_sim.studies.results.analyses import CrossValidation, Recovery

@@ -16,7 +16,7 @@ from chrest_sim.core.model.per_condition import AnyModel, model_of, require_able
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Bools, Floats
 from chrest_sim.optimiser.algorithm import Algorithm
-from chrest_sim.optimiser.archive import Archive
+from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study

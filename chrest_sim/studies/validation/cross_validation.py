@@ -10,7 +10,7 @@ from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError, as_spelt
 from chrest_sim.core.model.per_condition import SEPARATOR
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.refit import Refit
+from chrest_sim.optimiser.local_search.refit import Refit
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut
 from chrest_sim.studies.simulation.scoring import Assessment

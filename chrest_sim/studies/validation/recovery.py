@@ -11,8 +11,8 @@ from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS, MAX_PARTICIPANTS
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.archive import Archive
 from chrest_sim.optimiser.problem import allowance
+from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.study import Study

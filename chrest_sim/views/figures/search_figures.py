@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from chrest_sim.core.errors import look_up
-from chrest_sim.optimiser.predictive import THRESHOLD
+from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.results.record import Record
 from chrest_sim.views.figures.pictures import GREY, axes, figure_of, literal
 from chrest_sim.views.figures.plotting import (

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.optimiser.archive import Archive
-from chrest_sim.optimiser.predictive import predictive_among
+from chrest_sim.optimiser.analysis.predictive import predictive_among
+from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.files.output import Output, Sealed, as_csv, output_folder
 from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.studies.results.record import Record, read_record

@@ -2,7 +2,7 @@
 
 from chrest_sim.core.experiment.serialise import experiment_from_data
 from chrest_sim.core.references import JANSEN_1999, LIU_OWEN_2006
-from chrest_sim.optimiser.predictive import THRESHOLD
+from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.results.record import Record
 from chrest_sim.views.tables.summary import cohorts
 from chrest_sim.views.text.formatting import parameter

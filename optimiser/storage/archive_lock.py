@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.optimiser.archive import IN_USE
+from chrest_sim.optimiser.storage.archive import IN_USE
 
 
 @contextmanager

@@ -4,8 +4,8 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.types import Floats, Json
-from chrest_sim.optimiser.attempt import Attempt, Scaling, discrete
 from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.local_search.cma_run import Attempt, Scaling, discrete
 from chrest_sim.optimiser.problem import Problem
 
 FIRST_GENERATION = 5

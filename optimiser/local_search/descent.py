@@ -13,7 +13,7 @@ import numpy as np
 
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.attempt import MOST_STRETCH, Attempt, Scaling
+from chrest_sim.optimiser.local_search.cma_run import MOST_STRETCH, Attempt, Scaling
 from chrest_sim.optimiser.problem import Problem
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.bounds import Limits, pressures, widened
-from chrest_sim.optimiser.descent import EXACT_STEPS, End, Steps, Terrain, descent
+from chrest_sim.optimiser.local_search.bounds import Limits, pressures, widened
+from chrest_sim.optimiser.local_search.descent import EXACT_STEPS, End, Steps, Terrain, descent
 
 ATTEMPTS = 3
 MOST_WIDENINGS = 4

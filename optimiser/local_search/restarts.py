@@ -8,10 +8,10 @@ import numpy as np
 
 from chrest_sim.core.engine.draws import CHECKING_COHORT, Cohort
 from chrest_sim.core.types import Floats, Json
-from chrest_sim.optimiser.convergence import AGREEING, FEWEST_ATTEMPTS
-from chrest_sim.optimiser.descent import Terrain, descent
+from chrest_sim.optimiser.analysis.convergence import AGREEING, FEWEST_ATTEMPTS
 from chrest_sim.optimiser.evaluator import Request
 from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.local_search.descent import Terrain, descent
 from chrest_sim.optimiser.problem import Problem
 
 MEMBERS_PER_ATTEMPT = 3

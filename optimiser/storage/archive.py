@@ -22,7 +22,7 @@ from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.algorithm import Search
 from chrest_sim.optimiser.evaluator import Answered
 from chrest_sim.optimiser.history import History, Scored
-from chrest_sim.optimiser.migrations import FORMAT_VERSION, migrate
+from chrest_sim.optimiser.storage.migrations import FORMAT_VERSION, migrate
 
 APPLICATION_ID = int.from_bytes(b"CHRS")
 LABELS = ("id", "generation", "theory", "origin", "cohort", "participants", "failure")

@@ -8,7 +8,7 @@ import numpy as np
 
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.descent import Steps
+from chrest_sim.optimiser.local_search.descent import Steps
 from chrest_sim.optimiser.problem import Batch, Problem
 
 T = TypeVar("T")

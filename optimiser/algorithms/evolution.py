@@ -9,10 +9,10 @@ from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats, Ints, Json
 from chrest_sim.optimiser.algorithm import Algorithm, Search
-from chrest_sim.optimiser.dominance import pooled_ranks
+from chrest_sim.optimiser.algorithms.dominance import pooled_ranks
+from chrest_sim.optimiser.algorithms.variation import mutate
+from chrest_sim.optimiser.analysis.predictive import bias_targets
 from chrest_sim.optimiser.evaluator import Evaluator, Request
-from chrest_sim.optimiser.predictive import bias_targets
-from chrest_sim.optimiser.variation import mutate
 
 # The correlations read the whole history, so they are renewed only when it has grown by 1 in 20.
 RENEWAL = 20

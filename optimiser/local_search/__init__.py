@@ -1,0 +1,1 @@
+"""Improves single models by CMA-ES, and tries them beyond their ranges."""
