@@ -7,7 +7,7 @@ import pytest
 
 from chrest_sim import InputError, Ndsga, evaluate, fitted_model, load_study, optimise
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "five-four-and-shj.toml"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "five-four-and-shj.toml"
 
 
 def test_the_example_fits_every_theory_with_parameters_that_the_experiments_share():

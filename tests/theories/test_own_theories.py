@@ -31,7 +31,7 @@ from chrest_sim.testing import ModelContract
 from chrest_sim.views.tables import predictions
 from chrest_sim.views.text import trial_words
 
-PAGE = (Path(__file__).parents[1] / "docs" / "write-your-own-theory.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "write-your-own-theory.md").read_text("utf-8")
 ONE_RULE = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
 tutorial = {"__name__": __name__}
 exec(ONE_RULE, tutorial)

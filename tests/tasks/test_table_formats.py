@@ -336,7 +336,7 @@ def test_a_column_for_each_trial(listed):
     )
 
 
-SAVED = Path(__file__).parent / "fixtures" / "tables"
+SAVED = Path(__file__).parents[1] / "fixtures" / "tables"
 
 
 @pytest.mark.parametrize("name", ["workspace.RData", "merged.xls"])
