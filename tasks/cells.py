@@ -6,8 +6,8 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import look_up
 from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.tasks.measure import Measure
 

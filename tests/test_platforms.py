@@ -14,7 +14,7 @@ from numba.core.caching import IndexDataCacheFile
 
 from chrest_sim import Context, InputError, optimise, read_results
 from chrest_sim.cli import main
-from chrest_sim.core.engine import compiled
+from chrest_sim.core.compiler import cache
 from chrest_sim.optimiser.algorithms.dominance import ranks
 
 FIXTURE = Path(__file__).with_name("fixtures") / "format-1"
@@ -63,18 +63,18 @@ def kernel_with(monkeypatch):
     Path("constants").mkdir()
     Path("kernel.py").write_text(KERNEL)
     monkeypatch.syspath_prepend(Path.cwd())
-    monkeypatch.setattr(compiled, "FROZEN_PACKAGES", ("constants",))
+    monkeypatch.setattr(cache, "FROZEN_PACKAGES", ("constants",))
 
     def run(factor):
         Path("constants/__init__.py").write_text(f"FACTOR = {factor}")
-        compiled._frozen_digest.cache_clear()
+        cache._frozen_digest.cache_clear()
         path = str(Path("kernel.py").resolve())
         kernel = runpy.run_path(path, {"FACTOR": factor}, "builtins_of_a_kernel")["kernel"]
         return kernel(), sum(kernel.stats.cache_hits.values())
 
     monkeypatch.setitem(sys.modules, "builtins_of_a_kernel", sys.modules[__name__])
     yield run
-    compiled._frozen_digest.cache_clear()
+    cache._frozen_digest.cache_clear()
 
 
 def test_a_kernel_is_cached_until_another_file_changes(kernel_with):

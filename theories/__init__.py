@@ -1,8 +1,8 @@
 """The built-in theories. Any theory defined in a module of this package is found by name."""
 
 from chrest_sim.core.catalogue import subclasses_in
-from chrest_sim.core.errors import look_up
 from chrest_sim.core.model.theory import Model
+from chrest_sim.core.names import look_up
 
 
 def built_in_theories() -> dict[str, type[Model]]:

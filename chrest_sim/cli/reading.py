@@ -13,7 +13,7 @@ from chrest_sim.cli.options import (
     StudyName,
     tell,
 )
-from chrest_sim.core.errors import listed
+from chrest_sim.core.names import listed
 
 
 def init(

@@ -1,7 +1,7 @@
 """The built-in algorithms. Any algorithm defined in a module of this package is found by name."""
 
 from chrest_sim.core.catalogue import subclasses_in
-from chrest_sim.core.errors import look_up
+from chrest_sim.core.names import look_up
 from chrest_sim.optimiser.algorithm import Algorithm
 
 

@@ -42,7 +42,7 @@ class Plan:
 
 
 @attrs.define
-class Progress:
+class Pursuit:
     """``variants`` are the settings of the discrete genes that have had an attempt."""
 
     rests_until: int = FIRST_GENERATION
@@ -59,7 +59,7 @@ class Refiner:
     """
 
     def __init__(self, theory: str, problem: Problem, goal: str, history: History) -> None:
-        self.goal, self.progress = goal, Progress()
+        self.goal, self.progress = goal, Pursuit()
         self._running: tuple[Plan, Attempt] | None = None
         self._theory, self._problem, self._history = theory, problem, history
         self._space, self._exact = problem.spaces[theory], theory in problem.exact
@@ -147,7 +147,7 @@ class Refiner:
         return {"plan": plan, "progress": attrs.asdict(self.progress, recurse=False)}
 
     def restore(self, state: Json) -> None:
-        self.progress = Progress(**state["progress"])
+        self.progress = Pursuit(**state["progress"])
         if state["plan"]:
             plan, attempt = self._running = self._begun(Plan(**state["plan"]))
             for first in plan.steps:

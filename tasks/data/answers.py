@@ -7,8 +7,9 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, listed
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Answer
+from chrest_sim.core.names import listed
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.tasks.data import columns, senses
 from chrest_sim.tasks.data.columns import NONE

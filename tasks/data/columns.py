@@ -14,7 +14,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, as_spelt, within
+from chrest_sim.core.errors import InputError, within
+from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.tasks.data import spelling
 from chrest_sim.tasks.data.entries import Column, Entry, Fault, Labelled, coded, text_of

@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, listed
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools
 from chrest_sim.tasks.data import columns
 from chrest_sim.tasks.data.entries import Entry, text_of, texts_of

@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, listed, within
+from chrest_sim.core.errors import InputError, within
+from chrest_sim.core.names import listed
 from chrest_sim.core.types import Floats
 from chrest_sim.tasks.data import columns
 from chrest_sim.tasks.data.entries import Column

@@ -7,8 +7,9 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, listed, plain, require_at_most, require_distinct
+from chrest_sim.core.errors import InputError, require_at_most, require_distinct
 from chrest_sim.core.limits import MAX_TABLE_ROWS
+from chrest_sim.core.names import listed, plain
 from chrest_sim.tasks.data import columns
 from chrest_sim.tasks.data.entries import Entry, categorised
 from chrest_sim.tasks.data.name_patterns import WILD, fields_in, natural

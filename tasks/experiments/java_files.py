@@ -4,9 +4,10 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
-from chrest_sim.core.errors import InputError, look_up, within
+from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.experiment.experiment import Condition, Experiment, Item, Phase
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.names import look_up
 from chrest_sim.tasks.data.formats.text_files import read_text
 
 Pattern = tuple[str, ...]

@@ -22,9 +22,9 @@ from chrest_sim import (
 from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
+from chrest_sim.theories.chrest import compiled_naming as kernel
 from chrest_sim.theories.chrest.memory import Memory
 from chrest_sim.theories.chrest.patterns import END, as_text
-from chrest_sim.theories.kernels import chrest as kernel
 
 TIMES = ("discrimination_ms", "familiarisation_ms", "link_ms")
 

@@ -10,7 +10,7 @@ SHORT_TERM_CAPACITY = {"visual": 4, "verbal": 2}
 
 
 @attrs.frozen
-class Outcome:
+class Act:
     """The node in which an attempt to learn ended, and in words what it changed or why not."""
 
     node: Node
@@ -40,13 +40,13 @@ class Memory:
 
     def learn(
         self, pattern: Pattern, modality: Modality, time_ms: float, *, willing: bool = True
-    ) -> Outcome:
+    ) -> Act:
         """Do at most one act of learning. ``willing`` is what the learning probability said."""
         node = self.sort(pattern, modality)[-1]
         if self.busy_until > time_ms:
-            return Outcome(node, f"busy until {in_seconds(self.busy_until)}", changed=False)
+            return Act(node, f"busy until {in_seconds(self.busy_until)}", changed=False)
         if not willing:
-            return Outcome(node, "the learning probability said no", changed=False)
+            return Act(node, "the learning probability said no", changed=False)
         self.busy_until = time_ms
         if node == modality or not matches(self.network.image(node), pattern):
             return self._discriminate(node, pattern, modality)
@@ -59,7 +59,7 @@ class Memory:
         time_ms: float,
         *,
         willing: tuple[bool, bool] = (True, True),
-    ) -> list[Outcome]:
+    ) -> list[Act]:
         """Learn a visual pattern, then its verbal label, then link the two, as time allows."""
         seen = self.learn(pattern, "visual", time_ms, willing=willing[0])
         heard = self.learn(label, "verbal", time_ms, willing=willing[1])
@@ -69,43 +69,43 @@ class Memory:
         self.network.link("name", seen.node, heard.node)
         self.busy_until += self.link_ms
         words = f"{verb} {self._mention(seen.node)} to {self._mention(heard.node)}"
-        return [seen, heard, Outcome(seen.node, words)]
+        return [seen, heard, Act(seen.node, words)]
 
-    def associate(self, cue: Node, target: Node, time_ms: float) -> Outcome:
+    def associate(self, cue: Node, target: Node, time_ms: float) -> Act:
         verb = "associated" if self.network.associate(cue) is None else "associated anew"
         self.network.link("association", cue, target)
         self.busy_until = time_ms + self.link_ms
-        return Outcome(cue, f"{verb} {self._mention(cue)} with {self._mention(target)}")
+        return Act(cue, f"{verb} {self._mention(cue)} with {self._mention(target)}")
 
-    def _discriminate(self, node: Node, pattern: Pattern, modality: Modality) -> Outcome:
+    def _discriminate(self, node: Node, pattern: Pattern, modality: Modality) -> Act:
         rest = pattern[len(self.network.contents(node)) :]
         chunk = self.sort(rest, modality)[-1]
         if chunk != modality:
             test = self.network.contents(chunk)
             child = self.network.grow(node, test, image=self.network.contents(node) + test)
             self.busy_until += self.discrimination_ms
-            return Outcome(
+            return Act(
                 child, f"grew node {child} below {self._mention(node)}, testing {as_text(test)}"
             )
         if rest == (END,):
-            return Outcome(self.network.grow(modality, rest, image=rest), "learnt the end marker")
+            return Act(self.network.grow(modality, rest, image=rest), "learnt the end marker")
         return self._learn_primitive(rest[0], modality)
 
-    def _familiarise(self, node: Node, pattern: Pattern, modality: Modality) -> Outcome:
+    def _familiarise(self, node: Node, pattern: Pattern, modality: Modality) -> Act:
         beyond = pattern[len(self.network.image(node)) :]
         if not beyond or beyond[0] == END:
-            return Outcome(node, "it is known in full", changed=False)
+            return Act(node, "it is known in full", changed=False)
         item = beyond[0]
         if self.sort((item,), modality)[-1] == modality:
             return self._learn_primitive(item, modality)
         self.network.extend_image(node, item)
         self.busy_until += self.familiarisation_ms
-        return Outcome(node, f"added {item} to the image of {self._mention(node)}")
+        return Act(node, f"added {item} to the image of {self._mention(node)}")
 
-    def _learn_primitive(self, item: str, modality: Modality) -> Outcome:
+    def _learn_primitive(self, item: str, modality: Modality) -> Act:
         self.busy_until += self.discrimination_ms
         node = self.network.grow(modality, (item,), image=())
-        return Outcome(node, f"learnt {item} as a {modality} primitive, node {node}")
+        return Act(node, f"learnt {item} as a {modality} primitive, node {node}")
 
     def _mention(self, node: Node) -> str:
         if node in MODALITIES:

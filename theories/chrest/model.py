@@ -90,8 +90,8 @@ class Chrest(Model):
 
     @classmethod
     def kernel(cls, design: Design) -> Kernel | None:
-        from chrest_sim.theories.kernels import chrest, chrest_recall
+        from chrest_sim.theories.chrest import compiled_naming, compiled_pairs
 
         if design.categories:
-            return chrest.simulate
-        return None if design.recognition else chrest_recall.simulate
+            return compiled_naming.simulate
+        return None if design.recognition else compiled_pairs.simulate

@@ -12,7 +12,7 @@ from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.model.participant import Participant, Response, State
 from chrest_sim.core.types import Json
 from chrest_sim.theories.chrest.description import LatestTrial, describe
-from chrest_sim.theories.chrest.memory import Memory, Outcome
+from chrest_sim.theories.chrest.memory import Act, Memory
 from chrest_sim.theories.chrest.network import MODALITIES, Network, Node
 from chrest_sim.theories.chrest.patterns import END, Modality, Pattern, items_of
 from chrest_sim.theories.chrest.recall import remembered, study_pair
@@ -54,7 +54,7 @@ class ChrestParticipant(Participant):
         """Respond to a stimulus that was sorted along this path."""
 
     @abstractmethod
-    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Outcome]:
+    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Act]:
         """Learn from the feedback to a stimulus."""
 
     def respond(self, stimulus: Stimulus, now: Moment) -> Response:
@@ -65,11 +65,11 @@ class ChrestParticipant(Participant):
     def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
         network, pattern = self.memory.network, self.perceive(stimulus)
         path, size = network.path(pattern, self.modality), len(network)
-        outcomes = self.study(pattern, answer, now)
+        acts = self.study(pattern, answer, now)
         grown: list[Node] = list(range(size + 1, len(network) + 1))
-        self.latest = LatestTrial(path, grown, [each.node for each in outcomes if each.changed])
-        changes = [outcome.words for outcome in outcomes if outcome.changed]
-        return "; ".join(changes) or f"nothing: {outcomes[0].words}"
+        self.latest = LatestTrial(path, grown, [each.node for each in acts if each.changed])
+        changes = [act.words for act in acts if act.changed]
+        return "; ".join(changes) or f"nothing: {acts[0].words}"
 
     def describe(self) -> State:
         return describe(self.memory, self.latest)
@@ -102,7 +102,7 @@ class Categoriser(ChrestParticipant):
         name = self.memory.network.name(node)
         return "" if name is None else "".join(self.memory.network.contents(name))
 
-    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Outcome]:
+    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Act]:
         chance = self.model.learning_probability
         willing = now.draws.uniform(0) < chance, now.draws.uniform(1) < chance
         return self.memory.learn_name(pattern, (str(answer), END), now.time_ms, willing=willing)
@@ -114,7 +114,7 @@ class Recogniser(ChrestParticipant):
     def answer(self, path: list[Node], time_ms: float) -> Response:
         return Response(items=remembered(self.memory, path[-1]), time_ms=time_ms)
 
-    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Outcome]:
+    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Act]:
         willing = now.draws.uniform() < self.model.learning_probability
         return [self.memory.learn(pattern, self.modality, now.time_ms, willing=willing)]
 
@@ -126,6 +126,6 @@ class PairLearner(ChrestParticipant):
         associate = self.memory.network.associate(path[-1])
         return Response(items=remembered(self.memory, associate), time_ms=time_ms)
 
-    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Outcome]:
+    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Act]:
         chance = self.model.learning_probability
         return study_pair(self.memory, pattern, (*answer, END), now, chance)

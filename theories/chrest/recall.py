@@ -1,7 +1,7 @@
 """How CHREST takes part in verbal learning. The strategy is this project's."""
 
 from chrest_sim.core.engine.clock import Moment, in_seconds
-from chrest_sim.theories.chrest.memory import Memory, Outcome
+from chrest_sim.theories.chrest.memory import Act, Memory
 from chrest_sim.theories.chrest.network import Node
 from chrest_sim.theories.chrest.patterns import END, Pattern, matches
 
@@ -13,22 +13,22 @@ def remembered(memory: Memory, node: Node | None) -> tuple[str, ...]:
 
 def study_pair(
     memory: Memory, stimulus: Pattern, response: Pattern, now: Moment, chance: float
-) -> list[Outcome]:
+) -> list[Act]:
     """Do one act after another while the pair is shown. The last may run on beyond that."""
-    outcomes: list[Outcome] = []
+    acts: list[Act] = []
     # Being willing n times running has the chance p^n, so one draw serves for every act.
     draw, bar = now.draws.uniform(), chance
     while (time_ms := max(now.time_ms, memory.busy_until)) < now.time_ms + now.interval_ms:
         if draw >= bar:
-            return [*outcomes, Outcome("verbal", "the learning probability said no", changed=False)]
-        outcomes.append(_act(memory, stimulus, response, time_ms))
-        if not outcomes[-1].changed:
+            return [*acts, Act("verbal", "the learning probability said no", changed=False)]
+        acts.append(_act(memory, stimulus, response, time_ms))
+        if not acts[-1].changed:
             break
         bar *= chance
-    return outcomes or [Outcome("verbal", f"busy until {in_seconds(time_ms)}", changed=False)]
+    return acts or [Act("verbal", f"busy until {in_seconds(time_ms)}", changed=False)]
 
 
-def _act(memory: Memory, stimulus: Pattern, response: Pattern, time_ms: float) -> Outcome:
+def _act(memory: Memory, stimulus: Pattern, response: Pattern, time_ms: float) -> Act:
     target = memory.sort(response, "verbal")[-1]
     if remembered(memory, target) != response[:-1]:
         return memory.learn(response, "verbal", time_ms)
@@ -37,7 +37,7 @@ def _act(memory: Memory, stimulus: Pattern, response: Pattern, time_ms: float) -
         return memory.learn(stimulus, "verbal", time_ms)
     linked = memory.network.associate(cue)
     if remembered(memory, linked) == response[:-1]:
-        return Outcome(cue, "the pair is known", changed=False)
+        return Act(cue, "the pair is known", changed=False)
     if linked is not None and remembered(memory, cue) != stimulus[:-1]:
         return memory.learn(stimulus, "verbal", time_ms)
     return memory.associate(cue, target, time_ms)

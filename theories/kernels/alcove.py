@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.engine.compiled import inlined, lean
+from chrest_sim.core.compiler.cache import inlined, lean
 from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories import arithmetic

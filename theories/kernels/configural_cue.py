@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from chrest_sim.core.engine.compiled import compiled, inlined
+from chrest_sim.core.compiler.cache import compiled, inlined
 from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.types import Floats, Ints

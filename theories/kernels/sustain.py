@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.engine.compiled import lean
+from chrest_sim.core.compiler.cache import lean
 from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.input_units import input_table, unit_spans

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.engine import draws
-from chrest_sim.core.engine.compiled import compiled
 from chrest_sim.core.types import Floats, Ints
 
 _GOLDEN = np.uint64(draws.GOLDEN)

@@ -11,12 +11,13 @@ import attrs
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.engine.clock import Moment
 from chrest_sim.core.engine.draws import DEFAULT_SEED, SIMULATION_COHORT, Draws, Purpose
-from chrest_sim.core.errors import InputError, look_up, require_count, require_kind
+from chrest_sim.core.errors import InputError, require_count, require_kind
 from chrest_sim.core.experiment.experiment import Experiment, Kind, Phase
 from chrest_sim.core.experiment.stimuli import Answer, Feature, Stimulus
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_SEED, MAX_TRIALS
 from chrest_sim.core.model.participant import Participant, Response
 from chrest_sim.core.model.per_condition import AnyModel, require_able_in
+from chrest_sim.core.names import look_up
 
 AnyStimulus = Stimulus | str | Sequence[Feature]
 """A stimulus, the name of one in the design, or its features."""

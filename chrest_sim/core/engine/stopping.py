@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from chrest_sim.core.engine.compiled import compiled
+from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.engine.draws import Purpose
 from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.experiment.experiment import Phase

@@ -9,8 +9,9 @@ from numbers import Real
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, look_up, require_at_most, require_distinct
+from chrest_sim.core.errors import InputError, require_at_most, require_distinct
 from chrest_sim.core.limits import MAX_ATTRIBUTES, MAX_CATEGORIES, MAX_STIMULI
+from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Floats, as_tuple
 
 Feature = str | float

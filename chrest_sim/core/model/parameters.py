@@ -8,10 +8,11 @@ from typing import Any, Literal
 import attrs
 
 from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.errors import InputError, as_spelt, plain
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.sizes import Scale, Sizes, with_any_size, with_response_times
 from chrest_sim.core.model.space import Gene
+from chrest_sim.core.names import as_spelt, plain
 
 Range = tuple[float, float]
 PROBABILITY: Range = (0.0, 1.0)

@@ -5,9 +5,10 @@ from typing import Any
 
 import attrs
 
-from chrest_sim.core.errors import InputError, as_spelt
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.model.theory import Model, require_model
+from chrest_sim.core.names import as_spelt
 
 SEPARATOR = "@"
 

@@ -10,10 +10,11 @@ import attrs
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.errors import InputError, as_spelt
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.parameters import Lapse, Parameter, Real, Weights
 from chrest_sim.core.model.participant import Participant
+from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Floats
 
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, listed, look_up, plain
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.model.theory import Model
+from chrest_sim.core.names import listed, look_up, plain
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.study_files.study_file import BUILT_IN, StudyFile
 from chrest_sim.tasks.experiments.java_files import read_java_task

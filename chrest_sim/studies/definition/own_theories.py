@@ -6,8 +6,9 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from chrest_sim.core.errors import InputError, listed, look_up, within
+from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.model.theory import Model, require_theory
+from chrest_sim.core.names import listed, look_up
 from chrest_sim.theories import built_in_theories
 
 

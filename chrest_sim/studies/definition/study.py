@@ -9,7 +9,6 @@ import attrs
 from chrest_sim.core.errors import (
     InputError,
     counts,
-    look_up,
     require_at_most,
     require_distinct,
     require_kind,
@@ -18,6 +17,7 @@ from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_TASKS
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.model.theory import Model
+from chrest_sim.core.names import look_up
 from chrest_sim.core.types import as_tuple
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.algorithms import find_algorithm

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import attrs
 
-from chrest_sim.core.errors import InputError, listed
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import listed
 from chrest_sim.studies.drafting import planned, replay, responses, values
 from chrest_sim.studies.drafting.evidence import Evidence
 from chrest_sim.studies.drafting.sections import GUESS, QUESTION, Section

@@ -2,7 +2,7 @@
 
 import re
 
-from chrest_sim.core.errors import listed, plain
+from chrest_sim.core.names import listed, plain
 from chrest_sim.studies.drafting import stimuli, values
 from chrest_sim.studies.drafting.evidence import Evidence
 from chrest_sim.studies.drafting.sections import Section

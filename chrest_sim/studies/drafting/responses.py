@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import listed
+from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools
 from chrest_sim.studies.drafting.evidence import Evidence
 from chrest_sim.tasks.data import answers, columns, senses, times

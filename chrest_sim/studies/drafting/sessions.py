@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import listed
+from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Ints
 from chrest_sim.studies.drafting.evidence import Evidence
 from chrest_sim.studies.drafting.sections import GUESS, Section

@@ -12,7 +12,8 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, plain
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import plain
 from chrest_sim.studies.study_files.datasets import read_dataset
 from chrest_sim.studies.study_files.spec import TableSpec
 from chrest_sim.studies.study_files.structuring import structured

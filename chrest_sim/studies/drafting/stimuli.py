@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
-from chrest_sim.core.errors import InputError, listed
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.limits import MAX_STIMULI
+from chrest_sim.core.names import listed
 from chrest_sim.studies.drafting.evidence import Evidence
 from chrest_sim.studies.drafting.sections import Section
 from chrest_sim.tasks.data import senses

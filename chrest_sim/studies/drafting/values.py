@@ -5,7 +5,7 @@ import re
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import listed, plain
+from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.drafting.evidence import Evidence
 from chrest_sim.studies.drafting.sections import Section

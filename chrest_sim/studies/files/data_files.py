@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from chrest_sim.core.errors import DataWarning, InputError, listed, plain
+from chrest_sim.core.errors import DataWarning, InputError
+from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.study_files import toml_text

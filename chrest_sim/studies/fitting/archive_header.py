@@ -11,10 +11,11 @@ from typing import Any
 import attrs
 
 from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.errors import InputError, look_up
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.serialise import experiment_as_data, experiment_from_data
 from chrest_sim.core.model.space import Gene, Space
+from chrest_sim.core.names import look_up
 from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.optimiser.storage.archive import Archive, Header
 from chrest_sim.studies.definition.rival import Rival

@@ -1,7 +1,7 @@
 """The papers that can be reproduced. Any defined in a module of this package is found by name."""
 
 from chrest_sim.core.catalogue import instances_in
-from chrest_sim.core.errors import look_up
+from chrest_sim.core.names import look_up
 from chrest_sim.studies.papers.reproduction import Paper
 
 

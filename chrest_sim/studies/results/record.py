@@ -7,9 +7,10 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.errors import InputError, as_spelt, look_up
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
+from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.analysis.predictive import correlations
 from chrest_sim.optimiser.driver import Standing

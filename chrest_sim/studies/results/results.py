@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import attrs
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.errors import as_spelt, look_up
+from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.optimiser.analysis.convergence import Convergence
 from chrest_sim.optimiser.analysis.importance import Importance
 from chrest_sim.optimiser.analysis.near_best import NearBest

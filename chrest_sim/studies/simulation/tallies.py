@@ -11,7 +11,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.compiled import compiled
+from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.tasks.measure import Readings
 

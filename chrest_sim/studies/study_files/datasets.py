@@ -8,7 +8,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, plain
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import plain
 from chrest_sim.core.types import Bools
 from chrest_sim.studies.study_files.spec import TableSpec
 from chrest_sim.tasks.data import columns, wide

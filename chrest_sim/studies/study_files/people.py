@@ -5,19 +5,20 @@ from collections.abc import Callable, Collection, Iterable
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, listed, within
+from chrest_sim.core.errors import InputError, within
+from chrest_sim.core.names import listed
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.tasks.data import columns
 from chrest_sim.tasks.data.entries import text_of
 from chrest_sim.tasks.data.spelling import is_missing, label_text
 from chrest_sim.tasks.task import Task
 
-Scored = list[tuple[Task, Dataset | None]]
+TasksWithRows = list[tuple[Task, Dataset | None]]
 TaskMaker = Callable[[Collection[str] | None, str | None], tuple[Task, Dataset | None]]
 """Takes the people whose data to use, and the one to whom to cut a replay. None is everyone."""
 
 
-def participants_in(scored: Scored) -> dict[str, str]:
+def participants_in(scored: TasksWithRows) -> dict[str, str]:
     """Return each person with their first condition. All must have data in every task."""
     each = []
     for task, dataset in scored:
@@ -33,7 +34,7 @@ def participants_in(scored: Scored) -> dict[str, str]:
     return everyone
 
 
-def left_out_of(scored: Scored) -> list[str]:
+def left_out_of(scored: TasksWithRows) -> list[str]:
     """Return those whom a task's table names, but of whom no task has any data."""
     seen, found = participants_in(scored), list[str]()
     for dataset in (each for _, each in scored if each):

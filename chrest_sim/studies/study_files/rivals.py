@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from chrest_sim.core.errors import InputError, as_spelt, plain
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.parameters import Real, Weights
 from chrest_sim.core.model.theory import Model
+from chrest_sim.core.names import as_spelt, plain
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.algorithms import find_algorithm
 from chrest_sim.studies.definition.own_theories import find_any_theory

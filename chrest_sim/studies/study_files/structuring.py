@@ -11,7 +11,8 @@ import cattrs
 from cattrs.cols import list_structure_factory, mapping_structure_factory
 from cattrs.gen import make_dict_structure_fn
 
-from chrest_sim.core.errors import InputError, as_spelt, look_up, plain
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.studies.study_files.spec import UNANSWERED, TableSpec
 from chrest_sim.tasks.data.filters import Filter
 from chrest_sim.tasks.data.spelling import number

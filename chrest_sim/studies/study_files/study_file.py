@@ -9,17 +9,10 @@ from typing import TypeVar
 import attrs
 import pandas as pd
 
-from chrest_sim.core.errors import (
-    InputError,
-    as_spelt,
-    listed,
-    look_up,
-    plain,
-    require_distinct,
-    require_kind,
-)
+from chrest_sim.core.errors import InputError, require_distinct, require_kind
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.model.theory import Model, require_theory
+from chrest_sim.core.names import as_spelt, listed, look_up, plain
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.files.data_files import source_of
@@ -27,7 +20,12 @@ from chrest_sim.studies.study_files import toml_text
 from chrest_sim.studies.study_files.datasets import Dataset, read_dataset
 from chrest_sim.studies.study_files.experiments.planned import planned_conditions
 from chrest_sim.studies.study_files.experiments.replayed import replay_of
-from chrest_sim.studies.study_files.people import FilePeople, Scored, TaskMaker, participants_in
+from chrest_sim.studies.study_files.people import (
+    FilePeople,
+    TaskMaker,
+    TasksWithRows,
+    participants_in,
+)
 from chrest_sim.studies.study_files.rivals import rival_of, search_of
 from chrest_sim.studies.study_files.spec import FORMAT_VERSION, ExperimentSpec, StudySpec, TaskSpec
 from chrest_sim.studies.study_files.structuring import (
@@ -183,7 +181,7 @@ class StudyFile:
         with self._errors():
             return list(self._datasets.values())
 
-    def scored(self, participant: str | None = None) -> Scored:
+    def scored(self, participant: str | None = None) -> TasksWithRows:
         """Return each task with the rows that it scores: everyone's, or one participant's."""
         people = None if participant is None else [participant]
         return [make(people, participant) for make in self._makers]

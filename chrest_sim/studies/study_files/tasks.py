@@ -5,8 +5,9 @@ from typing import Any
 
 import attrs
 
-from chrest_sim.core.errors import InputError, as_spelt, look_up, plain
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.human_data.blocks import with_blocks
 from chrest_sim.studies.study_files.human_data.cell_values import HumanData, Wanted

@@ -6,7 +6,8 @@ from typing import Any
 
 import tomli
 
-from chrest_sim.core.errors import InputError, plain
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import plain
 
 MOST_REPAIRS = 1_000
 _DECIMAL_COMMA = r"(?<![\w.\"'])-?\d+,\d+(?![\w.\"'])"

@@ -7,8 +7,9 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
-from chrest_sim.core.errors import InputError, as_spelt
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.per_condition import SEPARATOR
+from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local_search.refit import Refit
 from chrest_sim.studies.definition.study import Study

@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from chrest_sim.core.errors import as_spelt
+from chrest_sim.core.names import as_spelt
 from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.views.figures import pictures
 from chrest_sim.views.figures.plotting import PANEL, finish

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from chrest_sim.core.errors import look_up
+from chrest_sim.core.names import look_up
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.results.record import Record
 from chrest_sim.views.figures.pictures import GREY, axes, figure_of, literal

@@ -16,7 +16,7 @@ from chrest_sim.views.network.layout import (
     FONT_SIZE,
     MARGIN,
     ROW,
-    Layout,
+    Placement,
     lay_out,
     text_width,
 )
@@ -58,16 +58,16 @@ def name_colours(excerpt: Excerpt) -> dict[Node, str]:
     return {"verbal": GREY, **{node: COLOURS[n % len(COLOURS)] for n, node in enumerate(labels)}}
 
 
-def _layout(excerpt: Excerpt) -> Layout:
+def _layout(excerpt: Excerpt) -> Placement:
     return lay_out(excerpt, {end for link in excerpt.links() for end in link})
 
 
-def _size(excerpt: Excerpt, layout: Layout) -> tuple[float, float]:
+def _size(excerpt: Excerpt, layout: Placement) -> tuple[float, float]:
     width = max(layout.width, text_width(excerpt.note) + 2 * MARGIN)
     return width, layout.height + (ROW if excerpt.note else 0)
 
 
-def _draw(ax: Axes, excerpt: Excerpt, layout: Layout) -> Axes:
+def _draw(ax: Axes, excerpt: Excerpt, layout: Placement) -> Axes:
     width, height = _size(excerpt, layout)
     ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
     ax.set_axis_off()

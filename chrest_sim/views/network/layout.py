@@ -64,7 +64,7 @@ class Place:
 
 
 @attrs.frozen
-class Layout:
+class Placement:
     """``gap`` is where the visual tree ends and the verbal one begins."""
 
     places: dict[Node, Place]
@@ -92,7 +92,7 @@ def text_width(text: str) -> float:
     return cell_len(text) * CHARACTER
 
 
-def lay_out(excerpt: Excerpt, named: Collection[Node]) -> Layout:
+def lay_out(excerpt: Excerpt, named: Collection[Node]) -> Placement:
     """Lay out an excerpt in which naming links start or end at the ``named`` nodes."""
     top, *labels = excerpt.tops
     visual, visual_size = _tree(excerpt, top, named, ROW)
@@ -105,7 +105,7 @@ def lay_out(excerpt: Excerpt, named: Collection[Node]) -> Layout:
         *(place.moved(MARGIN, 1, (height - visual_size[1]) / 2) for place in visual),
         *(place.moved(width - MARGIN, -1, (height - verbal_size[1]) / 2) for place in verbal),
     ]
-    return Layout({place.node: place for place in places}, (left, right), width, height)
+    return Placement({place.node: place for place in places}, (left, right), width, height)
 
 
 def _text(excerpt: Excerpt, node: Node) -> str:

@@ -3,9 +3,9 @@
 import math
 from collections import Counter
 
-from chrest_sim.core.errors import listed
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Attribute
+from chrest_sim.core.names import listed
 from chrest_sim.studies.simulation.trial_table import in_words
 from chrest_sim.studies.study_files.check import Inspection, RowsUsed
 from chrest_sim.tasks.task import Task

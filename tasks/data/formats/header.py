@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from statistics import mode
 from typing import Any
 
-from chrest_sim.core.errors import plain
+from chrest_sim.core.names import plain
 from chrest_sim.tasks.data.entries import entry_of, text_of
 from chrest_sim.tasks.data.name_patterns import WILD, fields_in, is_pattern
 from chrest_sim.tasks.data.spelling import is_missing, is_number, number

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import attrs
 
-from chrest_sim.core.errors import InputError, as_spelt, listed
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import as_spelt, listed
 from chrest_sim.tasks.data.name_patterns import fields_in, is_pattern
 
 

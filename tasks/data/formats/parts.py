@@ -9,7 +9,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, listed, plain
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Bools
 from chrest_sim.tasks.data.columns import MISFIT
 from chrest_sim.tasks.data.entries import Fault, Misfit, categorised, text_of

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, listed, require_at_most, within
+from chrest_sim.core.errors import InputError, require_at_most, within
 from chrest_sim.core.limits import MAX_TABLE_ROWS
+from chrest_sim.core.names import listed
 from chrest_sim.tasks.data.formats import delimited, programs, workbooks
 from chrest_sim.tasks.data.formats.file_patterns import matching_files
 from chrest_sim.tasks.data.formats.origin import Origin

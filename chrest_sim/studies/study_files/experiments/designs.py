@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, as_spelt, look_up, within
+from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
+from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.spec import ConditionSpec, ExperimentSpec, PhaseSpec

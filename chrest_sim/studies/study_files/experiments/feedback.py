@@ -6,8 +6,9 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, plain
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Kind
+from chrest_sim.core.names import plain
 from chrest_sim.core.types import Bools, Ints
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.spec import ExperimentSpec

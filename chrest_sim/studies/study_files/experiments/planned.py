@@ -5,10 +5,11 @@ from typing import Any, get_args
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, as_spelt, look_up, plain, require_count, within
+from chrest_sim.core.errors import InputError, require_count, within
 from chrest_sim.core.experiment.experiment import Condition, Item, Kind, Phase
 from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.limits import MAX_TRIALS
+from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.experiments.designs import Answers, Materials, timing

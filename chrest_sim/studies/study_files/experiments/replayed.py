@@ -8,9 +8,10 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, as_spelt, look_up, require_distinct, within
+from chrest_sim.core.errors import InputError, require_distinct, within
 from chrest_sim.core.experiment.experiment import Condition, Item, Phase
 from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.experiments import feedback

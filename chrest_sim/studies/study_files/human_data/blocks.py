@@ -4,8 +4,9 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, plain
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment, Phase
+from chrest_sim.core.names import plain
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.human_data.matching import conditions_of
 from chrest_sim.studies.study_files.spec import TaskSpec

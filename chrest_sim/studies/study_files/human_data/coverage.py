@@ -3,8 +3,9 @@
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, as_spelt, plain, within
+from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.names import as_spelt, plain
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.human_data.blocks import block_column
 from chrest_sim.studies.study_files.human_data.matching import blocks_of, conditions_of, stimuli_of

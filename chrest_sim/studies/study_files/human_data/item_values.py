@@ -3,8 +3,9 @@
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, as_spelt, plain, within
+from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.names import as_spelt, plain
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.human_data.cell_values import HumanData, Wanted, shares

@@ -4,9 +4,10 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, look_up, within
+from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.spec import TaskSpec

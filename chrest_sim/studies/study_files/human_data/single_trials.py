@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, plain
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import plain
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.studies.study_files.human_data import coverage
 from chrest_sim.studies.study_files.human_data.cell_values import HumanData, Wanted

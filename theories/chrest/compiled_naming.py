@@ -17,7 +17,7 @@ from functools import lru_cache
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.compiled import compiled
+from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.engine.draw_tables import permutations
 from chrest_sim.core.engine.draws import Purpose
 from chrest_sim.core.engine.schedule import Schedule
