@@ -10,6 +10,7 @@ from .core.experiment.experiment import Phase as Phase
 from .core.experiment.stimuli import Attribute as Attribute
 from .core.experiment.stimuli import Design as Design
 from .core.experiment.stimuli import Stimulus as Stimulus
+from .core.model.array_model import ArrayModel as ArrayModel
 from .core.model.parameters import attribute_weights as attribute_weights
 from .core.model.parameters import category_weights as category_weights
 from .core.model.parameters import choice as choice
@@ -64,9 +65,13 @@ from .tasks.measures.choices import Choices as Choices
 from .tasks.measures.errors import Accuracy as Accuracy
 from .tasks.measures.errors import ErrorCount as ErrorCount
 from .tasks.measures.errors import Errors as Errors
+from .tasks.measures.quantity import Quantity as Quantity
 from .tasks.measures.response_time import ResponseTime as ResponseTime
 from .tasks.task import Task as Task
 from .theories.alcove import Alcove as Alcove
+from .theories.arithmetic import distance as distance
+from .theories.arithmetic import dot as dot
+from .theories.arithmetic import softmax as softmax
 from .theories.backprop import Backprop as Backprop
 from .theories.chrest import Chrest as Chrest
 from .theories.configural_cue import ConfiguralCue as ConfiguralCue

@@ -1,6 +1,6 @@
 """Scores what an algorithm asks for, and sees that all of it is recorded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
@@ -13,58 +13,48 @@ from chrest_sim.optimiser.problem import Batch, Problem
 NOT_FINITE = "a fitness was not a finite number"
 
 
-@attrs.frozen(eq=False)
-class Request:
-    """Points to score. ``origin`` says how they came about, such as "bred"."""
-
-    theory: str
-    points: Floats
-    cohort: Cohort
-    origin: str
-
-
-@attrs.frozen(eq=False)
-class Answered:
-    """A request with its scores and, for each model that failed, the reason."""
-
-    request: Request
-    scored: Scored
-    failures: list[str | None]
-
-
 @attrs.define
 class Evaluator:
-    """The only way in which an algorithm gets a score."""
+    """The only way in which an algorithm gets a score.
+
+    ``unsaved`` holds each batch with its scores, and the reasons for any failures by row.
+    """
 
     problem: Problem
     history: History
-    unsaved: list[Answered] = attrs.field(factory=list)
+    unsaved: list[tuple[Batch, Scored, dict[int, str]]] = attrs.field(factory=list)
 
-    def evaluate(self, requests: Sequence[Request], *, less_noise: bool = False) -> list[Scored]:
-        """Score each request. ``less_noise`` subtracts the estimated sampling variance."""
-        merged: dict[tuple[str, Cohort], list[int]] = {}
-        for index, request in enumerate(requests):
-            merged.setdefault((request.theory, request.cohort), []).append(index)
-        batches = [
-            Batch(theory, np.concatenate([requests[index].points for index in indices]), cohort)
-            for (theory, cohort), indices in merged.items()
+    def evaluate(self, batches: Sequence[Batch], *, less_noise: bool = False) -> Iterator[Scored]:
+        """Begin to score the batches. They are waited for, and recorded, when the first is read.
+
+        ``less_noise`` subtracts the estimated sampling variance.
+        """
+        alike: dict[tuple[str, Cohort], list[Batch]] = {}
+        for batch in batches:
+            alike.setdefault((batch.theory, batch.cohort), []).append(batch)
+        merged = [
+            Batch(theory, np.concatenate([batch.points for batch in each]), cohort)
+            for (theory, cohort), each in alike.items()
         ]
-        results: dict[int, Scored] = {}
-        for indices, scores in zip(merged.values(), self.problem.score(batches), strict=True):
-            fitness = scores.fitness - scores.sampling_excess * less_noise
-            fitness[~np.isfinite(fitness).all(axis=1)] = np.inf
-            reasons = scores.reasons or [None] * len(fitness)
-            for index in indices:
-                count = len(requests[index].points)
-                results[index] = self._record(requests[index], fitness[:count], reasons[:count])
-                fitness, reasons = fitness[count:], reasons[count:]
-        return [results[index] for index in range(len(requests))]
+        begun = self.problem.score(merged)
 
-    def _record(self, request: Request, fitness: Floats, reasons: Sequence[str | None]) -> Scored:
+        def recorded() -> Iterator[Scored]:
+            results = {}
+            for each, scores in zip(alike.values(), begun, strict=True):
+                fitness, first = scores.fitness - scores.sampling_excess * less_noise, 0
+                fitness[~np.isfinite(fitness).all(axis=1)] = np.inf
+                for batch in each:
+                    own = fitness[first : first + len(batch.points)]
+                    failed = np.flatnonzero(own[:, 0] == np.inf).tolist()
+                    reasons = {row: scores.reasons.get(first + row, NOT_FINITE) for row in failed}
+                    results[batch], first = self._record(batch, own, reasons), first + len(own)
+            yield from map(results.__getitem__, batches)
+
+        return recorded()
+
+    def _record(self, batch: Batch, fitness: Floats, reasons: dict[int, str]) -> Scored:
         ids = len(self.history) + 1 + np.arange(len(fitness))
-        scored = Scored(ids, request.points, fitness, np.full(len(ids), request.cohort.size))
-        self.history.add(request.theory, scored)
-        pairs = zip(scored.succeeded.tolist(), reasons, strict=True)
-        failures = [None if succeeded else reason or NOT_FINITE for succeeded, reason in pairs]
-        self.unsaved.append(Answered(request, scored, failures))
+        scored = Scored(ids, batch.points, fitness, np.full(len(ids), batch.cohort.size))
+        self.history.add(batch.theory, scored)
+        self.unsaved.append((batch, scored, reasons))
         return scored

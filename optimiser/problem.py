@@ -1,6 +1,6 @@
 """All that a search knows of a study."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -27,29 +27,34 @@ def allowance(fitness: float, scale: float, *, is_likelihood: bool) -> float:
 
 @attrs.frozen(eq=False)
 class Batch:
-    """Models of one theory, as [model, gene], to be scored on one cohort."""
+    """Models of one theory, as [model, gene], to be scored on one cohort.
+
+    ``origin`` says how they came about, such as "bred".
+    """
 
     theory: str
     points: Floats
     cohort: Cohort
+    origin: str = ""
 
 
 @attrs.frozen(eq=False)
 class Scores:
     """Fitness as [model, task], and how much of it is estimated to be sampling variance.
 
-    ``reasons`` may say, for each model that failed, why.
+    ``reasons`` may say why a model failed, by its row.
     """
 
     fitness: Floats
     sampling_excess: Floats
-    reasons: Sequence[str | None] = ()
+    reasons: Mapping[int, str] = attrs.field(factory=dict)
 
 
 @attrs.frozen(eq=False)
 class Problem:
     """Spaces by theory, and a function that scores batches on every task.
 
+    That may return before its work is done, and wait only when a score is read.
     ``scales`` holds a typical fitness for each task, by which tasks are weighed in a compromise.
     The scores of ``exact`` theories are the same on every cohort. ``limits`` holds how far each
     of a theory's genes could legally go. A search that widens a range replaces its space here.
@@ -58,7 +63,7 @@ class Problem:
     spaces: dict[str, Space]
     tasks: tuple[str, ...]
     scales: Floats
-    score: Callable[[Sequence[Batch]], list[Scores]]
+    score: Callable[[Sequence[Batch]], Iterable[Scores]]
     exact: frozenset[str] = frozenset()
     likelihoods: frozenset[str] = frozenset()
     limits: Mapping[str, Sequence[tuple[float, float]]] = attrs.field(factory=dict)

@@ -59,8 +59,19 @@ class Measure(ABC):
     """The columns of :mod:`chrest_sim.tasks.data.tidy` that it takes from real trials."""
     needs: ClassVar[str] = "a value"
     """What a real trial lacks where :meth:`of_trials` is NaN."""
+    reads_choice_times: ClassVar[bool] = False
+    """Whether it reads the time of each choice."""
 
     phase: str
+
+    @property
+    def quantities(self) -> tuple[str, ...]:
+        """The named quantities that it reads."""
+        return ()
+
+    @property
+    def keeps_trials_apart(self) -> bool:
+        return False
 
     @property
     def label(self) -> str:
@@ -136,6 +147,10 @@ class TrialMeasure(Measure):
     by: Grouping = attrs.field(default="item", kw_only=True)
     without_items: Pairs = attrs.field(default=(), converter=_pairs, kw_only=True)
     without_blocks: Pairs = attrs.field(default=(), converter=_pairs, kw_only=True)
+
+    @property
+    def keeps_trials_apart(self) -> bool:
+        return self.by == "trial" and not (self.without_items or self.without_blocks)
 
     @abstractmethod
     def values(self, responses: Responses, condition: Condition) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from chrest_sim.core.errors import InputError, counts, require_distinct, require_kind, within
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS
-from chrest_sim.core.types import Floats
+from chrest_sim.core.types import Floats, Ints
 from chrest_sim.tasks.cells import Cell, Layout, layout_of
 from chrest_sim.tasks.data.formats.file_patterns import Source
 from chrest_sim.tasks.fitness import Fitness
@@ -120,6 +120,30 @@ class Task:
             first.setdefault(frozenset(own[start:stop]), label)
             for label, (start, stop) in zip(self.labels, spans, strict=True)
         )
+
+    @cached_property
+    def sequences(self) -> dict[int, Ints]:
+        """By condition, the category that its one person gave in each trial, or -1.
+
+        It is empty unless this is a likelihood of single trials, met in a known order.
+        """
+        layout, found, first = self.layout, {}, 0
+        single = self.measure.keeps_trials_apart and len(layout.members) == len(layout.starts)
+        if not (self.fitness.is_likelihood and single and self.observed.max() == 1):
+            return {}
+        given = np.sort(layout.members[self.observed > 0])
+        for index, size in zip(layout.conditions, layout.sizes, strict=True):
+            condition = self.experiment.conditions[index]
+            own = given[slice(*given.searchsorted([first, first + size]))] - first
+            trials, said = np.divmod(own, len(condition.design.categories))
+            varies = any(each.is_shuffled(True) or each.criterion for each in condition.phases)
+            if varies or (np.diff(trials) == 0).any():
+                return {}
+            found[index], first = np.full(condition.trials, -1), first + size
+            found[index][
+                condition.positions(condition.phase(self.measure.phase)).start + trials
+            ] = said
+        return found
 
     @property
     def has_measurements(self) -> bool:

@@ -1,11 +1,13 @@
 """ALCOVE (Kruschke, 1992)."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
+from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import (
     NOT_NEGATIVE,
     attribute_amounts,
@@ -14,12 +16,13 @@ from chrest_sim.core.model.parameters import (
     real,
     response_time,
 )
-from chrest_sim.core.model.participant import Participant, Response, StateTable
+from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import Sizes
-from chrest_sim.core.model.theory import Kernel, Model, theory
+from chrest_sim.core.model.theory import Kernel, theory
 from chrest_sim.core.references import KRUSCHKE_1992, NOSOFSKY_1994
-from chrest_sim.core.types import Json
-from chrest_sim.theories.arithmetic import added, bounded, decay, raised, softmax
+from chrest_sim.core.types import Floats
+from chrest_sim.theories.arithmetic import bounded, decay, dot, normalise, raised, softmax
+from chrest_sim.theories.input_units import exemplar_table
 
 
 def _against_the_finest(model: "Alcove", sizes: Sizes) -> list[float]:
@@ -28,15 +31,15 @@ def _against_the_finest(model: "Alcove", sizes: Sizes) -> list[float]:
 
 
 @theory
-class Alcove(Model):
+class Alcove(ArrayModel):
     """A network of exemplars that learns from its errors what to attend to.
 
     Node j's activity is a = exp(-c d^q), with d = (Σ α |difference|^r)^(1/r), and category k's
     output is o = Σ w a. The step in attention α is the gradient for r = q = 1, whatever they are.
+    There is a node for each stimulus that will be taught, from the first trial.
     """
 
     deterministic: ClassVar[bool] = True
-    needs_attributes: ClassVar[bool] = True
     references: ClassVar[tuple[str, ...]] = (KRUSCHKE_1992, NOSOFSKY_1994)
     only_with: ClassVar[Mapping[str, tuple[str, str]]] = {
         "choice_scale": ("choice_rule", "softmax"),
@@ -67,7 +70,7 @@ class Alcove(Model):
         -1.0, valid=(-1, 0), search=(-1, 0), free=False, doc="Teacher for a wrong category."
     )
     normalise_attention: str = choice("false", "true", free=False, doc="Keep its sum at 1.")
-    initial_attention: tuple[float, ...] | None = attribute_amounts(
+    initial_attention: Any = attribute_amounts(
         valid=(0, 1e6),
         search=(0.001, 1),
         doc="By default equal, and summing to 1.",
@@ -82,127 +85,100 @@ class Alcove(Model):
     response_ms: float = response_time()
     lapse: float = lapse_rate()
 
-    def first_attention(self, design: Design) -> list[float]:
-        count = len(design.attributes)
-        attention = list(self.initial_attention or [1 / count] * count)
-        return _normalised(attention) if self.normalise_attention == "true" else attention
+    def state(self, design: Design) -> dict[str, Any]:
+        weights = np.zeros((len(design.categories), len(design.exemplars)))
+        return {"attention": np.zeros(len(design.attributes)), "weights": weights}
 
-    def participant(self, design: Design, draws: Draws) -> "AlcoveParticipant":
-        return AlcoveParticipant(self, design)
+    def workspace(self, design: Design) -> dict[str, Any]:
+        nodes, attributes = len(design.exemplars), len(design.attributes)
+        return exemplar_table(design) | {
+            "gaps": np.zeros((nodes, attributes)),
+            "activities": np.zeros(nodes),
+            "outputs": np.zeros(len(design.categories)),
+            "errors": np.zeros(len(design.categories)),
+            "steps": np.zeros(attributes),
+            "is_softmax": self.choice_rule == "softmax",
+            "normalises": self.normalise_attention == "true",
+        }
+
+    def start(self, person: Any, now: Moment) -> None:
+        for index in range(len(person.attention)):
+            person.attention[index] = self.initial_attention[index]
+        if person.normalises:
+            normalise(person.attention)
+
+    def look(self, person: Any, seen: Any) -> None:
+        r, q = self.distance_exponent, self.similarity_exponent
+        for node in range(len(person.activities)):
+            total = 0.0
+            for index in range(len(person.attention)):
+                gap = abs(person.exemplars[node, index] - seen.features[index])
+                gap = person.gaps[node, index] = min(gap, person.widest[index])
+                total += person.attention[index] * raised(gap, r)
+            person.activities[node] = decay(self.specificity * raised(total, q / r))
+        for category in range(len(person.outputs)):
+            person.outputs[category] = dot(person.weights[category], person.activities)
+
+    def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
+        if person.is_softmax:
+            softmax(person.outputs, self.choice_scale, response.strengths)
+        else:
+            for category in range(len(person.outputs)):
+                output = max(person.outputs[category], 0.0)
+                response.strengths[category] = output + self.background_noise
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        errors, steps = person.errors, person.steps
+        for category in range(len(errors)):
+            # A humble teacher does not mind an output that overshoots.
+            output = person.outputs[category]
+            right, wrong = max(1 - output, 0.0), min(self.absent_target - output, 0.0)
+            errors[category] = bounded(right if category == answer else wrong)
+        steps[:] = 0
+        for node in range(len(person.activities)):
+            activity, blame = person.activities[node], 0.0
+            for category in range(len(errors)):
+                blame += errors[category] * person.weights[category, node]
+                step = self.association_learning_rate * errors[category] * activity
+                person.weights[category, node] += step
+            for index in range(len(steps)):
+                steps[index] += blame * activity * person.gaps[node, index]
+        self.attend(person, steps)
+
+    def attend(self, person: Any, steps: Floats) -> None:
+        total = 0.0
+        for index in range(len(steps)):
+            steps[index] *= -self.attention_learning_rate * self.specificity
+            total += steps[index] if person.normalises else 0.0
+        for index in range(len(steps)):
+            moved = person.attention[index] + (steps[index] - total / len(steps))
+            person.attention[index] = bounded(max(moved, 0.0))
+        if person.normalises:
+            normalise(person.attention)
+
+    def explain(
+        self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
+    ) -> str:
+        if not person.errors.any():
+            return "nothing: every output is already at its target or beyond"
+        return (
+            f"moved the weights towards {design.categories[answer]}, from a squared error of "
+            f"{dot(person.errors, person.errors):.3g}; attention is "
+            + ", ".join(f"{each:.3g}" for each in person.attention)
+        )
+
+    def describe(self, design: Design, person: Any) -> State:
+        names = [attribute.name for attribute in design.attributes]
+        attention = zip(names, person.attention.tolist(), strict=True)
+        nodes = zip(design.exemplars, person.weights.T.tolist(), strict=True)
+        rows = [(*design.decode(node), *weights) for node, weights in nodes]
+        return (
+            StateTable("Attention", ("attribute", "attention"), attention),
+            StateTable("Exemplars and their weights", (*names, *design.categories), rows),
+        )
 
     @classmethod
-    def kernel(cls, design: Design) -> Kernel:
+    def kernel(cls) -> Kernel:
         from chrest_sim.theories.kernels.alcove import simulate
 
         return simulate
-
-
-def _normalised(attention: list[float]) -> list[float]:
-    total = added(attention)
-    return [each / total if total else 1 / len(attention) for each in attention]
-
-
-class AlcoveParticipant(Participant):
-    """There is a node for each stimulus that will be taught, from the first trial."""
-
-    def __init__(self, model: Alcove, design: Design) -> None:
-        self.model, self.design, self.nodes = model, design, design.taught_codes()
-        self.attention = model.first_attention(design)
-        self.weights = [[0.0] * len(self.nodes) for _ in design.categories]
-
-    def _differences(self, stimulus: Stimulus) -> list[list[float]]:
-        """Return [node][attribute]."""
-        seen, attributes = self.design.encode(stimulus), self.design.attributes
-        return [
-            [
-                abs(h - x) if a.continuous else float(h != x)
-                for a, h, x in zip(attributes, node, seen, strict=True)
-            ]
-            for node in self.nodes
-        ]
-
-    def _activity(self, differences: list[float]) -> float:
-        r, q = self.model.distance_exponent, self.model.similarity_exponent
-        total = added(a * raised(d, r) for a, d in zip(self.attention, differences, strict=True))
-        return decay(self.model.specificity * raised(total, q / r))
-
-    def _outputs(self, activities: list[float]) -> list[float]:
-        return [added(w * a for w, a in zip(row, activities, strict=True)) for row in self.weights]
-
-    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
-        model = self.model
-        outputs = self._outputs(list(map(self._activity, self._differences(stimulus))))
-        if model.choice_rule == "softmax":
-            chances = softmax(outputs, model.choice_scale)
-        else:
-            chances = _normalised([max(each, 0.0) + model.background_noise for each in outputs])
-        return Response(probabilities=chances, time_ms=model.response_ms)
-
-    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
-        model, differences = self.model, self._differences(stimulus)
-        activities = list(map(self._activity, differences))
-        # A humble teacher does not mind an output that overshoots.
-        errors = [
-            bounded(
-                max(1 - output, 0.0)
-                if category == answer
-                else min(model.absent_target - output, 0.0)
-            )
-            for category, output in zip(
-                self.design.categories, self._outputs(activities), strict=True
-            )
-        ]
-        blames = [
-            added(error * row[node] for error, row in zip(errors, self.weights, strict=True))
-            * activity
-            for node, activity in enumerate(activities)
-        ]
-        for row, error in zip(self.weights, errors, strict=True):
-            step = model.association_learning_rate * error
-            row[:] = [w + step * a for w, a in zip(row, activities, strict=True)]
-        self._attend(
-            [
-                -model.attention_learning_rate
-                * model.specificity
-                * added(
-                    blame * node[index] for blame, node in zip(blames, differences, strict=True)
-                )
-                for index in range(len(self.attention))
-            ]
-        )
-        if not any(errors):
-            return "nothing: every output is already at its target or beyond"
-        return (
-            f"moved the weights towards {answer}, from a squared error of "
-            f"{added(e * e for e in errors):.3g}; attention is "
-            + ", ".join(f"{each:.3g}" for each in self.attention)
-        )
-
-    def _attend(self, steps: list[float]) -> None:
-        normalises = self.model.normalise_attention == "true"
-        mean = added(steps) / len(steps) if normalises else 0.0
-        moved = [
-            bounded(max(a + (s - mean), 0.0)) for a, s in zip(self.attention, steps, strict=True)
-        ]
-        self.attention = _normalised(moved) if normalises else moved
-
-    def describe(self) -> tuple[StateTable, ...]:
-        names = [attribute.name for attribute in self.design.attributes]
-        rows = [
-            (*self.design.decode(node), *weights)
-            for node, *weights in zip(self.nodes, *self.weights, strict=True)
-        ]
-        return (
-            StateTable(
-                "Attention",
-                ("attribute", "attention"),
-                list(zip(names, self.attention, strict=True)),
-            ),
-            StateTable("Exemplars and their weights", (*names, *self.design.categories), rows),
-        )
-
-    def save(self) -> Json:
-        return {"attention": list(self.attention), "weights": list(map(list, self.weights))}
-
-    def restore(self, state: Json) -> None:
-        self.attention, self.weights = list(state["attention"]), list(map(list, state["weights"]))

@@ -1,13 +1,13 @@
-"""Arithmetic that rounds alike in Python and in a kernel.
+"""Arithmetic for a theory's steps. It makes no arrays, and rounds alike in Python and compiled.
 
-A network that learns fast is chaotic: a difference in the last digit grows until it shows. Its two
-engines agree only if they do the very same sums.
+A network that learns fast is chaotic: a difference in the last digit grows until it shows.
 """
 
 import math
-from collections.abc import Iterable, Sequence
 
 import numpy as np
+
+from chrest_sim.core.types import Floats
 
 LARGEST = 1e6
 """Only a diverging network reaches a number this large, which is held there to stay finite."""
@@ -39,14 +39,47 @@ def bounded(x: float) -> float:
     return min(max(x, -LARGEST), LARGEST)
 
 
-def added(numbers: Iterable[float]) -> float:
-    """Add in order. From Python 3.12, sum() does not."""
+def dot(one: Floats, other: Floats) -> float:
+    """Return the sum of the products, added in order."""
+    if len(one) != len(other):
+        raise ValueError("dot needs two arrays of one length")
     total = 0.0
-    for number in numbers:
-        total += number
+    for index in range(len(one)):
+        total += one[index] * other[index]
     return total
 
 
-def softmax(outputs: Sequence[float], scale: float) -> list[float]:
-    strengths = [math.exp(scale * (output - max(outputs))) for output in outputs]
-    return [strength / added(strengths) for strength in strengths]
+def distance(one: Floats, other: Floats, weights: Floats, exponent: float = 1.0) -> float:
+    """Return (Σ w |difference|^r)^(1/r): the city-block distance, or with r = 2 the Euclidean."""
+    if not len(one) == len(other) == len(weights):
+        raise ValueError("distance needs three arrays of one length")
+    total = 0.0
+    for index in range(len(one)):
+        total += weights[index] * raised(abs(one[index] - other[index]), exponent)
+    return raised(total, 1 / exponent)
+
+
+def softmax(outputs: Floats, scale: float, strengths: Floats) -> None:
+    """Fill ``strengths`` in proportion to exp(scale · output), without overflow."""
+    if len(outputs) != len(strengths):
+        raise ValueError("softmax needs two arrays of one length")
+    top = highest(outputs)
+    for index in range(len(outputs)):
+        behind = outputs[index] - top
+        strengths[index] = math.exp(scale * behind) if behind else 1.0
+
+
+def highest(values: Floats) -> float:
+    top = -math.inf
+    for index in range(len(values)):
+        top = max(top, values[index])
+    return top
+
+
+def normalise(values: Floats) -> None:
+    """Scale numbers to sum to 1. If all are 0, they become equal."""
+    total = 0.0
+    for index in range(len(values)):
+        total += values[index]
+    for index in range(len(values)):
+        values[index] = values[index] / total if total else 1 / len(values)

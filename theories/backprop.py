@@ -1,17 +1,17 @@
 """Back-propagation, as in the program of McClelland & Rumelhart's (1988) handbook."""
 
 import math
-from collections.abc import Sequence
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import attrs
+import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.limits import MAX_WEIGHTS
+from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import (
     NOT_NEGATIVE,
     Integer,
@@ -21,14 +21,11 @@ from chrest_sim.core.model.parameters import (
     real,
     response_time,
 )
-from chrest_sim.core.model.participant import Participant, Response, StateTable
-from chrest_sim.core.model.theory import Kernel, Model, theory
+from chrest_sim.core.model.participant import State, StateTable
+from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import MCCLELLAND_RUMELHART_1988
-from chrest_sim.core.types import Json
+from chrest_sim.theories.arithmetic import dot, softmax
 from chrest_sim.theories.input_units import input_names, inputs
-
-Layers = list[list[list[float]]]
-"""A number for each weight: [layer, unit, sender]. A unit's last sender is its bias."""
 
 MIDWAY = "midway"
 
@@ -58,7 +55,7 @@ class LayerSizes(Integer):
 
 
 @theory
-class Backprop(Model):
+class Backprop(ArrayModel):
     """A layered network of logistic units that descends the gradient of its squared error.
 
     Δw = learning_rate · gradient + momentum · previous Δw. That a category's probability is in
@@ -66,7 +63,7 @@ class Backprop(Model):
     """
 
     references: ClassVar[tuple[str, ...]] = (MCCLELLAND_RUMELHART_1988,)
-    needs_attributes: ClassVar[bool] = True
+    responding_leaves_no_trace: ClassVar[bool] = True
 
     learning_rate: float = real(
         0.05, valid=(0, 1e3), search=(0.05, 12), doc="Size of a step down the gradient."
@@ -116,115 +113,104 @@ class Backprop(Model):
                 "Use smaller hidden layers."
             )
 
-    def participant(self, design: Design, draws: Draws) -> "BackpropParticipant":
-        return BackpropParticipant(self, design, draws)
+    def state(self, design: Design) -> dict[str, Any]:
+        """Weights run by layer, unit and sender, and a unit's last sender is its bias.
 
-    @classmethod
-    def kernel(cls, design: Design) -> Kernel:
-        from chrest_sim.theories.kernels.backprop import simulate
+        ``slopes`` sums the downhill gradient of the ``pending`` patterns since the last change.
+        """
+        count = self.weight_count(design)
+        return {name: np.zeros(count) for name in ("weights", "steps", "slopes")} | {"pending": 0}
 
-        return simulate
+    def workspace(self, design: Design) -> dict[str, Any]:
+        """Each layer's activities are followed by a 1, for the biases."""
+        sizes = self.layer_sizes(design)
+        return {
+            "sizes": np.array(sizes, np.uint32),
+            "activities": np.ones((len(sizes), max(sizes) + 1)),
+            "targets": np.array(design.target_patterns),
+            "by_epoch": self.grain == "epoch",
+            **{name: np.zeros(max(sizes) + 1) for name in ("nets", "errors", "deltas")},
+        }
 
+    def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
+        return {"inputs": np.array(inputs(design, stimulus))}
 
-def logistic(net: float) -> float:
-    # Further below 0 the exponential would overflow, and the result is 0 to 300 places anyway.
-    return 1 / (1 + math.exp(-max(net, -700.0)))
+    def start(self, person: Any, now: Moment) -> None:
+        for index in range(len(person.weights)):
+            person.weights[index] = (now.uniform(index) - 0.5) * self.weight_range
 
+    def look(self, person: Any, seen: Any) -> None:
+        for unit in range(len(seen.inputs)):
+            person.activities[0, unit] = seen.inputs[unit]
+        first = 0
+        for layer in range(len(person.sizes) - 1):
+            senders = person.activities[layer, : person.sizes[layer] + 1]
+            for unit in range(person.sizes[layer + 1]):
+                net = 0.0
+                for sender in range(len(senders)):
+                    net += person.weights[np.uint32(first + sender)] * senders[sender]
+                first += len(senders)
+                # Further below 0 the exponential would overflow, and the result is 0 anyway.
+                person.activities[layer + 1, unit] = 1 / (1 + math.exp(-max(net, -700.0)))
+                person.nets[unit] = net
 
-def _dot(one: Sequence[float], other: Sequence[float]) -> float:
-    # Not sum(): from Python 3.12 it rounds differently from the kernel, and learning is chaotic.
-    total = 0.0
-    for left, right in zip(one, other, strict=True):
-        total += left * right
-    return total
-
-
-def _zeros_like(layers: Layers) -> Layers:
-    return [[[0.0] * len(unit) for unit in layer] for layer in layers]
-
-
-def _copied(layers: Layers) -> Layers:
-    return [[list(unit) for unit in layer] for layer in layers]
-
-
-class BackpropParticipant(Participant):
-    """``slopes`` sums the downhill gradient of the ``pending`` patterns since the last change."""
-
-    def __init__(self, model: Backprop, design: Design, draws: Draws) -> None:
-        self.model, self.design = model, design
-        starts = ((draws.uniform(index) - 0.5) * model.weight_range for index in count())
-        self.weights: Layers = [
-            [[next(starts) for _ in range(senders + 1)] for _ in range(units)]
-            for senders, units in pairwise(model.layer_sizes(design))
-        ]
-        self.steps, self.slopes = _zeros_like(self.weights), _zeros_like(self.weights)
-        self.pending = 0
-
-    def _activate(self, stimulus: Stimulus) -> tuple[list[list[float]], list[float]]:
-        """Return every layer's activities, and the net inputs of the last."""
-        activities = [inputs(self.design, stimulus)]
-        for layer in self.weights:
-            nets = [_dot(unit, [*activities[-1], 1.0]) for unit in layer]
-            activities.append([logistic(net) for net in nets])
-        return activities, nets
-
-    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
-        activities, nets = self._activate(stimulus)
+    def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
+        for unit in range(len(response.outputs)):
+            response.outputs[unit] = person.activities[-1, unit]
         # Π o^t (1 - o)^(1 - t) is exp(t · net), but for a factor that all categories share.
-        logs = [_dot(target, nets) for target in self.design.target_patterns]
-        strengths = [math.exp(log - max(logs)) for log in logs]
-        return Response(
-            probabilities=[strength / sum(strengths) for strength in strengths],
-            outputs=activities[-1],
-            time_ms=self.model.response_ms,
-        )
+        nets = person.nets[: len(response.outputs)]
+        for category in range(len(person.targets)):
+            response.strengths[category] = dot(person.targets[category], nets)
+        softmax(response.strengths, 1.0, response.strengths)
 
-    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
-        activities, _ = self._activate(stimulus)
-        target = self.design.target_patterns[self.design.categories.index(str(answer))]
-        errors = [wanted - output for wanted, output in zip(target, activities[-1], strict=True)]
-        words = f"squared error {_dot(errors, errors):.4f}"
-        for depth in reversed(range(len(self.weights))):
-            outputs, senders = activities[depth + 1], [*activities[depth], 1.0]
-            deltas = [e * a * (1 - a) for e, a in zip(errors, outputs, strict=True)]
-            for slopes, delta in zip(self.slopes[depth], deltas, strict=True):
-                for index, activity in enumerate(senders):
-                    slopes[index] += delta * activity
-            errors = [_dot(deltas, fan) for fan in zip(*self.weights[depth], strict=True)][:-1]
-        self.pending += 1
-        if self.model.grain == "epoch":
-            return f"{words}; added its gradient to the epoch's"
-        return f"{words}; {self._change_weights()}"
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        errors, deltas, first = person.errors, person.deltas, len(person.weights)
+        for unit in range(person.targets.shape[1]):
+            errors[unit] = person.targets[answer, unit] - person.activities[-1, unit]
+        for layer in range(len(person.sizes) - 2, -1, -1):
+            senders = person.activities[layer, : person.sizes[layer] + 1]
+            units = int(person.sizes[layer + 1])
+            for unit in range(units):
+                activity = person.activities[layer + 1, unit]
+                deltas[unit] = errors[unit] * activity * (1 - activity)
+            first -= units * len(senders)
+            for sender in range(len(senders)):
+                error = 0.0
+                for unit in range(units):
+                    at = np.uint32(first + unit * len(senders) + sender)
+                    person.slopes[at] += deltas[unit] * senders[sender]
+                    error += deltas[unit] * person.weights[at]
+                errors[sender] = error
+        person.pending += 1
+        if not person.by_epoch:
+            self.finish_block(person)
 
-    def finish_block(self) -> str:
-        return self._change_weights() if self.pending else ""
+    def finish_block(self, person: Any) -> str:
+        if not person.pending:
+            return ""
+        for index in range(len(person.weights)):
+            step = self.learning_rate * person.slopes[index] + self.momentum * person.steps[index]
+            person.weights[index] += step
+            person.steps[index], person.slopes[index] = step, 0.0
+        person.pending = 0
+        return "changed the weights"
 
-    def _change_weights(self) -> str:
-        rate, momentum, largest = self.model.learning_rate, self.model.momentum, 0.0
-        for layers in zip(self.weights, self.steps, self.slopes, strict=True):
-            for weights, steps, slopes in zip(*layers, strict=True):
-                for index, slope in enumerate(slopes):
-                    steps[index] = rate * slope + momentum * steps[index]
-                    weights[index] += steps[index]
-                largest = max(largest, *map(abs, steps))
-        self.slopes, self.pending = _zeros_like(self.weights), 0
-        return f"changed the weights by up to {largest:.3g}"
+    def explain(
+        self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
+    ) -> str:
+        errors = person.targets[answer] - person.activities[-1, : person.sizes[-1]]
+        change = f"changed the weights by up to {abs(person.steps).max():.3g}"
+        done = "added its gradient to the epoch's" if person.by_epoch else change
+        return f"squared error {dot(errors, errors):.4f}; {done}"
 
-    def describe(self) -> tuple[StateTable, ...]:
-        tables, senders = [], input_names(self.design)
-        for depth, layer in enumerate(self.weights, start=1):
-            last = depth == len(self.weights)
-            names = [f"out{n + 1}" if last else f"h{depth}.{n + 1}" for n in range(len(layer))]
+    def describe(self, design: Design, person: Any) -> State:
+        tables, senders, weights = [], input_names(design), person.weights
+        for depth, units in enumerate(person.sizes[1:].tolist(), start=1):
+            last = depth == len(person.sizes) - 1
+            layer, weights = np.split(weights, [units * (len(senders) + 1)])
+            names = [f"out{n + 1}" if last else f"h{depth}.{n + 1}" for n in range(units)]
             title = "Weights into " + ("the outputs" if last else f"hidden layer {depth}")
-            rows = zip([*senders, "bias"], *layer, strict=True)
+            rows = zip([*senders, "bias"], *layer.reshape(units, -1).tolist(), strict=True)
             tables.append(StateTable(title, ("from", *names), rows))
             senders = names
         return tuple(tables)
-
-    def save(self) -> Json:
-        layers = {name: _copied(getattr(self, name)) for name in ("weights", "steps", "slopes")}
-        return {**layers, "pending": self.pending}
-
-    def restore(self, state: Json) -> None:
-        self.weights, self.steps = _copied(state["weights"]), _copied(state["steps"])
-        self.slopes, self.pending = _copied(state["slopes"]), state["pending"]

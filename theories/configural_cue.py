@@ -1,20 +1,22 @@
 """The configural-cue network (Gluck & Bower, 1988)."""
 
 import math
+from functools import lru_cache
 from itertools import combinations
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import require_at_most, within
-from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
+from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import integer, lapse_rate, real, response_time
-from chrest_sim.core.model.participant import Participant, Response, StateTable
+from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import Sizes
-from chrest_sim.core.model.theory import Kernel, Model, theory
+from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import GLUCK_BOWER_1988
-from chrest_sim.core.types import Json
-from chrest_sim.theories.arithmetic import added, bounded, softmax
+from chrest_sim.theories.arithmetic import bounded, softmax
 
 MOST_ACTIVE_CUES = 2_000
 
@@ -25,7 +27,7 @@ def _per_squared_cue(model: object, sizes: Sizes) -> list[float]:
 
 
 @theory
-class ConfiguralCue(Model):
+class ConfiguralCue(ArrayModel):
     """A linear network with a cue for every feature, and for every combination of a few.
 
     Category k's output is o = Σ w u over the cues u. It learns by the delta rule,
@@ -33,7 +35,6 @@ class ConfiguralCue(Model):
     """
 
     deterministic: ClassVar[bool] = True
-    needs_attributes: ClassVar[bool] = True
     references: ClassVar[tuple[str, ...]] = (GLUCK_BOWER_1988,)
 
     learning_rate: float = real(
@@ -53,14 +54,55 @@ class ConfiguralCue(Model):
         with within(f"{self.name} with largest_cue = {self.largest_cue}"):
             require_at_most(MOST_ACTIVE_CUES, count, "cues in a stimulus")
 
-    def participant(self, design: Design, draws: Draws) -> "ConfiguralCueParticipant":
-        return ConfiguralCueParticipant(self, design)
+    def state(self, design: Design) -> dict[str, Any]:
+        shape = len(design.categories), len(numbered_cues(design, self.largest_cue))
+        return {"weights": np.zeros(shape)}
 
-    @classmethod
-    def kernel(cls, design: Design) -> Kernel:
-        from chrest_sim.theories.kernels.configural_cue import simulate
+    def workspace(self, design: Design) -> dict[str, Any]:
+        return {"outputs": np.zeros(len(design.categories))}
 
-        return simulate
+    def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
+        numbers = numbered_cues(design, self.largest_cue)
+        active, strengths = zip(*cues(design, stimulus, self.largest_cue), strict=True)
+        return {
+            "cues": np.array([numbers[cue] for cue in active], np.uint32),
+            "strengths": np.array(strengths, float),
+        }
+
+    def look(self, person: Any, seen: Any) -> None:
+        for category in range(len(person.outputs)):
+            output = 0.0
+            for index in range(len(seen.cues)):
+                output += person.weights[category, seen.cues[index]] * seen.strengths[index]
+            person.outputs[category] = output
+
+    def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
+        softmax(person.outputs, self.choice_scale, response.strengths)
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        for category in range(len(person.outputs)):
+            weights = person.weights[category]
+            step = self.learning_rate * ((category == answer) - person.outputs[category])
+            for index in range(len(seen.cues)):
+                cue = seen.cues[index]
+                weights[cue] = bounded(weights[cue] + step * seen.strengths[index])
+
+    def explain(
+        self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
+    ) -> str:
+        count, category = len(cues(design, stimulus, self.largest_cue)), design.categories[answer]
+        step = self.learning_rate * (1 - person.outputs[answer])
+        return f"changed the weights from {count} cues to {category} by {step:+.3g}"
+
+    def describe(self, design: Design, person: Any) -> State:
+        """Only the cues that have a weight are shown."""
+        numbers = numbered_cues(design, self.largest_cue)
+        rows = [
+            (_name(design, cue), *weights)
+            for cue in sorted(numbers, key=lambda cue: (len(cue), cue))
+            if any(weights := person.weights[:, numbers[cue]].tolist())
+        ]
+        return (StateTable("Cues and their weights", ("cue", *design.categories), rows),)
 
 
 Cue = tuple[tuple[int, float | None], ...]
@@ -78,53 +120,14 @@ def cues(design: Design, stimulus: Stimulus, largest: int) -> list[tuple[Cue, fl
     return found if len(nominal) == len(codes) else [*found, ((), 1.0)]
 
 
-class ConfiguralCueParticipant(Participant):
-    """Only the cues that have come with feedback have weights."""
+@lru_cache(maxsize=8)
+def numbered_cues(design: Design, largest: int) -> dict[Cue, int]:
+    """Number the cues as they first appear, so that a further stimulus changes no number."""
+    found = dict.fromkeys(cue for each in design.stimuli for cue, _ in cues(design, each, largest))
+    return {cue: number for number, cue in enumerate(found)}
 
-    def __init__(self, model: ConfiguralCue, design: Design) -> None:
-        self.model, self.design = model, design
-        self.weights: dict[Cue, list[float]] = {}
 
-    def outputs(self, stimulus: Stimulus) -> list[float]:
-        active = cues(self.design, stimulus, self.model.largest_cue)
-        known = [(self.weights[cue], strength) for cue, strength in active if cue in self.weights]
-        return [
-            added(weights[category] * strength for weights, strength in known)
-            for category in range(len(self.design.categories))
-        ]
-
-    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
-        chances = softmax(self.outputs(stimulus), self.model.choice_scale)
-        return Response(probabilities=chances, time_ms=self.model.response_ms)
-
-    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
-        pairs = zip(self.design.categories, self.outputs(stimulus), strict=True)
-        steps = [self.model.learning_rate * ((name == answer) - output) for name, output in pairs]
-        active = cues(self.design, stimulus, self.model.largest_cue)
-        for cue, strength in active:
-            weights = self.weights.get(cue, [0.0] * len(steps))
-            self.weights[cue] = [
-                bounded(w + s * strength) for w, s in zip(weights, steps, strict=True)
-            ]
-        step = steps[self.design.categories.index(str(answer))]
-        return f"changed the weights from {len(active)} cues to {answer} by {step:+.3g}"
-
-    def _name(self, cue: Cue) -> str:
-        parts = ((self.design.attributes[index], code) for index, code in cue)
-        names = (a.name if code is None else f"{a.name}={a.values[int(code)]}" for a, code in parts)
-        return " & ".join(names) or "constant"
-
-    def describe(self) -> tuple[StateTable, ...]:
-        rows = [
-            (self._name(cue), *self.weights[cue])
-            for cue in sorted(self.weights, key=lambda cue: (len(cue), cue))
-        ]
-        return (StateTable("Cues and their weights", ("cue", *self.design.categories), rows),)
-
-    def save(self) -> Json:
-        return {
-            "weights": [[list(map(list, cue)), list(each)] for cue, each in self.weights.items()]
-        }
-
-    def restore(self, state: Json) -> None:
-        self.weights = {tuple(map(tuple, cue)): list(each) for cue, each in state["weights"]}
+def _name(design: Design, cue: Cue) -> str:
+    parts = ((design.attributes[index], code) for index, code in cue)
+    names = (a.name if code is None else f"{a.name}={a.values[int(code)]}" for a, code in parts)
+    return " & ".join(names) or "constant"

@@ -1,21 +1,29 @@
 """The context model (Medin & Schaffer, 1978; Nosofsky, 1986)."""
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
-from chrest_sim.core.model.participant import StateTable
-from chrest_sim.core.model.theory import Kernel, theory
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
+from chrest_sim.core.model.participant import State, StateTable
+from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import MEDIN_SCHAFFER_1978, NOSOFSKY_1986
-from chrest_sim.theories.similarity import SimilarityModel
-from chrest_sim.theories.trial_counts import Codes, CountingParticipant
+from chrest_sim.core.types import Floats
+from chrest_sim.theories.arithmetic import dot
+from chrest_sim.theories.similarity import UNSEEN, SimilarityModel
+
+# Below this a sum of similarities may have lost terms to underflow.
+SMALLEST_SUM = 1e-280
 
 
 @theory
 class Context(SimilarityModel):
-    """Compares a stimulus with every remembered training trial."""
+    """Compares a stimulus with every remembered training trial.
+
+    S_K sums the similarity to every remembered trial of category K.
+    """
 
     ignores_order: ClassVar[bool] = True
     references: ClassVar[tuple[str, ...]] = (
@@ -23,34 +31,54 @@ class Context(SimilarityModel):
         NOSOFSKY_1986,
     )
 
-    def participant(self, design: Design, draws: Draws) -> "ContextParticipant":
-        return ContextParticipant(self, design)
+    def workspace(self, design: Design) -> dict[str, Any]:
+        similarity = np.zeros((len(design.stimuli), len(design.exemplars)))
+        compared = np.zeros(len(design.stimuli), bool)
+        return super().workspace(design) | {"similarity": similarity, "compared": compared}
 
-    @classmethod
-    def kernel(cls, design: Design) -> Kernel:
-        from chrest_sim.theories.kernels.similarity import simulate_context
+    def compare(self, person: Any, seen: Any, exemplar: int) -> float:
+        remembered = person.exemplars[exemplar]
+        return self.log_similarity(self.differences(person, seen.features, remembered))
 
-        return simulate_context
+    def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
+        similarity = person.similarity[seen.number]
+        for exemplar in range(0 if person.compared[seen.number] else len(similarity)):
+            similarity[exemplar] = math.exp(self.compare(person, seen, exemplar))
+        person.compared[seen.number] = True
+        for category in range(len(person.counts)):
+            counts = person.counts[category]
+            total = dot(counts, similarity)
+            log = math.log(total) if total > SMALLEST_SUM else self.log_sum(person, seen, counts)
+            response.strengths[category] = log
+        self.choose(response.strengths)
 
+    def log_sum(self, person: Any, seen: Any, counts: Floats) -> float:
+        """Return log S however small it is, by measuring from the nearest exemplar."""
+        nearest, total = UNSEEN, 0.0
+        for exemplar in range(len(counts)):
+            if counts[exemplar]:
+                log = self.compare(person, seen, exemplar)
+                total *= math.exp(min(nearest - log, 0.0))
+                nearest = max(nearest, log)
+                total += counts[exemplar] * math.exp(log - nearest)
+        return nearest + math.log(total) if total else UNSEEN
 
-class ContextParticipant(CountingParticipant):
-    """S_K sums the similarity to every remembered trial of category K."""
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        person.counts[answer, seen.exemplar] += 1
 
-    def log_similarity(self, seen: Codes, category: str) -> float:
-        counts = self.counts[category]
-        logs = {each: self.model.log_similarity(self.design, seen, each) for each in counts}
-        nearest = max(logs.values())
-        return nearest + math.log(sum(counts[e] * math.exp(logs[e] - nearest) for e in counts))
+    def explain(
+        self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
+    ) -> str:
+        copies = person.counts[answer, design.exemplars[design.encode(stimulus)]]
+        category = design.categories[answer]
+        return f"stored {stimulus.name} as an example of {category} (copy {copies:.0f})"
 
-    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
-        copies = self.count(stimulus, str(answer))
-        return f"stored {stimulus.name} as an example of {answer} (copy {copies})"
-
-    def describe(self) -> tuple[StateTable, ...]:
-        names = (attribute.name for attribute in self.design.attributes)
+    def describe(self, design: Design, person: Any) -> State:
+        names = (attribute.name for attribute in design.attributes)
         rows = [
-            (category, *self.design.decode(exemplar), copies)
-            for category, counts in self.counts.items()
-            for exemplar, copies in counts.items()
+            (category, *design.decode(exemplar), int(copies))
+            for category, counts in zip(design.categories, person.counts, strict=True)
+            for exemplar, copies in zip(design.exemplars, counts, strict=True)
+            if copies
         ]
         return (StateTable("Exemplars", ("category", *names, "copies"), rows),)

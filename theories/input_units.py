@@ -1,6 +1,5 @@
-"""A stimulus as the activity of a network's input units."""
+"""Stimuli as theories take them in: as exemplars, or as the activity of input units."""
 
-from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -41,10 +40,10 @@ def unit_spans(design: Design) -> list[range]:
     return [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
-@lru_cache(maxsize=64)
-def input_table(design: Design) -> Floats:
-    """Return every stimulus's inputs: [stimulus, unit]."""
-    return np.array([inputs(design, stimulus) for stimulus in design.stimuli])
+def exemplar_table(design: Design) -> dict[str, Floats]:
+    """Return the taught ``exemplars``, and the ``widest`` difference that each attribute counts."""
+    codes = np.array(list(design.exemplars), float).reshape(-1, len(design.attributes))
+    return {"exemplars": codes, "widest": np.where(design.continuous, np.inf, 1.0)}
 
 
 def _is_split(attribute: Attribute) -> bool:

@@ -1,21 +1,23 @@
 """The single-unit perceptron, Lane & Gobet's (2005) connectionist model."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
+from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import PROBABILITY, lapse_rate, real, response_time
-from chrest_sim.core.model.participant import Participant, Response, StateTable
-from chrest_sim.core.model.theory import Kernel, Model, theory
+from chrest_sim.core.model.participant import State, StateTable
+from chrest_sim.core.model.theory import Kernel, theory
 from chrest_sim.core.references import LANE_GOBET_2005
-from chrest_sim.core.types import Json
+from chrest_sim.theories.arithmetic import dot
 from chrest_sim.theories.input_units import inputs
 
 
 @theory
-class Perceptron(Model):
+class Perceptron(ArrayModel):
     """One threshold unit that corrects its weights after errors.
 
     It answers the first category when w·x > theta, and learns by w += eta (target - output) x.
@@ -23,6 +25,7 @@ class Perceptron(Model):
     """
 
     references: ClassVar[tuple[str, ...]] = (LANE_GOBET_2005,)
+    responding_leaves_no_trace: ClassVar[bool] = True
 
     theta: float = real(0.3, valid=(0, 1), search=(0, 1), doc="Threshold of the output unit.")
     eta: float = real(0.1, valid=(0, 1), search=(0, 1), doc="Learning rate.")
@@ -39,53 +42,43 @@ class Perceptron(Model):
             raise InputError(f"{self.name} needs nominal attributes with at most two values each.")
         super().check(design)
 
-    def participant(self, design: Design, draws: Draws) -> "PerceptronParticipant":
-        return PerceptronParticipant(self, design, draws)
+    def state(self, design: Design) -> dict[str, Any]:
+        return {"weights": np.zeros(len(design.attributes))}
+
+    def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
+        return {"inputs": np.array(inputs(design, stimulus))}
+
+    def start(self, person: Any, now: Moment) -> None:
+        for index in range(len(person.weights)):
+            person.weights[index] = now.uniform(index) - 0.5
+
+    def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
+        response.strengths[0 if dot(person.weights, seen.inputs) > self.theta else 1] = 1
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> str:
+        error = int(answer == 0) - int(dot(person.weights, seen.inputs) > self.theta)
+        if error == 0:
+            return "nothing: the weights already give the right answer"
+        if now.uniform() >= self.learning_probability:
+            return "nothing: the learning probability said no"
+        for index in range(len(person.weights)):
+            person.weights[index] += self.eta * error * seen.inputs[index]
+        return ""
+
+    def explain(
+        self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
+    ) -> str:
+        active = zip(design.attributes, inputs(design, stimulus), strict=True)
+        if names := ", ".join(attribute.name for attribute, is_on in active if is_on):
+            return f"changed the weights of {names} by {self.eta * (1 - 2 * answer):+g}"
+        return "nothing: no input is on"
+
+    def describe(self, design: Design, person: Any) -> State:
+        rows = zip((a.name for a in design.attributes), person.weights.tolist(), strict=True)
+        return (StateTable("Weights", ("attribute", "weight"), rows),)
 
     @classmethod
-    def kernel(cls, design: Design) -> Kernel:
+    def kernel(cls) -> Kernel:
         from chrest_sim.theories.kernels.perceptron import simulate
 
         return simulate
-
-
-class PerceptronParticipant(Participant):
-    def __init__(self, model: Perceptron, design: Design, draws: Draws) -> None:
-        self.model, self.design = model, design
-        self.weights = [draws.uniform(index) - 0.5 for index in range(len(design.attributes))]
-
-    def _fires(self, active: list[float]) -> bool:
-        # Not sum(): from Python 3.12 it rounds differently from the kernel.
-        total = 0.0
-        for weight, value in zip(self.weights, active, strict=True):
-            total += weight * value
-        return total > self.model.theta
-
-    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
-        first, second = self.design.categories
-        category = first if self._fires(inputs(self.design, stimulus)) else second
-        return Response.naming(category, self.design, self.model.response_ms)
-
-    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
-        active = inputs(self.design, stimulus)
-        error = (answer == self.design.categories[0]) - self._fires(active)
-        if error == 0:
-            return "nothing: the weights already give the right answer"
-        if now.draws.uniform() >= self.model.learning_probability:
-            return "nothing: the learning probability said no"
-        if not any(active):
-            return "nothing: no input is on"
-        step = self.model.eta * error
-        self.weights = [w + step * x for w, x in zip(self.weights, active, strict=True)]
-        names = ", ".join(a.name for a, x in zip(self.design.attributes, active, strict=True) if x)
-        return f"changed the weights of {names} by {step:+g}"
-
-    def describe(self) -> tuple[StateTable, ...]:
-        rows = [(a.name, w) for a, w in zip(self.design.attributes, self.weights, strict=True)]
-        return (StateTable("Weights", ("attribute", "weight"), rows),)
-
-    def save(self) -> Json:
-        return {"weights": list(self.weights)}
-
-    def restore(self, state: Json) -> None:
-        self.weights = list(state["weights"])

@@ -1,24 +1,31 @@
 """The prototype models of Smith & Minda (2000): multiplicative, additive and the mixture."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.parameters import PROBABILITY, choice, real
-from chrest_sim.core.model.participant import Response, StateTable
-from chrest_sim.core.model.theory import Kernel, theory
+from chrest_sim.core.model.participant import State, StateTable
+from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import SMITH_MINDA_2000
-from chrest_sim.theories.similarity import LEAST_SHARED, UNSEEN, SimilarityModel
-from chrest_sim.theories.trial_counts import Codes, CountingParticipant
+from chrest_sim.core.types import Floats
+from chrest_sim.theories.arithmetic import normalise, raised
+from chrest_sim.theories.similarity import UNSEEN, SimilarityModel
+
+LEAST_SHARED = 1e-12
+"""An additive similarity below this is only rounding, and counts as none."""
 
 
 @theory
 class Prototype(SimilarityModel):
-    """Compares a stimulus with the most typical member of each category."""
+    """Compares a stimulus with the most typical member of each category.
+
+    S_K is the similarity to the prototype of category K.
+    """
 
     ignores_order: ClassVar[bool] = True
     references: ClassVar[tuple[str, ...]] = (SMITH_MINDA_2000,)
@@ -37,84 +44,100 @@ class Prototype(SimilarityModel):
         doc="Chance of answering a trained item from memory.",
     )
 
-    def log_similarity(
-        self, design: Design, seen: Sequence[float], remembered: Sequence[float | None]
-    ) -> float:
-        if self.similarity == "multiplicative":
-            return super().log_similarity(design, seen, remembered)
-        shared = 1 - self.summed_differences(design, seen, remembered) ** (
-            1 / self.distance_exponent
-        )
-        return math.log(shared) if shared > LEAST_SHARED else UNSEEN
+    def state(self, design: Design) -> dict[str, Any]:
+        """A nominal attribute tallies each value. A continuous one keeps its sum in the first."""
+        values = max(len(attribute.values) or 1 for attribute in design.attributes)
+        categories, attributes = len(design.categories), len(design.attributes)
+        return super().state(design) | {
+            "trials": np.zeros(categories),
+            "tallies": np.zeros((categories, attributes, values)),
+        }
 
-    def participant(self, design: Design, draws: Draws) -> "PrototypeParticipant":
-        return PrototypeParticipant(self, design)
+    def workspace(self, design: Design) -> dict[str, Any]:
+        stated = np.full((len(design.categories), len(design.attributes)), math.nan)
+        for category, features in design.prototypes.items():
+            stated[design.categories.index(category)] = design.encode(Stimulus(category, features))
+        return super().workspace(design) | {
+            "stated": stated,
+            "prototype": stated[0].copy(),
+            "additive": self.similarity == "additive",
+        }
 
-    @classmethod
-    def kernel(cls, design: Design) -> Kernel:
-        from chrest_sim.theories.kernels.similarity import simulate_prototype
+    def typify(self, person: Any, category: int) -> None:
+        """Put in ``prototype`` the design's, or else the one that the trials so far suggest."""
+        for index in range(len(person.prototype)):
+            value = person.stated[category, index]
+            if math.isnan(value) and person.widest[index] > 1:
+                value = person.tallies[category, index, 0] / person.trials[category]
+            elif math.isnan(value):
+                value = commonest(person.tallies, category, index)
+            person.prototype[index] = value
 
-        return simulate_prototype
+    def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
+        strengths = response.strengths
+        for category in range(len(strengths)):
+            strengths[category] = UNSEEN
+            if person.trials[category]:
+                self.typify(person, category)
+                differences = self.differences(person, seen.features, person.prototype)
+                if not person.additive:
+                    strengths[category] = self.log_similarity(differences)
+                else:
+                    shared = 1 - raised(differences, 1 / self.distance_exponent)
+                    strengths[category] = math.log(shared) if shared > LEAST_SHARED else UNSEEN
+        self.choose(strengths)
+        if self.memorisation and seen.exemplar >= 0:
+            self.remember(person.counts[:, seen.exemplar], strengths)
 
-
-class PrototypeParticipant(CountingParticipant):
-    """S_K is the similarity to the prototype of category K."""
-
-    model: Prototype
-
-    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
+    def remember(self, times: Floats, chances: Floats) -> None:
         """Memory, where there is any, takes its share of the answers that are not guesses."""
-        response, seen = super().respond(stimulus, now), self.design.encode(stimulus)
-        times = [counts[seen] for counts in self.counts.values()]
-        if not (self.model.memorisation and any(times)):
-            return response
-        guessing, share = self.model.guessing, self.model.memorisation
-        chances = [
-            (1 - share) * chance + share * (guessing / len(times) + (1 - guessing) * n / sum(times))
-            for chance, n in zip(response.probabilities, times, strict=True)
-        ]
-        return Response(probabilities=chances, time_ms=response.time_ms)
+        normalise(chances)
+        for category in range(len(times) if times.sum() else 0):
+            known = self.guessing / len(times) + (1 - self.guessing) * times[category] / times.sum()
+            chances[category] += self.memorisation * (known - chances[category])
 
-    def log_similarity(self, seen: Codes, category: str) -> float:
-        return self.model.log_similarity(self.design, seen, self.prototype(category))
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        person.counts[answer, seen.exemplar] += 1
+        person.trials[answer] += 1
+        for index in range(len(seen.features)):
+            if person.widest[index] > 1:
+                person.tallies[answer, index, 0] += seen.features[index]
+            else:
+                person.tallies[answer, index, seen.levels[index]] += 1
 
-    def prototype(self, category: str) -> tuple[float | None, ...]:
-        """Return the design's prototype, or else the one that the trials so far suggest."""
-        if category in self.design.prototypes:
-            return self.design.encode(Stimulus(category, self.design.prototypes[category]))
-        return tuple(
-            self._mean(category, index) if attribute.continuous else self._mode(category, index)
-            for index, attribute in enumerate(self.design.attributes)
+    def features(self, design: Design, person: Any, category: int) -> tuple[str | float, ...]:
+        self.typify(person, category)
+        return design.decode(
+            None if math.isnan(each) else each for each in person.prototype.tolist()
         )
 
-    def _mean(self, category: str, attribute: int) -> float:
-        counts = self.counts[category]
-        return sum(codes[attribute] * n for codes, n in counts.items()) / counts.total()
+    def explain(
+        self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
+    ) -> str:
+        features = self.features(design, person, answer)
+        words = " ".join(f"{each:g}" if isinstance(each, float) else str(each) for each in features)
+        category = design.categories[answer]
+        return f"counted {stimulus.name} towards {category}, whose prototype is {words}"
 
-    def _mode(self, category: str, attribute: int) -> float | None:
-        """The commonest value; of those tied, the rarest elsewhere; None if that is tied too."""
-        inside: Counter[float] = Counter()
-        outside: Counter[float] = Counter()
-        for name, counts in self.counts.items():
-            for codes, n in counts.items():
-                (inside if name == category else outside)[codes[attribute]] += n
-        merits = {value: (inside[value], -outside[value]) for value in inside}
-        best = [value for value, merit in merits.items() if merit == max(merits.values())]
-        return best[0] if len(best) == 1 else None
-
-    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
-        self.count(stimulus, str(answer))
-        features = " ".join(
-            f"{each:g}" if isinstance(each, float) else str(each)
-            for each in self.design.decode(self.prototype(str(answer)))
-        )
-        return f"counted {stimulus.name} towards {answer}, whose prototype is {features}"
-
-    def describe(self) -> tuple[StateTable, ...]:
-        names = (attribute.name for attribute in self.design.attributes)
+    def describe(self, design: Design, person: Any) -> State:
+        names = (attribute.name for attribute in design.attributes)
         rows = [
-            (category, *self.design.decode(self.prototype(category)), counts.total())
-            for category, counts in self.counts.items()
-            if counts
+            (name, *self.features(design, person, category), int(person.trials[category]))
+            for category, name in enumerate(design.categories)
+            if person.trials[category]
         ]
         return (StateTable("Prototypes", ("category", *names, "trials"), rows),)
+
+
+def commonest(tallies: Floats, category: int, attribute: int) -> float:
+    """Return the commonest value; of those tied, the rarest elsewhere; NaN if that is tied too."""
+    best, most, fewest = math.nan, 0.0, math.inf
+    for value in range(tallies.shape[2]):
+        inside, everywhere = tallies[category, attribute, value], 0.0
+        if inside >= most:
+            for each in range(len(tallies)):
+                everywhere += tallies[each, attribute, value]
+            if inside > most or everywhere <= fewest:
+                best = math.nan if inside == most and everywhere == fewest else value
+                most, fewest = inside, everywhere
+    return best

@@ -1,12 +1,13 @@
 """What the context and prototype theories share: distance, and the choice rule."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from typing import Any
 
 import attrs
+import numpy as np
 
-from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
+from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import (
     NOT_NEGATIVE,
     PROBABILITY,
@@ -15,28 +16,25 @@ from chrest_sim.core.model.parameters import (
     real,
     response_time,
 )
-from chrest_sim.core.model.participant import Response
-from chrest_sim.core.model.theory import Model
+from chrest_sim.core.types import Floats
+from chrest_sim.theories.arithmetic import raised
+from chrest_sim.theories.input_units import exemplar_table
 
 UNSEEN = -math.inf
 """The log similarity of a category that has not been seen yet."""
 
 UNDECIDED_DIFFERENCE = 0.5
-LEAST_SHARED = 1e-12
-"""An additive similarity below this is only rounding, and counts as none."""
 
 
 @attrs.frozen(kw_only=True, repr=False, slots=False)
-class SimilarityModel(Model):
+class SimilarityModel(ArrayModel):
     """Chooses a category in proportion to how similar the stimulus is to it.
 
     Similarity is exp(-c d^p), with c the sensitivity and d = (Σ w |difference|^r)^(1/r)
     (Nosofsky, 1986). It is handled as its logarithm, which stays finite at any sensitivity.
     """
 
-    needs_attributes: ClassVar[bool] = True
-
-    weights: tuple[float, ...] | None = attribute_weights(
+    weights: Any = attribute_weights(  # noqa: RUF009
         doc="Attention to each attribute.",
         scale=lambda model, sizes: sizes.per_difference(model.distance_exponent),
     )
@@ -62,56 +60,44 @@ class SimilarityModel(Model):
     similarity_exponent: float = real(
         1.0, valid=(0.1, 10), search=(1, 2), free=False, doc="1 is exponential, and 2 Gaussian."
     )
-    category_bias: tuple[float, ...] | None = category_weights(
+    category_bias: Any = category_weights(  # noqa: RUF009
         free=False, doc="Readiness to give each category."
     )
 
-    def attention(self, design: Design) -> tuple[float, ...]:
-        return self.weights or (1 / len(design.attributes),) * len(design.attributes)
+    def state(self, design: Design) -> dict[str, Any]:
+        return {"counts": np.zeros((len(design.categories), len(design.exemplars)))}
 
-    def log_bias(self, design: Design) -> list[float]:
-        biases = self.category_bias or (1.0,) * len(design.categories)
-        return [math.log(bias) if bias else -math.inf for bias in biases]
+    def workspace(self, design: Design) -> dict[str, Any]:
+        return exemplar_table(design)
 
-    def log_similarity(
-        self, design: Design, seen: Sequence[float], remembered: Sequence[float | None]
-    ) -> float:
-        """Return -c d^p between two encoded stimuli. None marks an undecided attribute."""
-        power = self.similarity_exponent / self.distance_exponent
-        return -self.sensitivity * math.pow(
-            self.summed_differences(design, seen, remembered), power
-        )
+    def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
+        return {"exemplar": design.exemplars.get(design.encode(stimulus), -1)}
 
-    def summed_differences(
-        self, design: Design, seen: Sequence[float], remembered: Sequence[float | None]
-    ) -> float:
-        """Return d^r."""
+    def differences(self, person: Any, seen: Floats, remembered: Floats) -> float:
+        """Return d^r. NaN marks an undecided attribute."""
         total = 0.0
-        for attribute, weight, one, other in zip(
-            design.attributes, self.attention(design), seen, remembered, strict=True
-        ):
-            if other is None:
-                difference = UNDECIDED_DIFFERENCE
-            else:
-                difference = abs(one - other) if attribute.continuous else float(one != other)
-            total += weight * difference**self.distance_exponent
+        for index in range(len(seen)):
+            gap = abs(seen[index] - remembered[index])
+            gap = UNDECIDED_DIFFERENCE if math.isnan(gap) else min(gap, person.widest[index])
+            total += self.weights[index] * raised(gap, self.distance_exponent)
         return total
 
-    def choose(self, design: Design, log_similarities: Iterable[float]) -> Response:
-        """Return P(K) = g / categories + (1 - g) b_K S_K^γ / Σ b S^γ, given each log S."""
-        logs = list(log_similarities)
-        # Measured from the nearest first, or a large power would swamp the bias.
-        nearest = max(logs)
-        logs = [
-            UNSEEN if log == UNSEEN else self.response_scaling * (log - nearest) + bias
-            for log, bias in zip(logs, self.log_bias(design), strict=True)
-        ]
-        largest = max(logs)
-        if largest == UNSEEN:
-            return Response.naming(None, design, self.response_ms)
-        strengths = [math.exp(log - largest) for log in logs]
-        share = (1 - self.guessing) / sum(strengths)
-        return Response(
-            probabilities=[self.guessing / len(logs) + share * each for each in strengths],
-            time_ms=self.response_ms,
-        )
+    def log_similarity(self, differences: float) -> float:
+        power = self.similarity_exponent / self.distance_exponent
+        return -self.sensitivity * raised(differences, power)
+
+    def choose(self, logs: Floats) -> None:
+        """Turn each log S into P(K) = g / categories + (1 - g) b_K S_K^γ / Σ b S^γ."""
+        nearest, total = UNSEEN, 0.0
+        for category in range(len(logs)):
+            logs[category] = logs[category] if self.category_bias[category] else UNSEEN
+            nearest = max(nearest, logs[category])
+        for category in range(len(logs)):
+            behind = self.response_scaling * (logs[category] - nearest)
+            strength = 0.0 if logs[category] == UNSEEN else math.exp(behind) if behind else 1.0
+            logs[category] = self.category_bias[category] * strength
+            total += logs[category]
+        for category in range(len(logs) if total else 0):
+            logs[category] = (
+                self.guessing / len(logs) + (1 - self.guessing) * logs[category] / total
+            )

@@ -1,13 +1,14 @@
 """Supervised SUSTAIN (Love, Medin & Gureckis, 2004)."""
 
 import math
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
-import attrs
+import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
+from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import (
     attribute_amounts,
     choice,
@@ -15,12 +16,11 @@ from chrest_sim.core.model.parameters import (
     real,
     response_time,
 )
-from chrest_sim.core.model.participant import Participant, Response, StateTable
+from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import per_difference
-from chrest_sim.core.model.theory import Kernel, Model, theory
+from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import LOVE_2004
-from chrest_sim.core.types import Json
-from chrest_sim.theories.arithmetic import added, softmax
+from chrest_sim.theories.arithmetic import highest, softmax
 from chrest_sim.theories.input_units import input_names, inputs, unit_spans
 
 TIE = 1e-12
@@ -30,7 +30,7 @@ LEAST_TUNING = 1e-6
 
 
 @theory
-class Sustain(Model):
+class Sustain(ArrayModel):
     """Gathers stimuli into clusters, and makes a new one whenever it is surprised.
 
     A cluster's activation is H = Σ λ^r exp(-λ μ) / Σ λ^r, with μ its distance on each attribute
@@ -38,8 +38,10 @@ class Sustain(Model):
     """
 
     deterministic: ClassVar[bool] = True
-    needs_attributes: ClassVar[bool] = True
     references: ClassVar[tuple[str, ...]] = (LOVE_2004,)
+    counted_by: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        ("positions", "weights", "made_for"), "clusters"
+    )
 
     attentional_focus: float = real(
         2.8, valid=(0, 1_000), search=(0, 20), doc="How much the sharpest tunings dominate."
@@ -51,7 +53,8 @@ class Sustain(Model):
         12.0, valid=(0, 1e6), search=(0, 40), doc="d in exp(d output)."
     )
     learning_rate: float = real(0.09, valid=(0, 1), search=(0.001, 1), doc="Size of every step.")
-    initial_tuning: tuple[float, ...] | None = attribute_amounts(
+    initial_tuning: Any = attribute_amounts(
+        1.0,
         valid=(0, 1e6),
         search=(0.1, 5),
         doc="By default 1 for each attribute.",
@@ -61,137 +64,135 @@ class Sustain(Model):
     response_ms: float = response_time()
     lapse: float = lapse_rate()
 
-    def first_tuning(self, design: Design) -> list[float]:
-        return [
-            max(each, LEAST_TUNING)
-            for each in self.initial_tuning or [1.0] * len(design.attributes)
-        ]
+    def state(self, design: Design) -> dict[str, Any]:
+        return {
+            "tuning": np.zeros(len(design.attributes)),
+            "clusters": 0,
+            "positions": np.zeros((design.trials, len(input_names(design)))),
+            "weights": np.zeros((design.trials, len(design.categories))),
+            "made_for": np.zeros(design.trials, int),
+        }
 
-    def participant(self, design: Design, draws: Draws) -> "SustainParticipant":
-        return SustainParticipant(self, design)
+    def workspace(self, design: Design) -> dict[str, Any]:
+        return {
+            "ends": np.array([0, *(span.stop for span in unit_spans(design))], np.uint32),
+            "activations": np.zeros(design.trials),
+            "outputs": np.zeros(len(design.categories)),
+            "winner": 0,
+            "strength": 0.0,
+            "as_catlearn": self.variant == "catlearn",
+        }
 
-    @classmethod
-    def kernel(cls, design: Design) -> Kernel:
-        from chrest_sim.theories.kernels.sustain import simulate
+    def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
+        return {"inputs": np.array(inputs(design, stimulus))}
 
-        return simulate
+    def start(self, person: Any, now: Moment) -> None:
+        for index in range(len(person.tuning)):
+            person.tuning[index] = max(self.initial_tuning[index], LEAST_TUNING)
 
-
-@attrs.define
-class Cluster:
-    """``position`` has a number for each input unit, and ``weights`` one for each category."""
-
-    position: list[float]
-    category: str
-    weights: list[float]
-
-
-class SustainParticipant(Participant):
-    def __init__(self, model: Sustain, design: Design) -> None:
-        self.model, self.design, self._spans = model, design, unit_spans(design)
-        self.tuning = model.first_tuning(design)
-        self.clusters: list[Cluster] = []
-
-    def _distances(self, cluster: Cluster, seen: list[float]) -> list[float]:
-        """An attribute with a unit for each value differs by half their summed differences."""
-        return [
-            added(abs(seen[unit] - cluster.position[unit]) for unit in span) / min(len(span), 2)
-            for span in self._spans
-        ]
-
-    def _activations(self, seen: list[float]) -> list[float]:
-        # Taken relative to the sharpest tuning, so that no power overflows.
-        focus = [math.pow(t / max(self.tuning), self.model.attentional_focus) for t in self.tuning]
-        return [
-            added(
-                weight * math.exp(-tuning * distance)
-                for weight, tuning, distance in zip(
-                    focus, self.tuning, self._distances(cluster, seen), strict=True
-                )
+    def look(self, person: Any, seen: Any) -> None:
+        activations, sharpest, total = (
+            person.activations[: person.clusters],
+            highest(person.tuning),
+            0.0,
+        )
+        activations[:] = 0
+        for index in range(len(person.tuning)):
+            # Taken relative to the sharpest tuning, so that no power overflows.
+            tuning, first, end = person.tuning[index], person.ends[index], person.ends[index + 1]
+            focus = (
+                1.0 if tuning == sharpest else math.pow(tuning / sharpest, self.attentional_focus)
             )
-            / added(focus)
-            for cluster in self.clusters
-        ]
+            total, opposite = total + focus, math.exp(-tuning)
+            for cluster in range(len(activations)):
+                gap = _gap(person, seen, cluster, first, end)
+                near = 1.0 if gap == 0 else opposite if gap == 1 else math.exp(-tuning * gap)
+                activations[cluster] += focus * near
+        for cluster in range(len(activations)):
+            activations[cluster] /= total
+        self.compete(person, -1)
+        for category in range(len(person.outputs)):
+            weight = person.weights[person.winner, category] if person.clusters else 0.0
+            person.outputs[category] = weight * person.strength
 
-    def _compete(self, seen: list[float], winner: int | None = None) -> tuple[int, float]:
-        """Return the winner, unless that is given, and its output."""
-        activations = self._activations(seen)
-        top = max(activations)
-        if winner is None:
-            winner = next(n for n, each in enumerate(activations) if each >= top - TIE)
-        if not top:
-            return winner, 0.0
-        strengths = [math.pow(each / top, self.model.cluster_competition) for each in activations]
-        return winner, activations[winner] * strengths[winner] / added(strengths)
+    def compete(self, person: Any, winner: int) -> None:
+        """Find the winner, unless that is given, and the strength of its output."""
+        activations = person.activations[: person.clusters]
+        top, total, own = max(highest(activations), 0.0), 0.0, 0.0
+        for cluster in range(len(activations) if top else 0):
+            share = activations[cluster] / top
+            strength = 1.0 if share == 1 else math.pow(share, self.cluster_competition)
+            if winner < 0 and activations[cluster] >= top - TIE:
+                winner = cluster
+            total, own = total + strength, strength if cluster == winner else own
+        person.winner = max(winner, 0)
+        person.strength = activations[winner] * own / total if top else 0.0
 
-    def _outputs(self, seen: list[float]) -> list[float]:
-        if not self.clusters:
-            return [0.0] * len(self.design.categories)
-        winner, output = self._compete(seen)
-        return [weight * output for weight in self.clusters[winner].weights]
+    def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
+        softmax(person.outputs, self.decision_consistency, response.strengths)
 
-    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
-        outputs = self._outputs(inputs(self.design, stimulus))
-        chances = softmax(outputs, self.model.decision_consistency)
-        return Response(probabilities=chances, time_ms=self.model.response_ms)
+    def recruits(self, person: Any, seen: Any, answer: int) -> bool:
+        outputs, as_high, weakest = person.outputs, 0, 0
+        if not person.as_catlearn:
+            for category in range(len(outputs)):
+                as_high += outputs[category] >= outputs[answer]
+            return not person.clusters or as_high > 1
+        for cluster in range(person.clusters):
+            same = not _gap(person, seen, cluster, person.ends[0], person.ends[-1])
+            if same and person.made_for[cluster] == answer:
+                return False
+        for category in range(len(outputs)):
+            weakest += outputs[category] == outputs.min()
+        return bool(not person.clusters or outputs.argmax() != answer or weakest > 1)
 
-    def _recruits(self, seen: list[float], answer: str, outputs: list[float]) -> bool:
-        right = self.design.categories.index(answer)
-        if self.model.variant == "paper":
-            rivals = outputs[:right] + outputs[right + 1 :]
-            return not self.clusters or any(each >= outputs[right] for each in rivals)
-        if any((each.position, each.category) == (seen, answer) for each in self.clusters):
-            return False
-        weakest_tie = outputs.count(min(outputs)) > 1
-        return not self.clusters or outputs.index(max(outputs)) != right or weakest_tie
-
-    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
-        seen, rate = inputs(self.design, stimulus), self.model.learning_rate
-        outputs = self._outputs(seen)
-        if recruits := self._recruits(seen, str(answer), outputs):
-            self.clusters.append(Cluster(list(seen), str(answer), [0.0] * len(outputs)))
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        if self.recruits(person, seen, answer):
+            new, person.clusters = person.clusters, person.clusters + 1
+            for unit in range(len(seen.inputs)):
+                person.positions[new, unit] = seen.inputs[unit]
+            person.weights[new], person.made_for[new], person.activations[new] = 0, answer, 1
+            self.compete(person, new)
             # catlearn teaches the new cluster by the errors of the one that has just failed.
-            outputs = outputs if self.model.variant == "catlearn" else [0.0] * len(outputs)
-        winner, strength = self._compete(seen, len(self.clusters) - 1 if recruits else None)
-        cluster = self.clusters[winner]
-        for index, distance in enumerate(self._distances(cluster, seen)):
-            spread = self.tuning[index] * distance
-            moved = self.tuning[index] + rate * math.exp(-spread) * (1 - spread)
-            self.tuning[index] = max(moved, LEAST_TUNING)
-        cluster.position = [h + rate * (x - h) for h, x in zip(cluster.position, seen, strict=True)]
-        for index, (category, output) in enumerate(
-            zip(self.design.categories, outputs, strict=True)
-        ):
+            if not person.as_catlearn:
+                person.outputs[:] = 0
+        winner, rate = person.winner, self.learning_rate
+        for index in range(len(person.tuning)):
+            gap = _gap(person, seen, winner, person.ends[index], person.ends[index + 1])
+            spread = person.tuning[index] * gap
+            step = rate * (math.exp(-spread) if spread else 1.0) * (1 - spread)
+            person.tuning[index] = max(person.tuning[index] + step, LEAST_TUNING)
+        for unit in range(len(seen.inputs)):
+            position = person.positions[winner, unit]
+            person.positions[winner, unit] = position + rate * (seen.inputs[unit] - position)
+        for category in range(len(person.outputs)):
+            output = person.outputs[category]
             error = max(1 - output, 0.0) if category == answer else min(-output, 0.0)
-            cluster.weights[index] += rate * error * strength
-        if recruits:
-            return f"made cluster {winner + 1} at {stimulus.name}, for {answer}"
+            person.weights[winner, category] += rate * error * person.strength
+
+    def explain(
+        self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
+    ) -> str:
+        cluster, category = f"cluster {person.winner + 1}", design.categories[answer]
+        if person.clusters > before.clusters:
+            return f"made {cluster} at {stimulus.name}, for {category}"
+        return f"moved {cluster} towards {stimulus.name}, and its weights towards {category}"
+
+    def describe(self, design: Design, person: Any) -> State:
+        tunings = zip((a.name for a in design.attributes), person.tuning.tolist(), strict=True)
+        numbers = np.hstack([person.positions, person.weights]).tolist()
+        rows = [(n + 1, design.categories[k], *numbers[n]) for n, k in enumerate(person.made_for)]
+        weights = (f"weight to {category}" for category in design.categories)
         return (
-            f"moved cluster {winner + 1} towards {stimulus.name}, and its weights towards {answer}"
+            StateTable("Tunings", ("attribute", "tuning"), tunings),
+            StateTable("Clusters", ("cluster", "made for", *input_names(design), *weights), rows),
         )
 
-    def describe(self) -> tuple[StateTable, ...]:
-        names = (attribute.name for attribute in self.design.attributes)
-        rows = [
-            (number, each.category, *each.position, *each.weights)
-            for number, each in enumerate(self.clusters, start=1)
-        ]
-        weights = (f"weight to {category}" for category in self.design.categories)
-        return (
-            StateTable(
-                "Tunings", ("attribute", "tuning"), list(zip(names, self.tuning, strict=True))
-            ),
-            StateTable(
-                "Clusters", ("cluster", "made for", *input_names(self.design), *weights), rows
-            ),
-        )
 
-    def save(self) -> Json:
-        return {"tuning": list(self.tuning), "clusters": list(map(attrs.asdict, self.clusters))}
-
-    def restore(self, state: Json) -> None:
-        self.tuning = list(state["tuning"])
-        self.clusters = [
-            Cluster(list(each["position"]), each["category"], list(each["weights"]))
-            for each in state["clusters"]
-        ]
+def _gap(person: Any, seen: Any, cluster: int, first: int, end: int) -> float:
+    """An attribute with a unit for each value differs by half their summed differences."""
+    if end - first == 1:
+        return float(abs(seen.inputs[first] - person.positions[cluster, first]))
+    total = 0.0
+    for unit in range(first, end):
+        total += abs(seen.inputs[unit] - person.positions[cluster, unit])
+    return total / 2

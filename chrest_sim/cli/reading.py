@@ -44,7 +44,7 @@ def check(study: StudyName, as_json: AsJson = False) -> None:
     from chrest_sim.views.tables import inspection
     from chrest_sim.views.terminal import json_output, printing
 
-    found = chrest_sim.check(study)
+    found = chrest_sim.check(study, tell=tell)
     if as_json:
         json_output.print_inspection(found)
     else:

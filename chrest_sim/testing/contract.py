@@ -11,14 +11,16 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from chrest_sim.core.engine.cohort import run_cohort, run_object_models
+from chrest_sim.core.engine.cohort import Responses, obstacle, run_cohort, run_compiled, run_plain
 from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.engine.schedule import Schedule
+from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.experiment.experiment import Experiment, Item, Phase
+from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.parameters import Real
 from chrest_sim.core.model.participant import StateTree
 from chrest_sim.core.model.theory import Model
+from chrest_sim.core.types import Json
 from chrest_sim.testing.strategies import experiments, models, seeds
 
 TOLERANCE = 1e-9
@@ -30,6 +32,15 @@ seeded = settings(
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
+
+
+def _assert_same(fast: Responses, plain: Responses) -> None:
+    np.testing.assert_array_equal(fast.taken, plain.taken)
+    np.testing.assert_array_equal(fast.met, plain.met)
+    pairs = [(fast.probabilities, plain.probabilities), (fast.response_ms, plain.response_ms)]
+    pairs += [(values, plain.quantities[name]) for name, values in fast.quantities.items()]
+    for one, other in pairs + [(fast.choice_ms, plain.choice_ms)] * bool(fast.choice_ms.size):
+        np.testing.assert_allclose(one[fast.taken], other[fast.taken], rtol=1e-13, atol=TOLERANCE)
 
 
 class ModelContract:
@@ -88,6 +99,17 @@ class ModelContract:
 
     @seeded
     @given(st.data())
+    def test_a_fork_goes_its_own_way(self, data: st.DataObject) -> None:
+        model, experiment, seed = self._case(data)
+        run = Run(model, experiment, seed=seed)
+        run.advance(data.draw(st.integers(0, run.condition.trials)))
+        before, earlier, later = run.participant.save(), run.fork(), run.fork()
+        rest = list(earlier)
+        assert run.participant.save() == before
+        assert list(run) == rest == list(later)
+
+    @seeded
+    @given(st.data())
     def test_describing_gives_whole_parts_and_changes_nothing(self, data: st.DataObject) -> None:
         model, experiment, seed = self._case(data)
         run = Run(model, experiment, seed=seed)
@@ -103,30 +125,24 @@ class ModelContract:
 
     @settings(seeded, max_examples=120)
     @given(st.data())
-    def test_the_kernel_equals_the_object_model(self, data: st.DataObject) -> None:
+    def test_compiled_code_equals_plain_python(self, data: st.DataObject) -> None:
         model, experiment, seed = self._case(data)
         condition = experiment.conditions[0]
-        if self.theory.kernel(condition.design) is None:
-            pytest.skip("the theory has no kernel")
+        phases = [phase.name for phase in condition.phases]
+        plan = Plan(
+            experiment, phases[data.draw(st.integers(0, 1)) :], model.quantities, choice_times=True
+        )
+        if (reason := obstacle(self.theory, plan)) is not None:
+            pytest.skip(reason or "the theory is not compiled")
         other = data.draw(models(self.theory, condition.design))
-        both = [model, other] if other.shuffles == model.shuffles else [model]
-        first = data.draw(st.integers(0, 1_000))
-        schedule = Schedule(
-            experiment,
-            0,
-            seed=seed,
-            cohort=data.draw(st.integers(-2, 9)),
-            participants=range(first, first + 2),
-            record=[phase.name for phase in condition.phases],
-            shuffles=model.shuffles,
-        )
-        fast, plain = run_cohort(both, schedule), run_object_models(both, schedule)
-        np.testing.assert_array_equal(fast.taken, plain.taken)
-        np.testing.assert_array_equal(fast.met, plain.met)
-        np.testing.assert_array_equal(fast.response_ms[fast.taken], plain.response_ms[fast.taken])
-        np.testing.assert_allclose(
-            fast.probabilities[fast.taken], plain.probabilities[fast.taken], rtol=0, atol=TOLERANCE
-        )
+        both = ModelSet.of([model, other] if other.shuffles == model.shuffles else [model])
+        first, cohort = data.draw(st.integers(0, 1_000)), data.draw(st.integers(-2, 9))
+        luck: Json = {"seed": seed, "cohort": cohort, "participants": range(first, first + 2)}
+        schedule = Schedule(plan, **luck, shuffles=model.shuffles)
+        plain = run_plain(both, schedule)
+        _assert_same(run_compiled(both, schedule), plain)
+        if self.theory.kernel():
+            _assert_same(run_cohort(both, Schedule(Plan(experiment, plan.recorded), **luck)), plain)
 
     @seeded
     @given(st.data())
@@ -141,14 +157,8 @@ class ModelContract:
         if not self.theory.ignores_order:
             whole = [attrs.evolve(p, shuffled=False) if p.shows_answers else p for p in whole]
         probed = attrs.evolve(condition, phases=[*whole, probe])
-        schedule = Schedule(
-            Experiment("probed", [probed]),
-            0,
-            seed=seed,
-            cohort=0,
-            participants=range(2),
-            record=["probe"],
-        )
-        responses = run_object_models([model], schedule)
+        plan = Plan(Experiment("probed", [probed]), ["probe"])
+        schedule = Schedule(plan, seed=seed, cohort=0, participants=range(2))
+        responses = run_plain(ModelSet.of([model]), schedule)
         for one, other in (responses.probabilities[0], responses.response_ms[0]):
             np.testing.assert_allclose(one, other, rtol=0, atol=TOLERANCE)

@@ -1,6 +1,7 @@
 """What both versions of NDSGA share: a population per theory, pooled ranks and the bias."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 
 import attrs
 import numpy as np
@@ -12,7 +13,8 @@ from chrest_sim.optimiser.algorithm import Algorithm, Search
 from chrest_sim.optimiser.algorithms.dominance import pooled_ranks
 from chrest_sim.optimiser.algorithms.variation import mutate
 from chrest_sim.optimiser.analysis.predictive import bias_targets
-from chrest_sim.optimiser.evaluator import Evaluator, Request
+from chrest_sim.optimiser.evaluator import Evaluator
+from chrest_sim.optimiser.problem import Batch
 
 # The correlations read the whole history, so they are renewed only when it has grown by 1 in 20.
 RENEWAL = 20
@@ -55,22 +57,34 @@ class Evolution(Search):
         """Each generation meets new participants. Even ids are left for refinement."""
         return Cohort(2 * generation - 1, self.settings.participants)
 
-    def breed(self, generation: int, rng: np.random.Generator) -> list[Request]:
-        """Return each theory's new models."""
-        spaces, cohort = self.problem.spaces, self.cohort(generation)
-        if not self.population:
-            return [
-                Request(theory, space.sample(self.settings.population, rng), cohort, "random")
-                for theory, space in spaces.items()
-            ]
+    def renew_bias(self, generation: int) -> None:
         if self.settings.bias and generation >= self._next_renewal:
             self._next_renewal = generation + max(1, generation // RENEWAL)
-            for theory, space in spaces.items():
+            for theory, space in self.problem.spaces.items():
                 self._targets[theory] = bias_targets(space, self.evaluator.history.of(theory))
+
+    def breed(
+        self,
+        theories: Iterable[str],
+        ranks: dict[str, Ints],
+        generation: int,
+        rng: np.random.Generator,
+    ) -> list[Batch]:
+        """Return these theories' new models. The first generation has no ranks."""
+        spaces, cohort, size = (
+            self.problem.spaces,
+            self.cohort(generation),
+            self.settings.population,
+        )
         return [
-            Request(theory, self.offspring(theory, ranks, rng), cohort, "bred")
-            for theory, ranks in pooled_ranks(self.population).items()
+            Batch(theory, self.offspring(theory, ranks[theory], rng), cohort, "bred")
+            if ranks
+            else Batch(theory, spaces[theory].sample(size, rng), cohort, "random")
+            for theory in theories
         ]
+
+    def ranks(self) -> dict[str, Ints]:
+        return pooled_ranks(self.population) if self.population else {}
 
     def save(self) -> Json:
         return {**super().save(), "bias_targets": self._targets, "next_renewal": self._next_renewal}

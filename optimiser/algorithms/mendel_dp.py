@@ -12,8 +12,9 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.references import RITTER_1991
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.algorithm import Algorithm, Search
-from chrest_sim.optimiser.evaluator import Evaluator, Request
+from chrest_sim.optimiser.evaluator import Evaluator
 from chrest_sim.optimiser.history import Scored
+from chrest_sim.optimiser.problem import Batch
 
 SURVIVING = 0.2
 CREEP = 0.05
@@ -67,10 +68,10 @@ class MendelSearch(Search):
     def step(self, generation: int, rng: np.random.Generator) -> None:
         cohort = Cohort(generation, self.settings.participants)
         lots = [(t, goal) for t in self.problem.spaces for goal in range(len(self.problem.goals))]
-        requests = [self._requests(*lot, generation, cohort, rng) for lot in lots]
-        scores = iter(self.evaluator.evaluate([each for lot in requests for each in lot]))
+        batches = [self._batches(*lot, generation, cohort, rng) for lot in lots]
+        scores = iter(self.evaluator.evaluate([each for lot in batches for each in lot]))
         members: dict[str, list[Scored]] = {theory: [] for theory in self.problem.spaces}
-        for (theory, goal), asked in zip(lots, requests, strict=True):
+        for (theory, goal), asked in zip(lots, batches, strict=True):
             parts = [next(scores) for _ in asked]
             if self.population:
                 rows = np.arange(len(parts[0]))
@@ -86,23 +87,23 @@ class MendelSearch(Search):
     def _values(self, models: Scored, goal: int) -> Floats:
         return self.problem.goal_values(models.fitness)[:, goal]
 
-    def _requests(
+    def _batches(
         self, theory: str, goal: int, generation: int, cohort: Cohort, rng: np.random.Generator
-    ) -> list[Request]:
+    ) -> list[Batch]:
         """Return a random lot, or else the survivors and then each operator's children."""
         space, size = self.problem.spaces[theory], self.settings.population
         if not self.population:
-            return [Request(theory, space.sample(size, rng), cohort, "random")]
+            return [Batch(theory, space.sample(size, rng), cohort, "random")]
         members, survivors = self._members(theory, goal), max(1, round(SURVIVING * size))
-        requests = [Request(theory, members.points[:survivors], cohort, "again")]
+        batches = [Batch(theory, members.points[:survivors], cohort, "again")]
         shares = rng.multinomial(size - survivors, self.settings.operator_probabilities(generation))
         chances = parent_probabilities(self._values(members, goal))
         for operator, count in zip(SCHEDULE, shares, strict=True):
             if count:
                 mothers, fathers = members.points[rng.choice(size, (2, count), p=chances)]
                 children = breed(operator, space, mothers, fathers, rng)
-                requests.append(Request(theory, children, cohort, operator))
-        return requests
+                batches.append(Batch(theory, children, cohort, operator))
+        return batches
 
     def best_so_far(self, theory: str) -> Floats:
         return np.asarray(self.population[theory].fitness.min(axis=0))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import compress
 from typing import ClassVar
 
@@ -18,11 +18,12 @@ from chrest_sim.core.types import Floats, Ints, Json
 from chrest_sim.optimiser.algorithms.dominance import by_trade_off, pooled_ranks
 from chrest_sim.optimiser.algorithms.evolution import Evolution, NonDominatedSorting
 from chrest_sim.optimiser.algorithms.variation import blend, cross
-from chrest_sim.optimiser.evaluator import Evaluator, Request
+from chrest_sim.optimiser.evaluator import Evaluator
 from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.local_search.descent import EXACT_STEPS
 from chrest_sim.optimiser.local_search.refinement import FIRST_GENERATION, Refinement, Refiner
 from chrest_sim.optimiser.local_search.restarts import Restart, Restarts, Standpoint
+from chrest_sim.optimiser.problem import Batch
 
 BLENDED_SHARE = 0.6
 LEAST_BRED_SHARE = 0.25
@@ -97,39 +98,20 @@ class ElitistSearch(Evolution):
         return np.vstack([mutants, blend(self.problem.spaces[theory], parents, ranks, blends, rng)])
 
     def step(self, generation: int, rng: np.random.Generator) -> None:
-        proposals = self._proposals(generation, rng)
-        restarts = self._restarting(self._restarts, generation, rng)
-        local = [request for _, request in (*proposals, *restarts)]
-        self._refining.clear()
-        for request in local:
-            self._refining[request.theory] += len(request.points)
-        bred = [each for each in map(self._unseen, self.breed(generation, rng)) if len(each.points)]
-        # A noisy champion may owe its place to luck, so it faces each new cohort again.
-        champions = {
-            theory: self._champions(models)
-            for theory, models in self.population.items()
-            if theory not in self.problem.exact
-        }
-        again = [
-            Request(theory, self.population[theory].points[rows], self.cohort(generation), "again")
-            for theory, rows in champions.items()
-        ]
-        results = iter(self.evaluator.evaluate([*bred, *again, *local], less_noise=True))
-
-        newcomers = [(request.theory, next(results)) for request in bred]
-        for theory, rows in champions.items():
-            self.population[theory] = self.population[theory].averaged_with(rows, next(results))
-        for (refiner, request), scored in zip(proposals, results, strict=False):
-            refiner.tell(generation, scored, self.population[request.theory])
-            newcomers.append((request.theory, scored))
-        newcomers += self._told(restarts, results)
+        """Exact theories take mostly Python, so they go on while the others are simulated."""
+        ranks, exact = self.ranks(), [t for t in self.problem.spaces if t in self.problem.exact]
+        noisy = [theory for theory in self.problem.spaces if theory not in exact]
+        simulated = [self._begin([theory], ranks, generation, rng) for theory in noisy]
+        self.renew_bias(generation)
+        newcomers = self._begin(exact, ranks, generation, rng)()
         for _ in range(EXACT_STEPS - 1):
             hurried = [
                 t for t, each in self._restarts.items() if t in self.problem.exact and each.doubts
             ]
             if restarts := self._restarting(hurried, generation, rng):
-                requests = [request for _, request in restarts]
-                newcomers += self._told(restarts, self.evaluator.evaluate(requests))
+                batches = [batch for _, batch in restarts]
+                newcomers += self._told(restarts, self.evaluator.evaluate(batches))
+        newcomers += [each for finish in simulated for each in finish()]
         everyone = [*self.population.items(), *newcomers]
         contenders = {
             theory: Scored.join(models for name, models in everyone if name == theory)
@@ -140,12 +122,47 @@ class ElitistSearch(Evolution):
             for theory, ranks in pooled_ranks(contenders).items()
         }
 
-    def _unseen(self, request: Request) -> Request:
-        """Leave out repeats: within the request and, if scores are exact, of any earlier model."""
-        seen = self._tried(request.theory) if request.theory in self.problem.exact else set()
-        keys = {hash(point.tobytes()): point for point in request.points + 0.0}
+    def _begin(
+        self, theories: list[str], ranks: dict[str, Ints], generation: int, rng: np.random.Generator
+    ) -> Callable[[], list[tuple[str, Scored]]]:
+        """Start to score some theories' new models. Return what waits for their scores."""
+        proposals = self._proposals(theories, generation, rng)
+        restarts = self._restarting([t for t in theories if t in self._restarts], generation, rng)
+        local = [batch for _, batch in (*proposals, *restarts)]
+        self._refining.clear()
+        for batch in local:
+            self._refining[batch.theory] += len(batch.points)
+        children = map(self._unseen, self.breed(theories, ranks, generation, rng))
+        bred = [each for each in children if len(each.points)]
+        # A noisy champion may owe its place to luck, so it faces each new cohort again.
+        champions = {
+            theory: self._champions(self.population[theory])
+            for theory in theories
+            if ranks and theory not in self.problem.exact
+        }
+        again = [
+            Batch(theory, self.population[theory].points[rows], self.cohort(generation), "again")
+            for theory, rows in champions.items()
+        ]
+        results = self.evaluator.evaluate([*bred, *again, *local], less_noise=True)
+
+        def finish() -> list[tuple[str, Scored]]:
+            newcomers = [(batch.theory, next(results)) for batch in bred]
+            for theory, rows in champions.items():
+                self.population[theory] = self.population[theory].averaged_with(rows, next(results))
+            for (refiner, batch), scored in zip(proposals, results, strict=False):
+                refiner.tell(generation, scored, self.population[batch.theory])
+                newcomers.append((batch.theory, scored))
+            return newcomers + self._told(restarts, results)
+
+        return finish
+
+    def _unseen(self, batch: Batch) -> Batch:
+        """Leave out repeats: within the batch and, if scores are exact, of any earlier model."""
+        seen = self._tried(batch.theory) if batch.theory in self.problem.exact else set()
+        keys = {hash(point.tobytes()): point for point in batch.points + 0.0}
         new = [point for key, point in keys.items() if key not in seen]
-        return attrs.evolve(request, points=np.reshape(new, (len(new), request.points.shape[1])))
+        return attrs.evolve(batch, points=np.reshape(new, (len(new), batch.points.shape[1])))
 
     def _tried(self, theory: str) -> set[int]:
         (seen, known), models = self._seen[theory], self.evaluator.history.of(theory)
@@ -154,28 +171,28 @@ class ElitistSearch(Evolution):
         return seen
 
     def _proposals(
-        self, generation: int, rng: np.random.Generator
-    ) -> list[tuple[Refiner, Request]]:
+        self, theories: list[str], generation: int, rng: np.random.Generator
+    ) -> list[tuple[Refiner, Batch]]:
         """Cohorts grow as the search closes in. While they are small, more goals take a turn."""
         size = self.settings.participants * 2 ** min(generation // GENERATIONS_PER_DOUBLING + 1, 20)
         cohort = Cohort(2 * generation, min(size, self._refine_participants))
         turns = self._refine_participants // cohort.size
         turns *= math.ceil(len(self.problem.goals) / GOALS_PER_TURN)
         return [
-            (each, Request(theory, each.ask(models, rng), cohort, f"refined for {each.goal}"))
+            (each, Batch(theory, each.ask(models, rng), cohort, f"refined for {each.goal}"))
             for theory, models in self.population.items()
-            if theory in self._refinements
+            if theory in self._refinements and theory in theories
             for each in self._refinements[theory].due(generation, turns)
         ]
 
     def _restarting(
         self, theories: Iterable[str], generation: int, rng: np.random.Generator
-    ) -> list[tuple[Restart, Request]]:
+    ) -> list[tuple[Restart, Batch]]:
         return [
             pair
             for theory in theories
             if generation >= FIRST_GENERATION and not self._exhausted(theory)
-            for pair in self._restarts[theory].requests(
+            for pair in self._restarts[theory].batches(
                 2 * generation, self._standpoint(theory), rng
             )
         ]
@@ -193,17 +210,17 @@ class ElitistSearch(Evolution):
         return Standpoint(models, favourite, list(compress(tasks, close)))
 
     def _told(
-        self, restarts: list[tuple[Restart, Request]], scores: Iterable[Scored]
+        self, restarts: list[tuple[Restart, Batch]], scores: Iterable[Scored]
     ) -> list[tuple[str, Scored]]:
         """Return what competes for places. Samples on small cohorts would get theirs by luck."""
         newcomers = []
-        for (restart, request), scored in zip(restarts, scores, strict=True):
+        for (restart, batch), scored in zip(restarts, scores, strict=True):
             if restart.ending:
-                newcomers.append((request.theory, scored))
-            elif request.theory in self.problem.exact:
+                newcomers.append((batch.theory, scored))
+            elif batch.theory in self.problem.exact:
                 best = self.problem.goal_value(scored.fitness, restart.task).argmin()
-                newcomers.append((request.theory, scored[best : best + 1]))
-            self._restarts[request.theory].tell(restart, scored)
+                newcomers.append((batch.theory, scored[best : best + 1]))
+            self._restarts[batch.theory].tell(restart, scored)
         return newcomers
 
     def _exhausted(self, theory: str) -> bool:

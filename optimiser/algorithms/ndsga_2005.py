@@ -28,7 +28,10 @@ class Ndsga2005(NonDominatedSorting):
 
 class GenerationalSearch(Evolution):
     def step(self, generation: int, rng: np.random.Generator) -> None:
-        scored = self.evaluator.evaluate(self.breed(generation, rng))
+        self.renew_bias(generation)
+        scored = self.evaluator.evaluate(
+            self.breed(self.problem.spaces, self.ranks(), generation, rng)
+        )
         self.population = dict(zip(self.problem.spaces, scored, strict=True))
 
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:

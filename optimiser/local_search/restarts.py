@@ -9,10 +9,9 @@ import numpy as np
 from chrest_sim.core.engine.draws import CHECKING_COHORT, Cohort
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.analysis.convergence import AGREEING, FEWEST_ATTEMPTS
-from chrest_sim.optimiser.evaluator import Request
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.local_search.descent import Terrain, descent
-from chrest_sim.optimiser.problem import Problem
+from chrest_sim.optimiser.problem import Batch, Problem
 
 MEMBERS_PER_ATTEMPT = 3
 """One attempt runs for so many members of the population, but at least a batch of them."""
@@ -53,7 +52,7 @@ class Restarts:
     """The search learns from the attempts, but they learn nothing from it or from each other.
 
     ``ends`` holds the evaluations at which each task's best attempts ended, in order of merit.
-    ``doubts`` says whether, at the latest request, they disagreed on any task.
+    ``doubts`` says whether, at the latest batch, they disagreed on any task.
     """
 
     def __init__(
@@ -74,9 +73,9 @@ class Restarts:
     def _values(self, ids: range | list[int], task: str) -> Floats:
         return self._problem.goal_value(self._history.find(self._theory, ids).fitness, task)
 
-    def requests(
+    def batches(
         self, cohort: int, rest: Standpoint, rng: np.random.Generator
-    ) -> Iterator[tuple[Restart, Request]]:
+    ) -> Iterator[tuple[Restart, Batch]]:
         self._begin_more(rest, rng)
         for each in self._running:
             points, people = each.points, Cohort(cohort, each.size)
@@ -85,7 +84,7 @@ class Restarts:
                 points = np.vstack([points, rest.favourite(each.task)])
                 people = Cohort(CHECKING_COHORT, CHECKING_SHARE * self._sizes[1])
             origin = f"{'check of' if each.ending else 'attempt for'} {each.task}"
-            yield each, Request(self._theory, points, people, origin)
+            yield each, Batch(self._theory, points, people, origin)
 
     def _begin_more(self, rest: Standpoint, rng: np.random.Generator) -> None:
         """Tasks in doubt get a batch at a time. Without any, the least certain gets one attempt."""

@@ -20,8 +20,8 @@ from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.algorithm import Search
-from chrest_sim.optimiser.evaluator import Answered
 from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.problem import Batch
 from chrest_sim.optimiser.storage.migrations import FORMAT_VERSION, migrate
 
 APPLICATION_ID = int.from_bytes(b"CHRS")
@@ -201,7 +201,7 @@ class Archive:
     def add_generation(
         self,
         generation: int,
-        evaluations: Sequence[Answered],
+        evaluations: Sequence[tuple[Batch, Scored, dict[int, str]]],
         search: Search,
         standing: Json,
     ) -> None:
@@ -212,22 +212,22 @@ class Archive:
         marks = ", ".join("?" * (len(LABELS) + self.header.width + len(self.header.tasks)))
         with self._transaction():
             self._db.execute("INSERT INTO generations VALUES (?, ?, ?, ?)", summary)
-            for answered in evaluations:
-                rows = self._rows(generation, answered)
-                self._db.executemany(f"INSERT INTO evaluations VALUES ({marks})", rows)
+            rows = (row for each in evaluations for row in self._rows(generation, *each))
+            self._db.executemany(f"INSERT INTO evaluations VALUES ({marks})", rows)
             self._db.execute("REPLACE INTO checkpoint VALUES (1, ?)", (_text(search.save()),))
 
-    def _rows(self, generation: int, answered: Answered) -> Iterator[tuple[Any, ...]]:
-        request, scored = answered.request, answered.scored
+    def _rows(
+        self, generation: int, batch: Batch, scored: Scored, failures: dict[int, str]
+    ) -> Iterator[tuple[Any, ...]]:
         # SQLite stores NaN as NULL.
         numbers = np.full((len(scored), self.header.width + len(self.header.tasks)), np.nan)
         numbers[:, : scored.points.shape[1]] = scored.points
         numbers[scored.succeeded, self.header.width :] = scored.fitness[scored.succeeded]
-        shared = (generation, request.theory, request.origin, *attrs.astuple(request.cohort))
-        for number, failure, row in zip(
-            scored.ids.tolist(), answered.failures, numbers.tolist(), strict=True
+        shared = generation, batch.theory, batch.origin, batch.cohort.id, batch.cohort.size
+        for row, (number, own) in enumerate(
+            zip(scored.ids.tolist(), numbers.tolist(), strict=True)
         ):
-            yield (number, *shared, failure, *row)
+            yield (number, *shared, failures.get(row), *own)
 
     def standings(self) -> list[Json]:
         rows = self._db.execute("SELECT standing FROM generations ORDER BY generation").fetchall()

@@ -55,7 +55,24 @@ def _from_format_1(db: sqlite3.Connection) -> None:
     _rewrite(db, "analyses", "result", analysis)
 
 
-MIGRATIONS = (_from_format_1,)
+def _from_format_2(db: sqlite3.Connection) -> None:
+    """No design stated its kind of response, and no likelihood was of whole sequences."""
+
+    def description(data: Json) -> None:
+        for design in (c["design"] for each in data["experiments"].values() for c in each):
+            design["response"] = "choice" if design["categories"] else "recall"
+        for task in data["tasks"].values():
+            task["follows_people"] = False
+
+    def results(data: Json) -> None:
+        for task in data["tasks"]:
+            task["whole_sequence"] = False
+
+    _rewrite(db, "study", "description", description)
+    _rewrite(db, "results", "results", results)
+
+
+MIGRATIONS = _from_format_1, _from_format_2
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
 

@@ -30,6 +30,8 @@ class ChoiceProportion(TrialMeasure):
 
     def check(self, condition: Condition) -> None:
         super().check(condition)
+        if condition.design.response == "rating":
+            raise InputError("A rating task has no choices. Measure its quantity.")
         if self.category not in condition.design.categories:
             known = ", ".join(condition.design.categories)
             raise InputError(f"{self.category!r} is not a category. Choose from: {known}.")

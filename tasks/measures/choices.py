@@ -30,8 +30,9 @@ class Choices(TrialMeasure):
 
     def check(self, condition: Condition) -> None:
         super().check(condition)
-        if not condition.design.categories:
-            raise InputError("A recall task has no choices. Measure its errors.")
+        if (kind := condition.design.response) != "choice":
+            instead = "errors" if kind == "recall" else "quantity"
+            raise InputError(f"A {kind} task has no choices. Measure its {instead}.")
 
     def groups(self, condition: Condition) -> tuple[str, ...]:
         return super().cells(condition)

@@ -33,6 +33,8 @@ class Errors(TrialMeasure):
 
     def check(self, condition: Condition) -> None:
         super().check(condition)
+        if condition.design.response == "rating":
+            raise InputError("No rating is an error. Measure its quantity.")
         if all(item.answer is None for item in condition.phase(self.phase).items):
             raise InputError(f"Phase {self.phase!r} has no right answers, and so no errors.")
 

@@ -5,9 +5,10 @@ from typing import ClassVar
 from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.model.array_model import Steps
 from chrest_sim.core.model.parameters import NOT_NEGATIVE, PROBABILITY, lapse_rate, real
 from chrest_sim.core.model.sizes import with_intervals
-from chrest_sim.core.model.theory import Kernel, Model, theory
+from chrest_sim.core.model.theory import Model, theory
 from chrest_sim.core.references import GOBET_2001
 from chrest_sim.theories.chrest.participants import (
     Categoriser,
@@ -74,7 +75,7 @@ class Chrest(Model):
     lapse: float = lapse_rate()
 
     def check(self, design: Design) -> None:
-        if design.attributes and not design.categories:
+        if design.attributes and design.response == "recall":
             raise InputError(f"{self.name} recalls only to sequences of items, not to attributes.")
         for attribute in design.attributes:
             if attribute.continuous and not attribute.bins:
@@ -84,14 +85,16 @@ class Chrest(Model):
         super().check(design)
 
     def participant(self, design: Design, draws: Draws) -> ChrestParticipant:
-        if design.categories:
+        if design.response == "choice":
             return Categoriser(self, design, draws)
         return (Recogniser if design.recognition else PairLearner)(self, design, draws)
 
     @classmethod
-    def kernel(cls, design: Design) -> Kernel | None:
-        from chrest_sim.theories.chrest import compiled_naming, compiled_pairs
+    def steps(cls, design: Design) -> type[Steps] | None:
+        from chrest_sim.theories.chrest import compiled_tasks
 
-        if design.categories:
-            return compiled_naming.simulate
-        return None if design.recognition else compiled_pairs.simulate
+        # A variant may have changed what the twins stand for.
+        if cls.participant is not Chrest.participant or design.recognition:
+            return None
+        choice = design.response == "choice"
+        return compiled_tasks.CompiledCategoriser if choice else compiled_tasks.CompiledPairLearner

@@ -1,7 +1,9 @@
 """CHREST's long-term memory, which is a networkx graph."""
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any, Literal
+from weakref import WeakSet
 
 import networkx as nx
 
@@ -28,6 +30,24 @@ class Network:
         # Indexes of the edges, so that a root with thousands of links sorts as fast as a small one.
         self._tests: dict[tuple[Node, str], list[tuple[Pattern, Node]]] = {}
         self._links: dict[Link, dict[Node, Node]] = {"name": {}, "association": {}}
+        # A fork shares all of that with its lender, until either of them changes.
+        self._lender: Network | None = None
+        self._forks: WeakSet[Network] = WeakSet()
+
+    def fork(self) -> "Network":
+        twin = copy(self)
+        twin._lender, twin._forks = self if self._lender is None else self._lender, WeakSet()
+        twin._lender._forks.add(twin)
+        return twin
+
+    def _unshare(self) -> None:
+        """Give each fork that a change would reach a copy of its own."""
+        for fork in [self] if self._lender is not None else list(self._forks):
+            assert fork._lender is not None
+            fork._lender._forks.discard(fork)
+            fork._lender, fork.graph = None, fork.graph.copy()
+            fork._tests = {key: list(tests) for key, tests in fork._tests.items()}
+            fork._links = {kind: dict(links) for kind, links in fork._links.items()}
 
     def __len__(self) -> int:
         """The number of nodes, roots not counted."""
@@ -70,6 +90,7 @@ class Network:
 
     def grow(self, parent: Node, test: Pattern, image: Pattern) -> Node:
         """Add a node below ``parent`` and return it."""
+        self._unshare()
         node = len(self) + 1
         contents = self.contents(parent) + test
         self.graph.add_node(node, modality=self.modality(parent), contents=contents, image=image)
@@ -78,10 +99,14 @@ class Network:
         return node
 
     def extend_image(self, node: Node, item: str) -> None:
+        self._unshare()
         self.graph.nodes[node]["image"] += (item,)
 
     def link(self, kind: Link, node: Node, target: Node) -> None:
         """Point a node's link of this kind at ``target``, replacing any other."""
+        if self._links[kind].get(node) == target:
+            return
+        self._unshare()
         if node in self._links[kind]:
             self.graph.remove_edge(node, self._links[kind][node], key=kind)
         self.graph.add_edge(node, target, key=kind)

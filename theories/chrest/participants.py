@@ -1,7 +1,8 @@
 """How CHREST takes part in a trial of each kind of task."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from copy import copy
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import attrs
 import networkx as nx
@@ -70,6 +71,12 @@ class ChrestParticipant(Participant):
         self.latest = LatestTrial(path, grown, [each.node for each in acts if each.changed])
         changes = [act.words for act in acts if act.changed]
         return "; ".join(changes) or f"nothing: {acts[0].words}"
+
+    def fork(self) -> Self:
+        twin, short_term = copy(self), dict(self.memory.short_term)
+        network = self.memory.network.fork()
+        twin.memory = attrs.evolve(self.memory, network=network, short_term=short_term)
+        return twin
 
     def describe(self) -> State:
         return describe(self.memory, self.latest)

@@ -1,1 +1,1 @@
-"""Compiled equals of the object models, each loaded only when its theory simulates a cohort."""
+"""Hand-written equals of theories, kept only where they are at least twice as fast."""

@@ -4,60 +4,44 @@ A lane is one participant under one model, so a replay of one person fills the l
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import inlined, lean
-from chrest_sim.core.engine.schedule import Schedule
+from chrest_sim.core.compiler.cache import compiled, inlined
+from chrest_sim.core.compiler.records import unowned
+from chrest_sim.core.engine.schedule import Schedule, Trials
+from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
-from chrest_sim.theories import arithmetic
-from chrest_sim.theories.alcove import Alcove
+from chrest_sim.theories.arithmetic import bounded, decay, raised
+from chrest_sim.theories.input_units import exemplar_table
 
 LANES = 128
 # A learner's trials are neighbours in memory, but lanes are not. So they are copied in bunches.
 BUNCH = 16
 SPECIFICITY, ASSOCIATION, ATTENTION, ABSENT, SCALE, NOISE = range(6)
+RATES = (
+    *("specificity", "association_learning_rate", "attention_learning_rate"),
+    *("absent_target", "choice_scale", "background_noise"),
+)
+FORM = "distance_exponent", "similarity_exponent", "choice_rule", "normalise_attention"
 
-decay, raised = inlined(arithmetic.decay), inlined(arithmetic.raised)
-bounded = inlined(arithmetic.bounded)
+inlined(bounded), inlined(decay), inlined(raised)
 
 
-def simulate(models: Sequence[Alcove], schedule: Schedule) -> tuple[Floats, Floats]:
-    design = schedule.design
-    probabilities, response_ms = schedule.blank_responses(len(models))
-    response_ms[:] = np.array([model.response_ms for model in models])[:, None, None]
-    alike: dict[tuple[float, float, bool, bool], list[int]] = {}
-    for row, m in enumerate(models):
-        form = m.choice_rule == "softmax", m.normalise_attention == "true"
-        alike.setdefault((m.distance_exponent, m.similarity_exponent, *form), []).append(row)
-    rates = [
-        (
-            m.specificity,
-            m.association_learning_rate,
-            m.attention_learning_rate,
-            m.absent_target,
-            m.choice_scale,
-            m.background_noise,
+def simulate(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:
+    design, every = schedule.plan.design, np.zeros(len(models))
+    numbers, table = models.numbers(design), exemplar_table(design)
+    rates, forms = (np.column_stack([every + numbers[n] for n in names]) for names in (RATES, FORM))
+    scratch = _scratch(len(design.exemplars), len(design.attributes), len(design.categories))
+    for form in set(map(tuple, forms.tolist())):
+        attention = every[:, None] + numbers["initial_attention"]
+        if form[3]:
+            total, equal = attention.cumsum(axis=1)[:, -1:], 1 / attention.shape[1]
+            attention = np.where(total, attention / np.where(total, total, 1), equal)
+        tables = rates, attention, table["exemplars"], design.codes, table["widest"], probabilities
+        _simulate(
+            np.flatnonzero((forms == form).all(axis=1)), form, tables, schedule.trials, scratch
         )
-        for m in models
-    ]
-    nodes = np.array(design.taught_codes(), dtype=float).reshape(-1, len(design.attributes))
-    shared = (
-        np.array(rates),
-        np.array([model.first_attention(design) for model in models]),
-        nodes,
-        design.codes,
-        np.where(design.continuous, np.inf, 1.0),
-        schedule.stimulus,
-        schedule.feedback,
-        schedule.column,
-        _scratch(*nodes.shape, len(design.categories)),
-        probabilities,
-    )
-    for (r, q, is_softmax, normalises), rows in alike.items():
-        _simulate(np.array(rows), r, q, is_softmax, normalises, *shared)
-    return probabilities, response_ms
 
 
 def _scratch(nodes: int, attributes: int, categories: int) -> tuple[Floats, ...]:
@@ -75,26 +59,21 @@ def _lanes(shape: tuple[int, ...]) -> Floats:
     return block[first : first + len(block) - 8].reshape(*shape, LANES)
 
 
-@lean
+@compiled
 def _simulate(
     rows: Ints,
-    r: float,
-    q: float,
-    is_softmax: bool,
-    normalises: bool,
-    all_rates: Floats,
-    first_attention: Floats,
-    nodes: Floats,
-    codes: Floats,
-    widest: Floats,
-    stimulus: Ints,
-    feedback: Ints,
-    column: Ints,
+    form: tuple[float, ...],
+    tables: tuple[Floats, ...],
+    planned: Trials,
     scratch: tuple[Floats, ...],
-    probabilities: Floats,
 ) -> None:
+    r, q, is_softmax, normalises = form[0], form[1], form[2] == 0, form[3] == 1
+    all_rates, first_attention, nodes, codes, widest, probabilities = unowned(tables)
+    stimulus, answer, _, _, _, teaches, column, _ = unowned(planned)
     (people, trials), categories, attributes = stimulus.shape, probabilities.shape[3], len(widest)
-    rates, attention, steps, activity, outputs, taught, weights, seen, chances, spare = scratch
+    rates, attention, steps, activity, outputs, taught, weights, seen, chances, spare = unowned(
+        scratch
+    )
     for first in range(0, len(rows) * people, LANES):
         used = min(LANES, len(rows) * people - first)
         for lane in range(used):
@@ -110,7 +89,9 @@ def _simulate(
                 person = (first + lane) % people
                 for step in range(count):
                     shown = stimulus[person, start + step]
-                    taught[step, lane] = feedback[person, start + step]
+                    taught[step, lane] = (
+                        answer[person, start + step] if teaches[start + step] else -1
+                    )
                     for attribute in range(attributes):
                         seen[step, attribute, lane] = codes[shown, attribute]
             for step in range(count):
@@ -129,7 +110,7 @@ def _simulate(
                         own[column[start + step], category] = chances[step, category, lane]
 
 
-@lean
+@compiled
 def _activate(
     r: float,
     power: float,
@@ -164,7 +145,7 @@ def _activate(
             activity[node, lane] = decay(rates[SPECIFICITY, lane] * activity[node, lane])
 
 
-@lean
+@compiled
 def _output(weights: Floats, activity: Floats, outputs: Floats) -> None:
     for category in range(len(outputs)):
         for lane in range(LANES):
@@ -174,7 +155,7 @@ def _output(weights: Floats, activity: Floats, outputs: Floats) -> None:
                 outputs[category, lane] += weights[node, category, lane] * activity[node, lane]
 
 
-@lean
+@compiled
 def _choose(is_softmax: bool, rates: Floats, outputs: Floats, top: Floats, chances: Floats) -> None:
     for lane in range(LANES):
         top[lane] = outputs[0, lane]
@@ -196,7 +177,7 @@ def _choose(is_softmax: bool, rates: Floats, outputs: Floats, top: Floats, chanc
             chances[category, lane] = share if top[lane] else 1 / len(outputs)
 
 
-@lean
+@compiled
 def _add_up(parts: Floats, total: Floats) -> None:
     for lane in range(LANES):
         total[lane] = 0.0
@@ -205,7 +186,7 @@ def _add_up(parts: Floats, total: Floats) -> None:
             total[lane] += parts[part, lane]
 
 
-@lean
+@compiled
 def _to_errors(rates: Floats, answers: Floats, outputs: Floats) -> None:
     for category in range(len(outputs)):
         for lane in range(LANES):
@@ -215,7 +196,7 @@ def _to_errors(rates: Floats, answers: Floats, outputs: Floats) -> None:
             outputs[category, lane] = bounded(error) if answer >= 0 else 0.0
 
 
-@lean
+@compiled
 def _learn(
     rates: Floats,
     nodes: Floats,
@@ -245,7 +226,7 @@ def _learn(
                 steps[index, lane] += blame[lane] * activity[node, lane] * gap
 
 
-@lean
+@compiled
 def _attend(
     normalises: bool,
     rates: Floats,

@@ -1,70 +1,54 @@
 """The perceptron for whole cohorts. Participants run side by side, so the loops vectorise."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled
-from chrest_sim.core.engine.draws import Purpose
-from chrest_sim.core.engine.schedule import Schedule
-from chrest_sim.core.types import Floats, Ints
-from chrest_sim.theories.input_units import input_table
-from chrest_sim.theories.perceptron import Perceptron
+from chrest_sim.core.engine.draw_tables import START, at, uniform
+from chrest_sim.core.engine.schedule import Schedule, Trials
+from chrest_sim.core.model.model_set import ModelSet
+from chrest_sim.core.types import Floats
+from chrest_sim.theories.input_units import inputs
 
 LANES = 128
 
 
-def simulate(models: Sequence[Perceptron], schedule: Schedule) -> tuple[Floats, Floats]:
-    probabilities, response_ms = schedule.blank_responses(len(models))
-    response_ms[:] = np.array([model.response_ms for model in models])[:, None, None]
-    _simulate(
-        np.array([model.theta for model in models]),
-        np.array([model.eta for model in models]),
-        np.array([model.learning_probability for model in models]),
-        input_table(schedule.design),
-        schedule.start_draws(len(schedule.design.attributes)),
-        schedule.stimulus,
-        schedule.feedback,
-        schedule.column,
-        schedule.trial_draws(Purpose.LEARN, 1),
-        probabilities,
-    )
-    return probabilities, response_ms
+def simulate(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:
+    design = schedule.plan.design
+    numbers, settings = models.numbers(design), np.empty((len(models), 3))
+    for index, name in enumerate(("theta", "eta", "learning_probability")):
+        settings[:, index] = numbers[name]
+    if inputs not in (known := schedule.plan.prepared):
+        known[inputs] = np.array([inputs(design, stimulus) for stimulus in design.stimuli])
+    _simulate(settings, known[inputs], schedule.trials, probabilities)
 
 
 @compiled
-def _simulate(
-    theta: Floats,
-    eta: Floats,
-    chance: Floats,
-    active: Floats,
-    start_draws: Floats,
-    stimulus: Ints,
-    feedback: Ints,
-    column: Ints,
-    draws: Floats,
-    probabilities: Floats,
-) -> None:
-    people, attributes = start_draws.shape
-    weights = np.zeros((len(theta), attributes, LANES))
-    seen, target, draw = np.zeros((attributes, LANES)), np.zeros(LANES), np.zeros(LANES)
-    total = np.zeros(LANES)
+def _simulate(settings: Floats, active: Floats, trials: Trials, probabilities: Floats) -> None:
+    attributes, people = active.shape[1], len(trials.people)
+    weights, seen = np.zeros((len(settings), attributes, LANES)), np.zeros((attributes, LANES))
+    target, draw, total = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
     for first in range(0, people, LANES):
         used = min(LANES, people - first)
         for attribute in range(attributes):
             for lane in range(used):
-                weights[:, attribute, lane] = start_draws[first + lane, attribute] - 0.5
-        for trial in range(stimulus.shape[1]):
+                start = at(at(trials.people[first + lane], 0), START)
+                weights[:, attribute, lane] = uniform(start, attribute) - 0.5
+        for trial, slot in enumerate(trials.column):
             for lane in range(used):
-                shown, category = stimulus[first + lane, trial], feedback[first + lane, trial]
+                shown, right = (
+                    trials.stimulus[first + lane, trial],
+                    trials.answer[first + lane, trial],
+                )
                 for attribute in range(attributes):
                     seen[attribute, lane] = active[shown, attribute]
-                target[lane] = 1 - category
                 # No learning probability exceeds 1, so nothing is learnt without feedback.
-                draw[lane] = draws[first + lane, trial, 0] if category >= 0 else 1.0
-            slot = column[trial]
-            for model in range(len(theta)):
-                threshold, rate, likelihood = theta[model], eta[model], chance[model]
+                luck = uniform(trials.learning[first + lane, trial], 0)
+                target[lane], draw[lane] = (
+                    1 - right,
+                    luck if trials.teaches[trial] and right >= 0 else 1,
+                )
+            for model in range(len(settings)):
+                threshold, rate, chance = settings[model, 0], settings[model, 1], settings[model, 2]
                 for lane in range(used):
                     total[lane] = weights[model, 0, lane] * seen[0, lane]
                 for attribute in range(1, attributes):
@@ -74,7 +58,7 @@ def _simulate(
                     probabilities[model, first + lane, slot, int(total[lane] <= threshold)] = 1.0
                 for lane in range(used):
                     error = target[lane] - (1.0 if total[lane] > threshold else 0.0)
-                    total[lane] = rate * error if draw[lane] < likelihood else 0.0
+                    total[lane] = rate * error if draw[lane] < chance else 0.0
                 for attribute in range(attributes):
                     for lane in range(used):
                         weights[model, attribute, lane] += total[lane] * seen[attribute, lane]

@@ -1,4 +1,4 @@
-"""The one way in which this project compiles a function."""
+"""The one way in which this project compiles a function, and keeps the result on disk."""
 
 import hashlib
 import sys
@@ -11,36 +11,26 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
-# A kernel may take constants and inlined functions from these packages, and from its own file.
+# Compiled code may take constants and inlined functions from these packages, and from its own file.
 FROZEN_PACKAGES = ("chrest_sim.core", "chrest_sim.theories")
+VERSIONS_KEPT = 8
 
 
-def compiled(function: F) -> F:
-    """Compile a serial function that releases the GIL, and cache it on disk."""
-    return _compile(function)
-
-
-def lean(function: F) -> F:
-    """Compile a function that makes no array, and so need not count references to those it gets.
-
-    The counting can take a third of the time of a kernel that calls helpers on every trial.
-    """
-    return _compile(function, _nrt=False)
+def compiled(function: F, digest: str = "") -> F:
+    """Compile a serial function that releases the GIL. ``digest`` stands for any other code."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    # Where neither the package's folder nor the home folder can be written, each run compiles.
+    with suppress(OSError, RuntimeError):
+        dispatcher._cache = _Cache(function, digest)
+    return cast(F, dispatcher)
 
 
 def inlined(function: F) -> F:
-    """Let a kernel call a plain function that its object model uses too, so both round alike."""
-    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
-
-
-def _compile(function: F, **options: bool) -> F:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    # Where neither the package's folder nor the home folder can be written, each run compiles.
-    with suppress(OSError, RuntimeError):
-        dispatcher._cache = _Cache(function)
-    return cast(F, dispatcher)
+    """Let compiled code call a function, which stays plain Python for every other caller."""
+    return cast(F, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
 @cache
@@ -56,13 +46,12 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     The digest is in the files' names, so that a write which fails halfway leaves nothing stale.
     """
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, digest: str) -> None:
         super().__init__(function)
         own = Path(function.__code__.co_filename)
-        self._digest = hashlib.sha256(_frozen_digest() + own.read_bytes()).hexdigest()[:12]
+        digest = hashlib.sha256(_frozen_digest() + own.read_bytes() + digest.encode()).hexdigest()
         self._prefix = f"{own.stem}.{function.__name__}.{sys.implementation.cache_tag}-"
-        name = self._prefix + self._digest
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, self._digest)
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._prefix + digest[:16], digest)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):
@@ -72,6 +61,8 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):
             super().save_overload(signature, result)
-            for file in Path(self.cache_path).glob(f"{self._prefix}*"):
-                if self._digest not in file.name:
+            folder = Path(self.cache_path)
+            versions = sorted(folder.glob(f"{self._prefix}*.nbi"), key=lambda f: -f.stat().st_mtime)
+            for index in versions[VERSIONS_KEPT:]:
+                for file in folder.glob(f"{index.stem}*"):
                     file.unlink()

@@ -1,26 +1,32 @@
-"""Takes many models through a schedule, by kernel where one covers it and else by object model."""
+"""Takes many models through a schedule: compiled where that can be, and else by the runner."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping
+from contextlib import suppress
 
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Purpose
-from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.engine.schedule import NOT_RECORDED, Schedule
-from chrest_sim.core.engine.stopping import apply_criterion
-from chrest_sim.core.experiment.experiment import Phase
+from chrest_sim.core.catalogue import is_built_in
+from chrest_sim.core.compiler.cache import compiled
+from chrest_sim.core.engine.draw_tables import CHOOSE, at, uniform
+from chrest_sim.core.engine.programs import NotCompiledError, run_loop, setups
+from chrest_sim.core.engine.runner import Run, drawn
+from chrest_sim.core.engine.schedule import NOT_RECORDED, Plan, Schedule, Trials
+from chrest_sim.core.engine.trial_loop import Recorded, run_people
+from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.theory import Kernel, Model
 from chrest_sim.core.types import Bools, Floats, Ints
 
 
 @attrs.frozen(eq=False)
 class Responses:
-    """Recorded trials, as [model, participant, trial]; probabilities add [category].
+    """Recorded trials, as [model, participant, trial]. Probabilities add [outcome].
 
     ``stimulus`` and the right ``answer`` are the same for every model, so they are
     [participant, trial]. ``met`` is True on the trial that met a criterion. ``taken`` is False on
     those that this spared or that took no response, whose other values mean nothing.
+    ``choice_ms``, which adds [category], and ``quantities`` hold only what a measure asked for.
     """
 
     stimulus: Ints
@@ -29,6 +35,15 @@ class Responses:
     response_ms: Floats
     taken: Bools
     met: Bools
+    choice_ms: Floats
+    quantities: Mapping[str, Floats]
+
+    @classmethod
+    def of(cls, schedule: Schedule, recorded: Recorded) -> "Responses":
+        named = enumerate(schedule.plan.quantities)
+        quantities = {name: recorded.quantities[..., number] for number, name in named}
+        stimulus, answer = schedule.recorded_items()
+        return cls(stimulus, answer, *recorded[:5], quantities)
 
     def part(self, columns: slice) -> "Responses":
         return Responses(
@@ -38,81 +53,131 @@ class Responses:
             self.response_ms[:, :, columns],
             self.taken[:, :, columns],
             self.met[:, :, columns],
+            self.choice_ms[:, :, columns],
+            {name: each[:, :, columns] for name, each in self.quantities.items()},
         )
 
     def as_answered(self, schedule: Schedule) -> "Responses":
         """Put all of each trial's probability on the answer that the runner would draw."""
-        draws = schedule.trial_draws(Purpose.CHOOSE, 1)[:, schedule.column != NOT_RECORDED, :1]
-        given = (draws >= self.probabilities.cumsum(axis=3)[..., :-1]).sum(axis=3)
-        return attrs.evolve(self, probabilities=np.eye(self.probabilities.shape[3])[given])
+        if not (outcomes := self.probabilities.shape[3]):
+            return self
+        given = _given(self.probabilities, schedule.trials)
+        if self.choice_ms.size:
+            self.response_ms[:] = np.take_along_axis(self.choice_ms, given[..., None], 3)[..., 0]
+        return attrs.evolve(self, probabilities=np.eye(outcomes)[given])
 
 
-def run_cohort(models: Sequence[Model], schedule: Schedule) -> Responses:
-    """Return the recorded responses of models of one theory, which have passed ``check``."""
-    kernel = models[0].kernel(schedule.design)
-    if kernel is None:
-        return run_object_models(models, schedule)
-    early = [phase for phase in schedule.condition.phases[:-1] if phase.criterion]
-    if not early:
+def obstacle(theory: type[Model], plan: Plan) -> str | None:
+    """Return None if a theory is compiled for a plan. If not, say what could be changed."""
+    if (key := (theory, obstacle)) not in plan.prepared:
+        found: str | None = "" if theory.steps(plan.design) is None else None
+        if found is None and not is_built_in(theory):
+            models, nobody = ModelSet.of([theory()]), range(0)
+            schedule = Schedule(plan, seed=0, cohort=0, participants=nobody)
+            try:
+                run_compiled(models, schedule)
+            except NotCompiledError as error:
+                found = str(error)
+        plan.prepared[key] = found
+    return plan.prepared[key]  # type: ignore[no-any-return]
+
+
+def run_cohort(models: ModelSet, schedule: Schedule) -> Responses:
+    """Return the recorded responses of models that have passed ``check``."""
+    plan, kernel = schedule.plan, models.theory.kernel()
+    special = plan.phases["tolerance"].any() or np.isfinite(plan.phases["deadline_ms"]).any()
+    if kernel and not (
+        special or plan.phases["criterion"][:-1].any() or plan.choice_times or plan.quantities
+    ):
         return _run_kernel(kernel, models, schedule)
-    each = [_run_in_stages(kernel, model, schedule, early) for model in models]
-    by_model = zip(*(attrs.astuple(one, recurse=False)[2:] for one in each), strict=True)
-    return Responses(each[0].stimulus, each[0].answer, *map(np.concatenate, by_model))
+    if obstacle(models.theory, plan) is None:
+        with suppress(NotCompiledError):
+            return run_compiled(models, schedule)
+    return run_plain(models, schedule)
 
 
-def _run_in_stages(
-    kernel: Kernel, model: Model, schedule: Schedule, early: Sequence[Phase]
-) -> Responses:
-    """Kernels know no criterion. So find where one is met, and run again without what it spares."""
-    responses = _run_kernel(kernel, [model], schedule)
-    for phase in early:
-        schedule = schedule.sparing(phase, ~responses.taken[0, :, schedule.recorded[phase.name]])
-        responses = _run_kernel(kernel, [model], schedule)
+def _blank(models: int, schedule: Schedule) -> Recorded:
+    plan = schedule.plan
+    shape, outcomes = (models, len(schedule.participants), plan.columns), len(plan.design.outcomes)
+    return Recorded(
+        np.zeros((*shape, outcomes)),
+        np.zeros(shape),
+        np.zeros(shape, bool),
+        np.zeros(shape, bool),
+        np.zeros((*shape, len(plan.design.categories) * plan.choice_times)),
+        np.zeros((*shape, len(plan.quantities))),
+    )
+
+
+def run_compiled(models: ModelSet, schedule: Schedule) -> Responses:
+    whole = _blank(len(models), schedule)
+    for rows, setup in setups(models, schedule.plan):
+        part = whole if len(rows) == len(models) else _blank(len(rows), schedule)
+        run_loop(run_people, models[rows], setup, schedule.plan, 1, schedule.trials, part)
+        for all_rows, own in zip(whole, () if part is whole else part, strict=False):
+            all_rows[rows] = own
+    return Responses.of(schedule, whole)
+
+
+def run_plain(models: ModelSet, schedule: Schedule) -> Responses:
+    plan, out = schedule.plan, _blank(len(models), schedule)
+    for row, model in enumerate(models):
+        for who, number in enumerate(schedule.participants):
+            luck = {"seed": schedule.seed, "cohort": schedule.cohort, "participant": number}
+            for trial in Run(model, plan.experiment, condition=None, **luck):
+                said, place = trial.response, (row, who, plan.column[trial.position])
+                if said is None or place[2] == NOT_RECORDED:
+                    continue
+                recalled = bool(trial.correct), not trial.correct
+                out.probabilities[place] = (said.probabilities or recalled)[
+                    : len(plan.design.outcomes)
+                ]
+                out.response_ms[place], out.taken[place] = said.time_ms, True
+                out.met[place] = trial.met_criterion
+                if plan.choice_times:
+                    out.choice_ms[place] = said.choice_ms or said.time_ms
+                if plan.quantities:
+                    out.quantities[place] = [
+                        said.quantities.get(q, math.nan) for q in plan.quantities
+                    ]
+    return Responses.of(schedule, out)
+
+
+def _run_kernel(kernel: Kernel, models: ModelSet, schedule: Schedule) -> Responses:
+    plan, out = schedule.plan, _blank(len(models), schedule)
+    kernel(models, schedule, out.probabilities)
+    numbers, responses = models.numbers(plan.design), Responses.of(schedule, out)
+    out.response_ms[:] = numbers["response_ms"][:, None, None]
+    out.taken[:] = plan.responds[plan.column != NOT_RECORDED]
+    if (lapse := numbers["lapse"][:, None, None, None]).any():
+        out.probabilities[:] = (1 - lapse) * out.probabilities + lapse / len(plan.design.categories)
+    if (last := plan.condition.phases[-1]).criterion:
+        wrong = (_given(out.probabilities, schedule.trials) != responses.answer) & (
+            responses.answer >= 0
+        )
+        part, columns = responses.part(plan.recorded[last.name]), plan.recorded[last.name]
+        _stop(wrong[:, :, columns], part.taken, part.met, len(last.items), last.criterion)
     return responses
 
 
-def _run_kernel(kernel: Kernel, models: Sequence[Model], schedule: Schedule) -> Responses:
-    probabilities, response_ms, *errors = kernel(models, schedule)
-    categories = len(schedule.design.categories)
-    for chances, model in zip(probabilities, models, strict=True):
-        if categories and (lapse := model.lapse_probability):
-            chances[:] = (1 - lapse) * chances + lapse / categories
-    taken, met = np.zeros((2, *response_ms.shape), dtype=bool)
-    taken[:] = schedule.responds[schedule.column != NOT_RECORDED]
-    for name, columns in schedule.recorded.items():
-        phase = schedule.condition.phase(name)
-        chances = probabilities[:, :, columns]
-        if phase.deadline_ms is not None:
-            late = response_ms[:, :, columns] > phase.deadline_ms
-            chances[late] = 1 / categories if categories else (0, 1)
-            response_ms[:, :, columns][late] = phase.deadline_ms
-        if phase.criterion:
-            own_errors = errors[0][:, :, columns] if errors else None
-            apply_criterion(
-                schedule, phase, chances, own_errors, taken[:, :, columns], met[:, :, columns]
-            )
-    return Responses(*schedule.recorded_items, probabilities, response_ms, taken, met)
+@compiled
+def _given(probabilities: Floats, trials: Trials) -> Ints:
+    given = np.empty(probabilities.shape[:3], np.int32)
+    for who in range(len(trials.people)):
+        for trial, slot in enumerate(trials.column):
+            draw = uniform(at(at(trials.people[who], trial), CHOOSE), 0)
+            for row in range(len(given) if slot >= 0 else 0):
+                given[row, who, slot] = drawn(probabilities[row, who, slot], draw)
+    return given
 
 
-def run_object_models(models: Sequence[Model], schedule: Schedule) -> Responses:
-    """Do what :func:`run_cohort` does, one participant at a time through the runner."""
-    probabilities, response_ms = schedule.blank_responses(len(models))
-    taken, met = np.zeros((2, *response_ms.shape), dtype=bool)
-    for index, model in enumerate(models):
-        for row, participant in enumerate(schedule.participants):
-            for trial in Run(
-                model,
-                schedule.experiment,
-                condition=schedule.condition.name,
-                seed=schedule.seed,
-                cohort=schedule.cohort,
-                participant=participant,
-            ):
-                column = schedule.column[trial.position]
-                if column != NOT_RECORDED and trial.response is not None:
-                    recalled = (bool(trial.correct), not trial.correct)
-                    probabilities[index, row, column] = trial.response.probabilities or recalled
-                    response_ms[index, row, column] = trial.response.time_ms
-                    taken[index, row, column] = True
-                    met[index, row, column] = trial.met_criterion
-    return Responses(*schedule.recorded_items, probabilities, response_ms, taken, met)
+@compiled
+def _stop(wrong: Bools, taken: Bools, met: Bools, size: int, criterion: int) -> None:
+    for row in range(wrong.shape[0]):
+        for who in range(wrong.shape[1]):
+            in_a_row = 0
+            for end in range(size, wrong.shape[2] + 1, size):
+                in_a_row = 0 if wrong[row, who, end - size : end].any() else in_a_row + 1
+                if in_a_row == criterion:
+                    met[row, who, end - 1], taken[row, who, end:] = True, False
+                    break

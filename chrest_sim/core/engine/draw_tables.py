@@ -1,56 +1,47 @@
-"""The draws of :mod:`chrest_sim.core.engine.draws`, for many participants at once."""
+"""The draws of :mod:`chrest_sim.core.engine.draws`, as compiled code makes them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload_method
 
-from chrest_sim.core.compiler.cache import compiled
+from chrest_sim.core.compiler.cache import inlined
 from chrest_sim.core.engine import draws
-from chrest_sim.core.types import Floats, Ints
+from chrest_sim.core.engine.clock import Moment
 
 _GOLDEN = np.uint64(draws.GOLDEN)
 _FIRST = np.uint64(draws.FIRST_MULTIPLIER)
 _SECOND = np.uint64(draws.SECOND_MULTIPLIER)
+START, ORDER, RESPOND, CHOOSE, LEARN, RESAMPLE = map(int, draws.Purpose)
 
 
-def uniforms(
-    group: draws.Draws, participants: range, trials: range, purpose: draws.Purpose, count: int
-) -> Floats:
-    """Return draws as [participant, trial, index]."""
-    table = np.empty((len(participants), len(trials), count))
-    key = np.uint64(group.key)
-    _fill(table, key, participants.start, trials.start, trials.step, int(purpose))
-    return table
-
-
-@compiled
-def _absorb(key: Any, coordinate: int) -> Any:
+@inlined
+def at(key: Any, coordinate: Any) -> Any:
     bits = key + _GOLDEN * np.uint64(coordinate + 1)
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
     return bits ^ (bits >> np.uint64(31))
 
 
-@compiled
-def _fill(
-    table: Floats, key: Any, first_participant: int, first_trial: int, step: int, purpose: int
-) -> None:
-    for person in range(table.shape[0]):
-        person_key = _absorb(key, first_participant + person)
-        for trial in range(table.shape[1]):
-            trial_key = _absorb(_absorb(person_key, first_trial + trial * step), purpose)
-            for index in range(table.shape[2]):
-                bits = np.int64(_absorb(trial_key, index) >> np.uint64(11))
-                table[person, trial, index] = bits * 2.0**-53
+@inlined
+def uniform(key: Any, index: int) -> float:
+    return float(np.int64(at(key, index) >> np.uint64(11)) * 2.0**-53)
 
 
-@compiled
-def permutations(table: Floats) -> Ints:
-    """Turn each row of draws into the order that :meth:`Draws.permutation` makes of them."""
-    order = np.zeros(table.shape, dtype=np.int32)
-    for row in range(table.shape[0]):
-        for place in range(1, table.shape[1]):
-            other = int(table[row, place] * (place + 1))
-            order[row, place] = order[row, other]
-            order[row, other] = place
-    return order
+class Now(NamedTuple):
+    """A :class:`Moment` in compiled code."""
+
+    time_ms: float
+    interval_ms: float
+    key: Any
+
+
+@overload_method(types.BaseNamedTuple, "uniform", jit_options={"forceinline": True})
+def _uniform(now, index=0):  # type: ignore[no-untyped-def]
+    return (lambda now, index=0: uniform(now.key, index)) if now.instance_class is Now else None
+
+
+@overload_method(types.BaseNamedTuple, "normal", strict=False)
+def _normal(now, index=0):  # type: ignore[no-untyped-def]
+    return Moment.normal if now.instance_class is Now else None

@@ -34,6 +34,7 @@ class Purpose(IntEnum):
     RESPOND = 2
     CHOOSE = 3
     LEARN = 4
+    RESAMPLE = 5
 
 
 @attrs.frozen

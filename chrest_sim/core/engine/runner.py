@@ -1,10 +1,11 @@
 """Takes one participant through an experiment on the simulated clock, a trial at a time."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import accumulate, islice
-from typing import Self
+from typing import Any, Self
 
 import attrs
 
@@ -15,7 +16,7 @@ from chrest_sim.core.errors import InputError, require_count, require_kind
 from chrest_sim.core.experiment.experiment import Experiment, Kind, Phase
 from chrest_sim.core.experiment.stimuli import Answer, Feature, Stimulus
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_SEED, MAX_TRIALS
-from chrest_sim.core.model.participant import Participant, Response
+from chrest_sim.core.model.participant import Response
 from chrest_sim.core.model.per_condition import AnyModel, require_able_in
 from chrest_sim.core.names import look_up
 
@@ -49,8 +50,8 @@ class Trial:
 
     @property
     def correct(self) -> bool | None:
-        """Whether the right answer was given; None without a response or a right answer."""
-        if self.answer is None or self.response is None:
+        """Whether the right answer was given; None without an answer given, or a right one."""
+        if self.answer is None or self.given is None:
             return None
         return self.given == self.answer
 
@@ -91,8 +92,10 @@ class Run(Iterator[Trial], Displayable):
         require_able_in(model, [experiment.only(index)])
         self.model = model.for_condition(experiment.name, self.condition.group)
         self.seed, self.cohort, self.number = seed, cohort, participant
-        self._draws = Draws().at(seed, cohort, experiment.first_place + index, participant)
-        self.participant = self._newcomer()
+        self._group = Draws().at(seed, cohort, experiment.first_place + index)
+        self._draws = self._group.at(participant)
+        start = self._draws.at(0, Purpose.START)
+        self.participant = self.model.participant(self.condition.foreseen, start)
         self.progress = Progress()
         sizes = (phase.trials for phase in self.condition.phases)
         self._phase_starts = list(accumulate(sizes, initial=0))
@@ -160,15 +163,18 @@ class Run(Iterator[Trial], Displayable):
 
     def probe(self, stimulus: AnyStimulus) -> Response:
         """Return how the participant would respond now. No time passes, and no trace is left."""
-        twin = copy(self)
-        twin.progress, twin.participant = copy(self.progress), self._newcomer()
-        twin.participant.restore(self.participant.save())
-        response = twin.present(stimulus).response
+        response = self.fork().present(stimulus).response
         assert response is not None
         return response
 
-    def _newcomer(self) -> Participant:
-        return self.model.participant(self.condition.foreseen, self._draws.at(0, Purpose.START))
+    def fork(self, participant: int | None = None) -> Self:
+        """Return a run that goes on from here by itself, with this or another person's luck."""
+        twin = copy(self)
+        twin.progress, twin.participant = copy(self.progress), self.participant.fork()
+        if participant is not None:
+            require_count("participant", participant, 0, MAX_PARTICIPANTS)
+            twin.number, twin._draws = participant, self._group.at(participant)
+        return twin
 
     def _order(self, phase: Phase, first: int) -> Sequence[int]:
         if self._block[0] != first:
@@ -200,13 +206,17 @@ class Run(Iterator[Trial], Displayable):
         response, given, late, learnt, error = None, None, False, None, None
         if kind != "study":
             now = Moment(start_ms, phase.interval_ms, draws.at(Purpose.RESPOND))
-            response = self.participant.respond(stimulus, now)
-            self._check(response)
-            response = response.with_lapse(self.model.lapse_probability)
-            if phase.deadline_ms is not None and response.time_ms > phase.deadline_ms:
-                guess = Response.naming(None, self.condition.design, phase.deadline_ms)
-                response, late = guess, True
-            given = self._choose(response, draws.at(Purpose.CHOOSE).uniform())
+            own = self.participant.respond(stimulus, now)
+            self._check(own)
+            deadline_ms = math.inf if phase.deadline_ms is None else phase.deadline_ms
+            response = own.as_given(self.model.lapse_probability, deadline_ms)
+            draw = draws.at(Purpose.CHOOSE).uniform()
+            design = self.condition.design
+            if design.response != "rating":
+                chances = response.probabilities
+                given = design.categories[drawn(chances, draw)] if chances else response.items
+            times = own.choice_ms
+            late = (times[drawn(own.probabilities, draw)] if times else own.time_ms) > deadline_ms
             if phase.tolerance and answer is not None:
                 error = response.squared_error(answer, self.condition.design)
         if kind != "test" and answer is not None:
@@ -231,19 +241,24 @@ class Run(Iterator[Trial], Displayable):
 
     def _check(self, response: Response) -> None:
         """Refuse what cannot be a response. NaN passes, for a search to count as a failure."""
-        chances, categories = response.probabilities, self.condition.design.categories
+        design, chances, times = self.condition.design, response.probabilities, response.choice_ms
+        count = len(design.categories) if design.response == "choice" else 0
         impossible = chances and (abs(sum(chances) - 1) > 1e-6 or min(chances) < 0)
-        if len(chances) != len(categories) or impossible or response.time_ms < 0:
+        uneven = (design.response != "rating" and len(chances) != count) or len(times) not in (
+            0,
+            len(chances),
+        )
+        if impossible or uneven or min((response.time_ms, *times)) < 0:
             raise InputError(
                 f"{self.model!r} gave {response}. Give a time of 0 or more, and "
-                f"{len(categories)} probabilities, one per category, that sum to 1."
+                f"{count} probabilities, one per category, that sum to 1."
             )
 
-    def _choose(self, response: Response, draw: float) -> Answer:
-        categories = self.condition.design.categories
-        if not categories:
-            return response.items
-        for category, bound in zip(categories, accumulate(response.probabilities), strict=True):
-            if draw < bound:
-                return category
-        return categories[-1]
+
+def drawn(chances: Any, draw: float) -> int:
+    """Return the outcome into whose share of 0 to 1 a draw falls."""
+    outcome, bound = 0, chances[0]
+    while outcome < len(chances) - 1 and not draw < bound:
+        outcome += 1
+        bound += chances[outcome]
+    return outcome

@@ -1,130 +1,138 @@
-"""The trials of many participants, laid out as arrays for the kernels."""
+"""The trials of a condition, and then of some participants in it, laid out as arrays."""
 
-from collections.abc import Collection
-from copy import copy
-from typing import Self
+import math
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from chrest_sim.core.engine.draw_tables import permutations, uniforms
-from chrest_sim.core.engine.draws import Draws, Purpose
-from chrest_sim.core.experiment.experiment import Experiment, Phase
-from chrest_sim.core.experiment.stimuli import Answer
-from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.core.compiler.cache import compiled
+from chrest_sim.core.engine.draw_tables import LEARN, ORDER, at, uniform
+from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.types import Bools, Ints
 
-NO_CATEGORY = -1
+NO_ANSWER = -1
 NOT_RECORDED = -1
+PHASE = np.dtype(
+    [(name, "i8") for name in ("first", "size", "blocks", "criterion")]
+    + [(name, "f8") for name in ("interval_ms", "deadline_ms", "tolerance", "error_limit")]
+)
 
 
-class Schedule:
-    """The planned trials of some participants in one condition. Every model meets the same ones.
+class Plan:
+    """A condition's trials before any are shuffled, and what is to be recorded of them.
 
-    Attributes:
-        stimulus: [participant, trial], as a position among the design's stimuli.
-        answers: the categories or, in recall, every sequence that is a right answer.
-        answer: [participant, trial], the right one's position among those, or ``NO_CATEGORY``.
-        feedback: the same, for the answer that is shown.
-        start_ms: [participant, trial], with a single row if that holds for all.
-        interval_ms, ends_block, responds: [trial].
-        column: [trial], where a response goes among the recorded ones, or ``NOT_RECORDED``.
-        recorded: the columns of each recorded phase, by name. A criterion needs its phase recorded.
-        recorded_items: ``stimulus`` and ``answer`` of the recorded trials. A recorded recall has
-            two outcomes in place of categories: right, which is its answer, and wrong.
-
-    ``shuffles`` is the models' choice, for phases that leave their order open.
+    ``column`` says where each trial's response goes among the recorded ones, and ``recorded`` holds
+    each recorded phase's columns. ``prepared`` is for the engine, and stays in this process.
     """
 
     def __init__(
         self,
         experiment: Experiment,
-        condition: int,
-        *,
-        seed: int,
-        cohort: int,
-        participants: range,
         record: Collection[str],
-        shuffles: bool = True,
+        quantities: Sequence[str] = (),
+        *,
+        choice_times: bool = False,
     ) -> None:
-        self.experiment, self.condition = experiment, experiment.conditions[condition]
-        self.design = self.condition.foreseen
-        self.seed, self.cohort, self.participants = seed, cohort, participants
-        self._draws = Draws().at(seed, cohort, experiment.first_place + condition)
-        self._tables: dict[Purpose, Floats] = {}
-
-        phases = self.condition.phases
-        recalled = (item.answer for phase in phases for item in phase.items if item.answer)
-        self.answers: tuple[Answer, ...] = self.design.categories or tuple(dict.fromkeys(recalled))
-        stimuli, answers = zip(*(self._lay_out(p, shuffles) for p in phases), strict=True)
-        self.stimulus: Ints = np.hstack(stimuli)
-        self.answer: Ints = np.hstack(answers)
-        # Only unshuffled items have kinds of their own, so these hold for every participant.
-        kinds = np.concatenate(
-            [np.tile([item.kind or p.kind for item in p.items], p.blocks) for p in phases]
-        )
-        self.responds: Bools = kinds != "study"
-        self.feedback: Ints = np.where(kinds != "test", self.answer, np.int32(NO_CATEGORY))
-        self.interval_ms = np.repeat([p.interval_ms for p in phases], [p.trials for p in phases])
-        self._intervals = self.interval_ms[None]
-        self.start_ms = _starts(self._intervals)
-        self.ends_block: Bools = np.concatenate(
-            [np.arange(1, phase.trials + 1) % len(phase.items) == 0 for phase in phases]
-        )
-
-        self.column: Ints = np.full(self.condition.trials, NOT_RECORDED, dtype=np.int32)
+        (self.condition,), self.experiment = experiment.conditions, experiment
+        self.design, phases = self.condition.foreseen, self.condition.phases
+        self.quantities, self.choice_times = tuple(quantities), choice_times
+        self.trials, self.columns = self.condition.trials, 0
+        self.prepared: dict[object, Any] = {}
         self.recorded: dict[str, slice] = {}
-        self.columns = 0
-        for phase in phases:
-            if (phase.name in record or phase.criterion) and phase.takes_responses:
-                first, self.columns = self.columns, self.columns + phase.trials
-                positions = self.condition.positions(phase)
-                self.column[positions.start : positions.stop] = np.arange(first, self.columns)
-                self.recorded[phase.name] = slice(first, self.columns)
-        wanted = self.column != NOT_RECORDED
-        right = self.answer.compress(wanted, 1)
-        right = right if self.design.categories else np.minimum(right, 0)
-        self.recorded_items = self.stimulus.compress(wanted, 1), right
+        self.column = np.full(self.trials, NOT_RECORDED, np.int32)
+        numbers: dict[object, int] = {each: n for n, each in enumerate(self.design.answers)}
+        rows, items = [], []
+        for p in phases:
+            first = self.condition.positions(p).start
+            timing = p.interval_ms, p.deadline_ms or math.inf, p.tolerance or 0, p.error_limit
+            rows.append((first, len(p.items), p.blocks, p.criterion or 0, *timing))
+            block = [
+                (self.design.positions[i.stimulus], numbers.get(i.answer, NO_ANSWER), *does)
+                for i in p.items
+                for does in [((i.kind or p.kind) != "study", (i.kind or p.kind) != "test")]
+            ]
+            items.append(np.tile(np.array(block, np.int32).T, p.blocks))
+            if (p.name in record or p.criterion) and p.takes_responses:
+                self.recorded[p.name] = slice(self.columns, self.columns + p.trials)
+                self.column[first : first + p.trials] = self.columns + np.arange(p.trials)
+                self.columns += p.trials
+        self.phases = np.array(rows, PHASE)
+        self.stimulus, self.answer, responds, teaches = np.ascontiguousarray(np.hstack(items))
+        # Only unshuffled items have kinds of their own, so these hold for every participant.
+        self.responds, self.teaches = responds.astype(bool), teaches.astype(bool)
 
-    def _lay_out(self, phase: Phase, shuffles: bool) -> tuple[Ints, Ints]:
-        people, size = len(self.participants), len(phase.items)
-        if phase.is_shuffled(shuffles):
-            block_starts = self.condition.positions(phase)[::size]
-            table = uniforms(self._draws, self.participants, block_starts, Purpose.ORDER, size)
-            order = permutations(table.reshape(-1, size)).reshape(people, -1)
-        else:
-            order = np.tile(np.arange(size), (people, phase.blocks))
-        numbers: dict[object, int] = {name: n for n, name in enumerate(self.answers)}
-        stimuli = [self.design.positions[item.stimulus] for item in phase.items]
-        answers = [numbers.get(item.answer, NO_CATEGORY) for item in phase.items]
-        return np.array(stimuli, np.int32).take(order), np.array(answers, np.int32).take(order)
+    def keys(self, seed: int, cohort: int, participants: range) -> Ints:
+        """Return the key of each participant's draws."""
+        group = np.uint64(Draws().at(seed, cohort, self.experiment.first_place).key)
+        return at(group, np.arange(participants.start, participants.stop))  # type: ignore[no-any-return]
 
-    def sparing(self, phase: Phase, spared: Bools) -> Self:
-        """Return a schedule in which some of a phase's trials teach nothing and take no time."""
-        positions = self.condition.positions(phase)
-        gone = np.zeros(self.feedback.shape, dtype=bool)
-        gone[:, positions.start : positions.stop] = spared
-        shorter = copy(self)
-        shorter.feedback = np.where(gone, np.int32(NO_CATEGORY), self.feedback)
-        shorter._intervals = np.where(gone, 0.0, self._intervals)
-        shorter.start_ms = _starts(shorter._intervals)
-        return shorter
-
-    def start_draws(self, count: int) -> Floats:
-        """Return the draws with which participants are made: [participant, index]."""
-        table = uniforms(self._draws, self.participants, range(1), Purpose.START, count)
-        return table.reshape(len(self.participants), count)
-
-    def trial_draws(self, purpose: Purpose, count: int) -> Floats:
-        """Return draws as [participant, trial, index], with at least ``count`` indices."""
-        if purpose not in self._tables or self._tables[purpose].shape[2] < count:
-            trials = range(self.condition.trials)
-            self._tables[purpose] = uniforms(self._draws, self.participants, trials, purpose, count)
-        return self._tables[purpose]
-
-    def blank_responses(self, models: int) -> tuple[Floats, Floats]:
-        """Return zeroed arrays for a kernel's probabilities and response times."""
-        shape = (models, len(self.participants), self.columns)
-        return np.zeros((*shape, len(self.design.categories) or 2)), np.zeros(shape)
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "prepared": {}}
 
 
-def _starts(intervals: Floats) -> Floats:
-    return np.hstack([np.zeros((len(intervals), 1)), np.cumsum(intervals[:, :-1], axis=1)])
+class Trials(NamedTuple):
+    """``stimulus``, the right ``answer`` and the keys of the draws for ``learning`` are
+    [participant, trial]. ``people`` holds each participant's key. The rest are the plan's."""
+
+    stimulus: Ints
+    answer: Ints
+    learning: Ints
+    people: Ints
+    responds: Bools
+    teaches: Bools
+    column: Ints
+    phases: Any
+
+
+class Schedule:
+    """Some participants' trials, which every model meets alike.
+
+    ``shuffles`` is the models' choice, for phases that leave their order open.
+    """
+
+    def __init__(
+        self, plan: Plan, *, seed: int, cohort: int, participants: range, shuffles: bool = True
+    ) -> None:
+        self.plan, self.seed, self.cohort, self.participants = plan, seed, cohort, participants
+        shape = len(participants), plan.trials
+        self.trials = Trials(
+            np.empty(shape, np.uint32),
+            np.empty(shape, np.int32),
+            np.empty(shape, np.uint64),
+            plan.keys(seed, cohort, participants),
+            plan.responds,
+            plan.teaches,
+            plan.column,
+            plan.phases,
+        )
+        shuffled = np.array([each.is_shuffled(shuffles) for each in plan.condition.phases])
+        _lay_out(self.trials, plan.stimulus, plan.answer, shuffled)
+
+    def recorded_items(self) -> tuple[Ints, Ints]:
+        """Return the stimulus and right outcome of each recorded trial, for each participant."""
+        wanted = self.plan.column != NOT_RECORDED
+        right = self.trials.answer.compress(wanted, 1)
+        right = np.minimum(right, 0) if self.plan.design.response == "recall" else right
+        return self.trials.stimulus.compress(wanted, 1), right
+
+
+@compiled
+def _lay_out(trials: Trials, stimulus: Ints, answer: Ints, shuffled: Bools) -> None:
+    """Shuffle as :meth:`Draws.permutation` does."""
+    for person in range(len(trials.people)):
+        own = trials.people[person]
+        shown, right = trials.stimulus[person], trials.answer[person]
+        for trial in range(len(stimulus)):
+            shown[trial], right[trial] = stimulus[trial], answer[trial]
+            trials.learning[person, trial] = at(at(own, trial), LEARN)
+        for number, phase in enumerate(trials.phases):
+            for block in range(phase.blocks if shuffled[number] else 0):
+                first = phase.first + block * phase.size
+                order = at(at(own, first), ORDER)
+                for place in range(1, phase.size):
+                    one = np.uint64(first + place)
+                    other = np.uint64(first + int(uniform(order, place) * (place + 1)))
+                    shown[one], shown[other] = shown[other], shown[one]
+                    right[one], right[other] = right[other], right[one]

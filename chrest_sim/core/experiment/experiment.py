@@ -129,7 +129,9 @@ class Condition:
                 f"Condition {self.name!r} has {self.trials:,} trials. Use 1 to {MAX_TRIALS:,}."
             )
         for phase in self.phases:
-            if phase.tolerance and not self.design.categories:
+            if phase.criterion and self.design.response == "rating":
+                raise InputError(f"Phase {phase.name!r} has a criterion, but no rating is wrong.")
+            if phase.tolerance and self.design.response != "choice":
                 raise InputError(f"Phase {phase.name!r} has a tolerance, which needs categories.")
             for item in phase.distinct_items:
                 self._check(item, f"Phase {phase.name!r}")
@@ -150,13 +152,13 @@ class Condition:
     @cached_property
     def foreseen(self) -> Design:
         """The design as a participant gets it, which says what will be taught."""
-        return self.design.teaching(
-            {
-                item.stimulus
-                for phase in self.phases
-                for item in phase.distinct_items
-                if item.answer and (item.kind or phase.kind) != "test"
-            }
+        design = self.design
+        items = [(i, i.kind or p.kind) for p in self.phases for i in p.distinct_items if i.answer]
+        named = {item.stimulus for item, kind in items if kind != "test"}
+        taught = filter(named.__contains__, design.positions)
+        answers = design.categories or dict.fromkeys(i.answer for i, _ in items if i.answer)
+        return design.foreseeing(
+            taught if design.taught is None else design.taught, self.trials, answers
         )
 
     def phase(self, name: str) -> Phase:

@@ -14,8 +14,12 @@ converter.register_structure_hook(
 )
 
 
+def _is_stated(field: "attrs.Attribute[object]", value: object) -> bool:
+    return field.init
+
+
 def experiment_as_data(experiment: Experiment) -> list[Json]:
-    return [attrs.asdict(condition) for condition in experiment.conditions]
+    return [attrs.asdict(condition, filter=_is_stated) for condition in experiment.conditions]
 
 
 def experiment_from_data(name: str, conditions: list[Json]) -> Experiment:

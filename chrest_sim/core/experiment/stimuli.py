@@ -1,10 +1,11 @@
 """What an experiment shows: attributes, stimuli and categories."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
 from functools import cached_property
 from numbers import Real
+from typing import Literal, get_args
 
 import attrs
 import numpy as np
@@ -16,7 +17,9 @@ from chrest_sim.core.types import Bools, Floats, as_tuple
 
 Feature = str | float
 Answer = str | tuple[str, ...]
-"""A category or, in recall, a sequence of items."""
+"""A category or a sequence of items."""
+
+ResponseKind = Literal["choice", "recall", "rating"]
 
 
 def _features(features: Iterable[Feature]) -> tuple[Feature, ...]:
@@ -77,11 +80,13 @@ class Stimulus:
 class Design:
     """All that a participant may know before the first trial.
 
-    Without ``categories`` the task is recall, and answers are item sequences. ``prototypes``
-    states the features of a category's prototype, for theories that would otherwise learn it.
-    ``targets`` states the outputs that a network should give for each category. With
+    A ``response`` is the choice of a category, the recall of a sequence of items, or a rating,
+    which is only a time and named quantities. Without ``categories``, answers are sequences.
+    ``prototypes`` states the features of a category's prototype, for theories that would otherwise
+    learn it. ``targets`` states the outputs that a network should give for each category. With
     ``recognition``, what is to be recalled is the stimulus itself and not an associate. ``taught``
-    names the stimuli that come with an answer; a condition fills it in, unless it is stated.
+    names the stimuli that come with an answer; a condition fills it in, unless it is stated. It
+    also fills in the most ``trials`` that there will be, and the ``answers`` that can be right.
     """
 
     attributes: tuple[Attribute, ...] = attrs.field(default=(), converter=as_tuple)
@@ -97,8 +102,23 @@ class Design:
     taught: tuple[str, ...] | None = attrs.field(
         default=None, converter=attrs.converters.optional(as_tuple)
     )
+    response: ResponseKind = attrs.field(
+        default=attrs.Factory(lambda self: "choice" if self.categories else "recall", True)
+    )
+    trials: int = attrs.field(default=0, init=False, eq=False, repr=False)
+    answers: tuple[Answer, ...] = attrs.field(
+        default=attrs.Factory(lambda self: self.categories, True), init=False, eq=False, repr=False
+    )
 
     def __attrs_post_init__(self) -> None:
+        if self.response not in get_args(ResponseKind):
+            raise InputError(
+                f"A response cannot be {self.response!r}. Use choice, recall or rating."
+            )
+        if self.response != "rating" and (self.response == "choice") != bool(self.categories):
+            raise InputError(
+                "A choice needs categories, and a recall has none. Change one of them."
+            )
         require_at_most(MAX_ATTRIBUTES, len(self.attributes), "attributes")
         require_at_most(MAX_STIMULI, len(self.stimuli), "stimuli in a condition")
         require_at_most(MAX_CATEGORIES, len(self.categories), "categories")
@@ -118,21 +138,27 @@ class Design:
         for name in self.taught or ():
             look_up(name, self.positions, "taught stimulus")
 
-    def teaching(self, names: Collection[str]) -> "Design":
-        """Fill in ``taught``. A replay has thousands of designs, so none is checked again."""
-        if self.taught is not None:
-            return self
+    def foreseeing(self, taught: Iterable[str], trials: int, answers: Iterable[Answer]) -> "Design":
+        """Fill in what will happen. A replay has thousands of designs, so none is checked again."""
         filled = copy(self)
-        object.__setattr__(
-            filled, "taught", tuple(name for name in self.positions if name in names)
-        )
+        vars(filled).update(taught=tuple(taught), trials=trials, answers=tuple(answers))
+        vars(filled).pop("exemplars", None)
         return filled
 
-    def taught_codes(self) -> list[tuple[float, ...]]:
-        """Return each different taught stimulus, encoded."""
+    def __deepcopy__(self, memo: object) -> "Design":
+        return self
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """What a response has probabilities of. A recall is right or wrong."""
+        return {"choice": self.categories, "recall": ("correct", "wrong")}.get(self.response, ())
+
+    @cached_property
+    def exemplars(self) -> dict[tuple[float, ...], int]:
+        """Each different taught stimulus, encoded, with its number among them."""
         names = self.positions if self.taught is None else self.taught
         stimuli = (self.stimuli[look_up(name, self.positions, "stimulus")] for name in names)
-        return list(dict.fromkeys(map(self.encode, stimuli)))
+        return {codes: n for n, codes in enumerate(dict.fromkeys(map(self.encode, stimuli)))}
 
     def _check_targets(self) -> None:
         patterns = self.targets.values()
@@ -203,6 +229,15 @@ class Design:
     def codes(self) -> Floats:
         """Every stimulus encoded: [stimulus, attribute]."""
         return np.array([self.encode(stimulus) for stimulus in self.stimuli], dtype=float)
+
+    @cached_property
+    def levels(self) -> tuple[dict[Feature, int], ...]:
+        """Each attribute's values, numbered. A continuous one has those of the stimuli."""
+        columns = zip(self.attributes, *(each.features for each in self.stimuli), strict=False)
+        return tuple(
+            {value: level for level, value in enumerate(dict.fromkeys(attribute.values or shown))}
+            for attribute, *shown in columns
+        )
 
     @cached_property
     def continuous(self) -> Bools:

@@ -51,6 +51,10 @@ class Parameter(ABC):
     def legal_values(self) -> str:
         """Say in words which values are legal."""
 
+    def as_numbers(self, value: Any, design: Design) -> Any:
+        """Return a value as compiled code holds it, or None if it cannot."""
+        return None if isinstance(value, str) else value
+
     def examples(self) -> tuple[Any, ...]:
         """Return values for the contract tests to try."""
         return (self.default,)
@@ -174,6 +178,9 @@ class Choice(Parameter):
     def legal_values(self) -> str:
         return " or ".join(self.options)
 
+    def as_numbers(self, value: Any, design: Design) -> int:
+        return self.options.index(value)
+
     def examples(self) -> tuple[str, ...]:
         return self.options
 
@@ -197,6 +204,10 @@ class Weights(Parameter):
             raise InputError(f"{name} cannot be {value!r}. Use numbers of 0 or more, not all 0.")
         # Scaling twice would move the last digits of a model that is read back from an archive.
         return tuple(numbers if abs(total - 1) < 1e-12 else (n / total for n in numbers))
+
+    def as_numbers(self, value: Any, design: Design) -> Any:
+        count = len(self.labels(design))
+        return value or tuple(1 / count for _ in range(count))
 
     def _numbers(self, value: Any, name: str) -> list[float]:
         parts = value.split(",") if isinstance(value, str) else value
@@ -222,9 +233,16 @@ class Weights(Parameter):
 
 @attrs.frozen(kw_only=True)
 class Amounts(Weights):
-    """One number per attribute, ``each`` like this one and taken as given."""
+    """One number per attribute, ``each`` like this one and taken as given.
+
+    Equal ones are each one's default or, without that, sum to 1.
+    """
 
     each: Real
+
+    def as_numbers(self, value: Any, design: Design) -> Any:
+        usual = self.each.default and (self.each.default,) * len(design.attributes)
+        return super().as_numbers(value or usual, design)
 
     def check(self, value: Any, name: str) -> tuple[float, ...] | None:
         if _is_equal(value):
@@ -323,9 +341,11 @@ def attribute_weights(*, free: bool = True, doc: str = "", scale: Scale | None =
     return declare(Weights(default=None, free=free, doc=doc, per="attribute", scale=scale))
 
 
-def attribute_amounts(*, valid: Range, search: Range, doc: str, scale: Scale) -> Any:
-    """Declare one number per attribute, fixed unless freed. The theory says what None means."""
-    each = Real(default=None, valid=valid, search=search, free=False, doc=doc)
+def attribute_amounts(
+    usual: float | None = None, *, valid: Range, search: Range, doc: str, scale: Scale
+) -> Any:
+    """Declare one number per attribute, fixed unless freed."""
+    each = Real(default=usual, valid=valid, search=search, free=False, doc=doc)
     return declare(
         Amounts(default=None, free=False, doc=doc, per="attribute", each=each, scale=scale)
     )

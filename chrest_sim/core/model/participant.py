@@ -1,6 +1,10 @@
 """One simulated person: what they must do, and what they give back."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from copy import deepcopy
+from operator import mul
+from typing import Any, Self
 
 import attrs
 
@@ -10,17 +14,25 @@ from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json, as_tuple
 
 
+def _mean_time(response: "Response") -> float:
+    return float(sum(map(mul, response.probabilities, response.choice_ms)))
+
+
 @attrs.frozen(kw_only=True)
 class Response:
     """A probability for each of the design's categories or, in recall, a sequence of items.
 
-    A network adds its ``outputs``, which a phase with a tolerance compares with the targets.
+    With ``choice_ms``, a time for each category, ``time_ms`` is their expected value. Measures can
+    read the named ``quantities``. A network adds its ``outputs``, which a phase with a tolerance
+    compares with the targets.
     """
 
-    time_ms: float
     probabilities: tuple[float, ...] = attrs.field(default=(), converter=as_tuple)
+    choice_ms: tuple[float, ...] = attrs.field(default=(), converter=as_tuple, repr=False)
+    time_ms: float = attrs.Factory(_mean_time, takes_self=True)
     items: tuple[str, ...] = ()
     outputs: tuple[float, ...] = attrs.field(default=(), converter=as_tuple)
+    quantities: Mapping[str, float] = attrs.field(factory=dict, hash=False, repr=False)
 
     @classmethod
     def naming(cls, category: str | None, design: Design, time_ms: float) -> "Response":
@@ -31,11 +43,18 @@ class Response:
         ]
         return cls(probabilities=chances, time_ms=time_ms)
 
-    def with_lapse(self, lapse: float) -> "Response":
-        """Return the response of someone who guesses evenly with this probability."""
-        if not lapse:
+    def as_given(self, lapse: float, deadline_ms: float) -> "Response":
+        """Return the response of someone who guesses evenly in a lapse, and at a deadline."""
+        count, times = len(self.probabilities), list(self.choice_ms)
+        if not lapse and not max(times or [self.time_ms]) > deadline_ms:
             return self
-        chances = [(1 - lapse) * p + lapse / len(self.probabilities) for p in self.probabilities]
+        chances = [(1 - lapse) * p + lapse / count for p in self.probabilities]
+        if times:
+            time_ms = cut_off(chances, times, deadline_ms)
+            return attrs.evolve(self, probabilities=chances, choice_ms=times, time_ms=time_ms)
+        if self.time_ms > deadline_ms:
+            guess = [1 / count for _ in chances]
+            return Response(probabilities=guess, time_ms=deadline_ms, quantities=self.quantities)
         return attrs.evolve(self, probabilities=chances)
 
     def squared_error(self, answer: Answer, design: Design) -> float:
@@ -47,6 +66,21 @@ class Response:
         ]
         target = patterns[design.categories.index(str(answer))]
         return sum((wanted - output) ** 2 for wanted, output in zip(target, outputs, strict=True))
+
+
+def cut_off(chances: Any, choice_ms: Any, deadline_ms: float) -> float:
+    """Turn the choices that are too slow into guesses at the deadline. Return the mean time."""
+    late, mean = 0.0, 0.0
+    for choice in range(len(chances)):
+        if choice_ms[choice] > deadline_ms:
+            late += chances[choice] / len(chances)
+            chances[choice], choice_ms[choice] = 0.0, deadline_ms
+    for choice in range(len(chances)):
+        if late:
+            chances[choice] += late
+            choice_ms[choice] += (deadline_ms - choice_ms[choice]) * late / chances[choice]
+        mean += chances[choice] * choice_ms[choice]
+    return mean
 
 
 @attrs.frozen
@@ -93,6 +127,10 @@ class Participant(ABC, Displayable):
     def finish_block(self) -> str:
         """Do whatever is done between blocks, and say what it was, if anything."""
         return ""
+
+    def fork(self) -> Self:
+        """Return a person in the same state, who goes their own way from here."""
+        return deepcopy(self)
 
     @abstractmethod
     def describe(self) -> State:

@@ -35,12 +35,19 @@ class PerCondition:
         return PerCondition(self.theory, {**self.given, **changes})
 
     def for_condition(self, experiment: str, condition: str) -> Model:
-        parts = [(*key.partition(SEPARATOR), value) for key, value in self.given.items()]
-        here = "", experiment, condition
-        values = {name: value for name, _, where, value in parts if where in here}
-        for name in {name for name, *_ in parts} - values.keys():
-            raise InputError(f"This {self.name} model has no {name} for condition {condition!r}.")
-        return self.theory(**values)
+        return self.theory(**values_in(self.theory, self.given, experiment, condition))
+
+
+def values_in(
+    theory: type[Model], given: Mapping[str, Any], experiment: str, condition: str
+) -> dict[str, Any]:
+    parts = [(*key.partition(SEPARATOR), value) for key, value in given.items()]
+    values = {
+        name: value for name, _, where, value in parts if where in ("", experiment, condition)
+    }
+    for name in {name for name, *_ in parts} - values.keys():
+        raise InputError(f"This {theory.name} model has no {name} for condition {condition!r}.")
+    return values
 
 
 AnyModel = Model | PerCondition

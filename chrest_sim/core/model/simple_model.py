@@ -10,8 +10,8 @@ from chrest_sim.core.engine.clock import Moment
 from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
-from chrest_sim.core.model.participant import Participant, Response, State, StateTable
-from chrest_sim.core.model.state_data import from_data, to_data
+from chrest_sim.core.model.participant import Participant, Response, State
+from chrest_sim.core.model.state_data import as_table, from_data, to_data
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 
@@ -69,7 +69,9 @@ class SimpleParticipant(Participant):
         if isinstance(reply, Response):
             return reply
         time_ms = getattr(self.model, "response_ms", 0.0)
-        if not design.categories:
+        if design.response == "rating":
+            raise InputError(f"{self.model!r} must give a rating as Response(quantities={{...}}).")
+        if design.response == "recall":
             return Response(items=tuple(map(str, reply or ())), time_ms=time_ms)
         if reply is None or (isinstance(reply, str) and reply in design.categories):
             return Response.naming(reply, design, time_ms)
@@ -95,36 +97,10 @@ class SimpleParticipant(Participant):
         return str(self.model.learn(self.person, stimulus, answer, now) or "studied the answer")
 
     def describe(self) -> State:
-        return tuple(_table(name, value) for name, value in vars(self.person).items())
+        return tuple(as_table(name, value) for name, value in vars(self.person).items())
 
     def save(self) -> Json:
         return {name: to_data(value, name) for name, value in vars(self.person).items()}
 
     def restore(self, state: Json) -> None:
         self.person.__dict__ = {name: from_data(value) for name, value in state.items()}
-
-
-def _table(name: str, value: Any) -> StateTable:
-    if isinstance(value, set | frozenset):
-        value = sorted(value, key=str)
-    if isinstance(value, list | tuple | np.ndarray):
-        value = dict(enumerate(value, start=1))
-    if not isinstance(value, Mapping):
-        value = {"": value}
-    return StateTable(name, ("", ""), [(_cell(key), _cell(each)) for key, each in value.items()])
-
-
-def _cell(value: Any) -> str | float:
-    if isinstance(value, Stimulus):
-        return value.name
-    if isinstance(value, Mapping):
-        value = [f"{_cell(key)}: {_text(each)}" for key, each in value.items()]
-    if isinstance(value, set | frozenset):
-        value = sorted(value, key=str)
-    if isinstance(value, list | tuple | np.ndarray):
-        return ", ".join(map(_text, value))
-    return float(value) if isinstance(value, float) else str(value)
-
-
-def _text(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(_cell(value))

@@ -147,6 +147,21 @@ class Space:
             points[..., columns] = weights / weights.sum(axis=-1, keepdims=True)
         return points
 
+    def arrays(self, points: Floats) -> dict[str, Any]:
+        """Return each searched parameter's value at every point."""
+        found: dict[str, Any] = {}
+        for name, columns in self.columns.items():
+            gene, numbers = self.genes[columns[0]], points[:, columns[0] : columns[-1] + 1]
+            if gene.kind == "choice":
+                found[name] = np.array(gene.options, object)[numbers[:, 0].astype(int)]
+            elif gene.kind == "weight":
+                total = numbers.sum(axis=1, keepdims=True)
+                found[name] = numbers / np.where(abs(total - 1) < 1e-12, 1, total)
+            else:
+                numbers = numbers[:, 0] if gene.name == name else numbers
+                found[name] = numbers.astype(np.int64) if gene.kind == "integer" else numbers
+        return found
+
     def values(self, point: Floats) -> dict[str, Any]:
         """Return every parameter's value at a point, the fixed ones included."""
         numbers = point.tolist()

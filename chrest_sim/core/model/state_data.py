@@ -1,13 +1,14 @@
-"""A participant's everyday Python values as data that JSON can hold, and back."""
+"""A participant's everyday Python values as data that JSON can hold, and as tables."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Stimulus
+from chrest_sim.core.model.participant import StateTable
 
 _BLANKS: dict[str, Callable[[], Any]] = {
     kind.__name__: kind for kind in (int, float, list, dict, set, Counter)
@@ -61,3 +62,33 @@ def from_data(data: Any) -> Any:
         return data
     kind, parts, *details = data
     return _BUILDERS[kind]([from_data(part) for part in parts], *details)
+
+
+def as_table(name: str, value: Any) -> StateTable:
+    """Return a value for people to read."""
+    if isinstance(value, np.ndarray) and value.ndim == 2:
+        rows = [(str(n), *map(_cell, row)) for n, row in enumerate(value.tolist(), start=1)]
+        return StateTable(name, ("", *map(str, range(1, value.shape[1] + 1))), rows)
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple | np.ndarray):
+        value = dict(enumerate(value, start=1))
+    if not isinstance(value, Mapping):
+        value = {"": value}
+    return StateTable(name, ("", ""), [(_cell(key), _cell(each)) for key, each in value.items()])
+
+
+def _cell(value: Any) -> str | float:
+    if isinstance(value, Stimulus):
+        return value.name
+    if isinstance(value, Mapping):
+        value = [f"{_cell(key)}: {_text(each)}" for key, each in value.items()]
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple | np.ndarray):
+        return ", ".join(map(_text, value))
+    return float(value) if isinstance(value, float) else str(value)
+
+
+def _text(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(_cell(value))

@@ -19,11 +19,11 @@ from chrest_sim.core.types import Floats
 
 if TYPE_CHECKING:
     from chrest_sim.core.engine.schedule import Schedule
+    from chrest_sim.core.model.array_model import Steps
+    from chrest_sim.core.model.model_set import ModelSet
 
-Kernel = Callable[[Sequence[Any], "Schedule"], tuple[Floats, ...]]
-"""Takes models through a schedule. Returns probabilities as [model, participant, recorded trial,
-category] and response times as [model, participant, recorded trial]; a network adds its squared
-errors, shaped like the times. A trial without feedback must leave no trace."""
+Kernel = Callable[["ModelSet", "Schedule", Floats], None]
+"""Takes models through a schedule as if it had no criterion, and fills in the probabilities."""
 
 
 class Model(ABC, Displayable):
@@ -39,6 +39,9 @@ class Model(ABC, Displayable):
 
     recalls: ClassVar[bool] = False
     """True if participants can also answer with a sequence of items."""
+
+    quantities: ClassVar[tuple[str, ...]] = ()
+    """The names of what a response holds beside its choice and time, such as a strength."""
 
     needs_attributes: ClassVar[bool] = False
     """True if stimuli that are mere sequences of items will not do."""
@@ -78,7 +81,9 @@ class Model(ABC, Displayable):
 
     def check(self, design: Design) -> None:
         """Refuse a design that this model cannot do. Theories extend this."""
-        if not design.categories and not self.recalls:
+        if design.response == "rating" and not self.quantities:
+            raise InputError(f"{self.name} has no quantities, so it cannot give a rating.")
+        if design.response == "recall" and not self.recalls:
             raise InputError(f"{self.name} only names categories, so it cannot do a recall task.")
         if self.needs_attributes and not design.attributes:
             raise InputError(f"{self.name} needs stimuli with attributes. Name their features.")
@@ -114,9 +119,17 @@ class Model(ABC, Displayable):
         """Make a person who has learnt nothing yet."""
 
     @classmethod
-    def kernel(cls, design: Design) -> Kernel | None:
-        """Return a faster equal of the object model, if there is one for this design."""
+    def steps(cls, design: Design) -> "type[Steps] | None":
+        """Return methods that can be compiled, and that do just what the participants do."""
         return None
+
+    @classmethod
+    def kernel(cls) -> Kernel | None:
+        """Return a hand-written equal of those steps, if one is at least twice as fast."""
+        return None
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
 
 def require_theory(kind: object) -> None:

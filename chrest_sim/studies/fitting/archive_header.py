@@ -40,6 +40,7 @@ def header_of(study: Study, seed: int) -> Header:
     """Describe a study in plain data. Generations and workers are no part of it."""
     classes: list[Any] = [type(study.algorithm), *(rival.theory for rival in study.theories)]
     classes += [type(part) for task in study.tasks for part in (task.measure, task.fitness)]
+    has_chance = not all(rival.theory.deterministic for rival in study.theories)
     description = {
         "name": study.name,
         "rivals": {rival.name: rival.theory.name for rival in study.theories},
@@ -60,6 +61,7 @@ def header_of(study: Study, seed: int) -> Header:
                     [label, task.pools[key]] for key, label in _keys(task) if key in task.pools
                 ],
                 "relative_to": None if (n := task.layout.reference) is None else task.labels[n],
+                "follows_people": has_chance and bool(task.sequences),
             }
             for task in study.tasks
         },
@@ -171,6 +173,8 @@ def _require_same(archive: Archive, header: Header, ignored: dict[str, None]) ->
         header = attrs.evolve(header, spaces=_in_ranges_of(archive.header, header))
     stored, asked = (_as_data(each) | ignored for each in (archive.header, header))
     if difference := _difference(stored, asked, "") or _changed_code(archive.header, header):
+        if "follows_people is False" in difference:
+            difference = "its likelihood took each person's responses as independent"
         raise InputError(
             f"{archive.path} holds a different run: {difference}. "
             "Name another archive, or repeat that run's settings."

@@ -84,7 +84,7 @@ def final_results(picker: Picker, review: Review, generation: int) -> Results:
 def _final(scorer: Scorer, rival: Rival, picking: Picking) -> _TheoryFinal:
     problem, size = scorer.problem, scorer.fresh_participants(rival.name)
     finalists, rows = picking.finalists, picking.rows
-    shown = scorer.models(rival.name, finalists.points[rows])
+    shown = list(scorer.models(rival.name, finalists.points[rows]))
     space, effective = problem.spaces[rival.name], effective_parameters(scorer, rival.name)
     anywhere = tuple(name for name in space.columns if any(name in each for each in effective))
     usual = {
@@ -106,7 +106,7 @@ def _final(scorer: Scorer, rival: Rival, picking: Picking) -> _TheoryFinal:
                 fits=report.fits(index, scorer.study.tasks),
                 search_fitness=float(search_values[rows[index], index]),
                 evaluation=int(finalists.ids[rows[index]]),
-                participants=size,
+                participants=scorer.fresh_participants(rival.name, to_report=True),
                 exact=rival.name in problem.exact,
                 at_bounds=space.at_bounds(
                     finalists.points[rows[index]], [*effective, anywhere][index]
@@ -161,4 +161,5 @@ def _task_result(
         effective=effective,
         free={name: study.spaces[name].free_count(each) for name, each in effective.items()},
         responses=int(task.observed.sum()) if task.fitness.is_likelihood else None,
+        whole_sequence=bool(task.sequences),
     )

@@ -38,7 +38,7 @@ def require_able(scorer: Scorer, rival: Rival) -> None:
         if lacking:
             raise InputError(f"{rival.name} cannot do the task {task.name!r}: {lacking}")
     if not is_built_in(rival.theory):
-        _require_repeatable(scorer, rival, [models[row] for row in np.flatnonzero(succeeded)])
+        _require_repeatable(scorer, rival, list(models[np.flatnonzero(succeeded)]))
 
 
 def require_some_success(scorer: Scorer, theory: str, tried: Scored) -> None:

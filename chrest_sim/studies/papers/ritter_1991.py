@@ -5,7 +5,7 @@ import math
 import attrs
 
 from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
-from chrest_sim.core.model.per_condition import AnyModel
+from chrest_sim.core.model.per_condition import AnyModel, model_of
 from chrest_sim.optimiser.driver import unarchived
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.study import Study
@@ -67,7 +67,7 @@ def _choice(study: Study, laboratory: Laboratory) -> AnyModel:
         study.algorithm, scorer.problem, laboratory.seed, study.most_generations
     )
     ((theory, members),) = search.population.items()
-    return scorer.models(theory, members.points[:1])[0]
+    return model_of(study.theories[0].theory, study.spaces[theory].values(members.points[0]))
 
 
 def _network(name: str, study: Study, table: Table, bench: Bench) -> Network:

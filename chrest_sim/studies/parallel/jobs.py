@@ -1,22 +1,57 @@
 """A piece of simulation that any thread, process or machine can do, to the same result."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
 
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.cohort import run_cohort
-from chrest_sim.core.engine.schedule import Schedule
-from chrest_sim.core.experiment.experiment import Condition, Experiment
-from chrest_sim.core.model.theory import Model
+from chrest_sim.core.engine.cohort import obstacle, run_cohort, run_plain
+from chrest_sim.core.engine.particle_filter import follow
+from chrest_sim.core.engine.schedule import Plan, Schedule
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.simulation.tallies import Tally
 from chrest_sim.tasks.measure import Measure
 
-# This bounds a worker's memory, and keeps its arrays in the processor's cache.
+# These bound a worker's memory, and keep its arrays in the processor's cache.
+TRIALS_AT_ONCE = 100_000
 RESPONSES_AT_ONCE = 500_000
 LONGEST_REASON = 300
+
+
+@attrs.frozen(eq=False)
+class Site:
+    """A condition, and the measures that are taken in it, each with its number of cells.
+
+    Where one real person is to be followed, ``said`` holds the category that they gave in each
+    trial, or -1. Each group of participants is then a particle filter.
+    """
+
+    plan: Plan
+    measures: tuple[Measure, ...]
+    cells: tuple[int, ...]
+    said: Ints | None = None
+
+    @classmethod
+    def of(
+        cls,
+        experiment: Experiment,
+        index: int,
+        measures: Sequence[Measure],
+        said: Ints | None = None,
+    ) -> "Site":
+        plan = Plan(
+            experiment.only(index),
+            {measure.phase for measure in measures},
+            sorted({name for measure in measures for name in measure.quantities}),
+            choice_times=any(measure.reads_choice_times for measure in measures),
+        )
+        return cls(
+            plan, tuple(measures), tuple(len(m.cells(plan.condition)) for m in measures), said
+        )
 
 
 @attrs.frozen(eq=False)
@@ -24,92 +59,128 @@ class Outcome:
     """A tally for each measure, and what was raised by each model that failed, by its row."""
 
     tallies: list[Tally]
-    failures: dict[int, str] = attrs.field(factory=dict)
-
-    @classmethod
-    def blank(
-        cls, models: int, groups: int, measures: Sequence[Measure], condition: Condition
-    ) -> "Outcome":
-        return cls([Tally.blank(models, groups, len(each.cells(condition))) for each in measures])
-
-    def fill(self, part: "Outcome", rows: slice, groups: slice) -> None:
-        for whole, piece in zip(self.tallies, part.tallies, strict=True):
-            whole.sums[rows, groups], whole.counts[rows, groups] = piece.sums, piece.counts
-        for row, reason in part.failures.items():
-            self.failures.setdefault(rows.start + row, reason)
+    failures: dict[int, str]
 
 
 @attrs.frozen(eq=False)
 class Job:
-    """Sets of models, each of one theory, that meet the same participants in one condition.
+    """Models of one theory that meet the same participants, whom ``bounds`` divide into groups.
 
-    ``experiment`` is cut down to that condition, and ``bounds`` divide the people into groups.
     With ``answers_only`` the measures see the answer that was given, and not its probability. If
     ``tolerant``, a model that raises gets NaN.
     """
 
-    model_sets: Sequence[Sequence[Model]]
-    experiment: Experiment
+    models: ModelSet
+    site: Site
     seed: int
     cohort: int
     bounds: Ints
-    measures: tuple[Measure, ...]
-    answers_only: bool
-    tolerant: bool
+    answers_only: bool = False
+    tolerant: bool = False
 
     @property
     def trials(self) -> int:
-        people, models = int(self.bounds[-1] - self.bounds[0]), sum(map(len, self.model_sets))
-        return people * models * self.experiment.conditions[0].trials
+        return int(self.bounds[-1] - self.bounds[0]) * len(self.models) * self.site.plan.trials
 
-    def run(self) -> list[Outcome]:
-        (condition,), outcomes = self.experiment.conditions, []
-        order_is_open = any(phase.shuffled is None for phase in condition.phases)
-        schedule_for = cache(self._schedule)
-        for models in self.model_sets:
-            outcomes.append(
-                Outcome.blank(len(models), len(self.bounds) - 1, self.measures, condition)
-            )
-            choices = np.array([order_is_open and model.shuffles for model in models])
-            # A model without a kernel gains nothing from company, and may fail by itself.
-            together = models[0].kernel(condition.design) is not None
-            for shuffles in set(choices.tolist()):
-                schedule, alike = schedule_for(shuffles), np.flatnonzero(choices == shuffles)
-                responses = len(schedule.participants) * schedule.columns
-                step = max(1, RESPONSES_AT_ONCE // responses * together)
-                for rows in np.split(alike, range(step, len(alike), step)):
-                    self._add(models, rows, schedule, outcomes[-1])
-        return outcomes
+    @property
+    def is_compiled(self) -> bool:
+        return obstacle(self.models.theory, self.site.plan) is None
 
-    def _schedule(self, shuffles: bool) -> Schedule:
-        return Schedule(
-            self.experiment,
-            0,
-            seed=self.seed,
-            cohort=self.cohort,
-            participants=range(self.bounds[0], self.bounds[-1]),
-            record={measure.phase for measure in self.measures},
-            shuffles=shuffles,
-        )
+    def blank(self) -> Outcome:
+        groups = len(self.bounds) - 1
+        return Outcome([Tally.blank(len(self.models), groups, n) for n in self.site.cells], {})
 
-    def _add(self, models: Sequence[Model], rows: Ints, schedule: Schedule, into: Outcome) -> None:
-        try:
-            responses = run_cohort([models[row] for row in rows], schedule)
-        except Exception as error:
-            # Running out of memory is no fault of the model, and would not happen again alike.
-            if not self.tolerant or isinstance(error, MemoryError):
+    def run(self) -> Outcome:
+        outcome, plan, rows = self.blank(), self.site.plan, np.arange(len(self.models))
+        if self.site.said is not None:
+            for group in range(len(self.bounds) - 1):
+                self._try(partial(self._follow, group, outcome), rows, outcome)
+            return outcome
+        shuffles = np.ones(len(rows), bool)
+        if any(phase.shuffled is None for phase in plan.condition.phases):
+            shuffles = np.array([model.shuffles for model in self.models])
+        everyone = range(self.bounds[0], self.bounds[-1])
+        step = -(-len(everyone) // -(-len(everyone) * plan.trials // TRIALS_AT_ONCE))
+        for people in (everyone[first : first + step] for first in range(0, len(everyone), step)):
+            for choice in set(shuffles.tolist()):
+                luck = {"seed": self.seed, "cohort": self.cohort}
+                schedule = Schedule(plan, **luck, participants=people, shuffles=choice)
+                alike, size = (
+                    rows[shuffles == choice],
+                    RESPONSES_AT_ONCE // (step * plan.columns) + 1,
+                )
+                for first in range(0, len(alike), size):
+                    self._try(
+                        partial(self._measure, schedule, outcome),
+                        alike[first : first + size],
+                        outcome,
+                    )
+        return outcome
+
+    def _try(self, work: Callable[[Ints], None], rows: Ints, outcome: Outcome) -> None:
+        # Plain Python gains nothing from company, and would repeat much after a failure.
+        if len(rows) == 1 or self.is_compiled:
+            try:
+                return work(rows)
+            except MemoryError:
+                # That is no fault of the model, and would not happen again alike.
                 raise
-            if len(rows) > 1:
-                for one in rows[:, None]:
-                    self._add(models, one, schedule, into)
-                return
-            into.failures[int(rows[0])] = f"{type(error).__name__}: {error}"[:LONGEST_REASON]
-            for tally in into.tallies:
-                tally.sums[rows] = np.nan
-            return
+            except Exception as error:
+                if not self.tolerant:
+                    self._raise_in_plain_python(rows)
+                    raise
+                if len(rows) == 1:
+                    reason = f"{type(error).__name__}: {error}"[:LONGEST_REASON]
+                    outcome.failures.setdefault(int(rows[0]), reason)
+                    for tally in outcome.tallies:
+                        tally.sums[rows] = np.nan
+                    return None
+        for one in rows[:, None]:
+            self._try(work, one, outcome)
+        return None
+
+    def _raise_in_plain_python(self, rows: Ints) -> None:
+        """A compiled error names no line, so see if the first few people raise a better one."""
+        if self.is_compiled:
+            plan, people = self.site.plan, range(self.bounds[0], self.bounds[-1])
+            few = people[: TRIALS_AT_ONCE // (plan.trials * len(rows)) + 1]
+            schedule = Schedule(plan, seed=self.seed, cohort=self.cohort, participants=few)
+            try:
+                run_plain(self.models[rows], schedule)
+            except Exception as error:
+                raise error from None
+
+    def _measure(self, schedule: Schedule, outcome: Outcome, rows: Ints) -> None:
+        responses, plan = run_cohort(self.models[rows], schedule), schedule.plan
         if self.answers_only:
             responses = responses.as_answered(schedule)
-        group_of = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
-        for measure, tally in zip(self.measures, into.tallies, strict=True):
-            part = responses.part(schedule.recorded[measure.phase])
-            tally.add(measure.read(part, schedule.condition), rows, group_of)
+        people = np.arange(schedule.participants.start, schedule.participants.stop)
+        groups = self.bounds.searchsorted(people, "right") - 1
+        for measure, tally in zip(self.site.measures, outcome.tallies, strict=True):
+            part = responses.part(plan.recorded[measure.phase])
+            tally.add(measure.read(part, plan.condition), rows, groups)
+
+    def _follow(self, group: int, outcome: Outcome, rows: Ints) -> None:
+        site, particles, (tally,) = (
+            self.site,
+            range(*self.bounds[group : group + 2]),
+            outcome.tallies,
+        )
+        assert site.said is not None
+        found = follow(self.models[rows], site.plan, site.said, self.seed, self.cohort, particles)
+        tally.sums[rows, group], tally.counts[rows, group] = found.reshape(len(rows), -1), 1
+
+    def parts(self, count: int) -> list[tuple[slice, slice, "Job"]]:
+        """Divide it into about so many jobs, each with its rows and groups."""
+        groups = _slices(len(self.bounds) - 1, count)
+        return [
+            (rows, each, attrs.evolve(self, models=self.models[rows], bounds=bounds))
+            for each in groups
+            for bounds in [self.bounds[each.start : each.stop + 1]]
+            for rows in _slices(len(self.models), -(-count // len(groups)))
+        ]
+
+
+def _slices(length: int, count: int) -> list[slice]:
+    count = min(count, length)
+    return [slice(*ends) for ends in pairwise(n * length // count for n in range(count + 1))]

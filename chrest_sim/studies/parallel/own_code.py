@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+
+from chrest_sim.core.compiler.methods import nested
 
 _PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
 
@@ -94,7 +96,7 @@ class _Trail:
         if function.__code__.co_filename.startswith("<attrs"):
             return
         yield from self._of((function.__defaults__, tuple((function.__kwdefaults__ or {}).items())))
-        codes = list(_nested(function.__code__))
+        codes = list(nested(function.__code__))
         names = list(dict.fromkeys(name for code in codes for name in code.co_names))
         for code in codes:
             doc = function.__doc__ or ""
@@ -112,9 +114,3 @@ class _Trail:
     def _named(self, name: str, value: Any) -> Iterator[str]:
         words = list(self._of(value, constant=name.isupper()))
         yield from (name, *words) if words else ()
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for each in code.co_consts:
-        yield from _nested(each) if isinstance(each, CodeType) else ()

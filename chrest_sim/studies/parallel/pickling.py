@@ -34,8 +34,8 @@ class Parcels:
         count = min(len(jobs), workers * PARCELS_PER_WORKER, worth)
         largest_first = sorted(range(len(jobs)), key=lambda number: -jobs[number].trials)
         self._numbers = [largest_first[first::count] for first in range(count)]
-        kinds = {type(models[0]) for job in jobs for models in job.model_sets}
-        measures = {type(measure) for job in jobs for measure in job.measures}
+        kinds = {job.models.theory for job in jobs}
+        measures = {type(measure) for job in jobs for measure in job.site.measures}
         with ExitStack() as stack:
             names = (
                 own_modules(frozenset(kinds | measures))
@@ -55,14 +55,14 @@ class Parcels:
                     "Keep open files, locks and the like out of it."
                 ) from None
 
-    def in_order(self, done: Sequence[Sequence[list[Outcome]]]) -> list[list[Outcome]]:
+    def in_order(self, done: Sequence[Sequence[Outcome]]) -> list[Outcome]:
         """Turn what each parcel gave into what each job gave."""
         pairs = (zip(*pair, strict=True) for pair in zip(self._numbers, done, strict=True))
         found = {number: outcomes for each in pairs for number, outcomes in each}
         return [found[number] for number in range(len(found))]
 
 
-def run_parcel(parcel: Parcel) -> list[list[Outcome]]:
+def run_parcel(parcel: Parcel) -> list[Outcome]:
     sender, packed = parcel
     if sender != _version():
         raise InputError(f"A worker has chrest-sim {_version()}, not {sender}. Install the same.")

@@ -1,4 +1,4 @@
-"""Who does the jobs: threads for kernels and processes for plain Python, or else a Dask cluster."""
+"""Who does the jobs: threads for compiled code, processes for plain Python, or a Dask cluster."""
 
 import os
 import signal
@@ -17,9 +17,9 @@ from chrest_sim.studies.parallel.pickling import Parcels, run_parcel
 Scheduler = Any
 """A Dask scheduler's address, a ``distributed.Client``, or None."""
 
-# An object model does about this many trials in the time that a process takes to start.
+# Plain Python does about this many trials in the time that a process takes to start.
 WORTH_PROCESSES = 60_000
-# A kernel does about this many in the time that threads lose to each other over small jobs.
+# Compiled code does about this many in the time that threads lose to each other over small jobs.
 WORTH_THREADS = 200_000
 ATTEMPTS = 3
 CONNECTION_SECONDS = 10
@@ -28,8 +28,8 @@ CONNECTION_SECONDS = 10
 class Workers(Protocol):
     def count(self) -> int: ...
 
-    def run(self, compiled: Sequence[Job], plain: Sequence[Job]) -> list[list[Outcome]]:
-        """Return what each job gave, those of kernels first."""
+    def start(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        """Begin the jobs, and return what each will give."""
 
     def close(self) -> None: ...
 
@@ -47,17 +47,24 @@ class LocalWorkers:
     def count(self) -> int:
         return self._count
 
-    def run(self, compiled: Sequence[Job], plain: Sequence[Job]) -> list[list[Outcome]]:
-        if not plain and sum(job.trials for job in compiled) < WORTH_THREADS:
-            return [job.run() for job in compiled]
-        largest_first = sorted(compiled, key=lambda job: -job.trials)
-        futures = {job: self._threads.submit(job.run) for job in largest_first}
-        slow = self._run_plain(plain) if plain else []
-        return [futures[job].result() for job in compiled] + slow
+    def start(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        compiled = sorted((job for job in jobs if job.is_compiled), key=lambda job: -job.trials)
+        shared = self._count > 1 and sum(job.trials for job in compiled) >= WORTH_THREADS
+        futures = {job: self._threads.submit(job.run) for job in compiled if shared}
 
-    def _run_plain(self, jobs: Sequence[Job]) -> list[list[Outcome]]:
+        def outcomes() -> Iterator[Outcome]:
+            plain = iter(self._run_plain([job for job in jobs if not job.is_compiled]))
+            for job in jobs:
+                if job in futures:
+                    yield futures.pop(job).result()
+                else:
+                    yield job.run() if job.is_compiled else next(plain)
+
+        return outcomes()
+
+    def _run_plain(self, jobs: Sequence[Job]) -> list[Outcome]:
         self._plain_trials += sum(job.trials for job in jobs)
-        if self._count == 1 or self._plain_trials < WORTH_PROCESSES:
+        if not jobs or self._count == 1 or self._plain_trials < WORTH_PROCESSES:
             return [job.run() for job in jobs]
         try:
             parcels = Parcels(jobs, self._count)
@@ -141,11 +148,17 @@ class Cluster:
         with self._connected():
             return max(sum(self._client.nthreads().values()), 1)
 
-    def run(self, compiled: Sequence[Job], plain: Sequence[Job]) -> list[list[Outcome]]:
-        parcels = Parcels([*compiled, *plain], self.count())
+    def start(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        parcels = Parcels(jobs, self.count())
         with self._connected():
             futures = self._client.map(run_parcel, parcels.packed, pure=False)
-            return parcels.in_order(self._client.gather(futures))
+
+        def outcomes() -> Iterator[Outcome]:
+            with self._connected():
+                done = self._client.gather(futures)
+            yield from parcels.in_order(done)
+
+        return outcomes()
 
     @contextmanager
     def _connected(self) -> Iterator[None]:

@@ -71,6 +71,7 @@ class TaskResult:
     difference within the ``allowance`` counts as none.
     ``effective`` holds each theory's searched parameters that change its predictions here, and
     ``free`` how many free numbers those are. Only a likelihood has a count of ``responses``.
+    It is of each person's ``whole_sequence`` of them, or else takes them as independent.
     """
 
     name: str
@@ -83,6 +84,7 @@ class TaskResult:
     effective: dict[str, tuple[str, ...]]
     free: dict[str, int]
     responses: int | None
+    whole_sequence: bool
 
     @property
     def leaders(self) -> tuple[str, ...]:

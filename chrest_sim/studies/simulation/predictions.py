@@ -1,5 +1,6 @@
 """What one model predicts, and how well that fits a study's data."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,24 +12,28 @@ from chrest_sim.core.engine.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULAT
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.limits import MAX_PARTICIPANTS
+from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.per_condition import AnyModel, require_able_in, theory_of
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.definition.load import find_experiment, find_study
 from chrest_sim.studies.definition.study import FRESH_PARTICIPANTS, Study
-from chrest_sim.studies.parallel.laboratory import Laboratory, Simulation
+from chrest_sim.studies.parallel.jobs import Site
+from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.simulation.scoring import Scorer, affordable
-from chrest_sim.studies.simulation.tallies import Tally
+from chrest_sim.studies.simulation.survey import Survey
+from chrest_sim.studies.simulation.tallies import Tally, group_bounds
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
 from chrest_sim.tasks.measures.choice_proportion import ChoiceProportion
 from chrest_sim.tasks.measures.errors import Accuracy
+from chrest_sim.tasks.measures.quantity import Quantity
 from chrest_sim.tasks.measures.response_time import ResponseTime
 
 if TYPE_CHECKING:
     import pandas as pd
 
-RECALLED = "correct"
+RECALLED, TIME = "correct", ("time", "")
 
 
 @attrs.frozen
@@ -44,6 +49,8 @@ class ItemPrediction:
     response_ms: float | None
     probabilities_se: dict[str, float] | None
     response_ms_se: float | None
+    quantities: dict[str, float]
+    quantities_se: dict[str, float] | None
 
 
 @attrs.frozen
@@ -81,6 +88,8 @@ class Predictions(Displayable):
                 "response_ms": item.response_ms,
                 **{f"se p({name})": se for name, se in (item.probabilities_se or {}).items()},
                 "se response_ms": item.response_ms_se,
+                **{f"quantity({name})": value for name, value in item.quantities.items()},
+                **{f"se quantity({name})": se for name, se in (item.quantities_se or {}).items()},
             }
             for item in self.items
         )
@@ -94,31 +103,27 @@ def simulate(
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
 ) -> Predictions:
-    """Run a cohort through an experiment: 20,000 by default, or 1,000 without a kernel."""
+    """Run a cohort through an experiment: 20,000 by default, or 1,000 in plain Python."""
     experiment = find_experiment(experiment)
     require_able_in(model, [experiment])
+    sites = [
+        Site.of(experiment, n, _measures(model, c)) for n, c in enumerate(experiment.conditions)
+    ]
     if participants is None:
-        participants = affordable(FRESH_PARTICIPANTS, theory_of(model), experiment.conditions)
+        participants = affordable(FRESH_PARTICIPANTS, theory_of(model), sites)
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
-    cohort = Cohort(SIMULATION_COHORT, participants)
+    models, bounds = (
+        ModelSet.of([model]),
+        group_bounds(participants, sum(sum(s.cells) for s in sites)),
+    )
     with Laboratory(seed, workers) as laboratory:
-        outcomes = laboratory.run(
-            [
-                Simulation(
-                    [model.for_condition(experiment.name, condition.group)],
-                    experiment,
-                    index,
-                    cohort,
-                    _measures(condition),
-                )
-                for index, condition in enumerate(experiment.conditions)
-            ]
-        )
+        jobs = [Survey.job(models, site, seed, SIMULATION_COHORT, bounds) for site in sites]
+        outcomes = list(laboratory.start(jobs))
     items: list[ItemPrediction] = []
     learning: list[Learning] = []
     trials = 0
-    for condition, outcome in zip(experiment.conditions, outcomes, strict=True):
-        tally = dict(zip(_measures(condition), outcome.tallies, strict=True))
+    for condition, site, outcome in zip(experiment.conditions, sites, outcomes, strict=True):
+        tally = dict(zip(site.measures, outcome.tallies, strict=True))
         own = model.for_condition(experiment.name, condition.group)
         items += _items(own, condition, tally, with_errors=participants > 1)
         for phase in condition.phases:
@@ -145,42 +150,48 @@ def _last_phase(condition: Condition) -> str:
     raise InputError(f"Condition {condition.name!r} takes no responses. Add a test phase.")
 
 
-def _measures(condition: Condition) -> tuple[Measure, ...]:
-    """The last phase's choices and times, and how long each criterion takes."""
-    last = _last_phase(condition)
+def _shown(model: AnyModel, condition: Condition) -> dict[tuple[str, str], Measure]:
+    """The last phase's choices, quantities and times, each by its kind and name."""
+    last, design, shown = _last_phase(condition), condition.design, dict[tuple[str, str], Measure]()
+    if design.response == "choice":
+        shown |= {("p", name): ChoiceProportion(last, name) for name in design.categories}
+    elif design.response == "recall":
+        shown["p", RECALLED] = Accuracy(last, filled=False)
+    shown |= {("quantity", name): Quantity(last, name) for name in theory_of(model).quantities}
+    return shown | {TIME: ResponseTime(last)}
+
+
+def _measures(model: AnyModel, condition: Condition) -> tuple[Measure, ...]:
     stopping = [phase.name for phase in condition.phases if phase.criterion]
-    return (
-        *(ChoiceProportion(last, category) for category in condition.design.categories),
-        *(() if condition.design.categories else [Accuracy(last, filled=False)]),
-        ResponseTime(last),
-        *map(BlocksToCriterion, stopping),
-        *map(Failures, stopping),
-    )
+    shown = _shown(model, condition).values()
+    return (*shown, *map(BlocksToCriterion, stopping), *map(Failures, stopping))
 
 
 def _items(
     model: Model, condition: Condition, tallies: dict[Measure, Tally], *, with_errors: bool
-) -> list[ItemPrediction]:
-    last, categories = _last_phase(condition), condition.design.categories
-    columns = [tallies[ChoiceProportion(last, category)] for category in categories]
-    if not categories:
-        categories, columns = (RECALLED,), [tallies[Accuracy(last, filled=False)]]
-    columns.append(tallies[ResponseTime(last)])
-    means = np.vstack([tally.means() for tally in columns]).T.tolist()
-    errors = np.sqrt(np.vstack([tally.variances() for tally in columns])).T.tolist()
-    timed = model.timed(float(np.nansum(columns[-1].means()))) is not None
-    return [
-        ItemPrediction(
-            condition.name,
-            name,
-            dict(zip(categories, mean[:-1], strict=True)),
-            mean[-1] if timed else None,
-            dict(zip(categories, error[:-1], strict=True)) if with_errors else None,
-            error[-1] if with_errors and timed else None,
-        )
-        for name, mean, error in zip(condition.phase(last).stimuli, means, errors, strict=True)
-        if not np.isnan(mean[-1])
-    ]
+) -> Iterator[ItemPrediction]:
+    columns = {key: tallies[measure] for key, measure in _shown(model, condition).items()}
+    means = {key: tally.means()[0].tolist() for key, tally in columns.items()}
+    errors = {key: np.sqrt(tally.variances()[0]).tolist() for key, tally in columns.items()}
+    timed = model.timed(float(np.nansum(means[TIME]))) is not None
+
+    def of_kind(
+        kind: str, values: dict[tuple[str, str], list[float]], item: int
+    ) -> dict[str, float]:
+        return {name: each[item] for (its, name), each in values.items() if its == kind}
+
+    for item, name in enumerate(condition.phase(_last_phase(condition)).stimuli):
+        if not np.isnan(means[TIME][item]):
+            yield ItemPrediction(
+                condition.name,
+                name,
+                of_kind("p", means, item),
+                means[TIME][item] if timed else None,
+                of_kind("p", errors, item) if with_errors else None,
+                errors[TIME][item] if with_errors and timed else None,
+                of_kind("quantity", means, item),
+                of_kind("quantity", errors, item) if with_errors else None,
+            )
 
 
 class Fits(dict[str, Fit]):
@@ -209,7 +220,9 @@ def evaluate(
     require_able_in(model, study.experiments)
     with Laboratory(seed, workers) as laboratory:
         scorer = Scorer(study, laboratory)
-        cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory_of(model)))
+        cohort = Cohort(
+            REPORTING_COHORT, scorer.fresh_participants(theory_of(model), to_report=True)
+        )
         found = scorer.assess([model], cohort, tolerant=False)
     refusals = {
         task.name: f"{model.name} cannot do the task {task.name!r}: {lacking}"

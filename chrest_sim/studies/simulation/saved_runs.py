@@ -9,13 +9,15 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.engine.runner import Progress, Run
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment.serialise import converter, experiment_as_data, experiment_from_data
+from chrest_sim.core.model.array_participant import ArrayParticipant
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 from chrest_sim.studies.files.output import Beginning, Output
+from chrest_sim.studies.simulation.saved_run_migration import restore_format_1
 from chrest_sim.theories import find_theory
 
 FORMAT = "chrest-sim run"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SAVED_RUN = Beginning("saved run", (".json",), json.dumps({"format": FORMAT})[:-1].encode())
 
 
@@ -76,5 +78,8 @@ def _restored(saved: Json, theory: type[Model] | None) -> Run:
     )
     run.progress = converter.structure(saved["progress"], Progress)
     require_count("Its position", run.progress.position, 0, run.condition.trials)
-    run.participant.restore(saved["state"])
+    if saved["version"] == 1 and isinstance(run.participant, ArrayParticipant):
+        restore_format_1(run.participant, saved["state"], run.progress.trials)
+    else:
+        run.participant.restore(saved["state"])
     return run

@@ -1,62 +1,41 @@
 """Scores models on tasks. An experiment is simulated once per model, however many tasks read it."""
 
-from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain, groupby
 
 import attrs
 import numpy as np
 
+from chrest_sim.core.engine.cohort import obstacle
 from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.experiment import Condition, Experiment
-from chrest_sim.core.model.per_condition import AnyModel, model_of, theory_of
+from chrest_sim.core.model.model_set import ModelSet
+from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.core.model.theory import Model
-from chrest_sim.core.types import Floats
+from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.parallel.jobs import Outcome
-from chrest_sim.studies.parallel.laboratory import Laboratory, Simulation
+from chrest_sim.studies.parallel.jobs import Outcome, Site
+from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.results import Fit
-from chrest_sim.studies.simulation.tallies import Tally, group_bounds, jackknife_variance
-from chrest_sim.tasks.measure import Measure
+from chrest_sim.studies.simulation.survey import Survey
 from chrest_sim.tasks.task import Task
 
-# An object model is thousands of times slower than a kernel.
+# Plain Python is a thousand times slower than compiled code.
 SLOW_THEORY_SHARE = 20
 FEWEST_FRESH_PARTICIPANTS = 100
+# A likelihood needs more than that, so a reported one gets about ten seconds of plain Python.
+REPORTED_PLAIN_TRIALS = 300_000
 # Bounds the memory of a task with a cell for every trial.
-SUMS_AT_ONCE = 10_000_000
+SUMS_AT_ONCE = 4_000_000
 
 
-def affordable(participants: int, theory: type[Model], conditions: Iterable[Condition]) -> int:
-    """Return a cohort's size, made smaller where the theory's object model must run."""
-    if all(theory.kernel(condition.design) for condition in conditions):
+def affordable(participants: int, theory: type[Model], sites: Sequence[Site]) -> int:
+    """Return a cohort's size, made smaller where the theory is not compiled."""
+    if all(obstacle(theory, site.plan) is None for site in sites):
         return participants
     return max(participants // SLOW_THEORY_SHARE, FEWEST_FRESH_PARTICIPANTS)
-
-
-@attrs.frozen
-class Site:
-    """A condition that some task reads, and all the measures taken in it."""
-
-    experiment: Experiment
-    index: int
-    measures: tuple[Measure, ...]
-
-    @property
-    def condition(self) -> Condition:
-        return self.experiment.conditions[self.index]
-
-    def same_experience(self, *, in_any_order: bool) -> bool:
-        phases = (self.condition.phase(measure.phase) for measure in self.measures)
-        return all(self.condition.same_experience(p, in_any_order=in_any_order) for p in phases)
-
-    def simulation(
-        self, models: Sequence[AnyModel], cohort: Cohort, **settings: bool
-    ) -> Simulation:
-        here = [model.for_condition(self.experiment.name, self.condition.group) for model in models]
-        return Simulation(here, self.experiment, self.index, cohort, self.measures, **settings)
 
 
 @attrs.frozen(eq=False)
@@ -81,46 +60,24 @@ class Assessment:
         }
 
 
-def _replicate_scores(task: Task, means: Floats, replicates: Floats) -> Floats:
-    """The jackknife magnifies small changes, which makes nonsense of a step.
-
-    For such a fitness the predictions are magnified instead, to vary as other cohorts' would.
-    """
-    if not task.fitness.moves_in_steps:
-        return task.score(replicates)
-    gain = max(replicates.shape[1] - 1, 1) ** 0.5
-    return np.asarray(task.score(means[:, None] + gain * (replicates - means[:, None])) / gain)
-
-
 class Scorer:
     """Scores models on a study's tasks."""
 
     def __init__(self, study: Study, laboratory: Laboratory) -> None:
         self.study, self._laboratory = study, laboratory
         self._theories = {rival.name: rival.theory for rival in study.theories}
-        measures: dict[tuple[int, int], dict[Measure, None]] = {}
-        read = []
-        for task in study.tasks:
-            experiment = study.experiments.index(task.experiment)
-            read.append([(experiment, index) for index in task.layout.conditions])
-            for site in read[-1]:
-                measures.setdefault(site, {})[task.measure] = None
-        numbers = {site: number for number, site in enumerate(measures)}
-        self._sites_read = [tuple(numbers[site] for site in sites) for sites in read]
-        self.sites = [
-            Site(study.experiments[experiment], index, tuple(taken))
-            for (experiment, index), taken in measures.items()
-        ]
-        self._cells = sum(sum(task.layout.sizes) for task in study.tasks)
-        self._same_experience = {
-            any_order: all(site.same_experience(in_any_order=any_order) for site in self.sites)
-            for any_order in (True, False)
-        }
+        self.survey = Survey(study.tasks, follows=False)
+
+    @cached_property
+    def _following(self) -> Survey:
+        follows = any(task.sequences for task in self.study.tasks)
+        return Survey(self.study.tasks, follows=True) if follows else self.survey
 
     @cached_property
     def problem(self) -> Problem:
         """The study as the optimiser sees it."""
-        designs = list({id(s.condition.design): s.condition.design for s in self.sites}.values())
+        designs = (site.plan.condition.design for site in self.survey.sites)
+        distinct = list({id(design): design for design in designs}.values())
         return Problem(
             spaces=dict(self.study.spaces),
             tasks=tuple(task.name for task in self.study.tasks),
@@ -129,40 +86,49 @@ class Scorer:
             exact=frozenset(name for name, each in self._theories.items() if self.is_exact(each)),
             likelihoods=frozenset(t.name for t in self.study.tasks if t.fitness.is_likelihood),
             limits={
-                r.name: r.limits(self.study.spaces[r.name], designs) for r in self.study.theories
+                r.name: r.limits(self.study.spaces[r.name], distinct) for r in self.study.theories
             },
         )
 
     def is_exact(self, theory: type[Model]) -> bool:
         """Whether one participant stands for a whole cohort."""
-        return theory.deterministic and self._same_experience[theory.ignores_order]
+        return theory.deterministic and self.survey.same_experience[theory.ignores_order]
 
-    def fresh_participants(self, theory: str | type[Model]) -> int:
+    def survey_of(self, theory: type[Model]) -> Survey:
+        """Without chance, a response tells nothing of the next, so nobody need be followed."""
+        return self.survey if theory.deterministic else self._following
+
+    def fresh_participants(self, theory: str | type[Model], *, to_report: bool = False) -> int:
         theory = self._theories[theory] if isinstance(theory, str) else theory
-        conditions = [] if self.is_exact(theory) else [site.condition for site in self.sites]
-        return affordable(self.study.fresh_participants, theory, conditions)
+        survey, most = self.survey_of(theory), self.study.fresh_participants
+        size = affordable(most, theory, [] if self.is_exact(theory) else survey.sites)
+        if to_report and survey.follows:
+            return max(size, min(most, REPORTED_PLAIN_TRIALS // survey.trials))
+        return size
 
-    def models(self, theory: str, points: Floats) -> list[AnyModel]:
-        space = self.study.spaces[theory]
-        return [model_of(self._theories[theory], space.values(point)) for point in points]
+    def models(self, theory: str, points: Floats) -> ModelSet:
+        return ModelSet.at(self._theories[theory], self.study.spaces[theory], points)
 
     def assess(
-        self, models: Sequence[AnyModel], cohort: Cohort, *, tolerant: bool = True
+        self, models: Sequence[AnyModel] | ModelSet, cohort: Cohort, *, tolerant: bool = True
     ) -> Assessment:
         """Score models of one theory, with standard errors. One that raises may get NaN."""
-        tasks, parts = self.study.tasks, []
-        for _, outcomes in self._simulate([(models, cohort)], tolerant=tolerant):
-            means, variances, replicates = self._statistics(outcomes)
-            fitness = self._columns(Task.score, means) - self._excess(means, variances, fresh=True)
-            scores = np.stack(list(map(_replicate_scores, tasks, means, replicates)), axis=-1)
-            parts.append([fitness, jackknife_variance(scores), *means, *variances])
-        fitness, variance, *cells = map(np.concatenate, zip(*parts, strict=True))
-        errors = [np.sqrt(each) for each in cells[len(tasks) :]]
-        return Assessment(fitness, np.sqrt(variance), cells[: len(tasks)], errors)
+        models, parts = ModelSet.of(models), []
+        for _, outcomes in self._start([(models, cohort)], tolerant=tolerant, with_errors=True):
+            parts.append(self.survey_of(models.theory).estimates(outcomes, fresh=True))
+        fitness, excess, variance, means, variances = (
+            [np.concatenate([part[task][field] for part in parts]) for task in range(len(parts[0]))]
+            for field in range(5)
+        )
+        fair, se = (
+            np.column_stack(fitness) - np.column_stack(excess),
+            np.column_stack(variance) ** 0.5,
+        )
+        return Assessment(fair, se, means, list(map(np.sqrt, variances)))
 
-    def for_report(self, theory: str, models: Sequence[AnyModel]) -> Assessment:
+    def for_report(self, theory: str, models: Sequence[AnyModel] | ModelSet) -> Assessment:
         """Score chosen models on the reporting cohort, where none may fail."""
-        cohort = Cohort(REPORTING_COHORT, self.fresh_participants(theory))
+        cohort = Cohort(REPORTING_COHORT, self.fresh_participants(theory, to_report=True))
         found = self.assess(models, cohort, tolerant=False)
         if not np.isfinite(found.fitness).all():
             raise InputError(f"A {theory} model fails for a few people. Check its responses.")
@@ -170,40 +136,53 @@ class Scorer:
 
     def run_by_run(self, model: AnyModel, cohort: Cohort) -> Floats:
         """Return each participant's own fitness: [participant, task]."""
-        simulations = [site.simulation([model], cohort, individually=True) for site in self.sites]
-        own = self._by_task(self._laboratory.run(simulations), Tally.group_means)
-        return self._columns(Task.score, [cells[0] for cells in own])
+        own = self._one_model(model, cohort.id, np.arange(cohort.size + 1), answers_only=False)
+        return np.column_stack(list(map(Task.score, self.study.tasks, own)))
 
     def as_observed(self, model: AnyModel, cohort: Cohort) -> list[Floats]:
         """Return each task's values as an experimenter would have them, from the answers given."""
-        simulations = [site.simulation([model], cohort, answers_only=True) for site in self.sites]
-        return [cells[0] for cells in self._by_task(self._laboratory.run(simulations), Tally.means)]
+        found = self._one_model(model, cohort.id, np.array([0, cohort.size]), answers_only=True)
+        return [cells[0] for cells in found]
 
-    def _score(self, batches: Sequence[Batch]) -> list[Scores]:
-        wanted = [(self.models(batch.theory, batch.points), batch.cohort) for batch in batches]
-        parts: list[list[tuple[Floats, Floats]]] = [[] for _ in batches]
-        reasons: list[list[str | None]] = [[] for _ in batches]
-        for index, outcomes in self._simulate(wanted, tolerant=True):
-            means, variances, _ = self._statistics(outcomes)
-            excess = self._excess(means, variances, fresh=False)
-            parts[index].append((self._columns(Task.score, means), excess))
-            failures = ChainMap(*(outcome.failures for outcome in outcomes))
-            reasons[index] += map(failures.get, range(len(excess)))
-        joined = (map(np.concatenate, zip(*each, strict=True)) for each in parts)
-        return [
-            Scores(fitness, excess, why)
-            for (fitness, excess), why in zip(joined, reasons, strict=True)
+    def _one_model(self, model: AnyModel, cohort: int, bounds: Ints, **how: bool) -> list[Floats]:
+        models, seed = ModelSet.of([model]), self._laboratory.seed
+        jobs = [
+            self.survey.job(models, site, seed, cohort, bounds, **how) for site in self.survey.sites
         ]
+        return [cells[0] for cells in self.survey.group_means(list(self._laboratory.start(jobs)))]
 
-    def _simulate(
-        self, wanted: Sequence[tuple[Sequence[AnyModel], Cohort]], *, tolerant: bool
+    def _score(self, batches: Sequence[Batch]) -> Iterator[Scores]:
+        wanted = [(self.models(batch.theory, batch.points), batch.cohort) for batch in batches]
+        started = self._start(wanted, tolerant=True, with_errors=False)
+
+        def scores(index: int, parts: Iterator[tuple[int, list[Outcome]]]) -> Scores:
+            survey, numbers, done = self.survey_of(wanted[index][0].theory), [], 0
+            reasons: dict[int, str] = {}
+            for _, outcomes in parts:
+                numbers.append(
+                    np.array([each[:2] for each in survey.estimates(outcomes, fresh=False)])
+                )
+                reasons |= {
+                    done + row: why for o in outcomes[::-1] for row, why in o.failures.items()
+                }
+                done += numbers[-1].shape[2]
+            fitness, excess = np.concatenate(numbers, axis=2).transpose(1, 2, 0)
+            return Scores(fitness, excess, reasons)
+
+        return (scores(*each) for each in groupby(started, lambda part: part[0]))
+
+    def _start(
+        self, wanted: Sequence[tuple[ModelSet, Cohort]], *, tolerant: bool, with_errors: bool
     ) -> Iterator[tuple[int, list[Outcome]]]:
-        """Yield the position of each set of models with each site's outcome, in parts if large."""
-        rounds: list[list[tuple[int, Sequence[AnyModel], Cohort]]] = [[]]
+        """Return the position of each set of models with each site's outcome, in parts if large.
+
+        As many as memory allows are begun at once, and the rest when those have been read.
+        """
+        rounds: list[list[tuple[int, ModelSet, Cohort]]] = [[]]
         load = 0
         for index, (models, asked) in enumerate(wanted):
-            cohort = Cohort(0, 1) if self.is_exact(theory_of(models[0])) else asked
-            each = self._cells * len(group_bounds(cohort.size))
+            cohort = Cohort(0, 1) if self.is_exact(models.theory) else asked
+            each = self.survey_of(models.theory).sums(cohort.size, with_errors)
             step = max(SUMS_AT_ONCE // each, 1)
             for part in (models[first : first + step] for first in range(0, len(models), step)):
                 load += each * len(part)
@@ -211,52 +190,16 @@ class Scorer:
                     rounds.append([])
                     load = each * len(part)
                 rounds[-1].append((index, part, cohort))
-        for parts in rounds:
-            runs = [
-                site.simulation(part, cohort, tolerant=tolerant)
+
+        def begin(parts: list[tuple[int, ModelSet, Cohort]]) -> Iterator[tuple[int, list[Outcome]]]:
+            seed = self._laboratory.seed
+            jobs = [
+                self.survey_of(part.theory).jobs(part, seed, cohort, tolerant, with_errors)
                 for _, part, cohort in parts
-                for site in self.sites
             ]
-            outcomes = iter(self._laboratory.run(runs))
-            for index, _, _ in parts:
-                yield index, [next(outcomes) for _ in self.sites]
+            done = self._laboratory.start(list(chain(*jobs)))
+            return (
+                (part[0], [next(done) for _ in own]) for part, own in zip(parts, jobs, strict=True)
+            )
 
-    def _statistics(self, outcomes: list[Outcome]) -> tuple[list[Floats], ...]:
-        """Return each task's predictions, their sampling variances and their replicates."""
-        replicates = self._by_task(outcomes, Tally.replicates)
-        variances = {
-            key: jackknife_variance(r) for key, r in {id(r): r for r in replicates}.items()
-        }
-        means = self._by_task(outcomes, Tally.means)
-        return means, [variances[id(each)] for each in replicates], replicates
-
-    def _by_task(self, outcomes: list[Outcome], of: Callable[[Tally], Floats]) -> list[Floats]:
-        """Return a statistic of each task's predictions. Tasks that read alike share theirs."""
-        found: dict[object, Floats] = {}
-        keys = []
-        for task, sites in zip(self.study.tasks, self._sites_read, strict=True):
-            keys.append((task.measure, sites, task.layout.key))
-            if keys[-1] not in found:
-                cells = np.concatenate(
-                    [
-                        of(outcomes[s].tallies[self.sites[s].measures.index(task.measure)])
-                        for s in sites
-                    ],
-                    axis=-1,
-                )
-                found[keys[-1]] = task.layout.apply(cells)
-        return [found[key] for key in keys]
-
-    def _excess(self, means: list[Floats], variances: list[Floats], *, fresh: bool) -> Floats:
-        """Return what sampling adds to each fitness; if ``fresh``, only where that matters."""
-        return np.column_stack(
-            [
-                task.fitness.sampling_excess(mean, variance, task.observed)
-                if not fresh or task.fitness.is_likelihood
-                else np.zeros(len(mean))
-                for task, mean, variance in zip(self.study.tasks, means, variances, strict=True)
-            ]
-        )
-
-    def _columns(self, of: Callable[[Task, Floats], Floats], cells: list[Floats]) -> Floats:
-        return np.column_stack(list(map(of, self.study.tasks, cells)))
+        return chain(begin(rounds[0]), chain.from_iterable(map(begin, rounds[1:])))

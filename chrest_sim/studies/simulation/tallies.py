@@ -15,13 +15,14 @@ from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.tasks.measure import Readings
 
-GROUPS = 100
-LARGEST_GROUP = 200
+MOST_GROUPS, FEWEST_GROUPS = 100, 10
+# Bounds the memory of a task with a cell for every trial.
+SUMS_PER_MODEL = 2_000_000
 
 
-def group_bounds(participants: int) -> Ints:
+def group_bounds(participants: int, cells: int = 1) -> Ints:
     """Return where each group starts, and where the last one ends."""
-    groups = max(min(participants, GROUPS), -(-participants // LARGEST_GROUP))
+    groups = min(participants, MOST_GROUPS, max(SUMS_PER_MODEL // cells, FEWEST_GROUPS))
     return np.arange(groups + 1) * participants // groups
 
 

@@ -21,7 +21,7 @@ TRIALS = Columns(
     "table of trials",
     (".csv",),
     ("condition", "participant", "trial", "phase", "block", "start_ms", "stimulus"),
-    r"(feature|p)\(.+\)|items|answer|given|correct|response_ms|late|learnt",
+    r"(feature|p|quantity)\(.+\)|items|answer|given|correct|response_ms|late|learnt",
 )
 
 
@@ -80,7 +80,8 @@ def _row(run: Run, trial: Trial) -> dict[str, Any]:
     design, response = run.condition.design, trial.response
     names = [f"feature({attribute.name})" for attribute in design.attributes]
     features = trial.stimulus.features
-    chances = response.probabilities if response else [None] * len(design.categories)
+    choices = design.categories if design.response == "choice" else ()
+    chances = response.probabilities if response else [None] * len(choices)
     return {
         "condition": run.condition.name,
         "participant": run.number,
@@ -99,6 +100,7 @@ def _row(run: Run, trial: Trial) -> dict[str, Any]:
         "correct": trial.correct,
         "response_ms": response and response.time_ms,
         "late": response and trial.late,
-        **{f"p({name})": chance for name, chance in zip(design.categories, chances, strict=True)},
+        **{f"p({name})": chance for name, chance in zip(choices, chances, strict=False)},
+        **{f"quantity({q})": response and response.quantities.get(q) for q in run.model.quantities},
         "learnt": trial.learnt,
     }

@@ -1,16 +1,22 @@
 """Shows what was read from a study file."""
 
-from collections.abc import Iterable, Mapping
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.engine.cohort import obstacle
+from chrest_sim.core.engine.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.model.theory import Model
+from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.definition.load import open_study_file
+from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.fitting.preflight import require_able
 from chrest_sim.studies.parallel.laboratory import Laboratory
@@ -21,6 +27,7 @@ from chrest_sim.tasks.data.tidy import is_nobody
 
 # About as many models are scored on fresh participants at the end.
 FINALISTS = 30
+LONGEST_TIMED = 0.2
 
 
 @attrs.frozen
@@ -44,12 +51,17 @@ class RowsUsed:
 
 @attrs.frozen
 class Workload:
-    """How many trials a theory's part of the search takes, refinement apart."""
+    """How many trials a theory's part of the search takes, refinement apart, and how long here.
+
+    ``obstacle`` says what keeps a theory from being compiled, where that can be changed.
+    """
 
     theory: str
     compiled: bool
     exact: bool
     trials: int
+    seconds: float
+    obstacle: str
 
 
 @attrs.frozen
@@ -77,28 +89,45 @@ def check(
     *,
     tables: Mapping[str, pd.DataFrame] | None = None,
     theories: Iterable[type[Model]] = (),
+    tell: Callable[[str], None] = lambda news: None,
 ) -> Inspection:
     """Read a study file as ``load_study`` does, try each theory on it, and say what was read."""
     file = open_study_file(source, tables, theories)
     scored = file.scored()
-    study = file.study_of([task for task, _ in scored])
-    workloads = []
+    study, workloads = file.study_of([task for task, _ in scored]), []
     with Laboratory(DEFAULT_SEED) as laboratory:
-        scorer, search = Scorer(study, laboratory), study.algorithm
-        conditions = [site.condition for site in scorer.sites]
-        generations = USUAL_LENGTH if study.stops_when_settled else study.most_generations
-        each_participant = sum(condition.trials for condition in conditions)
+        scorer = Scorer(study, laboratory)
         for rival in study.theories:
+            tell(f"Trying {rival.name}, which is compiled the first time.")
             require_able(scorer, rival)
-            exact = scorer.is_exact(rival.theory)
-            runs = generations * search.population * (1 if exact else search.participants)
-            runs += 0 if exact else FINALISTS * scorer.fresh_participants(rival.name)
-            compiled = all(rival.theory.kernel(condition.design) for condition in conditions)
-            workloads.append(Workload(rival.name, compiled, exact, runs * each_participant))
+            workloads.append(_workload(scorer, rival))
     return Inspection(
         study,
         tuple(RowsUsed.of(each.name, each) for each in file.datasets()),
         tuple(RowsUsed.of(each.experiment.name, each.dataset) for each in file.setups()),
         tuple(RowsUsed.of(task.name, dataset) for task, dataset in scored if dataset),
         tuple(workloads),
+    )
+
+
+def _workload(scorer: Scorer, rival: Rival) -> Workload:
+    study, survey = scorer.study, scorer.survey_of(rival.theory)
+    exact, space = scorer.is_exact(rival.theory), study.spaces[rival.name]
+    people = 1 if exact else study.algorithm.participants
+    generations = USUAL_LENGTH if study.stops_when_settled else study.most_generations
+    runs = generations * study.algorithm.population * people
+    runs += 0 if exact else FINALISTS * scorer.fresh_participants(rival.name)
+    # Ever larger shares of a generation are timed, so that a slow theory is not waited for.
+    for share in (1 / 64, 1 / 16, 1 / 4, 1, 1):
+        models, size = (math.ceil(share * each) for each in (study.algorithm.population, people))
+        points, began = space.sample(models, np.random.default_rng(0)), time.perf_counter()
+        list(scorer.problem.score([Batch(rival.name, points, Cohort(1, size))]))
+        if (seconds := time.perf_counter() - began) > LONGEST_TIMED and share > 1 / 64:
+            break
+    found = [
+        each for site in survey.sites if (each := obstacle(rival.theory, site.plan)) is not None
+    ]
+    whole = seconds * runs / (models * size)
+    return Workload(
+        rival.name, not found, exact, runs * survey.trials, whole, next(iter(found), "")
     )

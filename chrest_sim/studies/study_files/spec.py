@@ -5,6 +5,7 @@ from typing import Any, Literal
 import attrs
 
 from chrest_sim.core.experiment.experiment import Kind
+from chrest_sim.core.experiment.stimuli import ResponseKind
 from chrest_sim.tasks.data.filters import Filter
 from chrest_sim.tasks.data.formats.origin import Origin
 from chrest_sim.tasks.data.roles import Roles
@@ -56,6 +57,7 @@ class ExperimentSpec(ConditionSpec):
     summary: str = ""
     stimuli: str | None = None
     categories: list[str] = attrs.field(factory=list)
+    response: ResponseKind | None = None
     attributes: dict[str, Declared] | Literal["nominal", "continuous", "none"] = attrs.field(
         factory=dict
     )
@@ -83,6 +85,7 @@ class TaskSpec:
     phase: str | None = None
     measure: str
     category: str | None = None
+    quantity: str | None = None
     by: list[str] = attrs.field(factory=list)
     filled: bool | None = None
     fitness: str = "sse"

@@ -150,7 +150,7 @@ def _measure(
         settings["category"] = as_spelt(spec.category, condition.design.categories, "category")
     if spec.by or "by" in attrs.fields_dict(kind):
         settings["by"] = "trial" if replay else _grouping(spec, experiment, dataset)
-    measure: Measure = _built(kind, spec, "filled", **settings)
+    measure: Measure = _built(kind, spec, "filled", "quantity", **settings)
     stops = any(each.phase(measure.phase).criterion for each in experiment.conditions[:1])
     if stops and dataset and spec.filled is None and measure.depends_on_filling:
         raise InputError(

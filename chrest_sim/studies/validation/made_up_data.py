@@ -46,7 +46,9 @@ class DataMaker:
         made = []
         for task, scorer in zip(self._tasks, self._scorers, strict=True):
             cohort = cohorts.setdefault((task.labels, task.observed.tobytes()), next(self._cohorts))
-            if task.fitness.is_likelihood:
+            if task.sequences:
+                (values,) = scorer.as_observed(model, Cohort(cohort, 1))
+            elif task.fitness.is_likelihood:
                 everyone = Cohort(cohort, scorer.fresh_participants(theory))
                 chances = scorer.assess([model], everyone).predictions[0][0]
                 values = _counts(task, chances, np.random.default_rng([-cohort, self._seed]))

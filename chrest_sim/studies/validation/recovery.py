@@ -99,7 +99,7 @@ def _recovery(refitter: Refitter, count: int, participants: int | None) -> Recov
         require_able(scorer, rival)
     known = {theory: _plausible(scorer, theory, count, laboratory.seed) for theory in study.spaces}
     makers = [(theory, point) for theory, points in known.items() for point in points]
-    data = [maker.data_set(name, scorer.models(name, point[None])[0]) for name, point in makers]
+    data = [maker.data_set(name, *scorer.models(name, point[None])) for name, point in makers]
     by_bic = all(task.fitness.is_likelihood for task in study.tasks)
     weights = np.ones(len(study.tasks)) if by_bic else 1 / scorer.problem.scales / len(study.tasks)
     points = {r.name: [f.point for f in refitter.refit(r, data, weights)] for r in study.theories}

@@ -14,13 +14,17 @@ from chrest_sim.views.text.study_words import phases_in_words, theory_in_words
 
 MOST_CONDITIONS = 8
 MOST_ROWS = 40
-PLAIN_TRIALS_PER_SECOND = 30_000
 
 
 def introduction(found: Inspection) -> list[str]:
     study = found.study
     return [
         f"The study {study.name!r} can be run.",
+        *(
+            f"{each.theory} cannot be compiled, and will be far slower. {each.obstacle}."
+            for each in found.workloads
+            if each.obstacle
+        ),
         f"Search: {study.algorithm.name} ({study.algorithm.summary()}), "
         f"{'until it settles or for ' * study.stops_when_settled}{study.most_generations:,} "
         f"generations of {study.algorithm.population}.",
@@ -127,9 +131,13 @@ def _theories(found: Inspection) -> list[Section]:
         note = theory_in_words(each.theory, found.study.spaces[each.theory], "varies")
         if any(any(gene.widens) for gene in found.study.spaces[each.theory].genes):
             note += " A range that the study does not set is widened if need be."
-        note += f" That takes some {each.trials:,} simulated trials, before any refinement."
+        time = (
+            f"{each.seconds / 60:,.0f} min" if each.seconds > 90 else f"{math.ceil(each.seconds)} s"
+        )
+        note += (
+            f" That takes some {each.trials:,} simulated trials: {time} here, before refinement."
+        )
         if not each.compiled:
-            minutes = math.ceil(each.trials / PLAIN_TRIALS_PER_SECOND / 60)
-            note += f" In plain Python, expect about {minutes:,} min for those."
+            note += " It runs as plain Python."
         tables.append(Section(f"Theory {each.theory}", note, [], []))
     return tables

@@ -30,6 +30,10 @@ def sections(predictions: Predictions) -> list[Section]:
             (f"P({category})", [_probability(item, category) for item in items])
             for category in items[0].probabilities
         ]
+        columns += [
+            (name, [estimate(i.quantities[name], (i.quantities_se or {}).get(name)) for i in items])
+            for name in items[0].quantities
+        ]
         timed = (item for item in items if item.response_ms is not None)
         if times := [estimate(item.response_ms or 0, item.response_ms_se) for item in timed]:
             columns.append(("response (ms)", times))

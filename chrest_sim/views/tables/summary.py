@@ -117,6 +117,18 @@ def criteria(entries: Sequence[Entry]) -> list[Column]:
     return columns
 
 
+def likelihood_rule(results: Results) -> str:
+    """Say how likelihoods were reckoned, where a theory has the chance that makes it matter."""
+    words = ""
+    for whole, rule in (
+        (True, "is of each person's whole sequence of responses"),
+        (False, "takes responses as independent, which can count against a theory with chance"),
+    ):
+        names = [t.name for t in results.tasks if t.responses and t.whole_sequence is whole]
+        words += f" The likelihood of {', '.join(names)} {rule}." * bool(names)
+    return "" if all(model.exact for model in results.models) else words
+
+
 def comparison(results: Results) -> Section:
     entries = results.entries()
     labels = {task.name: task_label(task) for task in results.tasks}
@@ -127,6 +139,7 @@ def comparison(results: Results) -> Section:
     note = "'free' counts the searched numbers that change the task's predictions."
     if any(task.responses for task in results.tasks):
         note += " * marks the lowest AIC and BIC, and any that those do not rule out."
+        note += likelihood_rule(results)
     first = next(iter(results.searched))
     tested = [
         (

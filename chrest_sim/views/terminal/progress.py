@@ -55,7 +55,7 @@ class _Display(Observer):
         if study.stops_when_settled:
             self.say(f"It stops once its fits have settled, or after {self.total:,} generations.")
         if not launch.finished:
-            self.say("Starting. The first run after installing also compiles the kernels.")
+            self.say("Starting. The first run after installing also compiles the theories.")
             return
         self.say(f"Carrying on after generation {launch.finished:,}.")
         for package, (then, now) in launch.changed_versions.items():

@@ -4,7 +4,7 @@ from chrest_sim.core.experiment.serialise import experiment_from_data
 from chrest_sim.core.references import JANSEN_1999, LIU_OWEN_2006
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.results.record import Record
-from chrest_sim.views.tables.summary import cohorts
+from chrest_sim.views.tables.summary import cohorts, likelihood_rule
 from chrest_sim.views.text.formatting import parameter
 from chrest_sim.views.text.study_words import phases_in_words, theory_in_words, with_and
 
@@ -35,7 +35,8 @@ def _search(record: Record) -> str:
     return (
         f"{text} The best models were picked on one cohort of fresh simulated participants and are "
         f"reported from another. {cohorts(record.results)} The errors are by jackknife, and "
-        "describe the simulation, not the human data. Only AIC and BIC are corrected for free "
+        f"describe the simulation, not the human data.{likelihood_rule(record.results)} "
+        "Only AIC and BIC are corrected for free "
         "parameters, which are those that change a task's predictions. With several tasks, a "
         "theory's compromise is its model with the lowest mean of "
         "fitness divided by a baseline's: that of the best constant prediction, or else of chance, "

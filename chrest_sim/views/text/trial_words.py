@@ -53,4 +53,6 @@ def _response(run: Run, trial: Trial) -> str:
     verdict = {True: ", right", False: ", wrong", None: ""}[trial.correct]
     time_ms = run.model.timed(trial.response.time_ms)
     after = "" if time_ms is None else f" after {time_ms:,.0f} ms"
-    return f"{in_words(trial.given) or 'nothing'}{how}{after}{verdict}"
+    given = "a rating" if trial.given is None else in_words(trial.given) or "nothing"
+    named = "".join(f"; {name} {value:.4g}" for name, value in trial.response.quantities.items())
+    return f"{given}{how}{after}{verdict}{named}"

@@ -6,7 +6,14 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError, within
-from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
+from chrest_sim.core.experiment.stimuli import (
+    Answer,
+    Attribute,
+    Design,
+    Feature,
+    ResponseKind,
+    Stimulus,
+)
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.study_files.datasets import Dataset
@@ -62,6 +69,7 @@ class Materials:
 
     dataset: Dataset
     shown: Shown
+    response: ResponseKind | None
 
     @classmethod
     def of(cls, dataset: Dataset, spec: ExperimentSpec) -> "Materials":
@@ -69,14 +77,14 @@ class Materials:
         if not roles.has_features:
             raise InputError(f"{columns.title(table)} needs its features or feature_string named.")
         if spec.attributes == "none" or not (spec.categories or roles.targets):
-            return cls(dataset, shown_in(table, roles, None))
+            return cls(dataset, shown_in(table, roles, None), spec.response)
         names = attribute_names(table, roles)
         if isinstance(spec.attributes, dict):
             stated = spec.attributes.items()
             declared = {as_spelt(name, names, "attribute"): each for name, each in stated}
         else:
             declared = dict.fromkeys(names, Declared(kind=spec.attributes))
-        return cls(dataset, shown_in(table, roles, declared))
+        return cls(dataset, shown_in(table, roles, declared), spec.response)
 
     def design(
         self,
@@ -112,7 +120,11 @@ class Materials:
             for category, each in prototypes.items()
         }
         return Design(
-            attributes=attributes, stimuli=found, categories=categories, prototypes=stated
+            attributes=attributes,
+            stimuli=found,
+            categories=categories,
+            prototypes=stated,
+            response=self.response or ("choice" if categories else "recall"),
         )
 
 

@@ -1,0 +1,192 @@
+"""Compiles a class's methods as they stand, with all the code and constants that they use."""
+
+import hashlib
+import inspect
+import linecache
+import re
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import ir
+from numba.core.errors import TypingError
+from numba.extending import overload_attribute, overload_method, register_jitable
+
+from chrest_sim.core.compiler.records import RecordType
+
+_PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
+_KNOWN_TO_NUMBA = {"numpy", "numba", "scipy", *sys.stdlib_module_names}
+_NUMBERS = types.Boolean, types.Integer, types.Float, types.Complex
+_REASONS = {
+    r"Untyped global name 'super'": "super() is not compiled; write Parent.method(self, ...)",
+    r"(?:Untyped global name|Unsupported global) '(\w+)'": r"\1 is not a number, array or function",
+    r"Unknown attribute '(\w+)'": r"\1 is not declared, or not known to the compiler",
+    r"Cannot resolve setattr: .*\.(\w+) =": r"\1 is not declared",
+    r"format spec in f-strings": "numbers cannot be formatted here; do that in explain",
+    r"Cannot unify .* for '([A-Za-z_]\w*)": r"\1 is given values of different kinds",
+    r"Refused: (.*)": r"\1",
+}
+
+
+class Methods:
+    """Private copies of some methods, and of every function that they call.
+
+    numba freezes the globals that a function reads. ``digest`` covers all of those, so nothing that
+    was compiled is ever stale. Indices are checked, but in this package's own tested code.
+    """
+
+    def __init__(self, kind: type, names: Iterable[str]) -> None:
+        self._kind, self._words = kind, list[object]()
+        self._copies: dict[FunctionType, Any] = {}
+        self._members: dict[str, tuple[Any, Any]] = {}
+        for name in names:
+            self._add_member(name)
+        self.digest = digest_of(self._words)
+        # The linker would mistake two versions of a function that have the same name.
+        for copy in self._copies.values():
+            getattr(copy, "py_func", copy).__qualname__ = f"{copy.__name__}_{self.digest}"
+
+    def _add_member(self, name: str) -> None:
+        member = inspect.getattr_static(self._kind, name, None)
+        if name in self._members or member is None:
+            return
+        self._members[name] = None, None
+        self._words.append(name)
+        if isinstance(member, FunctionType):
+            self._members[name] = overload_method, self._frozen(member, ())
+        elif isinstance(member, property | cached_property):
+            getter = member.fget if isinstance(member, property) else member.func
+            self._members[name] = overload_attribute, self._frozen(getter, ())
+        elif isinstance(member, (*_PLAIN, tuple, np.ndarray)):
+            self._members[name] = overload_attribute, _giving(self._frozen(member, ()))
+
+    def _frozen(self, value: Any, names: Iterable[str]) -> Any:
+        """Return what compiled code uses in place of a value, of which it may read these names."""
+        value = getattr(value, "py_func", value)
+        home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+        if isinstance(value, _PLAIN):
+            self._words.append(value)
+        elif isinstance(value, np.ndarray):
+            self._words += [value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()]
+            return value.copy()
+        elif isinstance(value, tuple):
+            self._words += [getattr(value, "_fields", ()), len(value)]
+            for each in value:
+                self._frozen(each, ())
+        elif isinstance(value, np.ufunc) or (
+            str(home).partition(".")[0] in _KNOWN_TO_NUMBA and not hasattr(value, "_dispatcher")
+        ):
+            self._words += [home, getattr(value, "__name__", id(value))]
+        elif isinstance(value, FunctionType):
+            return self._copy(value)
+        elif isinstance(value, ModuleType | type) and not hasattr(value, "_fields"):
+            used = [name for name in names if hasattr(value, name)]
+            self._words.append(used)
+            space = ModuleType(value.__name__)
+            rest = [name for name in names if name not in used[:1] or isinstance(value, type)]
+            vars(space).update({name: self._frozen(getattr(value, name), rest) for name in used})
+            return space
+        else:
+            self._words.append(id(value))
+        return value
+
+    def _copy(self, function: FunctionType) -> Any:
+        if function in self._copies:
+            self._words.append(list(self._copies).index(function))
+            return self._copies[function]
+        code, scope = function.__code__, {"__name__": __name__}
+        cells = tuple(CellType() for _ in code.co_freevars)
+        copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
+        is_own = not str(function.__module__).startswith("chrest_sim.")
+        compile_it = numba.njit if is_own else register_jitable
+        self._copies[function] = compile_it(**_options(checked=is_own))(copy)
+        codes = list(nested(code))
+        names = list(dict.fromkeys(name for each in codes for name in each.co_names))
+        for each in codes:
+            constants = [c for c in each.co_consts if not isinstance(c, CodeType)]
+            self._words += [each.co_code, each.co_names, each.co_varnames, constants]
+        self._frozen((is_own, function.__defaults__), ())
+        for cell, given in zip(cells, function.__closure__ or (), strict=True):
+            cell.cell_contents = self._frozen(given.cell_contents, names)
+        for name in names:
+            if name in function.__globals__:
+                scope[name] = self._frozen(function.__globals__[name], names)
+            self._add_member(name)
+        return self._copies[function]
+
+    def attach(self, kind: RecordType, taken: Collection[str]) -> None:
+        """Make them the methods of a type of record, but for any names that are taken."""
+        for name, (overload, function) in self._members.items():
+            if overload and name not in kind.fields and name not in taken:
+                options = _options(checked=hasattr(function, "py_func"))
+                overload(type(kind), name, strict=False, jit_options=options)(
+                    self._typing(function)
+                )
+
+    def _typing(self, function: Any) -> Any:
+        def typing(*arguments: Any, **named: Any) -> Any:
+            if not hasattr(function, "py_func"):
+                return function
+            function.get_call_template(tuple(map(types.unliteral, arguments)), named)
+            self._refuse_losses()
+            return function.py_func
+
+        typing.__signature__ = inspect.signature(getattr(function, "py_func", function))  # type: ignore[attr-defined]
+        return typing
+
+    def _refuse_losses(self) -> None:
+        """numba would drop a fraction without a word."""
+        checked = (copy for copy in self._copies.values() if hasattr(copy, "py_func"))
+        for result in (each for copy in checked for each in copy.overloads.values()):
+            blocks, kinds = result.type_annotation.blocks, result.type_annotation.typemap
+            for step in (s for block in blocks.values() for s in block.find_insts(ir.SetAttr)):
+                target, value = kinds[step.target.name], kinds[step.value.name]
+                if not isinstance(target, RecordType):
+                    continue
+                if target.frozen:
+                    raise TypingError(f"Refused: {step.attr} cannot be changed", step.loc)
+                if _breadth(value) > _breadth(target.type_of(step.attr)):
+                    raise TypingError(f"Refused: {step.attr} would lose a part of this", step.loc)
+
+    def explain(self, error: Exception) -> str:
+        """Name the line of the user's own that could not be compiled."""
+        text = re.sub(r"\x1b\[\d*m", "", str(error))
+        reasons = (m.expand(why) for said, why in _REASONS.items() if (m := re.search(said, text)))
+        reason = next(reasons, "only numbers, arrays, and functions of math and numpy are compiled")
+        own = (each for each in self._copies if not str(each.__module__).startswith("chrest_sim."))
+        files = {Path(each.__code__.co_filename).name: each.__code__.co_filename for each in own}
+        for path, line in re.findall(r'(?:File "|from )(.+?)(?:", line | \()(\d+)', text):
+            if file := files.get(Path(path).name):
+                linecache.checkcache(file)
+                source = linecache.getline(file, int(line)).strip()
+                return f"{Path(file).name}, line {line}{source and f' ({source})'}: {reason}"
+        return reason
+
+
+def digest_of(words: list[Any]) -> str:
+    return hashlib.sha256(repr(words).encode()).hexdigest()[:16]
+
+
+def _options(*, checked: bool) -> dict[str, Any]:
+    return {"forceinline": True, "error_model": "numpy", "boundscheck": checked}
+
+
+def _giving(value: Any) -> Any:
+    return lambda this: value
+
+
+def _breadth(kind: Any) -> int:
+    kind = getattr(kind, "type", kind)
+    return next((n for n, each in enumerate(_NUMBERS) if isinstance(kind, each)), 0)
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for each in code.co_consts:
+        yield from nested(each) if isinstance(each, CodeType) else ()

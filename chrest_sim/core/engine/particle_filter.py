@@ -1,0 +1,69 @@
+"""Follows one real person through their trials, with simulated people as particles.
+
+Each particle is weighed by how likely it found the person's responses so far. The weighted mean of
+their probabilities is then that of the next response *given* the earlier ones, and the product of
+these is an unbiased estimate of the probability of the whole sequence (Del Moral, 2004).
+"""
+
+from contextlib import suppress
+
+import numpy as np
+
+from chrest_sim.core.engine.cohort import obstacle
+from chrest_sim.core.engine.programs import NotCompiledError, run_loop, setups
+from chrest_sim.core.engine.resampling import resample
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.engine.schedule import NOT_RECORDED, Plan, Schedule
+from chrest_sim.core.engine.trial_loop import follow_person
+from chrest_sim.core.model.model_set import ModelSet
+from chrest_sim.core.types import Floats, Ints
+
+
+def follow(
+    models: ModelSet, plan: Plan, said: Ints, seed: int, cohort: int, particles: range
+) -> Floats:
+    """Return those probabilities, as [model, recorded trial, category].
+
+    ``said`` holds the category that was given in each trial, or -1. No trial may be shuffled.
+    """
+    if obstacle(models.theory, plan) is None:
+        with suppress(NotCompiledError):
+            return follow_compiled(models, plan, said, seed, cohort, particles)
+    return follow_plain(models, plan, said, seed, cohort, particles)
+
+
+def follow_compiled(
+    models: ModelSet, plan: Plan, said: Ints, seed: int, cohort: int, particles: range
+) -> Floats:
+    predicted = np.zeros((len(models), plan.columns, len(plan.design.categories)))
+    trials = Schedule(plan, seed=seed, cohort=cohort, participants=particles[:1]).trials
+    trials = trials._replace(people=plan.keys(seed, cohort, particles))
+    for rows, setup in setups(models, plan):
+        part = predicted[rows]
+        run_loop(follow_person, models[rows], setup, plan, len(particles), trials, said, part)
+        predicted[rows] = part
+    return predicted
+
+
+def follow_plain(
+    models: ModelSet, plan: Plan, said: Ints, seed: int, cohort: int, particles: range
+) -> Floats:
+    predicted = np.zeros((len(models), plan.columns, len(plan.design.categories)))
+    (key,), parents = plan.keys(seed, cohort, particles[:1]), np.empty(len(particles), np.int64)
+    for row, model in enumerate(models):
+        runs = [
+            Run(model, plan.experiment, seed=seed, cohort=cohort, participant=n) for n in particles
+        ]
+        weights = np.full(len(runs), 1 / len(runs))
+        for trial, slot in enumerate(plan.column.tolist()):
+            responses = [next(run).response for run in runs]
+            if slot == NOT_RECORDED or not plan.responds[trial]:
+                continue
+            chances = np.array([each.probabilities for each in responses if each])
+            predicted[row, slot] = np.einsum("p,pc->c", weights, chances)
+            if said[trial] >= 0:
+                weights *= chances[:, said[trial]]
+                if resample(weights, key, trial, parents):
+                    for who in np.flatnonzero(parents != np.arange(len(runs))).tolist():
+                        runs[who] = runs[parents[who]].fork(particles[who])
+    return predicted

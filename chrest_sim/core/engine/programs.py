@@ -1,0 +1,231 @@
+"""Makes a theory's steps into a compiled program, and lays out what that runs on."""
+
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import attrs
+import numba
+import numpy as np
+from numba.extending import overload_attribute
+
+from chrest_sim.core.catalogue import is_built_in
+from chrest_sim.core.compiler.cache import compiled
+from chrest_sim.core.compiler.methods import Methods, digest_of
+from chrest_sim.core.compiler.records import Field, Table, record_type, table_of
+from chrest_sim.core.engine import trial_loop
+from chrest_sim.core.engine.schedule import Plan
+from chrest_sim.core.model.array_model import Steps
+from chrest_sim.core.model.array_participant import blank_response, seen_of, with_arrays
+from chrest_sim.core.model.model_set import ModelSet
+from chrest_sim.core.model.parameters import Choice, Lapse
+from chrest_sim.core.model.theory import Model
+from chrest_sim.core.types import Ints
+
+STEPS = "start", "look", "respond", "learn", "finish_block"
+KINDS = {"choice": trial_loop.CHOICE, "recall": trial_loop.RECALL, "rating": trial_loop.RATING}
+# A replay has a plan for each person, so these bound its memory.
+SETUPS_KEPT, LARGEST_SETUP_KEPT = 20, 200_000
+
+_programs: dict[str, Any] = {}
+_making = threading.Lock()
+_built_in_methods: Any = cache(Methods)
+
+
+class NotCompiledError(Exception):
+    """Says, in the user's terms, why a theory must run as plain Python."""
+
+
+@attrs.frozen(eq=False)
+class Setup:
+    """What the plain methods gave for a design, which holds for all models with the values read."""
+
+    read: dict[str, Any]
+    state: Table
+    workspace: Table
+    stimuli: Table
+    response: Table
+    segments: Ints
+    entries: dict[object, Any] = attrs.field(factory=dict)
+
+
+def run_loop(
+    loop: Any, models: ModelSet, setup: Setup, plan: Plan, people: int, *arguments: Any
+) -> None:
+    """Run one of :mod:`trial_loop`'s functions, with room for this many people at a time."""
+    design = plan.design
+    numbers, parameters = models.numbers(design), models.theory.parameters
+    lapse = next((name for name, each in parameters.items() if isinstance(each, Lapse)), "")
+    named = {k + "#" * isinstance(parameters[k], Choice): v for k, v in numbers.items()}
+    own, words = table_of(named, len(models)), _first_words(setup.response)
+    state = np.zeros((people + 1, setup.state.rows.shape[1]), np.int64)
+    state[0] = setup.state.rows
+    cast = trial_loop.Cast(
+        own.rows,
+        own.layout,
+        state,
+        setup.workspace.rows.repeat(2, axis=0),
+        np.concatenate([setup.state.layout, setup.workspace.layout]),
+        setup.stimuli.rows,
+        setup.stimuli.layout,
+        setup.response.rows.copy(),
+        setup.response.layout,
+        setup.segments,
+        np.zeros(len(models)) + numbers.get(lapse, 0),
+        np.zeros(len(models)) + numbers.get("response_ms", 0),
+        np.array(design.target_patterns or [()], float),
+        np.array(
+            [
+                words[name] if name in models.theory.quantities else words["#none"]
+                for name in plan.quantities
+            ],
+            np.int64,
+        ),
+    )
+    if (key := (loop, own.fields)) not in setup.entries:
+        setup.entries[key] = _entry(loop, models.theory, plan, own, setup, (cast, *arguments))
+    setup.entries[key](cast, *arguments)
+
+
+def setups(models: ModelSet, plan: Plan) -> Iterator[tuple[Ints, Setup]]:
+    """Divide models by the values that their plain methods read, which are usually none."""
+    known, left = plan.prepared.setdefault(models.theory, []), np.arange(len(models))
+
+    def fits(row: Any, setup: Setup) -> bool:
+        return all(models.value(name, row) == value for name, value in setup.read.items())
+
+    while len(left):
+        setup = next((each for each in known if fits(left[0], each)), None)
+        if setup is None:
+            setup = _setup(models[left[:1]], plan)
+            tables = setup.state, setup.workspace, setup.stimuli
+            if sum(each.rows.nbytes for each in tables) <= LARGEST_SETUP_KEPT:
+                known[:] = [setup, *known[:SETUPS_KEPT]]
+        alike = np.array([fits(row, setup) for row in left]) if setup.read else left >= 0
+        yield left[alike], setup
+        left = left[~alike]
+
+
+@cache
+def _watched(theory: type[Model]) -> type:
+    def noting(self: Any, name: str) -> Any:
+        if name in theory.parameters:
+            vars(self)["#read"].add(name)
+        return object.__getattribute__(self, name)
+
+    return type(theory.__name__, (theory,), {"__getattribute__": noting})
+
+
+def _setup(one: ModelSet, plan: Plan) -> Setup:
+    (model,), design, steps = one, plan.design, _steps(one.theory, plan)
+    this, read = with_arrays(model, design, _watched(one.theory)), set[str]()
+    vars(this)["#read"] = read
+    state = steps.state(this, design)
+    state = {name: state[name] for name in sorted(state, key=steps.counted_by.__contains__)}
+    seen = [seen_of(steps, this, design, number) for number in range(len(design.stimuli))]
+    table = _table("person", [state])
+    words = _first_words(table)
+    fixed = min((words[name] for name in steps.counted_by), default=table.rows.shape[1])
+    segments = [(0, 8 * fixed, -1, 1)] + [
+        (words[name], state[name][:1].nbytes, words[count], len(state[name]))
+        for name, count in steps.counted_by.items()
+    ]
+    workspace = _table("person", [steps.workspace(this, design)], shared=True)
+    return Setup(
+        {name: one.value(name, 0) for name in read},
+        table,
+        workspace,
+        _table("seen", seen),
+        _table("response", [blank_response(one.theory, design)]),
+        np.array(segments, np.int64),
+    )
+
+
+def _steps(theory: type[Model], plan: Plan) -> type[Steps]:
+    steps = theory.steps(plan.design)
+    assert steps is not None
+    return steps
+
+
+def _first_words(table: Table) -> dict[str, int]:
+    starts = np.cumsum([0, *(1 + field.dimensions for field in table.fields)])
+    return {
+        field.name: int(table.layout[at]) for field, at in zip(table.fields, starts, strict=False)
+    }
+
+
+def _table(owner: str, rows: Sequence[Mapping[str, Any]], *, shared: bool = False) -> Table:
+    columns = {}
+    for name in rows[0]:
+        values = [row[name] for row in rows]
+        for value in values:
+            if not isinstance(value, int | float | np.generic | np.ndarray):
+                kind = type(value).__name__
+                raise NotCompiledError(f"{owner}.{name} is a {kind}, not a number or a numpy array")
+        if len(set(map(np.shape, values))) > 1:
+            raise NotCompiledError(f"{owner}.{name} has a shape that differs between stimuli")
+        columns[name] = np.array(values)
+        if columns[name].dtype.kind not in "biuf":
+            raise NotCompiledError(f"{owner}.{name} holds something other than numbers")
+    return table_of(columns, len(rows), shared=shared)
+
+
+def _entry(
+    loop: Any, theory: type[Model], plan: Plan, models: Table, setup: Setup, arguments: Any
+) -> Any:
+    """Return the loop as compiled for a theory, from memory or disk if it has been before."""
+    steps = _steps(theory, plan)
+    methods = (_built_in_methods if is_built_in(steps) else Methods)(steps, STEPS)
+    fields = {
+        "MODEL": models.fields,
+        "PERSON": setup.state.fields + setup.workspace.fields,
+        "SEEN": setup.stimuli.fields,
+        "RESPONSE": setup.response.fields,
+    }
+    options = {k: each.options for k, each in theory.parameters.items() if isinstance(each, Choice)}
+    skips = theory.deterministic or vars(steps).get("responding_leaves_no_trace", False)
+    settings = {"KIND": KINDS[plan.design.response], "SKIPS_UNREAD": bool(skips)}
+    digest = digest_of([methods.digest, fields, options, settings])
+    with _making, warnings.catch_warnings():
+        warnings.simplefilter("ignore", numba.NumbaWarning)
+        if digest not in _programs:
+            _programs[digest] = {**vars(trial_loop), **settings}, methods
+            _programs[digest][0].update(_types(digest, fields, options, methods))
+        if (name := f"{loop.__name__}_{digest}") not in _programs:
+            scope, methods = _programs[digest]
+            function = FunctionType(loop.__code__, scope, f"{loop.__name__}_{steps.__name__}")
+            function.__qualname__ = name
+            _programs[name] = compiled(function, digest)
+            try:
+                _programs[name].compile(tuple(map(numba.typeof, arguments)))
+            except Exception as error:
+                if is_built_in(steps):
+                    raise
+                _programs[name] = methods.explain(error)
+    if isinstance(_programs[name], str):
+        raise NotCompiledError(_programs[name])
+    return _programs[name]
+
+
+def _types(
+    digest: str,
+    fields: dict[str, tuple[Field, ...]],
+    options: dict[str, tuple[str, ...]],
+    methods: Methods,
+) -> dict[str, Any]:
+    kinds = {
+        role: record_type(f"{role.lower()}_{digest}", own, frozen=role in ("MODEL", "SEEN"))
+        for role, own in fields.items()
+    }
+    for name, each in options.items():
+        overload_attribute(type(kinds["MODEL"]), name)(_option(f"{name}#", each))
+    methods.attach(kinds["MODEL"], options)
+    return kinds
+
+
+def _option(field: str, options: tuple[str, ...]) -> Any:
+    """A choice is held as a number, and read as its text."""
+    return lambda this: lambda this: options[getattr(this, field)]

@@ -1,0 +1,149 @@
+"""Which sites a study's tasks read, and how the tallies there become each task's estimates."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.model.model_set import ModelSet
+from chrest_sim.core.types import Floats, Ints
+from chrest_sim.studies.parallel.jobs import Job, Outcome, Site
+from chrest_sim.studies.simulation.sequences import filter_bounds, joined
+from chrest_sim.studies.simulation.tallies import Tally, group_bounds, jackknife_variance
+from chrest_sim.tasks.measure import Measure
+from chrest_sim.tasks.task import Task
+
+
+class Estimate(NamedTuple):
+    """For each model: a fitness, what sampling added to it, and its variance.
+
+    Then the predictions and their variances, as [model, cell].
+    """
+
+    fitness: Floats
+    excess: Floats
+    variance: Floats
+    means: Floats
+    variances: Floats
+
+
+class Survey:
+    """If it ``follows``, each person's sequence is a site of its own. Other tasks share theirs."""
+
+    def __init__(self, tasks: Sequence[Task], *, follows: bool) -> None:
+        self._tasks, self.follows = tasks, follows
+        experiments = [task.experiment for task in tasks]
+        wanted: dict[tuple[int, int, int | None], dict[Measure, None]] = {}
+        keys = []
+        for number, task in enumerate(tasks):
+            alone = number if follows and task.sequences else None
+            first = experiments.index(task.experiment)
+            keys.append([(first, index, alone) for index in task.layout.conditions])
+            for key in keys[-1]:
+                wanted.setdefault(key, {})[task.measure] = None
+        numbers = {key: number for number, key in enumerate(wanted)}
+        self._read = [tuple(numbers[key] for key in each) for each in keys]
+        self.sites = [
+            Site.of(experiments[first], index, list(taken), said)
+            for (first, index, alone), taken in wanted.items()
+            for said in [None if alone is None else tasks[alone].sequences[index]]
+        ]
+        self.trials = sum(site.plan.trials for site in self.sites)
+        self._cells = sum(sum(task.layout.sizes) for task in tasks)
+        phases = [
+            (s.plan.condition, s.plan.condition.phase(m.phase))
+            for s in self.sites
+            for m in s.measures
+        ]
+        self.same_experience = {
+            any_order: all(c.same_experience(p, in_any_order=any_order) for c, p in phases)
+            for any_order in (True, False)
+        }
+
+    def _bounds(self, size: int, with_errors: bool) -> dict[bool, Ints]:
+        """By whether a site is followed."""
+        filters = filter_bounds(size, with_error=with_errors) if self.follows else np.zeros(0, int)
+        return {False: group_bounds(size, self._cells), True: filters}
+
+    def sums(self, size: int, with_errors: bool) -> int:
+        """Return how many sums one model's tallies hold."""
+        bounds = self._bounds(size, with_errors)
+        return sum(sum(s.cells) * (len(bounds[s.said is not None]) - 1) for s in self.sites)
+
+    def jobs(
+        self, models: ModelSet, seed: int, cohort: Cohort, tolerant: bool, with_errors: bool
+    ) -> list[Job]:
+        bounds = self._bounds(cohort.size, with_errors)
+        return [
+            self.job(
+                models, site, seed, cohort.id, bounds[site.said is not None], tolerant=tolerant
+            )
+            for site in self.sites
+        ]
+
+    @staticmethod
+    def job(models: ModelSet, site: Site, seed: int, cohort: int, bounds: Ints, **how: bool) -> Job:
+        here = models.for_condition(site.plan.experiment.name, site.plan.condition.group)
+        return Job(here, site, seed, cohort, bounds, **how)
+
+    def _tallies(self, number: int, outcomes: list[Outcome]) -> list[Tally]:
+        measure = self._tasks[number].measure
+        return [
+            outcomes[s].tallies[self.sites[s].measures.index(measure)] for s in self._read[number]
+        ]
+
+    def _values(
+        self, number: int, outcomes: list[Outcome], of: Callable[[Tally], Floats]
+    ) -> Floats:
+        cells = np.concatenate(list(map(of, self._tallies(number, outcomes))), axis=-1)
+        return self._tasks[number].layout.apply(cells)
+
+    def group_means(self, outcomes: list[Outcome]) -> list[Floats]:
+        """Return each task's values as [model, group, cell]."""
+        return [self._values(n, outcomes, Tally.group_means) for n in range(len(self._tasks))]
+
+    def estimates(self, outcomes: list[Outcome], *, fresh: bool) -> list[Estimate]:
+        """A ``fresh`` one has a variance, and an excess only where that matters."""
+        found, shared = [], dict[object, tuple[Floats, Floats, Floats]]()
+        for number, task in enumerate(self._tasks):
+            if self.follows and task.sequences:
+                found.append(self._followed(number, outcomes))
+                continue
+            if (key := (task.measure, self._read[number], task.layout.key)) not in shared:
+                replicates = self._values(number, outcomes, Tally.replicates)
+                means = self._values(number, outcomes, Tally.means)
+                shared[key] = means, jackknife_variance(replicates), replicates
+            means, variances, replicates = shared[key]
+            excess = variance = np.zeros(len(means))
+            if replicates.shape[1] > 1 and (task.fitness.is_likelihood or not fresh):
+                excess = task.fitness.sampling_excess(means, variances, task.observed)
+            if fresh:
+                variance = jackknife_variance(_scores(task, means, replicates)[..., None])[:, 0]
+            found.append(Estimate(task.score(means), excess, variance, means, variances))
+        return found
+
+    def _followed(self, number: int, outcomes: list[Outcome]) -> Estimate:
+        task, people = self._tasks[number], []
+        for index, tally in zip(
+            task.layout.conditions, self._tallies(number, outcomes), strict=True
+        ):
+            condition = task.experiment.conditions[index]
+            trials = condition.positions(condition.phase(task.measure.phase))
+            people.append(joined(tally.sums, task.sequences[index][trials.start : trials.stop]))
+        means, variances, variance, shortfall = zip(*people, strict=True)
+        own = [task.layout.apply(np.concatenate(each, axis=1)) for each in (means, variances)]
+        return Estimate(
+            task.score(own[0]), np.sum(shortfall, 0), np.sum(variance, 0), own[0], own[1]
+        )
+
+
+def _scores(task: Task, means: Floats, replicates: Floats) -> Floats:
+    """The jackknife magnifies small changes, which makes nonsense of a step.
+
+    For such a fitness the predictions are magnified instead, to vary as other cohorts' would.
+    """
+    if not task.fitness.moves_in_steps:
+        return task.score(replicates)
+    gain = max(replicates.shape[1] - 1, 1) ** 0.5
+    return np.asarray(task.score(means[:, None] + gain * (replicates - means[:, None])) / gain)
