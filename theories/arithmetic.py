@@ -13,6 +13,7 @@ LARGEST = 1e6
 """Only a diverging network reaches a number this large, which is held there to stay finite."""
 
 _LN_2_HIGH, _LN_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+_ROUNDER = 1.5 * 2**52
 _TAYLOR = tuple((1 / math.factorial(n), 1 / math.factorial(n + 1)) for n in (10, 8, 6, 4, 2, 0))
 
 
@@ -22,17 +23,26 @@ def decay(x: float) -> float:
     Beyond 700 it stays at 1e-304.
     """
     x = min(x, 700.0)
-    halvings = int(x * 1.4426950408889634 + 0.5)
+    # Adding this leaves the nearest whole number in the lowest bits, with no slow conversion.
+    rounded = x * 1.4426950408889634 + _ROUNDER
+    halvings, bits = rounded - _ROUNDER, np.float64(rounded).view(np.int64) & 2047
     rest, series = (halvings * _LN_2_HIGH - x) + halvings * _LN_2_LOW, 0.0
     for even, odd in _TAYLOR:
         series = series * (rest * rest) + (even + odd * rest)
-    return series * float(np.int64((1023 - halvings) << 52).view(np.float64))
+    return series * float(np.int64((1023 - bits) << 52).view(np.float64))
 
 
 def raised(x: float, power: float) -> float:
     if power == 1:
         return x
     return x * x if power == 2 else math.sqrt(x) if power == 0.5 else math.pow(x, power)
+
+
+def share_raised(share: float, power: float) -> float:
+    """Return a power of a number from 0 to 1, in less time than pow takes."""
+    if share == 1 or power == 0:
+        return 1.0
+    return math.exp(power * math.log(share)) if share else 0.0
 
 
 def bounded(x: float) -> float:

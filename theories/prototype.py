@@ -18,6 +18,7 @@ from chrest_sim.theories.similarity import UNSEEN, SimilarityModel
 
 LEAST_SHARED = 1e-12
 """An additive similarity below this is only rounding, and counts as none."""
+MORE_THAN_ANY_TALLY = 2.0**26
 
 
 @theory
@@ -45,12 +46,15 @@ class Prototype(SimilarityModel):
     )
 
     def state(self, design: Design) -> dict[str, Any]:
-        """A nominal attribute tallies each value. A continuous one keeps its sum in the first."""
+        """A nominal attribute tallies each value. A continuous one keeps its sum in the first.
+
+        The last row of the tallies is of all categories together.
+        """
         values = max(len(attribute.values) or 1 for attribute in design.attributes)
         categories, attributes = len(design.categories), len(design.attributes)
         return super().state(design) | {
             "trials": np.zeros(categories),
-            "tallies": np.zeros((categories, attributes, values)),
+            "tallies": np.zeros((categories + 1, attributes, values)),
         }
 
     def workspace(self, design: Design) -> dict[str, Any]:
@@ -104,6 +108,7 @@ class Prototype(SimilarityModel):
                 person.tallies[answer, index, 0] += seen.features[index]
             else:
                 person.tallies[answer, index, seen.levels[index]] += 1
+                person.tallies[-1, index, seen.levels[index]] += 1
 
     def features(self, design: Design, person: Any, category: int) -> tuple[str | float, ...]:
         self.typify(person, category)
@@ -131,13 +136,9 @@ class Prototype(SimilarityModel):
 
 def commonest(tallies: Floats, category: int, attribute: int) -> float:
     """Return the commonest value; of those tied, the rarest elsewhere; NaN if that is tied too."""
-    best, most, fewest = math.nan, 0.0, math.inf
+    best, most = math.nan, -math.inf
     for value in range(tallies.shape[2]):
-        inside, everywhere = tallies[category, attribute, value], 0.0
-        if inside >= most:
-            for each in range(len(tallies)):
-                everywhere += tallies[each, attribute, value]
-            if inside > most or everywhere <= fewest:
-                best = math.nan if inside == most and everywhere == fewest else value
-                most, fewest = inside, everywhere
+        merit = tallies[category, attribute, value] * MORE_THAN_ANY_TALLY - tallies[-1, attribute, value]
+        best = value if merit > most else math.nan if merit == most else best
+        most = max(most, merit)
     return best

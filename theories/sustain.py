@@ -20,7 +20,7 @@ from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import per_difference
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import LOVE_2004
-from chrest_sim.theories.arithmetic import highest, softmax
+from chrest_sim.theories.arithmetic import highest, share_raised, softmax
 from chrest_sim.theories.input_units import input_names, inputs, unit_spans
 
 TIE = 1e-12
@@ -100,9 +100,7 @@ class Sustain(ArrayModel):
         for index in range(len(person.tuning)):
             # Taken relative to the sharpest tuning, so that no power overflows.
             tuning, first, end = person.tuning[index], person.ends[index], person.ends[index + 1]
-            focus = (
-                1.0 if tuning == sharpest else math.pow(tuning / sharpest, self.attentional_focus)
-            )
+            focus = share_raised(tuning / sharpest, self.attentional_focus)
             total, opposite = total + focus, math.exp(-tuning)
             for cluster in range(len(activations)):
                 gap = _gap(person, seen, cluster, first, end)
@@ -120,8 +118,7 @@ class Sustain(ArrayModel):
         activations = person.activations[: person.clusters]
         top, total, own = max(highest(activations), 0.0), 0.0, 0.0
         for cluster in range(len(activations) if top else 0):
-            share = activations[cluster] / top
-            strength = 1.0 if share == 1 else math.pow(share, self.cluster_competition)
+            strength = share_raised(activations[cluster] / top, self.cluster_competition)
             if winner < 0 and activations[cluster] >= top - TIE:
                 winner = cluster
             total, own = total + strength, strength if cluster == winner else own

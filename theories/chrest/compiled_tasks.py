@@ -71,7 +71,7 @@ class CompiledCategoriser(CompiledMemory):
             now.uniform(0) < self.learning_probability,
             now.uniform(1) < self.learning_probability,
         )
-        if sees & (not is_known(person, node, word)):
+        if sees and not is_known(person, node, word):
             grown = person.count
             until = time_ms + self.learn_word(person, word)
             if until > time_ms:

@@ -69,8 +69,8 @@ def _simulate(
 ) -> None:
     r, q, is_softmax, normalises = form[0], form[1], form[2] == 0, form[3] == 1
     all_rates, first_attention, nodes, codes, widest, probabilities = unowned(tables)
-    stimulus, answer, _, _, _, teaches, column, _ = unowned(planned)
-    (people, trials), categories, attributes = stimulus.shape, probabilities.shape[3], len(widest)
+    plan, column = planned.steps, np.array([step.column for step in planned.steps[0]])
+    (people, trials), categories, attributes = plan.shape, probabilities.shape[3], len(widest)
     rates, attention, steps, activity, outputs, taught, weights, seen, chances, spare = unowned(
         scratch
     )
@@ -88,10 +88,8 @@ def _simulate(
             for lane in range(used):
                 person = (first + lane) % people
                 for step in range(count):
-                    shown = stimulus[person, start + step]
-                    taught[step, lane] = (
-                        answer[person, start + step] if teaches[start + step] else -1
-                    )
+                    shown = plan[person, start + step].stimulus
+                    taught[step, lane] = plan[person, start + step].feedback
                     for attribute in range(attributes):
                         seen[step, attribute, lane] = codes[shown, attribute]
             for step in range(count):

@@ -33,20 +33,17 @@ def _simulate(settings: Floats, active: Floats, trials: Trials, probabilities: F
             for lane in range(used):
                 start = at(at(trials.people[first + lane], 0), START)
                 weights[:, attribute, lane] = uniform(start, attribute) - 0.5
-        for trial, slot in enumerate(trials.column):
+        for trial in range(trials.steps.shape[1]):
             for lane in range(used):
-                shown, right = (
-                    trials.stimulus[first + lane, trial],
-                    trials.answer[first + lane, trial],
-                )
+                step = trials.steps[first + lane, trial]
                 for attribute in range(attributes):
-                    seen[attribute, lane] = active[shown, attribute]
+                    seen[attribute, lane] = active[step.stimulus, attribute]
                 # No learning probability exceeds 1, so nothing is learnt without feedback.
-                luck = uniform(trials.learning[first + lane, trial], 0)
                 target[lane], draw[lane] = (
-                    1 - right,
-                    luck if trials.teaches[trial] and right >= 0 else 1,
+                    1 - step.feedback,
+                    step.first if step.feedback >= 0 else 1,
                 )
+            slot = trials.steps[0, trial].column
             for model in range(len(settings)):
                 threshold, rate, chance = settings[model, 0], settings[model, 1], settings[model, 2]
                 for lane in range(used):

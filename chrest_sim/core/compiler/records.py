@@ -29,12 +29,13 @@ REBOUND = "An array cannot be replaced. Write into it, as in person.weights[:] =
 
 
 class Field(NamedTuple):
-    """``shared`` puts it in a record's second row."""
+    """``shared`` puts it in a record's second row. A ``length`` above 0 is known to the compiler."""
 
     name: str
     dtype: str
     dimensions: int
     shared: bool = False
+    length: int = 0
 
 
 class Table(NamedTuple):
@@ -47,17 +48,15 @@ class Table(NamedTuple):
 
 def table_of(columns: Mapping[str, Any], rows: int, *, shared: bool = False) -> Table:
     """Pack arrays whose first axis runs over the rows, or has one entry for them all."""
-    fields, layout, parts = [], [], [np.zeros((rows, 0), np.uint8)]
-    first = 0
-    for name, column in columns.items():
-        fields.append(Field(name, column.dtype.name, column.ndim - 1, shared))
+    # Single numbers come first, a word each, so that the compiler knows where they are.
+    ordered = sorted(columns.items(), key=lambda pair: pair[1].ndim > 1)
+    words = [-(-column[0].nbytes // WORD) for _, column in ordered]
+    packed, fields, layout, first = np.zeros((rows, sum(words)), np.int64), [], [], 0
+    for (name, column), size in zip(ordered, words, strict=True):
+        fields.append(Field(name, column.dtype.str, column.ndim - 1, shared))
         layout += [first, *column.shape[1:]]
-        data = np.ascontiguousarray(column).reshape(len(column), -1).view(np.uint8)
-        words = -(-data.shape[1] // WORD)
-        parts.append(np.zeros((rows, words * WORD), np.uint8))
-        parts[-1][:, : data.shape[1]] = data
-        first += words
-    packed = np.hstack(parts).view(np.int64)
+        part = packed[:, first : first + size].view(column.dtype)
+        part[:, : column[0].size], first = column.reshape(len(column), -1), first + size
     return Table(tuple(fields), np.array(layout, np.int64), packed)
 
 
@@ -164,6 +163,11 @@ def _place(context: Any, builder: Any, kind: RecordType, value: Any, name: str) 
         cgutils.create_struct_proxy(kind)(context, builder, value),
     )
     first, *shape = cgutils.unpack_tuple(builder, this.layout)[at : at + 1 + field.dimensions]
+    if not shape:
+        first = first.type(
+            sum(f.shared == field.shared and n < at for f, n in kind.fields.values())
+        )
+    shape = [first.type(field.length)] if field.length else shape
     number = context.get_data_type(from_dtype(np.dtype(field.dtype)))
     word = builder.gep(this.shared if field.shared else this.own, [first])
     return builder.bitcast(word, number.as_pointer()), shape

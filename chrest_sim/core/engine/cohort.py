@@ -42,7 +42,7 @@ class Responses:
     def of(cls, schedule: Schedule, recorded: Recorded) -> "Responses":
         named = enumerate(schedule.plan.quantities)
         quantities = {name: recorded.quantities[..., number] for number, name in named}
-        stimulus, answer = schedule.recorded_items()
+        stimulus, answer = schedule.recorded_items
         return cls(stimulus, answer, *recorded[:5], quantities)
 
     def part(self, columns: slice) -> "Responses":
@@ -148,7 +148,7 @@ def _run_kernel(kernel: Kernel, models: ModelSet, schedule: Schedule) -> Respons
     kernel(models, schedule, out.probabilities)
     numbers, responses = models.numbers(plan.design), Responses.of(schedule, out)
     out.response_ms[:] = numbers["response_ms"][:, None, None]
-    out.taken[:] = plan.responds[plan.column != NOT_RECORDED]
+    out.taken[:] = plan.steps["column"][plan.column != NOT_RECORDED] >= 0
     if (lapse := numbers["lapse"][:, None, None, None]).any():
         out.probabilities[:] = (1 - lapse) * out.probabilities + lapse / len(plan.design.categories)
     if (last := plan.condition.phases[-1]).criterion:
@@ -162,9 +162,10 @@ def _run_kernel(kernel: Kernel, models: ModelSet, schedule: Schedule) -> Respons
 
 @compiled
 def _given(probabilities: Floats, trials: Trials) -> Ints:
-    given = np.empty(probabilities.shape[:3], np.int32)
+    given = np.zeros(probabilities.shape[:3], np.int32)
     for who in range(len(trials.people)):
-        for trial, slot in enumerate(trials.column):
+        for trial in range(trials.steps.shape[1]):
+            slot = trials.steps[who, trial].column
             draw = uniform(at(at(trials.people[who], trial), CHOOSE), 0)
             for row in range(len(given) if slot >= 0 else 0):
                 given[row, who, slot] = drawn(probabilities[row, who, slot], draw)

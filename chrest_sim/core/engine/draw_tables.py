@@ -30,16 +30,28 @@ def uniform(key: Any, index: int) -> float:
 
 
 class Now(NamedTuple):
-    """A :class:`Moment` in compiled code."""
+    """A :class:`Moment` in compiled code. Its first two draws are at hand."""
 
     time_ms: float
     interval_ms: float
     key: Any
+    first: float
+    second: float
 
 
-@overload_method(types.BaseNamedTuple, "uniform", jit_options={"forceinline": True})
+@inlined
+def moment(time_ms: float, interval_ms: float, key: Any) -> Now:
+    """A draw that no step reads is never made."""
+    return Now(time_ms, interval_ms, key, uniform(key, 0), uniform(key, 1))
+
+
+def _draw(now: Now, index: int = 0) -> float:
+    return now.first if index == 0 else now.second if index == 1 else uniform(now.key, index)
+
+
+@overload_method(types.BaseNamedTuple, "uniform", strict=False, jit_options={"forceinline": True})
 def _uniform(now, index=0):  # type: ignore[no-untyped-def]
-    return (lambda now, index=0: uniform(now.key, index)) if now.instance_class is Now else None
+    return _draw if now.instance_class is Now else None
 
 
 @overload_method(types.BaseNamedTuple, "normal", strict=False)

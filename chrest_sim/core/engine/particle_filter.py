@@ -13,7 +13,7 @@ from chrest_sim.core.engine.cohort import obstacle
 from chrest_sim.core.engine.programs import NotCompiledError, run_loop, setups
 from chrest_sim.core.engine.resampling import resample
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.engine.schedule import NOT_RECORDED, Plan, Schedule
+from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.engine.trial_loop import follow_person
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
@@ -55,9 +55,9 @@ def follow_plain(
             Run(model, plan.experiment, seed=seed, cohort=cohort, participant=n) for n in particles
         ]
         weights = np.full(len(runs), 1 / len(runs))
-        for trial, slot in enumerate(plan.column.tolist()):
+        for trial, slot in enumerate(plan.steps["column"].tolist()):
             responses = [next(run).response for run in runs]
-            if slot == NOT_RECORDED or not plan.responds[trial]:
+            if slot < 0:
                 continue
             chances = np.array([each.probabilities for each in responses if each])
             predicted[row, slot] = np.einsum("p,pc->c", weights, chances)

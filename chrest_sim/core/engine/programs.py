@@ -29,6 +29,7 @@ STEPS = "start", "look", "respond", "learn", "finish_block"
 KINDS = {"choice": trial_loop.CHOICE, "recall": trial_loop.RECALL, "rating": trial_loop.RATING}
 # A replay has a plan for each person, so these bound its memory.
 SETUPS_KEPT, LARGEST_SETUP_KEPT = 20, 200_000
+WORKSPACE_BYTES = 4_000_000
 
 _programs: dict[str, Any] = {}
 _making = threading.Lock()
@@ -62,17 +63,19 @@ def run_loop(
     named = {k + "#" * isinstance(parameters[k], Choice): v for k, v in numbers.items()}
     own, words = table_of(named, len(models)), _first_words(setup.response)
     state = np.zeros((people + 1, setup.state.rows.shape[1]), np.int64)
-    state[0] = setup.state.rows
+    state[0], response = setup.state.rows, setup.response.rows.copy()
     cast = trial_loop.Cast(
         own.rows,
         own.layout,
+        np.lexsort([np.arange(len(models)), *own.rows.T[::-1]]),
         state,
-        setup.workspace.rows.repeat(2, axis=0),
+        setup.workspace.rows.repeat(len(models), axis=0),
         np.concatenate([setup.state.layout, setup.workspace.layout]),
         setup.stimuli.rows,
         setup.stimuli.layout,
-        setup.response.rows.copy(),
+        response,
         setup.response.layout,
+        response[0].view(float),
         setup.segments,
         np.zeros(len(models)) + numbers.get(lapse, 0),
         np.zeros(len(models)) + numbers.get("response_ms", 0),
@@ -105,7 +108,8 @@ def setups(models: ModelSet, plan: Plan) -> Iterator[tuple[Ints, Setup]]:
             if sum(each.rows.nbytes for each in tables) <= LARGEST_SETUP_KEPT:
                 known[:] = [setup, *known[:SETUPS_KEPT]]
         alike = np.array([fits(row, setup) for row in left]) if setup.read else left >= 0
-        yield left[alike], setup
+        rows, step = left[alike], WORKSPACE_BYTES // (setup.workspace.rows.nbytes + 1) + 1
+        yield from ((rows[first : first + step], setup) for first in range(0, len(rows), step))
         left = left[~alike]
 
 
@@ -183,7 +187,11 @@ def _entry(
         "MODEL": models.fields,
         "PERSON": setup.state.fields + setup.workspace.fields,
         "SEEN": setup.stimuli.fields,
-        "RESPONSE": setup.response.fields,
+        # Most designs have two outcomes, and a loop over just two is unrolled.
+        "RESPONSE": tuple(
+            field._replace(length=2 * (field.name == "strengths" and len(plan.design.outcomes) == 2))
+            for field in setup.response.fields
+        ),
     }
     options = {k: each.options for k, each in theory.parameters.items() if isinstance(each, Choice)}
     skips = theory.deterministic or vars(steps).get("responding_leaves_no_trace", False)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +14,21 @@ from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.types import Bools, Ints
 
 NO_ANSWER = -1
-NOT_RECORDED = -1
+NOT_RECORDED, NOT_ASKED = -1, -2
 PHASE = np.dtype(
     [(name, "i8") for name in ("first", "size", "blocks", "criterion")]
     + [(name, "f8") for name in ("interval_ms", "deadline_ms", "tolerance", "error_limit")]
+)
+STEP = np.dtype(
+    [
+        ("stimulus", "u4"),
+        ("answer", "i4"),
+        ("feedback", "i4"),
+        ("column", "i4"),
+        # The first draws for learning, which are made once for all models.
+        ("first", "f8"),
+        ("second", "f8"),
+    ]
 )
 
 
@@ -59,9 +71,11 @@ class Plan:
                 self.column[first : first + p.trials] = self.columns + np.arange(p.trials)
                 self.columns += p.trials
         self.phases = np.array(rows, PHASE)
-        self.stimulus, self.answer, responds, teaches = np.ascontiguousarray(np.hstack(items))
-        # Only unshuffled items have kinds of their own, so these hold for every participant.
-        self.responds, self.teaches = responds.astype(bool), teaches.astype(bool)
+        stimulus, answer, responds, teaches = np.hstack(items)
+        self.steps = np.zeros(self.trials, STEP)
+        self.steps["stimulus"], self.steps["answer"] = stimulus, answer
+        self.steps["feedback"] = np.where(teaches, answer, NO_ANSWER)
+        self.steps["column"] = np.where(responds, self.column, NOT_ASKED)
 
     def keys(self, seed: int, cohort: int, participants: range) -> Ints:
         """Return the key of each participant's draws."""
@@ -73,16 +87,10 @@ class Plan:
 
 
 class Trials(NamedTuple):
-    """``stimulus``, the right ``answer`` and the keys of the draws for ``learning`` are
-    [participant, trial]. ``people`` holds each participant's key. The rest are the plan's."""
+    """``steps`` is [participant, trial], and ``people`` holds each participant's key."""
 
-    stimulus: Ints
-    answer: Ints
-    learning: Ints
+    steps: Any
     people: Ints
-    responds: Bools
-    teaches: Bools
-    column: Ints
     phases: Any
 
 
@@ -96,43 +104,41 @@ class Schedule:
         self, plan: Plan, *, seed: int, cohort: int, participants: range, shuffles: bool = True
     ) -> None:
         self.plan, self.seed, self.cohort, self.participants = plan, seed, cohort, participants
-        shape = len(participants), plan.trials
-        self.trials = Trials(
-            np.empty(shape, np.uint32),
-            np.empty(shape, np.int32),
-            np.empty(shape, np.uint64),
-            plan.keys(seed, cohort, participants),
-            plan.responds,
-            plan.teaches,
-            plan.column,
-            plan.phases,
-        )
+        steps = np.empty((len(participants), plan.trials), STEP)
+        self.trials = Trials(steps, plan.keys(seed, cohort, participants), plan.phases)
         shuffled = np.array([each.is_shuffled(shuffles) for each in plan.condition.phases])
-        _lay_out(self.trials, plan.stimulus, plan.answer, shuffled)
+        _lay_out(self.trials, plan.steps, shuffled)
 
+    @cached_property
     def recorded_items(self) -> tuple[Ints, Ints]:
-        """Return the stimulus and right outcome of each recorded trial, for each participant."""
-        wanted = self.plan.column != NOT_RECORDED
-        right = self.trials.answer.compress(wanted, 1)
-        right = np.minimum(right, 0) if self.plan.design.response == "recall" else right
-        return self.trials.stimulus.compress(wanted, 1), right
+        """The stimulus and the right outcome of each recorded trial, for each participant."""
+        wanted, steps = self.plan.column != NOT_RECORDED, self.trials.steps
+        stimulus, right = (
+            np.ascontiguousarray(steps[n][:, wanted]) for n in ("stimulus", "answer")
+        )
+        return stimulus, np.minimum(right, 0) if self.plan.design.response == "recall" else right
 
 
 @compiled
-def _lay_out(trials: Trials, stimulus: Ints, answer: Ints, shuffled: Bools) -> None:
+def _lay_out(trials: Trials, planned: Any, shuffled: Bools) -> None:
     """Shuffle as :meth:`Draws.permutation` does."""
-    for person in range(len(trials.people)):
-        own = trials.people[person]
-        shown, right = trials.stimulus[person], trials.answer[person]
-        for trial in range(len(stimulus)):
-            shown[trial], right[trial] = stimulus[trial], answer[trial]
-            trials.learning[person, trial] = at(at(own, trial), LEARN)
+    order = np.empty(len(planned), np.uint64)
+    for person, own in enumerate(trials.people):
+        for trial in range(len(order)):
+            order[trial] = trial
         for number, phase in enumerate(trials.phases):
             for block in range(phase.blocks if shuffled[number] else 0):
                 first = phase.first + block * phase.size
-                order = at(at(own, first), ORDER)
+                key = at(at(own, first), ORDER)
                 for place in range(1, phase.size):
-                    one = np.uint64(first + place)
-                    other = np.uint64(first + int(uniform(order, place) * (place + 1)))
-                    shown[one], shown[other] = shown[other], shown[one]
-                    right[one], right[other] = right[other], right[one]
+                    other = np.uint64(first + int(uniform(key, place) * (place + 1)))
+                    order[np.uint64(first + place)], order[other] = order[other], first + place
+        for trial in range(len(order)):
+            step, item = trials.steps[person, trial], planned[order[trial]]
+            step.stimulus, step.answer, step.feedback = item.stimulus, item.answer, item.feedback
+            key = at(at(own, trial), LEARN)
+            step.column, step.first, step.second = (
+                planned[trial].column,
+                uniform(key, 0),
+                uniform(key, 1),
+            )

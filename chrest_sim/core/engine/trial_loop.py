@@ -10,10 +10,19 @@ import numpy as np
 
 from chrest_sim.core.compiler.cache import inlined
 from chrest_sim.core.compiler.records import moved, record, unowned
-from chrest_sim.core.engine.draw_tables import CHOOSE, LEARN, RESPOND, START, Now, at, uniform
+from chrest_sim.core.engine.draw_tables import (
+    CHOOSE,
+    LEARN,
+    RESPOND,
+    START,
+    Now,
+    at,
+    moment,
+    uniform,
+)
 from chrest_sim.core.engine.resampling import resample
 from chrest_sim.core.engine.runner import drawn
-from chrest_sim.core.engine.schedule import Trials
+from chrest_sim.core.engine.schedule import NOT_RECORDED, Trials
 from chrest_sim.core.model.participant import cut_off
 from chrest_sim.core.types import Bools, Floats, Ints
 
@@ -31,20 +40,23 @@ inlined(cut_off), inlined(drawn)
 class Cast(NamedTuple):
     """The tables of the records, each with its layout.
 
-    ``people`` has a row for a new person, and then one for each who runs. ``workspace`` likewise
-    has a new one and a used one. Each of ``segments`` is a first word of the state, the bytes in a
-    row, the word that counts the rows (or -1, for one row) and the most that there can be.
+    ``people`` has a row for a new person, and then one for each who runs. Each of ``segments`` is a
+    first word of the state, the bytes in a row, the word that counts the rows (or -1, for one row)
+    and the most that there can be. ``numbers`` is the response again, in which ``quantities`` are
+    the words of those that are wanted.
     """
 
     models: Ints
     model_layout: Ints
+    order: Ints
     people: Ints
-    workspace: Ints
+    workspaces: Ints
     person_layout: Ints
     stimuli: Ints
     seen_layout: Ints
     response: Ints
     response_layout: Ints
+    numbers: Floats
     segments: Ints
     lapse: Floats
     response_ms: Floats
@@ -66,46 +78,42 @@ class Recorded(NamedTuple):
 def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
     cast, trials, out = unowned((given, planned, into))
     model = record(MODEL, cast.model_layout, cast.models, cast.models)
-    person = record(PERSON, cast.person_layout, cast.people[1:], cast.workspace[1:])
     seen = record(SEEN, cast.seen_layout, cast.stimuli, cast.stimuli)
     response = record(RESPONSE, cast.response_layout, cast.response, cast.response)
-    for row in range(len(cast.models)):
-        model = moved(model, cast.models, row)
-        _copy(cast.workspace[0], cast.workspace[1], 0, cast.workspace.shape[1])
-        for who in range(len(trials.people)):
-            own, clock = trials.people[who], 0.0
+    for who, own in enumerate(trials.people):
+        # Like models in a row take like branches on one person's luck, which a processor learns.
+        for row in cast.order:
+            model, clock = moved(model, cast.models, row), 0.0
+            person = record(PERSON, cast.person_layout, cast.people[1:], cast.workspaces[row:])
             _fork(cast, 0, 1)
-            model.start(person, Now(0.0, 0.0, at(at(own, 0), START)))
+            model.start(person, moment(0.0, 0.0, at(at(own, 0), START)))
             for phase in trials.phases:
-                size, interval, in_a_row = np.uint64(phase.size), phase.interval_ms, 0
-                trial = np.uint64(phase.first)
-                for _ in range(phase.blocks):
-                    errors, end = 0.0, trial + size
-                    while trial < end:
-                        seen = moved(seen, cast.stimuli, trials.stimulus[who, trial])
-                        right, slot = trials.answer[who, trial], trials.column[trial]
-                        asked = (slot >= 0 or not SKIPS_UNREAD) and trials.responds[trial]
-                        taught = trials.teaches[trial] and right >= 0
-                        if asked or taught:
+                interval, in_a_row = phase.interval_ms, 0
+                for block in range(phase.blocks):
+                    errors, first = 0.0, phase.first + block * phase.size
+                    steps = trials.steps[who, first : first + phase.size]
+                    for place in range(len(steps)):
+                        step, key = steps[place], at(own, first + place)
+                        seen = moved(seen, cast.stimuli, step.stimulus)
+                        asked = step.column >= (0 if SKIPS_UNREAD else NOT_RECORDED)
+                        if asked or step.feedback >= 0:
                             model.look(person, seen)
                         if asked:
-                            key = at(own, np.int64(trial))
                             _respond(cast, row, model, person, seen, response, clock, phase, key)
-                            _score_recall(response, right, KIND)
+                            _score_recall(response, step.answer, KIND)
                             _settle(response, cast.lapse[row], phase.deadline_ms, KIND)
-                            if slot >= 0:
-                                _record(cast, response, out, row, who, np.uint64(slot))
-                            if phase.criterion and right >= 0:
-                                errors += _error(cast, response, right, phase, key, KIND)
-                        if taught:
-                            now = Now(clock, interval, trials.learning[who, trial])
-                            model.learn(person, seen, np.int64(right), now)
+                            if step.column >= 0:
+                                _record(cast, response, out, row, who, np.uint64(step.column), KIND)
+                            if phase.criterion and step.answer >= 0:
+                                errors += _error(cast, response, step.answer, phase, key, KIND)
+                        if step.feedback >= 0:
+                            now = Now(clock, interval, at(key, LEARN), step.first, step.second)
+                            model.learn(person, seen, np.int64(step.feedback), now)
                         clock += interval
-                        trial += np.uint64(1)
                     model.finish_block(person)
                     in_a_row = in_a_row + 1 if errors < phase.error_limit else 0
                     if in_a_row == phase.criterion > 0:
-                        out.met[row, who, trials.column[trial - np.uint64(1)]] = True
+                        out.met[row, who, steps[-1].column] = True
                         break
 
 
@@ -113,25 +121,27 @@ def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -
     """Run the participants side by side as particles. See :mod:`particle_filter`."""
     cast, trials = unowned((given, planned))
     model = record(MODEL, cast.model_layout, cast.models, cast.models)
-    person = record(PERSON, cast.person_layout, cast.people, cast.workspace[1:])
     seen = record(SEEN, cast.seen_layout, cast.stimuli, cast.stimuli)
     response = record(RESPONSE, cast.response_layout, cast.response, cast.response)
     count = len(trials.people)
     weights, parents = np.empty(count), np.empty(count, np.int64)
-    for row in range(len(cast.models)):
+    for row in cast.order:
         model, clock = moved(model, cast.models, row), 0.0
-        _copy(cast.workspace[0], cast.workspace[1], 0, cast.workspace.shape[1])
+        person = record(PERSON, cast.person_layout, cast.people, cast.workspaces[row:])
         for who in range(count):
             weights[who] = 1 / count
             _fork(cast, 0, who + 1)
-            start = Now(0.0, 0.0, at(at(trials.people[who], 0), START))
+            start = moment(0.0, 0.0, at(at(trials.people[who], 0), START))
             model.start(moved(person, cast.people, who + 1), start)
         for phase in trials.phases:
             for trial in range(phase.first, phase.first + phase.size * phase.blocks):
-                seen = moved(seen, cast.stimuli, trials.stimulus[0, trial])
-                right, slot = trials.answer[0, trial], trials.column[trial]
-                asked = (slot >= 0 or not SKIPS_UNREAD) and trials.responds[trial]
-                taught = trials.teaches[trial] and right >= 0
+                step = trials.steps[0, trial]
+                seen, right, slot = (
+                    moved(seen, cast.stimuli, step.stimulus),
+                    step.feedback,
+                    step.column,
+                )
+                asked, taught = slot >= (0 if SKIPS_UNREAD else NOT_RECORDED), right >= 0
                 ends_block = (trial + 1 - phase.first) % phase.size == 0
                 for who in range(count):
                     person = moved(person, cast.people, who + 1)
@@ -148,7 +158,7 @@ def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -
                         if said[trial] >= 0:
                             weights[who] *= response.strengths[said[trial]]
                     if taught:
-                        now = Now(clock, phase.interval_ms, at(key, LEARN))
+                        now = moment(clock, phase.interval_ms, at(key, LEARN))
                         model.learn(person, seen, np.int64(right), now)
                     if ends_block:
                         model.finish_block(person)
@@ -160,19 +170,14 @@ def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -
 
 
 @inlined
-def _copy(source: Ints, target: Ints, first: int, words: int) -> None:
-    for word in range(np.uint64(first), np.uint64(first + words)):
-        target[word] = source[word]
-
-
-@inlined
 def _fork(cast: Cast, parent: int, child: int) -> None:
     source, target = cast.people[parent], cast.people[child]
     for segment in range(len(cast.segments)):
         first, size = cast.segments[segment, 0], cast.segments[segment, 1]
         counter, most = cast.segments[segment, 2], cast.segments[segment, 3]
         rows = min(max(source[counter], 0), most) if counter >= 0 else 1
-        _copy(source, target, first, (size * rows + 7) // 8)
+        for word in range(np.uint64(first), np.uint64(first + (size * rows + 7) // 8)):
+            target[word] = source[word]
 
 
 @inlined
@@ -192,8 +197,8 @@ def _respond(
     response.time_ms, response.recalled = cast.response_ms[row], -1
     response.choice_ms[0] = response.outputs[0] = math.nan
     for word in cast.quantities:
-        cast.response.view(np.float64)[0, word] = math.nan
-    now = Now(clock, phase.interval_ms, at(key, RESPOND))
+        cast.numbers[word] = math.nan
+    now = moment(clock, phase.interval_ms, at(key, RESPOND))
     if model.respond(person, seen, response, now) is not None:
         raise ValueError("respond must return nothing")
 
@@ -216,8 +221,9 @@ def _settle(response: Any, lapse: float, deadline_ms: float, kind: int) -> None:
         share = chances[choice] / total if total else 1 / len(chances)
         chances[choice] = (1 - lapse) * share + lapse / len(chances) if lapse else share
     if kind == CHOICE and not math.isnan(response.choice_ms[0]):
-        if response.choice_ms.min() < 0:
-            raise ValueError("a time is below 0")
+        for time_ms in response.choice_ms:
+            if time_ms < 0:
+                raise ValueError("a time is below 0")
         response.time_ms = cut_off(chances, response.choice_ms, deadline_ms)
     elif response.time_ms > deadline_ms:
         response.time_ms = deadline_ms
@@ -226,9 +232,9 @@ def _settle(response: Any, lapse: float, deadline_ms: float, kind: int) -> None:
 
 
 @inlined
-def _record(cast: Cast, response: Any, out: Recorded, row: int, who: int, slot: Any) -> None:
+def _record(cast: Cast, response: Any, out: Recorded, row: int, who: int, slot: Any, kind: int) -> None:
     out.taken[row, who, slot], out.response_ms[row, who, slot] = True, response.time_ms
-    for choice in range(out.probabilities.shape[3]):
+    for choice in range(len(response.strengths) if kind != RATING else 0):
         out.probabilities[row, who, slot, choice] = response.strengths[choice]
     for choice in range(out.choice_ms.shape[3]):
         own = not math.isnan(response.choice_ms[0])
@@ -236,7 +242,7 @@ def _record(cast: Cast, response: Any, out: Recorded, row: int, who: int, slot: 
             response.choice_ms[choice] if own else response.time_ms
         )
     for number in range(len(cast.quantities)):
-        value = cast.response.view(np.float64)[0, cast.quantities[number]]
+        value = cast.numbers[cast.quantities[number]]
         out.quantities[row, who, slot, number] = value
 
 
@@ -253,5 +259,5 @@ def _error(cast: Cast, response: Any, right: int, phase: Any, key: Any, kind: in
             output = 0.0
             for choice in range(len(chances)):
                 output += chances[choice] * targets[choice, unit]
-        total += (targets[right, unit] - output) ** 2
+        total += (targets[right, unit] - output) * (targets[right, unit] - output)
     return total
