@@ -129,7 +129,8 @@ class Backprop(ArrayModel):
             "activities": np.ones((len(sizes), max(sizes) + 1)),
             "targets": np.array(design.target_patterns),
             "by_epoch": self.grain == "epoch",
-            **{name: np.zeros(max(sizes) + 1) for name in ("nets", "errors", "deltas")},
+            "errors": np.zeros((len(sizes), max(sizes) + 1)),
+            "nets": np.zeros(max(sizes)),
         }
 
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
@@ -164,23 +165,20 @@ class Backprop(ArrayModel):
         softmax(response.strengths, 1.0, response.strengths)
 
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
-        errors, deltas, first = person.errors, person.deltas, len(person.weights)
+        errors, first = person.errors, len(person.weights)
         for unit in range(person.targets.shape[1]):
-            errors[unit] = person.targets[answer, unit] - person.activities[-1, unit]
-        for layer in range(len(person.sizes) - 2, -1, -1):
-            senders = person.activities[layer, : person.sizes[layer] + 1]
-            units = int(person.sizes[layer + 1])
-            for unit in range(units):
-                activity = person.activities[layer + 1, unit]
-                deltas[unit] = errors[unit] * activity * (1 - activity)
-            first -= units * len(senders)
-            for sender in range(len(senders)):
-                error = 0.0
-                for unit in range(units):
-                    at = np.uint32(first + unit * len(senders) + sender)
-                    person.slopes[at] += deltas[unit] * senders[sender]
-                    error += deltas[unit] * person.weights[at]
-                errors[sender] = error
+            errors[-1, unit] = person.targets[answer, unit] - person.activities[-1, unit]
+        for layer in range(len(person.sizes) - 1, 0, -1):
+            senders, outputs = person.activities[layer - 1], person.activities[layer]
+            above, below, count = errors[layer], errors[layer - 1], person.sizes[layer - 1] + 1
+            first -= count * person.sizes[layer]
+            for unit in range(person.sizes[layer]):
+                delta = above[unit] * outputs[unit] * (1 - outputs[unit])
+                for sender in range(count):
+                    at = np.uint32(first + unit * count + sender)
+                    person.slopes[at] += delta * senders[sender]
+                    if layer > 1:
+                        below[sender] = (below[sender] if unit else 0.0) + delta * person.weights[at]
         person.pending += 1
         if not person.by_epoch:
             self.finish_block(person)
@@ -198,7 +196,7 @@ class Backprop(ArrayModel):
     def explain(
         self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
     ) -> str:
-        errors = person.targets[answer] - person.activities[-1, : person.sizes[-1]]
+        errors = person.errors[-1]
         change = f"changed the weights by up to {abs(person.steps).max():.3g}"
         done = "added its gradient to the epoch's" if person.by_epoch else change
         return f"squared error {dot(errors, errors):.4f}; {done}"
