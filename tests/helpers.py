@@ -28,12 +28,15 @@ from chrest_sim import (
     real,
     theory,
 )
+from chrest_sim.core.engine.cohort import run_cohort, run_compiled, run_plain
+from chrest_sim.core.engine.schedule import Plan, Schedule
+from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.studies.definition.load import find_study
 
 
 @theory
 class Rote(Model):
-    """Remembers whole stimuli. It has no kernel, and a parameter of each kind."""
+    """Remembers whole stimuli. It is not compiled, and has a parameter of each kind."""
 
     recalls = True
     chance: float = real(1.0, valid=(0, 1), search=(0, 1))
@@ -98,6 +101,13 @@ def taught(design, lessons):
         Phase("training", [Item(*lesson) for lesson in lessons], shuffled=False),
         Phase("test", probes, kind="test", shuffled=False),
     )
+
+
+def by_each_engine(models, experiment, people=1, engines=(run_cohort, run_compiled, run_plain)):
+    """The responses of every phase: by any kernel, compiled, and in plain Python."""
+    plan = Plan(experiment, [phase.name for phase in experiment.conditions[0].phases])
+    schedule = Schedule(plan, seed=1, cohort=0, participants=range(people))
+    return [run(ModelSet.of(models), schedule) for run in engines]
 
 
 def small_study(**changes):

@@ -46,6 +46,7 @@ def test_a_pages_links_lead_somewhere(page):
 
 EXAMPLES = {
     "draw_network.py": "carries on from trial 60",
+    "one_rule.py": "",
     "optimise_five_four.py": "sse-avg   context",
     "own_study.py": "context wins with sensitivity 4.00",
     "simulate_trials.py": "Wrote 1,092 trials",
@@ -58,6 +59,12 @@ def test_an_example_runs(script, default_run, capsys):
     shutil.copy(default_run, "five-four.sqlite")
     runpy.run_path(str(script), run_name="__main__")
     assert EXAMPLES[script.name] in capsys.readouterr().out
+
+
+def test_the_tutorial_shows_the_example_theory():
+    example = (ROOT / "examples" / "one_rule.py").read_text("utf-8")
+    assert example in (ROOT / "docs" / "write-your-own-theory.md").read_text("utf-8")
+    assert len(example.splitlines()) <= 30
 
 
 def test_every_public_name_exists_and_is_in_the_manual():

@@ -49,7 +49,7 @@ def test_an_archive_is_opened_by_its_path_which_may_name_a_server(monkeypatch):
 
 
 KERNEL = """
-from chrest_sim.core.compiled import compiled
+from chrest_sim.core.compiler.cache import compiled
 
 @compiled
 def kernel():
@@ -77,7 +77,8 @@ def kernel_with(monkeypatch):
     cache._frozen_digest.cache_clear()
 
 
-def test_a_kernel_is_cached_until_another_file_changes(kernel_with):
+def test_a_kernel_is_cached_until_another_file_changes(kernel_with, monkeypatch):
+    monkeypatch.setattr(cache, "VERSIONS_KEPT", 1)
     assert [kernel_with(factor) for factor in (2, 2, 3, 3)] == [(2, 0), (2, 1), (3, 0), (3, 1)]
     assert len(list(Path("__pycache__").glob("*.nbi"))) == 1
 

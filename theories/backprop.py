@@ -178,7 +178,9 @@ class Backprop(ArrayModel):
                     at = np.uint32(first + unit * count + sender)
                     person.slopes[at] += delta * senders[sender]
                     if layer > 1:
-                        below[sender] = (below[sender] if unit else 0.0) + delta * person.weights[at]
+                        below[sender] = (below[sender] if unit else 0.0) + delta * person.weights[
+                            at
+                        ]
         person.pending += 1
         if not person.by_epoch:
             self.finish_block(person)

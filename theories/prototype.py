@@ -138,7 +138,10 @@ def commonest(tallies: Floats, category: int, attribute: int) -> float:
     """Return the commonest value; of those tied, the rarest elsewhere; NaN if that is tied too."""
     best, most = math.nan, -math.inf
     for value in range(tallies.shape[2]):
-        merit = tallies[category, attribute, value] * MORE_THAN_ANY_TALLY - tallies[-1, attribute, value]
+        merit = (
+            tallies[category, attribute, value] * MORE_THAN_ANY_TALLY
+            - tallies[-1, attribute, value]
+        )
         best = value if merit > most else math.nan if merit == most else best
         most = max(most, merit)
     return best

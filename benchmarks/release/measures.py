@@ -46,7 +46,9 @@ def own(file):
     sim.simulate(model, participants=1)
     while sum(1 / rate for rate in rates) < 1e-7 * 5:
         began = time.perf_counter()
-        rates.append(sim.simulate(model, workers=1).trials_simulated / (time.perf_counter() - began))
+        rates.append(
+            sim.simulate(model, workers=1).trials_simulated / (time.perf_counter() - began)
+        )
     return max(rates)
 
 

@@ -58,7 +58,9 @@ def own(released):
     (released / "one_rule.py").write_text(re.search("```python\n(.*?)```", page, re.S)[1])
     then = measure(released, "own", released / "one_rule.py")
     now = measure(ROOT, "own", ROOT / "examples" / "one_rule.py")
-    print(f"The tutorial's theory: {then:,.0f} -> {now:,.0f} trials a second, {now / then:.0f} times")
+    print(
+        f"The tutorial's theory: {then:,.0f} -> {now:,.0f} trials a second, {now / then:.0f} times"
+    )
 
 
 def searches(released):
@@ -95,7 +97,9 @@ def replay(released):
         pd.DataFrame(columns).to_csv(released / "trials.csv", index=False)
         then, now = (measure(tree, "replay", released / "study.toml") for tree in (released, ROOT))
         if people > 1:  # the first only compiles
-            print(f"{people} people:", " -> ".join(f"{s:.1f} s, {mb:.0f} MB" for s, mb in (then, now)))
+            print(
+                f"{people} people:", " -> ".join(f"{s:.1f} s, {mb:.0f} MB" for s, mb in (then, now))
+            )
 
 
 with tempfile.TemporaryDirectory() as folder:

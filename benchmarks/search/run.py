@@ -33,7 +33,7 @@ def trace(name, search, seed):
         benchmark, spent, seen = PROBLEMS[name](laboratory, judge), [0], []
 
         def counted(batches):
-            scores = benchmark.problem.score(batches)
+            scores = list(benchmark.problem.score(batches))
             seen.extend(each.fitness for each in scores)
             sizes = (len(b.points) * (b.cohort.size if benchmark.truth else 1) for b in batches)
             spent[0] += sum(sizes)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from helpers import Rote, binary_design, experiments
 
-from chrest_sim import Chrest, Context, InputError, Model, Rival, real, theory
+from chrest_sim import Alcove, Chrest, Context, InputError, Model, Rival, real, theory
 
 DESIGN = binary_design("000", "111")
 
@@ -51,12 +51,12 @@ def test_weights_survive_being_read_back():
 
 def test_a_variant_does_not_inherit_a_kernel_that_would_ignore_its_changes():
     @theory
-    class FadingContext(Context):
+    class FadingAlcove(Alcove):
         pass
 
-    assert FadingContext.name == "fading-context"
-    assert FadingContext.kernel(DESIGN) is None
-    assert not FadingContext.ignores_order
+    assert FadingAlcove.name == "fading-alcove"
+    assert FadingAlcove.kernel() is None
+    assert not FadingAlcove.deterministic
 
 
 def test_an_undeclared_field_is_refused():

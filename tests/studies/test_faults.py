@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TINY_EXPERIMENT, Rote, RoteParticipant, exported, small_study
+from helpers import TINY_EXPERIMENT, Rote, RoteParticipant, by_each_engine, exported, small_study
 
 from chrest_sim import (
     InputError,
@@ -34,7 +34,6 @@ from chrest_sim import (
     theory,
 )
 from chrest_sim.core.engine.cohort import run_cohort
-from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.core.model.parameters import Choice, Real
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.parallel.own_code import fingerprint
@@ -224,10 +223,7 @@ def corners(kind, ends):
 @pytest.mark.parametrize("ranges", ["search", "valid"])
 def test_every_corner_of_every_range_gives_probabilities(kind, ranges):
     models = corners(kind, lambda each: [min(end, 1e9) for end in getattr(each, ranges)])
-    schedule = Schedule(
-        five_four(), 0, seed=1, cohort=0, participants=range(2), record=["training", "test"]
-    )
-    responses = run_cohort(models, schedule)
+    (responses,) = by_each_engine(models, five_four(), 2, [run_cohort])
     assert (responses.probabilities >= 0).all()
     np.testing.assert_allclose(responses.probabilities.sum(axis=3), 1)
     assert np.isfinite(responses.response_ms).all()

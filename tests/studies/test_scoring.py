@@ -29,7 +29,7 @@ from chrest_sim import (
 )
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.optimiser.problem import Batch
-from chrest_sim.studies.parallel import laboratory
+from chrest_sim.studies.parallel import jobs, laboratory
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.simulation.scoring import Scorer
 
@@ -74,7 +74,7 @@ def test_subtracting_the_sampling_variance_makes_a_small_cohorts_sse_fair():
     point = np.array([[0.2, 200, 350, 1.0]])
     with Laboratory(seed=1) as lab:
         score = Scorer(small_study(), lab).problem.score
-        small = score([Batch("chrest", point, Cohort(n, 100)) for n in range(600)])
+        small = list(score([Batch("chrest", point, Cohort(n, 100)) for n in range(600)]))
         (large,) = score([Batch("chrest", point, Cohort(0, 200_000))])
     raw = np.mean([each.fitness[0, 4] for each in small])
     excess = np.mean([each.sampling_excess[0, 4] for each in small])
@@ -86,7 +86,8 @@ def test_subtracting_the_sampling_variance_makes_a_small_cohorts_sse_fair():
 @pytest.mark.parametrize("model", [MODEL, Perceptron(), Context()])
 def test_results_do_not_depend_on_how_the_work_is_split(model, monkeypatch):
     whole = simulate(model, participants=1_234, workers=1)
-    monkeypatch.setattr(laboratory, "TRIALS_AT_ONCE", 7_000)
+    monkeypatch.setattr(jobs, "TRIALS_AT_ONCE", 7_000)
+    monkeypatch.setattr(laboratory, "WORTH_SHARING", 1_000)
     assert simulate(model, participants=1_234, workers=3) == whole
 
 

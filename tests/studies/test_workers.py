@@ -23,11 +23,11 @@ from chrest_sim.studies.parallel import workers
 
 SCRIPT = """
 import multiprocessing, os
-import chrest_sim.studies.workers
+import chrest_sim.studies.parallel.workers
 from chrest_sim import SimpleModel, real, simulate, theory
 
 multiprocessing.set_start_method("spawn")
-chrest_sim.studies.workers.WORTH_PROCESSES = 0
+chrest_sim.studies.parallel.workers.WORTH_PROCESSES = 0
 print("started")
 
 @theory

@@ -26,10 +26,6 @@ from chrest_sim.studies.definition.load import find_experiment
 XOR, GRAMMAR = find_experiment("xor"), find_experiment("grammar")
 
 
-def flat(layers):
-    return np.array([weight for layer in layers for unit in layer for weight in unit])
-
-
 def half_squared_error(weights, sizes, inputs, targets):
     activity = np.array(inputs, dtype=float)
     for units in sizes:
@@ -45,8 +41,8 @@ def test_the_gradient_agrees_with_finite_differences(hidden, sizes):
     inputs, targets = rng.normal(size=(5, 3)), rng.random((5, 2))
     model = Backprop(learning_rate=1, momentum=0, weight_range=4, grain="epoch", hidden=hidden)
     run = Run(model, pattern_set("any", inputs, targets))
-    before = flat(run.participant.weights)
-    step = flat(run.advance(5).participant.weights) - before
+    before = run.participant.person.weights.copy()
+    step = run.advance(5).participant.person.weights - before
     downhill = [
         half_squared_error(before - nudge, sizes, inputs, targets)
         - half_squared_error(before + nudge, sizes, inputs, targets)

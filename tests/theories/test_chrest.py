@@ -1,6 +1,7 @@
 import json
 
 import networkx as nx
+import numpy as np
 import pytest
 from helpers import binary_design, experiment_of
 from hypothesis import given, settings
@@ -19,10 +20,14 @@ from chrest_sim import (
     evaluate,
     five_four,
 )
-from chrest_sim.core.engine.schedule import Schedule
+from chrest_sim.core.engine.cohort import _blank
+from chrest_sim.core.engine.programs import _first_words, run_loop, setups
+from chrest_sim.core.engine.schedule import Plan, Schedule
+from chrest_sim.core.engine.trial_loop import run_people
+from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
-from chrest_sim.theories.chrest import compiled_naming as kernel
+from chrest_sim.theories.chrest import compiled_memory as kernel
 from chrest_sim.theories.chrest.memory import Memory
 from chrest_sim.theories.chrest.patterns import END, as_text
 
@@ -84,21 +89,26 @@ def assert_same_network(model, experiment, seed):
     run = Run(model, experiment, seed=seed)
     list(run)
     network, categories = run.participant.memory.network, run.condition.design.categories
-    schedule = Schedule(experiment, 0, seed=seed, cohort=0, participants=range(1), record=[])
-    outcome = kernel.run([model], schedule)
+    plan = Plan(experiment, [])
+    trials, one = Schedule(plan, seed=seed, cohort=0, participants=range(1)), ModelSet.of([model])
+    ((_, setup),) = setups(one, plan)
+    last = run_loop(run_people, one, setup, plan, 1, trials.trials, _blank(1, trials))
+    words = _first_words(setup.state)
+    nodes = last[words["nodes"] :].view(np.uint32)[: 9 * last[words["count"]]].reshape(-1, 9)
+    labels = last[words["labels"] :].view(np.uint32)[: len(categories)]
     patterns = [run.participant.perceive(stimulus) for stimulus in run.condition.design.stimuli]
     items = list(dict.fromkeys([END, *(i for s in patterns for i in sorted(s, key=_listed))]))
 
     parents = {node: network.parent(node) for node in range(1, len(network) + 1)}
     modality = dict(network.graph.nodes(data="modality"))
     visual = [node for node in network.graph if modality[node] == "visual"]
-    assert len(outcome.nodes) == len(visual)
-    for node, row in zip(visual, outcome.nodes, strict=True):
+    assert len(nodes) == len(visual)
+    for node, row in zip(visual, nodes, strict=True):
         name = network.name(node)
         if name is None or name == "verbal":
-            assert row[kernel.NAME] == (kernel.NO_LINK if name is None else kernel.NAMES_NOTHING)
+            assert row[kernel.LINK] == kernel.NO_LINK
         else:
-            assert (categories[row[kernel.NAME]],) == network.contents(name)
+            assert (categories[row[kernel.LINK] - 1],) == network.contents(name)
         if node == "visual":
             continue
         assert visual[row[kernel.PARENT]] == parents[node]
@@ -111,7 +121,7 @@ def assert_same_network(model, experiment, seed):
         elif row[kernel.IMAGE_SIZE] == 1:
             assert (items[row[kernel.IMAGE]],) == network.image(node)
     verbal = {network.contents(n): len(network.image(n)) for n in parents if n not in visual}
-    assert verbal == {(k,): n - 1 for k, n in zip(categories, outcome.labels, strict=True) if n}
+    assert verbal == {(k,): n - 1 for k, n in zip(categories, labels, strict=True) if n}
 
 
 def _listed(item):

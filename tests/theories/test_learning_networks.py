@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import binary_design, experiment_of, taught
+from helpers import binary_design, by_each_engine, experiment_of, taught
 
 from chrest_sim import (
     Alcove,
@@ -26,8 +26,6 @@ from chrest_sim import (
     load_study,
     simulate,
 )
-from chrest_sim.core.engine.cohort import run_cohort, run_object_models
-from chrest_sim.core.engine.schedule import Schedule
 from chrest_sim.theories.arithmetic import decay
 
 
@@ -47,11 +45,8 @@ def replay(reference, name):
     return case, experiment_of(design, Phase("all", items, shuffled=False))
 
 
-def both_engines(model, experiment, participants=1):
-    people = range(participants)
-    record = [phase.name for phase in experiment.conditions[0].phases]
-    schedule = Schedule(experiment, 0, seed=1, cohort=0, participants=people, record=record)
-    return [run([model], schedule).probabilities[0] for run in (run_cohort, run_object_models)]
+def both_engines(model, experiment):
+    return [each.probabilities[0] for each in by_each_engine([model], experiment)]
 
 
 def assert_close(found, expected):
@@ -65,7 +60,7 @@ def test_alcove_equals_catlearn(reference, name):
     model = Alcove(**case["parameters"])
     for (found,) in both_engines(model, experiment):
         assert_close(found, [trial["probabilities"] for trial in case["trials"]])
-    state = Run(model, experiment).advance().participant.save()
+    state = Run(model, experiment).advance().participant.state
     for key, expected in case["final_state"].items():
         assert_close(state[key], expected)
 
@@ -83,11 +78,11 @@ def test_sustain_equals_catlearn(reference, name):
             expected["feedback"] is None
             or f"cluster {expected['updated_cluster'] + 1} " in trial.learnt
         )
-    clusters = run.participant.clusters
-    assert_close(run.participant.tuning, final["tuning"])
-    assert_close([each.position for each in clusters], final["cluster_positions"])
-    assert_close([each.weights for each in clusters], final["weights"])
-    assert [int(each.category) for each in clusters] == final["cluster_categories"]
+    state = run.participant.state
+    assert_close(state["tuning"], final["tuning"])
+    assert_close(state["positions"], final["cluster_positions"])
+    assert_close(state["weights"], final["weights"])
+    assert state["made_for"].tolist() == final["cluster_categories"]
 
 
 @pytest.mark.shared
@@ -100,10 +95,8 @@ def test_the_configural_cue_network_equals_the_delta_rule(reference, name, large
         learning_rate=case["parameters"]["learning_rate"], choice_scale=1, largest_cue=largest
     )
     expected = np.array([trial["delta_rule_activations"] for trial in case["trials"]])
-    run, stimuli = Run(model, experiment), experiment.conditions[0].design.stimuli
-    for trial, activations in zip(case["trials"], expected, strict=True):
-        assert_close(run.participant.outputs(stimuli[trial["stimulus"]]), activations)
-        next(run)
+    run = Run(model, experiment)
+    assert_close([run.participant.person.outputs.copy() for _ in run], expected)
     for (found,) in both_engines(model, experiment):
         assert_close(found, np.exp(expected) / np.exp(expected).sum(axis=1, keepdims=True))
 
@@ -130,14 +123,15 @@ def test_alcove_by_hand_with_nodes_only_for_what_is_taught():
 def test_alcoves_lanes_hold_many_models_and_participants():
     experiment = five_four(blocks=2)
     models = [Alcove(specificity=n + 1, distance_exponent=1 + n % 2) for n in range(6)]
-    schedule = Schedule(experiment, 0, seed=1, cohort=0, participants=range(23), record=["test"])
-    assert_close(*(run(models, schedule).probabilities for run in (run_cohort, run_object_models)))
+    lanes, compiled, plain = by_each_engine(models, experiment, 23)
+    assert_close(lanes.probabilities, plain.probabilities)
+    assert_close(compiled.probabilities, plain.probabilities)
 
 
 def test_sustain_teaches_a_new_cluster_by_its_own_error_unless_it_is_catlearns():
     experiment = taught(binary_design("00", "11"), [("00", "A"), ("11", "B")])
     paper, catlearn = (
-        Run(Sustain(variant=variant), experiment).advance().participant.clusters[1].weights
+        Run(Sustain(variant=variant), experiment).advance().participant.state["weights"][1]
         for variant in ("paper", "catlearn")
     )
     model = Sustain()

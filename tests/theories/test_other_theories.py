@@ -96,9 +96,9 @@ def test_a_continuous_prototype_is_the_mean_of_the_trials():
 def test_the_perceptron_corrects_only_its_errors():
     experiment = experiment_of(binary_design("10"), Phase("p", [Item("10", "A")], blocks=3))
     run = Run(Perceptron(theta=0.5, eta=0.25), experiment)
-    run.participant.weights = [0.25, -0.125]
+    run.participant.person.weights[:] = [0.25, -0.125]
     assert [trial.given for trial in run] == ["B", "B", "A"]
-    assert run.participant.weights == [0.75, -0.125]
+    assert run.participant.person.weights.tolist() == [0.75, -0.125]
 
 
 def test_the_perceptron_matches_an_independent_program():

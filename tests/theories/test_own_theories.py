@@ -1,5 +1,4 @@
 import json
-import re
 import time
 from collections import Counter, defaultdict, deque
 from pathlib import Path
@@ -31,13 +30,12 @@ from chrest_sim.testing import ModelContract
 from chrest_sim.views.tables import predictions
 from chrest_sim.views.text import trial_words
 
-PAGE = (Path(__file__).parents[2] / "docs" / "write-your-own-theory.md").read_text("utf-8")
-ONE_RULE = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
+ONE_RULE = (Path(__file__).parents[1] / "fixtures/theories/one_rule.py").read_text("utf-8")
 tutorial = {"__name__": __name__}
 exec(ONE_RULE, tutorial)
 
 
-class TestTheTutorialsTheory(ModelContract):
+class TestTheReleasedTutorialsTheory(ModelContract):
     theory = tutorial["OneRule"]
 
 

@@ -55,8 +55,8 @@ class Setup:
 
 def run_loop(
     loop: Any, models: ModelSet, setup: Setup, plan: Plan, people: int, *arguments: Any
-) -> None:
-    """Run one of :mod:`trial_loop`'s functions, with room for this many people at a time."""
+) -> Ints:
+    """Run a loop with room for this many people at a time, and return the last one's state."""
     design = plan.design
     numbers, parameters = models.numbers(design), models.theory.parameters
     lapse = next((name for name, each in parameters.items() if isinstance(each, Lapse)), "")
@@ -91,6 +91,7 @@ def run_loop(
     if (key := (loop, own.fields)) not in setup.entries:
         setup.entries[key] = _entry(loop, models.theory, plan, own, setup, (cast, *arguments))
     setup.entries[key](cast, *arguments)
+    return np.asarray(state[-1])
 
 
 def setups(models: ModelSet, plan: Plan) -> Iterator[tuple[Ints, Setup]]:
@@ -189,7 +190,9 @@ def _entry(
         "SEEN": setup.stimuli.fields,
         # Most designs have two outcomes, and a loop over just two is unrolled.
         "RESPONSE": tuple(
-            field._replace(length=2 * (field.name == "strengths" and len(plan.design.outcomes) == 2))
+            field._replace(
+                length=2 * (field.name == "strengths" and len(plan.design.outcomes) == 2)
+            )
             for field in setup.response.fields
         ),
     }

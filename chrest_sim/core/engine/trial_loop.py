@@ -232,7 +232,9 @@ def _settle(response: Any, lapse: float, deadline_ms: float, kind: int) -> None:
 
 
 @inlined
-def _record(cast: Cast, response: Any, out: Recorded, row: int, who: int, slot: Any, kind: int) -> None:
+def _record(
+    cast: Cast, response: Any, out: Recorded, row: int, who: int, slot: Any, kind: int
+) -> None:
     out.taken[row, who, slot], out.response_ms[row, who, slot] = True, response.time_ms
     for choice in range(len(response.strengths) if kind != RATING else 0):
         out.probabilities[row, who, slot, choice] = response.strengths[choice]
