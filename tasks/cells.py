@@ -43,7 +43,7 @@ class Layout:
         if self.reference is None:
             return values
         whole = values[..., self.reference, None]
-        return np.asarray(100 * values / np.where(whole > 0, whole, np.nan))
+        return np.asarray(100 * (values / np.where(whole > 0, whole, np.nan)))
 
 
 def layout_of(

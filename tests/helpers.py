@@ -103,9 +103,11 @@ def taught(design, lessons):
     )
 
 
-def by_each_engine(models, experiment, people=1, engines=(run_cohort, run_compiled, run_plain)):
+def by_each_engine(
+    models, experiment, people=1, engines=(run_cohort, run_compiled, run_plain), **wanted
+):
     """The responses of every phase: by any kernel, compiled, and in plain Python."""
-    plan = Plan(experiment, [phase.name for phase in experiment.conditions[0].phases])
+    plan = Plan(experiment, [phase.name for phase in experiment.conditions[0].phases], **wanted)
     schedule = Schedule(plan, seed=1, cohort=0, participants=range(people))
     return [run(ModelSet.of(models), schedule) for run in engines]
 

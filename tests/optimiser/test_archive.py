@@ -77,10 +77,10 @@ def test_another_seed_gives_another_search(finished):
 def test_a_generation_is_stored_whole_or_not_at_all(finished, monkeypatch):
     rows = Archive._rows
 
-    def failing(self, generation, answered):
-        if (generation, answered.request.theory) == (13, "prototype"):
+    def failing(self, generation, batch, *rest):
+        if (generation, batch.theory) == (13, "prototype"):
             raise sqlite3.OperationalError("database or disk is full")
-        return rows(self, generation, answered)
+        return rows(self, generation, batch, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match="disk is full"):
         patch.setattr(Archive, "_rows", failing)
@@ -135,7 +135,7 @@ def test_changed_packages_are_noticed(copy, monkeypatch):
 
 def test_what_the_archive_holds(finished):
     path, results = finished
-    assert query(path, "PRAGMA user_version") == [(2,)]
+    assert query(path, "PRAGMA user_version") == [(3,)]
     ((seed, description),) = query(path, "SELECT seed, description FROM study")
     human = json.loads(description)["tasks"]["aad-time"]["human"]
     assert (seed, human[1]) == (1, {"condition": "all", "cell": "E2", "value": 1340})
@@ -167,7 +167,7 @@ def spoil(path, how):
     elif how == "edited":
         query(path, "UPDATE study SET spaces = '[1'")
     elif how == "newer":
-        query(path, "PRAGMA user_version = 3")
+        query(path, "PRAGMA user_version = 4")
     else:
         path.unlink()
         query(path, "CREATE TABLE notes (text)")

@@ -1,10 +1,12 @@
 """What was stored in each format opens, whole."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from chrest_sim import (
@@ -83,3 +85,30 @@ def test_an_archive_of_format_2_is_read_and_extended():
         "two/study.toml", archive="two/archive.sqlite", generations=record.generations + 1
     )
     assert longer.entries()[1].fitness <= record.results.entries()[1].fitness
+
+
+CONTINUED = json.loads((FIXTURES / "saved-run-1" / "continued.json").read_text())
+
+
+@pytest.mark.parametrize("theory", CONTINUED)
+def test_a_saved_run_of_format_1_carries_on_as_it_did_then(theory):
+    """All but the perceptron had been taught a stimulus that was not in their design."""
+    run = load_run(FIXTURES / "saved-run-1" / f"{theory}.json")
+    found = [trial.response.probabilities for trial in run]
+    np.testing.assert_allclose(found, CONTINUED[theory], rtol=0, atol=1e-12)
+
+
+def test_a_likelihood_of_independent_trials_is_marked_and_not_mixed_with_the_other():
+    shutil.copytree(FIXTURES / "replay-1", "old")
+    assert read_results("old/archive.sqlite").tasks[0].whole_sequence is False
+    assert "takes responses as independent" in report("old/archive.sqlite").read_text("utf-8")
+    with pytest.raises(InputError, match="took each person's responses as independent"):
+        optimise("old/study.toml", archive="old/archive.sqlite")
+
+
+def test_an_archive_and_a_saved_run_of_the_present_formats_are_read():
+    shutil.copytree(FIXTURES / "format-3", "three")
+    longer = optimise("three/study.toml", archive="three/archive.sqlite", generations=3)
+    assert (longer.generations, longer.tasks[0].whole_sequence) == (3, True)
+    found = [trial.response.probabilities for trial in load_run("three/run.json")]
+    np.testing.assert_allclose(found, CONTINUED["sustain"], rtol=0, atol=1e-12)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from conftest import SHARED
 
-from chrest_sim import InputError, load_study, optimise, optimise_each
+from chrest_sim import InputError, load_study, optimise, optimise_each, read_results
 
 pytestmark = pytest.mark.shared
 
@@ -46,6 +46,17 @@ def test_noisy_twins():
     results = optimise(case("twins") / "noisy-twins.toml", generations=100, seed=2)
     assert results.tasks[0].verdict == "undecided"
     assert [entry.fitness for entry in results.entries()] == pytest.approx([0.25] * 2, abs=0.01)
+
+
+def test_hidden_rule(run):
+    folder = case("hidden-rule")
+    printed = " ".join(run("optimise", folder / "s.toml")[1].split())
+    assert "of each person's whole sequence" in printed
+    rule, context = read_results("s.sqlite").entries()
+    assert rule.fitness == pytest.approx(44.8, abs=0.5)
+    assert rule.bic < context.bic
+    first = optimise_each(folder / "each.toml").results["1"].entries()
+    assert first[0].fitness == pytest.approx(5.97, abs=0.2)
 
 
 def test_dropped_person():

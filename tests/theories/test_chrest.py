@@ -1,10 +1,11 @@
 import json
 
+import attrs
 import networkx as nx
 import numpy as np
 import pytest
 from helpers import binary_design, experiment_of
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from chrest_sim import (
@@ -20,13 +21,14 @@ from chrest_sim import (
     evaluate,
     five_four,
 )
-from chrest_sim.core.engine.cohort import _blank
+from chrest_sim.core.engine.cohort import _blank, run_compiled
 from chrest_sim.core.engine.programs import _first_words, run_loop, setups
 from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.engine.trial_loop import run_people
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
+from chrest_sim.theories.chrest import branching
 from chrest_sim.theories.chrest import compiled_memory as kernel
 from chrest_sim.theories.chrest.memory import Memory
 from chrest_sim.theories.chrest.patterns import END, as_text
@@ -229,3 +231,24 @@ def test_choices_match_an_independent_program(variability, probability, sse, aad
 def test_times_match_an_independent_program():
     fit = evaluate(Chrest(learning_probability=0.25, reaction_ms=215, sorting_ms=358))["aad-time"]
     assert fit.fitness == pytest.approx(51, abs=4 * fit.se + 0.5)
+
+
+@settings(seeded, max_examples=100)
+@given(st.data(), experiments(Chrest, criteria=False), seeds)
+def test_models_that_branch_from_each_other_respond_as_each_does_alone(data, experiment, seed):
+    (condition,) = experiment.conditions
+    assume(condition.design.categories)
+    phases = [attrs.evolve(p, interval_ms=10_000, deadline_ms=900) for p in condition.phases]
+    experiment = experiment_of(condition.design, *phases)
+    times = {name: data.draw(st.sampled_from([10_000, 2_000, 0])) for name in TIMES}
+    names = "learning_probability", "order_variability", "lapse", "sorting_ms"
+    values = np.random.default_rng(seed).random((33, 4)).round(2) * (1, 1, 1, 500)
+    many = ModelSet.of([Chrest(**dict(zip(names, row, strict=True)), **times) for row in values])
+    plan = Plan(experiment, [phase.name for phase in phases])
+    assert branching.is_suited(many, plan)
+    schedule = Schedule(plan, seed=seed, cohort=0, participants=range(5))
+    together, alone = run_compiled(many, schedule), _blank(len(many), schedule)
+    ((_, setup),) = setups(many, plan)
+    run_loop(run_people, many, setup, plan, 1, schedule.trials, alone)
+    np.testing.assert_array_equal(together.probabilities, alone.probabilities)
+    np.testing.assert_array_equal(together.response_ms, alone.response_ms)

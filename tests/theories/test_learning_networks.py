@@ -155,9 +155,9 @@ def test_the_oldest_of_sustains_tied_clusters_wins():
     ],
 )
 def test_a_diverging_network_stays_finite_and_alike_in_both_engines(model):
-    fast, plain = both_engines(model, five_four(blocks=80))
+    *fast, plain = both_engines(model, five_four(blocks=80))
     assert np.isfinite(fast).all()
-    assert_close(fast, plain)
+    assert_close(fast, [plain, plain])
 
 
 def test_too_many_cues_are_refused():

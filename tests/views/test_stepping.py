@@ -228,7 +228,7 @@ def test_the_command_saves_a_participant(run):
     [
         (lambda text: text[:200], "not a whole run"),
         (lambda text: "[1]", "not a whole run"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade"),
         (lambda text: text.replace('"network"', '"net"'), "damaged"),
         (lambda text: text.replace('"chrest"', '"os.system"'), "Unknown theory"),
     ],

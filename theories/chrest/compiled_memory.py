@@ -22,6 +22,8 @@ from chrest_sim.theories.chrest.patterns import END, Pattern
 
 # Columns of the node table. SOURCE is a word that begins with the node's contents.
 PARENT, DEPTH, SIZE, SOURCE, IMAGE_SIZE, IMAGE, LINK, NEWEST_CHILD, OLDER_SIBLING = range(9)
+# What is known of a label.
+ABSENT, NEW, FAMILIAR = range(3)
 ROOT = NO_LINK = END_ITEM = 0
 NO_ITEM, MATCHES_NOTHING = 2**31, 2**31 + 1
 
@@ -41,6 +43,7 @@ class CompiledMemory(Steps):
     link_ms: float
 
     counted_by: ClassVar[Mapping[str, str]] = {"nodes": "count"}
+    sorted_by: ClassVar[str] = "learning_probability"
 
     def learn_word(self, person: Any, word: Index) -> float:
         """Do one act of learning for a word that is not known in full, and return its time."""

@@ -6,11 +6,15 @@ import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
 from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.theories.chrest import branching
 from chrest_sim.theories.chrest.compiled_memory import (
+    ABSENT,
     DEPTH,
+    FAMILIAR,
     IMAGE,
     IMAGE_SIZE,
     LINK,
+    NEW,
     NO_LINK,
     PARENT,
     ROOT,
@@ -22,7 +26,6 @@ from chrest_sim.theories.chrest.compiled_memory import (
 )
 from chrest_sim.theories.chrest.patterns import items_of
 
-ABSENT, NEW, FAMILIAR = range(3)
 # A node is grown again only if a newer one has hidden it, which is rare.
 NODES_PER_ITEM = 8
 
@@ -34,6 +37,10 @@ class CompiledCategoriser(CompiledMemory):
     """
 
     responding_leaves_no_trace: ClassVar[bool] = True
+
+    @staticmethod
+    def loop(models: Any, plan: Any) -> Any:
+        return branching.run_branches if branching.is_suited(models, plan) else None
 
     def state(self, design: Design) -> dict[str, Any]:
         # A trial grows at most one visual node.

@@ -29,7 +29,7 @@ REBOUND = "An array cannot be replaced. Write into it, as in person.weights[:] =
 
 
 class Field(NamedTuple):
-    """``shared`` puts it in a record's second row. A ``length`` above 0 is known to the compiler."""
+    """``shared`` puts it in a record's second row. The compiler knows a ``length`` above 0."""
 
     name: str
     dtype: str

@@ -110,12 +110,15 @@ def _blank(models: int, schedule: Schedule) -> Recorded:
 
 
 def run_compiled(models: ModelSet, schedule: Schedule) -> Responses:
-    whole = _blank(len(models), schedule)
-    for rows, setup in setups(models, schedule.plan):
+    whole, plan = _blank(len(models), schedule), schedule.plan
+    for rows, setup in setups(models, plan):
         part = whole if len(rows) == len(models) else _blank(len(rows), schedule)
-        run_loop(run_people, models[rows], setup, schedule.plan, 1, schedule.trials, part)
-        for all_rows, own in zip(whole, () if part is whole else part, strict=False):
-            all_rows[rows] = own
+        own = models[rows]
+        loop = setup.steps.loop(own, plan)
+        people = len(rows).bit_length() + 1 if loop else 1
+        run_loop(loop or run_people, own, setup, plan, people, schedule.trials, part)
+        for all_rows, found in zip(whole, () if part is whole else part, strict=False):
+            all_rows[rows] = found
     return Responses.of(schedule, whole)
 
 

@@ -44,6 +44,7 @@ class NotCompiledError(Exception):
 class Setup:
     """What the plain methods gave for a design, which holds for all models with the values read."""
 
+    steps: type[Steps]
     read: dict[str, Any]
     state: Table
     workspace: Table
@@ -67,7 +68,7 @@ def run_loop(
     cast = trial_loop.Cast(
         own.rows,
         own.layout,
-        np.lexsort([np.arange(len(models)), *own.rows.T[::-1]]),
+        np.argsort(np.zeros(len(models)) + numbers.get(setup.steps.sorted_by, 0), kind="stable"),
         state,
         setup.workspace.rows.repeat(len(models), axis=0),
         np.concatenate([setup.state.layout, setup.workspace.layout]),
@@ -125,7 +126,8 @@ def _watched(theory: type[Model]) -> type:
 
 
 def _setup(one: ModelSet, plan: Plan) -> Setup:
-    (model,), design, steps = one, plan.design, _steps(one.theory, plan)
+    (model,), design, steps = one, plan.design, one.theory.steps(plan.design)
+    assert steps is not None
     this, read = with_arrays(model, design, _watched(one.theory)), set[str]()
     vars(this)["#read"] = read
     state = steps.state(this, design)
@@ -140,6 +142,7 @@ def _setup(one: ModelSet, plan: Plan) -> Setup:
     ]
     workspace = _table("person", [steps.workspace(this, design)], shared=True)
     return Setup(
+        steps,
         {name: one.value(name, 0) for name in read},
         table,
         workspace,
@@ -147,12 +150,6 @@ def _setup(one: ModelSet, plan: Plan) -> Setup:
         _table("response", [blank_response(one.theory, design)]),
         np.array(segments, np.int64),
     )
-
-
-def _steps(theory: type[Model], plan: Plan) -> type[Steps]:
-    steps = theory.steps(plan.design)
-    assert steps is not None
-    return steps
 
 
 def _first_words(table: Table) -> dict[str, int]:
@@ -182,7 +179,7 @@ def _entry(
     loop: Any, theory: type[Model], plan: Plan, models: Table, setup: Setup, arguments: Any
 ) -> Any:
     """Return the loop as compiled for a theory, from memory or disk if it has been before."""
-    steps = _steps(theory, plan)
+    steps = setup.steps
     methods = (_built_in_methods if is_built_in(steps) else Methods)(steps, STEPS)
     fields = {
         "MODEL": models.fields,
@@ -203,10 +200,10 @@ def _entry(
     with _making, warnings.catch_warnings():
         warnings.simplefilter("ignore", numba.NumbaWarning)
         if digest not in _programs:
-            _programs[digest] = {**vars(trial_loop), **settings}, methods
-            _programs[digest][0].update(_types(digest, fields, options, methods))
+            _programs[digest] = settings | _types(digest, fields, options, methods), methods
         if (name := f"{loop.__name__}_{digest}") not in _programs:
-            scope, methods = _programs[digest]
+            own, methods = _programs[digest]
+            scope = loop.__globals__ | own
             function = FunctionType(loop.__code__, scope, f"{loop.__name__}_{steps.__name__}")
             function.__qualname__ = name
             _programs[name] = compiled(function, digest)

@@ -85,7 +85,7 @@ def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
         for row in cast.order:
             model, clock = moved(model, cast.models, row), 0.0
             person = record(PERSON, cast.person_layout, cast.people[1:], cast.workspaces[row:])
-            _fork(cast, 0, 1)
+            fork(cast, 0, 1)
             model.start(person, moment(0.0, 0.0, at(at(own, 0), START)))
             for phase in trials.phases:
                 interval, in_a_row = phase.interval_ms, 0
@@ -99,11 +99,21 @@ def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
                         if asked or step.feedback >= 0:
                             model.look(person, seen)
                         if asked:
-                            _respond(cast, row, model, person, seen, response, clock, phase, key)
-                            _score_recall(response, step.answer, KIND)
-                            _settle(response, cast.lapse[row], phase.deadline_ms, KIND)
+                            answer(
+                                cast,
+                                row,
+                                model,
+                                person,
+                                seen,
+                                response,
+                                step,
+                                clock,
+                                phase,
+                                key,
+                                KIND,
+                            )
                             if step.column >= 0:
-                                _record(cast, response, out, row, who, np.uint64(step.column), KIND)
+                                write(cast, response, out, row, who, step.column, KIND)
                             if phase.criterion and step.answer >= 0:
                                 errors += _error(cast, response, step.answer, phase, key, KIND)
                         if step.feedback >= 0:
@@ -130,7 +140,7 @@ def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -
         person = record(PERSON, cast.person_layout, cast.people, cast.workspaces[row:])
         for who in range(count):
             weights[who] = 1 / count
-            _fork(cast, 0, who + 1)
+            fork(cast, 0, who + 1)
             start = moment(0.0, 0.0, at(at(trials.people[who], 0), START))
             model.start(moved(person, cast.people, who + 1), start)
         for phase in trials.phases:
@@ -149,8 +159,19 @@ def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -
                     if asked or taught:
                         model.look(person, seen)
                     if asked:
-                        _respond(cast, row, model, person, seen, response, clock, phase, key)
-                        _settle(response, cast.lapse[row], phase.deadline_ms, CHOICE)
+                        answer(
+                            cast,
+                            row,
+                            model,
+                            person,
+                            seen,
+                            response,
+                            step,
+                            clock,
+                            phase,
+                            key,
+                            CHOICE,
+                        )
                         for choice in range(len(response.strengths) if slot >= 0 else 0):
                             predicted[row, slot, choice] += (
                                 weights[who] * response.strengths[choice]
@@ -166,11 +187,12 @@ def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -
                 if said[trial] >= 0 and resample(weights, trials.people[0], trial, parents):
                     for who in range(count):
                         if parents[who] != who:
-                            _fork(cast, parents[who] + 1, who + 1)
+                            fork(cast, parents[who] + 1, who + 1)
 
 
 @inlined
-def _fork(cast: Cast, parent: int, child: int) -> None:
+def fork(cast: Cast, parent: int, child: int) -> None:
+    """Copy one row of the people to another."""
     source, target = cast.people[parent], cast.people[child]
     for segment in range(len(cast.segments)):
         first, size = cast.segments[segment, 0], cast.segments[segment, 1]
@@ -181,17 +203,20 @@ def _fork(cast: Cast, parent: int, child: int) -> None:
 
 
 @inlined
-def _respond(
+def answer(
     cast: Cast,
     row: int,
     model: Any,
     person: Any,
     seen: Any,
     response: Any,
+    step: Any,
     clock: float,
     phase: Any,
     key: Any,
+    kind: int,
 ) -> None:
+    """Have a person respond, and leave the response as it is given."""
     for choice in range(len(response.strengths)):
         response.strengths[choice] = 0.0
     response.time_ms, response.recalled = cast.response_ms[row], -1
@@ -201,12 +226,9 @@ def _respond(
     now = moment(clock, phase.interval_ms, at(key, RESPOND))
     if model.respond(person, seen, response, now) is not None:
         raise ValueError("respond must return nothing")
-
-
-@inlined
-def _score_recall(response: Any, right: int, kind: int) -> None:
     if kind == RECALL:
-        response.strengths[0 if response.recalled == right >= 0 else 1] = 1.0
+        response.strengths[0 if response.recalled == step.answer >= 0 else 1] = 1.0
+    _settle(response, cast.lapse[row], phase.deadline_ms, kind)
 
 
 @inlined
@@ -232,9 +254,10 @@ def _settle(response: Any, lapse: float, deadline_ms: float, kind: int) -> None:
 
 
 @inlined
-def _record(
-    cast: Cast, response: Any, out: Recorded, row: int, who: int, slot: Any, kind: int
+def write(
+    cast: Cast, response: Any, out: Recorded, row: int, who: int, column: int, kind: int
 ) -> None:
+    slot = np.uint64(column)
     out.taken[row, who, slot], out.response_ms[row, who, slot] = True, response.time_ms
     for choice in range(len(response.strengths) if kind != RATING else 0):
         out.probabilities[row, who, slot, choice] = response.strengths[choice]

@@ -26,6 +26,13 @@ class Steps:
     responding_leaves_no_trace: ClassVar[bool] = False
     """True if a response that no task reads may be skipped. ``deterministic`` implies it."""
 
+    sorted_by: ClassVar[str] = ""
+    """A parameter by whose value a cohort's models are taken in turn."""
+
+    @staticmethod
+    def loop(models: Any, plan: Any) -> Any:
+        """Return a quicker way than the usual one to take these models through their steps."""
+
     def state(self, design: Design) -> dict[str, Any]:
         """Return the numbers and arrays that a new ``person`` holds, by name."""
         return {}

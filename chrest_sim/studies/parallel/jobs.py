@@ -17,7 +17,7 @@ from chrest_sim.studies.simulation.tallies import Tally
 from chrest_sim.tasks.measure import Measure
 
 # These bound a worker's memory, and keep its arrays in the processor's cache.
-TRIALS_AT_ONCE = 100_000
+TRIALS_AT_ONCE = 40_000
 RESPONSES_AT_ONCE = 500_000
 LONGEST_REASON = 300
 
