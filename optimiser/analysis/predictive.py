@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
+from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.model.space import Space
-from chrest_sim.core.types import Floats
+from chrest_sim.core.types import Bools, Floats
 from chrest_sim.optimiser.history import Scored
 
 THRESHOLD = 0.8
@@ -33,28 +34,45 @@ def correlations(space: Space, models: Scored) -> tuple[Floats, Floats]:
     p is the gene's value in the task's best model. r is Pearson's correlation of |value - p| with
     fitness, or NaN where either never varies. Two different choices lie 1 apart.
     """
-    models = models[models.succeeded]
     shape = (len(space.genes), models.fitness.shape[1])
-    best, correlation = np.full(shape, np.nan), np.full(shape, np.nan)
-    genes, choices = np.ascontiguousarray(models.points.T), space.of_kind("choice")
-    for task, fitness in enumerate(np.ascontiguousarray(models.fitness.T) if models else ()):
-        best[:, task] = genes[:, fitness.argmin()]
-        if np.ptp(fitness) == 0:
+    if not models.succeeded.any():
+        return np.full(shape, np.nan), np.full(shape, np.nan)
+    best = np.ascontiguousarray(models.points[models.fitness.argmin(axis=0)].T)
+    return best, np.clip(
+        _pearson(models.points, models.fitness, best, space.of_kind("choice")), -1, 1
+    )
+
+
+@compiled
+def _pearson(points: Floats, fitness: Floats, best: Floats, is_choice: Bools) -> Floats:
+    """Both are measured from the first model that succeeded, so that a constant gives just 0."""
+    (genes, tasks), count = best.shape, 0
+    x, y, origin = np.zeros((3, genes, tasks)), np.zeros((3, tasks)), np.zeros((genes + 1, tasks))
+    for row in range(len(points)):
+        if fitness[row, 0] == np.inf:
             continue
-        y = fitness - fitness.mean()
-        y /= np.sqrt(_dot(y, y))
-        for gene, values in enumerate(genes):
-            x = np.abs(values - best[gene, task])
-            x = np.sign(x) if choices[gene] else x
-            x -= x.mean()
-            if norm := np.sqrt(_dot(x, x)):
-                correlation[gene, task] = _dot(x, y) / norm
-    return best, np.clip(correlation, -1, 1)
-
-
-def _dot(one: Floats, other: Floats) -> float:
-    # Not BLAS, whose rounding depends on how many threads it has.
-    return float(np.einsum("i,i", one, other))
+        for task in range(tasks):
+            origin[genes, task] = origin[genes, task] if count else fitness[row, task]
+            score = y[0, task] = fitness[row, task] - origin[genes, task]
+            y[1, task], y[2, task] = y[1, task] + score, y[2, task] + score * score
+        for gene in range(genes):
+            for task in range(tasks):
+                gap = abs(points[row, gene] - best[gene, task])
+                gap = min(gap, 1.0) if is_choice[gene] else gap
+                origin[gene, task] = origin[gene, task] if count else gap
+                gap -= origin[gene, task]
+                x[0, gene, task] += gap
+                x[1, gene, task] += gap * gap
+                x[2, gene, task] += gap * y[0, task]
+        count += 1
+    for gene in range(genes):
+        for task in range(tasks):
+            total, squares, products = x[0, gene, task], x[1, gene, task], x[2, gene, task]
+            spread = (count * squares - total * total) * (
+                count * y[2, task] - y[1, task] * y[1, task]
+            )
+            x[0, gene, task] = (count * products - total * y[1, task]) / np.sqrt(spread)
+    return np.asarray(x[0])
 
 
 def predictive_variables(

@@ -1,11 +1,10 @@
 """One run of CMA-ES (Hansen, 2016) over a space's real numbers and large integers."""
 
-from typing import Any
-
 import numpy as np
 
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Bools, Floats
+from chrest_sim.optimiser.local_search.cma import Strategy
 
 MOST_DISCRETE_VALUES = 20
 MOST_STRETCH = 200
@@ -61,27 +60,22 @@ class Attempt:
         seed: int,
         samples: int | None = None,
     ) -> None:
-        from cmaes import CMA
-
         self.start, self._scaling = start, scaling
-        self._strategy: Any = CMA(
-            scaling.units(start), sigma=1.0, cov=covariance, seed=seed, population_size=samples
-        )
-        self._asked: list[Floats] = []
+        self._strategy = Strategy(scaling.units(start), np.atleast_2d(covariance), seed, samples)
 
     @property
     def centre(self) -> Floats:
         """In the scaling's units."""
-        return np.array(self._strategy.mean)
+        return self._strategy.mean.copy()
 
     def ask(self, *, with_centre: bool = False) -> Floats:
         """Return the samples, after the centre if that is wanted."""
-        self._asked = [self._strategy.ask() for _ in range(self._strategy.population_size)]
-        units = np.array([self._strategy.mean] * with_centre + self._asked)
-        return self._scaling.points(units, self.start)
+        units, self._skipped = self._strategy.ask(), int(with_centre)
+        return self._scaling.points(
+            np.vstack([self.centre, units]) if with_centre else units, self.start
+        )
 
     def tell(self, values: Floats) -> Floats:
         """Take the values of all that was asked, and return those of the samples."""
-        values = values[-len(self._asked) :]
-        self._strategy.tell(list(zip(self._asked, values.tolist(), strict=True)))
-        return values
+        self._strategy.tell(values[self._skipped :])
+        return values[self._skipped :]

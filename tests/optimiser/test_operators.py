@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from cmaes import CMA
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -16,6 +17,7 @@ from chrest_sim.optimiser.analysis.predictive import (
     predictive_variables,
 )
 from chrest_sim.optimiser.history import Scored
+from chrest_sim.optimiser.local_search.cma import Strategy
 from chrest_sim.testing.contract import seeded
 
 SPACE = Space(
@@ -133,3 +135,16 @@ def test_only_strong_correlations_are_predictive_and_the_strongest_is_the_target
     assert [(v.parameter, v.task) for v in found] == [("x", "noisy"), ("x", "sharp"), ("c", "c")]
     assert found[2].value == "c"
     assert bias_targets(SPACE, models) == [pytest.approx(30, abs=0.5), None, 2]
+
+
+@pytest.mark.parametrize(("size", "samples"), [(1, None), (3, 16), (9, None)])
+def test_cma_es_takes_the_steps_of_the_cmaes_package(size, samples):
+    start, shape = np.linspace(1, 2, size), np.diag(np.linspace(0.001, 0.01, size))
+    ours = Strategy(start, shape, 7, samples)
+    theirs = CMA(start, sigma=1.0, cov=shape.copy(), seed=7, population_size=samples)
+    for _ in range(40):
+        asked = ours.ask()
+        np.testing.assert_allclose(asked, [theirs.ask() for _ in asked], atol=1e-5)
+        values = (asked.cumsum(axis=1) ** 2).sum(axis=1)
+        ours.tell(values)
+        theirs.tell(list(zip(asked, values, strict=True)))

@@ -1,4 +1,7 @@
-"""The perceptron for whole cohorts. Participants run side by side, so the loops vectorise."""
+"""The perceptron for many models, which run side by side so that the loops vectorise.
+
+They are in falling order of their chance of learning, so those that learn on a trial come first.
+"""
 
 import numpy as np
 
@@ -6,56 +9,49 @@ from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.engine.draw_tables import START, at, uniform
 from chrest_sim.core.engine.schedule import Schedule, Trials
 from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.core.types import Floats
+from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.input_units import inputs
-
-LANES = 128
 
 
 def simulate(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:
     design = schedule.plan.design
-    numbers, settings = models.numbers(design), np.empty((len(models), 3))
+    numbers, settings = models.numbers(design), np.empty((3, len(models)))
     for index, name in enumerate(("theta", "eta", "learning_probability")):
-        settings[:, index] = numbers[name]
+        settings[index] = numbers[name]
     if inputs not in (known := schedule.plan.prepared):
         known[inputs] = np.array([inputs(design, stimulus) for stimulus in design.stimuli])
-    _simulate(settings, known[inputs], schedule.trials, probabilities)
+    rows = np.argsort(-settings[2], kind="stable")
+    _simulate(rows, settings.take(rows, axis=1), known[inputs], schedule.trials, probabilities)
 
 
 @compiled
-def _simulate(settings: Floats, active: Floats, trials: Trials, probabilities: Floats) -> None:
-    attributes, people = active.shape[1], len(trials.people)
-    weights, seen = np.zeros((len(settings), attributes, LANES)), np.zeros((attributes, LANES))
-    target, draw, total = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
-    for first in range(0, people, LANES):
-        used = min(LANES, people - first)
+def _simulate(
+    rows: Ints, settings: Floats, active: Floats, trials: Trials, probabilities: Floats
+) -> None:
+    (theta, eta, chance), attributes = (settings[0], settings[1], settings[2]), active.shape[1]
+    weights, total = np.empty((attributes, len(rows))), np.empty(len(rows))
+    for who, own in enumerate(trials.people):
         for attribute in range(attributes):
-            for lane in range(used):
-                start = at(at(trials.people[first + lane], 0), START)
-                weights[:, attribute, lane] = uniform(start, attribute) - 0.5
-        for trial in range(trials.steps.shape[1]):
-            for lane in range(used):
-                step = trials.steps[first + lane, trial]
-                for attribute in range(attributes):
-                    seen[attribute, lane] = active[step.stimulus, attribute]
-                # No learning probability exceeds 1, so nothing is learnt without feedback.
-                target[lane], draw[lane] = (
-                    1 - step.feedback,
-                    step.first if step.feedback >= 0 else 1,
+            weights[attribute] = uniform(at(at(own, 0), START), attribute) - 0.5
+        for step in trials.steps[who]:
+            learners = 0
+            for model in range(len(rows) if step.feedback >= 0 else 0):
+                learners += step.first < chance[model]
+            needed = len(rows) if step.column >= 0 else learners
+            for attribute in range(attributes if needed else 0):
+                seen = active[step.stimulus, attribute]
+                for model in range(needed):
+                    total[model] = (total[model] if attribute else 0.0) + weights[
+                        attribute, model
+                    ] * seen
+            for model in range(needed if step.column >= 0 else 0):
+                probabilities[rows[model], who, step.column, int(total[model] <= theta[model])] = (
+                    1.0
                 )
-            slot = trials.steps[0, trial].column
-            for model in range(len(settings)):
-                threshold, rate, chance = settings[model, 0], settings[model, 1], settings[model, 2]
-                for lane in range(used):
-                    total[lane] = weights[model, 0, lane] * seen[0, lane]
-                for attribute in range(1, attributes):
-                    for lane in range(used):
-                        total[lane] += weights[model, attribute, lane] * seen[attribute, lane]
-                for lane in range(used if slot >= 0 else 0):
-                    probabilities[model, first + lane, slot, int(total[lane] <= threshold)] = 1.0
-                for lane in range(used):
-                    error = target[lane] - (1.0 if total[lane] > threshold else 0.0)
-                    total[lane] = rate * error if draw[lane] < chance else 0.0
-                for attribute in range(attributes):
-                    for lane in range(used):
-                        weights[model, attribute, lane] += total[lane] * seen[attribute, lane]
+            target = 1.0 - step.feedback
+            for model in range(learners):
+                total[model] = eta[model] * (target - (1.0 if total[model] > theta[model] else 0.0))
+            for attribute in range(attributes if learners else 0):
+                seen = active[step.stimulus, attribute]
+                for model in range(learners):
+                    weights[attribute, model] += total[model] * seen

@@ -28,7 +28,7 @@ from chrest_sim.tasks.task import Task
 from chrest_sim.theories import find_theory
 
 MOST_PLOTTED = 400
-_PACKAGES = ("chrest-sim", "numpy", "numba", "networkx", "moocore", "cmaes", "scipy")
+_PACKAGES = ("chrest-sim", "numpy", "numba", "networkx", "moocore", "scipy")
 
 
 def package_versions() -> dict[str, str]:

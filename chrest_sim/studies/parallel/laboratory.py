@@ -13,7 +13,7 @@ from chrest_sim.studies.parallel.workers import Cluster, LocalWorkers, Scheduler
 # Fewer compiled trials than this are done sooner than they are handed to a second worker.
 WORTH_SHARING = 300_000
 # Small jobs keep the workers equally busy, and plain Python varies most in its speed.
-COMPILED_JOBS_PER_WORKER, PLAIN_JOBS_PER_WORKER = 2, 12
+COMPILED_JOBS_PER_WORKER, PLAIN_JOBS_PER_WORKER = 1, 12
 
 
 class Laboratory:

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from chrest_sim.core.types import Floats, Ints
 
@@ -41,12 +40,12 @@ def joined(predicted: Floats, said: Ints) -> Followed:
     # A filter whose particles all rule a response out counts for nothing, unless all do.
     logs[:, :, scored + 1] = np.log(np.maximum(by_trial[:, :, scored, said[scored]], 1e-300))
     logs = logs.cumsum(axis=2)
-    shares = np.exp(logs - logsumexp(logs, axis=1, keepdims=True))[:, :, :-1, None]
+    shares = np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))[:, :, :-1, None]
     means = (shares * by_trial).sum(axis=1)
     variances = ((shares * (by_trial - means[:, None])) ** 2).sum(axis=1) * filters / (filters - 1)
-    total = logs[:, :, -1] - logsumexp(logs[:, :, -1], axis=1, keepdims=True)
+    total = logs[:, :, -1] - np.logaddexp.reduce(logs[:, :, -1], axis=1, keepdims=True)
     others = np.where(np.eye(filters, dtype=bool), -np.inf, total[:, None])
-    without = logsumexp(others, axis=2) + np.log(filters / (filters - 1))
+    without = np.logaddexp.reduce(others, axis=2) + np.log(filters / (filters - 1))
     # Beyond a nat, the filters are too few to say how far it is too low, and it is left so.
     return Followed(
         means.reshape(models, -1),

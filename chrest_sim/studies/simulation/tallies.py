@@ -116,8 +116,9 @@ def _add(
 ) -> None:
     for model in range(values.shape[0]):
         for person in range(values.shape[1]):
-            row, group = rows[model], groups[person]
+            row, group = np.uint64(rows[model]), np.uint64(groups[person])
             for reading in range(values.shape[2]):
                 if counted[model, person, reading]:
-                    sums[row, group, cell[person, reading]] += values[model, person, reading]
-                    counts[row, group, cell[person, reading]] += 1
+                    place = np.uint32(cell[person, reading])
+                    sums[row, group, place] += values[model, person, reading]
+                    counts[row, group, place] += 1
