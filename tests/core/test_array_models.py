@@ -87,7 +87,7 @@ class Busy(ArrayModel):
         traces = np.zeros((design.trials, len(design.attributes)))
         return {"traces": traces, "stored": 0, "mood": 0.0, "bias": np.zeros((self.copies, 2))}
 
-    def match(self, person, seen, *, sharpness=1.0):
+    def match(self, person, seen, sharpness=1.0):
         total = self.FLOOR
         for trace in person.traces[: person.stored]:
             total += math.exp(-sharpness * distance(trace, seen.features, self.weights, 2.0))

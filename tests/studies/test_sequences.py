@@ -116,19 +116,20 @@ def test_a_drifting_state_gives_the_forward_algorithms_likelihood():
 
 
 def test_so_it_does_in_plain_python_with_the_same_particles():
-    study, exact = drifting_people(1)
-    study = attrs.evolve(study, fresh_participants=500)
+    study, _ = drifting_people(1)
+    study = attrs.evolve(study, fresh_participants=200)
     plain, compiled = (evaluate(each(), study)["t"] for each in (PlainDrifting, Drifting))
-    assert plain.fitness == pytest.approx(exact, abs=1)
     assert (plain.fitness, plain.se) == pytest.approx((compiled.fitness, compiled.se))
 
 
 def test_the_error_is_the_spread_between_seeds_and_the_mean_is_fair():
     study, exact = drifting_people(4)
+    # This is also the default for plain Python.
     study = attrs.evolve(study, fresh_participants=1_000)
     fits = [evaluate(Drifting(), study, seed=seed)["t"] for seed in range(60)]
     values = np.array([fit.fitness for fit in fits])
     assert np.mean([fit.se**2 for fit in fits]) ** 0.5 == pytest.approx(values.std(), rel=0.3)
+    assert abs(values - exact).max() < 1 * 4
     assert values.mean() == pytest.approx(exact, abs=3 * values.std() / 60**0.5)
 
 

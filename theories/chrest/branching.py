@@ -23,7 +23,7 @@ from chrest_sim.core.engine.trial_loop import (
     write,
 )
 from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.theories.chrest.compiled_memory import FAMILIAR
+from chrest_sim.theories.chrest.compiled_memory import FAMILIAR, LINK
 
 TIMES = "discrimination_ms", "familiarisation_ms", "link_ms"
 
@@ -74,6 +74,10 @@ def run_branches(given: Cast, planned: Trials, into: Recorded) -> None:
                     step = trials.steps[who, trial]
                     if step.feedback >= 0:
                         is_new = person.labels[np.uint32(step.feedback)] != FAMILIAR
+                        if (step.first >= most) & (step.column < 0) & (not is_new):
+                            # Most trials only renew a link.
+                            person.nodes[person.reached[step.stimulus], LINK] = step.feedback + 1
+                            continue
                         if (least <= step.first) & (step.first < most):
                             draw, begin = step.first, np.int64(trial)
                             break

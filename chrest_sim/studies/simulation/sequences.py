@@ -8,7 +8,7 @@ from chrest_sim.core.types import Floats, Ints
 
 MOST_PARTICLES = 2_000
 # An error needs several filters, but a few large ones estimate better than many small.
-FILTERS_FOR_AN_ERROR, FEWEST_PARTICLES = (2, 10), 50
+FILTERS_FOR_AN_ERROR, FEWEST_PARTICLES = (2, 10), 250
 
 
 def filter_bounds(participants: int, *, with_error: bool) -> Ints:
