@@ -18,7 +18,8 @@ class OneRule(ArrayModel):
         person.attribute = int(now.uniform() * person.attributes)
 
     def respond(self, person, seen, response, now):
-        response.strengths[:] = self.doubt + person.counts[seen.levels[person.attribute]]
+        for category, count in enumerate(person.counts[seen.levels[person.attribute]]):
+            response.strengths[category] = self.doubt + count
 
     def learn(self, person, seen, answer, now):
         counts = person.counts[seen.levels[person.attribute]]

@@ -133,9 +133,9 @@ def test_all_that_a_theory_may_use_is_compiled_to_the_same_numbers():
         (
             "counts.max()",
             "max(sorted({1: 2}.values(), key=abs), default=0)",
-            ["one_rule.py, line 25"],
+            ["one_rule.py, line 26"],
         ),
-        ('"tried another attribute"', 'f"{self.doubt:.2f}"', ["line 29", "do that in explain"]),
+        ('"tried another attribute"', 'f"{self.doubt:.2f}"', ["line 30", "do that in explain"]),
     ],
 )
 def test_what_cannot_be_compiled_runs_as_plain_python_and_check_says_why(run, old, new, words):

@@ -171,7 +171,9 @@ def require_same_study(archive: Archive, header: Header) -> None:
 def _require_same(archive: Archive, header: Header, ignored: dict[str, None]) -> None:
     if archive.header.wording.get("keeps_ranges"):
         header = attrs.evolve(header, spaces=_in_ranges_of(archive.header, header))
-    stored, asked = (_as_data(each) | ignored for each in (archive.header, header))
+    # A replay's description is large, so it is parsed again only to find a difference.
+    rows = [each.row()[:4] for each in (archive.header, header)]
+    stored, asked = ({} if rows[0] == rows[1] else _as_data(row) | ignored for row in rows)
     if difference := _difference(stored, asked, "") or _changed_code(archive.header, header):
         if "follows_people is False" in difference:
             difference = "its likelihood took each person's responses as independent"
@@ -207,8 +209,8 @@ def _changed_code(stored: Header, asked: Header) -> str | None:
     return None
 
 
-def _as_data(header: Header) -> dict[str, Any]:
-    seed, spaces, _, description, _ = header.row()
+def _as_data(row: tuple[int | str, ...]) -> dict[str, Any]:
+    seed, spaces, _, description = row
     return {"seed": seed, **json.loads(str(description)), "theories": json.loads(str(spaces))}
 
 

@@ -107,8 +107,9 @@ def optimise(
                 require_able(Scorer(study, laboratory), rival)
         store = stack.enter_context(Archive(path, create=header))
         require_same_run(store, header)
+        del header  # a replay's is large
         scorer = Scorer(study.with_spaces(store.header.spaces), laboratory)
-        if header.description["own_code"]:
+        if store.header.description["own_code"]:
             require_same_scores(scorer, store)
         record_sources(store, (each for task in study.tasks for each in task.sources))
         now, then = package_versions(), store.versions()

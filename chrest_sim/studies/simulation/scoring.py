@@ -110,12 +110,21 @@ class Scorer:
         return ModelSet.at(self._theories[theory], self.study.spaces[theory], points)
 
     def assess(
-        self, models: Sequence[AnyModel] | ModelSet, cohort: Cohort, *, tolerant: bool = True
+        self,
+        models: Sequence[AnyModel] | ModelSet,
+        cohort: Cohort,
+        *,
+        tolerant: bool = True,
+        cells: int | None = None,
     ) -> Assessment:
-        """Score models of one theory, with standard errors. One that raises may get NaN."""
+        """Score models of one theory, with standard errors. One that raises may get NaN.
+
+        To save memory, only so many ``cells`` of each prediction may be kept.
+        """
         models, parts = ModelSet.of(models), []
         for _, outcomes in self._start([(models, cohort)], tolerant=tolerant, with_errors=True):
-            parts.append(self.survey_of(models.theory).estimates(outcomes, fresh=True))
+            found = self.survey_of(models.theory).estimates(outcomes, fresh=True)
+            parts.append([(*each[:3], *(a[:, :cells].copy() for a in each[3:])) for each in found])
         fitness, excess, variance, means, variances = (
             [np.concatenate([part[task][field] for part in parts]) for task in range(len(parts[0]))]
             for field in range(5)
