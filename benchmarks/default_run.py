@@ -39,7 +39,7 @@ def optimise(*options):
 
 
 def main(seeds="10", *options):
-    optimise("--generations", "1")  # compiles the kernels
+    optimise("--generations", "1")  # compiles the theories
     names = [
         "seconds",
         *(" ".join(pair) for pair in SHOWN),

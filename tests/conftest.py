@@ -20,7 +20,7 @@ SHARED = Path(os.environ.get("CHREST_SIM_SHARED", Path(__file__).parents[2] / "s
 def pytest_collection_modifyitems(items):
     """Keep tests that share a search in one process, so that it is run once.
 
-    They come first, beside those that compile the kernels which that search does not.
+    They come first, beside those that compile the theories which that search does not.
     """
     items.sort(
         key=lambda i: ("first_command" not in i.fixturenames, i.path.stem != "test_contract")

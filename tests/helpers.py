@@ -28,7 +28,8 @@ from chrest_sim import (
     real,
     theory,
 )
-from chrest_sim.core.engine.cohort import run_cohort, run_compiled, run_plain
+from chrest_sim.core.engine.choice_of_engine import run_cohort
+from chrest_sim.core.engine.cohort import run_compiled, run_plain
 from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.studies.definition.load import find_study

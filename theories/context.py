@@ -36,14 +36,10 @@ class Context(SimilarityModel):
         compared = np.zeros(len(design.stimuli), bool)
         return super().workspace(design) | {"similarity": similarity, "compared": compared}
 
-    def compare(self, person: Any, seen: Any, exemplar: int) -> float:
-        remembered = person.exemplars[exemplar]
-        return self.log_similarity(self.differences(person, seen.features, remembered))
-
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         similarity = person.similarity[seen.number]
         for exemplar in range(0 if person.compared[seen.number] else len(similarity)):
-            similarity[exemplar] = math.exp(self.compare(person, seen, exemplar))
+            similarity[exemplar] = math.exp(_compared(self, person, seen, exemplar))
         person.compared[seen.number] = True
         for category in range(len(person.counts)):
             counts = person.counts[category]
@@ -57,7 +53,7 @@ class Context(SimilarityModel):
         nearest, total = UNSEEN, 0.0
         for exemplar in range(len(counts)):
             if counts[exemplar]:
-                log = self.compare(person, seen, exemplar)
+                log = _compared(self, person, seen, exemplar)
                 total *= math.exp(min(nearest - log, 0.0))
                 nearest = max(nearest, log)
                 total += counts[exemplar] * math.exp(log - nearest)
@@ -82,3 +78,9 @@ class Context(SimilarityModel):
             if copies
         ]
         return (StateTable("Exemplars", ("category", *names, "copies"), rows),)
+
+
+def _compared(model: Context, person: Any, seen: Any, exemplar: int) -> float:
+    """This is kept for all of a model's participants, so no variant may override it."""
+    remembered = person.exemplars[exemplar]
+    return model.log_similarity(model.differences(seen.features, remembered, person.widest))

@@ -83,7 +83,7 @@ class Prototype(SimilarityModel):
             strengths[category] = UNSEEN
             if person.trials[category]:
                 self.typify(person, category)
-                differences = self.differences(person, seen.features, person.prototype)
+                differences = self.differences(seen.features, person.prototype, person.widest)
                 if not person.additive:
                     strengths[category] = self.log_similarity(differences)
                 else:

@@ -73,12 +73,12 @@ class SimilarityModel(ArrayModel):
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
         return {"exemplar": design.exemplars.get(design.encode(stimulus), -1)}
 
-    def differences(self, person: Any, seen: Floats, remembered: Floats) -> float:
+    def differences(self, seen: Floats, remembered: Floats, widest: Floats) -> float:
         """Return d^r. NaN marks an undecided attribute."""
         total = 0.0
         for index in range(len(seen)):
             gap = abs(seen[index] - remembered[index])
-            gap = UNDECIDED_DIFFERENCE if math.isnan(gap) else min(gap, person.widest[index])
+            gap = UNDECIDED_DIFFERENCE if math.isnan(gap) else min(gap, widest[index])
             total += self.weights[index] * raised(gap, self.distance_exponent)
         return total
 

@@ -11,7 +11,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from chrest_sim.core.engine.cohort import Responses, obstacle, run_cohort, run_compiled, run_plain
+from chrest_sim.core.engine.choice_of_engine import obstacle, run_cohort
+from chrest_sim.core.engine.cohort import Responses, run_compiled, run_plain
 from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.engine.schedule import Plan, Schedule

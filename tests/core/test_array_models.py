@@ -36,9 +36,11 @@ from chrest_sim import (
     simulate,
     softmax,
     theory,
+    trial_table,
 )
 from chrest_sim.core.compiler.methods import Methods
-from chrest_sim.core.engine.cohort import obstacle, run_compiled, run_plain
+from chrest_sim.core.engine.choice_of_engine import obstacle
+from chrest_sim.core.engine.cohort import run_compiled, run_plain
 from chrest_sim.core.engine.schedule import Plan
 from chrest_sim.testing import ModelContract
 
@@ -103,7 +105,7 @@ class Busy(ArrayModel):
 
     def learn(self, person, seen, answer, now):
         for index in range(len(seen.features)):
-            person.traces[person.stored, index] = seen.features[index] + noisy(now, index, 0.2)
+            person.traces[person.stored, index] += seen.features[index] + noisy(now, index, 0.2)
         person.stored += 1
         person.bias[-1, answer] += STEP[answer] * dot(self.weights, seen.features)
 
@@ -152,10 +154,13 @@ class Tiny(ArrayModel):
     rate: float = real(0.5)
 
     def state(self, design):
-        return {"total": 0, "seen": np.zeros(2)}
+        return {"total": 0, "seen": np.zeros(2), "whole": np.full(2, 0)}
+
+    def workspace(self, design):
+        return {"kept": np.zeros(1)}
 
     def respond(self, person, seen, response, now):
-        response.strengths[0] = 1
+        response.strengths[0], response.strengths[1] = 1, person.seen[1]
 
     def learn(self, person, seen, answer, now):
         pass
@@ -177,21 +182,47 @@ def straying(self, person, seen, answer, now):
     person.seen[seen.number] = 1
 
 
+def flooring(self, person, seen, answer, now):
+    person.whole[answer] += self.rate
+
+
+def dividing(self, person, seen, answer, now):
+    person.seen[0] = math.exp(-1 / person.total)
+
+
 @pytest.mark.parametrize(
-    ("learn", "error", "message", "is_compiled"),
+    ("learn", "error", "message"),
     [
-        (truncating, InputError, "total cannot hold 0.5. Start it as 0.0", False),
-        (undeclared, InputError, "totl is not declared", False),
-        (replacing, InputError, r"seen\[:\] =", True),
-        (straying, IndexError, "out of bounds for axis 0 with size 2", True),
+        (truncating, InputError, r"models.py, line \d+ \(person.total .*drop a fraction"),
+        (flooring, InputError, "drop a fraction"),
+        (undeclared, InputError, r"line \d+: totl is not declared"),
+        (replacing, InputError, r"seen\[:\] ="),
+        (straying, IndexError, "out of bounds for axis 0 with size 2"),
+        (dividing, ZeroDivisionError, "by zero"),
     ],
 )
-def test_a_slip_is_an_error_and_never_another_number(learn, error, message, is_compiled):
-    slipping = theory(type("Slipping", (Tiny,), {"learn": learn}))
-    assert (obstacle(slipping, Plan(SHORT, ["test"])) is None) is is_compiled
-    with pytest.raises(error, match=message) as raised:
-        simulate(slipping(), SHORT, participants=5)
-    assert learn.__name__ in [entry.name for entry in raised.traceback]
+def test_a_slip_is_an_error_and_never_another_number(learn, error, message):
+    with pytest.raises(error, match=message):
+        simulate(theory(type("Slipping", (Tiny,), {"learn": learn}))(), SHORT, participants=5)
+
+
+def halving(self, person, seen, answer, now):
+    person.total += 1
+    person.seen[answer] += 2**-person.total
+
+
+def leaking(self, person, seen, answer, now):
+    person.kept[0] += 1
+    person.seen[1] = person.kept[0]
+
+
+@pytest.mark.parametrize(("learn", "why"), [(halving, "2.0 ** n"), (leaking, "participant 1")])
+def test_where_compiled_code_would_differ_python_is_run(learn, why):
+    model = theory(type("Subtle", (Tiny,), {"learn": learn}))()
+    assert why in obstacle(type(model), Plan(SHORT, ["test"]))
+    table = trial_table(model, SHORT, participants=3)
+    found = simulate(model, SHORT, participants=3).items[-1].probabilities["A"]
+    assert found == pytest.approx(table[table["trial"] == table["trial"].max()]["p(A)"].mean())
 
 
 def test_the_digest_covers_all_that_the_compiler_freezes(monkeypatch):

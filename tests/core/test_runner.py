@@ -82,7 +82,7 @@ def test_a_word_list_is_learnt_to_a_criterion():
     assert simulate(Rote(), experiment, participants=3).trials_simulated == 24
 
 
-def test_a_theory_with_a_kernel_runs_to_a_criterion_as_its_object_model():
+def test_a_compiled_theory_runs_to_a_criterion_as_in_plain_python():
     experiment = experiment_of(DESIGN, Phase("p", ITEMS, blocks=30, criterion=3))
     lengths = [len(list(Run(Chrest(), experiment, participant=n))) for n in range(5)]
     assert simulate(Chrest(), experiment, participants=5).trials_simulated == sum(lengths) < 300

@@ -33,7 +33,7 @@ from chrest_sim import (
     report,
     theory,
 )
-from chrest_sim.core.engine.cohort import run_cohort
+from chrest_sim.core.engine.choice_of_engine import run_cohort
 from chrest_sim.core.model.parameters import Choice, Real
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.parallel.own_code import fingerprint

@@ -132,7 +132,7 @@ def plain_python_study(*theories):
     )
 
 
-def test_a_theory_without_a_kernel_is_fitted_on_fewer_participants_and_its_failures_counted():
+def test_a_theory_in_plain_python_is_fitted_on_fewer_participants_and_its_failures_counted():
     results = optimise(plain_python_study(Moody))
     best = results.winner("sse-time")
     assert (best.parameters["pace"], best.participants) == ("slow", 100)

@@ -2,36 +2,22 @@
 
 import hashlib
 import inspect
-import linecache
-import re
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
-from numba.core import ir
-from numba.core.errors import TypingError
 from numba.extending import overload_attribute, overload_method, register_jitable
 
+from chrest_sim.core.compiler.objections import in_the_users_terms, refuse_surprises
 from chrest_sim.core.compiler.records import RecordType
 
 _PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
 _KNOWN_TO_NUMBA = {"numpy", "numba", "scipy", *sys.stdlib_module_names}
-_NUMBERS = types.Boolean, types.Integer, types.Float, types.Complex
-_REASONS = {
-    r"Untyped global name 'super'": "super() is not compiled; write Parent.method(self, ...)",
-    r"(?:Untyped global name|Unsupported global) '(\w+)'": r"\1 is not a number, array or function",
-    r"Unknown attribute '(\w+)'": r"\1 is not declared, or not known to the compiler",
-    r"Cannot resolve setattr: .*\.(\w+) =": r"\1 is not declared",
-    r"format spec in f-strings": "numbers cannot be formatted here; do that in explain",
-    r"Cannot unify .* for '([A-Za-z_]\w*)": r"\1 is given values of different kinds",
-    r"Refused: (.*)": r"\1",
-}
 
 
 class Methods:
@@ -134,39 +120,17 @@ class Methods:
             if not hasattr(function, "py_func"):
                 return function
             function.get_call_template(tuple(map(types.unliteral, arguments)), named)
-            self._refuse_losses()
+            for copy in self._copies.values():
+                for result in getattr(copy, "overloads", {}).values():
+                    refuse_surprises(result.type_annotation)
             return function.py_func
 
         typing.__signature__ = inspect.signature(getattr(function, "py_func", function))  # type: ignore[attr-defined]
         return typing
 
-    def _refuse_losses(self) -> None:
-        """numba would drop a fraction without a word."""
-        checked = (copy for copy in self._copies.values() if hasattr(copy, "py_func"))
-        for result in (each for copy in checked for each in copy.overloads.values()):
-            blocks, kinds = result.type_annotation.blocks, result.type_annotation.typemap
-            for step in (s for block in blocks.values() for s in block.find_insts(ir.SetAttr)):
-                target, value = kinds[step.target.name], kinds[step.value.name]
-                if not isinstance(target, RecordType):
-                    continue
-                if target.frozen:
-                    raise TypingError(f"Refused: {step.attr} cannot be changed", step.loc)
-                if _breadth(value) > _breadth(target.type_of(step.attr)):
-                    raise TypingError(f"Refused: {step.attr} would lose a part of this", step.loc)
-
     def explain(self, error: Exception) -> str:
-        """Name the line of the user's own that could not be compiled."""
-        text = re.sub(r"\x1b\[\d*m", "", str(error))
-        reasons = (m.expand(why) for said, why in _REASONS.items() if (m := re.search(said, text)))
-        reason = next(reasons, "only numbers, arrays, and functions of math and numpy are compiled")
         own = (each for each in self._copies if not str(each.__module__).startswith("chrest_sim."))
-        files = {Path(each.__code__.co_filename).name: each.__code__.co_filename for each in own}
-        for path, line in re.findall(r'(?:File "|from )(.+?)(?:", line | \()(\d+)', text):
-            if file := files.get(Path(path).name):
-                linecache.checkcache(file)
-                source = linecache.getline(file, int(line)).strip()
-                return f"{Path(file).name}, line {line}{source and f' ({source})'}: {reason}"
-        return reason
+        return in_the_users_terms(error, [each.__code__.co_filename for each in own])
 
 
 def digest_of(words: list[Any]) -> str:
@@ -179,11 +143,6 @@ def _options(*, checked: bool) -> dict[str, Any]:
 
 def _giving(value: Any) -> Any:
     return lambda this: value
-
-
-def _breadth(kind: Any) -> int:
-    kind = getattr(kind, "type", kind)
-    return next((n for n, each in enumerate(_NUMBERS) if isinstance(kind, each)), 0)
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:

@@ -1,21 +1,20 @@
-"""Takes many models through a schedule: compiled where that can be, and else by the runner."""
+"""Takes many models through a schedule, in each of three ways."""
 
 import math
 from collections.abc import Mapping
-from contextlib import suppress
+from itertools import islice
 
 import attrs
 import numpy as np
 
-from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.engine.draw_tables import CHOOSE, at, uniform
-from chrest_sim.core.engine.programs import NotCompiledError, run_loop, setups
+from chrest_sim.core.engine.programs import run_loop, setups
 from chrest_sim.core.engine.runner import Run, drawn
-from chrest_sim.core.engine.schedule import NOT_RECORDED, Plan, Schedule, Trials
+from chrest_sim.core.engine.schedule import NOT_RECORDED, Schedule, Trials
 from chrest_sim.core.engine.trial_loop import Recorded, run_people
 from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.core.model.theory import Kernel, Model
+from chrest_sim.core.model.theory import Kernel
 from chrest_sim.core.types import Bools, Floats, Ints
 
 
@@ -67,35 +66,6 @@ class Responses:
         return attrs.evolve(self, probabilities=np.eye(outcomes)[given])
 
 
-def obstacle(theory: type[Model], plan: Plan) -> str | None:
-    """Return None if a theory is compiled for a plan. If not, say what could be changed."""
-    if (key := (theory, obstacle)) not in plan.prepared:
-        found: str | None = "" if theory.steps(plan.design) is None else None
-        if found is None and not is_built_in(theory):
-            models, nobody = ModelSet.of([theory()]), range(0)
-            schedule = Schedule(plan, seed=0, cohort=0, participants=nobody)
-            try:
-                run_compiled(models, schedule)
-            except NotCompiledError as error:
-                found = str(error)
-        plan.prepared[key] = found
-    return plan.prepared[key]  # type: ignore[no-any-return]
-
-
-def run_cohort(models: ModelSet, schedule: Schedule) -> Responses:
-    """Return the recorded responses of models that have passed ``check``."""
-    plan, kernel = schedule.plan, models.theory.kernel()
-    special = plan.phases["tolerance"].any() or np.isfinite(plan.phases["deadline_ms"]).any()
-    if kernel and not (
-        special or plan.phases["criterion"][:-1].any() or plan.choice_times or plan.quantities
-    ):
-        return _run_kernel(kernel, models, schedule)
-    if obstacle(models.theory, plan) is None:
-        with suppress(NotCompiledError):
-            return run_compiled(models, schedule)
-    return run_plain(models, schedule)
-
-
 def _blank(models: int, schedule: Schedule) -> Recorded:
     plan = schedule.plan
     shape, outcomes = (models, len(schedule.participants), plan.columns), len(plan.design.outcomes)
@@ -122,12 +92,12 @@ def run_compiled(models: ModelSet, schedule: Schedule) -> Responses:
     return Responses.of(schedule, whole)
 
 
-def run_plain(models: ModelSet, schedule: Schedule) -> Responses:
+def run_plain(models: ModelSet, schedule: Schedule, most_trials: int | None = None) -> Responses:
     plan, out = schedule.plan, _blank(len(models), schedule)
     for row, model in enumerate(models):
         for who, number in enumerate(schedule.participants):
             luck = {"seed": schedule.seed, "cohort": schedule.cohort, "participant": number}
-            for trial in Run(model, plan.experiment, condition=None, **luck):
+            for trial in islice(Run(model, plan.experiment, condition=None, **luck), most_trials):
                 said, place = trial.response, (row, who, plan.column[trial.position])
                 if said is None or place[2] == NOT_RECORDED:
                     continue
@@ -146,7 +116,7 @@ def run_plain(models: ModelSet, schedule: Schedule) -> Responses:
     return Responses.of(schedule, out)
 
 
-def _run_kernel(kernel: Kernel, models: ModelSet, schedule: Schedule) -> Responses:
+def run_kernel(kernel: Kernel, models: ModelSet, schedule: Schedule) -> Responses:
     plan, out = schedule.plan, _blank(len(models), schedule)
     kernel(models, schedule, out.probabilities)
     numbers, responses = models.numbers(plan.design), Responses.of(schedule, out)

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from chrest_sim.core.engine.cohort import obstacle
+from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.engine.programs import NotCompiledError, run_loop, setups
 from chrest_sim.core.engine.resampling import resample
 from chrest_sim.core.engine.runner import Run

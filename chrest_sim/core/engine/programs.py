@@ -15,9 +15,11 @@ from numba.extending import overload_attribute
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.compiler.methods import Methods, digest_of
+from chrest_sim.core.compiler.objections import LOSES
 from chrest_sim.core.compiler.records import Field, Table, record_type, table_of
 from chrest_sim.core.engine import trial_loop
 from chrest_sim.core.engine.schedule import Plan
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.array_model import Steps
 from chrest_sim.core.model.array_participant import blank_response, seen_of, with_arrays
 from chrest_sim.core.model.model_set import ModelSet
@@ -131,14 +133,16 @@ def _setup(one: ModelSet, plan: Plan) -> Setup:
     this, read = with_arrays(model, design, _watched(one.theory)), set[str]()
     vars(this)["#read"] = read
     state = steps.state(this, design)
-    state = {name: state[name] for name in sorted(state, key=steps.counted_by.__contains__)}
+    # Only tested steps are trusted to leave the rows beyond a count unread.
+    counted = steps.counted_by if is_built_in(steps) else {}
+    state = {name: state[name] for name in sorted(state, key=counted.__contains__)}
     seen = [seen_of(steps, this, design, number) for number in range(len(design.stimuli))]
     table = _table("person", [state])
     words = _first_words(table)
-    fixed = min((words[name] for name in steps.counted_by), default=table.rows.shape[1])
+    fixed = min((words[name] for name in counted), default=table.rows.shape[1])
     segments = [(0, 8 * fixed, -1, 1)] + [
         (words[name], state[name][:1].nbytes, words[count], len(state[name]))
-        for name, count in steps.counted_by.items()
+        for name, count in counted.items()
     ]
     workspace = _table("person", [steps.workspace(this, design)], shared=True)
     return Setup(
@@ -214,7 +218,7 @@ def _entry(
                     raise
                 _programs[name] = methods.explain(error)
     if isinstance(_programs[name], str):
-        raise NotCompiledError(_programs[name])
+        raise (InputError if LOSES in _programs[name] else NotCompiledError)(_programs[name])
     return _programs[name]
 
 

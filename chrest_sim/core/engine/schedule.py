@@ -37,6 +37,7 @@ class Plan:
 
     ``column`` says where each trial's response goes among the recorded ones, and ``recorded`` holds
     each recorded phase's columns. ``prepared`` is for the engine, and stays in this process.
+    ``obstacles`` holds why theories are not compiled, and may be shared by a study's plans.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Plan:
         self.quantities, self.choice_times = tuple(quantities), choice_times
         self.trials, self.columns = self.condition.trials, 0
         self.prepared: dict[object, Any] = {}
+        self.obstacles: dict[object, str | None] = {}
         self.recorded: dict[str, slice] = {}
         self.column = np.full(self.trials, NOT_RECORDED, np.int32)
         numbers: dict[object, int] = {each: n for n, each in enumerate(self.design.answers)}

@@ -20,8 +20,8 @@ class Steps:
     """
 
     counted_by: ClassVar[Mapping[str, str]] = {}
-    """Arrays that fill up, each with the number in the state that counts its rows in use. Other
-    rows are not shown, saved or copied, and may hold anything."""
+    """Arrays that fill up, each with the number in the state that counts its rows in use. Only
+    those are shown and saved."""
 
     responding_leaves_no_trace: ClassVar[bool] = False
     """True if a response that no task reads may be skipped. ``deterministic`` implies it."""

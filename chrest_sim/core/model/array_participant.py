@@ -3,6 +3,8 @@
 import math
 from copy import copy, deepcopy
 from numbers import Integral, Real
+from pathlib import Path
+from traceback import extract_stack
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -71,10 +73,10 @@ class Fields:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in vars(self):
-            raise InputError(f"{name} is not declared. Add it to the state, or to the quantities.")
+            raise _slip(f"{name} is not declared. Add it to the state, or to the quantities.")
         old = vars(self)[name]
         if isinstance(old, np.ndarray) and value is not old:
-            raise InputError(f"An array cannot be replaced. Write into it: {name}[:] = ...")
+            raise _slip(f"An array cannot be replaced. Write into it: {name}[:] = ...")
         if type(value) is not type(old) and isinstance(old, Real | np.bool_):
             had, has = (
                 next((n for n, (kind, _) in enumerate(_NUMBERS) if isinstance(each, kind)), -1)
@@ -82,9 +84,15 @@ class Fields:
             )
             if not 0 <= has <= had:
                 cure = f"Start it as {_NUMBERS[has][1]}." if has > 0 else "Give it a number."
-                raise InputError(f"{name} cannot hold {value!r}. {cure}")
+                raise _slip(f"{name} cannot hold {value!r}. {cure}")
             value = (bool, int, float)[had](value)
         vars(self)[name] = value
+
+
+def _slip(message: str) -> InputError:
+    """Name the line of the step that set a field."""
+    line = extract_stack(limit=3)[0]
+    return InputError(f"{Path(line.filename).name}, line {line.lineno}: {message}")
 
 
 class ArrayParticipant(Participant):

@@ -7,9 +7,11 @@ from itertools import pairwise
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.cohort import obstacle, run_cohort, run_plain
+from chrest_sim.core.engine.choice_of_engine import obstacle, run_cohort
+from chrest_sim.core.engine.cohort import run_plain
 from chrest_sim.core.engine.particle_filter import follow
 from chrest_sim.core.engine.schedule import Plan, Schedule
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Ints
@@ -52,6 +54,12 @@ class Site:
         return cls(
             plan, tuple(measures), tuple(len(m.cells(plan.condition)) for m in measures), said
         )
+
+
+def sharing_obstacles(sites: list[Site]) -> None:
+    """Let what is found of a theory at the first site hold at all."""
+    for site in sites:
+        site.plan.obstacles = sites[0].plan.obstacles
 
 
 @attrs.frozen(eq=False)
@@ -152,6 +160,11 @@ class Job:
 
     def _measure(self, schedule: Schedule, outcome: Outcome, rows: Ints) -> None:
         responses, plan = run_cohort(self.models[rows], schedule), schedule.plan
+        if not self.tolerant and np.isnan(responses.probabilities).any():
+            raise InputError(
+                f"A {self.models.theory.name} model gives probabilities that are not finite "
+                "numbers, as when exp overflows. Check its responses."
+            )
         if self.answers_only:
             responses = responses.as_answered(schedule)
         people = np.arange(schedule.participants.start, schedule.participants.stop)

@@ -17,7 +17,7 @@ from chrest_sim.core.model.per_condition import AnyModel, require_able_in, theor
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.definition.load import find_experiment, find_study
 from chrest_sim.studies.definition.study import FRESH_PARTICIPANTS, Study
-from chrest_sim.studies.parallel.jobs import Site
+from chrest_sim.studies.parallel.jobs import Site, sharing_obstacles
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.simulation.scoring import Scorer, affordable
@@ -109,6 +109,7 @@ def simulate(
     sites = [
         Site.of(experiment, n, _measures(model, c)) for n, c in enumerate(experiment.conditions)
     ]
+    sharing_obstacles(sites)
     if participants is None:
         participants = affordable(FRESH_PARTICIPANTS, theory_of(model), sites)
     require_count("participants", participants, 1, MAX_PARTICIPANTS)

@@ -7,7 +7,7 @@ from itertools import chain, groupby
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.cohort import obstacle
+from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import ModelSet

@@ -8,7 +8,7 @@ import numpy as np
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
-from chrest_sim.studies.parallel.jobs import Job, Outcome, Site
+from chrest_sim.studies.parallel.jobs import Job, Outcome, Site, sharing_obstacles
 from chrest_sim.studies.simulation.sequences import filter_bounds, joined
 from chrest_sim.studies.simulation.tallies import Tally, group_bounds, jackknife_variance
 from chrest_sim.tasks.measure import Measure
@@ -49,6 +49,7 @@ class Survey:
             for (first, index, alone), taken in wanted.items()
             for said in [None if alone is None else tasks[alone].sequences[index]]
         ]
+        sharing_obstacles(self.sites)
         self.trials = sum(site.plan.trials for site in self.sites)
         self._cells = sum(sum(task.layout.sizes) for task in tasks)
         phases = [

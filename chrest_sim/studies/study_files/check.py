@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.engine.cohort import obstacle
+from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.engine.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.model.theory import Model
 from chrest_sim.optimiser.problem import Batch
@@ -98,7 +98,9 @@ def check(
     with Laboratory(DEFAULT_SEED) as laboratory:
         scorer = Scorer(study, laboratory)
         for rival in study.theories:
-            tell(f"Trying {rival.name}, which is compiled the first time.")
+            tell(f"Trying {rival.name}.")
+            if obstacle(rival.theory, scorer.survey_of(rival.theory).sites[0].plan) is not None:
+                tell(f"{rival.name} runs as plain Python, so this takes longer.")
             require_able(scorer, rival)
             workloads.append(_workload(scorer, rival))
     return Inspection(
