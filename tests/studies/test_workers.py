@@ -1,5 +1,6 @@
 """Threads, processes and a cluster all give the same numbers."""
 
+import shutil
 import subprocess
 import sys
 import threading
@@ -62,7 +63,7 @@ class Mine(SimpleModel):
 """
 STUDY = (
     """
-theories = { mine.theory = "mine.py", chrest = {} }
+theories = { mine.theory = "mine.py", rule.theory = "one_rule.py", chrest = {} }
 [search]
 generations = 6
 population = 4
@@ -152,6 +153,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_export(cluster, run):
     client, processes = cluster
     Path("mine.py").write_text(THEORY)
     Path("s.toml").write_text(STUDY)
+    shutil.copy(Path(__file__).parents[2] / "examples" / "one_rule.py", ".")
     optimise("s.toml", generations=4, scheduler=client, observer=Killer())
     assert processes[0].poll() is not None
     assert run("optimise", "s.toml", "--scheduler", client.scheduler.address)[0] == 0
