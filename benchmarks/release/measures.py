@@ -21,10 +21,15 @@ class Stopwatch(sim.Observer):
 
 
 def search(study, theory, generations):
-    """Return the models that one core scores in a second. Without refinement, all cost alike."""
+    """Return the models that one core scores in a second.
+
+    Without refinement, and in ranges that are kept, every version scores models alike.
+    """
     whole, watch = sim.load_study(study), Stopwatch()
-    rival = next((each for each in whole.theories if each.name == theory), None)
-    rival = rival or getattr(sim, theory.title().replace("-", ""))
+    rival = next(each for each in whole.theories if each.name == theory)
+    declared = {name: rival.theory.parameters[name] for name in whole.spaces[theory].columns}
+    ranges = {name: each.search for name, each in declared.items() if hasattr(each, "search")}
+    rival = attrs.evolve(rival, ranges=ranges | dict(rival.ranges))
     alone = attrs.evolve(whole, theories=[rival], fresh_participants=100)
     with tempfile.TemporaryDirectory() as folder:
         options = {"generations": int(generations), "refine": False, "workers": 1}
@@ -44,7 +49,8 @@ def own(file):
     """Return the trials that one core simulates in a second, on the theory's default cohort."""
     model, rates = runpy.run_path(file)["OneRule"](), []
     sim.simulate(model, participants=1)
-    while sum(1 / rate for rate in rates) < 1e-7 * 5:
+    until = time.perf_counter() + 10
+    while time.perf_counter() < until:
         began = time.perf_counter()
         rates.append(
             sim.simulate(model, workers=1).trials_simulated / (time.perf_counter() - began)

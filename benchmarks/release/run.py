@@ -65,7 +65,7 @@ def own(released):
 
 def searches(released):
     for each in SEARCHES:
-        rounds = [[measure(tree, "search", *each) for tree in (released, ROOT)] for _ in range(3)]
+        rounds = [[measure(tree, "search", *each) for tree in (released, ROOT)] for _ in range(2)]
         then, now = np.max(rounds, axis=0)
         print(*each[:2], f"{then:,.0f} -> {now:,.0f} models a second, {now / then:.2f} times")
 

@@ -5,7 +5,6 @@ arrays are views that own nothing, so no references are counted, which would cos
 """
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,7 +83,6 @@ class _RecordModel(models.StructModel):  # type: ignore[misc]
         super().__init__(manager, kind, [("own", row), ("shared", row), ("layout", layout)])
 
 
-@cache
 def record_type(name: str, fields: tuple[Field, ...], *, frozen: bool) -> RecordType:
     """Each is a class of its own, so that it can have methods. Its name must be unique."""
     kind = type(name, (RecordType,), {})

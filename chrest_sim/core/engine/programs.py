@@ -203,11 +203,9 @@ def _entry(
     digest = digest_of([methods.digest, fields, options, settings])
     with _making, warnings.catch_warnings():
         warnings.simplefilter("ignore", numba.NumbaWarning)
-        if digest not in _programs:
-            _programs[digest] = settings | _types(digest, fields, options, methods), methods
         if (name := f"{loop.__name__}_{digest}") not in _programs:
-            own, methods = _programs[digest]
-            scope = loop.__globals__ | own
+            kinds = {role: _type(role, own, options, methods) for role, own in fields.items()}
+            scope = loop.__globals__ | settings | kinds
             function = FunctionType(loop.__code__, scope, f"{loop.__name__}_{steps.__name__}")
             function.__qualname__ = name
             _programs[name] = compiled(function, digest)
@@ -222,20 +220,17 @@ def _entry(
     return _programs[name]
 
 
-def _types(
-    digest: str,
-    fields: dict[str, tuple[Field, ...]],
-    options: dict[str, tuple[str, ...]],
-    methods: Methods,
-) -> dict[str, Any]:
-    kinds = {
-        role: record_type(f"{role.lower()}_{digest}", own, frozen=role in ("MODEL", "SEEN"))
-        for role, own in fields.items()
-    }
-    for name, each in options.items():
-        overload_attribute(type(kinds["MODEL"]), name)(_option(f"{name}#", each))
-    methods.attach(kinds["MODEL"], options)
-    return kinds
+def _type(
+    role: str, fields: tuple[Field, ...], options: dict[str, tuple[str, ...]], methods: Methods
+) -> Any:
+    """Programs share the types that they can, and with them the steps that are compiled."""
+    if (name := f"{role.lower()}_{digest_of([methods.digest, fields, options])}") not in _programs:
+        kind = _programs[name] = record_type(name, fields, frozen=role in ("MODEL", "SEEN"))
+        if role == "MODEL":
+            for parameter, each in options.items():
+                overload_attribute(type(kind), parameter)(_option(f"{parameter}#", each))
+            methods.attach(kind, options)
+    return _programs[name]
 
 
 def _option(field: str, options: tuple[str, ...]) -> Any:

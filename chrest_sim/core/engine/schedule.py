@@ -124,7 +124,7 @@ class Schedule:
 @compiled
 def _lay_out(trials: Trials, planned: Any, shuffled: Bools) -> None:
     """Shuffle as :meth:`Draws.permutation` does."""
-    order = np.empty(len(planned), np.uint64)
+    order = np.empty(len(planned), np.uint32)
     for person, own in enumerate(trials.people):
         for trial in range(len(order)):
             order[trial] = trial
@@ -135,10 +135,10 @@ def _lay_out(trials: Trials, planned: Any, shuffled: Bools) -> None:
                 for place in range(1, phase.size):
                     other = np.uint64(first + int(uniform(key, place) * (place + 1)))
                     order[np.uint64(first + place)], order[other] = order[other], first + place
+        steps = trials.steps[person]
         for trial in range(len(order)):
-            step, item = trials.steps[person, trial], planned[order[trial]]
+            step, item, key = steps[trial], planned[order[trial]], at(at(own, trial), LEARN)
             step.stimulus, step.answer, step.feedback = item.stimulus, item.answer, item.feedback
-            key = at(at(own, trial), LEARN)
             step.column, step.first, step.second = (
                 planned[trial].column,
                 uniform(key, 0),

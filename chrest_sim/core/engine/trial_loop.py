@@ -216,7 +216,7 @@ def answer(
     key: Any,
     kind: int,
 ) -> None:
-    """Have a person respond, and leave the response as it is given."""
+    """Have a person respond, and leave any response that is recorded as it is given."""
     for choice in range(len(response.strengths)):
         response.strengths[choice] = 0.0
     response.time_ms, response.recalled = cast.response_ms[row], -1
@@ -228,7 +228,8 @@ def answer(
         raise ValueError("respond must return nothing")
     if kind == RECALL:
         response.strengths[0 if response.recalled == step.answer >= 0 else 1] = 1.0
-    _settle(response, cast.lapse[row], phase.deadline_ms, kind)
+    if step.column >= 0:
+        _settle(response, cast.lapse[row], phase.deadline_ms, kind)
 
 
 @inlined
