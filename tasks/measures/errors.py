@@ -39,8 +39,9 @@ class Errors(TrialMeasure):
             raise InputError(f"Phase {self.phase!r} has no right answers, and so no errors.")
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
-        answers = np.maximum(responses.answer, 0)[None, :, :, None]
-        right = np.take_along_axis(responses.probabilities, answers, axis=3)[..., 0]
+        chances, answers = responses.probabilities, np.maximum(responses.answer, 0)
+        places = np.arange(answers.size).reshape(answers.shape) * chances.shape[3] + answers
+        right = chances.reshape(len(chances), -1).take(places, axis=1)
         return np.where(responses.taken, 1 - right, 0.0)
 
     def of_trials(self, trials: pd.DataFrame) -> Floats:

@@ -21,7 +21,7 @@ from chrest_sim import (
     evaluate,
     five_four,
 )
-from chrest_sim.core.engine.cohort import _blank, run_compiled
+from chrest_sim.core.engine.cohort import _blank
 from chrest_sim.core.engine.programs import _first_words, run_loop, setups
 from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.engine.trial_loop import run_people
@@ -245,10 +245,10 @@ def test_models_that_branch_from_each_other_respond_as_each_does_alone(data, exp
     values = np.random.default_rng(seed).random((33, 4)).round(2) * (1, 1, 1, 500)
     many = ModelSet.of([Chrest(**dict(zip(names, row, strict=True)), **times) for row in values])
     plan = Plan(experiment, [phase.name for phase in phases])
-    assert branching.is_suited(many, plan)
     schedule = Schedule(plan, seed=seed, cohort=0, participants=range(5))
-    together, alone = run_compiled(many, schedule), _blank(len(many), schedule)
+    together, alone = _blank(len(many), schedule), _blank(len(many), schedule)
     ((_, setup),) = setups(many, plan)
+    run_loop(branching.run_branches, many, setup, plan, 7, schedule.trials, together)
     run_loop(run_people, many, setup, plan, 1, schedule.trials, alone)
     np.testing.assert_array_equal(together.probabilities, alone.probabilities)
     np.testing.assert_array_equal(together.response_ms, alone.response_ms)

@@ -31,8 +31,11 @@ TIMES = "discrimination_ms", "familiarisation_ms", "link_ms"
 def is_suited(models: ModelSet, plan: Plan) -> bool:
     """The models must have the same times, and no act may outlast a trial.
 
-    The phases may have no criterion, and only one deadline.
+    The phases may have no criterion, and only one deadline. Responses are not shared, so it pays
+    only where most trials are not recorded.
     """
+    if 2 * plan.columns > plan.trials:
+        return False
     numbers, phases = models.numbers(plan.design), plan.phases
     alike = all(np.ptp(numbers[name]) == 0 for name in TIMES)
     quick = max(numbers[name][0] for name in TIMES) <= phases["interval_ms"].min()

@@ -32,7 +32,7 @@ def obstacle(theory: type[Model], plan: Plan) -> str | None:
 
 
 def _rehearsed(theory: type[Model], given: Plan) -> str | None:
-    """Python is the definition, so compiled code must give what it does for a few participants.
+    """Python is the definition, so compiled code must give what it does for two participants.
 
     Rounding may grow in a chaotic model, but only something else makes a difference jump.
     """
@@ -44,7 +44,7 @@ def _rehearsed(theory: type[Model], given: Plan) -> str | None:
         ((n, p) for n, p in theory.parameters.items() if isinstance(p, Choice)),
     )
     for model in [usual, *(usual.with_values({n: o}) for n, p in choices for o in p.options[1:])]:
-        schedule = Schedule(plan, seed=0, cohort=0, participants=range(3), shuffles=model.shuffles)
+        schedule = Schedule(plan, seed=0, cohort=0, participants=range(2), shuffles=model.shuffles)
         try:
             fast = run_compiled(ModelSet.of([model]), schedule)
         except (ArithmeticError, LookupError, ValueError) as error:

@@ -105,6 +105,7 @@ class ArrayParticipant(Participant):
         self.model, self._planned = model, design
         self._self: Any = with_arrays(model, design)
         self._lessons, self._looked = 0, math.nan
+        self._blank = blank_response(type(model), design)
         self._begin(design)
         self._self.start(self.person, Moment(0.0, 0.0, draws))
 
@@ -153,7 +154,7 @@ class ArrayParticipant(Participant):
     @np.errstate(all="ignore")
     def respond(self, stimulus: Stimulus, now: Moment) -> Response:
         seen = self.meet(stimulus, is_lesson=False)
-        said: Any = Fields(blank_response(type(self.model), self.design))
+        said: Any = Fields(_copied(self._blank))
         said.time_ms = getattr(self.model, "response_ms", 0.0)
         self._self.look(self.person, seen)
         self._looked = now.time_ms
@@ -219,4 +220,7 @@ class ArrayParticipant(Participant):
 
 
 def _copied(state: dict[str, Any]) -> dict[str, Any]:
-    return {k: v.copy() if isinstance(v, np.ndarray) else deepcopy(v) for k, v in state.items()}
+    return {
+        k: v.copy() if type(v) is np.ndarray else v if type(v) in (int, float) else deepcopy(v)
+        for k, v in state.items()
+    }
