@@ -39,7 +39,7 @@ class CompiledCategoriser(CompiledMemory):
     responding_leaves_no_trace: ClassVar[bool] = True
 
     @staticmethod
-    def loop(models: Any, plan: Any) -> Any:
+    def cohort_loop(models: Any, plan: Any) -> Any:
         return branching.run_branches if branching.is_suited(models, plan) else None
 
     def state(self, design: Design) -> dict[str, Any]:

@@ -90,7 +90,7 @@ class Chrest(Model):
         return (Recogniser if design.recognition else PairLearner)(self, design, draws)
 
     @classmethod
-    def steps(cls, design: Design) -> type[Steps] | None:
+    def compiled_steps(cls, design: Design) -> type[Steps] | None:
         from chrest_sim.theories.chrest import compiled_tasks
 
         # A variant may have changed what the twins stand for.

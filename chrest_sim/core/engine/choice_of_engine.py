@@ -19,7 +19,7 @@ REHEARSED_TRIALS = 400
 
 def obstacle(theory: type[Model], plan: Plan) -> str | None:
     """Return None if a theory is compiled for a plan. If not, say what could be changed."""
-    if theory.steps(plan.design) is None:
+    if theory.compiled_steps(plan.design) is None:
         return ""
     if is_built_in(theory):
         return None

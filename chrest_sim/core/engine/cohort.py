@@ -84,7 +84,7 @@ def run_compiled(models: ModelSet, schedule: Schedule) -> Responses:
     for rows, setup in setups(models, plan):
         part = whole if len(rows) == len(models) else _blank(len(rows), schedule)
         own = models[rows]
-        loop = setup.steps.loop(own, plan)
+        loop = setup.steps.cohort_loop(own, plan)
         people = len(rows).bit_length() + 1 if loop else 1
         run_loop(loop or run_people, own, setup, plan, people, schedule.trials, part)
         for all_rows, found in zip(whole, () if part is whole else part, strict=False):

@@ -128,7 +128,7 @@ def _watched(theory: type[Model]) -> type:
 
 
 def _setup(one: ModelSet, plan: Plan) -> Setup:
-    (model,), design, steps = one, plan.design, one.theory.steps(plan.design)
+    (model,), design, steps = one, plan.design, one.theory.compiled_steps(plan.design)
     assert steps is not None
     this, read = with_arrays(model, design, _watched(one.theory)), set[str]()
     vars(this)["#read"] = read

@@ -30,7 +30,7 @@ class Steps:
     """A parameter by whose value a cohort's models are taken in turn."""
 
     @staticmethod
-    def loop(models: Any, plan: Any) -> Any:
+    def cohort_loop(models: Any, plan: Any) -> Any:
         """Return a quicker way than the usual one to take these models through their steps."""
 
     def state(self, design: Design) -> dict[str, Any]:
@@ -82,5 +82,5 @@ class ArrayModel(Steps, Model):
         return ArrayParticipant(self, design, draws)
 
     @classmethod
-    def steps(cls, design: Design) -> type[Steps] | None:
+    def compiled_steps(cls, design: Design) -> type[Steps] | None:
         return cls if cls.participant is ArrayModel.participant else None

@@ -119,7 +119,7 @@ class Model(ABC, Displayable):
         """Make a person who has learnt nothing yet."""
 
     @classmethod
-    def steps(cls, design: Design) -> "type[Steps] | None":
+    def compiled_steps(cls, design: Design) -> "type[Steps] | None":
         """Return methods that can be compiled, and that do just what the participants do."""
         return None
 

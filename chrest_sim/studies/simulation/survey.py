@@ -132,11 +132,11 @@ class Survey:
             condition = task.experiment.conditions[index]
             trials = condition.positions(condition.phase(task.measure.phase))
             people.append(joined(tally.sums, task.sequences[index][trials.start : trials.stop]))
-        means, variances, variance, shortfall = zip(*people, strict=True)
-        own = [task.layout.apply(np.concatenate(each, axis=1)) for each in (means, variances)]
-        return Estimate(
-            task.score(own[0]), np.sum(shortfall, 0), np.sum(variance, 0), own[0], own[1]
-        )
+        means = task.layout.apply(np.concatenate([each.means for each in people], axis=1))
+        variances = task.layout.apply(np.concatenate([each.variances for each in people], axis=1))
+        shortfall = np.sum([each.shortfall for each in people], axis=0)
+        variance = np.sum([each.log_variance for each in people], axis=0)
+        return Estimate(task.score(means), shortfall, variance, means, variances)
 
 
 def _scores(task: Task, means: Floats, replicates: Floats) -> Floats:
