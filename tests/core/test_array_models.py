@@ -206,6 +206,16 @@ def test_a_slip_is_an_error_and_never_another_number(learn, error, message):
         simulate(theory(type("Slipping", (Tiny,), {"learn": learn}))(), SHORT, participants=5)
 
 
+def test_a_variants_inherited_steps_are_checked_too():
+    @theory
+    class Cramped(Context):
+        def state(self, design):
+            return {"counts": np.zeros((1, len(design.exemplars)))}
+
+    with pytest.raises(IndexError):
+        by_each_engine([Cramped()], SHORT, 1, [run_compiled])
+
+
 def halving(self, person, seen, answer, now):
     person.total += 1
     person.seen[answer] += 2**-person.total

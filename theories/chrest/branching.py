@@ -92,19 +92,8 @@ def run_branches(given: Cast, planned: Trials, into: Recorded) -> None:
                         phase = trials.phases[0]
                         for row in rows[first : last + 1]:
                             each = moved(model, cast.models, row)
-                            answer(
-                                cast,
-                                row,
-                                each,
-                                person,
-                                seen,
-                                response,
-                                step,
-                                0.0,
-                                phase,
-                                own,
-                                CHOICE,
-                            )
+                            records = each, person, seen, response
+                            answer(cast, row, records, step, 0.0, phase, own, CHOICE)
                             write(cast, response, out, row, who, step.column, CHOICE)
                     if step.feedback >= 0:
                         # Nobody is ever busy, so every trial may as well begin the clock.

@@ -13,6 +13,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload_attribute, overload_method, register_jitable
 
+from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.objections import in_the_users_terms, refuse_surprises
 from chrest_sim.core.compiler.records import RecordType
 
@@ -24,11 +25,13 @@ class Methods:
     """Private copies of some methods, and of every function that they call.
 
     numba freezes the globals that a function reads. ``digest`` covers all of those, so nothing that
-    was compiled is ever stale. Indices are checked, but in this package's own tested code.
+    was compiled is ever stale. Indices are checked, unless the class is a built-in one.
     """
 
     def __init__(self, kind: type, names: Iterable[str]) -> None:
-        self._kind, self._words = kind, list[object]()
+        checked = not is_built_in(kind)
+        self._kind, self._words = kind, list[object]([checked])
+        self._options = {"forceinline": True, "error_model": "numpy", "boundscheck": checked}
         self._copies: dict[FunctionType, Any] = {}
         self._members: dict[str, tuple[Any, Any]] = {}
         for name in names:
@@ -91,7 +94,7 @@ class Methods:
         copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
         is_own = not str(function.__module__).startswith("chrest_sim.")
         compile_it = numba.njit if is_own else register_jitable
-        self._copies[function] = compile_it(**_options(checked=is_own))(copy)
+        self._copies[function] = compile_it(**self._options)(copy)
         codes = list(nested(code))
         names = list(dict.fromkeys(name for each in codes for name in each.co_names))
         for each in codes:
@@ -110,7 +113,7 @@ class Methods:
         """Make them the methods of a type of record, but for any names that are taken."""
         for name, (overload, function) in self._members.items():
             if overload and name not in kind.fields and name not in taken:
-                options = _options(checked=hasattr(function, "py_func"))
+                options = dict(self._options)
                 overload(type(kind), name, strict=False, jit_options=options)(
                     self._typing(function)
                 )
@@ -135,10 +138,6 @@ class Methods:
 
 def digest_of(words: list[Any]) -> str:
     return hashlib.sha256(repr(words).encode()).hexdigest()[:16]
-
-
-def _options(*, checked: bool) -> dict[str, Any]:
-    return {"forceinline": True, "error_model": "numpy", "boundscheck": checked}
 
 
 def _giving(value: Any) -> Any:

@@ -13,6 +13,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.parameters import Choice
 from chrest_sim.core.model.theory import Model
+from chrest_sim.core.types import Floats
 
 REHEARSED_TRIALS = 400
 
@@ -36,14 +37,12 @@ def _rehearsed(theory: type[Model], given: Plan) -> str | None:
 
     Rounding may grow in a chaotic model, but only something else makes a difference jump.
     """
-    plan = Plan(
-        given.experiment, [phase.name for phase in given.condition.phases], theory.quantities
-    )
-    usual, choices = (
-        theory(),
-        ((n, p) for n, p in theory.parameters.items() if isinstance(p, Choice)),
-    )
-    for model in [usual, *(usual.with_values({n: o}) for n, p in choices for o in p.options[1:])]:
+    phases = [phase.name for phase in given.condition.phases]
+    plan, models = Plan(given.experiment, phases, theory.quantities), [theory()]
+    for name, parameter in theory.parameters.items():
+        options = parameter.options[1:] if isinstance(parameter, Choice) else ()
+        models += [models[0].with_values({name: option}) for option in options]
+    for model in models:
         schedule = Schedule(plan, seed=0, cohort=0, participants=range(2), shuffles=model.shuffles)
         try:
             fast = run_compiled(ModelSet.of([model]), schedule)
@@ -55,16 +54,7 @@ def _rehearsed(theory: type[Model], given: Plan) -> str | None:
             plain = run_plain(ModelSet.of([model]), schedule, REHEARSED_TRIALS)
         except (ArithmeticError, ValueError) as error:
             return f"Python raises {error!r} where compiled code goes on"
-        one, other = (
-            np.dstack(
-                [
-                    each.probabilities[0],
-                    each.response_ms[0],
-                    *(q[0] for q in each.quantities.values()),
-                ]
-            )
-            for each in (fast, plain)
-        )
+        one, other = _numbers(fast), _numbers(plain)
         gaps = np.nan_to_num(abs(one - other) / (1 + abs(other))).max(axis=2) * plain.taken[0]
         so_far = np.maximum.accumulate(np.pad(gaps, ((0, 0), (1, 0))), axis=1)[:, :-1]
         for who, trial in np.argwhere((gaps > 1e-7) & (so_far < 1e-13)):
@@ -74,6 +64,12 @@ def _rehearsed(theory: type[Model], given: Plan) -> str | None:
                 "part of itself, a sum of comparisons, or chance that does not come from now"
             )
     return None
+
+
+def _numbers(responses: Responses) -> Floats:
+    """Return all that the first model gave, as [participant, trial, number]."""
+    parts = responses.probabilities, responses.response_ms, *responses.quantities.values()
+    return np.dstack([each[0] for each in parts])
 
 
 def run_cohort(models: ModelSet, schedule: Schedule) -> Responses:

@@ -99,19 +99,8 @@ def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
                         if asked or step.feedback >= 0:
                             model.look(person, seen)
                         if asked:
-                            answer(
-                                cast,
-                                row,
-                                model,
-                                person,
-                                seen,
-                                response,
-                                step,
-                                clock,
-                                phase,
-                                key,
-                                KIND,
-                            )
+                            records = model, person, seen, response
+                            answer(cast, row, records, step, clock, phase, key, KIND)
                             if step.column >= 0:
                                 write(cast, response, out, row, who, step.column, KIND)
                             if phase.criterion and step.answer >= 0:
@@ -146,11 +135,8 @@ def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -
         for phase in trials.phases:
             for trial in range(phase.first, phase.first + phase.size * phase.blocks):
                 step = trials.steps[0, trial]
-                seen, right, slot = (
-                    moved(seen, cast.stimuli, step.stimulus),
-                    step.feedback,
-                    step.column,
-                )
+                right, slot = step.feedback, step.column
+                seen = moved(seen, cast.stimuli, step.stimulus)
                 asked, taught = slot >= (0 if SKIPS_UNREAD else NOT_RECORDED), right >= 0
                 ends_block = (trial + 1 - phase.first) % phase.size == 0
                 for who in range(count):
@@ -159,19 +145,8 @@ def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -
                     if asked or taught:
                         model.look(person, seen)
                     if asked:
-                        answer(
-                            cast,
-                            row,
-                            model,
-                            person,
-                            seen,
-                            response,
-                            step,
-                            clock,
-                            phase,
-                            key,
-                            CHOICE,
-                        )
+                        records = model, person, seen, response
+                        answer(cast, row, records, step, clock, phase, key, CHOICE)
                         for choice in range(len(response.strengths) if slot >= 0 else 0):
                             predicted[row, slot, choice] += (
                                 weights[who] * response.strengths[choice]
@@ -204,19 +179,10 @@ def fork(cast: Cast, parent: int, child: int) -> None:
 
 @inlined
 def answer(
-    cast: Cast,
-    row: int,
-    model: Any,
-    person: Any,
-    seen: Any,
-    response: Any,
-    step: Any,
-    clock: float,
-    phase: Any,
-    key: Any,
-    kind: int,
+    cast: Cast, row: int, records: Any, step: Any, clock: float, phase: Any, key: Any, kind: int
 ) -> None:
     """Have a person respond, and leave any response that is recorded as it is given."""
+    model, person, seen, response = records
     for choice in range(len(response.strengths)):
         response.strengths[choice] = 0.0
     response.time_ms, response.recalled = cast.response_ms[row], -1
