@@ -21,6 +21,7 @@ from chrest_sim.tasks.measure import Measure
 # These bound a worker's memory, and keep its arrays in the processor's cache.
 TRIALS_AT_ONCE = 40_000
 RESPONSES_AT_ONCE = 500_000
+FEW_MODELS = 5
 LONGEST_REASON = 300
 
 
@@ -108,7 +109,9 @@ class Job:
         if any(phase.shuffled is None for phase in plan.condition.phases):
             shuffles = np.array([model.shuffles for model in self.models])
         everyone = range(self.bounds[0], self.bounds[-1])
-        step = -(-len(everyone) // -(-len(everyone) * plan.trials // TRIALS_AT_ONCE))
+        # Few models read the trials seldom, so they gain more from fewer, longer calls.
+        most = TRIALS_AT_ONCE * max(FEW_MODELS // len(rows), 1)
+        step = -(-len(everyone) // -(-len(everyone) * plan.trials // most))
         for people in (everyone[first : first + step] for first in range(0, len(everyone), step)):
             for choice in set(shuffles.tolist()):
                 luck = {"seed": self.seed, "cohort": self.cohort}
