@@ -25,6 +25,6 @@ def instances_in(package: str, kind: type[Any]) -> dict[str, Any]:
     return {member.name: member for member in _members(package) if isinstance(member, kind)}
 
 
-def is_built_in(kind: type) -> bool:
-    """Whether a class is this package's, so that its name alone says what it does."""
-    return kind.__module__.startswith("chrest_sim.")
+def is_built_in(kind: Any) -> bool:
+    """Whether a class or function is this package's, so that its name alone says what it does."""
+    return str(kind.__module__).startswith("chrest_sim.")

@@ -17,7 +17,7 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.objections import in_the_users_terms, refuse_surprises
 from chrest_sim.core.compiler.records import RecordType
 
-_PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
+PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
 _KNOWN_TO_NUMBA = {"numpy", "numba", "scipy", *sys.stdlib_module_names}
 
 
@@ -52,14 +52,14 @@ class Methods:
         elif isinstance(member, property | cached_property):
             getter = member.fget if isinstance(member, property) else member.func
             self._members[name] = overload_attribute, self._frozen(getter, ())
-        elif isinstance(member, (*_PLAIN, tuple, np.ndarray)):
+        elif isinstance(member, (*PLAIN, tuple, np.ndarray)):
             self._members[name] = overload_attribute, _giving(self._frozen(member, ()))
 
     def _frozen(self, value: Any, names: Iterable[str]) -> Any:
         """Return what compiled code uses in place of a value, of which it may read these names."""
         value = getattr(value, "py_func", value)
         home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
-        if isinstance(value, _PLAIN):
+        if isinstance(value, PLAIN):
             self._words.append(value)
         elif isinstance(value, np.ndarray):
             self._words += [value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()]
@@ -92,7 +92,7 @@ class Methods:
         code, scope = function.__code__, {"__name__": __name__}
         cells = tuple(CellType() for _ in code.co_freevars)
         copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
-        is_own = not str(function.__module__).startswith("chrest_sim.")
+        is_own = not is_built_in(function)
         compile_it = numba.njit if is_own else register_jitable
         self._copies[function] = compile_it(**self._options)(copy)
         codes = list(nested(code))
@@ -132,7 +132,7 @@ class Methods:
         return typing
 
     def explain(self, error: Exception) -> str:
-        own = (each for each in self._copies if not str(each.__module__).startswith("chrest_sim."))
+        own = (each for each in self._copies if not is_built_in(each))
         return in_the_users_terms(error, [each.__code__.co_filename for each in own])
 
 

@@ -53,6 +53,7 @@ class Setup:
     stimuli: Table
     response: Table
     segments: Ints
+    quantities: Ints
     entries: dict[object, Any] = attrs.field(factory=dict)
 
 
@@ -64,7 +65,7 @@ def run_loop(
     numbers, parameters = models.numbers(design), models.theory.parameters
     lapse = next((name for name, each in parameters.items() if isinstance(each, Lapse)), "")
     named = {k + "#" * isinstance(parameters[k], Choice): v for k, v in numbers.items()}
-    own, words = table_of(named, len(models)), _first_words(setup.response)
+    own = table_of(named, len(models))
     state = np.zeros((people + 1, setup.state.rows.shape[1]), np.int64)
     state[0], response = setup.state.rows, setup.response.rows.copy()
     cast = trial_loop.Cast(
@@ -83,13 +84,7 @@ def run_loop(
         np.zeros(len(models)) + numbers.get(lapse, 0),
         np.zeros(len(models)) + numbers.get("response_ms", 0),
         np.array(design.target_patterns or [()], float),
-        np.array(
-            [
-                words[name] if name in models.theory.quantities else words["#none"]
-                for name in plan.quantities
-            ],
-            np.int64,
-        ),
+        setup.quantities,
     )
     if (key := (loop, own.fields)) not in setup.entries:
         setup.entries[key] = _entry(loop, models.theory, plan, own, setup, (cast, *arguments))
@@ -145,14 +140,17 @@ def _setup(one: ModelSet, plan: Plan) -> Setup:
         for name, count in counted.items()
     ]
     workspace = _table("person", [steps.workspace(this, design)], shared=True)
+    response = _table("response", [blank_response(one.theory, design)])
+    wanted = (name if name in one.theory.quantities else "#none" for name in plan.quantities)
     return Setup(
         steps,
         {name: one.value(name, 0) for name in read},
         table,
         workspace,
         _table("seen", seen),
-        _table("response", [blank_response(one.theory, design)]),
+        response,
         np.array(segments, np.int64),
+        np.array([_first_words(response)[name] for name in wanted], np.int64),
     )
 
 

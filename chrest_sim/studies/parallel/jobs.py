@@ -112,20 +112,14 @@ class Job:
         # Few models read the trials seldom, so they gain more from fewer, longer calls.
         most = TRIALS_AT_ONCE * max(FEW_MODELS // len(rows), 1)
         step = -(-len(everyone) // -(-len(everyone) * plan.trials // most))
+        size = RESPONSES_AT_ONCE // (step * plan.columns) + 1
         for people in (everyone[first : first + step] for first in range(0, len(everyone), step)):
             for choice in set(shuffles.tolist()):
                 luck = {"seed": self.seed, "cohort": self.cohort}
                 schedule = Schedule(plan, **luck, participants=people, shuffles=choice)
-                alike, size = (
-                    rows[shuffles == choice],
-                    RESPONSES_AT_ONCE // (step * plan.columns) + 1,
-                )
+                alike, work = rows[shuffles == choice], partial(self._measure, schedule, outcome)
                 for first in range(0, len(alike), size):
-                    self._try(
-                        partial(self._measure, schedule, outcome),
-                        alike[first : first + size],
-                        outcome,
-                    )
+                    self._try(work, alike[first : first + size], outcome)
         return outcome
 
     def _try(self, work: Callable[[Ints], None], rows: Ints, outcome: Outcome) -> None:
@@ -177,11 +171,8 @@ class Job:
             tally.add(measure.read(part, plan.condition), rows, groups)
 
     def _follow(self, group: int, outcome: Outcome, rows: Ints) -> None:
-        site, particles, (tally,) = (
-            self.site,
-            range(*self.bounds[group : group + 2]),
-            outcome.tallies,
-        )
+        site, particles = self.site, range(*self.bounds[group : group + 2])
+        (tally,) = outcome.tallies
         assert site.said is not None
         found = follow(self.models[rows], site.plan, site.said, self.seed, self.cohort, particles)
         tally.sums[rows, group], tally.counts[rows, group] = found.reshape(len(rows), -1), 1

@@ -12,8 +12,8 @@ from chrest_sim.studies.parallel.workers import Cluster, LocalWorkers, Scheduler
 
 # Fewer compiled trials than this are done sooner than they are handed to a second worker.
 WORTH_SHARING = 300_000
-# Small jobs keep the workers equally busy, and plain Python varies most in its speed.
-COMPILED_JOBS_PER_WORKER, PLAIN_JOBS_PER_WORKER = 1, 12
+# Plain Python varies in its speed, so small jobs keep the workers equally busy.
+PLAIN_JOBS_PER_WORKER = 12
 
 
 class Laboratory:
@@ -40,7 +40,7 @@ class Laboratory:
             kind: sum(j.trials for j in jobs if j.is_compiled is kind) for kind in (True, False)
         }
         sizes = {
-            True: max(total[True] // (workers * COMPILED_JOBS_PER_WORKER), WORTH_SHARING),
+            True: max(total[True] // workers, WORTH_SHARING),
             False: total[False] // (workers * PLAIN_JOBS_PER_WORKER) + 1,
         }
         for job in jobs:

@@ -12,9 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from chrest_sim.core.compiler.methods import nested
-
-_PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
+from chrest_sim.core.compiler.methods import PLAIN, nested
 
 
 def fingerprint(kind: type) -> str:
@@ -49,7 +47,7 @@ class _Trail:
 
     def _of(self, value: Any, *, constant: bool = False) -> Iterator[str]:
         """Lists and the like may be state, so they count only where they are named as constants."""
-        if isinstance(value, _PLAIN):
+        if isinstance(value, PLAIN):
             yield repr(value)
         elif constant and isinstance(value, np.ndarray):
             yield hashlib.sha256(repr(value.tolist()).encode()).hexdigest()

@@ -16,7 +16,7 @@ from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.parallel.jobs import Outcome, Site
+from chrest_sim.studies.parallel.jobs import Outcome, Site, sharing_obstacles
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.simulation.survey import Survey
@@ -70,8 +70,11 @@ class Scorer:
 
     @cached_property
     def _following(self) -> Survey:
-        follows = any(task.sequences for task in self.study.tasks)
-        return Survey(self.study.tasks, follows=True) if follows else self.survey
+        if not any(task.sequences for task in self.study.tasks):
+            return self.survey
+        following = Survey(self.study.tasks, follows=True)
+        sharing_obstacles([*self.survey.sites, *following.sites])
+        return following
 
     @cached_property
     def problem(self) -> Problem:
