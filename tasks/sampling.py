@@ -20,6 +20,7 @@ class Sample:
     to a cell's variance. Parts are drawn within their ``strata``. Or each cell is a share of so
     many ``responses``, and ``groups`` number the cells that share the same ones. Or the values
     are counts, of which each belongs to one of the ``owners`` or else stands alone.
+    The count is ``assumed`` if no source gives it.
     """
 
     unit: Unit
@@ -29,6 +30,7 @@ class Sample:
     responses: Floats | None = None
     groups: Ints | None = None
     owners: Ints | None = None
+    assumed: bool = False
 
     @classmethod
     def of_parts(

@@ -50,6 +50,7 @@ class Task:
     ``pools`` is predicted by the mean of the cells listed there. With ``relative_to``, both people
     and models are taken as a percentage of their value there. ``account`` says which rows of the
     human data were used, and ``participants`` how many people gave them, in each condition.
+    That number is ``assumed`` if no source gives it.
     ``sources`` are the files that they and the experiment were read from. Where every task of a
     study has a ``target`` fitness, the compromise is the model whose worst ratio to one is lowest.
     ``sampler`` finds the task's sample in the rows that it was made of. In a replay, ``blocks``
@@ -74,6 +75,7 @@ class Task:
     participants: int | None = attrs.field(
         default=None, kw_only=True, validator=attrs.validators.optional(counts(1, MAX_PARTICIPANTS))
     )
+    assumed: bool = attrs.field(default=False, kw_only=True)
     target: float | None = attrs.field(default=None, kw_only=True)
 
     blocks: Mapping[str, Ints] = attrs.field(factory=dict, kw_only=True, eq=False, repr=False)
@@ -95,6 +97,8 @@ class Task:
             object.__setattr__(self, "measure", self.measure.suited_to(values))
             if self.target is not None and not 0 < self.target < np.inf:
                 raise InputError("A target must be a number above 0.")
+            if self.assumed and not self.participants:
+                raise InputError("Give the number of participants that is assumed.")
             if self.measure.is_density and not self.fitness.is_likelihood:
                 raise InputError(f"{self.measure.name} needs the fitness log-likelihood.")
             if len(set(self.labels)) < len(self.labels):
@@ -224,7 +228,8 @@ class Task:
             and self.is_of_shares
             and not self.experiment.conditions[0].participant
         ):
-            return self.sample_of_responses(self.participants * self.trials_each)
+            found = self.sample_of_responses(self.participants * self.trials_each)
+            return attrs.evolve(found, assumed=self.assumed) if found else None
         return None
 
     @property

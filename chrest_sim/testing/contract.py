@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from itertools import islice, pairwise
 from typing import ClassVar
 
@@ -11,6 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.engine.choice_of_engine import obstacle, run_cohort
 from chrest_sim.core.engine.cohort import Responses, run_compiled, run_plain
 from chrest_sim.core.engine.draws import Draws
@@ -141,7 +143,8 @@ class ModelContract:
         luck: Json = {"seed": seed, "cohort": cohort, "participants": range(first, first + 2)}
         schedule = Schedule(plan, **luck, shuffles=model.shuffles)
         plain = run_plain(both, schedule)
-        _assert_same(run_compiled(both, schedule), plain)
+        with suppress(OnlyPythonError):
+            _assert_same(run_compiled(both, schedule), plain)
         if self.theory.kernel():
             _assert_same(run_cohort(both, Schedule(Plan(experiment, plan.recorded), **luck)), plain)
 

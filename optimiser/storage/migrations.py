@@ -7,6 +7,9 @@ from collections.abc import Callable
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import allowance
 
+_FIVE_FOUR = "Smith & Minda (2000), as given in Lane & Gobet (2005), Table 1"
+_GUESSES = 32 * 16, 64 * 16, 960 * 16
+
 
 def _rewrite(
     db: sqlite3.Connection, table: str, column: str, change: Callable[[Json], None]
@@ -72,7 +75,37 @@ def _from_format_2(db: sqlite3.Connection) -> None:
     _rewrite(db, "results", "results", results)
 
 
-MIGRATIONS = _from_format_1, _from_format_2
+def _from_format_3(db: sqlite3.Connection) -> None:
+    """Its 5-4 study had guessed sample sizes, and its leaders came from scores that it hid."""
+    guessed = set()
+
+    def wording(data: Json) -> None:
+        for name, task in data.get("tasks", {}).items():
+            if sample := task.get("sample"):
+                sample["assumed"] = task["source"] == _FIVE_FOUR and sample["count"] in _GUESSES
+                if sample["assumed"]:
+                    guessed.add(name)
+
+    def results(data: Json) -> None:
+        for task in data["tasks"]:
+            name, leaders, costs = task["name"], [task["winner"], *task["level_with"]], {}
+            if weighing := task.get("weighing"):
+                weighing["assumed"], costs = name in guessed, weighing["costs"]
+            sums = {
+                model["theory"]: model["fits"][name]["fitness"] + costs.get(model["theory"], 0)
+                for model in data["models"]
+                if model["goal"] == name
+            }
+            task["winner"] = min(leaders, key=sums.__getitem__)
+            task["level_with"] = [
+                each for each in sums if each in leaders and each != task["winner"]
+            ]
+
+    _rewrite(db, "study", "wording", wording)
+    _rewrite(db, "results", "results", results)
+
+
+MIGRATIONS = _from_format_1, _from_format_2, _from_format_3
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
 

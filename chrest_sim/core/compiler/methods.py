@@ -3,22 +3,23 @@
 import hashlib
 import inspect
 import sys
-from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Collection, Iterable
+from functools import cached_property, partial
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
-from numba import types
 from numba.extending import overload_attribute, overload_method, register_jitable
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.cache import INLINED
-from chrest_sim.core.compiler.objections import in_the_users_terms, refuse_surprises
+from chrest_sim.core.compiler.objections import in_the_users_terms
+from chrest_sim.core.compiler.python_rules import ByPythonsRules
 from chrest_sim.core.compiler.records import RecordType
+from chrest_sim.core.model.own_code import PLAIN, nested
 
-PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
+_OWN = {"pipeline_class": ByPythonsRules}
 _KNOWN_TO_NUMBA = {"numpy", "numba", "scipy", *sys.stdlib_module_names}
 
 
@@ -94,7 +95,7 @@ class Methods:
         cells = tuple(CellType() for _ in code.co_freevars)
         copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
         is_own = not is_built_in(function)
-        compile_it = numba.njit if is_own else register_jitable
+        compile_it = partial(numba.njit, **_OWN) if is_own else register_jitable
         self._copies[function] = compile_it(**self._options)(copy)
         codes = list(nested(code))
         names = list(dict.fromkeys(name for each in codes for name in each.co_names))
@@ -114,23 +115,8 @@ class Methods:
         """Make them the methods of a type of record, but for any names that are taken."""
         for name, (overload, function) in self._members.items():
             if overload and name not in kind.fields and name not in taken:
-                options = dict(self._options)
-                overload(type(kind), name, strict=False, jit_options=options)(
-                    self._typing(function)
-                )
-
-    def _typing(self, function: Any) -> Any:
-        def typing(*arguments: Any, **named: Any) -> Any:
-            if not hasattr(function, "py_func"):
-                return function
-            function.get_call_template(tuple(map(types.unliteral, arguments)), named)
-            for copy in self._copies.values():
-                for result in getattr(copy, "overloads", {}).values():
-                    refuse_surprises(result.type_annotation)
-            return function.py_func
-
-        typing.__signature__ = inspect.signature(getattr(function, "py_func", function))  # type: ignore[attr-defined]
-        return typing
+                options = self._options | (_OWN if hasattr(function, "py_func") else {})
+                overload(type(kind), name, strict=False, jit_options=options)(_typing(function))
 
     def explain(self, error: Exception) -> str:
         own = (each for each in self._copies if not is_built_in(each))
@@ -141,11 +127,15 @@ def digest_of(words: list[Any]) -> str:
     return hashlib.sha256(repr(words).encode()).hexdigest()[:16]
 
 
+def _typing(compiled: Any) -> Any:
+    function = getattr(compiled, "py_func", compiled)
+
+    def typing(*arguments: Any, **named: Any) -> Any:
+        return function
+
+    typing.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
+    return typing
+
+
 def _giving(value: Any) -> Any:
     return lambda this: value
-
-
-def nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for each in code.co_consts:
-        yield from nested(each) if isinstance(each, CodeType) else ()

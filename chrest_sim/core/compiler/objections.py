@@ -1,20 +1,25 @@
 """What is not compiled in a user's code, and why, in their own terms."""
 
 import linecache
+import math
 import operator
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core import ir
 from numba.core.errors import TypingError
+from numba.core.unsafe.eh import mark_try_block
 
 from chrest_sim.core.compiler.records import RecordType
+from chrest_sim.core.compiler.typed_code import TRUTH, WHOLE, TypedCode, breadth
 
 LOSES = "would drop a fraction. Start what holds it as 0.0, or write int(...)"
-_NUMBERS = types.Boolean, types.Integer, types.Float, types.Complex
+_AS_IN_PYTHON = types.int64, types.float64, types.complex128
+_BEFORE_OUT = {"clip": 3, "dot": 2, "outer": 2, "round": 2, "around": 2}
 _REASONS = {
     r"Refused: (.*)": r"\1",
     r"global name 'super'": "super() is not compiled; write Parent.method(self, ...)",
@@ -30,30 +35,73 @@ _REASONS = {
 }
 
 
-def refuse_surprises(typed: Any) -> None:
-    """Refuse what numba would do otherwise than it reads, without a word."""
-    kinds = typed.typemap
-    for step in (step for block in typed.blocks.values() for step in block.body):
-        if isinstance(step, ir.SetAttr | ir.SetItem | ir.StaticSetItem):
-            target, value = kinds[step.target.name], kinds[step.value.name]
-            if isinstance(target, RecordType):
-                if target.frozen:
-                    raise TypingError(f"Refused: {step.attr} cannot be changed", step.loc)
-                target = target.type_of(step.attr)
-            if 0 <= _breadth(target) < _breadth(value):
-                raise TypingError(f"Refused: this {LOSES}", step.loc)
-        power = getattr(step, "value", None)
-        if isinstance(power, ir.Expr) and power.op.endswith("binop"):
-            whole = all(0 <= _breadth(kinds[each.name]) <= 1 for each in (power.lhs, power.rhs))
-            exponent = getattr(kinds[power.rhs.name], "literal_value", -1)
-            if power.fn in (operator.pow, operator.ipow) and whole and exponent < 0:
-                cure = "a whole number's power may be cut to 0; write it like 2.0 ** n"
-                raise TypingError(f"Refused: {cure}", step.loc)
+def refuse_surprises(code: TypedCode) -> None:
+    """Refuse what numba would do otherwise than Python, and no guard can mend."""
+    for find in (_in_store, _in_value, _in_operation):
+        for step in code.steps:
+            if reason := find(code, step):
+                raise TypingError(f"Refused: {reason}", step.loc)
 
 
-def _breadth(kind: Any) -> int:
-    kind = getattr(kind, "dtype", getattr(kind, "type", kind))
-    return next((n for n, each in enumerate(_NUMBERS) if isinstance(kind, each)), -1)
+def _in_store(code: TypedCode, step: Any) -> str | None:
+    if not isinstance(step, ir.SetAttr | ir.SetItem | ir.StaticSetItem):
+        return None
+    target = code.kinds[step.target.name]
+    if isinstance(target, RecordType):
+        if target.frozen:
+            return f"{step.attr} cannot be changed"
+        target = target.type_of(step.attr)
+    return f"this {LOSES}" if 0 <= breadth(target) < code.breadth(step.value) else None
+
+
+def _in_value(code: TypedCode, step: Any) -> str | None:
+    if not isinstance(step, ir.Assign):
+        return None
+    kind = code.kinds[step.target.name]
+    number = kind.dtype if isinstance(kind, types.Array) else types.unliteral(kind)
+    if isinstance(number, types.Number) and number not in _AS_IN_PYTHON:
+        return f"numba rounds and overflows {number} in its own way; use float or int"
+    if isinstance(kind, types.Set):
+        return "a set would be gone through in another order; use an array"
+    if isinstance(kind, types.NumpyFlatType):
+        return "the indices of flat would not be checked; use ravel()"
+    if isinstance(step.value, ir.Global) and step.value.value is mark_try_block:
+        return "try would catch other errors than in Python; test with if"
+    if isinstance(step.value, ir.Global) and step.value.value is isinstance:
+        return "values have other types when compiled, so isinstance would differ"
+    return None
+
+
+def _in_operation(code: TypedCode, step: Any) -> str | None:
+    if not isinstance(step, ir.Assign):
+        return None
+    function, arguments = code.operation(step.value)
+    if arguments and all(each.name in code.truths for each in arguments):
+        if function in (operator.add, operator.sub, operator.neg):
+            return "comparisons are not always counted alike; wrap each in int(...)"
+        if function is operator.invert and step.target.name not in code.numpys:
+            return "~True is -2 in Python; write not"
+    if function in (operator.is_, operator.is_not) and all(map(code.is_number, arguments)):
+        return "compare numbers with ==, and not with is"
+    if function in (operator.pow, pow, np.power):
+        are_whole = all(TRUTH <= code.breadth(each) <= WHOLE for each in arguments)
+        if are_whole and getattr(code.kinds[arguments[1].name], "literal_value", -1) < 0:
+            return "a whole number's power may be cut to 0; write it like 2.0 ** n"
+    return _in_call(code, step.value, function, arguments)
+
+
+def _in_call(code: TypedCode, call: Any, function: Any, arguments: list[Any]) -> str | None:
+    if not (name := code.name_called(call)):
+        return None
+    named = dict(call.kws)
+    is_method = isinstance(code.kinds[call.func.name], types.BoundFunction)
+    if "out" in named or len(arguments) + is_method > _BEFORE_OUT.get(name, math.inf):
+        return "a result that is written by out may overwrite what is read; assign it"
+    if (name == "argsort" and "kind" not in named) or name in ("partition", "argpartition"):
+        return 'ties would come in another order; use argsort(..., kind="mergesort")'
+    if function is round and len(arguments) + len(named) > 1:
+        return "round would differ in the last place; use np.round"
+    return None
 
 
 def in_the_users_terms(error: Exception, own_files: Iterable[str]) -> str:

@@ -1,21 +1,23 @@
 """The one place that decides whether a theory runs by a kernel, compiled, or as plain Python."""
 
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.compiler.objections import LOSES
+from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.engine.cohort import Responses, run_compiled, run_engine, run_kernel, run_plain
 from chrest_sim.core.engine.programs import NotCompiledError
+from chrest_sim.core.engine.rehearsal import difference, require_repeatable, varied_models
 from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.core.model.parameters import Choice
 from chrest_sim.core.model.theory import Model
-from chrest_sim.core.types import Floats
 
-REHEARSED_TRIALS = 400
+T = TypeVar("T")
+FIRST_TRIALS, REHEARSED_TRIALS = 200, 2_000
 
 
 def obstacle(theory: type[Model], plan: Plan) -> str | None:
@@ -26,52 +28,70 @@ def obstacle(theory: type[Model], plan: Plan) -> str | None:
         return ""
     if is_built_in(theory):
         return None
-    if (key := (theory.__module__, theory.__qualname__, theory.name)) not in plan.obstacles:
-        try:
-            plan.obstacles[key] = _rehearsed(theory, plan)
-        except NotCompiledError as error:
-            plan.obstacles[key] = str(error)
+    if (key := _key(theory)) not in plan.obstacles:
+        found = (_objection(model, plan, FIRST_TRIALS) for model in varied_models(theory, plan))
+        plan.obstacles[key] = next(filter(None, found), None)
     return plan.obstacles[key]
 
 
-def _rehearsed(theory: type[Model], given: Plan) -> str | None:
-    """Python is the definition, so compiled code must give what it does for two participants.
+def _key(theory: type[Model]) -> object:
+    return theory.__module__, theory.__qualname__, theory.name
 
-    Rounding may grow in a chaotic model, but only something else makes a difference jump.
+
+def _objection(model: Model, plan: Plan, trials: int) -> str | None:
+    try:
+        return difference(model, plan, trials)
+    except NotCompiledError as error:
+        return str(error)
+    except OnlyPythonError as error:
+        return f"With {model!r}, {error}, for which Python has other rules than compiled code"
+
+
+def rehearse(models: Iterable[Model], plan: Plan, *, may_change_engine: bool) -> None:
+    """Hold some models of a user's theory, which are about to be run, to plain Python.
+
+    If one differs, the theory runs as plain Python from now on. A search cannot change its engine
+    halfway, so there the theory is refused.
     """
-    phases = [phase.name for phase in given.condition.phases]
-    plan, models = Plan(given.experiment, phases, theory.quantities), [theory()]
-    for name, parameter in theory.parameters.items():
-        options = parameter.options[1:] if isinstance(parameter, Choice) else ()
-        models += [models[0].with_values({name: option}) for option in options]
     for model in models:
-        schedule = Schedule(plan, seed=0, cohort=0, participants=range(2), shuffles=model.shuffles)
-        try:
-            fast = run_compiled(ModelSet.of([model]), schedule)
-        except (ArithmeticError, LookupError, ValueError) as error:
-            if isinstance(error, InputError) and LOSES in str(error):
-                raise
+        theory, done = type(model), plan.prepared.setdefault("rehearsed", [])
+        if is_built_in(theory) or theory.own_engine(plan) or model in done:
             continue
+        if may_change_engine and obstacle(theory, plan) is None:
+            plan.obstacles[_key(theory)] = _objection(model, plan, REHEARSED_TRIALS)
+        elif obstacle(theory, plan) is None:
+            _require_agreement(model, plan)
+        if obstacle(theory, plan) is not None:
+            require_repeatable(model, plan, FIRST_TRIALS)
+        done.append(model)
+
+
+def _require_agreement(model: Model, plan: Plan) -> None:
+    try:
+        reason = difference(model, plan, REHEARSED_TRIALS)
+    except (NotCompiledError, OnlyPythonError):
+        return
+    if reason:
+        require_repeatable(model, plan, REHEARSED_TRIALS)
+        raise InputError(
+            f"{model!r} cannot be trusted as compiled. {reason}. Mend that, or put "
+            "compiled = False in its class, and name a new archive."
+        )
+
+
+def compiled_or_plain(
+    models: ModelSet, plan: Plan, compiled: Callable[[], T], plain: Callable[[], T]
+) -> T:
+    """Python runs a model that compiled code gives up on. Of several, the caller must find it."""
+    if obstacle(models.theory, plan) is None:
         try:
-            plain = run_plain(ModelSet.of([model]), schedule, REHEARSED_TRIALS)
-        except (ArithmeticError, ValueError) as error:
-            return f"Python raises {error!r} where compiled code goes on"
-        one, other = _numbers(fast), _numbers(plain)
-        gaps = np.nan_to_num(abs(one - other) / (1 + abs(other))).max(axis=2) * plain.taken[0]
-        so_far = np.maximum.accumulate(np.pad(gaps, ((0, 0), (1, 0))), axis=1)[:, :-1]
-        for who, trial in np.argwhere((gaps > 1e-7) & (so_far < 1e-13)):
-            return (
-                f"Compiled, it differs from Python in response {trial + 1} of participant {who}. "
-                "Look for learning that is kept in the workspace, an array that is changed by a "
-                "part of itself, a sum of comparisons, or chance that does not come from now"
-            )
-    return None
-
-
-def _numbers(responses: Responses) -> Floats:
-    """Return all that the first model gave, as [participant, trial, number]."""
-    parts = responses.probabilities, responses.response_ms, *responses.quantities.values()
-    return np.dstack([each[0] for each in parts])
+            return compiled()
+        except NotCompiledError:
+            pass
+        except OnlyPythonError:
+            if len(models) > 1:
+                raise
+    return plain()
 
 
 def run_cohort(models: ModelSet, schedule: Schedule) -> Responses:
@@ -85,7 +105,5 @@ def run_cohort(models: ModelSet, schedule: Schedule) -> Responses:
         special or plan.phases["criterion"][:-1].any() or plan.choice_times or plan.quantities
     ):
         return run_kernel(kernel, models, schedule)
-    if obstacle(models.theory, plan) is None:
-        with suppress(NotCompiledError):
-            return run_compiled(models, schedule)
-    return run_plain(models, schedule)
+    ways = (partial(run, models, schedule) for run in (run_compiled, run_plain))
+    return compiled_or_plain(models, plan, *ways)

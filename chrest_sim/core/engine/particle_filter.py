@@ -5,12 +5,12 @@ their probabilities is then that of the next response *given* the earlier ones, 
 these is an unbiased estimate of the probability of the whole sequence (Del Moral, 2004).
 """
 
-from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
-from chrest_sim.core.engine.choice_of_engine import obstacle
-from chrest_sim.core.engine.programs import NotCompiledError, run_loop, setups
+from chrest_sim.core.engine.choice_of_engine import compiled_or_plain
+from chrest_sim.core.engine.programs import run_loop, setups
 from chrest_sim.core.engine.resampling import resample
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.engine.schedule import Plan, Schedule
@@ -26,10 +26,9 @@ def follow(
 
     ``said`` holds the category that was given in each trial, or -1. No trial may be shuffled.
     """
-    if obstacle(models.theory, plan) is None:
-        with suppress(NotCompiledError):
-            return follow_compiled(models, plan, said, seed, cohort, particles)
-    return follow_plain(models, plan, said, seed, cohort, particles)
+    arguments = models, plan, said, seed, cohort, particles
+    ways = (partial(way, *arguments) for way in (follow_compiled, follow_plain))
+    return compiled_or_plain(models, plan, *ways)
 
 
 def follow_compiled(

@@ -31,7 +31,7 @@ STEPS = "start", "look", "respond", "learn", "finish_block"
 KINDS = {"choice": trial_loop.CHOICE, "recall": trial_loop.RECALL, "rating": trial_loop.RATING}
 # A replay has a plan for each person, so these bound its memory.
 SETUPS_KEPT, LARGEST_SETUP_KEPT = 20, 200_000
-WORKSPACE_BYTES = 4_000_000
+WORKSPACE_BYTES, LARGEST_OWN_WORKSPACE = 4_000_000, 16_000
 UNROLLED_OUTCOMES = 2
 """Most designs have this many, so they get a program of their own with shorter loops."""
 
@@ -129,7 +129,11 @@ def _setup(one: ModelSet, plan: Plan) -> Setup:
     assert steps is not None
     this, read = with_arrays(model, design, _watched(one.theory)), set[str]()
     vars(this)["#read"] = read
-    state = steps.state(this, design)
+    state, room = steps.state(this, design), steps.workspace(this, design)
+    # In Python each person has a workspace of their own, so here too where that costs little.
+    size = sum(getattr(value, "nbytes", 8) for value in room.values())
+    if not is_built_in(steps.workspace) and size <= LARGEST_OWN_WORKSPACE:
+        state, room = room | state, {}
     # Only tested steps are trusted to leave the rows beyond a count unread.
     counted = steps.counted_by if is_built_in(steps) else {}
     state = {name: state[name] for name in sorted(state, key=counted.__contains__)}
@@ -141,7 +145,7 @@ def _setup(one: ModelSet, plan: Plan) -> Setup:
         (words[name], state[name][:1].nbytes, words[count], len(state[name]))
         for name, count in counted.items()
     ]
-    workspace = _table("person", [steps.workspace(this, design)], shared=True)
+    workspace = _table("person", [room], shared=True)
     response = _table("response", [blank_response(one.theory, design)])
     named = map(one.theory.quantity_for, plan.quantities)
     wanted = (name if name in one.theory.quantities else "#none" for name in named)

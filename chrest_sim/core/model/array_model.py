@@ -78,9 +78,12 @@ class ArrayModel(Steps, Model):
 
     needs_attributes: ClassVar[bool] = True
 
+    compiled: ClassVar[bool] = True
+    """False if cohorts are to be run as plain Python too."""
+
     def participant(self, design: Design, draws: Draws) -> Participant:
         return ArrayParticipant(self, design, draws)
 
     @classmethod
     def compiled_steps(cls, design: Design) -> type[Steps] | None:
-        return cls if cls.participant is ArrayModel.participant else None
+        return cls if cls.compiled and cls.participant is ArrayModel.participant else None

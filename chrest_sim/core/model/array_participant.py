@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import attrs
 import numpy as np
 
+from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.engine.clock import Moment
 from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError
@@ -193,7 +194,8 @@ class ArrayParticipant(Participant):
     def fork(self) -> Self:
         twin = copy(self)
         values = vars(self.person)
-        twin.person = Fields(values | _copied({name: values[name] for name in self._names}))
+        own = self._names if is_built_in(self.model.workspace) else values
+        twin.person = Fields(values | _copied({name: values[name] for name in own}))
         return twin
 
     def describe(self) -> State:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transf
 
 import attrs
 
+from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.experiment.viewing import SCORES
+from chrest_sim.core.model.own_code import refuse_other_chance
 from chrest_sim.core.model.parameters import Lapse, Parameter, Real, Weights
 from chrest_sim.core.model.participant import Participant
 from chrest_sim.core.names import as_spelt
@@ -195,6 +197,8 @@ def require_theory(kind: object) -> None:
         raise InputError(f"{kind.__name__} is not a theory yet. Put @theory above the class.")
     for method in sorted(kind.__abstractmethods__):
         raise InputError(f"{kind.__name__} has no method {method}. Give it one of just that name.")
+    if not is_built_in(kind):
+        refuse_other_chance(kind)
 
 
 def require_model(model: object, designs: Sequence[Design]) -> None:

@@ -5,6 +5,10 @@ import importlib.util
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import numpy as np
 
 from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.model.theory import Model, require_theory
@@ -42,10 +46,26 @@ def _theories_in(path: Path) -> dict[str, type[Model]]:
     # As for a script, files beside it can be imported; but here they hide no library.
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
-    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    code = compile(path.read_bytes(), str(path), "exec")
+    exec(code, vars(module))
+    if any("random" in name for name in code.co_names):
+        _require_same_constants(path, code, vars(module))
     return {
         key: each
         for key, each in vars(module).items()
         if isinstance(each, type) and issubclass(each, Model)
         if each.__module__ == name and "parameters" in vars(each)
     }
+
+
+def _require_same_constants(path: Path, code: CodeType, first: dict[str, Any]) -> None:
+    """Run a file again, since numbers that it draws as it loads would not follow the seed."""
+    again = {"__name__": first["__name__"], "__file__": str(path)}
+    exec(code, again)
+    for name, value in first.items():
+        is_numbers = isinstance(value, int | float | np.number | np.ndarray)
+        if is_numbers and np.asarray(value).tobytes() != np.asarray(again.get(name)).tobytes():
+            raise InputError(
+                f"{path} gives {name} another value each time that it is run. Draw it in start, "
+                "from now.uniform(index) or now.normal(index)."
+            )

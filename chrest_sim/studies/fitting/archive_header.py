@@ -15,6 +15,7 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.serialise import experiment_as_data, experiment_from_data
+from chrest_sim.core.model.own_code import fingerprint
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Json
@@ -22,7 +23,6 @@ from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.optimiser.storage.archive import Archive, Header
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.parallel.own_code import fingerprint
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.fitness import built_in_fitnesses
 from chrest_sim.tasks.measures import built_in_measures
@@ -172,6 +172,13 @@ def _from_name(known: dict[str, Any], settings: dict[str, Any]) -> Any:
 
 def _named(settings: Any) -> dict[str, Any]:
     return {"name": settings.name, **attrs.asdict(settings)}
+
+
+def samples_differ(stored: Header, asked: Header) -> bool:
+    """Whether a task's sample has changed, where the archive holds one."""
+    then, now = (each.wording["tasks"].values() for each in (stored, asked))
+    pairs = zip(then, now, strict=True)
+    return any(old.get("sample", new["sample"]) != new["sample"] for old, new in pairs)
 
 
 def require_same_run(archive: Archive, header: Header) -> None:

@@ -155,12 +155,13 @@ def _with_evidence(
 ) -> Weighing | None:
     """Give a task's best models their intervals, and weigh them against each other."""
     scorer, task, claims = picker.scorer, picker.scorer.study.tasks[index], {}
-    # Where no theory can be beaten yet, nothing is gained by emulating one.
+    # Emulating a stochastic theory is slow, so it is done only for intervals or for a penalty.
     is_ripe = any(each[index].convergence.lack is not None for each in review.fits.values())
+    needs_slopes = len(finals) > 1 and not task.fitness.is_likelihood
     for theory, final in finals.items():
         model, free, around = final.models[index], final.effective[index], None
         fit, state = model.fits[task.name], review.fits[theory][index].convergence
-        if task.sample and (model.exact or is_ripe):
+        if task.sample and (model.exact or is_ripe or needs_slopes):
             searched = picker.history.of(theory) if model.exact else final.picking.finalists
             ranked = searched.points[np.argsort(searched.fitness[:, index], kind="stable")]
             best = final.picking.finalists.points[final.picking.rows[index]]
@@ -193,14 +194,15 @@ def _task_result(
     weighing: Weighing | None,
 ) -> TaskResult:
     study, task = scorer.study, scorer.study.tasks[index]
-    costs = weighing.costs if weighing else dict.fromkeys(finals, 0.0)
-    winner = min(finals, key=lambda theory: review.fits[theory][index].fitness + costs[theory])
     best = {theory: final.models[index] for theory, final in finals.items()}
     contenders = {
         theory: Contender(fit.fitness, fit.se, review.fits[theory][index].lack)
         for theory, final in finals.items()
         for fit in [final.models[index].fits[task.name]]
     }
+    # The leader comes from the figures that are shown, so that it never contradicts them.
+    penalised = with_costs(contenders, weighing)
+    winner = min(penalised, key=lambda theory: penalised[theory].fitness)
     allowance = scorer.problem.allowance(task.name, contenders[winner].fitness)
     effective = {theory: final.effective[index] for theory, final in finals.items()}
     return TaskResult(
@@ -211,7 +213,7 @@ def _task_result(
         winner=winner,
         level_with=not_ruled_out(
             winner,
-            with_costs(contenders, weighing),
+            penalised,
             allowance,
             weighing.margins(winner) if weighing else None,
         ),

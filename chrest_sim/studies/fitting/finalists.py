@@ -97,7 +97,9 @@ class Picker:
         scorer = self.scorer
         cohort = Cohort(PICKING_COHORT, scorer.fresh_participants(theory))
         if new := models[~np.isin(models.ids, list(self._scored))]:
-            found = scorer.assess(scorer.models(theory, new.points), cohort, cells=0)
+            finalists = scorer.models(theory, new.points)
+            scorer.rehearse(finalists[:1])
+            found = scorer.assess(finalists, cohort, cells=0)
             whole = np.isfinite(found.fitness).all(axis=1, keepdims=True)
             scores = zip(np.where(whole, found.fitness, np.inf), found.se, strict=True)
             self._scored.update(zip(new.ids.tolist(), scores, strict=True))

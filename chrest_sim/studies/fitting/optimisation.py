@@ -19,7 +19,12 @@ from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.evidence.shuffles import further_shuffles, shuffled_tasks
 from chrest_sim.studies.evidence.terrain import surfaces_to_sprint_on
 from chrest_sim.studies.files.data_files import record_sources
-from chrest_sim.studies.fitting.archive_header import header_of, package_versions, require_same_run
+from chrest_sim.studies.fitting.archive_header import (
+    header_of,
+    package_versions,
+    require_same_run,
+    samples_differ,
+)
 from chrest_sim.studies.fitting.final_results import final_results
 from chrest_sim.studies.fitting.finalists import Picker
 from chrest_sim.studies.fitting.preflight import (
@@ -177,11 +182,15 @@ class Order:
             record_sources(store, (each for task in study.tasks for each in task.sources))
             now, then = package_versions(), store.versions()
             changed = {k: (then[k], now[k]) for k in now if then.get(k, now[k]) != now[k]}
-            over = _is_finished(study, store)
+            # The sample changes no score of the search, but a new one needs a new verdict.
+            has_new_sample = samples_differ(store.header, self.header)
+            over = _is_finished(study, store) and not has_new_sample
             observer.launched(Launch(study, seed, store.path, store.generations, over, changed))
             if not over:
                 store.add_launch(study.most_generations, now)
                 _search(scorer, store, observer, hurries=self.hurries)
+            if has_new_sample:
+                store.reword({"tasks": self.header.wording["tasks"]})
             self._validate(scorer, store, observer)
             return required_results(store)
 

@@ -38,7 +38,7 @@ def require_able(scorer: Scorer, rival: Rival) -> None:
         if lacking:
             raise InputError(f"{rival.name} cannot do the task {task.name!r}: {lacking}")
     if not is_built_in(rival.theory):
-        _require_repeatable(scorer, rival, list(models[np.flatnonzero(succeeded)]))
+        _require_true_claims(scorer, rival, list(models[np.flatnonzero(succeeded)]))
 
 
 def require_some_success(scorer: Scorer, theory: str, tried: Scored) -> None:
@@ -70,15 +70,11 @@ def require_same_scores(scorer: Scorer, archive: Archive) -> None:
                 )
 
 
-def _require_repeatable(scorer: Scorer, rival: Rival, models: list[AnyModel]) -> None:
+def _require_true_claims(scorer: Scorer, rival: Rival, models: list[AnyModel]) -> None:
+    """Running a model also rehearses it."""
     for model in models[:3]:
-        first, again = (scorer.run_by_run(model, Cohort(PICKING_COHORT, 3)) for _ in range(2))
-        if not np.array_equal(first, again, equal_nan=True):
-            raise InputError(
-                f"{rival.name} gives other answers when run again. Take all chance from the draws "
-                "that it is handed, and keep all state in the participant."
-            )
-        if scorer.is_exact(rival.theory) and not np.allclose(first, first[0], equal_nan=True):
+        each = scorer.run_by_run(model, Cohort(PICKING_COHORT, 3))
+        if scorer.is_exact(rival.theory) and not np.allclose(each, each[0], equal_nan=True):
             raise InputError(
                 f"The participants of {rival.name} differ, so it must not claim to be "
                 "deterministic or to ignore order."

@@ -8,7 +8,9 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.choice_of_engine import obstacle, run_cohort
+from chrest_sim.core.catalogue import is_built_in
+from chrest_sim.core.compiler.guards import OnlyPythonError
+from chrest_sim.core.engine.choice_of_engine import obstacle, rehearse, run_cohort
 from chrest_sim.core.engine.cohort import run_plain
 from chrest_sim.core.engine.particle_filter import follow
 from chrest_sim.core.engine.schedule import Plan, Schedule
@@ -25,6 +27,7 @@ from chrest_sim.tasks.measure import Measure
 TRIALS_AT_ONCE = 40_000
 RESPONSES_AT_ONCE = 500_000
 FEW_MODELS = 5
+REHEARSED_SITES = 6
 LONGEST_REASON = 300
 
 
@@ -77,6 +80,15 @@ def sharing_obstacles(sites: list[Site]) -> None:
     """Let what is found of a theory at the first site hold at all."""
     for site in sites:
         site.plan.obstacles = sites[0].plan.obstacles
+
+
+def rehearse_at(sites: Sequence[Site], models: ModelSet, *, may_change_engine: bool) -> None:
+    """A replay has a site for each person, so only some that are far apart are tried."""
+    if is_built_in(models.theory):
+        return
+    for plan in (site.plan for site in sites[:: -(-len(sites) // REHEARSED_SITES)]):
+        here = models.for_condition(plan.experiment.name, plan.condition.group)
+        rehearse(here, plan, may_change_engine=may_change_engine)
 
 
 @attrs.frozen(eq=False)
@@ -150,6 +162,9 @@ class Job:
             except MemoryError:
                 # That is no fault of the model, and would not happen again alike.
                 raise
+            except OnlyPythonError:
+                # Alone, the model that caused it is run as plain Python.
+                pass
             except Exception as error:
                 if not self.tolerant:
                     self._raise_in_plain_python(rows)

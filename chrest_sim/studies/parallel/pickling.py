@@ -14,8 +14,8 @@ from typing import Any
 import cloudpickle
 
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.model.own_code import own_modules
 from chrest_sim.studies.parallel.jobs import Work
-from chrest_sim.studies.parallel.own_code import own_modules
 
 # Fewer would leave workers idle at the end, and more would cost more to send than they save.
 PARCELS_PER_WORKER = 12

@@ -84,7 +84,8 @@ def from_fit(
     points = (
         Fitter.of(scorer, theory, free, best.repeat(count, axis=0), loss, effort).fits(loss).points
     )
-    return points, f"its fit in {fitted.archive}, and that fit's uncertainty"
+    caveat = " in a sample of an assumed size" if task.sample.assumed else ""
+    return points, f"its fit in {fitted.archive}, and that fit's uncertainty{caveat}"
 
 
 def from_data(scorer: Scorer, theory: str, count: int) -> tuple[Floats, str]:

@@ -35,10 +35,23 @@ FITS = attrs.evolve(
 
 @attrs.frozen
 class HeadCount:
-    """How many people each theory wins outright, and the people whom none does."""
+    """How many people each theory wins outright, and the people whom none does.
+
+    ``unfinished`` gives the leader for each of those who is undecided only because a rival's
+    search may have missed a better fit. The others are ``tied``.
+    """
 
     won: dict[str, int]
     undecided: tuple[str, ...]
+    unfinished: dict[str, str]
+
+    @property
+    def tied(self) -> int:
+        return len(self.undecided) - len(self.unfinished)
+
+    @property
+    def ahead_so_far(self) -> dict[str, int]:
+        return {theory: list(self.unfinished.values()).count(theory) for theory in self.won}
 
 
 @attrs.frozen
@@ -68,15 +81,18 @@ class IndividualFits(Displayable):
 
     def head_count(self, task: str, *, by_bic: bool = False) -> HeadCount:
         """Count the people whom each theory fits best or, by the same rule, has the lowest BIC."""
-        best = {
-            name: lowest(each.entries(task), "bic" if by_bic else "fitness", own.allowance)
-            for name, each in self.results.items()
-            for own in [each.task(task)]
-        }
-        return HeadCount(
-            {theory: list(best.values()).count((theory,)) for theory in self.first.searched},
-            tuple(name for name, leaders in best.items() if len(leaders) > 1),
-        )
+        won, undecided, unfinished = dict.fromkeys(self.first.searched, 0), [], {}
+        criterion = "bic" if by_bic else "fitness"
+        for name, results in self.results.items():
+            entries, allowance = results.entries(task), results.task(task).allowance
+            leader, *rivals = lowest(entries, criterion, allowance, with_gaps=True)
+            if not rivals:
+                won[leader] += 1
+                continue
+            undecided.append(name)
+            if lowest(entries, criterion, allowance) == (leader,):
+                unfinished[name] = leader
+        return HeadCount(won, tuple(undecided), unfinished)
 
     def clear_wins(self, task: str) -> dict[str, int]:
         """Count the people for whom each theory's lead is more than their responses' chance."""

@@ -83,7 +83,7 @@ class TimeDensities:
 
 @attrs.frozen
 class TaskResult:
-    """A task's baselines, and the theory that led on the picking cohort.
+    """A task's baselines, and the theory whose reported fitness and penalty sum lowest.
 
     That is the sole ``winner`` only if ``level_with``, the rivals not ruled out, is empty. A
     difference within the ``allowance`` counts as none.
@@ -112,6 +112,10 @@ class TaskResult:
     @property
     def judged_by(self) -> Literal["fit", "BIC", "expected fit"]:
         return "fit" if self.weighing is None else "BIC" if self.responses else "expected fit"
+
+    @property
+    def is_sample_assumed(self) -> bool:
+        return self.weighing is not None and self.weighing.assumed
 
     @property
     def leaders(self) -> tuple[str, ...]:
@@ -147,16 +151,29 @@ class Entry:
     held_out: dict[str, float | None] = attrs.field(factory=dict)
     held_out_se: dict[str, float | None] = attrs.field(factory=dict)
 
+    @property
+    def penalised(self) -> float:
+        """What theories are ranked by."""
+        return self.fitness + (self.cost or 0)
+
 
 def lowest(
-    entries: Sequence[Entry], criterion: str, allowance: float = ALLOWED_NATS
+    entries: Sequence[Entry],
+    criterion: str,
+    allowance: float = ALLOWED_NATS,
+    *,
+    with_gaps: bool = False,
 ) -> tuple[str, ...]:
-    """Return the theory with the lowest "fitness", "aic" or "bic", and those it does not beat.
+    """Return the theory with the lowest "fitness", "aic" or "bic", and those about as low.
 
-    This is on the data as they are, whatever new participants would give.
+    This is on the data as they are, whatever new participants would give. ``with_gaps`` adds the
+    theories that a longer search might bring as low.
     """
     share = 1 if criterion == "fitness" else 0.5
-    found = {e.theory: Contender(getattr(e, criterion) * share, e.se, e.lack) for e in entries}
+    found = {
+        e.theory: Contender(getattr(e, criterion) * share, e.se, e.lack if with_gaps else 0.0)
+        for e in entries
+    }
     leader = min(found, key=lambda theory: found[theory].fitness)
     return leader, *not_ruled_out(leader, found, allowance)
 

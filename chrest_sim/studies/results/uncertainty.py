@@ -38,7 +38,8 @@ class Weighing:
     """A task's sample, of ``count`` people or responses, and what follows from it for a verdict.
 
     ``costs`` holds what each theory's free parameters add to its fitness. ``errors`` holds the
-    standard error of each difference between two, of which ``critical`` reach 95%.
+    standard error of each difference between two, of which ``critical`` reach 95%. The count is
+    ``assumed`` if no source gives it.
     """
 
     unit: Literal["people", "responses"]
@@ -46,6 +47,7 @@ class Weighing:
     critical: float
     costs: dict[str, float]
     errors: dict[str, dict[str, float]]
+    assumed: bool = False
 
     def margins(self, leader: str) -> dict[str, float]:
         """Return how far new participants could move each theory's distance from this one."""

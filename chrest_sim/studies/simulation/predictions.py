@@ -18,7 +18,7 @@ from chrest_sim.core.model.per_condition import AnyModel, require_able_in, theor
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.definition.load import find_experiment, find_study
 from chrest_sim.studies.definition.study import FRESH_PARTICIPANTS, Study
-from chrest_sim.studies.parallel.jobs import Site, sharing_obstacles, together_at
+from chrest_sim.studies.parallel.jobs import Site, rehearse_at, sharing_obstacles, together_at
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.simulation.scoring import Scorer, affordable
@@ -112,10 +112,11 @@ def simulate(
         Site.of(experiment, n, _measures(model, c)) for n, c in enumerate(experiment.conditions)
     ]
     sharing_obstacles(sites)
+    models, together = ModelSet.of([model]), together_at(sites)
+    rehearse_at(sites, models, may_change_engine=True)
     if participants is None:
         participants = affordable(FRESH_PARTICIPANTS, theory_of(model), sites)
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
-    models, together = ModelSet.of([model]), together_at(sites)
     bounds = group_bounds(participants, sum(sum(s.cells) for s in sites), together)
     with Laboratory(seed, workers) as laboratory:
         jobs = [Survey.job(models, site, seed, SIMULATION_COHORT, bounds) for site in sites]
@@ -223,6 +224,7 @@ def evaluate(
     require_able_in(model, study.experiments)
     with Laboratory(seed, workers) as laboratory:
         scorer = Scorer(study, laboratory)
+        scorer.rehearse(ModelSet.of([model]), may_change_engine=True)
         cohort = Cohort(
             REPORTING_COHORT, scorer.fresh_participants(theory_of(model), to_report=True)
         )

@@ -16,7 +16,13 @@ from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.parallel.jobs import Outcome, Site, sharing_obstacles, together_at
+from chrest_sim.studies.parallel.jobs import (
+    Outcome,
+    Site,
+    rehearse_at,
+    sharing_obstacles,
+    together_at,
+)
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.simulation.survey import Survey
@@ -127,6 +133,10 @@ class Scorer:
     def models(self, theory: str, points: Floats) -> ModelSet:
         return ModelSet.at(self._theories[theory], self.study.spaces[theory], points)
 
+    def rehearse(self, models: ModelSet, *, may_change_engine: bool = False) -> None:
+        """Hold the compiled code of a user's theory to plain Python, for these very models."""
+        rehearse_at(self.survey.sites, models, may_change_engine=may_change_engine)
+
     def assess(
         self,
         models: Sequence[AnyModel] | ModelSet,
@@ -140,6 +150,8 @@ class Scorer:
         To save memory, only so many ``cells`` of each prediction may be kept.
         """
         models, parts = ModelSet.of(models), []
+        if cohort.id == REPORTING_COHORT:
+            self.rehearse(models)
         for _, outcomes in self._start([(models, cohort)], tolerant=tolerant, with_errors=True):
             found = self.survey_of(models.theory).estimates(outcomes, fresh=True)
             parts.append([(*each[:3], *(a[:, :cells].copy() for a in each[3:])) for each in found])
@@ -174,6 +186,7 @@ class Scorer:
     def answers(self, models: ModelSet, cohorts: Sequence[int], bounds: Ints) -> Floats:
         """Give each model a cohort of its own. Return the first task's [model, group, cell]."""
         survey, seed = self.survey, self.laboratory.seed
+        self.rehearse(models[:1])
         done = self.laboratory.start(
             [
                 survey.job(models[row : row + 1], site, seed, cohort, bounds, answers_only=True)
@@ -186,6 +199,7 @@ class Scorer:
 
     def _one_model(self, model: AnyModel, cohort: int, bounds: Ints, **how: bool) -> list[Floats]:
         models, seed = ModelSet.of([model]), self.laboratory.seed
+        self.rehearse(models)
         jobs = [
             self.survey.job(models, site, seed, cohort, bounds, **how) for site in self.survey.sites
         ]

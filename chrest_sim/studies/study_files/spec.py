@@ -138,6 +138,7 @@ class TaskSpec:
     unanswered: Literal["left out", "wrong", "filled"] | None = None
     order: list[list[str]] = attrs.field(factory=list)
     participants: int | None = None
+    assumed: bool = False
     source: str | None = None
 
 

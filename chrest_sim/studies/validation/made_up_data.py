@@ -44,7 +44,8 @@ class DataMaker:
             return 1, "each participant's own trials"
         known = self._participants or task.participants
         size = known or ASSUMED_PARTICIPANTS
-        return size, f"{size:,} participants" + ("" if known else " (assumed)")
+        is_assumed = not known or (task.assumed and not self._participants)
+        return size, f"{size:,} participants" + (" (assumed)" if is_assumed else "")
 
     def data_set(self, theory: str, model: AnyModel) -> list[Task]:
         cohorts: dict[object, int] = {}

@@ -42,11 +42,12 @@ def _verdict(results: Results, tasks: Sequence[TaskResult], most: int) -> Sectio
         columns += [
             ("ahead of", [lead.runners_up[0] for lead in leads]),
             ("by", [estimate(lead.margin, lead.error) for lead in leads]),
-            ("how sure", sureness),
+            ("how sure", list(map(_with_caveat, sureness, tasks))),
         ]
         notes += ["± is a standard error."]
         notes += ["Free parameters count against a lead."] * any(t.weighing for t in tasks)
         notes += [f"{k.capitalize()}: {v}." for k, v in MEANINGS.items() if k in sureness]
+    notes += filter(None, [verdict_words.assumed(results.tasks)])
     remarks = [*_remarks(results, tasks), more(len(results.tasks), len(tasks), "tasks")]
     return Section(
         f"Which theory does best in study {results.study} (seed {results.seed})",
@@ -55,6 +56,10 @@ def _verdict(results: Results, tasks: Sequence[TaskResult], most: int) -> Sectio
         columns,
         footnote="\n".join([" ".join(notes), *[each for each in remarks if each][: most + 3]]),
     )
+
+
+def _with_caveat(sureness: str, task: TaskResult) -> str:
+    return f"{sureness}, n assumed" if task.is_sample_assumed else sureness
 
 
 def _remarks(results: Results, tasks: Sequence[TaskResult]) -> list[str]:

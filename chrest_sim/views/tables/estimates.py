@@ -6,6 +6,7 @@ from chrest_sim.studies.results.results import FittedModel, Results
 from chrest_sim.studies.results.uncertainty import Interval
 from chrest_sim.views.text.formatting import Section, decimals, number, parameter
 from chrest_sim.views.text.study_words import with_and
+from chrest_sim.views.text.verdict_words import assumed
 
 MOST_PLACES = 4
 LIMITS_KEY = "* is a bound, and 'open' an end that the data do not close."
@@ -48,15 +49,16 @@ def alike(models: Iterable[FittedModel]) -> list[list[FittedModel]]:
 
 
 def sections(results: Results) -> list[Section]:
-    return [_table(models) for models in alike(results.models)]
+    return [_table(results, models) for models in alike(results.models)]
 
 
-def _table(models: Sequence[FittedModel]) -> Section:
+def _table(results: Results, models: Sequence[FittedModel]) -> Section:
     reasons: dict[str, list[str]] = {}
     for model in (each for each in models if each.no_intervals):
         reasons.setdefault(model.no_intervals, []).append(model.goal)
     notes = ["Brackets hold 95% intervals."] * any(model.intervals for model in models)
     notes += [LIMITS_KEY] * has_limits(models)
+    notes += filter(None, [assumed(results.task(each.goal) for each in models if each.intervals)])
     notes += [f"No intervals for {with_and(goals)}, as {why}." for why, goals in reasons.items()]
     texts = [estimates_of(model, "\n") for model in models]
     return Section(

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from chrest_sim.studies.results.individual_fits import TABLE, IndividualFits
 from chrest_sim.studies.results.results import Entry, Results, TaskResult
 from chrest_sim.views.tables.summary import cohorts, criteria, task_label, winner
@@ -32,7 +34,10 @@ def group_table(found: IndividualFits, task: str, remarks: str = "") -> Section:
     columns: list[Column] = [("best for", [f"{n} of {count}" for n in heads.won.values()])]
     judge = "fit" if selection is None else "BIC"
     note = f"'Best for' counts people by {judge}"
-    note += f", leaving out {len(heads.undecided)} all but tied" * bool(heads.undecided) + "."
+    note += f", leaving out {heads.tied} all but tied." if heads.tied else "."
+    if heads.unfinished:
+        columns.append(("ahead so far", list(map(str, heads.ahead_so_far.values()))))
+        note += " 'Ahead so far' counts further people, for whom a rival's search is unfinished."
     if found.first.task(task).weighing and len(heads.won) > 1:
         columns.append(("clearly", list(map(str, found.clear_wins(task).values()))))
         note += " 'Clearly' counts those whose lead another session is unlikely to reverse."
@@ -48,8 +53,11 @@ def group_table(found: IndividualFits, task: str, remarks: str = "") -> Section:
             " probability of random-effects model selection."
         )
     title = f"Which theory fits each person best on {task} (seed {found.first.seed})"
-    labels = [("theory", list(heads.won))]
-    return Section(title, "", labels, columns, footnote=f"{note}\n{remarks}".strip())
+    led = [count + heads.ahead_so_far[theory] for theory, count in heads.won.items()]
+    order = np.argsort(-(np.array(led) if selection is None else selection.frequency), stable=True)
+    columns = [("theory", list(heads.won)), *columns]
+    columns = [(name, [cells[row] for row in order]) for name, cells in columns]
+    return Section(title, "", columns[:1], columns[1:], footnote=f"{note}\n{remarks}".strip())
 
 
 def _by_theory(found: IndividualFits, task: TaskResult) -> list[Sequence[Entry]]:
@@ -105,11 +113,15 @@ def _totals(found: IndividualFits, task: TaskResult) -> Section:
     columns: list[Column] = [(name, [*cells, ""]) for name, cells in criteria(sums)]
     for judge in ("fit", "BIC") if task.responses else ("fit",):
         heads = found.head_count(task.name, by_bic=judge == "BIC")
-        counts = [*heads.won.values(), len(heads.undecided)]
-        columns.append((f"people\nby {judge}", list(map(str, counts))))
+        counts = [
+            f"{won} (+{further})" if further else str(won)
+            for won, further in zip(heads.won.values(), heads.ahead_so_far.values(), strict=True)
+        ]
+        columns.append((f"people\nby {judge}", [*counts, str(heads.tied)]))
     note = (
         "A person counts for a theory if it leads by more than the simulation's error and what "
-        "the search may have missed. That asks less than a clear winner does."
+        "the search may have missed. That asks less than a clear winner does. Any in brackets "
+        "are further people, for whom it leads while a rival's search is unfinished."
     )
     if not all(each.settled for each in found.results.values()):
         longest = max(found.results.values(), key=lambda each: each.generations)

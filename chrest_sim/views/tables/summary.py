@@ -134,9 +134,10 @@ def criteria(entries: Sequence[Entry]) -> list[Column]:
         ("free", [str(each.free_parameters) for each in entries]),
     ]
     if any(each.cost for each in entries if each.bic is None):
-        columns.append(
-            ("their cost", [number(each.cost, 2) if each.cost else "-" for each in entries])
-        )
+        columns += [
+            ("penalty", ["" if each.cost is None else number(each.cost, 2) for each in entries]),
+            ("sum", [estimate(each.penalised, each.se) for each in entries]),
+        ]
     for name in ("aic", "bic") if any(each.aic is not None for each in entries) else ():
         cells = []
         for entry in entries:
@@ -160,19 +161,23 @@ def likelihood_rule(results: Results) -> str:
     return "" if all(model.exact for model in results.models) else words
 
 
+def _ranked(results: Results, task: TaskResult) -> list[Entry]:
+    return sorted(results.entries(task.name), key=lambda e: (e.penalised, e.theory != task.winner))
+
+
 def comparison(results: Results) -> Section:
-    entries = results.entries()
+    entries = [entry for task in results.tasks for entry in _ranked(results, task)]
     labels = {task.name: task_label(task) for task in results.tasks}
     bounds = [
         f"{each.theory} on {each.task} ({ends})"
         for each in entries
         if (ends := ", ".join(f"{k} = {parameter(end)}" for k, end in each.at_bounds.items()))
     ]
-    note = "'free' counts the searched numbers that change the task's predictions."
+    note = "The best comes first. 'free' counts the searched numbers that change the predictions."
     if any(task.responses for task in results.tasks):
         note += (
             " * marks the lowest AIC and BIC, and any about as low. Unlike the verdict, it "
-            "does not ask whether other people would give the same."
+            "does not ask whether other people or a longer search would give the same."
         )
         note += likelihood_rule(results)
     tested = [
@@ -217,7 +222,7 @@ def verdict(results: Results) -> Section:
             "behind by",
             [estimate(e.margin, e.error) if e else "" for e in leads],
         ),
-        ("judged by", [task.judged_by.replace("BIC", "BIC / 2") for task in tasks]),
+        ("judged by", [_judge(task) for task in tasks]),
     ]
     winners = [winner(t.leaders) + f"\n({t.winner} leads)" * bool(t.level_with) for t in tasks]
     note = (
@@ -225,7 +230,8 @@ def verdict(results: Results) -> Section:
         "undo its lead. Where the sample size is known, free parameters count against a theory, "
         "and chance includes the choice of participants. "
         f"{verdict_words.convergence(results)}\n{verdict_words.undecided(results)}"
-    ).strip() + f"\n{verdict_words.constant_rivals(results)}"
+    ).strip()
+    remarks = [note, verdict_words.assumed(tasks), verdict_words.constant_rivals(results)]
     return Section(
         "Winners and baselines (lower is better)",
         "",
@@ -235,8 +241,13 @@ def verdict(results: Results) -> Section:
             *(margins if all(leads) else []),
             *_baselines(tasks),
         ],
-        footnote=note.strip(),
+        footnote="\n".join(filter(None, remarks)),
     )
+
+
+def _judge(task: TaskResult) -> str:
+    judge = task.judged_by.replace("BIC", "BIC / 2")
+    return f"{judge}\n(sample assumed)" if task.is_sample_assumed else judge
 
 
 def winner(leaders: Sequence[str]) -> str:

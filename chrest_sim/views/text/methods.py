@@ -12,7 +12,7 @@ from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.record import Record
 from chrest_sim.studies.results.results import Results
 from chrest_sim.views.tables.summary import likelihood_rule
-from chrest_sim.views.text import citations
+from chrest_sim.views.text import citations, verdict_words
 from chrest_sim.views.text.citations import cited, is_cited
 from chrest_sim.views.text.study_words import phases_in_words, theory_in_words, with_and
 
@@ -57,6 +57,7 @@ def methods(record: Record, group: IndividualFits | None = None) -> Methods:
     paragraphs += [_search(record, group)]
     if results:
         paragraphs += [_scoring(results), _verdicts(results), _intervals(results)]
+        paragraphs += [verdict_words.assumed(results.tasks)]
         paragraphs += [_group(group) if group else _analyses(results)]
     # An archive may name a work of ours in other words, as without its venue.
     own = [

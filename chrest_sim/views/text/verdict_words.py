@@ -1,8 +1,10 @@
 """Why a verdict is undecided, and what to do about it."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from chrest_sim.studies.results.results import Results, TaskResult
+from chrest_sim.studies.results.uncertainty import Weighing
 from chrest_sim.views.text.formatting import parameter
 from chrest_sim.views.text.study_words import with_and
 
@@ -15,6 +17,21 @@ def sureness(results: Results, task: TaskResult) -> str:
     # A rival that is level as it stands would stay so, however much more the search found.
     is_tie = any(results.contenders(task.name)[each].lack is not None for each in found)
     return "undecided" if is_tie or set(states) == {"converged"} else "unfinished"
+
+
+def sample(weighing: Weighing) -> str:
+    size = f"{weighing.count:,} {weighing.unit}"
+    return f"an assumed {size}" if weighing.assumed else size
+
+
+def assumed(tasks: Iterable[TaskResult]) -> str:
+    """Say which sample sizes come from no source, if any."""
+    sizes: dict[str, list[str]] = {}
+    for task in tasks:
+        if task.weighing and task.weighing.assumed:
+            sizes.setdefault(sample(task.weighing), []).append(task.name)
+    parts = "; ".join(f"{size} for {with_and(names)}" for size, names in sizes.items())
+    return f"Verdicts and intervals rest on sizes that no source gives: {parts}." if parts else ""
 
 
 def chance(probability: float) -> str:

@@ -41,7 +41,7 @@ def of_verdict(results: Results, task: TaskResult) -> str:
         f"On {task.name}, {task.winner} {how} ({fit}; {free}). Its {judge} was "
         f"{estimate(scale * lead.margin, error)} below that of {with_and(lead.runners_up)}"
     )
-    text += f" (standard error over {weighing.count:,} {weighing.unit})." if weighing else "."
+    text += f" (standard error over {verdict_words.sample(weighing)})." if weighing else "."
     rivals = with_and(task.level_with)
     return (
         f"{text} "
@@ -63,6 +63,8 @@ def _of_estimates(results: Results, task: TaskResult) -> str:
         for gene, value in list(model.estimates.items())[:MOST_GENES]
     ]
     how = "profile likelihood" if task.responses else "resampling"
+    if task.weighing and task.weighing.assumed:
+        how += f" {verdict_words.sample(task.weighing)}"
     start = f"Its estimates, with 95% intervals by {how}," if model.intervals else "Its estimates"
     text = (
         f"{start} {'included' if len(model.estimates) > MOST_GENES else 'were'} {with_and(items)}."
@@ -81,16 +83,21 @@ def _of_estimates(results: Results, task: TaskResult) -> str:
 def of_group(found: IndividualFits, task: str) -> str:
     count, selection = len(found.results), found.selections.get(task)
     heads = found.head_count(task, by_bic=selection is not None)
-    won = with_and(f"{theory} for {n}" for theory, n in heads.won.items())
+    won = with_and(f"{name} for {n + heads.ahead_so_far[name]}" for name, n in heads.won.items())
     text = (
         f"Each of {count} participants was fitted separately on {task}. The "
         f"{'lowest BIC' if selection else 'best fit'} was that of {won}"
-        + f", with {len(heads.undecided)} all but tied"
-        * bool(heads.undecided)
     )
+    if heads.tied:
+        text += f", with {heads.tied} all but tied"
+    if heads.unfinished:
+        text += (
+            f". In {len(heads.unfinished)} of the leads, a rival's search had not converged, and "
+            "may have missed a better fit"
+        )
     if found.first.task(task).weighing and len(heads.won) > 1:
         clear = sum(found.clear_wins(task).values())
-        text += f". For {clear} of them, the lead was beyond the sampling error of their responses"
+        text += f". For {clear} people, the lead was beyond the sampling error of their responses"
     if selection is None:
         return f"{text}."
     best = max((each for each in found.group if each.task == task), key=lambda e: e.frequency)

@@ -1,18 +1,30 @@
 """Follows a user's class to all the code of their own that it uses, wherever that was typed."""
 
+import dis
 import hashlib
 import inspect
 import sys
 from collections.abc import Iterator
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from chrest_sim.core.compiler.methods import PLAIN, nested
+from chrest_sim.core.errors import InputError
+
+PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
+_OF_CHANCE = "numpy.random.", "random.", "_random.", "secrets."
+_LOADS, _LOOKUPS = ("LOAD_GLOBAL", "LOAD_DEREF"), ("LOAD_ATTR", "LOAD_METHOD")
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, CodeType):
+            yield from nested(each)
 
 
 def fingerprint(kind: type) -> str:
@@ -28,11 +40,55 @@ def own_modules(kinds: frozenset[type]) -> set[str]:
     return {name for kind in kinds for name in _Trail(kind).modules}
 
 
+@lru_cache(maxsize=64)
+def refuse_other_chance(theory: type) -> None:
+    """Refuse a theory whose code uses random numbers that the seed does not decide."""
+    for function in _Trail(theory).functions:
+        for line, value in _libraries_used(function, theory):
+            if _is_of_chance(value):
+                raise InputError(
+                    f"{Path(function.__code__.co_filename).name}, line {line}: these random "
+                    "numbers would not follow the seed. Take all chance from now.uniform(index) "
+                    "and now.normal(index), or in a participant of your own from its draws."
+                )
+
+
+def _libraries_used(function: FunctionType, theory: type) -> Iterator[tuple[int | None, Any]]:
+    """Yield, with its line, each outside value that a function names, such as ``np.random``."""
+    code = function.__code__
+    cells = (cell.cell_contents for cell in function.__closure__ or ())
+    scope = function.__globals__ | dict(zip(code.co_freevars, cells, strict=True))
+    yield from ((code.co_firstlineno, default) for default in function.__defaults__ or ())
+    value, imported = None, None
+    for step in (step for each in nested(code) for step in dis.get_instructions(each)):
+        if step.opname in _LOADS:
+            value = scope.get(step.argval)
+        elif step.opname == "IMPORT_NAME":
+            value = imported = sys.modules.get(step.argval)
+        elif step.opname == "IMPORT_FROM":
+            value = getattr(imported, step.argval, None)
+        elif step.opname in _LOOKUPS and isinstance(value, ModuleType):
+            value = getattr(value, step.argval, None)
+        elif step.opname in _LOOKUPS:
+            value = inspect.getattr_static(theory if value is None else value, step.argval, None)
+        else:
+            value = None
+        yield step.positions.lineno if step.positions else None, value
+
+
+def _is_of_chance(value: Any) -> bool:
+    if isinstance(value, ModuleType):
+        return f"{value.__name__}.".startswith(_OF_CHANCE)
+    owners = value, type(value), type(getattr(value, "__self__", None))
+    return any(f"{getattr(each, '__module__', '')}.".startswith(_OF_CHANCE) for each in owners)
+
+
 class _Trail:
     def __init__(self, kind: type) -> None:
         self._package = kind.__module__.partition(".")[0]
         self._seen: set[int] = set()
         self.modules: set[str] = set()
+        self.functions: list[FunctionType] = []
         self.words = list(self._of(kind))
 
     def _is_own(self, module: str | None) -> bool:
@@ -93,6 +149,7 @@ class _Trail:
         # attrs writes a number into its methods that differs from one process to the next.
         if function.__code__.co_filename.startswith("<attrs"):
             return
+        self.functions.append(function)
         yield from self._of((function.__defaults__, tuple((function.__kwdefaults__ or {}).items())))
         codes = list(nested(function.__code__))
         names = list(dict.fromkeys(name for code in codes for name in code.co_names))
