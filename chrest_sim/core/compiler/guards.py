@@ -62,6 +62,12 @@ def shift_fits(bits: int, places: int) -> None:
 
 
 @inlined
+def stays_within(result: int, low: float, high: float) -> None:
+    if not low <= result <= high or result >= LARGEST_WHOLE:
+        raise OnlyPythonError("a small or unsigned integer overflows")
+
+
+@inlined
 def as_math_would(result: float, one: float, other: float = 0.0) -> None:
     """Raise what Python's ``math`` does, where numba's gives inf or NaN."""
     if math.isnan(result) and not (math.isnan(one) or math.isnan(other)):

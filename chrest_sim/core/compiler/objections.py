@@ -15,10 +15,9 @@ from numba.core.errors import TypingError
 from numba.core.unsafe.eh import mark_try_block
 
 from chrest_sim.core.compiler.records import RecordType
-from chrest_sim.core.compiler.typed_code import TRUTH, WHOLE, TypedCode, breadth
+from chrest_sim.core.compiler.typed_code import ARITHMETIC, TRUTH, WHOLE, TypedCode, breadth
 
 LOSES = "would drop a fraction. Start what holds it as 0.0, or write int(...)"
-_AS_IN_PYTHON = types.int64, types.float64, types.complex128
 _BEFORE_OUT = {"clip": 3, "dot": 2, "outer": 2, "round": 2, "around": 2}
 _REASONS = {
     r"Refused: (.*)": r"\1",
@@ -58,9 +57,8 @@ def _in_value(code: TypedCode, step: Any) -> str | None:
     if not isinstance(step, ir.Assign):
         return None
     kind = code.kinds[step.target.name]
-    number = kind.dtype if isinstance(kind, types.Array) else types.unliteral(kind)
-    if isinstance(number, types.Number) and number not in _AS_IN_PYTHON:
-        return f"numba rounds and overflows {number} in its own way; use float or int"
+    if getattr(kind, "dtype", kind) in (types.float32, types.complex64):
+        return "numba rounds float32 in its own way; use float"
     if isinstance(kind, types.Set):
         return "a set would be gone through in another order; use an array"
     if isinstance(kind, types.NumpyFlatType):
@@ -81,6 +79,8 @@ def _in_operation(code: TypedCode, step: Any) -> str | None:
             return "comparisons are not always counted alike; wrap each in int(...)"
         if function is operator.invert and step.target.name not in code.numpys:
             return "~True is -2 in Python; write not"
+    if function in ARITHMETIC and step.target.name in code.narrow and code.is_array(step.target):
+        return "arrays of small or unsigned integers would overflow otherwise; use int"
     if function in (operator.is_, operator.is_not) and all(map(code.is_number, arguments)):
         return "compare numbers with ==, and not with is"
     if function in (operator.pow, pow, np.power):

@@ -17,7 +17,7 @@ from numba.core.untyped_passes import LiteralUnroll
 
 from chrest_sim.core.compiler import guards
 from chrest_sim.core.compiler.objections import refuse_surprises
-from chrest_sim.core.compiler.typed_code import FRACTION, TRUTH, WHOLE, TypedCode
+from chrest_sim.core.compiler.typed_code import ARITHMETIC, FRACTION, TRUTH, WHOLE, TypedCode
 
 _DIVISIONS = operator.truediv, operator.floordiv, operator.mod, divmod
 _POWERS = operator.pow, pow
@@ -145,6 +145,11 @@ class _Guarding:
         kinds[call.target.name] = signature.return_type
         return load, call
 
+    def _constant(self, value: float, place: Any) -> Any:
+        target = self._scope.redefine("$limit", place)
+        self._code.kinds[target.name] = types.float64
+        return ir.Assign(ir.Const(value, place), target, place)
+
     def _of_mask(self, step: Any) -> Iterator[Any]:
         if isinstance(step, ir.SetItem):
             array, index = step.target, step.index
@@ -167,7 +172,12 @@ class _Guarding:
         elif function in _OF_WHOLE_NUMBERS and all(code.breadth(a) <= WHOLE for a in arguments):
             yield from self._typed_call(_OF_WHOLE_NUMBERS[function], arguments, place)
         yield step
-        if function in _POWERS and is_fraction and may_be_pythons:
+        if function in ARITHMETIC and result.name in code.narrow:
+            limits = [self._constant(limit, place) for limit in code.narrow_range]
+            yield from limits
+            ends = [each.target for each in limits]
+            yield from self._typed_call(guards.stays_within, [result, *ends], place)
+        elif function in _POWERS and is_fraction and may_be_pythons:
             yield from self._typed_call(guards.power_is_finite, [result, *arguments], place)
         elif getattr(function, "__module__", "") == "math" and is_fraction:
             yield from self._typed_call(guards.as_math_would, [result, *arguments], place)

@@ -12,6 +12,7 @@ from numba.core.utils import INPLACE_BINOPS_TO_OPERATORS
 _IN_PLACE = set(INPLACE_BINOPS_TO_OPERATORS.values())
 _NUMBERS = types.Boolean, types.Integer, types.Float, types.Complex
 TRUTH, WHOLE, FRACTION = range(3)
+ARITHMETIC = operator.add, operator.sub, operator.mul, operator.neg, operator.pow, operator.lshift
 
 
 def breadth(kind: Any) -> int:
@@ -98,6 +99,27 @@ class TypedCode:
 
         return self._settled(is_truth, set())
 
+    @cached_property
+    def narrow(self) -> set[str]:
+        """The variables that may hold small or unsigned integers, which numba widens in sums."""
+
+        def is_narrow(name: str, value: Any, known: set[str]) -> bool:
+            function, arguments = self.operation(value)
+            is_carried = function in (min, max, abs) or getattr(value, "op", "") != "call"
+            sources = [*_sources(value), *(arguments if is_carried else ())]
+            is_derived = breadth(self.kinds[name]) == WHOLE and any(
+                e.name in known for e in sources
+            )
+            return is_derived or _narrow_kind(self.kinds[name]) is not None
+
+        return self._settled(is_narrow, set())
+
+    @cached_property
+    def narrow_range(self) -> tuple[float, float]:
+        """The values that all of those can hold."""
+        kinds = list(filter(None, map(_narrow_kind, self.kinds.values())))
+        return float(max(each.minval for each in kinds)), float(min(each.maxval for each in kinds))
+
     def _settled(self, holds: Callable[[str, Any, set[str]], bool], known: set[str]) -> set[str]:
         """A loop makes a variable depend on itself, so go round until nothing changes."""
         while True:
@@ -105,6 +127,12 @@ class TypedCode:
             if found == known:
                 return found
             known = found
+
+
+def _narrow_kind(kind: Any) -> Any:
+    number = kind.dtype if isinstance(kind, types.Array) else kind
+    is_narrow = isinstance(number, types.Integer) and (number.bitwidth, number.signed) != (64, True)
+    return number if is_narrow else None
 
 
 def _sources(value: Any) -> list[Any]:

@@ -20,27 +20,31 @@ T = TypeVar("T")
 FIRST_TRIALS, REHEARSED_TRIALS = 200, 2_000
 
 
-def obstacle(theory: type[Model], plan: Plan) -> str | None:
-    """Return None if a theory is compiled for a plan. If not, say what could be changed."""
+def obstacle(theory: type[Model], plan: Plan, wanted: Model | None = None) -> str | None:
+    """Return None if a theory is compiled for a plan. If not, say what could be changed.
+
+    Rehearsals decide that: of a range of its models, or of the only one that is ``wanted``.
+    """
     if theory.own_engine(plan):
         return None
     if plan.design.has_stand_ins or theory.compiled_steps(plan.design) is None:
         return ""
     if is_built_in(theory):
         return None
-    if (key := _key(theory)) not in plan.obstacles:
-        found = (_objection(model, plan, FIRST_TRIALS) for model in varied_models(theory, plan))
-        plan.obstacles[key] = next(filter(None, found), None)
+    key = theory.__module__, theory.__qualname__, theory.name
+    if wanted is not None and plan.obstacles.get(key) is None:
+        plan.obstacles[key] = _objection(wanted, plan, REHEARSED_TRIALS, strict=True)
+    elif key not in plan.obstacles:
+        varied = varied_models(theory, plan)
+        others = (_objection(each, plan, FIRST_TRIALS, strict=False) for each in varied)
+        first = _objection(theory(), plan, FIRST_TRIALS, strict=True)
+        plan.obstacles[key] = first or next(filter(None, others), None)
     return plan.obstacles[key]
 
 
-def _key(theory: type[Model]) -> object:
-    return theory.__module__, theory.__qualname__, theory.name
-
-
-def _objection(model: Model, plan: Plan, trials: int) -> str | None:
+def _objection(model: Model, plan: Plan, trials: int, *, strict: bool) -> str | None:
     try:
-        return difference(model, plan, trials)
+        return difference(model, plan, trials, strict=strict)
     except NotCompiledError as error:
         return str(error)
     except OnlyPythonError as error:
@@ -57,18 +61,16 @@ def rehearse(models: Iterable[Model], plan: Plan, *, may_change_engine: bool) ->
         theory, done = type(model), plan.prepared.setdefault("rehearsed", [])
         if is_built_in(theory) or theory.own_engine(plan) or model in done:
             continue
-        if may_change_engine and obstacle(theory, plan) is None:
-            plan.obstacles[_key(theory)] = _objection(model, plan, REHEARSED_TRIALS)
-        elif obstacle(theory, plan) is None:
-            _require_agreement(model, plan)
-        if obstacle(theory, plan) is not None:
+        if obstacle(theory, plan, model if may_change_engine else None) is not None:
             require_repeatable(model, plan, FIRST_TRIALS)
+        elif not may_change_engine:
+            _require_agreement(model, plan)
         done.append(model)
 
 
 def _require_agreement(model: Model, plan: Plan) -> None:
     try:
-        reason = difference(model, plan, REHEARSED_TRIALS)
+        reason = difference(model, plan, REHEARSED_TRIALS, strict=False)
     except (NotCompiledError, OnlyPythonError):
         return
     if reason:

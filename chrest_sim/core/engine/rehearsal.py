@@ -26,7 +26,7 @@ ROUNDING_GROWTH = 1e6
 
 
 def varied_models(theory: type[Model], plan: Plan) -> Iterator[Model]:
-    """Yield the default model, one for each option, and some with every number changed.
+    """Yield a model for each option, and some with every number changed.
 
     A new mechanism is usually off by default.
     """
@@ -41,7 +41,6 @@ def varied_models(theory: type[Model], plan: Plan) -> Iterator[Model]:
             for values in changes if np.isfinite(ends).all() else ():
                 value = rng.uniform(*ends)
                 values[name] = round(value) if isinstance(parameter, Integer) else value
-    yield default
     for values in (*options, *changes):
         with suppress(InputError):
             model = default.with_values(values)
@@ -49,9 +48,10 @@ def varied_models(theory: type[Model], plan: Plan) -> Iterator[Model]:
             yield model
 
 
-def difference(model: Model, plan: Plan, trials: int) -> str | None:
+def difference(model: Model, plan: Plan, trials: int, *, strict: bool) -> str | None:
     """Say how compiled code differs from Python in a model's first trials, if it does.
 
+    Unless it is ``strict``, what turns on the last digits of the parameters does not count.
     This raises :class:`OnlyPythonError` where the compiled code itself gives up.
     """
     schedule, one = _schedule(model, _with_every_phase(plan, model)), ModelSet.of([model])
@@ -65,7 +65,7 @@ def difference(model: Model, plan: Plan, trials: int) -> str | None:
     gaps = _gaps(_numbers(fast)[0], _numbers(plain)[0]) * plain.taken[0]
     before = np.maximum.accumulate(np.pad(gaps, ((0, 0), (1, 0))), axis=1)[:, :-1]
     jumps = gaps > np.maximum(TOLERANCE, ROUNDING_GROWTH * before)
-    if jumps.any():
+    if jumps.any() and not strict:
         jumps &= gaps > 10 * _sensitivity(model, schedule, fast)
     for who, trial in np.argwhere(jumps):
         return (

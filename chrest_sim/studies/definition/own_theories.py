@@ -20,7 +20,7 @@ def find_any_theory(
     name: str, folder: Path = Path(), passed: Mapping[str, type[Model]] | None = None
 ) -> type[Model]:
     """Take a theory's name, ``FILE.py`` or, if that holds several, ``FILE.py:CLASS``."""
-    file, ending, chosen = name.strip().partition(".py")
+    file, ending, chosen = name.strip().rpartition(".py")
     if not ending or chosen[:1] not in ("", ":"):
         return look_up(name, {**built_in_theories(), **(passed or {})}, "theory")
     path = folder / Path(file + ending).expanduser()
