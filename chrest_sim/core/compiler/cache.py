@@ -1,22 +1,25 @@
 """The one way in which this project compiles a function, and keeps the result on disk."""
 
 import hashlib
+import io
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from uuid import uuid4
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 # Compiled code may take constants and inlined functions from these packages, and from its own file.
 FROZEN_PACKAGES = ("chrest_sim.core", "chrest_sim.theories")
 VERSIONS_KEPT = 8
+CHECKSUM_BYTES = 32
 INLINED = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -41,18 +44,73 @@ def _frozen_digest() -> bytes:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
+def _probe(locator: Any) -> None:
+    """Try the folder once. numba uses tempfile, which on Windows retries a refusal for hours."""
+    probe = Path(locator.get_cache_path(), f"{uuid4().hex}.tmp")
+    probe.parent.mkdir(parents=True, exist_ok=True)
+    probe.touch(exist_ok=False)
+    probe.unlink()
+
+
+class _ProbingOnce(CompileResultCacheImpl):  # type: ignore[misc]
+    """Looks for a folder in numba's own places, and in their order."""
+
+    _locator_classes = tuple(
+        type(locator.__name__, (locator,), {"ensure_cache_path": _probe})
+        for locator in CompileResultCacheImpl._locator_classes
+    )
+
+
+def _is_intact(file: str) -> bool:
+    try:
+        stored = Path(file).read_bytes()
+    except OSError:
+        return False
+    return hashlib.sha256(stored[:-CHECKSUM_BYTES]).digest() == stored[-CHECKSUM_BYTES:]
+
+
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """A damaged file counts as absent, so numba compiles again and replaces it.
+
+    Garbled machine code may load without an error, so each file ends in a checksum.
+    """
+
+    @contextmanager
+    def _open_for_write(self, path: str) -> Iterator[io.BytesIO]:
+        content = io.BytesIO()
+        yield content
+        with super()._open_for_write(path) as file:
+            file.write(content.getvalue() + hashlib.sha256(content.getvalue()).digest())
+
+    def _load_index(self) -> Any:
+        return super()._load_index() if _is_intact(self._index_path) else {}
+
+    def _load_data(self, name: str) -> Any:
+        return super()._load_data(name) if _is_intact(self._data_path(name)) else None
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (key, data))
+
+    def load(self, key: Any) -> Any:
+        # A new index numbers its files afresh, so it can name one that is of another signature.
+        stored_key, data = super().load(key) or (None, None)
+        return data if stored_key == key else None
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """numba's own notices changes to one file only, and raises if it cannot write.
 
     The digest is in the files' names, so that a write which fails halfway leaves nothing stale.
     """
 
+    _impl_class = _ProbingOnce
+
     def __init__(self, function: Any, digest: str) -> None:
         super().__init__(function)
         own = Path(function.__code__.co_filename)
         digest = hashlib.sha256(_frozen_digest() + own.read_bytes() + digest.encode()).hexdigest()
         self._prefix = f"{own.stem}.{function.__name__}.{sys.implementation.cache_tag}-"
-        self._cache_file = IndexDataCacheFile(self.cache_path, self._prefix + digest[:16], digest)
+        self._cache_file = _CheckedFiles(self.cache_path, self._prefix + digest[:16], digest)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):

@@ -2,13 +2,15 @@
 
 import csv
 import io
+import os
 import re
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
 import attrs
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SIGN_OR_NUMBER = re.compile(r"[+-]|-[0-9]+(\.[0-9]+)?")
 _LONGEST_HEADER = 100_000
 
 
@@ -96,25 +99,34 @@ class Output:
     def __attrs_post_init__(self) -> None:
         path = self.path
         ending_of(path, *self.kind.endings)
-        if not path.parent.is_dir():
-            raise InputError(f"There is no folder {path.parent}. Make it, or name another.")
-        self._require_free()
+        with self._errors():
+            if not path.parent.is_dir():
+                raise InputError(f"There is no folder {path.parent}. Make it, or name another.")
+            self._require_free()
+            self._try_writing()
 
     def _require_free(self) -> None:
         path = self.path
-        with self._errors():
-            if path.exists() and not path.is_file():
-                raise InputError(f"{path} is not a file. Name one.")
-            if (
-                path.exists()
-                and path.stat().st_size
-                and not (self.force or self.kind.recognises(path))
-            ):
-                raise InputError(
-                    f"{path} exists and holds something else than a {self.kind.name} as chrest-sim "
-                    "wrote it. Name another file, or replace it by --force (in Python, force=True)."
-                )
-            TemporaryDirectory(dir=path.parent).cleanup()
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file. Name one.")
+        if path.exists() and path.stat().st_size and not (self.force or self.kind.recognises(path)):
+            raise InputError(
+                f"{path} exists and holds something else than a {self.kind.name} as chrest-sim "
+                "wrote it. Name another file, or replace it by --force (in Python, force=True)."
+            )
+
+    def _try_writing(self) -> None:
+        """Try the file's own name if that is free, as the system may not allow it."""
+        trial = self._draft() if os.path.lexists(self.path) else self.path
+        trial.touch(exist_ok=False)
+        trial.unlink()
+        # Windows replaces no file that is read-only, or open in a spreadsheet.
+        if sys.platform == "win32" and self.path.exists():
+            self.path.open("r+b").close()
+
+    def _draft(self) -> Path:
+        """Not by tempfile: its files are private, and on Windows it retries a refusal for hours."""
+        return self.path.with_name(f"{uuid4().hex[:16]}.tmp")
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -124,12 +136,15 @@ class Output:
             raise InputError(f"{self.path} cannot be written: {error.strerror or error}.") from None
 
     def write(self, content: bytes) -> None:
-        # The work may have taken hours, in which a file can come to be there.
-        self._require_free()
-        with self._errors(), TemporaryDirectory(dir=self.path.parent) as folder:
-            draft = Path(folder) / self.path.name
-            draft.write_bytes(self.kind.marked(content, self.path.suffix.lower()))
-            draft.replace(self.path)
+        draft = self._draft()
+        with self._errors():
+            # The work may have taken hours, in which a file can come to be there.
+            self._require_free()
+            try:
+                draft.write_bytes(self.kind.marked(content, self.path.suffix.lower()))
+                draft.replace(self.path)
+            finally:
+                draft.unlink(missing_ok=True)
 
     def write_table(self, table: "pd.DataFrame") -> None:
         self.write(as_csv(table).encode())
@@ -153,11 +168,16 @@ def output_folder(name: str | Path) -> Path:
     return folder
 
 
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet might calculate it."""
+    return text.startswith(_FORMULA_STARTS) and not _SIGN_OR_NUMBER.fullmatch(text)
+
+
 def as_csv(table: "pd.DataFrame") -> str:
     """Return a table as CSV in which no spreadsheet takes a name for a formula."""
 
     def guarded(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+        return f"'{cell}" if isinstance(cell, str) and is_formula(cell) else cell
 
     table = table.copy()
     for column in table.select_dtypes(exclude="number"):
