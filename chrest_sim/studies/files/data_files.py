@@ -43,15 +43,20 @@ def _tables_in(study_file: Path) -> bytes:
     return "\0".join(texts(toml_text.parsed(read_text(study_file), ""))).encode()
 
 
+def path_from(folder: Path, target: Path) -> str:
+    """Return the way from a folder to a target, which is relative where it can be."""
+    try:
+        return Path(os.path.relpath(target.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return target.resolve().as_posix()
+
+
 def record_sources(archive: Archive, sources: Iterable[Source]) -> None:
     """Keep where a study's data now lie, as seen from its archive, so that the two can be moved."""
     here, found = archive.path.resolve().parent, list[Json]()
     for each in sources:
-        folder = each.folder
-        # On Windows, no relative path leads to another drive.
-        with suppress(ValueError):
-            folder = Path(os.path.relpath(folder, here))
-        entry = {"folder": folder.as_posix(), "pattern": each.pattern, "inline": each.inline}
+        folder = path_from(here, each.folder)
+        entry = {"folder": folder, "pattern": each.pattern, "inline": each.inline}
         if (entry := entry | {"digests": each.digests}) not in found:
             found.append(entry)
     writable = all(os.access(each, os.W_OK) for each in (here, archive.path))

@@ -1,32 +1,27 @@
 """A proposed design as a study file, and as a list of trials."""
 
 import json
-import os
+import re
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.experiment.experiment import Condition, Phase
-from chrest_sim.core.experiment.stimuli import Attribute
-from chrest_sim.core.names import plain
+from chrest_sim.core.experiment.stimuli import Attribute, Design
+from chrest_sim.core.model.parameters import Weights
+from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Json
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
-
-OUR_COLUMNS = (
-    "phase",
-    "block",
-    "trial",
-    "stimulus",
-    "category",
-    "feedback",
-    "participant",
-    "response",
-)
+from chrest_sim.studies.files.data_files import path_from
+from chrest_sim.studies.planning.list_names import ListNames
+from chrest_sim.tasks.task import Task
 
 
 def _toml(value: Any) -> str:
@@ -41,7 +36,7 @@ def _toml(value: Any) -> str:
         and value.replace("\n", "").isprintable()
     ):
         return f"'''\n{value}'''"
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=np.generic.item)
 
 
 def _key(name: str) -> str:
@@ -54,48 +49,96 @@ def _lines(entries: Json) -> list[str]:
     ]
 
 
-def _stimuli(condition: Condition) -> pd.DataFrame:
-    design, taught = (
-        condition.design,
-        {item.stimulus: item.answer for item in condition.phases[0].items},
-    )
-    names = [
-        each.name + " feature" * (plain(each.name) in OUR_COLUMNS) for each in design.attributes
+def names_in(study: Study) -> ListNames:
+    (condition,) = study.tasks[0].experiment.conditions
+    return ListNames.of(condition)
+
+
+def _stimuli(condition: Condition, names: ListNames) -> pd.DataFrame:
+    design = condition.design
+    taught = {
+        item.stimulus: names.categories[str(item.answer)] for item in condition.phases[0].items
+    }
+    rows = [
+        (
+            names.stimuli[each.name],
+            *map(names.feature, design.attributes, each.features),
+            taught.get(each.name),
+        )
+        for each in design.stimuli
     ]
-    rows = [(each.name, *each.features, taught.get(each.name)) for each in design.stimuli]
-    return pd.DataFrame(rows, columns=["stimulus", *names, "category"])
+    return pd.DataFrame(rows, columns=["stimulus", *names.attributes.values(), "category"])
 
 
-def _declared(attribute: Attribute) -> Any:
+def _declared(attribute: Attribute, names: ListNames) -> Any:
     if attribute.continuous:
         return {"bins": attribute.bins} if attribute.bins else "continuous"
-    return "cue" if attribute.cue else list(map(str, attribute.values))
+    return "cue" if attribute.cue else list(names.values[attribute.name].values())
 
 
-def _phase(phase: Phase) -> Json:
-    times = pd.Series([item.stimulus for item in phase.items]).value_counts(sort=False)
+def _experiment(design: Design, names: ListNames) -> Json:
+    prototypes = {
+        names.categories[category]: list(map(str, map(names.feature, design.attributes, features)))
+        for category, features in design.prototypes.items()
+    }
     return {
-        "name": phase.name,
+        "stimuli": "stimuli",
+        "categories": list(names.categories.values()),
+        "attributes": {names.attributes[a.name]: _declared(a, names) for a in design.attributes},
+        "prototypes": prototypes or None,
+    }
+
+
+def _phase(phase: Phase, names: ListNames) -> Json:
+    times = Counter(names.stimuli[item.stimulus] for item in phase.items)
+    return {
+        "name": names.phases[phase.name],
         "kind": phase.kind,
-        "items": phase.stimuli,
-        "frequency": {name: int(count) for name, count in times.items() if count > 1} or None,
+        "items": list(times),
+        "frequency": {name: count for name, count in times.items() if count > 1} or None,
         "blocks": phase.blocks,
         **{key: getattr(phase, key) for key in ("interval_ms", "deadline_ms", "criterion")},
     }
 
 
-def _rival(rival: Rival, folder: Path) -> Json:
+def _task(task: Task, names: ListNames) -> Json:
+    measure, phase = task.measure, names.phases[task.measure.phase]
+    category = getattr(measure, "category", None)
+    return {
+        "name": task.name,
+        "measure": measure.name,
+        "fitness": task.fitness.name,
+        "table": "trials",
+        "where": {"phase": phase},
+        "phase": phase,
+        "category": category and look_up(category, names.categories, "category"),
+        **{key: getattr(measure, key, None) for key in ("by", "filled")},
+    }
+
+
+def _data_table(file: str, names: ListNames) -> Json:
+    roles = {role: role for role in ("participant", "block", "stimulus", "response")}
+    # Categories such as 1 and 2 are often the keys too. Others, such as 01, could be misread.
+    are_keys = all(re.fullmatch("[0-9]", each) for each in names.categories)
+    return {"file": file, **roles, "keys": names.categories if are_keys else None}
+
+
+def _rival(rival: Rival, names: ListNames, folder: Path) -> Json:
     theory, source = rival.theory, rival.theory.name
     file = getattr(sys.modules.get(theory.__module__), "__file__", None)
     if file and not is_built_in(theory) and theory.__module__ != "__main__":
-        source = f"{Path(os.path.relpath(file, folder)).as_posix()}:{theory.__name__}"
+        source = f"{path_from(folder, Path(file))}:{theory.__name__}"
     searched: dict[str, Json] = {
         n: {} for n in (*rival.free, *rival.per_condition, *rival.per_experiment)
     }
     for name, ends in rival.ranges.items():
         searched.setdefault(name, {})["range"] = ends
     for name, groups in rival.tied.items():
-        searched.setdefault(name, {})["tied"] = groups or "all"
+        parameter = theory.parameters[theory.parameter_name(name)]
+        per_category = isinstance(parameter, Weights) and parameter.per == "category"
+        labels = names.categories if per_category else names.attributes
+        tied = [[look_up(each, labels, "tied name") for each in group] for group in groups]
+        searched.setdefault(name, {})["tied"] = tied or "all"
     fixed = {name: "equal" if value is None else value for name, value in rival.fixed.items()}
     named = {"theory": source if source != rival.name else None}
     return named | fixed | {name: each or "free" for name, each in searched.items()}
@@ -103,45 +146,45 @@ def _rival(rival: Rival, folder: Path) -> Json:
 
 def study_text(study: Study, summary: str, data_file: str, folder: Path) -> str:
     """The file that it names for the data need not exist until they are fitted."""
-    task = study.tasks[0]
-    (condition,), measure = task.experiment.conditions, task.measure
-    design, stimuli = condition.design, _stimuli(condition)
-    features, roles = list(stimuli.columns[1:-1]), ("participant", "block", "stimulus", "response")
-    sections: dict[str, Json] = {
-        "": {"summary": summary},
-        "[tables.stimuli]": {
-            "stimulus": "stimulus",
-            "features": features,
-            "category": "category",
-            "text": stimuli.to_csv(index=False, lineterminator="\n"),
-        },
-        "# Put the data here: a row for each trial, with these columns and its phase.\n"
-        "[tables.trials]": {"file": data_file, **{role: role for role in roles}},
-        "[experiment]": {
-            "stimuli": "stimuli",
-            "categories": design.categories,
-            "attributes": dict(zip(features, map(_declared, design.attributes), strict=True)),
-            "prototypes": {k: list(map(str, v)) for k, v in design.prototypes.items()} or None,
-        },
+    task, names = study.tasks[0], names_in(study)
+    (condition,) = task.experiment.conditions
+    stimuli = {
+        "stimulus": "stimulus",
+        "features": list(names.attributes.values()),
+        "category": "category",
+        "text": _stimuli(condition, names).to_csv(index=False, lineterminator="\n"),
     }
-    parts = [*sections.items(), *(("[[experiment.phases]]", _phase(p)) for p in condition.phases)]
-    settings = {key: getattr(measure, key, None) for key in ("category", "by", "filled")}
-    scored = {"table": "trials", "where": {"phase": measure.phase}, "phase": measure.phase}
-    kinds = {"name": task.name, "measure": measure.name, "fitness": task.fitness.name}
-    parts += [("[[tasks]]", kinds | scored | settings)]
-    parts += [(f"[theories.{_key(each.name)}]", _rival(each, folder)) for each in study.theories]
+    data_heading = "# Put the data here: a row for each trial, with these columns and its phase."
+    parts: list[tuple[str, Json]] = [
+        ("", {"summary": summary}),
+        ("[tables.stimuli]", stimuli),
+        (f"{data_heading}\n[tables.trials]", _data_table(data_file, names)),
+        ("[experiment]", _experiment(condition.design, names)),
+        *(("[[experiment.phases]]", _phase(each, names)) for each in condition.phases),
+        ("[[tasks]]", _task(task, names)),
+        *((f"[theories.{_key(r.name)}]", _rival(r, names, folder)) for r in study.theories),
+    ]
+    if changes := names.changes():
+        heading = "# Renamed here and in the list of trials, so that PsychoPy reads them rightly:"
+        parts.insert(1, ("\n#   ".join([heading, *changes]), {}))
     return "\n\n".join("\n".join([title, *_lines(own)]).strip() for title, own in parts) + "\n"
 
 
 def trial_list(study: Study, seed: int) -> pd.DataFrame:
     """Return one participant's trials, with each block in a random order."""
     (condition,) = study.tasks[0].experiment.conditions
+    names = ListNames.of(condition)
     rows = [
-        (phase.name, block, phase.items[place].stimulus, int(phase.shows_answers))
+        (
+            names.phases[phase.name],
+            block,
+            names.stimuli[phase.items[place].stimulus],
+            int(phase.shows_answers),
+        )
         for number, phase in enumerate(condition.phases)
         for block in range(1, phase.blocks + 1)
         for place in Draws().at(seed, number, block).permutation(len(phase.items))
     ]
     table = pd.DataFrame(rows, columns=["phase", "block", "stimulus", "feedback"])
     table.insert(2, "trial", range(1, len(table) + 1))
-    return table.merge(_stimuli(condition), how="left", on="stimulus")
+    return table.merge(_stimuli(condition, names), how="left", on="stimulus")

@@ -6,9 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from chrest_sim.core.errors import InputError
 from chrest_sim.studies.files.output import Columns, Output, Sealed
 from chrest_sim.studies.planning.next_files import study_text, trial_list
 from chrest_sim.studies.results.plans import WANTED_POWER, Plan
+from chrest_sim.tasks.data.name_patterns import is_pattern
 from chrest_sim.views.figures.figure_files import FigureFiles
 from chrest_sim.views.figures.pictures import GREY, axes
 from chrest_sim.views.figures.plotting import figure_data, finish, panels, style_at
@@ -51,6 +53,12 @@ class PlanFiles:
 
     def __init__(self, output: str | Path, *, force: bool = False) -> None:
         self._study = Output(output, NEXT_STUDY, force)
+        name = self._study.path.name
+        if is_pattern(name) or "\\" in name or not name.isprintable():
+            raise InputError(
+                f"A study called {name!r} could not name its file of data. "
+                "Choose a name without stars, braces, backslashes or unprintable characters."
+            )
         self._trials = Output(self._beside("trials.csv"), TRIAL_LIST, force)
         self._figure = FigureFiles(self._beside("power.png"), force=force)
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from chrest_sim.studies.planning.next_files import names_in
 from chrest_sim.studies.results.plans import Plan, Prospect
 from chrest_sim.views.summaries.screen import more, next_steps, words
 from chrest_sim.views.text.formatting import Column, Section
@@ -18,10 +19,19 @@ def summary(found: Plan, rows: int, others: int, files: Sequence[Path] = ()) -> 
     if found.can_be_told_apart and found.next_study:
         sections.append(design(found, rows))
     if files:
-        sections.append(words("", f"Wrote {with_and(map(str, files))}."))
+        sections.append(words("", f"Wrote {with_and(map(str, files))}.", _renaming(found, files)))
     if found.can_be_told_apart and found.next_study and files:
         sections.append(next_steps((["optimise", files[0]], "once it has data")))
     return sections
+
+
+def _renaming(found: Plan, files: Sequence[Path]) -> str:
+    if not (found.can_be_told_apart and found.next_study):
+        return ""
+    changes = names_in(found.next_study).changes()
+    if not changes:
+        return ""
+    return f"So that PsychoPy reads it rightly, {changes[0]} there. {files[0]} lists every change."
 
 
 def answer(found: Plan) -> str:
