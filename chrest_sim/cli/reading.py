@@ -28,6 +28,8 @@ def init(
     force: Force = False,
 ) -> None:
     """Draft a study file from your data or, without any, write an example that runs."""
+    from chrest_sim.views.terminal.shell import command_line
+
     data = [each for each in files or () if each.suffix.lower() != ".toml"]
     outputs = [each for each in [*(files or ()), output] if each and each not in data]
     if len(outputs) > 1:
@@ -38,7 +40,7 @@ def init(
     tell(f"Not used: {listed(draft.unused)}." if draft.unused else "")
     for question in draft.questions:
         tell(f"Answer in it: {question}")
-    tell(f"Next: chrest-sim check {draft.path}")
+    tell(f"Next: {command_line(['check', draft.path])}")
 
 
 def check(study: StudyName, details: Details = False, as_json: AsJson = False) -> None:

@@ -104,7 +104,7 @@ def optimise(
     elif details:
         printing.print_sections(summary.introduction(found), summary.sections(found))
     else:
-        again = [study, *(word for task in tasks or () for word in ("--task", task))]
+        again = [study, *_task_options(tasks)]
         flags = {"--no-bias": no_bias, "--no-refine": no_refine}
         settings = {"--algorithm": algorithm, "--population": population, "--archive": archive}
         settings |= {"--seed": None if seed == DEFAULT_SEED else seed}
@@ -137,7 +137,7 @@ def recover(
 ) -> None:
     """Refit data from known models, to see what a study can tell apart."""
     from chrest_sim.views.summaries import recovering
-    from chrest_sim.views.summaries.screen import print_summary
+    from chrest_sim.views.summaries.screen import Step, print_summary
     from chrest_sim.views.tables import recoveries
     from chrest_sim.views.terminal import json_output, printing
 
@@ -158,7 +158,15 @@ def recover(
     elif details:
         printing.print_sections(recoveries.introduction(found), recoveries.sections(found))
     else:
-        print_summary(partial(recovering.summary, found, source=study))
+        step: Step = ["optimise", study, *_task_options(tasks)], "fit the real data"
+        fitted = archive or Path(f"{found.study}.sqlite")
+        if fitted.expanduser().exists():
+            step = ["report", fitted], "the fits to the real data"
+        print_summary(partial(recovering.summary, found, steps=[step]))
+
+
+def _task_options(tasks: list[str] | None) -> list[str]:
+    return [word for task in tasks or () for word in ("--task", task)]
 
 
 def compare(

@@ -231,6 +231,18 @@ class _Work:
         self.observer.launched(Launch(shown, seed, store.path, done, done >= generations, {}))
         if done < generations:
             store.add_launch(generations, package_versions())
+        key = f"design after {max(done, generations)}"
+        if key not in store.analyses():
+            best, may_stay = self._searched(blueprint, store, generations)
+            design = list(map(attrs.asdict, best or ()))
+            store.add_analysis(key, {"design": design, "may_stay": may_stay})
+        stored = store.analyses()[key]
+        return converter.structure(stored["design"], Roles) or None, stored["may_stay"]
+
+    def _searched(
+        self, blueprint: Blueprint, store: Archive, generations: int
+    ) -> tuple[Roles | None, bool]:
+        seed = self.laboratory.seed
         few = self.duel.among(slice(TRUTHS_TO_SEARCH))
         judge = Judge(few, blueprint, self.budget.search, self.learnable, seed)
         panel = Panel(judge, self.laboratory)

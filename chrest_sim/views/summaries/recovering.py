@@ -1,14 +1,16 @@
 """Whether a study tells its theories apart, and finds their parameters."""
 
+from collections.abc import Sequence
+
 import attrs
 
 from chrest_sim.studies.results.analyses import Recovery
-from chrest_sim.views.summaries.screen import flowing, more, next_steps, words
+from chrest_sim.views.summaries.screen import Step, flowing, next_steps, words
 from chrest_sim.views.tables import recoveries
 from chrest_sim.views.text.formatting import Section
 
 
-def summary(found: Recovery, rows: int, others: int, source: str = "") -> list[Section]:
+def summary(found: Recovery, rows: int, others: int, steps: Sequence[Step] = ()) -> list[Section]:
     counts, theories = found.confusion(), found.theories[:rows]
     each = len(found.data_sets) // len(counts)
     mistaken = [
@@ -40,13 +42,14 @@ def summary(found: Recovery, rows: int, others: int, source: str = "") -> list[S
         lines += [
             flowing(f"{theory}, {kind}:", names[: 4 * others]) for kind, names in kinds.items()
         ]
+    if (hidden := len(counts) - len(theories[: 2 * others])) > 0:
+        lines.append(f"{hidden:,} more theories are left out. --details refits, and shows all.")
     return [
         table,
         words(
             "Are the true parameters found again?",
             *lines,
-            more(len(counts), 2 * others, "theories"),
             recoveries.caution(found).strip(),
         ),
-        *[next_steps((["optimise", source], "fit the real data"))] * bool(source),
+        *([next_steps(*steps)] if steps else []),
     ]

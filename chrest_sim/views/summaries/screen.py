@@ -1,15 +1,17 @@
 """Fits a summary to one screen, by showing fewer of whatever there are many of."""
 
 import io
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 
 from chrest_sim.views.terminal.printing import print_sections, terminal
+from chrest_sim.views.terminal.shell import command_line
 from chrest_sim.views.text.formatting import Section
 
 LINES, COLUMNS = 40, 80
 Summary = Callable[[int, int], Sequence[Section]]
 """Takes the most rows of a main table, and the most of anything else."""
+Step = tuple[Sequence[object], str]
+"""The words after ``chrest-sim``, and what they are for."""
 
 
 def fitted(summary: Summary) -> Sequence[Section]:
@@ -46,9 +48,9 @@ def more(count: int, shown: int, what: str) -> str:
     return f"--details has {count - shown:,} more {what}." if count > shown else ""
 
 
-def next_steps(*steps: tuple[Sequence[object], str]) -> Section:
-    """Each is the words after ``chrest-sim``, and what they are for."""
-    lines = ((shlex.join(["chrest-sim", *map(str, command)]), why) for command, why in steps)
-    return words(
-        "Next", *(f"{c}  # {why}" if len(c + why) < COLUMNS - 4 else c for c, why in lines)
-    )
+def next_steps(*steps: Step) -> Section:
+    lines = []
+    for command, purpose in steps:
+        explained = command_line(command, purpose)
+        lines.append(explained if len(explained) < COLUMNS else command_line(command))
+    return words("Next", *lines)

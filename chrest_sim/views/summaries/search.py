@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.views.summaries.screen import flowing, more, next_steps, words
@@ -181,7 +182,10 @@ def _next(results: Results, again: Sequence[str], archive: str) -> Section:
         lead = results.lead(task.name)
         rival = next((n for n in lead.runners_up if n in task.level_with), "") if lead else ""
         pair = ["--between", task.winner, "--between", rival or task.level_with[0]]
-        chosen = ["--task", task.name] * (task is not results.tasks[0])
+        is_usual = task is results.tasks[0] and "--task" not in again
+        chosen = [] if is_usual else ["--task", task.name]
         steps.append((["plan", again[0], *pair, *chosen, *same], "what would decide it"))
-    steps.append((["optimise", *again, "--details"], "every table"))
-    return next_steps(*steps[:2], (["report", archive], "figures and methods"))
+    # Without the run's own length, this would carry on with the search.
+    length = ["--generations", results.generations]
+    steps.append((["optimise", *again, *length, "--details"], "every table"))
+    return next_steps(*steps[:2], (["report", Path(archive)], "figures and methods"))

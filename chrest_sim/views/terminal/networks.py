@@ -1,6 +1,5 @@
 """A network's learning and its answers, in the terminal or as JSON."""
 
-import shlex
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -17,6 +16,7 @@ from chrest_sim.theories.chrest.patterns import as_chunk
 from chrest_sim.theories.chrest.perception.description import rebuilt_state
 from chrest_sim.views.terminal.json_output import print_json
 from chrest_sim.views.terminal.printing import heading, terminal
+from chrest_sim.views.terminal.shell import command_line
 from chrest_sim.views.text.state import part_in_terminal
 from chrest_sim.views.text.trial_words import recall_in_words
 
@@ -75,11 +75,12 @@ def print_network(network: LearntNetwork, file: Path, *, as_json: bool) -> None:
         print_json({"network": str(file), "studied": network.studied, **counts})
         return
     held = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
-    studied, name = "positions" if network.board else "lines", shlex.quote(str(file))
+    studied = "positions" if network.board else "lines"
+    question = ["recall", file, "FEN"] if network.board else ["split", file, "TEXT"]
     terminal().print(
         f"Saved {file}: {held}, after {network.studied:,} {studied}.",
-        f"Ask it: chrest-sim {f'recall {name} FEN' if network.board else f'split {name} TEXT'}",
-        f"See it: chrest-sim network {name} -o network.html",
+        f"Ask it: {command_line(question)}",
+        f"See it: {command_line(['network', file, '-o', 'network.html'])}",
         sep="\n",
         soft_wrap=True,
     )
