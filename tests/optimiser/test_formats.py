@@ -52,7 +52,7 @@ def test_its_study_file_extends_it_within_its_own_ranges():
     assert after["generation"].max() == 11
     assert read_record("archive.sqlite").spaces == spaces
     with closing(sqlite3.connect("archive.sqlite")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (3,)
+        assert db.execute("PRAGMA user_version").fetchone() == (4,)
     Path("study.toml").write_text(Path("study.toml").read_text().replace("[0.1, 1]", "[0.2, 1]"))
     with pytest.raises(InputError, match=r"0\.1, not 0\.2"):
         optimise("study.toml", archive="archive.sqlite")
@@ -106,7 +106,7 @@ def test_a_likelihood_of_independent_trials_is_marked_and_not_mixed_with_the_oth
         optimise("old/study.toml", archive="old/archive.sqlite")
 
 
-def test_an_archive_and_a_saved_run_of_the_present_formats_are_read():
+def test_an_archive_of_format_3_and_a_saved_run_of_format_2_are_read():
     shutil.copytree(FIXTURES / "format-3", "three")
     longer = optimise("three/study.toml", archive="three/archive.sqlite", generations=3)
     assert (longer.generations, longer.tasks[0].whole_sequence) == (3, True)

@@ -107,10 +107,9 @@ class TypedCode:
             function, arguments = self.operation(value)
             is_carried = function in (min, max, abs) or getattr(value, "op", "") != "call"
             sources = [*_sources(value), *(arguments if is_carried else ())]
-            is_derived = breadth(self.kinds[name]) == WHOLE and any(
-                e.name in known for e in sources
-            )
-            return is_derived or _narrow_kind(self.kinds[name]) is not None
+            if breadth(self.kinds[name]) == WHOLE and any(each.name in known for each in sources):
+                return True
+            return _narrow_kind(self.kinds[name]) is not None
 
         return self._settled(is_narrow, set())
 

@@ -6,7 +6,12 @@ from pathlib import Path
 
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.views.summaries.screen import flowing, more, next_steps, words
-from chrest_sim.views.tables.estimates import LIMITS_KEY, estimates_of, has_limits
+from chrest_sim.views.tables.estimates import (
+    LIMITS_KEY,
+    estimates_of,
+    has_limits,
+    without_intervals,
+)
 from chrest_sim.views.text import verdict_words
 from chrest_sim.views.text.formatting import Column, Section, estimate, parameter
 from chrest_sim.views.text.study_words import with_and
@@ -145,12 +150,12 @@ def _parameters(results: Results, most: int) -> Section:
             [
                 *[f"{gene} {text}" for gene, text in estimates_of(model).items()][: 8 * most],
                 *["..."] * (len(model.estimates) > 8 * most),
-                *[f"no intervals as {model.no_intervals}"] * bool(model.no_intervals),
             ],
         )
         for model in models[:most]
     ]
-    notes = [LIMITS_KEY * has_limits(models[:most]), more(len(models), most, "tasks' winners")]
+    notes = [LIMITS_KEY * has_limits(models[:most]), *without_intervals(models[:most])]
+    notes.append(more(len(models), most, "tasks' winners"))
     title = "Their parameters" + " (95% intervals)" * any(each.intervals for each in models[:most])
     return words(title, *lines, " ".join(filter(None, notes)))
 

@@ -40,6 +40,14 @@ def has_limits(models: Iterable[FittedModel]) -> bool:
     return any(any(each.limits) for model in models for each in model.intervals.values())
 
 
+def without_intervals(models: Iterable[FittedModel]) -> list[str]:
+    """Give each reason once."""
+    reasons: dict[str, list[str]] = {}
+    for model in (each for each in models if each.no_intervals):
+        reasons.setdefault(model.no_intervals, []).append(model.goal)
+    return [f"No intervals for {with_and(goals)}, as {why}." for why, goals in reasons.items()]
+
+
 def alike(models: Iterable[FittedModel]) -> list[list[FittedModel]]:
     """Group those that have the same genes, so that a table of them has no gaps."""
     groups: dict[tuple[str, ...], list[FittedModel]] = {}
@@ -53,13 +61,10 @@ def sections(results: Results) -> list[Section]:
 
 
 def _table(results: Results, models: Sequence[FittedModel]) -> Section:
-    reasons: dict[str, list[str]] = {}
-    for model in (each for each in models if each.no_intervals):
-        reasons.setdefault(model.no_intervals, []).append(model.goal)
     notes = ["Brackets hold 95% intervals."] * any(model.intervals for model in models)
     notes += [LIMITS_KEY] * has_limits(models)
     notes += filter(None, [assumed(results.task(each.goal) for each in models if each.intervals)])
-    notes += [f"No intervals for {with_and(goals)}, as {why}." for why, goals in reasons.items()]
+    notes += without_intervals(models)
     texts = [estimates_of(model, "\n") for model in models]
     return Section(
         f"Parameters of the best {models[0].theory} model{'s' * (len(models) > 1)}",
