@@ -12,7 +12,7 @@ class InputError(ValueError):
 
 
 class DataWarning(UserWarning):
-    """An archive's data files are no longer those that it was fitted to."""
+    """An archive's data files have changed since its fit, or games of a corpus were left out."""
 
 
 def require_distinct(names: Iterable[object], what: str) -> None:

@@ -1,6 +1,7 @@
 """Reads what a network learns from: lines of letters or words, or positions on a board."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal, get_args
@@ -8,17 +9,18 @@ from unicodedata import normalize
 
 import attrs
 
-from chrest_sim.core.errors import InputError, require_at_most, require_count, within
+from chrest_sim.core.errors import DataWarning, InputError, require_at_most, require_count, within
 from chrest_sim.core.experiment.boards import CHESS, EMPTY, Board, fen_rows
 from chrest_sim.core.limits import MAX_PATTERN_ITEMS
 from chrest_sim.core.names import as_spelt, plain, shortened
 from chrest_sim.tasks.data.formats.text_files import read_text
+from chrest_sim.tasks.experiments import pgn
 from chrest_sim.tasks.experiments.java_files import KINDS
-from chrest_sim.tasks.experiments.pgn import USUAL_MOVE, positions_by_game
 
 Items = Literal["letters", "words"]
 Lines = list[tuple[int, str]]
 ENGINE_GAMES = "engine-games"
+MOST_GAMES_NAMED = 20
 _PGN = re.compile(r'\[\w+\s+"|1\.\s*[a-hN]')
 _FEN = re.compile(r"[^\s/]+(/[^\s/]+){2}")
 _LATER_FIELDS = re.compile(r"[wb](\s+(-|[KQkqA-Ha-h]+)\s+(-|[a-h][36])(\s.*)?)?")
@@ -60,7 +62,7 @@ def read_corpus(
             raise InputError("It holds no lines of text. Give words, letters, FEN or PGN.")
         first, endings = lines[0][1].strip(" \t,;"), "".join(path.suffixes).lower() if path else ""
         if not items and (".pgn" in endings or _PGN.match(first)):
-            return _games(text, USUAL_MOVE if move is None else move, tell)
+            return _games(text, path, pgn.USUAL_MOVE if move is None else move, tell)
         if move is not None:
             raise InputError("Only PGN has moves. Leave out the move.")
         if plain(first) == "visual-search":
@@ -82,16 +84,37 @@ def _at_line(number: int, line: str, error: InputError) -> InputError:
     return InputError(f"Line {number:,}, {shortened(line)!r}: {error}")
 
 
-def _games(text: str, move: int, tell: Callable[[int], None]) -> Positions:
+def _games(text: str, path: Path | None, move: int, tell: Callable[[int], None]) -> Positions:
     require_count("The move", move, 0, 1_000)
-    diagrams, too_short = list[str](), 0
-    for games, found in enumerate(positions_by_game(text, move), start=1):
-        diagrams += found
-        too_short += not found
-        tell(games)
+    diagrams, too_short, count = list[str](), 0, 0
+    faults: dict[str, list[str]] = {pgn.VARIANT: [], pgn.UNPLAYABLE: [], pgn.NULL_MOVE: []}
+    for count, game in enumerate(pgn.games_in(text, move), start=1):
+        diagrams += game.diagrams
+        if game.fault:
+            faults[game.fault].append(f"game {count:,} (line {game.line:,}, {game.detail})")
+        elif not game.diagrams:
+            too_short += 1
+        tell(count)
+    news = " ".join(_account(names, count, fault) for fault, names in faults.items() if names)
+    # The few games that can be played in another language's notation are no fair sample.
+    if 2 * len(faults[pgn.UNPLAYABLE]) > count - len(faults[pgn.VARIANT]):
+        raise InputError(f"Most games cannot be played. Export them as PGN, in English. {news}")
+    if not diagrams and not too_short:
+        raise InputError(f"It holds no positions of chess. {news}".strip())
     if not diagrams:
-        raise InputError(f"No game reaches Black's move {move}. Name an earlier one, or 0 for all.")
+        cause = f"No game reaches Black's move {move}. Name an earlier one, or 0 for all."
+        raise InputError(f"{cause} {news}".strip())
+    if news:
+        warnings.warn(f"{path}: {news}" if path else news, DataWarning, stacklevel=4)
     return Positions(CHESS, diagrams, too_short)
+
+
+def _account(names: list[str], games: int, fault: str) -> str:
+    unnamed = len(names) - MOST_GAMES_NAMED
+    more = f" and {unnamed:,} more" if unnamed > 0 else ""
+    return (
+        f"{len(names):,} of {games:,} games {fault}: {', '.join(names[:MOST_GAMES_NAMED])}{more}."
+    )
 
 
 def diagram_of(fen: str, board: Board) -> str:

@@ -13,6 +13,7 @@ import pytest
 from chrest_sim import (
     Chrest,
     Context,
+    DataWarning,
     InputError,
     check,
     evaluate,
@@ -128,7 +129,7 @@ def test_another_game_has_its_own_board():
         (f"{START}\n{START}\n{START[9:]}", "Line 3, .*7 ranks"),
         (f"{START.replace('K', 'Q')} w - - 0 1", "one king a side"),
         (f"{START} white", "fields like"),
-        (GAME + GAME.replace("Nf3", "Nf6"), "Game 2, from line 5, .*Nf6"),
+        (GAME + GAME.replace("Nf3", "Nf6"), "game 2 .line 5, at 'Nf6'"),
         (GAME, "No game reaches Black's move 20"),
         ("visual-search\n2 2\n\nab\nba\n\nab\nb\n", "line 7: Its rank 1 has 1"),
         ("visual-search\n2 2\n\nab\n\nab\nba\n", "line 4: It has 1 ranks"),
@@ -150,6 +151,15 @@ def test_other_peoples_corpora_are_read_whole(shared_data):
         assert len(read_corpus(shared_data / "chess" / name).diagrams) == count
     games = read_corpus(shared_data / "chess" / "masters-1000.pgn.gz")
     assert len(games.diagrams) + games.too_short == 1_000
+
+
+def test_the_user_is_told_of_games_that_were_left_out(run):
+    file = written("a.pgn", f'{GAME}[Variant "Atomic"]\n{GAME}')
+    with pytest.warns(DataWarning, match="1 of 2 games left out"):
+        assert learn(file, move=0).studied == 3
+    status, printed, told = run("learn", file, "-o", "net", "--move", 0, "--json")
+    assert (status, json.loads(printed)["studied"]) == (0, 3)
+    assert "1 of 2 games left out, as not standard chess: game 2 (line 5, Atomic)" in told
 
 
 def test_the_commands_learn_and_answer(run, fens):
