@@ -13,7 +13,7 @@ from chrest_sim.core.names import listed
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.tasks.data import columns, senses
 from chrest_sim.tasks.data.columns import NONE
-from chrest_sim.tasks.data.entries import Column, Entry, coded, text_of, texts_of
+from chrest_sim.tasks.data.entries import Column, Entry, coded, crossed_labels, text_of, texts_of
 from chrest_sim.tasks.data.filters import chosen_rows
 from chrest_sim.tasks.data.roles import Roles
 from chrest_sim.tasks.data.spelling import MISSING, as_toml, label_key
@@ -38,11 +38,24 @@ def _translated(
         keys = (key for text in texts_of(entry) for key in (f"={text}", label_key(text)))
         return next((key for key in keys if key in meanings), None)
 
+    _require_labels_or_codes(table, name, meanings.keys())
     rows, found = columns.converted(table, name, lambda entry: (key_of(entry), text_of(entry)))
     strays = sorted(text for key, text in found if key is None)
     unknown = np.array([key is None for key, _ in found], dtype=bool)[rows]
     columns.refuse(table, unknown, lambda _: f"column {name!r}: {cause(strays)}")
     return rows, [meanings[str(key)] for key, _ in found]
+
+
+def _require_labels_or_codes(table: pd.DataFrame, name: str, known: Collection[str]) -> None:
+    """Where a label is another value's code, the study must show that it names the labels."""
+    crossed = crossed_labels(columns.column(table, name).categories)
+    entries = [each for pair in crossed.values() for each in pair]
+    by_labels = all(label_key(each.label) in known for each in entries)
+    by_codes = all(label_key(text_of(each.code)) in known for each in entries)
+    for text, pair in crossed.items():
+        in_full = all(label_key(each.in_full) in known for each in pair)
+        if text in known and not in_full and (by_codes or not by_labels):
+            columns.refuse_crossed(table, name, *pair)
 
 
 def _strays(strays: list[str], fault: str, cure: str, key: str, stated: Collection[str]) -> str:

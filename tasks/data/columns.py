@@ -170,6 +170,14 @@ def refuse_letter_case(table: pd.DataFrame, name: str, *spellings: str) -> NoRet
     )
 
 
+def refuse_crossed(table: pd.DataFrame, name: str, labelled: Labelled, other: Labelled) -> NoReturn:
+    raise InputError(
+        f"{title(table)}: in column {name!r}, {labelled.label} is the label of one value and the "
+        f'code of another. Name each by its label and code: "{labelled.in_full}" and '
+        f'"{other.in_full}".'
+    )
+
+
 def required_labels(
     table: pd.DataFrame, name: str, missing: Callable[[str], bool] = is_missing
 ) -> Column:
@@ -193,7 +201,7 @@ def numbers(table: pd.DataFrame, name: str, *, percentages: bool | None = None) 
     mark = cache(lambda: _decimal_mark(table, name))
 
     def value(entry: Entry) -> float:
-        entry = entry.code if isinstance(entry, Labelled) else entry
+        entry = _code_of(entry) if isinstance(entry, Labelled) else entry
         if isinstance(entry, float | int) and math.isfinite(entry):
             return entry / 100 if percentages else entry
         text = text_of(entry)
@@ -210,6 +218,17 @@ def numbers(table: pd.DataFrame, name: str, *, percentages: bool | None = None) 
 
     rows, values = converted(table, name, value)
     return np.array(values, dtype=float)[rows]
+
+
+def _code_of(entry: Labelled) -> Entry:
+    """Stata's encode numbers texts such as 0.2 from 1, and keeps the texts as labels."""
+    code = text_of(entry.code)
+    if spelling.is_number(entry.label) and spelling.number(entry.label, lambda: ".") != entry.code:
+        raise InputError(
+            f"the code {code} has the label {entry.label}, and either could be the number. "
+            "Save the column as plain numbers, without labels."
+        )
+    return entry.code
 
 
 def _decimal_mark(table: pd.DataFrame, name: str) -> str | None:

@@ -9,7 +9,7 @@ from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Ints
 from chrest_sim.tasks.data import columns
-from chrest_sim.tasks.data.entries import Entry, text_of, texts_of
+from chrest_sim.tasks.data.entries import Entry, text_of
 from chrest_sim.tasks.data.feature_strings import split_all
 from chrest_sim.tasks.data.roles import Roles
 from chrest_sim.tasks.data.spelling import is_missing, is_number, label_key
@@ -56,7 +56,7 @@ def _named(
     if roles.features:
         found = [columns.column(table, name) for name in roles.features]
         rows, first = columns.combinations((each.codes for each in found), len(table))
-        lists = [[text for each in found for text in texts_of(each[row])] for row in first]
+        lists = [[text_of(each[row]) for each in found] for row in first]
         return rows, [tuple(text for text in each if not is_missing(text)) for each in lists]
     name = roles.feature_string or roles.named("stimulus")
     rows, entries = columns.converted(table, name, lambda e: roles.features_of.get(text_of(e), e))

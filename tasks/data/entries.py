@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 from unicodedata import normalize
@@ -9,6 +10,8 @@ from unicodedata import normalize
 import attrs
 import numpy as np
 import pandas as pd
+
+from chrest_sim.tasks.data.spelling import label_key
 
 _SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:\d{3}")
 
@@ -29,10 +32,15 @@ class Misfit(Fault):
 
 @attrs.frozen
 class Labelled:
-    """A code with its value label, as SPSS stores one. A study may name either."""
+    """A code with its value label, as SPSS stores one. A study may name either, or both."""
 
     code: "Entry"
     label: str
+    is_shared: bool = False
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.label} ({text_of(self.code)})"
 
 
 Entry = str | float | tuple["Entry", ...] | Labelled | Fault
@@ -56,7 +64,18 @@ def entry_of(value: Any) -> Entry:
         return value.isoformat()
     if isinstance(value, bool) or not isinstance(value, Real):
         return str(value)
-    return int(value) if isinstance(value, Integral) else float(str(value))
+    return int(value) if isinstance(value, Integral) else _as_written(float(str(value)))
+
+
+def _as_written(number: float) -> float:
+    """Give 0.2 for 0.20000000298, which is 0.2 once stored in single precision.
+
+    Programs widen such numbers without a trace. Single precision keeps six digits.
+    """
+    if not abs(number) < 1e6 or float(np.float32(number)) != number:
+        return number
+    short = float(f"{number:.6g}")
+    return short if float(np.float32(short)) == number else number
 
 
 def error_entry(error: str) -> Fault:
@@ -68,14 +87,29 @@ def text_of(entry: Entry) -> str:
         return entry
     if isinstance(entry, tuple):
         return f"[{', '.join(map(text_of, entry))}]"
-    if isinstance(entry, Labelled | Fault):
-        return entry.label if isinstance(entry, Labelled) else entry.cause
+    if isinstance(entry, Labelled):
+        return entry.in_full if entry.is_shared else entry.label
+    if isinstance(entry, Fault):
+        return entry.cause
     return str(entry).removesuffix(".0")
 
 
 def texts_of(entry: Entry) -> list[str]:
     """Return all that a study may call it."""
-    return [entry.label, text_of(entry.code)] if isinstance(entry, Labelled) else [text_of(entry)]
+    if isinstance(entry, Labelled):
+        return [entry.in_full, entry.label, text_of(entry.code)]
+    return [text_of(entry)]
+
+
+def crossed_labels(entries: Iterable[Entry]) -> dict[str, tuple[Labelled, Labelled]]:
+    """Return each name that is one value's label and another's code, with those two values."""
+    labelled = [each for each in entries if isinstance(each, Labelled)]
+    by_code = {label_key(text_of(each.code)): each for each in labelled}
+    return {
+        name: (each, by_code[name])
+        for each in labelled
+        if (name := label_key(each.label)) in by_code and by_code[name].code != each.code
+    }
 
 
 def categorised(values: "pd.Series[Any]") -> Column:

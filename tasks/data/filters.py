@@ -10,7 +10,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools
 from chrest_sim.tasks.data import columns
-from chrest_sim.tasks.data.entries import Entry, text_of, texts_of
+from chrest_sim.tasks.data.entries import Entry, crossed_labels, text_of, texts_of
 from chrest_sim.tasks.data.spelling import as_toml, as_toml_key, cased_key, is_missing, label_key
 
 
@@ -56,7 +56,8 @@ def chosen_rows(table: pd.DataFrame, where: Where) -> Bools:
 
 
 def _holding(table: pd.DataFrame, name: str, values: list[str]) -> Bools:
-    texts = [text for each in columns.column(table, name).categories for text in texts_of(each)]
+    entries = columns.column(table, name).categories
+    texts = [text for each in entries for text in texts_of(each)]
     same = columns.key_for(table, name)
     if columns.spelt(table, name) not in columns.conventions(table).letter_case:
         _require_one_spelling(table, name, texts, values)
@@ -70,12 +71,15 @@ def _holding(table: pd.DataFrame, name: str, values: list[str]) -> Bools:
 
     # Only where that is ambiguous, as with the features 01 and 001, do leading zeros count.
     key = unpadded if len(set(map(unpadded, texts))) == len(set(map(exact, texts))) else exact
-    present = {key(text): text for text in texts}
+    present, crossed = set(map(key, texts)), crossed_labels(entries)
     for value in values:
+        if label_key(value) in crossed:
+            columns.refuse_crossed(table, name, *crossed[label_key(value)])
         if key(value) not in present:
+            shown = {key(text): text for text in (texts_of(each)[0] for each in entries)}
             raise InputError(
                 f"{columns.title(table)}: no row has {name} = {value!r}. "
-                f"It has: {listed(filter(None, present.values()))}."
+                f"It has: {listed(filter(None, shown.values()))}."
             )
     keys = set(map(key, values))
 

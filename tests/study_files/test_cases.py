@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from conftest import SHARED
 
-from chrest_sim import InputError, load_study, optimise, optimise_each, read_results
+from chrest_sim import DataWarning, InputError, load_study, optimise, optimise_each, read_results
+from chrest_sim.tasks.experiments.corpora import read_corpus
 
 pytestmark = pytest.mark.shared
 
@@ -134,3 +135,34 @@ def test_a_table_is_refused_with_its_cause(name):
 def test_a_person_may_be_called_na():
     conditions = load_study(table_case("letter-case/na")).experiments[0].conditions
     assert "NA" in {each.participant for each in conditions}
+
+
+@pytest.mark.parametrize(
+    ("name", "where", "trials"),
+    [
+        ("mouse-tracking", None, 72),
+        ("second-list", None, 72),
+        ("shared-label", None, 72),
+        ("r-scaled-column", None, 72),
+        ("r-workspace", None, 72),
+        ("text-named-xls", None, 72),
+        ("r-missing-integer", None, 67),
+        ("r-missing-integer", "rt = { missing = false }", 67),
+        ("stata-float", None, 18),
+        ("stata-float", "coh = { max = 0.2 }", 36),
+    ],
+)
+def test_a_format_gives_every_trial_once(name, where, trials):
+    path = case(name, "formats") / "study.toml"
+    study = path.read_text()
+    changed = path.with_name("changed.toml")
+    changed.write_text(re.sub("where = .*", f"where = {{ {where} }}", study) if where else study)
+    task = load_study(changed).tasks[0]
+    assert task.observed.sum() == trials
+    assert len({each.participant for each in task.experiment.conditions}) == 3
+
+
+def test_a_game_is_read_up_to_its_null_move():
+    with pytest.warns(DataWarning, match="1 of 2 games read only up to a null move: game 2"):
+        found = read_corpus(case("pgn-null-move", "formats") / "games.pgn", move=0)
+    assert len(found.diagrams) == 6 + 3

@@ -241,6 +241,17 @@ def test_a_damaged_file_is_refused_by_its_name(ending, content):
         read(text(content, f"data.{ending}"))
 
 
+@pytest.mark.parametrize("name", ["data.xls", "data.XLSX"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_text_with_the_name_of_a_workbook_is_read_as_text(name, encoding):
+    assert_holds_the_trials(read(text(csv("\t"), name, encoding)))
+
+
+def test_a_web_page_with_the_name_of_a_workbook_is_refused():
+    with pytest.raises(InputError, match="is a web page or XML"):
+        read(text(TRIALS.to_html(), "data.xls"))
+
+
 def workbook(**changes):
     book = openpyxl.Workbook()
     for row in [["Sorting"], list(TRIALS), *TRIALS.to_numpy().tolist()]:

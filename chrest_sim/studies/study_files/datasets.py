@@ -152,14 +152,15 @@ def read_dataset(
     """Read a table. The rest of the study may look in it for the ``wanted`` and ``filtered``."""
     filtered = {*filtered, *spec.where}
     wanted = {*wanted, *filtered, *spec.named_columns, *spec.factors}.union(*spec.lists.values())
+    lead = spec.response or spec.score
     if frame is None:
         origins = [_completed(part, spec) for part in spec.parts or [spec]]
-        table = reading.read_table(origins, name, folder, wanted)
+        table = reading.read_table(origins, name, folder, wanted, lead)
     else:
         table = reading.table_of(frame, f"the DataFrame {name}", spec.fields)
     if spec.factors:
         table = _with_factors_joined(table, spec)
-    if (lead := spec.response or spec.score) and lead in table and not spec.associate:
+    if lead and lead in table and not spec.associate:
         table = wide.exploded(table, lead)
     here = sorted(each for each in filtered if matched(columns.names_in(table), [each]))
     dataset = Dataset(name, spec, table).lengthened(here, spec.lists)

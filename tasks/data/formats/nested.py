@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+Record = dict[str, Any]
+_HOLDERS = (list, np.ndarray, pd.DataFrame)
+
 
 def tables_in(value: Any, name: str = "") -> dict[str, pd.DataFrame]:
     """Return each table by its path, such as ``results.trials``. One without names is a grid."""
@@ -15,15 +18,14 @@ def tables_in(value: Any, name: str = "") -> dict[str, pd.DataFrame]:
         return _in_mapping({str(key): each for key, each in value.items()}, name)
     if not _is_series(value) or not len(value):
         return {}
-    if all(isinstance(each, Mapping) for each in value):
-        return {name: pd.DataFrame(list(_records(value)), dtype=object)}
-    if all(map(_is_series, value)) and not any(map(_is_records, value)):
+    if frames := {n: each for n, each in enumerate(value, 1) if isinstance(each, pd.DataFrame)}:
+        return {f"{name}.{n}".lstrip("."): each for n, each in frames.items()}
+    if records := records_in(value):
+        return {name: pd.DataFrame([dict(flattened(each)) for each in records], dtype=object)}
+    if all(map(_is_series, value)):
         grid = pd.DataFrame(list(map(list, value)), dtype=object)
         return {name: grid.set_axis(grid.index + 1)}
-    if any(map(_is_records, value)):  # a list of trials for each participant
-        return tables_in([each for part in value if _is_records(part) for each in part], name)
-    paths = ((f"{name}.{n}".lstrip("."), each) for n, each in enumerate(value, start=1))
-    return {path: each for path, each in paths if isinstance(each, pd.DataFrame)}
+    return {}
 
 
 def _in_mapping(entries: dict[str, Any], name: str) -> dict[str, pd.DataFrame]:
@@ -38,7 +40,7 @@ def _in_mapping(entries: dict[str, Any], name: str) -> dict[str, pd.DataFrame]:
             named = table.columns.dtype.kind != "i"
             more = {k: v for k, v in single.items() if named and k not in table}
             found[path] = table.assign(**more)
-        if _is_series(each) and not _is_records(each) and len(each):
+        if _is_series(each) and not records_in(each) and len(each):
             by_length.setdefault(len(each), {})[key] = list(each)
     for vectors in by_length.values():
         path = name if len(by_length) == 1 and name else f"{name}.{'+'.join(vectors)}".lstrip(".")
@@ -46,33 +48,37 @@ def _in_mapping(entries: dict[str, Any], name: str) -> dict[str, pd.DataFrame]:
     return found
 
 
-def _records(records: Any) -> Iterator[dict[str, Any]]:
-    """Flatten records. One that holds a list of records, its trials, gives a row for each."""
-    for record in records:
-        flat = dict(_flattened(record, ""))
-        inner = [key for key, each in flat.items() if _is_records(each)]
-        if len(inner) == 1:
-            yield from (flat | each for each in _records(flat.pop(inner[0])))
-        else:
-            yield flat
+def records_in(value: Any) -> list[Record]:
+    """Return the records of a list, also if it has gaps, or a list of them for each block."""
+    if not isinstance(value, _HOLDERS):
+        return []
+    if isinstance(value, pd.DataFrame):
+        return [{str(key): each for key, each in row.items()} for row in value.to_dict("records")]
+    if isinstance(value, np.ndarray) and (value.dtype != object or not value.ndim):
+        return []
+    found: list[Record] = []
+    others = 0
+    for each in value:
+        if isinstance(each, dict):
+            found.append(each)
+        elif inner := records_in(each):
+            found += inner
+        elif each is not None and not (isinstance(each, list) and not each):
+            others += 1
+    # One row of a grid may hold a record among its values.
+    return found if 2 * others <= len(value) else []
 
 
-def _flattened(record: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
 
 def _is_series(value: Any) -> bool:
-    return isinstance(value, list | pd.api.extensions.ExtensionArray) or (
-        isinstance(value, np.ndarray) and value.ndim > 0
-    )
-
-
-def _is_records(value: Any) -> bool:
-    return _is_series(value) and len(value) > 0 and all(isinstance(v, Mapping) for v in value)
+    return isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def _is_numbered(value: Any) -> bool:

@@ -1,9 +1,7 @@
-"""Reads the files of R, SPSS, Stata and MATLAB, and JSON, each by its own library."""
+"""Reads the files of R, SPSS, Stata and MATLAB, and JSON."""
 
 import io
-import json
-import re
-import warnings
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,54 +9,25 @@ from typing import Any
 import pandas as pd
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.tasks.data.entries import Labelled, entry_of
+from chrest_sim.tasks.data.entries import Labelled, entry_of, text_of
+from chrest_sim.tasks.data.formats import json_lines, r_objects, r_stream
 from chrest_sim.tasks.data.formats.nested import tables_in
 from chrest_sim.tasks.data.formats.origin import Origin
 from chrest_sim.tasks.data.formats.text_files import read_bytes, read_text
+from chrest_sim.tasks.data.spelling import is_missing, label_key
 
 Tables = dict[str, pd.DataFrame]
-_SPACE = re.compile(r"\s*")
 
 
-def from_json_file(path: Path, origin: Origin) -> Tables:
-    return from_json(read_text(path, origin.encoding))
-
-
-def from_json(text: str) -> Tables:
-    """Read one value, or one after another as in JSON lines. Text such as 011 stays text."""
-    decoder, values, at = json.JSONDecoder(), [], len(text) - len(text.lstrip())
-    while at < len(text):
-        value, at = decoder.raw_decode(text, at)
-        values.append(value)
-        at = space.end() if (space := _SPACE.match(text, at)) else at
-    return tables_in(values[0] if len(values) == 1 else values)
+def from_json(path: Path, origin: Origin) -> Tables:
+    return tables_in(json_lines.value_of(read_text(path, origin.encoding)))
 
 
 def from_r(path: Path, origin: Origin) -> Tables:
-    import rdata
-
-    with warnings.catch_warnings():
-        # It warns of each class that it reads as its parent, such as a tibble.
-        warnings.simplefilter("ignore")
-        parsed = rdata.parser.parse_data(read_bytes(path), extension=path.suffix.lower())
-        # A saved workspace holds the user's functions too, which rdata cannot always convert.
-        kinds, link = rdata.parser.RObjectType, parsed.object
-        while link.info.type is kinds.LIST:
-            saved, link = link.value
-            if saved.info.type is kinds.CLO:
-                saved.info.type = kinds.NILVALUE
-        value = rdata.conversion.convert(parsed, default_encoding=origin.encoding or "utf-8")
-    return tables_in(_without_r_classes(value))
-
-
-def _without_r_classes(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _without_r_classes(each) for key, each in value.items()}
-    # A matrix with names.
-    value = value.to_pandas() if hasattr(value, "to_pandas") and value.ndim <= 2 else value
-    if isinstance(value, pd.DataFrame) and not pd.api.types.is_numeric_dtype(value.index):
-        return value.rename_axis(index="row.names")
-    return value.rename_axis(index=None) if isinstance(value, pd.DataFrame) else value
+    saved = r_stream.saved_in(read_bytes(path), origin.encoding)
+    if isinstance(saved, dict):
+        return tables_in({name: r_objects.in_python(each) for name, each in saved.items()})
+    return tables_in(r_objects.in_python(saved))
 
 
 def from_spss_or_stata(path: Path, origin: Origin) -> Tables:
@@ -66,10 +35,25 @@ def from_spss_or_stata(path: Path, origin: Origin) -> Tables:
 
     read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
     table, about = read(io.BytesIO(read_bytes(path)), encoding=origin.encoding)
+    for name, stored_as in about.readstat_variable_types.items():
+        if stored_as == "float" and table[name].dtype == float:
+            table[name] = table[name].astype("float32")
     for name, labels in about.variable_value_labels.items():
-        known = {code: Labelled(entry_of(code), text.strip()) for code, text in labels.items()}
-        table[name] = [known.get(code, code) for code in table[name]]
+        table[name] = _labelled(table[name], labels)
     return {"": table}
+
+
+def _labelled(codes: "pd.Series[Any]", labels: Mapping[Any, str]) -> list[Any]:
+    """Two codes stay two values, though they have one label, or one is labelled as the other."""
+    given = {code: text.strip() for code, text in labels.items() if text.strip()}
+    names = {code: text_of(entry_of(code)) for code in codes.dropna().unique()} | given
+    uses = Counter(label_key(name) for name in names.values() if not is_missing(name))
+    known = {
+        code: Labelled(entry_of(code), name, is_shared=uses[label_key(name)] > 1)
+        for code, name in names.items()
+        if code in given or uses[label_key(name)] > 1
+    }
+    return [known.get(code, code) for code in codes.to_numpy()]
 
 
 def from_matlab(path: Path, origin: Origin) -> Tables:

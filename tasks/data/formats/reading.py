@@ -9,16 +9,18 @@ import pandas as pd
 from chrest_sim.core.errors import InputError, require_at_most, within
 from chrest_sim.core.limits import MAX_TABLE_ROWS
 from chrest_sim.core.names import listed
-from chrest_sim.tasks.data.formats import delimited, programs, workbooks
+from chrest_sim.tasks.data.formats import delimited, json_lines, programs, workbooks
 from chrest_sim.tasks.data.formats.file_patterns import matching_files
+from chrest_sim.tasks.data.formats.inner_lists import Sought, with_a_row_for_each_trial
 from chrest_sim.tasks.data.formats.origin import Origin
-from chrest_sim.tasks.data.formats.parts import Part, merit, part_of, stacked
+from chrest_sim.tasks.data.formats.parts import Part, is_grid, merit, part_of, stacked
 from chrest_sim.tasks.data.formats.text_files import read_bytes, read_text
 from chrest_sim.tasks.data.name_patterns import is_pattern
 
-READERS: dict[str, Callable[[Path, Origin], dict[str, pd.DataFrame]]] = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), workbooks.sheets_in),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), programs.from_json_file),
+Reader = Callable[[Path, Origin], dict[str, pd.DataFrame]]
+READERS: dict[str, Reader] = {
+    **dict.fromkeys(workbooks.ENDINGS, workbooks.sheets_in),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), programs.from_json),
     **dict.fromkeys((".rda", ".rdata", ".rds"), programs.from_r),
     **dict.fromkeys((".sav", ".zsav", ".dta"), programs.from_spss_or_stata),
     ".mat": programs.from_matlab,
@@ -26,13 +28,18 @@ READERS: dict[str, Callable[[Path, Origin], dict[str, pd.DataFrame]]] = {
 
 
 def read_table(
-    origins: Collection[Origin], name: str, folder: Path, wanted: Collection[str]
+    origins: Collection[Origin],
+    name: str,
+    folder: Path,
+    wanted: Collection[str],
+    response: str | None = None,
 ) -> pd.DataFrame:
     """Stack all that the origins name. ``wanted`` names the columns that may be looked for."""
     parts, rows = [], 0
-    for part in (part for origin in origins for part in _parts(origin, name, folder, wanted)):
-        require_at_most(MAX_TABLE_ROWS, rows := rows + len(part.rows), "rows in these files")
-        parts.append(part)
+    for origin in origins:
+        for part in _parts(origin, name, folder, wanted, response):
+            require_at_most(MAX_TABLE_ROWS, rows := rows + len(part.rows), "rows in these files")
+            parts.append(part)
     return stacked(parts)
 
 
@@ -43,7 +50,9 @@ def table_of(frame: pd.DataFrame, name: str, fields: dict[str, str]) -> pd.DataF
     return stacked([part_of(named, name, Origin(fields=fields), ())])
 
 
-def _parts(origin: Origin, name: str, folder: Path, wanted: Collection[str]) -> Iterator[Part]:
+def _parts(
+    origin: Origin, name: str, folder: Path, wanted: Collection[str], response: str | None
+) -> Iterator[Part]:
     if (origin.file is None) == (origin.text is None):
         raise InputError("Give a file or a text, or pass a DataFrame by this name in Python.")
     if origin.file is None:
@@ -55,7 +64,7 @@ def _parts(origin: Origin, name: str, folder: Path, wanted: Collection[str]) -> 
         )
         return
     for path, fields in matching_files(folder, origin.file):
-        sheets = sheets_of(path, origin, wanted)
+        sheets = sheets_of(path, origin, wanted, response)
         with within(path):
             meant = origin.sheets_among(sheets) if sheets else {}
         if origin.sheet and origin.sheet not in sheets and is_pattern(origin.sheet):
@@ -74,29 +83,43 @@ def _parts(origin: Origin, name: str, folder: Path, wanted: Collection[str]) -> 
         )
 
 
-def sheets_of(path: Path, origin: Origin, wanted: Collection[str]) -> dict[str, pd.DataFrame]:
+def sheets_of(
+    path: Path, origin: Origin, wanted: Collection[str], response: str | None = None
+) -> dict[str, pd.DataFrame]:
     """Return a file's sheets or objects. One whose columns have no names is a grid, by line."""
     ending = path.suffix.lower()
     if ending.startswith(".edat"):
         raise InputError(f"{path} is E-Prime's own file. {delimited.E_PRIME_CURE}")
+    sought = Sought(wanted, response)
     if ending in READERS:
-        read_bytes(path)
-        return _by_library(path, lambda: READERS[ending](path, origin))
+        data = read_bytes(path)
+        # Many programs give the text that they export the name of a workbook.
+        if ending not in workbooks.ENDINGS or data.startswith(workbooks.SIGNATURES):
+            return _by_reader(READERS[ending], path, origin, sought)
     text = read_text(path, origin.encoding)
-    if re.match(r'\s*\[?\s*\{\s*"', text):  # JATOS saves jsPsych's JSON as .txt
-        return _by_library(path, lambda: programs.from_json(text))
+    if ending in workbooks.ENDINGS and re.match(r"\s*(<|MIME-Version)", text):
+        raise InputError(f"{path} is a web page or XML. Open it in Excel, and save it as xlsx.")
+    if json_lines.START.match(text):  # JATOS saves jsPsych's JSON as .txt
+        return _by_reader(programs.from_json, path, origin, sought)
     if origin.sheet is not None:
         raise InputError(f"{path} is not a workbook, so it has no sheet {origin.sheet!r}.")
     return {"": delimited.grid_of(text, str(path), origin, wanted)}
 
 
-def _by_library(path: Path, read: Callable[[], dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+def _by_reader(read: Reader, path: Path, origin: Origin, sought: Sought) -> dict[str, pd.DataFrame]:
     with within(path):
         try:
-            return read()
+            tables = read(path, origin)
         except InputError:
             raise
         # Each library has errors of its own, and any at all for a damaged file.
         except Exception as error:
             cause = f"{error}".strip().partition("\n")[0].rstrip(".") or type(error).__name__
             raise InputError(f"It cannot be read as a {path.suffix} file: {cause:.200}.") from None
+    found = {}
+    for name, table in tables.items():
+        if is_grid(table):
+            found[name] = table
+        else:
+            found |= with_a_row_for_each_trial(table, name, sought, origin.sheet)
+    return found

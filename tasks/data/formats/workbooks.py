@@ -20,6 +20,8 @@ from chrest_sim.tasks.data.entries import Entry, Fault, error_entry
 from chrest_sim.tasks.data.formats.origin import Origin
 from chrest_sim.tasks.data.formats.text_files import read_bytes
 
+ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 Position = tuple[int, int]
 Faults = Iterator[tuple[Position, Entry]]
 _UNCALCULATED = Fault("its formula has no stored value. Recalculate the workbook, and save it.")
