@@ -161,3 +161,15 @@ def test_a_code_is_not_taken_for_the_number_in_its_label(labelled):
     assert times(file, "coh = 0.2") == TIMES[1::2]
     with pytest.raises(InputError, match=re.escape("the code 1 has the label 0.1")):
         times(file, "coh = { min = 0.2 }")
+
+
+def test_a_labelled_cue_is_one_cue():
+    study = STUDY.replace('feature_string = "pattern"', 'features = ["first", "second"]')
+    study = study.replace("[experiment]", '[experiment]\nattributes = "cues"')
+    study = study.replace("theories.context", "theories.configural-cue")
+    table = TRIALS.assign(first=[1, 2, 1, 2, 2, 1], second=["", "", "rash", "", "rash", ""])
+    pyreadstat.write_sav(
+        table, "data.sav", variable_value_labels={"first": {1: "itch", 2: "cough"}}
+    )
+    design = read("data.sav", study=study).experiments[0].conditions[0].design
+    assert {len(each.features) for each in design.stimuli} == {3}
