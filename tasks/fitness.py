@@ -129,8 +129,8 @@ class LogLikelihood(Fitness):
         if np.isnan(predicted).any():
             return super().lacking(predicted)
         return (
-            "it gives probability 0 to an answer that someone gave. Let its lapse be searched; a "
-            "theory of your own declares one by 'lapse: float = lapse_rate()'."
+            "it gives probability 0 to an answer that someone gave. Let its lapse or guessing be "
+            "searched; a theory of your own declares one by 'lapse: float = lapse_rate()'."
         )
 
     def sampling_excess(self, predicted: Floats, variance: Floats, human: Floats) -> Floats:

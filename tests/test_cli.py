@@ -35,7 +35,7 @@ def test_the_summary_is_one_screen_and_begins_with_the_winners(first_command, ru
     assert [line.split()[:2] for line in lines[3:11]] == [
         [task["name"], task["winner"]] for task in found["tasks"]
     ]
-    assert lines[7].endswith("clear") and lines[9].endswith("fit only")
+    assert all(line.endswith("fit only") for line in lines[3:11])
     assert lines[-1].startswith("chrest-sim report five-four.sqlite")
 
 

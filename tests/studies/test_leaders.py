@@ -146,7 +146,8 @@ def test_an_assumed_sample_is_called_so_wherever_it_counts(run):
     assert json.loads(run("optimise", "s.toml", "--json")[1])["tasks"][0]["weighing"]["assumed"]
     assert "standard error over an assumed 160 responses" in write_up("assumed.sqlite")
     methods = report("assumed.sqlite").read_text("utf-8").rpartition("A task compares")[2]
-    assert "an assumed 160 responses for shares" in methods
+    for words in ("an assumed 160 responses for shares", "95% intervals", "bootstrap"):
+        assert words in methods
     Path("s.toml").write_text(ASSUMED.replace("participants = 40", ""))
     with pytest.raises(InputError, match="number of participants that is assumed"):
         load_study("s.toml")

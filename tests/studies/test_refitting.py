@@ -57,13 +57,15 @@ def test_made_up_data_are_the_answers_that_the_runners_participants_give(model):
 def test_made_up_data_have_the_real_size_and_tasks_of_the_same_data_share_them():
     counts = {"E1: A": 40, "E2: A": 5, "E2: B": 2}
     counted = Task("counts", five_four(), Choices("test"), counts, LogLikelihood())
-    study = Study("s", [Context], [*five_four_tasks()[:3], counted])
+    first, second = (attrs.evolve(each, participants=32) for each in five_four_tasks()[:2])
+    guessed = attrs.evolve(five_four_tasks()[2], participants=64, assumed=True)
+    study = Study("s", [Context], [first, second, guessed, counted])
     with Laboratory(1) as laboratory:
         maker = DataMaker(study, laboratory, None)
         sse, aad, other, made = maker.data_set("context", Context(guessing=0.8))
     assert list(maker.sizes().values())[1:] == [
         "32 participants",
-        "64 participants",
+        "64 participants (assumed)",
         "47 responses",
     ]
     assert sse.human == aad.human != other.human

@@ -49,10 +49,8 @@ def test_the_default_run_beats_lane_and_gobets_table_2(results, task, winner, bo
     assert model.fits[task].fitness < bound
 
 
-def test_the_default_run_decides_what_its_samples_allow_and_stops_by_itself(results):
-    first, averages, times = results.tasks[:2], results.tasks[4:6], results.tasks[6:]
-    assert all({"context", "chrest"} <= set(task.leaders) for task in first)
-    assert [task.leaders for task in (*averages, *times)] == [("context",)] * 2 + [("chrest",)] * 2
+def test_the_default_run_names_its_closest_fits_and_stops_by_itself(results):
+    assert [task.leaders for task in results.tasks] == [("context",)] * 6 + [("chrest",)] * 2
     assert (results.settled, results.generations < 1_000) == (True, True)
 
 

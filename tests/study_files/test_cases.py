@@ -166,3 +166,19 @@ def test_a_game_is_read_up_to_its_null_move():
     with pytest.warns(DataWarning, match="1 of 2 games read only up to a null move: game 2"):
         found = read_corpus(case("pgn-null-move", "formats") / "games.pgn", move=0)
     assert len(found.diagrams) == 6 + 3
+
+
+def test_a_branch_that_is_off_by_default_gives_pythons_number(run):
+    file = case("compiled-branch", "theories") / "gated.py"
+    printed = run("simulate", file, "--set", "centred=0.5", "--participants", 200)[1]
+    assert re.search(r"E1 +0\.8642", printed)
+
+
+def test_a_theory_that_uses_numpys_random_numbers_is_refused(run):
+    status, _, told = run("simulate", case("np-random", "theories") / "rand.py")
+    assert (status, "rand.py, line 13" in told) == (2, True)
+
+
+def test_check_says_what_it_read_before_it_refuses_a_theory(run):
+    status, _, told = run("check", case("mouse-tracking", "formats") / "study.toml")
+    assert (status, "Read 72 rows of 3 participants" in told) == (2, True)

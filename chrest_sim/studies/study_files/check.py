@@ -28,6 +28,7 @@ from chrest_sim.tasks.data.tidy import is_nobody
 # About as many models are scored on fresh participants at the end.
 FINALISTS = 30
 LONGEST_TIMED = 0.2
+TASKS_TOLD = 3
 
 
 @attrs.frozen
@@ -95,6 +96,11 @@ def check(
     file = open_study_file(source, tables, theories)
     scored = file.scored()
     study, workloads = file.study_of([task for task, _ in scored]), []
+    of_tasks = tuple(RowsUsed.of(task.name, dataset) for task, dataset in scored if dataset)
+    # A theory may yet be refused, and what was read may be the cause.
+    for each in of_tasks[:TASKS_TOLD]:
+        whose = f" of {each.participants:,} participants" if each.participants else ""
+        tell(f"Read {each.used:,} rows{whose} for {each.name}.")
     with Laboratory(DEFAULT_SEED) as laboratory:
         scorer = Scorer(study, laboratory)
         for rival in study.theories:
@@ -111,7 +117,7 @@ def check(
             for each in file.setups()
             if each.dataset
         ),
-        tuple(RowsUsed.of(task.name, dataset) for task, dataset in scored if dataset),
+        of_tasks,
         tuple(workloads),
     )
 
