@@ -58,6 +58,7 @@ def outcome(line, *, compiled):
         "np.subtract(w, w[1], w)\nfor row in w: row /= w[:, 0]",
         "v[0] = v[1] / zero\nv[1] = zero / w.min()\nv[2] = (-v[2]) ** x",
         "v[0] = int(b[0]) + int(b[1]) + (x > 0) * k + b[0] * b[1] + math.exp(-math.inf)",
+        "v[:] = ((v > 0.15) + (v > 0)) * v",
         "for i in range(k): y = x * i\nv[0] = y + sum([each for each in v])",
     ],
 )
@@ -88,6 +89,8 @@ def test_what_python_raises_is_raised(line):
         "v[0] = abs((-x) ** x)",
         "v[0] = k * 4_000_000_000_000_000_000 % 7",
         "v[0] = k**45 % 7",
+        "v[0] = len(np.array([i for i in range(k - 5)]))",
+        "n[0] = 1\nn[n] = 2",
         "v[0] = np.int8(100) * k",
         "v[0] = (np.uint32(k) - 1) - 5",
         "v[0] = (1 << 22 * k) % 7",
@@ -111,7 +114,11 @@ def test_compiled_code_gives_up_where_only_python_knows(line):
         ("v[0] = v.astype(np.float32)[0] * x", "float32"),
         ("v[:] = n.astype(np.uint8) - 1", "unsigned"),
         ("v[:] = np.argsort(b)", "mergesort"),
-        ("v[:] = n.argsort()", "mergesort"),
+        ("v[:] = n.argsort(kind='quicksort')", "mergesort"),
+        ("v[0] = sorted([3, 1], key=lambda each: 0)[0]", "mergesort"),
+        ("v[:] = np.clip(n, 0.5, 10)", "1.0 *"),
+        ("v[:] = np.diag(w)", "view"),
+        ("h = [0, 1]\nh += [x]\nv[0] = h[2]", "extend"),
         ("for each in {9, k, 16}: v[0] = each", "set"),
         ("v[0] = round(2.175 + x, 2)", "np.round"),
         ("np.clip(v[:-1], 0, 1, v[1:])", "out"),
@@ -251,6 +258,8 @@ def test_a_theory_may_ask_not_to_be_compiled():
         ("from random import random", "w[0, 0] = random()"),
         ("rng = np.random.default_rng(1)", "w[0, 0] = rng.random()"),
         ("def luck(): return np.random.rand()", "w[0, 0] = luck()"),
+        ("from scipy import stats", "w[0, 0] = stats.norm.rvs()"),
+        ("", "import numpy as xp; w[0, 0] = xp.random.rand()"),
         ("TABLE = np.random.rand(4)", "w[0] = TABLE"),
     ],
 )
@@ -274,9 +283,26 @@ def test_they_are_refused_in_a_class_too(use):
 
 def test_chance_that_the_code_does_not_show_is_found_by_running_it_twice():
     with pytest.raises(InputError, match="other answers when run again"):
-        simulate(made("w[0, 0] = stats.norm.rvs()", "from scipy import stats")(), SHORT)
+        simulate(made("w[0, 0] = uuid.uuid4().int / 2**128", "import uuid")(), SHORT)
 
 
 def test_a_fixed_table_and_a_name_like_random_are_no_chance():
     kind = made("person.random = np.exp(TABLE[0])", "TABLE = np.random.default_rng(1).random(4)")
     assert kind.name == "made"
+
+
+def test_a_helper_that_changes_an_array_does_so_in_its_turn_and_numpys_infinity_is_kept():
+    helper = "def halved(a):\n    a[0] /= 2\n    return a"
+    kind = made("w[2] = 0.5 * w[0] + halved(w[0])\nw[1, 0] = w[2, 0]\nkept[0] **= -2", helper)
+    found, plain = by_each_engine([kind()], SHORT, 3, [run_cohort, run_plain])
+    np.testing.assert_allclose(found.probabilities, plain.probabilities)
+    assert "differs" not in (obstacle(kind, Plan(SHORT, ["test"])) or "")
+
+
+def test_a_time_for_only_some_choices_is_refused():
+    def respond(self, person, seen, response, now):
+        response.choice_ms[0] = 500
+
+    kind = theory(type("Hasty", (Leaky,), {"respond": respond, "compiled": False}))
+    with pytest.raises(InputError, match="only some of choice_ms"):
+        simulate(kind(), SHORT, participants=2)

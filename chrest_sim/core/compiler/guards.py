@@ -91,8 +91,26 @@ def apart_from(target: Any, source: Any) -> Any:
     for axis in range(1, source.ndim + 1):
         if source.shape[-axis] != 1 and source.shape[-axis] != target.shape[-axis]:
             raise ValueError("an array is changed by one of another shape")
-    (first, last), (target_first, target_last) = _addresses(source), _addresses(target)
-    return np.copy(source) if first <= target_last and target_first <= last else source
+    return np.copy(source) if _overlap(target, source) else source
+
+
+@inlined
+def index_is_apart(target: Any, index: Any) -> None:
+    if _overlap(target, index):
+        raise OnlyPythonError("an array is written at places that it holds itself")
+
+
+@inlined
+def is_a_length(length: int) -> None:
+    """numba makes ``np.array([... for i in range(n)])`` n long, even if that is below 0."""
+    if length < 0:
+        raise OnlyPythonError("an array is made from a range that ends before it starts")
+
+
+@inlined
+def _overlap(one: Any, other: Any) -> bool:
+    (first, last), (other_first, other_last) = _addresses(one), _addresses(other)
+    return first <= other_last and other_first <= last
 
 
 @inlined

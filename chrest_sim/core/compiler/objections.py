@@ -18,6 +18,7 @@ from chrest_sim.core.compiler.records import RecordType
 from chrest_sim.core.compiler.typed_code import ARITHMETIC, TRUTH, WHOLE, TypedCode, breadth
 
 LOSES = "would drop a fraction. Start what holds it as 0.0, or write int(...)"
+_TIES = 'ties would come in another order; use np.argsort(..., kind="mergesort")'
 _BEFORE_OUT = {"clip": 3, "dot": 2, "outer": 2, "round": 2, "around": 2}
 _REASONS = {
     r"Refused: (.*)": r"\1",
@@ -87,18 +88,35 @@ def _in_operation(code: TypedCode, step: Any) -> str | None:
         are_whole = all(TRUTH <= code.breadth(each) <= WHOLE for each in arguments)
         if are_whole and getattr(code.kinds[arguments[1].name], "literal_value", -1) < 0:
             return "a whole number's power may be cut to 0; write it like 2.0 ** n"
-    return _in_call(code, step.value, function, arguments)
+    if getattr(step.value, "op", "") == "inplace_binop" and len(arguments) == 2:
+        is_list = isinstance(code.kinds[arguments[0].name], types.List)
+        if is_list and code.breadth(arguments[0]) < code.breadth(arguments[1]):
+            return "+= would cut what it adds to a list of whole numbers; use extend"
+    return _in_call(code, step.value, step.target)
 
 
-def _in_call(code: TypedCode, call: Any, function: Any, arguments: list[Any]) -> str | None:
-    if not (name := code.name_called(call)):
+def _in_call(code: TypedCode, call: Any, result: Any) -> str | None:
+    if getattr(call, "op", "") != "call":
         return None
-    named = dict(call.kws)
+    function, arguments = code.operation(call)
+    name, named = code.name_called(call), dict(call.kws)
+    if "key" in named and function not in (min, max):
+        return _TIES
     is_method = isinstance(code.kinds[call.func.name], types.BoundFunction)
     if "out" in named or len(arguments) + is_method > _BEFORE_OUT.get(name, math.inf):
         return "a result that is written by out may overwrite what is read; assign it"
-    if (name == "argsort" and "kind" not in named) or name in ("partition", "argpartition"):
-        return 'ties would come in another order; use argsort(..., kind="mergesort")'
+    method = getattr(code.kinds[named["kind"].name], "literal_value", "") if "kind" in named else ""
+    is_unstable = name == "argsort" and method not in ("mergesort", "stable")
+    if is_unstable or name in ("partition", "argpartition"):
+        return _TIES
+    if name == "clip" and any(
+        code.breadth(each) > code.breadth(result) for each in (*arguments, *named.values())
+    ):
+        return "clip would drop the fractions of its limits; clip 1.0 * the array"
+    if name == "diag" and code.kinds[arguments[0].name].ndim == 2:
+        return "diag would be a copy, and not a view; write a loop"
+    if name == "fill_diagonal" and any(map(code.is_array, arguments[1:])):
+        return "fill_diagonal may overwrite what it reads; write a loop"
     if function is round and len(arguments) + len(named) > 1:
         return "round would differ in the last place; use np.round"
     return None

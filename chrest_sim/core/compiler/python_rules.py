@@ -1,4 +1,4 @@
-"""Compiles a user's code by Python's rules, by adding two passes to numba's."""
+"""Compiles a user's code by Python's rules, by changing numba's passes."""
 
 import math
 import operator
@@ -11,8 +11,9 @@ from numba.core import ir
 from numba.core.analysis import compute_use_defs
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.inline_closurecall import length_of_iterator
 from numba.core.ir_utils import build_definitions
-from numba.core.typed_passes import NopythonTypeInference
+from numba.core.typed_passes import NopythonRewrites, NopythonTypeInference
 from numba.core.untyped_passes import LiteralUnroll
 
 from chrest_sim.core.compiler import guards
@@ -38,6 +39,8 @@ class ByPythonsRules(CompilerBase):  # type: ignore[misc]
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_GuardVariables, LiteralUnroll)
         passes.add_pass_after(_GuardOperations, NopythonTypeInference)
+        # This would fuse an expression of arrays, which changes its order and its kinds of number.
+        passes.passes = [each for each in passes.passes if each[0] is not NopythonRewrites]
         passes.finalize()
         return [passes]
 
@@ -126,15 +129,17 @@ class _Guarding:
 
     def around(self, step: Any) -> Iterator[Any]:
         """Yield a step, with whatever must be done before and after it."""
-        value = step.value if isinstance(step, ir.Assign) else None
+        value: Any = step.value if isinstance(step, ir.Assign) else None
         function, arguments = self._code.operation(value)
-        yield from self._of_mask(step)
+        yield from self._of_index(step)
         if arguments and all(map(self._code.is_number, arguments)):
             yield from self._of_numbers(step, function, arguments)
             return
         if arguments:
             yield from self._of_overlap(value, function, arguments)
         yield step
+        if self._code.calls(value, length_of_iterator):
+            yield from self._typed_call(guards.is_a_length, [step.target], step.loc)
 
     def _typed_call(self, function: Any, arguments: list[Any], place: Any) -> tuple[Any, Any]:
         load, call = _call(function, arguments, self._scope, place)
@@ -150,7 +155,7 @@ class _Guarding:
         self._code.kinds[target.name] = types.float64
         return ir.Assign(ir.Const(value, place), target, place)
 
-    def _of_mask(self, step: Any) -> Iterator[Any]:
+    def _of_index(self, step: Any) -> Iterator[Any]:
         if isinstance(step, ir.SetItem):
             array, index = step.target, step.index
         elif isinstance(step, ir.Assign) and getattr(step.value, "op", "") == "getitem":
@@ -158,8 +163,12 @@ class _Guarding:
         else:
             return
         code = self._code
-        if code.is_array(array) and code.is_array(index) and code.breadth(index) == TRUTH:
+        if not (code.is_array(array) and code.is_array(index)):
+            return
+        if code.breadth(index) == TRUTH:
             yield from self._typed_call(guards.mask_fits, [array, index], step.loc)
+        if isinstance(step, ir.SetItem):
+            yield from self._typed_call(guards.index_is_apart, [array, index], step.loc)
 
     def _of_numbers(self, step: Any, function: Any, arguments: list[Any]) -> Iterator[Any]:
         code, result, place = self._code, step.target, step.loc

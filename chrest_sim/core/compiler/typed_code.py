@@ -53,6 +53,10 @@ class TypedCode:
             return key, list(value.args)
         return None, []
 
+    def calls(self, value: Any, function: Any) -> bool:
+        is_call = isinstance(value, ir.Expr) and value.op == "call"
+        return is_call and getattr(self._values.get(value.func.name), "value", None) is function
+
     def name_called(self, value: Any) -> str:
         """Return the name of the library's function, or of the array's method, that is called."""
         if not (isinstance(value, ir.Expr) and value.op == "call"):

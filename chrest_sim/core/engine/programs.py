@@ -14,6 +14,7 @@ from numba.extending import overload_attribute
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.cache import compiled
+from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.compiler.methods import Methods, digest_of
 from chrest_sim.core.compiler.objections import LOSES
 from chrest_sim.core.compiler.records import Field, Table, record_type, table_of
@@ -90,7 +91,11 @@ def run_loop(
     tables = own, setup.state, setup.workspace, setup.stimuli
     if (key := (loop, models.theory, *(each.fields for each in tables))) not in plan.programs:
         plan.programs[key] = _entry(loop, models.theory, plan, own, setup, (cast, *arguments))
-    plan.programs[key](cast, *arguments)
+    try:
+        plan.programs[key](cast, *arguments)
+    except ZeroDivisionError:
+        # Some of numba's own functions raise this where numpy's give inf.
+        raise OnlyPythonError("it divides by 0") from None
     return np.asarray(state[-1])
 
 

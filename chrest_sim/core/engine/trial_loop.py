@@ -186,7 +186,9 @@ def answer(
     for choice in range(len(response.strengths)):
         response.strengths[choice] = 0.0
     response.time_ms, response.recalled = cast.response_ms[row], -1
-    response.choice_ms[0] = response.outputs[0] = math.nan
+    response.outputs[0] = math.nan
+    for choice in range(0 if math.isnan(response.choice_ms[0]) else len(response.choice_ms)):
+        response.choice_ms[choice] = math.nan
     for word in cast.quantities:
         cast.numbers[word] = math.nan
     now = moment(clock, phase.interval_ms, at(key, RESPOND))
@@ -211,8 +213,8 @@ def _settle(response: Any, lapse: float, deadline_ms: float, kind: int) -> None:
         chances[choice] = (1 - lapse) * share + lapse / len(chances) if lapse else share
     if kind == CHOICE and not math.isnan(response.choice_ms[0]):
         for time_ms in response.choice_ms:
-            if time_ms < 0:
-                raise ValueError("a time is below 0")
+            if time_ms < 0 or math.isnan(time_ms):
+                raise ValueError("a choice's time is missing or below 0")
         response.time_ms = cut_off(chances, response.choice_ms, deadline_ms)
     elif response.time_ms > deadline_ms:
         response.time_ms = deadline_ms

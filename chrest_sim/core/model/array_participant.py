@@ -164,7 +164,9 @@ class ArrayParticipant(Participant):
         strengths = said.strengths.tolist() if self.design.response == "choice" else []
         if min(strengths, default=0) < 0:
             raise InputError(f"{self.model!r} gave the strengths {strengths}. Give 0 or more.")
-        total, each_time = sum(strengths), not math.isnan(said.choice_ms[0])
+        total, each_time = sum(strengths), not all(map(math.isnan, said.choice_ms))
+        if each_time and any(map(math.isnan, said.choice_ms)):
+            raise InputError(f"{self.model!r} gave only some of choice_ms. Give all or none.")
         return Response(
             probabilities=[each / total if total else 1 / len(strengths) for each in strengths],
             outputs=() if math.isnan(said.outputs[0]) else said.outputs.tolist(),

@@ -17,7 +17,7 @@ from chrest_sim.core.errors import InputError
 
 PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
 _OF_CHANCE = "numpy.random.", "random.", "_random.", "secrets."
-_LOADS, _LOOKUPS = ("LOAD_GLOBAL", "LOAD_DEREF"), ("LOAD_ATTR", "LOAD_METHOD")
+_LOADS, _LOOKUPS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST"), ("LOAD_ATTR", "LOAD_METHOD")
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -59,10 +59,14 @@ def _libraries_used(function: FunctionType, theory: type) -> Iterator[tuple[int 
     cells = (cell.cell_contents for cell in function.__closure__ or ())
     scope = function.__globals__ | dict(zip(code.co_freevars, cells, strict=True))
     yield from ((code.co_firstlineno, default) for default in function.__defaults__ or ())
-    value, imported = None, None
+    value, imported, local = None, None, dict[str, Any]()
     for step in (step for each in nested(code) for step in dis.get_instructions(each)):
         if step.opname in _LOADS:
-            value = scope.get(step.argval)
+            value = (local if step.opname == "LOAD_FAST" else scope).get(step.argval)
+        elif step.opname == "STORE_FAST":
+            local[step.argval], value = value, None
+        elif step.opname in _LOOKUPS and step.argval == "rvs":
+            value = np.random  # scipy's distributions draw from it.
         elif step.opname == "IMPORT_NAME":
             value = imported = sys.modules.get(step.argval)
         elif step.opname == "IMPORT_FROM":
