@@ -118,6 +118,7 @@ def test_compiled_code_gives_up_where_only_python_knows(line):
         ("v[0] = sorted([3, 1], key=lambda each: 0)[0]", "mergesort"),
         ("v[:] = np.clip(n, 0.5, 10)", "1.0 *"),
         ("v[:] = np.diag(w)", "view"),
+        ("v[:] = w[0] // 0.1", "np.floor"),
         ("h = [0, 1]\nh += [x]\nv[0] = h[2]", "extend"),
         ("for each in {9, k, 16}: v[0] = each", "set"),
         ("v[0] = round(2.175 + x, 2)", "np.round"),

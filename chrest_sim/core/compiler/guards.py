@@ -101,9 +101,9 @@ def index_is_apart(target: Any, index: Any) -> None:
 
 
 @inlined
-def is_a_length(length: int) -> None:
+def is_a_shape(lengths: tuple[int, ...]) -> None:
     """numba makes ``np.array([... for i in range(n)])`` n long, even if that is below 0."""
-    if length < 0:
+    if min(lengths) < 0:
         raise OnlyPythonError("an array is made from a range that ends before it starts")
 
 

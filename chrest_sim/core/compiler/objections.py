@@ -15,7 +15,14 @@ from numba.core.errors import TypingError
 from numba.core.unsafe.eh import mark_try_block
 
 from chrest_sim.core.compiler.records import RecordType
-from chrest_sim.core.compiler.typed_code import ARITHMETIC, TRUTH, WHOLE, TypedCode, breadth
+from chrest_sim.core.compiler.typed_code import (
+    ARITHMETIC,
+    FRACTION,
+    TRUTH,
+    WHOLE,
+    TypedCode,
+    breadth,
+)
 
 LOSES = "would drop a fraction. Start what holds it as 0.0, or write int(...)"
 _TIES = 'ties would come in another order; use np.argsort(..., kind="mergesort")'
@@ -82,6 +89,9 @@ def _in_operation(code: TypedCode, step: Any) -> str | None:
             return "~True is -2 in Python; write not"
     if function in ARITHMETIC and step.target.name in code.narrow and code.is_array(step.target):
         return "arrays of small or unsigned integers would overflow otherwise; use int"
+    is_of_fractions = code.is_array(step.target) and code.breadth(step.target) == FRACTION
+    if function in (operator.floordiv, np.floor_divide) and is_of_fractions:
+        return "// would round an array otherwise; write np.floor(a / b)"
     if function in (operator.is_, operator.is_not) and all(map(code.is_number, arguments)):
         return "compare numbers with ==, and not with is"
     if function in (operator.pow, pow, np.power):

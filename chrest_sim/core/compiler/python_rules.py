@@ -11,10 +11,10 @@ from numba.core import ir
 from numba.core.analysis import compute_use_defs
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.inline_closurecall import length_of_iterator
 from numba.core.ir_utils import build_definitions
 from numba.core.typed_passes import NopythonRewrites, NopythonTypeInference
 from numba.core.untyped_passes import LiteralUnroll
+from numba.np.unsafe.ndarray import empty_inferred
 
 from chrest_sim.core.compiler import guards
 from chrest_sim.core.compiler.objections import refuse_surprises
@@ -137,9 +137,9 @@ class _Guarding:
             return
         if arguments:
             yield from self._of_overlap(value, function, arguments)
+        if self._code.calls(value, empty_inferred):
+            yield from self._typed_call(guards.is_a_shape, arguments, step.loc)
         yield step
-        if self._code.calls(value, length_of_iterator):
-            yield from self._typed_call(guards.is_a_length, [step.target], step.loc)
 
     def _typed_call(self, function: Any, arguments: list[Any], place: Any) -> tuple[Any, Any]:
         load, call = _call(function, arguments, self._scope, place)
