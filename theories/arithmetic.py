@@ -35,7 +35,10 @@ def decay(x: float) -> float:
 def raised(x: float, power: float) -> float:
     if power == 1:
         return x
-    return x * x if power == 2 else math.sqrt(x) if power == 0.5 else math.pow(x, power)
+    if power == 2:
+        return x * x
+    # Like compiled code, numpy overflows to inf, where math.pow would raise an error.
+    return math.sqrt(x) if power == 0.5 else float(np.float64(x) ** power)
 
 
 def share_raised(share: float, power: float) -> float:

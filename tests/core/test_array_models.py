@@ -302,6 +302,8 @@ def test_describing_and_explaining_come_free():
 def test_the_helpers_by_hand():
     one, other, strengths = np.array([0.0, 3.0]), np.array([4.0, 0.0]), np.zeros(2)
     assert (dot(one, one), distance(one, other, np.ones(2), 2.0)) == (9, 5)
+    with np.errstate(over="ignore"):
+        assert distance(one, other, np.ones(2), 1_000.0) == math.inf
     softmax(one, 1e6, strengths)
     assert strengths.tolist() == [0, 1]
     with pytest.raises(ValueError, match="one length"):
