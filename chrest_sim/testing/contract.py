@@ -2,7 +2,6 @@
 
 import json
 import math
-from contextlib import suppress
 from itertools import islice, pairwise
 from typing import ClassVar
 
@@ -12,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.engine.choice_of_engine import obstacle, run_cohort
 from chrest_sim.core.engine.cohort import Responses, run_compiled, run_plain
@@ -143,8 +143,12 @@ class ModelContract:
         luck: Json = {"seed": seed, "cohort": cohort, "participants": range(first, first + 2)}
         schedule = Schedule(plan, **luck, shuffles=model.shuffles)
         plain = run_plain(both, schedule)
-        with suppress(OnlyPythonError):
+        try:
             _assert_same(run_compiled(both, schedule), plain)
+        except OnlyPythonError:
+            # A user's model is then run by Python, but a built-in one must never need that.
+            if is_built_in(self.theory):
+                raise
         if self.theory.kernel():
             _assert_same(run_cohort(both, Schedule(Plan(experiment, plan.recorded), **luck)), plain)
 

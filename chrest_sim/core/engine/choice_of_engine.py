@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -10,14 +11,19 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.engine.cohort import Responses, run_compiled, run_engine, run_kernel, run_plain
 from chrest_sim.core.engine.programs import NotCompiledError
-from chrest_sim.core.engine.rehearsal import difference, require_repeatable, varied_models
+from chrest_sim.core.engine.rehearsal import (
+    difference,
+    require_repeatable,
+    spread_models,
+    usual_models,
+)
 from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.theory import Model
 
 T = TypeVar("T")
-FIRST_TRIALS, REHEARSED_TRIALS = 200, 2_000
+FIRST_TRIALS, REHEARSED_TRIALS = 400, 2_000
 
 
 def obstacle(theory: type[Model], plan: Plan, wanted: Model | None = None) -> str | None:
@@ -35,10 +41,11 @@ def obstacle(theory: type[Model], plan: Plan, wanted: Model | None = None) -> st
     if wanted is not None and plan.obstacles.get(key) is None:
         plan.obstacles[key] = _objection(wanted, plan, REHEARSED_TRIALS, strict=True)
     elif key not in plan.obstacles:
-        varied = varied_models(theory, plan)
-        others = (_objection(each, plan, FIRST_TRIALS, strict=False) for each in varied)
-        first = _objection(theory(), plan, FIRST_TRIALS, strict=True)
-        plan.obstacles[key] = first or next(filter(None, others), None)
+        found = chain(
+            (_objection(m, plan, FIRST_TRIALS, strict=True) for m in usual_models(theory)),
+            (_objection(m, plan, FIRST_TRIALS, strict=False) for m in spread_models(theory, plan)),
+        )
+        plan.obstacles[key] = next(filter(None, found), None)
     return plan.obstacles[key]
 
 

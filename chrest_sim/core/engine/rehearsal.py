@@ -25,25 +25,27 @@ ROUNDING_GROWTH = 1e6
 """Rounding errors grow in a chaotic model, but not by this factor in one trial."""
 
 
-def varied_models(theory: type[Model], plan: Plan) -> Iterator[Model]:
-    """Yield a model for each option, and some with every number changed.
-
-    A new mechanism is usually off by default.
-    """
-    default, rng = theory(), np.random.default_rng(0)
-    changes: list[dict[str, object]] = [{} for _ in range(SPREAD_MODELS)]
-    options: list[dict[str, object]] = []
+def usual_models(theory: type[Model]) -> Iterator[Model]:
+    """Yield the default model, and one for each other option."""
+    yield (default := theory())
     for name, parameter in theory.parameters.items():
         if isinstance(parameter, Choice):
-            options += [{name: option} for option in parameter.options[1:]]
-        elif isinstance(parameter, Real):
-            ends = parameter.search or parameter.valid
-            for values in changes if np.isfinite(ends).all() else ():
+            yield from (default.with_values({name: option}) for option in parameter.options[1:])
+
+
+def spread_models(theory: type[Model], plan: Plan) -> Iterator[Model]:
+    """Yield models with every number changed, since a new mechanism is usually off by default."""
+    rng = np.random.default_rng(0)
+    for _ in range(SPREAD_MODELS):
+        values = {}
+        for name, parameter in theory.parameters.items():
+            if not isinstance(parameter, Real):
+                continue
+            if np.isfinite(ends := parameter.search or parameter.valid).all():
                 value = rng.uniform(*ends)
                 values[name] = round(value) if isinstance(parameter, Integer) else value
-    for values in (*options, *changes):
         with suppress(InputError):
-            model = default.with_values(values)
+            model = theory().with_values(values)
             model.check(plan.design)
             yield model
 
@@ -82,11 +84,14 @@ def require_repeatable(model: Model, plan: Plan, trials: int) -> None:
     schedule = _schedule(model, _with_every_phase(plan, model))
     run = partial(run_plain, ModelSet.of([model]), schedule, trials)
     first, again = _attempt(run), _attempt(run)
-    if isinstance(first, str) or isinstance(again, str):
-        return
-    if not np.array_equal(_numbers(first), _numbers(again), equal_nan=True):
+    if not (isinstance(first, str) or isinstance(again, str)):
+        require_same_again(model.name, _numbers(first), _numbers(again))
+
+
+def require_same_again(theory: str, first: Floats, again: Floats) -> None:
+    if not np.array_equal(first, again, equal_nan=True):
         raise InputError(
-            f"{model.name} gives other answers when run again. Take all chance from the draws "
+            f"{theory} gives other answers when run again. Take all chance from the draws "
             "that it is handed, and keep all state in the participant."
         )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.engine.rehearsal import require_same_again
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.core.types import Floats
@@ -38,7 +39,7 @@ def require_able(scorer: Scorer, rival: Rival) -> None:
         if lacking:
             raise InputError(f"{rival.name} cannot do the task {task.name!r}: {lacking}")
     if not is_built_in(rival.theory):
-        _require_true_claims(scorer, rival, list(models[np.flatnonzero(succeeded)]))
+        _require_repeatable(scorer, rival, list(models[np.flatnonzero(succeeded)]))
 
 
 def require_some_success(scorer: Scorer, theory: str, tried: Scored) -> None:
@@ -70,11 +71,11 @@ def require_same_scores(scorer: Scorer, archive: Archive) -> None:
                 )
 
 
-def _require_true_claims(scorer: Scorer, rival: Rival, models: list[AnyModel]) -> None:
-    """Running a model also rehearses it."""
+def _require_repeatable(scorer: Scorer, rival: Rival, models: list[AnyModel]) -> None:
     for model in models[:3]:
-        each = scorer.run_by_run(model, Cohort(PICKING_COHORT, 3))
-        if scorer.is_exact(rival.theory) and not np.allclose(each, each[0], equal_nan=True):
+        first, again = (scorer.run_by_run(model, Cohort(PICKING_COHORT, 3)) for _ in range(2))
+        require_same_again(rival.name, first, again)
+        if scorer.is_exact(rival.theory) and not np.allclose(first, first[0], equal_nan=True):
             raise InputError(
                 f"The participants of {rival.name} differ, so it must not claim to be "
                 "deterministic or to ignore order."
