@@ -98,7 +98,9 @@ class Task:
             if self.target is not None and not 0 < self.target < np.inf:
                 raise InputError("A target must be a number above 0.")
             if self.assumed and not self.participants:
-                raise InputError("Give the number of participants that is assumed.")
+                raise InputError(
+                    "Give the number of participants that is assumed, or leave out assumed."
+                )
             if self.measure.is_density and not self.fitness.is_likelihood:
                 raise InputError(f"{self.measure.name} needs the fitness log-likelihood.")
             if len(set(self.labels)) < len(self.labels):

@@ -186,10 +186,13 @@ def required_labels(
     return found
 
 
+def is_summary(name: str) -> bool:
+    return name.casefold() in {"total", "totals", "grand total", "sum", "mean", "means", "average"}
+
+
 def refuse_summaries(table: pd.DataFrame, names: Column) -> None:
     """Refuse a row of totals or means, which would pass for one more stimulus or person."""
-    words = {"total", "totals", "grand total", "sum", "mean", "means", "average"}
-    summary = holding(names, lambda text: text.casefold() in words)
+    summary = holding(names, is_summary)
     refuse(table, summary, lambda _: "this looks like a summary. Leave it out by where or range.")
 
 

@@ -7,9 +7,7 @@ from typing import Any
 
 from numba import types
 from numba.core import ir
-from numba.core.utils import INPLACE_BINOPS_TO_OPERATORS
 
-_IN_PLACE = set(INPLACE_BINOPS_TO_OPERATORS.values())
 _NUMBERS = types.Boolean, types.Integer, types.Float, types.Complex
 TRUTH, WHOLE, FRACTION = range(3)
 ARITHMETIC = operator.add, operator.sub, operator.mul, operator.neg, operator.pow, operator.lshift
@@ -44,7 +42,7 @@ class TypedCode:
         if kind == "unary":
             return value.fn, [value.value]
         if kind in ("binop", "inplace_binop"):
-            function = value.immutable_fn if value.fn in _IN_PLACE else value.fn
+            function = value.immutable_fn if kind == "inplace_binop" else value.fn
             return function, [value.lhs, value.rhs]
         if kind == "call":
             called = self.kinds[value.func.name]

@@ -66,7 +66,7 @@ def rehearse(models: Iterable[Model], plan: Plan, *, may_change_engine: bool) ->
     """
     for model in models:
         theory, done = type(model), plan.prepared.setdefault("rehearsed", [])
-        if is_built_in(theory) or theory.own_engine(plan) or model in done:
+        if theory.own_engine(plan) or model in done:
             continue
         if obstacle(theory, plan, model if may_change_engine else None) is not None:
             require_repeatable(model, plan, FIRST_TRIALS)

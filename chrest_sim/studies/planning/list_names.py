@@ -15,6 +15,7 @@ from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.experiment.stimuli import Attribute, Feature
 from chrest_sim.core.names import plain
 from chrest_sim.studies.files.output import is_formula
+from chrest_sim.tasks.data.columns import is_summary
 from chrest_sim.tasks.data.entries import entry_of, text_of
 from chrest_sim.tasks.data.spelling import MISSING, cased_key, label_key
 
@@ -29,8 +30,6 @@ OUR_COLUMNS = (
     "response",
 )
 _NOT_TEXT = MISSING | {"none", "true", "false", "#na", "#n/a n/a", "1.#ind", "1.#qnan"}
-# A study refuses a stimulus of such a name, as a row that sums up the others.
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "means", "average"}
 _PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]{0,6})\.[0-9]{0,7}[1-9]")
 
 
@@ -120,7 +119,8 @@ def _phase(name: str) -> str:
 
 
 def _stimulus(name: str) -> str:
-    return f"s_{name}" if name.casefold() in _SUMMARIES else _as_text(name, "s")
+    """A study would refuse a stimulus called Total, as a row that sums up the others."""
+    return f"s_{name}" if is_summary(name) else _as_text(name, "s")
 
 
 def _category(name: str) -> str:

@@ -53,6 +53,11 @@ class HeadCount:
     def ahead_so_far(self) -> dict[str, int]:
         return {theory: list(self.unfinished.values()).count(theory) for theory in self.won}
 
+    @property
+    def led(self) -> dict[str, int]:
+        """How many people each theory leads for, outright or so far."""
+        return {theory: self.won[theory] + more for theory, more in self.ahead_so_far.items()}
+
 
 @attrs.frozen
 class GroupShare:

@@ -86,7 +86,7 @@ def task_of(
         sampler=partial(sample_in, found) if found else None,
         assumed=spec.assumed,
         participants=spec.participants
-        if spec.participants is not None or not found
+        if spec.participants is not None or spec.assumed or not found
         else _people_per_condition(found.dataset),
     )
     return task, found.dataset if found else None
@@ -129,8 +129,6 @@ def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
         idle, why = of_items, "it names no values or counts"
     elif spec.counts:
         idle, why = [*idle, "values", "unit"], "it reads counts"
-    if spec.assumed and spec.participants is None:
-        raise InputError("Give the number of participants that is assumed, or leave out assumed.")
     usual = TaskSpec(measure="")
     spec = attrs.evolve(spec, unanswered=None) if spec.unanswered == "left out" else spec
     for key in (key for key in idle if getattr(spec, key) != getattr(usual, key)):

@@ -53,8 +53,8 @@ def group_table(found: IndividualFits, task: str, remarks: str = "") -> Section:
             " probability of random-effects model selection."
         )
     title = f"Which theory fits each person best on {task} (seed {found.first.seed})"
-    led = [count + heads.ahead_so_far[theory] for theory, count in heads.won.items()]
-    order = np.argsort(-(np.array(led) if selection is None else selection.frequency), stable=True)
+    support = np.array(list(heads.led.values())) if selection is None else selection.frequency
+    order = np.argsort(-support, stable=True)
     columns = [("theory", list(heads.won)), *columns]
     columns = [(name, [cells[row] for row in order]) for name, cells in columns]
     return Section(title, "", columns[:1], columns[1:], footnote=f"{note}\n{remarks}".strip())

@@ -83,7 +83,7 @@ def _of_estimates(results: Results, task: TaskResult) -> str:
 def of_group(found: IndividualFits, task: str) -> str:
     count, selection = len(found.results), found.selections.get(task)
     heads = found.head_count(task, by_bic=selection is not None)
-    won = with_and(f"{name} for {n + heads.ahead_so_far[name]}" for name, n in heads.won.items())
+    won = with_and(f"{theory} for {n}" for theory, n in heads.led.items())
     text = (
         f"Each of {count} participants was fitted separately on {task}. The "
         f"{'lowest BIC' if selection else 'best fit'} was that of {won}"
