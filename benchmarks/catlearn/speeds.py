@@ -15,7 +15,7 @@ from chrest_sim import Context, Covis, Diva, Exit, Gating, RescorlaWagner, Shift
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 
 CASES = {
     "shj": (Context, Diva, Covis, RescorlaWagner),

@@ -52,6 +52,11 @@ def listed(names: Iterable[object]) -> str:
     return ", ".join(first[:count]) + ", ..." * (len(first) > count)
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Return "1 trial" or "1,200 trials". Give the ``plural`` where it is irregular."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def shortened(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= LONGEST_NAME else f"{line[: LONGEST_NAME - 3]}..."

@@ -27,7 +27,7 @@ from chrest_sim import (
 )
 from chrest_sim.optimiser.analysis.convergence import Convergence
 from chrest_sim.studies.definition.load import find_study
-from chrest_sim.studies.evidence.weighing import Claim, weigh
+from chrest_sim.studies.inference.weighing import Claim, weigh
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.tasks.sampling import Sample
 from chrest_sim.views.tables import individuals, summary

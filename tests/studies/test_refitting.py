@@ -33,7 +33,7 @@ from chrest_sim import (
 )
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.studies.validation.cross_validation import folds_of
 from chrest_sim.studies.validation.made_up_data import DataMaker
 from chrest_sim.studies.validation.refitting import Refitter

@@ -31,7 +31,7 @@ from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.parallel import jobs, laboratory
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 
 TASKS = {task.name: task for task in five_four_tasks()}
 MODEL = Chrest(learning_probability=0.25, order_variability=0.5)

@@ -12,14 +12,14 @@ from chrest_sim.core.model.per_condition import SEPARATOR, AnyModel
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.analysis.predictive import predictive_variables
 from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.evidence.intervals import surroundings
-from chrest_sim.studies.evidence.trial_fits import trial_fit
-from chrest_sim.studies.evidence.weighing import Claim, weigh
 from chrest_sim.studies.fitting.explaining import explanations_of
 from chrest_sim.studies.fitting.finalists import Picker, Picking
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.fitting.review import Review
 from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out, with_costs
+from chrest_sim.studies.inference.intervals import surroundings
+from chrest_sim.studies.inference.trial_fits import trial_fit
+from chrest_sim.studies.inference.weighing import Claim, weigh
 from chrest_sim.studies.results.results import (
     Explanation,
     Failed,
@@ -29,8 +29,8 @@ from chrest_sim.studies.results.results import (
     TaskResult,
 )
 from chrest_sim.studies.results.uncertainty import Weighing
-from chrest_sim.studies.simulation.scoring import Scorer
-from chrest_sim.studies.simulation.times import time_densities
+from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.times import time_densities
 
 SETTLING_PARTICIPANTS = 2_000
 NO_SAMPLE = "the data give no sample size"

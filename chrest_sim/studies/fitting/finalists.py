@@ -12,7 +12,7 @@ from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Problem
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.fitting.preflight import raise_failure
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 
 FINALISTS_PER_GOAL = 8
 FINALISTS_FROM_POPULATION = 50

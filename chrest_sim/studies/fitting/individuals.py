@@ -14,9 +14,9 @@ from chrest_sim.core.model.theory import Model
 from chrest_sim.optimiser.driver import standing_at
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.definition.load import open_study_file
-from chrest_sim.studies.evidence.steadied import Person, steadied
 from chrest_sim.studies.files.output import Output, output_folder
 from chrest_sim.studies.fitting.optimisation import Observer, Order
+from chrest_sim.studies.inference.steadied import Person, steadied
 from chrest_sim.studies.parallel.jobs import Errand
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.parallel.workers import Scheduler
@@ -30,7 +30,7 @@ from chrest_sim.studies.results.individual_fits import (
 )
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.uncertainty import Steadied
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.studies.study_files.people import left_out_of
 
 FEWEST_FOR_PROCESSES, PEOPLE_PER_WORKER = 10, 10

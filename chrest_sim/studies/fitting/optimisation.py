@@ -16,8 +16,6 @@ from chrest_sim.optimiser.storage.archive_lock import sole_writer
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.evidence.shuffles import further_shuffles, shuffled_tasks
-from chrest_sim.studies.evidence.terrain import surfaces_to_sprint_on
 from chrest_sim.studies.files.data_files import record_sources
 from chrest_sim.studies.fitting.archive_header import (
     header_of,
@@ -33,6 +31,8 @@ from chrest_sim.studies.fitting.preflight import (
     require_some_success,
 )
 from chrest_sim.studies.fitting.review import Review, is_look, review, settled_review
+from chrest_sim.studies.inference.shuffles import further_shuffles, shuffled_tasks
+from chrest_sim.studies.inference.terrain import surfaces_to_sprint_on
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.parallel.workers import Scheduler
 from chrest_sim.studies.results.read_archive import (
@@ -40,7 +40,7 @@ from chrest_sim.studies.results.read_archive import (
     required_results,
 )
 from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.studies.validation.cross_validation import Folds, cross_validation, folds_of
 from chrest_sim.studies.validation.refitting import Refitter
 

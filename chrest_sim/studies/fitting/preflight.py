@@ -14,7 +14,7 @@ from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 
 MODELS, MODELS_BEFORE_GIVING_UP = 8, 50
 MODELS_SCORED_AGAIN = 2

@@ -27,7 +27,7 @@ from chrest_sim.studies.papers.reproduction import (
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.record import Record, read_record
 from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.studies.validation.run_statistics import bootstrapped_mean
 
 SEARCHES = 5

@@ -11,7 +11,7 @@ from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.papers.reproduction import Bench, Claim, Paper, Reproduction, Row
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.studies.validation.comparison import Comparison, compare_models
 from chrest_sim.theories.backprop import Backprop
 

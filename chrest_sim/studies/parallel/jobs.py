@@ -20,7 +20,7 @@ from chrest_sim.core.experiment.viewing import PEOPLE_PER_PRACTICE
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.theory import TIME_QUANTITIES
 from chrest_sim.core.types import Ints
-from chrest_sim.studies.simulation.tallies import Tally
+from chrest_sim.studies.scoring.tallies import Tally
 from chrest_sim.tasks.measure import Measure
 
 # These bound a worker's memory, and keep its arrays in the processor's cache.

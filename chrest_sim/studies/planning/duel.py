@@ -12,9 +12,9 @@ from chrest_sim.optimiser.surfaces.emulator import closing_in
 from chrest_sim.optimiser.surfaces.newton import Fits, minimise
 from chrest_sim.optimiser.surfaces.surface import Loss, Surface
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.evidence.intervals import DOUBLINGS
-from chrest_sim.studies.evidence.terrain import FIRST_COHORT, roomy, surface_of
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.inference.intervals import DOUBLINGS
+from chrest_sim.studies.inference.terrain import FIRST_COHORT, roomy, surface_of
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.task import Task
 
 

@@ -13,7 +13,7 @@ from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.planning.designs import Blueprint, Roles
 from chrest_sim.studies.planning.duel import Duel, Effort, Fitter
 from chrest_sim.studies.results.plans import WANTED_POWER
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.fitness import Mean
 from chrest_sim.tasks.measures.errors import Accuracy
 from chrest_sim.tasks.task import Task

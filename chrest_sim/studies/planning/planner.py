@@ -35,7 +35,7 @@ from chrest_sim.studies.planning.mimicry import NOT_ALLOWED, Judge
 from chrest_sim.studies.planning.power import Trials, power_curve
 from chrest_sim.studies.planning.question import Named, for_new_people, question_of
 from chrest_sim.studies.results.plans import Disagreement, Plan, PowerAt, Prospect
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.measures.choices import Choices
 from chrest_sim.tasks.task import Task
 

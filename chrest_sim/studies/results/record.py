@@ -24,7 +24,7 @@ from chrest_sim.studies.fitting.review import review
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.read_archive import built_in_model, latest_results, with_analyses
 from chrest_sim.studies.results.results import FittedModel, Results
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)

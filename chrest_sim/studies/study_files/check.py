@@ -20,7 +20,7 @@ from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.fitting.preflight import require_able
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.tasks.data import columns
 from chrest_sim.tasks.data.tidy import is_nobody

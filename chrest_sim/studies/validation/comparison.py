@@ -23,7 +23,7 @@ from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.fitting.optimisation import Observer, optimise
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.studies.validation import run_statistics
 from chrest_sim.studies.validation.run_statistics import Estimate, Summary
 from chrest_sim.tasks.measures.blocks_to_criterion import Failures

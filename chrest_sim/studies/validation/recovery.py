@@ -20,7 +20,7 @@ from chrest_sim.studies.fitting.preflight import effective_parameters, require_a
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.parallel.workers import Scheduler
 from chrest_sim.studies.results.analyses import MadeUpData, Recovery
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.studies.validation.identifiability import confounded, recovered
 from chrest_sim.studies.validation.made_up_data import DataMaker
 from chrest_sim.studies.validation.refitting import Refitter

@@ -19,7 +19,7 @@ from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.task import Task
 
 DATA_SETS_AT_ONCE = 20

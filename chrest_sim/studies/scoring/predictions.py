@@ -21,9 +21,9 @@ from chrest_sim.studies.definition.study import FRESH_PARTICIPANTS, Study
 from chrest_sim.studies.parallel.jobs import Site, rehearse_at, sharing_obstacles, together_at
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.results import Fit
-from chrest_sim.studies.simulation.scoring import Scorer, affordable
-from chrest_sim.studies.simulation.survey import Survey
-from chrest_sim.studies.simulation.tallies import Tally, group_bounds
+from chrest_sim.studies.scoring.scoring import Scorer, affordable
+from chrest_sim.studies.scoring.survey import Survey
+from chrest_sim.studies.scoring.tallies import Tally, group_bounds
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
 from chrest_sim.tasks.measures.choice_proportion import ChoiceProportion

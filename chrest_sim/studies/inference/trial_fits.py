@@ -12,7 +12,7 @@ from chrest_sim.core.model.per_condition import model_of
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.studies.results.results import FittedModel
 from chrest_sim.studies.results.uncertainty import Comparisons, TrialFit
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.measures.choices import Choices
 from chrest_sim.tasks.task import Task
 

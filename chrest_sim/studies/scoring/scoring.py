@@ -25,7 +25,7 @@ from chrest_sim.studies.parallel.jobs import (
 )
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.results import Fit
-from chrest_sim.studies.simulation.survey import Survey
+from chrest_sim.studies.scoring.survey import Survey
 from chrest_sim.tasks.task import Task
 
 # Plain Python is a thousand times slower than compiled code.

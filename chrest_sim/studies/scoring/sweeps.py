@@ -14,7 +14,7 @@ from chrest_sim.core.limits import MAX_DATA_SETS
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.studies.definition.load import find_experiment, find_study
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.simulation.predictions import evaluate, simulate
+from chrest_sim.studies.scoring.predictions import evaluate, simulate
 
 
 def sweep(

@@ -12,7 +12,7 @@ from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
 from chrest_sim.core.model.per_condition import AnyModel, require_able_in
 from chrest_sim.studies.definition.load import find_experiment
 from chrest_sim.studies.files.output import Columns, Output
-from chrest_sim.studies.simulation.times import drawn_times
+from chrest_sim.studies.scoring.times import drawn_times
 
 if TYPE_CHECKING:
     import pandas as pd

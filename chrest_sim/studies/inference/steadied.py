@@ -12,10 +12,10 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.analysis.hierarchy import ROUNDS, posteriors
 from chrest_sim.optimiser.problem import Batch
-from chrest_sim.studies.evidence.terrain import FIRST_COHORT
+from chrest_sim.studies.inference.terrain import FIRST_COHORT
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.uncertainty import Interval, Steadied
-from chrest_sim.studies.simulation.scoring import Scorer
+from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.sampling import CONFIDENCE
 
 FURTHEST = 2.5

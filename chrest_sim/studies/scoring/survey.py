@@ -10,8 +10,8 @@ from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.studies.parallel.jobs import Job, Outcome, Site, sharing_obstacles, together_at
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.simulation.sequences import filter_bounds, joined
-from chrest_sim.studies.simulation.tallies import Tally, group_bounds, jackknife_variance
+from chrest_sim.studies.scoring.sequences import filter_bounds, joined
+from chrest_sim.studies.scoring.tallies import Tally, group_bounds, jackknife_variance
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.task import Task
 
