@@ -4,8 +4,8 @@ from chrest_sim.cli.models import named_values
 from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import look_up
-from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.definition.study import Study
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study
 from chrest_sim.theories import built_in_theories
 
 

@@ -81,7 +81,7 @@ def learn(
 
 
 def _texts(given: list[str] | None, file: Path | None) -> list[str]:
-    from chrest_sim.tasks.data.formats.text_files import read_text
+    from chrest_sim.core.text_files import read_text
 
     lines = [*(given or ()), *(read_text(file.expanduser()).split("\n") if file else ())]
     if not (texts := [line.strip() for line in lines if line.strip()]):

@@ -8,7 +8,7 @@ from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.experiment.experiment import Condition, Experiment, Item, Phase
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.names import look_up
-from chrest_sim.tasks.data.formats.text_files import read_text
+from chrest_sim.core.text_files import read_text
 
 Pattern = tuple[str, ...]
 KINDS = ("recognise-and-learn", "serial-anticipation", "paired-associate", "categorisation")

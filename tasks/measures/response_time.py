@@ -10,8 +10,8 @@ import pandas as pd
 from chrest_sim.core.engine.cohort import Responses
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.types import Floats
-from chrest_sim.tasks.data.times import require_milliseconds
 from chrest_sim.tasks.measure import TrialMeasure
+from chrest_sim.tasks.plausible_times import require_milliseconds
 
 
 @attrs.frozen

@@ -29,7 +29,7 @@ from chrest_sim.core.engine.choice_of_engine import obstacle, run_cohort
 from chrest_sim.core.engine.cohort import run_plain
 from chrest_sim.core.engine.schedule import Plan
 from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.studies.definition.own_theories import find_any_theory
+from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.studies.parallel.jobs import Job, Site
 
 SHORT = five_four(blocks=2)

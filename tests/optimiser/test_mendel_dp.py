@@ -4,10 +4,10 @@ from helpers import StopAt
 
 from chrest_sim import InputError, MendelDp, Ndsga, optimise, read_evaluations, report
 from chrest_sim.core.model.space import Gene, Space
+from chrest_sim.data.study_file.load import find_study
 from chrest_sim.optimiser.algorithms.mendel_dp import breed, parent_probabilities
 from chrest_sim.optimiser.driver import unarchived
 from chrest_sim.optimiser.problem import Problem, Scores
-from chrest_sim.studies.definition.load import find_study
 
 SPACE = Space(
     (

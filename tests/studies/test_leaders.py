@@ -25,8 +25,8 @@ from chrest_sim import (
     report,
     write_up,
 )
+from chrest_sim.data.study_file.load import find_study
 from chrest_sim.optimiser.analysis.convergence import Convergence
-from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.inference.weighing import Claim, weigh
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.tasks.sampling import Sample

@@ -9,8 +9,8 @@ from scipy.io import savemat
 from test_table_formats import NESTED, RECORDS, TRIALS, assert_holds_the_trials, read, text
 
 from chrest_sim import InputError
-from chrest_sim.tasks.data.formats.origin import Origin
-from chrest_sim.tasks.data.formats.reading import read_table
+from chrest_sim.data.formats.reading import read_table
+from chrest_sim.data.spec import Origin
 
 MOUSE = [{"x": 1, "y": 2, "t": n, "event": "mousemove"} for n in range(3)]
 PRESSES = [{"said": "B", "rt": 0.1}, {"said": "A", "rt": 0.2}]

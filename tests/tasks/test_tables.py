@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from chrest_sim import InputError, load_study
+from chrest_sim.data.formats import delimited
+from chrest_sim.data.spelling import number
 from chrest_sim.studies.fitting.archive_header import header_of
-from chrest_sim.tasks.data.formats import delimited
-from chrest_sim.tasks.data.spelling import number
 
 ITEMS = """item,size,shape,category,p_a,rt
 Café,0.5,round,A,0.75,1110.5

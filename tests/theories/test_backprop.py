@@ -21,7 +21,7 @@ from chrest_sim import (
     pattern_set,
     simulate,
 )
-from chrest_sim.studies.definition.load import find_experiment
+from chrest_sim.data.study_file.load import find_experiment
 
 XOR, GRAMMAR = find_experiment("xor"), find_experiment("grammar")
 

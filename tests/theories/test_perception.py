@@ -35,7 +35,7 @@ from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.experiment.boards import CHESS, Board, fen_rows, recall_scores
 from chrest_sim.core.experiment.viewing import Viewing
 from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.studies.definition.load import find_experiment
+from chrest_sim.data.study_file.load import find_experiment
 from chrest_sim.tasks.experiments.corpora import read_corpus
 from chrest_sim.testing.contract import seeded
 from chrest_sim.theories.chrest.network import Network

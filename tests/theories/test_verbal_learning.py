@@ -24,7 +24,7 @@ from chrest_sim import (
     save_run,
     simulate,
 )
-from chrest_sim.studies.definition.load import find_experiment
+from chrest_sim.data.study_file.load import find_experiment
 
 
 def pairs(*words, interval_ms=1e6, blocks=1):

@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 
 from chrest_sim import Chrest, Run, figure_data, five_four, learn, plot_recall, save_network
-from chrest_sim.studies.definition.load import find_experiment
+from chrest_sim.data.study_file.load import find_experiment
 from chrest_sim.views.terminal.stepping import Screen, Stepper
 
 

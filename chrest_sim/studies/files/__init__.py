@@ -1,1 +1,1 @@
-"""Users' files: writing them safely, and noticing when they change."""
+"""Opens archives, and notices when the files that their data came from have changed."""

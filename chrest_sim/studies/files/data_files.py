@@ -1,46 +1,16 @@
 """The files that a study's data came from, and whether they are still what they were."""
 
-import hashlib
 import os
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from chrest_sim.core.errors import DataWarning, InputError
-from chrest_sim.core.names import listed, plain
+from chrest_sim.core.names import listed
+from chrest_sim.core.text_files import Source
 from chrest_sim.core.types import Json
+from chrest_sim.data.formats.origins import source_of
 from chrest_sim.optimiser.storage.archive import Archive
-from chrest_sim.studies.study_files import toml_text
-from chrest_sim.tasks.data.formats.file_patterns import Source, matching_files
-from chrest_sim.tasks.data.formats.text_files import read_bytes, read_text
-
-
-def source_of(folder: Path, pattern: str, *, inline: bool = False) -> Source:
-    """Take the digests of the files as they are now."""
-    folder, digests = folder.resolve(), {}
-    with suppress(InputError):
-        paths = [folder / pattern] if inline else [p for p, _ in matching_files(folder, pattern)]
-        for path in filter(os.path.isfile, paths):
-            name = path.relative_to(folder) if path.is_relative_to(folder) else path
-            content = _tables_in(path) if inline else read_bytes(path)
-            digests[name.as_posix()] = hashlib.sha256(content).hexdigest()
-    return Source(folder, pattern, inline, digests)
-
-
-def _tables_in(study_file: Path) -> bytes:
-    def texts(value: Any, key: str = "") -> Iterator[str]:
-        if isinstance(value, dict):
-            for name, each in value.items():
-                yield from texts(each, name)
-        elif isinstance(value, list):
-            for each in value:
-                yield from texts(each, key)
-        elif plain(key) == "text":
-            yield str(value)
-
-    return "\0".join(texts(toml_text.parsed(read_text(study_file), ""))).encode()
 
 
 def path_from(folder: Path, target: Path) -> str:

@@ -19,10 +19,10 @@ from chrest_sim.core.model.own_code import fingerprint
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Json
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.algorithms import built_in_algorithms
 from chrest_sim.optimiser.storage.archive import Archive, Header
-from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.fitness import built_in_fitnesses
 from chrest_sim.tasks.measures import built_in_measures

@@ -10,8 +10,8 @@ import numpy as np
 from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.model.per_condition import SEPARATOR, AnyModel
 from chrest_sim.core.types import Json
+from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.analysis.predictive import predictive_variables
-from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.fitting.explaining import explanations_of
 from chrest_sim.studies.fitting.finalists import Picker, Picking
 from chrest_sim.studies.fitting.preflight import effective_parameters

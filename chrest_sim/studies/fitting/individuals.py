@@ -11,10 +11,11 @@ import pandas as pd
 from chrest_sim.core.engine.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.theory import Model
+from chrest_sim.data.output import Output, output_folder
+from chrest_sim.data.study_file.load import open_study_file
+from chrest_sim.data.study_file.study_file import left_out_of
 from chrest_sim.optimiser.driver import standing_at
 from chrest_sim.optimiser.storage.archive import Archive
-from chrest_sim.studies.definition.load import open_study_file
-from chrest_sim.studies.files.output import Output, output_folder
 from chrest_sim.studies.fitting.optimisation import Observer, Order
 from chrest_sim.studies.inference.steadied import Person, steadied
 from chrest_sim.studies.parallel.jobs import Errand
@@ -31,7 +32,6 @@ from chrest_sim.studies.results.individual_fits import (
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.uncertainty import Steadied
 from chrest_sim.studies.scoring.scoring import Scorer
-from chrest_sim.studies.study_files.people import left_out_of
 
 FEWEST_FOR_PROCESSES, PEOPLE_PER_WORKER = 10, 10
 FEWEST_FOR_A_HIERARCHY = 3

@@ -9,13 +9,13 @@ import attrs
 from chrest_sim.core.engine.draws import DEFAULT_SEED
 from chrest_sim.core.errors import require_count
 from chrest_sim.core.limits import MAX_DATA_SETS
+from chrest_sim.data.study_file.load import find_study
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.driver import Driver, Standing, standing_at
 from chrest_sim.optimiser.storage.archive import Archive, Header
 from chrest_sim.optimiser.storage.archive_lock import sole_writer
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
-from chrest_sim.studies.definition.load import find_study
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.files.data_files import record_sources
 from chrest_sim.studies.fitting.archive_header import (
     header_of,

@@ -10,9 +10,9 @@ from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.limits import MAX_DATA_SETS
 from chrest_sim.core.types import Floats
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import allowance
-from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.results.analyses import Shuffles
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.validation.made_up_data import with_every_category

@@ -14,7 +14,7 @@ from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.limits import MAX_TABLE_BYTES
 from chrest_sim.core.types import Json
-from chrest_sim.studies.files.output import Kind, Output
+from chrest_sim.data.output import Kind, Output
 from chrest_sim.studies.networks.learnt import LearntNetwork
 from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.perception.settings import settings_of

@@ -8,11 +8,11 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.types import Bools, Floats
+from chrest_sim.data.study_file.load import find_study
+from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.algorithms.ndsga_2005 import Ndsga2005
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.optimiser.driver import unarchived
-from chrest_sim.studies.definition.load import find_study
-from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.fitting.optimisation import optimise
 from chrest_sim.studies.papers.overlap import Stoppable, two_at_a_time
 from chrest_sim.studies.papers.reproduction import (

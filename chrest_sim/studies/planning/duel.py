@@ -8,10 +8,10 @@ import numpy as np
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.surfaces.emulator import closing_in
 from chrest_sim.optimiser.surfaces.newton import Fits, minimise
 from chrest_sim.optimiser.surfaces.surface import Loss, Surface
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.inference.intervals import DOUBLINGS
 from chrest_sim.studies.inference.terrain import FIRST_COHORT, roomy, surface_of
 from chrest_sim.studies.scoring.scoring import Scorer

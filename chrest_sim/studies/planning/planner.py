@@ -14,10 +14,10 @@ from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS
 from chrest_sim.core.model.space import Space
+from chrest_sim.definition.rival import as_names
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.storage.archive import Archive, Header
 from chrest_sim.optimiser.storage.archive_lock import sole_writer
-from chrest_sim.studies.definition.rival import as_names
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.fitting.archive_header import header_of, package_versions
 from chrest_sim.studies.fitting.optimisation import Launch, Observer
 from chrest_sim.studies.fitting.preflight import effective_parameters, require_able

@@ -8,10 +8,10 @@ import attrs
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import as_spelt, listed, plain
-from chrest_sim.studies.definition.load import open_study_file
-from chrest_sim.studies.definition.own_theories import find_any_theory
-from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.definition.study import Study
+from chrest_sim.data.study_file.load import open_study_file
+from chrest_sim.data.study_file.rivals import find_any_theory
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study
 from chrest_sim.studies.validation.made_up_data import with_every_category
 from chrest_sim.tasks.task import Task
 

@@ -9,10 +9,10 @@ from chrest_sim.core.engine.draws import SIMULATION_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.driver import standing_at
 from chrest_sim.optimiser.surfaces.surface import Loss
-from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.files.data_files import open_archive
 from chrest_sim.studies.fitting.archive_header import header_of
 from chrest_sim.studies.planning.duel import Effort, Fitter

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from chrest_sim.core.errors import InputError
+from chrest_sim.data.output import Columns, Output
 from chrest_sim.optimiser.storage.archive import LABELS
-from chrest_sim.studies.files.output import Columns, Output
 from chrest_sim.studies.results.read_archive import read_evaluations, read_results
 
 EVALUATIONS = Columns("table of evaluations", (".csv",), LABELS, r".+\..+", "search_fitness.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.types import Json
-from chrest_sim.studies.definition.study import Study
+from chrest_sim.definition.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -16,8 +16,8 @@ from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.per_condition import AnyModel, require_able_in, theory_of
 from chrest_sim.core.model.theory import Model
-from chrest_sim.studies.definition.load import find_experiment, find_study
-from chrest_sim.studies.definition.study import FRESH_PARTICIPANTS, Study
+from chrest_sim.data.study_file.load import find_experiment, find_study
+from chrest_sim.definition.study import FRESH_PARTICIPANTS, Study
 from chrest_sim.studies.parallel.jobs import Site, rehearse_at, sharing_obstacles, together_at
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.results import Fit

@@ -12,7 +12,7 @@ from chrest_sim.core.experiment.serialise import converter, experiment_as_data, 
 from chrest_sim.core.model.array_participant import ArrayParticipant
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
-from chrest_sim.studies.files.output import Beginning, Output
+from chrest_sim.data.output import Beginning, Output
 from chrest_sim.studies.scoring.saved_run_migration import restore_format_1
 from chrest_sim.theories import find_theory
 

@@ -14,8 +14,8 @@ from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats, Ints
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.parallel.jobs import (
     Outcome,
     Site,

@@ -12,8 +12,8 @@ from chrest_sim.core.errors import InputError, require_at_most
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.limits import MAX_DATA_SETS
 from chrest_sim.core.model.per_condition import AnyModel
-from chrest_sim.studies.definition.load import find_experiment, find_study
-from chrest_sim.studies.definition.study import Study
+from chrest_sim.data.study_file.load import find_experiment, find_study
+from chrest_sim.definition.study import Study
 from chrest_sim.studies.scoring.predictions import evaluate, simulate
 
 

@@ -10,8 +10,8 @@ from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
 from chrest_sim.core.model.per_condition import AnyModel, require_able_in
-from chrest_sim.studies.definition.load import find_experiment
-from chrest_sim.studies.files.output import Columns, Output
+from chrest_sim.data.output import Columns, Output
+from chrest_sim.data.study_file.load import find_experiment
 from chrest_sim.studies.scoring.times import drawn_times
 
 if TYPE_CHECKING:

@@ -16,11 +16,11 @@ from chrest_sim.core.model.per_condition import AnyModel, model_of, require_able
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Floats
+from chrest_sim.data.study_file.load import find_study
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.algorithm import Algorithm
 from chrest_sim.optimiser.storage.archive import Archive
-from chrest_sim.studies.definition.load import find_study
-from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.fitting.optimisation import Observer, optimise
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.scoring.scoring import Scorer

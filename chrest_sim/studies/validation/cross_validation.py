@@ -11,8 +11,8 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.per_condition import SEPARATOR
 from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Floats
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.local_search.refit import Refit
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut
 from chrest_sim.studies.scoring.scoring import Assessment
 from chrest_sim.studies.validation.held_out import Tested, judge

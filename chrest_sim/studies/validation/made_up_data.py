@@ -10,7 +10,7 @@ from chrest_sim.core.engine.draws import FIRST_MADE_UP_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.core.types import Floats
-from chrest_sim.studies.definition.study import Study
+from chrest_sim.definition.study import Study
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.sampling import positions

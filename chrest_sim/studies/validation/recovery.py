@@ -10,11 +10,11 @@ from chrest_sim.core.engine.draws import DEFAULT_SEED, SIMULATION_COHORT, Cohort
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS, MAX_PARTICIPANTS
 from chrest_sim.core.types import Floats
+from chrest_sim.data.study_file.load import find_study
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import allowance
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
-from chrest_sim.studies.definition.load import find_study
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.fitting.archive_header import header_of, require_same_study
 from chrest_sim.studies.fitting.preflight import effective_parameters, require_able
 from chrest_sim.studies.parallel.laboratory import Laboratory

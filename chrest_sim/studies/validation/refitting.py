@@ -12,12 +12,12 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.limits import MAX_TASKS
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.local_search.descent import Terrain
 from chrest_sim.optimiser.local_search.lockstep import side_by_side
 from chrest_sim.optimiser.local_search.refit import Refit, refit
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
-from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.task import Task

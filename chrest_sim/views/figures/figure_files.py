@@ -6,8 +6,7 @@ import attrs
 import pandas as pd
 from matplotlib.figure import Figure
 
-from chrest_sim.studies.files.output import Kind, Output, Sealed, as_csv
-from chrest_sim.studies.files.seals import digest, label_of
+from chrest_sim.data.output import Kind, Output, Sealed, as_csv, digest, label_of
 from chrest_sim.views.figures.pictures import ENDINGS, as_bytes
 
 FIGURE = Sealed("figure", ENDINGS)

@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.studies.files.output import Columns, Output, Sealed
+from chrest_sim.data.column_names import is_pattern
+from chrest_sim.data.output import Columns, Output, Sealed
 from chrest_sim.studies.planning.next_files import study_text, trial_list
 from chrest_sim.studies.results.plans import WANTED_POWER, Plan
-from chrest_sim.tasks.data.name_patterns import is_pattern
 from chrest_sim.views.figures.figure_files import FigureFiles
 from chrest_sim.views.figures.pictures import GREY, axes
 from chrest_sim.views.figures.plotting import figure_data, finish, panels, style_at

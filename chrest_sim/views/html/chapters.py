@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
-from chrest_sim.studies.files.output import as_csv
+from chrest_sim.data.output import as_csv
 from chrest_sim.views.figures import pictures
 from chrest_sim.views.figures.figure_files import FigureFiles
 from chrest_sim.views.figures.plotting import figure_data

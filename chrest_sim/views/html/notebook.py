@@ -11,7 +11,7 @@ from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.plans import Plan
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.scoring.predictions import Predictions
-from chrest_sim.studies.study_files.check import Inspection
+from chrest_sim.studies.validation.check import Inspection
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views.html.pages import render

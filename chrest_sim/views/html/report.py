@@ -7,9 +7,9 @@ import attrs
 
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
+from chrest_sim.data.output import Output, Sealed, output_folder
 from chrest_sim.optimiser.analysis.predictive import predictive_among
 from chrest_sim.optimiser.storage.archive import Archive
-from chrest_sim.studies.files.output import Output, Sealed, output_folder
 from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
 from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.studies.results.individual_fits import archives_of, read_individuals

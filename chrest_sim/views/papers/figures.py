@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from chrest_sim.core.engine.draws import DEFAULT_SEED
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.studies.files.output import output_folder
+from chrest_sim.data.output import output_folder
 from chrest_sim.studies.papers import find_paper
 from chrest_sim.studies.papers.reproduction import Bench, Curves, Reproduction, Scatters
 from chrest_sim.studies.validation.comparison import Comparison

@@ -4,7 +4,7 @@ import attrs
 
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.names import listed
-from chrest_sim.studies.study_files.check import Inspection
+from chrest_sim.studies.validation.check import Inspection
 from chrest_sim.tasks.task import Task
 from chrest_sim.views.summaries.screen import flowing, more, next_steps, words
 from chrest_sim.views.tables import inspection

@@ -1,0 +1,79 @@
+"""The names of columns: patterns that match them, and what they suggest."""
+
+import re
+from collections.abc import Collection
+
+WILD = re.compile(r"(\{\w+\}|\*)")
+
+
+def is_pattern(name: str) -> bool:
+    return bool(WILD.search(name))
+
+
+def fields_in(name: str, pattern: str, numbered: Collection[str] = ()) -> dict[str, str] | None:
+    """Return what each field stands for, if the name fits. A ``numbered`` one takes digits."""
+    expression, fields = "", list[str]()
+    for place, part in enumerate(WILD.split(pattern)):
+        field = part[1:-1]
+        if place % 2 == 0 or part == "*":
+            expression += "[^/]*" if place % 2 else re.escape(part)
+        elif field in fields:
+            expression += f"(?P=g{fields.index(field)})"
+        else:
+            held = "[0-9]+" if field.casefold() in numbered else "[^/]+"
+            expression += f"(?P<g{len(fields)}>{held})"
+            fields.append(field)
+    match = re.fullmatch(expression, name, re.IGNORECASE)
+    return dict(zip(fields, match.groups(), strict=True)) if match else None
+
+
+def natural(name: str) -> list[str | int]:
+    """A key by which the numbers in names sort as numbers."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+_NUMBER = r"(n|no|nr|num|number|index|idx|id|count|counter|order|this|total|overall|in|within|of)"
+_PERSON = r"(participant|subject|subj|sub|sbj|ppt|pp|pid|person|worker|prolific|observer|vp|ss?)"
+_RIGHT_ANSWER = r"(\w+ )?(correct|corr|right|true|c) ?(resp|key|ans|cat|choice|button)\w*|right"
+_SORT = r"(trial|block|event|row)?type|task|part|mode|kind|section|period|procedure"
+_NAMES = {
+    "participant": rf"({_PERSON}( ?{_NUMBER}| code| name| pid)?|id)",
+    "condition": r"(condition|cond|group|grp)( \w+)?",
+    "block": rf"({_NUMBER} ?)?(blocks?|blk|epoch|cycle|pass)( ?{_NUMBER})*",
+    "trial": rf"({_NUMBER} ?)*trials?( ?({_NUMBER}|trial|block|phase|problem|run))*",
+    "onset": r"(\w+ )?onset( time)?|time ?(elapsed|stamp)",
+    "run": rf"(run|session|sess|ses|day)( ?{_NUMBER})?",
+    "phase": r"(\w+ ?)?(phase|stage)( ?\w+)?|(is ?)?(test|train|training|transfer|probe)( trial)?",
+    "feedback": r"(\w+ )?(feedback|fb|reinforced|supervised)( (given|shown|on|present|type))?",
+    "sort": rf"(.* )?({_SORT})( .*)?",
+    "stimulus": r"(stimulus|stim|item|exemplar|pattern|image|picture|cues?|word)( ?\w+)?",
+    "features": r"\w*(features?|feat|dimension|dim|attribute|pattern|stim|cue)\w*( \w+)?",
+    "category": rf"(\w+ |log|true)?(category|cat|class|label|outcome)( \w+)?|{_RIGHT_ANSWER}",
+    "associate": r"associate|target",
+    "response": r"(\w+ )?(response|resp|choice|answer|key|button|said)(s| keys?| press(ed)?)?",
+    "correct": r"(\w+ )?(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
+    "error": r"(is ?)?(errors?|err|wrong|incorrect|mistake)",
+    "share": r"(\w+ )*(p|pr|prob\w*|prop\w*|pct|percent\w*|share|observed)( \w+)*",
+    "time": r"(\w+ )*(rt|latency|(response|reaction|resp) ?time)( \w+)?",
+}
+_TESTED = r"(pre|post|im|fin|re)?test(s|ing)?|transfer|generali[sz]\w*|probe|no ?(feedback|fb)"
+_TEST = rf"(.* )?({_TESTED})( .*)?"
+_TEACHING = r"(.* )?(train(ing)?|learn(ing)?|study|acquisition|acq)( .*)?"
+
+
+def words_of(name: str) -> str:
+    """Spell ``trialNum2`` or ``trial.num_2`` as ``trial num 2``, without any field."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|\{\w+\}", " ", name[:60]).casefold()
+    return " ".join(re.findall(r"[^\W_]+", spaced))
+
+
+def suggests(name: str, *senses: str) -> bool:
+    return any(re.fullmatch(_NAMES[sense], words_of(name)) for sense in senses)
+
+
+def means_test(value: str) -> bool:
+    return bool(re.fullmatch(_TEST, words_of(value)))
+
+
+def means_teaching(value: str) -> bool:
+    return bool(re.fullmatch(_TEACHING, words_of(value))) and not means_test(value)

@@ -1,0 +1,200 @@
+"""What a table's columns hold, and the text of a draft that rests on that."""
+
+import textwrap
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.data.column_names import natural, suggests, words_of
+from chrest_sim.data.drafting.sources import Source
+from chrest_sim.data.spec import UNANSWERED
+from chrest_sim.data.spelling import (
+    Column,
+    Fault,
+    as_toml,
+    as_toml_key,
+    coded,
+    label_key,
+    label_text,
+    text_of,
+)
+from chrest_sim.data.tidy import columns
+from chrest_sim.data.tidy.trials import NO_RESPONSE
+
+GUESS, QUESTION = "Guess:", "QUESTION:"
+_WIDTH = 100
+
+
+def written(value: Any) -> str:
+    if isinstance(value, Mapping):
+        pairs = (f"{as_toml_key(key)} = {written(each)}" for key, each in value.items())
+        return f"{{ {', '.join(pairs)} }}" if value else "{}"
+    if isinstance(value, list):
+        line = f"[{', '.join(map(written, value))}]"
+        long = len(line) > _WIDTH and isinstance(value[0], Mapping)
+        return "".join(["[\n", *(f"    {written(v)},\n" for v in value), "]"]) if long else line
+    return as_toml(value) if isinstance(value, str) else f"{value}".lower().removesuffix(".0")
+
+
+def comment(text: str, width: int = _WIDTH) -> list[str]:
+    """What the data hold stays inside the comment, whatever it is."""
+    printable = "".join(each if each.isprintable() else " " for each in text)
+    lines = textwrap.wrap(printable, width - 2, break_on_hyphens=False, break_long_words=False)
+    return [f"# {line}" for line in lines]
+
+
+@attrs.define
+class Section:
+    """``values`` are those of the lines that have one."""
+
+    heading: str
+    lines: list[str] = attrs.field(factory=list)
+    values: dict[str, Any] = attrs.field(factory=dict)
+    guesses: int = 0
+    questions: list[str] = attrs.field(factory=list)
+
+    def state(self, key: str, value: Any) -> None:
+        self.values[key] = value
+        self.lines.append(f"{as_toml_key(key)} = {written(value)}")
+
+    def guess(self, key: str, value: Any, reason: str) -> None:
+        self.state(key, value)
+        self.guesses += 1
+        line, remark = self.lines.pop(), comment(f"{GUESS} {reason}")
+        beside = f"{line:<34}  {remark[0]}"
+        self.lines += [beside] if len(beside) <= _WIDTH and not remark[1:] else [*remark, line]
+
+    def ask(self, key: str, question: str, example: Any) -> None:
+        self.questions.append(question)
+        self.lines += comment(f"{QUESTION} {question} Write it like this:")
+        self.lines += comment(f"{key} = {written(example)}", width=10_000)
+        self.lines.append(f"{key} = {as_toml(UNANSWERED)}")
+
+    def remark(self, text: str) -> None:
+        self.lines += comment(text)
+
+    def text(self) -> str:
+        return "\n".join([self.heading, *self.lines, ""])
+
+
+_MOST_SORTS = 20
+Key = str | Ints
+"""A column's name, or a code for each row."""
+
+
+@attrs.define(eq=False, slots=False)
+class Evidence:
+    """``section`` is the table's part of the draft."""
+
+    table: pd.DataFrame
+    section: Section
+    free: list[str]
+
+    @classmethod
+    def of(cls, source: Source, name: str) -> "Evidence":
+        section = Section(f"[tables.{as_toml_key(name)}]")
+        reasons = {
+            "columns": "the file has no header. Give these better names, here and below",
+            "parts": "these are parts of one table",
+        }
+        for key, value in source.keys.items():
+            if key in reasons:
+                section.guess(key, value, reasons[key])
+            else:
+                section.state(key, value)
+        return cls(source.table, section, columns.names_in(source.table))
+
+    @cached_property
+    def _labels(self) -> dict[str, Column]:
+        return {}
+
+    def restrict(self, rows: Bools) -> None:
+        self.table = self.table[rows]
+        self._labels.clear()
+
+    def labels(self, name: str) -> Column:
+        """Merge spellings without asking. Reading the study asks, where it must."""
+        if name not in self._labels:
+            values = columns.column(self.table, name).remove_unused_categories()
+            texts = ["" if isinstance(each, Fault) else text_of(each) for each in values.categories]
+            keys = list(map(label_key, texts))
+            spelt = {
+                k: label_text(t) for k, t in zip(keys, texts, strict=True) if k not in NO_RESPONSE
+            }
+            places = {key: n for n, key in enumerate(sorted(spelt, key=natural))}
+            codes = np.take([places.get(key, columns.NONE) for key in keys], values.codes)
+            self._labels[name] = coded(codes, [spelt[key] for key in places])
+        return self._labels[name]
+
+    def values(self, name: str) -> list[str]:
+        return list(self.labels(name).categories)
+
+    def numbers(self, name: str) -> Floats | None:
+        with suppress(InputError):
+            found = columns.numbers(self.table, name, percentages=False)
+            return None if np.isnan(found).all() else found
+        return None
+
+    def given(self, name: str) -> Bools:
+        return np.asarray(self.labels(name).codes != columns.NONE)
+
+    def codes(self, *keys: Key) -> Ints:
+        """Number the combinations of these columns."""
+        found = (self.labels(key).codes if isinstance(key, str) else key for key in keys)
+        return columns.combinations(found, len(self.table))[0]
+
+    def distinct(self, *keys: Key) -> int:
+        return int(self.codes(*keys).max()) + 1
+
+    def follows_from(self, name: Key, *keys: Key) -> bool:
+        """Whether rows that agree in the keys agree in this too."""
+        return self.distinct(name, *keys) == self.distinct(*keys)
+
+    @property
+    def files(self) -> Ints:
+        return columns.files_of(self.table).codes
+
+    @property
+    def is_headerless(self) -> bool:
+        return "columns" in self.section.values
+
+    def role(self, *roles: str) -> str | None:
+        """Return the column of the first of these roles that has one."""
+        return next(filter(None, map(self.section.values.get, roles)), None)
+
+    @property
+    def stimulus_columns(self) -> list[str]:
+        single = (self.role("stimulus"), self.role("feature_string"))
+        return [*filter(None, single), *self.section.values.get("features", ())]
+
+    def set_aside(self, names: Collection[str]) -> None:
+        self.free = [each for each in self.free if each not in names]
+
+    def take(self, role: str, names: str | list[str], reason: str) -> None:
+        self.section.guess(role, names, reason)
+        self.set_aside([names] if isinstance(names, str) else names)
+
+    def named(self, *meanings: str) -> list[str]:
+        """Return the free columns whose names suggest one of these, the plainest first."""
+
+        def intricacy(name: str) -> tuple[bool, int]:
+            return name.casefold() == "id", len(words_of(name).split())
+
+        found = [name for name in self.free if suggests(name, *meanings)]
+        return sorted(filter(self.values, found), key=intricacy)
+
+    def sorting(self) -> list[str]:
+        """Return the free columns that may tell phases, or sorts of row, apart."""
+        found = dict.fromkeys([*self.named("phase"), *self.named("sort")])
+        return [name for name in found if 1 < len(self.values(name)) <= _MOST_SORTS]
+
+    def take_named(self, role: str, fits: Callable[[str], object] = bool) -> None:
+        if name := next(filter(fits, self.named(role)), None):
+            self.take(role, name, "by its name")

@@ -1,0 +1,185 @@
+"""Sorts the given files into tables: one for all the files that have the same columns."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import mode
+from typing import Any
+
+import attrs
+import pandas as pd
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import plain
+from chrest_sim.data.column_names import natural, suggests
+from chrest_sim.data.formats import parts, reading
+from chrest_sim.data.formats.origins import matching_files
+from chrest_sim.data.spec import Origin, TableSpec
+from chrest_sim.data.tidy import columns, wide
+from chrest_sim.data.tidy.datasets import read_dataset
+from chrest_sim.data.toml_text import structured
+
+_ENDINGS = {".csv", ".tsv", ".txt", ".dat", *reading.READERS}
+_FEWEST_TRIALS = 4
+_NOT_DATA = re.compile(r"(?i)[.~].*|(licen[cs]e|readme|changes).*")
+
+
+@attrs.frozen(eq=False)
+class Source:
+    """A table, with the ``keys`` of a study file that read it."""
+
+    keys: dict[str, Any]
+    table: pd.DataFrame
+
+    @property
+    def name(self) -> str:
+        return Path(columns.files_of(self.table).categories[0]).name
+
+
+def sources_in(given: Sequence[Path], folder: Path) -> tuple[list[Source], list[InputError]]:
+    """Return the tables, and why any file gave none. Their paths start at ``folder``."""
+    alike: list[tuple[set[str], dict[str, Any], list[str]]] = []
+    faults = []
+    for path in dict.fromkeys(file for each in given for file in _files(each)):
+        try:
+            for keys, names in _tables_in(path):
+                kind = keys | {"ending": path.suffix.lower()}
+                same = (
+                    files
+                    for known, other, files in alike
+                    if other == kind and len(known & names) > 0.6 * min(len(known), len(names))
+                )
+                if (files := next(same, None)) is None:
+                    alike.append((names, kind, files := []))
+                files.append(_relative(path, folder))
+        except InputError as error:
+            faults.append(error)
+    found = []
+    for names, kind, files in alike:
+        keys = _naming(files, names, folder) | {k: v for k, v in kind.items() if k != "ending"}
+        try:
+            table = read_dataset("", structured(keys, TableSpec), folder).table
+            found.append(Source(keys, _with_a_row_for_each_trial(table)))
+        except InputError as error:
+            faults.append(error)
+    return found, faults
+
+
+def _with_a_row_for_each_trial(table: pd.DataFrame) -> pd.DataFrame:
+    """Lengthen columns such as resp1, resp2, ..., with the others that are numbered alike."""
+    names = columns.names_in(table)
+    patterns = Counter(re.sub(r"\d+$", "{trial}", name) for name in names if name[-1].isdigit())
+    sizes = [n for each, n in patterns.items() if suggests(each, "response", "correct")]
+    if not sizes or max(sizes) < _FEWEST_TRIALS or "trial" in map(plain, names):
+        return table
+    return wide.lengthened(table, [each for each, n in patterns.items() if n == max(sizes)], {})
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.exists() and "*" in str(path):  # Windows leaves patterns to the program.
+        return [each for each, _ in matching_files(Path(), str(path))]
+    if not path.exists():
+        raise InputError(f"There is no file {path}. A study file to write must end in .toml.")
+    if not path.is_dir():
+        return [path]
+    inside = (each for each in path.rglob("*") if each.suffix.lower() in _ENDINGS)
+    wanted = (p for p in inside if not any(map(_NOT_DATA.fullmatch, p.relative_to(path).parts)))
+    return sorted(wanted, key=lambda each: natural(str(each)))
+
+
+def _relative(path: Path, folder: Path) -> str:
+    # On Windows, no relative path leads to another drive.
+    with suppress(ValueError):
+        near = Path(os.path.relpath(path.resolve(), folder.resolve()))
+        if near.parts.count("..") <= 1:
+            return near.as_posix()
+    return path.resolve().as_posix()
+
+
+def _tables_in(path: Path) -> Iterator[tuple[dict[str, Any], set[str]]]:
+    """Give the keys that read each of a file's tables, and the names of its columns."""
+    sheets = reading.sheets_of(path, Origin(), ())
+    if not sheets:
+        raise InputError(f"{path} has no rows of data.")
+    found = {name: _layout(sheet, str(path)) for name, sheet in sheets.items()}
+    first = next(iter(found.values()))
+    if len(found) == 1:
+        yield first
+    elif all(each == first for each in found.values()):
+        yield {"sheet": "{sheet}"} | first[0], first[1]
+    else:
+        yield from (({"sheet": name} | keys, names) for name, (keys, names) in found.items())
+
+
+def _layout(sheet: pd.DataFrame, name: str) -> tuple[dict[str, Any], set[str]]:
+    try:
+        names = set(map(plain, parts.part_of(sheet, name, Origin(), ()).rows.columns))
+    except parts.NoHeaderError:
+        widths = [
+            max(n for n, text in enumerate(row, 1) if text)
+            for row in parts.top_of(sheet)
+            if any(row)
+        ]
+        made = [f"column{n}" for n in range(1, mode(widths) + 1)]
+        return {"columns": made}, set(made)
+    return _side_by_side(sheet) if parts.is_grid(sheet) else {}, names
+
+
+def _side_by_side(grid: pd.DataFrame) -> dict[str, Any]:
+    """Cut a sheet that repeats its columns for each condition, beneath the condition's name."""
+    top = parts.top_of(grid)
+    row = parts.header_row(top, ())
+    names = list(map(plain, top[row]))
+    repeated = [place for place, name in enumerate(names) if name and names.count(name) > 1]
+    starts = [place for place in repeated if names[place] == names[repeated[0]]]
+    if len(repeated) < 2 * len(starts) or not starts:
+        return {}
+
+    def area(left: int, right: int) -> str:
+        from openpyxl.utils import get_column_letter as letter
+
+        return f"{letter(left + 1)}{grid.index[row]}:{letter(right + 1)}{grid.index[-1]}"
+
+    shared = [area(0, starts[0] - 1)] * any(names[: starts[0]])
+    found: list[dict[str, Any]] = []
+    for start, stop in zip(starts, [*starts[1:], len(names)], strict=True):
+        last = max(place for place in repeated if place < stop)
+        titles = (text for above in top[:row][::-1] for text in above[start : last + 1] if text)
+        fields = {"condition": next(titles, str(len(found) + 1))}
+        found.append({"range": ", ".join([*shared, area(start, last)]), "fields": fields})
+    return {"parts": found}
+
+
+def shared_start(names: Sequence[str]) -> str:
+    """Return the letters that come before a number in all of these, as in p01 and p02."""
+    starts = {re.sub(r"\d+$", "", name) if name[-1:].isdigit() else None for name in names}
+    return (starts.pop() or "") if len(starts) == 1 else ""
+
+
+def _naming(files: list[str], taken: set[str], folder: Path) -> dict[str, Any]:
+    """Name several files by a pattern, if one gives just those."""
+    if len(files) == 1:
+        return {"file": files[0]}
+    pieces = [re.split(r"([\W_]+)", each) for each in files]
+    if len(set(map(len, pieces))) == 1:
+        pattern, fields = "", dict[tuple[str, ...], str]()
+        for values in zip(*pieces, strict=True):
+            if len(set(values)) == 1:
+                pattern += values[0]
+                continue
+            start = shared_start(values)
+            words = re.findall(r"[A-Za-z]+(?=[-_]?$)", pattern + start)
+            name = (words or ["name"])[0].lower()
+            while name in (*taken, *fields.values()):
+                name += "_"
+            own = tuple(each[len(start) :] for each in values)
+            pattern += f"{start}{{{fields.setdefault(own, name)}}}"
+        with suppress(InputError):
+            found = {path.resolve() for path, _ in matching_files(folder, pattern)}
+            if found == {(folder / each).resolve() for each in files}:
+                return {"file": pattern}
+    field = "file_name"
+    return {"parts": [{"file": each, "fields": {field: Path(each).stem}} for each in files]}

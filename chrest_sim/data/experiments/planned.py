@@ -1,0 +1,250 @@
+"""Experiments made of a list of phases."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.errors import InputError, require_count, within
+from chrest_sim.core.experiment.boards import Board
+from chrest_sim.core.experiment.experiment import Condition, Item, Kind, Phase
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.experiment.viewing import Arrangement, Viewing
+from chrest_sim.core.limits import MAX_TRIALS
+from chrest_sim.core.names import as_spelt, look_up, plain
+from chrest_sim.core.types import Ints
+from chrest_sim.data.experiments.designs import ROUNDING, Answers, Materials, timing, with_patterns
+from chrest_sim.data.spec import BoardsSpec, ConditionSpec, ExperimentSpec, PhaseSpec
+from chrest_sim.data.tidy import columns
+from chrest_sim.data.tidy.columns import NONE, combinations
+from chrest_sim.data.tidy.datasets import Dataset
+from chrest_sim.data.tidy.filters import chosen_rows
+from chrest_sim.data.tidy.trials import ONE_CONDITION
+from chrest_sim.tasks.experiments.corpora import ENGINE_GAMES, Positions, read_corpus
+
+_SHUFFLED = {"shuffled": True, "listed": False, "model": None}
+
+
+def planned_conditions(spec: ExperimentSpec, dataset: Dataset) -> list[Condition]:
+    """Make a condition for each in the table's condition column, or else each that is listed."""
+    for key in ("fresh_start", "order", "runs", "study_trials", "test_trials", "feedback"):
+        if getattr(spec, key):
+            raise InputError(f"{key} is for an experiment that has a replay.")
+    if spec.outcomes and not dataset.spec.probabilities:
+        raise InputError("outcomes is for a table that has probabilities.")
+    answers, column = Answers.of(dataset, spec), dataset.conditions()
+    materials = Materials.of(dataset, spec)
+    if dataset.spec.condition:
+        own = {as_spelt(k, column.categories, "condition"): c for k, c in spec.conditions.items()}
+        groups = {name: column.codes == code for code, name in enumerate(column.categories)}
+    else:
+        own = spec.conditions
+        groups = dict.fromkeys(own or [ONE_CONDITION], column.codes == 0)
+    conditions = []
+    for name, inside in groups.items():
+        builder = _Builder(materials, answers, spec, own.get(name, ConditionSpec()))
+        with within(f"Condition {name!r}" if len(groups) > 1 else ""):
+            conditions.append(builder.condition(name, np.flatnonzero(inside)))
+    return conditions
+
+
+@attrs.frozen(eq=False)
+class _Builder:
+    materials: Materials
+    answers: Answers
+    spec: ExperimentSpec
+    own: ConditionSpec
+
+    @property
+    def _phases(self) -> list[PhaseSpec]:
+        return self.own.phases or self.spec.phases
+
+    def condition(self, name: str, rows: Ints) -> Condition:
+        shown, answers = self.materials.shown, self.answers
+        stimuli = dict.fromkeys(shown.codes[rows].tolist())
+        prototypes = self.own.prototypes or self.spec.prototypes
+        design = self.materials.design(stimuli, answers.categories, prototypes)
+        right: dict[str, Answer | None] = dict.fromkeys(design.positions)
+        codes = self._per_stimulus(rows, answers.codes, "another answer")
+        right |= {stimulus: answers.options[code] for stimulus, code in codes.items()}
+        chances = {name: answers.chances[code] for name, code in codes.items() if answers.chances}
+        if self.spec.patterns:
+            design = with_patterns(design, self.materials.dataset, rows, self.spec.patterns)
+        stated = self.own.members or self.spec.members
+        if stated and self.materials.dataset.spec.category:
+            raise InputError("Give members or a category column, not both.")
+        for category, members in stated.items():
+            for member in (as_spelt(each, right, "stimulus") for each in members):
+                answer = as_spelt(category, answers.categories, "category")
+                if right[member] not in (None, answer):
+                    raise InputError(f"{member!r} is in {right[member]} and in {answer}.")
+                right[member] = answer
+        if self.spec.recognition and not answers.categories:
+            raise InputError("Recognition needs two categories: the familiar one, and the other.")
+        phases = [self._uncertain(self._phase(each, right, rows), chances) for each in self._phases]
+        if not phases:
+            raise InputError("Give it phases, or a table of real trials to replay.")
+        return Condition(name, attrs.evolve(design, targets=answers.targets), phases)
+
+    def _uncertain(self, phase: Phase, chances: dict[str, tuple[float, ...]]) -> Phase:
+        """Each trial draws its outcome, or else each block has them in their exact shares."""
+        items: list[Item] = []
+        for item, count in Counter(phase.items).items() if chances else ():
+            own = chances.get(item.stimulus, ())
+            if not own or self.spec.outcomes != "exact" or not phase.shows_answers:
+                items += [
+                    attrs.evolve(item, chances=own if max(own, default=1) < 1 else ())
+                ] * count
+                continue
+            times = np.array(own) * count
+            if (
+                abs(times - times.round()) > ROUNDING * count / 2
+            ).any() or times.round().sum() != count:
+                raise InputError(
+                    f"{item.stimulus!r} comes {count} times in a block, which cannot have the "
+                    f"exact shares {own}. Change its frequency, or let outcomes be drawn."
+                )
+            for category, each in zip(self.answers.categories, times.round(), strict=True):
+                items += [Item(item.stimulus, category)] * int(each)
+        return attrs.evolve(phase, items=items or phase.items)
+
+    def _per_stimulus(self, rows: Ints, values: Ints, other: str) -> dict[str, int]:
+        """Return each stimulus's value, on which its rows must agree. NONE says nothing."""
+        shown, table = self.materials.shown, self.materials.dataset.table
+        rows = rows[values[rows] != NONE]
+        found: dict[str, int] = {}
+        for row in rows[combinations([shown.codes[rows], values[rows]], len(rows))[1]]:
+            name = shown.names[shown.codes[row]]
+            if values[found.setdefault(name, row)] != values[row]:
+                columns.refuse_row(
+                    table,
+                    row,
+                    f"{name!r} has {other} than in {columns.place(table, found[name])}. If that "
+                    "differs by condition, name that column; "
+                    "if by person or by trial, use replay; if by chance, give probabilities.",
+                )
+        return {name: int(values[row]) for name, row in found.items()}
+
+    def _frequencies(self, phase: PhaseSpec, names: list[str], rows: Ints) -> dict[str, int]:
+        if isinstance(phase.frequency, int):
+            return dict.fromkeys(names, phase.frequency)
+        if isinstance(phase.frequency, dict):
+            stated = {
+                as_spelt(k, names, "stimulus of the phase"): n for k, n in phase.frequency.items()
+            }
+            return dict.fromkeys(names, 1) | stated
+        table = self.materials.dataset.table
+        numbers = np.nan_to_num(columns.numbers(table, phase.frequency))
+        wrong = (numbers < 0) | (numbers > MAX_TRIALS) | (numbers != numbers.round())
+        columns.refuse(
+            table, wrong, lambda _: f"{phase.frequency} must be a whole number of trials."
+        )
+        return self._per_stimulus(rows, numbers.astype(int), "another frequency")
+
+    def _phase(self, phase: PhaseSpec, right: dict[str, Answer | None], rows: Ints) -> Phase:
+        kinds = {kind: kind for kind in get_args(Kind)}
+        if phase.kind is None and plain(phase.name or "") not in kinds:
+            raise InputError(f"The phase {phase.name or ''!r} needs a kind: {', '.join(kinds)}.")
+        kind = phase.kind or kinds[plain(str(phase.name))]
+        if phase.criterion and phase.blocks <= phase.criterion:
+            raise InputError("A phase with a criterion needs blocks: the most that it may take.")
+        if phase.where:
+            rows = rows[chosen_rows(self.materials.dataset.table, phase.where)[rows]]
+        names = self._items(phase, kind, right, rows)
+        frequencies = self._frequencies(phase, names, rows)
+        for frequency in (*frequencies.values(), sum(frequencies.values())):
+            require_count("A frequency", frequency, 0, MAX_TRIALS)
+        times: dict[str, Any] = timing(phase, self.own, self.spec)
+        return Phase(
+            phase.name or kind,
+            [item for name in names for item in [Item(name, right[name])] * frequencies[name]],
+            kind=kind,
+            blocks=phase.blocks,
+            shuffled=_SHUFFLED[phase.order],
+            criterion=phase.criterion,
+            tolerance=phase.tolerance,
+            **times,
+        )
+
+    def _items(
+        self, phase: PhaseSpec, kind: Kind, right: dict[str, Answer | None], rows: Ints
+    ) -> list[str]:
+        roles, shown = self.materials.dataset.spec, self.materials.shown
+        # A log of trials may give the right answer for an item that was only tested.
+        chosen = phase.where or phase.items or isinstance(phase.frequency, str)
+        if (roles.response or roles.score) and kind != "test" and self._phases[1:] and not chosen:
+            raise InputError(f"Say which stimuli are for {kind}, by the phase's where or items.")
+        choices = {
+            "all": list(right),
+            "trained": [name for name in right if right[name]],
+            "untrained": [name for name in right if not right[name]],
+        } | {name: [name] for name in right}
+        listed = phase.items or ["all" if kind == "test" else "trained"]
+        present = {shown.names[code] for code in np.unique(shown.codes[rows])}
+        names = [n for each in listed for n in look_up(each, choices, "stimulus") if n in present]
+        if not names:
+            raise InputError(f"There is no stimulus for {kind}. Has any a category?")
+        return names
+
+
+UNSEEN_SHARE = 20
+
+
+def files_of(spec: BoardsSpec) -> list[str]:
+    return [name for name in (spec.practice, spec.tests) if name and plain(name) != ENGINE_GAMES]
+
+
+def board_conditions(spec: BoardsSpec, experiment: ExperimentSpec, folder: Path) -> list[Condition]:
+    usual = ExperimentSpec(name=experiment.name, summary=experiment.summary, boards=spec)
+    for key in attrs.fields_dict(ExperimentSpec):
+        if getattr(experiment, key) != getattr(usual, key):
+            raise InputError(f"Leave out {key}, which does nothing in an experiment on boards.")
+    if not (spec.seconds and spec.nodes):
+        raise InputError("Give it at least one each of seconds and nodes.")
+    board, practice, tests = _materials(spec, folder)
+    stimuli = [Stimulus(f"{seconds:g}", [1000 * seconds]) for seconds in spec.seconds]
+    phase = Phase("test", [Item(each.name) for each in stimuli], kind="test", shuffled=False)
+    stated = spec.positions or ["game"]
+    kinds: Mapping[str, Arrangement] = (
+        stated if isinstance(stated, dict) else {k: k for k in stated}
+    )
+    return [
+        Condition(
+            " ".join(
+                [skill] * (len(spec.nodes) > 1 or len(kinds) == 1) + [name] * (len(kinds) > 1)
+            ),
+            Design(stimuli=stimuli, viewing=Viewing(board, practice, tests, nodes, kind)),
+            [phase],
+        )
+        for name, kind in kinds.items()
+        for skill, nodes in spec.nodes.items()
+    ]
+
+
+def _materials(spec: BoardsSpec, folder: Path) -> tuple[Board, str, str]:
+    """No position of the tests is practised."""
+
+    def read(name: str, board: Board | None) -> Positions:
+        source = folder / Path(name).expanduser() if name in files_of(spec) else name
+        found = read_corpus(source, pieces=spec.pieces, board=board, move=move(name))
+        if not isinstance(found, Positions) or found.board != (board or found.board):
+            raise InputError(f"{name} holds no positions on this board. Give FEN, PGN or grids.")
+        return found
+
+    def move(name: str) -> int | None:
+        return spec.move if ".pgn" in name.lower() else None
+
+    if spec.move is not None and all(move(name) is None for name in files_of(spec)):
+        raise InputError("Leave out move, which is for files that end in .pgn.")
+    corpus = read(spec.practice, None)
+    if spec.tests:
+        tests = read(spec.tests, corpus.board).diagrams
+    else:
+        tests = list(dict.fromkeys(corpus.diagrams))[::UNSEEN_SHARE]
+    unseen = set(tests)
+    if not (practice := [each for each in corpus.diagrams if each not in unseen]):
+        raise InputError("Every position for practice is also in the tests. Give others.")
+    return corpus.board, "".join(practice), "".join(tests)

@@ -1,0 +1,126 @@
+"""Reads text whose fields are separated by tabs, semicolons, bars, commas or spaces."""
+
+import csv
+import io
+import re
+from collections.abc import Collection
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from chrest_sim.core.errors import InputError, require_at_most
+from chrest_sim.core.limits import MAX_TABLE_CELLS, MAX_TABLE_ROWS
+from chrest_sim.data.formats.parts import HEADER_WITHIN, header_row, matched
+from chrest_sim.data.spec import Origin
+
+# With one column nothing tells them apart, and a comma may then be a decimal mark, so it is late.
+SEPARATORS = "\t;|, "
+_OPEN_QUOTE = "there is an open quote, which takes in the lines below. Close or remove it."
+
+
+def grid_of(text: str, name: str, origin: Origin, wanted: Collection[str]) -> pd.DataFrame:
+    """Return the fields by line, from the header on. Its ``attrs`` hold the separator."""
+    require_at_most(MAX_TABLE_ROWS, text.count("\n") - 1, f"rows in {name}")
+    if "\0" in text:
+        raise InputError(
+            f"{name} is not text. Save it as CSV or xlsx or, if it is UTF-16, give the table "
+            "encoding = 'utf-16-le' or 'utf-16-be'."
+        )
+    if re.search(r"\*\*\* (Header|LogFrame) Start \*\*\*", text[:10_000]):
+        raise InputError(f"{name} is a raw E-Prime log. {E_PRIME_CURE}")
+    top = [found[0] for found in islice(re.finditer(r"(?m)^.*", text), HEADER_WITHIN)]
+    separator, first = _layout(top, origin, wanted)
+    start = sum(len(line) + 1 for line in top[:first])
+    if not text[start:].strip():
+        return pd.DataFrame()
+    if separator == " " and re.match(r"[#%] ", top[first]):  # as numpy and MATLAB mark a header
+        start += 2
+    grid = _with_lines(text[start:], separator, name, first + 1)
+    grid.attrs["separator"] = separator
+    return grid
+
+
+E_PRIME_CURE = "Open its .edat file in E-DataAid, and export a table as tab-delimited text."
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    line = " ".join(line.split()) if separator == " " else line
+    fields = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+    return [field.strip() for field in fields]
+
+
+def _layout(top: list[str], origin: Origin, wanted: Collection[str]) -> tuple[str, int]:
+    """Return the separator that gives the best header, and the position of the first line."""
+    merits = {}
+    for separator in SEPARATORS:
+        rows = [_fields(line, separator) for line in top]
+        if origin.header:
+            first = min(origin.header, len(rows)) - 1
+        else:
+            first = header_row(rows, () if origin.columns else wanted)
+        width = len(origin.columns or rows[first])
+        regular = sum(len(row) == width > 1 for row in rows[first + (not origin.columns) :])
+        lone = len(rows[0]) == 1 and all(re.fullmatch(r"(-?\d+,\d+)?", line) for line in top[1:])
+        if origin.columns and not origin.header:
+            # Only a lone phrase is a title, as a row of data may be short.
+            first = next((n for n, row in enumerate(rows) if sum(map(bool, row)) > (width > 1)), 0)
+            spoken = separator == " " and regular
+            first = [len(row) for row in rows].index(width) if spoken else first
+        named = 0 if origin.columns else matched(rows[first], wanted)
+        nearly = sum(len(row) > 1 for row in rows) * bool(origin.columns)
+        merits[separator, first] = named, 0 if lone and not origin.columns else regular, nearly
+    separator, first = max(merits, key=merits.__getitem__)
+    return separator, 0 if origin.range else first
+
+
+def _with_lines(text: str, separator: str, name: str, first: int) -> pd.DataFrame:
+    """Parse, and number the records by their lines, of which a quoted field may take several."""
+    lines = text.count("\n") + (not text.endswith("\n"))
+    try:
+        grid = _parsed(text, separator, name, csv.QUOTE_MINIMAL)
+    except pd.errors.ParserError as error:
+        found = re.search(r"row (\d+)", str(error))
+        opened = int(found[1]) if found else 0
+    else:
+        if len(grid) == lines:
+            return grid.set_axis(grid.index + first)
+        breaks = grid.map(lambda field: field.count("\n")).sum(axis=1).to_numpy()
+        grid.index += np.cumsum(breaks) - breaks
+        # Lines that have as many fields as a row were rows.
+        least = max(1, sum(map(bool, grid.iloc[0])) - 1)
+        swallowed = grid[breaks > 0].map(lambda f: "\n" in f and f.count(separator) >= least)
+        if not swallowed.any(axis=None):
+            return grid.set_axis(grid.index + first)
+        opened = swallowed.index[swallowed.any(axis=1)][0]
+    # Most programs that write tabs quote nothing, and then every line has as many tabs.
+    if separator != "\t" or len({line.count("\t") for line in text.split("\n") if line}) > 1:
+        raise InputError(f"{name}, line {first + opened}: {_OPEN_QUOTE}")
+    grid = _parsed(text, separator, name, csv.QUOTE_NONE).map(lambda field: field.strip('"'))
+    return grid.set_axis(grid.index + first)
+
+
+def _parsed(text: str, separator: str, name: str, quoting: int) -> pd.DataFrame:
+    width = max(1, len(_fields(text[:100_000].partition("\n")[0], separator)))
+    while True:
+        require_at_most(MAX_TABLE_CELLS, width * text.count("\n"), f"cells in {name}")
+        try:
+            grid: pd.DataFrame = pd.read_csv(  # type: ignore[call-overload]
+                io.BytesIO(text.encode()),
+                sep=r"\s+" if separator == " " else separator,
+                names=range(width),
+                dtype=object,
+                quoting=quoting,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+        except pd.errors.ParserError as error:
+            if not (wider := re.search(r"saw (\d+)", str(error))):
+                raise
+            width = max(int(wider[1]), width * 3 // 2)
+        else:
+            # pandas takes what a first line has in excess of the names for an index.
+            if isinstance(grid.index, pd.RangeIndex):
+                return grid
+            width += grid.index.nlevels

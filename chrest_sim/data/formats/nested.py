@@ -1,0 +1,257 @@
+"""Finds the tables in nested lists and dictionaries, as JSON, R and MATLAB hold them."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import groupby
+from statistics import multimode
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from chrest_sim.data.column_names import suggests
+from chrest_sim.data.formats.parts import matched
+from chrest_sim.data.spelling import Fault
+
+Record = dict[str, Any]
+_HOLDERS = (list, np.ndarray, pd.DataFrame)
+
+
+def tables_in(value: Any, name: str = "") -> dict[str, pd.DataFrame]:
+    """Return each table by its path, such as ``results.trials``. One without names is a grid."""
+    if isinstance(value, pd.DataFrame):
+        return {name: value}
+    if isinstance(value, Mapping):
+        return _in_mapping({str(key): each for key, each in value.items()}, name)
+    if not _is_series(value) or not len(value):
+        return {}
+    if frames := {n: each for n, each in enumerate(value, 1) if isinstance(each, pd.DataFrame)}:
+        return {f"{name}.{n}".lstrip("."): each for n, each in frames.items()}
+    if records := records_in(value):
+        return {name: pd.DataFrame([dict(flattened(each)) for each in records], dtype=object)}
+    if all(map(_is_series, value)):
+        grid = pd.DataFrame(list(map(list, value)), dtype=object)
+        return {name: grid.set_axis(grid.index + 1)}
+    return {}
+
+
+def _in_mapping(entries: dict[str, Any], name: str) -> dict[str, pd.DataFrame]:
+    if entries.keys() - {"index"} == {"columns", "data"}:  # as pandas writes with orient="split"
+        return {name: pd.DataFrame(entries["data"], columns=entries["columns"], dtype=object)}
+    if entries and all(_is_numbered(each) for each in entries.values()):  # and by default
+        return {name: pd.DataFrame(entries, dtype=object).reset_index(drop=True)}
+    single: dict[str, Any] = {key: each for key, each in entries.items() if np.isscalar(each)}
+    found, by_length = {}, dict[int, dict[str, list[Any]]]()
+    for key, each in entries.items():
+        for path, table in tables_in(each, f"{name}.{key}".lstrip(".")).items():
+            named = table.columns.dtype.kind != "i"
+            more = {k: v for k, v in single.items() if named and k not in table}
+            found[path] = table.assign(**more)
+        if _is_series(each) and not records_in(each) and len(each):
+            by_length.setdefault(len(each), {})[key] = list(each)
+    for vectors in by_length.values():
+        path = name if len(by_length) == 1 and name else f"{name}.{'+'.join(vectors)}".lstrip(".")
+        found.setdefault(path, pd.DataFrame(vectors | single, dtype=object))
+    return found
+
+
+def records_in(value: Any) -> list[Record]:
+    """Return the records of a list, also if it has gaps, or a list of them for each block."""
+    if not isinstance(value, _HOLDERS):
+        return []
+    if isinstance(value, pd.DataFrame):
+        return [{str(key): each for key, each in row.items()} for row in value.to_dict("records")]
+    if isinstance(value, np.ndarray) and (value.dtype != object or not value.ndim):
+        return []
+    found: list[Record] = []
+    others = 0
+    for each in value:
+        if isinstance(each, dict):
+            found.append(each)
+        elif inner := records_in(each):
+            found += inner
+        elif each is not None and not (isinstance(each, list) and not each):
+            others += 1
+    # One row of a grid may hold a record among its values.
+    return found if 2 * others <= len(value) else []
+
+
+def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _is_series(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _is_numbered(value: Any) -> bool:
+    return isinstance(value, Mapping) and bool(value) and all(str(k).isdecimal() for k in value)
+
+
+_RESPONSES = ("response", "correct", "error")
+_OF_TRIALS = (*_RESPONSES, "stimulus", "features", "category", "block")
+
+
+@attrs.frozen
+class Sought:
+    """The columns that a study names. With none, as for a draft, the names are judged by sense."""
+
+    columns: Collection[str]
+    response: str | None = None
+
+    def count_in(self, names: set[str]) -> int:
+        if self.columns:
+            return matched(names, self.columns)
+        return sum(any(suggests(name, each) for name in names) for each in _OF_TRIALS)
+
+    def has_response(self, names: set[str]) -> bool:
+        if self.columns:
+            return self.response is not None and matched(names, [self.response]) > 0
+        return any(suggests(name, *_RESPONSES) for name in names)
+
+
+def with_a_row_for_each_trial(
+    table: pd.DataFrame, name: str, sought: Sought, sheet: str | None
+) -> dict[str, pd.DataFrame]:
+    """Where one record has several lists of trials, each is a table, named by its path."""
+    lists = [
+        str(key)
+        for key, cells in table.items()
+        if cells.dtype == object and any(map(records_in, cells))
+    ]
+    if not lists:
+        return {name: table}
+    rows = [
+        {str(key): each for key, each in row.items() if pd.isna(each) is not True}
+        for row in table.to_dict("records")
+    ]
+    paths = {key: f"{name}.{key}".lstrip(".") for key in lists}
+    named = [key for key in lists if f"{sheet}.".startswith(f"{paths[key]}.")]
+    opened = named or _lists_of_trials(rows, lists, sought)
+    if not opened:
+        return {name: table.drop(columns=[k for k in lists if not matched([k], sought.columns)])}
+    if not named and all(sum(bool(records_in(row.get(k))) for k in opened) < 2 for row in rows):
+        return with_a_row_for_each_trial(_opened(rows, opened), name, sought, sheet)
+    found: dict[str, pd.DataFrame] = {}
+    for key in opened:
+        found |= with_a_row_for_each_trial(_opened(rows, [key]), paths[key], sought, sheet)
+    # With the same columns none is preferred, so test trials without a category are not lost.
+    names = list(dict.fromkeys(column for each in found.values() for column in each.columns))
+    return {path: each.reindex(columns=names) for path, each in found.items()}
+
+
+def _lists_of_trials(rows: list[Record], lists: list[str], sought: Sought) -> list[str]:
+    gains, answered = {}, []
+    for key in lists:
+        holders = [row for row in rows if records_in(row.get(key))]
+        own = {name for row in holders for name in row}
+        inner = _names_within(each for row in holders for each in records_in(row[key]))
+        gains[key] = sought.count_in(own | inner) - sought.count_in(own)
+        if sought.has_response(inner):
+            answered.append(key)
+    if answered or sought.has_response({name for row in rows for name in row}):
+        gains = {key: gains[key] for key in answered}
+    elif not sought.columns and not any(gains.values()):
+        return lists  # A draft that knows none of the names shows those in the lists.
+    # A questionnaire has responses too, but few of the other columns.
+    return [key for key, gain in gains.items() if 2 * gain > max(gains.values())]
+
+
+def _names_within(records: Iterable[Record]) -> set[str]:
+    names = set()
+    for record in records:
+        for name, value in flattened(record):
+            names.add(name)
+            if inner := records_in(value):
+                names |= _names_within(inner)
+    return names
+
+
+def _opened(rows: list[Record], lists: list[str]) -> pd.DataFrame:
+    """Each trial takes the values of its record, but not its other lists."""
+    trials = []
+    for row in rows:
+        own = {key: each for key, each in row.items() if key not in lists and not records_in(each)}
+        inner = [dict(flattened(each)) for key in lists for each in records_in(row.get(key))]
+        trials += [own | each for each in inner] or [own]
+    return pd.DataFrame(trials, dtype=object)
+
+
+_ID_LINE = r'"?(\w[\w.@ -]*)"?[ \t]*\n'
+START = re.compile(rf'\s*({_ID_LINE})*\s*\[?\s*\{{\s*"')
+_SPACE = re.compile(r"\s*")
+_WHOSE = Fault(
+    "it is on a line of its own, and it is unclear which trials it belongs to. "
+    "Give each person one such line, and as many lists of trials."
+)
+
+
+def value_of(text: str) -> Any:
+    """Text such as 011 stays text. A line that holds only a word or a number is an ``id``."""
+    decoder, values, at = json.JSONDecoder(), list[Any](), len(text) - len(text.lstrip())
+    id_line, has_ids = re.compile(_ID_LINE), False
+    while at < len(text):
+        if found := id_line.match(text, at):
+            value, at, has_ids = found[1].strip(), found.end(), True
+        else:
+            value, at = decoder.raw_decode(text, at)
+        values.append(value)
+        at = space.end() if (space := _SPACE.match(text, at)) else at
+    if len(values) == 1 and not isinstance(values[0], list):
+        return values[0]
+    values = list(map(_without_wrapper, values[0] if len(values) == 1 else values))
+    if has_ids and not any(map(records_in, values)):  # a line for each trial
+        runs = groupby(values, lambda each: isinstance(each, dict))
+        values = [each for are_trials, run in runs for each in ([list(run)] if are_trials else run)]
+    if not any(map(records_in, values)):
+        return values
+    lines = [{"id": each} if isinstance(each, str) else each for each in values]
+    return _trials_of([each for each in lines if isinstance(each, dict) or records_in(each)])
+
+
+def _without_wrapper(value: Any) -> Any:
+    """jsPsych's collection of data, if it is saved whole, has the one key ``trials``."""
+    return value["trials"] if isinstance(value, dict) and list(value) == ["trials"] else value
+
+
+def _trials_of(lines: list[Any]) -> list[Record]:
+    """Give each list of trials the values that its person has on lines of their own."""
+    people: list[list[Any]] = []
+    for line in lines:
+        if not people or _is_like(line, lines[0]):
+            people.append([])
+        people[-1].append(line)
+    counts = [sum(isinstance(line, list) for line in person) for person in people]
+    usual, rows = min(multimode(filter(None, counts))), []
+    for person, count in zip(people, counts, strict=True):
+        own = {key for line in person for trial in records_in(line) for key in trial}
+        # One who has more lists than most may be two, of whom the second gave no id.
+        about = _about([line for line in person if isinstance(line, dict)], doubtful=count > usual)
+        about = {key: each for key, each in about.items() if key not in own}
+        for line in person:
+            if isinstance(line, list):
+                rows += [about | trial for trial in records_in(line)]
+            elif len(own & line.keys()) > 1 or any(map(records_in, line.values())):
+                rows.append(line)
+    return rows
+
+
+def _is_like(line: Any, first: Any) -> bool:
+    """Each person's lines begin as the file does."""
+    if isinstance(line, dict) and isinstance(first, dict):
+        return not line.keys().isdisjoint(first)
+    return isinstance(line, list) and isinstance(first, list)
+
+
+def _about(records: list[Record], *, doubtful: bool) -> Record:
+    found: Record = {}
+    for key, value in (pair for each in records for pair in each.items()):
+        if not records_in(value):
+            found[key] = _WHOSE if doubtful or found.get(key, value) != value else value
+    return found

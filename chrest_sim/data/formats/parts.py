@@ -1,0 +1,285 @@
+"""Finds a sheet's header, names its columns, and stacks such parts into one table."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from statistics import mode
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import listed, plain
+from chrest_sim.core.types import Bools
+from chrest_sim.data.column_names import WILD, fields_in, is_pattern
+from chrest_sim.data.spec import Origin
+from chrest_sim.data.spelling import (
+    Fault,
+    Misfit,
+    categorised,
+    entry_of,
+    is_missing,
+    is_number,
+    number,
+    text_of,
+)
+from chrest_sim.data.tidy.columns import MISFIT
+
+HEADER_WITHIN = 100
+Rows = Sequence[Sequence[str]]
+
+
+def as_texts(row: Sequence[Any]) -> list[str]:
+    return [text_of(entry_of(cell)) for cell in row]
+
+
+def matched(names: Collection[str], wanted: Collection[str]) -> int:
+    """Count the wanted names and patterns that are among these."""
+    patterns = [each for each in wanted if is_pattern(each) and WILD.sub("", each)]
+    fitting = sum(any(fields_in(name, each) for name in names) for each in patterns)
+    return fitting + len(set(map(plain, filter(None, names))) & set(map(plain, wanted)))
+
+
+def header_row(rows: Rows, wanted: Collection[str]) -> int:
+    """Where no row names anything wanted, take the first that is about as full as most."""
+    merits = [matched(row, wanted) for row in rows]
+    filled = [sum(map(bool, row)) for row in rows]
+    usual = mode([count for count in reversed(filled) if count] or [0])
+    full = [count >= max(0.6 * usual, min(2, usual)) for count in filled]
+    return max(range(len(rows)), key=lambda row: (merits[row], full[row]), default=0)
+
+
+def looks_like_data(header: Sequence[str], below: Rows) -> bool:
+    """Whether most of a supposed header's names are like the values beneath them."""
+    body = [row for row in below if list(row[: len(header)]) != list(header)]
+    named = [
+        (name, [row[place] for row in body if place < len(row) and row[place]])
+        for place, name in enumerate(header)
+        if name
+    ]
+    alike = [name for name, values in named if _is_like(name, values)]
+    # The columns of a wide table may be called 1, 2, 3, beside one for the participant.
+    numerals = [name for name, _ in named if name.isdecimal()]
+    if len(alike) < len(named) and all(map(str.isdecimal, alike)) and len(numerals) > 1:
+        counted = [str(n) for n in range(len(numerals) + 1)]
+        if numerals == counted[1:] or (numerals == counted[:-1] and len(numerals) > 2):
+            return False
+    return len(alike) > len(named) / 2
+
+
+def _is_like(name: str, values: Sequence[str]) -> bool:
+    if name in values or is_missing(name):
+        return True
+    if not is_number(name):
+        return any(map(str.isdigit, name)) and _form(name) in map(_form, values)
+    sizes = [abs(number(each, lambda: ".")) for each in values if is_number(each)]
+    # A column for each item may be called 0110, above proportions or counts.
+    padded = re.fullmatch(r"0\d+", name) and len(name) not in map(len, values)
+    return bool(sizes) and not padded and abs(number(name, lambda: ".")) <= 10 * max(sizes)
+
+
+def _form(text: str) -> str:
+    return re.sub(r"\d+", "0", text)
+
+
+_AREA = re.compile(r"([A-Z]{1,3})([1-9]\d*):([A-Z]{1,3})([1-9]\d*)")
+_TOO_MANY = (
+    "there are more fields than the header names. If it is no row of data, leave it out by where. "
+    "If a decimal comma has split a number, save the file with semicolons."
+)
+_TOO_FEW = (
+    "there are fewer fields than the header names, and spaces do not show which is missing. "
+    "Write NA there, or leave the row out by where."
+)
+
+
+class NoHeaderError(InputError):
+    """The first row looks like data."""
+
+
+@attrs.frozen(eq=False)
+class Part:
+    """The rows of one file or sheet, by line."""
+
+    name: str
+    rows: pd.DataFrame
+
+
+def is_grid(sheet: pd.DataFrame) -> bool:
+    return sheet.columns.dtype.kind == "i"
+
+
+def top_of(grid: pd.DataFrame) -> list[list[str]]:
+    return list(map(as_texts, grid.head(HEADER_WITHIN).to_numpy().tolist()))
+
+
+def merit(sheet: pd.DataFrame, origin: Origin, wanted: Collection[str]) -> tuple[int, bool]:
+    """Say how likely a sheet is to be the one meant."""
+    if origin.columns:
+        return int(sheet.shape[1] == len(origin.columns)), is_grid(sheet)
+    rows = top_of(sheet) if is_grid(sheet) else [as_texts(list(sheet.columns))]
+    return max((matched(row, wanted) for row in rows), default=0), not is_grid(sheet)
+
+
+def part_of(
+    sheet: pd.DataFrame,
+    name: str,
+    origin: Origin,
+    wanted: Collection[str],
+    fields: Mapping[str, str] | None = None,
+) -> Part:
+    """Name the columns, add the fields, and leave out empty rows and repeats of the header."""
+    if sheet.empty:
+        raise InputError(f"{name} has no rows of data.")
+    if is_grid(sheet):
+        names, body = _below_header(_within(sheet, origin.range), name, origin, wanted)
+    elif origin.range or origin.header:
+        raise InputError(f"{name} has names for its columns. Leave out range and header.")
+    else:
+        levels = [each for each in sheet.index.names if each is not None and each not in sheet]
+        body = sheet.reset_index(levels) if levels else sheet
+        body = body.set_axis(pd.RangeIndex(1, len(body) + 1))
+        names = origin.columns or [_name(each) for each in body.columns]
+    separator = sheet.attrs.get("separator")
+    if len(origin.columns) > body.shape[1] or (
+        not separator and 0 < len(origin.columns) < _width(body)
+    ):
+        raise InputError(f"{name} has {_width(body)} columns, but columns names {len(names)}.")
+    body = body[~_without_data(body, names, wanted)]
+    if body.empty:
+        raise InputError(f"{name} has no rows of data.")
+    misfits = None
+    if separator:
+        names, misfits = _fitted(body, names, separator, stated=bool(origin.columns))
+    counts = Counter(map(plain, names))
+    rows: dict[str, Any] = {
+        title: values
+        if counts[plain(title)] == 1
+        else Fault(f"Several columns are named {title!r}. Give a range with only one.")
+        for title, (_, values) in zip(names, body.items(), strict=False)
+        if title
+    }
+    for field, text in (origin.fields | dict(fields or {})).items():
+        if plain(field) in counts:
+            raise InputError(f"{name} has a column {field!r}. Give the field another name.")
+        rows[field] = text
+    if misfits is not None:
+        rows[MISFIT] = misfits
+    return Part(name, pd.DataFrame(rows, index=body.index, copy=False))
+
+
+def _name(label: Any) -> str:
+    """A DataFrame may name a column on several levels."""
+    return " ".join(as_texts(label if isinstance(label, tuple) else [label])).strip()
+
+
+def _below_header(
+    grid: pd.DataFrame, name: str, origin: Origin, wanted: Collection[str]
+) -> tuple[list[str], pd.DataFrame]:
+    if origin.header:
+        if origin.header not in grid.index:
+            raise InputError(f"{name} has no line {origin.header} to be its header.")
+        line = origin.header
+        return origin.columns or as_texts(list(grid.loc[line])), grid.loc[line + 1 :]
+    top = top_of(grid) or [[]]
+    if origin.columns:
+        lone = len(origin.columns) > 1
+        first = next((n for n, row in enumerate(top) if sum(map(bool, row)) > lone), 0)
+        margin = min(next((n for n, t in enumerate(row) if t), len(row)) for row in top[first:])
+        spare = min(margin, grid.shape[1] - len(origin.columns))
+        return origin.columns, grid.iloc[first:, max(spare, 0) :]
+    row = header_row(top, wanted)
+    if looks_like_data(top[row], top[row + 1 :]):
+        raise NoHeaderError(
+            f"{name}: this file seems to have no header, as line {grid.index[row]} holds "
+            f"{listed(filter(None, top[row]))}. Name its columns in order by columns = [...] or, "
+            f"if those are names, give header = {grid.index[row]}."
+        )
+    return top[row], grid.iloc[row + 1 :]
+
+
+def _within(grid: pd.DataFrame, cells: str | None) -> pd.DataFrame:
+    """Cut out a range such as ``A7:A23, F7:G23``."""
+    if cells is None:
+        return grid
+    found = [_AREA.fullmatch(re.sub(r"[\s$]", "", a).upper()) for a in re.split("[,;]", cells)]
+    areas = [each.groups() for each in found if each]
+    rows = {(int(top), int(bottom)) for _, top, _, bottom in areas}
+    if len(areas) < len(found) or len(rows) > 1:
+        raise InputError(f"The range {cells!r} should be like 'A7:D23', or 'A7:A23, F7:G23'.")
+    spans = (range(_column_number(left), _column_number(right) + 1) for left, _, right, _ in areas)
+    wanted = dict.fromkeys(column for span in spans for column in span if column in grid.columns)
+    top, bottom = rows.pop()
+    return grid.loc[top:bottom, list(wanted)]
+
+
+def _column_number(letters: str) -> int:
+    return sum((ord(each) - 64) * 26**place for place, each in enumerate(reversed(letters))) - 1
+
+
+def _holding(values: "pd.Series[Any]", text: str) -> Bools:
+    entries = categorised(values)
+    found = [text_of(each).casefold() == text.casefold() for each in entries.categories]
+    return np.array(found, dtype=bool).take(entries.codes)
+
+
+def _all_hold(body: pd.DataFrame, texts: Mapping[int, str]) -> Bools:
+    """Mark the rows that have these texts at these places."""
+    rows = np.ones(len(body), dtype=bool)
+    for place, text in texts.items():
+        if rows.any():
+            rows[rows] = _holding(body.iloc[rows, place], text)
+    return rows
+
+
+def _width(body: pd.DataFrame) -> int:
+    places = reversed(range(body.shape[1]))
+    return next((n + 1 for n in places if not _holding(body.iloc[:, n], "").all()), 0)
+
+
+def _without_data(body: pd.DataFrame, names: Sequence[str], wanted: Collection[str]) -> Bools:
+    empty = _all_hold(body, dict.fromkeys(range(body.shape[1]), ""))
+    named = {place: name for place, name in enumerate(names) if name}
+    # A header's cells may be merged over two rows, of which the second has other names too.
+    used = {place: name for place, name in named.items() if matched([name], wanted)}
+    if all(name.isdecimal() for name in named.values()):
+        return empty
+    return empty | _all_hold(body, used if len(used) > 2 else named)
+
+
+def _fitted(
+    body: pd.DataFrame, names: list[str], separator: str, *, stated: bool
+) -> tuple[list[str], "pd.Series[Any] | None"]:
+    """Return the names, and each line that has too many fields or, by spaces, too few."""
+    count = len(names) if stated else max((n for n, t in enumerate(names, 1) if t), default=0)
+    wrong = ~_all_hold(body, dict.fromkeys(range(count, body.shape[1]), ""))
+    if wrong.any() and not stated and separator != "," and _has_row_names(body, count):
+        return _fitted(body, ["", *names[:count]], separator, stated=True)
+    if separator == " " and count:
+        wrong |= _holding(body.iloc[:, count - 1], "")
+    if not wrong.any():
+        return names, None
+    lines = map(tuple, map(as_texts, body[wrong].to_numpy().tolist()))
+    misfits = [Misfit(_TOO_MANY if any(each[count:]) else _TOO_FEW, each) for each in lines]
+    return names, pd.Series(misfits, body.index[wrong], dtype=object)
+
+
+def _has_row_names(body: pd.DataFrame, count: int) -> bool:
+    """R's write.table numbers the rows, and gives that column no place in the header."""
+    first = body.iloc[:, 0]
+    whole = _width(body) == count + 1 and not _holding(body.iloc[:, count], "").any()
+    return whole and first.is_unique and bool(first.str.isdecimal().all())
+
+
+def stacked(parts: Sequence[Part]) -> pd.DataFrame:
+    """Stack parts. A column that one of them lacks is empty there."""
+    spellings = {plain(name): name for part in reversed(parts) for name in part.rows.columns}
+    rows = pd.concat([part.rows.rename(columns=lambda n: spellings[plain(n)]) for part in parts])
+    files, names = pd.factorize(np.array([part.name for part in parts], dtype=object))
+    lines = rows.index.to_numpy()
+    levels: Any = [names, range(lines.max() + 1)]
+    codes: Any = np.repeat(files, [len(part.rows) for part in parts]), lines
+    index = pd.MultiIndex(levels, codes, verify_integrity=False)
+    return pd.DataFrame({name: categorised(values) for name, values in rows.items()}, index)

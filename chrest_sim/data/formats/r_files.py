@@ -1,0 +1,322 @@
+"""Reads R's files."""
+
+import bz2
+import gzip
+import io
+import lzma
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.data.spelling import Fault, entry_of, text_of
+
+_UNPACKERS = {b"\x1f\x8b": gzip.decompress, b"BZ": bz2.decompress, b"\xfd7": lzma.decompress}
+_INTEGER_NA = -(2**31)
+_HAS_ATTRIBUTES, _HAS_TAG, _IS_LATIN_1, _IS_UTF_8 = 1 << 9, 1 << 10, 1 << 14, 1 << 15
+
+
+class _Type(IntEnum):
+    SYMBOL = 1
+    PAIRLIST = 2
+    CLOSURE = 3
+    ENVIRONMENT = 4
+    PROMISE = 5
+    CALL = 6
+    SPECIAL = 7
+    BUILTIN = 8
+    STRING = 9
+    LOGICAL = 10
+    INTEGER = 13
+    REAL = 14
+    COMPLEX = 15
+    CHARACTER = 16
+    DOTS = 17
+    LIST = 19
+    EXPRESSION = 20
+    BYTECODE = 21
+    POINTER = 22
+    WEAK_REFERENCE = 23
+    RAW = 24
+    S4 = 25
+    ALTREP = 238
+    PAIRLIST_WITH_ATTRIBUTES = 239
+    CALL_WITH_ATTRIBUTES = 240
+    BASE_ENVIRONMENT = 241
+    EMPTY_ENVIRONMENT = 242
+    REPEAT = 243
+    FIRST_OF_REPEATS = 244
+    PERSISTENT = 247
+    PACKAGE = 248
+    NAMESPACE = 249
+    BASE_NAMESPACE = 250
+    MISSING_ARGUMENT = 251
+    UNBOUND = 252
+    GLOBAL_ENVIRONMENT = 253
+    NULL = 254
+    REFERENCE = 255
+
+
+_PAIRS = {_Type.PAIRLIST, _Type.CLOSURE, _Type.PROMISE, _Type.CALL, _Type.DOTS}
+_PAIRS_WITH_ATTRIBUTES = {_Type.PAIRLIST_WITH_ATTRIBUTES, _Type.CALL_WITH_ATTRIBUTES}
+
+
+@attrs.frozen(eq=False)
+class RObject:
+    """The ``value`` of a vector is an array, with None or NaN for NA, and that of a list a list."""
+
+    value: Any = None
+    attributes: dict[str, "RObject"] = attrs.field(factory=dict)
+
+    def attribute(self, name: str) -> list[Any]:
+        found = self.attributes.get(name, RObject()).value
+        return [] if found is None else list(found)
+
+
+def saved_in(data: bytes, encoding: str | None) -> RObject | dict[str, RObject]:
+    """Return the object of an .rds file, or those of a workspace by their names."""
+    file = io.BytesIO(_UNPACKERS.get(data[:2], bytes)(data))
+    form = file.readline().strip()
+    is_workspace = form.startswith(b"RD")
+    if is_workspace:
+        form = file.readline().strip()
+    if form not in (b"X", b"A"):
+        raise InputError("It is not as R saves data by default. Save it again by saveRDS.")
+    stream = _Stream(file, encoding, is_text=form == b"A")
+    return dict(stream.pairs(stream.integer())) if is_workspace else stream.item()
+
+
+class _Stream:
+    def __init__(self, file: io.BytesIO, encoding: str | None, *, is_text: bool) -> None:
+        self._file, self._is_text = file, is_text
+        self._referable: list[RObject] = []
+        version, _, _ = self._numbers(3, ">i4")
+        native = self._bytes(self.integer()).decode() if version == 3 else ""
+        self._encoding = encoding or (native if native.startswith("CP") else "utf-8")
+
+    def integer(self) -> int:
+        if self._is_text:
+            return int(self._file.readline())
+        return int.from_bytes(self._bytes(4), signed=True)
+
+    def _bytes(self, count: int) -> bytes:
+        if self._is_text:
+            line = self._file.readline().strip().replace(rb"\?", b"?")
+            data = line.decode("unicode_escape").encode("latin-1")
+        else:
+            data = self._file.read(count)
+        if len(data) != count:
+            raise InputError("It is cut short or damaged. Save it again.")
+        return data
+
+    def _numbers(self, count: int, stored_as: str) -> NDArray[Any]:
+        kind = np.dtype(stored_as)
+        if not self._is_text:
+            return np.frombuffer(self._bytes(count * kind.itemsize), kind).astype(kind.type)
+        lines = (self._file.readline().strip() for _ in range(count))
+        missing = _INTEGER_NA if kind.kind == "i" else np.nan
+        return np.array([missing if each == b"NA" else float(each) for each in lines], kind.type)
+
+    def _string(self, flags: int) -> str | None:
+        if (length := self.integer()) < 0:
+            return None
+        marked = {_IS_LATIN_1: "windows-1252", _IS_UTF_8: "utf-8"}
+        encoding = marked.get(flags & (_IS_LATIN_1 | _IS_UTF_8), self._encoding)
+        return self._bytes(length).decode(encoding, "backslashreplace")
+
+    def _items(self, count: int) -> list[RObject]:
+        return [self.item() for _ in range(count)]
+
+    def pairs(self, flags: int) -> list[tuple[str, RObject]]:
+        """Read a linked list, of which the first flags have been read."""
+        found = []
+        while flags & 0xFF in _PAIRS:
+            if flags & _HAS_ATTRIBUTES:
+                self.item()
+            name = self.item().value if flags & _HAS_TAG else ""
+            found.append((name, self.item()))
+            flags = self.integer()
+        self._item(flags)
+        return found
+
+    def item(self) -> RObject:
+        return self._item(self.integer())
+
+    def _item(self, flags: int) -> RObject:
+        match kind := _Type(flags & 0xFF):
+            case _Type.REFERENCE:
+                return self._referable[(flags >> 8 or self.integer()) - 1]
+            case _Type.SYMBOL:
+                self._referable.append(RObject(self._string(self.integer())))
+                return self._referable[-1]
+            case _Type.ALTREP:
+                return self._expanded()
+            case _Type.ENVIRONMENT:
+                self._referable.append(RObject())
+                self.integer()
+                self._items(4)
+            case _Type.PERSISTENT | _Type.PACKAGE | _Type.NAMESPACE:
+                self._referable.append(RObject())
+                self.integer()
+                self._items(self.integer())
+            case _ if kind in _PAIRS:
+                self.pairs(flags)
+            case _:
+                value = self._value(kind, flags)
+                return RObject(value, self._attributes() if flags & _HAS_ATTRIBUTES else {})
+        return RObject()
+
+    def _attributes(self) -> dict[str, RObject]:
+        return dict(self.pairs(self.integer()))
+
+    def _value(self, kind: _Type, flags: int) -> Any:
+        match kind:
+            case _Type.LOGICAL | _Type.INTEGER:
+                stored = self._numbers(self.integer(), ">i4")
+                values = stored.astype(bool) if kind is _Type.LOGICAL else stored
+                missing = stored == _INTEGER_NA
+                return np.where(missing, np.array(None), values) if missing.any() else values
+            case _Type.REAL:
+                return self._numbers(self.integer(), ">f8")
+            case _Type.CHARACTER:
+                strings = [self._string(self.integer()) for _ in range(self.integer())]
+                return np.array(strings, dtype=object)
+            case _Type.LIST | _Type.EXPRESSION:
+                return self._items(self.integer())
+            case _Type.STRING | _Type.SPECIAL | _Type.BUILTIN:
+                self._string(flags)
+            case _Type.COMPLEX:
+                self._numbers(2 * self.integer(), ">f8")
+            case _Type.RAW if self._is_text:
+                for _ in range(self.integer()):
+                    self._file.readline()
+            case _Type.RAW:
+                self._bytes(self.integer())
+            case _Type.POINTER | _Type.WEAK_REFERENCE:
+                self._referable.append(RObject())
+                self._items(2 if kind is _Type.POINTER else 0)
+            case _Type.BYTECODE:
+                self.integer()
+                self._skip_bytecode()
+        return None
+
+    def _expanded(self) -> RObject:
+        """Read a vector in an alternative representation, such as 1:72 as its length and ends."""
+        name = self.pairs(self.integer())[0][1].value
+        flags = self.integer()
+        state = self.pairs(flags)[0][1] if flags & 0xFF in _PAIRS else self._item(flags)
+        value = None
+        if name in ("compact_intseq", "compact_realseq"):
+            count, first, step = state.value
+            value = first + step * np.arange(count)
+        elif name == "deferred_string":
+            texts = [None if pd.isna(each) else f"{each:.15g}" for each in state.value]
+            value = np.array(texts, dtype=object)
+        elif name.startswith("wrap_"):
+            value = state.value
+        return RObject(value, self._attributes())
+
+    def _skip_bytecode(self) -> None:
+        self.item()
+        for _ in range(self.integer()):
+            self._skip_constant()
+
+    def _skip_constant(self) -> None:
+        kind = self.integer()
+        if kind == _Type.FIRST_OF_REPEATS:
+            _, kind = self.integer(), self.integer()
+        if kind == _Type.BYTECODE:
+            self._skip_bytecode()
+        elif kind == _Type.REPEAT:
+            self.integer()
+        elif kind in (_Type.PAIRLIST, _Type.CALL, *_PAIRS_WITH_ATTRIBUTES):
+            self._items(2 if kind in _PAIRS_WITH_ATTRIBUTES else 1)
+            self._skip_constant()
+            self._skip_constant()
+        else:
+            self.item()
+
+
+_ODD_COLUMN = Fault("R holds no plain vector there. Convert it by as.numeric or as.character.")
+
+
+def in_python(saved: RObject) -> Any:
+    """Return None for what is no data, such as a function, or a model with its copy of the data."""
+    classes, names = saved.attribute("class"), _texts(saved.attribute("names"))
+    if "data.frame" in classes:
+        return _frame(list(_columns(saved)), saved.attribute("row.names"))
+    if isinstance(saved.value, np.ndarray):
+        values = _array(saved)
+        rows, columns = _names_of_matrix(saved)
+        return _frame(list(zip(columns, values.T, strict=True)), rows) if columns else values
+    if not isinstance(saved.value, list) or (classes and "call" in names) or "ggplot" in classes:
+        return None
+    elements = list(map(_element, saved.value))
+    if not names:
+        return elements
+    return {name or str(n + 1): elements[n] for n, name in enumerate(names)}
+
+
+def _element(saved: RObject) -> Any:
+    """R has no scalars but vectors of one."""
+    value = in_python(saved)
+    return value[0] if isinstance(value, np.ndarray) and value.shape == (1,) else value
+
+
+def _texts(values: list[Any]) -> list[str]:
+    return [text_of(entry_of(each)) for each in values]
+
+
+def _array(saved: RObject) -> Any:
+    values, classes = saved.value, saved.attribute("class")
+    if "factor" in classes:
+        levels = dict(enumerate(_texts(saved.attribute("levels")), start=1))
+        values = np.array([levels.get(code) for code in values.tolist()], dtype=object)
+    elif "integer64" in classes:  # data.table keeps long ids in the bits of doubles.
+        whole = values.view(np.int64)
+        values = np.where(whole == np.iinfo(np.int64).min, np.array(None), whole)
+    return values.reshape([int(each) for each in saved.attribute("dim")] or len(values), order="F")
+
+
+def _names_of_matrix(saved: RObject) -> tuple[list[Any], list[str]]:
+    names = [[] if each.value is None else list(each.value) for each in saved.attribute("dimnames")]
+    return (names[0], _texts(names[1])) if len(names) == 2 else ([], [])
+
+
+def _columns(frame: RObject) -> Iterator[tuple[str, Any]]:
+    """A matrix or data frame within one gives columns such as ``m.1``, as in write.csv."""
+    for name, column in zip(_texts(frame.attribute("names")), frame.value, strict=False):
+        classes = column.attribute("class")
+        if "data.frame" in classes:
+            yield from ((f"{name}.{inner}", values) for inner, values in _columns(column))
+        elif isinstance(column.value, list) and "POSIXlt" not in classes:
+            yield name, pd.Series(list(map(_element, column.value)), dtype=object)
+        elif not isinstance(column.value, np.ndarray):
+            yield name, _ODD_COLUMN
+        elif (values := _array(column)).size == len(values):
+            yield name, values.ravel()
+        else:
+            matrix = values.reshape(len(values), -1, order="F")
+            yield name, pd.Series(list(matrix), dtype=object)
+            parts = _names_of_matrix(column)[1] or range(1, matrix.shape[1] + 1)
+            yield from zip((f"{name}.{each}" for each in parts), matrix.T, strict=True)
+
+
+def _frame(columns: list[tuple[str, Any]], row_names: list[Any]) -> pd.DataFrame | None:
+    if not columns:
+        return None
+    series = [pd.Series(values) for _, values in columns]
+    # Rows without names are stored as NA and their count.
+    rows = abs(row_names[1]) if row_names[:1] == [None] else len(row_names) or len(series[0])
+    # A list of a class of its own may hold its fields, and not a value for each row.
+    cells = {n: each if len(each) == rows else _ODD_COLUMN for n, each in enumerate(series)}
+    table = pd.DataFrame(cells, pd.RangeIndex(rows))
+    table.columns = pd.Index([name for name, _ in columns], dtype=object)
+    if row_names and isinstance(row_names[0], str):
+        table.index = pd.Index(row_names, name="row.names")
+    return table

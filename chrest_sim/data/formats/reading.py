@@ -1,0 +1,182 @@
+"""Reads a table from files of any format, from a text, or from a DataFrame."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from chrest_sim.core.errors import InputError, require_at_most, within
+from chrest_sim.core.limits import MAX_TABLE_ROWS
+from chrest_sim.core.names import listed
+from chrest_sim.core.text_files import read_bytes, read_text
+from chrest_sim.data.column_names import is_pattern
+from chrest_sim.data.formats import delimited, nested, r_files, workbooks
+from chrest_sim.data.formats.nested import Sought, tables_in, with_a_row_for_each_trial
+from chrest_sim.data.formats.origins import matching_files
+from chrest_sim.data.formats.parts import Part, is_grid, merit, part_of, stacked
+from chrest_sim.data.spec import Origin
+from chrest_sim.data.spelling import Labelled, entry_of, is_missing, label_key, text_of
+
+Tables = dict[str, pd.DataFrame]
+
+
+def from_json(path: Path, origin: Origin) -> Tables:
+    return tables_in(nested.value_of(read_text(path, origin.encoding)))
+
+
+def from_r(path: Path, origin: Origin) -> Tables:
+    saved = r_files.saved_in(read_bytes(path), origin.encoding)
+    if isinstance(saved, dict):
+        return tables_in({name: r_files.in_python(each) for name, each in saved.items()})
+    return tables_in(r_files.in_python(saved))
+
+
+def from_spss_or_stata(path: Path, origin: Origin) -> Tables:
+    import pyreadstat
+
+    read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
+    table, about = read(io.BytesIO(read_bytes(path)), encoding=origin.encoding)
+    for name, stored_as in about.readstat_variable_types.items():
+        if stored_as == "float" and table[name].dtype == float:
+            table[name] = table[name].astype("float32")
+    for name, labels in about.variable_value_labels.items():
+        table[name] = _labelled(table[name], labels)
+    return {"": table}
+
+
+def _labelled(codes: "pd.Series[Any]", labels: Mapping[Any, str]) -> list[Any]:
+    """Two codes stay two values, though they have one label, or one is labelled as the other."""
+    given = {code: text.strip() for code, text in labels.items() if text.strip()}
+    names = {code: text_of(entry_of(code)) for code in codes.dropna().unique()} | given
+    uses = Counter(label_key(name) for name in names.values() if not is_missing(name))
+    known = {
+        code: Labelled(entry_of(code), name, is_shared=uses[label_key(name)] > 1)
+        for code, name in names.items()
+        if code in given or uses[label_key(name)] > 1
+    }
+    return [known.get(code, code) for code in codes.to_numpy()]
+
+
+def from_matlab(path: Path, origin: Origin) -> Tables:
+    from scipy.io import loadmat
+
+    if read_bytes(path).startswith(b"MATLAB 7.3"):
+        raise InputError("It is of version 7.3. In MATLAB, save it again with '-v7'.")
+    variables = loadmat(str(path), simplify_cells=True)
+    # MATLAB's objects, of which a table is one, are in an undocumented workspace.
+    found = tables_in({k: v for k, v in variables.items() if k != "None" and k[:2] != "__"})
+    if not found and "__function_workspace__" in variables:
+        raise InputError("It holds a MATLAB table. Save that by writetable, or after table2struct.")
+    return found
+
+
+Reader = Callable[[Path, Origin], dict[str, pd.DataFrame]]
+READERS: dict[str, Reader] = {
+    **dict.fromkeys(workbooks.ENDINGS, workbooks.sheets_in),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), from_json),
+    **dict.fromkeys((".rda", ".rdata", ".rds"), from_r),
+    **dict.fromkeys((".sav", ".zsav", ".dta"), from_spss_or_stata),
+    ".mat": from_matlab,
+}
+
+
+def read_table(
+    origins: Collection[Origin],
+    name: str,
+    folder: Path,
+    wanted: Collection[str],
+    response: str | None = None,
+) -> pd.DataFrame:
+    """Stack all that the origins name. ``wanted`` names the columns that may be looked for."""
+    parts, rows = [], 0
+    for origin in origins:
+        for part in _parts(origin, name, folder, wanted, response):
+            require_at_most(MAX_TABLE_ROWS, rows := rows + len(part.rows), "rows in these files")
+            parts.append(part)
+    return stacked(parts)
+
+
+def table_of(frame: pd.DataFrame, name: str, fields: dict[str, str]) -> pd.DataFrame:
+    """A DataFrame's rows count as lines from 1, and a named index as columns."""
+    require_at_most(MAX_TABLE_ROWS, len(frame), f"rows in {name}")
+    named = frame.set_axis(pd.Index(list(frame.columns), dtype=object), axis=1)
+    return stacked([part_of(named, name, Origin(fields=fields), ())])
+
+
+def _parts(
+    origin: Origin, name: str, folder: Path, wanted: Collection[str], response: str | None
+) -> Iterator[Part]:
+    if (origin.file is None) == (origin.text is None):
+        raise InputError("Give a file or a text, or pass a DataFrame by this name in Python.")
+    if origin.file is None:
+        if origin.sheet or origin.encoding:
+            raise InputError("A text has no sheet or encoding. Leave those out.")
+        name = f"the text of {name}"
+        yield part_of(
+            delimited.grid_of(str(origin.text), name, origin, wanted), name, origin, wanted
+        )
+        return
+    for path, fields in matching_files(folder, origin.file):
+        sheets = sheets_of(path, origin, wanted, response)
+        with within(path):
+            meant = origin.sheets_among(sheets) if sheets else {}
+        if origin.sheet and origin.sheet not in sheets and is_pattern(origin.sheet):
+            for sheet, more in meant.items():
+                yield part_of(sheets[sheet], f"{path} [{sheet}]", origin, wanted, fields | more)
+            continue
+        merits = {sheet: merit(sheets[sheet], origin, wanted) for sheet in meant}
+        best = [sheet for sheet, each in merits.items() if each == max(merits.values())]
+        if len(best) > 1:
+            raise InputError(
+                f"{path} has the data on several sheets: {listed(best)}. Name one by "
+                "sheet = '...', or stack them by sheet = '{name}'."
+            )
+        yield part_of(
+            sheets[best[0]] if best else pd.DataFrame(), str(path), origin, wanted, fields
+        )
+
+
+def sheets_of(
+    path: Path, origin: Origin, wanted: Collection[str], response: str | None = None
+) -> dict[str, pd.DataFrame]:
+    """Return a file's sheets or objects. One whose columns have no names is a grid, by line."""
+    ending = path.suffix.lower()
+    if ending.startswith(".edat"):
+        raise InputError(f"{path} is E-Prime's own file. {delimited.E_PRIME_CURE}")
+    sought = Sought(wanted, response)
+    if ending in READERS:
+        data = read_bytes(path)
+        # Many programs give the text that they export the name of a workbook.
+        if ending not in workbooks.ENDINGS or data.startswith(workbooks.SIGNATURES):
+            return _by_reader(READERS[ending], path, origin, sought)
+    text = read_text(path, origin.encoding)
+    if ending in workbooks.ENDINGS and re.match(r"\s*(<|MIME-Version)", text):
+        raise InputError(f"{path} is a web page or XML. Open it in Excel, and save it as xlsx.")
+    if nested.START.match(text):  # JATOS saves jsPsych's JSON as .txt
+        return _by_reader(from_json, path, origin, sought)
+    if origin.sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheet {origin.sheet!r}.")
+    return {"": delimited.grid_of(text, str(path), origin, wanted)}
+
+
+def _by_reader(read: Reader, path: Path, origin: Origin, sought: Sought) -> dict[str, pd.DataFrame]:
+    with within(path):
+        try:
+            tables = read(path, origin)
+        except InputError:
+            raise
+        # Each library has errors of its own, and any at all for a damaged file.
+        except Exception as error:
+            cause = f"{error}".strip().partition("\n")[0].rstrip(".") or type(error).__name__
+            raise InputError(f"It cannot be read as a {path.suffix} file: {cause:.200}.") from None
+    found = {}
+    for name, table in tables.items():
+        if is_grid(table):
+            found[name] = table
+        else:
+            found |= with_a_row_for_each_trial(table, name, sought, origin.sheet)
+    return found

@@ -1,0 +1,198 @@
+"""A task's human data, from a table with a value or some counts for each item or block."""
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.errors import InputError, within
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.names import as_spelt, listed, look_up, plain
+from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.data.human_data.matching import Groups, HumanData, Wanted, groups_of, shares
+from chrest_sim.data.spec import TaskSpec
+from chrest_sim.data.spelling import is_number, number, text_of
+from chrest_sim.data.tidy import columns, times
+from chrest_sim.data.tidy.datasets import Dataset
+from chrest_sim.data.tidy.wide import COLUMN
+from chrest_sim.data.toml_text import name_for
+from chrest_sim.tasks.cells import Cell
+
+
+def with_a_row_for_each_value(dataset: Dataset, task: TaskSpec, experiment: Experiment) -> Dataset:
+    """Lengthen a table that has a column for each block, item or condition."""
+    names = [*task.counts.values(), *filter(None, [task.out_of])]
+    if len(task.values) < 2 or task.cells:
+        return dataset.lengthened([*names, *task.values], {})
+    stimuli = {plain(name) for each in experiment.conditions for name in each.design.positions}
+    of_items = task.match or set(map(plain, task.values)) <= stimuli
+    by = plain(" ".join(task.by)) or ("item" if of_items else "")
+    if by not in ("item", "block"):
+        raise InputError('Say what the columns of values are: by = "block", or by = "item".')
+    name = name_for(task.values)
+    long = dataset.lengthened(
+        [*names, name], {name: task.values}, "block" if by == "block" else "place"
+    )
+    return long.with_roles(stimulus=COLUMN) if by == "item" and not task.match else long
+
+
+def from_items(wanted: Wanted, dataset: Dataset) -> HumanData:
+    """Read a value or some counts from each row. Only participants may share a cell."""
+    task, measure = wanted.task, wanted.measure
+    if (task.counts or task.out_of) and not (measure.names_categories and measure.unit != "ms"):
+        raise InputError("counts and out_of are for the measures of choices. Name values.")
+    counts = _counts(wanted, dataset) if task.counts or task.out_of else None
+    values = _by_variant(wanted, dataset) if counts is None else counts.sum(axis=1, keepdims=True)
+    has_value = ~np.isnan(values) if counts is None else values > 0
+    present = np.asarray(has_value.any(axis=1))
+    scored = dataset.keeping(present, "without a value")
+    # Matching by position needs every row; matching by name need not know an empty one.
+    by_position = task.match == "position"
+    groups, pools = groups_of(wanted, dataset if by_position else scored)
+    groups = attrs.evolve(groups, codes=groups.codes[present]) if by_position else groups
+    # Where stimuli are drawn, a person's rows of one name are so many draws.
+    if not (wanted.experiment.conditions[0].design.is_drawn and scored.spec.participant):
+        _require_one_each(wanted, scored, groups, has_value[present].argmax(axis=1) * bool(task.of))
+
+    def summed(numbers: Floats | Bools, rows: Bools) -> Floats:
+        sums = np.zeros((len(groups.labels), numbers.shape[1]))
+        np.add.at(sums, groups.codes[rows], numbers[present][rows])
+        return sums
+
+    def of_rows(rows: Bools) -> dict[Cell, float]:
+        if counts is None:
+            given = summed(has_value, rows)
+            means = summed(np.nan_to_num(values), rows) / np.where(given, given, np.nan)
+            return wanted.by_cell(groups.labels, means, are_counts=False)
+        totals = summed(counts, rows)
+        if not measure.by_category:
+            totals = shares(totals)[:, wanted.categories.index(_category(wanted))]
+        return wanted.by_cell(groups.labels, totals)
+
+    every, responses = np.ones(len(scored), bool), {}
+    if counts is not None:
+        totals = summed(values, every).repeat(len(wanted.cells_of("")), axis=1)
+        responses = wanted.by_cell(groups.labels, totals, are_counts=False)
+    return HumanData(of_rows(every), scored, pools, of_rows, responses=responses)
+
+
+def _require_one_each(wanted: Wanted, dataset: Dataset, groups: Groups, variants: Ints) -> None:
+    people = [dataset.participants().codes] if dataset.spec.participant else []
+    same, first = columns.combinations([groups.codes, variants, *people], len(dataset))
+    by = getattr(wanted.measure, "by", "all")
+
+    def cause(row: int) -> str:
+        cell = groups.labels[groups.codes[row]][1]
+        what = {"block": f"block {cell}", "item": f"item {cell!r}"}.get(by, "a value")
+        cure = (
+            "If these are two people, give them two names; if two conditions, name that column"
+            if people
+            else "Name the column that tells them apart, as the condition or the participant"
+        )
+        earlier = columns.place(dataset.table, first[same[row]])
+        return f"it has {what} twice, first in {earlier}. {cure}."
+
+    columns.refuse(dataset.table, first[same] != np.arange(len(dataset)), cause)
+
+
+def _category(wanted: Wanted) -> str:
+    if wanted.task.category is None:
+        raise InputError("Say of which category these are the proportions: category = '...'.")
+    return as_spelt(wanted.task.category, wanted.categories, "category")
+
+
+def _by_variant(wanted: Wanted, dataset: Dataset) -> Floats:
+    """Return [row, cell of its group]. The cells have a column each, or each row is ``of`` one."""
+    task, table, variants = wanted.task, dataset.table, wanted.measure.variants(wanted.categories)
+    places = {_variant(name): place for place, name in enumerate(variants)}
+    if list(variants) == [""] and (task.cells or task.of):
+        raise InputError(f"{wanted.measure.name} has one value for each. Name its one column.")
+    found = np.full((len(table), len(variants)), np.nan)
+    for name, column in task.cells.items():
+        found[:, look_up(_variant(name), places, "cell")] = _values(wanted, dataset, column)
+    if task.of:
+        parts = [columns.required_labels(table, name) for name in task.of]
+        codes, first = columns.combinations((each.codes for each in parts), len(table))
+        own = []
+        for row in first:
+            with within(columns.place(table, row)):
+                own.append(look_up(_variant(" ".join(p[row] for p in parts)), places, "cell"))
+        found[np.arange(len(table)), np.take(own, codes)] = _values(wanted, dataset)
+    elif not task.cells:
+        if list(variants) != [""]:
+            raise InputError(
+                f"{wanted.measure.name} has the cells {listed(variants)}. Give values a column "
+                "for each, like { A = 'column' }, or name the column that a row is of."
+                + " Or give counts, or out_of."
+                * wanted.measure.by_category
+            )
+        found[:, 0] = _values(wanted, dataset)
+    return found
+
+
+def _variant(name: str) -> str:
+    """A quantile may be written as .10 or as 0,1."""
+    return " ".join(f"{number(word):g}" if is_number(word) else word for word in name.split())
+
+
+def _values(wanted: Wanted, dataset: Dataset, column: str = "") -> Floats:
+    task, measure, table, roles = wanted.task, wanted.measure, dataset.table, dataset.spec
+    name, unit = column or name_for(task.values), task.unit
+    share = measure.possible == (0, 1)
+    if measure.unit == "%" and unit in (None, "%"):
+        return np.round(100 * columns.numbers(table, name, percentages=True), 10)
+    if unit is not None and not (share if unit == "%" else measure.unit == "ms"):
+        raise InputError(f"{measure.name} cannot be in {unit}. Leave out the unit.")
+    absolute = wanted.fitness.on_measures_scale and not task.relative_to
+    if measure.unit == "ms":
+        values = times.times_ms(table, name, unit or roles.time_unit, roles.no_time)
+        if absolute and not np.isnan(values).all():
+            with within(f"{columns.title(table)}, column {name!r}"):
+                measure.check_human(values[~np.isnan(values)])
+        return values
+    values = columns.numbers(table, name, percentages=(unit == "%") if share else None)
+    entries = columns.column(table, name)
+    if (share and absolute) or task.out_of:
+        columns.refuse(
+            table,
+            (values < 0) | (values > 1),
+            lambda row: (
+                f"{name} is {columns.text_at(table, name, row)}, which is no proportion. "
+                "For percentages, give the task unit = '%'."
+            ),
+        )
+    signs = any(text_of(each).endswith("%") for each in entries.categories)
+    if unit == "%" and not signs and not (values > 0.01).any():
+        raise InputError(
+            f"{columns.title(table)}: {name} is never above 1, so leave out unit = '%'."
+        )
+    return values
+
+
+def _counts(wanted: Wanted, dataset: Dataset) -> Floats:
+    """Return [row, category]. ``out_of`` gives the count of the one category not named."""
+    task, table, categories = wanted.task, dataset.table, wanted.categories
+    known = {
+        as_spelt(k, categories, "category"): columns.numbers(table, c)
+        for k, c in task.counts.items()
+    }
+    others = [each for each in categories if each not in known]
+    if task.out_of:
+        total = (
+            float(task.out_of) if task.out_of.isdecimal() else columns.numbers(table, task.out_of)
+        )
+        if task.values:
+            known = {_category(wanted): (_values(wanted, dataset) * total).round()}
+            others = [each for each in categories if each not in known]
+        if not others:
+            unequal = np.abs(np.sum(list(known.values()), axis=0) - total) > 0
+            columns.refuse(table, unequal, lambda _: f"the counts do not sum to {task.out_of}.")
+        elif len(others) == 1:
+            known[others.pop()] = total - np.sum(list(known.values()), axis=0)
+    if others:
+        raise InputError("Give the counts of every category, or of all but one with out_of.")
+    counts = np.column_stack([known[each] for each in categories])
+    wrong = ((counts < 0) | (counts != counts.round())).any(axis=1)
+    empty = np.isnan(counts).all(axis=1)
+    columns.refuse(
+        table, wrong & ~empty, lambda _: "each count must be a whole number of 0 or more."
+    )
+    return np.nan_to_num(counts)

@@ -1,0 +1,278 @@
+"""Makes a task of what a study file says."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Any
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.names import as_spelt, look_up, plain
+from chrest_sim.core.text_files import Source
+from chrest_sim.core.types import Ints
+from chrest_sim.data.human_data.item_values import from_items, with_a_row_for_each_value
+from chrest_sim.data.human_data.matching import HumanData, Wanted, names_columns, with_blocks
+from chrest_sim.data.human_data.single_trials import blocks_in, from_replay, from_trials, narrowed
+from chrest_sim.data.spec import TaskSpec
+from chrest_sim.data.spelling import label_text
+from chrest_sim.data.tidy import columns
+from chrest_sim.data.tidy.datasets import Dataset
+from chrest_sim.tasks.cells import Cell
+from chrest_sim.tasks.fitness import Fitness, Mean, built_in_fitnesses
+from chrest_sim.tasks.measure import GROUPINGS, Measure
+from chrest_sim.tasks.measures import built_in_measures
+from chrest_sim.tasks.sampling import Sample, Unit, positions
+from chrest_sim.tasks.task import Task
+
+
+def task_of(
+    spec: TaskSpec,
+    experiment: Experiment,
+    tables: tuple[Callable[[], Dataset], Dataset | None],
+    people: Collection[str] | None,
+    references: Sequence[str],
+    sources: tuple[Source, ...],
+) -> tuple[Task, Dataset | None]:
+    """Return the task, and the rows that it scores.
+
+    ``tables`` has what gives those rows, which is asked only if there are any, and the stimuli's.
+    """
+    table, stimuli = tables
+    fitness: Fitness = _built(
+        look_up(spec.fitness, built_in_fitnesses(), "fitness"), spec, "margin"
+    )
+    from_table = fitness.needs_data and not spec.order
+    _refuse_idle_keys(spec, from_table=from_table)
+    replay = bool(experiment.conditions[0].participant)
+    if replay and (spec.values or spec.counts):
+        raise InputError("A replay is fitted to its own trials. Leave out values and counts.")
+    dataset = with_a_row_for_each_value(table(), spec, experiment) if from_table else None
+    measure = _measure(spec, experiment, dataset, replay=replay)
+    found, human = None, _ranks(spec, experiment) if spec.order else None
+    if spec.order and fitness.on_measures_scale:
+        raise InputError("An order needs fitness = 'ordinal'.")
+    if dataset is not None:
+        found = _collected(
+            Wanted(spec, experiment, measure, fitness, stimuli), dataset, people, replay=replay
+        )
+        human = found.values
+        if replay:
+            lengths = {each.name: each.trials for each in experiment.conditions}
+            measure = measure.with_trials(found.dataset.known, lengths)
+        else:
+            measure = narrowed(found.dataset, experiment, measure, spec)
+    task = Task(
+        spec.name or f"{fitness.name}-{measure.name}",
+        experiment,
+        measure,
+        human,
+        fitness,
+        spec.source or (found.dataset.spec.source if found else ""),
+        tuple(references),
+        sources=sources,
+        pools=found.pools if found else {},
+        relative_to=_reference(spec.relative_to, human or {}),
+        account=found.dataset.account() if found else "",
+        blocks=blocks_in(found.dataset) if found and replay else {},
+        sampler=partial(sample_in, found) if found else None,
+        assumed=spec.assumed,
+        participants=spec.participants
+        if spec.participants is not None or spec.assumed or not found
+        else _people_per_condition(found.dataset),
+    )
+    return task, found.dataset if found else None
+
+
+def blank_task_of(spec: TaskSpec | None, experiment: Experiment) -> Task:
+    """Return a task whose data are yet to be collected."""
+    last = [phase.name for phase in experiment.conditions[0].phases if phase.takes_responses][-1:]
+    spec = spec or TaskSpec(measure="choices", fitness="log-likelihood", phase="".join(last))
+    fitness = look_up(spec.fitness, built_in_fitnesses(), "fitness")()
+    measure = _measure(attrs.evolve(spec, by=spec.by or ["item"]), experiment, None, replay=False)
+    if measure.possible != (0, 1) or fitness.power is None:
+        return Task(spec.name or measure.name, experiment, measure, None, Mean())
+    return Task.blank(spec.name or f"{fitness.name}-{measure.name}", experiment, measure, fitness)
+
+
+def _people_per_condition(dataset: Dataset) -> int | None:
+    if not dataset.spec.participant:
+        return None
+    conditions = dataset.conditions()
+    pairs = columns.combinations([conditions.codes, dataset.participants().codes], len(dataset))[1]
+    return round(len(pairs) / len(conditions.categories))
+
+
+def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
+    """A key that changes nothing would leave its writer believing that it had."""
+    of_items = ["values", "counts", "unit", "out_of", "match", "of"]
+    idle, why = ["unanswered"], "its table has no single trials"
+    if not from_table:
+        idle = [
+            "table",
+            "where",
+            "participants",
+            *idle,
+            *of_items,
+            *([] if spec.order else ["condition"]),
+        ]
+        why = "it reads no table"
+    elif not (spec.values or spec.counts):
+        idle, why = of_items, "it names no values or counts"
+    elif spec.counts:
+        idle, why = [*idle, "values", "unit"], "it reads counts"
+    usual = TaskSpec(measure="")
+    spec = attrs.evolve(spec, unanswered=None) if spec.unanswered == "left out" else spec
+    for key in (key for key in idle if getattr(spec, key) != getattr(usual, key)):
+        raise InputError(f"Leave out {key}, which does nothing here: {why}.")
+
+
+def _collected(
+    wanted: Wanted, dataset: Dataset, people: Collection[str] | None, *, replay: bool
+) -> HumanData:
+    spec = wanted.task
+    if not replay:
+        dataset = with_blocks(dataset, wanted.experiment, wanted.measure, spec)
+    dataset = dataset.filtered(spec.where, "task").well_formed().among(people)
+    if spec.condition is not None and dataset.spec.condition is not None:
+        column = dataset.conditions()
+        name = as_spelt(label_text(spec.condition), column.categories, "condition")
+        dataset = dataset.keeping(columns.holding(column, name.__eq__), "of other conditions")
+    if spec.values or spec.counts:
+        return from_items(wanted, dataset)
+    return from_replay(wanted, dataset) if replay else from_trials(wanted, dataset)
+
+
+def _built(kind: type, spec: TaskSpec, *keys: str, **settings: Any) -> Any:
+    """Make a measure or a fitness with those of its settings that the study gives."""
+    settings |= {key: getattr(spec, key) for key in keys if getattr(spec, key) is not None}
+    fields = attrs.fields_dict(kind)
+    for key in settings.keys() - fields.keys():
+        raise InputError(f"{vars(kind)['name']} takes no {key}. Leave that out.")
+    for key, field in fields.items():
+        if field.default is attrs.NOTHING and key not in settings:
+            raise InputError(f"{vars(kind)['name']} needs a {key}. Give it one.")
+    return kind(**settings)
+
+
+def _measure(
+    spec: TaskSpec, experiment: Experiment, dataset: Dataset | None, *, replay: bool
+) -> Measure:
+    kind = look_up(spec.measure, built_in_measures(), "measure")
+    condition = experiment.conditions[0]
+    phases = [phase.name for phase in condition.phases if phase.takes_responses]
+    if spec.phase is None and len(phases) != 1:
+        raise InputError(f"Say in which phase it is measured: {', '.join(phases)}.")
+    everywhere = [phase.name for each in experiment.conditions for phase in each.phases]
+    settings: dict[str, Any] = {"phase": as_spelt(spec.phase or phases[0], everywhere, "phase")}
+    if spec.category is not None and not (kind.by_category and spec.out_of):
+        settings["category"] = as_spelt(spec.category, condition.design.categories, "category")
+    if spec.by or "by" in attrs.fields_dict(kind):
+        settings["by"] = "trial" if replay else _grouping(spec, experiment, dataset)
+    measure: Measure = _built(kind, spec, "filled", "quantity", "split", "quantiles", **settings)
+    stops = any(each.phase(measure.phase).criterion for each in experiment.conditions[:1])
+    if stops and dataset and spec.filled is None and measure.depends_on_filling:
+        raise InputError(
+            "Its phase has a criterion. Say whether the data count the trials that this spared as "
+            "right answers: filled = true, or false."
+        )
+    return measure
+
+
+def _grouping(spec: TaskSpec, experiment: Experiment, dataset: Dataset | None) -> str:
+    """Unless the study says, go by what the data distinguish."""
+    if dataset is not None and names_columns(spec.by):
+        return "item"
+    if spec.by:
+        return as_spelt(" ".join(spec.by), [each for each in GROUPINGS if each != "trial"], "by")
+    if dataset is None:
+        return "item" if spec.order and not _orders_conditions(spec, experiment) else "all"
+    roles = dataset.spec
+    if "trial" in columns.conventions(dataset.table).spread and not roles.stimulus_columns:
+        return "block"
+    if roles.stimulus_columns or spec.match or not (roles.block or roles.condition):
+        return "item"
+    return "block" if roles.block else "all"
+
+
+def _orders_conditions(spec: TaskSpec, experiment: Experiment) -> bool:
+    return len(experiment.conditions) > 1 and spec.condition is None
+
+
+def _ranks(spec: TaskSpec, experiment: Experiment) -> dict[Cell, float]:
+    """Rank conditions or, within one, its cells."""
+    ranks: dict[Cell, float] = {}
+    for rank, names in enumerate(spec.order, start=1):
+        for name in names:
+            across = _orders_conditions(spec, experiment)
+            condition = experiment.conditions[
+                experiment.condition_index(name if across else spec.condition)
+            ]
+            if ranks.setdefault((condition.name, "all" if across else name), rank) != rank:
+                raise InputError(f"{name!r} is in the order twice.")
+    return ranks
+
+
+def _reference(name: str | None, human: dict[Cell, float]) -> Cell | None:
+    """Find a value by its cell or by its condition, whichever names just one."""
+    if name is None:
+        return None
+    found = [key for key in human if plain(name) in map(plain, (*key, " ".join(key)))]
+    if len(found) != 1:
+        raise InputError(f"relative_to = {name!r} names {len(found)} values. It must name one.")
+    return found[0]
+
+
+MOST_PARTS, MOST_PARTS_IN_ALL, FEWEST_PARTS = 50, 200, 4
+
+
+def sample_in(found: HumanData, task: Task) -> Sample | None:
+    """Return None if the rows tell nothing of it, or if the task has been given other data."""
+    if task.human != found.values or found.of_rows is None:
+        return None
+    dataset = found.dataset
+    if dataset.spec.participant:
+        _, first, person = np.unique(
+            dataset.participants().codes, return_index=True, return_inverse=True
+        )
+        conditions = positions(np.asarray(dataset.conditions().codes)[first].tolist())
+        if min(map(len, conditions)) > 1:
+            parts, strata = _dealt(conditions)
+            return _jackknifed(found, task, "people", len(first), parts[person], strata)
+    if task.fitness.is_likelihood:
+        return None
+    if found.responses:
+        return task.sample_of_responses(np.array([found.responses[key] for key in task.human]))
+    if found.groups is None or not task.measure.averages_trials:
+        return None
+    if np.median(np.bincount(found.groups)) < 2:
+        return None
+    order = np.lexsort((np.random.default_rng(0).random(len(dataset)), found.groups))
+    count = min(MOST_PARTS, len(dataset))
+    parts = np.argsort(order) % count
+    return _jackknifed(found, task, "responses", len(dataset), parts, np.zeros(count, int))
+
+
+def _dealt(conditions: list[list[int]]) -> tuple[Ints, Ints]:
+    """Return each person's part, and each part's condition."""
+    most = min(max(MOST_PARTS_IN_ALL // len(conditions), FEWEST_PARTS), MOST_PARTS)
+    parts, strata = np.zeros(sum(map(len, conditions)), int), list[int]()
+    for number, people in enumerate(conditions):
+        parts[people] = len(strata) + np.random.default_rng(0).permutation(len(people)) % most
+        strata += [number] * min(len(people), most)
+    return parts, np.array(strata)
+
+
+def _jackknifed(
+    found: HumanData, task: Task, unit: Unit, count: int, parts: Ints, strata: Ints
+) -> Sample:
+    assert found.of_rows is not None
+    are_sums, rows = task.fitness.is_likelihood, []
+    for part in range(len(strata)):
+        rest = found.of_rows(parts != part)
+        rows.append([rest.get(key, 0 if are_sums else own) for key, own in task.human.items()])
+    without = np.array(rows, float)
+    if (reference := task.layout.reference) is not None:
+        without *= 100 / np.maximum(without[:, [reference]], 1e-12)
+    return Sample.of_parts(unit, count, without, strata, are_sums=are_sums)

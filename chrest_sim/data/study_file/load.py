@@ -1,0 +1,111 @@
+"""Finds a study or an experiment: a built-in one by its name, or the user's in a file."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+import attrs
+import pandas as pd
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.model.theory import Model
+from chrest_sim.core.names import listed, look_up, plain
+from chrest_sim.data.study_file.study_file import BUILT_IN, StudyFile
+from chrest_sim.definition.study import Study
+from chrest_sim.tasks.experiments.java_files import read_java_task
+from chrest_sim.tasks.task import Task
+
+
+def _file(source: str | Path, what: str) -> Path:
+    """A built-in name comes first. Anything else with an ending or a folder is a file."""
+    path = Path(source).expanduser()
+    if isinstance(source, Path) or path.suffix or len(path.parts) > 1:
+        return path
+    if plain(source) not in BUILT_IN and path.is_file():
+        return path
+    return look_up(source, BUILT_IN, what)
+
+
+def open_study_file(
+    source: str | Path,
+    tables: Mapping[str, pd.DataFrame] | None = None,
+    theories: Iterable[type[Model]] = (),
+) -> StudyFile:
+    path = _file(source, "study")
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".sqlite", ".py"):
+        raise InputError(f"{path} is not a study file. 'chrest-sim init' writes one to adapt.")
+    return StudyFile(path, tables=tables, theories=theories)
+
+
+def load_study(
+    source: str | Path,
+    *,
+    tables: Mapping[str, pd.DataFrame] | None = None,
+    theories: Iterable[type[Model]] = (),
+    participant: str | int | None = None,
+) -> Study:
+    """Read a study file, for the whole group or for one participant.
+
+    ``tables`` are DataFrames that stand in for its tables by name. ``theories`` are classes of your
+    own, which the file may name, and which otherwise join its theories.
+    """
+    file = open_study_file(source, tables, theories)
+    if participant is None:
+        return file.study()
+    return file.study(look_up(str(participant), {p: p for p in file.participants()}, "participant"))
+
+
+@cache
+def _built_in(path: Path) -> Study:
+    return load_study(path)
+
+
+def built_in_studies() -> dict[str, Study]:
+    return {name: _built_in(path) for name, path in BUILT_IN.items()}
+
+
+def find_study(study: str | Path | Study) -> Study:
+    if isinstance(study, Study):
+        return study
+    path = _file(study, "study")
+    return _built_in(path) if path in BUILT_IN.values() else load_study(path)
+
+
+def find_experiment(experiment: str | Path | Experiment) -> Experiment:
+    """Take a built-in study's experiment, a study file's, or a task file of the Java CHREST.
+
+    Of a study file with several, ``FILE.toml:NAME`` chooses one.
+    """
+    if isinstance(experiment, Experiment):
+        return experiment
+    file, ending, name = str(experiment).partition(".toml:")
+    path = _file(file + ending[:-1] if name else experiment, "experiment")
+    if path in BUILT_IN.values():
+        return _built_in(path).experiments[0]
+    if path.suffix.lower() != ".toml":
+        return read_java_task(path)
+    found = {each.experiment.name: each.experiment for each in StudyFile(path).setups()}
+    if not name and len(found) > 1:
+        raise InputError(f"{path} has the experiments {listed(found)}. Add one, as {path}:NAME.")
+    return look_up(name or next(iter(found)), found, "experiment")
+
+
+def five_four(
+    *, blocks: int = 16, interval_ms: float = 10_000, deadline_ms: float | None = None
+) -> Experiment:
+    """Return the experiment with this many training blocks, and this timing throughout."""
+    experiment = find_experiment("five-four")
+    (condition,) = experiment.conditions
+    training, test = (
+        attrs.evolve(phase, interval_ms=interval_ms, deadline_ms=deadline_ms)
+        for phase in condition.phases
+    )
+    changed = attrs.evolve(condition, phases=[attrs.evolve(training, blocks=blocks), test])
+    return attrs.evolve(experiment, conditions=[changed])
+
+
+def five_four_tasks(experiment: Experiment | None = None) -> tuple[Task, ...]:
+    """Return the eight tasks, on the usual experiment or on this one."""
+    tasks = find_study("five-four").tasks
+    return tuple(attrs.evolve(task, experiment=experiment or task.experiment) for task in tasks)

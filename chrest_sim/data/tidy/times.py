@@ -1,0 +1,66 @@
+"""Reads response times, without the codes that stand for none."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from chrest_sim.core.errors import within
+from chrest_sim.core.names import listed
+from chrest_sim.core.types import Floats
+from chrest_sim.data.spelling import Column
+from chrest_sim.data.tidy import columns
+from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS, require_milliseconds
+
+MS_PER_UNIT = {"ms": 1.0, "s": 1_000.0}
+_CODE = re.compile(r"9{2,}[89](\.9+)?|99(\.9+)?|9\.999|32767|65535|2147483647|4294967295")
+
+
+def times_ms(table: pd.DataFrame, name: str, unit: str, no_time: list[float] | None) -> Floats:
+    """Return NaN where there is no time. Nobody answers in 0 ms, so 0 is none."""
+    times = columns.numbers(table, name)
+    times[np.isin(times, [0, *(no_time or ())])] = np.nan
+    negative = np.unique(times[times < 0]).tolist()
+    codes = [*negative, *(likely_codes(times, unit) if no_time is None else ())]
+    line = f"no_time = [{listed(f'{each:.15g}' for each in [*(no_time or ()), *codes])}]"
+    cure = f"If it means no answer, give the table {line}"
+    columns.refuse(table, times < 0, lambda _: f"{name} is below 0. {cure}, or filter by where.")
+    columns.refuse(
+        table,
+        np.isin(times, codes),
+        lambda row: (
+            f"{name} is {times[row]:.15g}, which looks like a code. {cure}, and if it is a real "
+            "time, no_time = []."
+        ),
+    )
+    return times * MS_PER_UNIT[unit]
+
+
+def likely_codes(times: Floats, unit: str) -> list[float]:
+    """Find a row of nines or a vast round number that stands apart, or a pile at a deadline."""
+    values, counts = np.unique(times[times > 0], return_counts=True)
+    below = np.concatenate([[0], np.cumsum(counts)])
+    near = (
+        below[np.searchsorted(values, values * 1.01)]
+        - below[np.searchsorted(values, values * 0.99)]
+    )
+    real = values[values * MS_PER_UNIT[unit] <= PLAUSIBLE_MS[1]]
+    if 2 * counts[: len(real)].sum() < counts.sum():  # They are in another unit.
+        return [value for value in values[-1:].tolist() if _CODE.fullmatch(f"{value:.15g}")]
+    found: list[float] = []
+    for at in np.flatnonzero(2 * counts > near)[::-1]:
+        value, highest = float(values[at]), len(values) - 1 - at == len(found)
+        vast = at >= len(real) and value % 100 == 0
+        coded = _CODE.fullmatch(f"{value:.15g}") and (highest or counts[at] > 2)
+        piled = highest and at >= 20 and counts[at] >= 3 * np.max(counts[at - 10 : at])
+        found += [value] * bool(vast or coded or piled)
+    return found[::-1]
+
+
+def require_everyones_unit(
+    table: pd.DataFrame, name: str, times: Floats, people: Column, whose: str
+) -> None:
+    medians = pd.Series(times).groupby(pd.Series(people), observed=True).median()
+    for who, median in medians.dropna().items():
+        with within(f"{columns.title(table)}, column {name!r}{f', {whose} {who}' * bool(whose)}"):
+            require_milliseconds(np.array(median))

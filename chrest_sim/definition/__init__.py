@@ -1,0 +1,1 @@
+"""What a study is: its rivals, its tasks and its search."""

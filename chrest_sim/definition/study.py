@@ -1,0 +1,174 @@
+"""A study: rival theories, tasks and search settings."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Any, Protocol
+
+import attrs
+
+from chrest_sim.core.errors import (
+    InputError,
+    counts,
+    require_at_most,
+    require_distinct,
+    require_kind,
+)
+from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_TASKS
+from chrest_sim.core.model.space import Space
+from chrest_sim.core.model.theory import Model
+from chrest_sim.core.names import look_up
+from chrest_sim.core.types import as_tuple
+from chrest_sim.definition.rival import Rival, as_names
+from chrest_sim.optimiser.algorithm import Algorithm
+from chrest_sim.optimiser.algorithms import find_algorithm
+from chrest_sim.optimiser.algorithms.ndsga import Ndsga
+from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.tasks.task import Task
+
+FRESH_PARTICIPANTS = 20_000
+
+
+def _algorithm(algorithm: Algorithm | str) -> Algorithm:
+    if isinstance(algorithm, str):
+        return find_algorithm(algorithm)()
+    require_kind("The algorithm", algorithm, Algorithm, "Ndsga()")
+    return algorithm
+
+
+def _rivals(theories: Iterable[Rival | type[Model]]) -> tuple[Rival, ...]:
+    return tuple(each if isinstance(each, Rival) else Rival(each) for each in theories)
+
+
+class People(Protocol):
+    """Data that can be divided by participant."""
+
+    def participants(self, tasks: Iterable[str]) -> dict[str, str]:
+        """Return the people of these tasks, each with a condition that they were in."""
+
+    def task_among(self, task: str, participants: Collection[str]) -> Task:
+        """Return a task with only these people's data, in the whole of its experiment."""
+
+
+@attrs.frozen(slots=False)
+class Study:
+    """Theories to be searched against tasks. Results are scored on ``fresh_participants``.
+
+    Without ``generations`` the algorithm decides: the default one goes on until it has settled.
+    """
+
+    name: str
+    theories: tuple[Rival, ...] = attrs.field(converter=_rivals)
+    tasks: tuple[Task, ...] = attrs.field(converter=as_tuple)
+    algorithm: Algorithm = attrs.field(factory=Ndsga, converter=_algorithm, kw_only=True)
+    generations: int | None = attrs.field(
+        default=None, kw_only=True, validator=attrs.validators.optional(counts(1, MAX_GENERATIONS))
+    )
+    fresh_participants: int = attrs.field(
+        default=FRESH_PARTICIPANTS, kw_only=True, validator=counts(100, MAX_PARTICIPANTS)
+    )
+    summary: str = attrs.field(default="", kw_only=True)
+    people: People | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
+    given_spaces: dict[str, Space] | None = attrs.field(
+        default=None, kw_only=True, eq=False, repr=False
+    )
+
+    def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "algorithm", self.algorithm.lasting(self.most_generations))
+        require_at_most(MAX_TASKS, len(self.tasks), "tasks")
+        if not self.theories or not self.tasks:
+            raise InputError(f"Study {self.name!r} needs at least one theory and one task.")
+        require_distinct((rival.name for rival in self.theories), "theories")
+        require_distinct((task.name for task in self.tasks), "tasks")
+        require_distinct((experiment.name for experiment in self.experiments), "experiments")
+        if len({task.target is None for task in self.tasks}) > 1:
+            raise InputError("Some tasks have a target, and some have none. Give all one, or none.")
+        if any(task.name == COMPROMISE for task in self.tasks):
+            raise InputError(
+                f"{COMPROMISE!r} names the best model over all tasks. Rename the task."
+            )
+
+    @property
+    def targets(self) -> tuple[float, ...]:
+        return tuple(task.target for task in self.tasks if task.target is not None)
+
+    @property
+    def parts(self) -> tuple[type, ...]:
+        """Every class that it uses, of which some may be the user's own."""
+        scoring = (type(part) for task in self.tasks for part in (task.measure, task.fitness))
+        return type(self.algorithm), *(rival.theory for rival in self.theories), *scoring
+
+    @property
+    def most_generations(self) -> int:
+        return self.generations or self.algorithm.usual_generations
+
+    @property
+    def stops_when_settled(self) -> bool:
+        return self.generations is None and self.algorithm.makes_attempts
+
+    @cached_property
+    def experiments(self) -> tuple[Experiment, ...]:
+        found: list[Experiment] = []
+        for task in self.tasks:
+            if task.experiment not in found:
+                found.append(task.experiment)
+        return tuple(found)
+
+    @cached_property
+    def spaces(self) -> dict[str, Space]:
+        return {r.name: self.space(r, self.tasks) for r in self.theories}
+
+    def space(self, rival: Rival, seen: Iterable[Task]) -> Space:
+        """Return what a rival searches, with ranges that know of no human data but those seen."""
+        if self.given_spaces:
+            return self.given_spaces[rival.name]
+        return rival.space(
+            self.experiments,
+            likelihood=any(task.fitness.is_likelihood for task in self.tasks),
+            response_ms=max(task.slowest_ms for task in seen),
+        )
+
+    def with_tasks(self, names: Iterable[str] | None) -> "Study":
+        """Return the study with only these of its tasks. None changes nothing."""
+        known = {task.name: task for task in self.tasks}
+        tasks = [look_up(name, known, "task") for name in as_names(names or ())]
+        return attrs.evolve(self, tasks=tasks or self.tasks)
+
+    def with_data(self, tasks: Iterable[Task]) -> "Study":
+        """Return the study with other tasks, but with the very same parameters to search."""
+        return attrs.evolve(self, tasks=tasks, people=None).with_spaces(self.spaces)
+
+    def with_spaces(self, spaces: dict[str, Space]) -> "Study":
+        """Return the study with these spaces, whatever its rivals would search."""
+        return attrs.evolve(self, given_spaces=spaces)
+
+    def with_search(
+        self,
+        algorithm: str | Algorithm | None = None,
+        generations: int | None = None,
+        **settings: Any,
+    ) -> "Study":
+        """Return the study with another algorithm, or other settings. None changes nothing.
+
+        An algorithm given by name keeps those of its settings that the study chose for itself.
+        """
+        usual = type(self.algorithm)()
+        if isinstance(algorithm, str):
+            kind = find_algorithm(algorithm)
+            chosen = attrs.asdict(self.algorithm).items() - attrs.asdict(usual).items()
+            algorithm = kind(**{k: value for k, value in chosen if k in attrs.fields_dict(kind)})
+        algorithm = _algorithm(algorithm or self.algorithm)
+        # An algorithm that has a length among its settings keeps that.
+        if (
+            generations is None
+            and algorithm.lasting(type(algorithm)().usual_generations) == algorithm
+        ):
+            generations = self.generations
+        known = attrs.asdict(algorithm)
+        for name, value in settings.items():
+            # Switching off what an algorithm lacks asks for what it does anyway.
+            if name not in known and value is not None and value is not False:
+                raise InputError(f"{algorithm.name} has no {name!r}. It has: {', '.join(known)}.")
+        changes = {k: value for k, value in settings.items() if k in known and value is not None}
+        algorithm = attrs.evolve(algorithm, **changes)
+        return attrs.evolve(self, algorithm=algorithm, generations=generations)

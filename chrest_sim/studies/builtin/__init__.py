@@ -1,1 +1,0 @@
-"""The built-in studies. Any study file in this folder is found by its name."""

@@ -1,1 +1,0 @@
-"""What a study is, and where to find one."""

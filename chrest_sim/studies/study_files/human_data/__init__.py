@@ -1,1 +1,0 @@
-"""Makes a task's human values of the rows of a table."""

@@ -1,0 +1,145 @@
+"""Shows what was read from a study file."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from chrest_sim.core.display import Displayable
+from chrest_sim.core.engine.choice_of_engine import obstacle
+from chrest_sim.core.engine.draws import DEFAULT_SEED, Cohort
+from chrest_sim.core.model.theory import Model
+from chrest_sim.data.study_file.load import open_study_file
+from chrest_sim.data.tidy import columns
+from chrest_sim.data.tidy.datasets import Dataset
+from chrest_sim.data.tidy.trials import is_nobody
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study
+from chrest_sim.optimiser.problem import Batch
+from chrest_sim.studies import USUAL_LENGTH
+from chrest_sim.studies.fitting.preflight import require_able
+from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.scoring.scoring import Scorer
+
+# About as many models are scored on fresh participants at the end.
+FINALISTS = 30
+LONGEST_TIMED = 0.2
+TASKS_TOLD = 3
+
+
+@attrs.frozen
+class RowsUsed:
+    """What a table, an experiment or a task made of the rows that were read."""
+
+    name: str
+    files: int
+    rows: int
+    used: int
+    participants: int | None
+    left_out: dict[str, int]
+
+    @classmethod
+    def of(cls, name: str, dataset: Dataset) -> "RowsUsed":
+        table, who = dataset.table, dataset.spec.participant
+        people = len(columns.labels(table, who, missing=is_nobody).categories) if who else None
+        files = len(columns.files_of(table).categories)
+        return cls(name, files, dataset.rows_read, len(dataset), people, dataset.left_out)
+
+
+@attrs.frozen
+class Workload:
+    """How many trials a theory's part of the search takes, refinement apart, and how long here.
+
+    ``obstacle`` says what keeps a theory from being compiled, where that can be changed.
+    """
+
+    theory: str
+    compiled: bool
+    exact: bool
+    trials: int
+    seconds: float
+    obstacle: str
+
+
+@attrs.frozen
+class Inspection(Displayable):
+    """A study, and how its tables were used."""
+
+    study: Study = attrs.field(repr=False)
+    tables: tuple[RowsUsed, ...]
+    experiments: tuple[RowsUsed, ...]
+    tasks: tuple[RowsUsed, ...]
+    workloads: tuple[Workload, ...]
+
+    def data(self) -> pd.DataFrame:
+        """Return every human value that will be fitted."""
+        rows = [
+            (task.name, *label, value)
+            for task in self.study.tasks
+            for label, value in zip(task.labels, task.observed.tolist(), strict=False)
+        ]
+        return pd.DataFrame(rows, columns=["task", "condition", "cell", "value"])
+
+
+def check(
+    source: str | Path,
+    *,
+    tables: Mapping[str, pd.DataFrame] | None = None,
+    theories: Iterable[type[Model]] = (),
+    tell: Callable[[str], None] = lambda news: None,
+) -> Inspection:
+    """Read a study file as ``load_study`` does, try each theory on it, and say what was read."""
+    file = open_study_file(source, tables, theories)
+    scored = file.scored()
+    study, workloads = file.study_of([task for task, _ in scored]), []
+    of_tasks = tuple(RowsUsed.of(task.name, dataset) for task, dataset in scored if dataset)
+    # A theory may yet be refused, and what was read may be the cause.
+    for each in of_tasks[:TASKS_TOLD]:
+        whose = f" of {each.participants:,} participants" if each.participants else ""
+        tell(f"Read {each.used:,} rows{whose} for {each.name}.")
+    with Laboratory(DEFAULT_SEED) as laboratory:
+        scorer = Scorer(study, laboratory)
+        for rival in study.theories:
+            tell(f"Trying {rival.name}.")
+            if obstacle(rival.theory, scorer.survey_of(rival.theory).sites[0].plan) is not None:
+                tell(f"{rival.name} runs as plain Python, so this takes longer.")
+            require_able(scorer, rival)
+            workloads.append(_workload(scorer, rival))
+    return Inspection(
+        study,
+        tuple(RowsUsed.of(each.name, each) for each in file.datasets()),
+        tuple(
+            RowsUsed.of(each.experiment.name, each.dataset)
+            for each in file.setups()
+            if each.dataset
+        ),
+        of_tasks,
+        tuple(workloads),
+    )
+
+
+def _workload(scorer: Scorer, rival: Rival) -> Workload:
+    study, survey = scorer.study, scorer.survey_of(rival.theory)
+    exact, space = scorer.is_exact(rival.theory), study.spaces[rival.name]
+    people = 1 if exact else study.algorithm.participants
+    generations = USUAL_LENGTH if study.stops_when_settled else study.most_generations
+    runs = generations * study.algorithm.population * people
+    runs += 0 if exact else FINALISTS * scorer.fresh_participants(rival.name)
+    # Ever larger shares of a generation are timed, so that a slow theory is not waited for.
+    for share in (1 / 64, 1 / 16, 1 / 4, 1, 1):
+        models, size = (math.ceil(share * each) for each in (study.algorithm.population, people))
+        points, began = space.sample(models, np.random.default_rng(0)), time.perf_counter()
+        list(scorer.problem.score([Batch(rival.name, points, Cohort(1, size))]))
+        if (seconds := time.perf_counter() - began) > LONGEST_TIMED and share > 1 / 64:
+            break
+    found = [
+        each for site in survey.sites if (each := obstacle(rival.theory, site.plan)) is not None
+    ]
+    whole = seconds * runs / (models * size)
+    return Workload(
+        rival.name, not found, exact, runs * survey.trials, whole, next(iter(found), "")
+    )

@@ -1,1 +1,0 @@
-"""Reads people's tables of human data, as they saved them."""
