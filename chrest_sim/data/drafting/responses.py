@@ -13,6 +13,7 @@ from chrest_sim.data.drafting.evidence import Evidence
 from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy import columns, times, trials
 from chrest_sim.data.tidy.columns import MISFIT
+from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS
 
 _MOST_CATEGORIES = 30
 _STRAY_SHARE = 0.02
@@ -63,7 +64,7 @@ def guess_time(found: Evidence) -> None:
     found.take_named("time", lambda name: found.numbers(name) is not None)
     if (name := found.role("time")) and (values := found.numbers(name)) is not None:
         median = np.median(values[values > 0]) if (values > 0).any() else 0
-        unit = "s" if median < times.PLAUSIBLE_MS[0] else "ms"
+        unit = "s" if median < PLAUSIBLE_MS[0] else "ms"
         found.section.guess("time_unit", unit, f"the median is {median:.4g}")
         if codes := [*np.unique(values[values < 0]).tolist(), *times.likely_codes(values, unit)]:
             found.section.guess("no_time", codes, "these look like codes")
