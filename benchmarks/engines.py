@@ -13,7 +13,7 @@ import numpy as np
 from chrest_sim import Rival, load_study
 from chrest_sim.core.engine.choice_of_engine import run_cohort
 from chrest_sim.core.engine.cohort import run_compiled, run_plain
-from chrest_sim.core.engine.schedule import Plan, Schedule
+from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.theories import built_in_theories
 

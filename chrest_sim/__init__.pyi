@@ -1,5 +1,5 @@
-from .core.engine.clock import Moment as Moment
-from .core.engine.draws import Draws as Draws
+from .core.draws import Draws as Draws
+from .core.draws import Moment as Moment
 from .core.engine.runner import Run as Run
 from .core.errors import DataWarning as DataWarning
 from .core.errors import InputError as InputError
@@ -7,9 +7,9 @@ from .core.experiment.experiment import Condition as Condition
 from .core.experiment.experiment import Experiment as Experiment
 from .core.experiment.experiment import Item as Item
 from .core.experiment.experiment import Phase as Phase
-from .core.experiment.patterns import Patterns as Patterns
 from .core.experiment.stimuli import Attribute as Attribute
 from .core.experiment.stimuli import Design as Design
+from .core.experiment.stimuli import Patterns as Patterns
 from .core.experiment.stimuli import Stimulus as Stimulus
 from .core.model.array_model import ArrayModel as ArrayModel
 from .core.model.parameters import attribute_weights as attribute_weights

@@ -6,8 +6,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import counts
-from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_POPULATION
+from chrest_sim.core.errors import MAX_PARTICIPANTS, MAX_POPULATION, counts
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.evaluator import Evaluator

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import CHECKING_COHORT
+from chrest_sim.core.draws import CHECKING_COHORT
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.algorithm import Algorithm, Search

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Batch, Problem

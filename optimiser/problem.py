@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 

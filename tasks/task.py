@@ -9,9 +9,15 @@ from typing import Any
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, counts, require_distinct, require_kind, within
+from chrest_sim.core.errors import (
+    MAX_PARTICIPANTS,
+    InputError,
+    counts,
+    require_distinct,
+    require_kind,
+    within,
+)
 from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.text_files import Source
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.tasks.cells import Cell, Layout, layout_of

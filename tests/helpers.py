@@ -30,7 +30,7 @@ from chrest_sim import (
 )
 from chrest_sim.core.engine.choice_of_engine import run_cohort
 from chrest_sim.core.engine.cohort import run_compiled, run_plain
-from chrest_sim.core.engine.schedule import Plan, Schedule
+from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.data.study_file.load import find_study
 

@@ -6,10 +6,9 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.errors import InputError
+from chrest_sim.core.draws import Moment
+from chrest_sim.core.errors import MAX_WEIGHTS, InputError
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
-from chrest_sim.core.limits import MAX_WEIGHTS
 from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import (
     NOT_NEGATIVE,

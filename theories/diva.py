@@ -7,10 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.errors import require_at_most, within
+from chrest_sim.core.draws import Moment
+from chrest_sim.core.errors import MAX_WEIGHTS, require_at_most, within
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
-from chrest_sim.core.limits import MAX_WEIGHTS
 from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import choice, integer, lapse_rate, real, response_time
 from chrest_sim.core.model.participant import State, StateTable

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from chrest_sim import Context, Covis, Diva, Exit, Gating, RescorlaWagner, Shifting, load_study
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.scoring.scoring import Scorer

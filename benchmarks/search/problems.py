@@ -23,7 +23,7 @@ from chrest_sim import (
     five_four_tasks,
     simulate,
 )
-from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.problem import Problem, Scores
 from chrest_sim.studies.scoring.scoring import Scorer

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import chrest_sim
 from chrest_sim.cli.options import AsJson, Force, Seed, Settings, tell
-from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
 
 NetworkFile = Annotated[Path, Argument(metavar="NETWORK", help="A file made by learn.")]

@@ -5,7 +5,7 @@ from pathlib import Path
 from chrest_sim.cli.options import tell
 from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.core.model.per_condition import AnyModel, theory_of
+from chrest_sim.core.model.model_set import AnyModel, theory_of
 from chrest_sim.data.study_file.load import find_experiment
 from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.optimiser.problem import COMPROMISE

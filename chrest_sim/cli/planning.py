@@ -16,7 +16,7 @@ from chrest_sim.cli.options import (
     StudyName,
     Workers,
 )
-from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.draws import DEFAULT_SEED
 
 
 def plan(

@@ -18,7 +18,7 @@ from chrest_sim.cli.options import (
     Workers,
     tell,
 )
-from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
 
 

@@ -1,10 +1,31 @@
-"""The error for bad input, and the checks that word it."""
+"""The error for bad input, the checks that word it, and the largest inputs that are accepted."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
+
+MAX_PARTICIPANTS = 1_000_000
+MAX_TRIALS = 1_000_000
+MAX_TRIAL_ROWS = 1_000_000
+MAX_RUNS = 100_000
+MAX_WEIGHTS = 10_000
+MAX_POPULATION = 5_000
+MAX_GENERATIONS = 1_000_000
+MAX_WORKERS = 1_024
+MAX_SEED = 2**63 - 1
+MAX_ATTRIBUTES = 200
+MAX_STIMULI = 2_000
+MAX_CATEGORIES = 200
+MAX_TABLE_ROWS = 2_000_000
+MAX_TABLE_CELLS = 200_000_000
+MAX_TABLE_BYTES = 1_000_000_000
+# moocore ranks no more objectives than this.
+MAX_TASKS = 255
+MAX_DATA_SETS = 1_000
+MAX_NODES = 3_000_000
+MAX_PATTERN_ITEMS = 1_000
 
 
 class InputError(ValueError):

@@ -11,8 +11,7 @@ from typing import Any
 
 import attrs
 
-from chrest_sim.core.errors import InputError, require_at_most
-from chrest_sim.core.limits import MAX_TABLE_BYTES
+from chrest_sim.core.errors import MAX_TABLE_BYTES, InputError, require_at_most
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 

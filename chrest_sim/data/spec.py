@@ -6,9 +6,9 @@ from typing import Any, Literal
 import attrs
 
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.boards import Arrangement
 from chrest_sim.core.experiment.experiment import Kind
 from chrest_sim.core.experiment.stimuli import ResponseKind
-from chrest_sim.core.experiment.viewing import Arrangement
 from chrest_sim.core.names import as_spelt, listed
 from chrest_sim.data.column_names import fields_in, is_pattern
 

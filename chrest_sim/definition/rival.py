@@ -10,8 +10,8 @@ import attrs
 from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.core.model.parameters import Lapse, Parameter, Range, Real, Weights
-from chrest_sim.core.model.per_condition import SEPARATOR
 from chrest_sim.core.model.sizes import Sizes
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.model.theory import Model, require_model, require_same_labels, require_theory

@@ -7,6 +7,9 @@ from typing import Any, Protocol
 import attrs
 
 from chrest_sim.core.errors import (
+    MAX_GENERATIONS,
+    MAX_PARTICIPANTS,
+    MAX_TASKS,
     InputError,
     counts,
     require_at_most,
@@ -14,7 +17,6 @@ from chrest_sim.core.errors import (
     require_kind,
 )
 from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_TASKS
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import look_up

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.guards import OnlyPythonError
+from chrest_sim.core.draws import Draws
 from chrest_sim.core.engine.choice_of_engine import obstacle, run_cohort
 from chrest_sim.core.engine.cohort import Responses, run_compiled, run_plain
-from chrest_sim.core.engine.draws import Draws
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.experiment.experiment import Experiment, Item, Phase
+from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.parameters import Real
 from chrest_sim.core.model.participant import StateTree

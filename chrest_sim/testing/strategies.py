@@ -5,10 +5,9 @@ from typing import Any, get_args
 import attrs
 from hypothesis import strategies as st
 
-from chrest_sim.core.errors import InputError
+from chrest_sim.core.errors import MAX_SEED, InputError
 from chrest_sim.core.experiment.experiment import Condition, Experiment, Item, Kind, Phase
 from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
-from chrest_sim.core.limits import MAX_SEED
 from chrest_sim.core.model.parameters import Integer, Parameter, Real, Weights
 from chrest_sim.core.model.theory import Model
 

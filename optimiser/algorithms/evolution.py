@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats, Ints, Json
 from chrest_sim.optimiser.algorithm import Algorithm, Search

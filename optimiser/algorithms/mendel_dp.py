@@ -5,9 +5,8 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.errors import counts
-from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_POPULATION
+from chrest_sim.core.draws import Cohort
+from chrest_sim.core.errors import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_POPULATION, counts
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.references import RITTER_1991
 from chrest_sim.core.types import Floats

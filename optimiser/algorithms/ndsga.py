@@ -9,9 +9,8 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.errors import counts
-from chrest_sim.core.limits import MAX_PARTICIPANTS
+from chrest_sim.core.draws import Cohort
+from chrest_sim.core.errors import MAX_PARTICIPANTS, counts
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.references import HANSEN_2016, LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints, Json

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local_search.descent import Steps
 from chrest_sim.optimiser.problem import Batch, Problem

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import CHECKING_COHORT, Cohort
+from chrest_sim.core.draws import CHECKING_COHORT, Cohort
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.analysis.convergence import AGREEING, FEWEST_ATTEMPTS
 from chrest_sim.optimiser.evaluator import Evaluator

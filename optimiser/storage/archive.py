@@ -14,7 +14,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space

@@ -9,9 +9,15 @@ from unicodedata import normalize
 
 import attrs
 
-from chrest_sim.core.errors import DataWarning, InputError, require_at_most, require_count, within
+from chrest_sim.core.errors import (
+    MAX_PATTERN_ITEMS,
+    DataWarning,
+    InputError,
+    require_at_most,
+    require_count,
+    within,
+)
 from chrest_sim.core.experiment.boards import CHESS, EMPTY, Board, fen_rows
-from chrest_sim.core.limits import MAX_PATTERN_ITEMS
 from chrest_sim.core.names import as_spelt, plain, shortened
 from chrest_sim.core.text_files import read_text
 from chrest_sim.tasks.experiments import pgn

@@ -41,7 +41,7 @@ from chrest_sim import (
 from chrest_sim.core.compiler.methods import Methods
 from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.engine.cohort import run_compiled, run_plain
-from chrest_sim.core.engine.schedule import Plan
+from chrest_sim.core.experiment.schedule import Plan
 from chrest_sim.testing import ModelContract
 
 ROOT = Path(__file__).parents[2]

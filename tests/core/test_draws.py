@@ -5,8 +5,8 @@ from helpers import binary_design, experiment_of
 from scipy import stats
 
 from chrest_sim import Item, Moment, Phase
-from chrest_sim.core.engine.draws import Draws, Purpose
-from chrest_sim.core.engine.schedule import Plan, Schedule
+from chrest_sim.core.draws import Draws, Purpose
+from chrest_sim.core.experiment.schedule import Plan, Schedule
 
 PATTERNS = ["00", "01", "10", "11"]
 PLAN = Plan(experiment_of(binary_design(*PATTERNS), Phase("p", map(Item, PATTERNS), blocks=25)), [])

@@ -27,7 +27,7 @@ from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.compiler.python_rules import ByPythonsRules
 from chrest_sim.core.engine.choice_of_engine import obstacle, run_cohort
 from chrest_sim.core.engine.cohort import run_plain
-from chrest_sim.core.engine.schedule import Plan
+from chrest_sim.core.experiment.schedule import Plan
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.studies.parallel.jobs import Job, Site

@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 from chrest_sim import Backprop, Ndsga2005, Run, compare, figure_data, plot_distributions, report
-from chrest_sim.core.engine.draws import REPORTING_COHORT
+from chrest_sim.core.draws import REPORTING_COHORT
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.studies.papers import lane_gobet_2005, ritter_1991
 from chrest_sim.studies.validation import run_statistics

@@ -34,8 +34,8 @@ from chrest_sim import (
     theory,
 )
 from chrest_sim.core.engine.choice_of_engine import run_cohort
-from chrest_sim.core.model.own_code import fingerprint
 from chrest_sim.core.model.parameters import Choice, Real
+from chrest_sim.core.own_code import fingerprint
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.theories import built_in_theories
 from chrest_sim.views.tables import summary

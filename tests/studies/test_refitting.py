@@ -31,7 +31,7 @@ from chrest_sim import (
     recover,
     report,
 )
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.studies.validation.cross_validation import folds_of

@@ -20,7 +20,7 @@ from chrest_sim import (
     read_results,
     theory,
 )
-from chrest_sim.core.engine.draws import PICKING_COHORT, REPORTING_COHORT
+from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT
 
 # Found by differential evolution. For aad-2nd, the context model's sensitivity is above 20.
 TRUE_OPTIMA = {

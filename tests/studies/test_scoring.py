@@ -27,7 +27,7 @@ from chrest_sim import (
     five_four_tasks,
     simulate,
 )
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.parallel import jobs, laboratory
 from chrest_sim.studies.parallel.laboratory import Laboratory

@@ -29,8 +29,8 @@ from chrest_sim import (
     trial_table,
 )
 from chrest_sim.core.engine.particle_filter import follow_compiled, follow_plain
-from chrest_sim.core.engine.resampling import resample
-from chrest_sim.core.engine.schedule import Plan
+from chrest_sim.core.engine.trial_loop import resample
+from chrest_sim.core.experiment.schedule import Plan
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.validation.made_up_data import DataMaker

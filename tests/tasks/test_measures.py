@@ -25,7 +25,7 @@ from chrest_sim import (
     evaluate,
     five_four,
 )
-from chrest_sim.core.engine.draws import REPORTING_COHORT
+from chrest_sim.core.draws import REPORTING_COHORT
 from chrest_sim.studies.scoring import scoring
 
 (USUAL,) = five_four(blocks=10).conditions

@@ -23,8 +23,8 @@ from chrest_sim import (
 )
 from chrest_sim.core.engine.cohort import _blank
 from chrest_sim.core.engine.programs import _first_words, run_loop, setups
-from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.engine.trial_loop import run_people
+from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds

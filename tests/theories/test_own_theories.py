@@ -25,7 +25,7 @@ from chrest_sim import (
     theory,
     trial_table,
 )
-from chrest_sim.core.model.state_data import from_data, to_data
+from chrest_sim.core.model.participant import from_data, to_data
 from chrest_sim.testing import ModelContract
 from chrest_sim.views.tables import predictions
 from chrest_sim.views.text import trial_words

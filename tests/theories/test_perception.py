@@ -27,13 +27,12 @@ from chrest_sim import (
     save_run,
     simulate,
 )
+from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT, Purpose
 from chrest_sim.core.engine.choice_of_engine import run_cohort
 from chrest_sim.core.engine.cohort import run_plain
-from chrest_sim.core.engine.drawn_stimuli import practice_draws
-from chrest_sim.core.engine.draws import PICKING_COHORT, REPORTING_COHORT, Purpose
-from chrest_sim.core.engine.schedule import Plan, Schedule
-from chrest_sim.core.experiment.boards import CHESS, Board, fen_rows, recall_scores
-from chrest_sim.core.experiment.viewing import Viewing
+from chrest_sim.core.experiment.boards import CHESS, Board, Viewing, fen_rows, recall_scores
+from chrest_sim.core.experiment.drawn_stimuli import practice_draws
+from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.data.study_file.load import find_experiment
 from chrest_sim.tasks.experiments.corpora import read_corpus

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.draws import Moment
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.parameters import choice, real
 from chrest_sim.core.model.participant import State

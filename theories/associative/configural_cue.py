@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.draws import Moment
 from chrest_sim.core.errors import require_at_most, within
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.array_model import ArrayModel

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.draws import Moment
 from chrest_sim.core.experiment.stimuli import Design, Feature
 from chrest_sim.core.model.parameters import integer, real
 from chrest_sim.core.model.participant import State

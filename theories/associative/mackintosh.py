@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.draws import Moment
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.participant import State
 from chrest_sim.core.model.theory import theory

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.draws import Moment
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import RESCORLA_WAGNER_1972
 from chrest_sim.theories.arithmetic import bounded

@@ -7,9 +7,8 @@ that spares about three quarters of the learning.
 
 import numpy as np
 
+from chrest_sim.core.compiler.compiled_draws import START, Now, at, moment
 from chrest_sim.core.compiler.records import moved, record, unowned
-from chrest_sim.core.engine.draw_tables import START, Now, at, moment
-from chrest_sim.core.engine.schedule import Plan, Trials
 from chrest_sim.core.engine.trial_loop import (
     CHOICE,
     MODEL,
@@ -17,11 +16,11 @@ from chrest_sim.core.engine.trial_loop import (
     RESPONSE,
     SEEN,
     Cast,
-    Recorded,
     answer,
     fork,
     write,
 )
+from chrest_sim.core.experiment.schedule import Plan, Recorded, Trials
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.theories.chrest.compiled_memory import FAMILIAR, LINK
 

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.draws import Moment
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.theories.arithmetic import in_proportion
 from chrest_sim.theories.chrest import branching

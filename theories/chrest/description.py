@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import attrs
 
-from chrest_sim.core.engine.clock import in_seconds
+from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.model.participant import Branch, State, StateTable, StateTree
 from chrest_sim.theories.chrest.memory import Memory
 from chrest_sim.theories.chrest.network import MODALITIES, Node, Tree

@@ -2,7 +2,7 @@
 
 import attrs
 
-from chrest_sim.core.engine.clock import in_seconds
+from chrest_sim.core.draws import in_seconds
 from chrest_sim.theories.chrest.network import MODALITIES, Network, Node
 from chrest_sim.theories.chrest.patterns import END, Modality, Pattern, as_text, matches
 

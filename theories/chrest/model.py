@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.array_model import Steps
@@ -31,7 +31,7 @@ from chrest_sim.theories.chrest.perception.settings import LARGEST_STM
 from chrest_sim.theories.chrest.perception.viewing import CHUNK_SIZES
 
 if TYPE_CHECKING:
-    from chrest_sim.core.engine.schedule import Plan
+    from chrest_sim.core.experiment.schedule import Plan
 
 FOR_TRIALS = (
     *("learning_probability", "reaction_ms", "sorting_ms", "order_variability", "weights"),

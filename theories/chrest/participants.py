@@ -9,8 +9,7 @@ import attrs
 import networkx as nx
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.draws import Draws, Moment
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.model.participant import Participant, Response, State
 from chrest_sim.core.types import Json

@@ -1,6 +1,6 @@
 """How CHREST takes part in verbal learning. The strategy is this project's."""
 
-from chrest_sim.core.engine.clock import Moment, in_seconds
+from chrest_sim.core.draws import Moment, in_seconds
 from chrest_sim.theories.chrest.memory import Act, Memory
 from chrest_sim.theories.chrest.network import Node
 from chrest_sim.theories.chrest.patterns import Pattern, matches

@@ -9,7 +9,7 @@ import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled, inlined
 from chrest_sim.core.compiler.records import unowned
-from chrest_sim.core.engine.schedule import Schedule, Trials
+from chrest_sim.core.experiment.schedule import Schedule, Trials
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.arithmetic import bounded, decay, raised

@@ -6,8 +6,8 @@ They are in falling order of their chance of learning, so those that learn on a 
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled
-from chrest_sim.core.engine.draw_tables import START, at, uniform
-from chrest_sim.core.engine.schedule import Schedule, Trials
+from chrest_sim.core.compiler.compiled_draws import START, at, uniform
+from chrest_sim.core.experiment.schedule import Schedule, Trials
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.input_units import inputs

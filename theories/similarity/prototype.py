@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.draws import Moment
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.parameters import PROBABILITY, choice, real
 from chrest_sim.core.model.participant import State, StateTable

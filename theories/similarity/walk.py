@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import attrs
 
-from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.draws import Moment
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.array_model import ArrayModel

@@ -5,8 +5,6 @@ import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from uuid import uuid4
@@ -15,33 +13,26 @@ import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
+from chrest_sim.core.compiler.digest import code_digest
+
 F = TypeVar("F", bound=Callable[..., Any])
-# Compiled code may take constants and inlined functions from these packages, and from its own file.
-FROZEN_PACKAGES = ("chrest_sim.core", "chrest_sim.theories")
-VERSIONS_KEPT = 8
+VERSIONS_KEPT = 24
 CHECKSUM_BYTES = 32
 INLINED = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def compiled(function: F, digest: str = "") -> F:
-    """Compile a serial function that releases the GIL. ``digest`` stands for any other code."""
+def compiled(function: F) -> F:
+    """Compile a serial function that releases the GIL."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     # Where neither the package's folder nor the home folder can be written, each run compiles.
     with suppress(OSError, RuntimeError):
-        dispatcher._cache = _Cache(function, digest)
+        dispatcher._cache = _Cache(function)
     return cast(F, dispatcher)
 
 
 def inlined(function: F) -> F:
     """Let compiled code call a function, which stays plain Python for every other caller."""
     return cast(F, register_jitable(**INLINED)(function))
-
-
-@cache
-def _frozen_digest() -> bytes:
-    specs = filter(None, map(find_spec, FROZEN_PACKAGES))
-    files = (file for spec in specs for file in sorted(Path(str(spec.origin)).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def _probe(locator: Any) -> None:
@@ -83,7 +74,10 @@ class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
             file.write(content.getvalue() + hashlib.sha256(content.getvalue()).digest())
 
     def _load_index(self) -> Any:
-        return super()._load_index() if _is_intact(self._index_path) else {}
+        # Unpickling imports modules, which may have gone.
+        with suppress(Exception):
+            return super()._load_index() if _is_intact(self._index_path) else {}
+        return {}
 
     def _load_data(self, name: str) -> Any:
         return super()._load_data(name) if _is_intact(self._data_path(name)) else None
@@ -92,7 +86,7 @@ class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
         super().save(key, (key, data))
 
     def load(self, key: Any) -> Any:
-        # A new index numbers its files afresh, so it can name one that is of another signature.
+        # A new index numbers its files afresh, so it can name one that is for another processor.
         stored_key, data = super().load(key) or (None, None)
         return data if stored_key == key else None
 
@@ -105,15 +99,16 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     _impl_class = _ProbingOnce
 
-    def __init__(self, function: Any, digest: str) -> None:
+    def __init__(self, function: Any) -> None:
         super().__init__(function)
-        own = Path(function.__code__.co_filename)
-        digest = hashlib.sha256(_frozen_digest() + own.read_bytes() + digest.encode()).hexdigest()
-        self._prefix = f"{own.stem}.{function.__name__}.{sys.implementation.cache_tag}-"
-        self._cache_file = _CheckedFiles(self.cache_path, self._prefix + digest[:16], digest)
+        module = Path(function.__code__.co_filename).stem
+        self._prefix = f"{module}.{function.__name__}.{sys.implementation.cache_tag}-"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with suppress(OSError):
+        """numba calls this just before it compiles, which is when it reads the globals."""
+        digest = code_digest(self._py_func, signature)
+        self._cache_file = _CheckedFiles(self.cache_path, self._prefix + digest, digest)
+        with suppress(Exception):
             return super().load_overload(signature, context)
         return None
 

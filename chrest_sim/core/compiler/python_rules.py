@@ -17,8 +17,14 @@ from numba.core.untyped_passes import LiteralUnroll
 from numba.np.unsafe.ndarray import empty_inferred
 
 from chrest_sim.core.compiler import guards
-from chrest_sim.core.compiler.objections import refuse_surprises
-from chrest_sim.core.compiler.typed_code import ARITHMETIC, FRACTION, TRUTH, WHOLE, TypedCode
+from chrest_sim.core.compiler.objections import (
+    ARITHMETIC,
+    FRACTION,
+    TRUTH,
+    WHOLE,
+    TypedCode,
+    refuse_surprises,
+)
 
 _DIVISIONS = operator.truediv, operator.floordiv, operator.mod, divmod
 _POWERS = operator.pow, pow

@@ -17,8 +17,8 @@ from chrest_sim.core.engine.rehearsal import (
     spread_models,
     usual_models,
 )
-from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.theory import Model
 

@@ -9,11 +9,12 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled
-from chrest_sim.core.engine.draw_tables import CHOOSE, at, uniform
+from chrest_sim.core.compiler.compiled_draws import CHOOSE, at, uniform
+from chrest_sim.core.draws import drawn
 from chrest_sim.core.engine.programs import run_loop, setups
-from chrest_sim.core.engine.runner import Run, drawn
-from chrest_sim.core.engine.schedule import NOT_RECORDED, Schedule, Trials
-from chrest_sim.core.engine.trial_loop import Recorded, run_people
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.engine.trial_loop import run_people
+from chrest_sim.core.experiment.schedule import NOT_RECORDED, Recorded, Schedule, Trials
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.theory import TIME_QUANTITIES, Engine, Kernel
 from chrest_sim.core.types import Bools, Floats, Ints

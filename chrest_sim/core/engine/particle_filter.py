@@ -11,10 +11,9 @@ import numpy as np
 
 from chrest_sim.core.engine.choice_of_engine import compiled_or_plain
 from chrest_sim.core.engine.programs import run_loop, setups
-from chrest_sim.core.engine.resampling import resample
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.engine.schedule import Plan, Schedule
-from chrest_sim.core.engine.trial_loop import follow_person
+from chrest_sim.core.engine.trial_loop import follow_person, resample
+from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
 

@@ -10,19 +10,18 @@ from typing import Any
 import attrs
 import numba
 import numpy as np
-from numba.extending import overload_attribute
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.cache import compiled
+from chrest_sim.core.compiler.digest import digest_of
 from chrest_sim.core.compiler.guards import OnlyPythonError
-from chrest_sim.core.compiler.methods import Methods, digest_of
+from chrest_sim.core.compiler.methods import Methods
 from chrest_sim.core.compiler.objections import LOSES
 from chrest_sim.core.compiler.records import Field, Table, record_type, table_of
 from chrest_sim.core.engine import trial_loop
-from chrest_sim.core.engine.schedule import Plan
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model.array_model import Steps
-from chrest_sim.core.model.array_participant import blank_response, seen_of, with_arrays
+from chrest_sim.core.experiment.schedule import Plan
+from chrest_sim.core.model.array_model import Steps, blank_response, seen_of, with_arrays
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.parameters import Choice, Lapse
 from chrest_sim.core.model.theory import Model
@@ -216,7 +215,7 @@ def _entry(
             scope = loop.__globals__ | settings | kinds
             function = FunctionType(loop.__code__, scope, f"{loop.__name__}_{steps.__name__}")
             function.__qualname__ = name
-            _programs[name] = compiled(function, digest)
+            _programs[name] = compiled(function)
             try:
                 _programs[name].compile(tuple(map(numba.typeof, arguments)))
             except Exception as error:
@@ -235,12 +234,5 @@ def _type(
     if (name := f"{role.lower()}_{digest_of([methods.digest, fields, options])}") not in _programs:
         kind = _programs[name] = record_type(name, fields, frozen=role in ("MODEL", "SEEN"))
         if role == "MODEL":
-            for parameter, each in options.items():
-                overload_attribute(type(kind), parameter)(_option(f"{parameter}#", each))
             methods.attach(kind, options)
     return _programs[name]
-
-
-def _option(field: str, options: tuple[str, ...]) -> Any:
-    """A choice is held as a number, and read as its text."""
-    return lambda this: lambda this: options[getattr(this, field)]

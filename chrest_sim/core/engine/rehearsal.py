@@ -10,8 +10,8 @@ from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.compiler.objections import LOSES
 from chrest_sim.core.engine.cohort import Responses, run_compiled, run_plain
 from chrest_sim.core.engine.programs import NotCompiledError
-from chrest_sim.core.engine.schedule import NOT_RECORDED, Plan, Schedule
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.schedule import NOT_RECORDED, Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.parameters import Choice, Integer, Real
 from chrest_sim.core.model.theory import Model

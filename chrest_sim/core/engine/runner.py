@@ -5,22 +5,27 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import accumulate, islice
-from typing import Any, Self
+from typing import Self
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.drawn_stimuli import drawn_members, drawn_positions, practice_draws
-from chrest_sim.core.engine.draws import DEFAULT_SEED, SIMULATION_COHORT, Draws, Purpose
-from chrest_sim.core.errors import InputError, require_count, require_kind
+from chrest_sim.core.draws import DEFAULT_SEED, SIMULATION_COHORT, Draws, Moment, Purpose, drawn
+from chrest_sim.core.errors import (
+    MAX_PARTICIPANTS,
+    MAX_SEED,
+    MAX_TRIALS,
+    InputError,
+    require_count,
+    require_kind,
+)
 from chrest_sim.core.experiment.boards import recall_scores
+from chrest_sim.core.experiment.drawn_stimuli import drawn_members, drawn_positions, practice_draws
 from chrest_sim.core.experiment.experiment import Experiment, Kind, Phase
 from chrest_sim.core.experiment.stimuli import Answer, Feature, Stimulus
-from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_SEED, MAX_TRIALS
+from chrest_sim.core.model.model_set import AnyModel, require_able_in
 from chrest_sim.core.model.participant import Response
-from chrest_sim.core.model.per_condition import AnyModel, require_able_in
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Ints
 
@@ -298,12 +303,3 @@ class Run(Iterator[Trial], Displayable):
                 f"{self.model!r} gave {response}. Give a time of 0 or more, and "
                 f"{count} probabilities, one per category, that sum to 1."
             )
-
-
-def drawn(chances: Any, draw: float) -> int:
-    """Return the outcome into whose share of 0 to 1 a draw falls."""
-    outcome, bound = 0, chances[0]
-    while outcome < len(chances) - 1 and not draw < bound:
-        outcome += 1
-        bound += chances[outcome]
-    return outcome

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import inlined
-from chrest_sim.core.compiler.records import moved, record, unowned
-from chrest_sim.core.engine.draw_tables import (
+from chrest_sim.core.compiler.cache import compiled, inlined
+from chrest_sim.core.compiler.compiled_draws import (
     CHOOSE,
     LEARN,
+    RESAMPLE,
     RESPOND,
     START,
     Now,
@@ -20,11 +20,11 @@ from chrest_sim.core.engine.draw_tables import (
     moment,
     uniform,
 )
-from chrest_sim.core.engine.resampling import resample
-from chrest_sim.core.engine.runner import drawn
-from chrest_sim.core.engine.schedule import NOT_RECORDED, Trials
+from chrest_sim.core.compiler.records import moved, record, unowned
+from chrest_sim.core.draws import drawn
+from chrest_sim.core.experiment.schedule import NOT_RECORDED, Recorded, Trials
 from chrest_sim.core.model.participant import cut_off
-from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.core.types import Floats, Ints
 
 MODEL: Any = None
 PERSON: Any = None
@@ -62,17 +62,6 @@ class Cast(NamedTuple):
     response_ms: Floats
     targets: Floats
     quantities: Ints
-
-
-class Recorded(NamedTuple):
-    """See :class:`Responses`. What is not wanted has no entries."""
-
-    probabilities: Floats
-    response_ms: Floats
-    taken: Bools
-    met: Bools
-    choice_ms: Floats
-    quantities: Floats
 
 
 def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
@@ -255,3 +244,33 @@ def _error(cast: Cast, response: Any, right: int, phase: Any, key: Any, kind: in
                 output += chances[choice] * targets[choice, unit]
         total += (targets[right, unit] - output) * (targets[right, unit] - output)
     return total
+
+
+@compiled
+def resample(weights: Floats, key: Any, trial: int, parents: Ints) -> bool:
+    """Scale the weights to sum to 1. If fewer than half count, even them and fill in ``parents``.
+
+    This is systematic resampling (Kitagawa, 1996). A survivor is its own parent, to save copying.
+    """
+    count, total, squares = len(weights), 0.0, 0.0
+    for weight in weights:
+        total += weight
+    for who in range(count):
+        weights[who] = weights[who] / total if total > 0 else 1 / count
+        squares += weights[who] ** 2
+    if squares * count <= 2:
+        return False
+    reach, places = uniform(at(at(key, trial), RESAMPLE), 0), 0
+    for who in range(count):
+        reach += weights[who] * count
+        children = (min(int(reach), count) if who < count - 1 else count) - places
+        places += children
+        weights[who], parents[who] = children, who if children else -1
+    free = 0
+    for who in range(count):
+        for _ in range(int(weights[who]) - 1):
+            while parents[free] >= 0:
+                free += 1
+            parents[free] = who
+        weights[who] = 1 / count
+    return True

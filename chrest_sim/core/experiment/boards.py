@@ -1,14 +1,15 @@
-"""Pieces on squares: boards of any size and alphabet, and positions on them as text."""
+"""Boards of any size and alphabet, positions on them, and experiments on their recall."""
 
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from string import ascii_lowercase
+from typing import Literal, get_args
 
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, counts
+from chrest_sim.core.errors import MAX_NODES, InputError, counts
 from chrest_sim.core.types import Ints
 
 Position = Mapping[str, str]
@@ -148,3 +149,40 @@ def recall_scores(shown: Iterable[str], recalled: Iterable[str]) -> dict[str, fl
         "omissions": len(shown - recalled),
         "commissions": len(recalled - shown),
     }
+
+
+Arrangement = Literal["game", "random", "truly random"]
+SCORES = ("recall", "omissions", "commissions")
+LONGEST_EXPOSURE_MS = 600_000
+PEOPLE_PER_PRACTICE = 100
+"""Practice is slow, so this many consecutive participants share theirs."""
+
+
+@attrs.frozen(slots=False)
+class Viewing:
+    """``practice`` and ``tests`` are diagrams that lie end to end.
+
+    Participants have practised until they know so many ``nodes``. Each trial draws one of the
+    tests. A ``random`` one has its pieces on random squares, and a ``truly random`` one has each
+    piece drawn afresh too.
+    """
+
+    board: Board
+    practice: str = attrs.field(repr=False)
+    tests: str = attrs.field(repr=False)
+    nodes: int = attrs.field(validator=counts(0, MAX_NODES))
+    arrangement: Arrangement = "game"
+
+    def __attrs_post_init__(self) -> None:
+        board = self.board
+        if self.arrangement not in get_args(Arrangement):
+            raise InputError(f"Positions cannot be {self.arrangement!r}. Use game or random.")
+        for text in (self.practice, self.tests):
+            if not text or len(text) % board.size or text.strip(board.pieces + EMPTY):
+                raise InputError("The practice and the tests each need positions on their board.")
+        if not (self.test_cells >= 0).any(axis=1).all():
+            raise InputError("A position for the tests is empty. Leave it out.")
+
+    @cached_property
+    def test_cells(self) -> Ints:
+        return self.board.cells(self.tests)

@@ -7,9 +7,8 @@ from typing import Literal, get_args
 
 import attrs
 
-from chrest_sim.core.errors import InputError, counts, require_distinct, require_kind
+from chrest_sim.core.errors import MAX_TRIALS, InputError, counts, require_distinct, require_kind
 from chrest_sim.core.experiment.stimuli import Answer, Design
-from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.core.names import listed, look_up
 from chrest_sim.core.types import as_tuple
 

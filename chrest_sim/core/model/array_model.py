@@ -1,16 +1,33 @@
 """A theory that is written once: Python runs it for one person, and numba for a cohort."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from copy import copy, deepcopy
+from numbers import Integral, Real
+from pathlib import Path
+from traceback import extract_stack
+from types import SimpleNamespace
+from typing import Any, ClassVar, Self
 
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.experiment.stimuli import Design, Stimulus
-from chrest_sim.core.model.array_participant import ArrayParticipant
-from chrest_sim.core.model.participant import Participant, State
-from chrest_sim.core.model.state_data import as_table
+import attrs
+import numpy as np
+
+from chrest_sim.core.catalogue import is_built_in
+from chrest_sim.core.draws import Draws, Moment
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.model.parameters import Weights
+from chrest_sim.core.model.participant import (
+    Participant,
+    Response,
+    State,
+    as_table,
+    from_data,
+    to_data,
+)
 from chrest_sim.core.model.theory import Model
+from chrest_sim.core.types import Json
 
 
 class Steps:
@@ -87,3 +104,208 @@ class ArrayModel(Steps, Model):
     @classmethod
     def compiled_steps(cls, design: Design) -> type[Steps] | None:
         return cls if cls.compiled and cls.participant is ArrayModel.participant else None
+
+
+_NUMBERS = (bool | np.bool_, "False"), (Integral, "0"), (Real, "0.0")
+
+
+def with_arrays(model: Model, design: Design, kind: type | None = None) -> Any:
+    """Return a model as its steps see it, with an array for each set of weights."""
+    values = model.values()
+    for name, parameter in model.parameters.items():
+        if isinstance(parameter, Weights):
+            values[name] = _frozen(parameter.as_numbers(values[name], design))
+    made: Any = object.__new__(kind or type(model))
+    vars(made).update(values)
+    return made
+
+
+def seen_of(steps: type[Steps], model: Any, design: Design, number: int) -> dict[str, Any]:
+    stimulus, usual = design.stimuli[number], dict[str, Any](number=number)
+    if design.attributes:
+        levels = [known[f] for known, f in zip(design.levels, stimulus.features, strict=True)]
+        usual |= {"features": design.codes[number], "levels": np.array(levels)}
+    return usual | steps.perceive(model, design, stimulus)
+
+
+def blank_response(theory: type[Model], design: Design) -> dict[str, Any]:
+    """NaN marks what a theory has not given. ``recalled`` is a position among the answers."""
+    units = len(design.target_patterns[0]) if design.categories else 0
+    return {
+        "strengths": np.zeros(len(design.outcomes or design.categories)),
+        "time_ms": 0.0,
+        "choice_ms": np.full(len(design.categories) or 1, math.nan),
+        "outputs": np.full(units or 1, math.nan),
+        "recalled": -1,
+        **dict.fromkeys((*theory.quantities, "#none"), math.nan),
+    }
+
+
+def _frozen(values: Any) -> Any:
+    array = np.array(values)
+    array.flags.writeable = False
+    return array
+
+
+class Fields:
+    """Refuses what compiled code could not do alike."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        vars(self).update(values)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in vars(self):
+            raise _slip(f"{name} is not declared. Add it to the state, or to the quantities.")
+        old = vars(self)[name]
+        if isinstance(old, np.ndarray) and value is not old:
+            raise _slip(f"An array cannot be replaced. Write into it: {name}[:] = ...")
+        if type(value) is not type(old) and isinstance(old, Real | np.bool_):
+            had, has = (
+                next((n for n, (kind, _) in enumerate(_NUMBERS) if isinstance(each, kind)), -1)
+                for each in (old, value)
+            )
+            if not 0 <= has <= had:
+                cure = f"Start it as {_NUMBERS[has][1]}." if has > 0 else "Give it a number."
+                raise _slip(f"{name} cannot hold {value!r}. {cure}")
+            value = (bool, int, float)[had](value)
+        vars(self)[name] = value
+
+
+def _slip(message: str) -> InputError:
+    """Name the line of the step that set a field."""
+    line = extract_stack(limit=3)[0]
+    return InputError(f"{Path(line.filename).name}, line {line.lineno}: {message}")
+
+
+class ArrayParticipant(Participant):
+    """``person`` holds the state and the workspace.
+
+    A stimulus or a lesson that was not planned enlarges the design, and the arrays with it.
+    """
+
+    def __init__(self, model: ArrayModel, design: Design, draws: Draws) -> None:
+        self.model, self._planned = model, design
+        self._self: Any = with_arrays(model, design)
+        self._lessons, self._looked = 0, math.nan
+        self._blank = blank_response(type(model), design)
+        self._begin(design)
+        self._self.start(self.person, Moment(0.0, 0.0, draws))
+
+    def _begin(self, design: Design, state: dict[str, Any] | None = None) -> None:
+        blank = deepcopy(self._self.state(design))
+        for name, value in (state or {}).items():
+            if isinstance(blank[name], np.ndarray):
+                blank[name][tuple(map(slice, np.shape(value)))] = value
+            else:
+                blank[name] = value
+        self.design, self._names, self._looked = design, tuple(blank), math.nan
+        self._seen: dict[int, Any] = {}
+        self.person: Any = Fields(deepcopy(self._self.workspace(design)) | blank)
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """The state, without any rows that are not in use."""
+        values, counts = vars(self.person), self.model.counted_by
+        return {
+            n: values[n][: values[counts[n]]] if n in counts else values[n] for n in self._names
+        }
+
+    def _enlarged(self, stimuli: Any, taught: Any, trials: int) -> Design:
+        design = attrs.evolve(self._planned, stimuli=stimuli)
+        return design.foreseeing(taught, trials, self._planned.answers, self._planned.lessons)
+
+    def meet(self, stimulus: Stimulus, *, is_lesson: bool) -> Any:
+        """Make room for a stimulus, and return what is seen of it."""
+        design, name = self.design, stimulus.name
+        stimuli, trials = design.stimuli, design.trials
+        taught = tuple(design.positions) if design.taught is None else design.taught
+        if name not in design.positions or stimuli[design.positions[name]] != stimulus:
+            names = design.names_by_features.get(stimulus.features)
+            name = names[0] if names else f"{name} (extra {len(stimuli)})"
+            stimuli += () if names else (Stimulus(name, stimulus.features),)
+        new = (name,) if is_lesson and name not in taught else ()
+        trials = 2 * self._lessons + 1 if is_lesson and self._lessons >= trials else trials
+        if new or (len(stimuli), trials) != (len(design.stimuli), design.trials):
+            self._begin(self._enlarged(stimuli, taught + new, trials), self.state)
+        if (number := self.design.positions[name]) not in self._seen:
+            values = seen_of(type(self.model), self._self, self.design, number)
+            fixed = {k: _frozen(v) if isinstance(v, np.ndarray) else v for k, v in values.items()}
+            self._seen[number] = SimpleNamespace(**fixed)
+        return self._seen[number]
+
+    @np.errstate(all="ignore")
+    def respond(self, stimulus: Stimulus, now: Moment) -> Response:
+        seen = self.meet(stimulus, is_lesson=False)
+        said: Any = Fields(_copied(self._blank))
+        said.time_ms = getattr(self.model, "response_ms", 0.0)
+        self._self.look(self.person, seen)
+        self._looked = now.time_ms
+        if self._self.respond(self.person, seen, said, now) is not None:
+            raise InputError("respond must return nothing. Write into response.strengths.")
+        strengths = said.strengths.tolist() if self.design.response == "choice" else []
+        if min(strengths, default=0) < 0:
+            raise InputError(f"{self.model!r} gave the strengths {strengths}. Give 0 or more.")
+        total, each_time = sum(strengths), not all(map(math.isnan, said.choice_ms))
+        if each_time and any(map(math.isnan, said.choice_ms)):
+            raise InputError(f"{self.model!r} gave only some of choice_ms. Give all or none.")
+        return Response(
+            probabilities=[each / total if total else 1 / len(strengths) for each in strengths],
+            outputs=() if math.isnan(said.outputs[0]) else said.outputs.tolist(),
+            quantities={name: getattr(said, name) for name in self.model.quantities},
+            **{"choice_ms": said.choice_ms.tolist()} if each_time else {"time_ms": said.time_ms},
+        )
+
+    @np.errstate(all="ignore")
+    def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
+        seen, number = self.meet(stimulus, is_lesson=True), self.design.answers.index(answer)
+        if self._looked != now.time_ms:
+            self._self.look(self.person, seen)
+        self._lessons, self._looked = self._lessons + 1, math.nan
+        before = _copied(self.state)
+        said = self._self.learn(self.person, seen, number, now) or self._self.explain(
+            self.design, SimpleNamespace(**before), self.person, stimulus, number
+        )
+        if said:
+            return str(said)
+        changed = [k for k, v in self.state.items() if not np.array_equal(v, before[k])]
+        return f"changed {', '.join(changed)}" if changed else "nothing"
+
+    @np.errstate(all="ignore")
+    def finish_block(self) -> str:
+        return str(self._self.finish_block(self.person) or "")
+
+    def fork(self) -> Self:
+        twin = copy(self)
+        values = vars(self.person)
+        own = self._names if is_built_in(self.model.workspace) else values
+        twin.person = Fields(values | _copied({name: values[name] for name in own}))
+        return twin
+
+    def describe(self) -> State:
+        return tuple(
+            self._self.describe(self.design, SimpleNamespace(**vars(self.person) | self.state))
+        )
+
+    def save(self) -> Json:
+        design, planned = self.design, self._planned
+        return {
+            "person": {name: to_data(value, name) for name, value in self.state.items()},
+            "extra_stimuli": [[s.name, s.features] for s in design.stimuli[len(planned.stimuli) :]],
+            "taught": design.taught,
+            "trials": design.trials,
+            "lessons": self._lessons,
+        }
+
+    def restore(self, state: Json) -> None:
+        stimuli = (*self._planned.stimuli, *(Stimulus(*each) for each in state["extra_stimuli"]))
+        taught = [s.name for s in stimuli] if state["taught"] is None else state["taught"]
+        values = {name: from_data(value) for name, value in state["person"].items()}
+        self._begin(self._enlarged(stimuli, taught, state["trials"]), values)
+        self._lessons = state["lessons"]
+
+
+def _copied(state: dict[str, Any]) -> dict[str, Any]:
+    return {
+        k: v.copy() if type(v) is np.ndarray else v if type(v) in (int, float) else deepcopy(v)
+        for k, v in state.items()
+    }

@@ -6,12 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.draws import Draws, Moment
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
-from chrest_sim.core.model.participant import Participant, Response, State
-from chrest_sim.core.model.state_data import as_table, from_data, to_data
+from chrest_sim.core.model.participant import (
+    Participant,
+    Response,
+    State,
+    as_table,
+    from_data,
+    to_data,
+)
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 

@@ -10,19 +10,18 @@ import attrs
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.boards import SCORES
 from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.experiment.viewing import SCORES
-from chrest_sim.core.model.own_code import refuse_other_chance
 from chrest_sim.core.model.parameters import Lapse, Parameter, Real, Weights
 from chrest_sim.core.model.participant import Participant
 from chrest_sim.core.names import as_spelt
+from chrest_sim.core.own_code import refuse_other_chance
 from chrest_sim.core.types import Floats
 
 if TYPE_CHECKING:
-    from chrest_sim.core.engine.schedule import Plan, Schedule
-    from chrest_sim.core.engine.trial_loop import Recorded
+    from chrest_sim.core.experiment.schedule import Plan, Recorded, Schedule
     from chrest_sim.core.model.array_model import Steps
     from chrest_sim.core.model.model_set import ModelSet
 

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection
 
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.limits import MAX_STIMULI
+from chrest_sim.core.errors import MAX_STIMULI, InputError
 from chrest_sim.core.names import listed
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.drafting.evidence import Evidence, Section

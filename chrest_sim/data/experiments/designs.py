@@ -6,11 +6,23 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.errors import InputError, require_at_most, require_count, within
-from chrest_sim.core.experiment.patterns import Patterns
-from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
-from chrest_sim.core.limits import MAX_ATTRIBUTES, MAX_STIMULI
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.errors import (
+    MAX_ATTRIBUTES,
+    MAX_STIMULI,
+    InputError,
+    require_at_most,
+    require_count,
+    within,
+)
+from chrest_sim.core.experiment.stimuli import (
+    Answer,
+    Attribute,
+    Design,
+    Feature,
+    Patterns,
+    Stimulus,
+)
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.data.spec import ConditionSpec, Declared, ExperimentSpec, PatternsSpec, PhaseSpec

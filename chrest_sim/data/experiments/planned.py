@@ -8,12 +8,10 @@ from typing import Any, get_args
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, require_count, within
-from chrest_sim.core.experiment.boards import Board
+from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count, within
+from chrest_sim.core.experiment.boards import Arrangement, Board, Viewing
 from chrest_sim.core.experiment.experiment import Condition, Item, Kind, Phase
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
-from chrest_sim.core.experiment.viewing import Arrangement, Viewing
-from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.core.types import Ints
 from chrest_sim.data.experiments.designs import ROUNDING, Answers, Materials, timing, with_patterns

@@ -9,8 +9,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, require_at_most
-from chrest_sim.core.limits import MAX_TABLE_CELLS, MAX_TABLE_ROWS
+from chrest_sim.core.errors import MAX_TABLE_CELLS, MAX_TABLE_ROWS, InputError, require_at_most
 from chrest_sim.data.formats.parts import HEADER_WITHIN, header_row, matched
 from chrest_sim.data.spec import Origin
 

@@ -9,8 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, require_at_most, within
-from chrest_sim.core.limits import MAX_TABLE_ROWS
+from chrest_sim.core.errors import MAX_TABLE_ROWS, InputError, require_at_most, within
 from chrest_sim.core.names import listed
 from chrest_sim.core.text_files import read_bytes, read_text
 from chrest_sim.data.column_names import is_pattern

@@ -14,8 +14,7 @@ from zipfile import ZipFile, is_zipfile
 
 import pandas as pd
 
-from chrest_sim.core.errors import require_at_most
-from chrest_sim.core.limits import MAX_TABLE_CELLS
+from chrest_sim.core.errors import MAX_TABLE_CELLS, require_at_most
 from chrest_sim.core.text_files import read_bytes
 from chrest_sim.data.spec import Origin
 from chrest_sim.data.spelling import Entry, Fault, error_entry

@@ -8,9 +8,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, require_at_most, within
+from chrest_sim.core.errors import MAX_ATTRIBUTES, InputError, require_at_most, within
 from chrest_sim.core.experiment.stimuli import Attribute, Feature
-from chrest_sim.core.limits import MAX_ATTRIBUTES
 from chrest_sim.core.names import listed, look_up
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.spec import Declared, Roles

@@ -7,8 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, require_at_most, require_distinct
-from chrest_sim.core.limits import MAX_TABLE_ROWS
+from chrest_sim.core.errors import MAX_TABLE_ROWS, InputError, require_at_most, require_distinct
 from chrest_sim.core.names import listed, plain
 from chrest_sim.data.column_names import WILD, fields_in, natural
 from chrest_sim.data.spelling import Entry, categorised, ordinal

@@ -15,9 +15,9 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.serialise import experiment_as_data, experiment_from_data
-from chrest_sim.core.model.own_code import fingerprint
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.names import look_up
+from chrest_sim.core.own_code import fingerprint
 from chrest_sim.core.types import Json
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.analysis.importance import Importance, importance
 from chrest_sim.optimiser.analysis.near_best import NearBest, near_best

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.driver import Standing
 from chrest_sim.optimiser.history import History, Scored

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.output import Output, output_folder

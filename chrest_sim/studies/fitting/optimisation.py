@@ -6,9 +6,8 @@ from pathlib import Path
 
 import attrs
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.limits import MAX_DATA_SETS
+from chrest_sim.core.draws import DEFAULT_SEED
+from chrest_sim.core.errors import MAX_DATA_SETS, require_count
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.algorithm import Algorithm

@@ -5,10 +5,10 @@ from typing import NoReturn
 import numpy as np
 
 from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.engine.rehearsal import require_same_again
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model.per_condition import AnyModel
+from chrest_sim.core.model.model_set import AnyModel
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.history import Scored

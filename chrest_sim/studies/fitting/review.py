@@ -6,7 +6,7 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import PICKING_COHORT
+from chrest_sim.core.draws import PICKING_COHORT
 from chrest_sim.optimiser.analysis.convergence import FEWEST_ATTEMPTS, Convergence, convergence
 from chrest_sim.optimiser.driver import WIDENING_EVERY, Standing
 from chrest_sim.optimiser.local_search.bounds import pressures

@@ -6,9 +6,8 @@ from zlib import crc32
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.limits import MAX_DATA_SETS
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.errors import MAX_DATA_SETS, InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study

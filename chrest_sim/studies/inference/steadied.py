@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.analysis.hierarchy import ROUNDS, posteriors

@@ -7,7 +7,7 @@ from itertools import count
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import CHECKING_COHORT, Cohort
+from chrest_sim.core.draws import CHECKING_COHORT, Cohort
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local_search.bounds import movable, stretched

@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
-from chrest_sim.core.model.per_condition import model_of
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.model.model_set import model_of
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.studies.results.results import FittedModel
 from chrest_sim.studies.results.uncertainty import Comparisons, TrialFit

@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED, Draws, Purpose
-from chrest_sim.core.errors import InputError, require_count, within
-from chrest_sim.core.experiment.boards import Board, Position, recall_scores
-from chrest_sim.core.experiment.viewing import LONGEST_EXPOSURE_MS
-from chrest_sim.core.limits import MAX_SEED
+from chrest_sim.core.draws import DEFAULT_SEED, Draws, Purpose
+from chrest_sim.core.errors import MAX_SEED, InputError, require_count, within
+from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Board, Position, recall_scores
 from chrest_sim.core.names import shortened
 from chrest_sim.tasks.experiments.corpora import Items, diagram_of, items_in
 from chrest_sim.theories.chrest import Chrest

@@ -10,9 +10,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, within
+from chrest_sim.core.errors import MAX_TABLE_BYTES, InputError, within
 from chrest_sim.core.experiment.boards import Board
-from chrest_sim.core.limits import MAX_TABLE_BYTES
 from chrest_sim.core.types import Json
 from chrest_sim.data.output import Kind, Output
 from chrest_sim.studies.networks.learnt import LearntNetwork

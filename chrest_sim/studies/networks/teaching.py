@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED, Draws
-from chrest_sim.core.errors import InputError, require_count, require_kind
-from chrest_sim.core.limits import MAX_NODES, MAX_SEED
+from chrest_sim.core.draws import DEFAULT_SEED, Draws
+from chrest_sim.core.errors import MAX_NODES, MAX_SEED, InputError, require_count, require_kind
 from chrest_sim.studies.networks.learnt import LearntNetwork
 from chrest_sim.tasks.experiments.corpora import Positions, Strings, read_corpus
 from chrest_sim.theories.chrest import Chrest

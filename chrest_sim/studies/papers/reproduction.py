@@ -9,8 +9,7 @@ import numpy as np
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.limits import MAX_SEED
+from chrest_sim.core.errors import MAX_SEED, require_count
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.results.record import Record
 from chrest_sim.studies.validation.comparison import Comparison

@@ -4,8 +4,8 @@ import math
 
 import attrs
 
-from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
-from chrest_sim.core.model.per_condition import AnyModel, model_of
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.model.model_set import AnyModel, model_of
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.driver import unarchived

@@ -13,10 +13,10 @@ from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.engine.choice_of_engine import obstacle, rehearse, run_cohort
 from chrest_sim.core.engine.cohort import run_plain
 from chrest_sim.core.engine.particle_filter import follow
-from chrest_sim.core.engine.schedule import Plan, Schedule
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.boards import PEOPLE_PER_PRACTICE
 from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.core.experiment.viewing import PEOPLE_PER_PRACTICE
+from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.theory import TIME_QUANTITIES
 from chrest_sim.core.types import Ints

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.limits import MAX_SEED
+from chrest_sim.core.errors import MAX_SEED, require_count
 from chrest_sim.studies.parallel.jobs import Errand, Job, Outcome
 from chrest_sim.studies.parallel.workers import Cluster, LocalWorkers, Scheduler, Workers
 

@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model.own_code import own_modules
+from chrest_sim.core.own_code import own_modules
 from chrest_sim.studies.parallel.jobs import Work
 
 # Fewer would leave workers idle at the end, and more would cost more to send than they save.

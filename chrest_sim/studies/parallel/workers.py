@@ -9,8 +9,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecuto
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from chrest_sim.core.errors import InputError, require_count
-from chrest_sim.core.limits import MAX_WORKERS
+from chrest_sim.core.errors import MAX_WORKERS, InputError, require_count
 from chrest_sim.studies.parallel.jobs import Work
 from chrest_sim.studies.parallel.pickling import Parcels, run_parcel
 

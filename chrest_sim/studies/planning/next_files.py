@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.draws import Draws
 from chrest_sim.core.experiment.experiment import Condition, Phase
 from chrest_sim.core.experiment.stimuli import Attribute, Design
 from chrest_sim.core.model.parameters import Weights

@@ -7,12 +7,11 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from chrest_sim.core.compiler.methods import digest_of
+from chrest_sim.core.compiler.digest import digest_of
+from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.engine.choice_of_engine import obstacle
-from chrest_sim.core.engine.draws import DEFAULT_SEED
-from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.errors import MAX_DATA_SETS, MAX_GENERATIONS, InputError, require_count
 from chrest_sim.core.experiment.serialise import converter
-from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS
 from chrest_sim.core.model.space import Space
 from chrest_sim.definition.rival import as_names
 from chrest_sim.definition.study import Study

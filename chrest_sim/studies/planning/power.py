@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import FIRST_MADE_UP_COHORT
+from chrest_sim.core.draws import FIRST_MADE_UP_COHORT
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.problem import allowance

@@ -8,7 +8,7 @@ import attrs
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.serialise import converter
-from chrest_sim.core.model.per_condition import AnyModel, model_of
+from chrest_sim.core.model.model_set import AnyModel, model_of
 from chrest_sim.core.model.theory import Model
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.optimiser.storage.archive import LABELS, Archive, Header

@@ -8,13 +8,11 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.engine.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
-from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
+from chrest_sim.core.errors import MAX_PARTICIPANTS, InputError, require_count
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.limits import MAX_PARTICIPANTS
-from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.core.model.per_condition import AnyModel, require_able_in, theory_of
+from chrest_sim.core.model.model_set import AnyModel, ModelSet, require_able_in, theory_of
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.study_file.load import find_experiment, find_study
 from chrest_sim.definition.study import FRESH_PARTICIPANTS, Study

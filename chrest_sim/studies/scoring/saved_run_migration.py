@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.draws import Draws, Moment
 from chrest_sim.core.experiment.stimuli import Stimulus
-from chrest_sim.core.model.array_participant import ArrayParticipant
-from chrest_sim.core.model.state_data import to_data
+from chrest_sim.core.model.array_model import ArrayParticipant
+from chrest_sim.core.model.participant import to_data
 from chrest_sim.core.types import Json
 from chrest_sim.theories.associative.configural_cue import ConfiguralCue, numbered_cues
 from chrest_sim.theories.backprop import Backprop

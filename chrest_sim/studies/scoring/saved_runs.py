@@ -9,7 +9,7 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.engine.runner import Progress, Run
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment.serialise import converter, experiment_as_data, experiment_from_data
-from chrest_sim.core.model.array_participant import ArrayParticipant
+from chrest_sim.core.model.array_model import ArrayParticipant
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 from chrest_sim.data.output import Beginning, Output

@@ -7,11 +7,10 @@ from itertools import chain, groupby
 import attrs
 import numpy as np
 
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.engine.choice_of_engine import obstacle
-from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.core.model.per_condition import AnyModel
+from chrest_sim.core.model.model_set import AnyModel, ModelSet
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.definition.study import Study

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.studies.parallel.jobs import Job, Outcome, Site, sharing_obstacles, together_at

@@ -7,11 +7,10 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED
-from chrest_sim.core.errors import InputError, require_at_most
+from chrest_sim.core.draws import DEFAULT_SEED
+from chrest_sim.core.errors import MAX_DATA_SETS, InputError, require_at_most
 from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.core.limits import MAX_DATA_SETS
-from chrest_sim.core.model.per_condition import AnyModel
+from chrest_sim.core.model.model_set import AnyModel
 from chrest_sim.data.study_file.load import find_experiment, find_study
 from chrest_sim.definition.study import Study
 from chrest_sim.studies.scoring.predictions import evaluate, simulate

@@ -6,11 +6,11 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort, Purpose
 from chrest_sim.core.engine.cohort import Responses
-from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort, Purpose
 from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.experiment.experiment import Condition
-from chrest_sim.core.model.per_condition import model_of
+from chrest_sim.core.model.model_set import model_of
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.studies.results.results import FittedModel, TimeDensities

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.engine.runner import Run, Trial
-from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.errors import MAX_PARTICIPANTS, MAX_TRIAL_ROWS, InputError, require_count
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.stimuli import Answer
-from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
-from chrest_sim.core.model.per_condition import AnyModel, require_able_in
+from chrest_sim.core.model.model_set import AnyModel, require_able_in
 from chrest_sim.data.output import Columns, Output
 from chrest_sim.data.study_file.load import find_experiment
 from chrest_sim.studies.scoring.times import drawn_times

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.display import Displayable
+from chrest_sim.core.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.engine.choice_of_engine import obstacle
-from chrest_sim.core.engine.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.tidy import columns

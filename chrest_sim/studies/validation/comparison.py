@@ -9,10 +9,9 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.engine.draws import DEFAULT_SEED, REPORTING_COHORT, Cohort
-from chrest_sim.core.errors import InputError, require_count, require_distinct
-from chrest_sim.core.limits import MAX_RUNS
-from chrest_sim.core.model.per_condition import AnyModel, model_of, require_able_in, theory_of
+from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, Cohort
+from chrest_sim.core.errors import MAX_RUNS, InputError, require_count, require_distinct
+from chrest_sim.core.model.model_set import AnyModel, model_of, require_able_in, theory_of
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Floats

@@ -6,9 +6,9 @@ from typing import TypeVar, get_args
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model.per_condition import SEPARATOR
+from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.study import Study

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.results.analyses import Confounded, MadeUpData, Recovered

@@ -6,9 +6,9 @@ from itertools import count
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import FIRST_MADE_UP_COHORT, Cohort
+from chrest_sim.core.draws import FIRST_MADE_UP_COHORT, Cohort
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model.per_condition import AnyModel
+from chrest_sim.core.model.model_set import AnyModel
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.study import Study
 from chrest_sim.studies.parallel.laboratory import Laboratory

@@ -6,9 +6,14 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED, SIMULATION_COHORT, Cohort
-from chrest_sim.core.errors import InputError, require_count
-from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS, MAX_PARTICIPANTS
+from chrest_sim.core.draws import DEFAULT_SEED, SIMULATION_COHORT, Cohort
+from chrest_sim.core.errors import (
+    MAX_DATA_SETS,
+    MAX_GENERATIONS,
+    MAX_PARTICIPANTS,
+    InputError,
+    require_count,
+)
 from chrest_sim.core.types import Floats
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study

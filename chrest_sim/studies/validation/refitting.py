@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.limits import MAX_TASKS
+from chrest_sim.core.errors import MAX_TASKS, InputError
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival

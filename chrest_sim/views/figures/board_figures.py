@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.patheffects import withStroke
 
-from chrest_sim.core.engine.clock import in_seconds
+from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.boards import Board

@@ -3,8 +3,7 @@
 import attrs
 
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.errors import InputError, require_count
-from chrest_sim.core.limits import MAX_TRIALS
+from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.core.model.participant import Participant
 from chrest_sim.studies.networks.learnt import LearntNetwork
 from chrest_sim.theories.chrest.network import MODALITIES, Link, Node, Tree

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.errors import InputError, require_count
-from chrest_sim.core.limits import MAX_TRIALS
+from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.data.output import Output, Sealed, ending_of
 from chrest_sim.studies.networks.learnt import LearntNetwork
 from chrest_sim.studies.scoring.saved_runs import SAVED_RUN, save_run

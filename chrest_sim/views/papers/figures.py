@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.data.output import output_folder
 from chrest_sim.studies.papers import find_paper

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.model.per_condition import AnyModel, values_used
+from chrest_sim.core.model.model_set import AnyModel, values_used
 from chrest_sim.studies.scoring.predictions import ItemPrediction, Learning, Predictions
 from chrest_sim.views.text.formatting import Column, Section, estimate, parameter
 

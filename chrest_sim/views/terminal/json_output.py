@@ -6,7 +6,7 @@ from pathlib import Path
 
 import attrs
 
-from chrest_sim.core.model.per_condition import values_used
+from chrest_sim.core.model.model_set import values_used
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.papers.reproduction import Reproduction

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from chrest_sim.core.engine.clock import in_seconds
+from chrest_sim.core.draws import in_seconds
 from chrest_sim.studies.networks.learnt import Chunk, LearntNetwork, Recalled
 from chrest_sim.studies.networks.teaching import Audience
 from chrest_sim.tasks.experiments.corpora import Positions, Strings

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from chrest_sim.core.engine.clock import in_seconds
+from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.experiment.experiment import Condition, Phase
 from chrest_sim.core.model.space import Space
 from chrest_sim.views.text.formatting import parameter

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from chrest_sim.core.engine.clock import in_seconds
+from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.experiment.boards import EMPTY, Board
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.theories.chrest.patterns import as_text

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.draws import Draws
 from chrest_sim.core.experiment.boards import Position
 from chrest_sim.theories.chrest.network import Tree
 from chrest_sim.theories.chrest.patterns import END, Pattern

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Self
 import attrs
 import networkx as nx
 
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.draws import Draws, Moment
+from chrest_sim.core.experiment.boards import Viewing
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
-from chrest_sim.core.experiment.viewing import Viewing
 from chrest_sim.core.model.participant import Participant, Response, State, StateTable
 from chrest_sim.core.types import Json, as_tuple
 from chrest_sim.theories.chrest.description import LatestTrial, tree_of

@@ -5,12 +5,11 @@ from itertools import groupby, product
 
 import numpy as np
 
-from chrest_sim.core.engine.draw_tables import RESPOND, at
-from chrest_sim.core.engine.drawn_stimuli import drawn_members, drawn_positions, practice_draws
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.engine.schedule import NOT_RECORDED, Schedule
-from chrest_sim.core.engine.trial_loop import Recorded
-from chrest_sim.core.experiment.viewing import PEOPLE_PER_PRACTICE, SCORES, Viewing
+from chrest_sim.core.compiler.compiled_draws import RESPOND, at
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.experiment.boards import PEOPLE_PER_PRACTICE, SCORES, Viewing
+from chrest_sim.core.experiment.drawn_stimuli import drawn_members, drawn_positions, practice_draws
+from chrest_sim.core.experiment.schedule import NOT_RECORDED, Recorded, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.chrest.perception.settings import Settings, settings_of

@@ -5,10 +5,9 @@ from itertools import count
 from threading import Lock
 from weakref import WeakValueDictionary
 
-from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.boards import Board
-from chrest_sim.core.experiment.viewing import Viewing
+from chrest_sim.core.experiment.boards import Board, Viewing
 from chrest_sim.core.types import Ints
 from chrest_sim.theories.chrest.perception.settings import Settings
 from chrest_sim.theories.chrest.twin.growth import (

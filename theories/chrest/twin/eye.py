@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled, inlined
-from chrest_sim.core.engine.draw_tables import at, uniform
+from chrest_sim.core.compiler.compiled_draws import at, uniform
 from chrest_sim.core.experiment.boards import CHESS, NO_PIECE, Board
 from chrest_sim.theories.chrest.perception import chess
 from chrest_sim.theories.chrest.perception.settings import (

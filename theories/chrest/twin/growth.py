@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from chrest_sim.core.engine.draws import Draws, Purpose
+from chrest_sim.core.draws import Draws, Purpose
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.types import Ints
 from chrest_sim.theories.chrest.perception.settings import STUDY_FIXATIONS, Settings

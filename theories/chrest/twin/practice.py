@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled, inlined
+from chrest_sim.core.compiler.compiled_draws import at
 from chrest_sim.core.compiler.records import unowned
-from chrest_sim.core.engine.draw_tables import at
 from chrest_sim.core.experiment.boards import NO_PIECE
 from chrest_sim.theories.chrest.perception.settings import STUDY_FIXATIONS, Settings
 from chrest_sim.theories.chrest.twin.eye import (

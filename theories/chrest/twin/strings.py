@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled, inlined
+from chrest_sim.core.compiler.compiled_draws import LEARN, at, uniform
 from chrest_sim.core.compiler.records import unowned
-from chrest_sim.core.engine.draw_tables import LEARN, at, uniform
 from chrest_sim.theories.chrest.perception.settings import Settings
 from chrest_sim.theories.chrest.twin.memory import learn
 from chrest_sim.theories.chrest.twin.tables import (

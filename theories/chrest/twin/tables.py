@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_type_hints
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled, inlined
-from chrest_sim.core.engine.draw_tables import at
+from chrest_sim.core.compiler.compiled_draws import at
 from chrest_sim.theories.chrest.perception.settings import LARGEST_STM, Settings
 
 # Columns of ``nodes``. ALIKE is the next older sibling whose test has the same FIRST item.

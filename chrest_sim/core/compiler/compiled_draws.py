@@ -1,4 +1,4 @@
-"""The draws of :mod:`chrest_sim.core.engine.draws`, as compiled code makes them."""
+"""The draws of :mod:`chrest_sim.core.draws`, as compiled code makes them."""
 
 from typing import Any, NamedTuple
 
@@ -6,14 +6,16 @@ import numpy as np
 from numba import types
 from numba.extending import overload_method
 
+from chrest_sim.core import draws
 from chrest_sim.core.compiler.cache import inlined
-from chrest_sim.core.engine import draws
-from chrest_sim.core.engine.clock import Moment
 
 _GOLDEN = np.uint64(draws.GOLDEN)
 _FIRST = np.uint64(draws.FIRST_MULTIPLIER)
 _SECOND = np.uint64(draws.SECOND_MULTIPLIER)
 START, ORDER, RESPOND, CHOOSE, LEARN, RESAMPLE, SHOW, OUTCOME, TIME = map(int, draws.Purpose)
+
+inlined(draws.box_muller)
+inlined(draws.drawn)
 
 
 @inlined
@@ -38,6 +40,12 @@ class Now(NamedTuple):
     first: float
     second: float
 
+    def uniform(self, index: int = 0) -> float:
+        return self.first if index == 0 else self.second if index == 1 else uniform(self.key, index)
+
+    def normal(self, index: int = 0) -> float:
+        return draws.box_muller(self.uniform(-2 - 2 * index), self.uniform(-3 - 2 * index))
+
 
 @inlined
 def moment(time_ms: float, interval_ms: float, key: Any) -> Now:
@@ -45,15 +53,11 @@ def moment(time_ms: float, interval_ms: float, key: Any) -> Now:
     return Now(time_ms, interval_ms, key, uniform(key, 0), uniform(key, 1))
 
 
-def _draw(now: Now, index: int = 0) -> float:
-    return now.first if index == 0 else now.second if index == 1 else uniform(now.key, index)
-
-
 @overload_method(types.BaseNamedTuple, "uniform", strict=False, jit_options={"forceinline": True})
-def _uniform(now, index=0):  # type: ignore[no-untyped-def]
-    return _draw if now.instance_class is Now else None
+def _uniform(self, index=0):  # type: ignore[no-untyped-def]
+    return Now.uniform if self.instance_class is Now else None
 
 
 @overload_method(types.BaseNamedTuple, "normal", strict=False)
-def _normal(now, index=0):  # type: ignore[no-untyped-def]
-    return Moment.normal if now.instance_class is Now else None
+def _normal(self, index=0):  # type: ignore[no-untyped-def]
+    return Now.normal if self.instance_class is Now else None

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled
-from chrest_sim.core.engine.draw_tables import SHOW, at, uniform
-from chrest_sim.core.engine.draws import CHECKING_COHORT, PICKING_COHORT, Draws, Purpose
-from chrest_sim.core.experiment.boards import NO_PIECE
+from chrest_sim.core.compiler.compiled_draws import SHOW, at, uniform
+from chrest_sim.core.draws import CHECKING_COHORT, PICKING_COHORT, Draws, Purpose
+from chrest_sim.core.experiment.boards import NO_PIECE, PEOPLE_PER_PRACTICE, Viewing
 from chrest_sim.core.experiment.experiment import Condition
-from chrest_sim.core.experiment.viewing import PEOPLE_PER_PRACTICE, Viewing
 from chrest_sim.core.types import Ints
 
 SEARCHED_PRACTICES = 4

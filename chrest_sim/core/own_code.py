@@ -27,6 +27,11 @@ def nested(code: CodeType) -> Iterator[CodeType]:
             yield from nested(each)
 
 
+def names_in(code: CodeType) -> list[str]:
+    """Return the globals and attributes that some code reads."""
+    return list(dict.fromkeys(name for each in nested(code) for name in each.co_names))
+
+
 def fingerprint(kind: type) -> str:
     """Return a digest that changes with what a class does, but not with comments or layout.
 
@@ -155,9 +160,8 @@ class _Trail:
             return
         self.functions.append(function)
         yield from self._of((function.__defaults__, tuple((function.__kwdefaults__ or {}).items())))
-        codes = list(nested(function.__code__))
-        names = list(dict.fromkeys(name for code in codes for name in code.co_names))
-        for code in codes:
+        names = names_in(function.__code__)
+        for code in nested(function.__code__):
             doc = function.__doc__ or ""
             constants = tuple(each for each in code.co_consts if each is not doc)
             yield from self._of((code.co_code, code.co_names, constants))

@@ -8,16 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import compiled, inlined
-from chrest_sim.core.engine.draw_tables import LEARN, ORDER, OUTCOME, at, uniform
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.engine.runner import drawn
+from chrest_sim.core.compiler.cache import compiled
+from chrest_sim.core.compiler.compiled_draws import LEARN, ORDER, OUTCOME, at, uniform
+from chrest_sim.core.draws import Draws, drawn
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.types import Bools, Floats, Ints
 
 # Looking at a position takes about as long as this many trials of another kind, each second.
 TRIALS_PER_SECOND_SHOWN = 20
-inlined(drawn)
 
 NO_ANSWER = -1
 NOT_RECORDED, NOT_ASKED = -1, -2
@@ -121,6 +119,17 @@ class Trials(NamedTuple):
     steps: Any
     people: Ints
     phases: Any
+
+
+class Recorded(NamedTuple):
+    """See :class:`Responses`. What is not wanted has no entries."""
+
+    probabilities: Floats
+    response_ms: Floats
+    taken: Bools
+    met: Bools
+    choice_ms: Floats
+    quantities: Floats
 
 
 class Schedule:

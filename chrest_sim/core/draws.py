@@ -1,12 +1,13 @@
-"""Random draws as a pure function of who draws, when and what for.
+"""Random draws as a pure function of who draws, when and what for; and the simulated clock.
 
 No draw depends on an earlier one. A participant therefore meets the same luck in either engine,
 in a cohort of any size and on any number of workers. The hash is SplitMix64 (Steele, Lea &
 Flood, 2014), applied once for each coordinate.
 """
 
+import math
 from enum import IntEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -93,3 +94,39 @@ def _absorb(key: int, coordinate: int) -> int:
     bits = ((bits ^ (bits >> 30)) * FIRST_MULTIPLIER) & _MASK
     bits = ((bits ^ (bits >> 27)) * SECOND_MULTIPLIER) & _MASK
     return bits ^ (bits >> 31)
+
+
+@attrs.frozen
+class Moment:
+    """A trial's start, the time until the next one, and the draws for what happens now."""
+
+    time_ms: float
+    interval_ms: float
+    draws: Draws
+
+    def uniform(self, index: int = 0) -> float:
+        """Return a number in [0, 1). The same index gives the same number."""
+        return self.draws.uniform(index)
+
+    def normal(self, index: int = 0) -> float:
+        """Return a standard normal number, which is independent of the uniform ones."""
+        return box_muller(self.uniform(-2 - 2 * index), self.uniform(-3 - 2 * index))
+
+
+def box_muller(first: float, second: float) -> float:
+    """Turn two uniform numbers into a standard normal one."""
+    return math.sqrt(-2 * math.log(1 - first)) * math.cos(2 * math.pi * second)
+
+
+def in_seconds(time_ms: float) -> str:
+    """Word a time on the clock, such as ``42 s``."""
+    return f"{round(time_ms / 1000, 3):,.12g} s"
+
+
+def drawn(chances: Any, draw: float) -> int:
+    """Return the outcome into whose share of 0 to 1 a draw falls."""
+    outcome, bound = 0, chances[0]
+    while outcome < len(chances) - 1 and not draw < bound:
+        outcome += 1
+        bound += chances[outcome]
+    return outcome
