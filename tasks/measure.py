@@ -87,6 +87,10 @@ class Measure(ABC):
         """Refuse a condition on which this cannot be measured."""
         if not condition.phase(self.phase).takes_responses:
             raise InputError(f"Phase {self.phase!r} takes no responses. Measure another.")
+        if self.reads_distribution and condition.phase(self.phase).deadline_ms:
+            raise InputError(
+                f"{self.name} takes whole distributions, which no deadline cuts. Leave that out."
+            )
 
     def check_human(self, values: Floats) -> None:
         """Refuse human data that cannot be on this measure's scale."""

@@ -179,6 +179,6 @@ class Alcove(ArrayModel):
 
     @classmethod
     def kernel(cls) -> Kernel:
-        from chrest_sim.theories.kernels.alcove import simulate
+        from chrest_sim.theories.kernels import simulate_alcove
 
-        return simulate
+        return simulate_alcove

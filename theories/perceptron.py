@@ -79,6 +79,6 @@ class Perceptron(ArrayModel):
 
     @classmethod
     def kernel(cls) -> Kernel:
-        from chrest_sim.theories.kernels.perceptron import simulate
+        from chrest_sim.theories.kernels import simulate_perceptron
 
-        return simulate
+        return simulate_perceptron

@@ -53,7 +53,7 @@ def learn(
 ) -> None:
     """Teach CHREST a corpus, and save its network."""
     from chrest_sim.cli.models import named_values
-    from chrest_sim.studies.networks.network_files import network_output, write_network
+    from chrest_sim.studies.networks.learnt import network_output, write_network
     from chrest_sim.views.terminal import networks
 
     target = network_output(output, force)
@@ -132,7 +132,7 @@ def recall(
         position, 1000 * seconds, model=loaded.model.with_values(values), seed=seed
     )
     if output is not None:
-        from chrest_sim.views.figures.board_figures import save_recall
+        from chrest_sim.views.figures.boards import save_recall
 
         save_recall(recalled, output, force=force)
         tell(f"Wrote {output}.")

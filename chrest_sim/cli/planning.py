@@ -62,7 +62,7 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Say how many people it takes to tell two theories apart, and find a better design."""
-    from chrest_sim.views.figures.plan_files import PlanFiles
+    from chrest_sim.views.figures.analyses import PlanFiles
     from chrest_sim.views.summaries import planning
     from chrest_sim.views.summaries.screen import print_summary
     from chrest_sim.views.terminal import json_output, printing, progress

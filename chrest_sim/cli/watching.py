@@ -1,7 +1,7 @@
 """Commands that run one model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -19,7 +19,11 @@ from chrest_sim.cli.options import (
     tell,
 )
 from chrest_sim.core.engine.draws import DEFAULT_SEED
-from chrest_sim.core.errors import InputError
+from chrest_sim.core.errors import InputError, require_count
+
+if TYPE_CHECKING:
+    from chrest_sim.core.engine.runner import Run
+    from chrest_sim.studies.networks.learnt import LearntNetwork
 
 
 def simulate(
@@ -110,17 +114,60 @@ def network(
 ) -> None:
     """Show the discrimination network that one CHREST participant learns."""
     from chrest_sim.cli.models import chosen_setup
-    from chrest_sim.views.network.saving import show_network
 
-    def new_run() -> chrest_sim.Run:
+    if not saved:
         model, chosen = chosen_setup("chrest", settings or [], experiment, archive, task)
-        return chrest_sim.Run(model, chosen, condition=condition, seed=seed)
-
-    if saved and (experiment or condition or settings or archive or task or after is not None):
+        source: Run | LearntNetwork = chrest_sim.Run(model, chosen, condition=condition, seed=seed)
+    elif experiment or condition or settings or archive or task or after is not None:
         raise InputError("A saved network is shown as it is. Leave out the experiment and model.")
-    source = chrest_sim.load_network(saved) if saved else new_run()
-    show_network(
-        source, output, after=after, depth=depth, subtree=subtree, explore=explore, force=force
-    )
+    else:
+        source = chrest_sim.load_network(saved)
+    _show(source, output, after=after, depth=depth, subtree=subtree, explore=explore, force=force)
     if output is not None:
         tell(f"Wrote {output}.")
+
+
+def _show(
+    source: "Run | LearntNetwork",
+    output: Path | None,
+    *,
+    after: int | None,
+    depth: int | None,
+    subtree: int | None,
+    explore: bool,
+    force: bool,
+) -> None:
+    """Print or write a network. A new run is first taken to its end, or through ``after`` trials.
+
+    A page replays the learning if it can show all of it, and otherwise explores the network.
+    """
+    from chrest_sim.core.engine.runner import Run
+    from chrest_sim.studies.files.output import Output, ending_of
+    from chrest_sim.studies.scoring.saved_runs import SAVED_RUN, save_run
+    from chrest_sim.theories.chrest.participants import ChrestParticipant
+    from chrest_sim.views.html.network_pages import NETWORK, PAGE, save_network, save_replay
+    from chrest_sim.views.network.excerpt import as_tree, excerpt_of
+    from chrest_sim.views.terminal.printing import terminal
+
+    is_whole, run = depth is None and subtree is None, source if isinstance(source, Run) else None
+    if after is not None and run:
+        require_count("--after", after, 0, run.condition.trials)
+    kinds = {ending: kind for kind in (NETWORK, PAGE, SAVED_RUN) for ending in kind.endings}
+    kind = output and Output(output, kinds[ending_of(output, *kinds)], force).kind
+    if explore and kind is not PAGE:
+        raise InputError("--explore writes a page. Add -o FILE.html.")
+    learnt = run.fork().advance(after) if run else source
+    replays = run and isinstance(run.participant, ChrestParticipant) and not explore
+    if output is None:
+        lines = as_tree(excerpt_of(learnt, depth=depth, subtree=subtree))
+        terminal().print(*lines, sep="\n", soft_wrap=True)
+    elif run and kind is PAGE and replays and not (is_whole and excerpt_of(learnt).note):
+        save_replay(run, output, trials=after, depth=depth, subtree=subtree, force=force)
+    elif kind is not SAVED_RUN:
+        save_network(learnt, output, depth=depth, subtree=subtree, force=force)
+    elif not isinstance(learnt, Run):
+        raise InputError("JSON is for a participant's run. For other tools, end it in .graphml.")
+    elif is_whole:
+        save_run(learnt, output, force=force)
+    else:
+        raise InputError("JSON holds the whole participant. Leave out --depth and --subtree.")

@@ -1,6 +1,7 @@
-"""How often each category is given."""
+"""How often each category is given, and how likely a choice is at its time."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import attrs
@@ -12,6 +13,39 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.tasks.measure import TrialMeasure
+
+
+@attrs.frozen
+class ChoiceProportion(TrialMeasure):
+    """The mean probability of answering ``category``, so no noise comes from sampling answers."""
+
+    name: ClassVar[str] = "choice-proportion"
+    possible: ClassVar[tuple[float, float]] = (0, 1)
+    names_categories: ClassVar[bool] = True
+    reads: ClassVar[tuple[str, ...]] = ("response",)
+
+    category: str
+
+    @property
+    def label(self) -> str:
+        return f"P({self.category})"
+
+    def check(self, condition: Condition) -> None:
+        super().check(condition)
+        if condition.design.response == "rating":
+            raise InputError("A rating task has no choices. Measure its quantity.")
+        if self.category not in condition.design.categories:
+            known = ", ".join(condition.design.categories)
+            raise InputError(f"{self.category!r} is not a category. Choose from: {known}.")
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        return responses.probabilities[..., condition.design.categories.index(self.category)]
+
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
+        return np.asarray(trials["response"] == self.category, dtype=float)
+
+    def chance(self, condition: Condition) -> float:
+        return 1 / len(condition.design.categories)
 
 
 @attrs.frozen
@@ -52,3 +86,83 @@ class Choices(TrialMeasure):
 
     def chance(self, condition: Condition) -> float:
         return 1 / len(condition.design.categories)
+
+
+# No time is known to within less than a millisecond.
+GREATEST_DENSITY = 1.0
+
+
+def _times(stated: Mapping[str, Sequence[float]]) -> dict[str, tuple[float, ...]]:
+    return {condition: tuple(map(float, each)) for condition, each in stated.items()}
+
+
+@attrs.frozen
+class ChoicesAndTimes(Choices):
+    """For a likelihood: the density, per ms, of each choice at the time that its trial took.
+
+    ``times_ms`` has each condition's trials, with 0 for one that is not scored. In a lapse, any
+    time up to the ``longest_ms`` is as likely as any other.
+    """
+
+    name: ClassVar[str] = "choices-and-times"
+    possible: ClassVar[tuple[float, float]] = (0, math.inf)
+    reads: ClassVar[tuple[str, ...]] = ("response", "time_ms")
+    needs: ClassVar[str] = "a time"
+    reads_distribution: ClassVar[bool] = True
+    is_density: ClassVar[bool] = True
+
+    times_ms: Mapping[str, tuple[float, ...]] = attrs.field(
+        factory=dict, converter=_times, kw_only=True, hash=False, repr=False
+    )
+    longest_ms: float = attrs.field(
+        default=attrs.Factory(lambda self: max(map(max, self.times_ms.values()), default=0), True),
+        kw_only=True,
+    )
+
+    @property
+    def label(self) -> str:
+        return "density of choice and time"
+
+    @property
+    def mean_ms(self) -> float:
+        scored = [time for each in self.times_ms.values() for time in each if time]
+        return sum(scored) / max(len(scored), 1)
+
+    @property
+    def keeps_trials_apart(self) -> bool:
+        return False
+
+    def check(self, condition: Condition) -> None:
+        super().check(condition)
+        trials = condition.phase(self.phase).trials
+        if self.by != "trial" or len(self.times_ms.get(condition.name, ())) != trials:
+            raise InputError(f"{self.name} needs a replay with a time column, scored by trial.")
+
+    def lacking(self, predicted: Floats) -> str:
+        words = "it gives a time but no distribution of times. Fit it by choice-time instead."
+        return words if np.isnan(predicted).all() else ""
+
+    def with_trials(self, trials: pd.DataFrame, lengths: Mapping[str, int]) -> "ChoicesAndTimes":
+        times = {name: np.zeros(length) for name, length in lengths.items()}
+        for name, own in trials.groupby("session", observed=True):
+            times[str(name)][own["trial"] - 1] = own["time_ms"]
+        return type(self)(
+            self.phase, by=self.by, times_ms={k: v.tolist() for k, v in times.items()}
+        )
+
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
+        return np.asarray(super().of_trials(trials) + 0 * trials["time_ms"])
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        densities = responses.time_densities(np.array(self.times_ms[condition.name])[:, None])
+        if densities is None:
+            return np.full(responses.probabilities.shape, np.nan)
+        return self.joint(responses, densities)[..., 0]
+
+    def joint(self, responses: Responses, densities: Floats) -> Floats:
+        guess = responses.lapses[:, None, None, None, None] / responses.probabilities.shape[3]
+        own = np.maximum(responses.probabilities[..., None] - guess, 0)
+        return np.asarray(own * np.minimum(densities, GREATEST_DENSITY) + guess / self.longest_ms)
+
+    def chance(self, condition: Condition) -> float:
+        return super().chance(condition) / self.longest_ms

@@ -22,9 +22,8 @@ from chrest_sim import (
     save_network,
     save_replay,
 )
-from chrest_sim.views.network.drawing import network_figure
-from chrest_sim.views.network.excerpt import excerpt_of
-from chrest_sim.views.network.formats import as_tree
+from chrest_sim.views.figures.networks import network_figure
+from chrest_sim.views.network.excerpt import as_tree, excerpt_of
 
 
 def learnt(trials=None, **values):

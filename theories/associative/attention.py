@@ -1,39 +1,42 @@
-"""Cues that compete for a limited attention, as in EXIT and its two simpler relatives."""
+"""Cues that compete for a limited attention: EXIT and its two simpler relatives."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.model.parameters import choice, real
+from chrest_sim.core.experiment.stimuli import Design, Feature
+from chrest_sim.core.model.parameters import choice, integer, real
 from chrest_sim.core.model.participant import State
-from chrest_sim.theories.arithmetic import bounded, highest, share_raised
-from chrest_sim.theories.associative import cues
+from chrest_sim.core.model.sizes import per_difference
+from chrest_sim.core.model.theory import theory
+from chrest_sim.core.references import KRUSCHKE_2001, PASKEWITZ_JONES_2020
+from chrest_sim.theories.arithmetic import LARGEST, bounded, distance, dot, highest, share_raised
+from chrest_sim.theories.associative.cues import CueModel, attention_rate, first_salience
 
 NO_GAIN = 1e-12
 LEAST_GAIN = 0.01
 """The floor of catlearn's gating and shifting networks."""
 
 
-def shift_rate() -> Any:
+def shift_size() -> Any:
     return real(1.0, valid=(0, 1e3), search=(0, 10), doc="Size of a shift of attention.")
 
 
 @attrs.frozen(kw_only=True, repr=False, slots=False)
-class AttentionModel(cues.CueModel):
+class AttentionModel(CueModel):
     """Gains g give the attention a = g / G, with G = (Σ g^P)^(1/P). An output is Σ w a x.
 
     Gains are in the order of the cues seen, and only the first ``live`` of them count.
     """
 
-    attention_learning_rate: float = cues.attention_rate()
+    attention_learning_rate: float = attention_rate()
     attention_power: float = real(
         2.5, valid=(1, 30), search=(1.1, 10), doc="P: the lower, the more cues compete."
     )
-    salience: Any = cues.salience(2)  # noqa: RUF009
+    salience: Any = first_salience(2)  # noqa: RUF009
     variant: str = choice(
         "paper", "catlearn", free=False, doc="Whose equations, where they differ."
     )
@@ -136,3 +139,125 @@ class SalienceModel(AttentionModel):
             np.vstack([person.weights, person.salience]),
         )
         return (self.by_cue(design, "Cues, their weights and their salience", columns, values),)
+
+
+@theory
+class Gating(SalienceModel):
+    """Cues compete for attention, and their saliences descend the gradient of the error."""
+
+    deterministic: ClassVar[bool] = True
+    references: ClassVar[tuple[str, ...]] = (PASKEWITZ_JONES_2020,)
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        self.find_slopes(person, seen, answer, person.as_catlearn)
+        for place in range(person.live):
+            self.change_salience(person, seen, place, person.slopes[place])
+        self.associate(person, seen, answer)
+
+
+SHIFTS = 10
+
+
+@theory
+class Shifting(SalienceModel):
+    """Attention shifts to lessen the error before anything is learnt, and saliences follow it."""
+
+    deterministic: ClassVar[bool] = True
+    references: ClassVar[tuple[str, ...]] = (PASKEWITZ_JONES_2020,)
+
+    shift_rate: float = shift_size()
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        for _ in range(SHIFTS):
+            self.find_slopes(person, seen, answer, person.as_catlearn)
+            self.shift(person, seen, self.shift_rate, LEAST_GAIN)
+        for place in range(person.live):
+            self.change_salience(
+                person, seen, place, person.gains[place] - person.first_gains[place]
+            )
+        self.associate(person, seen, answer)
+
+
+LARGEST_EXPONENT = math.log(LARGEST)
+
+
+@theory
+class Exit(AttentionModel):
+    """Attention shifts away from cues that mislead, and exemplars learn where to send it.
+
+    The last cue is a bias, which is always present.
+    """
+
+    deterministic: ClassVar[bool] = True
+    references: ClassVar[tuple[str, ...]] = (KRUSCHKE_2001,)
+
+    specificity: float = real(
+        2.0, valid=(0, 1e6), search=(0, 10), doc="How narrow an exemplar is.", scale=per_difference
+    )
+    shift_rate: float = shift_size()
+    bias_salience: float = real(0.4, valid=(0, 1e3), search=(0, 1), doc="The bias cue's salience.")
+    shifts: int = integer(
+        10, valid=(0, 1_000), search=(1, 20), free=False, doc="Shifts in a trial."
+    )
+
+    def names(self, design: Design) -> list[str]:
+        return [*super().names(design), "bias"]
+
+    def cues(self, design: Design, features: tuple[Feature, ...]) -> list[float]:
+        return [*super().cues(design, features), 1.0]
+
+    def state(self, design: Design) -> dict[str, Any]:
+        shape = len(self.names(design)), len(design.exemplars)
+        return super().state(design) | {"gain_weights": np.zeros(shape)}
+
+    def workspace(self, design: Design) -> dict[str, Any]:
+        """An exemplar's activity for a stimulus never changes, so it is kept once ``compared``."""
+        nodes = [self.cues(design, design.decode(each)) for each in design.exemplars]
+        stimuli, count = len(design.stimuli), len(self.names(design))
+        return super().workspace(design) | {
+            "exemplars": np.reshape(nodes, (len(nodes), count)),
+            "stimuli": np.array([self.cues(design, each.features) for each in design.stimuli]),
+            "activities": np.zeros((stimuli, len(nodes))),
+            "compared": np.zeros(stimuli, bool),
+            "saliences": np.zeros(count),
+        }
+
+    def compare(self, person: Any, number: int) -> None:
+        for cue in range(len(person.owners)):
+            person.saliences[cue] = self.salience[person.owners[cue]]
+        person.saliences[-1], person.compared[number] = self.bias_salience, True
+        for node in range(len(person.exemplars)):
+            gap = distance(person.exemplars[node], person.stimuli[number], person.saliences, 1.0)
+            person.activities[number, node] = math.exp(-self.specificity * gap)
+
+    def look(self, person: Any, seen: Any) -> None:
+        if not person.compared[seen.number]:
+            self.compare(person, seen.number)
+        person.live = seen.present
+        for place in range(seen.present):
+            cue = seen.cues[place]
+            learnt = dot(person.gain_weights[cue], person.activities[seen.number])
+            gain = (
+                seen.values[place] * person.saliences[cue] * math.exp(min(learnt, LARGEST_EXPONENT))
+            )
+            person.first_gains[place] = person.gains[place] = max(gain, 0.0)
+        self.attend(person, seen)
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        for _ in range(self.shifts):
+            self.find_slopes(person, seen, answer, False)
+            if not self.shift(person, seen, self.shift_rate, 0.0):
+                break
+        for place in range(seen.present):
+            cue, first = seen.cues[place], person.first_gains[place]
+            step = self.attention_learning_rate * (person.gains[place] - first) * first
+            for node in range(len(person.exemplars)):
+                own = step * person.activities[seen.number, node]
+                own *= person.exemplars[node, cue] if person.as_catlearn else 1.0
+                person.gain_weights[cue, node] = bounded(person.gain_weights[cue, node] + own)
+        self.associate(person, seen, answer)
+
+    def describe(self, design: Design, person: Any) -> State:
+        names = [design.names_by_features[design.decode(each)][0] for each in design.exemplars]
+        gains = self.by_cue(design, "What exemplars add to log gains", names, person.gain_weights.T)
+        return *super().describe(design, person), gains

@@ -1,4 +1,4 @@
-"""What the theories of present and absent cues share."""
+"""Theories that learn a weight from each cue, present or absent, to each category."""
 
 from typing import Any, ClassVar
 
@@ -11,8 +11,10 @@ from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import attribute_amounts, lapse_rate, real, response_time
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import Sizes
+from chrest_sim.core.model.theory import theory
+from chrest_sim.core.references import BUSH_MOSTELLER_1951, MACKINTOSH_1975, RESCORLA_WAGNER_1972
 from chrest_sim.core.types import Floats, Ints
-from chrest_sim.theories.arithmetic import softmax
+from chrest_sim.theories.arithmetic import bounded, softmax
 
 
 def per_squared_cue(model: object, sizes: Sizes) -> list[float]:
@@ -20,7 +22,7 @@ def per_squared_cue(model: object, sizes: Sizes) -> list[float]:
     return [1, *(each**-2 for each in sizes.magnitudes.values() if each > 1)]
 
 
-def salience(most: float) -> Any:
+def first_salience(most: float) -> Any:
     return attribute_amounts(1.0, valid=(0, 1e3), search=(0.01, most), doc="Of each cue, at first.")
 
 
@@ -116,3 +118,76 @@ class CueModel(ArrayModel):
 
     def describe(self, design: Design, person: Any) -> State:
         return (self.by_cue(design, "Cues and their weights", design.categories, person.weights),)
+
+
+@theory
+class RescorlaWagner(CueModel):
+    """Cues share one error, and so compete: Δw = λ (t - o) x."""
+
+    deterministic: ClassVar[bool] = True
+    references: ClassVar[tuple[str, ...]] = (RESCORLA_WAGNER_1972,)
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        weights, rate = person.weights, self.learning_rate
+        for place in range(seen.present):
+            cue, value = seen.cues[place], seen.values[place]
+            for category in range(len(person.outputs)):
+                step = rate * ((category == answer) - person.outputs[category]) * value
+                weights[category, cue] = bounded(weights[category, cue] + step)
+
+
+@theory
+class BushMosteller(CueModel):
+    """Each cue has an error of its own, so none competes: Δw = λ (t - w x) x."""
+
+    deterministic: ClassVar[bool] = True
+    references: ClassVar[tuple[str, ...]] = (BUSH_MOSTELLER_1951,)
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        weights = person.weights
+        for category in range(len(person.outputs)):
+            for place in range(seen.present):
+                cue, value = seen.cues[place], seen.values[place]
+                step = self.learning_rate * ((category == answer) - weights[category, cue] * value)
+                weights[category, cue] = bounded(weights[category, cue] + step * value)
+
+
+LEAST_SALIENCE = 0.1
+
+
+@theory
+class Mackintosh(CueModel):
+    """A cue that predicts better than the others together gains attention, and learns faster."""
+
+    deterministic: ClassVar[bool] = True
+    references: ClassVar[tuple[str, ...]] = (MACKINTOSH_1975,)
+
+    attention_learning_rate: float = attention_rate()
+    salience: Any = first_salience(1)
+
+    def state(self, design: Design) -> dict[str, Any]:
+        state = super().state(design)
+        return state | {"salience": np.zeros_like(state["weights"])}
+
+    def start(self, person: Any, now: Moment) -> None:
+        for cue in range(len(person.owners)):
+            person.salience[:, cue] = self.salience[person.owners[cue]]
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        for category in range(len(person.outputs)):
+            weights, salience = person.weights[category], person.salience[category]
+            for place in range(len(seen.cues)):
+                cue, value = seen.cues[place], seen.values[place]
+                own = (category == answer) - weights[cue] * value
+                others = (category == answer) - person.outputs[category] + weights[cue] * value
+                weights[cue] = bounded(
+                    weights[cue] + self.learning_rate * salience[cue] * own * value
+                )
+                moved = salience[cue] + self.attention_learning_rate * value * (
+                    abs(others) - abs(own)
+                )
+                salience[cue] = min(max(moved, LEAST_SALIENCE), 1.0)
+
+    def describe(self, design: Design, person: Any) -> State:
+        salience = self.by_cue(design, "Their salience", design.categories, person.salience)
+        return *super().describe(design, person), salience

@@ -12,8 +12,7 @@ from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import MEDIN_SCHAFFER_1978, NOSOFSKY_1986
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import dot
-from chrest_sim.theories.similarity.choice_rule import SimilarityModel
-from chrest_sim.theories.similarity.comparison import UNSEEN, Comparison
+from chrest_sim.theories.similarity.comparison import UNSEEN, Comparison, SimilarityModel
 
 # Below this a sum of similarities may have lost terms to underflow.
 SMALLEST_SUM = 1e-280

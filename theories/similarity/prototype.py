@@ -14,8 +14,7 @@ from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import SMITH_MINDA_2000
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import normalise, raised
-from chrest_sim.theories.similarity.choice_rule import SimilarityModel
-from chrest_sim.theories.similarity.comparison import UNSEEN, Comparison
+from chrest_sim.theories.similarity.comparison import UNSEEN, Comparison, SimilarityModel
 
 LEAST_SHARED = 1e-12
 """An additive similarity below this is only rounding, and counts as none."""

@@ -1,17 +1,24 @@
-"""A network that has learnt a corpus, and what can be asked of it."""
+"""A network that has learnt a corpus: what can be asked of it, and its file."""
 
+import io
+import json
+import zipfile
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
+import numpy as np
 
 from chrest_sim.core.engine.draws import DEFAULT_SEED, Draws, Purpose
 from chrest_sim.core.errors import InputError, require_count, within
 from chrest_sim.core.experiment.boards import Board, Position, recall_scores
 from chrest_sim.core.experiment.viewing import LONGEST_EXPOSURE_MS
-from chrest_sim.core.limits import MAX_SEED
+from chrest_sim.core.limits import MAX_SEED, MAX_TABLE_BYTES
 from chrest_sim.core.names import shortened
+from chrest_sim.core.types import Json
+from chrest_sim.studies.files.output import Kind, Output
 from chrest_sim.tasks.experiments.corpora import Items, diagram_of, items_in
 from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.network import Node
@@ -20,6 +27,7 @@ from chrest_sim.theories.chrest.perception.eye import Eye
 from chrest_sim.theories.chrest.perception.settings import settings_of
 from chrest_sim.theories.chrest.perception.short_term import ChunkMemory
 from chrest_sim.theories.chrest.perception.viewing import Recall
+from chrest_sim.theories.chrest.twin import growth, storing
 from chrest_sim.theories.chrest.twin.grown import GrownNetwork
 
 if TYPE_CHECKING:
@@ -125,8 +133,6 @@ class LearntNetwork:
 
     def save(self, output: str | Path, *, force: bool = False) -> None:
         """Without ``force``, only an earlier saved network is replaced."""
-        from chrest_sim.studies.networks.network_files import network_output, write_network
-
         write_network(self, network_output(output, force))
 
     def position(self, text: str) -> Position:
@@ -196,3 +202,84 @@ class LearntNetwork:
                 "what is learnt. Keep that, or learn a new network."
             )
         return model or self.model
+
+
+FORMAT, FORMAT_VERSION = "chrest-sim network", 1
+HEADER = f"{FORMAT}.json"
+OTHER_ENDINGS = (".html", ".svg", ".pdf", ".png", ".graphml", ".dot", ".csv", ".sqlite", ".toml")
+
+
+class _SavedNetwork(Kind):
+    def recognises(self, path: Path) -> bool:
+        if not zipfile.is_zipfile(path):
+            return False
+        with zipfile.ZipFile(path) as file:
+            return HEADER in file.namelist()
+
+
+def network_output(output: str | Path, force: bool) -> Output:
+    if (ending := Path(output).suffix.lower()) in OTHER_ENDINGS:
+        raise InputError(
+            f"A network is not saved as {ending}. End it in .npz; 'chrest-sim network' draws it."
+        )
+    return Output(output, _SavedNetwork("saved network", (ending,)), force)
+
+
+def write_network(network: LearntNetwork, target: Output) -> None:
+    board = network.board
+    header = {
+        "version": FORMAT_VERSION,
+        "parameters": network.model.values(),
+        "board": board and attrs.asdict(board),
+        "items": network.items,
+        "vocabulary": None if board else list(network.tree.vocabulary),
+        "passes": network.passes,
+    }
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as file:
+        # A ZipInfo has no date, so equal networks are equal files.
+        file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
+        for name, array in storing.as_arrays(network.tree.tables).items():
+            np.save(member := io.BytesIO(), array, allow_pickle=False)
+            file.writestr(
+                zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED, 3
+            )
+    target.write(content.getvalue())
+
+
+def load_network(file: str | Path) -> LearntNetwork:
+    """Read a network that ``learn`` saved. It holds only numbers and text, and runs no code."""
+    path = Path(file).expanduser()
+    try:
+        with zipfile.ZipFile(path) as saved, within(path):
+            if HEADER not in saved.namelist():
+                raise zipfile.BadZipFile
+            if sum(member.file_size for member in saved.infolist()) > MAX_TABLE_BYTES:
+                raise InputError(f"It holds over {MAX_TABLE_BYTES:,} bytes, which is the limit.")
+            header = json.loads(saved.read(HEADER))
+            if header["version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"It has the newer format {header['version']}. Upgrade chrest-sim."
+                )
+            arrays = {
+                name: np.load(io.BytesIO(saved.read(f"{name}.npy")), allow_pickle=False)
+                for name in storing.NAMES
+            }
+            return _network(header, arrays)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError):
+        raise InputError(
+            f"{path} is not a whole network as 'chrest-sim learn' saved it. Name another file."
+        ) from None
+
+
+def _network(header: Json, arrays: dict[str, Any]) -> LearntNetwork:
+    model = Chrest().with_values(header["parameters"])
+    board = Board(**header["board"]) if header["board"] else None
+    vocabulary = list(board.items if board else map(str, header["vocabulary"]))
+    tables = storing.from_arrays(arrays, growth.tables_for(board), len(vocabulary))
+    tree = GrownNetwork(growth.finished(tables, settings_of(model), board), vocabulary, board)
+    return LearntNetwork(tree, model, header["items"], header["passes"])

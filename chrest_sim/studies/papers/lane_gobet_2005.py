@@ -1,8 +1,10 @@
 """Lane & Gobet (2005): Tables 2 and 3, Figs. 1, 3 and 4, and what they conclude from them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,11 +12,10 @@ import numpy as np
 from chrest_sim.core.types import Bools, Floats
 from chrest_sim.optimiser.algorithms.ndsga_2005 import Ndsga2005
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
-from chrest_sim.optimiser.driver import unarchived
+from chrest_sim.optimiser.driver import Standing, unarchived
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.fitting.optimisation import optimise
-from chrest_sim.studies.papers.overlap import Stoppable, two_at_a_time
+from chrest_sim.studies.fitting.optimisation import Observer, optimise
 from chrest_sim.studies.papers.reproduction import (
     Bench,
     Claim,
@@ -60,6 +61,29 @@ _STUDY = attrs.evolve(
     theories=[Rival(rival.theory).as_declared() for rival in _FIVE_FOUR.theories],
     algorithm=Ndsga2005(),
 )
+
+
+class Stoppable(Observer):
+    """Ends a search in another thread, which Ctrl-C does not reach, after its generation."""
+
+    asked = False
+
+    def stop_if_asked(self) -> None:
+        if self.asked:
+            raise CancelledError
+
+    def advanced(self, standing: Standing) -> None:
+        self.stop_if_asked()
+
+
+def two_at_a_time(searches: Iterable[Callable[[Stoppable], Any]]) -> list[Any]:
+    """Return each search's result, in order."""
+    observer, pool = Stoppable(), ThreadPoolExecutor(2)
+    try:
+        return list(pool.map(lambda search: search(observer), searches))
+    finally:
+        observer.asked = True
+        pool.shutdown(cancel_futures=True)
 
 
 def _fits(searches: Sequence[Results], task: str, theory: str | None = None) -> Floats:

@@ -26,10 +26,10 @@ from chrest_sim.studies.scoring.survey import Survey
 from chrest_sim.studies.scoring.tallies import Tally, group_bounds
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
-from chrest_sim.tasks.measures.choice_proportion import ChoiceProportion
+from chrest_sim.tasks.measures.choices import ChoiceProportion
 from chrest_sim.tasks.measures.errors import Accuracy
 from chrest_sim.tasks.measures.quantity import Quantity
-from chrest_sim.tasks.measures.response_time import ResponseTime
+from chrest_sim.tasks.measures.times import ResponseTime
 
 if TYPE_CHECKING:
     import pandas as pd

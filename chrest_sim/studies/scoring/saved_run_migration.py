@@ -12,7 +12,7 @@ from chrest_sim.core.model.state_data import to_data
 from chrest_sim.core.types import Json
 from chrest_sim.theories.associative.configural_cue import ConfiguralCue, numbered_cues
 from chrest_sim.theories.backprop import Backprop
-from chrest_sim.theories.similarity.choice_rule import SimilarityModel
+from chrest_sim.theories.similarity.comparison import SimilarityModel
 from chrest_sim.theories.sustain import Sustain
 
 

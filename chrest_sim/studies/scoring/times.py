@@ -16,7 +16,7 @@ from chrest_sim.core.types import Floats, Ints
 from chrest_sim.studies.results.results import FittedModel, TimeDensities
 from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.fitness import Mean
-from chrest_sim.tasks.measures.choices_and_times import ChoicesAndTimes
+from chrest_sim.tasks.measures.choices import ChoicesAndTimes
 from chrest_sim.tasks.task import Task
 
 BINS, SHARE_SHOWN = 40, 0.99

@@ -1,22 +1,101 @@
-"""What the report's figures share, including the data that each keeps with it."""
+"""What all figures share: styles, labels, the data that each keeps, and its files."""
 
+import io
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import attrs
+import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from matplotlib.transforms import Bbox
 
 from chrest_sim.core.errors import InputError
+from chrest_sim.studies.files.output import Kind, Output, Sealed, as_csv
+from chrest_sim.studies.files.seals import digest, label_of
 from chrest_sim.studies.results.record import Record, read_record
-from chrest_sim.views.figures import pictures
-from chrest_sim.views.figures.figure_files import FigureFiles
+from chrest_sim.views.html.pages import data_address
+
+ENDINGS = (".svg", ".pdf", ".png")
+# Okabe & Ito's colours, which colour-blind readers can tell apart. Yellow is too pale for lines.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "osD^vP*X"
+GREY = "#666666"
+DOTS_PER_INCH = 200
+MOST_PIXELS = 16_000
+
+
+def literal(text: str) -> str:
+    """Keep matplotlib from reading a name as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
+    """Return the caller's axes, or new ones that pyplot and notebooks will show."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=size, layout="constrained")
+    return ax
+
+
+def figure_of(ax: Axes) -> Figure:
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    return figure
+
+
+def as_bytes(figure: Figure, ending: str) -> bytes:
+    """Render with text that stays editable, and with no date, so equal pictures are equal files."""
+    kind, target = ending.lower().lstrip("."), io.BytesIO()
+    undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+    dpi = min(DOTS_PER_INCH, MOST_PIXELS / max(figure.get_size_inches()))
+    with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "1"}):
+        figure.savefig(target, format=kind, dpi=dpi, metadata=undated[kind])
+    return target.getvalue()
+
+
+def as_address(figure: Figure) -> str:
+    return data_address("image/svg+xml", as_bytes(figure, ".svg"))
+
+
+FIGURE = Sealed("figure", ENDINGS)
+
+
+class _FigureData(Kind):
+    """A figure's seal holds the digest of its data."""
+
+    def recognises(self, path: Path) -> bool:
+        label = f"{FIGURE.name} {digest(path.read_bytes())}"
+        beside = (each for each in path.parent.iterdir() if each.stem == path.stem)
+        pictures = (each for each in beside if each.suffix.lower() in ENDINGS and each.is_file())
+        return any(label_of(each.read_bytes(), each.suffix.lower()) == label for each in pictures)
+
+
+class FigureFiles:
+    """Make it before the work: it refuses files that it must not replace."""
+
+    def __init__(self, *pictures: str | Path, force: bool = False) -> None:
+        self._pictures = [Output(each, FIGURE, force) for each in pictures]
+        beside = self._pictures[0].path.with_suffix(".csv")
+        self._data = Output(beside, _FigureData("figure's data", (".csv",)), force)
+
+    def write(self, figure: Figure, data: pd.DataFrame | None) -> None:
+        table = b"" if data is None else as_csv(data).encode()
+        kind = attrs.evolve(FIGURE, detail=digest(table))
+        drawn = [(each, as_bytes(figure, each.path.suffix)) for each in self._pictures]
+        if table:
+            self._data.write(table)
+        for output, content in drawn:
+            attrs.evolve(output, kind=kind).write(content)
+
 
 Source = Record | str | Path
 PANEL = (3.7, 2.7)
@@ -42,8 +121,8 @@ def style_of(record: Record, theory: str) -> dict[str, Any]:
 
 def style_at(index: int) -> dict[str, Any]:
     return {
-        "color": pictures.COLOURS[index % len(pictures.COLOURS)],
-        "marker": pictures.MARKERS[index % len(pictures.MARKERS)],
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": MARKERS[index % len(MARKERS)],
     }
 
 
@@ -79,7 +158,7 @@ def panels(ax: Axes, titles: Sequence[str], across: int, *, alike: bool = True) 
         row, column = divmod(number, across)
         place = column * (width + gaps[0]), 1 - height - row * (height + gaps[1]), width, height
         found.append(ax.inset_axes(place, sharey=found[0] if found and alike else None))
-        found[-1].set_title(pictures.literal(title), size=9, pad=3)
+        found[-1].set_title(literal(title), size=9, pad=3)
         found[-1].tick_params(labelleft=not (alike and column))
     ax.set(xticks=[], yticks=[], frame_on=False)
     return found
@@ -88,7 +167,7 @@ def panels(ax: Axes, titles: Sequence[str], across: int, *, alike: bool = True) 
 def _clear_of_panels(ax: Axes) -> None:
     """Move the whole figure's labels outside those of its panels."""
     whole = Bbox.union([box for each in ax.child_axes if (box := each.get_tightbbox())])
-    own, points = ax.get_window_extent(), 72 / pictures.figure_of(ax).dpi
+    own, points = ax.get_window_extent(), 72 / figure_of(ax).dpi
     ax.xaxis.labelpad, ax.yaxis.labelpad = (np.subtract(own.min, whole.min) * points + 3)[::-1]
     ax.set_title(ax.get_title(), size=10, y=1, pad=(whole.y1 - own.y1) * points + 6)
 
@@ -100,9 +179,9 @@ def finish(
     scales = {"xlabel": ax.get_xscale(), "ylabel": ax.get_yscale()}
     for name, text in labels.items():
         text += ", log scale" * (scales.get(name) == "log")
-        room = pictures.figure_of(ax).get_size_inches()[int(name == "ylabel")] * CHARACTERS_PER_INCH
+        room = figure_of(ax).get_size_inches()[int(name == "ylabel")] * CHARACTERS_PER_INCH
         lines = text if len(text) <= room else "\n".join(textwrap.wrap(text, int(room)))
-        getattr(ax, f"set_{name}")(pictures.literal(lines), size=10 if name == "title" else 9)
+        getattr(ax, f"set_{name}")(literal(lines), size=10 if name == "title" else 9)
     for each in (ax, *ax.child_axes):
         each.tick_params(labelsize=8)
         each.spines[["top", "right"]].set_visible(False)
@@ -113,7 +192,7 @@ def finish(
     if legend:
         ax.legend(
             list(legend.values()),
-            [pictures.literal(name) for name in legend],
+            [literal(name) for name in legend],
             loc="upper left",
             bbox_to_anchor=(1.01, 1),
             frameon=False,
@@ -136,4 +215,4 @@ def figure_data(ax: Axes) -> pd.DataFrame:
 
 def save_figure(ax: Axes, output: str | Path, *, force: bool = False) -> None:
     """Write a figure as SVG, PDF or PNG, and its data as a CSV file of the same name."""
-    FigureFiles(output, force=force).write(pictures.figure_of(ax), figure_data(ax))
+    FigureFiles(output, force=force).write(figure_of(ax), figure_data(ax))

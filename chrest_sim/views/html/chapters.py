@@ -12,9 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim.studies.files.output import as_csv
-from chrest_sim.views.figures import pictures
-from chrest_sim.views.figures.figure_files import FigureFiles
-from chrest_sim.views.figures.plotting import figure_data
+from chrest_sim.views.figures import plotting as pictures
+from chrest_sim.views.figures.plotting import FigureFiles, figure_data
 from chrest_sim.views.html.pages import data_address
 from chrest_sim.views.text.formatting import Section
 from chrest_sim.views.text.methods import Methods

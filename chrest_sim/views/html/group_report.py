@@ -4,12 +4,7 @@ from contextlib import suppress
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.studies.results.individual_fits import IndividualFits
-from chrest_sim.views.figures.group_figures import (
-    plot_evidence,
-    plot_people,
-    plot_spread,
-    spread_size,
-)
+from chrest_sim.views.figures.people import plot_evidence, plot_people, plot_spread, spread_size
 from chrest_sim.views.figures.plotting import WIDE
 from chrest_sim.views.html.chapters import Chapter, plate
 from chrest_sim.views.tables import individuals

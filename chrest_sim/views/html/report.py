@@ -17,28 +17,29 @@ from chrest_sim.studies.results.record import Record, read_record
 from chrest_sim.studies.results.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.theories.chrest.perception.participants import Viewer
-from chrest_sim.views.figures import board_figures
-from chrest_sim.views.figures.fit_figures import plot_fits, plot_trade_off
+from chrest_sim.views.figures import boards as board_figures
+from chrest_sim.views.figures.analyses import plot_recovery
+from chrest_sim.views.figures.fits import plot_fits, plot_trade_off
+from chrest_sim.views.figures.networks import network_figure
 from chrest_sim.views.figures.plotting import PANEL, WIDE
-from chrest_sim.views.figures.prediction_figures import (
+from chrest_sim.views.figures.predictions import (
+    VIEWS,
+    has_times,
     is_drawn,
     plot_predictions,
     plot_residuals,
+    plot_times,
     predictions_size,
 )
-from chrest_sim.views.figures.recovery_figure import plot_recovery
-from chrest_sim.views.figures.search_figures import (
+from chrest_sim.views.figures.search import (
     correlations_size,
     plot_convergence,
     plot_correlations,
     plot_parameter,
 )
-from chrest_sim.views.figures.time_figures import has_times, plot_times
-from chrest_sim.views.figures.trial_figures import VIEWS
 from chrest_sim.views.html.chapters import Chapter, Plate, method_chapters, plate, save_plates
 from chrest_sim.views.html.group_report import group_chapters
 from chrest_sim.views.html.pages import render
-from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import excerpt_of
 from chrest_sim.views.tables import estimates, explanations, recoveries, summary
 from chrest_sim.views.tables.predictions import settings

@@ -1,5 +1,6 @@
-"""Times for each choice, or for right and wrong answers: their means, and their quantiles."""
+"""Response times: their means and quantiles, of all responses or of each kind."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar, Literal, get_args
 
@@ -11,8 +12,39 @@ from chrest_sim.core.engine.cohort import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.types import Floats, Ints, as_tuple
-from chrest_sim.tasks.measures.response_time import ResponseTime
-from chrest_sim.tasks.timing import require_no_deadline
+from chrest_sim.tasks.data.times import require_milliseconds
+from chrest_sim.tasks.measure import TrialMeasure
+
+
+@attrs.frozen
+class ResponseTime(TrialMeasure):
+    """The mean time of all responses, right or wrong."""
+
+    name: ClassVar[str] = "response-time"
+    unit: ClassVar[str] = "ms"
+    possible: ClassVar[tuple[float, float]] = (0, math.inf)
+    reads: ClassVar[tuple[str, ...]] = ("time_ms",)
+    needs: ClassVar[str] = "a time"
+
+    def check_human(self, values: Floats) -> None:
+        super().check_human(values)
+        require_milliseconds(values)
+
+    def lacking(self, predicted: Floats) -> str:
+        # Relative to 0, a time is NaN.
+        timed = np.nan_to_num(predicted).any()
+        return "" if timed else "it gives no times. Give it a parameter response_ms."
+
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
+        return trials["time_ms"].to_numpy()
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        return responses.response_ms
+
+    def worst(self, condition: Condition) -> float:
+        phase = condition.phase(self.phase)
+        return phase.deadline_ms or phase.interval_ms
+
 
 Split = Literal["choice", "accuracy", "none"]
 USUAL_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -118,7 +150,6 @@ class TimeQuantiles(SplitTimes):
 
     def check(self, condition: Condition) -> None:
         super().check(condition)
-        require_no_deadline(self, condition)
         if not self.quantiles or not all(0 < each < 1 for each in self.quantiles):
             raise InputError("Give quantiles between 0 and 1, like [0.1, 0.5, 0.9].")
 

@@ -14,11 +14,18 @@ from chrest_sim.studies.files.output import output_folder
 from chrest_sim.studies.papers import find_paper
 from chrest_sim.studies.papers.reproduction import Bench, Curves, Reproduction, Scatters
 from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.views.figures import distributions, pictures
-from chrest_sim.views.figures.figure_files import FigureFiles
-from chrest_sim.views.figures.plotting import PANEL, WIDE, figure_data, finish
-from chrest_sim.views.figures.search_figures import plot_parameter
-from chrest_sim.views.network.drawing import network_figure
+from chrest_sim.views.figures.analyses import DISTRIBUTIONS_SIZE, plot_distributions
+from chrest_sim.views.figures.networks import network_figure
+from chrest_sim.views.figures.plotting import (
+    COLOURS,
+    MARKERS,
+    PANEL,
+    WIDE,
+    FigureFiles,
+    figure_data,
+    finish,
+)
+from chrest_sim.views.figures.search import plot_parameter
 from chrest_sim.views.network.excerpt import excerpt_of
 
 Drawn = tuple[Figure, pd.DataFrame | None]
@@ -64,8 +71,8 @@ def _(run: Run) -> Drawn:
 
 @_drawn.register
 def _(comparison: Comparison) -> Drawn:
-    figure = Figure(distributions.SIZE, layout="constrained")
-    return figure, figure_data(distributions.plot_distributions(comparison, figure.add_subplot()))
+    figure = Figure(DISTRIBUTIONS_SIZE, layout="constrained")
+    return figure, figure_data(plot_distributions(comparison, figure.add_subplot()))
 
 
 @_drawn.register
@@ -85,7 +92,7 @@ def _(curves: Curves) -> Drawn:
     ax, tables = figure.add_subplot(), []
     legend: dict[str, object] = {}
     for (name, values), colour, marker in zip(
-        curves.curves.items(), pictures.COLOURS, pictures.MARKERS, strict=False
+        curves.curves.items(), COLOURS, MARKERS, strict=False
     ):
         generations = np.arange(1, values.shape[1] + 1)
         band = ax.fill_between(

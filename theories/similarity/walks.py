@@ -1,4 +1,4 @@
-"""A random walk towards one of two answers, driven by the similarity to each category."""
+"""Random walks towards one of two answers, driven by the similarity to each category."""
 
 import math
 from collections.abc import Mapping
@@ -11,9 +11,13 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import NOT_NEGATIVE, integer, lapse_rate, real
+from chrest_sim.core.model.theory import theory
+from chrest_sim.core.references import NOSOFSKY_PALMERI_1997, NOSOFSKY_STANTON_2005
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.similarity import comparison
 from chrest_sim.theories.similarity.comparison import UNSEEN, Comparison
+from chrest_sim.theories.similarity.context import Exemplars
+from chrest_sim.theories.similarity.prototype import Prototypes
 
 FURTHEST = 30
 # These keep a time finite, however unlike all else a stimulus is.
@@ -118,3 +122,19 @@ class Walk(Comparison, ArrayModel):
 
         walked = quantities["log_odds"], quantities["similarity"], at_ms - self.residual_ms
         return distribution(self.ends(choice), self.step_ms, self.retrieval_ms, walked, cumulative)
+
+
+@theory
+class ExemplarWalk(Exemplars, Walk):
+    """Remembered trials race to be retrieved, and each winner moves a counter to its category."""
+
+    ignores_order: ClassVar[bool] = True
+    references: ClassVar[tuple[str, ...]] = (NOSOFSKY_PALMERI_1997,)
+
+
+@theory
+class PrototypeWalk(Prototypes, Walk):
+    """Two prototypes race to be retrieved, and each winner moves a counter to its category."""
+
+    ignores_order: ClassVar[bool] = True
+    references: ClassVar[tuple[str, ...]] = (NOSOFSKY_STANTON_2005,)

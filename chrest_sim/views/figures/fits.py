@@ -6,11 +6,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from chrest_sim.core.types import Floats
-from chrest_sim.views.figures.pictures import GREY, axes, literal
 from chrest_sim.views.figures.plotting import (
+    GREY,
     PANEL,
     Source,
+    axes,
     finish,
+    literal,
     logarithmic,
     record_of,
     spread,

@@ -11,8 +11,17 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
-from chrest_sim.views.figures.pictures import GREY, axes, literal
-from chrest_sim.views.figures.plotting import PANEL, WIDE, finish, logarithmic, panels, style_at
+from chrest_sim.views.figures.plotting import (
+    GREY,
+    PANEL,
+    WIDE,
+    axes,
+    finish,
+    literal,
+    logarithmic,
+    panels,
+    style_at,
+)
 
 Group = IndividualFits | str | Path
 MOST_NAMED_PEOPLE, MOST_GENES, GENES_ACROSS = 40, 12, 3

@@ -7,11 +7,14 @@ from matplotlib.axes import Axes
 from chrest_sim.core.names import look_up
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.results.record import Record
-from chrest_sim.views.figures.pictures import GREY, axes, figure_of, literal
 from chrest_sim.views.figures.plotting import (
+    GREY,
     PANEL,
     Source,
+    axes,
+    figure_of,
     finish,
+    literal,
     logarithmic,
     record_of,
     spread,

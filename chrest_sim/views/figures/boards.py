@@ -21,8 +21,7 @@ from chrest_sim.studies.networks.learnt import Recalled
 from chrest_sim.studies.results.record import Record
 from chrest_sim.theories.chrest.perception.participants import Viewer
 from chrest_sim.theories.chrest.perception.viewing import Recall
-from chrest_sim.views.figures.pictures import COLOURS, GREY, axes, literal
-from chrest_sim.views.figures.plotting import finish, save_figure
+from chrest_sim.views.figures.plotting import COLOURS, GREY, axes, finish, literal, save_figure
 from chrest_sim.views.text.trial_words import recall_in_words
 
 SIZE = (8.2, 3.7)

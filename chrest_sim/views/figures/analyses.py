@@ -1,21 +1,91 @@
-"""A plan's power curves, and the files that an experimenter takes away."""
+"""Figures of a fair comparison, a recovery and a plan, and the files of a plan."""
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import as_spelt
 from chrest_sim.studies.files.output import Columns, Output, Sealed
 from chrest_sim.studies.planning.next_files import study_text, trial_list
+from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.studies.results.plans import WANTED_POWER, Plan
+from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.tasks.data.name_patterns import is_pattern
-from chrest_sim.views.figures.figure_files import FigureFiles
-from chrest_sim.views.figures.pictures import GREY, axes
-from chrest_sim.views.figures.plotting import figure_data, finish, panels, style_at
+from chrest_sim.views.figures.plotting import (
+    COLOURS,
+    GREY,
+    MARKERS,
+    PANEL,
+    FigureFiles,
+    axes,
+    figure_data,
+    finish,
+    panels,
+    spread,
+    style_at,
+)
 
-SIZE = (7.4, 3.2)
+DISTRIBUTIONS_SIZE = (6.4, 3.2)
+MOST_STEPS = 1_000
+
+
+def plot_distributions(comparison: Comparison, ax: Axes | None = None) -> Axes:
+    """Plot the share of each contender's runs that scored at most so much.
+
+    A failure never counts, so a curve that ends below 100% shows how many runs failed.
+    """
+    ax = axes(ax, DISTRIBUTIONS_SIZE)
+    scores = np.concatenate([each.scores for each in comparison.contenders])
+    steps = np.unique([0.0, *scores])
+    steps = steps[spread(len(steps), MOST_STEPS)]
+    legend: dict[str, object] = {}
+    tables = []
+    for number, each in enumerate(comparison.contenders):
+        shares = np.searchsorted(np.sort(each.ranked_scores), steps, "right") / comparison.runs
+        (legend[each.name],) = ax.plot(
+            steps,
+            shares,
+            drawstyle="steps-post",
+            color=COLOURS[number % len(COLOURS)],
+            marker=MARKERS[number % len(MARKERS)],
+            markevery=(0.15 * number / len(comparison.contenders), 0.15),
+            lw=1.2,
+            ms=4,
+        )
+        tables.append(pd.DataFrame({"contender": each.name, "score": steps, "share": shares}))
+    ax.set_ylim(-0.02, 1.02)
+    ax.yaxis.set_major_formatter("{x:.0%}")
+    ax.grid(axis="y", color="#e4e4e4")
+    return finish(
+        ax,
+        pd.concat(tables, ignore_index=True),
+        legend,
+        title=f"{comparison.study}: {comparison.runs:,} fresh runs each",
+        xlabel=comparison.measured,
+        ylabel="successful runs, cumulative",
+    )
+
+
+def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | None = None) -> Axes:
+    """Draw a point for each data set. Perfect estimates lie on the line."""
+    table, theory = found.table(), as_spelt(theory, found.theories, "theory")
+    table = table[table["theory"] == theory]
+    parameter = as_spelt(parameter, table["parameter"].unique(), "parameter")
+    data = table[table["parameter"] == parameter].infer_objects()
+    ax = axes(ax, PANEL)
+    values = sorted([*data["known"], *data["refitted"]])
+    ax.plot(values, values, color="0.7", linewidth=1, zorder=0)
+    colour = COLOURS[found.theories.index(theory) % len(COLOURS)]
+    ax.scatter(data["known"], data["refitted"], s=14, color=colour)
+    return finish(ax, data, title=f"{theory} {parameter}", xlabel="known", ylabel="refitted")
+
+
+POWER_SIZE = (7.4, 3.2)
 NEXT_STUDY = Sealed("planned study", (".toml",))
 TRIAL_LIST = Columns(
     "list of trials",
@@ -28,7 +98,7 @@ TRIAL_LIST = Columns(
 
 def plot_power(found: Plan, ax: Axes | None = None) -> Axes:
     """Plot how often the true theory is ahead, and a clear winner, against the participants."""
-    ax, data, legend = axes(ax, SIZE), found.table(), dict[str, object]()
+    ax, data, legend = axes(ax, POWER_SIZE), found.table(), dict[str, object]()
     titles = {"power": "the true theory is ahead", "decided": "and is a clear winner"}
     for column, panel in zip(titles, panels(ax, list(titles.values()), 2), strict=True):
         panel.axhline(WANTED_POWER, color=GREY, lw=0.6, ls=":")
@@ -66,7 +136,7 @@ class PlanFiles:
         return self._study.path.with_name(f"{self._study.path.stem}-{ending}")
 
     def write(self, found: Plan) -> list[Path]:
-        figure = Figure(SIZE, layout="constrained")
+        figure = Figure(POWER_SIZE, layout="constrained")
         self._figure.write(figure, figure_data(plot_power(found, figure.add_subplot())))
         if found.next_study is None or not found.can_be_told_apart:
             return [self._beside("power.png")]

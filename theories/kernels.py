@@ -1,7 +1,4 @@
-"""ALCOVE for whole cohorts. Learners run side by side in lanes, so every inner loop vectorises.
-
-A lane is one participant under one model, so a replay of one person fills the lanes with models.
-"""
+"""Hand-written equals of theories, kept only where they are at least twice as fast."""
 
 import math
 
@@ -9,11 +6,59 @@ import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled, inlined
 from chrest_sim.core.compiler.records import unowned
+from chrest_sim.core.engine.draw_tables import START, at, uniform
 from chrest_sim.core.engine.schedule import Schedule, Trials
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.arithmetic import bounded, decay, raised
-from chrest_sim.theories.input_units import exemplar_table
+from chrest_sim.theories.input_units import exemplar_table, inputs
+
+
+def simulate_perceptron(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:
+    design = schedule.plan.design
+    numbers, settings = models.numbers(design), np.empty((3, len(models)))
+    for index, name in enumerate(("theta", "eta", "learning_probability")):
+        settings[index] = numbers[name]
+    if inputs not in (known := schedule.plan.prepared):
+        known[inputs] = np.array([inputs(design, stimulus) for stimulus in design.stimuli])
+    rows = np.argsort(-settings[2], kind="stable")
+    _perceptron_lanes(
+        rows, settings.take(rows, axis=1), known[inputs], schedule.trials, probabilities
+    )
+
+
+@compiled
+def _perceptron_lanes(
+    rows: Ints, settings: Floats, active: Floats, trials: Trials, probabilities: Floats
+) -> None:
+    (theta, eta, chance), attributes = (settings[0], settings[1], settings[2]), active.shape[1]
+    weights, total = np.empty((attributes, len(rows))), np.empty(len(rows))
+    for who, own in enumerate(trials.people):
+        for attribute in range(attributes):
+            weights[attribute] = uniform(at(at(own, 0), START), attribute) - 0.5
+        for step in trials.steps[who]:
+            learners = 0
+            for model in range(len(rows) if step.feedback >= 0 else 0):
+                learners += step.first < chance[model]
+            needed = len(rows) if step.column >= 0 else learners
+            for attribute in range(attributes if needed else 0):
+                seen = active[step.stimulus, attribute]
+                for model in range(needed):
+                    total[model] = (total[model] if attribute else 0.0) + weights[
+                        attribute, model
+                    ] * seen
+            for model in range(needed if step.column >= 0 else 0):
+                probabilities[rows[model], who, step.column, int(total[model] <= theta[model])] = (
+                    1.0
+                )
+            target = 1.0 - step.feedback
+            for model in range(learners):
+                total[model] = eta[model] * (target - (1.0 if total[model] > theta[model] else 0.0))
+            for attribute in range(attributes if learners else 0):
+                seen = active[step.stimulus, attribute]
+                for model in range(learners):
+                    weights[attribute, model] += total[model] * seen
+
 
 LANES = 128
 # A learner's trials are neighbours in memory, but lanes are not. So they are copied in bunches.
@@ -28,7 +73,7 @@ FORM = "distance_exponent", "similarity_exponent", "choice_rule", "normalise_att
 inlined(bounded), inlined(decay), inlined(raised)
 
 
-def simulate(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:
+def simulate_alcove(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:
     design, every = schedule.plan.design, np.zeros(len(models))
     numbers, table = models.numbers(design), exemplar_table(design)
     rates, forms = (np.column_stack([every + numbers[n] for n in names]) for names in (RATES, FORM))
@@ -39,7 +84,7 @@ def simulate(models: ModelSet, schedule: Schedule, probabilities: Floats) -> Non
             total, equal = attention.cumsum(axis=1)[:, -1:], 1 / attention.shape[1]
             attention = np.where(total, attention / np.where(total, total, 1), equal)
         tables = rates, attention, table["exemplars"], design.codes, table["widest"], probabilities
-        _simulate(
+        _alcove_lanes(
             np.flatnonzero((forms == form).all(axis=1)), form, tables, schedule.trials, scratch
         )
 
@@ -60,7 +105,7 @@ def _lanes(shape: tuple[int, ...]) -> Floats:
 
 
 @compiled
-def _simulate(
+def _alcove_lanes(
     rows: Ints,
     form: tuple[float, ...],
     tables: tuple[Floats, ...],

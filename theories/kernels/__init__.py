@@ -1,1 +1,0 @@
-"""Hand-written equals of theories, kept only where they are at least twice as fast."""
