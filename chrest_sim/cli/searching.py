@@ -207,7 +207,7 @@ def compare(
     """
     from chrest_sim.cli.contenders import given_models, tuned_rivals
     from chrest_sim.data.study_file.load import find_study
-    from chrest_sim.views.figures.figure_files import FigureFiles
+    from chrest_sim.views.figures.plotting import FigureFiles
     from chrest_sim.views.tables import comparisons
     from chrest_sim.views.terminal import json_output, printing, progress
 

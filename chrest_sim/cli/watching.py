@@ -142,7 +142,7 @@ def _show(
     A page replays the learning if it can show all of it, and otherwise explores the network.
     """
     from chrest_sim.core.engine.runner import Run
-    from chrest_sim.studies.files.output import Output, ending_of
+    from chrest_sim.data.output import Output, ending_of
     from chrest_sim.studies.scoring.saved_runs import SAVED_RUN, save_run
     from chrest_sim.theories.chrest.participants import ChrestParticipant
     from chrest_sim.views.html.network_pages import NETWORK, PAGE, save_network, save_replay

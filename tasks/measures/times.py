@@ -12,8 +12,8 @@ from chrest_sim.core.engine.cohort import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.types import Floats, Ints, as_tuple
-from chrest_sim.tasks.data.times import require_milliseconds
 from chrest_sim.tasks.measure import TrialMeasure
+from chrest_sim.tasks.plausible_times import require_milliseconds
 
 
 @attrs.frozen

@@ -18,7 +18,7 @@ from chrest_sim.core.experiment.viewing import LONGEST_EXPOSURE_MS
 from chrest_sim.core.limits import MAX_SEED, MAX_TABLE_BYTES
 from chrest_sim.core.names import shortened
 from chrest_sim.core.types import Json
-from chrest_sim.studies.files.output import Kind, Output
+from chrest_sim.data.output import Kind, Output
 from chrest_sim.tasks.experiments.corpora import Items, diagram_of, items_in
 from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.network import Node

@@ -1,35 +1,34 @@
 """Figures of a fair comparison, a recovery and a plan, and the files of a plan."""
 
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, PercentFormatter
+
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
 from chrest_sim.data.column_names import is_pattern
-from chrest_sim.data.output import Columns
-from chrest_sim.data.output import Output
-from chrest_sim.data.output import Sealed
-from chrest_sim.studies.planning.next_files import study_text
-from chrest_sim.studies.planning.next_files import trial_list
+from chrest_sim.data.output import Columns, Output, Sealed
+from chrest_sim.studies.planning.next_files import study_text, trial_list
 from chrest_sim.studies.results.analyses import Recovery
-from chrest_sim.studies.results.plans import Plan
-from chrest_sim.studies.results.plans import WANTED_POWER
+from chrest_sim.studies.results.plans import WANTED_POWER, Plan
 from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.views.figures.plotting import COLOURS
-from chrest_sim.views.figures.plotting import FigureFiles
-from chrest_sim.views.figures.plotting import GREY
-from chrest_sim.views.figures.plotting import MARKERS
-from chrest_sim.views.figures.plotting import PANEL
-from chrest_sim.views.figures.plotting import axes
-from chrest_sim.views.figures.plotting import figure_data
-from chrest_sim.views.figures.plotting import finish
-from chrest_sim.views.figures.plotting import panels
-from chrest_sim.views.figures.plotting import spread
-from chrest_sim.views.figures.plotting import style_at
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
-from matplotlib.ticker import PercentFormatter
-from pathlib import Path
-import numpy as np
-import pandas as pd
+from chrest_sim.views.figures.plotting import (
+    COLOURS,
+    GREY,
+    MARKERS,
+    PANEL,
+    FigureFiles,
+    axes,
+    figure_data,
+    finish,
+    panels,
+    spread,
+    style_at,
+)
 
 DISTRIBUTIONS_SIZE = (6.4, 3.2)
 MOST_STEPS = 1_000

@@ -18,8 +18,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from matplotlib.transforms import Bbox
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.studies.files.output import Kind, Output, Sealed, as_csv
-from chrest_sim.studies.files.seals import digest, label_of
+from chrest_sim.data.output import Kind, Output, Sealed, as_csv, digest, label_of
 from chrest_sim.studies.results.record import Record, read_record
 from chrest_sim.views.html.pages import data_address
 

@@ -1,22 +1,22 @@
 """The parts of which a report is made, and how it is written."""
 
-from chrest_sim.data.output import as_csv
-from chrest_sim.views.figures import plotting as pictures
-from chrest_sim.views.figures.plotting import FigureFiles
-from chrest_sim.views.figures.plotting import figure_data
-from chrest_sim.views.html.pages import data_address
-from chrest_sim.views.text.formatting import Section
-from chrest_sim.views.text.methods import Methods
-from collections.abc import Callable
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
-from pathlib import Path
-from typing import Any
-import attrs
-import pandas as pd
-import re
+
+from chrest_sim.data.output import as_csv
+from chrest_sim.views.figures import plotting as pictures
+from chrest_sim.views.figures.plotting import FigureFiles, figure_data
+from chrest_sim.views.html.pages import data_address
+from chrest_sim.views.text.formatting import Section
+from chrest_sim.views.text.methods import Methods
 
 
 @attrs.frozen(eq=False)
