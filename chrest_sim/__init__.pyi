@@ -32,9 +32,9 @@ from .data.study_file.load import five_four_tasks as five_four_tasks
 from .data.study_file.load import load_study as load_study
 from .definition.rival import Rival as Rival
 from .definition.study import Study as Study
-from .optimiser.algorithms.mendel_dp import MendelDp as MendelDp
-from .optimiser.algorithms.ndsga import Ndsga as Ndsga
-from .optimiser.algorithms.ndsga_2005 import Ndsga2005 as Ndsga2005
+from .optimiser.evolution.mendel_dp import MendelDp as MendelDp
+from .optimiser.evolution.ndsga import Ndsga as Ndsga
+from .optimiser.evolution.ndsga_2005 import Ndsga2005 as Ndsga2005
 from .studies.fitting.individuals import optimise_each as optimise_each
 from .studies.fitting.optimisation import Observer as Observer
 from .studies.fitting.optimisation import optimise as optimise

@@ -11,7 +11,7 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 
 if TYPE_CHECKING:
-    from chrest_sim.optimiser.surfaces.surface import Loss, Surface
+    from chrest_sim.optimiser.local.surface import Loss, Surface
 
 COMPROMISE = "compromise"
 # A difference in fitness is none if it is below this share of the fitness.

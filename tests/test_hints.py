@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from chrest_sim import Context, trial_table
-from chrest_sim.optimiser.driver import Driver
-from chrest_sim.studies.planning.mimicry import Judge
-from chrest_sim.studies.validation.refitting import Refitter
+from chrest_sim.optimiser.evolution.driver import Driver
+from chrest_sim.studies.inference.refitting import Refitter
+from chrest_sim.studies.planning.design_search import Judge
 
 EXPERIMENT = """
 search = { population = 4 }

@@ -6,7 +6,7 @@ import numpy as np
 
 from chrest_sim import Ndsga, Ndsga2005
 from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.optimiser.driver import unarchived
+from chrest_sim.optimiser.evolution.driver import unarchived
 from chrest_sim.optimiser.problem import Batch
 
 POPULATION = 50

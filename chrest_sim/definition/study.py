@@ -20,10 +20,10 @@ from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import as_tuple
 from chrest_sim.definition.rival import Rival, as_names
-from chrest_sim.optimiser.algorithm import Algorithm
-from chrest_sim.optimiser.algorithms import find_algorithm
-from chrest_sim.optimiser.algorithms.ndsga import Ndsga
+from chrest_sim.optimiser.evolution import find_algorithm
+from chrest_sim.optimiser.evolution.ndsga import Ndsga
 from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.optimiser.search import Algorithm
 from chrest_sim.tasks.task import Task
 
 FRESH_PARTICIPANTS = 20_000

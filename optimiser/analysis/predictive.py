@@ -8,7 +8,7 @@ import numpy as np
 from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Bools, Floats
-from chrest_sim.optimiser.history import Scored
+from chrest_sim.optimiser.search import Scored
 
 THRESHOLD = 0.8
 

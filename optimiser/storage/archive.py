@@ -19,9 +19,8 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Json
-from chrest_sim.optimiser.algorithm import Search
-from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Batch
+from chrest_sim.optimiser.search import History, Scored, Search
 from chrest_sim.optimiser.storage.migrations import FORMAT_VERSION, migrate
 
 APPLICATION_ID = int.from_bytes(b"CHRS")

@@ -29,8 +29,8 @@ from chrest_sim import (
     trial_table,
     write_up,
 )
-from chrest_sim.optimiser.analysis.hierarchy import posteriors
 from chrest_sim.studies.inference.groups import select
+from chrest_sim.studies.inference.partial_pooling import posteriors
 from chrest_sim.studies.inference.shuffles import shuffled
 
 
@@ -210,7 +210,7 @@ def test_shuffles_get_the_attempts_that_the_real_values_need(monkeypatch):
         # One refit is lucky from the start, and the others need twelve attempts.
         return [0.0] + [0.1 if refitter.attempts >= 12 else 1.0] * (len(tasks) - 1)
 
-    monkeypatch.setattr("chrest_sim.studies.evidence.shuffles._fits", fits)
+    monkeypatch.setattr("chrest_sim.studies.inference.shuffles._fits", fits)
     rival = Rival(Context, fixed={"weights": "equal"})
     study = Study("s", [rival], five_four_tasks()[4:5], generations=5)
     (found,) = optimise(study, population=4, shuffles=2).shuffles

@@ -7,7 +7,7 @@ import pytest
 
 from chrest_sim import Ndsga, Ndsga2005
 from chrest_sim.core.model.space import Gene, Space
-from chrest_sim.optimiser.driver import Driver
+from chrest_sim.optimiser.evolution.driver import Driver
 from chrest_sim.optimiser.problem import Problem, Scores
 from chrest_sim.optimiser.storage.archive import Archive, Header
 

@@ -5,8 +5,8 @@ from helpers import StopAt
 from chrest_sim import InputError, MendelDp, Ndsga, optimise, read_evaluations, report
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.data.study_file.load import find_study
-from chrest_sim.optimiser.algorithms.mendel_dp import breed, parent_probabilities
-from chrest_sim.optimiser.driver import unarchived
+from chrest_sim.optimiser.evolution.driver import unarchived
+from chrest_sim.optimiser.evolution.mendel_dp import breed, parent_probabilities
 from chrest_sim.optimiser.problem import Problem, Scores
 
 SPACE = Space(

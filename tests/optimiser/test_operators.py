@@ -9,15 +9,14 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from chrest_sim.core.model.space import Gene, Space
-from chrest_sim.optimiser.algorithms.dominance import by_trade_off, ranks
-from chrest_sim.optimiser.algorithms.variation import blend, cross, mutate
 from chrest_sim.optimiser.analysis.predictive import (
     bias_targets,
     correlations,
     predictive_variables,
 )
-from chrest_sim.optimiser.history import Scored
-from chrest_sim.optimiser.local_search.cma import Strategy
+from chrest_sim.optimiser.evolution.operators import blend, by_trade_off, cross, mutate, ranks
+from chrest_sim.optimiser.local.cma import Strategy
+from chrest_sim.optimiser.search import Scored
 from chrest_sim.testing.contract import seeded
 
 SPACE = Space(

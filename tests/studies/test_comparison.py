@@ -14,7 +14,7 @@ from chrest_sim import Backprop, Ndsga2005, Run, compare, figure_data, plot_dist
 from chrest_sim.core.engine.draws import REPORTING_COHORT
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.studies.papers import lane_gobet_2005, ritter_1991
-from chrest_sim.studies.validation import run_statistics
+from chrest_sim.studies.validation import comparison
 
 XOR = find_study("xor").experiments[0]
 SUBJECT_A = Backprop(learning_rate=8, grain="epoch")
@@ -27,7 +27,7 @@ def capped(rng, size):
 def test_the_interval_of_a_mean_agrees_with_scipys_bootstrap():
     rng = np.random.default_rng(1)
     scores = capped(rng, 150)
-    ours = run_statistics.bootstrapped_mean(scores, rng)
+    ours = comparison.bootstrapped_mean(scores, rng)
     theirs = stats.bootstrap((scores,), np.mean, method="percentile", rng=rng).confidence_interval
     np.testing.assert_allclose([ours.low, ours.high], theirs, atol=1.5)
 
@@ -36,16 +36,16 @@ def test_the_permutation_test_agrees_with_trying_every_sign():
     differences = np.array([3.0, 3, -1, 0, 8, 2, -3, 5, 1, 1, 4, -2])
     sums = np.array(list(itertools.product([-1, 1], repeat=12))) @ differences
     exact = np.mean(abs(sums) >= differences.sum())
-    found = run_statistics.permutation_p(differences, np.random.default_rng(1))
+    found = comparison.permutation_p(differences, np.random.default_rng(1))
     assert found == pytest.approx(exact, abs=0.01)
-    assert run_statistics.permutation_p(np.zeros(40), np.random.default_rng(1)) == 1
+    assert comparison.permutation_p(np.zeros(40), np.random.default_rng(1)) == 1
 
 
 def test_holms_correction_and_the_chance_of_a_lower_score():
-    assert run_statistics.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    assert comparison.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
     one, other = capped(np.random.default_rng(1), (2, 80))
     wins = stats.mannwhitneyu(other, one).statistic / 80**2
-    assert run_statistics.chance_of_lower(one, other) == pytest.approx(wins)
+    assert comparison.chance_of_lower(one, other) == pytest.approx(wins)
 
 
 @pytest.mark.slow

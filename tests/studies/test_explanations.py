@@ -23,7 +23,7 @@ from chrest_sim import (
     theory,
 )
 from chrest_sim.core.model.space import Gene, Space
-from chrest_sim.optimiser.analysis.importance import importance
+from chrest_sim.optimiser.analysis.sensitivity import importance
 from chrest_sim.views.tables import summary
 
 

@@ -32,11 +32,11 @@ from chrest_sim import (
     report,
 )
 from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.studies.inference.cross_validation import folds_of
+from chrest_sim.studies.inference.refitting import Refitter
+from chrest_sim.studies.inference.simulated_data import DataMaker
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.scoring.scoring import Scorer
-from chrest_sim.studies.validation.cross_validation import folds_of
-from chrest_sim.studies.validation.made_up_data import DataMaker
-from chrest_sim.studies.validation.refitting import Refitter
 
 AVERAGE = five_four_tasks()[4]
 QUICK = {"algorithm": Ndsga(population=10), "generations": 40}

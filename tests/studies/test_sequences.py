@@ -32,8 +32,8 @@ from chrest_sim.core.engine.particle_filter import follow_compiled, follow_plain
 from chrest_sim.core.engine.resampling import resample
 from chrest_sim.core.engine.schedule import Plan
 from chrest_sim.core.model.model_set import ModelSet
+from chrest_sim.studies.inference.simulated_data import DataMaker
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.validation.made_up_data import DataMaker
 
 PATTERNS = ["".join(each) for each in itertools.product("01", repeat=4)]
 SLIP, DRIFT = 0.05, 0.05

@@ -17,7 +17,7 @@ from chrest_sim import (
     five_four_tasks,
     optimise,
 )
-from chrest_sim.optimiser.analysis.convergence import convergence
+from chrest_sim.optimiser.local.restarts import convergence
 from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out
 from chrest_sim.studies.results.results import Entry, lowest
 from chrest_sim.views.tables import summary
@@ -81,7 +81,7 @@ def test_a_search_stopped_while_it_looks_ends_where_an_unbroken_one_does():
 
 
 def test_a_search_that_cannot_settle_stops_at_its_cap(monkeypatch):
-    monkeypatch.setattr("chrest_sim.optimiser.algorithms.ndsga.MOST_GENERATIONS", 7)
+    monkeypatch.setattr("chrest_sim.optimiser.evolution.ndsga.MOST_GENERATIONS", 7)
     results = optimise(study_of(Context, Prototype))
     assert (results.generations, results.settled) == (7, False)
 

@@ -18,7 +18,7 @@ from chrest_sim.core.types import Json
 from chrest_sim.data.spec import SearchedSpec
 from chrest_sim.data.toml_text import as_number, located, structured
 from chrest_sim.definition.rival import Rival
-from chrest_sim.optimiser.algorithms import find_algorithm
+from chrest_sim.optimiser.evolution import find_algorithm
 from chrest_sim.theories import built_in_theories
 
 

@@ -21,7 +21,7 @@ from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Json
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.algorithms import built_in_algorithms
+from chrest_sim.optimiser.evolution import built_in_algorithms
 from chrest_sim.optimiser.storage.archive import Archive, Header
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.fitness import built_in_fitnesses

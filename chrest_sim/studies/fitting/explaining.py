@@ -6,10 +6,9 @@ import numpy as np
 
 from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.analysis.importance import Importance, importance
-from chrest_sim.optimiser.analysis.near_best import NearBest, near_best
-from chrest_sim.optimiser.history import Scored
+from chrest_sim.optimiser.analysis.sensitivity import Importance, NearBest, importance, near_best
 from chrest_sim.optimiser.problem import Batch
+from chrest_sim.optimiser.search import Scored
 from chrest_sim.studies.fitting.finalists import Picking
 from chrest_sim.studies.fitting.review import Review
 from chrest_sim.studies.results.results import Explanation

@@ -7,9 +7,9 @@ import numpy as np
 
 from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.optimiser.driver import Standing
-from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.evolution.driver import Standing
 from chrest_sim.optimiser.problem import Problem
+from chrest_sim.optimiser.search import History, Scored
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.fitting.preflight import raise_failure
 from chrest_sim.studies.scoring.scoring import Scorer

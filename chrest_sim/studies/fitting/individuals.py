@@ -14,10 +14,10 @@ from chrest_sim.core.model.theory import Model
 from chrest_sim.data.output import Output, output_folder
 from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.study_file.study_file import left_out_of
-from chrest_sim.optimiser.driver import standing_at
+from chrest_sim.optimiser.evolution.driver import standing_at
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.fitting.optimisation import Observer, Order
-from chrest_sim.studies.inference.steadied import Person, steadied
+from chrest_sim.studies.inference.partial_pooling import Person, steadied
 from chrest_sim.studies.parallel.jobs import Errand
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.parallel.workers import Scheduler

@@ -11,8 +11,8 @@ from chrest_sim.core.errors import require_count
 from chrest_sim.core.limits import MAX_DATA_SETS
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.algorithm import Algorithm
-from chrest_sim.optimiser.driver import Driver, Standing, standing_at
+from chrest_sim.optimiser.evolution.driver import Driver, Standing, standing_at
+from chrest_sim.optimiser.search import Algorithm
 from chrest_sim.optimiser.storage.archive import Archive, Header
 from chrest_sim.optimiser.storage.archive_lock import sole_writer
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
@@ -31,8 +31,9 @@ from chrest_sim.studies.fitting.preflight import (
     require_some_success,
 )
 from chrest_sim.studies.fitting.review import Review, is_look, review, settled_review
+from chrest_sim.studies.inference.cross_validation import Folds, cross_validation, folds_of
+from chrest_sim.studies.inference.refitting import Refitter, surfaces_to_sprint_on
 from chrest_sim.studies.inference.shuffles import further_shuffles, shuffled_tasks
-from chrest_sim.studies.inference.terrain import surfaces_to_sprint_on
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.parallel.workers import Scheduler
 from chrest_sim.studies.results.read_archive import (
@@ -41,8 +42,6 @@ from chrest_sim.studies.results.read_archive import (
 )
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.scoring.scoring import Scorer
-from chrest_sim.studies.validation.cross_validation import Folds, cross_validation, folds_of
-from chrest_sim.studies.validation.refitting import Refitter
 
 
 @attrs.frozen

@@ -11,8 +11,8 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
-from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.problem import Batch
+from chrest_sim.optimiser.search import Scored
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.scoring.scoring import Scorer
 

@@ -7,11 +7,10 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.engine.draws import PICKING_COHORT
-from chrest_sim.optimiser.analysis.convergence import FEWEST_ATTEMPTS, Convergence, convergence
-from chrest_sim.optimiser.driver import WIDENING_EVERY, Standing
-from chrest_sim.optimiser.local_search.bounds import pressures
-from chrest_sim.optimiser.local_search.descent import Terrain
-from chrest_sim.optimiser.local_search.lockstep import side_by_side
+from chrest_sim.optimiser.evolution.driver import WIDENING_EVERY, Standing
+from chrest_sim.optimiser.local.bounds import pressures
+from chrest_sim.optimiser.local.descent import Terrain, side_by_side
+from chrest_sim.optimiser.local.restarts import FEWEST_ATTEMPTS, Convergence, convergence
 from chrest_sim.studies.fitting.finalists import Picker, Picking
 from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out
 

@@ -6,12 +6,10 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.local_search.bounds import Limits
-from chrest_sim.optimiser.surfaces.emulator import closing_in, emulated
-from chrest_sim.optimiser.surfaces.newton import minimise
-from chrest_sim.optimiser.surfaces.profile import Profile, profile
-from chrest_sim.optimiser.surfaces.surface import Loss, Surface
-from chrest_sim.studies.inference.terrain import MOST_CELLS, Bundles, roomy, surface_of
+from chrest_sim.optimiser.local.bounds import Limits
+from chrest_sim.optimiser.local.gauss_newton import Profile, minimise, profile
+from chrest_sim.optimiser.local.surface import Loss, Surface, closing_in, emulated
+from chrest_sim.studies.inference.refitting import MOST_CELLS, Bundles, roomy, surface_of
 from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.results.uncertainty import Interval, Limit
 from chrest_sim.studies.scoring.scoring import Scorer

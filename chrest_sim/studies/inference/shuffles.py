@@ -13,10 +13,10 @@ from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import allowance
+from chrest_sim.studies.inference.refitting import DATA_SETS_AT_ONCE, Refitter
+from chrest_sim.studies.inference.simulated_data import with_every_category
 from chrest_sim.studies.results.analyses import Shuffles
 from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.validation.made_up_data import with_every_category
-from chrest_sim.studies.validation.refitting import DATA_SETS_AT_ONCE, Refitter
 from chrest_sim.tasks.sampling import positions
 from chrest_sim.tasks.task import Task
 

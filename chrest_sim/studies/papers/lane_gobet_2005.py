@@ -12,9 +12,9 @@ import numpy as np
 from chrest_sim.core.types import Bools, Floats
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.rival import Rival
-from chrest_sim.optimiser.algorithms.ndsga_2005 import Ndsga2005
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
-from chrest_sim.optimiser.driver import Standing, unarchived
+from chrest_sim.optimiser.evolution.driver import Standing, unarchived
+from chrest_sim.optimiser.evolution.ndsga_2005 import Ndsga2005
 from chrest_sim.studies.fitting.optimisation import Observer, optimise
 from chrest_sim.studies.papers.reproduction import (
     Bench,
@@ -29,7 +29,7 @@ from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.record import Record, read_record
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.scoring.scoring import Scorer
-from chrest_sim.studies.validation.run_statistics import bootstrapped_mean
+from chrest_sim.studies.validation.comparison import bootstrapped_mean
 
 SEARCHES = 5
 SEEDS = 20

@@ -8,7 +8,7 @@ from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.model.per_condition import AnyModel, model_of
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.driver import unarchived
+from chrest_sim.optimiser.evolution.driver import unarchived
 from chrest_sim.studies.papers.reproduction import Bench, Claim, Paper, Reproduction, Row
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.scoring.scoring import Scorer

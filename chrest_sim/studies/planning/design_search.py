@@ -1,19 +1,91 @@
-"""Searches for a design with the usual optimiser, archive and workers."""
+"""Searches for the design in which each theory, once refitted, mimics the other worst."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import attrs
 import numpy as np
+from scipy.special import ndtr, xlogy
 
-from chrest_sim.optimiser.algorithms.ndsga import Ndsga
-from chrest_sim.optimiser.driver import Driver, Standing
+from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.evolution.driver import Driver, Standing
+from chrest_sim.optimiser.evolution.ndsga import Ndsga
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.parallel.jobs import Errand
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.planning.designs import Roles
-from chrest_sim.studies.planning.mimicry import Judge
+from chrest_sim.studies.planning.designs import Blueprint, Roles
+from chrest_sim.studies.planning.question import Duel, Effort, Fitter
+from chrest_sim.studies.results.analyses import WANTED_POWER
+from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.tasks.fitness import Mean
+from chrest_sim.tasks.measures.errors import Accuracy
+from chrest_sim.tasks.task import Task
+
+SIZES = np.geomspace(0.01, 1e5, 200)
+NOT_ALLOWED = 10 * float(SIZES[-1])
+LEARNT_SHARE, LEARNERS = 0.75, 20
+LEAST_VARIANCE, ROUGHNESS = 0.01, 20
+
+
+@attrs.frozen(eq=False)
+class Judge:
+    """A design's score is roughly the number of participants that it needs, so lower is better."""
+
+    duel: Duel
+    blueprint: Blueprint
+    effort: Effort
+    learnable: bool
+    seed: int
+
+    def scores(self, designs: Sequence[Roles]) -> list[float]:
+        with Laboratory(self.seed, 1) as laboratory:
+            return [self._score(roles, laboratory) for roles in designs]
+
+    def _score(self, roles: Roles, laboratory: Laboratory) -> float:
+        if faults := self.blueprint.faults(roles):
+            return NOT_ALLOWED * (2 + faults)
+        duel = self.duel.on(self.blueprint.task_with(roles))
+        if self.learnable and (lack := LEARNT_SHARE - learnt(duel, laboratory)) > 0:
+            return NOT_ALLOWED * (1 + lack)
+        scorer = Scorer(duel.study, laboratory)
+        try:
+            expected = duel.expected(scorer, 4 * self.effort.participants)
+            return max(self._needed(duel, scorer, *each) for each in expected.items())
+        except InputError:
+            return NOT_ALLOWED * 2
+
+    def _needed(self, duel: Duel, scorer: Scorer, truth: str, expected: Floats) -> float:
+        """With n people, the truth leads by about z √n standard errors."""
+        expected, rival = np.nan_to_num(expected, nan=0.5), duel.rival_of(truth)
+        loss = duel.loss(expected, 100)
+        fitter = Fitter.of(scorer, rival, duel.free[rival], duel.truths[rival], loss, self.effort)
+        mimicked = np.clip(fitter.fits(loss, ROUGHNESS).outputs, 1e-9, 1)
+        trials, squares = duel.task.trials_each, (expected - mimicked) ** 2
+        if loss.power:
+            variances = np.maximum(expected * (1 - expected), LEAST_VARIANCE) / trials
+            z = squares.sum(axis=1) / (2 * np.sqrt((squares * variances).sum(axis=1)) + 1e-300)
+        else:
+            z = np.sqrt(np.maximum(xlogy(expected, expected / mimicked) @ trials, 0) / 2)
+        power = ndtr(z[:, None] * np.sqrt(SIZES)).mean(axis=0)
+        if power[-1] < WANTED_POWER:
+            return float(SIZES[-1] * (1 + WANTED_POWER - power[-1]))
+        return float(np.exp(np.interp(WANTED_POWER, power, np.log(SIZES))))
+
+
+def learnt(duel: Duel, laboratory: Laboratory) -> float:
+    """Return the accuracy in the last block of training, under the theory that learns it worse."""
+    experiment = duel.task.experiment
+    training = attrs.evolve(experiment.conditions[0].phases[0], kind="training")
+    condition = attrs.evolve(experiment.conditions[0], phases=[training])
+    measure = Accuracy(training.name, by="block")
+    task = Task("learnt", attrs.evolve(experiment, conditions=[condition]), measure, None, Mean())
+    scorer, cohort = Scorer(duel.on(task).study, laboratory), Cohort(PICKING_COHORT, LEARNERS)
+    last = (scorer.predict(name, each, cohort, 0)[:, -1] for name, each in duel.truths.items())
+    return min(float(np.nan_to_num(each).mean()) for each in last)
+
 
 DESIGN, GOAL = "design", "participants"
 ALGORITHM = Ndsga(population=24, bias=False, refine=False)

@@ -11,7 +11,7 @@ from chrest_sim.core.experiment.experiment import Condition, Experiment, Item, P
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Floats
-from chrest_sim.studies.results.plans import Role
+from chrest_sim.studies.results.analyses import Role
 from chrest_sim.tasks.measure import TrialMeasure
 from chrest_sim.tasks.measures.choices import Choices
 from chrest_sim.tasks.task import Task

@@ -23,18 +23,24 @@ from chrest_sim.studies.fitting.optimisation import Launch, Observer
 from chrest_sim.studies.fitting.preflight import effective_parameters, require_able
 from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.parallel.workers import Scheduler
-from chrest_sim.studies.planning import truths
-from chrest_sim.studies.planning.design_search import ALGORITHM, DESIGN, GOAL, Panel, finalists
+from chrest_sim.studies.planning import question as truths
+from chrest_sim.studies.planning.design_search import (
+    ALGORITHM,
+    DESIGN,
+    GOAL,
+    NOT_ALLOWED,
+    Judge,
+    Panel,
+    finalists,
+)
 from chrest_sim.studies.planning.designs import (
     Blueprint,
     Roles,
     UnsupportedError,
 )
-from chrest_sim.studies.planning.duel import Duel, Effort
-from chrest_sim.studies.planning.mimicry import NOT_ALLOWED, Judge
 from chrest_sim.studies.planning.power import Trials, power_curve
-from chrest_sim.studies.planning.question import Named, for_new_people, question_of
-from chrest_sim.studies.results.plans import Disagreement, Plan, PowerAt, Prospect
+from chrest_sim.studies.planning.question import Duel, Effort, Named, for_new_people, question_of
+from chrest_sim.studies.results.analyses import Disagreement, Plan, PowerAt, Prospect
 from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.measures.choices import Choices
 from chrest_sim.tasks.task import Task

@@ -8,13 +8,13 @@ import numpy as np
 from chrest_sim.core.engine.draws import FIRST_MADE_UP_COHORT
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.local.surface import Loss
 from chrest_sim.optimiser.problem import allowance
-from chrest_sim.optimiser.surfaces.surface import Loss
 from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out, with_costs
 from chrest_sim.studies.inference.weighing import Claim, weigh
 from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.planning.duel import Duel, Effort, Fitter
-from chrest_sim.studies.results.plans import WANTED_POWER, PowerAt
+from chrest_sim.studies.planning.question import Duel, Effort, Fitter
+from chrest_sim.studies.results.analyses import WANTED_POWER, PowerAt
 from chrest_sim.studies.scoring.scoring import Scorer
 from chrest_sim.tasks.sampling import Sample
 

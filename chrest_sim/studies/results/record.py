@@ -13,8 +13,8 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.analysis.predictive import correlations
-from chrest_sim.optimiser.driver import Standing
-from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.evolution.driver import Standing
+from chrest_sim.optimiser.search import History, Scored
 from chrest_sim.optimiser.storage.archive import Header
 from chrest_sim.studies.files.data_files import changes_since, open_archive
 from chrest_sim.studies.fitting.archive_header import experiment_of, study_of

@@ -8,10 +8,9 @@ import attrs
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.names import as_spelt, look_up
-from chrest_sim.optimiser.analysis.convergence import Convergence
-from chrest_sim.optimiser.analysis.importance import Importance
-from chrest_sim.optimiser.analysis.near_best import NearBest
 from chrest_sim.optimiser.analysis.predictive import PredictiveVariable
+from chrest_sim.optimiser.analysis.sensitivity import Importance, NearBest
+from chrest_sim.optimiser.local.restarts import Convergence
 from chrest_sim.optimiser.problem import ALLOWED_NATS, COMPROMISE
 from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out, with_costs
 from chrest_sim.studies.results.analyses import CrossValidation, Recovery, Shuffles

@@ -13,8 +13,7 @@ from chrest_sim.core.names import as_spelt
 from chrest_sim.data.column_names import is_pattern
 from chrest_sim.data.output import Columns, Output, Sealed
 from chrest_sim.studies.planning.next_files import study_text, trial_list
-from chrest_sim.studies.results.analyses import Recovery
-from chrest_sim.studies.results.plans import WANTED_POWER, Plan
+from chrest_sim.studies.results.analyses import WANTED_POWER, Plan, Recovery
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures.plotting import (
     COLOURS,

@@ -6,9 +6,8 @@ from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.model.participant import Participant, StateTable, StateTree
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.papers.reproduction import Reproduction
-from chrest_sim.studies.results.analyses import Recovery
+from chrest_sim.studies.results.analyses import Plan, Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits
-from chrest_sim.studies.results.plans import Plan
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.scoring.predictions import Predictions
 from chrest_sim.studies.validation.check import Inspection

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from chrest_sim.studies.planning.next_files import names_in
-from chrest_sim.studies.results.plans import Plan, Prospect
+from chrest_sim.studies.results.analyses import Plan, Prospect
 from chrest_sim.views.summaries.screen import more, next_steps, words
 from chrest_sim.views.text.formatting import Column, Section
 from chrest_sim.views.text.study_words import with_and

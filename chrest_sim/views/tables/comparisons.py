@@ -1,8 +1,7 @@
 """A fair comparison as tables."""
 
 from chrest_sim.core.model.per_condition import theory_of
-from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.studies.validation.run_statistics import RESAMPLES, Estimate
+from chrest_sim.studies.validation.comparison import RESAMPLES, Comparison, Estimate
 from chrest_sim.views.text.formatting import Column, Section, decimals, number, parameter
 
 

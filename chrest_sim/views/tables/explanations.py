@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from chrest_sim.optimiser.analysis.importance import Importance
-from chrest_sim.optimiser.analysis.near_best import (
+from chrest_sim.optimiser.analysis.predictive import THRESHOLD, PredictiveVariable
+from chrest_sim.optimiser.analysis.sensitivity import (
     NEAR_NATS,
     NEAR_SHARE,
     STRONG_CORRELATION,
+    Importance,
     NearBest,
 )
-from chrest_sim.optimiser.analysis.predictive import THRESHOLD, PredictiveVariable
 from chrest_sim.studies.results.results import Explanation, Results
 from chrest_sim.views.tables.estimates import alike
 from chrest_sim.views.text.formatting import Column, Section, decimals, parameter

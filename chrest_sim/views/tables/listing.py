@@ -7,7 +7,7 @@ from rich.console import Console
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import gist
 from chrest_sim.data.study_file.load import built_in_studies
-from chrest_sim.optimiser.algorithms import built_in_algorithms
+from chrest_sim.optimiser.evolution import built_in_algorithms
 from chrest_sim.studies.papers import built_in_papers
 from chrest_sim.tasks.fitness import built_in_fitnesses
 from chrest_sim.tasks.measures import built_in_measures

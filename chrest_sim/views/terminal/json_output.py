@@ -10,9 +10,8 @@ from chrest_sim.core.model.per_condition import values_used
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.papers.reproduction import Reproduction
-from chrest_sim.studies.results.analyses import Recovery
+from chrest_sim.studies.results.analyses import Plan, Prospect, Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits
-from chrest_sim.studies.results.plans import Plan, Prospect
 from chrest_sim.studies.results.results import FittedModel, Results
 from chrest_sim.studies.results.uncertainty import Interval
 from chrest_sim.studies.scoring.predictions import Predictions

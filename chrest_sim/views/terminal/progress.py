@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from chrest_sim.optimiser.driver import Standing
+from chrest_sim.optimiser.evolution.driver import Standing
 from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.fitting.optimisation import Launch, Observer
 from chrest_sim.views.terminal.printing import blank_table, terminal

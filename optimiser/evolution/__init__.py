@@ -2,7 +2,7 @@
 
 from chrest_sim.core.catalogue import subclasses_in
 from chrest_sim.core.names import look_up
-from chrest_sim.optimiser.algorithm import Algorithm
+from chrest_sim.optimiser.search import Algorithm
 
 
 def built_in_algorithms() -> dict[str, type[Algorithm]]:

@@ -15,15 +15,13 @@ from chrest_sim.core.limits import MAX_PARTICIPANTS
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.references import HANSEN_2016, LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints, Json
-from chrest_sim.optimiser.algorithms.dominance import by_trade_off, pooled_ranks
-from chrest_sim.optimiser.algorithms.evolution import Evolution, NonDominatedSorting
-from chrest_sim.optimiser.algorithms.variation import blend, cross
-from chrest_sim.optimiser.evaluator import Evaluator
-from chrest_sim.optimiser.history import Scored
-from chrest_sim.optimiser.local_search.descent import EXACT_STEPS
-from chrest_sim.optimiser.local_search.refinement import FIRST_GENERATION, Refinement, Refiner
-from chrest_sim.optimiser.local_search.restarts import Restart, Restarts, Standpoint
+from chrest_sim.optimiser.evolution.ndsga_2005 import Evolution, NonDominatedSorting
+from chrest_sim.optimiser.evolution.operators import blend, by_trade_off, cross, pooled_ranks
+from chrest_sim.optimiser.local.descent import EXACT_STEPS
+from chrest_sim.optimiser.local.refinement import FIRST_GENERATION, Refinement, Refiner
+from chrest_sim.optimiser.local.restarts import Restart, Restarts, Standpoint
 from chrest_sim.optimiser.problem import COMPROMISE, Batch
+from chrest_sim.optimiser.search import Evaluator, Scored
 
 BLENDED_SHARE = 0.6
 LEAST_BRED_SHARE = 0.25

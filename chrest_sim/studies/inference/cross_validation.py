@@ -1,6 +1,7 @@
 """Scores each theory on data that it was not fitted to, so that flexibility earns it nothing."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar, get_args
 
 import attrs
@@ -12,12 +13,46 @@ from chrest_sim.core.model.per_condition import SEPARATOR
 from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.local_search.refit import Refit
+from chrest_sim.optimiser.problem import allowance
+from chrest_sim.studies.inference.refitting import Refit, Refitter
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut
 from chrest_sim.studies.scoring.scoring import Assessment
-from chrest_sim.studies.validation.held_out import Tested, judge
-from chrest_sim.studies.validation.refitting import Refitter
+from chrest_sim.tasks.sampling import CONFIDENCE
 from chrest_sim.tasks.task import Task
+
+
+@attrs.frozen(eq=False)
+class Tested:
+    """A theory's held-out fitness, and what it would be ``without`` each fold in turn.
+
+    It is ``whole`` if no refit was cut short or held back by a range.
+    """
+
+    value: float
+    without: Floats
+    whole: bool
+
+
+def judge(
+    task: Task, tested: Mapping[str, Tested]
+) -> tuple[dict[str, float | None], tuple[str, ...]]:
+    """Return each theory's paired error; and the best, with the rivals that it does not beat."""
+    from scipy.stats import t
+
+    errors: dict[str, float | None] = dict.fromkeys(tested)
+    finite = {name: each for name, each in tested.items() if math.isfinite(each.value)}
+    if not finite:
+        return errors, tuple(tested)
+    leader = min(finite, key=lambda name: finite[name].value)
+    best, folds = finite[leader], len(finite[leader].without)
+    allowed = allowance(best.value, task.scale(), is_likelihood=task.fitness.is_likelihood)
+    close = {name for name, each in tested.items() if not each.whole}
+    for name, each in finite.items():
+        errors[name] = error = float((each.without - best.without).std() * math.sqrt(folds - 1))
+        if each.value - best.value <= t.ppf((1 + CONFIDENCE) / 2, folds - 1) * error + allowed:
+            close.add(name)
+    return errors, (leader, *(name for name in tested if name in close - {leader}))
+
 
 MOST_ITEM_FOLDS = 16
 MOST_PARTICIPANT_FOLDS = 5

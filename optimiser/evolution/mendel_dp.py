@@ -11,10 +11,8 @@ from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_POPULA
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.references import RITTER_1991
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.algorithm import Algorithm, Search
-from chrest_sim.optimiser.evaluator import Evaluator
-from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.problem import Batch
+from chrest_sim.optimiser.search import Algorithm, Evaluator, Scored, Search
 
 SURVIVING = 0.2
 CREEP = 0.05

@@ -4,9 +4,9 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.types import Floats, Json
-from chrest_sim.optimiser.history import History, Scored
-from chrest_sim.optimiser.local_search.cma_run import Attempt, Scaling, discrete
+from chrest_sim.optimiser.local.descent import Attempt, Scaling, discrete
 from chrest_sim.optimiser.problem import Problem
+from chrest_sim.optimiser.search import History, Scored
 
 FIRST_GENERATION = 5
 WIDE_SPREAD = 0.1

@@ -1,20 +1,20 @@
-"""What both versions of NDSGA share: a population per theory, pooled ranks and the bias."""
+"""The non-dominated sorting genetic algorithm of Lane & Gobet (2005), Fig. 2."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints, Json
-from chrest_sim.optimiser.algorithm import Algorithm, Search
-from chrest_sim.optimiser.algorithms.dominance import pooled_ranks
-from chrest_sim.optimiser.algorithms.variation import mutate
 from chrest_sim.optimiser.analysis.predictive import bias_targets
-from chrest_sim.optimiser.evaluator import Evaluator
+from chrest_sim.optimiser.evolution.operators import cross, mutate, pooled_ranks
 from chrest_sim.optimiser.problem import Batch
+from chrest_sim.optimiser.search import Algorithm, Evaluator, Search
 
 # The correlations read the whole history, so they are renewed only when it has grown by 1 in 20.
 RENEWAL = 20
@@ -92,3 +92,39 @@ class Evolution(Search):
     def restore(self, state: Json) -> None:
         super().restore(state)
         self._targets, self._next_renewal = state["bias_targets"], state["next_renewal"]
+
+
+@attrs.frozen(kw_only=True)
+class Ndsga2005(NonDominatedSorting):
+    """Lane & Gobet's algorithm as published: every generation replaces the last."""
+
+    name: ClassVar[str] = "ndsga-2005"
+    references: ClassVar[tuple[str, ...]] = (LANE_GOBET_2005,)
+
+    def summary(self) -> str:
+        return f"as in Lane & Gobet (2005), {'biased' if self.bias else 'unbiased'} mutation"
+
+    def start(self, evaluator: Evaluator) -> "GenerationalSearch":
+        return GenerationalSearch(self, evaluator)
+
+
+class GenerationalSearch(Evolution):
+    def step(self, generation: int, rng: np.random.Generator) -> None:
+        self.renew_bias(generation)
+        scored = self.evaluator.evaluate(
+            self.breed(self.problem.spaces, self.ranks(), generation, rng)
+        )
+        self.population = dict(zip(self.problem.spaces, scored, strict=True))
+
+    def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
+        """Retain members of the first set, each task's best first, and breed the rest.
+
+        With many tasks nearly all are in the first set, so ours is to retain at most half.
+        """
+        parents = self.population[theory]
+        front = parents[ranks == 0]
+        champions = front.fitness.argmin(axis=0).tolist() if front else []
+        order = list(dict.fromkeys([*champions, *rng.permutation(len(front)).tolist()]))
+        retained = front.points[order[: len(parents) // 2]]
+        children = cross(parents.points, ranks, len(parents) - len(retained), rng)
+        return self.mutated(theory, np.vstack([retained, children]), rng)

@@ -8,8 +8,7 @@ import numpy as np
 
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.local_search.cma_run import Scaling
-from chrest_sim.optimiser.local_search.descent import Steps, Terrain, downhill
+from chrest_sim.optimiser.local.descent import Scaling, Steps, Terrain, downhill
 
 Limits = Sequence[tuple[float, float]]
 

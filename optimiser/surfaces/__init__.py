@@ -1,1 +1,0 @@
-"""Fits many data sets at once, by the slopes of a theory's predictions."""
