@@ -111,8 +111,6 @@ from .views.figures.analyses import save_plan as save_plan
 from .views.figures.boards import plot_recall as plot_recall
 from .views.figures.fits import plot_fits as plot_fits
 from .views.figures.fits import plot_trade_off as plot_trade_off
-from .views.figures.networks import draw_network as draw_network
-from .views.figures.papers import reproduce as reproduce
 from .views.figures.people import plot_evidence as plot_evidence
 from .views.figures.people import plot_people as plot_people
 from .views.figures.people import plot_spread as plot_spread
@@ -124,7 +122,9 @@ from .views.figures.predictions import plot_times as plot_times
 from .views.figures.search import plot_convergence as plot_convergence
 from .views.figures.search import plot_correlations as plot_correlations
 from .views.figures.search import plot_parameter as plot_parameter
-from .views.html.network_pages import save_network as save_network
-from .views.html.network_pages import save_replay as save_replay
 from .views.html.report import report as report
+from .views.network.drawing import draw_network as draw_network
+from .views.network.pages import save_network as save_network
+from .views.network.pages import save_replay as save_replay
+from .views.reproducing import reproduce as reproduce
 from .views.text.write_up import write_up as write_up

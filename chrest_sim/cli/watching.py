@@ -145,8 +145,8 @@ def _show(
     from chrest_sim.data.output import Output, ending_of
     from chrest_sim.studies.scoring.saved_runs import SAVED_RUN, save_run
     from chrest_sim.theories.chrest.participants import ChrestParticipant
-    from chrest_sim.views.html.network_pages import NETWORK, PAGE, save_network, save_replay
     from chrest_sim.views.network.excerpt import as_tree, excerpt_of
+    from chrest_sim.views.network.pages import NETWORK, PAGE, save_network, save_replay
     from chrest_sim.views.terminal.printing import terminal
 
     is_whole, run = depth is None and subtree is None, source if isinstance(source, Run) else None

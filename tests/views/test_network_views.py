@@ -22,7 +22,7 @@ from chrest_sim import (
     save_network,
     save_replay,
 )
-from chrest_sim.views.figures.networks import network_figure
+from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import as_tree, excerpt_of
 
 

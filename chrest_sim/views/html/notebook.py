@@ -124,8 +124,8 @@ def _(participant: Participant) -> str:
 
 @as_html.register
 def _(participant: ChrestParticipant) -> str:
-    from chrest_sim.views.figures.networks import network_figure
     from chrest_sim.views.figures.plotting import as_address
+    from chrest_sim.views.network.drawing import network_figure
     from chrest_sim.views.network.excerpt import excerpt_of
 
     tables = [_section(part) for part in participant.describe() if isinstance(part, StateTable)]

@@ -20,7 +20,6 @@ from chrest_sim.theories.chrest.perception.participants import Viewer
 from chrest_sim.views.figures import boards as board_figures
 from chrest_sim.views.figures.analyses import plot_recovery
 from chrest_sim.views.figures.fits import plot_fits, plot_trade_off
-from chrest_sim.views.figures.networks import network_figure
 from chrest_sim.views.figures.plotting import PANEL, WIDE
 from chrest_sim.views.figures.predictions import (
     VIEWS,
@@ -40,6 +39,7 @@ from chrest_sim.views.figures.search import (
 from chrest_sim.views.html.chapters import Chapter, Plate, method_chapters, plate, save_plates
 from chrest_sim.views.html.group_report import group_chapters
 from chrest_sim.views.html.pages import render
+from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import excerpt_of
 from chrest_sim.views.tables import estimates, explanations, recoveries, summary
 from chrest_sim.views.tables.predictions import settings

@@ -143,7 +143,7 @@ class _Film:
 
 def replay_page(run: Run, trials: int | None, depth: int | None, subtree: int | None) -> str:
     """Run on for some trials, or to the end, and return the page that replays them."""
-    from chrest_sim.views.figures.networks import name_colours
+    from chrest_sim.views.network.drawing import name_colours
 
     left = run.condition.trials - run.progress.position
     count = left if trials is None else min(trials, left)
@@ -224,8 +224,8 @@ def save_network(
         whole = excerpt_of(source, depth=depth, subtree=subtree, most=None)
         target.write(as_dot(whole).encode() if ending == ".dot" else as_graphml(whole))
         return
-    from chrest_sim.views.figures.networks import network_figure
     from chrest_sim.views.figures.plotting import as_bytes
+    from chrest_sim.views.network.drawing import network_figure
 
     target.write(as_bytes(network_figure(excerpt_of(source, depth=depth, subtree=subtree)), ending))
 

@@ -15,7 +15,6 @@ from chrest_sim.studies.papers import find_paper
 from chrest_sim.studies.papers.reproduction import Bench, Curves, Reproduction, Scatters
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures.analyses import DISTRIBUTIONS_SIZE, plot_distributions
-from chrest_sim.views.figures.networks import network_figure
 from chrest_sim.views.figures.plotting import (
     COLOURS,
     MARKERS,
@@ -26,6 +25,7 @@ from chrest_sim.views.figures.plotting import (
     finish,
 )
 from chrest_sim.views.figures.search import plot_parameter
+from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import excerpt_of
 
 Drawn = tuple[Figure, pd.DataFrame | None]
