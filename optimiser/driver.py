@@ -10,13 +10,13 @@ from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.algorithm import Algorithm, Search
 from chrest_sim.optimiser.algorithms.dominance import pooled_ranks
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evaluator import Evaluator
 from chrest_sim.optimiser.history import History
 from chrest_sim.optimiser.local_search.bounds import movable, pressures, widened
 from chrest_sim.optimiser.local_search.descent import Terrain
 from chrest_sim.optimiser.local_search.lockstep import side_by_side
 from chrest_sim.optimiser.problem import Problem
-from chrest_sim.optimiser.storage.archive import Archive
 
 WIDENING_EVERY, THOROUGH_EVERY = 5, 25
 WIDENING_SHARE = 10

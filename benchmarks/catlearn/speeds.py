@@ -14,8 +14,8 @@ import numpy as np
 from chrest_sim import Context, Covis, Diva, Exit, Gating, RescorlaWagner, Shifting, load_study
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.optimiser.problem import Batch
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 
 CASES = {
     "shj": (Context, Diva, Covis, RescorlaWagner),
@@ -31,7 +31,7 @@ def rate(scorer, name):
     return MODELS * PARTICIPANTS * scorer.survey.trials / (time.process_time() - began)
 
 
-with Laboratory(1, workers=1) as laboratory:
+with Executor(1, workers=1) as laboratory:
     runs = [
         (Scorer(attrs.evolve(load_study(study), theories=[theory]), laboratory), theory.name)
         for study, theories in CASES.items()

@@ -26,7 +26,7 @@ from chrest_sim import (
 from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.problem import Problem, Scores
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 
 EVALUATIONS = 25_000
 PARTICIPANTS = 5_000_000

@@ -19,7 +19,7 @@ import numpy as np
 from problems import PROBLEMS
 from searches import SEARCHES
 
-from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.scoring.executor import Executor
 
 WITHIN = 0.05
 # Where there is noise, what a search puts forward is judged at these shares of the budget.
@@ -29,7 +29,7 @@ NOMINEES_PER_TASK = 3
 
 def trace(name, search, seed):
     """Return costs, the best true fitness at each, and the true fitness of the final front."""
-    with Laboratory(seed, 1) as laboratory, Laboratory(0, 1) as judge:
+    with Executor(seed, 1) as laboratory, Executor(0, 1) as judge:
         benchmark, spent, seen = PROBLEMS[name](laboratory, judge), [0], []
 
         def counted(batches):

@@ -46,7 +46,7 @@ def simulate(
 ) -> None:
     """Run one model's participants through an experiment."""
     from chrest_sim.cli.models import chosen_setup
-    from chrest_sim.studies.scoring.trial_table import TABLED_PARTICIPANTS, write_trials
+    from chrest_sim.studies.simulation.trial_table import TABLED_PARTICIPANTS, write_trials
     from chrest_sim.views.tables import predictions
     from chrest_sim.views.terminal import json_output, printing, stepping
 

@@ -30,7 +30,7 @@ from chrest_sim.core.engine.cohort import run_plain
 from chrest_sim.core.engine.schedule import Plan
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.studies.definition.own_theories import find_any_theory
-from chrest_sim.studies.parallel.jobs import Job, Site
+from chrest_sim.studies.scoring.jobs import Job, Site
 
 SHORT = five_four(blocks=2)
 

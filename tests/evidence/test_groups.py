@@ -30,8 +30,8 @@ from chrest_sim import (
     write_up,
 )
 from chrest_sim.optimiser.analysis.hierarchy import posteriors
-from chrest_sim.studies.inference.groups import select
 from chrest_sim.studies.inference.shuffles import shuffled
+from chrest_sim.studies.results.groups import select
 
 
 def evidence(seed, strength):

@@ -7,9 +7,9 @@ import pytest
 
 from chrest_sim import Ndsga, Ndsga2005
 from chrest_sim.core.model.space import Gene, Space
+from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.optimiser.driver import Driver
 from chrest_sim.optimiser.problem import Problem, Scores
-from chrest_sim.optimiser.storage.archive import Archive, Header
 
 SPACE = Space(tuple(Gene(name, name, "real", 0, 10) for name in "xyz"))
 OPTIMA = np.array([[2.0, 7, 0], [8, 3, 5]])

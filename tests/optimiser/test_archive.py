@@ -31,7 +31,7 @@ from chrest_sim import (
     read_evaluations,
     read_results,
 )
-from chrest_sim.optimiser.storage.archive import Archive
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.fitting import optimisation
 
 STUDY = small_study()

@@ -36,7 +36,7 @@ from chrest_sim import (
 from chrest_sim.core.engine.choice_of_engine import run_cohort
 from chrest_sim.core.model.own_code import fingerprint
 from chrest_sim.core.model.parameters import Choice, Real
-from chrest_sim.optimiser.storage.archive import Archive
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.theories import built_in_theories
 from chrest_sim.views.tables import summary
 

@@ -26,7 +26,7 @@ from chrest_sim import (
     simulate,
 )
 from chrest_sim.core.experiment.boards import CHESS
-from chrest_sim.studies.fitting.archive_header import study_of
+from chrest_sim.studies.results.snapshot import study_of
 from chrest_sim.tasks.experiments.corpora import read_corpus
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -32,8 +32,8 @@ from chrest_sim import (
     report,
 )
 from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation.cross_validation import folds_of
 from chrest_sim.studies.validation.made_up_data import DataMaker
 from chrest_sim.studies.validation.refitting import Refitter
@@ -46,7 +46,7 @@ QUICK = {"algorithm": Ndsga(population=10), "generations": 40}
 def test_made_up_data_are_the_answers_that_the_runners_participants_give(model):
     experiment = five_four(blocks=2)
     study = Study("s", [type(model)], five_four_tasks(experiment)[:1])
-    with Laboratory(1) as laboratory:
+    with Executor(1) as laboratory:
         (made,) = Scorer(study, laboratory).as_observed(model, Cohort(-3, 7))
     people = [list(Run(model, experiment, cohort=-3, participant=n))[-16:] for n in range(7)]
     assert made == pytest.approx(
@@ -60,7 +60,7 @@ def test_made_up_data_have_the_real_size_and_tasks_of_the_same_data_share_them()
     first, second = (attrs.evolve(each, participants=32) for each in five_four_tasks()[:2])
     guessed = attrs.evolve(five_four_tasks()[2], participants=64, assumed=True)
     study = Study("s", [Context], [first, second, guessed, counted])
-    with Laboratory(1) as laboratory:
+    with Executor(1) as laboratory:
         maker = DataMaker(study, laboratory, None)
         sse, aad, other, made = maker.data_set("context", Context(guessing=0.8))
     assert list(maker.sizes().values())[1:] == [
@@ -266,7 +266,7 @@ def test_a_held_out_value_has_no_part_in_its_own_prediction(kind):
         task = attrs.evolve(task, human={**task.human, ("all", "E1"): time_ms})
         study = Study("s", [kind], [task], algorithm=Ndsga(participants=10, refine_participants=10))
         folds = folds_of(study, "items", 1).by_task[task.name]
-        with Laboratory(1) as laboratory:
+        with Executor(1) as laboratory:
             refitter = Refitter(study, laboratory, 4, print)
             refits = refitter.refit(study.theories[0], [[f.training] for f in folds], np.ones(1))
         points.append({f.cells[0]: r.point.tolist() for f, r in zip(folds, refits, strict=True)})

@@ -29,9 +29,10 @@ from chrest_sim import (
 )
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.optimiser.problem import Batch
-from chrest_sim.studies.parallel import jobs, laboratory
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring import executor as laboratory
+from chrest_sim.studies.scoring import jobs
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 
 TASKS = {task.name: task for task in five_four_tasks()}
 MODEL = Chrest(learning_probability=0.25, order_variability=0.5)
@@ -52,7 +53,7 @@ def test_scores_equal_those_worked_out_from_trial_records():
     people = [list(Run(MODEL, five_four(), cohort=7, participant=n))[-16:] for n in range(40)]
     choices = np.array([[t.response.probabilities[0] for t in person] for person in people])
     times = np.array([[t.response.time_ms for t in person[:9]] for person in people])
-    with Laboratory(seed=1) as lab:
+    with Executor(seed=1) as lab:
         found = Scorer(small_study(), lab).assess([MODEL], Cohort(7, 40))
     fits = found.fits(0, tuple(TASKS.values()))
     errors = choices.mean(axis=0) - TASKS["sse-avg"].observed
@@ -63,7 +64,7 @@ def test_scores_equal_those_worked_out_from_trial_records():
 
 
 def test_standard_errors_equal_the_spread_over_cohorts():
-    with Laboratory(seed=1) as lab:
+    with Executor(seed=1) as lab:
         scorer = Scorer(small_study(), lab)
         found = [scorer.assess([MODEL], Cohort(n, 2_000)) for n in range(200)]
     spread = np.std([each.fitness[0] for each in found], axis=0, ddof=1)
@@ -72,7 +73,7 @@ def test_standard_errors_equal_the_spread_over_cohorts():
 
 def test_subtracting_the_sampling_variance_makes_a_small_cohorts_sse_fair():
     point = np.array([[0.2, 200, 350, 1.0]])
-    with Laboratory(seed=1) as lab:
+    with Executor(seed=1) as lab:
         score = Scorer(small_study(), lab).problem.score
         small = list(score([Batch("chrest", point, Cohort(n, 100)) for n in range(600)]))
         (large,) = score([Batch("chrest", point, Cohort(0, 200_000))])
@@ -92,7 +93,7 @@ def test_results_do_not_depend_on_how_the_work_is_split(model, monkeypatch):
 
 
 def test_one_participant_stands_for_all_only_where_order_cannot_matter():
-    with Laboratory(seed=1) as lab:
+    with Executor(seed=1) as lab:
         assert Scorer(small_study(), lab).problem.exact == {"context", "prototype"}
         during = Task("t", five_four(), ChoiceProportion("training", "A"), {"E1": 0.7}, SSE())
         assert not Scorer(small_study(tasks=[during]), lab).problem.exact

@@ -32,7 +32,7 @@ from chrest_sim.core.engine.particle_filter import follow_compiled, follow_plain
 from chrest_sim.core.engine.resampling import resample
 from chrest_sim.core.engine.schedule import Plan
 from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.studies.parallel.laboratory import Laboratory
+from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.validation.made_up_data import DataMaker
 
 PATTERNS = ["".join(each) for each in itertools.product("01", repeat=4)]
@@ -185,7 +185,7 @@ def test_without_chance_the_sequence_is_worth_just_what_its_trials_are():
 
 def test_made_up_people_keep_their_hidden_state():
     study, _ = drifting_people(2)
-    with Laboratory(1) as laboratory:
+    with Executor(1) as laboratory:
         made = DataMaker(study, laboratory, None).data_set("context", Drifting(drift=0))
     per_response = evaluate(Drifting(drift=0), study.with_data(made))["t"].fitness / 300
     assert per_response < 0.3

@@ -20,7 +20,7 @@ from chrest_sim import (
     simulate,
     theory,
 )
-from chrest_sim.studies.parallel import workers
+from chrest_sim.studies.scoring import workers
 
 SCRIPT = """
 import multiprocessing, os

@@ -19,7 +19,7 @@ from chrest_sim import (
     optimise,
     read_record,
 )
-from chrest_sim.studies.fitting.archive_header import study_of
+from chrest_sim.studies.results.snapshot import study_of
 
 HOMA = Path(__file__).parents[2] / "examples" / "homa-1976.toml"
 

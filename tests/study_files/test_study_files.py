@@ -19,7 +19,7 @@ from chrest_sim import (
     report,
     simulate,
 )
-from chrest_sim.studies.fitting.archive_header import header_of, study_of
+from chrest_sim.studies.results.snapshot import header_of, study_of
 
 STUDY = '''[tables.items]
 condition = "group"

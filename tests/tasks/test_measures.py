@@ -26,7 +26,7 @@ from chrest_sim import (
     five_four,
 )
 from chrest_sim.core.engine.draws import REPORTING_COHORT
-from chrest_sim.studies.scoring import scoring
+from chrest_sim.studies.scoring import scorer as scoring
 
 (USUAL,) = five_four(blocks=10).conditions
 TO_CRITERION = attrs.evolve(

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from chrest_sim import InputError, load_study
-from chrest_sim.studies.fitting.archive_header import header_of
+from chrest_sim.studies.results.snapshot import header_of
 from chrest_sim.tasks.data.formats import delimited
 from chrest_sim.tasks.data.spelling import number
 

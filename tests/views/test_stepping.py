@@ -29,7 +29,7 @@ from chrest_sim import (
     simulate,
     trial_table,
 )
-from chrest_sim.studies.scoring.trial_table import write_trials
+from chrest_sim.studies.simulation.trial_table import write_trials
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
 from chrest_sim.views.terminal.stepping import Screen, Stepper, step_through

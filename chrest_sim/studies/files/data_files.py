@@ -11,7 +11,7 @@ from typing import Any
 from chrest_sim.core.errors import DataWarning, InputError
 from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Json
-from chrest_sim.optimiser.storage.archive import Archive
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.study_files import toml_text
 from chrest_sim.tasks.data.formats.file_patterns import Source, matching_files
 from chrest_sim.tasks.data.formats.text_files import read_bytes, read_text

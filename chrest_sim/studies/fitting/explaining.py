@@ -13,7 +13,7 @@ from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.fitting.finalists import Picking
 from chrest_sim.studies.fitting.review import Review
 from chrest_sim.studies.results.results import Explanation
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 
 DESIGN_SHARE = 5
 """The designed sample costs at most one part in this many of the theory's search."""

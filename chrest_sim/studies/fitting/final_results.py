@@ -16,9 +16,9 @@ from chrest_sim.studies.fitting.explaining import explanations_of
 from chrest_sim.studies.fitting.finalists import Picker, Picking
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.fitting.review import Review
+from chrest_sim.studies.fitting.trial_summaries import time_densities, trial_fit
 from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out, with_costs
 from chrest_sim.studies.inference.intervals import surroundings
-from chrest_sim.studies.inference.trial_fits import trial_fit
 from chrest_sim.studies.inference.weighing import Claim, weigh
 from chrest_sim.studies.results.results import (
     Explanation,
@@ -29,8 +29,7 @@ from chrest_sim.studies.results.results import (
     TaskResult,
 )
 from chrest_sim.studies.results.uncertainty import Weighing
-from chrest_sim.studies.scoring.scoring import Scorer
-from chrest_sim.studies.scoring.times import time_densities
+from chrest_sim.studies.scoring.scorer import Scorer
 
 SETTLING_PARTICIPANTS = 2_000
 NO_SAMPLE = "the data give no sample size"

@@ -7,12 +7,12 @@ import numpy as np
 
 from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.driver import Standing
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Problem
-from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.fitting.preflight import raise_failure
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 
 FINALISTS_PER_GOAL = 8
 FINALISTS_FROM_POPULATION = 50

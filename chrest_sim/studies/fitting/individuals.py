@@ -11,15 +11,12 @@ import pandas as pd
 from chrest_sim.core.engine.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.theory import Model
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.driver import standing_at
-from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.definition.load import open_study_file
 from chrest_sim.studies.files.output import Output, output_folder
 from chrest_sim.studies.fitting.optimisation import Observer, Order
 from chrest_sim.studies.inference.steadied import Person, steadied
-from chrest_sim.studies.parallel.jobs import Errand
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.parallel.workers import Scheduler
 from chrest_sim.studies.results.individual_fits import (
     FITS,
     TABLE,
@@ -30,7 +27,10 @@ from chrest_sim.studies.results.individual_fits import (
 )
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.uncertainty import Steadied
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.jobs import Errand
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.studies.scoring.workers import Scheduler
 from chrest_sim.studies.study_files.people import left_out_of
 
 FEWEST_FOR_PROCESSES, PEOPLE_PER_WORKER = 10, 10
@@ -72,7 +72,7 @@ def optimise_each(
         )
     table = Output(output_folder(folder) / TABLE, FITS, force)
     results: dict[str, Results] = {}
-    with Laboratory(seed, workers) as laboratory:
+    with Executor(seed, workers) as laboratory:
         # A cluster's workers may not see the folder, so there they only simulate.
         alone = len(orders) < FEWEST_FOR_PROCESSES or scheduler or observer
         step = 1 if alone else PEOPLE_PER_WORKER * laboratory.workers
@@ -88,7 +88,7 @@ def optimise_each(
             results.update(zip(names, laboratory.run(errands), strict=True))
     hierarchy = _stored(orders, results)
     if hierarchical and not hierarchy:
-        with Laboratory(seed, workers, scheduler) as laboratory:
+        with Executor(seed, workers, scheduler) as laboratory:
             hierarchy = _hierarchy(orders, results, likelihoods, laboratory, tell)
     found = IndividualFits(file.name, results, tuple(left_out_of(file.scored())), folder, hierarchy)
     table.write_table(found.comparison())
@@ -112,7 +112,7 @@ def _hierarchy(
     orders: dict[str, Order],
     results: dict[str, Results],
     tasks: list[int],
-    laboratory: Laboratory,
+    laboratory: Executor,
     tell: Callable[[str], None],
 ) -> dict[str, tuple[Steadied, ...]]:
     people = []

@@ -10,19 +10,12 @@ from chrest_sim.core.engine.draws import DEFAULT_SEED
 from chrest_sim.core.errors import require_count
 from chrest_sim.core.limits import MAX_DATA_SETS
 from chrest_sim.optimiser.algorithm import Algorithm
+from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
 from chrest_sim.optimiser.driver import Driver, Standing, standing_at
-from chrest_sim.optimiser.storage.archive import Archive, Header
-from chrest_sim.optimiser.storage.archive_lock import sole_writer
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.files.data_files import record_sources
-from chrest_sim.studies.fitting.archive_header import (
-    header_of,
-    package_versions,
-    require_same_run,
-    samples_differ,
-)
 from chrest_sim.studies.fitting.final_results import final_results
 from chrest_sim.studies.fitting.finalists import Picker
 from chrest_sim.studies.fitting.preflight import (
@@ -33,14 +26,20 @@ from chrest_sim.studies.fitting.preflight import (
 from chrest_sim.studies.fitting.review import Review, is_look, review, settled_review
 from chrest_sim.studies.inference.shuffles import further_shuffles, shuffled_tasks
 from chrest_sim.studies.inference.terrain import surfaces_to_sprint_on
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.parallel.workers import Scheduler
 from chrest_sim.studies.results.read_archive import (
     latest_results,
     required_results,
 )
 from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.results.snapshot import (
+    header_of,
+    package_versions,
+    require_same_run,
+    samples_differ,
+)
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.studies.scoring.workers import Scheduler
 from chrest_sim.studies.validation.cross_validation import Folds, cross_validation, folds_of
 from chrest_sim.studies.validation.refitting import Refitter
 
@@ -168,7 +167,7 @@ class Order:
         study, seed, observer = self.study, self.header.seed, observer or Observer()
         with (
             sole_writer(self.path),
-            Laboratory(seed, workers, scheduler) as laboratory,
+            Executor(seed, workers, scheduler) as laboratory,
             ExitStack() as stack,
         ):
             if not self.path.exists():

@@ -10,11 +10,11 @@ from chrest_sim.core.engine.rehearsal import require_same_again
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.history import Scored
 from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies.definition.rival import Rival
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 
 MODELS, MODELS_BEFORE_GIVING_UP = 8, 50
 MODELS_SCORED_AGAIN = 2

@@ -14,7 +14,7 @@ from chrest_sim.optimiser.surfaces.surface import Loss, Surface
 from chrest_sim.studies.inference.terrain import MOST_CELLS, Bundles, roomy, surface_of
 from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.results.uncertainty import Interval, Limit
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import CONFIDENCE, Sample
 
 NORMAL_QUANTILE = 1.959964

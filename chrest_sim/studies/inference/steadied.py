@@ -15,7 +15,7 @@ from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.inference.terrain import FIRST_COHORT
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.uncertainty import Interval, Steadied
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import CONFIDENCE
 
 FURTHEST = 2.5

@@ -12,7 +12,7 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local_search.bounds import movable, stretched
 from chrest_sim.optimiser.surfaces.surface import NUMBERS_AT_ONCE, Loss, Surface
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 
 FIRST_COHORT = 2 * CHECKING_COHORT
 MODELS_PER_COHORT = 25

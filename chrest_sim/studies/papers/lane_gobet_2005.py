@@ -14,6 +14,7 @@ from chrest_sim.optimiser.driver import unarchived
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.fitting.optimisation import optimise
+from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.papers.overlap import Stoppable, two_at_a_time
 from chrest_sim.studies.papers.reproduction import (
     Bench,
@@ -24,10 +25,9 @@ from chrest_sim.studies.papers.reproduction import (
     Row,
     Scatters,
 )
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.results.record import Record, read_record
 from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation.run_statistics import bootstrapped_mean
 
 SEARCHES = 5
@@ -90,7 +90,7 @@ def _early_means(bench: Bench, bias: bool, observer: Stoppable) -> Floats:
     study, means = _STUDY.with_search(bias=bias), []
     for seed in bench.seeds(SEEDS):
         observer.stop_if_asked()
-        with Laboratory(seed, bench.workers) as laboratory:
+        with Executor(seed, bench.workers) as laboratory:
             problem = Scorer(study, laboratory).problem
             task = problem.tasks.index(TIMED)
             means.append(

@@ -12,7 +12,7 @@ from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import require_count
 from chrest_sim.core.limits import MAX_SEED
 from chrest_sim.core.types import Floats
-from chrest_sim.studies.results.record import Record
+from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.validation.comparison import Comparison
 
 if TYPE_CHECKING:

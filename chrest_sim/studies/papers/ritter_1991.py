@@ -10,8 +10,8 @@ from chrest_sim.optimiser.driver import unarchived
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.papers.reproduction import Bench, Claim, Paper, Reproduction, Row
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation.comparison import Comparison, compare_models
 from chrest_sim.theories.backprop import Backprop
 
@@ -60,7 +60,7 @@ class Network:
         return difference.better == one and difference.p < 0.005
 
 
-def _choice(study: Study, laboratory: Laboratory) -> AnyModel:
+def _choice(study: Study, laboratory: Executor) -> AnyModel:
     """Mendel-DP's own best member at the end, with no second look, as in the paper."""
     scorer = Scorer(study, laboratory)
     *_, search = unarchived(
@@ -74,11 +74,11 @@ def _network(name: str, study: Study, table: Table, bench: Bench) -> Network:
     study, choices = study.with_tasks("epochs"), []
     bench.tell(f"Searching {study.name} with Mendel-DP, from {SEEDS} seeds.")
     for seed in bench.seeds(SEEDS):
-        with Laboratory(seed, bench.workers) as laboratory:
+        with Executor(seed, bench.workers) as laboratory:
             choices.append(_choice(study, laboratory))
     bench.tell(f"Running each setting {RUNS:,} times.")
     models = {source: model for source, (model, _, _) in table.items()}
-    with Laboratory(bench.seed, bench.workers) as laboratory:
+    with Executor(bench.seed, bench.workers) as laboratory:
         comparison = compare_models(study, {**models, OUR_SEARCH: choices[0]}, laboratory, RUNS)
         fresh = Scorer(study, laboratory).assess(choices, Cohort(REPORTING_COHORT, RUNS_PER_SEED))
     return Network(name, table, comparison, fresh.fitness[:, 0].tolist())

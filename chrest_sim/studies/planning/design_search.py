@@ -7,13 +7,13 @@ import attrs
 import numpy as np
 
 from chrest_sim.optimiser.algorithms.ndsga import Ndsga
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.driver import Driver, Standing
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
-from chrest_sim.optimiser.storage.archive import Archive
-from chrest_sim.studies.parallel.jobs import Errand
-from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.planning.designs import Roles
 from chrest_sim.studies.planning.mimicry import Judge
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.jobs import Errand
 
 DESIGN, GOAL = "design", "participants"
 ALGORITHM = Ndsga(population=24, bias=False, refine=False)
@@ -25,7 +25,7 @@ class Panel:
     """Shares out designs to be judged, and judges none twice."""
 
     judge: Judge
-    laboratory: Laboratory
+    laboratory: Executor
     _known: dict[Roles, float] = attrs.field(factory=dict, init=False)
 
     def scores(self, designs: Sequence[Roles]) -> list[float]:

@@ -14,7 +14,7 @@ from chrest_sim.optimiser.surfaces.surface import Loss, Surface
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.inference.intervals import DOUBLINGS
 from chrest_sim.studies.inference.terrain import FIRST_COHORT, roomy, surface_of
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.task import Task
 
 

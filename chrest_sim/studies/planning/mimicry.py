@@ -9,11 +9,11 @@ from scipy.special import ndtr, xlogy
 from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
-from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.planning.designs import Blueprint, Roles
 from chrest_sim.studies.planning.duel import Duel, Effort, Fitter
 from chrest_sim.studies.results.plans import WANTED_POWER
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.fitness import Mean
 from chrest_sim.tasks.measures.errors import Accuracy
 from chrest_sim.tasks.task import Task
@@ -35,10 +35,10 @@ class Judge:
     seed: int
 
     def scores(self, designs: Sequence[Roles]) -> list[float]:
-        with Laboratory(self.seed, 1) as laboratory:
+        with Executor(self.seed, 1) as laboratory:
             return [self._score(roles, laboratory) for roles in designs]
 
-    def _score(self, roles: Roles, laboratory: Laboratory) -> float:
+    def _score(self, roles: Roles, laboratory: Executor) -> float:
         if faults := self.blueprint.faults(roles):
             return NOT_ALLOWED * (2 + faults)
         duel = self.duel.on(self.blueprint.task_with(roles))
@@ -69,7 +69,7 @@ class Judge:
         return float(np.exp(np.interp(WANTED_POWER, power, np.log(SIZES))))
 
 
-def learnt(duel: Duel, laboratory: Laboratory) -> float:
+def learnt(duel: Duel, laboratory: Executor) -> float:
     """Return the accuracy in the last block of training, under the theory that learns it worse."""
     experiment = duel.task.experiment
     training = attrs.evolve(experiment.conditions[0].phases[0], kind="training")

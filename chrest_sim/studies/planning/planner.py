@@ -14,15 +14,11 @@ from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS
 from chrest_sim.core.model.space import Space
-from chrest_sim.optimiser.storage.archive import Archive, Header
-from chrest_sim.optimiser.storage.archive_lock import sole_writer
+from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
 from chrest_sim.studies.definition.rival import as_names
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.fitting.archive_header import header_of, package_versions
 from chrest_sim.studies.fitting.optimisation import Launch, Observer
 from chrest_sim.studies.fitting.preflight import effective_parameters, require_able
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.parallel.workers import Scheduler
 from chrest_sim.studies.planning import truths
 from chrest_sim.studies.planning.design_search import ALGORITHM, DESIGN, GOAL, Panel, finalists
 from chrest_sim.studies.planning.designs import (
@@ -35,7 +31,10 @@ from chrest_sim.studies.planning.mimicry import NOT_ALLOWED, Judge
 from chrest_sim.studies.planning.power import Trials, power_curve
 from chrest_sim.studies.planning.question import Named, for_new_people, question_of
 from chrest_sim.studies.results.plans import Disagreement, Plan, PowerAt, Prospect
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.results.snapshot import header_of, package_versions
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.studies.scoring.workers import Scheduler
 from chrest_sim.tasks.measures.choices import Choices
 from chrest_sim.tasks.task import Task
 
@@ -99,7 +98,7 @@ def plan(
         unsought = str(error)
     if blueprint and not blueprint.space.genes:
         blueprint, unsought = None, "everything is fixed"
-    with Laboratory(seed, workers, scheduler) as laboratory:
+    with Executor(seed, workers, scheduler) as laboratory:
         budget = _budget(Scorer(asked, laboratory))
         count = min(data_sets or budget.data_sets, MOST_TRUTHS)
         repeats = -(-(data_sets or budget.data_sets) // count)
@@ -153,7 +152,7 @@ def _duel(
     archive: str | Path | None,
     count: int,
     effort: Effort,
-    laboratory: Laboratory,
+    laboratory: Executor,
 ) -> tuple[Duel, dict[str, str]]:
     """The last ``count`` models are for the power, and have no part in choosing the design."""
     path, fits = Path(archive or f"{study.name}.sqlite").expanduser(), {}
@@ -184,7 +183,7 @@ class _Work:
     budget: Budget
     trials: Trials
     learnable: bool
-    laboratory: Laboratory
+    laboratory: Executor
     observer: Observer
 
     def header(self) -> Header:
@@ -264,7 +263,7 @@ class _Work:
         return best, bool(scores[0] < NOT_ALLOWED)
 
 
-def _disagreements(duel: Duel, effort: Effort, laboratory: Laboratory) -> tuple[Disagreement, ...]:
+def _disagreements(duel: Duel, effort: Effort, laboratory: Executor) -> tuple[Disagreement, ...]:
     """For each item, take the category on which the theories' mean predictions differ most."""
     task = duel.task
     duel = duel.on(

@@ -12,10 +12,10 @@ from chrest_sim.optimiser.problem import allowance
 from chrest_sim.optimiser.surfaces.surface import Loss
 from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out, with_costs
 from chrest_sim.studies.inference.weighing import Claim, weigh
-from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.planning.duel import Duel, Effort, Fitter
 from chrest_sim.studies.results.plans import WANTED_POWER, PowerAt
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import Sample
 
 MOST_PARTS = 32
@@ -34,7 +34,7 @@ class Trials:
 
 
 def power_curve(
-    duel: Duel, trials: Trials, laboratory: Laboratory, tell: Callable[[str], None]
+    duel: Duel, trials: Trials, laboratory: Executor, tell: Callable[[str], None]
 ) -> list[PowerAt]:
     """Double the participants until both theories are named sole winner often enough."""
     scorer, curve = Scorer(duel.study, laboratory), list[PowerAt]()

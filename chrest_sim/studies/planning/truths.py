@@ -14,10 +14,10 @@ from chrest_sim.optimiser.surfaces.surface import Loss
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.files.data_files import open_archive
-from chrest_sim.studies.fitting.archive_header import header_of
 from chrest_sim.studies.planning.duel import Effort, Fitter
 from chrest_sim.studies.results.read_archive import required_results
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.results.snapshot import header_of
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation.recovery import CANDIDATES_EACH, plausible
 from chrest_sim.tasks.fitness import Mean
 from chrest_sim.tasks.measures.errors import Accuracy

@@ -17,10 +17,9 @@ from chrest_sim.core.display import Displayable
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.types import Json
-from chrest_sim.optimiser.storage.archive import Archive
-from chrest_sim.studies.inference.groups import Selection, select
-from chrest_sim.studies.results.exporting import COMPARISON
-from chrest_sim.studies.results.read_archive import required_results
+from chrest_sim.optimiser.archive.archive import Archive
+from chrest_sim.studies.results.groups import Selection, select
+from chrest_sim.studies.results.read_archive import COMPARISON, required_results
 from chrest_sim.studies.results.results import Results, lowest
 from chrest_sim.studies.results.uncertainty import Interval, Steadied
 

@@ -1,4 +1,4 @@
-"""Reads an archive: its results, and every model in it."""
+"""Reads and exports an archive: its results, and every model in it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -10,12 +10,13 @@ from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.per_condition import AnyModel, model_of
 from chrest_sim.core.model.theory import Model
+from chrest_sim.optimiser.archive.archive import LABELS, Archive, Header
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.optimiser.storage.archive import LABELS, Archive, Header
 from chrest_sim.studies.files.data_files import open_archive
-from chrest_sim.studies.fitting.archive_header import experiment_of
+from chrest_sim.studies.files.output import Columns, Output
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut, Recovery, Shuffles
 from chrest_sim.studies.results.results import FittedModel, Results
+from chrest_sim.studies.results.snapshot import experiment_of
 from chrest_sim.theories import find_theory
 
 if TYPE_CHECKING:
@@ -152,3 +153,43 @@ def read_evaluations(archive: str | Path) -> "pd.DataFrame":
                 values.astype("Int64") if gene.kind == "integer" else values
             )
     return pd.concat([stored[list(LABELS)], pd.DataFrame(parameters), stored[scores]], axis=1)
+
+
+EVALUATIONS = Columns("table of evaluations", (".csv",), LABELS, r".+\..+", "search_fitness.")
+RESULTS = Columns(
+    "table of results",
+    (".csv",),
+    ("theory", "best_for", "task", "fitness", "se", "participants", "generations"),
+    "parameters",
+)
+COMPARISON = Columns(
+    "comparison table",
+    (".csv",),
+    ("task", "theory", "fitness", "se", "free_parameters", "aic", "bic", "at_bounds", "search"),
+    "lack|verdict|cost|parameters|held_out_(se_)?(items|participants)",
+)
+
+
+def export(
+    archive: str | Path,
+    output: str | Path,
+    *,
+    results: bool = False,
+    comparison: bool = False,
+    force: bool = False,
+) -> int:
+    """Write every evaluation, or else the fresh ``results`` or the ``comparison`` table.
+
+    Return the number of rows. Without ``force``, only an export of the same kind is replaced.
+    """
+    if results and comparison:
+        raise InputError("The results and the comparison are two tables. Ask for one at a time.")
+    target = Output(
+        output, RESULTS if results else COMPARISON if comparison else EVALUATIONS, force
+    )
+    if results or comparison:
+        table = read_results(archive).table() if results else read_results(archive).comparison()
+    else:
+        table = read_evaluations(archive)
+    target.write_table(table)
+    return len(table)

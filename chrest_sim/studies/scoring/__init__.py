@@ -1,1 +1,1 @@
-"""Simulates given models, and scores them on tasks."""
+"""Scores models on tasks, sharing the work among threads, processes or a cluster."""

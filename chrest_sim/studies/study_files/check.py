@@ -19,8 +19,8 @@ from chrest_sim.studies.definition.load import open_study_file
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.fitting.preflight import require_able
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.study_files.datasets import Dataset
 from chrest_sim.tasks.data import columns
 from chrest_sim.tasks.data.tidy import is_nobody
@@ -101,7 +101,7 @@ def check(
     for each in of_tasks[:TASKS_TOLD]:
         whose = f" of {each.participants:,} participants" if each.participants else ""
         tell(f"Read {each.used:,} rows{whose} for {each.name}.")
-    with Laboratory(DEFAULT_SEED) as laboratory:
+    with Executor(DEFAULT_SEED) as laboratory:
         scorer = Scorer(study, laboratory)
         for rival in study.theories:
             tell(f"Trying {rival.name}.")

@@ -17,13 +17,13 @@ from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Floats
 from chrest_sim.optimiser.algorithm import Algorithm
-from chrest_sim.optimiser.storage.archive import Archive
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.fitting.optimisation import Observer, optimise
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation import run_statistics
 from chrest_sim.studies.validation.run_statistics import Estimate, Summary
 from chrest_sim.tasks.measures.blocks_to_criterion import Failures
@@ -140,7 +140,7 @@ def compare(
     for name, rival in zip(names, study.theories, strict=True):
         models[name] = model_of(rival.theory, results.best(rival.name).parameters)
         budgets[name] = int(history.of(rival.name).participants.sum())
-    with Laboratory(seed, workers) as laboratory:
+    with Executor(seed, workers) as laboratory:
         comparison = compare_models(study, models, laboratory, runs, budgets)
     return attrs.evolve(comparison, tuning=results.algorithm)
 
@@ -156,7 +156,7 @@ def _require_single_runs(task: Task) -> None:
 def compare_models(
     study: Study,
     models: Mapping[str, AnyModel],
-    laboratory: Laboratory,
+    laboratory: Executor,
     runs: int | None = None,
     budgets: Mapping[str, int] | None = None,
 ) -> Comparison:

@@ -14,7 +14,7 @@ from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local_search.refit import Refit
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut
-from chrest_sim.studies.scoring.scoring import Assessment
+from chrest_sim.studies.scoring.scorer import Assessment
 from chrest_sim.studies.validation.held_out import Tested, judge
 from chrest_sim.studies.validation.refitting import Refitter
 from chrest_sim.tasks.task import Task

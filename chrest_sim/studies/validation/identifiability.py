@@ -9,7 +9,7 @@ from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.results.analyses import Confounded, MadeUpData, Recovered
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 
 STEP = 0.002
 ALIKE = 0.999

@@ -11,8 +11,8 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import positions
 from chrest_sim.tasks.task import Task
 
@@ -22,7 +22,7 @@ ASSUMED_PARTICIPANTS = 30
 class DataMaker:
     """Tasks that share their real data share their made-up data too."""
 
-    def __init__(self, study: Study, laboratory: Laboratory, participants: int | None) -> None:
+    def __init__(self, study: Study, laboratory: Executor, participants: int | None) -> None:
         self._participants, self._seed = participants, laboratory.seed
         self._cohorts: Iterator[int] = count(FIRST_MADE_UP_COHORT, -1)
         self._tasks = [with_every_category(task) for task in study.tasks]

@@ -10,17 +10,17 @@ from chrest_sim.core.engine.draws import DEFAULT_SEED, SIMULATION_COHORT, Cohort
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS, MAX_PARTICIPANTS
 from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.problem import allowance
-from chrest_sim.optimiser.storage.archive import Archive
 from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.definition.load import find_study
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.fitting.archive_header import header_of, require_same_study
 from chrest_sim.studies.fitting.preflight import effective_parameters, require_able
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.parallel.workers import Scheduler
 from chrest_sim.studies.results.analyses import MadeUpData, Recovery
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.results.snapshot import header_of, require_same_study
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.studies.scoring.workers import Scheduler
 from chrest_sim.studies.validation.identifiability import confounded, recovered
 from chrest_sim.studies.validation.made_up_data import DataMaker
 from chrest_sim.studies.validation.refitting import Refitter
@@ -56,7 +56,7 @@ def recover(
     usable = [task for task in study.tasks if task.has_measurements]
     if not usable:
         raise InputError(f"Study {study.name!r} has no measured data to imitate. Give it some.")
-    with Laboratory(seed, workers, scheduler) as laboratory:
+    with Executor(seed, workers, scheduler) as laboratory:
         refitter = Refitter(study.with_data(usable), laboratory, generations, tell)
         found = _recovery(refitter, data_sets, participants)
     found = attrs.evolve(

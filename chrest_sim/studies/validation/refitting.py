@@ -18,8 +18,8 @@ from chrest_sim.optimiser.local_search.refit import Refit, refit
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.task import Task
 
 DATA_SETS_AT_ONCE = 20
@@ -33,7 +33,7 @@ class Refitter:
     """A data set's fitness is the sum over its tasks, each times its weight."""
 
     study: Study
-    laboratory: Laboratory
+    laboratory: Executor
     generations: int
     tell: Callable[[str], None]
     attempts: int = 3

@@ -17,8 +17,8 @@ from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.types import Json
+from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.networks.learnt import Recalled
-from chrest_sim.studies.results.record import Record
 from chrest_sim.theories.chrest.perception.participants import Viewer
 from chrest_sim.theories.chrest.perception.viewing import Recall
 from chrest_sim.views.figures.pictures import COLOURS, GREY, axes, literal

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
-from chrest_sim.optimiser.storage.archive import Archive
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
 from chrest_sim.views.figures.pictures import GREY, axes, literal
 from chrest_sim.views.figures.plotting import PANEL, WIDE, finish, logarithmic, panels, style_at

@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from matplotlib.transforms import Bbox
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.studies.results.record import Record, read_record
+from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.views.figures import pictures
 from chrest_sim.views.figures.figure_files import FigureFiles
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
-from chrest_sim.studies.results.record import Record
+from chrest_sim.studies.fitting.record import Record
 from chrest_sim.views.figures.board_figures import plot_recall_curves, shows_boards
 from chrest_sim.views.figures.pictures import GREY, axes, literal
 from chrest_sim.views.figures.plotting import WIDE, Source, finish, panels, record_of, style_of

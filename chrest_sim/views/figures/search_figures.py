@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from chrest_sim.core.names import look_up
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
-from chrest_sim.studies.results.record import Record
+from chrest_sim.studies.fitting.record import Record
 from chrest_sim.views.figures.pictures import GREY, axes, figure_of, literal
 from chrest_sim.views.figures.plotting import (
     PANEL,

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.studies.results.record import Record
+from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.results.results import TimeDensities
 from chrest_sim.views.figures.pictures import COLOURS, GREY, axes, literal
 from chrest_sim.views.figures.plotting import WIDE, Source, finish, record_of, style_of

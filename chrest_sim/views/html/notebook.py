@@ -10,7 +10,7 @@ from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.plans import Plan
 from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.scoring.predictions import Predictions
+from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.study_files.check import Inspection
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.theories.chrest.participants import ChrestParticipant

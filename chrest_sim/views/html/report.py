@@ -8,12 +8,12 @@ import attrs
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
 from chrest_sim.optimiser.analysis.predictive import predictive_among
-from chrest_sim.optimiser.storage.archive import Archive
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.files.output import Output, Sealed, output_folder
+from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
 from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.studies.results.individual_fits import archives_of, read_individuals
-from chrest_sim.studies.results.record import Record, read_record
 from chrest_sim.studies.results.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.theories.chrest.perception.participants import Viewer

@@ -7,7 +7,7 @@ from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.studies.files.output import Output, Sealed, ending_of
 from chrest_sim.studies.networks.learnt import LearntNetwork
-from chrest_sim.studies.scoring.saved_runs import SAVED_RUN, save_run
+from chrest_sim.studies.simulation.saved_runs import SAVED_RUN, save_run
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views.network.excerpt import Owner, excerpt_of
 from chrest_sim.views.network.formats import as_dot, as_graphml, as_tree

@@ -6,7 +6,7 @@ from collections import Counter
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Attribute, Design, Stimulus
 from chrest_sim.core.names import listed
-from chrest_sim.studies.scoring.trial_table import in_words
+from chrest_sim.studies.simulation.trial_table import in_words
 from chrest_sim.studies.study_files.check import Inspection, RowsUsed
 from chrest_sim.tasks.task import Task
 from chrest_sim.views.text.formatting import Column, Section, number, parameter

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.per_condition import AnyModel, values_used
-from chrest_sim.studies.scoring.predictions import ItemPrediction, Learning, Predictions
+from chrest_sim.studies.simulation.predictions import ItemPrediction, Learning, Predictions
 from chrest_sim.views.text.formatting import Column, Section, estimate, parameter
 
 

@@ -15,7 +15,7 @@ from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.plans import Plan, Prospect
 from chrest_sim.studies.results.results import FittedModel, Results
 from chrest_sim.studies.results.uncertainty import Interval
-from chrest_sim.studies.scoring.predictions import Predictions
+from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.study_files.check import Inspection
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.summaries.planning import answer

@@ -7,9 +7,9 @@ import attrs
 from chrest_sim.core.experiment.serialise import experiment_from_data
 from chrest_sim.core.references import HANSEN_2016, JANSEN_1999, LANE_GOBET_2005, LIU_OWEN_2006
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
+from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.inference.intervals import RESAMPLES
 from chrest_sim.studies.results.individual_fits import IndividualFits
-from chrest_sim.studies.results.record import Record
 from chrest_sim.studies.results.results import Results
 from chrest_sim.views.tables.summary import likelihood_rule
 from chrest_sim.views.text import citations, verdict_words

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from chrest_sim.core.engine.clock import in_seconds
 from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.experiment.boards import Board
-from chrest_sim.studies.scoring.trial_table import in_words
+from chrest_sim.studies.simulation.trial_table import in_words
 
 
 def who(run: Run) -> str:

@@ -13,18 +13,18 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.analysis.predictive import correlations
+from chrest_sim.optimiser.archive.archive import Header
 from chrest_sim.optimiser.driver import Standing
 from chrest_sim.optimiser.history import History, Scored
-from chrest_sim.optimiser.storage.archive import Header
 from chrest_sim.studies.files.data_files import changes_since, open_archive
-from chrest_sim.studies.fitting.archive_header import experiment_of, study_of
 from chrest_sim.studies.fitting.final_results import final_results
 from chrest_sim.studies.fitting.finalists import Picker
 from chrest_sim.studies.fitting.review import review
-from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.read_archive import built_in_model, latest_results, with_analyses
 from chrest_sim.studies.results.results import FittedModel, Results
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.results.snapshot import experiment_of, study_of
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -123,7 +123,7 @@ def read_record(archive: str | Path) -> Record:
         if not ended:
             study = study_of(store.header)
             if study is not None:
-                with Laboratory(store.header.seed) as laboratory:
+                with Executor(store.header.seed) as laboratory:
                     spaces = standings[-1].spaces(store.header.spaces)
                     picker = Picker(Scorer(study.with_spaces(spaces), laboratory), store, history)
                     results = final_results(picker, review(picker, standings[-1]), len(standings))

@@ -1,4 +1,4 @@
-"""Which sites a study's tasks read, and how the tallies there become each task's estimates."""
+"""Which conditions to simulate for a study's tasks, and how their sums become estimates."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -8,9 +8,8 @@ import numpy as np
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
-from chrest_sim.studies.parallel.jobs import Job, Outcome, Site, sharing_obstacles, together_at
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.scoring.sequences import filter_bounds, joined
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.jobs import Job, Outcome, Site, sharing_obstacles, together_at
 from chrest_sim.studies.scoring.tallies import Tally, group_bounds, jackknife_variance
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.task import Task
@@ -104,7 +103,7 @@ class Survey:
         return self._tasks[number].layout.apply(cells)
 
     def predictions(
-        self, number: int, models: ModelSet, cohort: Cohort, laboratory: Laboratory
+        self, number: int, models: ModelSet, cohort: Cohort, laboratory: Executor
     ) -> Floats:
         """Simulate only what one task reads, and return its predictions as [model, cell]."""
         bounds = self._bounds(cohort.size, False)
@@ -166,3 +165,52 @@ def _scores(task: Task, means: Floats, replicates: Floats) -> Floats:
         return task.score(replicates)
     gain = max(replicates.shape[1] - 1, 1) ** 0.5
     return np.asarray(task.score(means[:, None] + gain * (replicates - means[:, None])) / gain)
+
+
+MOST_PARTICLES = 2_000
+# An error needs several filters, but a few large ones estimate better than many small.
+FILTERS_FOR_AN_ERROR, FEWEST_PARTICLES = (2, 10), 250
+
+
+def filter_bounds(participants: int, *, with_error: bool) -> Ints:
+    """Return where each filter's particles start, and where the last one's end."""
+    wanted = int(np.clip(participants // FEWEST_PARTICLES, *FILTERS_FOR_AN_ERROR)) * with_error
+    filters = min(max(-(-participants // MOST_PARTICLES), wanted), participants)
+    return np.arange(filters + 1) * participants // filters
+
+
+class Followed(NamedTuple):
+    """Each choice's probability, given the earlier ones, with its variance: [model, cell].
+
+    For each model, the jackknife's estimates of the variance of ln L and of how far it is too low.
+    """
+
+    means: Floats
+    variances: Floats
+    log_variance: Floats
+    shortfall: Floats
+
+
+def joined(predicted: Floats, said: Ints) -> Followed:
+    """Take [model, filter, cell]. A filter counts for as much as it has found the person likely."""
+    models, filters, _ = predicted.shape
+    if filters == 1:
+        return Followed(predicted[:, 0], 0 * predicted[:, 0], *np.zeros((2, models)))
+    by_trial, scored = predicted.reshape(models, filters, len(said), -1), np.flatnonzero(said >= 0)
+    logs = np.zeros((models, filters, len(said) + 1))
+    # A filter whose particles all rule a response out counts for nothing, unless all do.
+    logs[:, :, scored + 1] = np.log(np.maximum(by_trial[:, :, scored, said[scored]], 1e-300))
+    logs = logs.cumsum(axis=2)
+    shares = np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))[:, :, :-1, None]
+    means = (shares * by_trial).sum(axis=1)
+    variances = ((shares * (by_trial - means[:, None])) ** 2).sum(axis=1) * filters / (filters - 1)
+    total = logs[:, :, -1] - np.logaddexp.reduce(logs[:, :, -1], axis=1, keepdims=True)
+    others = np.where(np.eye(filters, dtype=bool), -np.inf, total[:, None])
+    without = np.logaddexp.reduce(others, axis=2) + np.log(filters / (filters - 1))
+    # Beyond a nat, the filters are too few to say how far it is too low, and it is left so.
+    return Followed(
+        means.reshape(models, -1),
+        variances.reshape(models, -1),
+        (filters - 1) * without.var(axis=1),
+        np.minimum(-(filters - 1) * without.mean(axis=1), 1.0),
+    )

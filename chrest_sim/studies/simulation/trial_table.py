@@ -1,18 +1,22 @@
-"""Trial records as a tidy table."""
+"""Simulated trials as a tidy table."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED
+import numpy as np
+
+from chrest_sim.core.engine.draws import DEFAULT_SEED, Purpose
 from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
 from chrest_sim.core.model.per_condition import AnyModel, require_able_in
+from chrest_sim.core.model.theory import Model
+from chrest_sim.core.types import Floats, Ints
 from chrest_sim.studies.definition.load import find_experiment
 from chrest_sim.studies.files.output import Columns, Output
-from chrest_sim.studies.scoring.times import drawn_times
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,3 +119,36 @@ def _row(run: Run, trial: Trial) -> dict[str, Any]:
         **{f"quantity({q})": response and response.quantities.get(q) for q in quantities},
         "learnt": trial.learnt,
     }
+
+
+HALVINGS, LOG_MS = 40, (-10.0, 50.0)
+
+
+def times_at(
+    model: Model, quantities: Mapping[str, Floats], choices: Ints, shares: Floats
+) -> Floats:
+    """Return the time by which each of these shares of a trial's choice has been made."""
+    found = np.full(len(shares), np.nan)
+    for choice in set(choices.tolist()) - {-1}:
+        rows = choices == choice
+        own, (low, high) = {k: v[rows] for k, v in quantities.items()}, LOG_MS
+        for _ in range(HALVINGS):
+            middle = np.full(rows.sum(), low + high) / 2
+            is_early = model.time_cdf(own, choice, np.exp(middle)) < shares[rows]
+            low, high = np.where(is_early, middle, low), np.where(is_early, high, middle)  # type: ignore[assignment]
+        found[rows] = np.exp(high)
+    return found
+
+
+def drawn_times(run: Run, trials: Sequence[Trial]) -> Floats:
+    """Return a time for the answer that was given in each trial."""
+    places: dict[object, int] = {each: n for n, each in enumerate(run.design.categories)}
+    quantities = {
+        name: np.array(
+            [trial.response.quantities[name] if trial.response else 0 for trial in trials]
+        )
+        for name in run.model.time_quantities
+    }
+    choices = np.array([-1 if trial.late else places.get(trial.given, -1) for trial in trials])
+    shares = np.array([run.draws_of(trial, Purpose.TIME).uniform() for trial in trials])
+    return times_at(run.model, quantities, choices, shares)

@@ -1,28 +1,29 @@
-"""What one model predicts, and how well that fits a study's data."""
+"""What one model predicts, how well that fits a study's data, and how a parameter changes it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.engine.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
-from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.errors import InputError, require_at_most, require_count
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.limits import MAX_PARTICIPANTS
+from chrest_sim.core.limits import MAX_DATA_SETS, MAX_PARTICIPANTS
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.per_condition import AnyModel, require_able_in, theory_of
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.definition.load import find_experiment, find_study
 from chrest_sim.studies.definition.study import FRESH_PARTICIPANTS, Study
-from chrest_sim.studies.parallel.jobs import Site, rehearse_at, sharing_obstacles, together_at
-from chrest_sim.studies.parallel.laboratory import Laboratory
 from chrest_sim.studies.results.results import Fit
-from chrest_sim.studies.scoring.scoring import Scorer, affordable
-from chrest_sim.studies.scoring.survey import Survey
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.jobs import Site, rehearse_at, sharing_obstacles, together_at
+from chrest_sim.studies.scoring.scorer import Scorer, affordable
+from chrest_sim.studies.scoring.simulation_plan import Survey
 from chrest_sim.studies.scoring.tallies import Tally, group_bounds
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
@@ -118,7 +119,7 @@ def simulate(
         participants = affordable(FRESH_PARTICIPANTS, theory_of(model), sites)
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
     bounds = group_bounds(participants, sum(sum(s.cells) for s in sites), together)
-    with Laboratory(seed, workers) as laboratory:
+    with Executor(seed, workers) as laboratory:
         jobs = [Survey.job(models, site, seed, SIMULATION_COHORT, bounds) for site in sites]
         outcomes = list(laboratory.start(jobs))
     items: list[ItemPrediction] = []
@@ -222,7 +223,7 @@ def evaluate(
     """
     study = find_study(study)
     require_able_in(model, study.experiments)
-    with Laboratory(seed, workers) as laboratory:
+    with Executor(seed, workers) as laboratory:
         scorer = Scorer(study, laboratory)
         scorer.rehearse(ModelSet.of([model]), may_change_engine=True)
         cohort = Cohort(
@@ -237,3 +238,48 @@ def evaluate(
     if len(refusals) == len(study.tasks):
         raise InputError(refusals[study.tasks[0].name])
     return Fits(found.fits(0, study.tasks), refusals)
+
+
+def sweep(
+    model: AnyModel,
+    parameter: str,
+    values: Iterable[Any],
+    study: str | Path | Study | Experiment = "five-four",
+    *,
+    task: str | None = None,
+    participants: int | None = None,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+) -> pd.DataFrame:
+    """Vary a parameter, and return ``simulate``'s table for each value, stacked.
+
+    With a ``task``, each row is one of its cells instead, with the human value, the prediction and
+    the model's fitness. All values meet the same participants, so the curves are smooth.
+    """
+    values = list(values)
+    require_at_most(MAX_DATA_SETS, len(values), "values in a sweep")
+    if not values:
+        raise InputError(f"Give some values of {parameter} to try.")
+    models = [model.with_values({parameter: value}) for value in values]
+    if task is None:
+        experiment = find_experiment(study.experiments[0] if isinstance(study, Study) else study)
+        how = {"participants": participants, "workers": workers}
+        tables = [simulate(each, experiment, seed=seed, **how).table() for each in models]
+    elif isinstance(study, Experiment):
+        raise InputError("An experiment has no tasks. Give a study, or leave out the task.")
+    else:
+        own = find_study(study).with_tasks([task])
+        own = attrs.evolve(own, fresh_participants=participants or own.fresh_participants)
+        cells = pd.DataFrame(own.tasks[0].labels, columns=["condition", "cell"])
+        cells["human"] = own.tasks[0].observed if own.tasks[0].human else None
+        tables = [
+            cells.assign(prediction=fit.predictions, se=fit.prediction_se, fitness=fit.fitness)
+            for each in models
+            for fit in evaluate(each, own, seed=seed, workers=workers).values()
+        ]
+    for table, value in zip(tables, values, strict=True):
+        # A predicted response_ms is a column already.
+        table.insert(
+            0, parameter + " (set)" * (parameter in table), pd.Series([value] * len(table))
+        )
+    return pd.concat(tables, ignore_index=True)

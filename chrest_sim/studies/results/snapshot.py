@@ -20,7 +20,7 @@ from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.algorithms import built_in_algorithms
-from chrest_sim.optimiser.storage.archive import Archive, Header
+from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.studies.definition.rival import Rival
 from chrest_sim.studies.definition.study import Study
 from chrest_sim.tasks.cells import Cell

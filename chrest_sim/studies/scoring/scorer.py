@@ -16,16 +16,16 @@ from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.definition.study import Study
-from chrest_sim.studies.parallel.jobs import (
+from chrest_sim.studies.results.results import Fit
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.jobs import (
     Outcome,
     Site,
     rehearse_at,
     sharing_obstacles,
     together_at,
 )
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.results.results import Fit
-from chrest_sim.studies.scoring.survey import Survey
+from chrest_sim.studies.scoring.simulation_plan import Survey
 from chrest_sim.tasks.task import Task
 
 # Plain Python is a thousand times slower than compiled code.
@@ -72,7 +72,7 @@ class Assessment:
 class Scorer:
     """Scores models on a study's tasks."""
 
-    def __init__(self, study: Study, laboratory: Laboratory) -> None:
+    def __init__(self, study: Study, laboratory: Executor) -> None:
         self.study, self.laboratory = study, laboratory
         self._theories = {rival.name: rival.theory for rival in study.theories}
         self.survey = Survey(study.tasks, follows=False)

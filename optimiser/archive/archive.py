@@ -4,15 +4,17 @@ It stores only text and numbers, so opening one runs no code. ``docs/archive.md`
 """
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
 import attrs
 import numpy as np
+from filelock import FileLock, Timeout
 
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.errors import InputError
@@ -20,9 +22,9 @@ from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.algorithm import Search
+from chrest_sim.optimiser.archive.migrations import FORMAT_VERSION, migrate
 from chrest_sim.optimiser.history import History, Scored
 from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.storage.migrations import FORMAT_VERSION, migrate
 
 APPLICATION_ID = int.from_bytes(b"CHRS")
 LABELS = ("id", "generation", "theory", "origin", "cohort", "participants", "failure")
@@ -309,3 +311,26 @@ def _text(data: object) -> str:
 
 def _data(text: str | None) -> Json | None:
     return None if text is None else dict(json.loads(text))
+
+
+@contextmanager
+def sole_writer(archive: str | Path) -> Iterator[None]:
+    """Hold a lock on a file beside the archive. The system frees it if the process is killed."""
+    path = Path(archive).expanduser().resolve()
+    if not os.access(path.parent, os.W_OK):
+        # Nobody can write an archive there, so a finished one may as well be shown.
+        yield
+        return
+    lock = FileLock(f"{path}-lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{archive} {IN_USE}") from None
+    except OSError as error:
+        raise InputError(f"{archive} cannot be locked: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()

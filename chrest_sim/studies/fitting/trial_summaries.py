@@ -1,19 +1,23 @@
-"""Pools a fit to single trials by item, by block and by prediction, so that it can be drawn."""
+"""Pools a fit to single trials so that it can be drawn: by item, block, prediction and time."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from chrest_sim.core.engine.cohort import Responses
 from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.model.per_condition import model_of
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.studies.results.results import FittedModel
+from chrest_sim.studies.results.results import FittedModel, TimeDensities
 from chrest_sim.studies.results.uncertainty import Comparisons, TrialFit
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.tasks.fitness import Mean
 from chrest_sim.tasks.measures.choices import Choices
+from chrest_sim.tasks.measures.choices_and_times import ChoicesAndTimes
 from chrest_sim.tasks.task import Task
 
 BLOCKS, BINS, MOST_ITEMS = 10, 10, 400
@@ -120,3 +124,64 @@ def _in_tenths(trials: Ints, shown: Ints) -> Floats:
     """Return the mean trial of the tenth in which each lies."""
     tenths = (trials - shown.min()) * BLOCKS // (np.ptp(shown) + 1)
     return pd.Series(trials).groupby(tenths).transform("mean").round(1).to_numpy()
+
+
+TIME_BINS, SHARE_SHOWN = 40, 0.99
+PARTICIPANTS_FOR_TIMES = 100
+
+
+@attrs.frozen
+class _Histogram(ChoicesAndTimes):
+    """The mean joint density in each bin, over a condition's trials. The unscored count as 0."""
+
+    is_density: ClassVar[bool] = False
+
+    edges_ms: tuple[float, ...] = attrs.field(kw_only=True)
+
+    def check(self, condition: Condition) -> None:
+        pass
+
+    def variants(self, categories: Sequence[str]) -> Sequence[str]:
+        return [f"{category} {number}" for category in categories for number in range(TIME_BINS)]
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        below = responses.time_cdfs(np.array(self.edges_ms))
+        assert below is not None
+        scored = np.array(self.times_ms[condition.name]) > 0
+        joint = self.joint(responses, np.diff(below) / np.diff(self.edges_ms))
+        return np.asarray(joint * scored[:, None, None])
+
+
+def time_densities(
+    scorer: Scorer, task: Task, best: Mapping[str, FittedModel]
+) -> TimeDensities | None:
+    """Return them if the task is a likelihood of choices and times."""
+    measure = task.measure
+    if not isinstance(measure, ChoicesAndTimes):
+        return None
+    conditions, layout = task.experiment.conditions, task.layout
+    categories, given = conditions[0].design.categories, layout.members[task.observed > 0]
+    every = np.concatenate(
+        [measure.times_ms[conditions[index].name] for index in layout.conditions]
+    )
+    times, choices = every[given // len(categories)], given % len(categories)
+    edges = np.linspace(0, np.quantile(times, SHARE_SHOWN), TIME_BINS + 1)
+    counts = [np.histogram(times[choices == n], edges)[0] for n in range(len(categories))]
+    binned = _Histogram(measure.phase, by="all", times_ms=measure.times_ms, edges_ms=tuple(edges))
+    study = scorer.study.with_data([Task("times", task.experiment, binned, None, Mean())])
+    lengths = np.array(
+        [sum(item.kind != "study" for item in c.phases[0].items) for c in conditions]
+    )
+
+    def by_category(densities: Floats) -> dict[str, tuple[float, ...]]:
+        rows = (densities.reshape(-1, TIME_BINS) / len(times)).tolist()
+        return dict(zip(categories, map(tuple, rows), strict=True))
+
+    theories = {}
+    for rival in study.theories:
+        model = model_of(rival.theory, best[rival.name].parameters)
+        found = Scorer(study, scorer.laboratory).assess(
+            [model], Cohort(REPORTING_COHORT, PARTICIPANTS_FOR_TIMES)
+        )
+        theories[rival.name] = by_category(lengths @ found.predictions[0].reshape(len(lengths), -1))
+    return TimeDensities(tuple(edges.tolist()), by_category(np.array(counts) / edges[1]), theories)

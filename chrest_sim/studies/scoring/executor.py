@@ -9,8 +9,8 @@ from threadpoolctl import ThreadpoolController
 
 from chrest_sim.core.errors import require_count
 from chrest_sim.core.limits import MAX_SEED
-from chrest_sim.studies.parallel.jobs import Errand, Job, Outcome
-from chrest_sim.studies.parallel.workers import Cluster, LocalWorkers, Scheduler, Workers
+from chrest_sim.studies.scoring.jobs import Errand, Job, Outcome
+from chrest_sim.studies.scoring.workers import Cluster, LocalWorkers, Scheduler, Workers
 
 # Fewer compiled trials than this are done sooner than they are handed to a second worker.
 WORTH_SHARING = 300_000
@@ -20,7 +20,7 @@ PLAIN_JOBS_PER_WORKER = 12
 _pools = cache(ThreadpoolController)
 
 
-class Laboratory:
+class Executor:
     """A seed, and workers here or on a Dask cluster. Use it in a ``with`` block."""
 
     def __init__(self, seed: int, workers: int | None = None, scheduler: Scheduler = None) -> None:

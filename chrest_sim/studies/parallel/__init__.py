@@ -1,1 +1,0 @@
-"""Shares simulations among threads, processes or a cluster."""
