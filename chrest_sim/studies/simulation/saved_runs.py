@@ -21,7 +21,7 @@ from chrest_sim.theories import find_theory
 from chrest_sim.theories.associative.configural_cue import ConfiguralCue
 from chrest_sim.theories.associative.configural_cue import numbered_cues
 from chrest_sim.theories.backprop import Backprop
-from chrest_sim.theories.similarity.choice_rule import SimilarityModel
+from chrest_sim.theories.similarity.comparison import SimilarityModel
 from chrest_sim.theories.sustain import Sustain
 from pathlib import Path
 from typing import Any
