@@ -59,11 +59,11 @@ from .studies.validation.recovery import recover as recover
 from .tasks.experiments.pattern_sets import learning_tasks as learning_tasks
 from .tasks.experiments.pattern_sets import pattern_set as pattern_set
 from .tasks.fitness import AAD as AAD
+from .tasks.fitness import RMSD as RMSD
+from .tasks.fitness import SSE as SSE
 from .tasks.fitness import LogLikelihood as LogLikelihood
 from .tasks.fitness import Mean as Mean
 from .tasks.fitness import Ordinal as Ordinal
-from .tasks.fitness import RMSD as RMSD
-from .tasks.fitness import SSE as SSE
 from .tasks.measures.blocks_to_criterion import BlocksToCriterion as BlocksToCriterion
 from .tasks.measures.blocks_to_criterion import Failures as Failures
 from .tasks.measures.board_recall import Commissions as Commissions

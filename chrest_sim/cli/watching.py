@@ -143,7 +143,7 @@ def _show(
     """
     from chrest_sim.core.engine.runner import Run
     from chrest_sim.data.output import Output, ending_of
-    from chrest_sim.studies.scoring.saved_runs import SAVED_RUN, save_run
+    from chrest_sim.studies.simulation.saved_runs import SAVED_RUN, save_run
     from chrest_sim.theories.chrest.participants import ChrestParticipant
     from chrest_sim.views.html.network_pages import NETWORK, PAGE, save_network, save_replay
     from chrest_sim.views.network.excerpt import as_tree, excerpt_of

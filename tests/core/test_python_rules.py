@@ -1,35 +1,36 @@
 """A user's compiled steps give what Python gives, or are refused, or are run by Python."""
 
-from chrest_sim import ArrayModel
-from chrest_sim import ChoiceProportion
-from chrest_sim import InputError
-from chrest_sim import Run
-from chrest_sim import evaluate
-from chrest_sim import five_four
-from chrest_sim import load_study
-from chrest_sim import optimise
-from chrest_sim import real
-from chrest_sim import simulate
-from chrest_sim import theory
-from chrest_sim import trial_table
+import math
+import random
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+from helpers import TINY_EXPERIMENT, by_each_engine
+
+from chrest_sim import (
+    ArrayModel,
+    ChoiceProportion,
+    InputError,
+    Run,
+    evaluate,
+    five_four,
+    load_study,
+    optimise,
+    real,
+    simulate,
+    theory,
+    trial_table,
+)
 from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.compiler.python_rules import ByPythonsRules
-from chrest_sim.core.engine.choice_of_engine import obstacle
-from chrest_sim.core.engine.choice_of_engine import run_cohort
+from chrest_sim.core.engine.choice_of_engine import obstacle, run_cohort
 from chrest_sim.core.engine.cohort import run_plain
 from chrest_sim.core.engine.schedule import Plan
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.data.study_file.rivals import find_any_theory
-from chrest_sim.studies.scoring.jobs import Job
-from chrest_sim.studies.scoring.jobs import Site
-from helpers import TINY_EXPERIMENT
-from helpers import by_each_engine
-from pathlib import Path
-import math
-import numba
-import numpy as np
-import pytest
-import random
+from chrest_sim.studies.scoring.jobs import Job, Site
 
 SHORT = five_four(blocks=2)
 

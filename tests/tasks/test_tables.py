@@ -1,14 +1,15 @@
 """Files as people save them give the same study as clean ones, or a message that says why."""
 
-from chrest_sim import InputError
-from chrest_sim import load_study
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from chrest_sim import InputError, load_study
 from chrest_sim.data.formats import delimited
 from chrest_sim.data.spelling import number
 from chrest_sim.studies.results.snapshot import header_of
-from pathlib import Path
-import pandas as pd
-import pytest
-import re
 
 ITEMS = """item,size,shape,category,p_a,rt
 Café,0.5,round,A,0.75,1110.5

@@ -1,34 +1,32 @@
 """Scores models on tasks. An experiment is simulated once per model, however many tasks read it."""
 
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, groupby
+
+import attrs
+import numpy as np
+
 from chrest_sim.core.engine.choice_of_engine import obstacle
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.engine.draws import REPORTING_COHORT
+from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.core.model.theory import Model
-from chrest_sim.core.types import Floats
-from chrest_sim.core.types import Ints
+from chrest_sim.core.types import Floats, Ints
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.problem import Problem
-from chrest_sim.optimiser.problem import Scores
+from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.scoring.executor import Executor
-from chrest_sim.studies.scoring.jobs import Outcome
-from chrest_sim.studies.scoring.jobs import Site
-from chrest_sim.studies.scoring.jobs import rehearse_at
-from chrest_sim.studies.scoring.jobs import sharing_obstacles
-from chrest_sim.studies.scoring.jobs import together_at
+from chrest_sim.studies.scoring.jobs import (
+    Outcome,
+    Site,
+    rehearse_at,
+    sharing_obstacles,
+    together_at,
+)
 from chrest_sim.studies.scoring.simulation_plan import Survey
 from chrest_sim.tasks.task import Task
-from collections.abc import Iterator
-from collections.abc import Sequence
-from functools import cached_property
-from itertools import chain
-from itertools import groupby
-import attrs
-import numpy as np
 
 # Plain Python is a thousand times slower than compiled code.
 SLOW_THEORY_SHARE = 20

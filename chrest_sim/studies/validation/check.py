@@ -1,9 +1,17 @@
 """Shows what was read from a study file."""
 
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pandas as pd
+
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.engine.choice_of_engine import obstacle
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.engine.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.tidy import columns
@@ -16,15 +24,6 @@ from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.fitting.preflight import require_able
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Mapping
-from pathlib import Path
-import attrs
-import math
-import numpy as np
-import pandas as pd
-import time
 
 # About as many models are scored on fresh participants at the end.
 FINALISTS = 30

@@ -1,7 +1,12 @@
 """Data that a known model would give, of the size of a study's real data."""
 
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.engine.draws import FIRST_MADE_UP_COHORT
+from collections.abc import Iterator
+from itertools import count
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engine.draws import FIRST_MADE_UP_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.per_condition import AnyModel
 from chrest_sim.core.types import Floats
@@ -10,10 +15,6 @@ from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import positions
 from chrest_sim.tasks.task import Task
-from collections.abc import Iterator
-from itertools import count
-import attrs
-import numpy as np
 
 ASSUMED_PARTICIPANTS = 30
 

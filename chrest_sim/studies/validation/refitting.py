@@ -3,6 +3,11 @@
 Their models are simulated together, but no refit learns anything of another's models or data.
 """
 
+from collections.abc import Callable, Sequence
+
+import attrs
+import numpy as np
+
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.limits import MAX_TASKS
 from chrest_sim.core.model.space import Space
@@ -11,18 +16,11 @@ from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.local_search.descent import Terrain
 from chrest_sim.optimiser.local_search.lockstep import side_by_side
-from chrest_sim.optimiser.local_search.refit import Refit
-from chrest_sim.optimiser.local_search.refit import refit
-from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.problem import Problem
-from chrest_sim.optimiser.problem import Scores
+from chrest_sim.optimiser.local_search.refit import Refit, refit
+from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.task import Task
-from collections.abc import Callable
-from collections.abc import Sequence
-import attrs
-import numpy as np
 
 DATA_SETS_AT_ONCE = 20
 LARGEST_COHORTS = {"participants": 50, "refine_participants": 400}

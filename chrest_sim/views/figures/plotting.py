@@ -1,32 +1,26 @@
 """What all figures share: styles, labels, the data that each keeps, and its files."""
 
-from chrest_sim.core.errors import InputError
-from chrest_sim.data.output import Kind
-from chrest_sim.data.output import Output
-from chrest_sim.data.output import Sealed
-from chrest_sim.data.output import as_csv
-from chrest_sim.data.output import digest
-from chrest_sim.data.output import label_of
-from chrest_sim.studies.fitting.record import Record
-from chrest_sim.studies.fitting.record import read_record
-from chrest_sim.views.html.pages import data_address
+import io
+import textwrap
 from collections.abc import Sequence
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
-from matplotlib.ticker import LogLocator
-from matplotlib.ticker import NullLocator
-from matplotlib.transforms import Bbox
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
+
 import attrs
-import io
 import matplotlib
 import numpy as np
 import pandas as pd
-import textwrap
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.transforms import Bbox
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.data.output import Kind, Output, Sealed, as_csv, digest, label_of
+from chrest_sim.studies.fitting.record import Record, read_record
+from chrest_sim.views.html.pages import data_address
 
 ENDINGS = (".svg", ".pdf", ".png")
 # Okabe & Ito's colours, which colour-blind readers can tell apart. Yellow is too pale for lines.

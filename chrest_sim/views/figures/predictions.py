@@ -1,33 +1,34 @@
 """People's values beside the best models' predictions, and what is left between them."""
 
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
+
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
 from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.results.results import TimeDensities
-from chrest_sim.studies.results.uncertainty import Comparisons
-from chrest_sim.studies.results.uncertainty import TrialFit
-from chrest_sim.views.figures.boards import plot_recall_curves
-from chrest_sim.views.figures.boards import shows_boards
-from chrest_sim.views.figures.plotting import COLOURS
-from chrest_sim.views.figures.plotting import GREY
-from chrest_sim.views.figures.plotting import PANEL
-from chrest_sim.views.figures.plotting import Source
-from chrest_sim.views.figures.plotting import WIDE
-from chrest_sim.views.figures.plotting import axes
-from chrest_sim.views.figures.plotting import finish
-from chrest_sim.views.figures.plotting import literal
-from chrest_sim.views.figures.plotting import panels
-from chrest_sim.views.figures.plotting import record_of
-from chrest_sim.views.figures.plotting import style_of
-from collections.abc import Callable
-from collections.abc import Mapping
-from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
-from typing import Any
-import math
-import numpy as np
-import pandas as pd
-import re
+from chrest_sim.studies.results.uncertainty import Comparisons, TrialFit
+from chrest_sim.views.figures.boards import plot_recall_curves, shows_boards
+from chrest_sim.views.figures.plotting import (
+    COLOURS,
+    GREY,
+    PANEL,
+    WIDE,
+    Source,
+    axes,
+    finish,
+    literal,
+    panels,
+    record_of,
+    style_of,
+)
 
 MOST_PANELS, PANELS_ACROSS = 12, 3
 MOST_NAMED_CELLS, MOST_SERIES = 40, 4

@@ -1,24 +1,27 @@
 """Figures of the search itself. They show its own scores, and say so."""
 
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
 from chrest_sim.core.names import look_up
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.fitting.record import Record
-from chrest_sim.views.figures.plotting import GREY
-from chrest_sim.views.figures.plotting import PANEL
-from chrest_sim.views.figures.plotting import Source
-from chrest_sim.views.figures.plotting import axes
-from chrest_sim.views.figures.plotting import figure_of
-from chrest_sim.views.figures.plotting import finish
-from chrest_sim.views.figures.plotting import literal
-from chrest_sim.views.figures.plotting import logarithmic
-from chrest_sim.views.figures.plotting import record_of
-from chrest_sim.views.figures.plotting import spread
-from chrest_sim.views.figures.plotting import style_of
-from chrest_sim.views.figures.plotting import task_label
+from chrest_sim.views.figures.plotting import (
+    GREY,
+    PANEL,
+    Source,
+    axes,
+    figure_of,
+    finish,
+    literal,
+    logarithmic,
+    record_of,
+    spread,
+    style_of,
+    task_label,
+)
 from chrest_sim.views.tables.estimates import with_interval
-from matplotlib.axes import Axes
-import numpy as np
-import pandas as pd
 
 MOST_GENERATIONS = 250
 MOST_POINTS = 1_500

@@ -1,9 +1,9 @@
 """How models, participants and results show themselves in Jupyter."""
 
+from functools import singledispatch
+
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.model.participant import Participant
-from chrest_sim.core.model.participant import StateTable
-from chrest_sim.core.model.participant import StateTree
+from chrest_sim.core.model.participant import Participant, StateTable, StateTree
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.papers.reproduction import Reproduction
 from chrest_sim.studies.results.analyses import Recovery
@@ -16,20 +16,18 @@ from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views.html.pages import render
 from chrest_sim.views.papers import tables as paper_tables
-from chrest_sim.views.summaries import people
-from chrest_sim.views.summaries import planning
-from chrest_sim.views.tables import comparisons
-from chrest_sim.views.tables import individuals
-from chrest_sim.views.tables import inspection
-from chrest_sim.views.tables import predictions
-from chrest_sim.views.tables import recoveries
-from chrest_sim.views.tables import summary
+from chrest_sim.views.summaries import people, planning
+from chrest_sim.views.tables import (
+    comparisons,
+    individuals,
+    inspection,
+    predictions,
+    recoveries,
+    summary,
+)
 from chrest_sim.views.text import trial_words
-from chrest_sim.views.text.formatting import Section
-from chrest_sim.views.text.formatting import parameter
-from chrest_sim.views.text.state import cell
-from chrest_sim.views.text.state import tree_lines
-from functools import singledispatch
+from chrest_sim.views.text.formatting import Section, parameter
+from chrest_sim.views.text.state import cell, tree_lines
 
 MOST_ROWS = 200
 

@@ -1,57 +1,50 @@
 """One offline page that tells what a search found."""
 
+from itertools import combinations
+from pathlib import Path
+
+import attrs
+
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
-from chrest_sim.data.output import Output
-from chrest_sim.data.output import Sealed
-from chrest_sim.data.output import output_folder
+from chrest_sim.data.output import Output, Sealed, output_folder
 from chrest_sim.optimiser.analysis.predictive import predictive_among
 from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.studies.fitting.record import Record
-from chrest_sim.studies.fitting.record import read_record
+from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
 from chrest_sim.studies.results.analyses import Recovery
-from chrest_sim.studies.results.individual_fits import archives_of
-from chrest_sim.studies.results.individual_fits import read_individuals
+from chrest_sim.studies.results.individual_fits import archives_of, read_individuals
 from chrest_sim.studies.results.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.theories.chrest.perception.participants import Viewer
 from chrest_sim.views.figures import boards as board_figures
 from chrest_sim.views.figures.analyses import plot_recovery
-from chrest_sim.views.figures.fits import plot_fits
-from chrest_sim.views.figures.fits import plot_trade_off
+from chrest_sim.views.figures.fits import plot_fits, plot_trade_off
 from chrest_sim.views.figures.networks import network_figure
-from chrest_sim.views.figures.plotting import PANEL
-from chrest_sim.views.figures.plotting import WIDE
-from chrest_sim.views.figures.predictions import VIEWS
-from chrest_sim.views.figures.predictions import has_times
-from chrest_sim.views.figures.predictions import is_drawn
-from chrest_sim.views.figures.predictions import plot_predictions
-from chrest_sim.views.figures.predictions import plot_residuals
-from chrest_sim.views.figures.predictions import plot_times
-from chrest_sim.views.figures.predictions import predictions_size
-from chrest_sim.views.figures.search import correlations_size
-from chrest_sim.views.figures.search import plot_convergence
-from chrest_sim.views.figures.search import plot_correlations
-from chrest_sim.views.figures.search import plot_parameter
-from chrest_sim.views.html.chapters import Chapter
-from chrest_sim.views.html.chapters import Plate
-from chrest_sim.views.html.chapters import method_chapters
-from chrest_sim.views.html.chapters import plate
-from chrest_sim.views.html.chapters import save_plates
+from chrest_sim.views.figures.plotting import PANEL, WIDE
+from chrest_sim.views.figures.predictions import (
+    VIEWS,
+    has_times,
+    is_drawn,
+    plot_predictions,
+    plot_residuals,
+    plot_times,
+    predictions_size,
+)
+from chrest_sim.views.figures.search import (
+    correlations_size,
+    plot_convergence,
+    plot_correlations,
+    plot_parameter,
+)
+from chrest_sim.views.html.chapters import Chapter, Plate, method_chapters, plate, save_plates
 from chrest_sim.views.html.group_report import group_chapters
 from chrest_sim.views.html.pages import render
 from chrest_sim.views.network.excerpt import excerpt_of
-from chrest_sim.views.tables import estimates
-from chrest_sim.views.tables import explanations
-from chrest_sim.views.tables import recoveries
-from chrest_sim.views.tables import summary
+from chrest_sim.views.tables import estimates, explanations, recoveries, summary
 from chrest_sim.views.tables.predictions import settings
 from chrest_sim.views.text.methods import methods
 from chrest_sim.views.text.write_up import of_verdict
-from itertools import combinations
-from pathlib import Path
-import attrs
 
 REPORT = Sealed("report", (".html",))
 MOST_TRADE_OFFS = 12

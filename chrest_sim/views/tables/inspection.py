@@ -1,23 +1,16 @@
 """What was read from a study file, as tables."""
 
-from chrest_sim.core.experiment.experiment import Condition
-from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.core.experiment.stimuli import Attribute
-from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.experiment.stimuli import Stimulus
+import math
+from collections import Counter
+
+from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.experiment.stimuli import Attribute, Design, Stimulus
 from chrest_sim.core.names import listed
 from chrest_sim.studies.simulation.trial_table import in_words
-from chrest_sim.studies.validation.check import Inspection
-from chrest_sim.studies.validation.check import RowsUsed
+from chrest_sim.studies.validation.check import Inspection, RowsUsed
 from chrest_sim.tasks.task import Task
-from chrest_sim.views.text.formatting import Column
-from chrest_sim.views.text.formatting import Section
-from chrest_sim.views.text.formatting import number
-from chrest_sim.views.text.formatting import parameter
-from chrest_sim.views.text.study_words import phases_in_words
-from chrest_sim.views.text.study_words import theory_in_words
-from collections import Counter
-import math
+from chrest_sim.views.text.formatting import Column, Section, number, parameter
+from chrest_sim.views.text.study_words import phases_in_words, theory_in_words
 
 MOST_CONDITIONS = 8
 MOST_ROWS = 40

@@ -1,15 +1,19 @@
 """What ``--json`` prints."""
 
+import json
+import sys
+from pathlib import Path
+
+import attrs
+
 from chrest_sim.core.model.per_condition import values_used
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.papers.reproduction import Reproduction
 from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits
-from chrest_sim.studies.results.plans import Plan
-from chrest_sim.studies.results.plans import Prospect
-from chrest_sim.studies.results.results import FittedModel
-from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.results.plans import Plan, Prospect
+from chrest_sim.studies.results.results import FittedModel, Results
 from chrest_sim.studies.results.uncertainty import Interval
 from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.validation.check import Inspection
@@ -17,10 +21,6 @@ from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.summaries.planning import answer
 from chrest_sim.views.tables.explanations import near_best
 from chrest_sim.views.text.verdict_words import advice
-from pathlib import Path
-import attrs
-import json
-import sys
 
 
 def print_json(value: Json | list[Json]) -> None:
