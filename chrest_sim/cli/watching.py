@@ -50,7 +50,7 @@ def simulate(
 ) -> None:
     """Run one model's participants through an experiment."""
     from chrest_sim.cli.models import chosen_setup
-    from chrest_sim.studies.scoring.trial_table import TABLED_PARTICIPANTS, write_trials
+    from chrest_sim.studies.simulation.trial_table import TABLED_PARTICIPANTS, write_trials
     from chrest_sim.views.tables import predictions
     from chrest_sim.views.terminal import json_output, printing, stepping
 
@@ -143,7 +143,7 @@ def _show(
     """
     from chrest_sim.core.engine.runner import Run
     from chrest_sim.data.output import Output, ending_of
-    from chrest_sim.studies.scoring.saved_runs import SAVED_RUN, save_run
+    from chrest_sim.studies.simulation.saved_runs import SAVED_RUN, save_run
     from chrest_sim.theories.chrest.participants import ChrestParticipant
     from chrest_sim.views.network.excerpt import as_tree, excerpt_of
     from chrest_sim.views.network.pages import NETWORK, PAGE, save_network, save_replay

@@ -10,7 +10,7 @@ from chrest_sim.core.names import listed
 from chrest_sim.core.text_files import Source
 from chrest_sim.core.types import Json
 from chrest_sim.data.formats.origins import source_of
-from chrest_sim.optimiser.storage.archive import Archive
+from chrest_sim.optimiser.archive.archive import Archive
 
 
 def path_from(folder: Path, target: Path) -> str:

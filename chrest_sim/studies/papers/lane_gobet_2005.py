@@ -16,6 +16,7 @@ from chrest_sim.optimiser.algorithms.ndsga_2005 import Ndsga2005
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.optimiser.driver import Standing, unarchived
 from chrest_sim.studies.fitting.optimisation import Observer, optimise
+from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.papers.reproduction import (
     Bench,
     Claim,
@@ -25,10 +26,9 @@ from chrest_sim.studies.papers.reproduction import (
     Row,
     Scatters,
 )
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.results.record import Record, read_record
 from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation.run_statistics import bootstrapped_mean
 
 SEARCHES = 5
@@ -114,7 +114,7 @@ def _early_means(bench: Bench, bias: bool, observer: Stoppable) -> Floats:
     study, means = _STUDY.with_search(bias=bias), []
     for seed in bench.seeds(SEEDS):
         observer.stop_if_asked()
-        with Laboratory(seed, bench.workers) as laboratory:
+        with Executor(seed, bench.workers) as laboratory:
             problem = Scorer(study, laboratory).problem
             task = problem.tasks.index(TIMED)
             means.append(
