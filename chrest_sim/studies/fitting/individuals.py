@@ -1,37 +1,38 @@
 """Fits each participant of a study file by themselves."""
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
-from pathlib import Path
-from typing import Any
-
-import attrs
-import pandas as pd
-
 from chrest_sim.core.engine.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.theory import Model
-from chrest_sim.data.output import Output, output_folder
+from chrest_sim.data.output import Output
+from chrest_sim.data.output import output_folder
 from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.study_file.study_file import left_out_of
+from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.driver import standing_at
-from chrest_sim.optimiser.storage.archive import Archive
-from chrest_sim.studies.fitting.optimisation import Observer, Order
-from chrest_sim.studies.inference.partial_pooling import Person, steadied
-from chrest_sim.studies.parallel.jobs import Errand
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.parallel.workers import Scheduler
-from chrest_sim.studies.results.individual_fits import (
-    FITS,
-    TABLE,
-    IndividualFits,
-    archives_of,
-    group_key,
-    stored_hierarchy,
-)
+from chrest_sim.studies.fitting.optimisation import Observer
+from chrest_sim.studies.fitting.optimisation import Order
+from chrest_sim.studies.inference.partial_pooling import Person
+from chrest_sim.studies.inference.partial_pooling import steadied
+from chrest_sim.studies.results.individual_fits import FITS
+from chrest_sim.studies.results.individual_fits import IndividualFits
+from chrest_sim.studies.results.individual_fits import TABLE
+from chrest_sim.studies.results.individual_fits import archives_of
+from chrest_sim.studies.results.individual_fits import group_key
+from chrest_sim.studies.results.individual_fits import stored_hierarchy
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.uncertainty import Steadied
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.jobs import Errand
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.studies.scoring.workers import Scheduler
+from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+import attrs
+import pandas as pd
 
 FEWEST_FOR_PROCESSES, PEOPLE_PER_WORKER = 10, 10
 FEWEST_FOR_A_HIERARCHY = 3
@@ -72,7 +73,7 @@ def optimise_each(
         )
     table = Output(output_folder(folder) / TABLE, FITS, force)
     results: dict[str, Results] = {}
-    with Laboratory(seed, workers) as laboratory:
+    with Executor(seed, workers) as laboratory:
         # A cluster's workers may not see the folder, so there they only simulate.
         alone = len(orders) < FEWEST_FOR_PROCESSES or scheduler or observer
         step = 1 if alone else PEOPLE_PER_WORKER * laboratory.workers
@@ -88,7 +89,7 @@ def optimise_each(
             results.update(zip(names, laboratory.run(errands), strict=True))
     hierarchy = _stored(orders, results)
     if hierarchical and not hierarchy:
-        with Laboratory(seed, workers, scheduler) as laboratory:
+        with Executor(seed, workers, scheduler) as laboratory:
             hierarchy = _hierarchy(orders, results, likelihoods, laboratory, tell)
     found = IndividualFits(file.name, results, tuple(left_out_of(file.scored())), folder, hierarchy)
     table.write_table(found.comparison())
@@ -112,7 +113,7 @@ def _hierarchy(
     orders: dict[str, Order],
     results: dict[str, Results],
     tasks: list[int],
-    laboratory: Laboratory,
+    laboratory: Executor,
     tell: Callable[[str], None],
 ) -> dict[str, tuple[Steadied, ...]]:
     people = []

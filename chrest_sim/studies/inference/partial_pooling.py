@@ -14,7 +14,7 @@ from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.inference.refitting import FIRST_COHORT
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.uncertainty import Interval, Steadied
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import CONFIDENCE
 
 ROUNDS, DRAWS = 6, 250

@@ -19,7 +19,7 @@ from matplotlib.transforms import Bbox
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.data.output import Kind, Output, Sealed, as_csv, digest, label_of
-from chrest_sim.studies.results.record import Record, read_record
+from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.views.html.pages import data_address
 
 ENDINGS = (".svg", ".pdf", ".png")

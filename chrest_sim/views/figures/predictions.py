@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
-from chrest_sim.studies.results.record import Record
+from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.results.results import TimeDensities
 from chrest_sim.studies.results.uncertainty import Comparisons, TrialFit
 from chrest_sim.views.figures.boards import plot_recall_curves, shows_boards
