@@ -3,35 +3,27 @@
 It stores only text and numbers, so opening one runs no code. ``docs/archive.md`` has the format.
 """
 
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from filelock import FileLock, Timeout
+
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
-from chrest_sim.core.types import Floats
-from chrest_sim.core.types import Json
-from chrest_sim.optimiser.archive.migrations import FORMAT_VERSION
-from chrest_sim.optimiser.archive.migrations import migrate
+from chrest_sim.core.types import Floats, Json
+from chrest_sim.optimiser.archive.migrations import FORMAT_VERSION, migrate
 from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.search import History
-from chrest_sim.optimiser.search import Scored
-from chrest_sim.optimiser.search import Search
-from collections.abc import Iterator
-from collections.abc import Mapping
-from collections.abc import Sequence
-from contextlib import contextmanager
-from contextlib import suppress
-from datetime import UTC
-from datetime import datetime
-from filelock import FileLock
-from filelock import Timeout
-from pathlib import Path
-from typing import Any
-from typing import Self
-import attrs
-import json
-import numpy as np
-import os
-import sqlite3
+from chrest_sim.optimiser.search import History, Scored, Search
 
 APPLICATION_ID = int.from_bytes(b"CHRS")
 LABELS = ("id", "generation", "theory", "origin", "cohort", "participants", "failure")

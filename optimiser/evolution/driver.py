@@ -1,24 +1,19 @@
 """Runs an algorithm against an archive, from wherever the archive has got to."""
 
-from chrest_sim.core.engine.draws import CHECKING_COHORT
-from chrest_sim.core.experiment.serialise import converter
-from chrest_sim.core.model.space import Gene
-from chrest_sim.core.model.space import Space
-from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.evolution.operators import pooled_ranks
-from chrest_sim.optimiser.local.bounds import movable
-from chrest_sim.optimiser.local.bounds import pressures
-from chrest_sim.optimiser.local.bounds import widened
-from chrest_sim.optimiser.local.descent import Terrain
-from chrest_sim.optimiser.local.descent import side_by_side
-from chrest_sim.optimiser.problem import Problem
-from chrest_sim.optimiser.search import Algorithm
-from chrest_sim.optimiser.search import Evaluator
-from chrest_sim.optimiser.search import History
-from chrest_sim.optimiser.search import Search
 from collections.abc import Iterator
+
 import attrs
 import numpy as np
+
+from chrest_sim.core.engine.draws import CHECKING_COHORT
+from chrest_sim.core.experiment.serialise import converter
+from chrest_sim.core.model.space import Gene, Space
+from chrest_sim.optimiser.archive.archive import Archive
+from chrest_sim.optimiser.evolution.operators import pooled_ranks
+from chrest_sim.optimiser.local.bounds import movable, pressures, widened
+from chrest_sim.optimiser.local.descent import Terrain, side_by_side
+from chrest_sim.optimiser.problem import Problem
+from chrest_sim.optimiser.search import Algorithm, Evaluator, History, Search
 
 WIDENING_EVERY, THOROUGH_EVERY = 5, 25
 WIDENING_SHARE = 10

@@ -1,33 +1,37 @@
 """Model selection for a group, hierarchical estimates, shuffles, and what is drawn of them."""
 
-from chrest_sim import Context
-from chrest_sim import Ndsga
-from chrest_sim import Prototype
-from chrest_sim import Rival
-from chrest_sim import Study
-from chrest_sim import figure_data
-from chrest_sim import five_four
-from chrest_sim import five_four_tasks
-from chrest_sim import optimise
-from chrest_sim import optimise_each
-from chrest_sim import plot_evidence
-from chrest_sim import plot_predictions
-from chrest_sim import read_individuals
-from chrest_sim import report
-from chrest_sim import trial_table
-from chrest_sim import write_up
-from chrest_sim.studies.inference.partial_pooling import posteriors
-from chrest_sim.studies.inference.shuffles import shuffled
-from chrest_sim.studies.results.groups import select
-from groupBMC.groupBMC import GroupBMC
-from matplotlib.figure import Figure
-from pathlib import Path
-from scipy.special import softmax
-import attrs
 import json
+from pathlib import Path
+
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from groupBMC.groupBMC import GroupBMC
+from matplotlib.figure import Figure
+from scipy.special import softmax
+
+from chrest_sim import (
+    Context,
+    Ndsga,
+    Prototype,
+    Rival,
+    Study,
+    figure_data,
+    five_four,
+    five_four_tasks,
+    optimise,
+    optimise_each,
+    plot_evidence,
+    plot_predictions,
+    read_individuals,
+    report,
+    trial_table,
+    write_up,
+)
+from chrest_sim.studies.inference.partial_pooling import posteriors
+from chrest_sim.studies.inference.shuffles import shuffled
+from chrest_sim.studies.results.groups import select
 
 
 def evidence(seed, strength):

@@ -1,17 +1,15 @@
 """The algorithms on made-up problems whose answers are known."""
 
-from chrest_sim import Ndsga
-from chrest_sim import Ndsga2005
-from chrest_sim.core.model.space import Gene
-from chrest_sim.core.model.space import Space
-from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.archive.archive import Header
-from chrest_sim.optimiser.evolution.driver import Driver
-from chrest_sim.optimiser.problem import Problem
-from chrest_sim.optimiser.problem import Scores
 import itertools
+
 import numpy as np
 import pytest
+
+from chrest_sim import Ndsga, Ndsga2005
+from chrest_sim.core.model.space import Gene, Space
+from chrest_sim.optimiser.archive.archive import Archive, Header
+from chrest_sim.optimiser.evolution.driver import Driver
+from chrest_sim.optimiser.problem import Problem, Scores
 
 SPACE = Space(tuple(Gene(name, name, "real", 0, 10) for name in "xyz"))
 OPTIMA = np.array([[2.0, 7, 0], [8, 3, 5]])

@@ -1,37 +1,39 @@
 """The likelihood of each person's whole sequence, against exact answers."""
 
-from chrest_sim import ArrayModel
-from chrest_sim import Choices
-from chrest_sim import Chrest
-from chrest_sim import Context
-from chrest_sim import Item
-from chrest_sim import LogLikelihood
-from chrest_sim import Perceptron
-from chrest_sim import Phase
-from chrest_sim import Run
-from chrest_sim import SimpleModel
-from chrest_sim import Study
-from chrest_sim import Task
-from chrest_sim import evaluate
-from chrest_sim import load_study
-from chrest_sim import real
-from chrest_sim import theory
-from chrest_sim import trial_table
-from chrest_sim.core.engine.particle_filter import follow_compiled
-from chrest_sim.core.engine.particle_filter import follow_plain
+import itertools
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import binary_design, experiment_of
+
+from chrest_sim import (
+    ArrayModel,
+    Choices,
+    Chrest,
+    Context,
+    Item,
+    LogLikelihood,
+    Perceptron,
+    Phase,
+    Run,
+    SimpleModel,
+    Study,
+    Task,
+    evaluate,
+    load_study,
+    real,
+    theory,
+    trial_table,
+)
+from chrest_sim.core.engine.particle_filter import follow_compiled, follow_plain
 from chrest_sim.core.engine.resampling import resample
 from chrest_sim.core.engine.schedule import Plan
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.studies.inference.simulated_data import DataMaker
 from chrest_sim.studies.scoring.executor import Executor
-from helpers import binary_design
-from helpers import experiment_of
-from pathlib import Path
-import attrs
-import itertools
-import numpy as np
-import pandas as pd
-import pytest
 
 PATTERNS = ["".join(each) for each in itertools.product("01", repeat=4)]
 SLIP, DRIFT = 0.05, 0.05

@@ -1,21 +1,18 @@
 """Scores a search's most promising models on a fresh cohort, to pick the best of them."""
 
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.engine.draws import PICKING_COHORT
-from chrest_sim.core.types import Bools
-from chrest_sim.core.types import Floats
-from chrest_sim.core.types import Ints
+from collections.abc import Iterable, Sequence
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.driver import Standing
 from chrest_sim.optimiser.problem import Problem
-from chrest_sim.optimiser.search import History
-from chrest_sim.optimiser.search import Scored
+from chrest_sim.optimiser.search import History, Scored
 from chrest_sim.studies.fitting.preflight import raise_failure
 from chrest_sim.studies.scoring.scorer import Scorer
-from collections.abc import Iterable
-from collections.abc import Sequence
-import attrs
-import numpy as np
 
 FINALISTS_PER_GOAL = 8
 FINALISTS_FROM_POPULATION = 50

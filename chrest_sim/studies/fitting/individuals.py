@@ -1,38 +1,37 @@
 """Fits each participant of a study file by themselves."""
 
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pandas as pd
+
 from chrest_sim.core.engine.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.theory import Model
-from chrest_sim.data.output import Output
-from chrest_sim.data.output import output_folder
+from chrest_sim.data.output import Output, output_folder
 from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.study_file.study_file import left_out_of
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.driver import standing_at
-from chrest_sim.studies.fitting.optimisation import Observer
-from chrest_sim.studies.fitting.optimisation import Order
-from chrest_sim.studies.inference.partial_pooling import Person
-from chrest_sim.studies.inference.partial_pooling import steadied
-from chrest_sim.studies.results.individual_fits import FITS
-from chrest_sim.studies.results.individual_fits import IndividualFits
-from chrest_sim.studies.results.individual_fits import TABLE
-from chrest_sim.studies.results.individual_fits import archives_of
-from chrest_sim.studies.results.individual_fits import group_key
-from chrest_sim.studies.results.individual_fits import stored_hierarchy
+from chrest_sim.studies.fitting.optimisation import Observer, Order
+from chrest_sim.studies.inference.partial_pooling import Person, steadied
+from chrest_sim.studies.results.individual_fits import (
+    FITS,
+    TABLE,
+    IndividualFits,
+    archives_of,
+    group_key,
+    stored_hierarchy,
+)
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.uncertainty import Steadied
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import Errand
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.scoring.workers import Scheduler
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Mapping
-from functools import partial
-from pathlib import Path
-from typing import Any
-import attrs
-import pandas as pd
 
 FEWEST_FOR_PROCESSES, PEOPLE_PER_WORKER = 10, 10
 FEWEST_FOR_A_HIERARCHY = 3

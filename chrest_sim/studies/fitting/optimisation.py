@@ -1,49 +1,43 @@
 """Runs a study: starts it, resumes it, extends it, or returns what it found."""
 
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+import attrs
+
 from chrest_sim.core.engine.draws import DEFAULT_SEED
 from chrest_sim.core.errors import require_count
 from chrest_sim.core.limits import MAX_DATA_SETS
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.archive.archive import Header
-from chrest_sim.optimiser.archive.archive import sole_writer
-from chrest_sim.optimiser.evolution.driver import Driver
-from chrest_sim.optimiser.evolution.driver import Standing
-from chrest_sim.optimiser.evolution.driver import standing_at
+from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
+from chrest_sim.optimiser.evolution.driver import Driver, Standing, standing_at
 from chrest_sim.optimiser.search import Algorithm
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.files.data_files import record_sources
 from chrest_sim.studies.fitting.final_results import final_results
 from chrest_sim.studies.fitting.finalists import Picker
-from chrest_sim.studies.fitting.preflight import require_able
-from chrest_sim.studies.fitting.preflight import require_same_scores
-from chrest_sim.studies.fitting.preflight import require_some_success
-from chrest_sim.studies.fitting.review import Review
-from chrest_sim.studies.fitting.review import is_look
-from chrest_sim.studies.fitting.review import review
-from chrest_sim.studies.fitting.review import settled_review
-from chrest_sim.studies.inference.cross_validation import Folds
-from chrest_sim.studies.inference.cross_validation import cross_validation
-from chrest_sim.studies.inference.cross_validation import folds_of
-from chrest_sim.studies.inference.refitting import Refitter
-from chrest_sim.studies.inference.refitting import surfaces_to_sprint_on
-from chrest_sim.studies.inference.shuffles import further_shuffles
-from chrest_sim.studies.inference.shuffles import shuffled_tasks
-from chrest_sim.studies.results.read_archive import latest_results
-from chrest_sim.studies.results.read_archive import required_results
+from chrest_sim.studies.fitting.preflight import (
+    require_able,
+    require_same_scores,
+    require_some_success,
+)
+from chrest_sim.studies.fitting.review import Review, is_look, review, settled_review
+from chrest_sim.studies.inference.cross_validation import Folds, cross_validation, folds_of
+from chrest_sim.studies.inference.refitting import Refitter, surfaces_to_sprint_on
+from chrest_sim.studies.inference.shuffles import further_shuffles, shuffled_tasks
+from chrest_sim.studies.results.read_archive import latest_results, required_results
 from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.results.snapshot import header_of
-from chrest_sim.studies.results.snapshot import package_versions
-from chrest_sim.studies.results.snapshot import require_same_run
-from chrest_sim.studies.results.snapshot import samples_differ
+from chrest_sim.studies.results.snapshot import (
+    header_of,
+    package_versions,
+    require_same_run,
+    samples_differ,
+)
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.scoring.workers import Scheduler
-from collections.abc import Iterable
-from contextlib import ExitStack
-from pathlib import Path
-import attrs
 
 
 @attrs.frozen

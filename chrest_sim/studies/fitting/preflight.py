@@ -1,8 +1,11 @@
 """Tries a theory on a study with a few random models: can it do the tasks, and through what?"""
 
+from typing import NoReturn
+
+import numpy as np
+
 from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.engine.draws import PICKING_COHORT
+from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.engine.rehearsal import require_same_again
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.per_condition import AnyModel
@@ -12,8 +15,6 @@ from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.optimiser.search import Scored
 from chrest_sim.studies.scoring.scorer import Scorer
-from typing import NoReturn
-import numpy as np
 
 MODELS, MODELS_BEFORE_GIVING_UP = 8, 50
 MODELS_SCORED_AGAIN = 2

@@ -1,36 +1,30 @@
 """All that a report shows of a search, finished or not, read from its archive alone."""
 
+from functools import cached_property
+from pathlib import Path
+
+import attrs
+import numpy as np
+
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
-from chrest_sim.core.names import as_spelt
-from chrest_sim.core.names import look_up
-from chrest_sim.core.types import Floats
-from chrest_sim.core.types import Json
+from chrest_sim.core.names import as_spelt, look_up
+from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.analysis.predictive import correlations
 from chrest_sim.optimiser.archive.archive import Header
 from chrest_sim.optimiser.evolution.driver import Standing
-from chrest_sim.optimiser.search import History
-from chrest_sim.optimiser.search import Scored
-from chrest_sim.studies.files.data_files import changes_since
-from chrest_sim.studies.files.data_files import open_archive
+from chrest_sim.optimiser.search import History, Scored
+from chrest_sim.studies.files.data_files import changes_since, open_archive
 from chrest_sim.studies.fitting.final_results import final_results
 from chrest_sim.studies.fitting.finalists import Picker
 from chrest_sim.studies.fitting.review import review
-from chrest_sim.studies.results.read_archive import built_in_model
-from chrest_sim.studies.results.read_archive import latest_results
-from chrest_sim.studies.results.read_archive import with_analyses
-from chrest_sim.studies.results.results import FittedModel
-from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.results.snapshot import experiment_of
-from chrest_sim.studies.results.snapshot import study_of
+from chrest_sim.studies.results.read_archive import built_in_model, latest_results, with_analyses
+from chrest_sim.studies.results.results import FittedModel, Results
+from chrest_sim.studies.results.snapshot import experiment_of, study_of
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
-from functools import cached_property
-from pathlib import Path
-import attrs
-import numpy as np
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)

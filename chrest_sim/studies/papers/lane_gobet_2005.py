@@ -1,39 +1,35 @@
 """Lane & Gobet (2005): Tables 2 and 3, Figs. 1, 3 and 4, and what they conclude from them."""
 
-from chrest_sim.core.types import Bools
-from chrest_sim.core.types import Floats
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.types import Bools, Floats
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
-from chrest_sim.optimiser.evolution.driver import Standing
-from chrest_sim.optimiser.evolution.driver import unarchived
+from chrest_sim.optimiser.evolution.driver import Standing, unarchived
 from chrest_sim.optimiser.evolution.ndsga_2005 import Ndsga2005
-from chrest_sim.studies.fitting.optimisation import Observer
-from chrest_sim.studies.fitting.optimisation import optimise
-from chrest_sim.studies.fitting.record import Record
-from chrest_sim.studies.fitting.record import read_record
-from chrest_sim.studies.papers.reproduction import Bench
-from chrest_sim.studies.papers.reproduction import Claim
-from chrest_sim.studies.papers.reproduction import Curves
-from chrest_sim.studies.papers.reproduction import Paper
-from chrest_sim.studies.papers.reproduction import Reproduction
-from chrest_sim.studies.papers.reproduction import Row
-from chrest_sim.studies.papers.reproduction import Scatters
+from chrest_sim.studies.fitting.optimisation import Observer, optimise
+from chrest_sim.studies.fitting.record import Record, read_record
+from chrest_sim.studies.papers.reproduction import (
+    Bench,
+    Claim,
+    Curves,
+    Paper,
+    Reproduction,
+    Row,
+    Scatters,
+)
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation.comparison import bootstrapped_mean
-from collections import Counter
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Iterator
-from collections.abc import Sequence
-from concurrent.futures import CancelledError
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any
-import attrs
-import numpy as np
 
 SEARCHES = 5
 SEEDS = 20

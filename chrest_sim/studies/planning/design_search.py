@@ -1,36 +1,28 @@
 """Searches for the design in which each theory, once refitted, mimics the other worst."""
 
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.engine.draws import PICKING_COHORT
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import attrs
+import numpy as np
+from scipy.special import ndtr, xlogy
+
+from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.evolution.driver import Driver
-from chrest_sim.optimiser.evolution.driver import Standing
+from chrest_sim.optimiser.evolution.driver import Driver, Standing
 from chrest_sim.optimiser.evolution.ndsga import Ndsga
-from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.problem import Problem
-from chrest_sim.optimiser.problem import Scores
-from chrest_sim.studies.planning.designs import Blueprint
-from chrest_sim.studies.planning.designs import Roles
-from chrest_sim.studies.planning.question import Duel
-from chrest_sim.studies.planning.question import Effort
-from chrest_sim.studies.planning.question import Fitter
+from chrest_sim.optimiser.problem import Batch, Problem, Scores
+from chrest_sim.studies.planning.designs import Blueprint, Roles
+from chrest_sim.studies.planning.question import Duel, Effort, Fitter
 from chrest_sim.studies.results.analyses import WANTED_POWER
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import Errand
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.fitness import Mean
 from chrest_sim.tasks.measures.errors import Accuracy
 from chrest_sim.tasks.task import Task
-from collections.abc import Callable
-from collections.abc import Iterator
-from collections.abc import Sequence
-from functools import partial
-from scipy.special import ndtr
-from scipy.special import xlogy
-import attrs
-import numpy as np
 
 SIZES = np.geomspace(0.01, 1e5, 200)
 NOT_ALLOWED = 10 * float(SIZES[-1])

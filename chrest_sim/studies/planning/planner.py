@@ -1,58 +1,44 @@
 """Finds how many people a study needs, and a design that needs fewer."""
 
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import attrs
+import numpy as np
+
 from chrest_sim.core.compiler.methods import digest_of
 from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.engine.draws import DEFAULT_SEED
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import require_count
+from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment.serialise import converter
-from chrest_sim.core.limits import MAX_DATA_SETS
-from chrest_sim.core.limits import MAX_GENERATIONS
+from chrest_sim.core.limits import MAX_DATA_SETS, MAX_GENERATIONS
 from chrest_sim.core.model.space import Space
 from chrest_sim.definition.rival import as_names
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.archive.archive import Header
-from chrest_sim.optimiser.archive.archive import sole_writer
-from chrest_sim.studies.fitting.optimisation import Launch
-from chrest_sim.studies.fitting.optimisation import Observer
-from chrest_sim.studies.fitting.preflight import effective_parameters
-from chrest_sim.studies.fitting.preflight import require_able
+from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
+from chrest_sim.studies.fitting.optimisation import Launch, Observer
+from chrest_sim.studies.fitting.preflight import effective_parameters, require_able
 from chrest_sim.studies.planning import question as truths
-from chrest_sim.studies.planning.design_search import ALGORITHM
-from chrest_sim.studies.planning.design_search import DESIGN
-from chrest_sim.studies.planning.design_search import GOAL
-from chrest_sim.studies.planning.design_search import Judge
-from chrest_sim.studies.planning.design_search import NOT_ALLOWED
-from chrest_sim.studies.planning.design_search import Panel
-from chrest_sim.studies.planning.design_search import finalists
-from chrest_sim.studies.planning.designs import Blueprint
-from chrest_sim.studies.planning.designs import Roles
-from chrest_sim.studies.planning.designs import UnsupportedError
-from chrest_sim.studies.planning.power import Trials
-from chrest_sim.studies.planning.power import power_curve
-from chrest_sim.studies.planning.question import Duel
-from chrest_sim.studies.planning.question import Effort
-from chrest_sim.studies.planning.question import Named
-from chrest_sim.studies.planning.question import for_new_people
-from chrest_sim.studies.planning.question import question_of
-from chrest_sim.studies.results.analyses import Disagreement
-from chrest_sim.studies.results.analyses import Plan
-from chrest_sim.studies.results.analyses import PowerAt
-from chrest_sim.studies.results.analyses import Prospect
-from chrest_sim.studies.results.snapshot import header_of
-from chrest_sim.studies.results.snapshot import package_versions
+from chrest_sim.studies.planning.design_search import (
+    ALGORITHM,
+    DESIGN,
+    GOAL,
+    NOT_ALLOWED,
+    Judge,
+    Panel,
+    finalists,
+)
+from chrest_sim.studies.planning.designs import Blueprint, Roles, UnsupportedError
+from chrest_sim.studies.planning.power import Trials, power_curve
+from chrest_sim.studies.planning.question import Duel, Effort, Named, for_new_people, question_of
+from chrest_sim.studies.results.analyses import Disagreement, Plan, PowerAt, Prospect
+from chrest_sim.studies.results.snapshot import header_of, package_versions
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.scoring.workers import Scheduler
 from chrest_sim.tasks.measures.choices import Choices
 from chrest_sim.tasks.task import Task
-from collections.abc import Iterable
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
-import attrs
-import numpy as np
 
 MOST_PARTICIPANTS = 100_000
 TRUTHS_TO_SEARCH, TRUTHS_TO_PICK, MOST_TRUTHS = 20, 30, 100

@@ -1,27 +1,22 @@
 """How often simulated experiments of each size pick the theory that made their data."""
 
+from collections.abc import Callable, Iterator
+
+import attrs
+import numpy as np
+
 from chrest_sim.core.engine.draws import FIRST_MADE_UP_COHORT
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local.surface import Loss
 from chrest_sim.optimiser.problem import allowance
-from chrest_sim.studies.fitting.verdicts import Contender
-from chrest_sim.studies.fitting.verdicts import not_ruled_out
-from chrest_sim.studies.fitting.verdicts import with_costs
-from chrest_sim.studies.inference.weighing import Claim
-from chrest_sim.studies.inference.weighing import weigh
-from chrest_sim.studies.planning.question import Duel
-from chrest_sim.studies.planning.question import Effort
-from chrest_sim.studies.planning.question import Fitter
-from chrest_sim.studies.results.analyses import PowerAt
-from chrest_sim.studies.results.analyses import WANTED_POWER
+from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out, with_costs
+from chrest_sim.studies.inference.weighing import Claim, weigh
+from chrest_sim.studies.planning.question import Duel, Effort, Fitter
+from chrest_sim.studies.results.analyses import WANTED_POWER, PowerAt
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import Sample
-from collections.abc import Callable
-from collections.abc import Iterator
-import attrs
-import numpy as np
 
 MOST_PARTS = 32
 TIE = 0.02

@@ -20,12 +20,12 @@ from chrest_sim.optimiser.evolution.driver import standing_at
 from chrest_sim.optimiser.local.gauss_newton import Fits, minimise
 from chrest_sim.optimiser.local.surface import Loss, Surface, closing_in
 from chrest_sim.studies.files.data_files import open_archive
-from chrest_sim.studies.fitting.archive_header import header_of
 from chrest_sim.studies.inference.intervals import DOUBLINGS
 from chrest_sim.studies.inference.refitting import FIRST_COHORT, roomy, surface_of
 from chrest_sim.studies.inference.simulated_data import with_every_category
 from chrest_sim.studies.results.read_archive import required_results
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.results.snapshot import header_of
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation.recovery import CANDIDATES_EACH, plausible
 from chrest_sim.tasks.fitness import Mean
 from chrest_sim.tasks.measures.errors import Accuracy

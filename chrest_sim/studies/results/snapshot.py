@@ -1,19 +1,27 @@
 """A study as plain data, which is also what makes two runs the same run."""
 
+import json
+import platform
+import sys
+from collections.abc import Iterator
+from functools import partial
+from importlib.metadata import version
+from itertools import zip_longest
+from typing import Any
+
+import attrs
+
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.core.experiment.serialise import experiment_as_data
-from chrest_sim.core.experiment.serialise import experiment_from_data
+from chrest_sim.core.experiment.serialise import experiment_as_data, experiment_from_data
 from chrest_sim.core.model.own_code import fingerprint
-from chrest_sim.core.model.space import Gene
-from chrest_sim.core.model.space import Space
+from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Json
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.archive.archive import Header
+from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.optimiser.evolution import built_in_algorithms
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.fitness import built_in_fitnesses
@@ -21,15 +29,6 @@ from chrest_sim.tasks.measures import built_in_measures
 from chrest_sim.tasks.sampling import Sample
 from chrest_sim.tasks.task import Task
 from chrest_sim.theories import find_theory
-from collections.abc import Iterator
-from functools import partial
-from importlib.metadata import version
-from itertools import zip_longest
-from typing import Any
-import attrs
-import json
-import platform
-import sys
 
 MOST_PLOTTED = 400
 _PACKAGES = ("chrest-sim", "numpy", "numba", "networkx", "moocore", "scipy")

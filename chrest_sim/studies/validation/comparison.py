@@ -1,41 +1,31 @@
 """Ritter's (1991) fair comparison: tune every learner with the same effort, then test afresh."""
 
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.engine.draws import DEFAULT_SEED
-from chrest_sim.core.engine.draws import REPORTING_COHORT
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.errors import require_distinct
+from chrest_sim.core.engine.draws import DEFAULT_SEED, REPORTING_COHORT, Cohort
+from chrest_sim.core.errors import InputError, require_count, require_distinct
 from chrest_sim.core.limits import MAX_RUNS
-from chrest_sim.core.model.per_condition import AnyModel
-from chrest_sim.core.model.per_condition import model_of
-from chrest_sim.core.model.per_condition import require_able_in
-from chrest_sim.core.model.per_condition import theory_of
+from chrest_sim.core.model.per_condition import AnyModel, model_of, require_able_in, theory_of
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import look_up
-from chrest_sim.core.types import Bools
-from chrest_sim.core.types import Floats
+from chrest_sim.core.types import Bools, Floats
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.search import Algorithm
-from chrest_sim.studies.fitting.optimisation import Observer
-from chrest_sim.studies.fitting.optimisation import optimise
+from chrest_sim.studies.fitting.optimisation import Observer, optimise
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.measures.blocks_to_criterion import Failures
 from chrest_sim.tasks.task import Task
-from collections.abc import Iterable
-from collections.abc import Mapping
-from collections.abc import Sequence
-from itertools import combinations
-from pathlib import Path
-from typing import Any
-from typing import TYPE_CHECKING
-import attrs
-import numpy as np
 
 RESAMPLES = 9_999
 CONFIDENCE = 0.95
