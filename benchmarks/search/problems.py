@@ -117,7 +117,7 @@ def untuned(laboratory, judge):
             guessing=rng.uniform(0, 0.2),
         )
         human = {
-            Choices.cell(item.name, category): count / 100
+            f"{item.name}: {category}": count / 100
             for item in simulate(people, experiment, participants=1).items
             for category, count in zip(
                 "ABC", rng.multinomial(100, [*item.probabilities.values()]), strict=True

@@ -41,10 +41,10 @@ class Judge:
     seed: int
 
     def scores(self, designs: Sequence[Roles]) -> list[float]:
-        with Laboratory(self.seed, 1) as laboratory:
+        with Executor(self.seed, 1) as laboratory:
             return [self._score(roles, laboratory) for roles in designs]
 
-    def _score(self, roles: Roles, laboratory: Laboratory) -> float:
+    def _score(self, roles: Roles, laboratory: Executor) -> float:
         if faults := self.blueprint.faults(roles):
             return NOT_ALLOWED * (2 + faults)
         duel = self.duel.on(self.blueprint.task_with(roles))
@@ -75,7 +75,7 @@ class Judge:
         return float(np.exp(np.interp(WANTED_POWER, power, np.log(SIZES))))
 
 
-def learnt(duel: Duel, laboratory: Laboratory) -> float:
+def learnt(duel: Duel, laboratory: Executor) -> float:
     """Return the accuracy in the last block of training, under the theory that learns it worse."""
     experiment = duel.task.experiment
     training = attrs.evolve(experiment.conditions[0].phases[0], kind="training")
