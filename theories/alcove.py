@@ -22,7 +22,7 @@ from chrest_sim.core.model.theory import Kernel, theory
 from chrest_sim.core.references import KRUSCHKE_1992, NOSOFSKY_1994
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import bounded, decay, dot, normalise, raised, softmax
-from chrest_sim.theories.input_units import exemplar_table
+from chrest_sim.theories.input_units import exemplar_table, exemplar_weights
 
 
 def _against_the_finest(model: "Alcove", sizes: Sizes) -> list[float]:
@@ -170,11 +170,9 @@ class Alcove(ArrayModel):
     def describe(self, design: Design, person: Any) -> State:
         names = [attribute.name for attribute in design.attributes]
         attention = zip(names, person.attention.tolist(), strict=True)
-        nodes = zip(design.exemplars, person.weights.T.tolist(), strict=True)
-        rows = [(*design.decode(node), *weights) for node, weights in nodes]
         return (
             StateTable("Attention", ("attribute", "attention"), attention),
-            StateTable("Exemplars and their weights", (*names, *design.categories), rows),
+            exemplar_weights("Exemplars and their weights", design, person.weights),
         )
 
     @classmethod

@@ -133,7 +133,7 @@ class Backprop(ArrayModel):
         }
 
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
-        return {"inputs": np.array(inputs(design, stimulus))}
+        return {"inputs": inputs(design, stimulus)}
 
     def start(self, person: Any, now: Moment) -> None:
         for index in range(len(person.weights)):
@@ -176,9 +176,8 @@ class Backprop(ArrayModel):
                     at = np.uint32(first + unit * count + sender)
                     person.slopes[at] += delta * senders[sender]
                     if layer > 1:
-                        below[sender] = (below[sender] if unit else 0.0) + delta * person.weights[
-                            at
-                        ]
+                        so_far = below[sender] if unit else 0.0
+                        below[sender] = so_far + delta * person.weights[at]
         person.pending += 1
         if not person.by_epoch:
             self.finish_block(person)

@@ -22,7 +22,14 @@ from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import ASHBY_2011
 from chrest_sim.theories.arithmetic import bounded, dot, in_proportion, raised
-from chrest_sim.theories.input_units import input_names, inputs, unit_spans, within_range
+from chrest_sim.theories.input_units import (
+    all_inputs,
+    exemplar_positions,
+    exemplar_weights,
+    input_names,
+    owners,
+    within_range,
+)
 
 FIRST_WEIGHTS = (0.001, 0.0035)
 EXPECTATION_RATE, BASE_DOPAMINE = 0.025, 0.2
@@ -96,12 +103,8 @@ class Covis(ArrayModel):
         }
 
     def workspace(self, design: Design) -> dict[str, Any]:
-        units = np.array([inputs(design, stimulus) for stimulus in design.stimuli])
-        factors, shifts = within_range(units, 0)
-        units, names = units * factors + shifts, design.names_by_features
-        nodes = units[
-            [design.positions[names[design.decode(each)][0]] for each in design.exemplars]
-        ]
+        units = within_range(all_inputs(design), 0)
+        nodes = units[exemplar_positions(design)]
         lessons = np.zeros(len(units))
         for (name, answer), count in design.lessons.items() if self.variant == "ours" else ():
             lessons[design.positions[name]] += count if answer == design.categories[1] else -count
@@ -109,7 +112,7 @@ class Covis(ArrayModel):
             "units": units,
             "gaps": ((units[:, None] - nodes) ** 2).sum(axis=2),
             "lessons": lessons,
-            "owners": np.repeat(range(len(design.attributes)), list(map(len, unit_spans(design)))),
+            "owners": owners(design),
             "activities": np.zeros((len(units), len(nodes))),
             "directions": np.zeros(units.shape[1]),
             "pulls": np.zeros(units.shape[1]),
@@ -160,10 +163,9 @@ class Covis(ArrayModel):
         for pair in range(MOST_PAIRS if self.striatal_noise else 0):
             # Marsaglia's polar method gives both noises for one logarithm.
             x, y = 2 * now.uniform(3 + 2 * pair) - 1, 2 * now.uniform(4 + 2 * pair) - 1
-            if 0 < x * x + y * y < 1:
-                size = self.striatal_noise * math.sqrt(
-                    -2 * math.log(x * x + y * y) / (x * x + y * y)
-                )
+            squared = x * x + y * y
+            if 0 < squared < 1:
+                size = self.striatal_noise * math.sqrt(-2 * math.log(squared) / squared)
                 outputs[0], outputs[1] = outputs[0] + size * x, outputs[1] + size * y
                 break
         person.rules_answer, person.has_decided = 0 if distance < noise else 1, True
@@ -197,9 +199,8 @@ class Covis(ArrayModel):
     def reinforce(self, person: Any, seen: Any, reward: float) -> None:
         person.expected += EXPECTATION_RATE * (person.reward - person.expected)
         person.reward, activities = reward, person.activities[seen.number]
-        surprise = (
-            min(max(0.8 * (reward - person.expected) + BASE_DOPAMINE, 0.0), 1.0) - BASE_DOPAMINE
-        )
+        dopamine = min(max(0.8 * (reward - person.expected) + BASE_DOPAMINE, 0.0), 1.0)
+        surprise = dopamine - BASE_DOPAMINE
         for category in range(2):
             weights, above = person.weights[category], person.outputs[category] - self.nmda
             up = max(above, 0.0) * self.strengthening * max(surprise, 0.0)
@@ -219,14 +220,10 @@ class Covis(ArrayModel):
 
     def describe(self, design: Design, person: Any) -> State:
         rules = [
-            (name, float(person.salience[rule]), "in use" * (rule == person.rule))
+            (name, float(person.salience[rule]), "in use" if rule == person.rule else "")
             for rule, name in enumerate(input_names(design))
         ]
-        nodes = zip(design.exemplars, person.weights.T.tolist(), strict=True)
-        columns = *(each.name for each in design.attributes), *design.categories
         return (
             StateTable(f"Rules, trusted at {person.trust:.3f}", ("on", "salience", ""), rules),
-            StateTable(
-                "The procedure's weights", columns, [(*design.decode(n), *w) for n, w in nodes]
-            ),
+            exemplar_weights("The procedure's weights", design, person.weights),
         )

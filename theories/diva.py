@@ -16,20 +16,11 @@ from chrest_sim.core.model.parameters import choice, integer, lapse_rate, real, 
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import KURTZ_2007
-from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import bounded, dot, logistic, normalise, softmax
-from chrest_sim.theories.input_units import input_names, inputs, unit_spans, within_range
+from chrest_sim.theories.input_units import all_inputs, input_names, owners, within_range
 
 LEAST_ERROR = 1e-7
 GREATEST_FOCUS = math.log(1e7)
-
-
-def _units(design: Design) -> Floats:
-    """Return every stimulus's inputs, from -1 to 1."""
-    units = np.array([inputs(design, stimulus) for stimulus in design.stimuli])
-    nominal = np.repeat(~design.continuous, list(map(len, unit_spans(design))))
-    factors, shifts = within_range(units, -1)
-    return np.asarray(np.where(nominal, 2 * units - 1, units * factors + shifts))
 
 
 @theory
@@ -53,11 +44,7 @@ class Diva(ArrayModel):
         1.0, valid=(0, 1e6), search=(0, 5), doc="φ in catlearn's exp(φ / E)."
     )
     continuous: str = choice(
-        "auto",
-        "true",
-        "false",
-        free=False,
-        doc="Linear outputs; by default, for continuous inputs.",
+        "auto", "true", "false", free=False, doc="Linear outputs; auto is for continuous inputs."
     )
     response_ms: float = response_time()
     lapse: float = lapse_rate()
@@ -76,11 +63,10 @@ class Diva(ArrayModel):
         }
 
     def workspace(self, design: Design) -> dict[str, Any]:
-        units, count, as_catlearn = (
-            _units(design),
-            len(design.categories),
-            self.variant == "catlearn",
-        )
+        """Inputs run from -1 to 1."""
+        given, count = all_inputs(design), len(design.categories)
+        units = np.where(design.continuous[owners(design)], within_range(given, -1), 2 * given - 1)
+        as_catlearn = self.variant == "catlearn"
         linear = design.continuous.any() if self.continuous == "auto" else self.continuous == "true"
         pairs = list(combinations(range(count), 2))[: count if as_catlearn else None]
         return {

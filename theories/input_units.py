@@ -1,43 +1,65 @@
-"""Stimuli as theories take them in: as exemplars, or as the activity of input units."""
+"""Stimuli as theories take them in: as exemplars, or as the activity of input units.
 
-from itertools import accumulate, pairwise
+An attribute is one unit or, where a theory ``splits`` it, one unit for each of its values.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from chrest_sim.core.experiment.stimuli import Attribute, Design, Stimulus
-from chrest_sim.core.types import Floats
+from chrest_sim.core.model.participant import StateTable
+from chrest_sim.core.types import Floats, Ints
+
+Splits = Callable[[Attribute], bool]
 
 
-def input_names(design: Design) -> list[str]:
-    return [
-        name
-        for each in design.attributes
-        for name in (
-            [f"{each.name}={value}" for value in each.values] if _is_split(each) else [each.name]
-        )
-    ]
+def has_many_values(attribute: Attribute) -> bool:
+    return len(attribute.values) > 2
 
 
-def inputs(design: Design, stimulus: Stimulus) -> list[float]:
-    """Return a unit for each continuous or binary attribute, and for each value of any other.
+def has_named_values(attribute: Attribute) -> bool:
+    """Whether it is neither continuous nor just 0 or 1."""
+    return not set(attribute.values) <= {0, 1, "0", "1"}
 
-    A binary attribute gives its value if that is 0 or 1, and else its place among the two.
-    """
+
+def input_names(design: Design, splits: Splits = has_many_values) -> list[str]:
+    names = []
+    for each in design.attributes:
+        names += [f"{each.name}={value}" for value in each.values] if splits(each) else [each.name]
+    return names
+
+
+def inputs(design: Design, stimulus: Stimulus, splits: Splits = has_many_values) -> Floats:
+    """Return each unit's activity. Two named values that share a unit give 0 and 1."""
     units: list[float] = []
     for attribute, code in zip(design.attributes, design.encode(stimulus), strict=True):
-        if _is_split(attribute):
-            units += [float(code == place) for place in range(len(attribute.values))]
-        elif attribute.values and set(attribute.values) <= {0, 1, "0", "1"}:
-            units.append(float(attribute.values[int(code)]))
+        if splits(attribute):
+            units += [code == place for place in range(len(attribute.values))]
+        elif attribute.continuous or has_named_values(attribute):
+            units.append(code)
         else:
-            units.append(float(code))
-    return units
+            units.append(float(attribute.values[int(code)]))
+    return np.array(units, float)
 
 
-def unit_spans(design: Design) -> list[range]:
-    """Return the positions of each attribute's units."""
-    sizes = (len(each.values) if _is_split(each) else 1 for each in design.attributes)
-    return [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+def all_inputs(design: Design) -> Floats:
+    """Return the activities as [stimulus, unit]."""
+    return np.array([inputs(design, stimulus) for stimulus in design.stimuli])
+
+
+def owners(design: Design, splits: Splits = has_many_values) -> Ints:
+    """Return the position of each unit's attribute."""
+    counts = [len(each.values) if splits(each) else 1 for each in design.attributes]
+    return np.repeat(np.arange(len(counts)), counts)
+
+
+def within_range(units: Floats, low: float) -> Floats:
+    """Rescale any column that does not lie from ``low`` to 1, so that it does."""
+    least, most = units.min(axis=0), units.max(axis=0)
+    fits = (least >= low) & (most <= 1)
+    factors = np.where(fits, 1.0, (1 - low) / np.where(most > least, most - least, np.inf))
+    return np.asarray(units * factors + np.where(fits, 0.0, low - least * factors))
 
 
 def exemplar_table(design: Design) -> dict[str, Floats]:
@@ -46,13 +68,14 @@ def exemplar_table(design: Design) -> dict[str, Floats]:
     return {"exemplars": codes, "widest": np.where(design.continuous, np.inf, 1.0)}
 
 
-def _is_split(attribute: Attribute) -> bool:
-    return len(attribute.values) > 2
+def exemplar_positions(design: Design) -> list[int]:
+    """Return the position among the stimuli of each taught exemplar."""
+    names = (design.names_by_features[design.decode(each)][0] for each in design.exemplars)
+    return [design.positions[name] for name in names]
 
 
-def within_range(units: Floats, low: float) -> tuple[Floats, Floats]:
-    """Return the factors and shifts that bring any column not from ``low`` to 1 into that range."""
-    least, most = units.min(axis=0), units.max(axis=0)
-    fits = (least >= low) & (most <= 1)
-    factors = np.where(fits, 1.0, (1 - low) / np.where(most > least, most - least, np.inf))
-    return factors, np.where(fits, 0.0, low - least * factors)
+def exemplar_weights(title: str, design: Design, weights: Floats) -> StateTable:
+    """Return weights that are held as [category, exemplar], for people to read."""
+    nodes = zip(design.exemplars, weights.T.tolist(), strict=True)
+    columns = *(each.name for each in design.attributes), *design.categories
+    return StateTable(title, columns, [(*design.decode(node), *own) for node, own in nodes])

@@ -1,4 +1,7 @@
-"""Hand-written equals of theories, kept only where they are at least twice as fast."""
+"""Hand-written equals of theories, kept only where they are at least twice as fast.
+
+Learners run side by side in lanes, so that every inner loop vectorises.
+"""
 
 import math
 
@@ -11,24 +14,26 @@ from chrest_sim.core.engine.schedule import Schedule, Trials
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.theories.arithmetic import bounded, decay, raised
-from chrest_sim.theories.input_units import exemplar_table, inputs
+from chrest_sim.theories.input_units import all_inputs, exemplar_table
 
 
 def simulate_perceptron(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:
-    design = schedule.plan.design
+    """A lane is a model. They are in falling order of their chance of learning, so those that
+    learn on a trial come first."""
+    design, known = schedule.plan.design, schedule.plan.prepared
     numbers, settings = models.numbers(design), np.empty((3, len(models)))
     for index, name in enumerate(("theta", "eta", "learning_probability")):
         settings[index] = numbers[name]
-    if inputs not in (known := schedule.plan.prepared):
-        known[inputs] = np.array([inputs(design, stimulus) for stimulus in design.stimuli])
+    if all_inputs not in known:
+        known[all_inputs] = all_inputs(design)
     rows = np.argsort(-settings[2], kind="stable")
-    _perceptron_lanes(
-        rows, settings.take(rows, axis=1), known[inputs], schedule.trials, probabilities
+    _perceptron(
+        rows, settings.take(rows, axis=1), known[all_inputs], schedule.trials, probabilities
     )
 
 
 @compiled
-def _perceptron_lanes(
+def _perceptron(
     rows: Ints, settings: Floats, active: Floats, trials: Trials, probabilities: Floats
 ) -> None:
     (theta, eta, chance), attributes = (settings[0], settings[1], settings[2]), active.shape[1]
@@ -44,13 +49,11 @@ def _perceptron_lanes(
             for attribute in range(attributes if needed else 0):
                 seen = active[step.stimulus, attribute]
                 for model in range(needed):
-                    total[model] = (total[model] if attribute else 0.0) + weights[
-                        attribute, model
-                    ] * seen
+                    so_far = total[model] if attribute else 0.0
+                    total[model] = so_far + weights[attribute, model] * seen
             for model in range(needed if step.column >= 0 else 0):
-                probabilities[rows[model], who, step.column, int(total[model] <= theta[model])] = (
-                    1.0
-                )
+                said = int(total[model] <= theta[model])
+                probabilities[rows[model], who, step.column, said] = 1.0
             target = 1.0 - step.feedback
             for model in range(learners):
                 total[model] = eta[model] * (target - (1.0 if total[model] > theta[model] else 0.0))
@@ -74,6 +77,7 @@ inlined(bounded), inlined(decay), inlined(raised)
 
 
 def simulate_alcove(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:
+    """A lane is one participant under one model, so a replay fills the lanes with models."""
     design, every = schedule.plan.design, np.zeros(len(models))
     numbers, table = models.numbers(design), exemplar_table(design)
     rates, forms = (np.column_stack([every + numbers[n] for n in names]) for names in (RATES, FORM))
@@ -84,9 +88,8 @@ def simulate_alcove(models: ModelSet, schedule: Schedule, probabilities: Floats)
             total, equal = attention.cumsum(axis=1)[:, -1:], 1 / attention.shape[1]
             attention = np.where(total, attention / np.where(total, total, 1), equal)
         tables = rates, attention, table["exemplars"], design.codes, table["widest"], probabilities
-        _alcove_lanes(
-            np.flatnonzero((forms == form).all(axis=1)), form, tables, schedule.trials, scratch
-        )
+        rows = np.flatnonzero((forms == form).all(axis=1))
+        _alcove(rows, form, tables, schedule.trials, scratch)
 
 
 def _scratch(nodes: int, attributes: int, categories: int) -> tuple[Floats, ...]:
@@ -105,7 +108,7 @@ def _lanes(shape: tuple[int, ...]) -> Floats:
 
 
 @compiled
-def _alcove_lanes(
+def _alcove(
     rows: Ints,
     form: tuple[float, ...],
     tables: tuple[Floats, ...],

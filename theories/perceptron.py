@@ -46,7 +46,7 @@ class Perceptron(ArrayModel):
         return {"weights": np.zeros(len(design.attributes))}
 
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
-        return {"inputs": np.array(inputs(design, stimulus))}
+        return {"inputs": inputs(design, stimulus)}
 
     def start(self, person: Any, now: Moment) -> None:
         for index in range(len(person.weights)):

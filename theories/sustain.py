@@ -21,7 +21,7 @@ from chrest_sim.core.model.sizes import per_difference
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import LOVE_2004
 from chrest_sim.theories.arithmetic import highest, share_raised, softmax
-from chrest_sim.theories.input_units import input_names, inputs, unit_spans
+from chrest_sim.theories.input_units import input_names, inputs, owners
 
 TIE = 1e-12
 """Of the clusters whose activations are this close to the highest, the oldest wins."""
@@ -75,7 +75,7 @@ class Sustain(ArrayModel):
 
     def workspace(self, design: Design) -> dict[str, Any]:
         return {
-            "ends": np.array([0, *(span.stop for span in unit_spans(design))], np.uint32),
+            "ends": np.array([0, *np.bincount(owners(design)).cumsum()], np.uint32),
             "activations": np.zeros(design.trials),
             "outputs": np.zeros(len(design.categories)),
             "winner": 0,
@@ -84,18 +84,15 @@ class Sustain(ArrayModel):
         }
 
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
-        return {"inputs": np.array(inputs(design, stimulus))}
+        return {"inputs": inputs(design, stimulus)}
 
     def start(self, person: Any, now: Moment) -> None:
         for index in range(len(person.tuning)):
             person.tuning[index] = max(self.initial_tuning[index], LEAST_TUNING)
 
     def look(self, person: Any, seen: Any) -> None:
-        activations, sharpest, total = (
-            person.activations[: person.clusters],
-            highest(person.tuning),
-            0.0,
-        )
+        activations = person.activations[: person.clusters]
+        sharpest, total = highest(person.tuning), 0.0
         activations[:] = 0
         for index in range(len(person.tuning)):
             # Taken relative to the sharpest tuning, so that no power overflows.

@@ -7,15 +7,19 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.experiment.stimuli import Design, Feature
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.parameters import choice, integer, real
 from chrest_sim.core.model.participant import State
 from chrest_sim.core.model.sizes import per_difference
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import KRUSCHKE_2001, PASKEWITZ_JONES_2020
+from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import LARGEST, bounded, distance, dot, highest, share_raised
 from chrest_sim.theories.associative.cues import CueModel, attention_rate, first_salience
+from chrest_sim.theories.input_units import exemplar_positions
 
+SHIFTS = 10
+LARGEST_EXPONENT = math.log(LARGEST)
 NO_GAIN = 1e-12
 LEAST_GAIN = 0.01
 """The floor of catlearn's gating and shifting networks."""
@@ -67,9 +71,8 @@ class AttentionModel(CueModel):
         for category in range(len(person.outputs)):
             output = 0.0
             for place in range(seen.present):
-                output += (
-                    person.weights[category, seen.cues[place]] * gains[place] * seen.values[place]
-                )
+                weight = person.weights[category, seen.cues[place]]
+                output += weight * gains[place] * seen.values[place]
             person.outputs[category] = output * person.per_norm
 
     def find_slopes(self, person: Any, seen: Any, answer: int, of_gains: bool) -> None:
@@ -104,10 +107,8 @@ class AttentionModel(CueModel):
             error = (category == answer) - person.outputs[category]
             step = self.learning_rate * error * person.per_norm
             for place in range(seen.present):
-                cue = seen.cues[place]
-                weights[cue] = bounded(
-                    weights[cue] + step * person.gains[place] * seen.values[place]
-                )
+                cue, change = seen.cues[place], step * person.gains[place] * seen.values[place]
+                weights[cue] = bounded(weights[cue] + change)
 
 
 @attrs.frozen(kw_only=True, repr=False, slots=False)
@@ -134,16 +135,17 @@ class SalienceModel(AttentionModel):
         person.salience[cue] = bounded(max(moved, LEAST_GAIN))
 
     def describe(self, design: Design, person: Any) -> State:
-        columns, values = (
-            (*design.categories, "salience"),
-            np.vstack([person.weights, person.salience]),
-        )
+        columns = *design.categories, "salience"
+        values = np.vstack([person.weights, person.salience])
         return (self.by_cue(design, "Cues, their weights and their salience", columns, values),)
 
 
 @theory
 class Gating(SalienceModel):
-    """Cues compete for attention, and their saliences descend the gradient of the error."""
+    """Cues compete for attention, and their saliences descend the gradient of the error.
+
+    This is model 4 of Paskewitz & Jones (2020).
+    """
 
     deterministic: ClassVar[bool] = True
     references: ClassVar[tuple[str, ...]] = (PASKEWITZ_JONES_2020,)
@@ -155,12 +157,12 @@ class Gating(SalienceModel):
         self.associate(person, seen, answer)
 
 
-SHIFTS = 10
-
-
 @theory
 class Shifting(SalienceModel):
-    """Attention shifts to lessen the error before anything is learnt, and saliences follow it."""
+    """Attention shifts to lessen the error before anything is learnt, and saliences follow it.
+
+    This is model 5 of Paskewitz & Jones (2020).
+    """
 
     deterministic: ClassVar[bool] = True
     references: ClassVar[tuple[str, ...]] = (PASKEWITZ_JONES_2020,)
@@ -172,13 +174,9 @@ class Shifting(SalienceModel):
             self.find_slopes(person, seen, answer, person.as_catlearn)
             self.shift(person, seen, self.shift_rate, LEAST_GAIN)
         for place in range(person.live):
-            self.change_salience(
-                person, seen, place, person.gains[place] - person.first_gains[place]
-            )
+            shifted = person.gains[place] - person.first_gains[place]
+            self.change_salience(person, seen, place, shifted)
         self.associate(person, seen, answer)
-
-
-LARGEST_EXPONENT = math.log(LARGEST)
 
 
 @theory
@@ -203,8 +201,8 @@ class Exit(AttentionModel):
     def names(self, design: Design) -> list[str]:
         return [*super().names(design), "bias"]
 
-    def cues(self, design: Design, features: tuple[Feature, ...]) -> list[float]:
-        return [*super().cues(design, features), 1.0]
+    def cues(self, design: Design, stimulus: Stimulus) -> Floats:
+        return np.append(super().cues(design, stimulus), 1.0)
 
     def state(self, design: Design) -> dict[str, Any]:
         shape = len(self.names(design)), len(design.exemplars)
@@ -212,14 +210,13 @@ class Exit(AttentionModel):
 
     def workspace(self, design: Design) -> dict[str, Any]:
         """An exemplar's activity for a stimulus never changes, so it is kept once ``compared``."""
-        nodes = [self.cues(design, design.decode(each)) for each in design.exemplars]
-        stimuli, count = len(design.stimuli), len(self.names(design))
+        stimuli = np.array([self.cues(design, each) for each in design.stimuli])
         return super().workspace(design) | {
-            "exemplars": np.reshape(nodes, (len(nodes), count)),
-            "stimuli": np.array([self.cues(design, each.features) for each in design.stimuli]),
-            "activities": np.zeros((stimuli, len(nodes))),
-            "compared": np.zeros(stimuli, bool),
-            "saliences": np.zeros(count),
+            "exemplars": stimuli[exemplar_positions(design)],
+            "stimuli": stimuli,
+            "activities": np.zeros((len(stimuli), len(design.exemplars))),
+            "compared": np.zeros(len(stimuli), bool),
+            "saliences": np.zeros(stimuli.shape[1]),
         }
 
     def compare(self, person: Any, number: int) -> None:
@@ -237,9 +234,8 @@ class Exit(AttentionModel):
         for place in range(seen.present):
             cue = seen.cues[place]
             learnt = dot(person.gain_weights[cue], person.activities[seen.number])
-            gain = (
-                seen.values[place] * person.saliences[cue] * math.exp(min(learnt, LARGEST_EXPONENT))
-            )
+            boost = math.exp(min(learnt, LARGEST_EXPONENT))
+            gain = seen.values[place] * person.saliences[cue] * boost
             person.first_gains[place] = person.gains[place] = max(gain, 0.0)
         self.attend(person, seen)
 
@@ -258,6 +254,6 @@ class Exit(AttentionModel):
         self.associate(person, seen, answer)
 
     def describe(self, design: Design, person: Any) -> State:
-        names = [design.names_by_features[design.decode(each)][0] for each in design.exemplars]
+        names = [design.stimuli[each].name for each in exemplar_positions(design)]
         gains = self.by_cue(design, "What exemplars add to log gains", names, person.gain_weights.T)
         return *super().describe(design, person), gains

@@ -15,8 +15,8 @@ from chrest_sim.core.model.parameters import integer, lapse_rate, real, response
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import GLUCK_BOWER_1988
-from chrest_sim.theories.arithmetic import bounded, softmax
-from chrest_sim.theories.associative.cues import per_squared_cue
+from chrest_sim.theories.arithmetic import softmax
+from chrest_sim.theories.associative.cues import delta_rule, per_squared_cue, sum_cues
 
 MOST_ACTIVE_CUES = 2_000
 
@@ -25,8 +25,7 @@ MOST_ACTIVE_CUES = 2_000
 class ConfiguralCue(ArrayModel):
     """A linear network with a cue for every feature, and for every combination of a few.
 
-    Category k's output is o = Σ w u over the cues u. It learns by the delta rule,
-    w += learning_rate (t - o) u, where t is 1 for the right category and 0 for the others.
+    Category k's output is o = Σ w u over the cues u. It learns by the delta rule.
     """
 
     deterministic: ClassVar[bool] = True
@@ -60,28 +59,19 @@ class ConfiguralCue(ArrayModel):
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
         numbers = numbered_cues(design, self.largest_cue)
         own = cues(design, stimulus, self.largest_cue)
-        active, strengths = np.zeros((2, _most_cues(design, self.largest_cue)))
+        active, values = np.zeros((2, _most_cues(design, self.largest_cue)))
         active[: len(own)] = [numbers[cue] for cue, _ in own]
-        strengths[: len(own)] = [strength for _, strength in own]
-        return {"cues": active.astype(np.uint32), "strengths": strengths}
+        values[: len(own)] = [value for _, value in own]
+        return {"cues": active.astype(np.uint32), "values": values, "present": len(own)}
 
     def look(self, person: Any, seen: Any) -> None:
-        for category in range(len(person.outputs)):
-            output = 0.0
-            for index in range(len(seen.cues)):
-                output += person.weights[category, seen.cues[index]] * seen.strengths[index]
-            person.outputs[category] = output
+        sum_cues(person, seen)
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         softmax(person.outputs, self.choice_scale, response.strengths)
 
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
-        for category in range(len(person.outputs)):
-            weights = person.weights[category]
-            step = self.learning_rate * ((category == answer) - person.outputs[category])
-            for index in range(len(seen.cues)):
-                cue = seen.cues[index]
-                weights[cue] = bounded(weights[cue] + step * seen.strengths[index])
+        delta_rule(person, seen, answer, self.learning_rate)
 
     def explain(
         self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
@@ -110,7 +100,7 @@ Cue = tuple[tuple[int, float | None], ...]
 
 
 def cues(design: Design, stimulus: Stimulus, largest: int) -> list[tuple[Cue, float]]:
-    """Return a stimulus's cues with their strengths. Continuous attributes join no combination."""
+    """Return a stimulus's cues with their values. Continuous attributes join no combination."""
     coded = enumerate(design.encode(stimulus))
     codes = [(index, code) for index, code in coded if code or not design.attributes[index].cue]
     nominal = [pair for pair in codes if not design.attributes[pair[0]].continuous]
@@ -130,7 +120,7 @@ def numbered_cues(design: Design, largest: int) -> dict[Cue, int]:
 
 @lru_cache(maxsize=8)
 def _most_cues(design: Design, largest: int) -> int:
-    """A stimulus with fewer is filled up with cues of no strength."""
+    """A stimulus with fewer is filled up, as all must have one shape."""
     return max(len(cues(design, each, largest)) for each in design.stimuli)
 
 

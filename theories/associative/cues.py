@@ -6,15 +6,18 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.experiment.stimuli import Attribute, Design, Feature, Stimulus
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import attribute_amounts, lapse_rate, real, response_time
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import Sizes
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import BUSH_MOSTELLER_1951, MACKINTOSH_1975, RESCORLA_WAGNER_1972
-from chrest_sim.core.types import Floats, Ints
+from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import bounded, softmax
+from chrest_sim.theories.input_units import has_named_values, input_names, inputs, owners
+
+LEAST_SALIENCE = 0.1
 
 
 def per_squared_cue(model: object, sizes: Sizes) -> list[float]:
@@ -30,40 +33,30 @@ def attention_rate() -> Any:
     return real(0.5, valid=(0, 1e3), search=(0, 5), doc="Size of a lasting step in attention.")
 
 
-def _is_one_cue(attribute: Attribute) -> bool:
-    return set(attribute.values) <= {0, 1, "0", "1"}
+def sum_cues(person: Any, seen: Any) -> None:
+    """Give each category the output o = Σ w x, over the cues that are present."""
+    for category in range(len(person.outputs)):
+        output = 0.0
+        for place in range(seen.present):
+            output += person.weights[category, seen.cues[place]] * seen.values[place]
+        person.outputs[category] = output
 
 
-def cue_names(design: Design) -> list[str]:
-    """An attribute that is continuous, or 0 or 1, is one cue. Each value of any other is one."""
-    return [
-        name
-        for each in design.attributes
-        for name in (
-            [each.name] if _is_one_cue(each) else [f"{each.name}={v}" for v in each.values]
-        )
-    ]
-
-
-def owners(design: Design) -> Ints:
-    """Return each cue's attribute."""
-    counts = [1 if _is_one_cue(each) else len(each.values) for each in design.attributes]
-    return np.repeat(np.arange(len(counts)), counts)
-
-
-def cue_values(design: Design, features: tuple[Feature, ...]) -> list[float]:
-    return [
-        float(value)
-        for each, own in zip(design.attributes, features, strict=True)
-        for value in ([own] if _is_one_cue(each) else [own == v for v in each.values])
-    ]
+def delta_rule(person: Any, seen: Any, answer: int, rate: float) -> None:
+    """Δw = λ (t - o) x, where t is 1 for the right category and 0 for the others."""
+    for category in range(len(person.outputs)):
+        step = rate * ((category == answer) - person.outputs[category])
+        for place in range(seen.present):
+            cue, change = seen.cues[place], step * seen.values[place]
+            person.weights[category, cue] = bounded(person.weights[category, cue] + change)
 
 
 @attrs.frozen(kw_only=True, repr=False, slots=False)
 class CueModel(ArrayModel):
     """Category k's output is o = Σ w x, and it is chosen in proportion to exp(φ o).
 
-    The quantity ``strength`` is the first category's output.
+    An attribute that is continuous, or 0 or 1, is one cue. Each value of any other is one. The
+    quantity ``strength`` is the first category's output.
     """
 
     quantities: ClassVar[tuple[str, ...]] = ("strength",)
@@ -76,29 +69,26 @@ class CueModel(ArrayModel):
     lapse: float = lapse_rate()
 
     def names(self, design: Design) -> list[str]:
-        return cue_names(design)
+        return input_names(design, has_named_values)
 
-    def cues(self, design: Design, features: tuple[Feature, ...]) -> list[float]:
-        return cue_values(design, features)
+    def cues(self, design: Design, stimulus: Stimulus) -> Floats:
+        return inputs(design, stimulus, has_named_values)
 
     def state(self, design: Design) -> dict[str, Any]:
         return {"weights": np.zeros((len(design.categories), len(self.names(design))))}
 
     def workspace(self, design: Design) -> dict[str, Any]:
-        return {"outputs": np.zeros(len(design.categories)), "owners": owners(design)}
+        outputs = np.zeros(len(design.categories))
+        return {"outputs": outputs, "owners": owners(design, has_named_values)}
 
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
         """``cues`` lists the ``present`` ones first, and ``values`` is in that order."""
-        values = np.array(self.cues(design, stimulus.features))
+        values = self.cues(design, stimulus)
         order = np.argsort(values == 0, kind="stable").astype(np.uint32)
         return {"cues": order, "values": values[order], "present": int(np.count_nonzero(values))}
 
     def look(self, person: Any, seen: Any) -> None:
-        for category in range(len(person.outputs)):
-            output = 0.0
-            for place in range(seen.present):
-                output += person.weights[category, seen.cues[place]] * seen.values[place]
-            person.outputs[category] = output
+        sum_cues(person, seen)
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         response.strength = person.outputs[0]
@@ -112,9 +102,8 @@ class CueModel(ArrayModel):
         return f"changed the weights to {design.categories[answer]}: {changes or 'none'}"
 
     def by_cue(self, design: Design, title: str, columns: Any, values: Floats) -> StateTable:
-        return StateTable(
-            title, ("cue", *columns), zip(self.names(design), *values.tolist(), strict=True)
-        )
+        rows = zip(self.names(design), *values.tolist(), strict=True)
+        return StateTable(title, ("cue", *columns), rows)
 
     def describe(self, design: Design, person: Any) -> State:
         return (self.by_cue(design, "Cues and their weights", design.categories, person.weights),)
@@ -128,12 +117,7 @@ class RescorlaWagner(CueModel):
     references: ClassVar[tuple[str, ...]] = (RESCORLA_WAGNER_1972,)
 
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
-        weights, rate = person.weights, self.learning_rate
-        for place in range(seen.present):
-            cue, value = seen.cues[place], seen.values[place]
-            for category in range(len(person.outputs)):
-                step = rate * ((category == answer) - person.outputs[category]) * value
-                weights[category, cue] = bounded(weights[category, cue] + step)
+        delta_rule(person, seen, answer, self.learning_rate)
 
 
 @theory
@@ -152,12 +136,12 @@ class BushMosteller(CueModel):
                 weights[category, cue] = bounded(weights[category, cue] + step * value)
 
 
-LEAST_SALIENCE = 0.1
-
-
 @theory
 class Mackintosh(CueModel):
-    """A cue that predicts better than the others together gains attention, and learns faster."""
+    """A cue that predicts better than the others together gains attention, and learns faster.
+
+    This is Mackintosh's (1975) model in the form of Le Pelley et al. (2016).
+    """
 
     deterministic: ClassVar[bool] = True
     references: ClassVar[tuple[str, ...]] = (MACKINTOSH_1975,)
@@ -180,13 +164,10 @@ class Mackintosh(CueModel):
                 cue, value = seen.cues[place], seen.values[place]
                 own = (category == answer) - weights[cue] * value
                 others = (category == answer) - person.outputs[category] + weights[cue] * value
-                weights[cue] = bounded(
-                    weights[cue] + self.learning_rate * salience[cue] * own * value
-                )
-                moved = salience[cue] + self.attention_learning_rate * value * (
-                    abs(others) - abs(own)
-                )
-                salience[cue] = min(max(moved, LEAST_SALIENCE), 1.0)
+                step = self.learning_rate * salience[cue] * own * value
+                weights[cue] = bounded(weights[cue] + step)
+                gain = self.attention_learning_rate * value * (abs(others) - abs(own))
+                salience[cue] = min(max(salience[cue] + gain, LEAST_SALIENCE), 1.0)
 
     def describe(self, design: Design, person: Any) -> State:
         salience = self.by_cue(design, "Their salience", design.categories, person.salience)

@@ -52,7 +52,7 @@ OF_DISTANCE = "1 is city-block, and 2 Euclidean."
 OF_SIMILARITY = "1 is exponential, and 2 Gaussian."
 
 
-class Comparison(Steps):
+class Similarity(Steps):
     """Similarity is exp(-c d^p), with c the sensitivity and d = (Σ w |difference|^r)^(1/r).
 
     That is Nosofsky's (1986). It is handled as its logarithm, which stays finite at any c.
@@ -91,7 +91,7 @@ class Comparison(Steps):
 
 
 @attrs.frozen(kw_only=True, repr=False, slots=False)
-class SimilarityModel(Comparison, ArrayModel):
+class SimilarityModel(Similarity, ArrayModel):
     """Chooses a category in proportion to how similar the stimulus is to it."""
 
     weights: Any = attention()  # noqa: RUF009
@@ -123,6 +123,5 @@ class SimilarityModel(Comparison, ArrayModel):
             logs[category] = self.category_bias[category] * strength
             total += logs[category]
         for category in range(len(logs) if total else 0):
-            logs[category] = (
-                self.guessing / len(logs) + (1 - self.guessing) * logs[category] / total
-            )
+            share = (1 - self.guessing) * logs[category] / total
+            logs[category] = self.guessing / len(logs) + share

@@ -12,13 +12,13 @@ from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import MEDIN_SCHAFFER_1978, NOSOFSKY_1986
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import dot
-from chrest_sim.theories.similarity.comparison import UNSEEN, Comparison, SimilarityModel
+from chrest_sim.theories.similarity.comparison import UNSEEN, Similarity, SimilarityModel
 
 # Below this a sum of similarities may have lost terms to underflow.
 SMALLEST_SUM = 1e-280
 
 
-class Exemplars(Comparison):
+class Exemplars(Similarity):
     """S_K sums the similarity to every remembered trial of category K."""
 
     def workspace(self, design: Design) -> dict[str, Any]:
@@ -80,10 +80,7 @@ class Context(Exemplars, SimilarityModel):
     """The exemplar model (GCM): compares a stimulus with every remembered training trial."""
 
     ignores_order: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (
-        MEDIN_SCHAFFER_1978,
-        NOSOFSKY_1986,
-    )
+    references: ClassVar[tuple[str, ...]] = (MEDIN_SCHAFFER_1978, NOSOFSKY_1986)
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         self.compare(person, seen, response.strengths)

@@ -14,14 +14,14 @@ from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import SMITH_MINDA_2000
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import normalise, raised
-from chrest_sim.theories.similarity.comparison import UNSEEN, Comparison, SimilarityModel
+from chrest_sim.theories.similarity.comparison import UNSEEN, Similarity, SimilarityModel
 
 LEAST_SHARED = 1e-12
 """An additive similarity below this is only rounding, and counts as none."""
 MORE_THAN_ANY_TALLY = 2.0**26
 
 
-class Prototypes(Comparison):
+class Prototypes(Similarity):
     """S_K is the similarity to the prototype of category K."""
 
     def state(self, design: Design) -> dict[str, Any]:
@@ -106,12 +106,10 @@ def commonest(tallies: Floats, category: int, attribute: int) -> float:
     """Return the commonest value; of those tied, the rarest elsewhere; NaN if that is tied too."""
     best, most = math.nan, -math.inf
     for value in range(tallies.shape[2]):
-        merit = (
-            tallies[category, attribute, value] * MORE_THAN_ANY_TALLY
-            - tallies[-1, attribute, value]
-        )
-        best = value if merit > most else math.nan if merit == most else best
-        most = max(most, merit)
+        own, everywhere = tallies[category, attribute, value], tallies[-1, attribute, value]
+        rank = own * MORE_THAN_ANY_TALLY - everywhere
+        best = value if rank > most else math.nan if rank == most else best
+        most = max(most, rank)
     return best
 
 

@@ -15,7 +15,7 @@ from chrest_sim.core.model.theory import theory
 from chrest_sim.core.references import NOSOFSKY_PALMERI_1997, NOSOFSKY_STANTON_2005
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.similarity import comparison
-from chrest_sim.theories.similarity.comparison import UNSEEN, Comparison
+from chrest_sim.theories.similarity.comparison import UNSEEN, Similarity
 from chrest_sim.theories.similarity.context import Exemplars
 from chrest_sim.theories.similarity.prototype import Prototypes
 
@@ -49,7 +49,7 @@ def mean_steps(odds: float, near: int, far: int) -> float:
 
 
 @attrs.frozen(kw_only=True, repr=False, slots=False)
-class Walk(Comparison, ArrayModel):
+class Walk(Similarity, ArrayModel):
     """A counter steps up with the probability S_A / S, and else down, until it meets a threshold.
 
     A step takes ``step_ms``, and a wait whose mean is ``retrieval_ms`` / S.
