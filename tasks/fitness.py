@@ -71,7 +71,7 @@ class SSE(Fitness):
         return np.asarray(variance.sum(axis=-1))
 
     def unit(self, measure_unit: str) -> str:
-        return measure_unit and f"{measure_unit}²"
+        return f"{measure_unit}²" if measure_unit else ""
 
 
 @attrs.frozen
@@ -134,7 +134,7 @@ class LogLikelihood(Fitness):
         )
 
     def sampling_excess(self, predicted: Floats, variance: Floats, human: Floats) -> Floats:
-        """The logarithm of a noisy mean is too low by variance / 2p², to second order."""
+        """The logarithm of a sample mean is too low by variance / 2p², to second order."""
         squares = 2 * predicted**2
         shares = np.divide(variance, squares, out=np.zeros(variance.shape), where=squares > 0)
         return np.asarray((shares * human).sum(axis=-1))
@@ -159,7 +159,7 @@ class Ordinal(Fitness):
     def __call__(self, predicted: Floats, human: Floats) -> Floats:
         lower, higher = np.nonzero(human[:, None] < human)
         wrong = predicted[..., higher] - predicted[..., lower] <= self.margin
-        return np.asarray(wrong.sum(axis=-1) + 0 * predicted.sum(axis=-1))
+        return np.where(np.isfinite(predicted).all(axis=-1), wrong.sum(axis=-1), np.nan)
 
     def check(self, human: Floats, measure: Measure) -> None:
         require_at_most(MOST_RANKED, len(human), "cells in an ordinal task")

@@ -17,8 +17,6 @@ from chrest_sim.core.types import Bools, Floats, Ints
 
 Grouping = Literal["item", "block", "trial", "all"]
 GROUPINGS: tuple[str, ...] = get_args(Grouping)
-
-
 Pairs = tuple[tuple[str, str], ...]
 
 
@@ -53,11 +51,11 @@ class Measure(ABC):
     scores_unanswered: ClassVar[bool] = False
     """Whether a real trial without a response can be counted as an error."""
     depends_on_filling: ClassVar[bool] = False
-    """Whether it matters how the trials that a criterion spared are counted."""
+    """Whether it matters how the trials after a criterion are counted."""
     by_category: ClassVar[bool] = False
     """Whether each group has a cell for every category, and the human data are counts."""
     reads: ClassVar[tuple[str, ...]] = ()
-    """The columns of :mod:`chrest_sim.tasks.data.tidy` that it takes from real trials."""
+    """The columns of :mod:`chrest_sim.data.tidy.trials` that it takes from real trials."""
     needs: ClassVar[str] = "a value"
     """What a real trial lacks where :meth:`of_trials` is NaN."""
     reads_choice_times: ClassVar[bool] = False
@@ -96,14 +94,15 @@ class Measure(ABC):
         """Refuse human data that cannot be on this measure's scale."""
         low, high = self.possible
         for value in values[(values < low) | (values > high)]:
-            hint = " If they are percentages, divide them by 100." * bool(high == 1 < value <= 100)
-            raise InputError(
-                f"The data hold {value:g}, but {self.name} is {low:g} to {high:g}.{hint}"
-            )
+            problem = f"The data hold {value:g}, but {self.name} is {low:g} to {high:g}."
+            if high == 1 < value <= 100:
+                problem += " If they are percentages, divide them by 100."
+            raise InputError(problem)
 
     def lacking(self, predicted: Floats) -> str:
         """Say what a theory lacks, if these predictions show that it cannot be measured so."""
-        return ""
+        is_absent = self.quantities and np.isnan(predicted).all()
+        return f"it gives no {self.quantities[0]!r}." if is_absent else ""
 
     @abstractmethod
     def cells(self, condition: Condition) -> tuple[str, ...]:
@@ -225,10 +224,8 @@ class TrialMeasure(Measure):
         return responses.taken
 
     def read(self, responses: Responses, condition: Condition) -> Readings:
-        values, (cell, counted) = (
-            self.values(responses, condition),
-            self._sorted(responses, condition),
-        )
+        values = self.values(responses, condition)
+        cell, counted = self._sorted(responses, condition)
         if values.ndim == 3:
             return Readings(values, cell, counted)
         width = self.width(condition.design.categories)

@@ -123,9 +123,8 @@ class Task:
 
     @cached_property
     def layout(self) -> Layout:
-        return layout_of(
-            self.experiment, self.measure, list(self.human), self.pools, self.relative_to
-        )
+        keys = list(self.human)
+        return layout_of(self.experiment, self.measure, keys, self.pools, self.relative_to)
 
     @property
     def labels(self) -> tuple[tuple[str, str], ...]:
@@ -174,16 +173,19 @@ class Task:
             if varies or condition.design.is_drawn or (np.diff(trials) == 0).any():
                 return {}
             found[index], first = np.full(condition.trials, -1), first + size
-            found[index][
-                condition.positions(condition.phase(self.measure.phase)).start + trials
-            ] = said
+            start = condition.positions(condition.phase(self.measure.phase)).start
+            found[index][start + trials] = said
         return found
 
     @property
     def is_of_single_trials(self) -> bool:
         """Whether each value is of one trial of a replay."""
-        replayed = bool(self.experiment.conditions[0].participant and self.human)
-        return replayed and getattr(self.measure, "by", "") == "trial" and not self.pools
+        by_trial = getattr(self.measure, "by", "") == "trial" and not self.pools
+        return self._is_replay and bool(self.human) and by_trial
+
+    @property
+    def _is_replay(self) -> bool:
+        return bool(self.experiment.conditions[0].participant)
 
     @cached_property
     def trials_each(self) -> Floats:
@@ -225,11 +227,7 @@ class Task:
             return found
         if self.fitness.is_likelihood:
             return Sample(unit="responses", count=int(self.observed.sum()))
-        if (
-            self.participants
-            and self.is_of_shares
-            and not self.experiment.conditions[0].participant
-        ):
+        if self.participants and self.is_of_shares and not self._is_replay:
             found = self.sample_of_responses(self.participants * self.trials_each)
             return attrs.evolve(found, assumed=self.assumed) if found else None
         return None

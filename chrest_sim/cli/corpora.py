@@ -61,7 +61,7 @@ def learn(
         raise InputError(f"{output} holds a network. Carry on by --from, or replace it by --force.")
     earlier = chrest_sim.load_network(start) if start else None
     model = chrest_sim.Chrest() if earlier is None else earlier.model
-    with networks.learning_display() as audience:
+    with networks.learning_display() as progress:
         network = chrest_sim.learn(
             corpus,
             model.with_values(named_values(model, settings or [])),
@@ -72,7 +72,7 @@ def learn(
             pieces=pieces,
             move=move,
             seed=seed,
-            audience=audience,
+            tell=progress,
         )
     write_network(network, target)
     if nodes and len(network) < nodes:

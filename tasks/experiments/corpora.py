@@ -34,11 +34,20 @@ class Positions:
     diagrams: list[str]
     too_short: int = 0
 
+    def summary(self) -> str:
+        board = self.board
+        where = f"on {board.files} by {board.ranks} squares, of {board.pieces}"
+        words = f"{len(self.diagrams):,} positions {'of chess' if board.is_chess else where}"
+        return f"{words}; {self.too_short:,} games ended too soon" if self.too_short else words
+
 
 @attrs.frozen
 class Strings:
     items: Items
     patterns: list[tuple[str, ...]]
+
+    def summary(self) -> str:
+        return f"{len(self.patterns):,} lines of {self.items}"
 
 
 def read_corpus(
@@ -80,8 +89,8 @@ def _mostly(truths: Iterable[object]) -> bool:
     return 2 * sum(votes) > len(votes)
 
 
-def _at_line(number: int, line: str, error: InputError) -> InputError:
-    return InputError(f"Line {number:,}, {shortened(line)!r}: {error}")
+def _at_line(number: int, line: str, cause: str) -> InputError:
+    return InputError(f"Line {number:,}, {shortened(line)!r}: {cause}")
 
 
 def _games(text: str, path: Path | None, move: int, tell: Callable[[int], None]) -> Positions:
@@ -112,9 +121,8 @@ def _games(text: str, path: Path | None, move: int, tell: Callable[[int], None])
 def _account(names: list[str], games: int, fault: str) -> str:
     unnamed = len(names) - MOST_GAMES_NAMED
     more = f" and {unnamed:,} more" if unnamed > 0 else ""
-    return (
-        f"{len(names):,} of {games:,} games {fault}: {', '.join(names[:MOST_GAMES_NAMED])}{more}."
-    )
+    named = ", ".join(names[:MOST_GAMES_NAMED])
+    return f"{len(names):,} of {games:,} games {fault}: {named}{more}."
 
 
 def diagram_of(fen: str, board: Board) -> str:
@@ -124,9 +132,8 @@ def diagram_of(fen: str, board: Board) -> str:
     if later and board.is_chess:
         if not _LATER_FIELDS.fullmatch(later[0]):
             raise InputError("After the pieces, FEN has fields like 'w KQkq - 0 1', or nothing.")
-        if (diagram.count("K"), diagram.count("k")) != (1, 1) or "P" in (
-            diagram[:8] + diagram[-8:]
-        ).upper():
+        kings, end_ranks = (diagram.count("K"), diagram.count("k")), diagram[:8] + diagram[-8:]
+        if kings != (1, 1) or "P" in end_ranks.upper():
             raise InputError(
                 "A legal position has one king a side, and no pawn on an end rank. "
                 "If it is meant so, give only the first field."
@@ -143,9 +150,10 @@ def _fens(lines: Lines, board: Board | None, pieces: str | None) -> Positions:
                 board = Board(len(rows[0]), len(rows), pieces) if pieces else CHESS
             diagrams.append(diagram_of(line, board))
         except InputError as error:
-            doubt = " If this is not chess, state its pieces, or that its items are words."
-            cause = f"{error}{doubt * (board == CHESS and not diagrams)}"
-            raise _at_line(number, line, InputError(cause)) from None
+            cause = str(error)
+            if board == CHESS and not diagrams:
+                cause += " If this is not chess, state its pieces, or that its items are words."
+            raise _at_line(number, line, cause) from None
     if board is None or not diagrams:
         raise InputError("It holds no positions.")
     return Positions(board, diagrams)
@@ -164,25 +172,19 @@ def _grids(lines: Lines, board: Board | None, pieces: str | None) -> Positions:
         board = CHESS if is_chess and not pieces else Board(files, ranks, pieces or "".join(used))
     diagrams, done = [], 0
     while done < len(rows):
-        # Any one line may stand before a board, as its comment.
-        done += (
-            len(rows[done][1]) != files and done + ranks < len(rows) and _is_next(rows, done, ranks)
-        )
-        number, own = (
-            rows[done][0],
-            [row for n, row in rows[done : done + ranks] if n < rows[done][0] + ranks],
-        )
+        # Any one line may stand before a whole board, with no gap, as its comment.
+        number, row = rows[done]
+        board_follows = done + ranks < len(rows) and rows[done + ranks][0] == number + ranks
+        if len(row) != files and board_follows:
+            done += 1
+        number = rows[done][0]
+        own = [row for n, row in rows[done : done + ranks] if n < number + ranks]
         with within(f"The board from line {number:,}"):
             diagrams.append(board.diagram(own))
         done += ranks
     if not diagrams:
         raise InputError("It holds no positions.")
     return Positions(board, diagrams)
-
-
-def _is_next(rows: Lines, place: int, ranks: int) -> bool:
-    """Whether a whole board follows this line, with no gap."""
-    return rows[place + ranks][0] == rows[place][0] + ranks
 
 
 def _java_patterns(kind: str, lines: Lines) -> Strings:
@@ -202,7 +204,7 @@ def _strings(lines: Lines, stated: str | None, *, is_table: bool) -> Strings:
     items: Items = as_spelt(stated or usual, get_args(Items), "kind of item")  # type: ignore[assignment]
     if not stated and items == "letters" and spaced:
         cure = "It has a space, and most lines have none. State the items: letters, or words."
-        raise _at_line(*spaced[0], InputError(cure))
+        raise _at_line(*spaced[0], cure)
     if not stated and is_table and all(re.search("[,;\t]", line) for _, line in lines):
         raise InputError("It is a table. Save the one column that is to be learnt.")
     patterns = [items_in(line, items) for _, line in lines]

@@ -40,13 +40,10 @@ class BlocksToCriterion(CriterionMeasure):
     """Blocks taken, those that met the criterion included. Whoever never meets it takes all."""
 
     name: ClassVar[str] = "blocks-to-criterion"
+    label: ClassVar[str] = "blocks to criterion"
     unit: ClassVar[str] = "blocks"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
     reads: ClassVar[tuple[str, ...]] = ("condition", "participant", "block")
-
-    @property
-    def label(self) -> str:
-        return "blocks to criterion"
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         block_starts = responses.taken[:, :, :: len(condition.phase(self.phase).items)]
@@ -68,11 +65,8 @@ class Failures(CriterionMeasure):
     """The share of participants who never meet the criterion."""
 
     name: ClassVar[str] = "failures"
+    label: ClassVar[str] = "share that fails"
     possible: ClassVar[tuple[float, float]] = (0, 1)
-
-    @property
-    def label(self) -> str:
-        return "share that fails"
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return np.asarray(~responses.met.any(axis=2), dtype=float)

@@ -4,7 +4,6 @@ import math
 from typing import ClassVar
 
 import attrs
-import numpy as np
 
 from chrest_sim.core.engine.cohort import Responses
 from chrest_sim.core.errors import InputError
@@ -28,9 +27,6 @@ class BoardMeasure(TrialMeasure):
         super().check(condition)
         if condition.design.viewing is None:
             raise InputError(f"{self.name} is a measure of boards. Choose another.")
-
-    def lacking(self, predicted: Floats) -> str:
-        return f"it gives no {self.quantities[0]!r}." if np.isnan(predicted).all() else ""
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return responses.quantities[self.quantities[0]]

@@ -1,7 +1,7 @@
 """How often each category is given, and how likely a choice is at its time."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 import attrs
@@ -13,6 +13,9 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.tasks.measure import TrialMeasure
+
+# No time is known to within less than a millisecond.
+GREATEST_DENSITY = 1.0
 
 
 @attrs.frozen
@@ -53,14 +56,11 @@ class Choices(TrialMeasure):
     """The mean probability of every category. Its cells are named like ``E1: A``."""
 
     name: ClassVar[str] = "choices"
+    label: ClassVar[str] = "P(category)"
     possible: ClassVar[tuple[float, float]] = (0, 1)
     names_categories: ClassVar[bool] = True
     by_category: ClassVar[bool] = True
     reads: ClassVar[tuple[str, ...]] = ("response",)
-
-    @property
-    def label(self) -> str:
-        return "P(category)"
 
     def check(self, condition: Condition) -> None:
         super().check(condition)
@@ -88,11 +88,7 @@ class Choices(TrialMeasure):
         return 1 / len(condition.design.categories)
 
 
-# No time is known to within less than a millisecond.
-GREATEST_DENSITY = 1.0
-
-
-def _times(stated: Mapping[str, Sequence[float]]) -> dict[str, tuple[float, ...]]:
+def _times(stated: Mapping[str, Iterable[float]]) -> dict[str, tuple[float, ...]]:
     return {condition: tuple(map(float, each)) for condition, each in stated.items()}
 
 
@@ -105,11 +101,13 @@ class ChoicesAndTimes(Choices):
     """
 
     name: ClassVar[str] = "choices-and-times"
+    label: ClassVar[str] = "density of choice and time"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
     reads: ClassVar[tuple[str, ...]] = ("response", "time_ms")
     needs: ClassVar[str] = "a time"
     reads_distribution: ClassVar[bool] = True
     is_density: ClassVar[bool] = True
+    keeps_trials_apart: ClassVar[bool] = False
 
     times_ms: Mapping[str, tuple[float, ...]] = attrs.field(
         factory=dict, converter=_times, kw_only=True, hash=False, repr=False
@@ -120,17 +118,9 @@ class ChoicesAndTimes(Choices):
     )
 
     @property
-    def label(self) -> str:
-        return "density of choice and time"
-
-    @property
     def mean_ms(self) -> float:
         scored = [time for each in self.times_ms.values() for time in each if time]
         return sum(scored) / max(len(scored), 1)
-
-    @property
-    def keeps_trials_apart(self) -> bool:
-        return False
 
     def check(self, condition: Condition) -> None:
         super().check(condition)
@@ -146,12 +136,10 @@ class ChoicesAndTimes(Choices):
         times = {name: np.zeros(length) for name, length in lengths.items()}
         for name, own in trials.groupby("session", observed=True):
             times[str(name)][own["trial"] - 1] = own["time_ms"]
-        return type(self)(
-            self.phase, by=self.by, times_ms={k: v.tolist() for k, v in times.items()}
-        )
+        return type(self)(self.phase, by=self.by, times_ms=times)
 
     def of_trials(self, trials: pd.DataFrame) -> Floats:
-        return np.asarray(super().of_trials(trials) + 0 * trials["time_ms"])
+        return np.where(trials["time_ms"].isna(), np.nan, super().of_trials(trials))
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         densities = responses.time_densities(np.array(self.times_ms[condition.name])[:, None])

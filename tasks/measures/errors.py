@@ -16,9 +16,10 @@ from chrest_sim.tasks.measure import Readings, TrialMeasure, per_participant
 
 @attrs.frozen
 class Errors(TrialMeasure):
-    """The share of wrong answers. Trials that a criterion spared count as right, if ``filled``."""
+    """The share of wrong answers. Trials after the criterion count as right, if ``filled``."""
 
     name: ClassVar[str] = "errors"
+    label: ClassVar[str] = "P(error)"
     possible: ClassVar[tuple[float, float]] = (0, 1)
     scores_unanswered: ClassVar[bool] = True
     reads: ClassVar[tuple[str, ...]] = ("correct",)
@@ -26,10 +27,6 @@ class Errors(TrialMeasure):
     depends_on_filling: ClassVar[bool] = True
 
     filled: bool = attrs.field(default=True, kw_only=True)
-
-    @property
-    def label(self) -> str:
-        return "P(error)"
 
     def check(self, condition: Condition) -> None:
         super().check(condition)
@@ -67,10 +64,7 @@ class Accuracy(Errors):
     """The share of right answers."""
 
     name: ClassVar[str] = "accuracy"
-
-    @property
-    def label(self) -> str:
-        return "P(correct)"
+    label: ClassVar[str] = "P(correct)"
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return 1 - super().values(responses, condition)
@@ -88,14 +82,11 @@ class ErrorCount(Errors):
     """How many wrong answers a participant gives, on average, before the phase ends."""
 
     name: ClassVar[str] = "error-count"
+    label: ClassVar[str] = "errors per participant"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
     averages_trials: ClassVar[bool] = False
     depends_on_filling: ClassVar[bool] = False
     reads: ClassVar[tuple[str, ...]] = ("correct", "condition", "participant")
-
-    @property
-    def label(self) -> str:
-        return "errors per participant"
 
     def observed(self, trials: pd.DataFrame, groups: Ints) -> Floats:
         return per_participant(np.bincount(groups, self.of_trials(trials)), trials, groups)

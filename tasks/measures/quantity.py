@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 import attrs
-import numpy as np
 
 from chrest_sim.core.engine.cohort import Responses
 from chrest_sim.core.experiment.experiment import Condition
@@ -26,9 +25,6 @@ class Quantity(TrialMeasure):
     @property
     def quantities(self) -> tuple[str, ...]:
         return (self.quantity,)
-
-    def lacking(self, predicted: Floats) -> str:
-        return f"it gives no {self.quantity!r}." if np.isnan(predicted).all() else ""
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return responses.quantities[self.quantity]

@@ -13,7 +13,19 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.types import Floats, Ints, as_tuple
 from chrest_sim.tasks.measure import TrialMeasure
-from chrest_sim.tasks.plausible_times import require_milliseconds
+
+Split = Literal["choice", "accuracy", "none"]
+PLAUSIBLE_MS = (50, 200_000)
+USUAL_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+BINS = 64
+
+
+def require_milliseconds(times: Floats) -> None:
+    """Refuse times whose median no person could have, as those are in another unit."""
+    median, (least, most) = np.median(times), PLAUSIBLE_MS
+    if not least <= median <= most:
+        likely = "seconds, read as ms" if median < least else "ms, read as seconds"
+        raise InputError(f"The median time is {median:,g} ms. Are they {likely}? Give their unit.")
 
 
 @attrs.frozen
@@ -44,11 +56,6 @@ class ResponseTime(TrialMeasure):
     def worst(self, condition: Condition) -> float:
         phase = condition.phase(self.phase)
         return phase.deadline_ms or phase.interval_ms
-
-
-Split = Literal["choice", "accuracy", "none"]
-USUAL_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
-BINS = 64
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:
@@ -90,7 +97,7 @@ class SplitTimes(ResponseTime):
         return np.stack([(values * kind).sum(axis=3) for kind in kinds], axis=3)
 
     def of_trials(self, trials: pd.DataFrame) -> Floats:
-        return np.asarray(trials["time_ms"] + 0 * self._kind_of(trials))
+        return np.where(self._kind_of(trials).isna(), np.nan, trials["time_ms"])
 
     def _kind_of(self, trials: pd.DataFrame) -> "pd.Series[float]":
         if self.split == "choice":
@@ -100,9 +107,8 @@ class SplitTimes(ResponseTime):
     def _observed(self, trials: pd.DataFrame, groups: Ints, shares: Sequence[float]) -> Floats:
         """Return means or, at some shares, quantiles. A kind that nobody gave has NaN."""
         given = trials["response"].cat.categories if self.split == "choice" else ()
-        places = groups * (count := len(self.kinds(list(given)))) + self._kind_of(trials).astype(
-            int
-        )
+        count = len(self.kinds(list(given)))
+        places = groups * count + self._kind_of(trials).astype(int)
         times = trials["time_ms"].groupby(np.asarray(places))
         found = pd.concat([times.quantile(each) for each in shares] or [times.mean()], axis=1)
         whole = found.reindex(range((groups.max() + 1) * count))
@@ -162,14 +168,12 @@ class TimeQuantiles(SplitTimes):
     def edges_ms(self) -> Floats:
         low, high = self.span_ms
         middle = np.geomspace(low / 1.5, high * 1.5, BINS - 8)
-        return np.hstack(
-            [0, middle[0] / 2.0 ** np.r_[2:0:-1], middle, middle[-1] * 2.0 ** np.r_[1:7]]
-        )
+        below, above = middle[0] / np.array([4, 2]), middle[-1] * 2.0 ** np.arange(1, 7)
+        return np.hstack([0, below, middle, above])
 
     def variants(self, categories: Sequence[str]) -> Sequence[str]:
-        return [
-            f"{k} {share:g}".strip() for k in self.kinds(categories) for share in self.quantiles
-        ]
+        kinds = self.kinds(categories)
+        return [f"{kind} {share:g}".strip() for kind in kinds for share in self.quantiles]
 
     def width(self, categories: Sequence[str]) -> int:
         return 2 * BINS * len(self.kinds(categories))

@@ -12,7 +12,7 @@ from chrest_sim.data.drafting import stimuli
 from chrest_sim.data.drafting.evidence import Evidence, Section
 from chrest_sim.data.drafting.sources import shared_start
 from chrest_sim.data.spelling import is_number
-from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS
+from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
 
 _FEW_RESPONSES = 5
 _NO_VALUES = ("features", "stimulus", "participant", "block", "condition", "time")

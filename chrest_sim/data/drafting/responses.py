@@ -13,7 +13,7 @@ from chrest_sim.data.drafting.evidence import Evidence
 from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy import columns, times, trials
 from chrest_sim.data.tidy.columns import MISFIT
-from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS
+from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
 
 _MOST_CATEGORIES = 30
 _STRAY_SHARE = 0.02

@@ -22,7 +22,7 @@ from chrest_sim.data.tidy.features import seem_cues, split_all
 from chrest_sim.data.tidy.stimuli import Shown, attribute_names, cues_shown_in, shown_in
 from chrest_sim.data.tidy.trials import categories_in
 from chrest_sim.tasks.experiments.pattern_sets import spelt
-from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS
+from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
 
 ROUNDING = 0.011
 

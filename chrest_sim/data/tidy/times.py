@@ -10,7 +10,7 @@ from chrest_sim.core.names import listed
 from chrest_sim.core.types import Floats
 from chrest_sim.data.spelling import Column
 from chrest_sim.data.tidy import columns
-from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS, require_milliseconds
+from chrest_sim.tasks.measures.times import PLAUSIBLE_MS, require_milliseconds
 
 MS_PER_UNIT = {"ms": 1.0, "s": 1_000.0}
 _CODE = re.compile(r"9{2,}[89](\.9+)?|99(\.9+)?|9\.999|32767|65535|2147483647|4294967295")

@@ -1,4 +1,7 @@
-"""A network that has learnt a corpus: what can be asked of it, and its file."""
+"""A network that has learnt a corpus: what can be asked of it, and its file.
+
+The file is a zip of numpy arrays, and a header in JSON.
+"""
 
 import io
 import json
@@ -34,6 +37,9 @@ if TYPE_CHECKING:
     import networkx as nx
 
 USUAL_EXPOSURE_MS = 5_000
+FORMAT, FORMAT_VERSION = "chrest-sim network", 1
+HEADER = f"{FORMAT}.json"
+OTHER_ENDINGS = (".html", ".svg", ".pdf", ".png", ".graphml", ".dot", ".csv", ".sqlite", ".toml")
 
 
 class Chunk(NamedTuple):
@@ -204,11 +210,6 @@ class LearntNetwork:
         return model or self.model
 
 
-FORMAT, FORMAT_VERSION = "chrest-sim network", 1
-HEADER = f"{FORMAT}.json"
-OTHER_ENDINGS = (".html", ".svg", ".pdf", ".png", ".graphml", ".dot", ".csv", ".sqlite", ".toml")
-
-
 class _SavedNetwork(Kind):
     def recognises(self, path: Path) -> bool:
         if not zipfile.is_zipfile(path):
@@ -241,9 +242,8 @@ def write_network(network: LearntNetwork, target: Output) -> None:
         file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
         for name, array in storing.as_arrays(network.tree.tables).items():
             np.save(member := io.BytesIO(), array, allow_pickle=False)
-            file.writestr(
-                zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED, 3
-            )
+            entry = zipfile.ZipInfo(f"{name}.npy")
+            file.writestr(entry, member.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=3)
     target.write(content.getvalue())
 
 
@@ -257,10 +257,8 @@ def load_network(file: str | Path) -> LearntNetwork:
             if sum(member.file_size for member in saved.infolist()) > MAX_TABLE_BYTES:
                 raise InputError(f"It holds over {MAX_TABLE_BYTES:,} bytes, which is the limit.")
             header = json.loads(saved.read(HEADER))
-            if header["version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"It has the newer format {header['version']}. Upgrade chrest-sim."
-                )
+            if (version := header["version"]) > FORMAT_VERSION:
+                raise InputError(f"It has the newer format {version}. Upgrade chrest-sim.")
             arrays = {
                 name: np.load(io.BytesIO(saved.read(f"{name}.npy")), allow_pickle=False)
                 for name in storing.NAMES

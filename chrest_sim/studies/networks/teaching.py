@@ -1,6 +1,6 @@
 """Teaches CHREST a corpus."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from chrest_sim.core.engine.draws import DEFAULT_SEED, Draws
@@ -16,18 +16,8 @@ from chrest_sim.theories.chrest.twin.tables import ITEMS, NODES, Tables
 
 MOST_PASSES = 1_000
 
-
-class Audience:
-    """Is told how the learning is going. This one does nothing with the news."""
-
-    def read(self, games: int) -> None:
-        """So many games of a PGN file have been read."""
-
-    def began(self, corpus: Positions | Strings, goal: int, *, of_nodes: bool) -> None:
-        """The corpus is read. The goal is a number of nodes, or else of patterns studied."""
-
-    def studied(self, patterns: int, nodes: int) -> None:
-        """So many more have been studied, and there are so many nodes."""
+Tell = Callable[[str, float | None], None]
+"""Takes news with the share of the work that is done, or with None if it is to stay in view."""
 
 
 def learn(
@@ -41,7 +31,7 @@ def learn(
     pieces: str | None = None,
     move: int | None = None,
     seed: int = DEFAULT_SEED,
-    audience: Audience | None = None,
+    tell: Tell = lambda news, share: None,
 ) -> LearntNetwork:
     """Study a file or some lines, afresh or from where a ``network`` has got, which is unchanged.
 
@@ -52,23 +42,26 @@ def learn(
     require_count("nodes", MAX_NODES if nodes is None else nodes, 1, MAX_NODES)
     require_count("passes", 1 if passes is None else passes, 1, MOST_PASSES)
     require_kind("The model", model or Chrest(), Chrest, "Chrest()")
-    audience = audience or Audience()
-    known = (None, None) if network is None else (network.items, network.board)
-    found = read_corpus(
-        corpus,
-        items=items or known[0],
-        board=known[1],
-        pieces=pieces,
-        move=move,
-        tell=audience.read,
-    )
+    board, items = (None, items) if network is None else (network.board, items or network.items)
+
+    def read(games: int) -> None:
+        tell(f"Read {games:,} games", 0)
+
+    found = read_corpus(corpus, items=items, board=board, pieces=pieces, move=move, tell=read)
     start = _blank(found, model or Chrest()) if network is None else _checked(network, found)
     model = start.same_but_for_recall(model)
     if nodes is not None and len(start) >= nodes:
         raise InputError(f"The network has {len(start):,} nodes already. Ask for more.")
     most_passes, most_nodes = passes or (MAX_NODES if nodes else 1), nodes or MAX_NODES
     size = len(found.diagrams if isinstance(found, Positions) else found.patterns)
-    audience.began(found, nodes or size * most_passes, of_nodes=bool(nodes))
+    tell(f"Read {found.summary()}.", None)
+    studied = 0
+
+    def report(patterns: int, grown: int) -> None:
+        nonlocal studied
+        studied += patterns
+        share = grown / nodes if nodes else studied / (size * most_passes)
+        tell(f"Studied {studied:,}: {grown:,} nodes", share)
 
     settings, draws = settings_of(model), Draws().at(seed)
     numbers = {item: number for number, item in enumerate(start.tree.vocabulary)}
@@ -78,15 +71,15 @@ def learn(
     else:
         strings = growth.as_strings(found.patterns, lambda i: numbers.setdefault(i, len(numbers)))
     for number in range(start.passes, start.passes + most_passes):
-        before, tell = (tables.used[NODES], tables.used[ITEMS]), audience.studied
+        before = tables.used[NODES], tables.used[ITEMS]
         if isinstance(found, Positions):
             order = cells[growth.shuffled(size, draws, number)]
             tables = growth.study_positions(
-                tables, settings, found.board, order, draws, nodes=most_nodes, tell=tell
+                tables, settings, found.board, order, draws, nodes=most_nodes, tell=report
             )
             stalled = not passes and growth.has_stalled(tables)
         else:
-            tables = growth.study_lines(tables, settings, strings, nodes=most_nodes, tell=tell)
+            tables = growth.study_lines(tables, settings, strings, nodes=most_nodes, tell=report)
             stalled = before == (tables.used[NODES], tables.used[ITEMS])
         if stalled or tables.used[NODES] > most_nodes:
             break

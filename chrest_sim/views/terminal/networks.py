@@ -10,8 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from chrest_sim.core.engine.clock import in_seconds
 from chrest_sim.studies.networks.learnt import Chunk, LearntNetwork, Recalled
-from chrest_sim.studies.networks.teaching import Audience
-from chrest_sim.tasks.experiments.corpora import Positions, Strings
+from chrest_sim.studies.networks.teaching import Tell
 from chrest_sim.theories.chrest.patterns import as_chunk
 from chrest_sim.theories.chrest.perception.description import rebuilt_state
 from chrest_sim.views.terminal.json_output import print_json
@@ -23,48 +22,23 @@ from chrest_sim.views.text.trial_words import recall_in_words
 SECONDS_BETWEEN_LINES = 5
 
 
-class _Bar(Audience):
-    """Where there is no terminal, it says a line now and then."""
-
-    def __init__(self, bar: Progress) -> None:
-        self._bar, self._task = bar, bar.add_task("Reading", total=None)
-        self._said, self._studied, self._by_nodes = time.monotonic(), 0, False
-
-    def _show(self, words: str, completed: int = 0) -> None:
-        self._bar.update(self._task, description=words, completed=completed)
-        if self._bar.disable and time.monotonic() > self._said + SECONDS_BETWEEN_LINES:
-            self._bar.console.print(words)
-            self._said = time.monotonic()
-
-    def read(self, games: int) -> None:
-        self._show(f"Read {games:,} games")
-
-    def began(self, corpus: Positions | Strings, goal: int, *, of_nodes: bool) -> None:
-        if isinstance(corpus, Strings):
-            words = f"{len(corpus.patterns):,} lines of {corpus.items}"
-        else:
-            board = corpus.board
-            where = f"on {board.files} by {board.ranks} squares, of {board.pieces}"
-            words = f"{len(corpus.diagrams):,} positions {'of chess' if board.is_chess else where}"
-            words += f"; {corpus.too_short:,} games ended too soon" * bool(corpus.too_short)
-        self._bar.console.print(f"Read {words}.", soft_wrap=True)
-        self._bar.update(self._task, total=goal)
-        self._by_nodes = of_nodes
-
-    def studied(self, patterns: int, nodes: int) -> None:
-        self._studied += patterns
-        words = f"Studied {self._studied:,}: {nodes:,} nodes"
-        self._show(words, nodes if self._by_nodes else self._studied)
-
-
 @contextmanager
-def learning_display() -> Iterator[Audience]:
-    console = terminal(stderr=True)
+def learning_display() -> Iterator[Tell]:
+    """Show a bar or, where there is no terminal, a line now and then."""
+    console, said = terminal(stderr=True), time.monotonic()
     columns = TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn(compact=True)
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_interactive
-    ) as bar:
-        yield _Bar(bar)
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_interactive)
+    task = bar.add_task("Reading", total=1)
+
+    def tell(news: str, share: float | None) -> None:
+        nonlocal said
+        bar.update(task, description=news, completed=share)
+        if share is None or (bar.disable and time.monotonic() > said + SECONDS_BETWEEN_LINES):
+            console.print(news, soft_wrap=True)
+            said = time.monotonic()
+
+    with bar:
+        yield tell
 
 
 def print_network(network: LearntNetwork, file: Path, *, as_json: bool) -> None:
