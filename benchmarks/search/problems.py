@@ -26,7 +26,7 @@ from chrest_sim import (
 from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.problem import Problem, Scores
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 
 EVALUATIONS = 25_000
 PARTICIPANTS = 5_000_000
@@ -117,7 +117,7 @@ def untuned(laboratory, judge):
             guessing=rng.uniform(0, 0.2),
         )
         human = {
-            Choices.cell(item.name, category): count / 100
+            f"{item.name}: {category}": count / 100
             for item in simulate(people, experiment, participants=1).items
             for category, count in zip(
                 "ABC", rng.multinomial(100, [*item.probabilities.values()]), strict=True

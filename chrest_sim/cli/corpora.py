@@ -53,7 +53,7 @@ def learn(
 ) -> None:
     """Teach CHREST a corpus, and save its network."""
     from chrest_sim.cli.models import named_values
-    from chrest_sim.studies.networks.network_files import network_output, write_network
+    from chrest_sim.studies.networks.learnt import network_output, write_network
     from chrest_sim.views.terminal import networks
 
     target = network_output(output, force)
@@ -61,7 +61,7 @@ def learn(
         raise InputError(f"{output} holds a network. Carry on by --from, or replace it by --force.")
     earlier = chrest_sim.load_network(start) if start else None
     model = chrest_sim.Chrest() if earlier is None else earlier.model
-    with networks.learning_display() as audience:
+    with networks.learning_display() as progress:
         network = chrest_sim.learn(
             corpus,
             model.with_values(named_values(model, settings or [])),
@@ -72,7 +72,7 @@ def learn(
             pieces=pieces,
             move=move,
             seed=seed,
-            audience=audience,
+            tell=progress,
         )
     write_network(network, target)
     if nodes and len(network) < nodes:
@@ -132,7 +132,7 @@ def recall(
         position, 1000 * seconds, model=loaded.model.with_values(values), seed=seed
     )
     if output is not None:
-        from chrest_sim.views.figures.board_figures import save_recall
+        from chrest_sim.views.figures.boards import save_recall
 
         save_recall(recalled, output, force=force)
         tell(f"Wrote {output}.")

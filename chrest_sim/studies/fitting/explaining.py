@@ -6,14 +6,13 @@ import numpy as np
 
 from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.analysis.importance import Importance, importance
-from chrest_sim.optimiser.analysis.near_best import NearBest, near_best
-from chrest_sim.optimiser.history import Scored
+from chrest_sim.optimiser.analysis.sensitivity import Importance, NearBest, importance, near_best
 from chrest_sim.optimiser.problem import Batch
+from chrest_sim.optimiser.search import Scored
 from chrest_sim.studies.fitting.finalists import Picking
 from chrest_sim.studies.fitting.review import Review
 from chrest_sim.studies.results.results import Explanation
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.scorer import Scorer
 
 DESIGN_SHARE = 5
 """The designed sample costs at most one part in this many of the theory's search."""

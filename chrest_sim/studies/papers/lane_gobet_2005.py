@@ -1,8 +1,10 @@
 """Lane & Gobet (2005): Tables 2 and 3, Figs. 1, 3 and 4, and what they conclude from them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,11 +12,11 @@ import numpy as np
 from chrest_sim.core.types import Bools, Floats
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.rival import Rival
-from chrest_sim.optimiser.algorithms.ndsga_2005 import Ndsga2005
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
-from chrest_sim.optimiser.driver import unarchived
-from chrest_sim.studies.fitting.optimisation import optimise
-from chrest_sim.studies.papers.overlap import Stoppable, two_at_a_time
+from chrest_sim.optimiser.evolution.driver import Standing, unarchived
+from chrest_sim.optimiser.evolution.ndsga_2005 import Ndsga2005
+from chrest_sim.studies.fitting.optimisation import Observer, optimise
+from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.papers.reproduction import (
     Bench,
     Claim,
@@ -24,11 +26,10 @@ from chrest_sim.studies.papers.reproduction import (
     Row,
     Scatters,
 )
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.results.record import Record, read_record
 from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.scoring.scoring import Scorer
-from chrest_sim.studies.validation.run_statistics import bootstrapped_mean
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.studies.validation.comparison import bootstrapped_mean
 
 SEARCHES = 5
 SEEDS = 20
@@ -62,6 +63,29 @@ _STUDY = attrs.evolve(
 )
 
 
+class Stoppable(Observer):
+    """Ends a search in another thread, which Ctrl-C does not reach, after its generation."""
+
+    asked = False
+
+    def stop_if_asked(self) -> None:
+        if self.asked:
+            raise CancelledError
+
+    def advanced(self, standing: Standing) -> None:
+        self.stop_if_asked()
+
+
+def two_at_a_time(searches: Iterable[Callable[[Stoppable], Any]]) -> list[Any]:
+    """Return each search's result, in order."""
+    observer, pool = Stoppable(), ThreadPoolExecutor(2)
+    try:
+        return list(pool.map(lambda search: search(observer), searches))
+    finally:
+        observer.asked = True
+        pool.shutdown(cancel_futures=True)
+
+
 def _fits(searches: Sequence[Results], task: str, theory: str | None = None) -> Floats:
     """Return each search's best fit to a task: by one theory, or by any."""
     models = (each.best(theory, task) if theory else each.winner(task) for each in searches)
@@ -90,7 +114,7 @@ def _early_means(bench: Bench, bias: bool, observer: Stoppable) -> Floats:
     study, means = _STUDY.with_search(bias=bias), []
     for seed in bench.seeds(SEEDS):
         observer.stop_if_asked()
-        with Laboratory(seed, bench.workers) as laboratory:
+        with Executor(seed, bench.workers) as laboratory:
             problem = Scorer(study, laboratory).problem
             task = problem.tasks.index(TIMED)
             means.append(

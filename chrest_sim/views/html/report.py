@@ -9,32 +9,33 @@ from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
 from chrest_sim.data.output import Output, Sealed, output_folder
 from chrest_sim.optimiser.analysis.predictive import predictive_among
-from chrest_sim.optimiser.storage.archive import Archive
+from chrest_sim.optimiser.archive.archive import Archive
+from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
 from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.studies.results.individual_fits import archives_of, read_individuals
-from chrest_sim.studies.results.record import Record, read_record
 from chrest_sim.studies.results.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.theories.chrest.perception.participants import Viewer
-from chrest_sim.views.figures import board_figures
-from chrest_sim.views.figures.fit_figures import plot_fits, plot_trade_off
+from chrest_sim.views.figures import boards as board_figures
+from chrest_sim.views.figures.analyses import plot_recovery
+from chrest_sim.views.figures.fits import plot_fits, plot_trade_off
 from chrest_sim.views.figures.plotting import PANEL, WIDE
-from chrest_sim.views.figures.prediction_figures import (
+from chrest_sim.views.figures.predictions import (
+    VIEWS,
+    has_times,
     is_drawn,
     plot_predictions,
     plot_residuals,
+    plot_times,
     predictions_size,
 )
-from chrest_sim.views.figures.recovery_figure import plot_recovery
-from chrest_sim.views.figures.search_figures import (
+from chrest_sim.views.figures.search import (
     correlations_size,
     plot_convergence,
     plot_correlations,
     plot_parameter,
 )
-from chrest_sim.views.figures.time_figures import has_times, plot_times
-from chrest_sim.views.figures.trial_figures import VIEWS
 from chrest_sim.views.html.chapters import Chapter, Plate, method_chapters, plate, save_plates
 from chrest_sim.views.html.group_report import group_chapters
 from chrest_sim.views.html.pages import render

@@ -2,8 +2,13 @@
 
 from chrest_sim.core.model.model_set import theory_of
 from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.studies.validation.run_statistics import RESAMPLES, Estimate
-from chrest_sim.views.text.formatting import Column, Section, decimals, number, parameter
+from chrest_sim.studies.validation.comparison import Estimate
+from chrest_sim.studies.validation.comparison import RESAMPLES
+from chrest_sim.views.text.formatting import Column
+from chrest_sim.views.text.formatting import Section
+from chrest_sim.views.text.formatting import decimals
+from chrest_sim.views.text.formatting import number
+from chrest_sim.views.text.formatting import parameter
 
 
 def introduction(comparison: Comparison) -> list[str]:
