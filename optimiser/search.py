@@ -1,26 +1,17 @@
 """What every search has: scored models, their history, and the base class of algorithms."""
 
-from abc import ABC
-from abc import abstractmethod
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.errors import MAX_PARTICIPANTS
-from chrest_sim.core.errors import MAX_POPULATION
-from chrest_sim.core.errors import counts
-from chrest_sim.core.model.space import Space
-from chrest_sim.core.types import Bools
-from chrest_sim.core.types import Floats
-from chrest_sim.core.types import Ints
-from chrest_sim.core.types import Json
-from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.problem import Problem
-from collections.abc import Iterable
-from collections.abc import Iterator
-from collections.abc import Mapping
-from collections.abc import Sequence
-from typing import ClassVar
-from typing import Self
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import ClassVar, Self
+
 import attrs
 import numpy as np
+
+from chrest_sim.core.draws import Cohort
+from chrest_sim.core.errors import MAX_PARTICIPANTS, MAX_POPULATION, counts
+from chrest_sim.core.model.space import Space
+from chrest_sim.core.types import Bools, Floats, Ints, Json
+from chrest_sim.optimiser.problem import Batch, Problem
 
 
 @attrs.frozen(eq=False)

@@ -3,24 +3,18 @@
 Learners run side by side in lanes, so that every inner loop vectorises.
 """
 
-from chrest_sim.core.compiler.cache import compiled
-from chrest_sim.core.compiler.cache import inlined
-from chrest_sim.core.compiler.records import unowned
-from chrest_sim.core.engine.draw_tables import START
-from chrest_sim.core.engine.draw_tables import at
-from chrest_sim.core.engine.draw_tables import uniform
-from chrest_sim.core.experiment.schedule import Schedule
-from chrest_sim.core.experiment.schedule import Trials
-from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.core.types import Floats
-from chrest_sim.core.types import Ints
-from chrest_sim.theories.arithmetic import bounded
-from chrest_sim.theories.arithmetic import decay
-from chrest_sim.theories.arithmetic import raised
-from chrest_sim.theories.input_units import all_inputs
-from chrest_sim.theories.input_units import exemplar_table
 import math
+
 import numpy as np
+
+from chrest_sim.core.compiler.cache import compiled, inlined
+from chrest_sim.core.compiler.compiled_draws import START, at, uniform
+from chrest_sim.core.compiler.records import unowned
+from chrest_sim.core.experiment.schedule import Schedule, Trials
+from chrest_sim.core.model.model_set import ModelSet
+from chrest_sim.core.types import Floats, Ints
+from chrest_sim.theories.arithmetic import bounded, decay, raised
+from chrest_sim.theories.input_units import all_inputs, exemplar_table
 
 
 def simulate_perceptron(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:

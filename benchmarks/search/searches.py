@@ -1,12 +1,13 @@
 """Each search, as a generator of the models that it would put forward after each step."""
 
-from chrest_sim import Ndsga
-from chrest_sim import Ndsga2005
+from functools import partial
+
+import numpy as np
+
+from chrest_sim import Ndsga, Ndsga2005
 from chrest_sim.core.draws import Cohort
 from chrest_sim.optimiser.evolution.driver import unarchived
 from chrest_sim.optimiser.problem import Batch
-from functools import partial
-import numpy as np
 
 POPULATION = 50
 PARTICIPANTS = 100

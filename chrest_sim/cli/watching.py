@@ -1,24 +1,25 @@
 """Commands that run one model."""
 
-from chrest_sim.cli.options import AsJson
-from chrest_sim.cli.options import ConditionName
-from chrest_sim.cli.options import ExperimentName
-from chrest_sim.cli.options import ForTask
-from chrest_sim.cli.options import Force
-from chrest_sim.cli.options import FromArchive
-from chrest_sim.cli.options import Seed
-from chrest_sim.cli.options import Settings
-from chrest_sim.cli.options import Workers
-from chrest_sim.cli.options import tell
-from chrest_sim.core.draws import DEFAULT_SEED
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import require_count
 from pathlib import Path
-from typer import Argument
-from typer import Option
-from typing import Annotated
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
 import chrest_sim
+from chrest_sim.cli.options import (
+    AsJson,
+    ConditionName,
+    ExperimentName,
+    Force,
+    ForTask,
+    FromArchive,
+    Seed,
+    Settings,
+    Workers,
+    tell,
+)
+from chrest_sim.core.draws import DEFAULT_SEED
+from chrest_sim.core.errors import InputError, require_count
 
 if TYPE_CHECKING:
     from chrest_sim.core.engine.runner import Run

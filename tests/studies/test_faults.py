@@ -1,39 +1,8 @@
 """Runs that are killed, starved or disturbed, and models that fail."""
 
-from chrest_sim import InputError
-from chrest_sim import Ndsga
-from chrest_sim import Observer
-from chrest_sim import Rival
-from chrest_sim import export
-from chrest_sim import five_four
-from chrest_sim import five_four_tasks
-from chrest_sim import optimise
-from chrest_sim import read_evaluations
-from chrest_sim import read_record
-from chrest_sim import read_results
-from chrest_sim import report
-from chrest_sim import theory
-from chrest_sim.core.engine.choice_of_engine import run_cohort
-from chrest_sim.core.model.parameters import Choice
-from chrest_sim.core.model.parameters import Real
-from chrest_sim.core.own_code import fingerprint
-from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.theories import built_in_theories
-from chrest_sim.views.tables import summary
-from contextlib import closing
-from helpers import Rote
-from helpers import RoteParticipant
-from helpers import TINY_EXPERIMENT
-from helpers import by_each_engine
-from helpers import exported
-from helpers import small_study
-from pathlib import Path
 import itertools
 import math
-import numpy as np
 import os
-import pandas as pd
-import pytest
 import random
 import signal
 import sqlite3
@@ -41,6 +10,35 @@ import subprocess
 import sys
 import time
 import traceback
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import TINY_EXPERIMENT, Rote, RoteParticipant, by_each_engine, exported, small_study
+
+from chrest_sim import (
+    InputError,
+    Ndsga,
+    Observer,
+    Rival,
+    export,
+    five_four,
+    five_four_tasks,
+    optimise,
+    read_evaluations,
+    read_record,
+    read_results,
+    report,
+    theory,
+)
+from chrest_sim.core.engine.choice_of_engine import run_cohort
+from chrest_sim.core.model.parameters import Choice, Real
+from chrest_sim.core.own_code import fingerprint
+from chrest_sim.optimiser.archive.archive import Archive
+from chrest_sim.theories import built_in_theories
+from chrest_sim.views.tables import summary
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits of POSIX")
 STUDY = """

@@ -1,39 +1,42 @@
 """Recovery and cross-validation, against arithmetic and known answers."""
 
-from chrest_sim import ChoiceProportion
-from chrest_sim import Choices
-from chrest_sim import Chrest
-from chrest_sim import Context
-from chrest_sim import InputError
-from chrest_sim import LogLikelihood
-from chrest_sim import Ndsga
-from chrest_sim import Prototype
-from chrest_sim import Rival
-from chrest_sim import Run
-from chrest_sim import SSE
-from chrest_sim import Study
-from chrest_sim import Task
-from chrest_sim import five_four
-from chrest_sim import five_four_tasks
-from chrest_sim import load_study
-from chrest_sim import optimise
-from chrest_sim import read_results
-from chrest_sim import recover
-from chrest_sim import report
+import json
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import binary_design, taught
+
+from chrest_sim import (
+    SSE,
+    ChoiceProportion,
+    Choices,
+    Chrest,
+    Context,
+    InputError,
+    LogLikelihood,
+    Ndsga,
+    Prototype,
+    Rival,
+    Run,
+    Study,
+    Task,
+    five_four,
+    five_four_tasks,
+    load_study,
+    optimise,
+    read_results,
+    recover,
+    report,
+)
 from chrest_sim.core.draws import Cohort
 from chrest_sim.studies.inference.cross_validation import folds_of
 from chrest_sim.studies.inference.refitting import Refitter
 from chrest_sim.studies.inference.simulated_data import DataMaker
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
-from helpers import binary_design
-from helpers import taught
-from pathlib import Path
-import attrs
-import json
-import numpy as np
-import pandas as pd
-import pytest
 
 AVERAGE = five_four_tasks()[4]
 QUICK = {"algorithm": Ndsga(population=10), "generations": 40}

@@ -1,29 +1,32 @@
 """Measures against the runner's own trials, and the statistics of likelihoods."""
 
-from chrest_sim import Accuracy
-from chrest_sim import BlocksToCriterion
-from chrest_sim import Choices
-from chrest_sim import Chrest
-from chrest_sim import Context
-from chrest_sim import ErrorCount
-from chrest_sim import Errors
-from chrest_sim import LogLikelihood
-from chrest_sim import Mean
-from chrest_sim import Ordinal
-from chrest_sim import Perceptron
-from chrest_sim import RMSD
-from chrest_sim import Run
-from chrest_sim import SSE
-from chrest_sim import Study
-from chrest_sim import Task
-from chrest_sim import evaluate
-from chrest_sim import five_four
-from chrest_sim.core.draws import REPORTING_COHORT
-from chrest_sim.studies.scoring import scorer as scoring
 import attrs
 import numpy as np
 import pandas as pd
 import pytest
+
+from chrest_sim import (
+    RMSD,
+    SSE,
+    Accuracy,
+    BlocksToCriterion,
+    Choices,
+    Chrest,
+    Context,
+    ErrorCount,
+    Errors,
+    LogLikelihood,
+    Mean,
+    Ordinal,
+    Perceptron,
+    Run,
+    Study,
+    Task,
+    evaluate,
+    five_four,
+)
+from chrest_sim.core.draws import REPORTING_COHORT
+from chrest_sim.studies.scoring import scorer as scoring
 
 (USUAL,) = five_four(blocks=10).conditions
 TO_CRITERION = attrs.evolve(

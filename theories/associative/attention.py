@@ -1,32 +1,22 @@
 """Cues that compete for a limited attention: EXIT and its two simpler relatives."""
 
+import math
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
 from chrest_sim.core.draws import Moment
-from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.experiment.stimuli import Stimulus
-from chrest_sim.core.model.parameters import choice
-from chrest_sim.core.model.parameters import integer
-from chrest_sim.core.model.parameters import real
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
+from chrest_sim.core.model.parameters import choice, integer, real
 from chrest_sim.core.model.participant import State
 from chrest_sim.core.model.sizes import per_difference
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import KRUSCHKE_2001
-from chrest_sim.core.references import PASKEWITZ_JONES_2020
+from chrest_sim.core.references import KRUSCHKE_2001, PASKEWITZ_JONES_2020
 from chrest_sim.core.types import Floats
-from chrest_sim.theories.arithmetic import LARGEST
-from chrest_sim.theories.arithmetic import bounded
-from chrest_sim.theories.arithmetic import distance
-from chrest_sim.theories.arithmetic import dot
-from chrest_sim.theories.arithmetic import highest
-from chrest_sim.theories.arithmetic import share_raised
-from chrest_sim.theories.associative.cues import CueModel
-from chrest_sim.theories.associative.cues import attention_rate
-from chrest_sim.theories.associative.cues import first_salience
+from chrest_sim.theories.arithmetic import LARGEST, bounded, distance, dot, highest, share_raised
+from chrest_sim.theories.associative.cues import CueModel, attention_rate, first_salience
 from chrest_sim.theories.input_units import exemplar_positions
-from typing import Any
-from typing import ClassVar
-import attrs
-import math
-import numpy as np
 
 SHIFTS = 10
 LARGEST_EXPONENT = math.log(LARGEST)

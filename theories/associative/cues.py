@@ -1,31 +1,21 @@
 """Theories that learn a weight from each cue, present or absent, to each category."""
 
-from chrest_sim.core.draws import Moment
-from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.experiment.stimuli import Stimulus
-from chrest_sim.core.model.array_model import ArrayModel
-from chrest_sim.core.model.parameters import attribute_amounts
-from chrest_sim.core.model.parameters import lapse_rate
-from chrest_sim.core.model.parameters import real
-from chrest_sim.core.model.parameters import response_time
-from chrest_sim.core.model.participant import State
-from chrest_sim.core.model.participant import StateTable
-from chrest_sim.core.model.sizes import Sizes
-from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import BUSH_MOSTELLER_1951
-from chrest_sim.core.references import MACKINTOSH_1975
-from chrest_sim.core.references import RESCORLA_WAGNER_1972
-from chrest_sim.core.types import Floats
-from chrest_sim.theories.arithmetic import bounded
-from chrest_sim.theories.arithmetic import softmax
-from chrest_sim.theories.input_units import has_named_values
-from chrest_sim.theories.input_units import input_names
-from chrest_sim.theories.input_units import inputs
-from chrest_sim.theories.input_units import owners
-from typing import Any
-from typing import ClassVar
+from typing import Any, ClassVar
+
 import attrs
 import numpy as np
+
+from chrest_sim.core.draws import Moment
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
+from chrest_sim.core.model.array_model import ArrayModel
+from chrest_sim.core.model.parameters import attribute_amounts, lapse_rate, real, response_time
+from chrest_sim.core.model.participant import State, StateTable
+from chrest_sim.core.model.sizes import Sizes
+from chrest_sim.core.model.theory import theory
+from chrest_sim.core.references import BUSH_MOSTELLER_1951, MACKINTOSH_1975, RESCORLA_WAGNER_1972
+from chrest_sim.core.types import Floats
+from chrest_sim.theories.arithmetic import bounded, softmax
+from chrest_sim.theories.input_units import has_named_values, input_names, inputs, owners
 
 LEAST_SALIENCE = 0.1
 

@@ -1,22 +1,18 @@
 """Whether a search has settled: what each fit may still lack, and whether that could matter."""
 
-from chrest_sim.core.draws import PICKING_COHORT
-from chrest_sim.optimiser.evolution.driver import Standing
-from chrest_sim.optimiser.evolution.driver import WIDENING_EVERY
-from chrest_sim.optimiser.local.bounds import pressures
-from chrest_sim.optimiser.local.descent import Terrain
-from chrest_sim.optimiser.local.descent import side_by_side
-from chrest_sim.optimiser.local.restarts import Convergence
-from chrest_sim.optimiser.local.restarts import FEWEST_ATTEMPTS
-from chrest_sim.optimiser.local.restarts import convergence
-from chrest_sim.studies.fitting.finalists import Picker
-from chrest_sim.studies.fitting.finalists import Picking
-from chrest_sim.studies.fitting.verdicts import Contender
-from chrest_sim.studies.fitting.verdicts import not_ruled_out
-from collections.abc import Callable
-import attrs
 import math
+from collections.abc import Callable
+
+import attrs
 import numpy as np
+
+from chrest_sim.core.draws import PICKING_COHORT
+from chrest_sim.optimiser.evolution.driver import WIDENING_EVERY, Standing
+from chrest_sim.optimiser.local.bounds import pressures
+from chrest_sim.optimiser.local.descent import Terrain, side_by_side
+from chrest_sim.optimiser.local.restarts import FEWEST_ATTEMPTS, Convergence, convergence
+from chrest_sim.studies.fitting.finalists import Picker, Picking
+from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out
 
 FIRST_LOOK = 50
 # The verdict comes from other participants, so a search stops only with this many errors to spare.

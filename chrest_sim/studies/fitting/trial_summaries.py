@@ -1,29 +1,23 @@
 """Pools a fit to single trials so that it can be drawn: by item, block, prediction and time."""
 
-from chrest_sim.core.draws import Cohort
-from chrest_sim.core.draws import REPORTING_COHORT
-from chrest_sim.core.engine.cohort import Responses
-from chrest_sim.core.experiment.experiment import Condition
-from chrest_sim.core.model.model_set import model_of
-from chrest_sim.core.types import Bools
-from chrest_sim.core.types import Floats
-from chrest_sim.core.types import Ints
-from chrest_sim.studies.results.results import FittedModel
-from chrest_sim.studies.results.results import TimeDensities
-from chrest_sim.studies.results.uncertainty import Comparisons
-from chrest_sim.studies.results.uncertainty import TrialFit
-from chrest_sim.studies.scoring.scorer import Scorer
-from chrest_sim.tasks.fitness import Mean
-from chrest_sim.tasks.measures.choices import Choices
-from chrest_sim.tasks.measures.choices import ChoicesAndTimes
-from chrest_sim.tasks.task import Task
-from collections.abc import Mapping
-from collections.abc import Sequence
-from typing import Any
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
 import attrs
 import numpy as np
 import pandas as pd
+
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.engine.cohort import Responses
+from chrest_sim.core.experiment.experiment import Condition
+from chrest_sim.core.model.model_set import model_of
+from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.studies.results.results import FittedModel, TimeDensities
+from chrest_sim.studies.results.uncertainty import Comparisons, TrialFit
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.tasks.fitness import Mean
+from chrest_sim.tasks.measures.choices import Choices, ChoicesAndTimes
+from chrest_sim.tasks.task import Task
 
 BLOCKS, BINS, MOST_ITEMS = 10, 10, 400
 MOST_PARTICIPANTS = 500

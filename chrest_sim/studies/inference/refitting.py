@@ -1,40 +1,32 @@
 """Fits a theory to many data sets, each blind to the others."""
 
-from chrest_sim.core.draws import CHECKING_COHORT
-from chrest_sim.core.draws import Cohort
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.limits import MAX_TASKS
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import count
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.draws import CHECKING_COHORT, Cohort
+from chrest_sim.core.errors import MAX_TASKS, InputError
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.local.bounds import Limits
-from chrest_sim.optimiser.local.bounds import movable
-from chrest_sim.optimiser.local.bounds import pressures
-from chrest_sim.optimiser.local.bounds import stretched
-from chrest_sim.optimiser.local.bounds import widened
-from chrest_sim.optimiser.local.descent import EXACT_STEPS
-from chrest_sim.optimiser.local.descent import End
-from chrest_sim.optimiser.local.descent import Steps
-from chrest_sim.optimiser.local.descent import Terrain
-from chrest_sim.optimiser.local.descent import descent
-from chrest_sim.optimiser.local.descent import side_by_side
-from chrest_sim.optimiser.local.surface import Loss
-from chrest_sim.optimiser.local.surface import NUMBERS_AT_ONCE
-from chrest_sim.optimiser.local.surface import Surface
-from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.problem import Problem
-from chrest_sim.optimiser.problem import Scores
+from chrest_sim.optimiser.local.bounds import Limits, movable, pressures, stretched, widened
+from chrest_sim.optimiser.local.descent import (
+    EXACT_STEPS,
+    End,
+    Steps,
+    Terrain,
+    descent,
+    side_by_side,
+)
+from chrest_sim.optimiser.local.surface import NUMBERS_AT_ONCE, Loss, Surface
+from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.task import Task
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Sequence
-from functools import partial
-from itertools import count
-import attrs
-import numpy as np
 
 MOST_WIDENINGS = 4
 

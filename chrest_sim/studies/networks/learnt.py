@@ -3,47 +3,33 @@
 The file is a zip of numpy arrays, and a header in JSON.
 """
 
-from chrest_sim.core.draws import DEFAULT_SEED
-from chrest_sim.core.draws import Draws
-from chrest_sim.core.draws import Purpose
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import MAX_SEED
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.errors import within
-from chrest_sim.core.experiment.boards import Board
-from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS
-from chrest_sim.core.experiment.boards import Position
-from chrest_sim.core.experiment.boards import recall_scores
-from chrest_sim.core.limits import MAX_TABLE_BYTES
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.draws import DEFAULT_SEED, Draws, Purpose
+from chrest_sim.core.errors import MAX_SEED, MAX_TABLE_BYTES, InputError, require_count, within
+from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Board, Position, recall_scores
 from chrest_sim.core.names import shortened
 from chrest_sim.core.types import Json
-from chrest_sim.data.output import Kind
-from chrest_sim.data.output import Output
-from chrest_sim.tasks.experiments.corpora import Items
-from chrest_sim.tasks.experiments.corpora import diagram_of
-from chrest_sim.tasks.experiments.corpora import items_in
+from chrest_sim.data.output import Kind, Output
+from chrest_sim.tasks.experiments.corpora import Items, diagram_of, items_in
 from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.network import Node
-from chrest_sim.theories.chrest.patterns import Pattern
-from chrest_sim.theories.chrest.patterns import as_chunk
+from chrest_sim.theories.chrest.patterns import Pattern, as_chunk
 from chrest_sim.theories.chrest.perception.eye import Eye
 from chrest_sim.theories.chrest.perception.settings import settings_of
 from chrest_sim.theories.chrest.perception.short_term import ChunkMemory
 from chrest_sim.theories.chrest.perception.viewing import Recall
-from chrest_sim.theories.chrest.twin import growth
-from chrest_sim.theories.chrest.twin import storing
+from chrest_sim.theories.chrest.twin import growth, storing
 from chrest_sim.theories.chrest.twin.grown import GrownNetwork
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
-from typing import NamedTuple
-from typing import TYPE_CHECKING
-import attrs
-import io
-import json
-import numpy as np
-import zipfile
-import zlib
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from scipy.special import ndtr, xlogy
 
-from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive.archive import Archive

@@ -6,7 +6,7 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import SIMULATION_COHORT, Cohort
+from chrest_sim.core.draws import SIMULATION_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.model.theory import Model

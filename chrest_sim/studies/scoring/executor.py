@@ -1,21 +1,15 @@
 """Shares out jobs, with results that do not depend on how many workers do them."""
 
-from chrest_sim.core.errors import MAX_SEED
-from chrest_sim.core.errors import require_count
-from chrest_sim.studies.scoring.jobs import Errand
-from chrest_sim.studies.scoring.jobs import Job
-from chrest_sim.studies.scoring.jobs import Outcome
-from chrest_sim.studies.scoring.workers import Cluster
-from chrest_sim.studies.scoring.workers import LocalWorkers
-from chrest_sim.studies.scoring.workers import Scheduler
-from chrest_sim.studies.scoring.workers import Workers
-from collections.abc import Iterator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from threadpoolctl import ThreadpoolController
-from typing import Any
-from typing import Self
+from typing import Any, Self
+
 import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from chrest_sim.core.errors import MAX_SEED, require_count
+from chrest_sim.studies.scoring.jobs import Errand, Job, Outcome
+from chrest_sim.studies.scoring.workers import Cluster, LocalWorkers, Scheduler, Workers
 
 # Fewer compiled trials than this are done sooner than they are handed to a second worker.
 WORTH_SHARING = 300_000

@@ -1,28 +1,23 @@
 """Who does the jobs: threads for compiled code, processes for plain Python, or a Dask cluster."""
 
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import MAX_WORKERS
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.model.own_code import own_modules
-from chrest_sim.studies.scoring.jobs import Work
-from collections.abc import Iterator
-from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor
-from concurrent.futures import CancelledError
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from contextlib import contextmanager
-from functools import cache
-from importlib.metadata import version
-from typing import Any
-from typing import Protocol
-import cloudpickle
 import os
 import pickle
 import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib.metadata import version
+from typing import Any, Protocol
+
+import cloudpickle
+
+from chrest_sim.core.errors import MAX_WORKERS, InputError, require_count
+from chrest_sim.core.own_code import own_modules
+from chrest_sim.studies.scoring.jobs import Work
 
 Scheduler = Any
 """A Dask scheduler's address, a ``distributed.Client``, or None."""

@@ -1,53 +1,40 @@
 """What one model predicts, how well that fits a study's data, and how a parameter changes it."""
 
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
 from chrest_sim.core.display import Displayable
-from chrest_sim.core.draws import Cohort
-from chrest_sim.core.draws import DEFAULT_SEED
-from chrest_sim.core.draws import REPORTING_COHORT
-from chrest_sim.core.draws import SIMULATION_COHORT
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import MAX_PARTICIPANTS
-from chrest_sim.core.errors import require_at_most
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.experiment.experiment import Condition
-from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
+from chrest_sim.core.errors import (
+    MAX_DATA_SETS,
+    MAX_PARTICIPANTS,
+    InputError,
+    require_at_most,
+    require_count,
+)
+from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.limits import MAX_DATA_SETS
-from chrest_sim.core.model.model_set import AnyModel
-from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.core.model.model_set import require_able_in
-from chrest_sim.core.model.model_set import theory_of
+from chrest_sim.core.model.model_set import AnyModel, ModelSet, require_able_in, theory_of
 from chrest_sim.core.model.theory import Model
-from chrest_sim.data.study_file.load import find_experiment
-from chrest_sim.data.study_file.load import find_study
-from chrest_sim.definition.study import FRESH_PARTICIPANTS
-from chrest_sim.definition.study import Study
+from chrest_sim.data.study_file.load import find_experiment, find_study
+from chrest_sim.definition.study import FRESH_PARTICIPANTS, Study
 from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.scoring.executor import Executor
-from chrest_sim.studies.scoring.jobs import Site
-from chrest_sim.studies.scoring.jobs import rehearse_at
-from chrest_sim.studies.scoring.jobs import sharing_obstacles
-from chrest_sim.studies.scoring.jobs import together_at
-from chrest_sim.studies.scoring.scorer import Scorer
-from chrest_sim.studies.scoring.scorer import affordable
+from chrest_sim.studies.scoring.jobs import Site, rehearse_at, sharing_obstacles, together_at
+from chrest_sim.studies.scoring.scorer import Scorer, affordable
 from chrest_sim.studies.scoring.simulation_plan import Survey
-from chrest_sim.studies.scoring.tallies import Tally
-from chrest_sim.studies.scoring.tallies import group_bounds
+from chrest_sim.studies.scoring.tallies import Tally, group_bounds
 from chrest_sim.tasks.measure import Measure
-from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion
-from chrest_sim.tasks.measures.blocks_to_criterion import Failures
+from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
 from chrest_sim.tasks.measures.choices import ChoiceProportion
 from chrest_sim.tasks.measures.errors import Accuracy
 from chrest_sim.tasks.measures.quantity import Quantity
 from chrest_sim.tasks.measures.times import ResponseTime
-from collections.abc import Iterable
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
-from typing import TYPE_CHECKING
-import attrs
-import numpy as np
-import pandas as pd
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,33 +1,28 @@
 """A participant and their place in the experiment as JSON, from which they carry on identically."""
 
+import json
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
 from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.engine.runner import Progress
-from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.experiment.serialise import converter
-from chrest_sim.core.experiment.serialise import experiment_as_data
-from chrest_sim.core.experiment.serialise import experiment_from_data
+from chrest_sim.core.draws import Draws, Moment
+from chrest_sim.core.engine.runner import Progress, Run
+from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.experiment.serialise import converter, experiment_as_data, experiment_from_data
 from chrest_sim.core.experiment.stimuli import Stimulus
 from chrest_sim.core.model.array_model import ArrayParticipant
-from chrest_sim.core.model.state_data import to_data
+from chrest_sim.core.model.participant import to_data
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
-from chrest_sim.data.output import Beginning
-from chrest_sim.data.output import Output
+from chrest_sim.data.output import Beginning, Output
 from chrest_sim.theories import find_theory
-from chrest_sim.theories.associative.configural_cue import ConfiguralCue
-from chrest_sim.theories.associative.configural_cue import numbered_cues
+from chrest_sim.theories.associative.configural_cue import ConfiguralCue, numbered_cues
 from chrest_sim.theories.backprop import Backprop
 from chrest_sim.theories.similarity.comparison import SimilarityModel
 from chrest_sim.theories.sustain import Sustain
-from pathlib import Path
-from typing import Any
-import attrs
-import json
-import numpy as np
 
 FORMAT = "chrest-sim run"
 FORMAT_VERSION = 2

@@ -1,29 +1,21 @@
 """Simulated trials as a tidy table."""
 
-from chrest_sim.core.draws import DEFAULT_SEED
-from chrest_sim.core.engine.draws import Purpose
-from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.engine.runner import Trial
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import MAX_PARTICIPANTS
-from chrest_sim.core.errors import MAX_TRIAL_ROWS
-from chrest_sim.core.errors import require_count
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from chrest_sim.core.draws import DEFAULT_SEED, Purpose
+from chrest_sim.core.engine.runner import Run, Trial
+from chrest_sim.core.errors import MAX_PARTICIPANTS, MAX_TRIAL_ROWS, InputError, require_count
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.stimuli import Answer
-from chrest_sim.core.model.model_set import AnyModel
-from chrest_sim.core.model.model_set import require_able_in
+from chrest_sim.core.model.model_set import AnyModel, require_able_in
 from chrest_sim.core.model.theory import Model
-from chrest_sim.core.types import Floats
-from chrest_sim.core.types import Ints
-from chrest_sim.data.output import Columns
-from chrest_sim.data.output import Output
+from chrest_sim.core.types import Floats, Ints
+from chrest_sim.data.output import Columns, Output
 from chrest_sim.data.study_file.load import find_experiment
-from collections.abc import Mapping
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
-from typing import TYPE_CHECKING
-import numpy as np
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,42 +1,34 @@
 """Can a study tell its theories apart, and find their parameters? Tries it on known models."""
 
-from chrest_sim.core.draws import Cohort
-from chrest_sim.core.draws import DEFAULT_SEED
-from chrest_sim.core.draws import SIMULATION_COHORT
-from chrest_sim.core.engine.draws import PICKING_COHORT
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import MAX_DATA_SETS
-from chrest_sim.core.errors import MAX_GENERATIONS
-from chrest_sim.core.errors import MAX_PARTICIPANTS
-from chrest_sim.core.errors import require_count
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.draws import DEFAULT_SEED, PICKING_COHORT, SIMULATION_COHORT, Cohort
+from chrest_sim.core.errors import (
+    MAX_DATA_SETS,
+    MAX_GENERATIONS,
+    MAX_PARTICIPANTS,
+    InputError,
+    require_count,
+)
 from chrest_sim.core.types import Floats
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.problem import allowance
-from chrest_sim.studies import DEFAULT_DATA_SETS
-from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
-from chrest_sim.studies.fitting.preflight import effective_parameters
-from chrest_sim.studies.fitting.preflight import require_able
+from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
+from chrest_sim.studies.fitting.preflight import effective_parameters, require_able
 from chrest_sim.studies.inference.refitting import Refitter
 from chrest_sim.studies.inference.simulated_data import DataMaker
-from chrest_sim.studies.results.analyses import Confounded
-from chrest_sim.studies.results.analyses import MadeUpData
-from chrest_sim.studies.results.analyses import Recovered
-from chrest_sim.studies.results.analyses import Recovery
-from chrest_sim.studies.results.snapshot import header_of
-from chrest_sim.studies.results.snapshot import require_same_study
+from chrest_sim.studies.results.analyses import Confounded, MadeUpData, Recovered, Recovery
+from chrest_sim.studies.results.snapshot import header_of, require_same_study
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.scoring.workers import Scheduler
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Iterator
-from collections.abc import Sequence
-from itertools import combinations
-from pathlib import Path
-import attrs
-import numpy as np
 
 CANDIDATES_EACH = 10
 TIE = 0.1

@@ -1,28 +1,20 @@
 """The part of a network that is shown: as a tree in the terminal, and as GraphML and DOT."""
 
-from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import MAX_TRIALS
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.model.participant import Branch
-from chrest_sim.core.model.participant import Participant
-from chrest_sim.studies.networks.learnt import LearntNetwork
-from chrest_sim.theories.chrest.description import LEGEND
-from chrest_sim.theories.chrest.description import label
-from chrest_sim.theories.chrest.network import Link
-from chrest_sim.theories.chrest.network import MODALITIES
-from chrest_sim.theories.chrest.network import Node
-from chrest_sim.theories.chrest.network import Tree
-from chrest_sim.theories.chrest.participants import ChrestParticipant
-from chrest_sim.theories.chrest.patterns import Modality
-from chrest_sim.theories.chrest.patterns import as_chunk
-from chrest_sim.theories.chrest.patterns import as_text
-from chrest_sim.theories.chrest.perception.participants import Judge
-from chrest_sim.theories.chrest.perception.participants import Viewer
-from chrest_sim.views.text.state import tree_lines
-import attrs
 import io
+
+import attrs
 import networkx as nx
+
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
+from chrest_sim.core.model.participant import Branch, Participant
+from chrest_sim.studies.networks.learnt import LearntNetwork
+from chrest_sim.theories.chrest.description import LEGEND, label
+from chrest_sim.theories.chrest.network import MODALITIES, Link, Node, Tree
+from chrest_sim.theories.chrest.participants import ChrestParticipant
+from chrest_sim.theories.chrest.patterns import Modality, as_chunk, as_text
+from chrest_sim.theories.chrest.perception.participants import Judge, Viewer
+from chrest_sim.views.text.state import tree_lines
 
 MOST_NODES = 400
 TRUNK_NODES = 50

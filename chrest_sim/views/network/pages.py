@@ -12,9 +12,8 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.engine.runner import Run, Trial
-from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.core.experiment.boards import Board
-from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.data.output import Output, Sealed, ending_of
 from chrest_sim.theories.chrest.description import short_name, working_state
 from chrest_sim.theories.chrest.network import MODALITIES, Node, Tree

@@ -1,14 +1,8 @@
 """A fair comparison as tables."""
 
 from chrest_sim.core.model.model_set import theory_of
-from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.studies.validation.comparison import Estimate
-from chrest_sim.studies.validation.comparison import RESAMPLES
-from chrest_sim.views.text.formatting import Column
-from chrest_sim.views.text.formatting import Section
-from chrest_sim.views.text.formatting import decimals
-from chrest_sim.views.text.formatting import number
-from chrest_sim.views.text.formatting import parameter
+from chrest_sim.studies.validation.comparison import RESAMPLES, Comparison, Estimate
+from chrest_sim.views.text.formatting import Column, Section, decimals, number, parameter
 
 
 def introduction(comparison: Comparison) -> list[str]:

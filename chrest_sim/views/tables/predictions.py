@@ -1,16 +1,11 @@
 """One model's predictions as tables."""
 
-from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.model.model_set import AnyModel
-from chrest_sim.core.model.model_set import values_used
-from chrest_sim.studies.simulation.predictions import ItemPrediction
-from chrest_sim.studies.simulation.predictions import Learning
-from chrest_sim.studies.simulation.predictions import Predictions
-from chrest_sim.views.text.formatting import Column
-from chrest_sim.views.text.formatting import Section
-from chrest_sim.views.text.formatting import estimate
-from chrest_sim.views.text.formatting import parameter
 from collections.abc import Sequence
+
+from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.model.model_set import AnyModel, values_used
+from chrest_sim.studies.simulation.predictions import ItemPrediction, Learning, Predictions
+from chrest_sim.views.text.formatting import Column, Section, estimate, parameter
 
 
 def settings(model: AnyModel, *designs: Design) -> str:
