@@ -1,32 +1,33 @@
 """All that a search knows of a study."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import Cohort
+from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 
-if TYPE_CHECKING:
-    from chrest_sim.optimiser.local.surface import Loss, Surface
-
 COMPROMISE = "compromise"
 # A difference in fitness is none if it is below this share of the fitness.
-ALLOWED_SHARE = 0.01
+TOLERANCE_SHARE = 0.01
 # A likelihood grows with the data, so 1% of it can be decisive evidence. This is in nats.
-ALLOWED_NATS = 1.0
+TOLERANCE_NATS = 1.0
 # Between fits that are all but perfect, it is this share of a poor one.
-LEAST_ALLOWANCE = 1e-4
+LEAST_TOLERANCE = 1e-4
+
+Limits = Sequence[tuple[float, float]]
+"""The lowest and highest legal value of each gene."""
+Solver = Callable[[Space, int, np.random.Generator], Floats]
+"""Returns the points at which so many Gauss-Newton starts end, within a space."""
 
 
-def allowance(fitness: float, scale: float, *, is_likelihood: bool) -> float:
+def tolerance_of(fitness: float, scale: float, *, is_likelihood: bool) -> float:
     """Return how far from a fitness another may lie, and count as the same."""
     if is_likelihood:
-        return ALLOWED_NATS
-    return max(ALLOWED_SHARE * abs(fitness), LEAST_ALLOWANCE * scale)
+        return TOLERANCE_NATS
+    return max(TOLERANCE_SHARE * abs(fitness), LEAST_TOLERANCE * scale)
 
 
 @attrs.frozen(eq=False)
@@ -53,6 +54,11 @@ class Scores:
     sampling_excess: Floats
     reasons: Mapping[int, str] = attrs.field(factory=dict)
 
+    def unbiased(self) -> Floats:
+        """Return the fitness less its sampling variance. That of a failed model is not finite."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(self.fitness - self.sampling_excess)
+
 
 @attrs.frozen(eq=False)
 class Problem:
@@ -61,9 +67,8 @@ class Problem:
     That may return before its work is done, and wait only when a score is read.
     ``scales`` holds a typical fitness for each task, by which tasks are weighed in a compromise.
     With ``targets``, that goes by the worst ratio to one instead.
-    The scores of ``exact`` theories are the same on every cohort. ``limits`` holds how far each
-    of a theory's genes could legally go. A search that widens a range replaces its space here.
-    Where ``surfaces`` has a theory and a task, the first attempts go by that surface's slopes.
+    A ``deterministic`` theory scores the same on every cohort. Where ``solvers`` has a theory and
+    a task, Gauss-Newton starts take the place of the first restarts.
     """
 
     spaces: dict[str, Space]
@@ -71,26 +76,30 @@ class Problem:
     scales: Floats
     score: Callable[[Sequence[Batch]], Iterable[Scores]]
     targets: tuple[float, ...] = attrs.field(default=(), kw_only=True)
-    exact: frozenset[str] = frozenset()
+    deterministic: frozenset[str] = attrs.field(default=frozenset(), alias="exact")  # PENDING
     likelihoods: frozenset[str] = frozenset()
-    limits: Mapping[str, Sequence[tuple[float, float]]] = attrs.field(factory=dict)
-    surfaces: "Mapping[tuple[str, str], Callable[[], tuple[Surface, Loss]]]" = attrs.field(
-        factory=dict
-    )
+    limits: Mapping[str, Limits] = attrs.field(factory=dict)
+    solvers: Mapping[tuple[str, str], Solver] = attrs.field(factory=dict, alias="surfaces")  # PENDING
 
-    def allowance(self, goal: str, value: float) -> float:
+    @property
+    def exact(self) -> frozenset[str]:  # PENDING
+        return self.deterministic
+
+    def allowance(self, goal: str, value: float) -> float:  # PENDING
+        return self.tolerance(goal, value)
+
+    def tolerance(self, goal: str, value: float) -> float:
         scale = float(self.goal_value(self.scales[None], goal)[0])
-        return allowance(value, scale, is_likelihood=goal in self.likelihoods)
+        return tolerance_of(value, scale, is_likelihood=goal in self.likelihoods)
+
+    def with_spaces(self, spaces: Mapping[str, Space]) -> "Problem":
+        """Return the problem with other ranges for some of its theories."""
+        return attrs.evolve(self, spaces={**self.spaces, **spaces})
 
     @property
     def goals(self) -> tuple[str, ...]:
         """What each theory seeks a best model for: every task, and any compromise among them."""
         return (*self.tasks, COMPROMISE) if len(self.tasks) > 1 else self.tasks
-
-    @property
-    def attempted(self) -> tuple[str, ...]:
-        """The goals that get independent attempts. With targets, the compromise is the point."""
-        return self.goals if self.targets else self.tasks
 
     def goal_value(self, fitness: Floats, goal: str) -> Floats:
         """Turn [model, task] into each model's value for one goal."""

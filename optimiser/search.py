@@ -118,10 +118,10 @@ class Evaluator:
     history: History
     unsaved: list[tuple[Batch, Scored, dict[int, str]]] = attrs.field(factory=list)
 
-    def evaluate(self, batches: Sequence[Batch], *, less_noise: bool = False) -> Iterator[Scored]:
+    def evaluate(self, batches: Sequence[Batch], *, unbiased: bool = False) -> Iterator[Scored]:
         """Begin to score the batches. They are waited for, and recorded, when the first is read.
 
-        ``less_noise`` subtracts the estimated sampling variance.
+        An ``unbiased`` fitness has its estimated sampling variance subtracted.
         """
         alike: dict[tuple[str, Cohort], list[Batch]] = {}
         for batch in batches:
@@ -135,7 +135,7 @@ class Evaluator:
         def recorded() -> Iterator[Scored]:
             results = {}
             for each, scores in zip(alike.values(), begun, strict=True):
-                fitness, first = scores.fitness - scores.sampling_excess * less_noise, 0
+                fitness, first = scores.unbiased() if unbiased else scores.fitness.copy(), 0
                 fitness[~np.isfinite(fitness).all(axis=1)] = np.inf
                 for batch in each:
                     own = fitness[first : first + len(batch.points)]
@@ -179,13 +179,13 @@ class Search(ABC):
         """Return the search's own best score on each task."""
         return self.evaluator.history.lowest[theory]
 
-    def attempts(self, theory: str) -> dict[str, list[int]]:
-        """Return, by goal, the best evaluations at which independent attempts have ended."""
+    def restart_ends(self, theory: str) -> dict[str, list[int]]:
+        """Return, by goal, the best evaluations at which independent restarts have ended."""
         return {}
 
     def widen(self, theory: str, space: Space) -> None:
         """Search a theory in wider ranges from now on."""
-        self.problem.spaces[theory] = space
+        self.problem = self.problem.with_spaces({theory: space})
 
     def favourites(self, theory: str) -> list[int]:
         """Return evaluations that deserve a fresh look, whatever their own score."""
@@ -207,9 +207,13 @@ class Algorithm(ABC):
         return 500
 
     @property
-    def makes_attempts(self) -> bool:
-        """Whether it makes the independent attempts that can show a search to have converged."""
+    def makes_restarts(self) -> bool:
+        """Whether it makes the independent restarts that can show a search to have converged."""
         return False
+
+    @property
+    def makes_attempts(self) -> bool:  # PENDING
+        return self.makes_restarts
 
     def lasting(self, generations: int) -> "Algorithm":
         """Return the algorithm for a run of this length. Unless that is itself, none can extend."""

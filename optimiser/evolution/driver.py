@@ -10,8 +10,8 @@ from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.operators import pooled_ranks
-from chrest_sim.optimiser.local.bounds import movable, pressures, widened
-from chrest_sim.optimiser.local.descent import Terrain, side_by_side
+from chrest_sim.optimiser.local.bounds import movable, limiting_bounds, widened
+from chrest_sim.optimiser.local.descent import Objective, side_by_side
 from chrest_sim.optimiser.problem import Problem
 from chrest_sim.optimiser.search import Algorithm, Evaluator, History, Search
 
@@ -23,8 +23,8 @@ WIDENING_SHARE = 10
 @attrs.frozen
 class Standing:
     """Where a search stands, by theory: its own best score on each task that has one so far, and
-    how many of its models no other dominates. ``attempts`` are as a search gives them, and
-    ``widened`` holds the genes whose ranges are no longer those that it began with."""
+    how many of its models no other dominates. ``attempts`` holds the ends of its restarts, and
+    ``widened`` the genes whose ranges are no longer those that it began with."""
 
     generation: int
     evaluations: int
@@ -74,18 +74,24 @@ class Driver:
     """Steps a search and stores each generation. It begins where the archive has got to."""
 
     def __init__(self, algorithm: Algorithm, problem: Problem, archive: Archive) -> None:
-        self.problem, self.archive = problem, archive
+        self.archive = archive
+        self._shared = problem.spaces  # PENDING
         self.generation = archive.generations
         self._participants = algorithm.participants
         if self.generation:
-            problem.spaces.update(
-                standing_at(archive, self.generation).spaces(archive.header.spaces)
-            )
+            standing = standing_at(archive, self.generation)
+            problem = problem.with_spaces(standing.spaces(archive.header.spaces))
         self.history = archive.history()
         self._evaluator = Evaluator(problem, self.history)
         self.search = algorithm.start(self._evaluator)
         if state := archive.state():
             self.search.restore(state)
+        self._shared.update(self.problem.spaces)  # PENDING
+
+    @property
+    def problem(self) -> Problem:
+        """The problem with its ranges as they now are. The one that was given never changes."""
+        return self.search.problem
 
     def run(self, generations: int) -> Iterator[Standing]:
         """Carry on until this many generations are finished."""
@@ -96,29 +102,22 @@ class Driver:
                 for theory in self.problem.limits:
                     self._widen(theory)
             standing = self._standing()
-            self.archive.add_generation(
-                self.generation,
-                self._evaluator.unsaved,
-                self.search,
-                attrs.asdict(standing),
-            )
-            self._evaluator.unsaved.clear()
+            self._shared.update(self.problem.spaces)  # PENDING
+            unsaved = self._evaluator.unsaved
+            self.archive.add_generation(self.generation, unsaved, self.search, attrs.asdict(standing))
+            unsaved.clear()
             yield standing
 
     def _widen(self, theory: str) -> None:
-        """Make room wherever a task's best model presses on an end that may move."""
+        """Make room wherever a bound that may move limits a task's best model."""
         problem, models = self.problem, self.search.population[theory]
-        space, sizes = (
-            problem.spaces[theory],
-            (self._participants, WIDENING_SHARE * self._participants),
-        )
-        thorough = self.generation % THOROUGH_EVERY == 0
+        space, size = problem.spaces[theory], self._participants
         limits = movable(space, problem.limits[theory])
-        searches = [
-            (task, pressures(terrain, limits, models.points[row], thorough=thorough))
-            for task, row in zip(problem.tasks, models.fitness.argmin(axis=0), strict=True)
-            for terrain in [Terrain.of(problem, theory, task, sizes)]
-        ]
+        thorough = self.generation % THOROUGH_EVERY == 0
+        searches = []
+        for task, best in zip(problem.tasks, models.points[models.fitness.argmin(0)], strict=True):
+            objective = Objective.of(problem, theory, task, (size, WIDENING_SHARE * size))
+            searches.append((task, limiting_bounds(objective, limits, best, thorough=thorough)))
         found = side_by_side(problem, theory, searches, CHECKING_COHORT + self.generation)
         if any(found):
             self.search.widen(theory, widened(space, (one for each in found for one in each)))
@@ -130,9 +129,9 @@ class Driver:
             scores = zip(self.problem.tasks, self.search.best_so_far(theory).tolist(), strict=True)
             best[theory] = {task: score for task, score in scores if np.isfinite(score)}
         front = {name: int((rank == 0).sum()) for name, rank in pooled_ranks(population).items()}
-        attempts = {theory: self.search.attempts(theory) for theory in population}
+        ends = {theory: self.search.restart_ends(theory) for theory in population}
         changed = {
             theory: [gene for gene in self.problem.spaces[theory].genes if gene not in first.genes]
             for theory, first in self.archive.header.spaces.items()
         }
-        return Standing(self.generation, len(self.history), best, front, attempts, changed)
+        return Standing(self.generation, len(self.history), best, front, ends, changed)

@@ -35,7 +35,10 @@ class NonDominatedSorting(Algorithm):
 
 
 class Evolution(Search):
-    """Subclasses say how parents give children, and who survives."""
+    """What both versions of NDSGA share: a population per theory, pooled ranks and the bias.
+
+    Subclasses say how parents give children, and who survives.
+    """
 
     def __init__(self, settings: NonDominatedSorting, evaluator: Evaluator) -> None:
         super().__init__(evaluator)
@@ -54,7 +57,7 @@ class Evolution(Search):
         return mutate(space, space.repair(points), chance, self._targets[theory], rng)
 
     def cohort(self, generation: int) -> Cohort:
-        """Each generation meets new participants. Even ids are left for refinement."""
+        """Each generation meets new participants. Even ids are left for the restarts."""
         return Cohort(2 * generation - 1, self.settings.participants)
 
     def renew_bias(self, generation: int) -> None:
@@ -71,11 +74,8 @@ class Evolution(Search):
         rng: np.random.Generator,
     ) -> list[Batch]:
         """Return these theories' new models. The first generation has no ranks."""
-        spaces, cohort, size = (
-            self.problem.spaces,
-            self.cohort(generation),
-            self.settings.population,
-        )
+        spaces, cohort = self.problem.spaces, self.cohort(generation)
+        size = self.settings.population
         return [
             Batch(theory, self.offspring(theory, ranks[theory], rng), cohort, "bred")
             if ranks
@@ -111,10 +111,9 @@ class Ndsga2005(NonDominatedSorting):
 class GenerationalSearch(Evolution):
     def step(self, generation: int, rng: np.random.Generator) -> None:
         self.renew_bias(generation)
-        scored = self.evaluator.evaluate(
-            self.breed(self.problem.spaces, self.ranks(), generation, rng)
-        )
-        self.population = dict(zip(self.problem.spaces, scored, strict=True))
+        theories = self.problem.spaces
+        scored = self.evaluator.evaluate(self.breed(theories, self.ranks(), generation, rng))
+        self.population = dict(zip(theories, scored, strict=True))
 
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
         """Retain members of the first set, each task's best first, and breed the rest.

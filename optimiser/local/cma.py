@@ -61,10 +61,8 @@ class Strategy:
     def tell(self, values: Floats) -> None:
         self._told += 1
         weights = self._rates.weights[values.argsort(kind="stable").argsort()]
-        drawn, state = (
-            (self._normal, self._moves, self._axes),
-            (self.mean, self._covariance, self._paths),
-        )
+        drawn = self._normal, self._moves, self._axes
+        state = self.mean, self._covariance, self._paths
         self._step = _update(self._rates, weights, *drawn, *state, self._step, self._told)
 
 
@@ -111,10 +109,9 @@ def _update(
     steady = length / math.sqrt(1 - (1 - c) ** (2.0 * (told + 1))) < 1.4 + 2 / (n + 1)
     c, kept = rates.for_path, 1 - rates.rank_one
     kept += 0.0 if steady else rates.rank_one * c * (2 - c)
+    gain = math.sqrt(c * (2 - c) * rates.mass) if steady else 0.0
     for i in range(n):
-        paths[1, i] = (1 - c) * paths[1, i] + steady * math.sqrt(c * (2 - c) * rates.mass) * shift[
-            i
-        ]  # 45
+        paths[1, i] = (1 - c) * paths[1, i] + gain * shift[i]  # 45
     for sample in range(len(weights)):
         kept, squared = kept - rates.rank_many * weights[sample], LEAST_VARIANCE
         for i in range(n):

@@ -1,31 +1,46 @@
-"""Keeps independent restarts going on each goal, until enough of them agree."""
+"""Independent restarts: running them beside a search, and judging a fit by whether they agree."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import CHECKING_COHORT, Cohort
+from chrest_sim.core.engine.draws import CHECKING_COHORT, Cohort
 from chrest_sim.core.types import Floats, Json
-from chrest_sim.optimiser.local.descent import Terrain, descent
-from chrest_sim.optimiser.local.gauss_newton import from_scratch
-from chrest_sim.optimiser.problem import Batch, Problem
-from chrest_sim.optimiser.search import Evaluator, History, Scored
+from chrest_sim.optimiser.local.bounds import limiting_bounds, widened
+from chrest_sim.optimiser.local.descent import (
+    STEPS_PER_GENERATION,
+    End,
+    Objective,
+    Steps,
+    descent,
+)
+from chrest_sim.optimiser.problem import Batch, Limits, Problem
+from chrest_sim.optimiser.search import Evaluator, Scored
 
-FEWEST_ATTEMPTS, AGREEING = 4, 3
-LACK_PER_GAP = 3
+FEWEST_RESTARTS, AGREEING = 4, 3
+GAP_PER_DISAGREEMENT = 3
+MEMBERS_PER_RESTART = 3
+"""One restart runs for so many members of the population, but at least a batch of them."""
+MOST_EFFORT = 2
+GAUSS_NEWTON_STARTS = 8
+CHECKING_SHARE = 4
+"""Under noise, ends are compared on one cohort, this many times as large as a restart's largest."""
+CONTESTED_TOLERANCES, OTHER_TOLERANCES = 2, 4
+"""How far off such an end may lie, by whether the theory is in the running for the task."""
+MOST_WIDENINGS = 4
 
 
 @attrs.frozen
 class Convergence:
-    """A fit has *converged* if independent attempts agree with it, or if every model was tried.
+    """A fit has *converged* if independent restarts agree with it, or if every model was tried.
 
-    Otherwise it is *improving* if its ``gain`` in the second half of the run was more than is
-    allowed, and else has only *stalled*. ``lack`` is how much lower the theory's true best may
-    lie, or None if nothing bounds that.
+    Otherwise it is *improving* if its ``gain`` in the second half of the run was more than the
+    tolerance, and else has only *stalled*. ``lack`` is the optimisation gap: how much lower the
+    theory's true best may lie, or None if nothing bounds that.
     """
 
     verdict: Literal["converged", "improving", "stalled"]
@@ -34,49 +49,35 @@ class Convergence:
 
 
 def convergence(
-    best: float, halfway: float, ends: Floats, allowance: float, *, complete: bool
+    best: float, halfway: float, ends: Floats, tolerance: float, *, complete: bool
 ) -> Convergence:
-    """Judge the best fitness by that at halfway, and by those at which attempts have ended."""
+    """Judge the best fitness by that at halfway, and by those at which restarts have ended."""
     gain = halfway - best if math.isfinite(halfway) else None
     if complete:
         return Convergence("converged", gain, 0.0)
-    gap = float(np.sort(ends)[AGREEING - 1]) - best if len(ends) >= FEWEST_ATTEMPTS else math.inf
-    lack = LACK_PER_GAP * gap if math.isfinite(gap) else None
-    if gap <= allowance:
-        return Convergence("converged", gain, lack)
-    return Convergence("improving" if halfway - best > allowance else "stalled", gain, lack)
-
-
-MEMBERS_PER_ATTEMPT = 3
-"""One attempt runs for so many members of the population, but at least a batch of them."""
-MOST_EFFORT = 2
-SPRINTS = 8
-CHECKING_SHARE = 4
-"""Noisy ends are compared on one cohort, this many times as large as an attempt's largest."""
-NOISY_ALLOWANCES = {True: 2, False: 4}
-"""How far off a noisy end may lie, by whether the theory is in the running for the task."""
-
-
-@attrs.frozen(eq=False)
-class Standpoint:
-    """What the rest of the search knows, which decides where attempts are spent and no more."""
-
-    population: Scored
-    favourite: Callable[[str], Floats]
-    contested: Collection[str]
+    apart = float(np.sort(ends)[AGREEING - 1]) - best if len(ends) >= FEWEST_RESTARTS else math.inf
+    gap = GAP_PER_DISAGREEMENT * apart if math.isfinite(apart) else None
+    if apart <= tolerance:
+        return Convergence("converged", gain, gap)
+    return Convergence("improving" if halfway - best > tolerance else "stalled", gain, gap)
 
 
 class Restart:
-    """An attempt in progress, which can be replayed from the history. It scores its end last."""
+    """A restart in progress, which can be replayed from the history. It scores its end last.
 
-    def __init__(self, terrain: Terrain, task: str, seed: int, effort: int) -> None:
-        self.task, self.seed, self.effort, self.steps = task, seed, effort, list[int]()
-        self._descent = descent(terrain, seed, effort)
+    ``steps`` holds the id of each step's first evaluation, and ``leader`` that of the last's best.
+    """
+
+    def __init__(self, objective: Objective, goal: str, seed: int, effort: int) -> None:
+        self.goal, self.seed, self.effort = goal, seed, effort
+        self.steps: list[int] = []
+        self.leader, self.ending = 0, False
+        self._descent = descent(objective, seed, effort)
         self.points, self.size = next(self._descent)
-        self.ending = False
 
     def tell(self, first: int, values: Floats) -> None:
         self.steps.append(first)
+        self.leader = first + int(values.argmin())
         try:
             self.points, self.size = self._descent.send(values)
         except StopIteration as stop:
@@ -84,115 +85,190 @@ class Restart:
 
 
 class Restarts:
-    """The search learns from the attempts, but they learn nothing from it or from each other.
+    """A theory's restarts. The search learns from them, but they learn nothing from it.
 
-    ``ends`` holds the evaluations at which each task's best attempts ended, in order of merit.
-    ``doubts`` says whether, at the latest batch, they disagreed on any task.
+    ``ends`` holds the evaluations at which each goal's best restarts ended, the best first.
+    ``in_doubt`` says whether, when last asked, they disagreed on any goal.
     """
 
     def __init__(
-        self, theory: str, problem: Problem, history: History, sizes: tuple[int, int]
+        self, theory: str, problem: Problem, evaluator: Evaluator, sizes: tuple[int, int]
     ) -> None:
-        self._theory, self._problem, self._history = theory, problem, history
-        self._exact, self._sizes = theory in problem.exact, sizes
-        self._running: list[Restart] = []
-        self._begun = dict.fromkeys(problem.attempted, 0)
+        self._theory, self._problem, self._evaluator = theory, problem, evaluator
+        self._deterministic, self._sizes = theory in problem.deterministic, sizes
+        self._begun = dict.fromkeys(problem.goals, 0)
         self._checked: dict[str, float] = {}
-        self.doubts = True
-        self.ends: dict[str, list[int]] = {task: [] for task in problem.attempted}
+        self.running: list[Restart] = []
+        self.ends: dict[str, list[int]] = {goal: [] for goal in problem.goals}
+        self.in_doubt = True
 
-    def _restart(self, task: str, seed: int, effort: int) -> Restart:
-        terrain = Terrain.of(self._problem, self._theory, task, self._sizes)
-        return Restart(terrain, task, seed, effort)
+    def values(self, ids: Sequence[int], goal: str) -> Floats:
+        fitness = self._evaluator.history.find(self._theory, ids).fitness
+        return self._problem.goal_value(fitness, goal)
 
-    def _values(self, ids: range | list[int], task: str) -> Floats:
-        return self._problem.goal_value(self._history.find(self._theory, ids).fitness, task)
-
-    def sprints(self, evaluator: Evaluator, rng: np.random.Generator) -> Iterator[Scored]:
-        """Make a task's first attempts at once, if it has a surface. Yield their ends."""
+    def solve(self, rng: np.random.Generator) -> Iterator[Scored]:
+        """Make the Gauss-Newton starts of each task that has a solver, and yield their ends."""
         for task in self._problem.tasks:
-            make = self._problem.surfaces.get((self._theory, task))
-            if make is None or self._begun[task]:
+            solver = self._problem.solvers.get((self._theory, task))
+            if solver is None or self._begun[task]:
                 continue
-            ends = from_scratch(*make(), SPRINTS, rng).points
-            (scored,) = evaluator.evaluate(
-                [Batch(self._theory, ends, Cohort(0, 1), f"sprint for {task}")]
-            )
-            good, self._begun[task] = scored[scored.succeeded], SPRINTS
-            order = np.argsort(self._problem.goal_value(good.fitness, task), kind="stable")
-            self.ends[task] = good.ids[order][:FEWEST_ATTEMPTS].tolist()
+            ends = solver(self._problem.spaces[self._theory], GAUSS_NEWTON_STARTS, rng)
+            batch = Batch(self._theory, ends, Cohort(0, 1), f"sprint for {task}")
+            (scored,) = self._evaluator.evaluate([batch])
+            self._begun[task] = GAUSS_NEWTON_STARTS
+            self._keep_best_ends(task, scored.ids[scored.succeeded].tolist())
             yield scored
 
-    def batches(
-        self, cohort: int, rest: Standpoint, rng: np.random.Generator
-    ) -> Iterator[tuple[Restart, Batch]]:
-        self._begin_more(rest, rng)
-        for each in self._running:
+    def ask(
+        self, cohort: int, population: Scored, contested: Collection[str], rng: np.random.Generator
+    ) -> Iterator[Batch]:
+        """Yield each restart's next models. The population decides only where effort is spent."""
+        self._begin_more(population, contested, rng)
+        for each in self.running:
             points, people = each.points, Cohort(cohort, each.size)
-            if each.ending and not self._exact:
-                # The search's own best comes too, to show how far short of it the attempts fall.
-                points = np.vstack([points, rest.favourite(each.task)])
+            if each.ending and not self._deterministic:
+                # The search's own best comes too, to show how far short of it the restarts fall.
+                best = self._problem.goal_value(population.fitness, each.goal).argmin()
+                points = np.vstack([points, population.points[best]])
                 people = Cohort(CHECKING_COHORT, CHECKING_SHARE * self._sizes[1])
-            origin = f"{'check of' if each.ending else 'attempt for'} {each.task}"
-            yield each, Batch(self._theory, points, people, origin)
+            origin = f"{'check of' if each.ending else 'attempt for'} {each.goal}"
+            yield Batch(self._theory, points, people, origin)
 
-    def _begin_more(self, rest: Standpoint, rng: np.random.Generator) -> None:
-        """Tasks in doubt get a batch at a time. Without any, the least certain gets one attempt."""
-        doubts = {task: self._doubt(task, rest) for task in self.ends}
-        self.doubts = max(doubts.values()) > 1
-        room = len(rest.population) // MEMBERS_PER_ATTEMPT
-        while len(self._running) < max(room, FEWEST_ATTEMPTS):
-            running = Counter(each.task for each in self._running)
+    def tell(self, scores: Iterator[Scored]) -> list[Scored]:
+        """Take the scores of what was asked, and return the models that may join the population.
+
+        Samples on small cohorts would get their places by luck.
+        """
+        newcomers = []
+        for restart in list(self.running):
+            scored, goal = next(scores), restart.goal
+            first, values = int(scored.ids[0]), self._problem.goal_value(scored.fitness, goal)
+            if not restart.ending:
+                restart.tell(first, values)
+                if self._deterministic:
+                    newcomers.append(scored[scored.ids == restart.leader])
+                continue
+            self.running.remove(restart)
+            newcomers.append(scored)
+            if scored.succeeded[0]:
+                self._checked[goal] = min(self._checked.get(goal, np.inf), float(values.min()))
+                self._keep_best_ends(goal, [*self.ends[goal], first])
+        return newcomers
+
+    def _keep_best_ends(self, goal: str, ends: list[int]) -> None:
+        order = np.argsort(self.values(ends, goal), kind="stable")
+        self.ends[goal] = [ends[row] for row in order[:FEWEST_RESTARTS]]
+
+    def _begin_more(
+        self, population: Scored, contested: Collection[str], rng: np.random.Generator
+    ) -> None:
+        """Goals in doubt take turns, a batch at a time. Without any, the least certain gets one.
+
+        No verdict rests on a compromise without targets, so it has a single restart of its own.
+        """
+        problem, begun = self._problem, self._begun
+        judged = problem.goals if problem.targets else problem.tasks
+        doubts = {goal: self._doubt(goal, population, goal in contested) for goal in judged}
+        self.in_doubt = max(doubts.values()) > 1
+        for goal in set(problem.goals) - {*judged, *(each.goal for each in self.running)}:
+            self._begin(goal, rng)
+        room = max(len(population) // MEMBERS_PER_RESTART, FEWEST_RESTARTS)
+        running = Counter(each.goal for each in self.running if each.goal in judged)
+        while running.total() < room:
             wanting = [
-                task
-                for task, doubt in doubts.items()
-                if doubt > 1 and running[task] < FEWEST_ATTEMPTS
-                if not running[task] or self._begun[task] % FEWEST_ATTEMPTS
+                goal
+                for goal, doubt in doubts.items()
+                if doubt > 1 and running[goal] < FEWEST_RESTARTS
+                if not running[goal] or begun[goal] % FEWEST_RESTARTS
             ]
             if wanting:
-                task = min(wanting, key=lambda each: self._begun[each] // FEWEST_ATTEMPTS)
-            elif not self._running:
-                task = max(doubts, key=lambda each: (0.1 + doubts[each]) / self._begun[each])
+                goal = min(wanting, key=begun.__getitem__)
+            elif not running:
+                goal = max(doubts, key=lambda each: (0.1 + doubts[each]) / begun[each])
             else:
                 return
-            effort = min(self._begun[task] // FEWEST_ATTEMPTS, MOST_EFFORT)
-            self._begun[task] += 1
-            self._running.append(self._restart(task, int(rng.integers(2**32)), effort))
+            self._begin(goal, rng)
+            running[goal] += 1
 
-    def _doubt(self, task: str, rest: Standpoint) -> float:
-        """Return how far the attempts are from agreeing with the best, where 1 is just enough."""
-        if len(self.ends[task]) < FEWEST_ATTEMPTS:
+    def _begin(self, goal: str, rng: np.random.Generator) -> None:
+        effort = min(self._begun[goal] // FEWEST_RESTARTS, MOST_EFFORT)
+        self._begun[goal] += 1
+        self._add(goal, int(rng.integers(2**32)), effort)
+
+    def _add(self, goal: str, seed: int, effort: int) -> Restart:
+        objective = Objective.of(self._problem, self._theory, goal, self._sizes)
+        self.running.append(Restart(objective, goal, seed, effort))
+        return self.running[-1]
+
+    def _doubt(self, goal: str, population: Scored, is_contested: bool) -> float:
+        """Return how far the restarts are from agreeing with the best, where 1 is just enough."""
+        if len(self.ends[goal]) < FEWEST_RESTARTS:
             return np.inf
-        best = self._problem.goal_value(rest.population.fitness, task).min()
-        leniency = NOISY_ALLOWANCES[task in rest.contested]
-        best, allowances = (best, 1) if self._exact else (self._checked[task], leniency)
-        gap = self._values(self.ends[task], task)[AGREEING - 1] - best
-        return float(gap / (allowances * self._problem.allowance(task, best)))
-
-    def tell(self, restart: Restart, scored: Scored) -> None:
-        task, first = restart.task, int(scored.ids[0])
-        values = self._problem.goal_value(scored.fitness, task)
-        if not restart.ending:
-            restart.tell(first, values)
-            return
-        self._running.remove(restart)
-        if scored.succeeded[0]:
-            self._checked[task] = min(self._checked.get(task, np.inf), float(values.min()))
-            ends = [*self.ends[task], first]
-            order = np.argsort(self._values(ends, task), kind="stable")
-            self.ends[task] = [ends[row] for row in order[:FEWEST_ATTEMPTS]]
+        if self._deterministic:
+            best, tolerances = self._problem.goal_value(population.fitness, goal).min(), 1
+        else:
+            best = self._checked[goal]
+            tolerances = CONTESTED_TOLERANCES if is_contested else OTHER_TOLERANCES
+        apart = self.values(self.ends[goal], goal)[AGREEING - 1] - best
+        return float(apart / (tolerances * self._problem.tolerance(goal, best)))
 
     def save(self) -> Json:
         return {
-            "running": [[each.task, each.seed, each.effort, each.steps] for each in self._running],
+            "running": [[each.goal, each.seed, each.effort, each.steps] for each in self.running],
             "begun": self._begun,
             "checked": self._checked,
             "ends": self.ends,
         }
 
     def restore(self, state: Json) -> None:
-        self._begun, self._checked, self.ends = state["begun"], state["checked"], state["ends"]
-        for task, seed, effort, steps in state["running"]:
-            self._running.append(restart := self._restart(task, seed, effort))
+        self._begun |= state["begun"]
+        self._checked |= state["checked"]
+        self.ends |= state["ends"]
+        for goal, seed, effort, steps in state["running"]:
+            restart = self._add(goal, seed, effort)
             for first in steps:
-                restart.tell(first, self._values(range(first, first + len(restart.points)), task))
+                restart.tell(first, self.values(range(first, first + len(restart.points)), goal))
+
+
+@attrs.frozen(eq=False)
+class Refit:
+    """The best model found. It is ``complete`` unless it was cut short, or limited by a bound."""
+
+    point: Floats
+    value: float
+    complete: bool
+
+
+def best_of_restarts(
+    objective: Objective, limits: Limits, rng: np.random.Generator, generations: int, count: int
+) -> Steps[Refit]:
+    """A whole fit, small enough to repeat for many data sets. It begins again if a range widens."""
+    steps = generations * STEPS_PER_GENERATION if objective.deterministic else generations
+    ends: list[End] = []
+    for _ in range(1 + MOST_WIDENINGS):
+        seeds = rng.integers(2**32, size=count).tolist()
+        ends += yield from _together([descent(objective, seed, 1, steps) for seed in seeds])
+        values = yield np.array([end.point for end in ends]), CHECKING_SHARE * objective.sizes[1]
+        best = ends[values.argmin()]
+        bounds = yield from limiting_bounds(objective, limits, best.point)
+        wider = widened(objective.space, bounds)
+        if wider == objective.space:
+            break
+        objective, ends = attrs.evolve(objective, space=wider), [best]
+    return Refit(best.point, float(values.min()), best.finished and not bounds)
+
+
+def _together(restarts: Sequence[Steps[End]]) -> Steps[list[End]]:
+    """Step restarts at once. Each step takes the largest cohort that any of them wants."""
+    asked, ends = {each: next(each) for each in restarts}, []
+    while asked:
+        points, sizes = zip(*asked.values(), strict=True)
+        values = yield np.vstack(points), max(sizes)
+        parts = np.split(values, np.cumsum([len(each) for each in points])[:-1])
+        for restart, own in zip(list(asked), parts, strict=True):
+            try:
+                asked[restart] = restart.send(own)
+            except StopIteration as stop:
+                ends.append(stop.value)
+                del asked[restart]
+    return ends

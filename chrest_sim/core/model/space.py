@@ -10,6 +10,7 @@ import numpy as np
 from chrest_sim.core.types import Bools, Floats
 
 NEAR = 0.002
+MOST_STRETCH, LEAST_STRETCH = 200, 1e-6
 
 
 @attrs.frozen
@@ -63,6 +64,10 @@ class Space:
         return np.array([gene.high for gene in self.genes])
 
     @cached_property
+    def width(self) -> Floats:
+        return np.maximum(self.high - self.low, 1e-300)
+
+    @cached_property
     def spread(self) -> Floats:
         """Each gene's, but 1 where the scale is linear: for times, and below 0."""
         return np.where(self.linear, 1.0, [gene.spread for gene in self.genes])
@@ -76,7 +81,7 @@ class Space:
         return np.array([gene.typical for gene in self.genes])
 
     @cached_property
-    def _weight_sets(self) -> list[list[int]]:
+    def weight_sets(self) -> list[list[int]]:
         return [each for each in self.columns.values() if self.genes[each[0]].kind == "weight"]
 
     @cached_property
@@ -94,7 +99,7 @@ class Space:
     @property
     def size(self) -> float:
         """How many different points there are."""
-        counts = np.where(self.of_kind("integer", "choice"), self.high - self.low + 1, np.inf)
+        counts = np.where(self._whole, self.high - self.low + 1, np.inf)
         return float(counts.prod())
 
     def free_count(self, parameters: Iterable[str]) -> int:
@@ -104,15 +109,13 @@ class Space:
 
     def at_bounds(self, point: Floats, parameters: Iterable[str]) -> dict[str, float]:
         """Return each of these parameters' genes that lies at an end of its range, and the end."""
-        point = self.evened(point[None])[0]
-        return {
-            gene.name: end
-            for column in (column for name in parameters for column in self.columns[name])
-            for gene in [self.genes[column]]
-            for end in (gene.low, gene.high)
-            for width in [(gene.high - gene.low) / (self.spread[column] if end == gene.low else 1)]
-            if gene.kind != "choice" and abs(point[column] - end) <= NEAR * width
-        }
+        point, found = self.evened(point), {}
+        for column in (column for name in parameters for column in self.columns[name]):
+            gene, width = self.genes[column], self.width[column]
+            for end, scale in ((gene.low, width / self.spread[column]), (gene.high, width)):
+                if gene.kind != "choice" and abs(point[column] - end) <= NEAR * scale:
+                    found[gene.name] = end
+        return found
 
     def named(self, point: Floats, parameters: Iterable[str]) -> dict[str, float | str]:
         """Return the value of each gene of these parameters."""
@@ -125,10 +128,10 @@ class Space:
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Return points spread evenly over the space."""
-        return self.from_unit(rng.random((count, len(self.genes))))
+        return self.at_quantiles(rng.random((count, len(self.genes))))
 
-    def from_unit(self, uniform: Floats) -> Floats:
-        """Turn numbers in [0, 1) into points. An even spread stays even, but over many sizes."""
+    def at_quantiles(self, uniform: Floats) -> Floats:
+        """Turn numbers in [0, 1) into points, which are spread evenly or else over many sizes."""
         many = self.spread > 1
         shares = uniform.copy()
         shares[:, many] = (self.spread[many] ** uniform[:, many] - 1) / (self.spread[many] - 1)
@@ -137,6 +140,27 @@ class Space:
         # Exponential draws, once scaled to sum to 1, are uniform over all sets of weights.
         weights = -np.log1p(-uniform) * self.typical
         return self.repair(np.where(self.of_kind("weight"), weights, points))
+
+    def stretches(self, most: float = MOST_STRETCH) -> Floats:
+        """Return the s of each gene's scale, ln(1 + s x), where 0 makes it linear.
+
+        On a logarithmic scale a small rate gets small steps, and a valley along which a product
+        stays the same is straight. But times add up, so theirs is linear, as is that of a range
+        that reaches below 0.
+        """
+        finest = self.width / (most * self.spread)
+        return np.where(self.linear, 0, self.width / np.maximum(self.low, finest))
+
+    def to_unit(self, points: Floats, stretches: Floats) -> Floats:
+        """Map each gene's range onto 0 to 1, on the scale that its stretch gives."""
+        shares = np.clip((points - self.low) / self.width, 0, 1)
+        stretches = np.maximum(stretches, LEAST_STRETCH)
+        return np.asarray(np.log1p(stretches * shares) / np.log1p(stretches))
+
+    def from_unit(self, units: Floats, stretches: Floats) -> Floats:
+        """Undo :meth:`to_unit`. Weights and whole numbers may then need :meth:`repair`."""
+        stretches = np.maximum(stretches, LEAST_STRETCH)
+        return np.asarray(self.low + self.width * np.expm1(units * np.log1p(stretches)) / stretches)
 
     def evened(self, points: Floats) -> Floats:
         """Return the points with the weights that they would have if all were typical alike."""
@@ -148,7 +172,7 @@ class Space:
         return np.where(self._whole, np.rint(points), points)
 
     def _summing_to_1(self, points: Floats) -> Floats:
-        for columns in self._weight_sets:
+        for columns in self.weight_sets:
             weights = points[..., columns]
             weights[weights.sum(axis=-1) == 0] = 1
             points[..., columns] = weights / weights.sum(axis=-1, keepdims=True)
@@ -163,9 +187,8 @@ class Space:
                 found[name] = np.array(gene.options, object)[numbers[:, 0].astype(int)]
             elif gene.kind == "weight":
                 total = numbers.sum(axis=1, keepdims=True)
-                found[name] = self._untied(
-                    name, numbers / np.where(abs(total - 1) < 1e-12, 1, total)
-                )
+                total[abs(total - 1) < 1e-12] = 1
+                found[name] = self._untied(name, numbers / total)
             else:
                 numbers = numbers[:, 0] if gene.name == name else self._untied(name, numbers)
                 found[name] = numbers.astype(np.int64) if gene.kind == "integer" else numbers
