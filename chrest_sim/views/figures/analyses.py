@@ -5,8 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, PercentFormatter
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
@@ -15,22 +13,14 @@ from chrest_sim.data.output import Columns, Output, Sealed
 from chrest_sim.studies.planning.next_files import study_text, trial_list
 from chrest_sim.studies.results.analyses import WANTED_POWER, Plan, Recovery
 from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.views.figures.plotting import (
-    COLOURS,
-    GREY,
-    MARKERS,
-    PANEL,
-    FigureFiles,
-    axes,
-    figure_data,
-    finish,
-    panels,
-    spread,
-    style_at,
-)
+from chrest_sim.views.figures import plotting
+from chrest_sim.views.figures.plotting import GREY, FigureFiles, Legend, axes, finish, style_at
 
-DISTRIBUTIONS_SIZE = (6.4, 3.2)
+DISTRIBUTIONS_SIZE, POWER_SIZE = (6.4, 3.2), (7.4, 3.2)
 MOST_STEPS = 1_000
+NEXT_STUDY = Sealed("planned study", (".toml",))
+_TRIAL_COLUMNS = "phase", "block", "trial", "stimulus", "feedback"
+TRIAL_LIST = Columns("list of trials", (".csv",), _TRIAL_COLUMNS, ".*", "category")
 
 
 def plot_distributions(comparison: Comparison, ax: Axes | None = None) -> Axes:
@@ -38,36 +28,21 @@ def plot_distributions(comparison: Comparison, ax: Axes | None = None) -> Axes:
 
     A failure never counts, so a curve that ends below 100% shows how many runs failed.
     """
-    ax = axes(ax, DISTRIBUTIONS_SIZE)
+    ax, legend, tables = axes(ax, DISTRIBUTIONS_SIZE), Legend(), []
     scores = np.concatenate([each.scores for each in comparison.contenders])
     steps = np.unique([0.0, *scores])
-    steps = steps[spread(len(steps), MOST_STEPS)]
-    legend: dict[str, object] = {}
-    tables = []
+    steps = steps[plotting.spread(len(steps), MOST_STEPS)]
     for number, each in enumerate(comparison.contenders):
         shares = np.searchsorted(np.sort(each.ranked_scores), steps, "right") / comparison.runs
-        (legend[each.name],) = ax.plot(
-            steps,
-            shares,
-            drawstyle="steps-post",
-            color=COLOURS[number % len(COLOURS)],
-            marker=MARKERS[number % len(MARKERS)],
-            markevery=(0.15 * number / len(comparison.contenders), 0.15),
-            lw=1.2,
-            ms=4,
-        )
+        style = style_at(number) | {"markevery": (0.15 * number / len(comparison.contenders), 0.15)}
+        (legend[each.name],) = ax.plot(steps, shares, ds="steps-post", lw=1.2, ms=4, **style)
         tables.append(pd.DataFrame({"contender": each.name, "score": steps, "share": shares}))
     ax.set_ylim(-0.02, 1.02)
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.grid(axis="y", color="#e4e4e4")
-    return finish(
-        ax,
-        pd.concat(tables, ignore_index=True),
-        legend,
-        title=f"{comparison.study}: {comparison.runs:,} fresh runs each",
-        xlabel=comparison.measured,
-        ylabel="successful runs, cumulative",
-    )
+    title = f"{comparison.study}: {comparison.runs:,} fresh runs each"
+    labels = {"xlabel": comparison.measured, "ylabel": "successful runs, cumulative"}
+    return finish(ax, pd.concat(tables, ignore_index=True), legend, title=title, **labels)
 
 
 def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | None = None) -> Axes:
@@ -76,42 +51,28 @@ def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | No
     table = table[table["theory"] == theory]
     parameter = as_spelt(parameter, table["parameter"].unique(), "parameter")
     data = table[table["parameter"] == parameter].infer_objects()
-    ax = axes(ax, PANEL)
+    ax = axes(ax, plotting.PANEL)
     values = sorted([*data["known"], *data["refitted"]])
     ax.plot(values, values, color="0.7", linewidth=1, zorder=0)
-    colour = COLOURS[found.theories.index(theory) % len(COLOURS)]
+    colour = style_at(found.theories.index(theory))["color"]
     ax.scatter(data["known"], data["refitted"], s=14, color=colour)
     return finish(ax, data, title=f"{theory} {parameter}", xlabel="known", ylabel="refitted")
 
 
-POWER_SIZE = (7.4, 3.2)
-NEXT_STUDY = Sealed("planned study", (".toml",))
-TRIAL_LIST = Columns(
-    "list of trials",
-    (".csv",),
-    ("phase", "block", "trial", "stimulus", "feedback"),
-    ".*",
-    "category",
-)
-
-
 def plot_power(found: Plan, ax: Axes | None = None) -> Axes:
     """Plot how often the true theory is ahead, and a clear winner, against the participants."""
-    ax, data, legend = axes(ax, POWER_SIZE), found.table(), dict[str, object]()
+    ax, data, legend = axes(ax, POWER_SIZE), found.table(), Legend()
     titles = {"power": "the true theory is ahead", "decided": "and is a clear winner"}
-    for column, panel in zip(titles, panels(ax, list(titles.values()), 2), strict=True):
+    for column, panel in zip(titles, plotting.panels(ax, list(titles.values()), 2), strict=True):
         panel.axhline(WANTED_POWER, color=GREY, lw=0.6, ls=":")
         for (design, truth), rows in data.groupby(["design", "truth"], sort=False):
             style = style_at(found.theories.index(str(truth)))
             style |= {"ls": "--", "mfc": "white"} if design == "current" else {}
-            (legend[f"{design}, {truth} true"],) = panel.plot(
-                rows["participants"], rows[column], lw=1.2, ms=4, **style
-            )
-        sizes = sorted(set(data["participants"]))
-        panel.set(xscale="log", ylim=(-0.04, 1.04))
-        panel.set_xticks(sizes[::2], [f"{size:,}" for size in sizes[::2]])
-        panel.xaxis.set_minor_locator(NullLocator())
-        panel.yaxis.set_major_formatter(PercentFormatter(1))
+            (line,) = panel.plot(rows["participants"], rows[column], lw=1.2, ms=4, **style)
+            legend[f"{design}, {truth} true"] = line
+        plotting.logarithmic_at(panel, sorted(set(data["participants"]))[::2])
+        panel.set_ylim(-0.04, 1.04)
+        panel.yaxis.set_major_formatter("{x:.0%}")
     title = f"Telling {' from '.join(found.theories)} on {found.task}"
     xlabel = "participants in each condition (log scale)"
     return finish(ax, data, legend, title=title, xlabel=xlabel, ylabel="share of experiments")
@@ -135,8 +96,7 @@ class PlanFiles:
         return self._study.path.with_name(f"{self._study.path.stem}-{ending}")
 
     def write(self, found: Plan) -> list[Path]:
-        figure = Figure(POWER_SIZE, layout="constrained")
-        self._figure.write(figure, figure_data(plot_power(found, figure.add_subplot())))
+        self._figure.save(plot_power(found, plotting.offscreen(POWER_SIZE)))
         if found.next_study is None or not found.can_be_told_apart:
             return [self._beside("power.png")]
         summary = f"A design to tell {' from '.join(found.theories)}, planned from {found.study}."

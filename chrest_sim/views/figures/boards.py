@@ -1,13 +1,11 @@
 """Figures of the recall of positions."""
 
 from collections import Counter
-from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.patheffects import withStroke
@@ -16,12 +14,19 @@ from chrest_sim.core.engine.clock import in_seconds
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.boards import Board
-from chrest_sim.core.types import Json
-from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.networks.learnt import Recalled
 from chrest_sim.theories.chrest.perception.participants import Viewer
 from chrest_sim.theories.chrest.perception.viewing import Recall
-from chrest_sim.views.figures.plotting import COLOURS, GREY, axes, finish, literal, save_figure
+from chrest_sim.views.figures.plotting import (
+    COLOURS,
+    GREY,
+    Legend,
+    axes,
+    finish,
+    literal,
+    offscreen,
+    save_figure,
+)
 from chrest_sim.views.text.trial_words import recall_in_words
 
 SIZE = (8.2, 3.7)
@@ -29,7 +34,6 @@ GAP = 1.2
 _GLYPHS = dict(zip("KQRBNP", "♚♛♜♝♞♟", strict=True))
 _CHUNK_COLOURS = ("#56B4E9", "#E69F00", "#009E73", "#CC79A7", "#F0E442")
 _OTHER, _WRONG = "#b8b8b8", "#c40000"
-_DASHES = ("-", "--", ":", "-.")
 
 
 def plot_recall(source: Recalled | Run, ax: Axes | None = None) -> Axes:
@@ -63,27 +67,21 @@ def plot_recall(source: Recalled | Run, ax: Axes | None = None) -> Axes:
         if square not in placed:
             _draw_piece(ax, board, right, square, piece, points, alpha=0.22)
             mark(square, fill=False, ec="black", lw=0.8, ls=":")
-    legend: dict[str, object] = {"scan path": _draw_path(ax, recall)}
+    legend: Legend = {"scan path": _draw_path(ax, recall)}
     legend |= {f"chunk #{node}": Patch(color=each, alpha=0.75) for node, each in colours.items()}
     if any(node not in colours for _, node in placed.values()):
         legend["kept, or other"] = Patch(color=_OTHER, alpha=0.75)
     legend |= {"wrong": Patch(fill=False, ec=_WRONG, lw=1.8), "missed": Patch(fill=False, ls=":")}
     rows = [
-        (
-            square,
-            position.get(square),
-            *placed.get(square, (None, None)),
-            found.scan_path.count(square),
-        )
-        for square in board.squares
+        (each, position.get(each), *placed.get(each, (None, None)), found.scan_path.count(each))
+        for each in board.squares
     ]
     data = pd.DataFrame(rows, columns=["square", "shown", "rebuilt", "node", "fixations"])
     return finish(ax, data.astype({"node": "Int64"}), legend, title=recall_in_words(found.scores))
 
 
 def save_recall(recalled: Recalled, output: Path, *, force: bool) -> None:
-    ax = plot_recall(recalled, Figure(SIZE, layout="constrained").add_subplot())
-    save_figure(ax, output, force=force)
+    save_figure(plot_recall(recalled, offscreen(SIZE)), output, force=force)
 
 
 def _latest(run: Run) -> Recalled:
@@ -110,6 +108,7 @@ def _draw_piece(
     ax: Axes, board: Board, left: float, square: str, piece: str, points: float, alpha: float = 1
 ) -> None:
     (file, row), is_white = board.places[square], board.is_chess and piece.isupper()
+    outline = withStroke(linewidth=1.3, foreground="black", alpha=alpha)
     ax.text(
         left + file,
         row + 0.04,
@@ -117,7 +116,7 @@ def _draw_piece(
         size=points * (0.85 if board.is_chess else 0.65),
         family="DejaVu Sans",
         color="white" if is_white else "black",
-        path_effects=[withStroke(linewidth=1.3, foreground="black", alpha=alpha)] * is_white,
+        path_effects=[outline] if is_white else [],
         ha="center",
         va="center",
         alpha=alpha,
@@ -130,61 +129,8 @@ def _draw_path(ax: Axes, recall: Recall) -> Line2D:
     turns = 2.4 * np.arange(len(places))
     places += 0.3 * np.column_stack([np.cos(turns), np.sin(turns)])
     is_short = len(places) <= 41
-    (line,) = ax.plot(
-        *places.T, "-o", color=COLOURS[0], lw=0.9, ms=2, alpha=0.8 if is_short else 0.3
-    )
+    (line,) = ax.plot(*places.T, "-o", c=COLOURS[0], lw=0.9, ms=2, alpha=0.8 if is_short else 0.3)
     for number, (x, y) in enumerate(places[1:] if is_short else (), start=1):
         circle = {"boxstyle": "circle,pad=0.12", "fc": COLOURS[0], "lw": 0}
         ax.text(x, y, str(number), size=5, color="white", ha="center", va="center", bbox=circle)
     return line
-
-
-def _viewings(record: Record, task: int) -> dict[str, Json]:
-    conditions = record.header.description["experiments"][record.task(task)["experiment"]]
-    return {c["name"]: c["design"]["viewing"] for c in conditions if "viewing" in c["design"]}
-
-
-def shows_boards(record: Record, task: int) -> bool:
-    """Whether a task has a value for each time that a position is shown."""
-    return bool(_viewings(record, task)) and record.task(task)["measure"].get("by") == "item"
-
-
-def plot_recall_curves(record: Record, task: str, ax: Axes) -> Axes:
-    """People are points. Each theory is a line, in a band of ± 2 standard errors."""
-    index = record.task_index(task)
-    described, viewings = record.task(index), _viewings(record, index)
-    human = pd.DataFrame(described["human"])[["condition", "cell"]].assign(
-        human=described["plotted"]
-    )
-    fits = {name: record.fresh_results().best(name, task).fits[task] for name in record.theories}
-    data = pd.concat(
-        [
-            human.assign(theory=k, prediction=f.predictions, se=f.prediction_se)
-            for k, f in fits.items()
-        ],
-        ignore_index=True,
-    )
-    data = data.assign(seconds=data["cell"].astype(float))
-    skills = sorted({viewing["nodes"] for viewing in viewings.values()})
-    kinds = list(dict.fromkeys(viewing["arrangement"] for viewing in viewings.values()))
-    dashes = dict(zip(product(record.theories, kinds), cycle(_DASHES)))
-    legend: dict[str, object] = {}
-    for (condition, theory), rows in data.sort_values("seconds").groupby(["condition", "theory"]):
-        viewing, x, y = viewings[str(condition)], rows["seconds"], rows["prediction"]
-        colour = COLOURS[skills.index(viewing["nodes"]) % len(COLOURS)]
-        kind, line = kinds.index(viewing["arrangement"]), (str(theory), viewing["arrangement"])
-        face = "white" if kind else colour
-        (legend[str(condition)],) = ax.plot(x, rows["human"], "os^"[kind], c=colour, mfc=face, ms=4)
-        ax.plot(x, y, color=colour, lw=1.2, ls=dashes[line], zorder=1)
-        ax.fill_between(x, y - 2 * rows["se"], y + 2 * rows["se"], color=colour, alpha=0.15, lw=0)
-    legend = {f"people: {name}": legend[name] for name in viewings if name in legend}
-    legend |= {
-        f"{t}: {k}": Line2D([], [], color="black", lw=1.2, ls=d) for (t, k), d in dashes.items()
-    }
-    times = sorted(set(data["seconds"]))
-    ax.set_xscale("log")
-    ax.minorticks_off()
-    ax.set_xticks(times, [f"{each:g}" for each in times])
-    ax.set_ylim(bottom=0)
-    labels = {"xlabel": "time shown (s, logarithmic)", "ylabel": described["measured"]}
-    return finish(ax, data, legend, title=f"Best for {task}", **labels)

@@ -1,4 +1,4 @@
-"""Figures of the results. None of them shows a score that the search could have been lucky in."""
+"""Figures of what the verdict judges: the fitness on fresh participants, plus any penalty."""
 
 import moocore
 import numpy as np
@@ -8,79 +8,84 @@ from matplotlib.axes import Axes
 from chrest_sim.core.types import Floats
 from chrest_sim.views.figures.plotting import (
     GREY,
-    PANEL,
-    Source,
+    Legend,
     axes,
     finish,
     literal,
     logarithmic,
-    record_of,
     spread,
-    style_of,
-    task_label,
 )
+from chrest_sim.views.figures.searched_task import SearchedTask, Source, record_of
 
+TRADE_OFF_SIZE = (4.2, 2.7)
 MOST_FRONT_POINTS = 200
 MOST_MARKERS = 10
 OF_INTEREST = 1.25
 
 
+def fits_size(theories: int) -> tuple[float, float]:
+    return 5.2, 1.2 + 0.22 * (theories + 2)
+
+
 def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
-    """Plot each theory's best fit to a task, ± 2 standard errors, with the baselines."""
-    record = record_of(source)
-    results, index = record.fresh_results(), record.task_index(task)
-    result, ax = results.tasks[index], axes(ax, PANEL)
-    rows = []
-    for theory in record.theories:
-        fit = results.best(theory, task).fits[result.name]
-        rows.append((theory, fit.fitness, fit.se))
-    baselines = {"best constant": result.constant, "chance": result.chance}
-    rows += [(name, value, 0.0) for name, value in baselines.items() if value is not None]
-    for row, (name, fitness, se) in enumerate(rows):
-        style = (
-            style_of(record, name) if row < len(record.theories) else {"color": GREY, "marker": "|"}
-        )
-        ax.errorbar(fitness, row, xerr=2 * se if se else None, markersize=6, capsize=4, **style)
-    ax.set_yticks(range(len(rows)), [literal(name) for name, _, _ in rows])
-    ax.set_ylim(len(rows) - 0.5, -0.5)
+    """Plot what a task's verdict judges for each theory, best first, with the baselines.
+
+    A bar spans ± 2 standard errors of a theory's difference from the best.
+    """
+    own = SearchedTask(source, task)
+    baselines = {"best constant": own.result.constant, "chance": own.result.chance}
+    columns = ["fitness", "se", "cost", "penalised", "difference", "difference_se"]
+    rows = [[name, *(getattr(e, c, None) for c in columns)] for name, e in own.entries.items()]
+    rows += [[name, fit, 0.0, None, fit] for name, fit in baselines.items() if fit is not None]
+    data = pd.DataFrame(rows, columns=["model", *columns]).astype(dict.fromkeys(columns, float))
+    ax, legend = axes(ax, fits_size(len(own.entries))), Legend()
+    ax.axvline(data["penalised"][0], color=GREY, lw=0.8, ls=":")
+    for place, row in enumerate(data.to_dict("records")):
+        style = own.styles.get(row["model"], {"color": GREY, "marker": "|"})
+        error = 2 * row["difference_se"] if row["difference_se"] > 0 else None
+        ax.errorbar(row["penalised"], place, xerr=error, ms=6, capsize=4, **style)
+        if row["cost"] > 0:
+            ax.plot(row["fitness"], place, ms=5, mfc="white", alpha=0.6, zorder=1.5, **style)
+    if (data["cost"] > 0).any():
+        (legend["with penalty"],) = ax.plot([], "o", c=GREY)
+        (legend["fitness alone"],) = ax.plot([], "o", c=GREY, mfc="white")
+    if (data["difference_se"] > 0).any():
+        legend["± 2 SE of the\ndifference from\nthe best"] = ax.plot([], c=GREY)[0]
+    ax.set_yticks(range(len(data)), map(literal, data["model"]))
+    ax.set_ylim(len(data) - 0.5, -0.5)
     ax.grid(axis="y", color="#e4e4e4")
-    data = pd.DataFrame(rows, columns=["model", "fitness", "se"])
-    logarithmic(ax, "x", data["fitness"])
-    return finish(ax, data, xlabel=task_label(record, index))
+    logarithmic(ax, "x", data[["fitness", "penalised"]])
+    return finish(ax, data, legend, xlabel=own.label(judged=True))
 
 
 def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None = None) -> Axes:
     """Plot each theory's models that none of its others beats on both of two tasks.
 
-    A noisy theory is represented by its finalists, as scored on the picking cohort. Models much
-    worse than the best constant are left out, unless the theory has no others.
+    Each has its theory's penalty added. A stochastic theory is represented by its finalists, as
+    scored on the selection sample. Models much worse than the best constant are left out, unless
+    the theory has no others.
     """
-    record = record_of(source)
-    results, ax = record.fresh_results(), axes(ax, PANEL)
-    pair = [record.task_index(task), record.task_index(other_task)]
-    constants = np.array([results.tasks[index].constant or np.inf for index in pair])
-    legend: dict[str, object] = {}
-    tables = []
-    for theory in record.theories:
-        front = _front(record.fair_scores(theory)[:, pair], constants)
+    record, legend, tables = record_of(source), Legend(), []
+    pair = SearchedTask(record, task), SearchedTask(record, other_task)
+    constants = np.array([each.result.constant or np.inf for each in pair])
+    names, ax = [each.name for each in pair], axes(ax, TRADE_OFF_SIZE)
+    for theory, style in pair[0].styles.items():
+        front = _front(record.fair_scores(theory)[:, [each.index for each in pair]], constants)
+        drawn = front + np.array([each.entries[theory].cost or 0 for each in pair])
+        marked = spread(len(front), MOST_MARKERS)
         (legend[theory],) = ax.plot(
-            *front.T,
-            drawstyle="steps-post",
-            lw=1,
-            ms=4,
-            markevery=spread(len(front), MOST_MARKERS),
-            **style_of(record, theory),
+            *drawn.T, ds="steps-post", lw=1, ms=4, markevery=marked, **style
         )
-        tables.append(pd.DataFrame({"theory": theory, "x": front[:, 0], "y": front[:, 1]}))
-    data = pd.concat(tables, ignore_index=True)
-    for axis, line, constant in zip("xy", (ax.axvline, ax.axhline), constants, strict=True):
-        values = list(data[axis])
-        if constant < np.inf:
-            legend["constant"] = line(constant, color=GREY, lw=0.8, ls=":")
-            values.append(constant)
+        columns = [*names, *(f"penalised({name})" for name in names)]
+        tables.append(pd.DataFrame(np.hstack([front, drawn]), [theory] * len(front), columns))
+    data = pd.concat(tables).reset_index(names="theory")
+    for column, axis, line in ((0, "x", ax.axvline), (1, "y", ax.axhline)):
+        values = list(data.iloc[:, 3 + column])
+        if constants[column] < np.inf:
+            legend["best constant"] = line(constants[column], color=GREY, lw=0.8, ls=":")
+            values.append(constants[column])
         logarithmic(ax, axis, values)
-    data.columns = pd.Index(["theory", *(record.header.tasks[index] for index in pair)])
-    xlabel, ylabel = (task_label(record, index) for index in pair)
+    xlabel, ylabel = (each.label(judged=True) for each in pair)
     return finish(ax, data, legend, xlabel=xlabel, ylabel=ylabel)
 
 

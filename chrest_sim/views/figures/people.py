@@ -11,17 +11,9 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
-from chrest_sim.views.figures.plotting import (
-    GREY,
-    PANEL,
-    WIDE,
-    axes,
-    finish,
-    literal,
-    logarithmic,
-    panels,
-    style_at,
-)
+from chrest_sim.views.figures import plotting
+from chrest_sim.views.figures.plotting import GREY, PANEL, WIDE, Legend, Style, axes, finish
+from chrest_sim.views.figures.searched_task import by_theory
 
 Group = IndividualFits | str | Path
 MOST_NAMED_PEOPLE, MOST_GENES, GENES_ACROSS = 40, 12, 3
@@ -31,39 +23,39 @@ def _group_of(source: Group) -> IndividualFits:
     return source if isinstance(source, IndividualFits) else read_individuals(source)
 
 
+def _styles(group: IndividualFits, task: str) -> dict[str, Style]:
+    """Return each theory's style: the commonest first, where the evidence says which that is."""
+    theories, selection = list(group.first.searched), group.selections.get(task)
+    order = np.argsort(-selection.frequency, kind="stable") if selection else range(len(theories))
+    return {theories[index]: plotting.style_at(index) for index in order}
+
+
 def plot_evidence(source: Group, task: str, ax: Axes | None = None) -> Axes:
-    """Plot each person's log Bayes factors, of the commonest theory against each other one."""
+    """Plot each person's log Bayes factors, of the commonest theory against each other one.
+
+    Each is the difference in what a verdict judges: −ln L plus the penalty, which is BIC / 2.
+    """
     group = _group_of(source)
     task = group.first.task(task).name
-    evidence = group.evidence(task)
+    evidence, styles = group.evidence(task), _styles(group, task)
     if task not in group.selections:
         raise InputError("Evidence is of one theory against another. Fit two or more.")
-    best, ax = evidence.columns[int(group.selections[task].frequency.argmax())], axes(ax, WIDE)
-    leads = evidence.drop(columns=best).rsub(evidence[best], axis=0)
-    leads, legend = leads.loc[leads.min(axis=1).sort_values().index], dict[str, object]()
-    places, width = np.arange(len(leads)), 0.8 / leads.shape[1]
-    for number, rival in enumerate(leads.columns):
-        colour = style_at(list(evidence.columns).index(rival))["color"]
-        at = places - 0.4 + (number + 0.5) * width
-        legend[f"against {rival}"] = ax.bar(at, leads[rival], width, color=colour)
+    (best, *rivals), ax, legend = styles, axes(ax, WIDE), Legend()
+    factors = evidence[list(styles)].rsub(evidence[best], axis=0)
+    leads = factors.loc[factors[rivals].min(axis=1).sort_values().index]
+    width = 0.8 / len(rivals)
+    for number, rival in enumerate(rivals):
+        at = np.arange(len(leads)) - 0.4 + (number + 0.5) * width
+        legend[f"against {rival}"] = ax.bar(at, leads[rival], width, color=styles[rival]["color"])
     ax.axhline(0, color=GREY, lw=0.8)
-    named = len(leads) <= MOST_NAMED_PEOPLE
-    is_long = sum(map(len, leads.index)) > 40
-    ax.set_xticks(
-        places[: named * len(leads)],
-        map(literal, leads.index[: named * len(leads)]),
-        rotation=90 * is_long,
-    )
-    data = (
-        evidence.rename_axis("participant")
-        .reset_index()
-        .melt("participant", None, "theory", "log_evidence")
-    )
-    labels = {
-        "xlabel": "participants, in order of evidence",
-        "ylabel": f"log Bayes factor for {best}",
-    }
-    return finish(ax, data, legend, title=f"Evidence on {task}", **labels)
+    names = list(leads.index) if len(leads) <= MOST_NAMED_PEOPLE else []
+    plotting.name_ticks(ax, range(len(names)), names, 40)
+    table = evidence[list(styles)].reset_index(names="participant")
+    data = table.melt("participant", var_name="theory", value_name="log_evidence")
+    data["log_bayes_factor"] = factors.melt()["value"]
+    title, ylabel = f"Evidence on {task}, by −ln L + penalty", f"log Bayes factor for {best}"
+    xlabel = "participants, in order of evidence"
+    return finish(ax, data, legend, title=title, xlabel=xlabel, ylabel=ylabel)
 
 
 def spread_size(group: IndividualFits, theory: str, task: str) -> tuple[float, float]:
@@ -78,11 +70,12 @@ def plot_spread(source: Group, theory: str, task: str, ax: Axes | None = None) -
     genes = list(group.estimates(theory, task).select_dtypes("number").columns[:MOST_GENES])
     if not genes:
         raise InputError(f"{theory} has no searched number that changes {task}.")
-    table, prefix = group.comparison(), "hierarchical_" * bool(group.hierarchical)
+    table, prefix = group.comparison(), "hierarchical_" if group.hierarchical else ""
     table = table[(table["theory"] == theory) & (table["task"] == task)].set_index("participant")
     ax, tables = axes(ax, spread_size(group, theory, task)), []
-    colour = style_at(list(group.first.searched).index(theory))["color"]
-    for gene, panel in zip(genes, panels(ax, genes, GENES_ACROSS, alike=False), strict=True):
+    colour = _styles(group, task)[theory]["color"]
+    panels = plotting.panels(ax, genes, GENES_ACROSS, alike=False)
+    for gene, panel in zip(genes, panels, strict=True):
         own = pd.DataFrame({k: table[f"{prefix}{k}({gene})"] for k in ("estimate", "low", "high")})
         own = own.astype(float).dropna(subset="estimate").sort_values("estimate")
         places, finite = np.arange(1, len(own) + 1), own.to_numpy()[np.isfinite(own.to_numpy())]
@@ -92,51 +85,40 @@ def plot_spread(source: Group, theory: str, task: str, ax: Axes | None = None) -
         for end, arrow in (("low", "v"), ("high", "^")):
             is_open = np.isinf(own[end])
             panel.plot(places[is_open], ends[end][is_open], arrow, c=colour, ms=2.5, alpha=0.5)
-        logarithmic(panel, "y", finite if finite.max() > 1 else [])
-        panel.set_title(literal(gene + " (log scale)" * (panel.get_yscale() == "log")), size=9)
+        plotting.logarithmic(panel, "y", finite if finite.max() > 1 else [])
+        title = f"{gene} (log scale)" if panel.get_yscale() == "log" else gene
+        panel.set_title(plotting.literal(title), size=9)
         panel.set_xticks([])
         tables.append(own.assign(parameter=gene).reset_index())
     title = f"{'Hierarchical estimates' if prefix else 'Estimates'} of {theory} on {task}"
-    data = pd.concat(tables, ignore_index=True)
-    return finish(
-        ax, data, title=title, xlabel="participants, sorted afresh in each panel", ylabel="value"
-    )
+    data, xlabel = pd.concat(tables, ignore_index=True), "participants, sorted afresh in each panel"
+    return finish(ax, data, title=title, xlabel=xlabel, ylabel="value")
 
 
 def plot_people(source: Group, task: str, ax: Axes | None = None) -> Axes:
     """Plot people against their own best models, with a point for each item."""
     group, tables, measured = _group_of(source), [], ""
     task = group.first.task(task).name
-    for (name, results), path in zip(
-        group.results.items(), archives_of(group.folder, group.results).values(), strict=True
-    ):
+    for name, path in archives_of(group.folder, group.results).items():
+        results = group.results[name]
         if trials := results.task(task).trials:
             pooled, measured = trials.by_item, trials.measured[0]
             items, people, theories = pooled.labels, pooled.people, pooled.theories
         else:
             with Archive(path) as archive:
-                described = (
-                    archive.header.description["tasks"][task]
-                    | archive.header.wording["tasks"][task]
-                )
+                header = archive.header
+            described = header.description["tasks"][task] | header.wording["tasks"][task]
             items, people = tuple(each["cell"] for each in described["human"]), described["plotted"]
             theories = {t: results.best(t, task).fits[task].predictions for t in results.searched}
             measured = described["measured"]
-        own = (
-            pd.DataFrame({"participant": name, "item": items, "human": people}) if people else None
-        )
-        tables += [
-            own.assign(theory=k, prediction=v) for k, v in theories.items() if own is not None
-        ]
+        if people:
+            own = pd.DataFrame({"participant": name, "item": items, "human": people})
+            tables.append(by_theory(own, theories))
     if not tables:
         raise InputError(
             f"{task} has no human values on the scale of its predictions, or too many."
         )
-    data, ax, legend = pd.concat(tables, ignore_index=True), axes(ax, PANEL), dict[str, object]()
-    ends = np.quantile(data[["human", "prediction"]], [0, 1])
-    ax.plot(ends, ends, color=GREY, lw=0.8, zorder=0)
-    for number, (theory, rows) in enumerate(data.groupby("theory", sort=False)):
-        style = {"s": 7, "alpha": 0.5, "lw": 0, "rasterized": True, **style_at(number)}
-        legend[str(theory)] = ax.scatter(rows["prediction"], rows["human"], **style)
-    labels = {"xlabel": f"predicted {measured}", "ylabel": f"observed {measured}"}
-    return finish(ax, data, legend, title="Each person's items", **labels)
+    data, styles = pd.concat(tables, ignore_index=True), _styles(group, task)
+    dots = {"ls": "", "ms": 2.7, "mew": 0, "alpha": 0.5, "rasterized": True}
+    title = "Each person's items"
+    return plotting.against_people(axes(ax, PANEL), data, styles, title, measured, **dots)

@@ -1,8 +1,9 @@
 """What all figures share: styles, labels, the data that each keeps, and its files."""
 
 import io
+import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,7 +12,6 @@ import attrs
 import matplotlib
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
@@ -19,16 +19,25 @@ from matplotlib.transforms import Bbox
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.data.output import Kind, Output, Sealed, as_csv, digest, label_of
-from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.views.html.pages import data_address
 
 ENDINGS = (".svg", ".pdf", ".png")
 # Okabe & Ito's colours, which colour-blind readers can tell apart. Yellow is too pale for lines.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "osD^vP*X"
+DASHES = ("-", "--", ":", "-.")
 GREY = "#666666"
+PANEL, WIDE = (3.7, 2.7), (5.6, 2.9)
 DOTS_PER_INCH = 200
 MOST_PIXELS = 16_000
+CHARACTERS_PER_INCH = 11.5
+FIGURE = Sealed("figure", ENDINGS)
+
+Style = dict[str, Any]
+Legend = dict[str, Any]
+"""What stands beside each name."""
+
+_data: WeakKeyDictionary[Axes, pd.DataFrame] = WeakKeyDictionary()
 
 
 def literal(text: str) -> str:
@@ -45,10 +54,136 @@ def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
     return ax
 
 
+def offscreen(size: tuple[float, float]) -> Axes:
+    """Return new axes that are only to be saved."""
+    return Figure(size, layout="constrained").add_subplot()
+
+
 def figure_of(ax: Axes) -> Figure:
     figure = ax.get_figure(root=True)
     assert figure is not None
     return figure
+
+
+def spread(count: int, most: int) -> list[int]:
+    """Return at most ``most`` evenly spread positions, the first and last among them."""
+    return sorted({int(each) for each in np.linspace(0, count - 1, min(count, most))})
+
+
+def style_at(index: int) -> Style:
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def logarithmic(ax: Axes, axis: str, values: Any) -> None:
+    """Use a logarithmic axis where the values are positive and span a wide range."""
+    values = np.asarray(values, dtype=float)
+    scale = ax.xaxis if axis == "x" else ax.yaxis
+    if values.size and 0 < 8 * values.min() < values.max():
+        ax.set(**{f"{axis}scale": "log"})
+        steps = (1,) if values.max() > 500 * values.min() else (1, 3)
+        scale.set_major_locator(LogLocator(subs=steps))
+        scale.set_minor_locator(NullLocator())
+    elif axis == "x":
+        ax.locator_params(axis="x", nbins=4)
+    scale.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+
+
+def logarithmic_at(ax: Axes, ticks: Sequence[float]) -> None:
+    """Use a logarithmic horizontal axis with just these ticks."""
+    ax.set_xscale("log")
+    ax.set_xticks(ticks, [f"{each:,.10g}" for each in ticks])
+    ax.xaxis.set_minor_locator(NullLocator())
+
+
+def name_ticks(ax: Axes, places: Sequence[int], names: Iterable[str], room: float) -> None:
+    """Name places on the horizontal axis: on end, unless their characters fit the ``room``."""
+    texts = list(map(literal, names))
+    ax.set_xticks(places, texts, rotation=0 if sum(map(len, texts)) <= room else 90)
+
+
+def panels(ax: Axes, titles: Sequence[str], across: int, *, alike: bool = True) -> list[Axes]:
+    """Divide the axes among some titles. Panels that are ``alike`` share their vertical scale."""
+    if len(titles) == 1:
+        return [ax]
+    across = 2 if len(titles) == 4 else min(across, len(titles))
+    down, found = math.ceil(len(titles) / across), list[Axes]()
+    gaps = (0.05 if alike else 0.09), 0.36 / down
+    width, height = ((1 - gap * (n - 1)) / n for gap, n in zip(gaps, (across, down), strict=True))
+    for number, title in enumerate(titles):
+        row, column = divmod(number, across)
+        place = column * (width + gaps[0]), 1 - height - row * (height + gaps[1]), width, height
+        found.append(ax.inset_axes(place, sharey=found[0] if found and alike else None))
+        found[-1].set_title(literal(title), size=9, pad=3)
+        found[-1].tick_params(labelleft=not (alike and column))
+    ax.set(xticks=[], yticks=[], frame_on=False)
+    return found
+
+
+def _clear_of_panels(ax: Axes) -> None:
+    """Move the whole figure's labels outside those of its panels."""
+    whole = Bbox.union([box for each in ax.child_axes if (box := each.get_tightbbox())])
+    own, points = ax.get_window_extent(), 72 / figure_of(ax).dpi
+    ax.xaxis.labelpad, ax.yaxis.labelpad = (np.subtract(own.min, whole.min) * points + 3)[::-1]
+    ax.set_title(ax.get_title(), size=10, y=1, pad=(whole.y1 - own.y1) * points + 6)
+
+
+def finish(ax: Axes, data: pd.DataFrame, legend: Legend | None = None, **labels: str) -> Axes:
+    """Label the axes, and keep the data with them."""
+    scales = {"xlabel": ax.get_xscale(), "ylabel": ax.get_yscale()}
+    width, height = figure_of(ax).get_size_inches()
+    for name, text in labels.items():
+        if scales.get(name) == "log":
+            text += ", log scale"
+        room = (height if name == "ylabel" else width) * CHARACTERS_PER_INCH
+        lines = text if len(text) <= room else "\n".join(textwrap.wrap(text, int(room)))
+        getattr(ax, f"set_{name}")(literal(lines), size=10 if name == "title" else 9)
+    for each in (ax, *ax.child_axes):
+        each.tick_params(labelsize=8)
+        each.spines[["top", "right"]].set_visible(False)
+        for line in (line for line in each.lines if line.get_marker() not in ("None", "")):
+            line.set(clip_on=False, in_layout=False)
+    if ax.child_axes and not ax.get_frame_on():
+        _clear_of_panels(ax)
+    if legend:
+        ax.legend(
+            list(legend.values()),
+            [literal(name) for name in legend],
+            loc="upper left",
+            bbox_to_anchor=(1.01, 1),
+            frameon=False,
+            fontsize=8,
+            handlelength=1.5,
+            borderaxespad=0,
+        )
+    _data[ax] = data
+    return ax
+
+
+def against_people(
+    ax: Axes,
+    data: pd.DataFrame,
+    styles: Mapping[str, Style],
+    title: str,
+    measured: str,
+    **line: Any,
+) -> Axes:
+    """Draw what people did against what each theory predicts. A perfect fit is on the diagonal."""
+    ends, legend = np.quantile(data[["human", "prediction"]], [0, 1]), Legend()
+    ax.plot(ends, ends, color=GREY, lw=0.8, zorder=0)
+    for theory, style in styles.items():
+        rows = data[data["theory"] == theory]
+        (legend[theory],) = ax.plot(rows["prediction"], rows["human"], **{"ms": 4} | style | line)
+    labels = {"xlabel": f"predicted {measured}", "ylabel": f"observed {measured}"}
+    return finish(ax, data, legend, title=title, **labels)
+
+
+def figure_data(ax: Axes) -> pd.DataFrame:
+    """Return the numbers that one of the ``plot_`` functions drew on these axes."""
+    if ax not in _data:
+        raise InputError(
+            "These axes hold no chrest-sim figure. Give what a plot_ function returned."
+        )
+    return _data[ax]
 
 
 def as_bytes(figure: Figure, ending: str) -> bytes:
@@ -63,9 +198,6 @@ def as_bytes(figure: Figure, ending: str) -> bytes:
 
 def as_address(figure: Figure) -> str:
     return data_address("image/svg+xml", as_bytes(figure, ".svg"))
-
-
-FIGURE = Sealed("figure", ENDINGS)
 
 
 class _FigureData(Kind):
@@ -95,123 +227,10 @@ class FigureFiles:
         for output, content in drawn:
             attrs.evolve(output, kind=kind).write(content)
 
-
-Source = Record | str | Path
-PANEL = (3.7, 2.7)
-WIDE = (5.6, 2.9)
-CHARACTERS_PER_INCH = 11.5
-
-_data: WeakKeyDictionary[Axes, pd.DataFrame] = WeakKeyDictionary()
-
-
-def record_of(source: Source) -> Record:
-    return source if isinstance(source, Record) else read_record(source)
-
-
-def spread(count: int, most: int) -> list[int]:
-    """Return at most ``most`` evenly spread positions, the first and last among them."""
-    return sorted({int(each) for each in np.linspace(0, count - 1, min(count, most))})
-
-
-def style_of(record: Record, theory: str) -> dict[str, Any]:
-    """Return a theory's colour and marker, the same in every figure."""
-    return style_at(record.theories.index(theory))
-
-
-def style_at(index: int) -> dict[str, Any]:
-    return {
-        "color": COLOURS[index % len(COLOURS)],
-        "marker": MARKERS[index % len(MARKERS)],
-    }
-
-
-def task_label(record: Record, index: int) -> str:
-    name, unit = record.header.tasks[index], record.task(index)["unit"]
-    return f"{name} ({unit})" if unit else name
-
-
-def logarithmic(ax: Axes, axis: str, values: Any) -> None:
-    """Use a logarithmic axis where the values are positive and span a wide range."""
-    values = np.asarray(values, dtype=float)
-    scale = ax.xaxis if axis == "x" else ax.yaxis
-    if values.size and 0 < 8 * values.min() < values.max():
-        ax.set(**{f"{axis}scale": "log"})
-        scale.set_major_locator(
-            LogLocator(subs=(1,) if values.max() > 500 * values.min() else (1, 3))
-        )
-        scale.set_minor_locator(NullLocator())
-    elif axis == "x":
-        ax.locator_params(axis="x", nbins=4)
-    scale.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
-
-
-def panels(ax: Axes, titles: Sequence[str], across: int, *, alike: bool = True) -> list[Axes]:
-    """Divide the axes among some titles. Panels that are ``alike`` share their vertical scale."""
-    if len(titles) == 1:
-        return [ax]
-    across = 2 if len(titles) == 4 else min(across, len(titles))
-    down, found = -(-len(titles) // across), list[Axes]()
-    gaps = (0.05 if alike else 0.09), 0.36 / down
-    width, height = ((1 - gap * (n - 1)) / n for gap, n in zip(gaps, (across, down), strict=True))
-    for number, title in enumerate(titles):
-        row, column = divmod(number, across)
-        place = column * (width + gaps[0]), 1 - height - row * (height + gaps[1]), width, height
-        found.append(ax.inset_axes(place, sharey=found[0] if found and alike else None))
-        found[-1].set_title(literal(title), size=9, pad=3)
-        found[-1].tick_params(labelleft=not (alike and column))
-    ax.set(xticks=[], yticks=[], frame_on=False)
-    return found
-
-
-def _clear_of_panels(ax: Axes) -> None:
-    """Move the whole figure's labels outside those of its panels."""
-    whole = Bbox.union([box for each in ax.child_axes if (box := each.get_tightbbox())])
-    own, points = ax.get_window_extent(), 72 / figure_of(ax).dpi
-    ax.xaxis.labelpad, ax.yaxis.labelpad = (np.subtract(own.min, whole.min) * points + 3)[::-1]
-    ax.set_title(ax.get_title(), size=10, y=1, pad=(whole.y1 - own.y1) * points + 6)
-
-
-def finish(
-    ax: Axes, data: pd.DataFrame, legend: dict[str, Artist | Any] | None = None, **labels: str
-) -> Axes:
-    """Label the axes, and keep the data with them."""
-    scales = {"xlabel": ax.get_xscale(), "ylabel": ax.get_yscale()}
-    for name, text in labels.items():
-        text += ", log scale" * (scales.get(name) == "log")
-        room = figure_of(ax).get_size_inches()[int(name == "ylabel")] * CHARACTERS_PER_INCH
-        lines = text if len(text) <= room else "\n".join(textwrap.wrap(text, int(room)))
-        getattr(ax, f"set_{name}")(literal(lines), size=10 if name == "title" else 9)
-    for each in (ax, *ax.child_axes):
-        each.tick_params(labelsize=8)
-        each.spines[["top", "right"]].set_visible(False)
-        for line in (line for line in each.lines if line.get_marker() not in ("None", "")):
-            line.set(clip_on=False, in_layout=False)
-    if ax.child_axes and not ax.get_frame_on():
-        _clear_of_panels(ax)
-    if legend:
-        ax.legend(
-            list(legend.values()),
-            [literal(name) for name in legend],
-            loc="upper left",
-            bbox_to_anchor=(1.01, 1),
-            frameon=False,
-            fontsize=8,
-            handlelength=1.5,
-            borderaxespad=0,
-        )
-    _data[ax] = data
-    return ax
-
-
-def figure_data(ax: Axes) -> pd.DataFrame:
-    """Return the numbers that one of the ``plot_`` functions drew on these axes."""
-    if ax not in _data:
-        raise InputError(
-            "These axes hold no chrest-sim figure. Give what a plot_ function returned."
-        )
-    return _data[ax]
+    def save(self, ax: Axes) -> None:
+        self.write(figure_of(ax), figure_data(ax))
 
 
 def save_figure(ax: Axes, output: str | Path, *, force: bool = False) -> None:
     """Write a figure as SVG, PDF or PNG, and its data as a CSV file of the same name."""
-    FigureFiles(output, force=force).write(figure_of(ax), figure_data(ax))
+    FigureFiles(output, force=force).save(ax)

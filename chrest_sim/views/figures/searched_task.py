@@ -1,0 +1,82 @@
+"""One task of a search, as figures read it from an archive."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.types import Json
+from chrest_sim.studies.fitting.record import Record, read_record
+from chrest_sim.studies.results.results import TaskResult
+from chrest_sim.views.figures.plotting import Style, style_at
+
+Source = Record | str | Path
+
+
+def record_of(source: Source) -> Record:
+    return source if isinstance(source, Record) else read_record(source)
+
+
+def by_theory(people: pd.DataFrame, predictions: Mapping[str, Sequence[float]]) -> pd.DataFrame:
+    """Repeat the people's rows for each theory, with its predictions."""
+    tables = (people.assign(theory=name, prediction=own) for name, own in predictions.items())
+    return pd.concat(tables, ignore_index=True)
+
+
+class SearchedTask:
+    """``styles`` has the theories in the verdict's order, best first, once there are results.
+
+    A theory has the same colour and marker in every figure.
+    """
+
+    def __init__(self, source: Source, task: str | int) -> None:
+        record = self.record = record_of(source)
+        self.index = task if isinstance(task, int) else record.task_index(task)
+        self.name, self.described = record.header.tasks[self.index], record.task(self.index)
+        entries = record.results.entries(self.name) if record.results else []
+        self.entries = {each.theory: each for each in sorted(entries, key=lambda e: e.penalised)}
+        self.styles: dict[str, Style] = {
+            name: style_at(record.theories.index(name)) for name in self.entries or record.theories
+        }
+
+    @property
+    def result(self) -> TaskResult:
+        return self.record.fresh_results().tasks[self.index]
+
+    @property
+    def conditions(self) -> list[Json]:
+        return list(self.record.header.description["experiments"][self.described["experiment"]])
+
+    @property
+    def is_penalised(self) -> bool:
+        return any(each.cost is not None for each in self.entries.values())
+
+    def label(self, *, judged: bool = False) -> str:
+        """Name the task's fitness or, with any complexity penalty, what is ``judged``."""
+        name = f"{self.name} + penalty" if judged and self.is_penalised else self.name
+        return f"{name} ({unit})" if (unit := self.described["unit"]) else name
+
+    @property
+    def measured(self) -> str:
+        trials = self.result.trials
+        return trials.measured[0] if trials else str(self.described["measured"])
+
+    def predictions(self) -> pd.DataFrame:
+        """Return each human value beside the prediction of each theory's best model for it."""
+        if trials := self.result.trials:
+            items = trials.by_item
+            people = pd.DataFrame({"condition": "all", "cell": items.labels, "human": items.people})
+            return by_theory(people, {t: items.theories[t] for t in self.styles}).assign(se=0.0)
+        if self.described["plotted"] is None:
+            raise InputError(
+                f"{self.name} has no human values on the scale of its predictions, or too many."
+            )
+        people = pd.DataFrame(self.described["human"])[["condition", "cell"]]
+        results = self.record.fresh_results()
+        fits = {theory: results.best(theory, self.name).fits[self.name] for theory in self.styles}
+        data = by_theory(
+            people.assign(human=self.described["plotted"]),
+            {theory: fit.predictions for theory, fit in fits.items()},
+        )
+        return data.assign(se=[se for fit in fits.values() for se in fit.prediction_se])
