@@ -29,7 +29,7 @@ from chrest_sim import (
 )
 from chrest_sim.core.engine.draws import Cohort
 from chrest_sim.optimiser.problem import Batch
-from chrest_sim.studies.scoring import executor as laboratory
+from chrest_sim.studies.scoring import executor as executor
 from chrest_sim.studies.scoring import jobs
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
@@ -54,7 +54,7 @@ def test_scores_equal_those_worked_out_from_trial_records():
     choices = np.array([[t.response.probabilities[0] for t in person] for person in people])
     times = np.array([[t.response.time_ms for t in person[:9]] for person in people])
     with Executor(seed=1) as lab:
-        found = Scorer(small_study(), lab).assess([MODEL], Cohort(7, 40))
+        found = Scorer(small_study(), lab).evaluate([MODEL], Cohort(7, 40))
     fits = found.fits(0, tuple(TASKS.values()))
     errors = choices.mean(axis=0) - TASKS["sse-avg"].observed
     assert fits["sse-avg"].fitness == pytest.approx((errors**2).sum())
@@ -66,7 +66,7 @@ def test_scores_equal_those_worked_out_from_trial_records():
 def test_standard_errors_equal_the_spread_over_cohorts():
     with Executor(seed=1) as lab:
         scorer = Scorer(small_study(), lab)
-        found = [scorer.assess([MODEL], Cohort(n, 2_000)) for n in range(200)]
+        found = [scorer.evaluate([MODEL], Cohort(n, 2_000)) for n in range(200)]
     spread = np.std([each.fitness[0] for each in found], axis=0, ddof=1)
     assert np.mean([each.se[0] for each in found], axis=0) == pytest.approx(spread, rel=0.15)
 
@@ -88,7 +88,7 @@ def test_subtracting_the_sampling_variance_makes_a_small_cohorts_sse_fair():
 def test_results_do_not_depend_on_how_the_work_is_split(model, monkeypatch):
     whole = simulate(model, participants=1_234, workers=1)
     monkeypatch.setattr(jobs, "TRIALS_AT_ONCE", 7_000)
-    monkeypatch.setattr(laboratory, "WORTH_SHARING", 1_000)
+    monkeypatch.setattr(executor, "WORTH_SHARING", 1_000)
     assert simulate(model, participants=1_234, workers=3) == whole
 
 

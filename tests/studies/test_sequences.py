@@ -185,8 +185,8 @@ def test_without_chance_the_sequence_is_worth_just_what_its_trials_are():
 
 def test_made_up_people_keep_their_hidden_state():
     study, _ = drifting_people(2)
-    with Executor(1) as laboratory:
-        made = DataMaker(study, laboratory, None).data_set("context", Drifting(drift=0))
+    with Executor(1) as executor:
+        made = DataMaker(study, executor, None).data_set("context", Drifting(drift=0))
     per_response = evaluate(Drifting(drift=0), study.with_data(made))["t"].fitness / 300
     assert per_response < 0.3
 

@@ -24,11 +24,11 @@ from chrest_sim.studies.scoring import workers
 
 SCRIPT = """
 import multiprocessing, os
-import chrest_sim.studies.parallel.workers
+import chrest_sim.studies.scoring.workers
 from chrest_sim import SimpleModel, real, simulate, theory
 
 multiprocessing.set_start_method("spawn")
-chrest_sim.studies.parallel.workers.WORTH_PROCESSES = 0
+chrest_sim.studies.scoring.workers.WORTH_PROCESSES = 0
 print("started")
 
 @theory

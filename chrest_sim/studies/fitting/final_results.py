@@ -142,7 +142,7 @@ def _settled(
         return champions
     tried = [model.with_values(each) for model, each in zip(champions, values, strict=True)]
     cohort = Cohort(PICKING_COHORT, min(size, SETTLING_PARTICIPANTS))
-    fitness = scorer.assess([*champions, *tried], cohort).fitness
+    fitness = scorer.evaluate([*champions, *tried], cohort).fitness
     before, after = np.split(scorer.problem.goal_values(fitness), 2)
     same = np.isclose(before.diagonal(), after.diagonal(), rtol=1e-11, atol=0)
     same &= np.isfinite(after).all(axis=1)
@@ -181,7 +181,7 @@ def _with_evidence(
         slopes = around.slopes if around else np.zeros((0, len(fit.predictions)))
         count = scorer.study.spaces[theory].free_count(free)
         claims[theory] = Claim(np.array(fit.predictions), slopes, count)
-    rng = np.random.default_rng([3, scorer.laboratory.seed])
+    rng = np.random.default_rng([3, scorer.executor.seed])
     return weigh(task.fitness, task.observed, task.sample, claims, rng) if task.sample else None
 
 

@@ -99,7 +99,7 @@ class Picker:
         if new := models[~np.isin(models.ids, list(self._scored))]:
             finalists = scorer.models(theory, new.points)
             scorer.rehearse(finalists[:1])
-            found = scorer.assess(finalists, cohort, cells=0)
+            found = scorer.evaluate(finalists, cohort, detail="errors")
             whole = np.isfinite(found.fitness).all(axis=1, keepdims=True)
             scores = zip(np.where(whole, found.fitness, np.inf), found.se, strict=True)
             self._scored.update(zip(new.ids.tolist(), scores, strict=True))

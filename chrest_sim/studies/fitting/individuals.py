@@ -72,10 +72,10 @@ def optimise_each(
         )
     table = Output(output_folder(folder) / TABLE, FITS, force)
     results: dict[str, Results] = {}
-    with Executor(seed, workers) as laboratory:
+    with Executor(seed, workers) as executor:
         # A cluster's workers may not see the folder, so there they only simulate.
         alone = len(orders) < FEWEST_FOR_PROCESSES or scheduler or observer
-        step = 1 if alone else PEOPLE_PER_WORKER * laboratory.workers
+        step = 1 if alone else PEOPLE_PER_WORKER * executor.workers
         while names := list(orders)[len(results) : len(results) + step]:
             who = f"Participant {names[0]}" + f" and the next {len(names) - 1}" * (len(names) > 1)
             tell(f"{who} ({len(results) + 1} of {len(orders)})")
@@ -85,11 +85,11 @@ def optimise_each(
             errands = [
                 Errand(partial(orders[n].carry_out, 1), orders[n].study.parts) for n in names
             ]
-            results.update(zip(names, laboratory.run(errands), strict=True))
+            results.update(zip(names, executor.run(errands), strict=True))
     hierarchy = _stored(orders, results)
     if hierarchical and not hierarchy:
-        with Executor(seed, workers, scheduler) as laboratory:
-            hierarchy = _hierarchy(orders, results, likelihoods, laboratory, tell)
+        with Executor(seed, workers, scheduler) as executor:
+            hierarchy = _hierarchy(orders, results, likelihoods, executor, tell)
     found = IndividualFits(file.name, results, tuple(left_out_of(file.scored())), folder, hierarchy)
     table.write_table(found.comparison())
     tell(f"Wrote {table.path}.")
@@ -112,7 +112,7 @@ def _hierarchy(
     orders: dict[str, Order],
     results: dict[str, Results],
     tasks: list[int],
-    laboratory: Executor,
+    executor: Executor,
     tell: Callable[[str], None],
 ) -> dict[str, tuple[Steadied, ...]]:
     people = []
@@ -120,7 +120,7 @@ def _hierarchy(
         with Archive(order.path) as archive:
             spaces = standing_at(archive, archive.generations).spaces(archive.header.spaces)
         people.append(
-            Person(Scorer(order.study.with_spaces(spaces), laboratory), results[name], spaces)
+            Person(Scorer(order.study.with_spaces(spaces), executor), results[name], spaces)
         )
     first = people[0].results
     if (

@@ -167,15 +167,15 @@ class Order:
         study, seed, observer = self.study, self.header.seed, observer or Observer()
         with (
             sole_writer(self.path),
-            Executor(seed, workers, scheduler) as laboratory,
+            Executor(seed, workers, scheduler) as executor,
             ExitStack() as stack,
         ):
             if not self.path.exists():
                 for rival in study.theories:
-                    require_able(Scorer(study, laboratory), rival)
+                    require_able(Scorer(study, executor), rival)
             store = stack.enter_context(Archive(self.path, create=self.header))
             require_same_run(store, self.header)
-            scorer = Scorer(study.with_spaces(store.header.spaces), laboratory)
+            scorer = Scorer(study.with_spaces(store.header.spaces), executor)
             if store.header.description["own_code"]:
                 require_same_scores(scorer, store)
             record_sources(store, (each for task in study.tasks for each in task.sources))
@@ -198,7 +198,7 @@ class Order:
         length = min(self.study.generations or DEFAULT_REFIT_GENERATIONS, DEFAULT_REFIT_GENERATIONS)
         # Other archives' first ranges followed from all the data, the held-out ones included.
         study = scorer.study if store.header.wording.get("keeps_ranges") else self.study
-        refitter = Refitter(study, scorer.laboratory, length, observer.told)
+        refitter = Refitter(study, scorer.executor, length, observer.told)
         if (folds := self.folds) and not _is_validated(store, folds.over, length):
             store.add_analysis(folds.over, attrs.asdict(cross_validation(refitter, folds)))
         if self.shuffles:

@@ -26,11 +26,11 @@ def require_able(scorer: Scorer, rival: Rival) -> None:
     for count in (MODELS, MODELS_BEFORE_GIVING_UP):
         points = scorer.study.spaces[rival.name].sample(count, np.random.default_rng(0))
         models = scorer.models(rival.name, points)
-        tried = scorer.assess(models, COHORT)
+        tried = scorer.evaluate(models, COHORT)
         if (succeeded := np.isfinite(tried.fitness).all(axis=1)).any():
             break
     else:
-        scorer.assess(models[:1], COHORT, tolerant=False)
+        scorer.evaluate(models[:1], COHORT, tolerant=False)
     for index, task in enumerate(scorer.study.tasks):
         predicted = tried.predictions[index]
         lacking = task.measure.lacking(predicted)
@@ -50,7 +50,7 @@ def require_some_success(scorer: Scorer, theory: str, tried: Scored) -> None:
 
 def raise_failure(scorer: Scorer, theory: str, points: Floats, cohort: Cohort) -> NoReturn:
     if len(points):
-        scorer.assess(scorer.models(theory, points), cohort, tolerant=False)
+        scorer.evaluate(scorer.models(theory, points), cohort, tolerant=False)
     raise InputError(f"No {theory} model had a finite fitness. Check its responses.")
 
 
@@ -75,7 +75,9 @@ def _require_repeatable(scorer: Scorer, rival: Rival, models: list[AnyModel]) ->
     for model in models[:3]:
         first, again = (scorer.run_by_run(model, Cohort(PICKING_COHORT, 3)) for _ in range(2))
         require_same_again(rival.name, first, again)
-        if scorer.is_exact(rival.theory) and not np.allclose(first, first[0], equal_nan=True):
+        if scorer.is_deterministic(rival.theory) and not np.allclose(
+            first, first[0], equal_nan=True
+        ):
             raise InputError(
                 f"The participants of {rival.name} differ, so it must not claim to be "
                 "deterministic or to ignore order."
@@ -90,7 +92,7 @@ def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:
     space, rng = scorer.problem.spaces[theory], np.random.default_rng(0)
     for count in (MODELS, MODELS_BEFORE_GIVING_UP):
         points, others = space.sample(count, rng), space.sample(count, rng)
-        before = scorer.assess(scorer.models(theory, points), COHORT)
+        before = scorer.evaluate(scorer.models(theory, points), COHORT)
         if np.isfinite(before.fitness).all():
             break
     choices = space.of_kind("choice")
@@ -99,7 +101,7 @@ def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:
     def predictions(columns: list[int]) -> list[Floats]:
         changed = points.copy()
         changed[:, columns] = others[:, columns]
-        return scorer.assess(scorer.models(theory, changed), COHORT).predictions
+        return scorer.evaluate(scorer.models(theory, changed), COHORT).predictions
 
     after = {name: predictions(columns) for name, columns in space.columns.items()}
     return [

@@ -123,9 +123,9 @@ def read_record(archive: str | Path) -> Record:
         if not ended:
             study = study_of(store.header)
             if study is not None:
-                with Executor(store.header.seed) as laboratory:
+                with Executor(store.header.seed) as executor:
                     spaces = standings[-1].spaces(store.header.spaces)
-                    picker = Picker(Scorer(study.with_spaces(spaces), laboratory), store, history)
+                    picker = Picker(Scorer(study.with_spaces(spaces), executor), store, history)
                     results = final_results(picker, review(picker, standings[-1]), len(standings))
                 results = with_analyses(results, store)
         planned = len(standings) if ended else store.planned_generations

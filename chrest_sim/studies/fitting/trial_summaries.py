@@ -80,11 +80,11 @@ def _of_every_category(
         for place, cell in enumerate(choices.cells_of(str(trial), categories))
     }
     study = scorer.study.with_data([attrs.evolve(task, measure=choices, human=human)])
-    own, found = Scorer(study, scorer.laboratory), {}
+    own, found = Scorer(study, scorer.executor), {}
     for rival in study.theories:
         cohort = Cohort(REPORTING_COHORT, min(MOST_PARTICIPANTS, study.fresh_participants))
         model = model_of(rival.theory, best[rival.name].parameters)
-        found[rival.name] = own.assess([model], cohort).predictions[0][0]
+        found[rival.name] = own.evaluate([model], cohort).predictions[0][0]
     return found
 
 
@@ -179,7 +179,7 @@ def time_densities(
     theories = {}
     for rival in study.theories:
         model = model_of(rival.theory, best[rival.name].parameters)
-        found = Scorer(study, scorer.laboratory).assess(
+        found = Scorer(study, scorer.executor).evaluate(
             [model], Cohort(REPORTING_COHORT, PARTICIPANTS_FOR_TIMES)
         )
         theories[rival.name] = by_category(lengths @ found.predictions[0].reshape(len(lengths), -1))

@@ -52,11 +52,13 @@ class Site:
         measures: Sequence[Measure],
         said: Ints | None = None,
     ) -> "Site":
+        quantities = sorted({name for measure in measures for name in measure.quantities})
+        if any(measure.reads_distribution for measure in measures):
+            quantities += TIME_QUANTITIES
         plan = Plan(
             experiment.only(index),
             {measure.phase for measure in measures},
-            sorted({name for measure in measures for name in measure.quantities})
-            + [*TIME_QUANTITIES] * any(measure.reads_distribution for measure in measures),
+            quantities,
             choice_times=any(measure.reads_choice_times for measure in measures),
         )
         categories = plan.design.categories
@@ -69,6 +71,10 @@ class Site:
         """How many times more than usual its measures read of a trial."""
         categories = self.plan.design.categories
         return max(m.width(categories) // len(m.variants(categories)) for m in self.measures)
+
+    def job(self, models: ModelSet, seed: int, cohort: int, bounds: Ints, **how: bool) -> "Job":
+        here = models.for_condition(self.plan.experiment.name, self.plan.condition.group)
+        return Job(here, self, seed, cohort, bounds, **how)
 
 
 def together_at(sites: Sequence[Site]) -> int:
@@ -147,15 +153,16 @@ class Job:
         size = RESPONSES_AT_ONCE // (step * plan.columns * self.site.bulk) + 1
         for people in (everyone[first : first + step] for first in range(0, len(everyone), step)):
             for choice in set(shuffles.tolist()):
-                luck = {"seed": self.seed, "cohort": self.cohort}
-                schedule = Schedule(plan, **luck, participants=people, shuffles=choice)
+                schedule = Schedule(
+                    plan, seed=self.seed, cohort=self.cohort, participants=people, shuffles=choice
+                )
                 alike, work = rows[shuffles == choice], partial(self._measure, schedule, outcome)
                 for first in range(0, len(alike), size):
                     self._try(work, alike[first : first + size], outcome)
         return outcome
 
     def _try(self, work: Callable[[Ints], None], rows: Ints, outcome: Outcome) -> None:
-        # Plain Python gains nothing from company, and would repeat much after a failure.
+        # Plain Python is no faster for many models at once, and would repeat much after a failure.
         if len(rows) == 1 or self.is_compiled:
             try:
                 return work(rows)
@@ -214,13 +221,13 @@ class Job:
 
     def parts(self, count: int) -> list[tuple[slice, slice, "Job"]]:
         """Divide it into about so many jobs, each with its rows and groups."""
-        groups = _slices(len(self.bounds) - 1, count)
-        return [
-            (rows, each, attrs.evolve(self, models=self.models[rows], bounds=bounds))
-            for each in groups
-            for bounds in [self.bounds[each.start : each.stop + 1]]
-            for rows in _slices(len(self.models), -(-count // len(groups)))
-        ]
+        groups, found = _slices(len(self.bounds) - 1, count), []
+        for each in groups:
+            bounds = self.bounds[each.start : each.stop + 1]
+            for rows in _slices(len(self.models), -(-count // len(groups))):
+                part = attrs.evolve(self, models=self.models[rows], bounds=bounds)
+                found.append((rows, each, part))
+        return found
 
 
 @attrs.frozen(eq=False)

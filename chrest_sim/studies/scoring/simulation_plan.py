@@ -1,38 +1,88 @@
 """Which conditions to simulate for a study's tasks, and how their sums become estimates."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
+import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats, Ints
-from chrest_sim.studies.scoring.executor import Executor
-from chrest_sim.studies.scoring.jobs import Job, Outcome, Site, sharing_obstacles, together_at
+from chrest_sim.studies.results.results import Fit
+from chrest_sim.studies.scoring.jobs import Outcome, Site, sharing_obstacles, together_at
 from chrest_sim.studies.scoring.tallies import Tally, group_bounds, jackknife_variance
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.task import Task
 
-Outcomes = Sequence[Outcome] | Mapping[int, Outcome]
+MOST_PARTICLES = 2_000
+# An error needs several filters, but a few large ones estimate better than many small.
+FILTERS_FOR_AN_ERROR, FEWEST_PARTICLES = (2, 10), 250
+
+Outcomes = Mapping[int, Outcome]
 """By the number of the site."""
 
+Detail = Literal["predictions", "fitness", "errors", "all"]
+"""What to work out: only the predictions, only the fitness, that with its error, or everything."""
 
-class Estimate(NamedTuple):
-    """For each model: a fitness, what sampling added to it, and its variance.
 
-    Then the predictions and their variances, as [model, cell].
+@attrs.frozen(eq=False)
+class Evaluation:
+    """How some models fit some tasks. What was not asked for is zero, or an empty list.
+
+    ``simulated``, ``excess`` and ``se`` are [model, task]: the fitness of the cohort's means, what
+    the cohort's sampling variance added to that, and its standard error. ``predictions`` and their
+    errors hold a [model, cell] for each task. ``failures`` holds what a model raised, by its row.
     """
 
-    fitness: Floats
+    simulated: Floats
     excess: Floats
-    variance: Floats
-    means: Floats
-    variances: Floats
+    se: Floats
+    predictions: list[Floats]
+    prediction_se: list[Floats]
+    failures: dict[int, str]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Evaluation"]) -> "Evaluation":
+        if len(parts) == 1:
+            return parts[0]
+        failures: dict[int, str] = {}
+        done = 0
+        for part in parts:
+            failures |= {done + row: reason for row, reason in part.failures.items()}
+            done += len(part.simulated)
+        predictions = zip(*(part.predictions for part in parts), strict=True)
+        errors = zip(*(part.prediction_se for part in parts), strict=True)
+        return cls(
+            np.concatenate([part.simulated for part in parts]),
+            np.concatenate([part.excess for part in parts]),
+            np.concatenate([part.se for part in parts]),
+            [np.concatenate(each) for each in predictions],
+            [np.concatenate(each) for each in errors],
+            failures,
+        )
+
+    @property
+    def fitness(self) -> Floats:
+        return self.simulated - self.excess
+
+    def fits(self, model: int, tasks: Sequence[Task]) -> dict[str, Fit]:
+        """Return one model's fit to each task."""
+        return {
+            task.name: Fit(
+                fitness=float(self.fitness[model, index]),
+                se=float(self.se[model, index]),
+                predictions=tuple(self.predictions[index][model].tolist()),
+                prediction_se=tuple(self.prediction_se[index][model].tolist()),
+            )
+            for index, task in enumerate(tasks)
+        }
 
 
-class Survey:
-    """If it ``follows``, each person's sequence is a site of its own. Other tasks share theirs."""
+class SimulationPlan:
+    """The sites at which to simulate, which tasks share wherever they can.
+
+    A plan that ``follows`` people gives each person a site of their own, for any task whose
+    likelihood depends on the order of their responses.
+    """
 
     def __init__(self, tasks: Sequence[Task], *, follows: bool) -> None:
         self._tasks, self.follows = tasks, follows
@@ -47,50 +97,35 @@ class Survey:
                 wanted.setdefault(key, {})[task.measure] = None
         numbers = {key: number for number, key in enumerate(wanted)}
         self._read = [tuple(numbers[key] for key in each) for each in keys]
-        self.sites = [
-            Site.of(experiments[first], index, list(taken), said)
-            for (first, index, alone), taken in wanted.items()
-            for said in [None if alone is None else tasks[alone].sequences[index]]
-        ]
+        self.sites = []
+        for (first, index, alone), measures in wanted.items():
+            said = None if alone is None else tasks[alone].sequences[index]
+            self.sites.append(Site.of(experiments[first], index, list(measures), said))
         sharing_obstacles(self.sites)
         self.trials = sum(site.plan.trials for site in self.sites)
         self._together = together_at(self.sites)
         self._cells = sum(sum(t.layout.sizes) * t.layout.width // t.layout.variants for t in tasks)
         phases = [
-            (s.plan.condition, s.plan.condition.phase(m.phase))
-            for s in self.sites
-            for m in s.measures
+            (site.plan.condition, site.plan.condition.phase(measure.phase))
+            for site in self.sites
+            for measure in site.measures
         ]
         self.same_experience = {
             any_order: all(c.same_experience(p, in_any_order=any_order) for c, p in phases)
             for any_order in (True, False)
         }
 
-    def _bounds(self, size: int, with_errors: bool) -> dict[bool, Ints]:
-        """By whether a site is followed."""
-        filters = filter_bounds(size, with_error=with_errors) if self.follows else np.zeros(0, int)
-        return {False: group_bounds(size, self._cells, self._together), True: filters}
+    def groups(self, tasks: Iterable[int], size: int, detail: Detail) -> dict[int, Ints]:
+        """Return how a cohort is divided into groups, at each site that these tasks read."""
+        plain = filters = group_bounds(size, self._cells, self._together)
+        if self.follows:
+            filters = filter_bounds(size, with_error=detail in ("errors", "all"))
+        read = sorted({site for task in tasks for site in self._read[task]})
+        return {site: plain if self.sites[site].said is None else filters for site in read}
 
-    def sums(self, size: int, with_errors: bool) -> int:
+    def sums(self, groups: Mapping[int, Ints]) -> int:
         """Return how many sums one model's tallies hold."""
-        bounds = self._bounds(size, with_errors)
-        return sum(sum(s.cells) * (len(bounds[s.said is not None]) - 1) for s in self.sites)
-
-    def jobs(
-        self, models: ModelSet, seed: int, cohort: Cohort, tolerant: bool, with_errors: bool
-    ) -> list[Job]:
-        bounds = self._bounds(cohort.size, with_errors)
-        return [
-            self.job(
-                models, site, seed, cohort.id, bounds[site.said is not None], tolerant=tolerant
-            )
-            for site in self.sites
-        ]
-
-    @staticmethod
-    def job(models: ModelSet, site: Site, seed: int, cohort: int, bounds: Ints, **how: bool) -> Job:
-        here = models.for_condition(site.plan.experiment.name, site.plan.condition.group)
-        return Job(here, site, seed, cohort, bounds, **how)
+        return sum(sum(self.sites[n].cells) * (len(bounds) - 1) for n, bounds in groups.items())
 
     def _tallies(self, number: int, outcomes: Outcomes) -> list[Tally]:
         measure = self._tasks[number].measure
@@ -98,62 +133,63 @@ class Survey:
             outcomes[s].tallies[self.sites[s].measures.index(measure)] for s in self._read[number]
         ]
 
-    def _values(self, number: int, outcomes: Outcomes, of: Callable[[Tally], Floats]) -> Floats:
-        cells = np.concatenate(list(map(of, self._tallies(number, outcomes))), axis=-1)
-        return self._tasks[number].layout.apply(cells)
+    def values(self, task: int, outcomes: Outcomes, of: Callable[[Tally], Floats]) -> Floats:
+        """Return a statistic of each cell that a task compares with people's."""
+        cells = np.concatenate(list(map(of, self._tallies(task, outcomes))), axis=-1)
+        return self._tasks[task].layout.apply(cells)
 
-    def predictions(
-        self, number: int, models: ModelSet, cohort: Cohort, laboratory: Executor
-    ) -> Floats:
-        """Simulate only what one task reads, and return its predictions as [model, cell]."""
-        bounds = self._bounds(cohort.size, False)
-        jobs = [
-            self.job(models, site, laboratory.seed, cohort.id, own, tolerant=True)
-            for site in (self.sites[each] for each in self._read[number])
-            for own in [bounds[site.said is not None]]
-        ]
-        outcomes = dict(zip(self._read[number], laboratory.start(jobs), strict=True))
-        if self.follows and self._tasks[number].sequences:
-            return self._followed(number, outcomes).means
-        return self._values(number, outcomes, Tally.means)
-
-    def group_means(self, outcomes: Outcomes) -> list[Floats]:
-        """Return each task's values as [model, group, cell]."""
-        return [self._values(n, outcomes, Tally.group_means) for n in range(len(self._tasks))]
-
-    def estimates(self, outcomes: Outcomes, *, fresh: bool) -> list[Estimate]:
-        """A ``fresh`` one has a variance, and an excess only where that matters."""
-        found, shared = [], dict[object, tuple[Floats, Floats, Floats]]()
-        for number, task in enumerate(self._tasks):
+    def evaluation(self, tasks: Sequence[int], outcomes: Outcomes, detail: Detail) -> Evaluation:
+        """With errors, only a likelihood has an excess: a large cohort adds little to an SSE."""
+        with_errors = detail in ("errors", "all")
+        models = len(self._tallies(tasks[0], outcomes)[0].sums)
+        simulated, excess, variance = np.zeros((3, len(tasks), models))
+        predictions, prediction_se = [], []
+        shared: dict[object, tuple[Floats, Floats, Floats]] = {}
+        for column, number in enumerate(tasks):
+            task = self._tasks[number]
             if self.follows and task.sequences:
-                found.append(self._followed(number, outcomes))
-                continue
-            if (key := (task.measure, self._read[number], task.layout.key)) not in shared:
-                replicates = self._values(number, outcomes, Tally.replicates)
-                means = self._values(number, outcomes, Tally.means)
-                shared[key] = means, jackknife_variance(replicates), replicates
-            means, variances, replicates = shared[key]
-            excess = variance = np.zeros(len(means))
-            if replicates.shape[1] > 1 and (task.fitness.is_likelihood or not fresh):
-                excess = task.fitness.sampling_excess(means, variances, task.observed)
-            if fresh:
-                variance = jackknife_variance(_scores(task, means, replicates)[..., None])[:, 0]
-            found.append(Estimate(task.score(means), excess, variance, means, variances))
-        return found
+                means, variances, variance[column], excess[column] = self._filtered(
+                    number, outcomes
+                )
+            elif detail == "predictions":
+                means = self.values(number, outcomes, Tally.means)
+            else:
+                if (key := (task.measure, self._read[number], task.layout.key)) not in shared:
+                    replicates = self.values(number, outcomes, Tally.replicates)
+                    means = self.values(number, outcomes, Tally.means)
+                    shared[key] = means, jackknife_variance(replicates), replicates
+                means, variances, replicates = shared[key]
+                if replicates.shape[1] > 1 and (task.fitness.is_likelihood or not with_errors):
+                    excess[column] = task.fitness.sampling_excess(means, variances, task.observed)
+                if with_errors:
+                    scores = _scores(task, means, replicates)
+                    variance[column] = jackknife_variance(scores[..., None])[:, 0]
+            if detail != "predictions":
+                simulated[column] = task.score(means)
+            if detail in ("predictions", "all"):
+                predictions.append(means)
+            if detail == "all":
+                prediction_se.append(np.sqrt(variances))
+        failures: dict[int, str] = {}
+        for outcome in outcomes.values():
+            failures = outcome.failures | failures
+        se = np.sqrt(variance.T)
+        return Evaluation(simulated.T, excess.T, se, predictions, prediction_se, failures)
 
-    def _followed(self, number: int, outcomes: Outcomes) -> Estimate:
+    def _filtered(self, number: int, outcomes: Outcomes) -> "Followed":
+        """Join the particle filters of all a task's people."""
         task, people = self._tasks[number], []
-        for index, tally in zip(
-            task.layout.conditions, self._tallies(number, outcomes), strict=True
-        ):
+        tallies = self._tallies(number, outcomes)
+        for index, tally in zip(task.layout.conditions, tallies, strict=True):
             condition = task.experiment.conditions[index]
             trials = condition.positions(condition.phase(task.measure.phase))
             people.append(joined(tally.sums, task.sequences[index][trials.start : trials.stop]))
-        means = task.layout.apply(np.concatenate([each.means for each in people], axis=1))
-        variances = task.layout.apply(np.concatenate([each.variances for each in people], axis=1))
-        shortfall = np.sum([each.shortfall for each in people], axis=0)
-        variance = np.sum([each.log_variance for each in people], axis=0)
-        return Estimate(task.score(means), shortfall, variance, means, variances)
+        return Followed(
+            task.layout.apply(np.concatenate([each.means for each in people], axis=1)),
+            task.layout.apply(np.concatenate([each.variances for each in people], axis=1)),
+            np.sum([each.log_variance for each in people], axis=0),
+            np.sum([each.shortfall for each in people], axis=0),
+        )
 
 
 def _scores(task: Task, means: Floats, replicates: Floats) -> Floats:
@@ -165,11 +201,6 @@ def _scores(task: Task, means: Floats, replicates: Floats) -> Floats:
         return task.score(replicates)
     gain = max(replicates.shape[1] - 1, 1) ** 0.5
     return np.asarray(task.score(means[:, None] + gain * (replicates - means[:, None])) / gain)
-
-
-MOST_PARTICLES = 2_000
-# An error needs several filters, but a few large ones estimate better than many small.
-FILTERS_FOR_AN_ERROR, FEWEST_PARTICLES = (2, 10), 250
 
 
 def filter_bounds(participants: int, *, with_error: bool) -> Ints:

@@ -27,7 +27,7 @@ Scheduler = Any
 WORTH_PROCESSES = 60_000
 # Compiled code does about this many in the time that threads lose to each other over small jobs.
 WORTH_THREADS = 200_000
-ATTEMPTS = 3
+MOST_DEATHS = 3
 CONNECTION_SECONDS = 10
 
 
@@ -77,14 +77,14 @@ class LocalWorkers:
         except InputError:
             # A theory that cannot be sent gives the same numbers here, only more slowly.
             return [job.run() for job in jobs]
-        for _ in range(ATTEMPTS):
+        for _ in range(MOST_DEATHS):
             try:
                 futures = [self._pool().submit(run_parcel, each) for each in parcels.packed]
                 return parcels.in_order([future.result() for future in futures])
             except BrokenExecutor:
                 self._close_processes()
         raise InputError(
-            f"A worker process died {ATTEMPTS} times over, perhaps for want of memory. "
+            f"A worker process died {MOST_DEATHS} times over, perhaps for want of memory. "
             "Try fewer workers; a search resumes where it stopped."
         )
 
@@ -188,6 +188,7 @@ PARCELS_PER_WORKER = 12
 TRIALS_PER_PARCEL = 500
 
 Parcel = tuple[str, bytes]
+"""The sender's version, and pickled jobs. It passes between a user's own processes, never to disk."""
 
 
 @cache

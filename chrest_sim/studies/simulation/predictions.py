@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
-import pandas as pd
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.engine.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
@@ -23,7 +22,6 @@ from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import Site, rehearse_at, sharing_obstacles, together_at
 from chrest_sim.studies.scoring.scorer import Scorer, affordable
-from chrest_sim.studies.scoring.simulation_plan import Survey
 from chrest_sim.studies.scoring.tallies import Tally, group_bounds
 from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
@@ -119,9 +117,9 @@ def simulate(
         participants = affordable(FRESH_PARTICIPANTS, theory_of(model), sites)
     require_count("participants", participants, 1, MAX_PARTICIPANTS)
     bounds = group_bounds(participants, sum(sum(s.cells) for s in sites), together)
-    with Executor(seed, workers) as laboratory:
-        jobs = [Survey.job(models, site, seed, SIMULATION_COHORT, bounds) for site in sites]
-        outcomes = list(laboratory.start(jobs))
+    with Executor(seed, workers) as executor:
+        jobs = [site.job(models, seed, SIMULATION_COHORT, bounds) for site in sites]
+        outcomes = list(executor.start(jobs))
     items: list[ItemPrediction] = []
     learning: list[Learning] = []
     trials = 0
@@ -223,13 +221,13 @@ def evaluate(
     """
     study = find_study(study)
     require_able_in(model, study.experiments)
-    with Executor(seed, workers) as laboratory:
-        scorer = Scorer(study, laboratory)
+    with Executor(seed, workers) as executor:
+        scorer = Scorer(study, executor)
         scorer.rehearse(ModelSet.of([model]), may_change_engine=True)
         cohort = Cohort(
             REPORTING_COHORT, scorer.fresh_participants(theory_of(model), to_report=True)
         )
-        found = scorer.assess([model], cohort, tolerant=False)
+        found = scorer.evaluate([model], cohort, tolerant=False)
     refusals = {
         task.name: f"{model.name} cannot do the task {task.name!r}: {lacking}"
         for task, predicted in zip(study.tasks, found.predictions, strict=True)
@@ -250,12 +248,14 @@ def sweep(
     participants: int | None = None,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """Vary a parameter, and return ``simulate``'s table for each value, stacked.
 
     With a ``task``, each row is one of its cells instead, with the human value, the prediction and
     the model's fitness. All values meet the same participants, so the curves are smooth.
     """
+    import pandas as pd
+
     values = list(values)
     require_at_most(MAX_DATA_SETS, len(values), "values in a sweep")
     if not values:
@@ -277,9 +277,8 @@ def sweep(
             for each in models
             for fit in evaluate(each, own, seed=seed, workers=workers).values()
         ]
+    # A predicted response_ms is a column already.
+    column = f"{parameter} (set)" if parameter in tables[0] else parameter
     for table, value in zip(tables, values, strict=True):
-        # A predicted response_ms is a column already.
-        table.insert(
-            0, parameter + " (set)" * (parameter in table), pd.Series([value] * len(table))
-        )
+        table.insert(0, column, pd.Series([value] * len(table)))
     return pd.concat(tables, ignore_index=True)

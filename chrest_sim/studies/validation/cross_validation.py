@@ -14,7 +14,7 @@ from chrest_sim.core.types import Floats
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.local_search.refit import Refit
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut
-from chrest_sim.studies.scoring.scorer import Assessment
+from chrest_sim.studies.scoring.simulation_plan import Evaluation
 from chrest_sim.studies.validation.held_out import Tested, judge
 from chrest_sim.studies.validation.refitting import Refitter
 from chrest_sim.tasks.task import Task
@@ -147,13 +147,13 @@ def cross_validation(refitter: Refitter, folds: Folds) -> CrossValidation:
     )
 
 
-def _fit(refitter: Refitter, theory: str, fold: Fold, refit: Refit) -> Assessment:
+def _fit(refitter: Refitter, theory: str, fold: Fold, refit: Refit) -> Evaluation:
     scorer = refitter.scorer([[fold.test]])
     cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory))
     return scorer.assess(scorer.models(theory, refit.point[None]), cohort)
 
 
-def _of_people(task: Task, folds: list[Fold], fits: list[Assessment]) -> tuple[float, Floats]:
+def _of_people(task: Task, folds: list[Fold], fits: list[Evaluation]) -> tuple[float, Floats]:
     """Likelihoods add up, and others average."""
     values = np.array([fit.fitness[0, 0] for fit in fits])
     if task.fitness.is_likelihood:
@@ -164,7 +164,7 @@ def _of_people(task: Task, folds: list[Fold], fits: list[Assessment]) -> tuple[f
     return float(values.mean()), (values.sum() - values) / (len(folds) - 1)
 
 
-def _of_items(task: Task, folds: list[Fold], fits: list[Assessment]) -> tuple[float, Floats]:
+def _of_items(task: Task, folds: list[Fold], fits: list[Evaluation]) -> tuple[float, Floats]:
     """The held-out predictions are put together, and scored as one."""
     predicted = fits[0].predictions[0][0].copy()
     for fold, fit in zip(folds, fits, strict=True):
