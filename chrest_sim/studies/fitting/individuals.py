@@ -15,9 +15,9 @@ from chrest_sim.data.output import Output, output_folder
 from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.study_file.study_file import left_out_of
 from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.driver import standing_at
+from chrest_sim.optimiser.evolution.driver import standing_at
 from chrest_sim.studies.fitting.optimisation import Observer, Order
-from chrest_sim.studies.inference.steadied import Person, steadied
+from chrest_sim.studies.inference.partial_pooling import Person, steadied
 from chrest_sim.studies.results.individual_fits import (
     FITS,
     TABLE,

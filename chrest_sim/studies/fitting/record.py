@@ -14,8 +14,8 @@ from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.analysis.predictive import correlations
 from chrest_sim.optimiser.archive.archive import Header
-from chrest_sim.optimiser.driver import Standing
-from chrest_sim.optimiser.history import History, Scored
+from chrest_sim.optimiser.evolution.driver import Standing
+from chrest_sim.optimiser.search import History, Scored
 from chrest_sim.studies.files.data_files import changes_since, open_archive
 from chrest_sim.studies.fitting.final_results import final_results
 from chrest_sim.studies.fitting.finalists import Picker

@@ -6,9 +6,8 @@ from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.model.participant import Participant, StateTable, StateTree
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.papers.reproduction import Reproduction
-from chrest_sim.studies.results.analyses import Recovery
+from chrest_sim.studies.results.analyses import Plan, Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits
-from chrest_sim.studies.results.plans import Plan
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.validation.check import Inspection
@@ -124,8 +123,8 @@ def _(participant: Participant) -> str:
 
 @as_html.register
 def _(participant: ChrestParticipant) -> str:
-    from chrest_sim.views.figures.networks import network_figure
     from chrest_sim.views.figures.plotting import as_address
+    from chrest_sim.views.network.drawing import network_figure
     from chrest_sim.views.network.excerpt import excerpt_of
 
     tables = [_section(part) for part in participant.describe() if isinstance(part, StateTable)]
