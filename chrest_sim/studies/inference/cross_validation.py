@@ -1,28 +1,24 @@
 """Scores each theory on data that it was not fitted to, so that flexibility earns it nothing."""
 
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.engine.draws import REPORTING_COHORT
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TypeVar, get_args
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.per_condition import SEPARATOR
 from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import allowance
-from chrest_sim.studies.inference.refitting import Refit
-from chrest_sim.studies.inference.refitting import Refitter
-from chrest_sim.studies.results.analyses import CrossValidation
-from chrest_sim.studies.results.analyses import HeldOut
+from chrest_sim.studies.inference.refitting import Refit, Refitter
+from chrest_sim.studies.results.analyses import CrossValidation, HeldOut
 from chrest_sim.studies.scoring.simulation_plan import Evaluation
 from chrest_sim.tasks.sampling import CONFIDENCE
 from chrest_sim.tasks.task import Task
-from collections.abc import Hashable
-from collections.abc import Mapping
-from collections.abc import Sequence
-from typing import TypeVar
-from typing import get_args
-import attrs
-import math
-import numpy as np
 
 
 @attrs.frozen(eq=False)
