@@ -288,8 +288,9 @@ class Archive:
         """Return the algorithm's state after the last finished generation."""
         return _data(self._one("SELECT state FROM checkpoint"))
 
-    def add_results(self, generations: int, results: Json) -> None:
-        self._write("REPLACE INTO results VALUES (?, ?)", generations, _text(results))
+    def add_results(self, generations: int, results: Json, *, replace: bool) -> None:
+        command = "REPLACE" if replace else "INSERT OR IGNORE"
+        self._write(f"{command} INTO results VALUES (?, ?)", generations, _text(results))
 
     def results(self) -> Json | None:
         """Return the latest results, which an unfinished extension may have left behind."""

@@ -1,11 +1,16 @@
 """Brings an archive of an earlier format up to the present one."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Callable
 
+import numpy as np
+
+from chrest_sim.core.experiment.serialise import converter
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Json
-from chrest_sim.optimiser.problem import allowance
+from chrest_sim.optimiser.problem import COMPROMISE, allowance
 
 _FIVE_FOUR = "Smith & Minda (2000), as given in Lane & Gobet (2005), Table 1"
 _GUESSES = 32 * 16, 64 * 16, 960 * 16
@@ -20,7 +25,7 @@ def _rewrite(
 
 
 def _from_format_1(db: sqlite3.Connection) -> None:
-    """It made no independent attempts, so its numbers stand but its verdicts do not."""
+    """It made no independent restarts, so its numbers stand but its verdicts do not."""
 
     def wording(data: Json) -> None:
         data.update(sources=[], keeps_ranges=True)
@@ -41,11 +46,10 @@ def _from_format_1(db: sqlite3.Connection) -> None:
             (best,) = (m for m in data["models"] if (m["theory"], m["goal"]) == (winner, name))
             fitness, counted = best["fits"][name]["fitness"], task["responses"] is not None
             task["allowance"] = allowance(fitness, 0, is_likelihood=counted)
-            task["level_with"] = [theory for theory in data["searched"] if theory != winner]
         for each in data["explanations"]:
             verdict = each["convergence"]["verdict"].replace("converged", "stalled")
             each["convergence"].update(verdict=verdict, lack=None)
-            each["held_back"] = {}
+            each.update(held_back={}, near_best=None)
 
     def analysis(data: Json) -> None:
         if "over" in data:
@@ -76,7 +80,7 @@ def _from_format_2(db: sqlite3.Connection) -> None:
 
 
 def _from_format_3(db: sqlite3.Connection) -> None:
-    """Its 5-4 study had guessed sample sizes, and its leaders came from scores that it hid."""
+    """Its 5-4 study had guessed sample sizes."""
     guessed = set()
 
     def wording(data: Json) -> None:
@@ -88,24 +92,53 @@ def _from_format_3(db: sqlite3.Connection) -> None:
 
     def results(data: Json) -> None:
         for task in data["tasks"]:
-            name, leaders, costs = task["name"], [task["winner"], *task["level_with"]], {}
             if weighing := task.get("weighing"):
-                weighing["assumed"], costs = name in guessed, weighing["costs"]
-            sums = {
-                model["theory"]: model["fits"][name]["fitness"] + costs.get(model["theory"], 0)
-                for model in data["models"]
-                if model["goal"] == name
-            }
-            task["winner"] = min(leaders, key=sums.__getitem__)
-            task["level_with"] = [
-                each for each in sums if each in leaders and each != task["winner"]
-            ]
+                weighing["assumed"] = task["name"] in guessed
 
     _rewrite(db, "study", "wording", wording)
     _rewrite(db, "results", "results", results)
 
 
-MIGRATIONS = _from_format_1, _from_format_2, _from_format_3
+def _from_format_4(db: sqlite3.Connection) -> None:
+    """A theory's fit to a task was spread over three lists, and early ones named no estimates."""
+    spaces, description = map(
+        json.loads, db.execute("SELECT spaces, description FROM study").fetchone()
+    )
+
+    def estimates(model: Json, tasks: list[Json]) -> Json:
+        space = converter.structure(spaces[model["theory"]], Space)
+        query = "SELECT * FROM evaluations WHERE id = ?"
+        genes = db.execute(query, (model["evaluation"],)).fetchone()[7:][: len(space.genes)]
+        own = [task for task in tasks if model["goal"] in (task["name"], COMPROMISE)]
+        effective = {name for task in own for name in task["effective"][model["theory"]]}
+        return space.named(np.array(genes, float), effective)
+
+    def theory_fit(explanation: Json, model: Json, task: Json) -> Json:
+        fit, free = model["fits"][task["name"]], task["free"][model["theory"]]
+        found = {"fitness": fit["fitness"], "se": fit["se"], "free_parameters": free}
+        if task["responses"]:
+            found["aic"] = 2 * fit["fitness"] + 2 * free
+            found["bic"] = 2 * fit["fitness"] + free * math.log(task["responses"])
+        return {**explanation, **found, "at_bounds": model["at_bounds"]}
+
+    def results(data: Json) -> None:
+        models = {(model["theory"], model["goal"]): model for model in data["models"]}
+        for model in models.values():
+            model["estimates"] = model.get("estimates") or estimates(model, data["tasks"])
+        explanations = data.pop("explanations")
+        for task in data["tasks"]:
+            task["fitness_function"] = description["tasks"][task["name"]]["fitness"]["name"]
+            task["theory_fits"] = [
+                theory_fit(each, models[each["theory"], each["task"]], task)
+                for each in explanations
+                if each["task"] == task["name"]
+            ]
+            del task["winner"], task["level_with"], task["free"]
+
+    _rewrite(db, "results", "results", results)
+
+
+MIGRATIONS = _from_format_1, _from_format_2, _from_format_3, _from_format_4
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
 

@@ -18,8 +18,8 @@ from chrest_sim import (
     optimise,
 )
 from chrest_sim.optimiser.local.restarts import convergence
-from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out
-from chrest_sim.studies.results.results import Entry, lowest
+from chrest_sim.studies.results.results import lowest
+from chrest_sim.studies.results.verdicts import Contender, TheoryFit, not_ruled_out
 from chrest_sim.views.tables import summary
 from chrest_sim.views.text.verdict_words import advice
 
@@ -119,7 +119,9 @@ def test_a_lead_must_exceed_the_error_the_allowance_and_the_lack():
 
 def test_the_lowest_bic_rules_out_no_more_than_a_fit_does():
     def entry(theory, fitness, free):
-        return Entry("t", theory, fitness, 0, free, 0, 2 * fitness + free * math.log(68), {}, "", 0)
+        return TheoryFit(
+            "t", theory, fitness, 0, free, 0, 2 * fitness + free * math.log(68), {}, "", 0
+        )
 
     entries = [entry("simple", 20, 1), entry("alike", 20.05, 1), entry("rich", 19.9, 2)]
     assert lowest(entries, "bic") == ("simple", "alike")

@@ -26,8 +26,7 @@ from chrest_sim.studies.results.individual_fits import (
     group_key,
     stored_hierarchy,
 )
-from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.results.uncertainty import Steadied
+from chrest_sim.studies.results.results import Results, Steadied
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import Errand
 from chrest_sim.studies.scoring.scorer import Scorer

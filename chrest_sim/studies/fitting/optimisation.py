@@ -16,18 +16,23 @@ from chrest_sim.optimiser.evolution.driver import Driver, Standing, standing_at
 from chrest_sim.optimiser.search import Algorithm
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.files.data_files import record_sources
-from chrest_sim.studies.fitting.final_results import final_results
-from chrest_sim.studies.fitting.finalists import Picker
 from chrest_sim.studies.fitting.preflight import (
     require_able,
     require_same_scores,
     require_some_success,
 )
-from chrest_sim.studies.fitting.review import Review, is_look, review, settled_review
+from chrest_sim.studies.fitting.reporting import completed, ranking
+from chrest_sim.studies.fitting.selection import (
+    Review,
+    Selector,
+    final_review,
+    is_review_due,
+    review,
+)
 from chrest_sim.studies.inference.cross_validation import Folds, cross_validation, folds_of
 from chrest_sim.studies.inference.refitting import Refitter, surfaces_to_sprint_on
 from chrest_sim.studies.inference.shuffles import further_shuffles, shuffled_tasks
-from chrest_sim.studies.results.read_archive import latest_results, required_results
+from chrest_sim.studies.results.read_archive import latest_results, with_analyses
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.snapshot import (
     header_of,
@@ -69,7 +74,7 @@ class Observer:
         """The search is over, and its best models are being scored on fresh participants."""
 
     def told(self, news: str) -> None:
-        """A cross-validation or a shuffle has got further."""
+        """A stage after the search has begun, or has got further."""
 
 
 def optimise(
@@ -93,7 +98,7 @@ def optimise(
 
     The archive defaults to the study's name with ``.sqlite``, and settings to the study's own. The
     same call again carries on from the last finished generation; a different one is refused.
-    Unless given ``generations``, the default search goes on until it has settled, up to 1,000.
+    Unless given ``generations``, the default search goes on to its stopping rule, up to 1,000.
     ``cross_validate`` over "items" or "participants" adds held-out fits to the comparison, and
     ``shuffles`` so many refits to the human values in a random order. A
     Dask ``scheduler``, as its address or a client, does the simulating in place of ``workers``.
@@ -118,8 +123,8 @@ def optimise(
 class Order:
     """All that a run is to do, which any process can carry out.
 
-    One that ``hurries`` is for one of many people: where it can, it makes its first attempts by
-    Gauss-Newton steps, and stops as soon as they have settled it.
+    One that ``hurries`` is for one of many people: where it can, it makes its first restarts by
+    Gauss-Newton steps, and stops as soon as they meet the stopping rule.
     """
 
     study: Study
@@ -179,17 +184,20 @@ class Order:
             changed = {k: (then[k], now[k]) for k in now if then.get(k, now[k]) != now[k]}
             # The sample changes no score of the search, but a new one needs a new verdict.
             has_new_sample = samples_differ(store.header, self.header)
-            over = _is_finished(study, store) and not has_new_sample
-            observer.launched(Launch(study, seed, store.path, store.generations, over, changed))
-            if not over:
+            results = None if has_new_sample else _finished_results(study, store)
+            is_over = results is not None
+            observer.launched(Launch(study, seed, store.path, store.generations, is_over, changed))
+            if results is None:
                 store.add_launch(study.most_generations, now)
-                _search(scorer, store, observer, hurries=self.hurries)
+                results = _search(scorer, store, observer, hurries=self.hurries)
             if has_new_sample:
                 store.reword({"tasks": self.header.wording["tasks"]})
-            self._validate(scorer, store, observer)
-            return required_results(store)
+            self._validate(scorer, store, with_analyses(results, store), observer)
+            return with_analyses(results, store)
 
-    def _validate(self, scorer: Scorer, store: Archive, observer: Observer) -> None:
+    def _validate(
+        self, scorer: Scorer, store: Archive, results: Results, observer: Observer
+    ) -> None:
         # A length that followed from the search would follow from the held-out data too.
         length = min(self.study.generations or DEFAULT_REFIT_GENERATIONS, DEFAULT_REFIT_GENERATIONS)
         # Other archives' first ranges followed from all the data, the held-out ones included.
@@ -198,18 +206,16 @@ class Order:
         if (folds := self.folds) and not _is_validated(store, folds.over, length):
             store.add_analysis(folds.over, attrs.asdict(cross_validation(refitter, folds)))
         if self.shuffles:
-            tasks, results = shuffled_tasks(study), required_results(store)
-            for found in further_shuffles(refitter, tasks, self.shuffles, results):
+            for found in further_shuffles(refitter, shuffled_tasks(study), self.shuffles, results):
                 store.add_analysis("shuffles", {"refits": list(map(attrs.asdict, found))})
 
 
-def _is_finished(study: Study, store: Archive) -> bool:
+def _finished_results(study: Study, store: Archive) -> Results | None:
     results = latest_results(store)
-    if results is None or results.generations < store.generations:
-        return False
-    return results.generations >= study.most_generations or (
-        study.stops_when_settled and results.settled
-    )
+    if results is None or not results.complete or results.generations < store.generations:
+        return None
+    may_stop = study.stops_when_settled and results.settled
+    return results if may_stop or results.generations >= study.most_generations else None
 
 
 def _is_validated(store: Archive, over: str, length: int) -> bool:
@@ -217,27 +223,31 @@ def _is_validated(store: Archive, over: str, length: int) -> bool:
     return stored is not None and stored["sound"] and stored["generations"] >= length
 
 
-def _search(scorer: Scorer, store: Archive, observer: Observer, *, hurries: bool) -> None:
+def _search(scorer: Scorer, store: Archive, observer: Observer, *, hurries: bool) -> Results:
     study, problem = scorer.study, scorer.problem
     smooth = len(study.tasks) == 1 and study.tasks[0].fitness.power in (0, 2)
     hurries = hurries and smooth and problem.exact == problem.spaces.keys()
     problem = attrs.evolve(problem, surfaces=surfaces_to_sprint_on(scorer, everywhere=hurries))
     driver = Driver(study.algorithm, problem, store)
-    picker = Picker(scorer, store, driver.history)
+    selector = Selector(scorer, store, driver.history)
 
-    def look(standing: Standing) -> Review | None:
-        due = study.stops_when_settled and is_look(standing.generation, hurries=hurries)
-        return settled_review(picker, standing) if due else None
+    def review_if_due(standing: Standing) -> Review | None:
+        due = study.stops_when_settled and is_review_due(standing.generation, hurries=hurries)
+        return final_review(selector, standing) if due else None
 
-    # A run that was stopped while it looked must look again, to end where an unbroken one would.
-    found = look(standing_at(store, driver.generation)) if driver.generation else None
+    # A run that was stopped during a review must repeat it, to end where an unbroken one would.
+    found = review_if_due(standing_at(store, driver.generation)) if driver.generation else None
     for standing in () if found else driver.run(study.most_generations):
         for theory in (name for name, best in standing.best.items() if not best):
             require_some_success(scorer, theory, driver.history.of(theory))
         observer.advanced(standing)
-        if found := look(standing):
+        if found := review_if_due(standing):
             break
     observer.judging()
-    found = found or review(picker, standing_at(store, driver.generation))
-    results = final_results(picker, found, driver.generation)
-    store.add_results(driver.generation, attrs.asdict(results))
+    found = found or review(selector, standing_at(store, driver.generation), observer.told)
+    results = ranking(selector, found, driver.generation, observer.told)
+    # The ranking can be read while the intervals are found, but replaces no complete results.
+    store.add_results(driver.generation, attrs.asdict(results), replace=False)
+    results = completed(selector, found, results, observer.told)
+    store.add_results(driver.generation, attrs.asdict(results), replace=True)
+    return results

@@ -13,13 +13,12 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.analysis.predictive import correlations
-from chrest_sim.optimiser.archive.archive import Header
+from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.optimiser.evolution.driver import Standing
 from chrest_sim.optimiser.search import History, Scored
 from chrest_sim.studies.files.data_files import changes_since, open_archive
-from chrest_sim.studies.fitting.final_results import final_results
-from chrest_sim.studies.fitting.finalists import Picker
-from chrest_sim.studies.fitting.review import review
+from chrest_sim.studies.fitting.reporting import Tell, ranking
+from chrest_sim.studies.fitting.selection import Selector, review
 from chrest_sim.studies.results.read_archive import built_in_model, latest_results, with_analyses
 from chrest_sim.studies.results.results import FittedModel, Results
 from chrest_sim.studies.results.snapshot import experiment_of, study_of
@@ -86,7 +85,7 @@ class Record:
     def fair_scores(self, theory: str) -> Floats:
         """Return [model, task] for models whose scores owe nothing to the search's luck.
 
-        Those are the best models, all else of an exact theory, and the finalists of a noisy one.
+        They are the best, with all else of a deterministic theory or a stochastic one's finalists.
         """
         results = self.fresh_results()
         best = [
@@ -110,25 +109,32 @@ class Record:
         )
 
 
-def read_record(archive: str | Path) -> Record:
-    """Read a search. If it is unfinished, score its best models so far, changing nothing in it."""
+def read_record(archive: str | Path, *, tell: Tell = lambda news: None) -> Record:
+    """Read a search. If it is unfinished, rank its best models so far, changing nothing in it."""
     with open_archive(archive) as store:
         # A search in progress may get further meanwhile, so all else is read up to these.
         results = latest_results(store)
         standings = converter.structure(store.standings(), list[Standing])
         if not standings:
             raise InputError(f"{archive} has no finished generation yet. Try again shortly.")
-        history = store.history(standings[-1].evaluations)
-        ended = results is not None and results.generations >= len(standings)
-        if not ended:
-            study = study_of(store.header)
-            if study is not None:
-                with Executor(store.header.seed) as executor:
-                    spaces = standings[-1].spaces(store.header.spaces)
-                    picker = Picker(Scorer(study.with_spaces(spaces), executor), store, history)
-                    results = final_results(picker, review(picker, standings[-1]), len(standings))
-                results = with_analyses(results, store)
-        planned = len(standings) if ended else store.planned_generations
-        changed = changes_since(store)
-        about = planned, store.versions(), results, changed, store.origins()
-        return Record(store.header, history, standings, *about)
+        history, planned = store.history(standings[-1].evaluations), len(standings)
+        if results is None or results.generations < len(standings):
+            results = _ranking_so_far(store, history, standings[-1], tell) or results
+            planned = store.planned_generations
+        changed, versions = changes_since(store), store.versions()
+        return Record(
+            store.header, history, standings, planned, versions, results, changed, store.origins()
+        )
+
+
+def _ranking_so_far(
+    store: Archive, history: History, standing: Standing, tell: Tell
+) -> Results | None:
+    study = study_of(store.header)
+    if study is None:
+        return None
+    with Executor(store.header.seed) as executor:
+        scorer = Scorer(study.with_spaces(standing.spaces(store.header.spaces)), executor)
+        selector = Selector(scorer, store, history)
+        results = ranking(selector, review(selector, standing, tell), standing.generation, tell)
+    return with_analyses(results, store)

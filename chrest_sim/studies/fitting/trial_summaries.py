@@ -12,8 +12,7 @@ from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.model.per_condition import model_of
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.studies.results.results import FittedModel, TimeDensities
-from chrest_sim.studies.results.uncertainty import Comparisons, TrialFit
+from chrest_sim.studies.results.results import Comparisons, FittedModel, TimeDensities, TrialFit
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.fitness import Mean
 from chrest_sim.tasks.measures.choices import Choices, ChoicesAndTimes

@@ -10,8 +10,7 @@ from chrest_sim.optimiser.local.bounds import Limits
 from chrest_sim.optimiser.local.gauss_newton import Profile, minimise, profile
 from chrest_sim.optimiser.local.surface import Loss, Surface, closing_in, emulated
 from chrest_sim.studies.inference.refitting import MOST_CELLS, Bundles, roomy, surface_of
-from chrest_sim.studies.results.results import Fit
-from chrest_sim.studies.results.uncertainty import Interval, Limit
+from chrest_sim.studies.results.results import Fit, Interval, Limit
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import CONFIDENCE, Sample
 

@@ -12,8 +12,7 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.inference.refitting import FIRST_COHORT
-from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.results.uncertainty import Interval, Steadied
+from chrest_sim.studies.results.results import Interval, Results, Steadied
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import CONFIDENCE
 

@@ -10,10 +10,10 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local.surface import Loss
 from chrest_sim.optimiser.problem import allowance
-from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out, with_costs
 from chrest_sim.studies.inference.weighing import Claim, weigh
 from chrest_sim.studies.planning.question import Duel, Effort, Fitter
 from chrest_sim.studies.results.analyses import WANTED_POWER, PowerAt
+from chrest_sim.studies.results.verdicts import Contender, not_ruled_out, with_costs
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import Sample

@@ -20,8 +20,8 @@ from chrest_sim.core.types import Json
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.groups import Selection, select
 from chrest_sim.studies.results.read_archive import COMPARISON, required_results
-from chrest_sim.studies.results.results import Results, lowest
-from chrest_sim.studies.results.uncertainty import Interval, Steadied
+from chrest_sim.studies.results.results import Interval, Results, Steadied
+from chrest_sim.studies.results.verdicts import compare_by
 
 TABLE = "fits.csv"
 FITS = attrs.evolve(
@@ -88,14 +88,14 @@ class IndividualFits(Displayable):
         won, undecided, unfinished = dict.fromkeys(self.first.searched, 0), [], {}
         criterion = "bic" if by_bic else "fitness"
         for name, results in self.results.items():
-            entries, allowance = results.entries(task), results.task(task).allowance
-            leader, *rivals = lowest(entries, criterion, allowance, with_gaps=True)
-            if not rivals:
-                won[leader] += 1
+            own = results.task(task)
+            verdict = compare_by(criterion, own.theory_fits, own.allowance)
+            if verdict.best.verdict == "wins":
+                won[verdict.best.theory] += 1
                 continue
             undecided.append(name)
-            if lowest(entries, criterion, allowance) == (leader,):
-                unfinished[name] = leader
+            if not verdict.tied:
+                unfinished[name] = verdict.best.theory
         return HeadCount(won, tuple(undecided), unfinished)
 
     def clear_wins(self, task: str) -> dict[str, int]:
@@ -108,7 +108,7 @@ class IndividualFits(Displayable):
         if not self.first.task(task).responses:
             raise InputError(f"{task} is no likelihood, so it gives no evidence. Fit one.")
         rows = {
-            name: {entry.theory: -(entry.bic or 0) / 2 for entry in each.entries(task)}
+            name: {fit.theory: -(fit.bic or 0) / 2 for fit in each.task(task).theory_fits}
             for name, each in self.results.items()
         }
         return pd.DataFrame.from_dict(rows, orient="index")
@@ -171,11 +171,11 @@ def archives_of(folder: Path, people: Iterable[str]) -> dict[str, Path]:
     """Windows and macOS take aB3x and Ab3X for one file, so such twins get a number."""
     names = list(people)
     spellings = Counter(map(str.casefold, names))
-    return {
-        name: folder / f"participant-{quote(name, safe='')}{twin}.sqlite"
-        for name in names
-        for twin in [f"+{crc32(name.encode()):08x}" * (spellings[name.casefold()] > 1)]
-    }
+    paths = {}
+    for name in names:
+        number = f"+{crc32(name.encode()):08x}" if spellings[name.casefold()] > 1 else ""
+        paths[name] = folder / f"participant-{quote(name, safe='')}{number}.sqlite"
+    return paths
 
 
 def stored_hierarchy(archive: Archive, key: str | None = None) -> tuple[Steadied, ...]:

@@ -27,22 +27,7 @@ def latest_results(archive: Archive) -> Results | None:
     stored = archive.results()
     if stored is None:
         return None
-    return with_analyses(_with_estimates(converter.structure(stored, Results), archive), archive)
-
-
-def _with_estimates(results: Results, archive: Archive) -> Results:
-    """Name each best model's genes, for archives that hold only its parameters."""
-
-    def named(model: FittedModel) -> FittedModel:
-        tasks = [t for t in results.tasks if model.goal in (t.name, COMPROMISE)]
-        effective = {name for task in tasks for name in task.effective[model.theory]}
-        point = archive.point(model.theory, model.evaluation)
-        estimates = archive.header.spaces[model.theory].named(point, effective)
-        return attrs.evolve(model, estimates=estimates)
-
-    return attrs.evolve(
-        results, models=tuple(m if m.estimates else named(m) for m in results.models)
-    )
+    return with_analyses(converter.structure(stored, Results), archive)
 
 
 def with_analyses(results: Results, archive: Archive) -> Results:
@@ -73,15 +58,17 @@ def read_results(archive: str | Path) -> Results:
 
 
 def results_lag(archive: str | Path) -> str:
-    """Say so if an unfinished extension has left the stored results behind."""
+    """Say so if an unfinished run has left the stored results behind, or incomplete."""
     with Archive(archive) as store:
-        scored, searched = required_results(store).generations, store.generations
-    if scored >= searched:
-        return ""
-    return (
-        f"These results are from generation {scored:,}, though {archive} has gone on to "
-        f"{searched:,}. Let optimise finish for newer ones."
-    )
+        results, searched = required_results(store), store.generations
+    if results.generations < searched:
+        return (
+            f"These results are from generation {results.generations:,}, though {archive} has gone "
+            f"on to {searched:,}. Let optimise finish for newer ones."
+        )
+    if not results.complete:
+        return "These results are provisional, and have no intervals. Let optimise finish."
+    return ""
 
 
 def built_in_model(header: Header, fitted: FittedModel) -> AnyModel | None:
@@ -166,7 +153,7 @@ COMPARISON = Columns(
     "comparison table",
     (".csv",),
     ("task", "theory", "fitness", "se", "free_parameters", "aic", "bic", "at_bounds", "search"),
-    "lack|verdict|cost|parameters|held_out_(se_)?(items|participants)",
+    "lack|verdict|cost|penalised|difference(_se)?|parameters|held_out_(se_)?(items|participants)",
 )
 
 
@@ -184,12 +171,11 @@ def export(
     """
     if results and comparison:
         raise InputError("The results and the comparison are two tables. Ask for one at a time.")
-    target = Output(
-        output, RESULTS if results else COMPARISON if comparison else EVALUATIONS, force
-    )
-    if results or comparison:
-        table = read_results(archive).table() if results else read_results(archive).comparison()
+    if results:
+        target, table = Output(output, RESULTS, force), read_results(archive).table()
+    elif comparison:
+        target, table = Output(output, COMPARISON, force), read_results(archive).comparison()
     else:
-        table = read_evaluations(archive)
+        target, table = Output(output, EVALUATIONS, force), read_evaluations(archive)
     target.write_table(table)
     return len(table)

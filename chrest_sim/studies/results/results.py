@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
@@ -9,15 +10,49 @@ import attrs
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.optimiser.analysis.predictive import PredictiveVariable
-from chrest_sim.optimiser.analysis.sensitivity import Importance, NearBest
-from chrest_sim.optimiser.local.restarts import Convergence
 from chrest_sim.optimiser.problem import ALLOWED_NATS, COMPROMISE
-from chrest_sim.studies.fitting.verdicts import Contender, not_ruled_out, with_costs
 from chrest_sim.studies.results.analyses import CrossValidation, Recovery, Shuffles
-from chrest_sim.studies.results.uncertainty import Interval, TrialFit, Weighing
+from chrest_sim.studies.results.verdicts import (
+    Contender,
+    TheoryFit,
+    Verdict,
+    Weighing,
+    compare,
+    compare_by,
+    with_costs,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+Limit = Literal["", "bound", "open"]
+
+
+@attrs.frozen
+class Interval:
+    """A 95% interval. ``limits`` says of each end whether it is at a "bound" or is "open".
+
+    A bound is a legal limit, or a range that the study set. An open end is None: the data did not
+    close it as far as it was followed.
+    """
+
+    low: float | None
+    high: float | None
+    limits: tuple[Limit, Limit] = ("", "")
+
+    def holds(self, value: float) -> bool:
+        return (self.low is None or self.low <= value) and (self.high is None or value <= self.high)
+
+
+@attrs.frozen
+class Steadied:
+    """A person's hierarchical estimates: each gene's posterior mean, and its central 95%."""
+
+    task: str
+    theory: str
+    estimates: dict[str, float | str]
+    intervals: dict[str, Interval]
 
 
 @attrs.frozen
@@ -40,7 +75,7 @@ class FittedModel:
     """A theory's best model for a goal (a task, or the compromise), and its fit to every task.
 
     ``search_fitness`` is the search's own score, from the archive's row ``evaluation``. It is
-    optimistic unless the theory is ``exact``, which means free of sampling noise. ``at_bounds``
+    optimistic unless the theory is ``exact``, which means deterministic. ``at_bounds``
     holds the estimates that lie at an end of their search range, with that end. A task's best
     model has ``intervals``, by gene, or else the reason why it has ``no_intervals``.
     """
@@ -81,109 +116,104 @@ class TimeDensities:
 
 
 @attrs.frozen
-class TaskResult:
-    """A task's baselines, and the theory whose reported fitness and penalty sum lowest.
+class Comparisons:
+    """Pooled trials: each group's size, its human mean, and that of each theory's predictions."""
 
-    That is the sole ``winner`` only if ``level_with``, the rivals not ruled out, is empty. A
-    difference within the ``allowance`` counts as none.
-    ``effective`` holds each theory's searched parameters that change its predictions here, and
-    ``free`` how many free numbers those are. Only a likelihood has a count of ``responses``.
-    It is of each person's ``whole_sequence`` of them, or else takes them as independent.
-    Where the sample is known, the verdict goes by the ``weighing`` as well as by fit.
+    labels: tuple[str, ...]
+    counts: tuple[int, ...]
+    people: tuple[float, ...]
+    theories: dict[str, tuple[float, ...]]
+
+
+@attrs.frozen
+class TrialFit:
+    """A fit to single trials, pooled for the eye. Each of ``measured`` names one of the first two.
+
+    ``calibration`` pools each theory's trials by what it predicts for them. ``by_block`` is
+    labelled by the ``axis``: the data's own blocks or, without any, the trials in tenths.
+    """
+
+    by_item: Comparisons
+    by_block: Comparisons
+    calibration: dict[str, Comparisons]
+    measured: tuple[str, str]
+    axis: str = "trial"
+
+
+@attrs.frozen(kw_only=True)
+class TaskResult:
+    """A task's baselines, and every theory's fit to it, from which its verdict follows.
+
+    A difference within the ``allowance`` (the tolerance) counts as none. ``effective`` holds each
+    theory's searched parameters that change its predictions here. Only a likelihood has a count
+    of ``responses``; it is of each person's ``whole_sequence`` of them, or else takes them as
+    independent. There is a ``weighing`` where the sample is known.
     """
 
     name: str
     unit: str
+    fitness_function: str
     chance: float | None
     constant: float | None
-    winner: str
-    level_with: tuple[str, ...]
+    theory_fits: tuple[TheoryFit, ...] = attrs.field(repr=False)
     allowance: float
     effective: dict[str, tuple[str, ...]]
-    free: dict[str, int]
     responses: int | None
     whole_sequence: bool
     target: float | None = None
     times: TimeDensities | None = attrs.field(default=None, repr=False)
     weighing: Weighing | None = None
     trials: TrialFit | None = attrs.field(default=None, repr=False)
+    winner: str = attrs.field(
+        init=False,
+        default=attrs.Factory(
+            lambda s: compare(s.theory_fits, s.weighing, s.allowance).best.theory, True
+        ),
+    )  # TEMPORARY
+    level_with: tuple[str, ...] = attrs.field(
+        init=False,
+        default=attrs.Factory(
+            lambda s: compare(s.theory_fits, s.weighing, s.allowance).leaders[1:], True
+        ),
+    )  # TEMPORARY
+    free: dict[str, int] = attrs.field(
+        init=False,
+        default=attrs.Factory(lambda s: {f.theory: f.free_parameters for f in s.theory_fits}, True),
+    )  # TEMPORARY
 
-    @property
-    def judged_by(self) -> Literal["fit", "BIC", "expected fit"]:
-        return "fit" if self.weighing is None else "BIC" if self.responses else "expected fit"
-
-    @property
-    def is_sample_assumed(self) -> bool:
-        return self.weighing is not None and self.weighing.assumed
+    @cached_property
+    def judged(self) -> Verdict:
+        return compare(self.theory_fits, self.weighing, self.allowance)
 
     @property
     def leaders(self) -> tuple[str, ...]:
-        return self.winner, *self.level_with
+        return self.judged.leaders
 
     @property
     def verdict(self) -> Literal["decided", "undecided"]:
         return "undecided" if self.level_with else "decided"
 
-
-@attrs.frozen
-class Entry:
-    """A theory's best model for a task, as a row of the comparison table.
-
-    ``held_out`` holds its cross-validated fitness, by what was held out, and ``held_out_se`` the
-    error of its difference from the best theory's. ``lack`` is how much better its theory may
-    fit, if that is known. Where the sample is known, the ``verdict`` allows for it, and adds the
-    ``cost`` of the free parameters to the fitness.
-    """
-
-    task: str
-    theory: str
-    fitness: float
-    se: float
-    free_parameters: int
-    aic: float | None
-    bic: float | None
-    at_bounds: dict[str, float]
-    search: str = ""
-    lack: float | None = None
-    verdict: Literal["wins", "undecided", "beaten"] = "undecided"
-    cost: float | None = None
-    held_out: dict[str, float | None] = attrs.field(factory=dict)
-    held_out_se: dict[str, float | None] = attrs.field(factory=dict)
+    @property
+    def judged_by(self) -> Literal["fit", "BIC", "expected fit"]:
+        if self.weighing is None:
+            return "fit"
+        return "BIC" if self.responses else "expected fit"
 
     @property
-    def penalised(self) -> float:
-        """What theories are ranked by."""
-        return self.fitness + (self.cost or 0)
+    def is_sample_assumed(self) -> bool:
+        return self.weighing is not None and self.weighing.assumed
 
 
+# TEMPORARY
 def lowest(
-    entries: Sequence[Entry],
-    criterion: str,
-    allowance: float = ALLOWED_NATS,
-    *,
-    with_gaps: bool = False,
+    entries: Sequence[TheoryFit], criterion: str, allowance: float = ALLOWED_NATS
 ) -> tuple[str, ...]:
-    """Return the theory with the lowest "fitness", "aic" or "bic", and those about as low.
-
-    This is on the data as they are, whatever new participants would give. ``with_gaps`` adds the
-    theories that a longer search might bring as low.
-    """
-    share = 1 if criterion == "fitness" else 0.5
-    found = {
-        e.theory: Contender(getattr(e, criterion) * share, e.se, e.lack if with_gaps else 0.0)
-        for e in entries
-    }
-    leader = min(found, key=lambda theory: found[theory].fitness)
-    return leader, *not_ruled_out(leader, found, allowance)
+    found = compare_by(criterion, entries, allowance)
+    return found.best.theory, *found.tied
 
 
 @attrs.frozen
 class Lead:
-    """How far a task's winner is ahead, after the cost of parameters.
-
-    ``se`` is the simulation's, and ``people_se`` that of the sample, if it is known.
-    """
-
     runners_up: tuple[str, ...]
     margin: float
     se: float
@@ -191,24 +221,7 @@ class Lead:
 
     @property
     def error(self) -> float:
-        """The standard error from the simulation and the people together."""
         return math.hypot(self.se, self.people_se or 0)
-
-
-@attrs.frozen
-class Explanation:
-    """What is known of a theory's best model for a task.
-
-    Only a converged fit has ``near_best``, and a short run has no ``importance``. ``held_back``
-    holds the ends of ranges that were kept, though a model beyond them fits better.
-    """
-
-    theory: str
-    task: str
-    convergence: Convergence
-    near_best: NearBest | None
-    importance: Importance | None
-    held_back: dict[str, float]
 
 
 @attrs.frozen
@@ -232,7 +245,9 @@ class Finalist:
 class Results(Displayable):
     """The outcome of a study after some generations. ``searched`` names the free parameters.
 
-    It is ``settled`` if every fit has converged, or else is clearly beaten and no longer improves.
+    It is ``settled`` if the stopping rule is met: every fit has converged, or else is clearly
+    beaten and no longer improves. Results that are not ``complete`` are those of a run that has not
+    finished. They have no intervals, and under an SSE their penalties are only Mallows's Cp.
     """
 
     study: str
@@ -241,13 +256,13 @@ class Results(Displayable):
     generations: int
     evaluations: int
     settled: bool
+    complete: bool = True
     makes_attempts: bool = attrs.field(repr=False)
     failed: dict[str, Failed] = attrs.field(repr=False)
     searched: dict[str, tuple[str, ...]] = attrs.field(repr=False)
     tasks: tuple[TaskResult, ...] = attrs.field(repr=False)
     models: tuple[FittedModel, ...] = attrs.field(repr=False)
     predictive: tuple[PredictiveVariable, ...] = attrs.field(repr=False)
-    explanations: tuple[Explanation, ...] = attrs.field(repr=False)
     finalists: tuple[Finalist, ...] = attrs.field(repr=False)
     cross_validations: tuple[CrossValidation, ...] = attrs.field(default=(), repr=False)
     recovery: Recovery | None = attrs.field(default=None, repr=False)
@@ -257,9 +272,14 @@ class Results(Displayable):
     def failures(self) -> int:
         return sum(each.count for each in self.failed.values())
 
-    def explanation(self, theory: str, task: str) -> Explanation:
-        theory = as_spelt(theory, self.searched, "theory")
-        return look_up(task, {e.task: e for e in self.explanations if e.theory == theory}, "task")
+    @property
+    def explanations(self) -> list[TheoryFit]:
+        """Each theory's fit to each task, in the study's order."""
+        return [self.explanation(theory, t.name) for theory in self.searched for t in self.tasks]
+
+    def explanation(self, theory: str, task: str) -> TheoryFit:
+        """Return a theory's fit to a task, with all that is known of it."""
+        return look_up(theory, {fit.theory: fit for fit in self.entries(task)}, "theory")
 
     def free_parameters(self, theory: str) -> list[str]:
         """Return the searched parameters that no task constrains, if all have converged."""
@@ -290,59 +310,37 @@ class Results(Displayable):
         flat = {name: self.predicts_a_constant(name, task) for name in self.searched}
         return not flat.pop(self.task(task).winner) and bool(flat) and all(flat.values())
 
+    # TEMPORARY
     def contenders(self, task: str) -> dict[str, Contender]:
         own = {e.theory: Contender(e.fitness, e.se, e.lack) for e in self.entries(task)}
         return with_costs(own, self.task(task).weighing)
 
-    def as_found(self, task: str, leader: str, *, sampled: bool = True) -> tuple[str, ...]:
-        """Return the rivals that a theory would not beat, even if no search lacked anything."""
-        found = {k: attrs.evolve(each, lack=0.0) for k, each in self.contenders(task).items()}
-        own = self.task(task)
-        margins = own.weighing.margins(leader) if own.weighing and sampled else None
-        return not_ruled_out(leader, found, own.allowance, margins)
+    def as_found(self, task: str, leader: str) -> tuple[str, ...]:
+        return self.task(task).judged.tied
 
     def lead(self, task: str) -> Lead | None:
-        """Return the winner's lead over the best other theory, if there is one."""
-        others, winner = self.contenders(task), self.task(task).winner
-        best = others.pop(winner)
+        best, *others = self.entries(task)
         if not others:
             return None
-        name = min(others, key=lambda theory: others[theory].fitness)
-        tied = self.as_found(task, name, sampled=False)
-        level = name, *(each for each in others if each in tied)
-        second = others[name]
-        weighing = self.task(task).weighing
-        people = weighing.errors[winner][name] if weighing else None
-        return Lead(level, second.fitness - best.fitness, math.hypot(second.se, best.se), people)
+        second, weighing = others[0], self.task(task).weighing
+        people = weighing.errors[best.theory][second.theory] if weighing else None
+        return Lead((second.theory,), second.difference, math.hypot(second.se, best.se), people)
 
-    def entries(self, task: str | None = None) -> list[Entry]:
-        """Return each theory's best model for a task or for each, with its costs in parameters."""
+    # END TEMPORARY
+
+    def entries(self, task: str | None = None) -> list[TheoryFit]:
+        """Return every theory's fit to a task or to each, best first."""
         tasks = self.tasks if task is None else [self.task(task)]
-        return [self._entry(each, theory) for each in tasks for theory in each.free]
+        return [self._with_held_out(fit) for each in tasks for fit in each.judged.ranking]
 
-    def _entry(self, task: TaskResult, theory: str) -> Entry:
-        model, free, responses = self.best(theory, task.name), task.free[theory], task.responses
-        fit, known = model.fits[task.name], self.explanation(theory, task.name)
-        tested = [each for each in self.cross_validations if each.sound and task.name in each.folds]
-        return Entry(
-            task.name,
-            theory,
-            fit.fitness,
-            fit.se,
-            free,
-            aic=2 * fit.fitness + 2 * free if responses else None,
-            bic=2 * fit.fitness + free * math.log(responses) if responses else None,
-            at_bounds=model.at_bounds,
-            search=known.convergence.verdict,
-            lack=None if known.held_back else known.convergence.lack,
-            verdict="beaten"
-            if theory not in task.leaders
-            else "undecided"
-            if task.level_with
-            else "wins",
-            cost=task.weighing.costs[theory] if task.weighing else None,
-            held_out={each.over: each.fitness[task.name][theory] for each in tested},
-            held_out_se={each.over: each.se[task.name][theory] for each in tested},
+    def _with_held_out(self, fit: TheoryFit) -> TheoryFit:
+        tested = [each for each in self.cross_validations if each.sound and fit.task in each.folds]
+        if not tested:
+            return fit
+        return attrs.evolve(
+            fit,
+            held_out={each.over: each.fitness[fit.task][fit.theory] for each in tested},
+            held_out_se={each.over: each.se[fit.task][fit.theory] for each in tested},
         )
 
     def comparison(self) -> "pd.DataFrame":
@@ -351,7 +349,7 @@ class Results(Displayable):
 
         return pd.DataFrame(
             {
-                **attrs.asdict(entry, filter=attrs.filters.exclude("held_out", "held_out_se")),
+                **entry.row(),
                 **{f"held_out_{over}": value for over, value in entry.held_out.items()},
                 **{f"held_out_se_{over}": value for over, value in entry.held_out_se.items()},
                 "at_bounds": " ".join(entry.at_bounds),
@@ -361,9 +359,14 @@ class Results(Displayable):
         )
 
     def table(self) -> "pd.DataFrame":
-        """Return a row for each fitted model and each task that it was scored on."""
+        """Return a row for each fitted model and each task that it was scored on.
+
+        Each task's models are ranked as its verdict ranks their theories.
+        """
         import pandas as pd
 
+        models = [self.best(fit.theory, fit.task) for fit in self.entries()]
+        models += [model for model in self.models if model.goal == COMPROMISE]
         return pd.DataFrame(
             {
                 "theory": model.theory,
@@ -375,6 +378,6 @@ class Results(Displayable):
                 "generations": self.generations,
                 "parameters": model.settings(),
             }
-            for model in self.models
+            for model in models
             for task, fit in model.fits.items()
         )

@@ -188,7 +188,7 @@ PARCELS_PER_WORKER = 12
 TRIALS_PER_PARCEL = 500
 
 Parcel = tuple[str, bytes]
-"""The sender's version, and pickled jobs. It passes between a user's own processes, never to disk."""
+"""The sender's version and the pickled jobs, which pass between a user's own processes only."""
 
 
 @cache

@@ -13,8 +13,7 @@ from matplotlib.ticker import FuncFormatter
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
 from chrest_sim.studies.fitting.record import Record
-from chrest_sim.studies.results.results import TimeDensities
-from chrest_sim.studies.results.uncertainty import Comparisons, TrialFit
+from chrest_sim.studies.results.results import Comparisons, TimeDensities, TrialFit
 from chrest_sim.views.figures.boards import plot_recall_curves, shows_boards
 from chrest_sim.views.figures.plotting import (
     COLOURS,

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from chrest_sim.studies.results.results import FittedModel, Results
-from chrest_sim.studies.results.uncertainty import Interval
+from chrest_sim.studies.results.results import FittedModel, Interval, Results
 from chrest_sim.views.text.formatting import Section, decimals, number, parameter
 from chrest_sim.views.text.study_words import with_and
 from chrest_sim.views.text.verdict_words import assumed

@@ -10,7 +10,8 @@ from chrest_sim.optimiser.analysis.sensitivity import (
     Importance,
     NearBest,
 )
-from chrest_sim.studies.results.results import Explanation, Results
+from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.views.tables.estimates import alike
 from chrest_sim.views.text.formatting import Column, Section, decimals, parameter
 
@@ -73,7 +74,7 @@ def importance(results: Results) -> list[Section]:
     return [Section("Importance of parameters", note, labels, [("importance", shares)])]
 
 
-def near_best(each: Explanation) -> NearBest | None:
+def near_best(each: TheoryFit) -> NearBest | None:
     """An archive of format 1 holds ranges of fits that were never shown to have converged."""
     return each.near_best if each.convergence.verdict == "converged" else None
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from chrest_sim.studies.results.individual_fits import TABLE, IndividualFits
-from chrest_sim.studies.results.results import Entry, Results, TaskResult
+from chrest_sim.studies.results.results import Results, TaskResult
+from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.views.tables.summary import cohorts, criteria, task_label, winner
 from chrest_sim.views.text.formatting import Column, Section, estimate
 from chrest_sim.views.text.verdict_words import chance, cure
@@ -60,7 +61,7 @@ def group_table(found: IndividualFits, task: str, remarks: str = "") -> Section:
     return Section(title, "", columns[:1], columns[1:], footnote=f"{note}\n{remarks}".strip())
 
 
-def _by_theory(found: IndividualFits, task: TaskResult) -> list[Sequence[Entry]]:
+def _by_theory(found: IndividualFits, task: TaskResult) -> list[Sequence[TheoryFit]]:
     return list(zip(*(each.entries(task.name) for each in found.results.values()), strict=True))
 
 
@@ -92,7 +93,7 @@ def _beliefs(found: IndividualFits, task: TaskResult) -> list[Column]:
     return [(f"log evidence\n{name}", [f"{each:z.1f}" for each in behind[name]]) for name in behind]
 
 
-def _fit(entry: Entry) -> str:
+def _fit(entry: TheoryFit) -> str:
     return "! " * bool(entry.at_bounds) + estimate(entry.fitness, entry.se)
 
 
@@ -134,12 +135,12 @@ def _totals(found: IndividualFits, task: TaskResult) -> Section:
     )
 
 
-def _summed(entries: Sequence[Entry]) -> Entry:
+def _summed(entries: Sequence[TheoryFit]) -> TheoryFit:
     def total(name: str) -> float | None:
         values = [getattr(entry, name) for entry in entries]
         return None if None in values else sum(values)
 
-    return Entry(
+    return TheoryFit(
         entries[0].task,
         entries[0].theory,
         sum(entry.fitness for entry in entries),

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from chrest_sim.studies.results.analyses import CrossValidation
-from chrest_sim.studies.results.results import Entry, FittedModel, Results, TaskResult, lowest
+from chrest_sim.studies.results.results import FittedModel, Results, TaskResult, lowest
+from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.views.tables import estimates, explanations, recoveries
 from chrest_sim.views.text import verdict_words
 from chrest_sim.views.text.formatting import Column, Section, estimate, number, parameter
@@ -127,7 +128,7 @@ def _compromises(results: Results) -> Section:
     )
 
 
-def criteria(entries: Sequence[Entry]) -> list[Column]:
+def criteria(entries: Sequence[TheoryFit]) -> list[Column]:
     """Return fitness, free parameters and, for any likelihood, AIC and BIC."""
     columns: list[Column] = [
         ("fitness", [estimate(each.fitness, each.se) for each in entries]),
@@ -161,7 +162,7 @@ def likelihood_rule(results: Results) -> str:
     return "" if all(model.exact for model in results.models) else words
 
 
-def _ranked(results: Results, task: TaskResult) -> list[Entry]:
+def _ranked(results: Results, task: TaskResult) -> list[TheoryFit]:
     return sorted(results.entries(task.name), key=lambda e: (e.penalised, e.theory != task.winner))
 
 
@@ -204,7 +205,7 @@ def comparison(results: Results) -> Section:
     )
 
 
-def _held_out(entry: Entry, found: CrossValidation) -> str:
+def _held_out(entry: TheoryFit, found: CrossValidation) -> str:
     if entry.task not in found.fitness:
         return ""
     if (value := found.fitness[entry.task][entry.theory]) is None:

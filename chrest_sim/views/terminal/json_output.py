@@ -12,8 +12,7 @@ from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.papers.reproduction import Reproduction
 from chrest_sim.studies.results.analyses import Plan, Prospect, Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits
-from chrest_sim.studies.results.results import FittedModel, Results
-from chrest_sim.studies.results.uncertainty import Interval
+from chrest_sim.studies.results.results import FittedModel, Interval, Results
 from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.validation.check import Inspection
 from chrest_sim.studies.validation.comparison import Comparison

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from chrest_sim.studies.results.results import Results, TaskResult
-from chrest_sim.studies.results.uncertainty import Weighing
+from chrest_sim.studies.results.verdicts import Weighing
 from chrest_sim.views.text.formatting import parameter
 from chrest_sim.views.text.study_words import with_and
 

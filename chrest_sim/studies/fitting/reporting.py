@@ -1,0 +1,302 @@
+"""Turns a search into results. Models are selected on one fresh sample and reported from another.
+
+The best of thousands of noisy scores is a lucky one, and so, a little, is the best of the
+finalists. Only a sample that had no part in any choice gives a fair figure.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.model.per_condition import SEPARATOR, AnyModel
+from chrest_sim.core.types import Floats, Json
+from chrest_sim.definition.rival import Rival
+from chrest_sim.optimiser.analysis.predictive import predictive_variables
+from chrest_sim.optimiser.analysis.sensitivity import NearBest, importance, near_best
+from chrest_sim.optimiser.search import Scored
+from chrest_sim.studies.fitting.preflight import effective_parameters
+from chrest_sim.studies.fitting.selection import Review, Selector, Shortlist
+from chrest_sim.studies.fitting.trial_summaries import time_densities, trial_fit
+from chrest_sim.studies.inference.intervals import surroundings
+from chrest_sim.studies.inference.weighing import weigh_sample
+from chrest_sim.studies.results.results import (
+    Failed,
+    Finalist,
+    FittedModel,
+    Results,
+    TaskResult,
+)
+from chrest_sim.studies.results.verdicts import TheoryFit, Weighing, ranked
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.tasks.task import Task
+
+COMPARING_PARTICIPANTS = 2_000
+DESIGN_SHARE = 5
+"""The sample for the sensitivity analysis costs at most one part in this many of the search."""
+SCAN_SHARE = 10
+NO_SAMPLE = "the data give no sample size"
+NO_RULE = "its fitness is neither a likelihood nor a sum of errors"
+UNCONVERGED = "the search has not converged"
+UNFINISHED = "the run has not finished"
+
+Tell = Callable[[str], None]
+
+
+def ranking(selector: Selector, review: Review, generation: int, tell: Tell) -> Results:
+    """Return the results of a search up to this generation, without the slow analyses."""
+    scorer, archive, history = selector.scorer, selector.archive, selector.history
+    study, problem = scorer.study, scorer.problem
+    effective, models, failed, finalists = {}, list[FittedModel](), {}, []
+    for rival in study.theories:
+        name, searched = rival.name, history.of(rival.name)
+        tell(f"Scoring the best {name} models on fresh participants")
+        effective[name], shortlist = effective_parameters(scorer, name), review.shortlists[name]
+        models += _best_models(scorer, rival, shortlist, effective[name])
+        if len(ids := searched.ids[~searched.succeeded]):
+            failed[name] = Failed(len(ids), archive.failure(int(ids[0])))
+        scored = shortlist.finalists
+        for number, row, finite in zip(scored.ids, scored.fitness, scored.succeeded, strict=True):
+            finalists.append(Finalist(name, int(number), tuple(row.tolist()) if finite else None))
+    return Results(
+        study=study.name,
+        seed=archive.header.seed,
+        algorithm=f"{study.algorithm.name} ({study.algorithm.summary()})",
+        generations=generation,
+        evaluations=len(history),
+        failed=failed,
+        searched={theory: tuple(space.columns) for theory, space in problem.spaces.items()},
+        tasks=tuple(
+            _task_result(scorer, index, review, models, {k: v[index] for k, v in effective.items()})
+            for index in range(len(study.tasks))
+        ),
+        models=tuple(models),
+        predictive=tuple(
+            variable
+            for theory, space in problem.spaces.items()
+            for variable in predictive_variables(theory, space, problem.tasks, history.of(theory))
+        ),
+        settled=review.stopping_rule_met,
+        complete=False,
+        makes_attempts=study.algorithm.makes_attempts,
+        finalists=tuple(finalists),
+    )
+
+
+def _best_models(
+    scorer: Scorer, rival: Rival, shortlist: Shortlist, effective: list[tuple[str, ...]]
+) -> list[FittedModel]:
+    """Return a model for each goal. ``effective`` holds the parameters that matter to each task."""
+    problem, space = scorer.problem, scorer.problem.spaces[rival.name]
+    points = shortlist.finalists.points[shortlist.rows]
+    anywhere = tuple(name for name in space.columns if any(name in each for each in effective))
+    defaults = {
+        name: rival.theory.parameters[name.partition(SEPARATOR)[0]].default
+        for name in space.columns
+        if name not in anywhere
+    }
+    models = list(scorer.models(rival.name, points))
+    models = _with_idle_values(scorer, rival.name, models, [defaults] * len(models))
+    shared = [{k: models[-1].values()[k] for k in anywhere if k not in each} for each in effective]
+    models[: len(shared)] = _with_idle_values(scorer, rival.name, models[: len(shared)], shared)
+    report, stated = scorer.for_report(rival.name, models), {*space.columns, *space.fixed}
+    search_values = problem.goal_values(shortlist.search_fitness)
+    reasons = [*map(_why_no_intervals, scorer.study.tasks), ""]
+    estimated = [*effective, anywhere]
+    return [
+        FittedModel(
+            theory=rival.name,
+            goal=problem.goals[index],
+            parameters={k: v for k, v in models[index].values().items() if k in stated},
+            fits=report.fits(index, scorer.study.tasks),
+            search_fitness=float(search_values[row, index]),
+            evaluation=int(shortlist.finalists.ids[row]),
+            participants=scorer.fresh_participants(rival.name, to_report=True),
+            exact=rival.name in problem.exact,
+            estimates=space.named(points[index], estimated[index]),
+            at_bounds=space.at_bounds(points[index], estimated[index]),
+            no_intervals=reasons[index],
+        )
+        for index, row in enumerate(shortlist.rows)
+    ]
+
+
+def _why_no_intervals(task: Task) -> str:
+    if task.sample:
+        return UNFINISHED
+    return NO_RULE if task.fitness.power is None else NO_SAMPLE
+
+
+def _with_idle_values(
+    scorer: Scorer, theory: str, models: list[AnyModel], values: list[Json]
+) -> list[AnyModel]:
+    """Give each goal's model other values of the parameters that its goal ignores.
+
+    The search leaves such a parameter anywhere, which would make the model look needlessly
+    bad on the other tasks. A change that does touch the goal's fitness is not made.
+    """
+    if not any(values):
+        return models
+    tried = [model.with_values(each) for model, each in zip(models, values, strict=True)]
+    cohort = Cohort(PICKING_COHORT, min(scorer.fresh_participants(theory), COMPARING_PARTICIPANTS))
+    fitness = scorer.evaluate([*models, *tried], cohort, detail="errors").fitness
+    before, after = np.split(scorer.problem.goal_values(fitness), 2)
+    same = np.isclose(before.diagonal(), after.diagonal(), rtol=1e-11, atol=0)
+    same &= np.isfinite(after).all(axis=1)
+    return [new if ok else old for new, old, ok in zip(tried, models, same, strict=True)]
+
+
+def _task_result(
+    scorer: Scorer,
+    index: int,
+    review: Review,
+    models: list[FittedModel],
+    effective: dict[str, tuple[str, ...]],
+) -> TaskResult:
+    task, fits = scorer.study.tasks[index], []
+    best = {model.theory: model for model in models if model.goal == task.name}
+    responses = int(task.observed.sum()) if task.fitness.is_likelihood else None
+    for theory, model in best.items():
+        fit, free = model.fits[task.name], scorer.study.spaces[theory].free_count(effective[theory])
+        reported = attrs.evolve(
+            review.fits[theory][index],
+            fitness=fit.fitness,
+            se=fit.se,
+            free_parameters=free,
+            aic=2 * fit.fitness + 2 * free if responses else None,
+            bic=2 * fit.fitness + free * math.log(responses) if responses else None,
+            at_bounds=model.at_bounds,
+        )
+        fits.append(reported)
+    weighing = _weighing(scorer, task, fits, best, {})
+    return TaskResult(
+        name=task.name,
+        unit=task.unit,
+        fitness_function=task.fitness.name,
+        chance=task.chance_fitness(),
+        constant=task.constant_fitness(),
+        theory_fits=tuple(fits),
+        allowance=scorer.problem.allowance(task.name, ranked(fits, weighing)[0].fitness),
+        effective=effective,
+        responses=responses,
+        whole_sequence=bool(task.sequences),
+        target=task.target,
+        times=time_densities(scorer, task, best),
+        weighing=weighing,
+        trials=trial_fit(scorer, task, best),
+    )
+
+
+def _weighing(
+    scorer: Scorer,
+    task: Task,
+    fits: Iterable[TheoryFit],
+    best: dict[str, FittedModel],
+    slopes: dict[str, Floats],
+) -> Weighing | None:
+    if not task.sample:
+        return None
+    free = {fit.theory: fit.free_parameters for fit in fits}
+    predictions = {k: np.array(model.fits[task.name].predictions) for k, model in best.items()}
+    rng = np.random.default_rng([3, scorer.executor.seed])
+    return weigh_sample(task.fitness, task.observed, task.sample, free, predictions, slopes, rng)
+
+
+def completed(selector: Selector, review: Review, results: Results, tell: Tell) -> Results:
+    """Add the slow analyses to a :func:`ranking`: sensitivity, intervals and final penalties."""
+    scorer, explained = selector.scorer, {}
+    for theory, shortlist in review.shortlists.items():
+        tell(f"Finding which {theory} parameters matter")
+        fits = [fit for task in results.tasks for fit in task.theory_fits if fit.theory == theory]
+        explained[theory] = _explained(scorer, fits, shortlist, selector.history.of(theory))
+    models, tasks = {(model.theory, model.goal): model for model in results.models}, []
+    for index, (task, result) in enumerate(zip(scorer.study.tasks, results.tasks, strict=True)):
+        fits, weighing = [own[index] for own in explained.values()], result.weighing
+        if task.sample:
+            best, slopes = _with_intervals(selector, review, results, index, tell)
+            models |= {(theory, task.name): model for theory, model in best.items()}
+            if not task.fitness.is_likelihood:
+                weighing = _weighing(scorer, task, fits, best, slopes)
+        tolerance = scorer.problem.allowance(task.name, ranked(fits, weighing)[0].fitness)
+        tasks.append(
+            attrs.evolve(result, theory_fits=tuple(fits), weighing=weighing, allowance=tolerance)
+        )
+    return attrs.evolve(results, tasks=tuple(tasks), models=tuple(models.values()), complete=True)
+
+
+def _with_intervals(
+    selector: Selector, review: Review, results: Results, index: int, tell: Tell
+) -> tuple[dict[str, FittedModel], dict[str, Floats]]:
+    """Return each theory's best model for a task, and the slopes of its predictions."""
+    task, best, slopes = results.tasks[index], {}, {}
+    # Emulating a stochastic theory is slow, so it is done only for intervals or for a penalty.
+    knows_a_gap = any(fit.convergence.lack is not None for fit in task.theory_fits)
+    needs_slopes = len(task.theory_fits) > 1 and not task.responses
+    for fit in task.theory_fits:
+        theory, shortlist, around = fit.theory, review.shortlists[fit.theory], None
+        model = results.best(theory, task.name)
+        if model.exact or knows_a_gap or needs_slopes:
+            tell(f"Finding the intervals of {theory} on {task.name}")
+            searched = selector.history.of(theory) if model.exact else shortlist.finalists
+            in_order = searched.points[np.argsort(searched.fitness[:, index], kind="stable")]
+            point = shortlist.finalists.points[shortlist.rows[index]]
+            known = np.vstack([point, in_order[: searched.succeeded.sum() // 2]])
+            free, predicted = task.effective[theory], model.fits[task.name]
+            around = surroundings(selector.scorer, theory, index, free, known, predicted)
+        is_found = fit.convergence.lack is not None and fit.convergence.verdict != "improving"
+        if around and (around.gain < 1 if model.exact else is_found):
+            best[theory] = attrs.evolve(model, intervals=around.intervals, no_intervals="")
+        else:
+            best[theory] = attrs.evolve(model, no_intervals=UNCONVERGED)
+        if around:
+            slopes[theory] = around.slopes
+    return best, slopes
+
+
+def _explained(
+    scorer: Scorer, fits: list[TheoryFit], shortlist: Shortlist, searched: Scored
+) -> list[TheoryFit]:
+    """Add to a theory's fit to each task which parameters matter, and how exactly."""
+    theory, study, usual = fits[0].theory, scorer.study, scorer.study.algorithm.participants
+    space, is_deterministic = scorer.problem.spaces[theory], theory in scorer.problem.exact
+
+    def fitness(points: Floats, participants: int) -> Floats:
+        # Every model meets the same participants, so that noise is not taken for an effect.
+        models, cohort = scorer.models(theory, points), Cohort(PICKING_COHORT, participants)
+        return scorer.evaluate(models, cohort, detail="fitness").fitness
+
+    def near(index: int) -> NearBest:
+        fair = plenty = searched
+        if not is_deterministic:
+            fair = shortlist.finalists
+            plenty = searched[searched.participants == _largest_usual(searched)]
+        size = max(scorer.fresh_participants(theory) // SCAN_SHARE, usual)
+        return near_best(
+            space,
+            shortlist.finalists.points[shortlist.rows[index]],
+            (fair.points, fair.fitness[:, index]),
+            (plenty.points, plenty.fitness[:, index]),
+            lambda points: fitness(points, size)[:, index],
+            is_likelihood=study.tasks[index].fitness.is_likelihood,
+            budget=len(searched) // len(study.tasks) // 2 if is_deterministic else 0,
+        )
+
+    spent = len(searched) if is_deterministic else int(searched.participants.sum()) // usual
+    budget, seed = spent // DESIGN_SHARE, scorer.executor.seed
+    indices = importance(space, lambda points: fitness(points, usual), budget, seed)
+    return [
+        attrs.evolve(
+            fit,
+            near_best=near(index) if fit.convergence.verdict == "converged" else None,
+            importance=indices[index] if indices else None,
+        )
+        for index, fit in enumerate(fits)
+    ]
+
+
+def _largest_usual(searched: Scored) -> int:
+    """Only the ends of restarts are scored on the very largest cohort."""
+    sizes, counts = np.unique(searched.participants, return_counts=True)
+    return int(sizes[counts >= counts.max() / 10].max())
