@@ -7,9 +7,8 @@ from typing import ClassVar, Self
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
-from chrest_sim.core.errors import counts
-from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_POPULATION
+from chrest_sim.core.draws import Cohort
+from chrest_sim.core.errors import MAX_PARTICIPANTS, MAX_POPULATION, counts
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Bools, Floats, Ints, Json
 from chrest_sim.optimiser.problem import Batch, Problem

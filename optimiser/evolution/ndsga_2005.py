@@ -7,7 +7,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints, Json

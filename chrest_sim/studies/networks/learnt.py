@@ -1,4 +1,7 @@
-"""A network that has learnt a corpus: what can be asked of it, and its file."""
+"""A network that has learnt a corpus: what can be asked of it, and its file.
+
+The file is a zip of numpy arrays, and a header in JSON.
+"""
 
 import io
 import json
@@ -11,11 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED, Draws, Purpose
-from chrest_sim.core.errors import InputError, require_count, within
-from chrest_sim.core.experiment.boards import Board, Position, recall_scores
-from chrest_sim.core.experiment.viewing import LONGEST_EXPOSURE_MS
-from chrest_sim.core.limits import MAX_SEED, MAX_TABLE_BYTES
+from chrest_sim.core.draws import DEFAULT_SEED, Draws, Purpose
+from chrest_sim.core.errors import MAX_SEED, MAX_TABLE_BYTES, InputError, require_count, within
+from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Board, Position, recall_scores
 from chrest_sim.core.names import shortened
 from chrest_sim.core.types import Json
 from chrest_sim.data.output import Kind, Output
@@ -34,6 +35,9 @@ if TYPE_CHECKING:
     import networkx as nx
 
 USUAL_EXPOSURE_MS = 5_000
+FORMAT, FORMAT_VERSION = "chrest-sim network", 1
+HEADER = f"{FORMAT}.json"
+OTHER_ENDINGS = (".html", ".svg", ".pdf", ".png", ".graphml", ".dot", ".csv", ".sqlite", ".toml")
 
 
 class Chunk(NamedTuple):
@@ -204,11 +208,6 @@ class LearntNetwork:
         return model or self.model
 
 
-FORMAT, FORMAT_VERSION = "chrest-sim network", 1
-HEADER = f"{FORMAT}.json"
-OTHER_ENDINGS = (".html", ".svg", ".pdf", ".png", ".graphml", ".dot", ".csv", ".sqlite", ".toml")
-
-
 class _SavedNetwork(Kind):
     def recognises(self, path: Path) -> bool:
         if not zipfile.is_zipfile(path):
@@ -241,9 +240,8 @@ def write_network(network: LearntNetwork, target: Output) -> None:
         file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
         for name, array in storing.as_arrays(network.tree.tables).items():
             np.save(member := io.BytesIO(), array, allow_pickle=False)
-            file.writestr(
-                zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED, 3
-            )
+            entry = zipfile.ZipInfo(f"{name}.npy")
+            file.writestr(entry, member.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=3)
     target.write(content.getvalue())
 
 
@@ -257,10 +255,8 @@ def load_network(file: str | Path) -> LearntNetwork:
             if sum(member.file_size for member in saved.infolist()) > MAX_TABLE_BYTES:
                 raise InputError(f"It holds over {MAX_TABLE_BYTES:,} bytes, which is the limit.")
             header = json.loads(saved.read(HEADER))
-            if header["version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"It has the newer format {header['version']}. Upgrade chrest-sim."
-                )
+            if (version := header["version"]) > FORMAT_VERSION:
+                raise InputError(f"It has the newer format {version}. Upgrade chrest-sim.")
             arrays = {
                 name: np.load(io.BytesIO(saved.read(f"{name}.npy")), allow_pickle=False)
                 for name in storing.NAMES

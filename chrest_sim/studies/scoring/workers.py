@@ -15,9 +15,8 @@ from typing import Any, Protocol
 
 import cloudpickle
 
-from chrest_sim.core.errors import InputError, require_count
-from chrest_sim.core.limits import MAX_WORKERS
-from chrest_sim.core.model.own_code import own_modules
+from chrest_sim.core.errors import MAX_WORKERS, InputError, require_count
+from chrest_sim.core.own_code import own_modules
 from chrest_sim.studies.scoring.jobs import Work
 
 Scheduler = Any

@@ -6,8 +6,7 @@ import attrs
 import networkx as nx
 
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.errors import InputError, require_count
-from chrest_sim.core.limits import MAX_TRIALS
+from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.core.model.participant import Branch, Participant
 from chrest_sim.studies.networks.learnt import LearntNetwork
 from chrest_sim.theories.chrest.description import LEGEND, label
