@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import PICKING_COHORT, Cohort
-from chrest_sim.core.model.per_condition import SEPARATOR, AnyModel
+from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.model.model_set import SEPARATOR, AnyModel
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.analysis.predictive import predictive_variables

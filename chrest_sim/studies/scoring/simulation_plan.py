@@ -1,26 +1,17 @@
 """Which conditions to simulate for a study's tasks, and how their sums become estimates."""
 
-from chrest_sim.core.draws import Cohort
-from chrest_sim.core.types import Floats
-from chrest_sim.core.types import Ints
-from chrest_sim.studies.results.results import Fit
-from chrest_sim.studies.scoring.jobs import Outcome
-from chrest_sim.studies.scoring.jobs import Site
-from chrest_sim.studies.scoring.jobs import sharing_obstacles
-from chrest_sim.studies.scoring.jobs import together_at
-from chrest_sim.studies.scoring.tallies import Tally
-from chrest_sim.studies.scoring.tallies import group_bounds
-from chrest_sim.studies.scoring.tallies import jackknife_variance
-from chrest_sim.tasks.measure import Measure
-from chrest_sim.tasks.task import Task
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Mapping
-from collections.abc import Sequence
-from typing import Literal
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
 import attrs
 import numpy as np
+
+from chrest_sim.core.types import Floats, Ints
+from chrest_sim.studies.results.results import Fit
+from chrest_sim.studies.scoring.jobs import Outcome, Site, sharing_obstacles, together_at
+from chrest_sim.studies.scoring.tallies import Tally, group_bounds, jackknife_variance
+from chrest_sim.tasks.measure import Measure
+from chrest_sim.tasks.task import Task
 
 MOST_PARTICLES = 2_000
 # An error needs several filters, but a few large ones estimate better than many small.
