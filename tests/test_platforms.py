@@ -71,21 +71,15 @@ def kernel():
 @pytest.fixture
 def kernel_with(monkeypatch):
     """Compiles a kernel that freezes a constant of another file, as a new process would."""
-    Path("constants").mkdir()
     Path("kernel.py").write_text(KERNEL)
-    monkeypatch.syspath_prepend(Path.cwd())
-    monkeypatch.setattr(cache, "FROZEN_PACKAGES", ("constants",))
 
     def run(factor):
-        Path("constants/__init__.py").write_text(f"FACTOR = {factor}")
-        cache._frozen_digest.cache_clear()
         path = str(Path("kernel.py").resolve())
         kernel = runpy.run_path(path, {"FACTOR": factor}, "builtins_of_a_kernel")["kernel"]
         return kernel(), sum(kernel.stats.cache_hits.values())
 
     monkeypatch.setitem(sys.modules, "builtins_of_a_kernel", sys.modules[__name__])
-    yield run
-    cache._frozen_digest.cache_clear()
+    return run
 
 
 def test_a_kernel_is_cached_until_another_file_changes(kernel_with, monkeypatch):

@@ -33,7 +33,7 @@ from chrest_sim.tasks.sampling import Sample
 from chrest_sim.views.tables import individuals, summary
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-BUILT_IN = Path(__file__).parents[2] / "chrest_sim" / "studies" / "builtin"
+BUILT_IN = Path(__file__).parents[2] / "chrest_sim" / "data" / "builtin"
 ASSUMED = (FIXTURES / "format-4" / "study.toml").read_text()
 
 

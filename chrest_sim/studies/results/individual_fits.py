@@ -21,7 +21,7 @@ from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.groups import Selection, select
 from chrest_sim.studies.results.read_archive import COMPARISON, required_results
 from chrest_sim.studies.results.results import Interval, Results, Steadied
-from chrest_sim.studies.results.verdicts import compare_by
+from chrest_sim.studies.results.verdicts import TheoryFit, compare_by
 
 TABLE = "fits.csv"
 FITS = attrs.evolve(
@@ -97,6 +97,25 @@ class IndividualFits(Displayable):
             if not verdict.tied:
                 unfinished[name] = verdict.best.theory
         return HeadCount(won, tuple(undecided), unfinished)
+
+    def totals(self, task: str) -> list[TheoryFit]:
+        """Return each theory's fits summed over the people, best first by BIC or else fitness."""
+        totals = []
+        for theory in self.first.searched:
+            fits = [results.explanation(theory, task) for results in self.results.values()]
+            is_likelihood = fits[0].bic is not None
+            summed = TheoryFit(
+                task,
+                theory,
+                fitness=sum(fit.fitness for fit in fits),
+                # All participants' fits come from the same draws, so their errors may add up.
+                se=sum(fit.se for fit in fits),
+                free_parameters=sum(fit.free_parameters for fit in fits),
+                aic=sum(fit.aic or 0 for fit in fits) if is_likelihood else None,
+                bic=sum(fit.bic or 0 for fit in fits) if is_likelihood else None,
+            )
+            totals.append(summed)
+        return sorted(totals, key=lambda fit: fit.fitness if fit.bic is None else fit.bic)
 
     def clear_wins(self, task: str) -> dict[str, int]:
         """Count the people for whom each theory's lead is more than their responses' chance."""
