@@ -7,9 +7,8 @@ from itertools import count
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import CHECKING_COHORT, Cohort
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.limits import MAX_TASKS
+from chrest_sim.core.draws import CHECKING_COHORT, Cohort
+from chrest_sim.core.errors import MAX_TASKS, InputError
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival

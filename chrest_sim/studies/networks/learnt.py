@@ -14,11 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED, Draws, Purpose
-from chrest_sim.core.errors import InputError, require_count, within
-from chrest_sim.core.experiment.boards import Board, Position, recall_scores
-from chrest_sim.core.experiment.viewing import LONGEST_EXPOSURE_MS
-from chrest_sim.core.limits import MAX_SEED, MAX_TABLE_BYTES
+from chrest_sim.core.draws import DEFAULT_SEED, Draws, Purpose
+from chrest_sim.core.errors import MAX_SEED, MAX_TABLE_BYTES, InputError, require_count, within
+from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Board, Position, recall_scores
 from chrest_sim.core.names import shortened
 from chrest_sim.core.types import Json
 from chrest_sim.data.output import Kind, Output

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED, Purpose
+from chrest_sim.core.draws import DEFAULT_SEED, Purpose
 from chrest_sim.core.engine.runner import Run, Trial
-from chrest_sim.core.errors import InputError, require_count
+from chrest_sim.core.errors import MAX_PARTICIPANTS, MAX_TRIAL_ROWS, InputError, require_count
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.stimuli import Answer
-from chrest_sim.core.limits import MAX_PARTICIPANTS, MAX_TRIAL_ROWS
-from chrest_sim.core.model.per_condition import AnyModel, require_able_in
+from chrest_sim.core.model.model_set import AnyModel, require_able_in
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.data.output import Columns, Output
