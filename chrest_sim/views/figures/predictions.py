@@ -1,31 +1,22 @@
 """People's values beside the best models' predictions, and what is left between them."""
 
+import math
+import re
+from collections.abc import Callable
+from itertools import cycle, product
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Json
 from chrest_sim.studies.fitting.record import Record
-from chrest_sim.studies.results.results import Comparisons
-from chrest_sim.studies.results.results import TimeDensities
-from chrest_sim.studies.results.results import TrialFit
+from chrest_sim.studies.results.results import Comparisons, TimeDensities, TrialFit
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import COLOURS
-from chrest_sim.views.figures.plotting import DASHES
-from chrest_sim.views.figures.plotting import GREY
-from chrest_sim.views.figures.plotting import Legend
-from chrest_sim.views.figures.plotting import axes
-from chrest_sim.views.figures.plotting import finish
-from chrest_sim.views.figures.plotting import literal
-from chrest_sim.views.figures.searched_task import SearchedTask
-from chrest_sim.views.figures.searched_task import Source
-from chrest_sim.views.figures.searched_task import by_theory
-from collections.abc import Callable
-from itertools import cycle
-from itertools import product
-from matplotlib.axes import Axes
-import math
-import numpy as np
-import pandas as pd
-import re
+from chrest_sim.views.figures.plotting import COLOURS, DASHES, GREY, Legend, axes, finish, literal
+from chrest_sim.views.figures.searched_task import SearchedTask, Source, by_theory
 
 VIEWS = "item", "block", "calibration"
 MOST_PANELS, PANELS_ACROSS = 12, 3
