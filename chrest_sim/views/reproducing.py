@@ -12,7 +12,7 @@ from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.data.output import output_folder
 from chrest_sim.studies.papers import find_paper
-from chrest_sim.studies.papers.reproduction import Bench, Curves, Reproduction, Scatters
+from chrest_sim.studies.papers.reproduction import Curves, Reproduction, Rerun, Scatters
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures import plotting
 from chrest_sim.views.figures.analyses import DISTRIBUTIONS_SIZE, plot_distributions
@@ -38,13 +38,13 @@ def reproduce(
     Each figure is a PDF and a PNG file, with its data as CSV. ``tell`` is given news of progress.
     """
     chosen = find_paper(paper)
-    bench = Bench(Path(chosen.name if folder is None else folder), seed, workers, tell)
-    path = output_folder(bench.folder)
+    rerun = Rerun(Path(chosen.name if folder is None else folder), seed, workers, tell)
+    path = output_folder(rerun.folder)
     files = {
         name: FigureFiles(path / f"{name}.pdf", path / f"{name}.png", force=force)
         for name in chosen.figures
     }
-    found = chosen.run(bench)
+    found = chosen.run(rerun)
     for name, exhibit in found.exhibits.items():
         match exhibit:
             case Run():

@@ -18,11 +18,11 @@ from chrest_sim.optimiser.evolution.ndsga_2005 import Ndsga2005
 from chrest_sim.studies.fitting.optimisation import Observer, optimise
 from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.papers.reproduction import (
-    Bench,
     Claim,
     Curves,
     Paper,
     Reproduction,
+    Rerun,
     Row,
     Scatters,
 )
@@ -102,28 +102,25 @@ def _span(values: Floats, shape: str = ",.5g") -> str:
     return " to ".join(dict.fromkeys(f"{each:{shape}}" for each in (values.min(), values.max())))
 
 
-def _search(bench: Bench, number: int, seed: int, observer: Stoppable) -> Record:
-    archive = bench.archive(number)
-    optimise(_STUDY, archive=archive, seed=seed, workers=bench.workers, observer=observer)
-    bench.tell(f"Search {number} is finished.")
+def _search(rerun: Rerun, number: int, seed: int, observer: Stoppable) -> Record:
+    archive = rerun.archive(number)
+    optimise(_STUDY, archive=archive, seed=seed, workers=rerun.workers, observer=observer)
+    rerun.tell(f"Search {number} is finished.")
     return read_record(archive)
 
 
-def _early_means(bench: Bench, bias: bool, observer: Stoppable) -> Floats:
-    """Return the whole population's mean score on the timed task: [seed, generation]."""
+def _early_means(rerun: Rerun, bias: bool, observer: Stoppable) -> Floats:
+    """Return the whole population's mean fitness on the timed task: [seed, generation]."""
     study, means = _STUDY.with_search(bias=bias), []
-    for seed in bench.seeds(SEEDS):
+    for seed in rerun.seeds(SEEDS):
         observer.stop_if_asked()
-        with Executor(seed, bench.workers) as laboratory:
-            problem = Scorer(study, laboratory).problem
+        with Executor(seed, rerun.workers) as executor:
+            problem = Scorer(study, executor).problem
             task = problem.tasks.index(TIMED)
-            means.append(
-                [
-                    np.concatenate([m.fitness[:, task] for m in search.population.values()]).mean()
-                    for search in unarchived(study.algorithm, problem, seed, EARLY_GENERATIONS)
-                ]
-            )
-    return np.array(means)
+            for search in unarchived(study.algorithm, problem, seed, EARLY_GENERATIONS):
+                scores = [members.fitness[:, task] for members in search.population.values()]
+                means.append(np.concatenate(scores).mean())
+    return np.reshape(means, (SEEDS, -1))
 
 
 def _row(table: str, name: str, published: float, ours: Floats) -> Row:
@@ -145,12 +142,9 @@ def _claim(claim: str, held: Sequence[bool] | Bools, evidence: str) -> Claim:
 
 
 def _fit_claims(searches: Sequence[Results]) -> Iterator[Claim]:
-    # The claims are of what this algorithm finds, so what it may lack does not come into them.
-    outcomes = [
-        {t.name: " = ".join((t.winner, *each.as_found(t.name, t.winner))) for t in each.tasks}
-        for each in searches
-    ]
-    winners = np.array([[each[task] for task in TABLE_2] for each in outcomes])
+    # The claims are of what this algorithm finds, so its optimisation gap does not come into them.
+    verdicts = [[each.task(task).judged for task in TABLE_2] for each in searches]
+    winners = np.array([[" = ".join((v.best.theory, *v.tied)) for v in row] for row in verdicts])
     yield _claim(
         "Different theories do best on different tasks.",
         [len(set(row)) > 1 for row in winners],
@@ -159,10 +153,8 @@ def _fit_claims(searches: Sequence[Results]) -> Iterator[Claim]:
     for (task, (published, theory)), won in zip(TABLE_2.items(), winners.T, strict=True):
         wins = ", ".join(f"{name} {count}" for name, count in Counter(won).most_common())
         yield _claim(f"The best theory on {task} is {theory}.", won == theory, f"Wins: {wins}.")
-        fits = _fits(searches, task)
-        yield _claim(
-            f"A search reaches {published:,} on {task}.", fits <= published, f"{_span(fits)}."
-        )
+        fits, claim = _fits(searches, task), f"A search reaches {published:,} on {task}."
+        yield _claim(claim, fits <= published, f"{_span(fits)}.")
     constant = next(task.constant for task in searches[0].tasks if task.name == TIMED)
     yield _claim(
         f"It beats the earlier hand fit of {EARLIER_AAD_MS} ms on {TIMED}.",
@@ -186,9 +178,8 @@ def _variable_claims(records: Sequence[Record], searches: Sequence[Results]) -> 
         f"r is {_span(r, '.2f')}.",
     )
     others = {(name, g.name) for name, s in _STUDY.spaces.items() for g in s.genes} - set(TIMING)
-    found = np.array(
-        [len({(v.theory, v.parameter) for v in each.predictive} & others) for each in searches]
-    )
+    predictive = ({(v.theory, v.parameter) for v in each.predictive} for each in searches)
+    found = np.array([len(each & others) for each in predictive])
     yield _claim(
         "Most other parameters are predictive of no task.",
         found < len(others) / 2,
@@ -206,18 +197,18 @@ def _bias_claim(biased: Floats, unbiased: Floats, seed: int) -> Claim:
     )
 
 
-def _run(bench: Bench) -> Reproduction:
-    bench.tell(f"Running {SEARCHES} whole searches, and the start of {2 * SEEDS} more.")
-    seeds = enumerate(bench.seeds(SEARCHES), start=1)
-    searching = [partial(_search, bench, number, seed) for number, seed in seeds]
-    starting = [partial(_early_means, bench, bias) for bias in (True, False)]
+def _run(rerun: Rerun) -> Reproduction:
+    rerun.tell(f"Running {SEARCHES} whole searches, and the start of {2 * SEEDS} more.")
+    seeds = enumerate(rerun.seeds(SEARCHES), start=1)
+    searching = [partial(_search, rerun, number, seed) for number, seed in seeds]
+    starting = [partial(_early_means, rerun, bias) for bias in (True, False)]
     *records, biased, unbiased = two_at_a_time([*searching, *starting])
     searches = [record.fresh_results() for record in records]
     learner = records[0].participant(searches[0].best("chrest", TIMED))
     assert learner is not None
     return Reproduction(
         paper="Lane & Gobet (2005)",
-        seed=bench.seed,
+        seed=rerun.seed,
         methods=(
             f"Ours is the median of {SEARCHES} searches by {_STUDY.algorithm.name}, each of the "
             "paper's size and over its parameters only. Fits are from "
@@ -228,7 +219,7 @@ def _run(bench: Bench) -> Reproduction:
         claims=(
             *_fit_claims(searches),
             *_variable_claims(records, searches),
-            _bias_claim(biased, unbiased, bench.seed),
+            _bias_claim(biased, unbiased, rerun.seed),
         ),
         exhibits={
             "figure-1": learner.advance(),

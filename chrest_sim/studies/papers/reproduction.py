@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.engine.runner import Run
@@ -13,9 +13,6 @@ from chrest_sim.core.errors import MAX_SEED, require_count
 from chrest_sim.core.types import Floats
 from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.validation.comparison import Comparison
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @attrs.frozen
@@ -50,7 +47,7 @@ class Claim:
 
 @attrs.frozen(eq=False)
 class Scatters:
-    """Search score against one parameter, for each of some tasks."""
+    """Fitness in a search against one parameter, for each of some tasks."""
 
     record: Record
     theory: str
@@ -81,16 +78,14 @@ class Reproduction(Displayable):
     claims: tuple[Claim, ...] = attrs.field(repr=False)
     exhibits: dict[str, Exhibit] = attrs.field(repr=False, eq=False)
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """Return the rows."""
-        import pandas as pd
-
         return pd.DataFrame(map(attrs.asdict, self.rows))
 
 
 @attrs.frozen
-class Bench:
-    """What a paper's run is given: a folder for its archives, and a way to report progress."""
+class Rerun:
+    """What a paper is run again with: a folder for its archives, and a way to report progress."""
 
     folder: Path
     seed: int
@@ -114,4 +109,4 @@ class Paper:
     name: str
     summary: str
     figures: tuple[str, ...]
-    run: Callable[[Bench], Reproduction]
+    run: Callable[[Rerun], Reproduction]

@@ -9,7 +9,7 @@ from chrest_sim.core.model.model_set import AnyModel, model_of
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.evolution.driver import unarchived
-from chrest_sim.studies.papers.reproduction import Bench, Claim, Paper, Reproduction, Row
+from chrest_sim.studies.papers.reproduction import Claim, Paper, Reproduction, Rerun, Row
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation.comparison import Comparison, compare_models
@@ -37,7 +37,7 @@ TABLE_1B: Table = {
 
 
 @attrs.frozen
-class Network:
+class Replication:
     """One table run again, and the fresh mean epochs of the search's choice with each seed."""
 
     name: str
@@ -60,31 +60,29 @@ class Network:
         return difference.better == one and difference.p < 0.005
 
 
-def _choice(study: Study, laboratory: Executor) -> AnyModel:
+def _choice(study: Study, executor: Executor) -> AnyModel:
     """Mendel-DP's own best member at the end, with no second look, as in the paper."""
-    scorer = Scorer(study, laboratory)
-    *_, search = unarchived(
-        study.algorithm, scorer.problem, laboratory.seed, study.most_generations
-    )
+    problem = Scorer(study, executor).problem
+    *_, search = unarchived(study.algorithm, problem, executor.seed, study.most_generations)
     ((theory, members),) = search.population.items()
     return model_of(study.theories[0].theory, study.spaces[theory].values(members.points[0]))
 
 
-def _network(name: str, study: Study, table: Table, bench: Bench) -> Network:
+def _network(name: str, study: Study, table: Table, rerun: Rerun) -> Replication:
     study, choices = study.with_tasks("epochs"), []
-    bench.tell(f"Searching {study.name} with Mendel-DP, from {SEEDS} seeds.")
-    for seed in bench.seeds(SEEDS):
-        with Executor(seed, bench.workers) as laboratory:
-            choices.append(_choice(study, laboratory))
-    bench.tell(f"Running each setting {RUNS:,} times.")
+    rerun.tell(f"Searching {study.name} with Mendel-DP, from {SEEDS} seeds.")
+    for seed in rerun.seeds(SEEDS):
+        with Executor(seed, rerun.workers) as executor:
+            choices.append(_choice(study, executor))
+    rerun.tell(f"Running each setting {RUNS:,} times.")
     models = {source: model for source, (model, _, _) in table.items()}
-    with Executor(bench.seed, bench.workers) as laboratory:
-        comparison = compare_models(study, {**models, OUR_SEARCH: choices[0]}, laboratory, RUNS)
-        fresh = Scorer(study, laboratory).assess(choices, Cohort(REPORTING_COHORT, RUNS_PER_SEED))
-    return Network(name, table, comparison, fresh.fitness[:, 0].tolist())
+    with Executor(rerun.seed, rerun.workers) as executor:
+        comparison = compare_models(study, {**models, OUR_SEARCH: choices[0]}, executor, RUNS)
+        fresh = Scorer(study, executor).evaluate(choices, Cohort(REPORTING_COHORT, RUNS_PER_SEED))
+    return Replication(name, table, comparison, fresh.fitness[:, 0].tolist())
 
 
-def _rows(title: str, network: Network) -> list[Row]:
+def _rows(title: str, network: Replication) -> list[Row]:
     rows = []
     for source in [*network.table, OUR_SEARCH]:
         _, mean, sd = network.table.get(source, network.table[HIS_SEARCH])
@@ -94,7 +92,7 @@ def _rows(title: str, network: Network) -> list[Row]:
     return rows
 
 
-def _same_mean(source: str, xor: Network) -> Claim:
+def _same_mean(source: str, xor: Replication) -> Claim:
     _, mean, sd = xor.table[source]
     gap = abs(xor.mean(source) - mean)
     chance = 1.96 * math.sqrt(sd**2 / PUBLISHED_RUNS + xor.sd(source) ** 2 / RUNS)
@@ -105,7 +103,7 @@ def _same_mean(source: str, xor: Network) -> Claim:
     )
 
 
-def _search_claims(network: Network) -> list[Claim]:
+def _search_claims(network: Replication) -> list[Claim]:
     ours, best = network.mean(OUR_SEARCH), min(map(network.mean, network.untuned))
     others = ", ".join(f"{source} {network.mean(source):.0f}" for source in network.untuned)
     wins = sum(mean < best for mean in network.means_by_seed)
@@ -129,16 +127,13 @@ def _search_claims(network: Network) -> list[Claim]:
     ]
 
 
-def _claims(xor: Network, grammar: Network) -> list[Claim]:
+def _claims(xor: Replication, grammar: Replication) -> list[Claim]:
     failures = xor.comparison.contender(DEFAULTS).summary.failures
     assert failures is not None
     order = sorted(grammar.table, key=grammar.mean)
     sds = ", ".join(f"{source} {grammar.sd(source):.0f}" for source in grammar.untuned)
-    skews = {
-        each.name: each.summary.skewness
-        for each in xor.comparison.contenders
-        if each.summary.skewness is not None
-    }
+    summaries = (each.summary for each in xor.comparison.contenders)
+    skews = [each.skewness for each in summaries if each.skewness is not None]
     # Twice the standard error of a normal sample's skewness.
     noticeable = 2 * math.sqrt(6 / RUNS)
     return [
@@ -162,25 +157,25 @@ def _claims(xor: Network, grammar: Network) -> list[Claim]:
         ),
         Claim(
             "Learning times are skewed.",
-            min(skews.values()) > noticeable,
-            f"On XOR, skewness is {min(skews.values()):.2f} to {max(skews.values()):.2f}; "
+            min(skews) > noticeable,
+            f"On XOR, skewness is {min(skews):.2f} to {max(skews):.2f}; "
             f"a normal sample's stays below {noticeable:.2f}.",
         ),
     ]
 
 
-def _choice_in_words(network: Network) -> str:
+def _choice_in_words(network: Replication) -> str:
     model = network.comparison.contender(OUR_SEARCH).model
     rounded = {k: round(value, 3) for k, value in model.values().items() if type(value) is float}
     return f"On {network.name} our search chose {model.with_values(rounded)!r}."
 
 
-def _run(bench: Bench) -> Reproduction:
-    xor = _network("XOR", find_study("xor"), TABLE_1A, bench)
-    grammar = _network("the grammar", find_study("grammar"), TABLE_1B, bench)
+def _run(rerun: Rerun) -> Reproduction:
+    xor = _network("XOR", find_study("xor"), TABLE_1A, rerun)
+    grammar = _network("the grammar", find_study("grammar"), TABLE_1B, rerun)
     return Reproduction(
         paper="Ritter (1991)",
-        seed=bench.seed,
+        seed=rerun.seed,
         methods=(
             f"He ran each setting {PUBLISHED_RUNS} times, and we run it {RUNS:,} times. "
             f"'{HIS_SEARCH}' is the setting that his search found, and '{OUR_SEARCH}' that of a "

@@ -34,7 +34,8 @@ def plot_distributions(comparison: Comparison, ax: Axes | None = None) -> Axes:
     steps = steps[plotting.spread(len(steps), MOST_STEPS)]
     for number, each in enumerate(comparison.contenders):
         shares = np.searchsorted(np.sort(each.ranked_scores), steps, "right") / comparison.runs
-        style = style_at(number) | {"markevery": (0.15 * number / len(comparison.contenders), 0.15)}
+        style = style_at(number)
+        style["markevery"] = 0.15 * number / len(comparison.contenders), 0.15
         (legend[each.name],) = ax.plot(steps, shares, ds="steps-post", lw=1.2, ms=4, **style)
         tables.append(pd.DataFrame({"contender": each.name, "score": steps, "share": shares}))
     ax.set_ylim(-0.02, 1.02)

@@ -172,7 +172,7 @@ def against_people(
     ax.plot(ends, ends, color=GREY, lw=0.8, zorder=0)
     for theory, style in styles.items():
         rows = data[data["theory"] == theory]
-        (legend[theory],) = ax.plot(rows["prediction"], rows["human"], **{"ms": 4} | style | line)
+        (legend[theory],) = ax.plot(rows["prediction"], rows["human"], **(style | line))
     labels = {"xlabel": f"predicted {measured}", "ylabel": f"observed {measured}"}
     return finish(ax, data, legend, title=title, **labels)
 

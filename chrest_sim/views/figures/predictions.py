@@ -145,12 +145,14 @@ def _pooled(pooled: Comparisons, label: str) -> pd.DataFrame:
 
 
 def _single_trials(task: SearchedTask, fit: TrialFit, by: str, ax: Axes) -> Axes:
-    if by == "item":
-        data = _pooled(fit.by_item, "item")
-        return plotting.against_people(ax, data, task.styles, "By item", task.measured, ls="")
-    if by == "calibration":
-        data = pd.concat([_pooled(e, "bin") for e in fit.calibration.values()], ignore_index=True)
-        return plotting.against_people(ax, data, task.styles, "Calibration", task.measured, lw=1)
+    if by != "block":
+        pools = [fit.by_item] if by == "item" else fit.calibration.values()
+        label, title, dash = (
+            ("item", "By item", "") if by == "item" else ("bin", "Calibration", "-")
+        )
+        data = pd.concat([_pooled(each, label) for each in pools], ignore_index=True)
+        line = {"ls": dash, "lw": 1, "ms": 4}
+        return plotting.against_people(ax, data, task.styles, title, task.measured, **line)
     data = _pooled(fit.by_block, fit.axis).astype({fit.axis: float})
     legend = _beside(ax, data.assign(x=data[fit.axis], series=""), task, is_curve=True)
     ax.locator_params(axis="x", integer=True, nbins=5)

@@ -32,8 +32,8 @@ def plot_convergence(source: Source, task: str, ax: Axes | None = None) -> Axes:
         rows["drawn"] = best.rolling(window, min_periods=1).median()
         tables.append(rows := rows.iloc[plotting.spread(len(best), MOST_GENERATIONS)])
         every = max(len(rows) // 5, 1)
-        line = style | {"lw": 1, "ms": 4, "markevery": (every * number // len(own.styles), every)}
-        (legend[theory],) = ax.plot(rows["generation"], rows["drawn"], **line)
+        x, marked = rows["generation"], (every * number // len(own.styles), every)
+        (legend[theory],) = ax.plot(x, rows["drawn"], lw=1, ms=4, markevery=marked, **style)
     data = pd.concat(tables, ignore_index=True)
     plotting.logarithmic(ax, "y", data["drawn"].dropna())
     ax.locator_params(axis="x", integer=True, nbins=5)
@@ -55,7 +55,7 @@ def plot_parameter(
     column = look_up(parameter, {g.name: n for n, g in enumerate(genes)}, "searched parameter")
     gene, ax = genes[column], axes(ax, PANEL)
     best, correlation = (each[column, index] for each in record.correlations[theory])
-    rows = sorted({*plotting.spread(len(models), MOST_POINTS), models.fitness[:, index].argmin()})
+    rows = np.union1d(plotting.spread(len(models), MOST_POINTS), models.fitness[:, index].argmin())
     values, scores = models.points[rows, column], models.fitness[rows, index]
     ax.scatter(
         values, scores, s=5, color=own.styles[theory]["color"], alpha=0.5, lw=0, rasterized=True

@@ -35,7 +35,7 @@ class SearchedTask:
         self.index = task if isinstance(task, int) else record.task_index(task)
         self.name, self.described = record.header.tasks[self.index], record.task(self.index)
         entries = record.results.entries(self.name) if record.results else []
-        self.entries = {each.theory: each for each in sorted(entries, key=lambda e: e.penalised)}
+        self.entries = {each.theory: each for each in entries}
         self.styles: dict[str, Style] = {
             name: style_at(record.theories.index(name)) for name in self.entries or record.theories
         }

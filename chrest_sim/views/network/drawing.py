@@ -9,15 +9,7 @@ from matplotlib.path import Path
 from chrest_sim.theories.chrest.network import Node
 from chrest_sim.views.figures.plotting import COLOURS, GREY, figure_of
 from chrest_sim.views.network.excerpt import Excerpt, Owner, excerpt_of
-from chrest_sim.views.network.layout import (
-    BOX_HEIGHT,
-    FONT_SIZE,
-    MARGIN,
-    ROW,
-    Placement,
-    lay_out,
-    text_width,
-)
+from chrest_sim.views.network.layout import BOX_HEIGHT, FONT_SIZE, MARGIN, ROW, Placement, lay_out
 
 _NAMING_LINK = [Path.MOVETO, Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4, Path.LINETO]
 
@@ -35,13 +27,12 @@ def draw_network(
         from matplotlib import pyplot
 
         return network_figure(excerpt, pyplot.figure()).axes[0]
-    return _draw(ax, excerpt, _layout(excerpt))
+    return _draw(ax, excerpt, lay_out(excerpt, excerpt.links()))
 
 
 def network_figure(excerpt: Excerpt, figure: Figure | None = None) -> Figure:
-    figure, layout = figure or Figure(), _layout(excerpt)
-    width, height = _size(excerpt, layout)
-    figure.set_size_inches(width / 72, height / 72)
+    figure, layout = figure or Figure(), lay_out(excerpt, excerpt.links())
+    figure.set_size_inches(*(points / 72 for points in layout.with_note(excerpt.note)))
     _draw(figure.add_axes((0, 0, 1, 1)), excerpt, layout)
     return figure
 
@@ -56,33 +47,16 @@ def name_colours(excerpt: Excerpt) -> dict[Node, str]:
     return {"verbal": GREY, **{node: COLOURS[n % len(COLOURS)] for n, node in enumerate(labels)}}
 
 
-def _layout(excerpt: Excerpt) -> Placement:
-    return lay_out(excerpt, {end for link in excerpt.links() for end in link})
-
-
-def _size(excerpt: Excerpt, layout: Placement) -> tuple[float, float]:
-    width = max(layout.width, text_width(excerpt.note) + 2 * MARGIN)
-    return width, layout.height + (ROW if excerpt.note else 0)
-
-
 def _draw(ax: Axes, excerpt: Excerpt, layout: Placement) -> Axes:
-    width, height = _size(excerpt, layout)
+    width, height = layout.with_note(excerpt.note)
     ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
     ax.set_axis_off()
     scale = ax.get_position().width * figure_of(ax).get_figwidth() * 72 / width
 
     def write(x: float, y: float, text: str, align: str = "center", colour: str = "black") -> None:
-        ax.text(
-            x,
-            y + 0.32 * FONT_SIZE,
-            text,
-            size=FONT_SIZE * scale,
-            family=["DejaVu Sans Mono", "monospace"],
-            color=colour,
-            ha=align,
-            parse_math=False,
-            usetex=False,
-        )
+        font = {"size": FONT_SIZE * scale, "family": ["DejaVu Sans Mono", "monospace"]}
+        as_typed = {"parse_math": False, "usetex": False}
+        ax.text(x, y + 0.32 * FONT_SIZE, text, font | as_typed, color=colour, ha=align)
 
     colours = name_colours(excerpt)
     for node, name in excerpt.links():

@@ -19,6 +19,7 @@ from chrest_sim.views.text.state import tree_lines
 MOST_NODES = 400
 TRUNK_NODES = 50
 Owner = Run | Participant | LearntNetwork
+Links = list[tuple[Node, Node]]
 
 
 @attrs.frozen(eq=False)
@@ -31,12 +32,12 @@ class Excerpt:
     hidden_below: dict[Node, int]
     note: str
 
-    def links(self) -> list[tuple[Node, Node]]:
+    def links(self) -> Links:
         """Return the naming or association links that have both ends shown."""
         links = ((node, self.network.linked(node)) for node in self.children)
         return [(node, end) for node, end in links if end is not None and end in self.children]
 
-    def semantic_links(self) -> list[tuple[Node, Node]]:
+    def semantic_links(self) -> Links:
         """Return those that have both ends shown, one for each way."""
         links = ((node, end) for node in self.children for end in self.network.similar(node))
         return [link for link in links if link[1] in self.children]
@@ -64,11 +65,12 @@ def excerpt_of(
     depth: int | None = None,
     subtree: int | None = None,
     most: int | None = MOST_NODES,
-    instead: int = TRUNK_NODES,
+    trimmed: bool = True,
 ) -> Excerpt:
     """Choose the stimuli's nodes from ``subtree`` down to ``depth``.
 
-    Of more than ``most``, choose ``instead`` so many that have most below them.
+    Of more than ``most``, choose those that have most below them: ``most``, or if ``trimmed``
+    only a few.
     """
     network, (modality, *labels) = tree_of(source)
     if depth is not None:
@@ -90,15 +92,12 @@ def excerpt_of(
     if len(chosen) < len(levels):
         reasons.append(f"below depth {depth}")
     if most is not None and len(chosen) > most + 1:
+        instead = TRUNK_NODES if trimmed else most
         chosen = sorted(chosen, key=lambda node: -sizes[node])[: instead + 1]
         reasons.append(f"beyond the {instead} with most below them")
     chosen.sort(key=levels.__getitem__)
-    verbal = [node for root in labels for node, _ in network.walk(root)]
-    shown = {*chosen, *verbal}
-    children = {
-        node: [child for child in network.children(node) if child in shown]
-        for node in (*chosen, *verbal)
-    }
+    shown = dict.fromkeys([*chosen, *(node for root in labels for node, _ in network.walk(root))])
+    children = {node: [c for c in network.children(node) if c in shown] for node in shown}
     hidden_below = {
         node: sum(sizes[child] for child in network.children(node) if child not in shown)
         for node in children

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 from chrest_sim.theories.chrest.network import Node
 from chrest_sim.theories.chrest.patterns import as_chunk, as_text
-from chrest_sim.views.network.excerpt import Excerpt
+from chrest_sim.views.network.excerpt import Excerpt, Links
 
 FONT_SIZE = 8.0
 CHARACTER = 0.61 * FONT_SIZE  # of a monospaced font
@@ -72,6 +72,10 @@ class Placement:
     width: float
     height: float
 
+    def with_note(self, note: str) -> tuple[float, float]:
+        """Return the width and height, with room for any note below."""
+        return max(self.width, text_width(note) + 2 * MARGIN), self.height + (ROW if note else 0)
+
     def link(self, node: Node, target: Node) -> list[Point]:
         """Return a line to the gap, the three points of a curve in it, and a line on."""
         start, end = self.places[node], self.places[target]
@@ -92,9 +96,9 @@ def text_width(text: str) -> float:
     return cell_len(text) * CHARACTER
 
 
-def lay_out(excerpt: Excerpt, named: Collection[Node], *, numbered: bool = False) -> Placement:
-    """Lay out an excerpt in which naming links start or end at the ``named`` nodes."""
-    top, *labels = excerpt.tops
+def lay_out(excerpt: Excerpt, links: Links, *, numbered: bool = False) -> Placement:
+    """Lay out an excerpt with room for these naming or association links."""
+    (top, *labels), named = excerpt.tops, {end for link in links for end in link}
     texts = {node: _text(excerpt, node, numbered) for node in excerpt.children}
     visual, visual_size = _tree(excerpt, top, named, ROW, texts)
     verbal, verbal_size = (
@@ -115,7 +119,8 @@ def _text(excerpt: Excerpt, node: Node, numbered: bool) -> str:
     if isinstance(node, str):
         return ""
     hidden, image = excerpt.hidden_below[node], as_chunk(excerpt.network.image(node))
-    return f"#{node} " * numbered + image + f" +{hidden}" * bool(hidden)
+    text = f"#{node} {image}" if numbered else image
+    return f"{text} +{hidden}" if hidden else text
 
 
 def _tree(

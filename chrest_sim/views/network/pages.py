@@ -13,7 +13,6 @@ import numpy as np
 
 from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
-from chrest_sim.core.experiment.boards import Board
 from chrest_sim.data.output import Output, Sealed, ending_of
 from chrest_sim.theories.chrest.description import short_name, working_state
 from chrest_sim.theories.chrest.network import MODALITIES, Node, Tree
@@ -22,23 +21,19 @@ from chrest_sim.theories.chrest.patterns import END, as_chunk, as_text
 from chrest_sim.theories.chrest.twin.grown import GrownNetwork
 from chrest_sim.views.html.pages import render
 from chrest_sim.views.network import layout
-from chrest_sim.views.network.excerpt import (
-    MOST_NODES,
-    Owner,
-    as_dot,
-    as_graphml,
-    excerpt_of,
-    tree_of,
-)
+from chrest_sim.views.network.excerpt import Owner, as_dot, as_graphml, excerpt_of, tree_of
 from chrest_sim.views.tables.predictions import settings
 from chrest_sim.views.text import trial_words
-from chrest_sim.views.text.trial_words import who
 
+NETWORK = Sealed("network", (".svg", ".pdf", ".png", ".graphml", ".dot"))
+PAGE = Sealed("page of a network", (".html",))
 GROWTH_POINTS = 150
+MOST_REPLAYED = 20_000
 
 
-def explorer_page(source: Owner) -> str:
+def _explorer_page(source: Owner) -> str:
     network, roots = tree_of(source)
+    owner = trial_words.who(source) if isinstance(source, Run) else ""
     board = network.board if isinstance(network, GrownNetwork) else None
     vocabulary = dict(board.items) if board else {}
     columns = _columns(network, vocabulary)
@@ -46,13 +41,13 @@ def explorer_page(source: Owner) -> str:
     planes = np.concatenate(list(columns.values())).astype("<i4").view("u1").reshape(-1, 4).T
     return render(
         "explorer.html",
-        title=f"The network of {who(source)}" if isinstance(source, Run) else "A CHREST network",
+        title=f"The network of {owner}" if owner else "A CHREST network",
         about={
             "lengths": [[name, len(column)] for name, column in columns.items()],
             "vocabulary": ["$" if item == END else item for item in vocabulary],
             "end": vocabulary.get(END, -1),
             "roots": {_number(network, root): root for root in roots},
-            "board": board and _described(board),
+            "board": board and {**attrs.asdict(board), "chess": board.is_chess},
             "growth": _growth(network),
             "link": "name" if len(roots) > 1 else "association",
         },
@@ -66,10 +61,6 @@ def _growth(network: Tree) -> list[list[int]]:
         return []
     studied = np.linspace(0, network.studied, GROWTH_POINTS).astype(int)
     return list(np.column_stack([studied, network.sizes_after(studied)]).tolist())
-
-
-def _described(board: Board) -> dict[str, object]:
-    return {**attrs.asdict(board), "chess": board.is_chess}
 
 
 def _number(network: Tree, node: Node | None) -> int:
@@ -94,9 +85,6 @@ def _columns(network: Tree, vocabulary: dict[str, int]) -> dict[str, Sequence[in
     columns["similarSizes"] = list(map(len, similar))
     columns["similar"] = list(map(int, chain.from_iterable(similar)))
     return columns
-
-
-MOST_TRIALS = 20_000
 
 
 class _Film:
@@ -140,34 +128,27 @@ class _Film:
         )
 
 
-def replay_page(run: Run, trials: int | None, depth: int | None, subtree: int | None) -> str:
-    """Run on for some trials, or to the end, and return the page that replays them."""
+def _replay_page(run: Run, trials: int | None, depth: int | None, subtree: int | None) -> str:
     from chrest_sim.views.network.drawing import name_colours
 
     left = run.condition.trials - run.progress.position
     count = left if trials is None else min(trials, left)
-    if count > MOST_TRIALS:
+    if count > MOST_REPLAYED:
         raise InputError(
-            f"A page replays at most {MOST_TRIALS:,} trials, not {count:,}. Stop sooner."
+            f"A page replays at most {MOST_REPLAYED:,} trials, not {count:,}. Stop sooner."
         )
     film = _Film(run)
     for trial in islice(run, count):
         film.add(trial)
 
-    excerpt = excerpt_of(run, depth=depth, subtree=subtree, instead=MOST_NODES)
+    excerpt = excerpt_of(run, depth=depth, subtree=subtree, trimmed=False)
     network, colours = excerpt.network, name_colours(excerpt)
     changes = {node: film.changes[node] for node in excerpt.children}
-    links = list(
-        dict.fromkeys(
-            (node, change["name"])
-            for node in changes
-            for change in changes[node]
-            if change["name"] in changes
-        )
-    )
+    ever = dict.fromkeys((node, each["name"]) for node in changes for each in changes[node])
+    links = [(node, end) for node, end in ever if end in changes]
     # The final network is laid out once, so nothing moves while it grows.
-    placed = layout.lay_out(excerpt, {end for link in links for end in link}, numbered=True)
-    ends = {change["name"] for each in changes.values() for change in each} - {None}
+    placed = layout.lay_out(excerpt, links, numbered=True)
+    ends = {end for _, end in ever} - {None}
     nodes = {
         str(node): {
             "title": short_name(node),
@@ -199,10 +180,6 @@ def replay_page(run: Run, trials: int | None, depth: int | None, subtree: int | 
     )
 
 
-NETWORK = Sealed("network", (".svg", ".pdf", ".png", ".graphml", ".dot"))
-PAGE = Sealed("page of a network", (".html",))
-
-
 def save_network(
     source: Owner,
     output: str | Path,
@@ -217,16 +194,16 @@ def save_network(
     if target.kind is PAGE:
         if depth is not None or subtree is not None:
             raise InputError("The explorer holds the whole network. Leave out depth and subtree.")
-        target.write(explorer_page(source).encode())
-        return
-    if ending in (".graphml", ".dot"):
+        target.write(_explorer_page(source).encode())
+    elif ending in (".graphml", ".dot"):
         whole = excerpt_of(source, depth=depth, subtree=subtree, most=None)
         target.write(as_dot(whole).encode() if ending == ".dot" else as_graphml(whole))
-        return
-    from chrest_sim.views.figures.plotting import as_bytes
-    from chrest_sim.views.network.drawing import network_figure
+    else:
+        from chrest_sim.views.figures.plotting import as_bytes
+        from chrest_sim.views.network.drawing import network_figure
 
-    target.write(as_bytes(network_figure(excerpt_of(source, depth=depth, subtree=subtree)), ending))
+        figure = network_figure(excerpt_of(source, depth=depth, subtree=subtree))
+        target.write(as_bytes(figure, ending))
 
 
 def save_replay(
@@ -244,4 +221,4 @@ def save_replay(
     if run.finished:
         raise InputError("The run is over, so there is nothing to replay. Give a new Run.")
     target = Output(output, PAGE, force)
-    target.write(replay_page(run, trials, depth, subtree).encode())
+    target.write(_replay_page(run, trials, depth, subtree).encode())

@@ -156,8 +156,9 @@ class Screen:
 
     def _header(self) -> RenderableType:
         run = self.stepper.run
-        is_over = run.finished and not self.stepper.moment
-        when = trial_words.when(run, self.stepper.trial) + " · the end" * is_over
+        when = trial_words.when(run, self.stepper.trial)
+        if run.finished and not self.stepper.moment:
+            when += " · the end"
         return Group(Text(trial_words.who(run), style="dim"), Text(when, style="bold"))
 
     def _events(self) -> RenderableType:
