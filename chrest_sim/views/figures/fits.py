@@ -24,7 +24,7 @@ OF_INTEREST = 1.25
 
 
 def fits_size(theories: int) -> tuple[float, float]:
-    return 5.2, 1.2 + 0.22 * (theories + 2)
+    return 5.6, 1.2 + 0.22 * (theories + 2)
 
 
 def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
@@ -51,7 +51,9 @@ def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
         (legend["fitness alone"],) = ax.plot([], "o", c=GREY, mfc="white")
     if (data["difference_se"] > 0).any():
         legend["± 2 SE of the\ndifference from\nthe best"] = ax.plot([], c=GREY)[0]
-    ax.set_yticks(range(len(data)), map(literal, data["model"]))
+    unpaid = " (no penalty)" if own.is_penalised else ""
+    names = [name if name in own.entries else name + unpaid for name in data["model"]]
+    ax.set_yticks(range(len(data)), map(literal, names))
     ax.set_ylim(len(data) - 0.5, -0.5)
     ax.grid(axis="y", color="#e4e4e4")
     logarithmic(ax, "x", data[["fitness", "penalised"]])

@@ -32,7 +32,8 @@ def draw_network(
 
 def network_figure(excerpt: Excerpt, figure: Figure | None = None) -> Figure:
     figure, layout = figure or Figure(), lay_out(excerpt, excerpt.links())
-    figure.set_size_inches(*(points / 72 for points in layout.with_note(excerpt.note)))
+    width, height = layout.with_note(excerpt.note)
+    figure.set_size_inches(width / 72, height / 72)
     _draw(figure.add_axes((0, 0, 1, 1)), excerpt, layout)
     return figure
 
