@@ -1,7 +1,7 @@
 """What several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option, echo
 
@@ -27,12 +27,14 @@ AlgorithmName = Annotated[
 ]
 Generations = Annotated[
     int | None,
-    Option(metavar="N", help="Generations in all. [default: the study's, or until it settles]"),
+    Option(metavar="N", help="Generations in all. [default: the study's, or until it converges]"),
 ]
 Population = Annotated[
     int | None, Option(metavar="N", help="Models per theory. [default: the study's]")
 ]
-ArchiveFile = Annotated[Path, Argument(metavar="ARCHIVE", help="A file made by optimise.")]
+ArchiveOrFolder = Annotated[
+    Path, Argument(metavar="ARCHIVE|FOLDER", help="A file made by optimise, or by --each a folder.")
+]
 ExperimentName = Annotated[
     str | None,
     Option(
@@ -60,3 +62,7 @@ def tell(news: str) -> None:
     """Say something, if there is anything to say, apart from the command's output."""
     if news:
         echo(news, err=True)
+
+
+def format_of(as_json: bool, details: bool = True) -> Literal["summary", "details", "json"]:
+    return "json" if as_json else "details" if details else "summary"

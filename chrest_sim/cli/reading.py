@@ -1,6 +1,5 @@
 """Commands that write or read files, and search nothing."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,8 @@ from typer import Argument, Option
 
 import chrest_sim
 from chrest_sim.cli.options import (
-    ArchiveFile,
+    ArchiveOrFolder,
+    format_of,
     AsJson,
     Details,
     Force,
@@ -29,13 +29,15 @@ def init(
 ) -> None:
     """Draft a study file from your data or, without any, write an example that runs."""
     from chrest_sim.views.terminal.shell import command_line
+    from chrest_sim.views.terminal.progress import progress_display
 
     data = [each for each in files or () if each.suffix.lower() != ".toml"]
     outputs = [each for each in [*(files or ()), output] if each and each not in data]
     if len(outputs) > 1:
         raise chrest_sim.InputError("Name one study file to write.")
-    draft = chrest_sim.draft_study(data, *outputs, force=force)
-    marked = f", with {draft.guesses} guesses marked for you to check" * bool(draft.guesses)
+    with progress_display("Reading the data"):
+        draft = chrest_sim.draft_study(data, *outputs, force=force)
+    marked = f", with {draft.guesses} guesses marked for you to check" if draft.guesses else ""
     tell(f"Wrote {draft.path}{marked}.")
     tell(f"Not used: {listed(draft.unused)}." if draft.unused else "")
     for question in draft.questions:
@@ -45,25 +47,34 @@ def init(
 
 def check(study: StudyName, details: Details = False, as_json: AsJson = False) -> None:
     """Validate a study file, and show what was read from it."""
-    from chrest_sim.views.summaries import checking
-    from chrest_sim.views.summaries.screen import print_summary
-    from chrest_sim.views.tables import inspection
-    from chrest_sim.views.terminal import json_output, printing
+    from chrest_sim.views.showing import show
+    from chrest_sim.views.terminal.progress import progress_display
 
-    found = chrest_sim.check(study, tell=tell)
-    if as_json:
-        json_output.print_inspection(found)
-    elif details:
-        printing.print_sections(inspection.introduction(found), inspection.sections(found))
-    else:
-        print_summary(partial(checking.summary, found, source=study))
+    with progress_display("Reading the study") as display:
+        found = chrest_sim.check(study, tell=display.say)
+    steps = [
+        (["check", study, "--details"], "the stimuli, values and ranges"),
+        (["optimise", study], "fit the theories"),
+    ]
+    show(found, format_of(as_json, details), steps)
+
+
+def results(archive: ArchiveOrFolder, details: Details = False, as_json: AsJson = False) -> None:
+    """Show what a search has found, finished or not, and search no further."""
+    from chrest_sim.views.documents.search import notice
+    from chrest_sim.views.terminal.shell import to_see
+    from chrest_sim.views.showing import show
+    from chrest_sim.views.terminal.progress import progress_display
+
+    with progress_display("Reading the fits"):
+        record = None if archive.expanduser().is_dir() else chrest_sim.read_record(archive)
+        found = record.fresh_results() if record else chrest_sim.read_individuals(archive)
+    tell(notice(record) if record else "")
+    show(found, format_of(as_json, details), to_see(archive))
 
 
 def report(
-    archive: Annotated[
-        Path,
-        Argument(metavar="ARCHIVE|FOLDER", help="A file made by optimise, or by --each a folder."),
-    ],
+    archive: ArchiveOrFolder,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE.html", help="[default: beside the archive]"),
@@ -74,11 +85,15 @@ def report(
     force: Force = False,
 ) -> None:
     """Write one offline page about a search, finished or not."""
-    tell(f"Wrote {chrest_sim.report(archive, output, figures=figures, force=force)}.")
+    from chrest_sim.views.terminal.progress import progress_display
+
+    with progress_display("Drawing the report"):
+        written = chrest_sim.report(archive, output, figures=figures, force=force)
+    tell(f"Wrote {written}.")
 
 
 def export(
-    archive: ArchiveFile,
+    archive: Annotated[Path, Argument(metavar="ARCHIVE", help="A file made by optimise.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv", help="Where to write.")],
     results: Annotated[
         bool, Option("--results", help="Write the best models' fits on fresh participants instead.")
@@ -90,8 +105,10 @@ def export(
 ) -> None:
     """Write every model that a search evaluated as CSV."""
     from chrest_sim.studies.results.read_archive import results_lag
+    from chrest_sim.views.terminal.progress import progress_display
 
-    rows = chrest_sim.export(archive, output, results=results, comparison=comparison, force=force)
+    with progress_display("Writing the table"):
+        rows = chrest_sim.export(archive, output, results=results, comparison=comparison, force=force)
     tell(results_lag(archive) if results or comparison else "")
     tell(f"Wrote {rows:,} rows to {output}.")
 
@@ -103,11 +120,10 @@ def list_built_in(
     details: Details = False,
 ) -> None:
     """List the theories, studies, experiments, algorithms and papers."""
-    from chrest_sim.views.tables import listing
+    from chrest_sim.views.documents import listing
+    from chrest_sim.views.terminal.printing import print_blocks
 
     if theories:
-        listing.print_theories(theories)
-    elif details:
-        listing.print_listing()
+        print_blocks(listing.theories(theories))
     else:
-        listing.print_names()
+        print_blocks(listing.everything() if details else listing.names())

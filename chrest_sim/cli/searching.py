@@ -1,6 +1,5 @@
 """Commands that search."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +18,7 @@ from chrest_sim.cli.options import (
     StudyName,
     TaskNames,
     Workers,
+    format_of,
     tell,
 )
 from chrest_sim.core.engine.draws import DEFAULT_SEED
@@ -49,7 +49,7 @@ def optimise(
         int, Option(metavar="N", help="Also refit each theory to so many shuffles of the data.")
     ] = 0,
     hierarchical: Annotated[
-        bool, Option("--hierarchical", help="With --each: let the group steady each estimate.")
+        bool, Option("--hierarchical", help="With --each: partially pool the estimates.")
     ] = False,
     generations: Generations = None,
     population: Population = None,
@@ -65,10 +65,9 @@ def optimise(
     The same command again resumes an unfinished run, extends one when given more generations, or
     shows the result of a finished one.
     """
-    from chrest_sim.views.summaries import people, search
-    from chrest_sim.views.summaries.screen import print_summary
-    from chrest_sim.views.tables import individuals, summary
-    from chrest_sim.views.terminal import json_output, printing, progress
+    from chrest_sim.views.showing import show
+    from chrest_sim.views.terminal.progress import progress_display
+    from chrest_sim.views.terminal.shell import to_decide, to_see
 
     options: dict[str, Any] = {
         "tasks": tasks,
@@ -84,34 +83,23 @@ def optimise(
         "scheduler": scheduler,
     }
     if each:
-        fits = chrest_sim.optimise_each(
-            study, archive, hierarchical=hierarchical, force=force, tell=tell, **options
-        )
-        if as_json:
-            json_output.print_individuals(fits)
-        elif details:
-            tables = [*people.summary(fits, 999, 999, steps=False), *individuals.sections(fits)]
-            printing.print_sections(individuals.introduction(fits), tables)
-        else:
-            print_summary(partial(people.summary, fits))
+        with progress_display("Reading the study", resumes=True) as display:
+            fits = chrest_sim.optimise_each(
+                study, archive, hierarchical=hierarchical, force=force, tell=display.say, **options
+            )
+        show(fits, format_of(as_json, details), to_see(fits.folder))
         return
     if hierarchical:
         raise chrest_sim.InputError("--hierarchical is for fits to each person. Add --each.")
-    with progress.progress_display() as display:
+    with progress_display("Reading the study", resumes=True, fits=True) as display:
         found = chrest_sim.optimise(study, archive=archive, observer=display, **options)
-    if as_json:
-        json_output.print_results(found)
-    elif details:
-        printing.print_sections(summary.introduction(found), summary.sections(found))
-    else:
-        again = [study, *_task_options(tasks)]
-        flags = {"--no-bias": no_bias, "--no-refine": no_refine}
-        settings = {"--algorithm": algorithm, "--population": population, "--archive": archive}
-        settings |= {"--seed": None if seed == DEFAULT_SEED else seed}
-        again += [str(word) for pair in settings.items() if pair[1] is not None for word in pair]
-        again += [flag for flag, is_on in flags.items() if is_on]
-        kept = str(archive or f"{found.study}.sqlite")
-        print_summary(partial(search.summary, found, again=again, archive=kept))
+    settings = {"--algorithm": algorithm, "--population": population, "--archive": archive}
+    settings["--seed"] = None if seed == DEFAULT_SEED else seed
+    again: list[object] = [study, *_task_options(tasks)]
+    again += [word for pair in settings.items() if pair[1] is not None for word in pair]
+    again += [flag for flag, on in (("--no-bias", no_bias), ("--no-refine", no_refine)) if on]
+    kept = archive or Path(f"{found.study}.sqlite")
+    show(found, format_of(as_json, details), [*to_decide(found, again, kept), *to_see(kept)])
 
 
 def recover(
@@ -136,37 +124,104 @@ def recover(
     as_json: AsJson = False,
 ) -> None:
     """Refit data from known models, to see what a study can tell apart."""
-    from chrest_sim.views.summaries import recovering
-    from chrest_sim.views.summaries.screen import Step, print_summary
-    from chrest_sim.views.tables import recoveries
-    from chrest_sim.views.terminal import json_output, printing
+    from chrest_sim.views.showing import show
+    from chrest_sim.views.terminal.progress import progress_display
+    from chrest_sim.views.terminal.shell import Step
 
-    found = chrest_sim.recover(
-        study,
-        archive=archive,
-        tasks=tasks,
-        data_sets=data_sets,
-        participants=participants,
-        generations=generations,
-        seed=seed,
-        workers=workers,
-        scheduler=scheduler,
-        tell=tell,
-    )
-    if as_json:
-        json_output.print_recovery(found)
-    elif details:
-        printing.print_sections(recoveries.introduction(found), recoveries.sections(found))
-    else:
-        step: Step = ["optimise", study, *_task_options(tasks)], "fit the real data"
-        fitted = archive or Path(f"{found.study}.sqlite")
-        if fitted.expanduser().exists():
-            step = ["report", fitted], "the fits to the real data"
-        print_summary(partial(recovering.summary, found, steps=[step]))
+    with progress_display("Making the data sets") as display:
+        found = chrest_sim.recover(
+            study,
+            archive=archive,
+            tasks=tasks,
+            data_sets=data_sets,
+            participants=participants,
+            generations=generations,
+            seed=seed,
+            workers=workers,
+            scheduler=scheduler,
+            tell=display.say,
+        )
+    step: Step = ["optimise", study, *_task_options(tasks)], "fit the real data"
+    if (fitted := archive or Path(f"{found.study}.sqlite")).expanduser().exists():
+        step = ["report", fitted], "the fits to the real data"
+    show(found, format_of(as_json, details), [step])
 
 
 def _task_options(tasks: list[str] | None) -> list[str]:
     return [word for task in tasks or () for word in ("--task", task)]
+
+
+def plan(
+    study: StudyName,
+    between: Annotated[
+        list[str], Option(metavar="THEORY", help="Give two: of the study, built in, or FILE.py.")
+    ],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE.toml", help="[default: STUDY-next.toml]"),
+    ] = None,
+    task: Annotated[
+        str | None, Option(metavar="NAME", help="[default: the first of choices or errors]")
+    ] = None,
+    condition: Annotated[str | None, Option(metavar="NAME", help="Only this one.")] = None,
+    archive: Annotated[
+        Path | None, Option(metavar="FILE", help="Its fits are the truth. [default: STUDY.sqlite]")
+    ] = None,
+    fix: Annotated[
+        list[str] | None,
+        Option(metavar="WHAT", help="Keep trained, categories, frequencies, tested or a stimulus."),
+    ] = None,
+    balanced: Annotated[
+        bool, Option("--balanced", help="Train every category equally often.")
+    ] = False,
+    learnable: Annotated[
+        bool, Option("--learnable", help="Both theories must end training 75% right.")
+    ] = False,
+    data_sets: Annotated[
+        int | None, Option(metavar="N", help="For each point of a curve. [default: 400]")
+    ] = None,
+    most_participants: Annotated[
+        int | None, Option(metavar="N", help="Where the curves end. [default: 1024]")
+    ] = None,
+    generations: Annotated[
+        int | None, Option(metavar="N", help="Of the search for a design. [default: 30 or fewer]")
+    ] = None,
+    seed: Seed = DEFAULT_SEED,
+    workers: Workers = None,
+    scheduler: SchedulerAddress = None,
+    force: Force = False,
+    details: Details = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say how many people it takes to tell two theories apart, and find a better design."""
+    from chrest_sim.views.figures.analyses import PlanFiles
+    from chrest_sim.views.documents.plan import written
+    from chrest_sim.views.showing import show
+    from chrest_sim.views.terminal.progress import progress_display
+
+    files = PlanFiles(output or f"{Path(study).stem}-next.toml", force=force)
+    with progress_display("Reading the study", resumes=True) as display:
+        found = chrest_sim.plan(
+            study,
+            between,
+            task=task,
+            condition=condition,
+            archive=archive,
+            fix=fix or (),
+            balanced=balanced,
+            learnable=learnable,
+            data_sets=data_sets,
+            most_participants=most_participants,
+            generations=generations,
+            seed=seed,
+            workers=workers,
+            scheduler=scheduler,
+            observer=display,
+        )
+    paths = files.write(found)
+    has_study = found.can_be_told_apart and found.next_study
+    steps = [(["optimise", paths[0]], "once it has data")] if has_study and paths else []
+    show(found, format_of(as_json, details), steps, written(found, paths), files=[*map(str, paths)])
 
 
 def compare(
@@ -205,16 +260,16 @@ def compare(
 
     A contender is '[LABEL:] THEORY [NAME=VALUE]...', such as 'mine: backprop grain=epoch'.
     """
-    from chrest_sim.cli.contenders import given_models, tuned_rivals
+    from chrest_sim.cli.models import given_models, tuned_rivals
     from chrest_sim.data.study_file.load import find_study
     from chrest_sim.views.figures.plotting import FigureFiles
-    from chrest_sim.views.tables import comparisons
-    from chrest_sim.views.terminal import json_output, printing, progress
+    from chrest_sim.views.showing import show
+    from chrest_sim.views.terminal.progress import progress_display
 
     chosen = find_study(study)
     if output is not None:
         FigureFiles(output, force=force)
-    with progress.progress_display() as display:
+    with progress_display("Running the contenders", resumes=True) as display:
         found = chrest_sim.compare(
             chosen,
             task=task,
@@ -229,10 +284,7 @@ def compare(
             workers=workers,
             observer=display,
         )
-    if as_json:
-        json_output.print_comparison(found)
-    else:
-        printing.print_sections(comparisons.introduction(found), comparisons.sections(found))
+    show(found, format_of(as_json))
     if output is not None:
         chrest_sim.save_figure(chrest_sim.plot_distributions(found), output, force=force)
         tell(f"Wrote {output}.")
@@ -250,11 +302,9 @@ def reproduce(
     as_json: AsJson = False,
 ) -> None:
     """Run a paper again: its numbers beside ours, its figures, and a verdict on each claim."""
-    from chrest_sim.views.papers import tables
-    from chrest_sim.views.terminal import json_output, printing
+    from chrest_sim.views.showing import show
+    from chrest_sim.views.terminal.progress import progress_display
 
-    found = chrest_sim.reproduce(paper, output, seed=seed, workers=workers, force=force, tell=tell)
-    if as_json:
-        json_output.print_reproduction(found)
-    else:
-        printing.print_sections(tables.introduction(found), tables.sections(found))
+    with progress_display("Starting", resumes=True) as display:
+        found = chrest_sim.reproduce(paper, output, seed=seed, workers=workers, force=force, tell=display.say)
+    show(found, format_of(as_json))

@@ -16,6 +16,7 @@ from chrest_sim.cli.options import (
     Seed,
     Settings,
     Workers,
+    format_of,
     tell,
 )
 from chrest_sim.core.engine.draws import DEFAULT_SEED
@@ -51,8 +52,9 @@ def simulate(
     """Run one model's participants through an experiment."""
     from chrest_sim.cli.models import chosen_setup
     from chrest_sim.studies.simulation.trial_table import TABLED_PARTICIPANTS, write_trials
-    from chrest_sim.views.tables import predictions
-    from chrest_sim.views.terminal import json_output, printing, stepping
+    from chrest_sim.views.showing import show
+    from chrest_sim.views.terminal.progress import progress_display
+    from chrest_sim.views.terminal import stepping
 
     model, chosen = chosen_setup(theory, settings or [], experiment, archive, task)
     if condition is not None and not step:
@@ -62,20 +64,15 @@ def simulate(
     if trials is not None:
         if participants is None:
             participants = 1 if step else TABLED_PARTICIPANTS
-        rows = write_trials(
-            model, chosen, trials, participants=participants, seed=seed, force=force
-        )
+        with progress_display("Writing the trials"):
+            rows = write_trials(model, chosen, trials, participants=participants, seed=seed, force=force)
         tell(f"Wrote {rows:,} trials to {trials}.")
     if step:
         stepping.step_through(lambda: chrest_sim.Run(model, chosen, condition=condition, seed=seed))
         return
-    found = chrest_sim.simulate(
-        model, chosen, participants=participants, seed=seed, workers=workers
-    )
-    if as_json:
-        json_output.print_predictions(found)
-    else:
-        printing.print_sections(predictions.introduction(found), predictions.sections(found))
+    with progress_display("Simulating"):
+        found = chrest_sim.simulate(model, chosen, participants=participants, seed=seed, workers=workers)
+    show(found, format_of(as_json))
 
 
 def network(

@@ -1,10 +1,13 @@
-"""The hook by which objects show themselves in a notebook: the one exception to the layers."""
+"""The hook by which objects show themselves in a notebook."""
 
-from importlib import import_module
+from collections.abc import Callable
+from typing import ClassVar
 
 
 class Displayable:
-    """Leaves its appearance to the views, which are imported only when a notebook asks."""
+    """The package supplies the renderer, so that ``core`` need know nothing of the views."""
+
+    _renderer: ClassVar[Callable[..., str]]
 
     def _repr_html_(self) -> str:
-        return str(import_module("chrest_sim.views.html.notebook").as_html(self))
+        return Displayable._renderer(self)

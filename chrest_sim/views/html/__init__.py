@@ -1,1 +1,1 @@
-"""Offline pages, and what notebooks show."""
+"""Offline pages, filled from templates."""

@@ -1,8 +1,10 @@
-"""What ``--json`` prints."""
+"""What ``--json`` prints. Its keys may grow, and never change their meaning."""
 
 import json
 import sys
-from pathlib import Path
+from functools import singledispatch
+
+from typing import Any
 
 import attrs
 
@@ -17,51 +19,27 @@ from chrest_sim.studies.results.uncertainty import Interval
 from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.validation.check import Inspection
 from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.views.summaries.planning import answer
-from chrest_sim.views.tables.explanations import near_best
-from chrest_sim.views.text.verdict_words import advice
+from chrest_sim.views.documents.plan import answer
+from chrest_sim.views.documents.parameters import near_best
+from chrest_sim.views.documents.verdict import advice
 
 
 def print_json(value: Json | list[Json]) -> None:
     sys.stdout.write(json.dumps(value, indent=2, allow_nan=False) + "\n")
 
 
-def print_results(results: Results) -> None:
-    print_json(_results(results))
+@singledispatch
+def as_json(result: object) -> Json:
+    raise TypeError(f"{type(result).__name__} has no form as JSON.")
 
 
-def print_individuals(found: IndividualFits) -> None:
-    each = {name: _results(results) for name, results in found.results.items()}
-    counts = [
-        {
-            "task": task.name,
-            "by": by,
-            **attrs.asdict(found.head_count(task.name, by_bic=by == "bic")),
-        }
-        for task in next(iter(found.results.values())).tasks
-        for by in (("fitness", "bic") if task.responses else ("fitness",))
-    ]
-    print_json(
-        {
-            "study": found.study,
-            "participants": each,
-            "left_out": found.left_out,
-            "head_counts": counts,
-            "group": [attrs.asdict(share) for share in found.group],
-            "hierarchical": {
-                name: [{**attrs.asdict(one), **_intervals(one.intervals)} for one in own]
-                for name, own in found.hierarchical.items()
-            },
-        }
-    )
+def _without(result: Any, name: str) -> Json:
+    return attrs.asdict(result, filter=attrs.filters.exclude(name))
 
 
-def print_inspection(found: Inspection) -> None:
-    rest = attrs.asdict(found, filter=attrs.filters.exclude("study"))
-    print_json({"study": found.study.name, **rest, "data": found.data().to_dict("records")})
-
-
-def _results(results: Results) -> Json:
+@as_json.register
+def _search(results: Results) -> Json:
+    ranked = [results.best(each.theory, each.task) for each in results.entries()]
     return {
         "study": results.study,
         "seed": results.seed,
@@ -73,7 +51,7 @@ def _results(results: Results) -> Json:
         "failed": {theory: attrs.asdict(each) for theory, each in results.failed.items()},
         "tasks": [
             {
-                **attrs.asdict(task, filter=attrs.filters.exclude("trials")),
+                **_without(task, "trials"),
                 "judged_by": task.judged_by,
                 "verdict": task.verdict,
                 "advice": advice(results, task),
@@ -83,18 +61,16 @@ def _results(results: Results) -> Json:
         ],
         "best": [
             {
-                "task": task.name,
-                "fitness": model.fits[task.name].fitness,
-                "se": model.fits[task.name].se,
+                "task": model.goal,
+                "fitness": model.fits[model.goal].fitness,
+                "se": model.fits[model.goal].se,
                 "search_fitness": model.search_fitness,
                 **_model(model),
                 "estimates": model.estimates,
                 **_intervals(model.intervals),
                 "no_intervals": model.no_intervals or None,
             }
-            for task in results.tasks
-            for model in results.models
-            if model.goal == task.name
+            for model in ranked
         ],
         "comparison": [attrs.asdict(entry) for entry in results.entries()],
         "compromise": [_model(model) for model in results.models if model.goal == COMPROMISE],
@@ -105,7 +81,7 @@ def _results(results: Results) -> Json:
         ],
         "cross_validations": [attrs.asdict(each) for each in results.cross_validations],
         "shuffles": [{**attrs.asdict(each), "share": each.share} for each in results.shuffles],
-        "recovery": _recovery(results.recovery) if results.recovery else None,
+        "recovery": as_json(results.recovery) if results.recovery else None,
     }
 
 
@@ -118,36 +94,6 @@ def _intervals(intervals: dict[str, Interval]) -> Json:
     }
 
 
-def print_plan(found: Plan, files: list[Path]) -> None:
-    def prospect(own: Prospect) -> Json:
-        return {
-            "participants_needed": own.participants_needed,
-            "participants_to_decide": own.participants_to_decide,
-            "needed_by_truth": {name: own.needed(name) for name in found.theories},
-            **attrs.asdict(own),
-        }
-
-    print_json(
-        {
-            **attrs.asdict(found, filter=attrs.filters.exclude("next_study")),
-            "can_be_told_apart": found.can_be_told_apart,
-            "message": answer(found),
-            "current": prospect(found.current),
-            "proposed": prospect(found.proposed) if found.proposed else None,
-            "archive": str(found.archive),
-            "files": list(map(str, files)),
-        }
-    )
-
-
-def _recovery(found: Recovery) -> Json:
-    return {**attrs.asdict(found), "confusion": found.confusion()}
-
-
-def print_recovery(found: Recovery) -> None:
-    print_json(_recovery(found))
-
-
 def _model(model: FittedModel) -> Json:
     return {
         "theory": model.theory,
@@ -158,17 +104,65 @@ def _model(model: FittedModel) -> Json:
     }
 
 
-def print_predictions(predictions: Predictions) -> None:
-    print_json(
-        {
-            "theory": predictions.model.name,
-            "parameters": values_used(predictions.model, predictions.designs),
-            **attrs.asdict(predictions, filter=attrs.filters.exclude("model")),
+@as_json.register
+def _group(found: IndividualFits) -> Json:
+    counts = [
+        {"task": t.name, "by": by, **attrs.asdict(found.head_count(t.name, by_bic=by == "bic"))}
+        for t in found.first.tasks
+        for by in (("fitness", "bic") if t.responses else ("fitness",))
+    ]
+    return {
+        "study": found.study,
+        "participants": {name: as_json(results) for name, results in found.results.items()},
+        "left_out": found.left_out,
+        "head_counts": counts,
+        "group": [attrs.asdict(share) for share in found.group],
+        "hierarchical": {
+            name: [{**attrs.asdict(one), **_intervals(one.intervals)} for one in own]
+            for name, own in found.hierarchical.items()
+        },
+    }
+
+
+@as_json.register
+def _inspection(found: Inspection) -> Json:
+    data = found.data().to_dict("records")
+    return {"study": found.study.name, **_without(found, "study"), "data": data}
+
+
+@as_json.register
+def _plan(found: Plan) -> Json:
+    def prospect(own: Prospect) -> Json:
+        return {
+            "participants_needed": own.participants_needed,
+            "participants_to_decide": own.participants_to_decide,
+            "needed_by_truth": {name: own.needed(name) for name in found.theories},
+            **attrs.asdict(own),
         }
-    )
+
+    return {
+        **_without(found, "next_study"),
+        "can_be_told_apart": found.can_be_told_apart,
+        "message": answer(found),
+        "current": prospect(found.current),
+        "proposed": prospect(found.proposed) if found.proposed else None,
+        "archive": str(found.archive),
+    }
 
 
-def print_comparison(comparison: Comparison) -> None:
+@as_json.register
+def _recovery(found: Recovery) -> Json:
+    return {**attrs.asdict(found), "confusion": found.confusion()}
+
+
+@as_json.register
+def _predictions(found: Predictions) -> Json:
+    parameters = values_used(found.model, found.designs)
+    return {"theory": found.model.name, "parameters": parameters, **_without(found, "model")}
+
+
+@as_json.register
+def _comparison(found: Comparison) -> Json:
     contenders = [
         {
             "name": each.name,
@@ -177,19 +171,17 @@ def print_comparison(comparison: Comparison) -> None:
             "tuning_runs": each.tuning_runs,
             **attrs.asdict(each.summary),
         }
-        for each in comparison.contenders
+        for each in found.contenders
     ]
-    rest = attrs.asdict(comparison, filter=attrs.filters.exclude("contenders"))
-    print_json({**rest, "contenders": contenders})
+    return {**_without(found, "contenders"), "contenders": contenders}
 
 
-def print_reproduction(found: Reproduction) -> None:
-    print_json(
-        {
-            "paper": found.paper,
-            "seed": found.seed,
-            "methods": found.methods,
-            "rows": [{"label": row.label, **attrs.asdict(row)} for row in found.rows],
-            "claims": [{**attrs.asdict(each), "verdict": each.verdict} for each in found.claims],
-        }
-    )
+@as_json.register
+def _reproduction(found: Reproduction) -> Json:
+    return {
+        "paper": found.paper,
+        "seed": found.seed,
+        "methods": found.methods,
+        "rows": [{"label": row.label, **attrs.asdict(row)} for row in found.rows],
+        "claims": [{**attrs.asdict(each), "verdict": each.verdict} for each in found.claims],
+    }

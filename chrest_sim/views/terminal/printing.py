@@ -1,17 +1,21 @@
-"""Tables in the terminal."""
+"""Renders documents in the terminal: whole, or as a summary that fits one screen."""
 
+import io
+from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 
-import attrs
 from rich import box
-from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
+from rich.console import Console, RenderableType
+from rich.table import Table as RichTable
+from rich.text import Text
 
-from chrest_sim.views.text.formatting import Column, Section
+from chrest_sim.core.model.participant import StateTable, StateTree
+from chrest_sim.views.documents.blocks import ANSWER, DETAIL, Block, Heading, Paragraph, Table, Verbatim, visible
+from chrest_sim.views.documents.simulation import cell, tree_lines
+from chrest_sim.views.documents.wording import COLUMNS
 
-GAP = 3
+LINES, MOST_ROWS = 40, 20
+GAP, NARROW_GAP = 3, 2
 
 
 def terminal(*, stderr: bool = False) -> Console:
@@ -19,62 +23,88 @@ def terminal(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def heading(console: Console, title: str, note: str = "") -> None:
+def heading(console: Console, title: str) -> None:
     console.print()
     console.print(title, style="bold")
-    if note:
-        console.print(note)
 
 
-def blank_table(gap: int = GAP) -> Table:
-    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap - 2, 0, 1))
-
-
-def print_sections(
-    introduction: Sequence[str], sections: Sequence[Section], console: Console | None = None
-) -> None:
+def print_blocks(blocks: Sequence[Block], console: Console | None = None) -> None:
     console = console or terminal()
-    for index, line in enumerate(introduction):
-        console.print(line, style="" if index else "bold")
-    for index, section in enumerate(sections):
-        if index or introduction:
+    for index, block in enumerate(visible(blocks)):
+        if isinstance(block, Table):
+            _print_table(console, block)
+            continue
+        if index and isinstance(block, Heading):
             console.print()
-        for text, style in ((section.title, "bold"), (section.note, "")):
-            # A command must stay on one line, to be copied.
-            console.print(
-                *[text] * bool(text),
-                style=style,
-                end="\n" * bool(text),
-                soft_wrap=text.startswith("chrest-sim "),
-            )
-        if section.labels:
-            _print_table(console, section)
-        if section.footnote:
-            console.print(section.footnote)
+        style = "bold" if isinstance(block, Heading) else ""
+        console.print(block.text, style=style, soft_wrap=isinstance(block, Verbatim))
 
 
-def _print_table(console: Console, section: Section) -> None:
-    """Print a table. What does not fit goes in a further one, so that no number is cut short."""
-    labels, columns, if_room = section.labels, section.columns, section.if_room
-    room = console.width + GAP - sum(map(_width, labels))
-    if sum(map(_width, [*columns, *if_room])) <= room:
-        columns = [*columns, *if_room]
-    shown = attrs.evolve(section, columns=columns)
-    layouts = {gap: shown.parts(console.width + gap, partial(_width, gap=gap)) for gap in (GAP, 2)}
-    gap, parts = min(layouts.items(), key=lambda layout: len(layout[1]))
-    for index, part in enumerate(parts):
-        table = blank_table(gap)
-        for header, _ in labels:
-            table.add_column(header, overflow="fold")
-        for header, _ in part:
-            table.add_column(header, justify="right", overflow="fold")
-        for row in zip(*(cells for _, cells in (*labels, *part)), strict=True):
-            table.add_row(*row)
+def _print_table(console: Console, table: Table) -> None:
+    layouts = {gap: table.parts(console.width + gap, gap) for gap in (GAP, NARROW_GAP)}
+    gap = min(layouts, key=lambda each: len(layouts[each]))
+    for index, part in enumerate(layouts[gap]):
         if index:
             console.print()
-        console.print(table)
+        console.print(drawn(part, gap))
 
 
-def _width(column: Column, gap: int = GAP) -> int:
-    header, cells = column
-    return gap + max(cell_len(line) for text in (header, *cells) for line in text.split("\n"))
+def drawn(table: Table, gap: int = GAP) -> RichTable:
+    shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap - 2, 0, 1))
+    for index, name in enumerate(table.header):
+        shown.add_column(name, justify="left" if index < table.labels else "right", overflow="fold")
+    for row in table.rows:
+        shown.add_row(*row)
+    return shown
+
+
+def as_text(blocks: Sequence[Block]) -> str:
+    """Return what a terminal of the usual width would show."""
+    console = terminal()
+    console.file, console.width = (text := io.StringIO()), COLUMNS
+    print_blocks(blocks, console)
+    return text.getvalue()
+
+
+def summary(blocks: Sequence[Block], closing: Sequence[Block] = ()) -> list[Block]:
+    """Return the blocks of highest priority that fit one screen, with the closing ones.
+
+    Among those of equal priority, the sections take turns. The answer's tables are cut last.
+    """
+    ranks, turns = {}, Counter[int]()
+    for index, block in enumerate(blocks):
+        if isinstance(block, Heading):
+            turns.clear()
+        if block.priority < DETAIL and (isinstance(block, Table) or block.text):
+            turns[block.priority] += 1
+            ranks[index] = block.priority, turns[block.priority]
+    order = sorted(ranks, key=ranks.__getitem__)
+    needed = sum(priority == ANSWER for priority, _ in ranks.values())
+    budgets = [(count, MOST_ROWS) for count in range(min(len(order), needed + LINES), needed, -1)]
+    budgets += [(needed, rows) for rows in range(MOST_ROWS, 0, -1)]
+    for count, rows in budgets:
+        chosen = (blocks[index] for index in sorted(order[:count]))
+        shown = visible(b.shortened(rows) if isinstance(b, Table) else b for b in chosen)
+        if count < len(order):
+            shown.append(Paragraph("More is left out here, which --details shows."))
+        if as_text([*shown, *closing]).count("\n") <= LINES:
+            break
+    return [*shown, *closing]
+
+
+def part_in_terminal(part: StateTable | StateTree) -> RenderableType:
+    if isinstance(part, StateTree):
+        styles = (
+            "bold reverse" if b.new else "bold cyan" if b.visited else "" for b in part.branches
+        )
+        lines = map(Text, tree_lines(part.branches), styles)
+        return Text("\n", overflow="fold").join(lines)
+    if not part.rows:
+        return Text("(none yet)")
+    table = RichTable(box=None, pad_edge=False, show_header=any(part.columns), header_style="underline")
+    for index, column in enumerate(part.columns):
+        numeric = all(not isinstance(row[index], str) for row in part.rows)
+        table.add_column(Text(column), justify="right" if numeric else "left", overflow="fold")
+    for row in part.rows:
+        table.add_row(*(Text(cell(value)) for value in row))
+    return table

@@ -1,0 +1,1 @@
+"""What there is to say of each kind of result, as blocks that any renderer can show."""

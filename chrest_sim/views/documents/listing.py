@@ -1,0 +1,60 @@
+"""The documents of what is built in."""
+
+from collections.abc import Iterable, Mapping
+
+from chrest_sim.core.names import gist
+from chrest_sim.optimiser.algorithms import built_in_algorithms
+from chrest_sim.studies.definition.load import built_in_studies
+from chrest_sim.studies.papers import built_in_papers
+from chrest_sim.tasks.fitness import built_in_fitnesses
+from chrest_sim.tasks.measures import built_in_measures
+from chrest_sim.theories import built_in_theories, find_theory
+from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Table, paragraphs
+from chrest_sim.views.documents.wording import parameter
+
+
+def _kinds() -> dict[str, Mapping[str, type]]:
+    return {
+        "Measures": built_in_measures(),
+        "Fitness functions": built_in_fitnesses(),
+        "Algorithms": built_in_algorithms(),
+    }
+
+
+def names() -> list[Block]:
+    rows = [[name, gist(theory)] for name, theory in built_in_theories().items()]
+    others = {"Studies": built_in_studies(), **_kinds(), "Papers": built_in_papers()}
+    return [
+        Table(["theory", "is"], rows, labels=2),
+        *paragraphs(f"{title}: {', '.join(kinds)}" for title, kinds in others.items()),
+        Paragraph("'chrest-sim list THEORY' shows its parameters, and --details everything."),
+    ]
+
+
+def theories(wanted: Iterable[str]) -> list[Block]:
+    blocks: list[Block] = [
+        Paragraph("A search range in brackets applies only where a study frees the parameter."),
+        Paragraph("A study scales the ranges to its own stimuli and times; 'check' shows them."),
+    ]
+    header = ["parameter", "default", "meaning, legal values and search range"]
+    for theory in map(find_theory, wanted):
+        rows = []
+        for name, declared in theory.parameters.items():
+            search = declared.searched_values() if declared.free else f"({declared.searched_values()})"
+            values = f"Legal: {declared.legal_values()}. Search: {search}."
+            rows.append([name, parameter(declared.default), f"{declared.doc}\n{values}".strip()])
+        blocks += [Heading(f"Theory {theory.name}"), Paragraph(gist(theory)), Table(header, rows, labels=3)]
+    return blocks
+
+
+def everything() -> list[Block]:
+    blocks = [*theories(built_in_theories()), Heading("Studies, each with an experiment of its name")]
+    blocks += paragraphs(
+        f"{study.name}: {study.summary}\n  Its experiment: {study.experiments[0].summary}\n"
+        f"  Its tasks: {', '.join(task.name for task in study.tasks)}"
+        for study in built_in_studies().values()
+    )
+    for title, kinds in _kinds().items():
+        blocks += [Heading(title), *paragraphs(f"{name}: {gist(k)}" for name, k in kinds.items())]
+    papers = (f"{paper.name}: {paper.summary}" for paper in built_in_papers().values())
+    return [*blocks, Heading("Papers"), *paragraphs(papers)]

@@ -1,0 +1,278 @@
+"""A search's methods in prose: what was run, from what its archive holds, and nothing else."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import attrs
+
+from chrest_sim.core.experiment.serialise import experiment_from_data
+from chrest_sim.core.references import HANSEN_2016, JANSEN_1999, LANE_GOBET_2005, LIU_OWEN_2006
+from chrest_sim.optimiser.analysis.predictive import THRESHOLD
+from chrest_sim.studies.fitting.record import Record
+from chrest_sim.studies.inference.intervals import RESAMPLES
+from chrest_sim.studies.results.individual_fits import IndividualFits
+from chrest_sim.studies.results.results import Results
+from chrest_sim.core.names import counted
+from chrest_sim.views.documents import search, verdict
+from chrest_sim.views.documents.wording import grouped, naming, phases_in_words, sentences, theory_in_words, with_and
+
+MOST_CONDITIONS = 8
+FITNESSES = {
+    "sse": "the sum of squared errors (SSE)",
+    "aad": "the average absolute deviation (AAD)",
+    "rmsd": "the root-mean-square deviation (RMSD)",
+    "log-likelihood": "the negative log-likelihood (−ln L)",
+    "ordinal": "the number of pairs of values that a model ordered wrongly",
+    "mean": "the model's own mean, which needs no data",
+}
+ALGORITHMS = {
+    "ndsga": "an elitist version of a non-dominated sorting genetic algorithm (NDSGA), which "
+    "prefers the models that no other beats on every task",
+    "ndsga-2005": "a non-dominated sorting genetic algorithm (NDSGA), which prefers the models "
+    "that no other beats on every task",
+    "mendel-dp": "the genetic algorithm Mendel-DP",
+}
+STEPHAN_2009 = (
+    "Stephan, K. E., Penny, W. D., Daunizeau, J., Moran, R. J. & Friston, K. J. (2009). Bayesian "
+    "model selection for group studies. NeuroImage, 46, 1004-1017."
+)
+RIGOUX_2014 = (
+    "Rigoux, L., Stephan, K. E., Friston, K. J. & Daunizeau, J. (2014). Bayesian model selection "
+    "for group studies: revisited. NeuroImage, 84, 971-985."
+)
+SCHWARZ_1978 = (
+    "Schwarz, G. (1978). Estimating the dimension of a model. The Annals of Statistics, 6, 461-464."
+)
+EFRON_1983 = (
+    "Efron, B. (1983). Estimating the error rate of a prediction rule: Improvement on "
+    "cross-validation. Journal of the American Statistical Association, 78, 316-331."
+)
+OURS = (LANE_GOBET_2005, HANSEN_2016, JANSEN_1999, LIU_OWEN_2006, SCHWARZ_1978, EFRON_1983, STEPHAN_2009, RIGOUX_2014)
+
+
+@attrs.frozen
+class Methods:
+    paragraphs: Sequence[str]
+    references: Sequence[str]
+
+
+def methods(record: Record, group: IndividualFits | None = None) -> Methods:
+    """For a ``group`` that was fitted apart, the record is of its first person."""
+    results = record.results
+    paragraphs = [part(record, group) for part in (_experiments, _tasks, _theories, _search)]
+    if results:
+        paragraphs += [_scoring(results), _verdicts(results), _intervals(results)]
+        paragraphs += [verdict.assumed(results.tasks), _group(group) if group else _analyses(results)]
+    # An archive may name a work of ours in other words, as without its venue.
+    own = [e for e in record.header.wording["references"] if _cited(e) not in map(_cited, OURS)]
+    if others := [each for each in own if not _is_cited(each, " ".join(paragraphs))]:
+        paragraphs[0] += f" The study draws on earlier work{_cited(*others)}."
+    references = sorted(each for each in {*own, *OURS} if _is_cited(each, " ".join(paragraphs)))
+    return Methods([each for each in paragraphs if each], references)
+
+
+def _parts(reference: str) -> tuple[list[str], str]:
+    """Return the surnames and the year of a reference in the usual style."""
+    found = re.match(r"(.*?)\s*\((\d{4})[a-z]?\)", reference)
+    if found is None:
+        return [reference.rstrip(".")], ""
+    names = (each.strip() for each in re.split(r"[,&]", found[1]))
+    return [name for name in names if name and not name.endswith(".")] or [found[1]], found[2]
+
+
+def _cited(*references: str) -> str:
+    """Return a space and the citations in brackets, or nothing if there are none."""
+    short = []
+    for names, year in map(_parts, dict.fromkeys(references)):
+        authors = " & ".join(names) if len(names) < 3 else f"{names[0]} et al."
+        short.append(f"{authors}, {year}" if year else authors)
+    return f" ({'; '.join(short)})" if short else ""
+
+
+def _is_cited(reference: str, text: str) -> bool:
+    names, year = _parts(reference)
+    return bool(re.search(rf"(?<!& ){re.escape(names[0])}[^;()\d]{{0,60}}\(?{year}", text))
+
+
+def _cited_for(record: Record, kind: str, name: str = "") -> str:
+    return _cited(*record.header.wording.get("cited", {}).get(kind, {}).get(name, ()))
+
+
+def _experiments(record: Record, group: IndividualFits | None) -> str:
+    parts, units = [], ""
+    for name, data in record.header.description["experiments"].items():
+        conditions = experiment_from_data(name, data).conditions
+        if any(each.continuous for each in conditions[0].design.attributes):
+            units = "Continuous attributes kept their own units, to which any weights apply."
+        if people := len({condition.participant for condition in conditions} - {""}):
+            trials = sum(each.trials for each in conditions)
+            whose = "each person" if group else f"{people:,} participants ({trials:,} in all)"
+            apart = f", in {len(conditions):,} separate problems" if len(conditions) > people else ""
+            parts.append(
+                f"Simulated participants met the trials of {whose} in the order in which they were "
+                f"run{apart}."
+            )
+            if any((i.kind or p.kind) == "test" for c in conditions for p in c.phases for i in p.items):
+                parts.append("Test trials had no feedback.")
+            continue
+        for condition in conditions[:MOST_CONDITIONS]:
+            where = f"{name}, condition {condition.name}" if len(conditions) > 1 else name
+            parts.append(
+                f"In the experiment {where}, simulated participants had {phases_in_words(condition)}."
+            )
+        if len(conditions) > MOST_CONDITIONS:
+            parts.append(f"It had {counted(len(conditions) - MOST_CONDITIONS, 'further condition')}.")
+    return sentences(*parts, units)
+
+
+def _tasks(record: Record, group: IndividualFits | None) -> str:
+    tasks = {name: record.task(index) for index, name in enumerate(record.header.tasks)}
+    measures = grouped((f"{t['measured']} in {t['measure']['phase']}", n) for n, t in tasks.items())
+    fitnesses = grouped((task["fitness"]["name"], name) for name, task in tasks.items())
+    sources = grouped((task["source"], name) for name, task in tasks.items() if task["source"])
+    digests = (pair for each in record.header.wording["sources"] for pair in each["digests"].items())
+    files = (f"{name} ({digest[:12]})" for name, digest in digests)
+    parts = [
+        "A task compares one measure of the simulated participants with the same measure of people.",
+        *(f"The measure for {with_and(own)} was {what}." for what, own in measures.items()),
+        *(f"The fitness on {with_and(own)} was {FITNESSES.get(f, f)}." for f, own in fitnesses.items()),
+        *(f"The data of {with_and(own)} are from {source}." for source, own in sources.items()),
+        naming("The data files, with the start of their SHA-256, were {}.", files),
+    ]
+    if group:
+        for own in zip(*(each.tasks for each in group.results.values()), strict=True):
+            if responses := sum(task.responses or 0 for task in own):
+                parts.append(f"For {own[0].name}, {responses:,} responses were scored.")
+    else:
+        accounts = {task["account"]: name for name, task in tasks.items()}
+        parts += [f"For {name}: {text}" for text, name in accounts.items() if "left out" in text]
+    return sentences(*parts)
+
+
+def _theories(record: Record, group: IndividualFits | None) -> str:
+    parts, tasks = [], record.results.tasks if record.results else ()
+    for name, space in (record.header.spaces if group else record.spaces).items():
+        idle = (p for p in space.columns if tasks and all(p not in t.effective[name] for t in tasks))
+        parts.append(theory_in_words(name + _cited_for(record, "theories", name), space, "varied"))
+        parts.append(naming("Of these, {} changed no fitted prediction.", idle))
+    if group:
+        parts.append("A range was widened wherever a person's best model fitted better beyond it.")
+    return sentences(*parts)
+
+
+def _search(record: Record, group: IndividualFits | None) -> str:
+    settings = record.header.description["algorithm"]
+    name, origins = settings["name"], " ".join(record.origins)
+    source = _cited(LANE_GOBET_2005) if "ndsga" in name else _cited_for(record, "algorithm")
+    everyone = list(group.results.values()) if group else []
+    lengths = [each.generations for each in everyone] or [record.generations]
+    shortest = f"{min(lengths):,} to " if min(lengths) < max(lengths) else ""
+    text = (
+        f"{'For each person, the' if group else 'The'} theories' parameters were searched with "
+        f"{ALGORITHMS.get(name, name)}{source}. It kept {settings['population']:,} models of each "
+        f"theory for {shortest}{counted(max(lengths), 'generation')}, and evaluated "
+        f"{sum(each.evaluations for each in everyone) or len(record.history):,} in all."
+    )
+    if record.results is None or not all(model.exact for model in record.results.models):
+        text += (
+            " A new model of a stochastic theory was first evaluated on "
+            f"{settings['participants']:,} simulated participants."
+        )
+    if "refined" in origins or "attempt" in origins:
+        text += (
+            " The best models were refined by the covariance matrix adaptation evolution strategy "
+            f"(CMA-ES){_cited(HANSEN_2016)}."
+        )
+    ways = {"sprint for": "Gauss-Newton steps", "check of": "CMA-ES"}
+    if how := " or ".join(way for origin, way in ways.items() if origin in origins):
+        text += (
+            f" A fit had converged if, of four or more independent restarts of {how} from random "
+            "values, three ended within the tolerance and two standard errors of it."
+        )
+    versions = ", ".join(f"{package} {version}" for package, version in record.versions.items())
+    return f"{text} The seed was {record.header.seed} ({versions})."
+
+
+def _scoring(results: Results) -> str:
+    parts = [search.cohorts(results)]
+    if not all(model.exact for model in results.models):
+        parts.append(
+            "A stochastic theory's best models were selected on another sample than the one that "
+            "is reported, and their standard errors are by the jackknife."
+        )
+    if len(results.tasks) > 1:
+        rule = search.compromise_rule(results)
+        parts.append(f"A theory's compromise is its model with the lowest {rule}.")
+    return sentences(*parts, verdict.likelihood_rule(results))
+
+
+def _verdicts(results: Results) -> str:
+    if len(results.searched) < 2:
+        return ""
+    sources = {"BIC": _cited(SCHWARZ_1978), "expected fit": _cited(EFRON_1983)}
+    parts = [
+        f"On {with_and(task.name for task in tasks)}, theories were ranked by "
+        f"{verdict.criterion(tasks)}{sources.get(judge, ', since the sample size is unknown')}."
+        for judge, tasks in grouped((task.judged_by, task) for task in results.tasks).items()
+    ]
+    errors = [f"the sampling of {task.weighing.unit}" for task in results.tasks if task.weighing]
+    if not all(model.exact for model in results.models):
+        errors.insert(0, "the simulation")
+    tolerances = ("1 in −ln L" if t.responses else "1% of the best fitness" for t in results.tasks)
+    terms = [
+        naming("the 95% margin of error from {}", errors),
+        f"a tolerance of {' or '.join(dict.fromkeys(tolerances))}",
+        "its optimisation gap, which is how much better a fit its search may have missed",
+    ]
+    parts.append(f"A theory was ruled out only if it trailed by more than the sum of {with_and(filter(None, terms))}.")
+    if "the sampling of responses" in errors:
+        parts.append("Responses were taken as independent.")
+    return sentences(*parts)
+
+
+def _intervals(results: Results) -> str:
+    ways = []
+    for task in results.tasks:
+        if task.weighing and any(results.best(t, task.name).intervals for t in results.searched):
+            resampled = f"refitting {RESAMPLES} resamples of the {task.weighing.unit}"
+            ways.append(("profile likelihood" if task.responses else resampled, task.name))
+    stochastic = (model.theory for model in results.models if model.intervals and not model.exact)
+    return sentences(
+        *(f"On {with_and(own)}, 95% intervals are from {how}." for how, own in grouped(ways).items()),
+        naming("For {}, these used a kernel regression on simulated predictions.", stochastic),
+    )
+
+
+def _analyses(results: Results) -> str:
+    designed = [each.importance for each in results.explanations if each.importance]
+    text = (
+        "A parameter is called predictive of a task if its distance from the value in the search's "
+        f"best-scoring model correlates with the scores at r > {THRESHOLD}{_cited(LANE_GOBET_2005)}."
+    )
+    if designed:
+        text += (
+            f" Its importance is its total Sobol index{_cited(JANSEN_1999)}, on a scrambled Sobol "
+            "sample of the search ranges."
+        )
+    if any(each.groups is not None for each in designed):
+        text += f" Interactions are by total interaction indices{_cited(LIU_OWEN_2006)}."
+    if results.shuffles:
+        text += (
+            " To check their flexibility, the theories were refitted to the human values shuffled "
+            "among the items, each time afresh, and compared with the median of five such refits "
+            "to the real values."
+        )
+    held_out = (each.over for each in results.cross_validations if each.sound)
+    return sentences(text, naming("Each theory also predicted held-out {} from a fit to the rest.", held_out))
+
+
+def _group(group: IndividualFits) -> str:
+    selection = (
+        "Each person's log evidence for a theory was −BIC/2. These entered random-effects model "
+        f"selection, with a flat prior on the theories' frequencies{_cited(STEPHAN_2009, RIGOUX_2014)}."
+    )
+    hierarchy = (
+        "Hierarchical estimates are posterior means. Each parameter's probit within its range was "
+        "taken as normal over people, with weak priors on its mean and variance, by Gibbs sampling."
+    )
+    return sentences(selection if group.selections else "", hierarchy if group.hierarchical else "")

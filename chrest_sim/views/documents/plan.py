@@ -1,0 +1,125 @@
+"""The document of a plan: how many people a design needs, and which design needs fewer."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from chrest_sim.studies.planning.next_files import names_in
+from chrest_sim.studies.results.plans import Plan, Prospect
+from chrest_sim.views.documents.blocks import ANSWER, DETAIL, Block, Heading, Paragraph, Table
+from chrest_sim.views.documents.wording import grouped, naming, sentences, with_and
+
+MOST_FEATURE_CHARACTERS = 16
+LOPSIDED = 0.75
+
+
+def document(found: Plan) -> list[Block]:
+    sources = grouped((source, name) for name, source in found.truths.items())
+    truths = "; ".join(f"for {with_and(names)}, {source}" for source, names in sources.items())
+    rows = [
+        [name, _size(each, to_decide=False), _size(each, to_decide=True)]
+        for name, each in found.prospects.items()
+    ]
+    return [
+        Heading(
+            f"Participants needed to tell {found.theories[0]} from {found.theories[1]} "
+            f"on {found.task} (seed {found.seed})"
+        ),
+        Paragraph(answer(found), ANSWER),
+        Table(["design", "true theory ahead", "and a clear winner"], rows, ANSWER),
+        Paragraph(
+            "With so many in each condition, that happens in 90% of experiments, whichever theory "
+            f"is true. The true models are, {truths}.",
+            ANSWER,
+        ),
+        *_design(found),
+        *(block for name in found.prospects for block in _power(found, name)),
+    ]
+
+
+def answer(found: Plan) -> str:
+    if not found.can_be_told_apart:
+        where = "in this design" if found.unsought else "by any design that was tried"
+        return f"{with_and(found.theories)} cannot be told apart {where}."
+    if found.unsought:
+        return f"No other design was sought, as {found.unsought}."
+    if found.proposed is None or found.proposed == found.current:
+        return "No better design was found."
+    if not found.proposed.is_better_than(found.current):
+        return (
+            "The current design is not as balanced or as learnable as was asked, and none that is "
+            "was found to need fewer people."
+        )
+    trials = Counter[str]()
+    for role in found.proposed.design:
+        trials[role.category] += role.frequency
+    ((category, most),) = trials.most_common(1)
+    if most <= LOPSIDED * trials.total():
+        return ""
+    return (
+        f"The proposed design rests on base rates: {most} of {trials.total()} training trials are "
+        f"of category {category!r}. For a design that does not, add --balanced."
+    )
+
+
+def written(found: Plan, files: Sequence[Path]) -> str:
+    """Name the files, and any name that had to change in them."""
+    text = naming("Wrote {}.", map(str, files))
+    study = found.next_study if found.can_be_told_apart and files else None
+    if study and (changes := names_in(study).changes()):
+        text += f" So that PsychoPy reads it rightly, {changes[0]} there. {files[0]} lists every change."
+    return text
+
+
+def _size(prospect: Prospect, *, to_decide: bool) -> str:
+    if size := prospect.participants_to_decide if to_decide else prospect.participants_needed:
+        return f"{size:,}"
+    last = prospect.power[-2:]
+    reached = min(each.decided if to_decide else each.power for each in last)
+    return f"over {last[0].participants:,} ({reached:.0%} there)"
+
+
+def _design(found: Plan) -> list[Block]:
+    """The stimuli on which the theories disagree most come first."""
+    if not (found.proposed and found.next_study):
+        return []
+    (condition,) = found.next_study.tasks[0].experiment.conditions
+    apart, design = {each.stimulus: each for each in found.disagreements}, condition.design
+    roles = [role for role in found.proposed.design if role.frequency or role.tested]
+    roles.sort(key=lambda role: [*apart, role.stimulus].index(role.stimulus))
+    features = {each.name: " ".join(map(str, each.features)) for each in design.stimuli}
+    are_short = all(len(features[role.stimulus]) <= MOST_FEATURE_CHARACTERS for role in roles)
+    several, rows = len(design.categories) > 2, []
+    for role in roles:
+        tested, own = "yes" if role.tested else "no", apart.get(role.stimulus)
+        category = own.category if own and several else ""
+        rows.append(
+            [
+                role.stimulus,
+                features[role.stimulus] if are_short else "",
+                f"{role.category} × {role.frequency}" if role.frequency else "no",
+                tested if len(condition.phases) > 1 else "",
+                *(sentences(category, f"{own.predictions[t]:.2f}") if own else "-" for t in found.theories),
+            ]
+        )
+    blocks = with_and(f"{phase.blocks} of {phase.name}" for phase in condition.phases)
+    predicted = "P(category)" if several else f"P({design.categories[0]})"
+    priority = ANSWER if found.can_be_told_apart else DETAIL
+    return [
+        Heading(f"The {list(found.prospects)[-1]} design, and each theory's {predicted}"),
+        Table(["stimulus", "features", "trained", "tested", *found.theories], rows, priority, 4),
+        Paragraph(f"Blocks: {blocks}.", priority),
+    ]
+
+
+def _power(found: Plan, design: str) -> list[Block]:
+    sizes = grouped(
+        (f"{each.participants:,}", f"{each.power:.0%} ({each.decided:.0%})")
+        for each in found.prospects[design].power
+    )
+    header = ["participants", *(f"{truth} is true" for truth in found.theories)]
+    return [
+        Heading(f"Power of the {design} design, from {found.data_sets:,} data sets each"),
+        Paragraph("How often the true theory is ahead and, in brackets, a clear winner."),
+        Table(header, [[size, *cells] for size, cells in sizes.items()]),
+    ]

@@ -1,0 +1,211 @@
+"""The document of a search: the verdict and its caveats, the parameters, and what was run."""
+
+from collections import Counter
+
+from chrest_sim.core.names import counted
+from chrest_sim.studies.fitting.record import Record
+from chrest_sim.studies.results.analyses import CrossValidation
+from chrest_sim.studies.results.results import FittedModel, Results, TaskResult
+from chrest_sim.views.documents import parameters, recovery, verdict
+from chrest_sim.views.documents.blocks import CAVEAT, Block, Heading, Paragraph, Table, paragraphs
+from chrest_sim.views.documents.wording import estimate, flowing, grouped, naming, number, parameter, sentences, task_label, with_and
+
+FEW_VALUES_EACH = 2
+
+
+def document(results: Results) -> list[Block]:
+    return [
+        *comparison(results),
+        *parameters.of_leaders(results),
+        *trade_offs(results),
+        *parameters.estimates(results),
+        *parameters.explanations(results),
+        *parameters.predictive(results.predictive, results),
+        *(recovery.tables(results.recovery) if results.recovery else ()),
+        Heading(f"The search of study {results.study}"),
+        Paragraph(f"Algorithm: {results.algorithm}"),
+        *paragraphs([_convergence(results), cohorts(results)]),
+    ]
+
+
+def comparison(results: Results) -> list[Block]:
+    """Return the verdict, and all that bears on it."""
+    failures = (failure(name, e.count, e.first_reason) for name, e in results.failed.items())
+    return [
+        *verdict.answer(results),
+        *paragraphs([*failures, _targets(results), *_caveats(results)], CAVEAT),
+        *verdict.rankings(results),
+        *(block for each in results.cross_validations for block in _held_out(each)),
+        *_shuffles(results),
+    ]
+
+
+def failure(theory: str, count: int, first_reason: str) -> str:
+    models = counted(count, "model")
+    return f"Left out: {models} of {theory} that failed, the first with this reason: {first_reason}"
+
+
+def notice(record: Record) -> str:
+    """Say what a reader must know first: that the data have changed, or the search is unfinished."""
+    results, notes = record.results, [record.changed_data]
+    if record.generations < record.planned_generations:
+        notes.append(
+            f"This search is unfinished: it has done {record.generations:,} of "
+            f"{record.planned_generations:,} generations, so better models may still be found."
+        )
+    if results is None:
+        notes.append("It uses code of its own, so fits on fresh participants come when it ends.")
+    elif results.generations < record.generations:
+        notes.append(f"The fits are those after generation {results.generations:,}.")
+    return sentences(*notes)
+
+
+def cohorts(results: Results) -> str:
+    sizes = grouped((0 if m.exact else m.participants, m.theory) for m in map(results.best, results.searched))
+    return " ".join(
+        f"The fits of {with_and(names)} are from {size:,} fresh simulated participants."
+        if size
+        else f"The fits of {with_and(names)} are deterministic, so they have no simulation error."
+        for size, names in sizes.items()
+    )
+
+
+def _convergence(results: Results) -> str:
+    states = Counter[str](each.convergence.verdict for each in results.explanations)
+    counts = with_and(f"{count} {state}" for state, count in sorted(states.items()))
+    return sentences(
+        f"It made {results.evaluations:,} evaluations in {counted(results.generations, 'generation')}.",
+        "Every fit has converged." if set(states) == {"converged"} else f"Its fits: {counts}.",
+    )
+
+
+def _caveats(results: Results) -> list[str]:
+    poor, simpler = [], []
+    for task in results.tasks:
+        best, *rivals = results.entries(task.name)
+        baselines = (each for each in (task.constant, task.chance) if each is not None)
+        if any(best.fitness > each - task.allowance for each in baselines):
+            poor.append(task.name)
+        if any(each.fitness < best.fitness - task.allowance for each in rivals):
+            simpler.append(task.name)
+    limited = (each.theory for each in results.explanations if each.held_back)
+    flat = (task.name for task in results.tasks if results.has_constant_rivals(task.name))
+    shuffles = (
+        f"{each.task} {each.as_good} of {len(each.shuffled)}{' (rough)' if each.fall_short else ''}"
+        for each in results.shuffles
+        if each.theory == results.task(each.task).winner
+    )
+    return [
+        naming("On {}, the leader fits no better than guessing or one constant.", poor),
+        naming("On {}, a rival fits more closely, but has a larger complexity penalty.", simpler),
+        naming("A bound that the study sets limits the fit of {}.", limited),
+        naming("On {}, every rival predicts one constant, so the lead shows little.", flat),
+        flowing("Shuffled data that the leader fits as well:", shuffles),
+        *(
+            flowing(
+                f"Best on held-out {each.over}:",
+                (f"{task} {verdict.sole(leaders)}" for task, leaders in each.best.items()),
+            )
+            for each in results.cross_validations
+            if each.sound
+        ),
+    ]
+
+
+def _fit(model: FittedModel, task: TaskResult) -> str:
+    return estimate(model.fits[task.name].fitness, model.fits[task.name].se)
+
+
+def _targets(results: Results) -> str:
+    tasks = results.tasks
+    if len(tasks) < 2 or tasks[0].target is None:
+        return ""
+
+    def worst(model: FittedModel) -> float:
+        return max(model.fits[task.name].fitness / (task.target or 1) for task in tasks)
+
+    model = min(map(results.best, results.searched), key=worst)
+    fits = with_and(f"{_fit(model, task)} against {parameter(task.target)}" for task in tasks)
+    how = "beats every target" if worst(model) < 1 else "comes nearest to the targets"
+    text = f"One {model.theory} model {how}: {fits}."
+    for task in tasks:
+        count, free = len(model.fits[task.name].predictions), task.free[model.theory]
+        if count < FEW_VALUES_EACH * free:
+            return (
+                f"{text} But {task.name} has only {count} values for {free} free parameters, and "
+                "--shuffles shows how often a wrong order of them fits as well."
+            )
+    return text
+
+
+def _held_out(found: CrossValidation) -> list[Block]:
+    title = Heading(f"Winners on held-out {found.over}")
+    if not found.sound:
+        note = (
+            "This archive's cross-validation is unsound: its folds shared a population, "
+            f"so held-out data leaked into the fits. --cross-validate {found.over} does it again."
+        )
+        return [title, Paragraph(note)]
+    folds = " or ".join(map(str, sorted(set(found.folds.values()))))
+    note = (
+        f"They were predicted by fits to the rest, in {folds} folds. ± is the paired error of a "
+        "theory's difference from the best. A theory is not ruled out within that error's 95% "
+        "interval, or if its refits were cut short or limited by a bound."
+    )
+    rows = [
+        [task, verdict.sole(leaders), ", ".join(leaders) if len(leaders) > 1 else ""]
+        for task, leaders in found.best.items()
+    ]
+    return [title, Paragraph(note), Table(["task", "winner", "not ruled out"], rows, labels=3)]
+
+
+def _shuffles(results: Results) -> list[Block]:
+    if not results.shuffles:
+        return []
+    cells: dict[str, dict[str, str]] = {}
+    for each in results.shuffles:
+        share = f"{each.share:.0%} of {len(each.shuffled)}{' (rough)' if each.fall_short else ''}"
+        cells.setdefault(each.task, dict.fromkeys(results.searched, ""))[each.theory] = share
+    note = (
+        "Each theory was refitted to the human values shuffled among the items. The more shuffles "
+        "it fits as well as the real values, the less its fit shows."
+    )
+    if any(each.fall_short for each in results.shuffles):
+        note += " A share is rough if the refits seldom found a fit as good as the search's."
+    table = Table(["task", *results.searched], [[t, *own.values()] for t, own in cells.items()])
+    return [Heading("Shuffled data fitted as well"), Paragraph(note), table]
+
+
+def trade_offs(results: Results) -> list[Block]:
+    tasks = results.tasks
+    if len(tasks) < 2:
+        return []
+    leaders = [results.winner(task.name) for task in tasks]
+    compromises = list(map(results.best, results.searched))
+    return [
+        Heading("Each task's best model, on every task"),
+        Paragraph("Leading on one task says little of the rest. These fits have no penalty."),
+        Table(
+            ["task", *(f"{model.theory} for\n{model.goal}" for model in leaders)],
+            [[task_label(task), *(_fit(model, task) for model in leaders)] for task in tasks],
+        ),
+        Heading("Each theory's best compromise: one model for all tasks"),
+        Paragraph(f"It has the lowest {compromise_rule(results)}. These fits have no penalty."),
+        Table(
+            ["task", *results.searched, *verdict.baselines_of(tasks[0])],
+            [
+                [
+                    task_label(task),
+                    *(_fit(model, task) for model in compromises),
+                    *("" if v is None else number(v) for v in verdict.baselines_of(task).values()),
+                ]
+                for task in tasks
+            ],
+        ),
+    ]
+
+
+def compromise_rule(results: Results) -> str:
+    if results.tasks[0].target is None:
+        return "mean over tasks of its fitness divided by a baseline's, such as the best constant's"
+    return "worst ratio of fitness to target"

@@ -1,0 +1,269 @@
+"""How the theories rank, and how sure that is. Every view takes its words for this from here.
+
+The quantity that is judged is fitness plus any complexity penalty, in the fitness's own units.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from chrest_sim.core.names import counted, listed
+from chrest_sim.studies.results.analyses import CrossValidation
+from chrest_sim.studies.results.results import Entry, Results, TaskResult, lowest
+from chrest_sim.studies.results.uncertainty import Weighing
+from chrest_sim.views.documents.blocks import ANSWER, CAVEAT, DETAIL, Block, Heading, Paragraph, Priority, Table, paragraphs
+from chrest_sim.views.documents.wording import decimals, estimate, fitness_name, grouped, has_error, naming, number, parameter, sentences, task_label, with_and
+
+CRITERIA = {
+    "fit": "{} alone, with no penalty for free parameters",
+    "BIC": "{} plus a complexity penalty of k ln(n)/2, for k free parameters and n responses, "
+    "which makes half the Bayesian information criterion, BIC",
+    "expected fit": "{} corrected for optimism: its complexity penalty is a bootstrap estimate of "
+    "what free parameters gain by fitting noise",
+}
+CONCLUSIONS = {
+    "clear": "New participants are unlikely to reverse the lead.",
+    "n unknown": "The sample size is unknown, so other people might reverse the lead.",
+    "undecided": "The leader is not distinguishable from {}.",
+    "unfinished": "The search has not converged, so {} cannot yet be ruled out.",
+}
+
+
+def judged(*tasks: TaskResult) -> str:
+    """Name the quantity by which theories are ranked on these tasks."""
+    name = fitness_name(*tasks) if len({task.fitness for task in tasks}) == 1 else "fitness"
+    return f"{name} + penalty" if any(task.weighing for task in tasks) else name
+
+
+def criterion(tasks: Sequence[TaskResult]) -> str:
+    """Define that quantity, for tasks that are judged alike."""
+    return CRITERIA[tasks[0].judged_by].format(fitness_name(*tasks))
+
+
+def sureness(results: Results, task: TaskResult) -> str:
+    if not task.level_with:
+        return "clear" if task.weighing else "n unknown"
+    return "unfinished" if results.is_unfinished(task.name) else "undecided"
+
+
+def conclusion(results: Results, task: TaskResult) -> str:
+    return CONCLUSIONS[sureness(results, task)].format(with_and(task.level_with))
+
+
+def sample(weighing: Weighing) -> str:
+    size = f"{weighing.count:,} {weighing.unit}"
+    return f"an assumed {size}" if weighing.assumed else size
+
+
+def assumed(tasks: Iterable[TaskResult]) -> str:
+    """Say which sample sizes come from no source, if any."""
+    sizes = grouped((sample(t.weighing), t.name) for t in tasks if t.weighing and t.weighing.assumed)
+    parts = "; ".join(f"{size} for {with_and(names)}" for size, names in sizes.items())
+    return f"Verdicts and intervals rest on sizes that no source gives: {parts}." if parts else ""
+
+
+def advice(results: Results, task: TaskResult) -> str:
+    """Say what might decide a task, unless it has a sole winner."""
+    if not task.level_with:
+        return ""
+    known = {theory: results.explanation(theory, task.name) for theory in task.leaders}
+    remedies = [
+        naming(
+            f"The fit of {theory} is limited by a bound that the study sets ({{}}). Widen that "
+            "range, and name a new archive.",
+            (f"{name} at {parameter(end)}" for name, end in each.held_back.items()),
+        )
+        for theory, each in known.items()
+    ]
+    if results.is_unfinished(task.name):
+        unsure = [name for name, each in known.items() if each.convergence.verdict != "converged"]
+        remedies.append(f"A better fit may still be found for {with_and(unsure)}. {cure(results)}")
+    if any(remedies):
+        return sentences(*remedies)
+    if task.weighing and results.entries(task.name)[1].difference > task.allowance:
+        return "New participants could reverse the lead. 'chrest-sim plan' says how many it takes."
+    alike = "They fit alike, and more search will not separate them."
+    if all(results.best(theory).exact for theory in known):
+        return f"{alike} That takes other data."
+    return f"{alike} More fresh_participants may, or else other data."
+
+
+def cure(results: Results) -> str:
+    if not results.makes_attempts:
+        return "Only ndsga with refinement makes the restarts that show convergence, so run that."
+    return f"Give more --generations than {results.generations:,}."
+
+
+def in_words(results: Results, task: TaskResult) -> str:
+    """Return the verdict as a paragraph for a paper."""
+    best, *rivals = results.entries(task.name)
+    fitness, penalty, total = sum_cells(best)
+    text = f"On {task.name}, "
+    text += f"{best.theory} ranked first. It" if rivals else f"the best {best.theory} model"
+    fit = sentences(f"{fitness_name(task)} = {fitness}", "" if task.responses else task.unit)
+    text += f" had {fit}, with {counted(best.free_parameters, 'free parameter')}."
+    if penalty:
+        bic = "" if best.bic is None else f", which is half its BIC of {best.bic:,.1f}"
+        text += f" A complexity penalty of {penalty} brought that to {total}{bic}."
+    if not rivals:
+        return text
+    second = rivals[0]
+    error = f" (standard error over {sample(task.weighing)})" if task.weighing else ""
+    return (
+        f"{text} The {judged(task)} of the next theory, {second.theory}, was higher by "
+        f"{estimate(second.difference, second.difference_se)}{error}. {conclusion(results, task)}"
+    )
+
+
+def sum_cells(entry: Entry) -> list[str]:
+    """Return the fitness and, to as many places, any penalty and their sum."""
+    fitness, total = estimate(entry.fitness, entry.se), entry.penalised
+    if entry.cost is None:
+        return [fitness, "", ""]
+    places = decimals(entry.se, 2) if has_error(entry.fitness, entry.se) else decimals(total, 4)
+    return [fitness, f"{entry.cost:,.{places}f}", f"{total:,.{places}f}"]
+
+
+def information_cells(entry: Entry, rivals: Sequence[Entry]) -> list[str]:
+    """Return the count of free parameters and, for a likelihood, AIC and BIC."""
+    cells = [str(entry.free_parameters)]
+    for name, value in (("aic", entry.aic), ("bic", entry.bic)):
+        if value is None:
+            cells.append("")
+        else:
+            cells.append(f"* {value:,.1f}" if entry.theory in lowest(rivals, name) else f"{value:,.1f}")
+    return cells
+
+
+def answer(results: Results) -> list[Block]:
+    """For one task, this ranks every theory. For several, it has a line for each task."""
+    tasks, has_rivals = results.tasks, len(results.searched) > 1
+    if len(tasks) == 1:
+        lead = f"The leader is {tasks[0].winner}. {conclusion(results, tasks[0])}"
+        return [
+            Heading(f"Which theory does best on {task_label(tasks[0])}, with seed {results.seed}"),
+            Paragraph(lead if has_rivals else "", ANSWER),
+            *_ranking(results, tasks[0], ANSWER),
+            *paragraphs([_key(results), assumed(tasks), advice(results, tasks[0])], CAVEAT),
+        ]
+    states = {sureness(results, task) for task in tasks if has_rivals}
+    meanings = (f"{k}: {text.format('a rival')}" for k, text in CONCLUSIONS.items() if k in states)
+    undecided = grouped(
+        ((with_and(sorted(task.leaders)), advice(results, task)), task.name)
+        for task in tasks
+        if task.level_with
+    )
+    return [
+        Heading(f"Which theory does best in study {results.study}, with seed {results.seed}"),
+        _leaders(results),
+        *paragraphs([_key(results), *meanings, assumed(tasks)], CAVEAT),
+        *paragraphs(
+            f"Undecided on {with_and(names)}, between {rivals}. {text}"
+            for (rivals, text), names in undecided.items()
+        ),
+    ]
+
+
+def _leaders(results: Results) -> Table:
+    rows = []
+    for task in results.tasks:
+        best, *rivals = results.entries(task.name)
+        lead = ["", "", ""]
+        if rivals:
+            caveat = ", n assumed" if task.is_sample_assumed else ""
+            margin = estimate(rivals[0].difference, rivals[0].difference_se)
+            lead = [rivals[0].theory, margin, sureness(results, task) + caveat]
+        rows.append([task.name, best.theory, estimate(best.penalised, best.se), *lead])
+    header = ["task", "leader", judged(*results.tasks), "ahead of", "by", "how sure"]
+    return Table(header, rows, ANSWER, labels=2)
+
+
+def _key(results: Results) -> str:
+    kinds = grouped((task.judged_by, task) for task in results.tasks)
+    parts = []
+    for tasks in kinds.values():
+        subject = f"On {listed(t.name for t in tasks)}, theories" if len(kinds) > 1 else "Theories"
+        parts.append(f"{subject} are ranked by {criterion(tasks)}.")
+    parts.append("Lower is better.")
+    if len(results.searched) > 1 and any(task.weighing for task in results.tasks):
+        units = dict.fromkeys(task.weighing.unit for task in results.tasks if task.weighing)
+        parts.append(f"± is a standard error; a difference's includes the sampling of {with_and(units)}.")
+    elif not all(model.exact for model in results.models):
+        parts.append("± is the simulation's standard error.")
+    return sentences(*parts)
+
+
+def rankings(results: Results) -> list[Block]:
+    """Return the rankings that :func:`answer` has no room for, and what all their columns mean."""
+    blocks: list[Block] = []
+    for task in results.tasks if len(results.tasks) > 1 else ():
+        blocks += [Heading(f"The ranking on {task_label(task)}"), *_ranking(results, task, DETAIL)]
+    notes = ["'free' counts the searched numbers that change the task's predictions."]
+    if any(task.responses for task in results.tasks):
+        notes.append(
+            "AIC and BIC are on twice the scale of −ln L. * marks the lowest, and any about as low. "
+            "Unlike the verdict, it ignores what other people or a longer search might give."
+        )
+    return [*blocks, Paragraph(sentences(*notes, likelihood_rule(results)))]
+
+
+def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Block]:
+    entries, tested = results.entries(task.name), results.cross_validations
+    is_converged = all(each.search == "converged" for each in entries)
+    brief = ["theory", fitness_name(task), "penalty", "sum", "above the best"]
+    held_out = [f"held-out\n{e.over}" if e.sound else f"held-out\n{e.over}\n(unsound)" for e in tested]
+    rows = [
+        [
+            each.theory,
+            *sum_cells(each),
+            "" if each is entries[0] else estimate(each.difference, each.difference_se),
+            *information_cells(each, entries),
+            *(_held_out(each, found) for found in tested),
+            "" if is_converged else each.search,
+        ]
+        for each in entries
+    ]
+    baselines = (f"{k} has {number(v)}" for k, v in baselines_of(task).items() if v is not None)
+    bounds = (
+        f"{each.theory}'s {name} = {parameter(end)}"
+        for each in entries
+        for name, end in each.at_bounds.items()
+    )
+    return [
+        Table([*brief, "free", "AIC", "BIC", *held_out, "search"], rows, priority, brief=len(brief)),
+        Paragraph(naming("For comparison, {}.", baselines)),
+        Paragraph(naming("At a bound of the search: {}.", bounds)),
+    ]
+
+
+def baselines_of(task: TaskResult) -> dict[str, float | None]:
+    return {"the best constant": task.constant, "guessing": task.chance, "the target": task.target}
+
+
+def _held_out(entry: Entry, found: CrossValidation) -> str:
+    if entry.task not in found.fitness:
+        return ""
+    if (value := found.fitness[entry.task][entry.theory]) is None:
+        return "failed"
+    se = entry.held_out_se.get(found.over)
+    return estimate(value, se) if se else number(value, 3 if value < 100 else 4)
+
+
+def likelihood_rule(results: Results) -> str:
+    """Say how likelihoods were computed, which matters only to a stochastic theory."""
+    if all(model.exact for model in results.models):
+        return ""
+    tasks = [task for task in results.tasks if task.responses]
+    return sentences(
+        naming(
+            "The likelihood of {} is of each person's whole sequence of responses.",
+            (task.name for task in tasks if task.whole_sequence),
+        ),
+        naming(
+            "The likelihood of {} takes responses as independent, which can count against a "
+            "stochastic theory.",
+            (task.name for task in tasks if not task.whole_sequence),
+        ),
+    )
+
+
+def sole(leaders: Sequence[str]) -> str:
+    return leaders[0] if len(leaders) == 1 else "undecided"

@@ -1,0 +1,142 @@
+"""Numbers, lists and the parts of a study as text, whichever view shows them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from chrest_sim.core.engine.clock import in_seconds
+from chrest_sim.core.experiment.experiment import Condition, Phase
+from chrest_sim.core.model.space import Space
+from chrest_sim.core.names import counted
+from chrest_sim.studies.results.results import TaskResult
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+COLUMNS = 80
+FITNESS_NAMES = {
+    "sse": "SSE",
+    "aad": "AAD",
+    "rmsd": "RMSD",
+    "log-likelihood": "−ln L",
+    "ordinal": "misordered pairs",
+}
+
+
+def decimals(value: float, digits: int) -> int:
+    """Return how many decimal places show this many significant digits."""
+    return max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Show at least this many significant digits."""
+    if 0 < abs(value) < 1e-4:
+        return f"{value:.{digits - 1}e}"
+    return f"{value:,.{decimals(value, digits)}f}"
+
+
+def has_error(value: float, se: float) -> bool:
+    """Whether a standard error is more than rounding."""
+    return se > 1e-9 * abs(value)
+
+
+def estimate(value: float, se: float | None) -> str:
+    """Show a value to the second digit of its standard error, if it has one."""
+    if se is None or not has_error(value, se):
+        return number(value)
+    places = decimals(se, 2)
+    return f"{value:,.{places}f} ± {se:,.{places}f}"
+
+
+def parameter(value: Any) -> str:
+    """Show a parameter's value, of whichever kind."""
+    if isinstance(value, list | tuple):
+        return ",".join(f"{each:.3g}" if 0 < each < 0.01 else f"{each:.3f}" for each in value)
+    if isinstance(value, float):
+        # A value that someone typed is shown as typed; one that a search found is rounded.
+        if round(value, 4) == value:
+            return f"{value:.15g}"
+        return f"{value:.3g}" if abs(value) < 0.01 else f"{value:.{min(decimals(value, 4), 4)}f}"
+    return "equal" if value is None else str(value)
+
+
+def with_and(words: Iterable[str]) -> str:
+    *first, last = list(words) or ["none"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def sentences(*parts: str) -> str:
+    """Join those that are not empty."""
+    return " ".join(filter(None, parts))
+
+
+def naming(sentence: str, names: Iterable[str]) -> str:
+    """Put the names, each once, in place of ``{}``. Without any, there is nothing to say."""
+    distinct = dict.fromkeys(names)
+    return sentence.replace("{}", with_and(distinct), 1) if distinct else ""
+
+
+def flowing(start: str, items: Iterable[str]) -> str:
+    """Fill lines with a list, breaking none of its items. Without any, there is nothing to say."""
+    lines = [start]
+    for item in (f"{each}," for each in items):
+        if len(lines[-1]) + len(item) >= COLUMNS:
+            lines.append(" ")
+        lines[-1] += f" {item}"
+    return "" if lines == [start] else "\n".join(lines).removesuffix(",")
+
+
+def grouped(pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
+    """Gather values under their keys, so that what several share is said once."""
+    groups: dict[Key, list[Value]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
+
+
+def fitness_name(*tasks: TaskResult) -> str:
+    """Return what the field calls these tasks' fitness, such as "SSE" or "SSE or AAD"."""
+    return " or ".join(dict.fromkeys(FITNESS_NAMES.get(t.fitness, t.fitness) for t in tasks))
+
+
+def task_label(task: TaskResult) -> str:
+    return f"{task.name} ({task.unit})" if task.unit else task.name
+
+
+def theory_in_words(name: str, space: Space, varies: str) -> str:
+    searched = []
+    for free, columns in space.columns.items():
+        gene = space.genes[columns[0]]
+        values = {"weight": "summing to 1", "choice": " or ".join(gene.options)}.get(
+            gene.kind, f"{parameter(gene.low)} to {parameter(gene.high)}"
+        )
+        searched.append(f"{free} ({values})")
+    fixed = (f"{key} = {parameter(value)}" for key, value in space.fixed.items())
+    return f"For {name} the search {varies} {with_and(searched)}{naming(', with {}', fixed)}."
+
+
+def phases_in_words(condition: Condition) -> str:
+    if viewing := condition.design.viewing:
+        size, times = viewing.board.size, (f"{t / 1000:g}" for t in condition.design.exposures_ms)
+        return (
+            f"practice on {len(viewing.practice) // size:,} positions up to {viewing.nodes:,} "
+            f"nodes, then {viewing.arrangement} positions made from "
+            f"{len(viewing.tests) // size:,} others, shown for {with_and(times)} s"
+        )
+    return ", then ".join(map(_phase, condition.phases))
+
+
+def _phase(phase: Phase) -> str:
+    rules = [f"one every {in_seconds(phase.interval_ms)}"]
+    if phase.deadline_ms:
+        rules.append(f"deadline {in_seconds(phase.deadline_ms)}")
+    if phase.tolerance:
+        limit = f"a summed squared error below {phase.tolerance:g}"
+        rules.append(f"ending after {phase.criterion} in a row with {limit}")
+    elif phase.criterion:
+        rules.append(f"ending after {phase.criterion} perfect in a row")
+    if phase.blocks == 1 and phase.kind == "training" and phase.shuffled is False:
+        kinds = Counter(item.kind or phase.kind for item in phase.items)
+        return f"{with_and(f'{n:,} {kind}' for kind, n in kinds.items())} trials ({rules[0]})"
+    block = f"shuffled {phase.kind} block" if phase.shuffled else f"{phase.kind} block"
+    return f"{counted(phase.blocks, block)} of {len(phase.items)} trials ({', '.join(rules)})"

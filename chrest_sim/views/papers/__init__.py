@@ -1,1 +1,0 @@
-"""A paper's reproduction as tables and figures."""

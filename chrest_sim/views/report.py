@@ -1,0 +1,307 @@
+"""One offline page that tells what a search found."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+from itertools import combinations
+from pathlib import Path
+
+import attrs
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
+
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.errors import InputError
+from chrest_sim.data.output import Output, Sealed, output_folder
+from chrest_sim.optimiser.analysis.predictive import predictive_among
+from chrest_sim.optimiser.archive.archive import Archive
+from chrest_sim.studies.fitting.record import Record, read_record
+from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
+from chrest_sim.studies.results.analyses import Recovery
+from chrest_sim.studies.results.individual_fits import archives_of, read_individuals
+from chrest_sim.studies.results.results import Results
+from chrest_sim.theories.chrest.participants import ChrestParticipant
+from chrest_sim.theories.chrest.perception.participants import Viewer
+from chrest_sim.views.figures import boards, people
+from chrest_sim.views.figures.plotting import FigureFiles, as_address, figure_data
+from chrest_sim.views.html.pages import data_address
+from chrest_sim.data.output import as_csv
+from chrest_sim.studies.results.individual_fits import IndividualFits
+from chrest_sim.views.documents import group, parameters, recovery, search, verdict
+from chrest_sim.views.documents.blocks import ANSWER, Block, Paragraph, paragraphs
+from chrest_sim.views.documents.methods import methods
+from chrest_sim.views.documents.simulation import settings
+from chrest_sim.views.documents.wording import sentences
+from chrest_sim.views.figures.analyses import plot_recovery
+from chrest_sim.views.figures.fits import plot_fits, plot_trade_off
+from chrest_sim.views.figures.plotting import PANEL, WIDE
+from chrest_sim.views.figures.predictions import (
+    VIEWS,
+    has_times,
+    is_drawn,
+    plot_predictions,
+    plot_residuals,
+    plot_times,
+    predictions_size,
+)
+from chrest_sim.views.figures.search import (
+    correlations_size,
+    plot_convergence,
+    plot_correlations,
+    plot_parameter,
+)
+from chrest_sim.views.html.pages import render
+from chrest_sim.views.network.drawing import network_figure
+from chrest_sim.views.network.excerpt import excerpt_of
+
+REPORT = Sealed("report", (".html",))
+MOST_TRADE_OFFS = 12
+MOST_PARAMETERS = 15
+MOST_RECOVERED = 32
+
+
+@attrs.frozen(eq=False)
+class Plate:
+    """A figure on the page, with its data if it has any."""
+
+    description: str
+    figure: Figure
+    data: pd.DataFrame | None = None
+    caption: str = ""
+
+    @property
+    def file_name(self) -> str:
+        return re.sub(r"\W+", "-", self.description).strip("-").lower()[:100]
+
+    def picture_address(self) -> str:
+        return as_address(self.figure)
+
+    def data_address(self) -> str:
+        return "" if self.data is None else data_address("text/csv", as_csv(self.data).encode())
+
+
+@attrs.frozen
+class Chapter:
+    """A part of a result's document, and the figures that go with it."""
+
+    title: str
+    blocks: Sequence[Block]
+    plates: Sequence[Plate] = ()
+
+
+def report(
+    archive: str | Path,
+    output: str | Path | None = None,
+    *,
+    figures: str | Path | None = None,
+    force: bool = False,
+) -> Path:
+    """Write the report of a search, or of a folder of fits to each person, and return where.
+
+    By default it goes beside them. ``figures`` names a new folder that also gets each figure as
+    PDF, with its data as CSV. Without ``force``, only an earlier report is replaced.
+    """
+    path = Path(archive).expanduser()
+    if path.is_dir():
+        fits, beside = read_individuals(path), Path(f"{path.resolve()}.html")
+        path = next(iter(archives_of(path, fits.results).values()))
+    else:
+        with Archive(path):
+            fits, beside = None, path.with_suffix(".html")
+    target = Output(beside if output is None else output, REPORT, force)
+    folder = None if figures is None else output_folder(figures)
+    # Which figures there are depends on the search, so an earlier set must not be mixed in.
+    if folder and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Name a new folder for the figures.")
+    record = read_record(path)
+    text = methods(record, fits)
+    chapters = [
+        *(_group_chapters(fits) if fits else _chapters(record)),
+        Chapter("Methods", paragraphs(text.paragraphs)),
+        Chapter("References", paragraphs(text.references)),
+    ]
+    size = f"{record.generations:,} generations · {len(record.history):,} evaluations"
+    page = render(
+        "report.html",
+        title=f"Report on {record.header.description['name']}",
+        subtitle=f"{', '.join(record.theories)} · seed {record.header.seed} · "
+        + (f"{len(fits.results):,} participants, fitted apart" if fits else size),
+        notice=record.changed_data if fits else search.notice(record),
+        chapters=[each for each in chapters if each.blocks or each.plates],
+    )
+    target.write(page.encode())
+    if folder:
+        for number, plate in enumerate((p for each in chapters for p in each.plates), start=1):
+            FigureFiles(folder / f"{number:02}-{plate.file_name}.pdf").write(plate.figure, plate.data)
+    return target.path
+
+
+def _plate(
+    description: str, size: tuple[float, float], plot: Callable[..., Axes], *of: object, **how: Any
+) -> Plate:
+    figure = Figure(size)
+    data = figure_data(plot(*of, ax=figure.add_subplot(), **how))
+    # Laid out once here: a figure that keeps a layout engine is drawn twice whenever it is saved.
+    TightLayoutEngine(pad=0.5).execute(figure)
+    return Plate(description, figure, data)
+
+
+def _pictured(title: str, note: str, plates: Sequence[Plate], *more: Block) -> Chapter:
+    """The note is about the figures, so it goes if there are none."""
+    return Chapter(title, [*more, Paragraph(note)] if plates else more, plates)
+
+
+def _first_of(most: int, count: int, what: str) -> str:
+    return f" Only {most} of the {count} {what} are drawn." if count > most else ""
+
+
+def _chapters(record: Record) -> list[Chapter]:
+    results, tasks = record.results, record.header.tasks
+    convergence = _pictured(
+        "Convergence",
+        "These are the search's own scores, not results. For a stochastic theory they are partly "
+        "luck, and flatter it. Scores that rise as well as fall are drawn as a running median over "
+        "a twentieth of the run.",
+        [_plate(f"Convergence on {t}", PANEL, plot_convergence, record, t) for t in tasks],
+    )
+    if results is None:
+        return [convergence, _predictive(record)]
+    size, bars = (2.75, 0.8 + 0.2 * (len(record.theories) + 2)), ""
+    if not all(model.exact for model in results.models):
+        bars = "Bars in the figures span ± 2 standard errors."
+    return [
+        _pictured(
+            "Which theory wins",
+            sentences(search.cohorts(results), bars),
+            [_plate(f"Fits to {t}", size, plot_fits, record, t) for t in tasks],
+            *search.comparison(results),
+        ),
+        Chapter("The verdicts in words", paragraphs(verdict.in_words(results, t) for t in results.tasks)),
+        _pictured(
+            "People and models",
+            "Each theory is shown by its best model for that task, beside the human data.",
+            [plate for task in tasks for plate in _prediction_plates(record, task)],
+        ),
+        _trade_offs(record, results),
+        Chapter("The best models", parameters.estimates(results), _model_plates(record, results)),
+        Chapter("What the data say of the parameters", parameters.explanations(results)),
+        convergence,
+        _predictive(record),
+        *([_recovery(results.recovery)] if results.recovery else []),
+    ]
+
+
+def _prediction_plates(record: Record, task: str) -> list[Plate]:
+    index, plates = record.task_index(task), []
+    if is_drawn(record, index):
+        size = predictions_size(record, index)
+        if record.fresh_results().task(task).trials is None:
+            plates = [_plate(f"Predictions for {task}", size, plot_predictions, record, task)]
+        else:
+            plates = [_plate(f"{task} by {by}", PANEL, plot_predictions, record, task, by=by) for by in VIEWS]
+        plates.append(_plate(f"Residuals for {task}", size, plot_residuals, record, task))
+    if has_times(record, index):
+        plates.append(_plate(f"Times for {task}", WIDE, plot_times, record, task))
+    return plates
+
+
+def _trade_offs(record: Record, results: Results) -> Chapter:
+    # Tasks that score the same data in two ways hardly compete, so one stands for both.
+    by_data: dict[str, str] = {}
+    for name, task in record.header.description["tasks"].items():
+        by_data.setdefault(repr((task["experiment"], task["measure"], task["human"])), name)
+    pairs = list(combinations(by_data.values() if len(by_data) > 1 else record.header.tasks, 2))
+    plates = [
+        _plate(f"Trade-off of {one} and {other}", PANEL, plot_trade_off, record, one, other)
+        for one, other in pairs[:MOST_TRADE_OFFS]
+    ]
+    note = (
+        "In the figures, each line joins a theory's models that none of its others beats on both "
+        "tasks; a single point means that one model is best at both. Stochastic theories are "
+        "represented by their finalists, scored on fresh participants. Models over a quarter worse "
+        "than the best constant are left out where there are others."
+    )
+    note += _first_of(MOST_TRADE_OFFS, len(pairs), "pairs of tasks")
+    return _pictured("Trade-offs", note, plates, *search.trade_offs(results))
+
+
+def _predictive(record: Record) -> Chapter:
+    found = [
+        variable
+        for name, space in record.header.spaces.items()
+        for variable in predictive_among(name, space, record.header.tasks, *record.correlations[name])
+    ]
+    plates = []
+    for each in sorted(found, key=lambda variable: -variable.correlation)[:MOST_PARAMETERS]:
+        names = each.theory, each.parameter, each.task
+        plates.append(_plate("{} {} against {}".format(*names), PANEL, plot_parameter, record, *names))
+    if record.header.width:
+        plates.append(_plate("All correlations", correlations_size(record), plot_correlations, record))
+    note = (
+        "A search crowds around good models, so these correlations describe the search as well as "
+        "the theories. The map gives r for every parameter and task."
+    )
+    if found:
+        note += " Each scatter shows an even sample of the evaluations, and marks the best model."
+    note += _first_of(MOST_PARAMETERS, len(found), "predictive variables")
+    _, *blocks = parameters.predictive(found, record.results)
+    return _pictured("Predictive variables", note, plates, *blocks)
+
+
+def _model_plates(record: Record, results: Results) -> list[Plate]:
+    plates = []
+    for theory in record.theories:
+        won = [task.name for task in results.tasks if task.winner == theory]
+        for goal in dict.fromkeys([*won[:1], results.best(theory).goal]):
+            run = record.participant(results.best(theory, goal))
+            if run is not None and isinstance(run.participant, ChrestParticipant):
+                title, values = f"Network of {theory} for {goal}", settings(run.model, run.condition.design)
+                caption = f"{title}: one participant's, at the end. {values}"
+                plates.append(Plate(title, network_figure(excerpt_of(run.advance())), None, caption))
+            elif run is not None and isinstance(run.participant, Viewer):
+                plates.append(_recall_plate(f"Recall by {theory} for {goal}", run))
+    return plates
+
+
+def _recall_plate(title: str, run: Run) -> Plate:
+    """The first position that one participant sees for a usual time, or else the last."""
+    for trial in run:
+        if run.time_ms - trial.start_ms >= USUAL_EXPOSURE_MS:
+            break
+    plate = _plate(title, boards.SIZE, boards.plot_recall, run)
+    return attrs.evolve(plate, caption=f"{title}: one trial of {run.condition.name}.")
+
+
+def _recovery(found: Recovery) -> Chapter:
+    names = [(each.theory, each.parameter) for each in found.parameters if each.correlation is not None]
+    plates = [
+        _plate(f"Recovery of {theory} {gene}", (2.7, 2.6), plot_recovery, found, theory, gene)
+        for theory, gene in names[:MOST_RECOVERED]
+    ]
+    note = _first_of(MOST_RECOVERED, len(names), "parameters").strip()
+    return _pictured("Recovery", note, plates, *recovery.tables(found))
+
+
+def _group_chapters(fits: IndividualFits) -> list[Chapter]:
+    blocks: list[Block] = []
+    spreads, matches = [], []
+    for task in fits.first.tasks:
+        blocks += [*group.head_counts(fits, task, ANSWER), Paragraph(group.in_words(fits, task))]
+        with suppress(InputError):
+            title = f"People and models on {task.name}"
+            matches.append(_plate(title, (4.6, 3.4), people.plot_people, fits, task.name))
+        for theory in fits.first.searched:
+            if fits.estimates(theory, task.name).select_dtypes("number").size:
+                title, of = f"Estimates of {theory} on {task.name}", (fits, theory, task.name)
+                spreads.append(_plate(title, people.spread_size(*of), people.plot_spread, *of))
+    evidence = [_plate(f"Evidence on {t}", WIDE, people.plot_evidence, fits, t) for t in fits.selections]
+    intervals = "Lines span 95% intervals, and an arrow marks an end that the data do not close."
+    return [
+        Chapter("Which theory wins", [*blocks, *paragraphs(group.caveats(fits))], evidence),
+        _pictured("The spread of parameters", intervals, spreads),
+        _pictured("People and models", "Each person has their own best models.", matches),
+        Chapter("Each participant", group.participants(fits)),
+    ]

@@ -1,0 +1,89 @@
+"""Finds the document of any result, and shows it: in the terminal, in a notebook or as prose."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from chrest_sim.core.engine.runner import Run
+from chrest_sim.core.model.participant import Participant, StateTable
+from chrest_sim.core.model.theory import Model
+from chrest_sim.studies.papers.reproduction import Reproduction
+from chrest_sim.studies.results.analyses import Plan, Recovery
+from chrest_sim.studies.results.individual_fits import IndividualFits, read_individuals
+from chrest_sim.studies.results.read_archive import read_results
+from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.simulation.predictions import Predictions
+from chrest_sim.studies.validation.check import Inspection
+from chrest_sim.studies.validation.comparison import Comparison
+from chrest_sim.theories.chrest.participants import ChrestParticipant
+from chrest_sim.views.documents import comparison, group, inspection, parameters, plan, recovery, search, simulation, verdict
+from chrest_sim.views.documents.blocks import Block, Paragraph
+from chrest_sim.views.documents.wording import sentences
+from chrest_sim.views.html.pages import render
+from chrest_sim.views.terminal.json_output import as_json, print_json
+from chrest_sim.views.terminal.printing import print_blocks, summary
+from chrest_sim.views.terminal.shell import Step, next_steps
+
+Format = Literal["summary", "details", "json"]
+DOCUMENTS: dict[type, Callable[[Any], list[Block]]] = {
+    Results: search.document,
+    IndividualFits: group.document,
+    Inspection: inspection.document,
+    Plan: plan.document,
+    Recovery: recovery.document,
+    Comparison: comparison.of_learners,
+    Reproduction: comparison.of_paper,
+    Predictions: simulation.of_predictions,
+    Model: simulation.of_model,
+}
+
+
+def document(result: object) -> list[Block]:
+    """Return all that there is to say of a result, with the answer first."""
+    make = next((make for kind, make in DOCUMENTS.items() if isinstance(result, kind)), None)
+    return make(result) if make else [Paragraph(repr(result))]
+
+
+def show(
+    result: object, format: Format, steps: Sequence[Step] = (), news: str = "", **more: object
+) -> None:
+    """Print a result. A summary ends with the ``news`` and next ``steps``, and JSON has ``more``."""
+    if format == "json":
+        print_json(as_json(result) | more)
+    elif format == "details":
+        print_blocks([*document(result), Paragraph(news)])
+    else:
+        print_blocks(summary(document(result), [Paragraph(news), *next_steps(steps)]))
+
+
+def as_html(shown: object) -> str:
+    """Return what a notebook shows. A CHREST participant's network is drawn, in place of trees."""
+    if not isinstance(shown, Run | Participant):
+        return render("notebook.html", blocks=document(shown), picture="")
+    blocks: list[Block] = []
+    if isinstance(shown, Run):
+        where = f"Trials so far: {shown.progress.trials:,}{', the end' if shown.finished else ''}"
+        blocks, shown = [Paragraph(simulation.who(shown)), Paragraph(where)], shown.participant
+    parts, picture = shown.describe(), ""
+    if isinstance(shown, ChrestParticipant):
+        from chrest_sim.views.figures.plotting import as_address
+        from chrest_sim.views.network.drawing import network_figure
+        from chrest_sim.views.network.excerpt import excerpt_of
+
+        parts = tuple(part for part in parts if isinstance(part, StateTable))
+        picture = as_address(network_figure(excerpt_of(shown)))
+    blocks += [block for part in parts for block in simulation.of_state(part)]
+    return render("notebook.html", blocks=blocks, picture=picture)
+
+
+def write_up(source: Results | IndividualFits | str | Path) -> str:
+    """Return a paragraph for each task of some results, of an archive, or of a folder of them."""
+    if isinstance(source, str | Path):
+        is_folder = Path(source).expanduser().is_dir()
+        source = read_individuals(source) if is_folder else read_results(source)
+    if isinstance(source, IndividualFits):
+        return "\n\n".join(group.in_words(source, task) for task in source.first.tasks)
+    return "\n\n".join(
+        sentences(verdict.in_words(source, task), parameters.in_words(source, task))
+        for task in source.tasks
+    )

@@ -1,1 +1,0 @@
-"""What a command prints first: its answer, on one screen."""

@@ -1,1 +1,0 @@
-"""Results as tables, for the terminal, the report and notebooks alike."""

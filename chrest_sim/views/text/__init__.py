@@ -1,1 +1,0 @@
-"""Things put into words, whichever view shows them."""
