@@ -31,7 +31,7 @@ from chrest_sim import (
     recover,
     report,
 )
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.studies.inference.cross_validation import folds_of
 from chrest_sim.studies.inference.refitting import Refitter
 from chrest_sim.studies.inference.simulated_data import DataMaker

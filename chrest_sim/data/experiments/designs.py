@@ -6,11 +6,23 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.errors import InputError, require_at_most, require_count, within
-from chrest_sim.core.experiment.patterns import Patterns
-from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
-from chrest_sim.core.limits import MAX_ATTRIBUTES, MAX_STIMULI
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.errors import (
+    MAX_ATTRIBUTES,
+    MAX_STIMULI,
+    InputError,
+    require_at_most,
+    require_count,
+    within,
+)
+from chrest_sim.core.experiment.stimuli import (
+    Answer,
+    Attribute,
+    Design,
+    Feature,
+    Patterns,
+    Stimulus,
+)
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.data.spec import ConditionSpec, Declared, ExperimentSpec, PatternsSpec, PhaseSpec
@@ -22,7 +34,7 @@ from chrest_sim.data.tidy.features import seem_cues, split_all
 from chrest_sim.data.tidy.stimuli import Shown, attribute_names, cues_shown_in, shown_in
 from chrest_sim.data.tidy.trials import categories_in
 from chrest_sim.tasks.experiments.pattern_sets import spelt
-from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS
+from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
 
 ROUNDING = 0.011
 

@@ -7,13 +7,12 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.engine.cohort import Responses
-from chrest_sim.core.engine.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.experiment.experiment import Condition
-from chrest_sim.core.model.per_condition import model_of
+from chrest_sim.core.model.model_set import model_of
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.studies.results.results import FittedModel, TimeDensities
-from chrest_sim.studies.results.uncertainty import Comparisons, TrialFit
+from chrest_sim.studies.results.results import Comparisons, FittedModel, TimeDensities, TrialFit
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.fitness import Mean
 from chrest_sim.tasks.measures.choices import Choices, ChoicesAndTimes
@@ -80,11 +79,11 @@ def _of_every_category(
         for place, cell in enumerate(choices.cells_of(str(trial), categories))
     }
     study = scorer.study.with_data([attrs.evolve(task, measure=choices, human=human)])
-    own, found = Scorer(study, scorer.laboratory), {}
+    own, found = Scorer(study, scorer.executor), {}
     for rival in study.theories:
         cohort = Cohort(REPORTING_COHORT, min(MOST_PARTICIPANTS, study.fresh_participants))
         model = model_of(rival.theory, best[rival.name].parameters)
-        found[rival.name] = own.assess([model], cohort).predictions[0][0]
+        found[rival.name] = own.evaluate([model], cohort).predictions[0][0]
     return found
 
 
@@ -179,7 +178,7 @@ def time_densities(
     theories = {}
     for rival in study.theories:
         model = model_of(rival.theory, best[rival.name].parameters)
-        found = Scorer(study, scorer.laboratory).assess(
+        found = Scorer(study, scorer.executor).evaluate(
             [model], Cohort(REPORTING_COHORT, PARTICIPANTS_FOR_TIMES)
         )
         theories[rival.name] = by_category(lengths @ found.predictions[0].reshape(len(lengths), -1))

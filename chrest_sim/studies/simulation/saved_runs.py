@@ -8,14 +8,13 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.engine.draws import Draws
+from chrest_sim.core.draws import Draws, Moment
 from chrest_sim.core.engine.runner import Progress, Run
 from chrest_sim.core.errors import InputError, require_count
 from chrest_sim.core.experiment.serialise import converter, experiment_as_data, experiment_from_data
 from chrest_sim.core.experiment.stimuli import Stimulus
-from chrest_sim.core.model.array_participant import ArrayParticipant
-from chrest_sim.core.model.state_data import to_data
+from chrest_sim.core.model.array_model import ArrayParticipant
+from chrest_sim.core.model.participant import to_data
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 from chrest_sim.data.output import Beginning, Output

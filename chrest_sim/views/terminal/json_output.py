@@ -8,14 +8,13 @@ from typing import Any
 
 import attrs
 
-from chrest_sim.core.model.per_condition import values_used
+from chrest_sim.core.model.model_set import values_used
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.papers.reproduction import Reproduction
 from chrest_sim.studies.results.analyses import Plan, Prospect, Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits
-from chrest_sim.studies.results.results import FittedModel, Results
-from chrest_sim.studies.results.uncertainty import Interval
+from chrest_sim.studies.results.results import FittedModel, Interval, Results
 from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.validation.check import Inspection
 from chrest_sim.studies.validation.comparison import Comparison
