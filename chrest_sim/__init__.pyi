@@ -122,9 +122,9 @@ from .views.figures.predictions import plot_times as plot_times
 from .views.figures.search import plot_convergence as plot_convergence
 from .views.figures.search import plot_correlations as plot_correlations
 from .views.figures.search import plot_parameter as plot_parameter
-from .views.html.report import report as report
 from .views.network.drawing import draw_network as draw_network
 from .views.network.pages import save_network as save_network
 from .views.network.pages import save_replay as save_replay
+from .views.report import report as report
 from .views.reproducing import reproduce as reproduce
-from .views.text.write_up import write_up as write_up
+from .views.showing import write_up as write_up

@@ -9,9 +9,9 @@ import pytest
 from helpers import small_study
 
 from chrest_sim import optimise
-from chrest_sim.views.tables import summary
+from chrest_sim.views.documents import search as summary
+from chrest_sim.views.documents.wording import estimate
 from chrest_sim.views.terminal.printing import print_sections
-from chrest_sim.views.text.formatting import estimate
 
 COMMAND = [sys.executable, "-m", "chrest_sim"]
 

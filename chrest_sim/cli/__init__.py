@@ -10,7 +10,6 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from chrest_sim.cli import corpora, reading, searching, watching
 from chrest_sim.cli.streams import plain_streams
 from chrest_sim.core.errors import InputError
 

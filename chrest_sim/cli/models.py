@@ -1,11 +1,11 @@
 """Makes the models, experiment and contenders that a command's options describe."""
 
+from pathlib import Path
+
 from chrest_sim.cli.options import tell
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import require_distinct
+from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.core.model.model_set import AnyModel
-from chrest_sim.core.model.model_set import theory_of
+from chrest_sim.core.model.model_set import AnyModel, theory_of
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import look_up
 from chrest_sim.data.study_file.load import find_experiment
@@ -13,10 +13,8 @@ from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.studies.results.read_archive import fitted_setup
-from chrest_sim.studies.results.read_archive import results_lag
+from chrest_sim.studies.results.read_archive import fitted_setup, results_lag
 from chrest_sim.theories import built_in_theories
-from pathlib import Path
 
 
 def chosen_setup(

@@ -8,11 +8,11 @@ from typer import Argument, Option
 import chrest_sim
 from chrest_sim.cli.options import (
     ArchiveOrFolder,
-    format_of,
     AsJson,
     Details,
     Force,
     StudyName,
+    format_of,
     tell,
 )
 from chrest_sim.core.names import listed
@@ -28,8 +28,8 @@ def init(
     force: Force = False,
 ) -> None:
     """Draft a study file from your data or, without any, write an example that runs."""
-    from chrest_sim.views.terminal.shell import command_line
     from chrest_sim.views.terminal.progress import progress_display
+    from chrest_sim.views.terminal.shell import command_line
 
     data = [each for each in files or () if each.suffix.lower() != ".toml"]
     outputs = [each for each in [*(files or ()), output] if each and each not in data]
@@ -62,9 +62,9 @@ def check(study: StudyName, details: Details = False, as_json: AsJson = False) -
 def results(archive: ArchiveOrFolder, details: Details = False, as_json: AsJson = False) -> None:
     """Show what a search has found, finished or not, and search no further."""
     from chrest_sim.views.documents.search import notice
-    from chrest_sim.views.terminal.shell import to_see
     from chrest_sim.views.showing import show
     from chrest_sim.views.terminal.progress import progress_display
+    from chrest_sim.views.terminal.shell import to_see
 
     with progress_display("Reading the fits"):
         record = None if archive.expanduser().is_dir() else chrest_sim.read_record(archive)
@@ -108,7 +108,9 @@ def export(
     from chrest_sim.views.terminal.progress import progress_display
 
     with progress_display("Writing the table"):
-        rows = chrest_sim.export(archive, output, results=results, comparison=comparison, force=force)
+        rows = chrest_sim.export(
+            archive, output, results=results, comparison=comparison, force=force
+        )
     tell(results_lag(archive) if results or comparison else "")
     tell(f"Wrote {rows:,} rows to {output}.")
 

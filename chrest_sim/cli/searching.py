@@ -194,8 +194,8 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Say how many people it takes to tell two theories apart, and find a better design."""
-    from chrest_sim.views.figures.analyses import PlanFiles
     from chrest_sim.views.documents.plan import written
+    from chrest_sim.views.figures.analyses import PlanFiles
     from chrest_sim.views.showing import show
     from chrest_sim.views.terminal.progress import progress_display
 
@@ -306,5 +306,7 @@ def reproduce(
     from chrest_sim.views.terminal.progress import progress_display
 
     with progress_display("Starting", resumes=True) as display:
-        found = chrest_sim.reproduce(paper, output, seed=seed, workers=workers, force=force, tell=display.say)
+        found = chrest_sim.reproduce(
+            paper, output, seed=seed, workers=workers, force=force, tell=display.say
+        )
     show(found, format_of(as_json))

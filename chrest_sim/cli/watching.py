@@ -53,8 +53,8 @@ def simulate(
     from chrest_sim.cli.models import chosen_setup
     from chrest_sim.studies.simulation.trial_table import TABLED_PARTICIPANTS, write_trials
     from chrest_sim.views.showing import show
-    from chrest_sim.views.terminal.progress import progress_display
     from chrest_sim.views.terminal import stepping
+    from chrest_sim.views.terminal.progress import progress_display
 
     model, chosen = chosen_setup(theory, settings or [], experiment, archive, task)
     if condition is not None and not step:
@@ -65,13 +65,17 @@ def simulate(
         if participants is None:
             participants = 1 if step else TABLED_PARTICIPANTS
         with progress_display("Writing the trials"):
-            rows = write_trials(model, chosen, trials, participants=participants, seed=seed, force=force)
+            rows = write_trials(
+                model, chosen, trials, participants=participants, seed=seed, force=force
+            )
         tell(f"Wrote {rows:,} trials to {trials}.")
     if step:
         stepping.step_through(lambda: chrest_sim.Run(model, chosen, condition=condition, seed=seed))
         return
     with progress_display("Simulating"):
-        found = chrest_sim.simulate(model, chosen, participants=participants, seed=seed, workers=workers)
+        found = chrest_sim.simulate(
+            model, chosen, participants=participants, seed=seed, workers=workers
+        )
     show(found, format_of(as_json))
 
 

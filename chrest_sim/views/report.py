@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import attrs
 import pandas as pd
@@ -15,29 +15,25 @@ from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
-from chrest_sim.data.output import Output, Sealed, output_folder
+from chrest_sim.data.output import Output, Sealed, as_csv, output_folder
 from chrest_sim.optimiser.analysis.predictive import predictive_among
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
 from chrest_sim.studies.results.analyses import Recovery
-from chrest_sim.studies.results.individual_fits import archives_of, read_individuals
+from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
 from chrest_sim.studies.results.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.theories.chrest.perception.participants import Viewer
-from chrest_sim.views.figures import boards, people
-from chrest_sim.views.figures.plotting import FigureFiles, as_address, figure_data
-from chrest_sim.views.html.pages import data_address
-from chrest_sim.data.output import as_csv
-from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.views.documents import group, parameters, recovery, search, verdict
 from chrest_sim.views.documents.blocks import ANSWER, Block, Paragraph, paragraphs
 from chrest_sim.views.documents.methods import methods
 from chrest_sim.views.documents.simulation import settings
 from chrest_sim.views.documents.wording import sentences
+from chrest_sim.views.figures import boards, people
 from chrest_sim.views.figures.analyses import plot_recovery
 from chrest_sim.views.figures.fits import plot_fits, plot_trade_off
-from chrest_sim.views.figures.plotting import PANEL, WIDE
+from chrest_sim.views.figures.plotting import PANEL, WIDE, FigureFiles, as_address, figure_data
 from chrest_sim.views.figures.predictions import (
     VIEWS,
     has_times,
@@ -53,7 +49,7 @@ from chrest_sim.views.figures.search import (
     plot_correlations,
     plot_parameter,
 )
-from chrest_sim.views.html.pages import render
+from chrest_sim.views.html.pages import data_address, render
 from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import excerpt_of
 
@@ -135,7 +131,9 @@ def report(
     target.write(page.encode())
     if folder:
         for number, plate in enumerate((p for each in chapters for p in each.plates), start=1):
-            FigureFiles(folder / f"{number:02}-{plate.file_name}.pdf").write(plate.figure, plate.data)
+            FigureFiles(folder / f"{number:02}-{plate.file_name}.pdf").write(
+                plate.figure, plate.data
+            )
     return target.path
 
 
@@ -179,7 +177,9 @@ def _chapters(record: Record) -> list[Chapter]:
             [_plate(f"Fits to {t}", size, plot_fits, record, t) for t in tasks],
             *search.comparison(results),
         ),
-        Chapter("The verdicts in words", paragraphs(verdict.in_words(results, t) for t in results.tasks)),
+        Chapter(
+            "The verdicts in words", paragraphs(verdict.in_words(results, t) for t in results.tasks)
+        ),
         _pictured(
             "People and models",
             "Each theory is shown by its best model for that task, beside the human data.",
@@ -201,7 +201,10 @@ def _prediction_plates(record: Record, task: str) -> list[Plate]:
         if record.fresh_results().task(task).trials is None:
             plates = [_plate(f"Predictions for {task}", size, plot_predictions, record, task)]
         else:
-            plates = [_plate(f"{task} by {by}", PANEL, plot_predictions, record, task, by=by) for by in VIEWS]
+            plates = [
+                _plate(f"{task} by {by}", PANEL, plot_predictions, record, task, by=by)
+                for by in VIEWS
+            ]
         plates.append(_plate(f"Residuals for {task}", size, plot_residuals, record, task))
     if has_times(record, index):
         plates.append(_plate(f"Times for {task}", WIDE, plot_times, record, task))
@@ -232,14 +235,20 @@ def _predictive(record: Record) -> Chapter:
     found = [
         variable
         for name, space in record.header.spaces.items()
-        for variable in predictive_among(name, space, record.header.tasks, *record.correlations[name])
+        for variable in predictive_among(
+            name, space, record.header.tasks, *record.correlations[name]
+        )
     ]
     plates = []
     for each in sorted(found, key=lambda variable: -variable.correlation)[:MOST_PARAMETERS]:
         names = each.theory, each.parameter, each.task
-        plates.append(_plate("{} {} against {}".format(*names), PANEL, plot_parameter, record, *names))
+        plates.append(
+            _plate("{} {} against {}".format(*names), PANEL, plot_parameter, record, *names)
+        )
     if record.header.width:
-        plates.append(_plate("All correlations", correlations_size(record), plot_correlations, record))
+        plates.append(
+            _plate("All correlations", correlations_size(record), plot_correlations, record)
+        )
     note = (
         "A search crowds around good models, so these correlations describe the search as well as "
         "the theories. The map gives r for every parameter and task."
@@ -258,9 +267,14 @@ def _model_plates(record: Record, results: Results) -> list[Plate]:
         for goal in dict.fromkeys([*won[:1], results.best(theory).goal]):
             run = record.participant(results.best(theory, goal))
             if run is not None and isinstance(run.participant, ChrestParticipant):
-                title, values = f"Network of {theory} for {goal}", settings(run.model, run.condition.design)
+                title, values = (
+                    f"Network of {theory} for {goal}",
+                    settings(run.model, run.condition.design),
+                )
                 caption = f"{title}: one participant's, at the end. {values}"
-                plates.append(Plate(title, network_figure(excerpt_of(run.advance())), None, caption))
+                plates.append(
+                    Plate(title, network_figure(excerpt_of(run.advance())), None, caption)
+                )
             elif run is not None and isinstance(run.participant, Viewer):
                 plates.append(_recall_plate(f"Recall by {theory} for {goal}", run))
     return plates
@@ -276,7 +290,9 @@ def _recall_plate(title: str, run: Run) -> Plate:
 
 
 def _recovery(found: Recovery) -> Chapter:
-    names = [(each.theory, each.parameter) for each in found.parameters if each.correlation is not None]
+    names = [
+        (each.theory, each.parameter) for each in found.parameters if each.correlation is not None
+    ]
     plates = [
         _plate(f"Recovery of {theory} {gene}", (2.7, 2.6), plot_recovery, found, theory, gene)
         for theory, gene in names[:MOST_RECOVERED]
@@ -297,7 +313,9 @@ def _group_chapters(fits: IndividualFits) -> list[Chapter]:
             if fits.estimates(theory, task.name).select_dtypes("number").size:
                 title, of = f"Estimates of {theory} on {task.name}", (fits, theory, task.name)
                 spreads.append(_plate(title, people.spread_size(*of), people.plot_spread, *of))
-    evidence = [_plate(f"Evidence on {t}", WIDE, people.plot_evidence, fits, t) for t in fits.selections]
+    evidence = [
+        _plate(f"Evidence on {t}", WIDE, people.plot_evidence, fits, t) for t in fits.selections
+    ]
     intervals = "Lines span 95% intervals, and an arrow marks an end that the data do not close."
     return [
         Chapter("Which theory wins", [*blocks, *paragraphs(group.caveats(fits))], evidence),

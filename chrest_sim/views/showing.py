@@ -16,7 +16,17 @@ from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.validation.check import Inspection
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.theories.chrest.participants import ChrestParticipant
-from chrest_sim.views.documents import comparison, group, inspection, parameters, plan, recovery, search, simulation, verdict
+from chrest_sim.views.documents import (
+    comparison,
+    group,
+    inspection,
+    parameters,
+    plan,
+    recovery,
+    search,
+    simulation,
+    verdict,
+)
 from chrest_sim.views.documents.blocks import Block, Paragraph
 from chrest_sim.views.documents.wording import sentences
 from chrest_sim.views.html.pages import render

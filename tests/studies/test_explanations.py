@@ -24,7 +24,7 @@ from chrest_sim import (
 )
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.analysis.sensitivity import importance
-from chrest_sim.views.tables import summary
+from chrest_sim.views.documents import search as summary
 
 
 def ishigami(points):

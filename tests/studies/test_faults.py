@@ -38,7 +38,7 @@ from chrest_sim.core.model.parameters import Choice, Real
 from chrest_sim.core.own_code import fingerprint
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.theories import built_in_theories
-from chrest_sim.views.tables import summary
+from chrest_sim.views.documents import search as summary
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits of POSIX")
 STUDY = """

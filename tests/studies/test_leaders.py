@@ -30,7 +30,8 @@ from chrest_sim.optimiser.local.restarts import Convergence
 from chrest_sim.studies.inference.weighing import Claim, weigh
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.tasks.sampling import Sample
-from chrest_sim.views.tables import individuals, summary
+from chrest_sim.views.documents import group as individuals
+from chrest_sim.views.documents import search as summary
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BUILT_IN = Path(__file__).parents[2] / "chrest_sim" / "data" / "builtin"

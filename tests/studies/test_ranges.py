@@ -33,9 +33,9 @@ from chrest_sim import (
     theory,
 )
 from chrest_sim.studies.papers import lane_gobet_2005
-from chrest_sim.views.text.formatting import parameter
-from chrest_sim.views.text.methods import methods
-from chrest_sim.views.text.verdict_words import advice
+from chrest_sim.views.documents.methods import methods
+from chrest_sim.views.documents.verdict import advice
+from chrest_sim.views.documents.wording import parameter
 
 POINTS = np.random.default_rng(1).random((10, 2))
 IS_A = POINTS @ [0.7, 0.3] > 0.5

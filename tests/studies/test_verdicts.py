@@ -20,8 +20,8 @@ from chrest_sim import (
 from chrest_sim.optimiser.local.restarts import convergence
 from chrest_sim.studies.results.results import lowest
 from chrest_sim.studies.results.verdicts import Contender, TheoryFit, not_ruled_out
-from chrest_sim.views.tables import summary
-from chrest_sim.views.text.verdict_words import advice
+from chrest_sim.views.documents import search as summary
+from chrest_sim.views.documents.verdict import advice
 
 
 def study_of(*theories, **changes):

@@ -27,8 +27,8 @@ from chrest_sim import (
 )
 from chrest_sim.core.model.participant import from_data, to_data
 from chrest_sim.testing import ModelContract
-from chrest_sim.views.tables import predictions
-from chrest_sim.views.text import trial_words
+from chrest_sim.views.documents import simulation as predictions
+from chrest_sim.views.documents import simulation as trial_words
 
 ONE_RULE = (Path(__file__).parents[1] / "fixtures/theories/one_rule.py").read_text("utf-8")
 tutorial = {"__name__": __name__}

@@ -41,8 +41,8 @@ from chrest_sim import (
     simulate,
     sweep,
 )
-from chrest_sim.views.text.formatting import estimate
-from chrest_sim.views.text.methods import methods
+from chrest_sim.views.documents.methods import methods
+from chrest_sim.views.documents.wording import estimate
 
 
 @pytest.fixture(scope="module")

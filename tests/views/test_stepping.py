@@ -32,8 +32,8 @@ from chrest_sim import (
 from chrest_sim.studies.simulation.trial_table import write_trials
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
+from chrest_sim.views.documents.simulation import tree_lines
 from chrest_sim.views.terminal.stepping import Screen, Stepper, step_through
-from chrest_sim.views.text.state import tree_lines
 
 
 def screen_after(keys, model=None, experiment=None, size=(80, 24)):

@@ -1,9 +1,8 @@
 """The documents that set numbers side by side: tuned learners' runs, and a paper's beside ours."""
 
-from chrest_sim.core.model.per_condition import theory_of
+from chrest_sim.core.model.model_set import theory_of
 from chrest_sim.studies.papers.reproduction import Reproduction
-from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.studies.validation.run_statistics import RESAMPLES, Estimate
+from chrest_sim.studies.validation.comparison import RESAMPLES, Comparison, Estimate
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Table, paragraphs
 from chrest_sim.views.documents.wording import decimals, estimate, grouped, number, parameter
 
@@ -19,7 +18,9 @@ def of_learners(found: Comparison) -> list[Block]:
                 number(own.sd, 3),
                 _interval(own.median),
                 "" if own.skewness is None else f"{own.skewness:.2f}",
-                f"{100 * failed.value:.1f} [{100 * failed.low:.1f}, {100 * failed.high:.1f}]" if failed else "",
+                f"{100 * failed.value:.1f} [{100 * failed.low:.1f}, {100 * failed.high:.1f}]"
+                if failed
+                else "",
             ]
         )
     note = f"Each contender had {found.runs:,} fresh runs. Brackets hold 95% intervals."
@@ -47,7 +48,9 @@ def _differences(found: Comparison) -> list[Block]:
     least, rows = len(found.differences) / (RESAMPLES + 1), []
     for each in found.differences:
         p = f"≤ {least:.4f}" if each.p <= least * 1.001 else f"{each.p:.4f}"
-        rows.append([each.better, each.worse, _interval(each.mean), p, f"{each.chance_of_lower:.0%}"])
+        rows.append(
+            [each.better, each.worse, _interval(each.mean), p, f"{each.chance_of_lower:.0%}"]
+        )
     note = (
         "p is from a paired permutation test of the means, with Holm's correction. 'wins' is how "
         "often a run of the first beats a run of the second. All this is about the settings "
@@ -77,7 +80,12 @@ def of_paper(found: Reproduction) -> list[Block]:
     blocks = [Heading(f"{found.paper}, seed {found.seed}"), *paragraphs(found.methods)]
     for title, own in grouped((row.table, row) for row in found.rows).items():
         rows = [
-            [e.name, f"{e.published:,}", estimate(e.ours, e.se), " to ".join(map(number, e.span or ()))]
+            [
+                e.name,
+                f"{e.published:,}",
+                estimate(e.ours, e.se),
+                " to ".join(map(number, e.span or ())),
+            ]
             for e in own
         ]
         blocks += [Heading(title), Table(["", "published", "ours", "range"], rows)]

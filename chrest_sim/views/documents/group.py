@@ -8,10 +8,30 @@ import numpy as np
 
 from chrest_sim.core.names import listed
 from chrest_sim.studies.results.individual_fits import TABLE, IndividualFits
-from chrest_sim.studies.results.results import Entry, Results, TaskResult
+from chrest_sim.studies.results.results import Results, TaskResult
+from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.views.documents import search, verdict
-from chrest_sim.views.documents.blocks import ANSWER, CAVEAT, SUPPORT, Block, Heading, Paragraph, Priority, Table, paragraphs
-from chrest_sim.views.documents.wording import estimate, fitness_name, flowing, grouped, number, sentences, task_label, with_and
+from chrest_sim.views.documents.blocks import (
+    ANSWER,
+    CAVEAT,
+    SUPPORT,
+    Block,
+    Heading,
+    Paragraph,
+    Priority,
+    Table,
+    paragraphs,
+)
+from chrest_sim.views.documents.wording import (
+    estimate,
+    fitness_name,
+    flowing,
+    grouped,
+    number,
+    sentences,
+    task_label,
+    with_and,
+)
 
 
 def document(found: IndividualFits) -> list[Block]:
@@ -37,7 +57,9 @@ def caveats(found: IndividualFits) -> list[str]:
         caveats.append(f"Left out, as none of their rows is scored: {listed(found.left_out)}.")
     if unmet := [each for each in found.results.values() if not each.settled]:
         cure = verdict.cure(max(unmet, key=lambda each: each.generations))
-        caveats.append(f"For {len(unmet)} of them, the search has not met its stopping rule. {cure}")
+        caveats.append(
+            f"For {len(unmet)} of them, the search has not met its stopping rule. {cure}"
+        )
     failed = (pair for each in found.results.values() for pair in each.failed.items())
     for theory, own in grouped(failed).items():
         caveats.append(search.failure(theory, sum(e.count for e in own), own[0].first_reason))
@@ -179,7 +201,7 @@ def _totals(found: IndividualFits, task: TaskResult) -> list[Block]:
     return [title, Paragraph(note), Table(header, [*rows, tied])]
 
 
-def _summed(entries: Sequence[Entry]) -> Entry:
+def _summed(entries: Sequence[TheoryFit]) -> TheoryFit:
     # All participants' fits come from the same draws, so their errors may agree, and are added.
     names = ("fitness", "se", "free_parameters", "cost", "aic", "bic")
     columns = {name: [getattr(entry, name) for entry in entries] for name in names}

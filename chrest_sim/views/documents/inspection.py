@@ -6,11 +6,29 @@ from collections import Counter
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.names import listed
-from chrest_sim.studies.scoring.trial_table import in_words
-from chrest_sim.studies.study_files.check import Inspection, Workload
+from chrest_sim.studies.simulation.trial_table import in_words
+from chrest_sim.studies.validation.check import Inspection, Workload
 from chrest_sim.tasks.task import Task
-from chrest_sim.views.documents.blocks import ANSWER, CAVEAT, SUPPORT, Block, Heading, Paragraph, Table, paragraphs
-from chrest_sim.views.documents.wording import flowing, grouped, naming, number, parameter, phases_in_words, sentences, theory_in_words
+from chrest_sim.views.documents.blocks import (
+    ANSWER,
+    CAVEAT,
+    SUPPORT,
+    Block,
+    Heading,
+    Paragraph,
+    Table,
+    paragraphs,
+)
+from chrest_sim.views.documents.wording import (
+    flowing,
+    grouped,
+    naming,
+    number,
+    parameter,
+    phases_in_words,
+    sentences,
+    theory_in_words,
+)
 
 MOST_CONDITIONS = 8
 MOST_ROWS = 40
@@ -120,8 +138,14 @@ def _condition(condition: Condition) -> list[Block]:
         for each in design.attributes
     )
     times = ("times" if condition.participant else f"per {phase.name}\nblock" for phase in phases)
-    note = sentences(note, naming("Attributes: {}.", attributes), _first(len(design.stimuli), "stimuli"))
-    return [title, Paragraph(note), Table(["stimulus", "features", "answer", *times], rows, labels=3)]
+    note = sentences(
+        note, naming("Attributes: {}.", attributes), _first(len(design.stimuli), "stimuli")
+    )
+    return [
+        title,
+        Paragraph(note),
+        Table(["stimulus", "features", "answer", *times], rows, labels=3),
+    ]
 
 
 def _first(count: int, what: str) -> str:
@@ -139,7 +163,9 @@ def _task_in_brief(task: Task) -> str:
 
 
 def _task(task: Task) -> list[Block]:
-    title = Heading(f"Task {task.name}: {task.fitness.name} of {task.measured} in {task.measure.phase}")
+    title = Heading(
+        f"Task {task.name}: {task.fitness.name} of {task.measured} in {task.measure.phase}"
+    )
     if not task.human:
         return [title, Paragraph("It needs no human data.")]
     labels, values = task.labels[:MOST_ROWS], task.observed[:MOST_ROWS].tolist()

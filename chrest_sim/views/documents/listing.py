@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from chrest_sim.core.names import gist
-from chrest_sim.optimiser.algorithms import built_in_algorithms
-from chrest_sim.studies.definition.load import built_in_studies
+from chrest_sim.data.study_file.load import built_in_studies
+from chrest_sim.optimiser.evolution import built_in_algorithms
 from chrest_sim.studies.papers import built_in_papers
 from chrest_sim.tasks.fitness import built_in_fitnesses
 from chrest_sim.tasks.measures import built_in_measures
@@ -40,15 +40,24 @@ def theories(wanted: Iterable[str]) -> list[Block]:
     for theory in map(find_theory, wanted):
         rows = []
         for name, declared in theory.parameters.items():
-            search = declared.searched_values() if declared.free else f"({declared.searched_values()})"
+            search = (
+                declared.searched_values() if declared.free else f"({declared.searched_values()})"
+            )
             values = f"Legal: {declared.legal_values()}. Search: {search}."
             rows.append([name, parameter(declared.default), f"{declared.doc}\n{values}".strip()])
-        blocks += [Heading(f"Theory {theory.name}"), Paragraph(gist(theory)), Table(header, rows, labels=3)]
+        blocks += [
+            Heading(f"Theory {theory.name}"),
+            Paragraph(gist(theory)),
+            Table(header, rows, labels=3),
+        ]
     return blocks
 
 
 def everything() -> list[Block]:
-    blocks = [*theories(built_in_theories()), Heading("Studies, each with an experiment of its name")]
+    blocks = [
+        *theories(built_in_theories()),
+        Heading("Studies, each with an experiment of its name"),
+    ]
     blocks += paragraphs(
         f"{study.name}: {study.summary}\n  Its experiment: {study.experiments[0].summary}\n"
         f"  Its tasks: {', '.join(task.name for task in study.tasks)}"

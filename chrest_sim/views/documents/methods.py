@@ -1,20 +1,27 @@
 """A search's methods in prose: what was run, from what its archive holds, and nothing else."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import attrs
 
 from chrest_sim.core.experiment.serialise import experiment_from_data
+from chrest_sim.core.names import counted
 from chrest_sim.core.references import HANSEN_2016, JANSEN_1999, LANE_GOBET_2005, LIU_OWEN_2006
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.inference.intervals import RESAMPLES
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.results import Results
-from chrest_sim.core.names import counted
 from chrest_sim.views.documents import search, verdict
-from chrest_sim.views.documents.wording import grouped, naming, phases_in_words, sentences, theory_in_words, with_and
+from chrest_sim.views.documents.wording import (
+    grouped,
+    naming,
+    phases_in_words,
+    sentences,
+    theory_in_words,
+    with_and,
+)
 
 MOST_CONDITIONS = 8
 FITNESSES = {
@@ -47,7 +54,16 @@ EFRON_1983 = (
     "Efron, B. (1983). Estimating the error rate of a prediction rule: Improvement on "
     "cross-validation. Journal of the American Statistical Association, 78, 316-331."
 )
-OURS = (LANE_GOBET_2005, HANSEN_2016, JANSEN_1999, LIU_OWEN_2006, SCHWARZ_1978, EFRON_1983, STEPHAN_2009, RIGOUX_2014)
+OURS = (
+    LANE_GOBET_2005,
+    HANSEN_2016,
+    JANSEN_1999,
+    LIU_OWEN_2006,
+    SCHWARZ_1978,
+    EFRON_1983,
+    STEPHAN_2009,
+    RIGOUX_2014,
+)
 
 
 @attrs.frozen
@@ -62,7 +78,10 @@ def methods(record: Record, group: IndividualFits | None = None) -> Methods:
     paragraphs = [part(record, group) for part in (_experiments, _tasks, _theories, _search)]
     if results:
         paragraphs += [_scoring(results), _verdicts(results), _intervals(results)]
-        paragraphs += [verdict.assumed(results.tasks), _group(group) if group else _analyses(results)]
+        paragraphs += [
+            verdict.assumed(results.tasks),
+            _group(group) if group else _analyses(results),
+        ]
     # An archive may name a work of ours in other words, as without its venue.
     own = [e for e in record.header.wording["references"] if _cited(e) not in map(_cited, OURS)]
     if others := [each for each in own if not _is_cited(each, " ".join(paragraphs))]:
@@ -107,12 +126,16 @@ def _experiments(record: Record, group: IndividualFits | None) -> str:
         if people := len({condition.participant for condition in conditions} - {""}):
             trials = sum(each.trials for each in conditions)
             whose = "each person" if group else f"{people:,} participants ({trials:,} in all)"
-            apart = f", in {len(conditions):,} separate problems" if len(conditions) > people else ""
+            apart = (
+                f", in {len(conditions):,} separate problems" if len(conditions) > people else ""
+            )
             parts.append(
                 f"Simulated participants met the trials of {whose} in the order in which they were "
                 f"run{apart}."
             )
-            if any((i.kind or p.kind) == "test" for c in conditions for p in c.phases for i in p.items):
+            if any(
+                (i.kind or p.kind) == "test" for c in conditions for p in c.phases for i in p.items
+            ):
                 parts.append("Test trials had no feedback.")
             continue
         for condition in conditions[:MOST_CONDITIONS]:
@@ -121,7 +144,9 @@ def _experiments(record: Record, group: IndividualFits | None) -> str:
                 f"In the experiment {where}, simulated participants had {phases_in_words(condition)}."
             )
         if len(conditions) > MOST_CONDITIONS:
-            parts.append(f"It had {counted(len(conditions) - MOST_CONDITIONS, 'further condition')}.")
+            parts.append(
+                f"It had {counted(len(conditions) - MOST_CONDITIONS, 'further condition')}."
+            )
     return sentences(*parts, units)
 
 
@@ -130,12 +155,17 @@ def _tasks(record: Record, group: IndividualFits | None) -> str:
     measures = grouped((f"{t['measured']} in {t['measure']['phase']}", n) for n, t in tasks.items())
     fitnesses = grouped((task["fitness"]["name"], name) for name, task in tasks.items())
     sources = grouped((task["source"], name) for name, task in tasks.items() if task["source"])
-    digests = (pair for each in record.header.wording["sources"] for pair in each["digests"].items())
+    digests = (
+        pair for each in record.header.wording["sources"] for pair in each["digests"].items()
+    )
     files = (f"{name} ({digest[:12]})" for name, digest in digests)
     parts = [
         "A task compares one measure of the simulated participants with the same measure of people.",
         *(f"The measure for {with_and(own)} was {what}." for what, own in measures.items()),
-        *(f"The fitness on {with_and(own)} was {FITNESSES.get(f, f)}." for f, own in fitnesses.items()),
+        *(
+            f"The fitness on {with_and(own)} was {FITNESSES.get(f, f)}."
+            for f, own in fitnesses.items()
+        ),
         *(f"The data of {with_and(own)} are from {source}." for source, own in sources.items()),
         naming("The data files, with the start of their SHA-256, were {}.", files),
     ]
@@ -152,7 +182,9 @@ def _tasks(record: Record, group: IndividualFits | None) -> str:
 def _theories(record: Record, group: IndividualFits | None) -> str:
     parts, tasks = [], record.results.tasks if record.results else ()
     for name, space in (record.header.spaces if group else record.spaces).items():
-        idle = (p for p in space.columns if tasks and all(p not in t.effective[name] for t in tasks))
+        idle = (
+            p for p in space.columns if tasks and all(p not in t.effective[name] for t in tasks)
+        )
         parts.append(theory_in_words(name + _cited_for(record, "theories", name), space, "varied"))
         parts.append(naming("Of these, {} changed no fitted prediction.", idle))
     if group:
@@ -224,7 +256,9 @@ def _verdicts(results: Results) -> str:
         f"a tolerance of {' or '.join(dict.fromkeys(tolerances))}",
         "its optimisation gap, which is how much better a fit its search may have missed",
     ]
-    parts.append(f"A theory was ruled out only if it trailed by more than the sum of {with_and(filter(None, terms))}.")
+    parts.append(
+        f"A theory was ruled out only if it trailed by more than the sum of {with_and(filter(None, terms))}."
+    )
     if "the sampling of responses" in errors:
         parts.append("Responses were taken as independent.")
     return sentences(*parts)
@@ -238,7 +272,10 @@ def _intervals(results: Results) -> str:
             ways.append(("profile likelihood" if task.responses else resampled, task.name))
     stochastic = (model.theory for model in results.models if model.intervals and not model.exact)
     return sentences(
-        *(f"On {with_and(own)}, 95% intervals are from {how}." for how, own in grouped(ways).items()),
+        *(
+            f"On {with_and(own)}, 95% intervals are from {how}."
+            for how, own in grouped(ways).items()
+        ),
         naming("For {}, these used a kernel regression on simulated predictions.", stochastic),
     )
 
@@ -263,7 +300,9 @@ def _analyses(results: Results) -> str:
             "to the real values."
         )
     held_out = (each.over for each in results.cross_validations if each.sound)
-    return sentences(text, naming("Each theory also predicted held-out {} from a fit to the rest.", held_out))
+    return sentences(
+        text, naming("Each theory also predicted held-out {} from a fit to the rest.", held_out)
+    )
 
 
 def _group(group: IndividualFits) -> str:

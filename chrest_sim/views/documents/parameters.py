@@ -2,14 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 
-from chrest_sim.optimiser.analysis.importance import Importance
-from chrest_sim.optimiser.analysis.near_best import NEAR_NATS, NEAR_SHARE, STRONG_CORRELATION, NearBest
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD, PredictiveVariable
-from chrest_sim.studies.results.results import Explanation, FittedModel, Results, TaskResult
-from chrest_sim.studies.results.uncertainty import Interval
+from chrest_sim.optimiser.analysis.sensitivity import (
+    NEAR_NATS,
+    NEAR_SHARE,
+    STRONG_CORRELATION,
+    Importance,
+    NearBest,
+)
+from chrest_sim.studies.results.results import FittedModel, Interval, Results, TaskResult
+from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.blocks import SUPPORT, Block, Heading, Paragraph, Table, paragraphs
-from chrest_sim.views.documents.wording import decimals, flowing, grouped, naming, number, parameter, sentences, with_and
+from chrest_sim.views.documents.wording import (
+    decimals,
+    flowing,
+    grouped,
+    naming,
+    number,
+    parameter,
+    sentences,
+    with_and,
+)
 
 MOST_PLACES = 4
 MOST_IN_PROSE = 12
@@ -60,7 +74,9 @@ def _alike(models: Iterable[FittedModel]) -> Iterable[list[FittedModel]]:
 
 def of_leaders(results: Results) -> list[Block]:
     """Each theory that leads anywhere comes first, by its surest lead."""
-    tasks = sorted(results.tasks, key=lambda t: (bool(t.level_with), -t.weighing.count if t.weighing else 0))
+    tasks = sorted(
+        results.tasks, key=lambda t: (bool(t.level_with), -t.weighing.count if t.weighing else 0)
+    )
     surest = {task.winner: task for task in reversed(tasks)}
     tasks.sort(key=lambda task: task is not surest[task.winner])
     models = [model for task in tasks if (model := results.winner(task.name)).estimates]
@@ -86,11 +102,15 @@ def in_words(results: Results, task: TaskResult) -> str:
         how += f" {verdict.sample(task.weighing)}"
     intervals = f", with 95% intervals by {how}," if model.intervals else ""
     verb = "included" if len(items) > MOST_IN_PROSE else "were"
-    parts = [naming(f"The estimates of {model.theory}{intervals} {verb} {{}}.", items[:MOST_IN_PROSE])]
+    parts = [
+        naming(f"The estimates of {model.theory}{intervals} {verb} {{}}.", items[:MOST_IN_PROSE])
+    ]
     for each in results.shuffles:
         if (each.task, each.theory) == (task.name, task.winner):
             rough = ", by refits that fell short of the search" if each.fall_short else ""
-            parts.append(f"It fitted {each.as_good} of {len(each.shuffled)} shuffles of the data as well{rough}.")
+            parts.append(
+                f"It fitted {each.as_good} of {len(each.shuffled)} shuffles of the data as well{rough}."
+            )
     return sentences(*parts)
 
 
@@ -111,7 +131,7 @@ def explanations(results: Results) -> list[Block]:
     return [*_ranges(results), *_importance(results), *_together(results)]
 
 
-def near_best(each: Explanation) -> NearBest | None:
+def near_best(each: TheoryFit) -> NearBest | None:
     """An archive of format 1 holds ranges of fits that were never shown to have converged."""
     return each.near_best if each.convergence.verdict == "converged" else None
 
@@ -125,7 +145,9 @@ def _ranges(results: Results) -> list[Block]:
         "'any' means that the task leaves the parameter free, with the others held."
     )
     blocks: list[Block] = []
-    for models in _alike(m for m in results.models if (m.theory, m.goal) in near and not m.intervals):
+    for models in _alike(
+        m for m in results.models if (m.theory, m.goal) in near and not m.intervals
+    ):
         theory, genes = models[0].theory, models[0].estimates
         rows = [[m.goal, *(_range(near[theory, m.goal], gene) for gene in genes)] for m in models]
         title = Heading(f"Ranges of near-best {theory} models")

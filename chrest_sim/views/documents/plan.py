@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from chrest_sim.studies.planning.next_files import names_in
-from chrest_sim.studies.results.plans import Plan, Prospect
+from chrest_sim.studies.results.analyses import Plan, Prospect
 from chrest_sim.views.documents.blocks import ANSWER, DETAIL, Block, Heading, Paragraph, Table
 from chrest_sim.views.documents.wording import grouped, naming, sentences, with_and
 
@@ -99,7 +99,10 @@ def _design(found: Plan) -> list[Block]:
                 features[role.stimulus] if are_short else "",
                 f"{role.category} × {role.frequency}" if role.frequency else "no",
                 tested if len(condition.phases) > 1 else "",
-                *(sentences(category, f"{own.predictions[t]:.2f}") if own else "-" for t in found.theories),
+                *(
+                    sentences(category, f"{own.predictions[t]:.2f}") if own else "-"
+                    for t in found.theories
+                ),
             ]
         )
     blocks = with_and(f"{phase.blocks} of {phase.name}" for phase in condition.phases)

@@ -3,7 +3,16 @@
 from collections import Counter
 
 from chrest_sim.studies.results.analyses import Recovered, Recovery
-from chrest_sim.views.documents.blocks import ANSWER, CAVEAT, SUPPORT, Block, Heading, Paragraph, Table, paragraphs
+from chrest_sim.views.documents.blocks import (
+    ANSWER,
+    CAVEAT,
+    SUPPORT,
+    Block,
+    Heading,
+    Paragraph,
+    Table,
+    paragraphs,
+)
 from chrest_sim.views.documents.wording import flowing, grouped, naming, number, sentences, with_and
 
 WELL, ROUGHLY = 0.9, 0.6
@@ -54,7 +63,9 @@ def _verdict(each: Recovered, found: Recovery) -> str:
         return "confounded"
     if _each(found) < FEWEST_FOR_VERDICT:
         return "too few data sets"
-    known = (data.known.get(each.parameter) for data in found.data_sets if data.theory == each.theory)
+    known = (
+        data.known.get(each.parameter) for data in found.data_sets if data.theory == each.theory
+    )
     is_choice = any(isinstance(value, str) for value in known)
     agreement = 1 - each.error if is_choice else each.correlation or 0
     return "well" if agreement >= WELL else "roughly" if agreement >= ROUGHLY else "no"
@@ -65,7 +76,9 @@ def tables(found: Recovery) -> list[Block]:
     rows = []
     for each in found.parameters:
         correlation = "" if each.correlation is None else f"{each.correlation:.2f}"
-        rows.append([each.theory, each.parameter, correlation, number(each.error, 2), _verdict(each, found)])
+        rows.append(
+            [each.theory, each.parameter, correlation, number(each.error, 2), _verdict(each, found)]
+        )
     key = (
         "The table has Spearman's correlation of known and refitted values, and the median error "
         f"(of a choice, the share wrong). 'well' is {WELL} or more, and 'roughly' {ROUGHLY}."

@@ -8,7 +8,17 @@ from chrest_sim.studies.results.analyses import CrossValidation
 from chrest_sim.studies.results.results import FittedModel, Results, TaskResult
 from chrest_sim.views.documents import parameters, recovery, verdict
 from chrest_sim.views.documents.blocks import CAVEAT, Block, Heading, Paragraph, Table, paragraphs
-from chrest_sim.views.documents.wording import estimate, flowing, grouped, naming, number, parameter, sentences, task_label, with_and
+from chrest_sim.views.documents.wording import (
+    estimate,
+    flowing,
+    grouped,
+    naming,
+    number,
+    parameter,
+    sentences,
+    task_label,
+    with_and,
+)
 
 FEW_VALUES_EACH = 2
 
@@ -61,7 +71,9 @@ def notice(record: Record) -> str:
 
 
 def cohorts(results: Results) -> str:
-    sizes = grouped((0 if m.exact else m.participants, m.theory) for m in map(results.best, results.searched))
+    sizes = grouped(
+        (0 if m.exact else m.participants, m.theory) for m in map(results.best, results.searched)
+    )
     return " ".join(
         f"The fits of {with_and(names)} are from {size:,} fresh simulated participants."
         if size

@@ -6,11 +6,11 @@ from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.model.model_set import AnyModel, values_used
 from chrest_sim.core.model.participant import Branch, StateTable, StateTree
-from chrest_sim.core.model.per_condition import AnyModel, values_used
 from chrest_sim.core.model.theory import Model
-from chrest_sim.studies.scoring.predictions import ItemPrediction, Predictions
-from chrest_sim.studies.scoring.trial_table import in_words
+from chrest_sim.studies.simulation.predictions import ItemPrediction, Predictions
+from chrest_sim.studies.simulation.trial_table import in_words
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Table, Verbatim
 from chrest_sim.views.documents.wording import estimate, grouped, number, parameter
 
@@ -47,7 +47,12 @@ def of_predictions(found: Predictions) -> list[Block]:
         ]
     if found.learning:
         rows = [
-            [each.condition, each.phase, estimate(each.blocks, each.blocks_se), f"{each.failures:.1%}"]
+            [
+                each.condition,
+                each.phase,
+                estimate(each.blocks, each.blocks_se),
+                f"{each.failures:.1%}",
+            ]
             for each in found.learning
         ]
         blocks += [
@@ -64,14 +69,20 @@ def _row(item: ItemPrediction) -> list[str]:
         se = (item.probabilities_se or {}).get(category, 0)
         row.append(f"{chance:.4f} ± {se:.4f}" if se > 1e-9 else f"{chance:.4f}")
     row += [estimate(v, (item.quantities_se or {}).get(k)) for k, v in item.quantities.items()]
-    return [*row, "" if item.response_ms is None else estimate(item.response_ms, item.response_ms_se)]
+    return [
+        *row,
+        "" if item.response_ms is None else estimate(item.response_ms, item.response_ms_se),
+    ]
 
 
 def of_state(part: StateTable | StateTree) -> list[Block]:
     """It knows no theory, only tables and trees."""
     shown: Block
     if isinstance(part, StateTree):
-        count, shown = len(part.branches), Verbatim("\n".join(tree_lines(part.branches)[:MOST_ROWS]))
+        count, shown = (
+            len(part.branches),
+            Verbatim("\n".join(tree_lines(part.branches)[:MOST_ROWS])),
+        )
     else:
         rows = [list(map(cell, row)) for row in part.rows[:MOST_ROWS]]
         count, shown = len(part.rows), Table(part.columns, rows, labels=len(part.columns))

@@ -7,10 +7,32 @@ from collections.abc import Iterable, Sequence
 
 from chrest_sim.core.names import counted, listed
 from chrest_sim.studies.results.analyses import CrossValidation
-from chrest_sim.studies.results.results import Entry, Results, TaskResult, lowest
-from chrest_sim.studies.results.uncertainty import Weighing
-from chrest_sim.views.documents.blocks import ANSWER, CAVEAT, DETAIL, Block, Heading, Paragraph, Priority, Table, paragraphs
-from chrest_sim.views.documents.wording import decimals, estimate, fitness_name, grouped, has_error, naming, number, parameter, sentences, task_label, with_and
+from chrest_sim.studies.results.results import Results, TaskResult, lowest
+from chrest_sim.studies.results.verdicts import TheoryFit, Weighing
+from chrest_sim.views.documents.blocks import (
+    ANSWER,
+    CAVEAT,
+    DETAIL,
+    Block,
+    Heading,
+    Paragraph,
+    Priority,
+    Table,
+    paragraphs,
+)
+from chrest_sim.views.documents.wording import (
+    decimals,
+    estimate,
+    fitness_name,
+    grouped,
+    has_error,
+    naming,
+    number,
+    parameter,
+    sentences,
+    task_label,
+    with_and,
+)
 
 CRITERIA = {
     "fit": "{} alone, with no penalty for free parameters",
@@ -55,7 +77,9 @@ def sample(weighing: Weighing) -> str:
 
 def assumed(tasks: Iterable[TaskResult]) -> str:
     """Say which sample sizes come from no source, if any."""
-    sizes = grouped((sample(t.weighing), t.name) for t in tasks if t.weighing and t.weighing.assumed)
+    sizes = grouped(
+        (sample(t.weighing), t.name) for t in tasks if t.weighing and t.weighing.assumed
+    )
     parts = "; ".join(f"{size} for {with_and(names)}" for size, names in sizes.items())
     return f"Verdicts and intervals rest on sizes that no source gives: {parts}." if parts else ""
 
@@ -113,7 +137,7 @@ def in_words(results: Results, task: TaskResult) -> str:
     )
 
 
-def sum_cells(entry: Entry) -> list[str]:
+def sum_cells(entry: TheoryFit) -> list[str]:
     """Return the fitness and, to as many places, any penalty and their sum."""
     fitness, total = estimate(entry.fitness, entry.se), entry.penalised
     if entry.cost is None:
@@ -122,14 +146,16 @@ def sum_cells(entry: Entry) -> list[str]:
     return [fitness, f"{entry.cost:,.{places}f}", f"{total:,.{places}f}"]
 
 
-def information_cells(entry: Entry, rivals: Sequence[Entry]) -> list[str]:
+def information_cells(entry: TheoryFit, rivals: Sequence[TheoryFit]) -> list[str]:
     """Return the count of free parameters and, for a likelihood, AIC and BIC."""
     cells = [str(entry.free_parameters)]
     for name, value in (("aic", entry.aic), ("bic", entry.bic)):
         if value is None:
             cells.append("")
         else:
-            cells.append(f"* {value:,.1f}" if entry.theory in lowest(rivals, name) else f"{value:,.1f}")
+            cells.append(
+                f"* {value:,.1f}" if entry.theory in lowest(rivals, name) else f"{value:,.1f}"
+            )
     return cells
 
 
@@ -185,7 +211,9 @@ def _key(results: Results) -> str:
     parts.append("Lower is better.")
     if len(results.searched) > 1 and any(task.weighing for task in results.tasks):
         units = dict.fromkeys(task.weighing.unit for task in results.tasks if task.weighing)
-        parts.append(f"± is a standard error; a difference's includes the sampling of {with_and(units)}.")
+        parts.append(
+            f"± is a standard error; a difference's includes the sampling of {with_and(units)}."
+        )
     elif not all(model.exact for model in results.models):
         parts.append("± is the simulation's standard error.")
     return sentences(*parts)
@@ -209,7 +237,9 @@ def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Blo
     entries, tested = results.entries(task.name), results.cross_validations
     is_converged = all(each.search == "converged" for each in entries)
     brief = ["theory", fitness_name(task), "penalty", "sum", "above the best"]
-    held_out = [f"held-out\n{e.over}" if e.sound else f"held-out\n{e.over}\n(unsound)" for e in tested]
+    held_out = [
+        f"held-out\n{e.over}" if e.sound else f"held-out\n{e.over}\n(unsound)" for e in tested
+    ]
     rows = [
         [
             each.theory,
@@ -228,7 +258,9 @@ def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Blo
         for name, end in each.at_bounds.items()
     )
     return [
-        Table([*brief, "free", "AIC", "BIC", *held_out, "search"], rows, priority, brief=len(brief)),
+        Table(
+            [*brief, "free", "AIC", "BIC", *held_out, "search"], rows, priority, brief=len(brief)
+        ),
         Paragraph(naming("For comparison, {}.", baselines)),
         Paragraph(naming("At a bound of the search: {}.", bounds)),
     ]
@@ -238,7 +270,7 @@ def baselines_of(task: TaskResult) -> dict[str, float | None]:
     return {"the best constant": task.constant, "guessing": task.chance, "the target": task.target}
 
 
-def _held_out(entry: Entry, found: CrossValidation) -> str:
+def _held_out(entry: TheoryFit, found: CrossValidation) -> str:
     if entry.task not in found.fitness:
         return ""
     if (value := found.fitness[entry.task][entry.theory]) is None:

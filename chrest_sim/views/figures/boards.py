@@ -21,8 +21,8 @@ from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.networks.learnt import Recalled
 from chrest_sim.theories.chrest.perception.participants import Viewer
 from chrest_sim.theories.chrest.perception.viewing import Recall
+from chrest_sim.views.documents.simulation import recall_in_words
 from chrest_sim.views.figures.plotting import COLOURS, GREY, axes, finish, literal, save_figure
-from chrest_sim.views.text.trial_words import recall_in_words
 
 SIZE = (8.2, 3.7)
 GAP = 1.2

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from chrest_sim.core.names import look_up
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.fitting.record import Record
+from chrest_sim.views.documents.parameters import with_interval
 from chrest_sim.views.figures.plotting import (
     GREY,
     PANEL,
@@ -21,7 +22,6 @@ from chrest_sim.views.figures.plotting import (
     style_of,
     task_label,
 )
-from chrest_sim.views.tables.estimates import with_interval
 
 MOST_GENERATIONS = 250
 MOST_POINTS = 1_500

@@ -14,7 +14,7 @@ from chrest_sim.theories.chrest.network import MODALITIES, Link, Node, Tree
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.theories.chrest.patterns import Modality, as_chunk, as_text
 from chrest_sim.theories.chrest.perception.participants import Judge, Viewer
-from chrest_sim.views.text.state import tree_lines
+from chrest_sim.views.documents.simulation import tree_lines
 
 MOST_NODES = 400
 TRUNK_NODES = 50

@@ -20,6 +20,8 @@ from chrest_sim.theories.chrest.network import MODALITIES, Node, Tree
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.theories.chrest.patterns import END, as_chunk, as_text
 from chrest_sim.theories.chrest.twin.grown import GrownNetwork
+from chrest_sim.views.documents import simulation as trial_words
+from chrest_sim.views.documents.simulation import settings, who
 from chrest_sim.views.html.pages import render
 from chrest_sim.views.network import layout
 from chrest_sim.views.network.excerpt import (
@@ -30,9 +32,6 @@ from chrest_sim.views.network.excerpt import (
     excerpt_of,
     tree_of,
 )
-from chrest_sim.views.tables.predictions import settings
-from chrest_sim.views.text import trial_words
-from chrest_sim.views.text.trial_words import who
 
 GROWTH_POINTS = 150
 

@@ -3,7 +3,6 @@
 import json
 import sys
 from functools import singledispatch
-
 from typing import Any
 
 import attrs
@@ -18,8 +17,8 @@ from chrest_sim.studies.results.results import FittedModel, Interval, Results
 from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.validation.check import Inspection
 from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.views.documents.plan import answer
 from chrest_sim.views.documents.parameters import near_best
+from chrest_sim.views.documents.plan import answer
 from chrest_sim.views.documents.verdict import advice
 
 

@@ -13,11 +13,10 @@ from chrest_sim.studies.networks.learnt import Chunk, LearntNetwork, Recalled
 from chrest_sim.studies.networks.teaching import Tell
 from chrest_sim.theories.chrest.patterns import as_chunk
 from chrest_sim.theories.chrest.perception.description import rebuilt_state
+from chrest_sim.views.documents.simulation import recall_in_words
 from chrest_sim.views.terminal.json_output import print_json
-from chrest_sim.views.terminal.printing import heading, terminal
+from chrest_sim.views.terminal.printing import heading, part_in_terminal, terminal
 from chrest_sim.views.terminal.shell import command_line
-from chrest_sim.views.text.state import part_in_terminal
-from chrest_sim.views.text.trial_words import recall_in_words
 
 SECONDS_BETWEEN_LINES = 5
 

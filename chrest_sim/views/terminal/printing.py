@@ -10,7 +10,16 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from chrest_sim.core.model.participant import StateTable, StateTree
-from chrest_sim.views.documents.blocks import ANSWER, DETAIL, Block, Heading, Paragraph, Table, Verbatim, visible
+from chrest_sim.views.documents.blocks import (
+    ANSWER,
+    DETAIL,
+    Block,
+    Heading,
+    Paragraph,
+    Table,
+    Verbatim,
+    visible,
+)
 from chrest_sim.views.documents.simulation import cell, tree_lines
 from chrest_sim.views.documents.wording import COLUMNS
 
@@ -50,7 +59,9 @@ def _print_table(console: Console, table: Table) -> None:
 
 
 def drawn(table: Table, gap: int = GAP) -> RichTable:
-    shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap - 2, 0, 1))
+    shown = RichTable(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap - 2, 0, 1)
+    )
     for index, name in enumerate(table.header):
         shown.add_column(name, justify="left" if index < table.labels else "right", overflow="fold")
     for row in table.rows:
@@ -101,7 +112,9 @@ def part_in_terminal(part: StateTable | StateTree) -> RenderableType:
         return Text("\n", overflow="fold").join(lines)
     if not part.rows:
         return Text("(none yet)")
-    table = RichTable(box=None, pad_edge=False, show_header=any(part.columns), header_style="underline")
+    table = RichTable(
+        box=None, pad_edge=False, show_header=any(part.columns), header_style="underline"
+    )
     for index, column in enumerate(part.columns):
         numeric = all(not isinstance(row[index], str) for row in part.rows)
         table.add_column(Text(column), justify="right" if numeric else "left", overflow="fold")

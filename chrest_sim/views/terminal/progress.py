@@ -1,8 +1,8 @@
 """Work in progress, on standard error: live in a terminal, and as plain lines elsewhere."""
 
-from abc import ABC, abstractmethod
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -28,7 +28,9 @@ RESUMES = "Interrupted. What is finished is kept, and the same command resumes f
 
 
 @contextmanager
-def progress_display(stage: str, *, resumes: bool = False, fits: bool = False) -> Iterator["Display"]:
+def progress_display(
+    stage: str, *, resumes: bool = False, fits: bool = False
+) -> Iterator["Display"]:
     """Show a sign of life from this first ``stage`` on.
 
     After Ctrl-C, say whether the work ``resumes``, and how to see any ``fits`` so far.
@@ -78,10 +80,14 @@ class Display(Observer, ABC):
         self.say(f"Algorithm: {study.algorithm.name} ({study.algorithm.summary()})")
         if study.stops_when_settled:
             most = counted(study.most_generations, "generation")
-            self.say(f"It stops once every fit has converged or is clearly beaten, or after {most}.")
+            self.say(
+                f"It stops once every fit has converged or is clearly beaten, or after {most}."
+            )
         if launch.finished:
             for package, (then, now) in launch.changed_versions.items():
-                self.say(f"{package} was {then} and is {now}, so an unbroken run may differ from this.")
+                self.say(
+                    f"{package} was {then} and is {now}, so an unbroken run may differ from this."
+                )
             self.say(f"Carrying on after generation {launch.finished:,}.")
         else:
             self.say("Starting. The first run after installing also compiles the theories.")
@@ -137,7 +143,9 @@ class _PlainDisplay(Display):
             left = f", {(now - began) / (generation - first) * (total - generation):.0f} s left"
         every = max(1, (USUAL_LENGTH if study.stops_when_settled else total) // PLAIN_LINES)
         if generation % every == 0 or generation == total:
-            leaders = (f"{t} {number(v)} ({theory})" for t, (theory, v) in standing.leaders().items())
+            leaders = (
+                f"{t} {number(v)} ({theory})" for t, (theory, v) in standing.leaders().items()
+            )
             self.say(f"Generation {generation}/{total}{left}. {_shares(standing)}")
             self.say(f"  Best search scores: {', '.join(leaders)}")
         super().advanced(standing)
@@ -152,7 +160,9 @@ class _LiveDisplay(Display):
         self._bar = Progress(*counts, *left, console=console)
 
     def alive(self) -> Live:
-        return Live(console=self.console, get_renderable=self._render, transient=True, redirect_stdout=False)
+        return Live(
+            console=self.console, get_renderable=self._render, transient=True, redirect_stdout=False
+        )
 
     def launched(self, launch: Launch) -> None:
         super().launched(launch)
@@ -177,4 +187,6 @@ class _LiveDisplay(Display):
         rows = [[task, theory, number(v)] for task, (theory, v) in standing.leaders().items()]
         table = drawn(Table(["task", "theory", "best search score"], rows, labels=2))
         caution = Text("Search scores can be lucky. Results are scored afresh.", style="dim")
-        return Group(self._spinner, self._bar, Text(), table, Text(), Text(_shares(standing)), caution)
+        return Group(
+            self._spinner, self._bar, Text(), table, Text(), Text(_shares(standing)), caution
+        )

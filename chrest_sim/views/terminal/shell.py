@@ -40,7 +40,10 @@ def next_steps(steps: Iterable[Step]) -> list[Block]:
 
 
 def to_see(archive: Path) -> list[Step]:
-    return [(["results", archive, "--details"], "every table"), (["report", archive], "figures and methods")]
+    return [
+        (["results", archive, "--details"], "every table"),
+        (["report", archive], "figures and methods"),
+    ]
 
 
 def to_decide(results: Results, again: Sequence[object], archive: Path) -> list[Step]:
@@ -52,7 +55,9 @@ def to_decide(results: Results, again: Sequence[object], archive: Path) -> list[
     task = states.get("undecided")
     if not (task and task.weighing and task.unit in ("", "−ln L")):
         return []
-    rival = next(each.theory for each in results.entries(task.name) if each.theory in task.level_with)
+    rival = next(
+        each.theory for each in results.entries(task.name) if each.theory in task.level_with
+    )
     words = ["plan", again[0], "--between", task.winner, "--between", rival]
     if task is not results.tasks[0] or "--task" in again:
         words += ["--task", task.name]

@@ -12,10 +12,9 @@ from rich.text import Text
 
 from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.model.participant import State, StateTable, StateTree
-from chrest_sim.views.tables.predictions import settings
-from chrest_sim.views.terminal.printing import heading, terminal
-from chrest_sim.views.text import trial_words
-from chrest_sim.views.text.state import NEW_MARK, VISITED_MARK, part_in_terminal
+from chrest_sim.views.documents import simulation as trial_words
+from chrest_sim.views.documents.simulation import NEW_MARK, VISITED_MARK, settings
+from chrest_sim.views.terminal.printing import heading, part_in_terminal, terminal
 
 KEYS = "space/→ next · ← back · b block · e end · r restart · ↑↓ scroll · q quit"
 SIDE_BY_SIDE = 130
