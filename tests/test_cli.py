@@ -11,7 +11,7 @@ from helpers import small_study
 from chrest_sim import optimise
 from chrest_sim.views.documents import search as summary
 from chrest_sim.views.documents.wording import estimate
-from chrest_sim.views.terminal.printing import print_sections
+from chrest_sim.views.terminal.printing import as_text
 
 COMMAND = [sys.executable, "-m", "chrest_sim"]
 
@@ -64,8 +64,8 @@ def test_the_details_show_every_fit_whole_in_80_columns(first_command, run):
 
 def test_names_are_not_taken_for_markup(capsys):
     task = attrs.evolve(small_study().tasks[0], name="[bold]é:smile:")
-    print_sections([], summary.sections(optimise(small_study(tasks=[task], generations=1))))
-    assert capsys.readouterr().out.count("[bold]é:smile:") >= 8
+    results = optimise(small_study(tasks=[task], generations=1))
+    assert as_text(summary.document(results)).count("[bold]é:smile:") >= 8
 
 
 @pytest.mark.slow

@@ -1,68 +1,50 @@
-"""The ``chrest-sim`` command.
+"""The ``chrest-sim`` command, which prints in any encoding and gives errors as plain lines."""
 
-Each subcommand is a thin call of the Python API, imported late so that ``--help`` is quick.
-"""
-
+import codecs
+import io
+import re
 import signal
 import sys
-from typing import Annotated
+import unicodedata
+import warnings
+from typing import Any
 
-import typer
-from typer import Option
+from chrest_sim.cli.commands import app
+from chrest_sim.core.errors import DataWarning, InputError
 
-from chrest_sim.cli.streams import plain_streams
-from chrest_sim.core.errors import InputError
-
-app = typer.Typer(
-    help="Simulate participants under rival cognitive theories, and fit them to human data.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+_LOOKALIKES = str.maketrans("−─┄│├└●◀→←·×²", "---||`*<><.x2") | str.maketrans(
+    {"±": "+-", "…": "...", "Σ": "sum", "λ": "lambda", "Δ": "delta ", "⇒": "=>", "≤": "<="}
 )
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"chrest-sim {version('chrest-sim')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Options that come before the command."""
-
-
-app.command()(reading.init)
-app.command()(reading.check)
-app.command()(searching.optimise)
-app.command()(searching.recover)
-app.command()(searching.plan)
-app.command()(searching.compare)
-app.command()(searching.reproduce)
-app.command()(watching.simulate)
-app.command()(watching.network)
-app.command()(corpora.learn)
-app.command()(corpora.recognise)
-app.command()(corpora.split)
-app.command()(corpora.recall)
-app.command()(reading.results)
-app.command()(reading.report)
-app.command()(reading.export)
-app.command("list")(reading.list_built_in)
+def _spelt_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_LOOKALIKES)
+    text = re.sub(
+        r"[\u0391-\u03c9]", lambda greek: unicodedata.name(greek[0]).split()[-1].lower(), text
+    )
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def main() -> None:
     # A cluster ends a job by SIGTERM, which then does what Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with plain_streams():
+    # Windows gives redirected output its legacy code page, which lacks even a minus sign.
+    codecs.register_error(__name__, _spelt_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=__name__)
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if category is DataWarning:
+            sys.stderr.write(f"Warning: {message}\n")
+        else:
+            usual(message, category, *place, **more)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", DataWarning)
+        warnings.showwarning = show
         try:
             app(prog_name="chrest-sim")
         except InputError as error:

@@ -66,8 +66,12 @@ def results(archive: ArchiveOrFolder, details: Details = False, as_json: AsJson 
     from chrest_sim.views.terminal.progress import progress_display
     from chrest_sim.views.terminal.shell import to_see
 
-    with progress_display("Reading the fits"):
-        record = None if archive.expanduser().is_dir() else chrest_sim.read_record(archive)
+    with progress_display("Reading the fits") as display:
+        record = (
+            None
+            if archive.expanduser().is_dir()
+            else chrest_sim.read_record(archive, tell=display.told)
+        )
         found = record.fresh_results() if record else chrest_sim.read_individuals(archive)
     tell(notice(record) if record else "")
     show(found, format_of(as_json, details), to_see(archive))

@@ -57,7 +57,7 @@ def document(result: object) -> list[Block]:
 def show(
     result: object, format: Format, steps: Sequence[Step] = (), news: str = "", **more: object
 ) -> None:
-    """Print a result. A summary ends with the ``news`` and next ``steps``, and JSON has ``more``."""
+    """Print a result and any ``news``. A summary adds the next ``steps``, and JSON ``more``."""
     if format == "json":
         print_json(as_json(result) | more)
     elif format == "details":

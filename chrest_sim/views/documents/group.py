@@ -1,15 +1,10 @@
 """The document of fits to each participant: which theory is commonest, and with what parameters."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import attrs
 import numpy as np
 
 from chrest_sim.core.names import listed
 from chrest_sim.studies.results.individual_fits import TABLE, IndividualFits
 from chrest_sim.studies.results.results import Results, TaskResult
-from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.views.documents import search, verdict
 from chrest_sim.views.documents.blocks import (
     ANSWER,
@@ -147,11 +142,8 @@ def participants(found: IndividualFits) -> list[Block]:
 def _people(found: IndividualFits, task: TaskResult) -> list[Block]:
     theories, rows = list(found.first.searched), []
     for name, results in found.results.items():
-        entries = {each.theory: each for each in results.entries(task.name)}
-        cells = (
-            sentences("!" if each.at_bounds else "", estimate(each.penalised, each.se))
-            for each in (entries[theory] for theory in theories)
-        )
+        fits = (results.explanation(theory, task.name) for theory in theories)
+        cells = (sentences("!" if e.at_bounds else "", estimate(e.penalised, e.se)) for e in fits)
         winner = verdict.sole(results.task(task.name).leaders)
         rows.append([name, winner, *cells, _search(results, task.name)])
     note = (
@@ -179,11 +171,12 @@ def _search(results: Results, task: str) -> str:
 
 
 def _totals(found: IndividualFits, task: TaskResult) -> list[Block]:
-    entries = (entry for each in found.results.values() for entry in each.entries(task.name))
-    by_theory = grouped((entry.theory, entry) for entry in entries)
-    sums = sorted(map(_summed, by_theory.values()), key=lambda entry: entry.penalised)
-    header = ["theory", fitness_name(task), "penalty", "sum", "free", "AIC", "BIC"]
-    rows = [[e.theory, *verdict.sum_cells(e), *verdict.information_cells(e, sums)] for e in sums]
+    sums = found.totals(task.name)
+    header = ["theory", fitness_name(task), "free", "AIC", "BIC"]
+    rows = [
+        [e.theory, estimate(e.fitness, e.se), *verdict.information_cells(e, sums, task.allowance)]
+        for e in sums
+    ]
     tied = ["tied", *("" for _ in header[1:])]
     for by_bic in (False, True) if task.responses else (False,):
         heads = found.head_count(task.name, by_bic=by_bic)
@@ -197,13 +190,5 @@ def _totals(found: IndividualFits, task: TaskResult) -> list[Block]:
         "the search may have missed. That asks less than a clear winner does. Any in brackets "
         "are further people, for whom it leads while a rival's search is unfinished."
     )
-    title = Heading(f"The ranking on {task_label(task)}, summed over participants")
+    title = Heading(f"Fits to {task_label(task)}, summed over participants")
     return [title, Paragraph(note), Table(header, [*rows, tied])]
-
-
-def _summed(entries: Sequence[TheoryFit]) -> TheoryFit:
-    # All participants' fits come from the same draws, so their errors may agree, and are added.
-    names = ("fitness", "se", "free_parameters", "cost", "aic", "bic")
-    columns = {name: [getattr(entry, name) for entry in entries] for name in names}
-    sums: dict[str, Any] = {k: None if None in own else sum(own) for k, own in columns.items()}
-    return attrs.evolve(entries[0], **sums)

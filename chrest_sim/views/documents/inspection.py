@@ -112,7 +112,8 @@ def _experiment(experiment: Experiment) -> list[Block]:
         lengths = " to ".join(dict.fromkeys(f"{each:,}" for each in (min(trials), max(trials))))
         note = (
             f"It replays {sum(trials):,} trials of {len({c.participant for c in conditions}):,} "
-            f"participants, in {len(trials):,} fresh starts of {lengths} trials. The first is shown."
+            f"participants, in {len(trials):,} fresh starts of {lengths} trials. "
+            "The first is shown."
         )
     tables = (block for each in shown for block in _condition(each))
     return [Heading(f"Experiment {experiment.name}"), Paragraph(note), *tables]

@@ -141,7 +141,7 @@ def _experiments(record: Record, group: IndividualFits | None) -> str:
         for condition in conditions[:MOST_CONDITIONS]:
             where = f"{name}, condition {condition.name}" if len(conditions) > 1 else name
             parts.append(
-                f"In the experiment {where}, simulated participants had {phases_in_words(condition)}."
+                f"In experiment {where}, simulated participants had {phases_in_words(condition)}."
             )
         if len(conditions) > MOST_CONDITIONS:
             parts.append(
@@ -160,7 +160,7 @@ def _tasks(record: Record, group: IndividualFits | None) -> str:
     )
     files = (f"{name} ({digest[:12]})" for name, digest in digests)
     parts = [
-        "A task compares one measure of the simulated participants with the same measure of people.",
+        "A task compares one measure of the simulated participants with that of people.",
         *(f"The measure for {with_and(own)} was {what}." for what, own in measures.items()),
         *(
             f"The fitness on {with_and(own)} was {FITNESSES.get(f, f)}."
@@ -251,13 +251,11 @@ def _verdicts(results: Results) -> str:
     if not all(model.exact for model in results.models):
         errors.insert(0, "the simulation")
     tolerances = ("1 in −ln L" if t.responses else "1% of the best fitness" for t in results.tasks)
-    terms = [
-        naming("the 95% margin of error from {}", errors),
-        f"a tolerance of {' or '.join(dict.fromkeys(tolerances))}",
-        "its optimisation gap, which is how much better a fit its search may have missed",
-    ]
+    margin = naming("the 95% margin of error from {}, plus ", errors)
     parts.append(
-        f"A theory was ruled out only if it trailed by more than the sum of {with_and(filter(None, terms))}."
+        f"A theory was ruled out only if it trailed by more than {margin}a tolerance of "
+        f"{' or '.join(dict.fromkeys(tolerances))}, plus its optimisation gap (how much better a "
+        "fit its search may have missed)."
     )
     if "the sampling of responses" in errors:
         parts.append("Responses were taken as independent.")
@@ -284,7 +282,8 @@ def _analyses(results: Results) -> str:
     designed = [each.importance for each in results.explanations if each.importance]
     text = (
         "A parameter is called predictive of a task if its distance from the value in the search's "
-        f"best-scoring model correlates with the scores at r > {THRESHOLD}{_cited(LANE_GOBET_2005)}."
+        f"best-scoring model correlates with the scores at r > {THRESHOLD}"
+        f"{_cited(LANE_GOBET_2005)}."
     )
     if designed:
         text += (
@@ -308,7 +307,8 @@ def _analyses(results: Results) -> str:
 def _group(group: IndividualFits) -> str:
     selection = (
         "Each person's log evidence for a theory was −BIC/2. These entered random-effects model "
-        f"selection, with a flat prior on the theories' frequencies{_cited(STEPHAN_2009, RIGOUX_2014)}."
+        f"selection, with a flat prior on the theories' frequencies"
+        f"{_cited(STEPHAN_2009, RIGOUX_2014)}."
     )
     hierarchy = (
         "Hierarchical estimates are posterior means. Each parameter's probit within its range was "

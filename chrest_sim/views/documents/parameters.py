@@ -11,7 +11,6 @@ from chrest_sim.optimiser.analysis.sensitivity import (
     NearBest,
 )
 from chrest_sim.studies.results.results import FittedModel, Interval, Results, TaskResult
-from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.blocks import SUPPORT, Block, Heading, Paragraph, Table, paragraphs
 from chrest_sim.views.documents.wording import (
@@ -63,7 +62,9 @@ def _key(models: Sequence[FittedModel]) -> str:
     if any(any(each.limits) for each in intervals):
         parts.append("* is a bound, and 'open' an end that the data do not close.")
     reasons = grouped((model.no_intervals, model.goal) for model in models if model.no_intervals)
-    parts += [f"No intervals for {with_and(goals)}, as {why}." for why, goals in reasons.items()]
+    for why, goals in reasons.items():
+        which = "" if len(goals) == len(models) else f" for {with_and(goals)}"
+        parts.append(f"There are no intervals{which}, as {why}.")
     return sentences(*parts)
 
 
@@ -108,9 +109,8 @@ def in_words(results: Results, task: TaskResult) -> str:
     for each in results.shuffles:
         if (each.task, each.theory) == (task.name, task.winner):
             rough = ", by refits that fell short of the search" if each.fall_short else ""
-            parts.append(
-                f"It fitted {each.as_good} of {len(each.shuffled)} shuffles of the data as well{rough}."
-            )
+            count = f"{each.as_good} of {len(each.shuffled)}"
+            parts.append(f"It fitted {count} shuffles of the data as well{rough}.")
     return sentences(*parts)
 
 
@@ -128,17 +128,14 @@ def estimates(results: Results) -> list[Block]:
 
 
 def explanations(results: Results) -> list[Block]:
+    if not results.complete:
+        return []
     return [*_ranges(results), *_importance(results), *_together(results)]
-
-
-def near_best(each: TheoryFit) -> NearBest | None:
-    """An archive of format 1 holds ranges of fits that were never shown to have converged."""
-    return each.near_best if each.convergence.verdict == "converged" else None
 
 
 def _ranges(results: Results) -> list[Block]:
     """They are for the fits that have no intervals."""
-    near = {(e.theory, e.task): known for e in results.explanations if (known := near_best(e))}
+    near = {(e.theory, e.task): e.near_best for e in results.explanations if e.near_best}
     note = (
         f"Among the models found within {NEAR_SHARE:.0%} of the best (for a likelihood, "
         f"{NEAR_NATS:g}). These are not confidence intervals, and may be too narrow. "
@@ -187,8 +184,8 @@ def _importance(results: Results) -> list[Block]:
         if shares := "\n".join(f"{name}  {_share(each.importance, name)}" for name in names):
             rows.append([each.theory, each.task, shares])
     note = (
-        "These are total Sobol indices: the share of the variance of fitness, over the whole search "
-        "range, that is due to each parameter, alone or in interaction with others."
+        "These are total Sobol indices: the share of the variance of fitness, over the whole "
+        "search range, that is due to each parameter, alone or in interaction with others."
     )
     if not rows:
         note = "The search was too short to estimate it." if any(results.searched.values()) else ""
@@ -199,11 +196,11 @@ def _importance(results: Results) -> list[Block]:
 def _together(results: Results) -> list[Block]:
     findings, untried = [], []
     for each in results.explanations:
-        groups, near = each.importance.groups if each.importance else None, near_best(each)
+        groups = each.importance.groups if each.importance else None
         if groups is None and len(results.searched[each.theory]) > 1:
             untried.append(each.theory)
         findings += [((each.theory, ", ".join(g), "interact"), each.task) for g in groups or ()]
-        for pair in near.trade_offs if near else ():
+        for pair in each.near_best.trade_offs if each.near_best else ():
             how = "trade off" if pair.correlation < 0 else "rise together"
             findings.append(((each.theory, ", ".join(pair.genes), how), each.task))
     note = sentences(
@@ -227,7 +224,7 @@ def _some(names: list[str], everything: list[str]) -> str:
 
 
 def predictive(found: Sequence[PredictiveVariable], results: Results | None) -> list[Block]:
-    """Even an unfinished search has these. A summary names those whose importance bears them out."""
+    """Even an unfinished search has these. A summary names those that are important too."""
     title = Heading("Predictive variables")
     if not found:
         return [title, Paragraph(f"None has r > {THRESHOLD}.")]

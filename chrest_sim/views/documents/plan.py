@@ -67,7 +67,8 @@ def written(found: Plan, files: Sequence[Path]) -> str:
     text = naming("Wrote {}.", map(str, files))
     study = found.next_study if found.can_be_told_apart and files else None
     if study and (changes := names_in(study).changes()):
-        text += f" So that PsychoPy reads it rightly, {changes[0]} there. {files[0]} lists every change."
+        text += f" So that PsychoPy reads it rightly, {changes[0]} there."
+        text += f" {files[0]} lists every change."
     return text
 
 

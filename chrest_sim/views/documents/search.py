@@ -56,7 +56,7 @@ def failure(theory: str, count: int, first_reason: str) -> str:
 
 
 def notice(record: Record) -> str:
-    """Say what a reader must know first: that the data have changed, or the search is unfinished."""
+    """Say if the data have changed, or the search is unfinished."""
     results, notes = record.results, [record.changed_data]
     if record.generations < record.planned_generations:
         notes.append(
@@ -85,10 +85,9 @@ def cohorts(results: Results) -> str:
 def _convergence(results: Results) -> str:
     states = Counter[str](each.convergence.verdict for each in results.explanations)
     counts = with_and(f"{count} {state}" for state, count in sorted(states.items()))
-    return sentences(
-        f"It made {results.evaluations:,} evaluations in {counted(results.generations, 'generation')}.",
-        "Every fit has converged." if set(states) == {"converged"} else f"Its fits: {counts}.",
-    )
+    length = counted(results.generations, "generation")
+    fits = "Every fit has converged." if set(states) == {"converged"} else f"Its fits: {counts}."
+    return f"It made {results.evaluations:,} evaluations in {length}. {fits}"
 
 
 def _caveats(results: Results) -> list[str]:
@@ -116,7 +115,7 @@ def _caveats(results: Results) -> list[str]:
         *(
             flowing(
                 f"Best on held-out {each.over}:",
-                (f"{task} {verdict.sole(leaders)}" for task, leaders in each.best.items()),
+                (f"{verdict.sole(leaders)} on {task}" for task, leaders in each.best.items()),
             )
             for each in results.cross_validations
             if each.sound

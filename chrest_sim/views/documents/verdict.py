@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from chrest_sim.core.names import counted, listed
 from chrest_sim.studies.results.analyses import CrossValidation
-from chrest_sim.studies.results.results import Results, TaskResult, lowest
-from chrest_sim.studies.results.verdicts import TheoryFit, Weighing
+from chrest_sim.studies.results.results import Results, TaskResult
+from chrest_sim.studies.results.verdicts import TheoryFit, Weighing, compare_by
 from chrest_sim.views.documents.blocks import (
     ANSWER,
     CAVEAT,
@@ -44,14 +44,16 @@ CRITERIA = {
 CONCLUSIONS = {
     "clear": "New participants are unlikely to reverse the lead.",
     "n unknown": "The sample size is unknown, so other people might reverse the lead.",
-    "undecided": "The leader is not distinguishable from {}.",
-    "unfinished": "The search has not converged, so {} cannot yet be ruled out.",
+    "undecided": "On these data, {leader} is not distinguishable from {rivals}.",
+    "unfinished": "The search has not converged, so {rivals} cannot yet be ruled out.",
 }
 
 
 def judged(*tasks: TaskResult) -> str:
     """Name the quantity by which theories are ranked on these tasks."""
-    name = fitness_name(*tasks) if len({task.fitness for task in tasks}) == 1 else "fitness"
+    name = (
+        fitness_name(*tasks) if len({task.fitness_function for task in tasks}) == 1 else "fitness"
+    )
     return f"{name} + penalty" if any(task.weighing for task in tasks) else name
 
 
@@ -60,14 +62,14 @@ def criterion(tasks: Sequence[TaskResult]) -> str:
     return CRITERIA[tasks[0].judged_by].format(fitness_name(*tasks))
 
 
-def sureness(results: Results, task: TaskResult) -> str:
+def sureness(task: TaskResult) -> str:
     if not task.level_with:
         return "clear" if task.weighing else "n unknown"
-    return "unfinished" if results.is_unfinished(task.name) else "undecided"
+    return "unfinished" if task.judged.is_unfinished else "undecided"
 
 
-def conclusion(results: Results, task: TaskResult) -> str:
-    return CONCLUSIONS[sureness(results, task)].format(with_and(task.level_with))
+def conclusion(task: TaskResult) -> str:
+    return CONCLUSIONS[sureness(task)].format(leader=task.winner, rivals=with_and(task.level_with))
 
 
 def sample(weighing: Weighing) -> str:
@@ -97,7 +99,7 @@ def advice(results: Results, task: TaskResult) -> str:
         )
         for theory, each in known.items()
     ]
-    if results.is_unfinished(task.name):
+    if task.judged.is_unfinished:
         unsure = [name for name, each in known.items() if each.convergence.verdict != "converged"]
         remedies.append(f"A better fit may still be found for {with_and(unsure)}. {cure(results)}")
     if any(remedies):
@@ -116,6 +118,15 @@ def cure(results: Results) -> str:
     return f"Give more --generations than {results.generations:,}."
 
 
+def provisional(results: Results) -> str:
+    if results.complete:
+        return ""
+    text = "These results are provisional, as the run has not finished."
+    if any(task.judged_by == "expected fit" for task in results.tasks):
+        text += " Until it does, the penalties are only Mallows's Cp, and not the bootstrap's."
+    return text
+
+
 def in_words(results: Results, task: TaskResult) -> str:
     """Return the verdict as a paragraph for a paper."""
     best, *rivals = results.entries(task.name)
@@ -127,14 +138,13 @@ def in_words(results: Results, task: TaskResult) -> str:
     if penalty:
         bic = "" if best.bic is None else f", which is half its BIC of {best.bic:,.1f}"
         text += f" A complexity penalty of {penalty} brought that to {total}{bic}."
-    if not rivals:
-        return text
-    second = rivals[0]
-    error = f" (standard error over {sample(task.weighing)})" if task.weighing else ""
-    return (
-        f"{text} The {judged(task)} of the next theory, {second.theory}, was higher by "
-        f"{estimate(second.difference, second.difference_se)}{error}. {conclusion(results, task)}"
-    )
+    if rivals:
+        second, margin = rivals[0].theory, estimate(rivals[0].difference, rivals[0].difference_se)
+        error = f" (standard error over {sample(task.weighing)})" if task.weighing else ""
+        text += (
+            f" For the next theory, {second}, it was higher by {margin}{error}. {conclusion(task)}"
+        )
+    return sentences(text, provisional(results))
 
 
 def sum_cells(entry: TheoryFit) -> list[str]:
@@ -146,16 +156,16 @@ def sum_cells(entry: TheoryFit) -> list[str]:
     return [fitness, f"{entry.cost:,.{places}f}", f"{total:,.{places}f}"]
 
 
-def information_cells(entry: TheoryFit, rivals: Sequence[TheoryFit]) -> list[str]:
+def information_cells(entry: TheoryFit, rivals: Sequence[TheoryFit], tolerance: float) -> list[str]:
     """Return the count of free parameters and, for a likelihood, AIC and BIC."""
     cells = [str(entry.free_parameters)]
     for name, value in (("aic", entry.aic), ("bic", entry.bic)):
         if value is None:
             cells.append("")
-        else:
-            cells.append(
-                f"* {value:,.1f}" if entry.theory in lowest(rivals, name) else f"{value:,.1f}"
-            )
+            continue
+        found = compare_by(name, rivals, tolerance)
+        is_lowest = entry.theory in (found.best.theory, *found.tied)
+        cells.append(f"* {value:,.1f}" if is_lowest else f"{value:,.1f}")
     return cells
 
 
@@ -163,15 +173,19 @@ def answer(results: Results) -> list[Block]:
     """For one task, this ranks every theory. For several, it has a line for each task."""
     tasks, has_rivals = results.tasks, len(results.searched) > 1
     if len(tasks) == 1:
-        lead = f"The leader is {tasks[0].winner}. {conclusion(results, tasks[0])}"
+        lead = f"The leader is {tasks[0].winner}. {conclusion(tasks[0])}"
         return [
             Heading(f"Which theory does best on {task_label(tasks[0])}, with seed {results.seed}"),
-            Paragraph(lead if has_rivals else "", ANSWER),
+            Paragraph(sentences(lead if has_rivals else "", provisional(results)), ANSWER),
             *_ranking(results, tasks[0], ANSWER),
             *paragraphs([_key(results), assumed(tasks), advice(results, tasks[0])], CAVEAT),
         ]
-    states = {sureness(results, task) for task in tasks if has_rivals}
-    meanings = (f"{k}: {text.format('a rival')}" for k, text in CONCLUSIONS.items() if k in states)
+    states = {sureness(task) for task in tasks if has_rivals}
+    meanings = (
+        f"{state}: {text.format(leader='the leader', rivals='a rival')}"
+        for state, text in CONCLUSIONS.items()
+        if state in states
+    )
     undecided = grouped(
         ((with_and(sorted(task.leaders)), advice(results, task)), task.name)
         for task in tasks
@@ -179,6 +193,7 @@ def answer(results: Results) -> list[Block]:
     )
     return [
         Heading(f"Which theory does best in study {results.study}, with seed {results.seed}"),
+        Paragraph(provisional(results), ANSWER),
         _leaders(results),
         *paragraphs([_key(results), *meanings, assumed(tasks)], CAVEAT),
         *paragraphs(
@@ -196,7 +211,7 @@ def _leaders(results: Results) -> Table:
         if rivals:
             caveat = ", n assumed" if task.is_sample_assumed else ""
             margin = estimate(rivals[0].difference, rivals[0].difference_se)
-            lead = [rivals[0].theory, margin, sureness(results, task) + caveat]
+            lead = [rivals[0].theory, margin, sureness(task) + caveat]
         rows.append([task.name, best.theory, estimate(best.penalised, best.se), *lead])
     header = ["task", "leader", judged(*results.tasks), "ahead of", "by", "how sure"]
     return Table(header, rows, ANSWER, labels=2)
@@ -227,15 +242,15 @@ def rankings(results: Results) -> list[Block]:
     notes = ["'free' counts the searched numbers that change the task's predictions."]
     if any(task.responses for task in results.tasks):
         notes.append(
-            "AIC and BIC are on twice the scale of −ln L. * marks the lowest, and any about as low. "
-            "Unlike the verdict, it ignores what other people or a longer search might give."
+            "AIC and BIC are on twice the scale of −ln L. * marks the lowest, and any about as "
+            "low. Unlike the verdict, it ignores what other people or a longer search might give."
         )
     return [*blocks, Paragraph(sentences(*notes, likelihood_rule(results)))]
 
 
 def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Block]:
     entries, tested = results.entries(task.name), results.cross_validations
-    is_converged = all(each.search == "converged" for each in entries)
+    is_converged = all(each.convergence.verdict == "converged" for each in entries)
     brief = ["theory", fitness_name(task), "penalty", "sum", "above the best"]
     held_out = [
         f"held-out\n{e.over}" if e.sound else f"held-out\n{e.over}\n(unsound)" for e in tested
@@ -245,9 +260,9 @@ def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Blo
             each.theory,
             *sum_cells(each),
             "" if each is entries[0] else estimate(each.difference, each.difference_se),
-            *information_cells(each, entries),
+            *information_cells(each, entries, task.allowance),
             *(_held_out(each, found) for found in tested),
-            "" if is_converged else each.search,
+            "" if is_converged else each.convergence.verdict,
         ]
         for each in entries
     ]

@@ -96,7 +96,8 @@ def grouped(pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
 
 def fitness_name(*tasks: TaskResult) -> str:
     """Return what the field calls these tasks' fitness, such as "SSE" or "SSE or AAD"."""
-    return " or ".join(dict.fromkeys(FITNESS_NAMES.get(t.fitness, t.fitness) for t in tasks))
+    functions = dict.fromkeys(task.fitness_function for task in tasks)
+    return " or ".join(FITNESS_NAMES.get(name, name) for name in functions)
 
 
 def task_label(task: TaskResult) -> str:

@@ -17,9 +17,10 @@ from chrest_sim.studies.results.results import FittedModel, Interval, Results
 from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.validation.check import Inspection
 from chrest_sim.studies.validation.comparison import Comparison
-from chrest_sim.views.documents.parameters import near_best
 from chrest_sim.views.documents.plan import answer
 from chrest_sim.views.documents.verdict import advice
+
+EXPLANATION = ("theory", "task", "convergence", "near_best", "importance", "held_back")
 
 
 def print_json(value: Json | list[Json]) -> None:
@@ -31,8 +32,8 @@ def as_json(result: object) -> Json:
     raise TypeError(f"{type(result).__name__} has no form as JSON.")
 
 
-def _without(result: Any, name: str) -> Json:
-    return attrs.asdict(result, filter=attrs.filters.exclude(name))
+def _without(result: Any, *names: str) -> Json:
+    return attrs.asdict(result, filter=attrs.filters.exclude(*names))
 
 
 @as_json.register
@@ -45,11 +46,15 @@ def _search(results: Results) -> Json:
         "generations": results.generations,
         "evaluations": results.evaluations,
         "settled": results.settled,
+        "complete": results.complete,
         "failures": results.failures,
         "failed": {theory: attrs.asdict(each) for theory, each in results.failed.items()},
         "tasks": [
             {
-                **_without(task, "trials"),
+                **_without(task, "theory_fits", "trials"),
+                "winner": task.winner,
+                "level_with": task.level_with,
+                "free": task.free,
                 "judged_by": task.judged_by,
                 "verdict": task.verdict,
                 "advice": advice(results, task),
@@ -70,12 +75,15 @@ def _search(results: Results) -> Json:
             }
             for model in ranked
         ],
-        "comparison": [attrs.asdict(entry) for entry in results.entries()],
+        "comparison": [
+            {**fit.row(), "held_out": fit.held_out, "held_out_se": fit.held_out_se}
+            for fit in results.entries()
+        ],
         "compromise": [_model(model) for model in results.models if model.goal == COMPROMISE],
         "predictive": [attrs.asdict(variable) for variable in results.predictive],
         "explanations": [
-            attrs.asdict(attrs.evolve(each, near_best=near_best(each)))
-            for each in results.explanations
+            {key: own[key] for key in EXPLANATION}
+            for own in map(attrs.asdict, results.explanations)
         ],
         "cross_validations": [attrs.asdict(each) for each in results.cross_validations],
         "shuffles": [{**attrs.asdict(each), "share": each.share} for each in results.shuffles],

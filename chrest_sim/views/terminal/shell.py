@@ -48,7 +48,7 @@ def to_see(archive: Path) -> list[Step]:
 
 def to_decide(results: Results, again: Sequence[object], archive: Path) -> list[Step]:
     """Suggest a longer search or a plan. ``again`` is the words after ``optimise``, study first."""
-    states = {sureness(results, task): task for task in reversed(results.tasks)}
+    states = {sureness(task): task for task in reversed(results.tasks)}
     if "unfinished" in states and results.makes_attempts:
         longer = max(2 * results.generations, 50)
         return [(["optimise", *again, "--generations", longer], "search on")]
