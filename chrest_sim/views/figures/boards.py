@@ -1,5 +1,15 @@
 """Figures of the recall of positions."""
 
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Rectangle
+from matplotlib.patheffects import withStroke
+
 from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
@@ -8,23 +18,16 @@ from chrest_sim.studies.networks.learnt import Recalled
 from chrest_sim.theories.chrest.perception.participants import Viewer
 from chrest_sim.theories.chrest.perception.viewing import Recall
 from chrest_sim.views.documents.simulation import recall_in_words
-from chrest_sim.views.figures.plotting import COLOURS
-from chrest_sim.views.figures.plotting import GREY
-from chrest_sim.views.figures.plotting import Legend
-from chrest_sim.views.figures.plotting import axes
-from chrest_sim.views.figures.plotting import finish
-from chrest_sim.views.figures.plotting import literal
-from chrest_sim.views.figures.plotting import offscreen
-from chrest_sim.views.figures.plotting import save_figure
-from collections import Counter
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.patches import Rectangle
-from matplotlib.patheffects import withStroke
-from pathlib import Path
-import numpy as np
-import pandas as pd
+from chrest_sim.views.figures.plotting import (
+    COLOURS,
+    GREY,
+    Legend,
+    axes,
+    finish,
+    literal,
+    offscreen,
+    save_figure,
+)
 
 SIZE = (8.2, 3.7)
 GAP = 1.2

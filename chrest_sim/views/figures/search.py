@@ -1,22 +1,16 @@
 """Figures of the search itself. They show its own estimates of fitness, and say so."""
 
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
 from chrest_sim.core.names import look_up
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.fitting.record import Record
 from chrest_sim.views.documents.parameters import with_interval
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import GREY
-from chrest_sim.views.figures.plotting import Legend
-from chrest_sim.views.figures.plotting import PANEL
-from chrest_sim.views.figures.plotting import axes
-from chrest_sim.views.figures.plotting import finish
-from chrest_sim.views.figures.plotting import literal
-from chrest_sim.views.figures.searched_task import SearchedTask
-from chrest_sim.views.figures.searched_task import Source
-from chrest_sim.views.figures.searched_task import record_of
-from matplotlib.axes import Axes
-import numpy as np
-import pandas as pd
+from chrest_sim.views.figures.plotting import GREY, PANEL, Legend, axes, finish, literal
+from chrest_sim.views.figures.searched_task import SearchedTask, Source, record_of
 
 MOST_GENERATIONS = 250
 MOST_POINTS = 1_500

@@ -1,43 +1,29 @@
 """The pages that explore and replay a network, and the saving of one in any format."""
 
+import gzip
 from base64 import b64encode
-from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.engine.runner import Trial
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import MAX_TRIALS
-from chrest_sim.core.errors import require_count
-from chrest_sim.data.output import Output
-from chrest_sim.data.output import Sealed
-from chrest_sim.data.output import ending_of
-from chrest_sim.theories.chrest.description import short_name
-from chrest_sim.theories.chrest.description import working_state
-from chrest_sim.theories.chrest.network import MODALITIES
-from chrest_sim.theories.chrest.network import Node
-from chrest_sim.theories.chrest.network import Tree
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.engine.runner import Run, Trial
+from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
+from chrest_sim.data.output import Output, Sealed, ending_of
+from chrest_sim.theories.chrest.description import short_name, working_state
+from chrest_sim.theories.chrest.network import MODALITIES, Node, Tree
 from chrest_sim.theories.chrest.participants import ChrestParticipant
-from chrest_sim.theories.chrest.patterns import END
-from chrest_sim.theories.chrest.patterns import as_chunk
-from chrest_sim.theories.chrest.patterns import as_text
+from chrest_sim.theories.chrest.patterns import END, as_chunk, as_text
 from chrest_sim.theories.chrest.twin.grown import GrownNetwork
 from chrest_sim.views.documents import simulation as trial_words
 from chrest_sim.views.documents.simulation import settings
-from chrest_sim.views.documents.simulation import who
 from chrest_sim.views.html.pages import render
 from chrest_sim.views.network import layout
-from chrest_sim.views.network.excerpt import Owner
-from chrest_sim.views.network.excerpt import as_dot
-from chrest_sim.views.network.excerpt import as_graphml
-from chrest_sim.views.network.excerpt import excerpt_of
-from chrest_sim.views.network.excerpt import tree_of
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import chain
-from itertools import islice
-from pathlib import Path
-from typing import Any
-import attrs
-import gzip
-import numpy as np
+from chrest_sim.views.network.excerpt import Owner, as_dot, as_graphml, excerpt_of, tree_of
 
 NETWORK = Sealed("network", (".svg", ".pdf", ".png", ".graphml", ".dot"))
 PAGE = Sealed("page of a network", (".html",))
