@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 
@@ -79,7 +79,9 @@ class Problem:
     deterministic: frozenset[str] = attrs.field(default=frozenset(), alias="exact")  # PENDING
     likelihoods: frozenset[str] = frozenset()
     limits: Mapping[str, Limits] = attrs.field(factory=dict)
-    solvers: Mapping[tuple[str, str], Solver] = attrs.field(factory=dict, alias="surfaces")  # PENDING
+    solvers: Mapping[tuple[str, str], Solver] = attrs.field(
+        factory=dict, alias="surfaces"
+    )  # PENDING
 
     @property
     def exact(self) -> frozenset[str]:  # PENDING

@@ -10,7 +10,7 @@ import numpy as np
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Json
-from chrest_sim.optimiser.problem import COMPROMISE, allowance
+from chrest_sim.optimiser.problem import COMPROMISE, tolerance_of
 
 _FIVE_FOUR = "Smith & Minda (2000), as given in Lane & Gobet (2005), Table 1"
 _GUESSES = 32 * 16, 64 * 16, 960 * 16
@@ -45,7 +45,7 @@ def _from_format_1(db: sqlite3.Connection) -> None:
             name, winner = task["name"], task["winner"]
             (best,) = (m for m in data["models"] if (m["theory"], m["goal"]) == (winner, name))
             fitness, counted = best["fits"][name]["fitness"], task["responses"] is not None
-            task["allowance"] = allowance(fitness, 0, is_likelihood=counted)
+            task["allowance"] = tolerance_of(fitness, 0, is_likelihood=counted)
         for each in data["explanations"]:
             verdict = each["convergence"]["verdict"].replace("converged", "stalled")
             each["convergence"].update(verdict=verdict, lack=None)

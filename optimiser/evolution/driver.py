@@ -10,7 +10,7 @@ from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.operators import pooled_ranks
-from chrest_sim.optimiser.local.bounds import movable, limiting_bounds, widened
+from chrest_sim.optimiser.local.bounds import limiting_bounds, movable, widened
 from chrest_sim.optimiser.local.descent import Objective, side_by_side
 from chrest_sim.optimiser.problem import Problem
 from chrest_sim.optimiser.search import Algorithm, Evaluator, History, Search
@@ -104,7 +104,9 @@ class Driver:
             standing = self._standing()
             self._shared.update(self.problem.spaces)  # PENDING
             unsaved = self._evaluator.unsaved
-            self.archive.add_generation(self.generation, unsaved, self.search, attrs.asdict(standing))
+            self.archive.add_generation(
+                self.generation, unsaved, self.search, attrs.asdict(standing)
+            )
             unsaved.clear()
             yield standing
 

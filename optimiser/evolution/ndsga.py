@@ -1,7 +1,6 @@
 """The default search: NDSGA made elitist, with independent restarts of CMA-ES for each goal."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import compress, filterfalse
 from typing import ClassVar
@@ -9,7 +8,6 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import Cohort
 from chrest_sim.core.errors import MAX_PARTICIPANTS, counts
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.references import HANSEN_2016, LANE_GOBET_2005

@@ -1,15 +1,15 @@
 """Finds the bounds that limit a fit, by trying its model beyond them, and widens ranges."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.types import Floats
+from chrest_sim.optimiser.local.descent import Coordinates, Objective, Steps, downhill
 from chrest_sim.optimiser.problem import Limits
-from chrest_sim.optimiser.local.descent import Coordinates, Steps, Objective, downhill
 
 OUTER_SHARE = 0.1
 SMALL_STEPS = (0.002, 0.05)
@@ -31,7 +31,12 @@ class LimitingBound:
 
 
 def limiting_bounds(
-    objective: Objective, limits: Limits, point: Floats, noise: float = 0.0, *, thorough: bool = True
+    objective: Objective,
+    limits: Limits,
+    point: Floats,
+    noise: float = 0.0,
+    *,
+    thorough: bool = True,
 ) -> Steps[list[LimitingBound]]:
     """Move each gene beyond the ends of its range, with the others held, and see what gains.
 
@@ -178,7 +183,9 @@ def stretched(space: Space, limits: Limits, doublings: int) -> Space:
     """Return the space with every real range doubled so often, at each end that may move."""
     ends = [
         LimitingBound(column, side, _beyond(gene, legal, side, doublings))
-        for column, (gene, legal) in enumerate(zip(space.genes, movable(space, limits), strict=True))
+        for column, (gene, legal) in enumerate(
+            zip(space.genes, movable(space, limits), strict=True)
+        )
         for side in (0, 1)
         if gene.kind == "real" and gene.high > gene.low
     ]

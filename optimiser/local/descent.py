@@ -12,7 +12,7 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.model.space import MOST_STRETCH, Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local.cma import Strategy

@@ -8,7 +8,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import CHECKING_COHORT, Cohort
+from chrest_sim.core.draws import CHECKING_COHORT, Cohort
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.local.bounds import limiting_bounds, widened
 from chrest_sim.optimiser.local.descent import (

@@ -10,9 +10,9 @@ from chrest_sim.core.draws import PICKING_COHORT, Cohort
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.driver import WIDENING_EVERY, Standing
-from chrest_sim.optimiser.local.bounds import pressures
-from chrest_sim.optimiser.local.descent import Terrain, side_by_side
-from chrest_sim.optimiser.local.restarts import FEWEST_ATTEMPTS, Convergence, convergence
+from chrest_sim.optimiser.local.bounds import limiting_bounds
+from chrest_sim.optimiser.local.descent import Objective, side_by_side
+from chrest_sim.optimiser.local.restarts import FEWEST_RESTARTS, Convergence, convergence
 from chrest_sim.optimiser.problem import Problem
 from chrest_sim.optimiser.search import History, Scored
 from chrest_sim.studies.fitting.preflight import raise_failure
@@ -139,7 +139,7 @@ def final_review(selector: Selector, standing: Standing) -> Review | None:
     problem = selector.scorer.problem
     for theory, restarts in standing.attempts.items():
         imperfect = (t for t in problem.tasks if standing.best[theory].get(t) != 0)
-        few = any(len(restarts.get(task, ())) < FEWEST_ATTEMPTS for task in imperfect)
+        few = any(len(restarts.get(task, ())) < FEWEST_RESTARTS for task in imperfect)
         if few and not _tried_every_model(selector, theory):
             return None
     if not review(selector, standing, champions_only=True).stopping_rule_met:
@@ -186,9 +186,9 @@ def _fits(selector: Selector, theory: str, shortlist: Shortlist) -> list[TheoryF
     sizes = min(selector.scorer.study.algorithm.participants, size), size
     probes, fits = [], []
     for index, task in enumerate(problem.tasks):
-        row, terrain = shortlist.rows[index], Terrain.of(problem, theory, task, sizes)
+        row, terrain = shortlist.rows[index], Objective.of(problem, theory, task, sizes)
         point, margin = shortlist.finalists.points[row], 2 * shortlist.se[row, index]
-        probes.append((task, pressures(terrain, problem.limits[theory], point, margin)))
+        probes.append((task, limiting_bounds(terrain, problem.limits[theory], point, margin)))
     for index, better_beyond in enumerate(side_by_side(problem, theory, probes, PICKING_COHORT)):
         task, row, values = problem.tasks[index], shortlist.rows[index], shortlist.values[:, index]
         fitness, se = float(values[row]), float(shortlist.se[row, index])

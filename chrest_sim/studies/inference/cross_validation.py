@@ -13,7 +13,7 @@ from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.problem import allowance
+from chrest_sim.optimiser.problem import tolerance_of
 from chrest_sim.studies.inference.refitting import Refit, Refitter
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut
 from chrest_sim.studies.scoring.simulation_plan import Evaluation
@@ -45,7 +45,7 @@ def judge(
         return errors, tuple(tested)
     leader = min(finite, key=lambda name: finite[name].value)
     best, folds = finite[leader], len(finite[leader].without)
-    allowed = allowance(best.value, task.scale(), is_likelihood=task.fitness.is_likelihood)
+    allowed = tolerance_of(best.value, task.scale(), is_likelihood=task.fitness.is_likelihood)
     close = {name for name, each in tested.items() if not each.whole}
     for name, each in finite.items():
         errors[name] = error = float((each.without - best.without).std() * math.sqrt(folds - 1))

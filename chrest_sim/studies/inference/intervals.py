@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.local.bounds import Limits
 from chrest_sim.optimiser.local.gauss_newton import Profile, minimise, profile
 from chrest_sim.optimiser.local.surface import Loss, Surface, closing_in, emulated
+from chrest_sim.optimiser.problem import Limits
 from chrest_sim.studies.inference.refitting import MOST_CELLS, Bundles, roomy, surface_of
 from chrest_sim.studies.results.results import Fit, Interval, Limit
 from chrest_sim.studies.scoring.scorer import Scorer

@@ -13,17 +13,17 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.local.bounds import Limits, movable, pressures, stretched, widened
+from chrest_sim.optimiser.local.bounds import limiting_bounds, movable, stretched, widened
 from chrest_sim.optimiser.local.descent import (
     EXACT_STEPS,
     End,
+    Objective,
     Steps,
-    Terrain,
     descent,
     side_by_side,
 )
 from chrest_sim.optimiser.local.surface import NUMBERS_AT_ONCE, Loss, Surface
-from chrest_sim.optimiser.problem import Batch, Problem, Scores
+from chrest_sim.optimiser.problem import Batch, Limits, Problem, Scores
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.task import Task
@@ -41,7 +41,7 @@ class Refit:
 
 
 def refit(
-    terrain: Terrain, limits: Limits, rng: np.random.Generator, generations: int, attempts: int
+    terrain: Objective, limits: Limits, rng: np.random.Generator, generations: int, attempts: int
 ) -> Steps[Refit]:
     """Take the best of some independent attempts, and try again wherever it wants more room."""
     steps, ends = generations * (EXACT_STEPS if terrain.exact else 1), list[End]()
@@ -50,7 +50,7 @@ def refit(
         ends += yield from _together([descent(terrain, seed, 1, steps) for seed in seeds])
         values = yield np.array([end.point for end in ends]), 4 * terrain.sizes[1]
         best = ends[values.argmin()]
-        ends, pressed = [best], (yield from pressures(terrain, limits, best.point))
+        ends, pressed = [best], (yield from limiting_bounds(terrain, limits, best.point))
         wider = widened(terrain.space, pressed)
         if wider == terrain.space:
             break
@@ -113,7 +113,7 @@ class Refitter:
         least, most = (min(size, own.get(key, size)) for key, size in LARGEST_COHORTS.items())
         searches = []
         for number, (goal, space) in enumerate(zip(problem.tasks, spaces, strict=True), start=done):
-            terrain = Terrain.of(problem, theory, goal, (min(least, most), most))
+            terrain = Objective.of(problem, theory, goal, (min(least, most), most))
             rng = np.random.default_rng([number, self.laboratory.seed])
             limits, terrain = problem.limits[theory], attrs.evolve(terrain, space=space)
             searches.append((goal, refit(terrain, limits, rng, self.generations, self.attempts)))

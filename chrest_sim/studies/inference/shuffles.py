@@ -11,7 +11,7 @@ from chrest_sim.core.errors import MAX_DATA_SETS, InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.problem import allowance
+from chrest_sim.optimiser.problem import tolerance_of
 from chrest_sim.studies.inference.refitting import DATA_SETS_AT_ONCE, Refitter
 from chrest_sim.studies.inference.simulated_data import with_every_category
 from chrest_sim.studies.results.analyses import Shuffles
@@ -85,7 +85,7 @@ def _of_real_values(refitter: Refitter, rival: Rival, task: Task, best: float) -
 
     The real fit is the median of such refits, so neither luck nor a longer search flatters it.
     """
-    allowed = allowance(best, task.scale(), is_likelihood=task.fitness.is_likelihood)
+    allowed = tolerance_of(best, task.scale(), is_likelihood=task.fitness.is_likelihood)
     near = best + allowed + SHORTFALL * max(task.scale() - best, 0)
     for attempts in ATTEMPTS:
         keen = attrs.evolve(refitter, attempts=attempts)

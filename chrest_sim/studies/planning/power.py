@@ -9,7 +9,7 @@ from chrest_sim.core.draws import FIRST_MADE_UP_COHORT
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local.surface import Loss
-from chrest_sim.optimiser.problem import allowance
+from chrest_sim.optimiser.problem import tolerance_of
 from chrest_sim.studies.inference.weighing import Claim, weigh
 from chrest_sim.studies.planning.question import Duel, Effort, Fitter
 from chrest_sim.studies.results.analyses import WANTED_POWER, PowerAt
@@ -88,7 +88,7 @@ def _verdicts(
         weighing = weigh(fitness, data, sample, own, rng)
         fits = {k: Contender(float(fitness(c.predictions, data)), 0, 0) for k, c in own.items()}
         merits = with_costs(fits, weighing)
-        allowed = allowance(fits[truth].fitness, 1, is_likelihood=fitness.is_likelihood)
+        allowed = tolerance_of(fits[truth].fitness, 1, is_likelihood=fitness.is_likelihood)
         lead = merits[rival].fitness - merits[truth].fitness
         level = not_ruled_out(truth, merits, allowed, weighing.margins(truth))
         yield 0.5 if abs(lead) <= TIE * allowed else float(lead > 0), not level

@@ -10,7 +10,7 @@ import attrs
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.optimiser.analysis.predictive import PredictiveVariable
-from chrest_sim.optimiser.problem import ALLOWED_NATS, COMPROMISE
+from chrest_sim.optimiser.problem import COMPROMISE, TOLERANCE_NATS
 from chrest_sim.studies.results.analyses import CrossValidation, Recovery, Shuffles
 from chrest_sim.studies.results.verdicts import (
     Contender,
@@ -206,7 +206,7 @@ class TaskResult:
 
 # TEMPORARY
 def lowest(
-    entries: Sequence[TheoryFit], criterion: str, allowance: float = ALLOWED_NATS
+    entries: Sequence[TheoryFit], criterion: str, allowance: float = TOLERANCE_NATS
 ) -> tuple[str, ...]:
     found = compare_by(criterion, entries, allowance)
     return found.best.theory, *found.tied

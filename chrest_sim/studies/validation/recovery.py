@@ -19,7 +19,7 @@ from chrest_sim.core.types import Floats
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.problem import allowance
+from chrest_sim.optimiser.problem import tolerance_of
 from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.fitting.preflight import effective_parameters, require_able
 from chrest_sim.studies.inference.refitting import Refitter
@@ -125,10 +125,10 @@ def _recovery(refitter: Refitter, count: int, participants: int | None) -> Recov
             tuple(
                 name
                 for name, merit in merits.items()
-                if merit <= lowest + TIE * allowance(lowest, 1, is_likelihood=by_bic)
+                if merit <= lowest + TIE * tolerance_of(lowest, 1, is_likelihood=by_bic)
             ),
             fell_short=bool(
-                fits[theory] > truth + 2 * se + allowance(truth, 1, is_likelihood=by_bic)
+                fits[theory] > truth + 2 * se + tolerance_of(truth, 1, is_likelihood=by_bic)
             ),
         )
 
