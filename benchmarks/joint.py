@@ -17,4 +17,11 @@ for seed in range(1, 1 + (seeds or 10)):
     for theory in results.searched:
         fits = [results.best(theory).fits[task.name].fitness for task in results.tasks]
         beats = all(fit < task.target for fit, task in zip(fits, results.tasks, strict=True))
-        print(seed, theory, f"{fits[0]:.4f}", f"{fits[1]:,.0f}", "beats both" * beats, flush=True)
+        print(
+            seed,
+            theory,
+            f"{fits[0]:.4f}",
+            f"{fits[1]:,.0f}",
+            "beats both" if beats else "",
+            flush=True,
+        )

@@ -76,19 +76,14 @@ class Problem:
     scales: Floats
     score: Callable[[Sequence[Batch]], Iterable[Scores]]
     targets: tuple[float, ...] = attrs.field(default=(), kw_only=True)
-    deterministic: frozenset[str] = attrs.field(default=frozenset(), alias="exact")  # PENDING
+    deterministic: frozenset[str] = frozenset()
     likelihoods: frozenset[str] = frozenset()
     limits: Mapping[str, Limits] = attrs.field(factory=dict)
-    solvers: Mapping[tuple[str, str], Solver] = attrs.field(
-        factory=dict, alias="surfaces"
-    )  # PENDING
+    solvers: Mapping[tuple[str, str], Solver] = attrs.field(factory=dict)
 
     @property
-    def exact(self) -> frozenset[str]:  # PENDING
+    def exact(self) -> frozenset[str]:  # TEMPORARY
         return self.deterministic
-
-    def allowance(self, goal: str, value: float) -> float:  # PENDING
-        return self.tolerance(goal, value)
 
     def tolerance(self, goal: str, value: float) -> float:
         scale = float(self.goal_value(self.scales[None], goal)[0])

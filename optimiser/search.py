@@ -212,7 +212,7 @@ class Algorithm(ABC):
         return False
 
     @property
-    def makes_attempts(self) -> bool:  # PENDING
+    def makes_attempts(self) -> bool:  # TEMPORARY
         return self.makes_restarts
 
     def lasting(self, generations: int) -> "Algorithm":

@@ -9,7 +9,7 @@ import pytest
 from chrest_sim import Context, trial_table
 from chrest_sim.optimiser.evolution.driver import Driver
 from chrest_sim.studies.inference.refitting import Refitter
-from chrest_sim.studies.planning.design_search import Judge
+from chrest_sim.studies.planning.design_search import DesignJudge
 
 EXPERIMENT = """
 search = { population = 4 }
@@ -81,7 +81,7 @@ def shown(run, monkeypatch):
     def output(*words):
         before = archives()
         with monkeypatch.context() as patch:
-            for owner, name in ((Driver, "run"), (Refitter, "refit"), (Judge, "scores")):
+            for owner, name in ((Driver, "run"), (Refitter, "refit"), (DesignJudge, "scores")):
                 patch.setattr(owner, name, refuse)
             status, out, err = run(*words)
         assert status == 0, err

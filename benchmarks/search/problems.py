@@ -42,27 +42,27 @@ class Benchmark:
     truth: object = None
 
 
-def context(laboratory, judge):
+def context(executor, judge):
     """The context model on all eight tasks of the 5-4 study."""
     study = Study("context", [Context], five_four_tasks())
-    return Benchmark(Scorer(study, laboratory).problem, EVALUATIONS)
+    return Benchmark(Scorer(study, executor).problem, EVALUATIONS)
 
 
-def noisy(laboratory, judge):
+def noisy(executor, judge):
     """The perceptron on the same tasks."""
     study = Study("perceptron", [Perceptron], five_four_tasks())
     scorer = Scorer(study, judge)
 
     def truth(points):
-        return scorer.assess(scorer.models("perceptron", points), TRUE_COHORT).fitness
+        return scorer.evaluate(scorer.models("perceptron", points), TRUE_COHORT).fitness
 
-    return Benchmark(Scorer(study, laboratory).problem, PARTICIPANTS, truth)
+    return Benchmark(Scorer(study, executor).problem, PARTICIPANTS, truth)
 
 
-def choices(laboratory, judge):
+def choices(executor, judge):
     """The six tasks of choices, for a model with three choices and an integer of its own."""
     study = Study("choices", [Context], five_four_tasks()[:6])
-    scorer = Scorer(study, laboratory)
+    scorer = Scorer(study, executor)
     shared = tuple(gene for gene in study.spaces["context"].genes if gene.name != "response_ms")
     options = {"memory": ("exemplars", "prototypes"), "distance": "12", "similarity": "123"}
     space = Space(
@@ -83,7 +83,7 @@ def choices(laboratory, judge):
         models, fitness = list(map(model, points)), np.zeros((len(points), 6))
         for theory in set(map(type, models)):
             rows = [row for row, each in enumerate(models) if type(each) is theory]
-            fitness[rows] = scorer.assess([models[row] for row in rows], Cohort(0, 1)).fitness
+            fitness[rows] = scorer.evaluate([models[row] for row in rows], Cohort(0, 1)).fitness
         return Scores(fitness, 0 * fitness)
 
     problem = attrs.evolve(
@@ -94,7 +94,7 @@ def choices(laboratory, judge):
     return Benchmark(problem, EVALUATIONS)
 
 
-def untuned(laboratory, judge):
+def untuned(executor, judge):
     """Thirteen numbers of the context model, against three made-up groups of people.
 
     The search was not run on this until its design was fixed.
@@ -128,7 +128,7 @@ def untuned(laboratory, judge):
         ]
     free = ["category_bias", "response_scaling", "distance_exponent"]
     rival = Rival(Context, free=free, fixed={"response_ms": 1_000})
-    return Benchmark(Scorer(Study("untuned", [rival], tasks), laboratory).problem, EVALUATIONS)
+    return Benchmark(Scorer(Study("untuned", [rival], tasks), executor).problem, EVALUATIONS)
 
 
 PROBLEMS = {each.__name__: each for each in (context, noisy, choices, untuned)}

@@ -29,8 +29,8 @@ NOMINEES_PER_TASK = 3
 
 def trace(name, search, seed):
     """Return costs, the best true fitness at each, and the true fitness of the final front."""
-    with Executor(seed, 1) as laboratory, Executor(0, 1) as judge:
-        benchmark, spent, seen = PROBLEMS[name](laboratory, judge), [0], []
+    with Executor(seed, 1) as executor, Executor(0, 1) as judge:
+        benchmark, spent, seen = PROBLEMS[name](executor, judge), [0], []
 
         def counted(batches):
             scores = list(benchmark.problem.score(batches))

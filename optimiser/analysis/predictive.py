@@ -38,9 +38,8 @@ def correlations(space: Space, models: Scored) -> tuple[Floats, Floats]:
     if not models.succeeded.any():
         return np.full(shape, np.nan), np.full(shape, np.nan)
     best = np.ascontiguousarray(models.points[models.fitness.argmin(axis=0)].T)
-    return best, np.clip(
-        _pearson(models.points, models.fitness, best, space.of_kind("choice")), -1, 1
-    )
+    correlation = _pearson(models.points, models.fitness, best, space.of_kind("choice"))
+    return best, np.clip(correlation, -1, 1)
 
 
 @compiled
@@ -68,9 +67,8 @@ def _pearson(points: Floats, fitness: Floats, best: Floats, is_choice: Bools) ->
     for gene in range(genes):
         for task in range(tasks):
             total, squares, products = x[0, gene, task], x[1, gene, task], x[2, gene, task]
-            spread = (count * squares - total * total) * (
-                count * y[2, task] - y[1, task] * y[1, task]
-            )
+            spread = count * squares - total * total
+            spread *= count * y[2, task] - y[1, task] * y[1, task]
             x[0, gene, task] = (count * products - total * y[1, task]) / np.sqrt(spread)
     return np.asarray(x[0])
 

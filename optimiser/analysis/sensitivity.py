@@ -12,6 +12,10 @@ from chrest_sim.core.types import Bools, Floats
 
 FEWEST_ROWS, MOST_ROWS = 32, 512
 LEAST_INTERACTION = 0.01
+NEAR_SHARE, NEAR_NATS = 0.05, 2.0
+SCAN_VALUES = 7
+TRIES, MOST_ROUNDS, GUIDES = 3, 30, 200
+FEWEST_FOR_TRADE_OFF, STRONG_CORRELATION = 20, 0.8
 
 
 @attrs.frozen
@@ -40,7 +44,9 @@ def importance(
 ) -> list[Importance] | None:
     """Return each task's indices from at most ``budget`` scores, or None if that is too few.
 
-    A base point is left out if any of its models fails.
+    The sample is a designed one, since a search crowds around good models. The total indices are
+    by Jansen's (1999) estimator, and the total interaction indices by Liu & Owen's (2006). A base
+    point is left out if any of its models fails.
     """
     from scipy.stats import qmc
 
@@ -55,7 +61,7 @@ def importance(
 
     def changed(names: tuple[str, ...]) -> Floats:
         chosen = [gene.parameter in names for gene in space.genes]
-        return space.from_unit(np.where(chosen, other, base))
+        return space.at_quantiles(np.where(chosen, other, base))
 
     fitness = score(np.vstack([changed(names) for names in changes]))
     fitness = fitness.reshape(len(changes), len(base), -1)
@@ -90,14 +96,6 @@ def _indices(scores: dict[tuple[str, ...], Floats], with_groups: bool) -> Import
                 linked.add_edge(*names)
     groups = (tuple(n for n in total if n in group) for group in nx.connected_components(linked))
     return Importance(len(base), total, tuple(groups) if with_groups else None)
-
-
-NEAR_SHARE = 0.05
-NEAR_NATS = 2.0
-SCAN_VALUES = 7
-TRIES, MOST_ROUNDS, GUIDES = 3, 30, 200
-FEWEST_FOR_TRADE_OFF = 20
-STRONG_CORRELATION = 0.8
 
 
 @attrs.frozen
@@ -137,7 +135,7 @@ def near_best(
 
     Ranges come from ``fair`` scores, which owe nothing to luck. Trade-offs need ``plenty``, and can
     bear some luck. Scans are judged against their own score of the best, as their cohort differs.
-    Up to ``budget`` further scores, which must be exact, go on widening the ranges.
+    Up to ``budget`` further scores, which must be deterministic, go on widening the ranges.
     """
 
     def limit(lowest: float) -> float:
@@ -193,9 +191,8 @@ def _widened(
         steps = np.subtract(*guides[rng.integers(len(guides), size=(2, len(genes)))])
         alone = rng.random(len(genes)) < 0.25
         steps[alone] *= np.arange(points.shape[1]) == genes[alone, None]
-        steps *= (np.sign(steps[rows, genes]) * signs * 10 ** rng.uniform(-1, 0.3, len(genes)))[
-            :, None
-        ]
+        lengths = np.sign(steps[rows, genes]) * signs * 10 ** rng.uniform(-1, 0.3, len(genes))
+        steps *= lengths[:, None]
         tried = space.repair(points[ends] + steps * ~space.of_kind("choice"))
         kept = tried[is_near(tried)]
         points, guides = np.vstack([points, kept]), np.vstack([guides, kept])[-GUIDES:]

@@ -75,7 +75,6 @@ class Driver:
 
     def __init__(self, algorithm: Algorithm, problem: Problem, archive: Archive) -> None:
         self.archive = archive
-        self._shared = problem.spaces  # PENDING
         self.generation = archive.generations
         self._participants = algorithm.participants
         if self.generation:
@@ -86,7 +85,6 @@ class Driver:
         self.search = algorithm.start(self._evaluator)
         if state := archive.state():
             self.search.restore(state)
-        self._shared.update(self.problem.spaces)  # PENDING
 
     @property
     def problem(self) -> Problem:
@@ -102,7 +100,6 @@ class Driver:
                 for theory in self.problem.limits:
                     self._widen(theory)
             standing = self._standing()
-            self._shared.update(self.problem.spaces)  # PENDING
             unsaved = self._evaluator.unsaved
             self.archive.add_generation(
                 self.generation, unsaved, self.search, attrs.asdict(standing)

@@ -9,6 +9,8 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.search import Scored
 
+SET_WEIGHTS = np.array([8.0, 4.0, 2.0, 1.0])
+STEP, REACH = 0.1, 0.25
 # A plain weighted sum would pass over the middle of any front that is not convex.
 POWER = 3
 
@@ -49,11 +51,6 @@ def by_trade_off(fitness: Floats, count: int, rng: np.random.Generator) -> Ints:
         chosen.append(row.argmin())
         costs[:, chosen[-1]] = np.inf
     return np.array(chosen, dtype=int)
-
-
-SET_WEIGHTS = np.array([8.0, 4.0, 2.0, 1.0])
-STEP = 0.1
-REACH = 0.25
 
 
 def cross(parents: Floats, ranks: Ints, count: int, rng: np.random.Generator) -> Floats:

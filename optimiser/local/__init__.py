@@ -1,1 +1,1 @@
-"""Improves single models by CMA-ES, and tries them beyond their ranges."""
+"""Local searches: restarts of CMA-ES, Gauss-Newton steps, and trials beyond the bounds."""

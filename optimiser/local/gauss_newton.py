@@ -1,19 +1,24 @@
-"""Fits many data sets at once by damped Gauss-Newton steps (Marquardt, 1963), and profiles fits."""
+"""Solutions many data sets at once by damped Gauss-Newton steps (Marquardt, 1963), and profiles fits."""
+
+from typing import Self
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.optimiser.local.surface import NUMBERS_AT_ONCE, Loss, Surface
+from chrest_sim.optimiser.local.surface import Loss, Surface, in_parts
 
-MOST_STEPS, MOST_VARIANT_ROUNDS, PATIENCE = 40, 8, 2
+MOST_STEPS, MOST_NEIGHBOUR_ROUNDS, PATIENCE = 40, 8, 2
 STARTS = 12
 DAMPINGS, LENGTHS = np.array([0.03, 0.3, 10.0]), np.array([[1.0], [2.0], [1.0]])
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-3, 1e-10, 1e3
+PROFILE_ROUNDS, CLOSE_ENOUGH, NARROW = 20, 0.02, 0.02
+FIRST_STRIDES, MOST_GROWTH = (1e-5, 0.12), 3.0
+PROFILE_TOLERANCE_SHARE = 0.005
 
 
 @attrs.frozen(eq=False)
-class Fits:
+class Solutions:
     """A row for each fit. It is to the data set in ``rows``, and keeps any ``pinned`` gene."""
 
     points: Floats
@@ -22,15 +27,20 @@ class Fits:
     outputs: Floats
     values: Floats
 
-    def __getitem__(self, chosen: Ints) -> "Fits":
-        return Fits(*(each[chosen] for each in attrs.astuple(self, recurse=False)))
+    @classmethod
+    def at(cls, surface: Surface, loss: Loss, points: Floats, rows: Ints, pinned: Ints) -> Self:
+        outputs = np.array(surface.predict(points))
+        return cls(points.copy(), rows, pinned, outputs, loss(outputs, rows))
 
-    def take(self, places: Ints, better: "Fits") -> None:
+    def __getitem__(self, chosen: Ints) -> "Solutions":
+        return Solutions(*(each[chosen] for each in attrs.astuple(self, recurse=False)))
+
+    def take(self, places: Ints, better: "Solutions") -> None:
         self.points[places], self.outputs[places] = better.points, better.outputs
         self.values[places] = better.values
 
 
-def with_pins(surface: Surface, points: Floats, pinned: Ints, values: Floats) -> Floats:
+def _with_pins(surface: Surface, points: Floats, pinned: Ints, values: Floats) -> Floats:
     """Give [row, any, gene] each row's pinned value. The other weights of a set make room."""
     space = surface.space
     for column in set(pinned.tolist()) - {-1}:
@@ -45,25 +55,36 @@ def with_pins(surface: Surface, points: Floats, pinned: Ints, values: Floats) ->
     return points
 
 
-def minimise(
+def refit(
     surface: Surface,
     loss: Loss,
-    starts: Floats,
-    tolerance: float,
-    rows: Ints | None = None,
+    starts: Floats | None = None,
     pinned: Ints | None = None,
-) -> Fits:
-    """Fit from each start, by default to its own data set, until gains fall below a tolerance."""
-    rows = np.arange(len(starts)) if rows is None else rows
+    *,
+    tolerance: float | None = None,
+    roughness: float = 1.0,
+) -> Solutions:
+    """Fit each data set from its start, by default the known model that suits it best.
+
+    A lone data set is fitted from every start. A fit keeps its ``pinned`` gene, if any. It ends
+    when gains fall below the tolerance: by default the loss's own, times the ``roughness``.
+    """
+    if starts is None:
+        starts = surface.known[loss.best_among(surface.known_outputs)]
+    rows = np.arange(len(starts)) % len(loss.data)
     pinned = np.full(len(starts), -1) if pinned is None else pinned
-    fits = _descended(surface, loss, starts, rows, pinned, tolerance)
+    fits = Solutions.at(surface, loss, starts, rows, pinned)
+    if tolerance is None:
+        tolerance = roughness * loss.tolerance(float(np.median(fits.values)))
+    _descend(surface, loss, fits, tolerance)
     unsure = np.arange(len(starts))
-    for _ in range(MOST_VARIANT_ROUNDS):
-        owners, variants = _variants(surface, fits[unsure])
+    for _ in range(MOST_NEIGHBOUR_ROUNDS):
+        owners, neighbours = _neighbours(surface, fits[unsure])
         if not len(owners):
             break
         owners = unsure[owners]
-        tried = _descended(surface, loss, variants, rows[owners], pinned[owners], tolerance)
+        tried = Solutions.at(surface, loss, neighbours, rows[owners], pinned[owners])
+        _descend(surface, loss, tried, tolerance)
         order = np.argsort(tried.values, kind="stable")
         best = order[np.unique(owners[order], return_index=True)[1]]
         best = best[tried.values[best] < fits.values[owners[best]] - tolerance]
@@ -72,9 +93,11 @@ def minimise(
     return fits
 
 
-def from_scratch(surface: Surface, loss: Loss, attempts: int, rng: np.random.Generator) -> Fits:
+def from_random_starts(
+    surface: Surface, loss: Loss, repeats: int, rng: np.random.Generator
+) -> Solutions:
     """Fit one data set some times over, each from the best of a few random models of its own."""
-    rows, space = np.zeros(attempts, int), surface.space
+    rows, space = np.zeros(repeats, int), surface.space
     # Times add up, so few even draws of several are as quick as people are.
     times = space.linear & (space.low >= 0)
     count, starts, least = STARTS * max(int(times.sum()), 1) ** 2, [], np.inf
@@ -84,10 +107,10 @@ def from_scratch(surface: Surface, loss: Loss, attempts: int, rng: np.random.Gen
         values = loss(surface.predict(points)[None], rows[:1])[0]
         starts.append(points[values.argmin()])
         least = min(least, values.min())
-    return minimise(surface, loss, np.array(starts), loss.tolerance(least) / 100, rows)
+    return refit(surface, loss, np.array(starts), tolerance=loss.tolerance(least) / 100)
 
 
-def _variants(surface: Surface, fits: Fits) -> tuple[Ints, Floats]:
+def _neighbours(surface: Surface, fits: Solutions) -> tuple[Ints, Floats]:
     """Return points with another option, or with a whole number one step away."""
     owners, points = [], []
     for row, point in enumerate(fits.points):
@@ -101,17 +124,13 @@ def _variants(surface: Surface, fits: Fits) -> tuple[Ints, Floats]:
     return np.array(owners, int), np.array(points)
 
 
-def _descended(
-    surface: Surface, loss: Loss, starts: Floats, rows: Ints, pinned: Ints, tolerance: float
-) -> Fits:
-    outputs = np.array(surface.predict(starts))
-    fits = Fits(starts.copy(), rows, pinned, outputs, loss(outputs, rows))
-    damping, idle = np.full(len(rows), FIRST_DAMPING), np.where(fits.values < np.inf, 0, PATIENCE)
+def _descend(surface: Surface, loss: Loss, fits: Solutions, tolerance: float) -> None:
+    damping = np.full(len(fits.rows), FIRST_DAMPING)
+    idle = np.where(fits.values < np.inf, 0, PATIENCE)
     for _ in range(MOST_STEPS if len(surface.smooth) else 0):
         if not len(going := np.flatnonzero(idle < PATIENCE)):
             break
-        load = len(going) * len(surface.smooth) * outputs.shape[1]
-        for part in np.array_split(going, min(load // NUMBERS_AT_ONCE + 1, len(going))):
+        for part in in_parts(going, len(surface.smooth) * fits.outputs.shape[1]):
             dampings = np.maximum(damping[part, None] * DAMPINGS, LEAST_DAMPING)
             tried, choice, hope = _stepped(surface, loss, fits[part], dampings)
             gains = fits.values[part] - tried.values
@@ -121,17 +140,16 @@ def _descended(
             is_stuck = (gains > 0) | (damping[part] > MOST_DAMPING)
             idle[part] = np.where(gains > tolerance, 0, idle[part] + is_stuck)
             idle[part[hope < 4 * tolerance]] = PATIENCE
-    return fits
 
 
 def _stepped(
-    surface: Surface, loss: Loss, fits: Fits, dampings: Floats
-) -> tuple[Fits, Ints, Floats]:
+    surface: Surface, loss: Loss, fits: Solutions, dampings: Floats
+) -> tuple[Solutions, Ints, Floats]:
     """Return the best of each fit's steps, which that is, and what its longest should gain."""
     every, smooth = np.arange(len(fits.rows)), surface.smooth
 
     def mend(points: Floats) -> Floats:
-        return with_pins(surface, points, fits.pinned, fits.points[every, fits.pinned])
+        return _with_pins(surface, points, fits.pinned, fits.points[every, fits.pinned])
 
     slopes = surface.slopes(fits.points, fits.outputs, mend)
     slopes[fits.pinned[:, None] == smooth] = 0
@@ -149,7 +167,7 @@ def _stepped(
     best = every, values.argmin(axis=1)
     hope = -(steps * gradient[:, None]).sum(axis=2).min(axis=1)
     hope = np.where(dampings[:, 0] <= FIRST_DAMPING, hope, np.inf)
-    tried = Fits(points[best], fits.rows, fits.pinned, outputs[best], values[best])
+    tried = Solutions(points[best], fits.rows, fits.pinned, outputs[best], values[best])
     return tried, best[1], hope
 
 
@@ -171,21 +189,15 @@ def _within(
     return np.nan_to_num(steps)
 
 
-MOST_ROUNDS, CLOSE_ENOUGH, NARROW = 20, 0.02, 0.02
-FIRST_STRIDES, MOST_GROWTH = (1e-5, 0.12), 3.0
-TOLERANCE_SHARE = 0.005
-
-
 @attrs.frozen(eq=False)
 class Profile:
-    """Two rows for each gene in ``columns``: its low end, and its high.
+    """How far each gene can go, with the others following, before the loss has risen by so much.
 
-    ``points`` are the furthest models within the rise. An end is ``closed`` if the rise was met.
+    Each gene has two rows, its low end and its high. ``points`` are the furthest models within.
     """
 
     columns: Ints
     ends: Floats
-    closed: Bools
     points: Floats
 
 
@@ -205,7 +217,7 @@ def profile(
 
     def numbers_at(distances: Floats) -> Floats:
         units = (centre + signs * distances)[:, None] + 0 * best
-        return surface.numbers(units)[every, columns]
+        return surface.space.from_unit(units, surface.stretches)[every, columns]
 
     def roots(values: Floats) -> Floats:
         return np.sqrt(np.clip((values - least) / rise, 0, 9))
@@ -217,7 +229,7 @@ def profile(
     headings *= signs[:, None]
     near_root, far, far_root = 0 * near, near + np.inf, 0 * near + 10
     found, doubted = np.full(len(columns), np.nan), np.zeros(len(columns), bool)
-    for number in range(MOST_ROUNDS):
+    for number in range(PROFILE_ROUNDS):
         if not len(going := np.flatnonzero(np.isnan(found) & (near < room - 1e-9))):
             break
         growth = np.where(near_root > 0, 1 / np.maximum(near_root, 1 / MOST_GROWTH), 1.05)
@@ -228,10 +240,12 @@ def profile(
         tried = np.minimum(np.where(far < np.inf, near + share * (far - near), outwards), room)
         units = surface.units(points)
         ahead = surface.points(np.clip(units + headings * (tried - near)[:, None], *surface.box))
-        pairs = with_pins(surface, np.stack([ahead, points], 1), columns, numbers_at(tried))[going]
+        pairs = _with_pins(surface, np.stack([ahead, points], 1), columns, numbers_at(tried))[going]
         outputs = surface.predict(pairs.reshape(-1, len(best))).reshape(len(going), 2, -1)
         starts = pairs[np.arange(len(going)), loss(outputs, rows[going]).argmin(axis=1)]
-        fits = minimise(surface, loss, starts, TOLERANCE_SHARE * rise, rows[going], columns[going])
+        fits = refit(
+            surface, loss, starts, columns[going], tolerance=PROFILE_TOLERANCE_SHARE * rise
+        )
         for end, root, point in zip(going, roots(fits.values), fits.points, strict=True):
             since = units[end] if tried[end] > 1.05 * near[end] else middle
             moved = surface.units(point) - since
@@ -247,10 +261,9 @@ def profile(
                 # A long stride can land in a worse valley, so a jump is tried again from close by.
                 found[end] = near[end] if doubted[end] else np.nan
                 far[end], doubted[end] = far[end] if doubted[end] else np.inf, True
-    closed = ~np.isnan(found) | (far < np.inf)
     ends = numbers_at(np.where(np.isnan(found), near, found))
     whole = surface.space.of_kind("integer")[columns]
-    return Profile(columns, np.where(whole, points[every, columns], ends), closed, points)
+    return Profile(columns, np.where(whole, points[every, columns], ends), points)
 
 
 def _quadratic(
@@ -264,9 +277,8 @@ def _quadratic(
     units = surface.units(best)
 
     def moved(step: float) -> Floats:
-        return surface.units(
-            surface.points(np.clip(units + step * np.eye(len(best))[smooth], 0, 1))
-        )
+        there = np.clip(units + step * np.eye(len(best))[smooth], 0, 1)
+        return surface.units(surface.points(there))
 
     # Moving one weight moves the others of its set too.
     effects = (moved(1e-6) - moved(-1e-6)) / 2e-6

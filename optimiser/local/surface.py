@@ -1,4 +1,7 @@
-"""A theory's predictions as a function of its genes, and how far they lie from data."""
+"""A theory's predictions as a smooth function of its genes, and how far they lie from data.
+
+A stochastic theory's predictions are emulated, by a regression through simulated models.
+"""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -8,11 +11,19 @@ import numpy as np
 
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.optimiser.local.descent import stretches
 
 STEP = 1e-6
 NUMBERS_AT_ONCE = 4_000_000
 LEAST_ERROR_SHARE = 0.01
+LENGTHS, NOISES = (0.6, 1.2, 2.4, 5.0), np.logspace(-7, 1, 17)
+CELLS_TUNED_ON = 64
+FIRST_SPREAD, LEAST_SPREAD, OVERSHOOT = 0.1, 0.004, 1.6
+ROUNDS_KEPT, FEWEST_MODELS = 2, 10
+
+
+def in_parts(rows: Ints, numbers_each: int) -> list[Ints]:
+    """Split rows so that a part's numbers fit in memory."""
+    return np.array_split(rows, min(len(rows) * numbers_each // NUMBERS_AT_ONCE + 1, len(rows)))
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -20,13 +31,21 @@ class Surface:
     """``predict`` turns [model, gene] into [model, cell], alike on every call.
 
     Only the ``free`` genes move. In *units*, each range runs from 0 to 1. The predictions are
-    trusted between the two rows of ``box``.
+    trusted between the two rows of ``box``. A fit begins from the best of the ``known`` models.
     """
 
     space: Space
     free: Bools
     predict: Callable[[Floats], Floats]
     box: Floats = attrs.field(factory=lambda: np.array([[0.0], [1.0]]))
+    known: Floats = attrs.field(factory=lambda: np.zeros((0, 0)))
+
+    @cached_property
+    def known_outputs(self) -> Floats:
+        return self.predict(self.known)
+
+    def knowing(self, points: Floats) -> "Surface":
+        return attrs.evolve(self, known=np.vstack([self.known, points]))
 
     @cached_property
     def smooth(self) -> Ints:
@@ -37,25 +56,18 @@ class Surface:
         return np.flatnonzero(self.free & self.space.of_kind("integer", "choice"))
 
     @cached_property
-    def _scales(self) -> tuple[Floats, Floats]:
+    def stretches(self) -> Floats:
         space = self.space
-        stretch = np.where(space.of_kind("real"), stretches(space), 1e-6)
-        for own in (each for each in space.columns.values() if space.of_kind("weight")[each[0]]):
-            stretch[own] += space.typical[own].max() / space.typical[own] - 1
-        return np.maximum(space.high - space.low, 1e-300), stretch
+        stretches = np.where(space.of_kind("real"), space.stretches(), 0)
+        for own in space.weight_sets:
+            stretches[own] = space.typical[own].max() / space.typical[own] - 1
+        return stretches
 
     def units(self, points: Floats) -> Floats:
-        width, stretch = self._scales
-        shares = np.clip((points - self.space.low) / width, 0, 1)
-        return np.asarray(np.log1p(stretch * shares) / np.log1p(stretch))
-
-    def numbers(self, units: Floats) -> Floats:
-        """Undo :meth:`units`, leaving weights and whole numbers as they come."""
-        width, stretch = self._scales
-        return np.asarray(self.space.low + width * np.expm1(units * np.log1p(stretch)) / stretch)
+        return self.space.to_unit(points, self.stretches)
 
     def points(self, units: Floats) -> Floats:
-        return self.space.repair(self.numbers(units))
+        return self.space.repair(self.space.from_unit(units, self.stretches))
 
     def slopes(
         self, points: Floats, outputs: Floats, mend: Callable[[Floats], Floats] = lambda p: p
@@ -101,9 +113,7 @@ class Loss:
     def best_among(self, outputs: Floats) -> Ints:
         """Return, for each data set, which of these models fits it best."""
         rows = np.arange(len(self.data))
-        parts = np.array_split(
-            rows, min(len(rows) * outputs.size // NUMBERS_AT_ONCE + 1, len(rows))
-        )
+        parts = in_parts(rows, outputs.size)
         return np.concatenate([self(outputs[None], part).argmin(axis=1) for part in parts])
 
     def derivatives(self, outputs: Floats, rows: Ints) -> tuple[Floats, Floats]:
@@ -116,13 +126,6 @@ class Loss:
         least = LEAST_ERROR_SHARE * abs(errors).mean(axis=1, keepdims=True) + 1e-100
         weights = self.power * np.maximum(abs(errors), least) ** (self.power - 2)
         return weights * errors, weights
-
-
-LENGTHS, NOISES = (0.6, 1.2, 2.4, 5.0), np.logspace(-7, 1, 17)
-CELLS_TUNED_ON = 64
-FIRST_SPREAD, LEAST_SPREAD, OVERSHOOT = 0.1, 0.004, 1.6
-ROUNDS_KEPT = 2
-FEWEST_MODELS = 10
 
 
 def emulated(surface: Surface, points: Floats, outputs: Floats) -> Surface:
@@ -160,50 +163,50 @@ def emulated(surface: Surface, points: Floats, outputs: Floats) -> Surface:
     floor = np.where(outputs.min(axis=0) >= 0, np.maximum(outputs.min(axis=0) / 2, 1e-12), -np.inf)
 
     def predict(at: Floats) -> Floats:
-        return np.asarray(
-            np.maximum(mean + kernel((features(at) - centre) / scale, length) @ weights, floor)
-        )
+        regressed = mean + kernel((features(at) - centre) / scale, length) @ weights
+        return np.asarray(np.maximum(regressed, floor))
 
-    return attrs.evolve(surface, predict=predict, box=np.array([units.min(0), units.max(0)]))
+    box = np.array([units.min(axis=0), units.max(axis=0)])
+    return attrs.evolve(surface, predict=predict, box=box, known=points)
 
 
-def around(surface: Surface, points: Floats, count: int, rng: np.random.Generator) -> Floats:
+def _around(surface: Surface, points: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Return models that are spread somewhat more widely than these, or else about the one."""
     units = surface.units(points)
     centre = units.mean(axis=0)
     offsets = (units - centre)[rng.integers(len(units), size=(2, count))]
     drawn = centre + offsets[0] * rng.uniform(0.5, OVERSHOOT, (count, 1))
     drawn += offsets[1] * rng.normal(0, 0.4, (count, 1))
-    spread = np.maximum(
-        0.25 * units.std(axis=0), LEAST_SPREAD if units.std(axis=0).any() else FIRST_SPREAD
-    )
+    sd = units.std(axis=0)
+    spread = np.maximum(0.25 * sd, LEAST_SPREAD if sd.any() else FIRST_SPREAD)
     steps = 0.5 / np.maximum(surface.space.high - surface.space.low, 1)
     spread = np.maximum(spread, steps * surface.space.of_kind("integer", "choice"))
     drawn += spread * rng.normal(size=drawn.shape)
     return surface.points(np.where(surface.free, np.clip(drawn, 0, 1), units[0]))
 
 
-def closing_in(
+def emulated_in_rounds(
     surface: Surface,
-    first: Floats,
-    solve: Callable[[Surface, Floats], Floats],
-    counts: tuple[int, int],
+    solve: Callable[[Surface], Floats],
+    rounds: int,
+    models: int,
     rng: np.random.Generator,
-) -> tuple[Surface, Floats, Floats] | None:
+) -> tuple[Surface, Floats] | None:
     """Emulate a surface whose ``predict`` simulates, in rounds of so many models.
 
-    Each round's lie about what ``solve`` found among the last one's. Return the emulated surface
-    with its models and their outputs, or None if nearly all of those failed.
+    The first round's lie about the known models, and each next one's about what ``solve`` found.
+    Return the emulated surface and its known models' simulated outputs, or None if nearly all fail.
     """
-    rounds: list[tuple[Floats, Floats]] = []
-    for number in range(counts[0]):
-        points = around(surface, first, counts[1], rng)
+    wanted, simulated = surface.known, []
+    for number in range(1, rounds + 1):
+        points = _around(surface, wanted, models, rng)
         outputs = surface.predict(points)
         whole = np.isfinite(outputs).all(axis=1)
-        rounds.append((points[whole], outputs[whole]))
-        points, outputs = map(np.concatenate, zip(*rounds[-ROUNDS_KEPT:], strict=True))
+        simulated.append((points[whole], outputs[whole]))
+        points, outputs = map(np.concatenate, zip(*simulated[-ROUNDS_KEPT:], strict=True))
         if len(points) < FEWEST_MODELS:
             return None
         smooth = emulated(surface, points, outputs)
-        first = solve(smooth, points) if number + 1 < counts[0] else first
-    return smooth, points, outputs
+        if number < rounds:
+            wanted = solve(smooth)
+    return smooth, outputs

@@ -17,7 +17,7 @@ from chrest_sim.data.study_file.study_file import left_out_of
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.driver import standing_at
 from chrest_sim.studies.fitting.optimisation import Observer, Order
-from chrest_sim.studies.inference.partial_pooling import Person, steadied
+from chrest_sim.studies.inference.partial_pooling import partially_pooled
 from chrest_sim.studies.results.individual_fits import (
     FITS,
     TABLE,
@@ -55,7 +55,7 @@ def optimise_each(
 
     The folder, by default the study's name with ``-participants``, gets an archive for each and
     the table of all their fits. The same call again carries on. ``hierarchical`` adds estimates
-    that the group's distribution steadies.
+    that are partially pooled over the group.
     """
     file = open_study_file(source, tables, theories)
     folder = Path(f"{file.name}-participants" if folder is None else folder).expanduser()
@@ -76,8 +76,8 @@ def optimise_each(
         alone = len(orders) < FEWEST_FOR_PROCESSES or scheduler or observer
         step = 1 if alone else PEOPLE_PER_WORKER * executor.workers
         while names := list(orders)[len(results) : len(results) + step]:
-            who = f"Participant {names[0]}" + f" and the next {len(names) - 1}" * (len(names) > 1)
-            tell(f"{who} ({len(results) + 1} of {len(orders)})")
+            others = f" and the next {len(names) - 1}" if len(names) > 1 else ""
+            tell(f"Participant {names[0]}{others} ({len(results) + 1} of {len(orders)})")
             if alone:
                 results[names[0]] = orders[names[0]].carry_out(workers, scheduler, observer)
                 continue
@@ -114,24 +114,19 @@ def _hierarchy(
     executor: Executor,
     tell: Callable[[str], None],
 ) -> dict[str, tuple[Steadied, ...]]:
-    people = []
-    for name, order in orders.items():
+    scorers, people = [], list(results.values())
+    for order in orders.values():
         with Archive(order.path) as archive:
             spaces = standing_at(archive, archive.generations).spaces(archive.header.spaces)
-        people.append(
-            Person(Scorer(order.study.with_spaces(spaces), executor), results[name], spaces)
-        )
-    first = people[0].results
-    if (
-        len({repr([[g.name for g in s.genes] for s in each.spaces.values()]) for each in people})
-        > 1
-    ):
+        scorers.append(Scorer(order.study.with_spaces(spaces), executor))
+    genes = [[[g.name for g in space.genes] for space in s.study.spaces.values()] for s in scorers]
+    if any(own != genes[0] for own in genes):
         raise InputError("Hierarchical estimates need the same parameters for every person.")
     each = [
-        steadied(people, theory, task, tell)
+        partially_pooled(scorers, people, theory, task, tell)
         for task in tasks
-        for theory in first.searched
-        if first.tasks[task].free[theory]
+        for theory in people[0].searched
+        if people[0].tasks[task].effective[theory]
     ]
     found = dict(zip(orders, zip(*each, strict=True), strict=bool(each)))
     for name, own in found.items():

@@ -29,7 +29,7 @@ from chrest_sim.studies.fitting.selection import (
     review,
 )
 from chrest_sim.studies.inference.cross_validation import Folds, cross_validation, folds_of
-from chrest_sim.studies.inference.refitting import Refitter, surfaces_to_sprint_on
+from chrest_sim.studies.inference.refitting import Refitter, gauss_newton_solvers
 from chrest_sim.studies.inference.shuffles import further_shuffles, shuffled_tasks
 from chrest_sim.studies.results.read_archive import latest_results, with_analyses
 from chrest_sim.studies.results.results import Results
@@ -225,14 +225,14 @@ def _is_validated(store: Archive, over: str, length: int) -> bool:
 def _search(scorer: Scorer, store: Archive, observer: Observer, *, hurries: bool) -> Results:
     study, problem = scorer.study, scorer.problem
     smooth = len(study.tasks) == 1 and study.tasks[0].fitness.power in (0, 2)
-    hurries = hurries and smooth and problem.exact == problem.spaces.keys()
-    problem = attrs.evolve(problem, surfaces=surfaces_to_sprint_on(scorer, everywhere=hurries))
+    hurries = hurries and smooth and problem.deterministic == problem.spaces.keys()
+    problem = attrs.evolve(problem, solvers=gauss_newton_solvers(scorer, everywhere=hurries))
     driver = Driver(study.algorithm, problem, store)
     selector = Selector(scorer, store, driver.history)
 
     def review_if_due(standing: Standing) -> Review | None:
         due = study.stops_when_settled and is_review_due(standing.generation, hurries=hurries)
-        return final_review(selector, standing) if due else None
+        return final_review(selector.at(standing), standing) if due else None
 
     # A run that was stopped during a review must repeat it, to end where an unbroken one would.
     found = review_if_due(standing_at(store, driver.generation)) if driver.generation else None
@@ -243,7 +243,9 @@ def _search(scorer: Scorer, store: Archive, observer: Observer, *, hurries: bool
         if found := review_if_due(standing):
             break
     observer.judging()
-    found = found or review(selector, standing_at(store, driver.generation), observer.told)
+    last = standing_at(store, driver.generation)
+    selector = selector.at(last)
+    found = found or review(selector, last, observer.told)
     results = ranking(selector, found, driver.generation, observer.told)
     # The ranking can be read while the intervals are found, but replaces no complete results.
     store.add_results(driver.generation, attrs.asdict(results), replace=False)

@@ -60,10 +60,7 @@ def require_same_scores(scorer: Scorer, archive: Archive) -> None:
         for cohort, numbers in archive.first_successes(theory, MODELS_SCORED_AGAIN):
             batch = Batch(theory, numbers[None, : len(space.genes)], cohort)
             (now,) = scorer.problem.score([batch])
-            then, either = (
-                numbers[archive.header.width :],
-                (now.fitness, now.fitness - now.sampling_excess),
-            )
+            then, either = numbers[archive.header.width :], (now.fitness, now.unbiased())
             if not any(np.allclose(each, then, rtol=1e-6, atol=1e-12) for each in either):
                 raise InputError(
                     f"{archive.path} holds a different run: {theory} no longer gives the scores "

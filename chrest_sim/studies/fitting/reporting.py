@@ -80,7 +80,7 @@ def ranking(selector: Selector, review: Review, generation: int, tell: Tell) -> 
         ),
         settled=review.stopping_rule_met,
         complete=False,
-        makes_attempts=study.algorithm.makes_attempts,
+        makes_attempts=study.algorithm.makes_restarts,
         finalists=tuple(finalists),
     )
 
@@ -114,7 +114,7 @@ def _best_models(
             search_fitness=float(search_values[row, index]),
             evaluation=int(shortlist.finalists.ids[row]),
             participants=scorer.fresh_participants(rival.name, to_report=True),
-            exact=rival.name in problem.exact,
+            exact=rival.name in problem.deterministic,
             estimates=space.named(points[index], estimated[index]),
             at_bounds=space.at_bounds(points[index], estimated[index]),
             no_intervals=reasons[index],
@@ -178,7 +178,7 @@ def _task_result(
         chance=task.chance_fitness(),
         constant=task.constant_fitness(),
         theory_fits=tuple(fits),
-        allowance=scorer.problem.allowance(task.name, ranked(fits, weighing)[0].fitness),
+        allowance=scorer.problem.tolerance(task.name, ranked(fits, weighing)[0].fitness),
         effective=effective,
         responses=responses,
         whole_sequence=bool(task.sequences),
@@ -219,7 +219,7 @@ def completed(selector: Selector, review: Review, results: Results, tell: Tell) 
             models |= {(theory, task.name): model for theory, model in best.items()}
             if not task.fitness.is_likelihood:
                 weighing = _weighing(scorer, task, fits, best, slopes)
-        tolerance = scorer.problem.allowance(task.name, ranked(fits, weighing)[0].fitness)
+        tolerance = scorer.problem.tolerance(task.name, ranked(fits, weighing)[0].fitness)
         tasks.append(
             attrs.evolve(result, theory_fits=tuple(fits), weighing=weighing, allowance=tolerance)
         )
@@ -260,7 +260,7 @@ def _explained(
 ) -> list[TheoryFit]:
     """Add to a theory's fit to each task which parameters matter, and how exactly."""
     theory, study, usual = fits[0].theory, scorer.study, scorer.study.algorithm.participants
-    space, is_deterministic = scorer.problem.spaces[theory], theory in scorer.problem.exact
+    space, is_deterministic = scorer.problem.spaces[theory], theory in scorer.problem.deterministic
 
     def fitness(points: Floats, participants: int) -> Floats:
         # Every model meets the same participants, so that noise is not taken for an effect.

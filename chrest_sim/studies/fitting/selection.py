@@ -63,7 +63,12 @@ class Selector:
     scorer: Scorer
     archive: Archive
     history: History
-    _scored: dict[int, tuple[Floats, Floats]] = attrs.field(factory=dict, init=False)
+    _scored: dict[int, tuple[Floats, Floats]] = attrs.field(factory=dict, alias="scored")
+
+    def at(self, standing: Standing) -> "Selector":
+        """Return a selector with the ranges that the search then had."""
+        spaces = standing.spaces(self.archive.header.spaces)
+        return attrs.evolve(self, scorer=self.scorer.with_spaces(spaces))
 
     def champions(self, theory: str, standing: Standing) -> Shortlist:
         """Score the fewest models that can show a search to be unfinished."""
@@ -77,16 +82,17 @@ class Selector:
         models, last_early = self.history.of(theory), self.archive.standing(halfway)["evaluations"]
         population, favourites = self.archive.members(standing.generation)
         ids = [*favourites[theory], *population[theory][:FINALISTS_FROM_POPULATION]]
-        ids += _nominees(problem, models, 1 if theory in problem.exact else FINALISTS_PER_GOAL)
-        early = [] if theory in problem.exact else self.archive.members(halfway)[1][theory]
+        is_deterministic = theory in problem.deterministic
+        ids += _nominees(problem, models, 1 if is_deterministic else FINALISTS_PER_GOAL)
+        early = [] if is_deterministic else self.archive.members(halfway)[1][theory]
         ids += early or _nominees(problem, models[models.ids <= last_early], 1)
         return self._shortlist(theory, standing, ids, last_early)
 
     def _shortlist(
         self, theory: str, standing: Standing, ids: Iterable[int], last_early: int
     ) -> Shortlist:
-        attempts = standing.attempts[theory]
-        named = self.history.find(theory, sorted(set(ids).union(*attempts.values())))
+        restarts = standing.attempts[theory]
+        named = self.history.find(theory, sorted(set(ids).union(*restarts.values())))
         named = named[named.succeeded]
         _, first, alike = np.unique(named.points, axis=0, return_index=True, return_inverse=True)
         chosen = named[np.sort(first)]
@@ -97,7 +103,7 @@ class Selector:
             se,
             self.scorer.problem.goal_values(fitness),
             chosen.ids <= last_early,
-            {goal: rows[named.ids.searchsorted(ends)] for goal, ends in attempts.items()},
+            {goal: rows[named.ids.searchsorted(ends)] for goal, ends in restarts.items()},
             chosen.fitness,
         )
 
@@ -165,7 +171,7 @@ def review(
     is_met = True
     for task, own in zip(problem.tasks, zip(*fits.values(), strict=True), strict=True):
         cautious = [attrs.evolve(fit, se=STOPPING_MARGIN * fit.se) for fit in own]
-        tolerance = problem.allowance(task, min(fit.fitness for fit in own))
+        tolerance = problem.tolerance(task, min(fit.fitness for fit in own))
         for fit in compare(cautious, None, tolerance).ranking:
             enough = ("converged", "stalled") if fit.verdict == "beaten" else ("converged",)
             is_met &= fit.convergence.verdict in enough
@@ -175,7 +181,7 @@ def review(
 def _tried_every_model(selector: Selector, theory: str) -> bool:
     problem, searched = selector.scorer.problem, selector.history.of(theory)
     size = problem.spaces[theory].size
-    if theory not in problem.exact or size > len(searched):
+    if theory not in problem.deterministic or size > len(searched):
         return size == 1
     return size == len(np.unique(searched.points, axis=0))
 
@@ -186,9 +192,9 @@ def _fits(selector: Selector, theory: str, shortlist: Shortlist) -> list[TheoryF
     sizes = min(selector.scorer.study.algorithm.participants, size), size
     probes, fits = [], []
     for index, task in enumerate(problem.tasks):
-        row, terrain = shortlist.rows[index], Objective.of(problem, theory, task, sizes)
+        row, objective = shortlist.rows[index], Objective.of(problem, theory, task, sizes)
         point, margin = shortlist.finalists.points[row], 2 * shortlist.se[row, index]
-        probes.append((task, limiting_bounds(terrain, problem.limits[theory], point, margin)))
+        probes.append((task, limiting_bounds(objective, problem.limits[theory], point, margin)))
     for index, better_beyond in enumerate(side_by_side(problem, theory, probes, PICKING_COHORT)):
         task, row, values = problem.tasks[index], shortlist.rows[index], shortlist.values[:, index]
         fitness, se = float(values[row]), float(shortlist.se[row, index])
@@ -196,7 +202,7 @@ def _fits(selector: Selector, theory: str, shortlist: Shortlist) -> list[TheoryF
             fitness,
             float(values[shortlist.early].min(initial=math.inf)),
             values[shortlist.ends.get(task, [])],
-            2 * se + problem.allowance(task, fitness),
+            2 * se + problem.tolerance(task, fitness),
             complete=complete or fitness == 0,
         )
         held_back = {}

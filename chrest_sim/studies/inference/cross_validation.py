@@ -1,62 +1,29 @@
 """Scores each theory on data that it was not fitted to, so that flexibility earns it nothing."""
 
-import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
+from itertools import compress
 from typing import TypeVar, get_args
 
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.study import Study
+from chrest_sim.optimiser.local.restarts import Convergence
 from chrest_sim.optimiser.problem import tolerance_of
-from chrest_sim.studies.inference.refitting import Refit, Refitter
+from chrest_sim.studies.inference.refitting import Refitter
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut
+from chrest_sim.studies.results.verdicts import CONVERGED, TheoryFit, Weighing, compare
 from chrest_sim.studies.scoring.simulation_plan import Evaluation
 from chrest_sim.tasks.sampling import CONFIDENCE
 from chrest_sim.tasks.task import Task
 
-
-@attrs.frozen(eq=False)
-class Tested:
-    """A theory's held-out fitness, and what it would be ``without`` each fold in turn.
-
-    It is ``whole`` if no refit was cut short or held back by a range.
-    """
-
-    value: float
-    without: Floats
-    whole: bool
-
-
-def judge(
-    task: Task, tested: Mapping[str, Tested]
-) -> tuple[dict[str, float | None], tuple[str, ...]]:
-    """Return each theory's paired error; and the best, with the rivals that it does not beat."""
-    from scipy.stats import t
-
-    errors: dict[str, float | None] = dict.fromkeys(tested)
-    finite = {name: each for name, each in tested.items() if math.isfinite(each.value)}
-    if not finite:
-        return errors, tuple(tested)
-    leader = min(finite, key=lambda name: finite[name].value)
-    best, folds = finite[leader], len(finite[leader].without)
-    allowed = tolerance_of(best.value, task.scale(), is_likelihood=task.fitness.is_likelihood)
-    close = {name for name, each in tested.items() if not each.whole}
-    for name, each in finite.items():
-        errors[name] = error = float((each.without - best.without).std() * math.sqrt(folds - 1))
-        if each.value - best.value <= t.ppf((1 + CONFIDENCE) / 2, folds - 1) * error + allowed:
-            close.add(name)
-    return errors, (leader, *(name for name in tested if name in close - {leader}))
-
-
-MOST_ITEM_FOLDS = 16
-MOST_PARTICIPANT_FOLDS = 5
+MOST_ITEM_FOLDS, MOST_PARTICIPANT_FOLDS = 16, 5
 FEWEST_ITEMS = 3
+CUT_SHORT = Convergence("stalled", None, None)
 T = TypeVar("T", bound=Hashable)
 
 
@@ -106,20 +73,18 @@ def _by_item(task: Task, seed: int) -> list[Fold]:
         return []
     folds = []
     for held in _dealt(items, MOST_ITEM_FOLDS, seed):
-        out = [group in held for group in groups]
-        rest = dict(
-            pair for pair, is_out in zip(task.human.items(), out, strict=True) if not is_out
-        )
-        folds.append(Fold(attrs.evolve(task, human=rest), task, np.flatnonzero(out).tolist()))
+        out = np.array([group in held for group in groups])
+        rest = attrs.evolve(task, human=dict(compress(task.human.items(), ~out)))
+        folds.append(Fold(rest, task, np.flatnonzero(out).tolist()))
     return folds
 
 
 def _by_participant(study: Study, seed: int) -> dict[str, list[Fold]]:
     """Every fold gets its share of each condition's people."""
-    people, tasks = study.people, [task for task in study.tasks if task.has_measurements]
-    if people is None or not tasks:
+    people, names = study.people, [task.name for task in study.tasks if task.has_measurements]
+    if people is None or not names:
         raise InputError("Holding out participants needs a study file whose data name them.")
-    everyone, groups = people.participants(task.name for task in tasks), dict[str, list[str]]()
+    everyone, groups = people.participants(names), dict[str, list[str]]()
     for person, condition in everyone.items():
         groups.setdefault(condition, []).append(person)
     count = min(MOST_PARTICIPANT_FOLDS, *map(len, groups.values()))
@@ -127,15 +92,10 @@ def _by_participant(study: Study, seed: int) -> dict[str, list[Fold]]:
         raise InputError("Holding out participants needs two or more of them in every condition.")
     shares = zip(*(_dealt(group, count, seed) for group in groups.values()), strict=True)
     held = [set[str]().union(*share) for share in shares]
+    among = people.task_among
     return {
-        task.name: [
-            Fold(
-                people.task_among(task.name, everyone.keys() - out),
-                people.task_among(task.name, out),
-            )
-            for out in held
-        ]
-        for task in tasks
+        name: [Fold(among(name, everyone.keys() - out), among(name, out)) for out in held]
+        for name in names
     }
 
 
@@ -156,36 +116,50 @@ def _require_fitted_conditions(study: Study, by_task: dict[str, list[Fold]]) -> 
 def cross_validation(refitter: Refitter, folds: Folds) -> CrossValidation:
     whole = {task.name: task for task in refitter.study.tasks}
     training = [[fold.training] for each in folds.by_task.values() for fold in each]
-    tested: dict[str, dict[str, Tested]] = {task: {} for task in folds.by_task}
+    combined = _of_people if folds.over == "participants" else _of_items
+    tested: dict[str, list[tuple[TheoryFit, Floats]]] = {task: [] for task in folds.by_task}
     for rival in refitter.study.theories:
-        refits = iter(refitter.refit(rival, training, np.ones(1)))
+        refits = iter(refitter.refit(rival, training))
         for task, each in folds.by_task.items():
-            own = [next(refits) for _ in each]
-            fits = [_fit(refitter, rival.name, *pair) for pair in zip(each, own, strict=True)]
-            combined = _of_people if folds.over == "participants" else _of_items
+            own = [(next(refits), fold.test) for fold in each]
+            fits = [refitter.evaluate(rival.name, refit, test) for refit, test in own]
             with np.errstate(invalid="ignore"):
-                value, replicates = combined(whole[task], each, fits)
-            tested[task][rival.name] = Tested(value, replicates, all(one.whole for one in own))
-    judged = {task: judge(whole[task], each) for task, each in tested.items()}
-    return CrossValidation(
-        folds.over,
-        refitter.generations,
-        folds={task: len(each) for task, each in folds.by_task.items()},
-        fitness={
-            task: {
-                name: one.value if np.isfinite(one.value) else None for name, one in each.items()
-            }
-            for task, each in tested.items()
-        },
-        se={task: errors for task, (errors, _) in judged.items()},
-        best={task: best for task, (_, best) in judged.items()},
-    )
+                value, without = combined(whole[task], each, fits)
+            state = CONVERGED if all(refit.complete for refit, _ in own) else CUT_SHORT
+            value = value if np.isfinite(value) else np.inf
+            tested[task].append((TheoryFit(task, rival.name, value, convergence=state), without))
+    found = CrossValidation(folds.over, refitter.generations, {}, {}, {}, {})
+    for task, pairs in tested.items():
+        found.folds[task] = len(folds.by_task[task])
+        found.fitness[task] = {
+            f.theory: f.fitness if f.fitness < np.inf else None for f, _ in pairs
+        }
+        found.se[task], found.best[task] = _judged(whole[task], pairs)
+    return found
 
 
-def _fit(refitter: Refitter, theory: str, fold: Fold, refit: Refit) -> Evaluation:
-    scorer = refitter.scorer([[fold.test]])
-    cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(theory))
-    return scorer.assess(scorer.models(theory, refit.point[None]), cohort)
+def _judged(
+    task: Task, tested: Sequence[tuple[TheoryFit, Floats]]
+) -> tuple[dict[str, float | None], tuple[str, ...]]:
+    """Take each held-out fit, with what it would be without each fold in turn.
+
+    Return each theory's paired error; and the best theory, with the rivals that it does not beat.
+    """
+    from scipy.special import stdtrit
+
+    errors: dict[str, float | None] = {fit.theory: None for fit, _ in tested}
+    best, of_best = min(tested, key=lambda pair: pair[0].fitness)
+    if best.fitness == np.inf:
+        return errors, tuple(errors)
+    folds = len(of_best)
+    for fit, without in tested:
+        if fit.fitness < np.inf:
+            errors[fit.theory] = float((without - of_best).std() * (folds - 1) ** 0.5)
+    critical, costs = stdtrit(folds - 1, (1 + CONFIDENCE) / 2), dict.fromkeys(errors, 0.0)
+    from_best = {best.theory: {theory: error or 0.0 for theory, error in errors.items()}}
+    sample = Weighing("responses", folds, critical, costs, from_best)
+    tolerance = tolerance_of(best.fitness, task.scale(), is_likelihood=task.fitness.is_likelihood)
+    return errors, compare((fit for fit, _ in tested), sample, tolerance).leaders
 
 
 def _of_people(task: Task, folds: list[Fold], fits: list[Evaluation]) -> tuple[float, Floats]:
@@ -204,11 +178,7 @@ def _of_items(task: Task, folds: list[Fold], fits: list[Evaluation]) -> tuple[fl
     predicted = fits[0].predictions[0][0].copy()
     for fold, fit in zip(folds, fits, strict=True):
         predicted[fold.cells] = fit.predictions[0][0][fold.cells]
-    without = [
-        task.fitness(
-            np.delete(predicted, fold.cells or []), np.delete(task.observed, fold.cells or [])
-        )
-        for fold in folds
-    ]
+    kept = [np.delete(np.arange(len(predicted)), fold.cells or []) for fold in folds]
+    without = [task.fitness(predicted[cells], task.observed[cells]) for cells in kept]
     is_sum = task.fitness.is_likelihood or task.fitness.grows_with_cells
     return float(task.score(predicted)), np.array(without) * len(folds) / (len(folds) - is_sum)

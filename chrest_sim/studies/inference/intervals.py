@@ -6,24 +6,23 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.local.gauss_newton import Profile, minimise, profile
-from chrest_sim.optimiser.local.surface import Loss, Surface, closing_in, emulated
+from chrest_sim.optimiser.local.gauss_newton import Profile, profile, refit
+from chrest_sim.optimiser.local.surface import Loss, Surface, emulated, emulated_in_rounds
 from chrest_sim.optimiser.problem import Limits
-from chrest_sim.studies.inference.refitting import MOST_CELLS, Bundles, roomy, surface_of
+from chrest_sim.studies.inference.refitting import loss_of, surface_of, wider_space
 from chrest_sim.studies.results.results import Fit, Interval, Limit
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import CONFIDENCE, Sample
 
 NORMAL_QUANTILE = 1.959964
 RESAMPLES, RESAMPLES_TO_CLOSE_IN = 400, 40
-DOUBLINGS = {True: 4, False: 1}
-"""How far an interval may pass a range, by whether the theory is exact."""
 ROUNDS, MODELS_PER_ROUND = (3, 2, 2), 100
 """Each further set of rounds is spent only if an interval needs more room."""
 KNOWN_MODELS, ANCHORS, HALVES = 100, 30, 8
 FLAT_SHARE = 0.1
 """Resamples cannot show that a fit is flat. It is, if it rises by this share of a refit's gain."""
 AT_AN_END = 1e-3
+MOST_CELLS, LARGEST_EXPONENT = 2_000, 600
 
 
 @attrs.frozen(eq=False)
@@ -31,7 +30,7 @@ class Surroundings:
     """What lies around a best model.
 
     ``slopes`` are those of its predictions, as [gene, cell], for the genes that are not at a
-    bound. ``gain`` is how much better a model near it fits, as a share of what is allowed.
+    bound. ``gain`` is how much better a model near it fits, as a share of the tolerance.
     """
 
     intervals: dict[str, Interval]
@@ -42,78 +41,81 @@ class Surroundings:
 def surroundings(
     scorer: Scorer, theory: str, index: int, free: tuple[str, ...], models: Floats, fit: Fit
 ) -> Surroundings | None:
-    """``models`` holds the best one, and then others that the search found, in order of merit."""
-    task, exact = scorer.study.tasks[index], theory in scorer.problem.exact
-    sample, power, best = task.sample, task.fitness.power, models[:1]
-    assert sample is not None and power is not None
-    rng = np.random.default_rng([2, scorer.laboratory.seed])
-    size = max(scorer.study.algorithm.participants, _worth(scorer, theory, sample, index))
-    space, data = roomy(scorer, theory, DOUBLINGS[exact]), task.observed[None]
-    surface = surface_of(scorer, theory, index, space, free, size)
+    """``models`` holds the best one, and then others that the search found, the better first."""
+    task, is_deterministic = scorer.study.tasks[index], theory in scorer.problem.deterministic
+    sample, best, loss = task.sample, models[:1], loss_of(task, task.observed[None])
+    assert sample is not None
+    rng = np.random.default_rng([2, scorer.executor.seed])
+    size = max(scorer.study.algorithm.participants, _cohort_size(scorer, theory, sample, index))
+    build = partial(surface_of, scorer, theory, index, wider_space(scorer, theory), free, size)
+    surface = build()
     if not surface.free.any():
         return Surroundings({}, np.zeros((0, len(task.observed))), 0.0)
-    if not power and data.size > MOST_CELLS:
-        bundles = Bundles(task.observed, np.array(fit.predictions))
-        surface = surface_of(scorer, theory, index, space, free, size, bundles)
-        data = np.ones((1, MOST_CELLS))
-    loss, changes = Loss(data, power), np.zeros((0, data.size))
-    if power:
+    if not loss.power and len(task.observed) > MOST_CELLS:
+        surface = build(partial(_bundled, task.observed, np.array(fit.predictions)))
+        loss = Loss(np.ones((1, MOST_CELLS)), 0)
+    changes, noise = loss.data[:0], 0.0
+    if loss.power:
         changes = sample.changes(task.observed, RESAMPLES, rng) * sample.critical / NORMAL_QUANTILE
-    noise = 2 * fit.se / (fit.fitness or 1) if power else 0.0
+        noise = 2 * fit.se / (fit.fitness or 1)
     # Percentiles of few responses are too narrow, so they also get least squares' own profile.
-    share = NORMAL_QUANTILE**2 if (power, sample.unit) == (2, "responses") else FLAT_SHARE
+    share = NORMAL_QUANTILE**2 if (loss.power, sample.unit) == (2, "responses") else FLAT_SHARE
     explored = partial(_explored, noise=noise, share=share)
+    models = np.where(surface.free, models, best)
 
-    # The best of these are simulated about in every round, so that no long valley is lost.
-    anchors = np.where(surface.free, models[:ANCHORS], best)
-
-    def solve(smooth: Surface, known: Floats) -> Floats:
-        _, ends, refits, _ = explored(smooth, loss, changes[:RESAMPLES_TO_CLOSE_IN], known)
-        return np.vstack([anchors, ends.points, refits])
+    def solve(smooth: Surface) -> Floats:
+        _, ends, refits, _ = explored(smooth, loss, changes[:RESAMPLES_TO_CLOSE_IN])
+        # The search's best are simulated about in every round, so that no long valley is lost.
+        return np.vstack([models[:ANCHORS], ends.points, refits])
 
     places = np.unique(np.geomspace(1, len(models), KNOWN_MODELS).astype(int)) - 1
-    simulated, known = surface, np.where(surface.free, models[places], best)
-    wanted = known
-    for rounds in (0,) if exact else ROUNDS:
+    simulated = surface = attrs.evolve(surface, known=models[places])
+    for rounds in (0,) if is_deterministic else ROUNDS:
         if rounds:
-            if not (found := closing_in(simulated, wanted, solve, (rounds, MODELS_PER_ROUND), rng)):
+            if not (found := emulated_in_rounds(simulated, solve, rounds, MODELS_PER_ROUND, rng)):
                 return None
-            surface, known, outputs = found
-        lowest, ends, refits, gain = explored(surface, loss, changes, known)
+            surface, outputs = found
+        lowest, ends, refits, gain = explored(surface, loss, changes)
         reached = np.vstack([ends.points, refits[: RESAMPLES // 10]])
         if not _is_cramped(surface, np.vstack([reached, *_tails(refits)])):
             break
-        wanted = np.vstack([anchors, reached])
+        simulated = attrs.evolve(simulated, known=np.vstack([models[:ANCHORS], reached]))
     wider = refits
-    if power and not exact:
-        wider = _with_emulators_error(surface, known, outputs, Loss(data + changes, power), rng)
+    if loss.power and not is_deterministic:
+        wider = _with_emulators_error(surface, outputs, loss_of(task, loss.data + changes), rng)
     slopes = surface.inner_slopes(lowest, surface.predict(lowest))[0]
     intervals = _intervals(surface, scorer.problem.limits[theory], best[0], ends, refits, wider)
     return Surroundings(intervals, slopes, gain)
 
 
+def _bundled(counts: Floats, reference: Floats, outputs: Floats) -> Floats:
+    """Shorten a long likelihood: each bundle of cells gives its ratio to a reference model's."""
+    with np.errstate(all="ignore"):
+        logs = counts * np.log(np.where(counts > 0, outputs / reference, 1))
+    sums = np.add.reduceat(logs, np.arange(MOST_CELLS) * len(counts) // MOST_CELLS, axis=1)
+    return np.asarray(np.exp(np.clip(sums, -LARGEST_EXPONENT, LARGEST_EXPONENT / 4)))
+
+
 def _with_emulators_error(
-    surface: Surface, known: Floats, outputs: Floats, resamples: Loss, rng: np.random.Generator
+    surface: Surface, outputs: Floats, resamples: Loss, rng: np.random.Generator
 ) -> Floats:
     """Refit each share of the resamples on its own emulator, from a random half of the models.
 
     Such halves vary about the whole as much as that does about the truth.
     """
-    found = []
+    found, known = [], surface.known
     for data in np.array_split(resamples.data, HALVES):
-        half, loss = rng.permutation(len(known))[: -(-len(known) // 2)], Loss(data, resamples.power)
-        own = attrs.evolve(emulated(surface, known[half], outputs[half]), box=surface.box)
-        starts = known[loss.best_among(own.predict(known))]
-        tolerance = loss.tolerance(float(loss(own.predict(starts), np.arange(len(data))).mean()))
-        found.append(minimise(own, loss, starts, tolerance).points)
+        half = rng.permutation(len(known))[: -(-len(known) // 2)]
+        own = attrs.evolve(surface, predict=emulated(surface, known[half], outputs[half]).predict)
+        found.append(refit(own, Loss(data, resamples.power)).points)
     return np.vstack(found)
 
 
 def _tails(refits: Floats) -> Floats:
     shares = [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
-    return (
-        np.quantile(refits, shares, axis=0, method="closest_observation") if len(refits) else refits
-    )
+    if not len(refits):
+        return refits
+    return np.quantile(refits, shares, axis=0, method="closest_observation")
 
 
 def _is_cramped(surface: Surface, points: Floats) -> bool:
@@ -123,7 +125,7 @@ def _is_cramped(surface: Surface, points: Floats) -> bool:
     return bool((at_low | at_high)[:, surface.smooth].any())
 
 
-def _worth(scorer: Scorer, theory: str, sample: Sample, index: int) -> int:
+def _cohort_size(scorer: Scorer, theory: str, sample: Sample, index: int) -> int:
     """Each emulated model meets ten times the participants that the data had, if it can."""
     task = scorer.study.tasks[index]
     if task.experiment.conditions[0].participant:
@@ -133,28 +135,30 @@ def _worth(scorer: Scorer, theory: str, sample: Sample, index: int) -> int:
 
 
 def _explored(
-    surface: Surface, loss: Loss, changes: Floats, known: Floats, noise: float, share: float
+    surface: Surface, loss: Loss, changes: Floats, noise: float, share: float
 ) -> tuple[Floats, Profile, Floats, float]:
     """Return the best model, its profile, the refits of any resamples, and the gain.
 
     Under resampling, the profile rises by a ``share`` of what each gene gains in a refit.
     """
-    one, outputs = np.zeros(1, int), surface.predict(known)
-    values = loss(outputs[None], one)[0]
-    tolerance = loss.tolerance(values.min())
-    lowest = minimise(surface, loss, known[[values.argmin()]], tolerance / 10)
-    least, rise, refits = float(lowest.values[0]), NORMAL_QUANTILE**2 / 2, known[:0]
+    values = loss(surface.known_outputs[None], np.zeros(1, int))[0]
+    tolerance, lowest = loss.tolerance(values.min()), refit(surface, loss, roughness=0.1)
+    least, rise, refits = float(lowest.values[0]), NORMAL_QUANTILE**2 / 2, surface.known[:0]
     gain = float(values.min() - least) / (100 * tolerance)
-    known, outputs = np.vstack([lowest.points, known]), np.vstack([lowest.outputs, outputs])
     if loss.power:
         others, rows = Loss(loss.data + changes, loss.power), np.arange(len(changes))
         spread = (abs(changes) ** loss.power).mean() + 1e-8 * tolerance
-        found = minimise(surface, others, known[others.best_among(outputs)], 0.003 * spread)
+        found = refit(surface.knowing(lowest.points), others, tolerance=0.003 * spread)
         gains = others(lowest.outputs.repeat(len(rows), axis=0), rows) - found.values
         rise = share * gains.mean() / surface.free.sum() + noise * least + tolerance / 100
         refits = found.points
-    inside = known[1:][values < least + rise]
-    return lowest.points, profile(surface, loss, known[0], least, rise, inside), refits, gain
+    inside = surface.known[values < least + rise]
+    return (
+        lowest.points,
+        profile(surface, loss, lowest.points[0], least, rise, inside),
+        refits,
+        gain,
+    )
 
 
 def _intervals(

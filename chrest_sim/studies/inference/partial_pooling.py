@@ -1,4 +1,9 @@
-"""Partially pooled estimates, in which the group's distribution informs each person's."""
+"""Partially pooled estimates, in which the group's distribution informs each person's.
+
+Each person has a posterior under a normal distribution for the group, which is fitted too. A Gibbs
+sampler runs on importance samples of each person, which are adapted over some rounds. It needs only
+likelihoods, which may be noisy.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
@@ -17,8 +22,8 @@ from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import CONFIDENCE
 
 ROUNDS, DRAWS = 6, 250
-SWEEPS = {False: 60, True: 600}
-"""By whether it is the last round."""
+SWEEPS, LAST_SWEEPS = 60, 600
+FURTHEST, USUAL_WIDTH = 2.5, 0.75
 FEWEST_EFFECTIVE = 25
 WIDER, FIRST_SPREAD, LEAST_VARIANCE = 1.3, 0.4, 1e-4
 PRIOR_PEOPLE, PRIOR_VARIANCE = 1.0, 0.1
@@ -43,16 +48,13 @@ class Normal:
         return np.asarray(-(scores**2).sum(axis=-1) / 2 - np.log(root.diagonal()).sum())
 
 
-@attrs.frozen(eq=False)
-class Posteriors:
-    """``draws`` is [person, draw, dimension], and each person's ``weights`` sum to 1."""
+def posteriors(
+    likelihoods: Likelihoods, separate: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Begin from a standard normal group, and from each person's ``separate`` estimate.
 
-    draws: Floats
-    weights: Floats
-
-
-def posteriors(likelihoods: Likelihoods, separate: Floats, rng: np.random.Generator) -> Posteriors:
-    """Begin from a standard normal group, and from each person's ``separate`` estimate."""
+    Return draws, as [person, draw, dimension], and their weights, which sum to 1 for each person.
+    """
     people, size = separate.shape
     group, history = Normal(np.zeros(size), np.eye(size)), list[list[Normal]]()
     own = [Normal(each, FIRST_SPREAD**2 * np.eye(size)) for each in separate]
@@ -68,12 +70,13 @@ def posteriors(likelihoods: Likelihoods, separate: Floats, rng: np.random.Genera
             logsumexp(shares + [each[n].log_density(draws[n]) for each in history], axis=0)
             for n in range(people)
         ]
-        weights = _sampled(draws, logs - proposed, group, SWEEPS[number == ROUNDS - 1], rng)
+        sweeps = LAST_SWEEPS if number == ROUNDS - 1 else SWEEPS
+        weights = _sampled(draws, logs - proposed, group, sweeps, rng)
         mean = np.einsum("pn,pnd->d", weights, draws) / people
         squares = np.einsum("pn,pnd->d", weights, (draws - mean) ** 2)
         group = Normal(mean, np.diag((squares + PRIOR_VARIANCE) / people))
         own = list(map(_proposal, draws, np.log(weights + 1e-300)))
-    return Posteriors(draws, weights)
+    return draws, weights
 
 
 def _sampled(
@@ -84,7 +87,8 @@ def _sampled(
     people, total = len(draws), np.zeros(logs.shape)
     for sweep in range(sweeps):
         weights = softmax(logs + draws @ (mean / variance) - squares @ (0.5 / variance), axis=1)
-        total += weights * (sweep >= sweeps // 4)
+        if sweep >= sweeps // 4:
+            total += weights
         chosen = (weights.cumsum(axis=1) >= rng.uniform(0, 1 - 1e-9, (people, 1))).argmax(axis=1)
         own, precision = draws[np.arange(people), chosen], 1 + people / variance
         mean = rng.normal(own.sum(axis=0) / variance / precision, precision**-0.5)
@@ -95,60 +99,51 @@ def _sampled(
 
 def _proposal(draws: Floats, log_weights: Floats) -> Normal:
     """While few draws count, their weights are flattened, so that the next are spread out."""
-    while (
-        1 / ((weights := softmax(log_weights)) ** 2).sum() < FEWEST_EFFECTIVE
-        and np.ptp(log_weights) > 1
-    ):
+    while 1 / (softmax(log_weights) ** 2).sum() < FEWEST_EFFECTIVE and np.ptp(log_weights) > 1:
         log_weights = 0.8 * log_weights
+    weights = softmax(log_weights)
     mean = weights @ draws
     covariance = (draws - mean).T * weights @ (draws - mean)
     return Normal(mean, WIDER**2 * covariance + LEAST_VARIANCE * np.eye(len(mean)))
 
 
-FURTHEST = 2.5
-USUAL_WIDTH = 0.75
-
-
-@attrs.frozen(eq=False)
-class Person:
-    """``spaces`` are those that their own search came to."""
-
-    scorer: Scorer
-    results: Results
-    spaces: Mapping[str, Space]
-
-
-def steadied(
-    people: Sequence[Person], theory: str, task: int, tell: Callable[[str], None]
+def partially_pooled(
+    scorers: Sequence[Scorer],
+    people: Sequence[Results],
+    theory: str,
+    task: int,
+    tell: Callable[[str], None],
 ) -> list[Steadied]:
-    """Each gene is normal over people, as the probit of its place in its range."""
-    name, seed = people[0].results.tasks[task].name, people[0].results.seed
-    space = _common_space([each.spaces[theory] for each in people])
-    fitted = [each.results.best(theory, name) for each in people]
+    """Each gene is normal over people, as the probit of its place in its range.
+
+    Each person's scorer has the ranges that their own search came to.
+    """
+    name, seed = people[0].tasks[task].name, people[0].seed
+    space = _common_space([scorer.study.spaces[theory] for scorer in scorers])
+    fitted = [results.best(theory, name) for results in people]
     moving = [n for n, g in enumerate(space.genes) if any(g.name in m.estimates for m in fitted)]
     cohorts = count(1)
 
     def points(draws: Floats) -> Floats:
         shares = np.full((len(draws), len(space.genes)), 0.5)
         shares[:, moving] = np.minimum(ndtr(draws), 1 - 1e-12)
-        return space.from_unit(shares)
+        return space.at_quantiles(shares)
 
     def likelihoods(draws: Sequence[Floats]) -> list[Floats]:
         number = next(cohorts)
         tell(f"Hierarchical estimates of {theory}: round {number} of {ROUNDS}")
-        cohort = Cohort(FIRST_COHORT + number, 4 * people[0].scorer.study.algorithm.participants)
+        cohort = Cohort(FIRST_COHORT + number, 4 * scorers[0].study.algorithm.participants)
         found = []
-        for person, own in zip(people, draws, strict=True):
-            (scores,) = person.scorer.problem.score([Batch(theory, points(own), cohort)])
-            with np.errstate(invalid="ignore"):
-                found.append((scores.sampling_excess - scores.fitness)[:, task])
+        for scorer, own in zip(scorers, draws, strict=True):
+            (scores,) = scorer.problem.score([Batch(theory, points(own), cohort)])
+            found.append(-scores.unbiased()[:, task])
         return found
 
     separate = np.array([_probits(space, model.estimates)[moving] for model in fitted])
     found = posteriors(likelihoods, separate, np.random.default_rng([4, seed]))
     return [
         _summary(name, theory, space, moving, points(draws), weights)
-        for draws, weights in zip(found.draws, found.weights, strict=True)
+        for draws, weights in zip(*found, strict=True)
     ]
 
 
@@ -162,19 +157,12 @@ def _common_space(spaces: Sequence[Space]) -> Space:
 
 
 def _probits(space: Space, estimates: Mapping[str, float | str]) -> Floats:
-    """Roughly undo ``from_unit``, for a place to start."""
-    shares = np.full(len(space.genes), 0.5)
-    for n, gene in enumerate(space.genes):
-        if isinstance(value := estimates.get(gene.name, ""), str):
-            continue
-        share, spread = (
-            np.clip((value - gene.low) / (gene.high - gene.low or 1), 0, 1),
-            space.spread[n],
-        )
-        if gene.kind == "weight":
-            own = space.typical[space.columns[gene.parameter]]
-            share = -np.expm1(-value * own.sum() / gene.typical)
-        shares[n] = np.log1p(share * (spread - 1)) / np.log(spread) if spread > 1 else share
+    """Roughly undo ``at_quantiles``, for a place to start."""
+    values = [estimates.get(gene.name, "") for gene in space.genes]
+    point = np.array([np.nan if isinstance(value, str) else value for value in values])
+    for own in space.weight_sets:
+        point[own] = -np.expm1(-point[own] * space.typical[own].sum() / space.typical[own])
+    shares = np.nan_to_num(space.to_unit(point, space.spread - 1), nan=0.5)
     return np.asarray(np.clip(ndtri(shares), -FURTHEST, FURTHEST))
 
 

@@ -6,7 +6,6 @@ from zlib import crc32
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.errors import MAX_DATA_SETS, InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
@@ -20,9 +19,9 @@ from chrest_sim.tasks.sampling import positions
 from chrest_sim.tasks.task import Task
 
 FEWEST_ITEMS = 3
-ATTEMPTS, REAL_REFITS = (3, 6, 12, 24), 5
+RESTARTS, REAL_REFITS = (3, 6, 12, 24), 5
 SHORTFALL = 0.1
-"""A refit may lack this share of what the search gained over a constant."""
+"""A refit may miss this share of what the search gained over a constant."""
 
 
 def _exchangeable(task: Task) -> list[list[list[int]]]:
@@ -32,7 +31,7 @@ def _exchangeable(task: Task) -> list[list[list[int]]]:
     items = positions([each.tobytes() for each in pools])
     items = [cells for cells in items if layout.reference not in cells]
     for within_conditions in (True, False):
-        kinds = [(len(cells), task.labels[cells[0]][0] * within_conditions) for cells in items]
+        kinds = [(len(c), task.labels[c[0]][0] if within_conditions else "") for c in items]
         if max(map(len, found := positions(kinds)), default=0) >= FEWEST_ITEMS:
             return [[items[each] for each in kind] for kind in found]
     return []
@@ -70,41 +69,38 @@ def further_shuffles(
             refitter.tell(f"{label}: refitting the real values")
             best = results.best(rival.name, task.name).fits[task.name].fitness
             own = _of_real_values(refitter, rival, task, best)
-        keen = attrs.evolve(refitter, attempts=own.attempts)
+        keen = attrs.evolve(refitter, restarts=own.attempts)
         while (done := len(own.shuffled)) < count:
             refitter.tell(f"{label}: {done} of {count} refitted")
             numbers = range(done + 1, min(done + DATA_SETS_AT_ONCE, count) + 1)
-            data = [shuffled(task, number, refitter.laboratory.seed) for number in numbers]
+            data = [shuffled(task, number, refitter.executor.seed) for number in numbers]
             fits = _fits(keen, rival, data, numbers[0])
             own = found[key] = attrs.evolve(own, shuffled=(*own.shuffled, *fits))
             yield list(found.values())
 
 
 def _of_real_values(refitter: Refitter, rival: Rival, task: Task, best: float) -> Shuffles:
-    """Find how many attempts a refit needs to come near the search's ``best``, as a rule.
+    """Find how many restarts a refit needs to come near the search's ``best``, as a rule.
 
     The real fit is the median of such refits, so neither luck nor a longer search flatters it.
     """
-    allowed = tolerance_of(best, task.scale(), is_likelihood=task.fitness.is_likelihood)
-    near = best + allowed + SHORTFALL * max(task.scale() - best, 0)
-    for attempts in ATTEMPTS:
-        keen = attrs.evolve(refitter, attempts=attempts)
+    tolerance = tolerance_of(best, task.scale(), is_likelihood=task.fitness.is_likelihood)
+    near = best + tolerance + SHORTFALL * max(task.scale() - best, 0)
+    for restarts in RESTARTS:
+        keen = attrs.evolve(refitter, restarts=restarts)
         real = float(np.median(_fits(keen, rival, [task] * REAL_REFITS, MAX_DATA_SETS + 1)))
         if real <= near:
             break
     return Shuffles(
-        task.name, rival.name, real, (), allowed, refitter.generations, attempts, real > near
+        task.name, rival.name, real, (), tolerance, refitter.generations, restarts, real > near
     )
 
 
 def _fits(refitter: Refitter, rival: Rival, tasks: Sequence[Task], first: int) -> list[float]:
     """Refit each task, and score that model on fresh participants."""
-    quiet, fits = attrs.evolve(refitter, tell=lambda news: None), []
-    refits = quiet.refit(rival, [[task] for task in tasks], np.ones(1), first)
+    quiet = attrs.evolve(refitter, tell=lambda news: None)
+    refits, fits = quiet.refit(rival, [[task] for task in tasks], first=first), []
     for task, refit in zip(tasks, refits, strict=True):
-        scorer = quiet.scorer([[task]])
-        models = scorer.models(rival.name, refit.point[None])
-        cohort = Cohort(REPORTING_COHORT, scorer.fresh_participants(rival.name))
-        fitness = scorer.assess(models, cohort, cells=0).fitness[0, 0]
+        fitness = refitter.evaluate(rival.name, refit, task).fitness[0, 0]
         fits.append(float(fitness if np.isfinite(fitness) else refit.value))
     return fits

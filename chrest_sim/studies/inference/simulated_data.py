@@ -1,6 +1,6 @@
-"""Data that a known model would give, of the size of a study's real data."""
+"""Data that a known model would give, as an experimenter would have them."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from itertools import count
 
 import attrs
@@ -8,7 +8,7 @@ import numpy as np
 
 from chrest_sim.core.draws import FIRST_MADE_UP_COHORT, Cohort
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model.model_set import AnyModel
+from chrest_sim.core.model.model_set import AnyModel, ModelSet
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.study import Study
 from chrest_sim.studies.scoring.executor import Executor
@@ -19,18 +19,26 @@ from chrest_sim.tasks.task import Task
 ASSUMED_PARTICIPANTS = 30
 
 
-class DataMaker:
-    """Tasks that share their real data share their made-up data too."""
+def simulate_data(
+    scorer: Scorer, models: ModelSet, cohorts: Sequence[int], participants: int, groups: int = 1
+) -> Floats:
+    """Return the values of the scorer's first task, from the answers that people give.
 
-    def __init__(self, study: Study, laboratory: Executor, participants: int | None) -> None:
-        self._participants, self._seed = participants, laboratory.seed
-        self._cohorts: Iterator[int] = count(FIRST_MADE_UP_COHORT, -1)
+    Each model has its own cohort, in groups of so many participants: [model, group, cell].
+    """
+    bounds = np.arange(groups + 1) * participants
+    return scorer.group_means(models, cohorts, bounds, answers_only=True)[0]
+
+
+class DataMaker:
+    """Makes data sets of the size of a study's own, or with so many ``participants``."""
+
+    def __init__(self, study: Study, executor: Executor, participants: int | None) -> None:
+        self._participants, self._cohorts = participants, count(FIRST_MADE_UP_COHORT, -1)
         self._tasks = [with_every_category(task) for task in study.tasks]
-        self._scorers = [Scorer(study.with_data([task]), laboratory) for task in self._tasks]
-        for task in (task for task in self._tasks if task.measure.reads_distribution):
-            raise InputError(
-                f"Data cannot be made up for {task.measure.name}. Leave out that task."
-            )
+        self._scorers = [Scorer(study.with_data([task]), executor) for task in self._tasks]
+        for measure in (task.measure for task in self._tasks if task.measure.reads_distribution):
+            raise InputError(f"Data cannot be made up for {measure.name}. Leave out that task.")
         if participants and all(map(_is_replay, self._tasks)):
             raise InputError("A replay has its own size. Leave out participants, or use plan.")
 
@@ -38,6 +46,7 @@ class DataMaker:
         return {task.name: self._size(task)[1] for task in self._tasks}
 
     def _size(self, task: Task) -> tuple[int, str]:
+        """Return the participants, or 0 if responses are drawn singly, and the size in words."""
         if task.fitness.is_likelihood and (_is_replay(task) or not self._participants):
             return 0, f"{task.observed.sum():,.0f} responses"
         if _is_replay(task):
@@ -48,20 +57,21 @@ class DataMaker:
         return size, f"{size:,} participants" + (" (assumed)" if is_assumed else "")
 
     def data_set(self, theory: str, model: AnyModel) -> list[Task]:
+        """Tasks that share their real data share their simulated data too."""
         cohorts: dict[object, int] = {}
         made = []
         for task, scorer in zip(self._tasks, self._scorers, strict=True):
             cohort = cohorts.setdefault((task.labels, task.observed.tobytes()), next(self._cohorts))
-            if task.sequences:
-                (values,) = scorer.as_observed(model, Cohort(cohort, 1))
-            elif not (size := self._size(task)[0]):
-                everyone = Cohort(cohort, scorer.fresh_participants(theory))
-                chances = scorer.assess([model], everyone).predictions[0][0]
-                values = _counts(task, chances, np.random.default_rng([-cohort, self._seed]))
-            else:
-                (values,) = scorer.as_observed(model, Cohort(cohort, size))
-                if task.fitness.is_likelihood:
+            if size := 1 if task.sequences else self._size(task)[0]:
+                values = simulate_data(scorer, ModelSet.of([model]), [cohort], size)[0, 0]
+                if task.fitness.is_likelihood and not task.sequences:
                     values = np.rint(values * task.trials_each * size)
+            else:
+                everyone = Cohort(cohort, scorer.fresh_participants(theory))
+                chances = scorer.evaluate([model], everyone).predictions[0][0]
+                values = _counts(
+                    task, chances, np.random.default_rng([-cohort, scorer.executor.seed])
+                )
             if not np.isfinite(values).any():
                 raise InputError(
                     f"Data from {model!r} have no value for the task {task.name!r}, as when "

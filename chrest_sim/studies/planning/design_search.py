@@ -1,21 +1,23 @@
 """Searches for the design in which each theory, once refitted, mimics the other worst."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import attrs
 import numpy as np
 from scipy.special import ndtr, xlogy
 
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import PICKING_COHORT
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.driver import Driver, Standing
 from chrest_sim.optimiser.evolution.ndsga import Ndsga
+from chrest_sim.optimiser.local.gauss_newton import refit
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.planning.designs import Blueprint, Roles
-from chrest_sim.studies.planning.question import Duel, Effort, Fitter
+from chrest_sim.studies.planning.power import Effort, TheoryPair, surface_for
 from chrest_sim.studies.results.analyses import WANTED_POWER
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import Errand
@@ -28,42 +30,57 @@ SIZES = np.geomspace(0.01, 1e5, 200)
 NOT_ALLOWED = 10 * float(SIZES[-1])
 LEARNT_SHARE, LEARNERS = 0.75, 20
 LEAST_VARIANCE, ROUGHNESS = 0.01, 20
+DESIGN, GOAL = "design", "participants"
+ALGORITHM = Ndsga(population=24, bias=False, refine=False)
+FINALISTS = 8
 
 
 @attrs.frozen(eq=False)
-class Judge:
+class DesignJudge:
     """A design's score is roughly the number of participants that it needs, so lower is better."""
 
-    duel: Duel
+    pair: TheoryPair
     blueprint: Blueprint
     effort: Effort
     learnable: bool
     seed: int
 
-    def scores(self, designs: Sequence[Roles]) -> list[float]:
-        with Executor(self.seed, 1) as laboratory:
-            return [self._score(roles, laboratory) for roles in designs]
+    def shared_out(self, designs: Iterable[Roles], executor: Executor) -> dict[Roles, float]:
+        """Have the workers score each different design."""
+        wanted = list(dict.fromkeys(designs))
+        count = min(2 * executor.workers, len(wanted))
+        parts = [wanted[first::count] for first in range(count)]
+        found = executor.run(
+            [Errand(partial(self.scores, p), self.pair.study.parts) for p in parts]
+        )
+        return dict(zip(chain(*parts), chain(*found), strict=True))
 
-    def _score(self, roles: Roles, laboratory: Executor) -> float:
+    def scores(self, designs: Sequence[Roles]) -> list[float]:
+        with Executor(self.seed, 1) as executor:
+            return [self._score(roles, executor) for roles in designs]
+
+    def _score(self, roles: Roles, executor: Executor) -> float:
         if faults := self.blueprint.faults(roles):
             return NOT_ALLOWED * (2 + faults)
-        duel = self.duel.on(self.blueprint.task_with(roles))
-        if self.learnable and (lack := LEARNT_SHARE - learnt(duel, laboratory)) > 0:
-            return NOT_ALLOWED * (1 + lack)
-        scorer = Scorer(duel.study, laboratory)
+        pair = self.pair.on(self.blueprint.task_with(roles))
+        if self.learnable and (shortfall := LEARNT_SHARE - _learnt(pair, executor)) > 0:
+            return NOT_ALLOWED * (1 + shortfall)
+        scorer = Scorer(pair.study, executor)
         try:
-            expected = duel.expected(scorer, 4 * self.effort.participants)
-            return max(self._needed(duel, scorer, *each) for each in expected.items())
+            expected = pair.expected(scorer, 4 * self.effort.participants)
+            return max(self._needed(pair, scorer, *each) for each in expected.items())
         except InputError:
             return NOT_ALLOWED * 2
 
-    def _needed(self, duel: Duel, scorer: Scorer, truth: str, expected: Floats) -> float:
+    def _needed(self, pair: TheoryPair, scorer: Scorer, truth: str, expected: Floats) -> float:
         """With n people, the truth leads by about z √n standard errors."""
-        expected, rival = np.nan_to_num(expected, nan=0.5), duel.rival_of(truth)
-        loss = duel.loss(expected, 100)
-        fitter = Fitter.of(scorer, rival, duel.free[rival], duel.truths[rival], loss, self.effort)
-        mimicked = np.clip(fitter.fits(loss, ROUGHNESS).outputs, 1e-9, 1)
-        trials, squares = duel.task.trials_each, (expected - mimicked) ** 2
+        expected, rival = np.nan_to_num(expected, nan=0.5), pair.rival_of(truth)
+        loss = pair.loss(expected, 100)
+        surface = surface_for(
+            scorer, rival, pair.free[rival], pair.truths[rival], loss, self.effort
+        )
+        mimicked = np.clip(refit(surface, loss, roughness=ROUGHNESS).outputs, 1e-9, 1)
+        trials, squares = pair.task.trials_each, (expected - mimicked) ** 2
         if loss.power:
             variances = np.maximum(expected * (1 - expected), LEAST_VARIANCE) / trials
             z = squares.sum(axis=1) / (2 * np.sqrt((squares * variances).sum(axis=1)) + 1e-300)
@@ -75,50 +92,34 @@ class Judge:
         return float(np.exp(np.interp(WANTED_POWER, power, np.log(SIZES))))
 
 
-def learnt(duel: Duel, laboratory: Executor) -> float:
+def _learnt(pair: TheoryPair, executor: Executor) -> float:
     """Return the accuracy in the last block of training, under the theory that learns it worse."""
-    experiment = duel.task.experiment
+    experiment = pair.task.experiment
     training = attrs.evolve(experiment.conditions[0].phases[0], kind="training")
     condition = attrs.evolve(experiment.conditions[0], phases=[training])
     measure = Accuracy(training.name, by="block")
     task = Task("learnt", attrs.evolve(experiment, conditions=[condition]), measure, None, Mean())
-    scorer, cohort = Scorer(duel.on(task).study, laboratory), Cohort(PICKING_COHORT, LEARNERS)
-    last = (scorer.predict(name, each, cohort, 0)[:, -1] for name, each in duel.truths.items())
-    return min(float(np.nan_to_num(each).mean()) for each in last)
-
-
-DESIGN, GOAL = "design", "participants"
-ALGORITHM = Ndsga(population=24, bias=False, refine=False)
-FINALISTS = 8
-
-
-@attrs.frozen(eq=False)
-class Panel:
-    """Shares out designs to be judged, and judges none twice."""
-
-    judge: Judge
-    laboratory: Executor
-    _known: dict[Roles, float] = attrs.field(factory=dict, init=False)
-
-    def scores(self, designs: Sequence[Roles]) -> list[float]:
-        new = [each for each in dict.fromkeys(designs) if each not in self._known]
-        count = min(2 * self.laboratory.workers, len(new))
-        parts, classes = [new[first::count] for first in range(count)], self.judge.duel.study.parts
-        found = self.laboratory.run([Errand(partial(self.judge.scores, p), classes) for p in parts])
-        for part, scores in zip(parts, found, strict=True):
-            self._known.update(zip(part, scores, strict=True))
-        return [self._known[each] for each in designs]
+    curves = pair.expected(Scorer(pair.on(task).study, executor), LEARNERS, PICKING_COHORT)
+    return min(float(np.nan_to_num(each[:, -1]).mean()) for each in curves.values())
 
 
 def finalists(
-    panel: Panel, archive: Archive, generations: int, advanced: Callable[[Standing], None]
+    judge: DesignJudge,
+    executor: Executor,
+    archive: Archive,
+    generations: int,
+    advanced: Callable[[Standing], None],
 ) -> list[Roles]:
-    """Carry on from where the archive has got to, and return the best designs so far."""
-    blueprint = panel.judge.blueprint
+    """Search on from where the archive has got to, and return the best designs so far."""
+    blueprint, known = judge.blueprint, dict[Roles, float]()
 
     def score(batches: Sequence[Batch]) -> Iterator[Scores]:
         for batch in batches:
-            fitness = np.array(panel.scores(list(map(blueprint.roles_at, batch.points))))[:, None]
+            designs = list(map(blueprint.roles_at, batch.points))
+            known.update(
+                judge.shared_out((each for each in designs if each not in known), executor)
+            )
+            fitness = np.array([[known[each]] for each in designs])
             yield Scores(fitness, 0 * fitness)
 
     problem = Problem({DESIGN: blueprint.space}, (GOAL,), np.ones(1), score, frozenset([DESIGN]))

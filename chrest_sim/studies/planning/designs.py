@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import compress
 
 import attrs
 
@@ -46,8 +47,8 @@ class Blueprint:
     def of(cls, task: Task, fix: Collection[str], *, balanced: bool) -> "Blueprint":
         condition, measure = task.experiment.conditions[task.layout.conditions[0]], task.measure
         design = condition.design
-        fixed = (as_spelt(each, [*ASPECTS, *design.positions], "thing to fix") for each in fix)
-        fixed_names = frozenset(fixed)
+        fixable = [*ASPECTS, *design.positions]
+        fixed = frozenset(as_spelt(each, fixable, "thing to fix") for each in fix)
         if len(task.layout.conditions) > 1:
             raise UnsupportedError("the task has several conditions; choose one by --condition")
         if design.is_drawn or design.targets or not (design.attributes and design.categories):
@@ -70,12 +71,12 @@ class Blueprint:
         if training.draws_answers or not 0 < len(taught) == len(lessons):
             raise UnsupportedError("its stimuli do not each have one right answer")
         common, tested = math.gcd(*lessons.values()), test.stimuli if test else ()
+        everything = dict.fromkeys(design.positions, (UNTRAINED, 0)) | taught
         roles = tuple(
             Role(name, category, count // common, name in tested)
-            for name in design.positions
-            for category, count in [taught.get(name, (UNTRAINED, 0))]
+            for name, (category, count) in everything.items()
         )
-        return cls(task, condition, measure, training, test, roles, fixed_names, balanced)
+        return cls(task, condition, measure, training, test, roles, fixed, balanced)
 
     @cached_property
     def space(self) -> Space:
@@ -86,9 +87,8 @@ class Blueprint:
         for place, role in enumerate(self.roles):
             if role.stimulus in self.fixed:
                 continue
-            options = (
-                (role.category,) if role.category and "categories" in self.fixed else categories
-            )
+            is_fixed = role.category and "categories" in self.fixed
+            options = (role.category,) if is_fixed else categories
             if "trained" not in self.fixed:
                 options = (UNTRAINED, *options)
             elif not role.category:
@@ -105,9 +105,9 @@ class Blueprint:
         values, roles = self.space.values(point), []
         for place, role in enumerate(self.roles):
             category = values.get(f"category {place}", role.category)
-            frequency = int(values.get(f"frequency {place}", role.frequency or 1)) * bool(category)
+            frequency = int(values.get(f"frequency {place}", role.frequency or 1))
             tested = bool(values.get(f"tested {place}", role.tested))
-            roles.append(Role(role.stimulus, category, frequency, tested))
+            roles.append(Role(role.stimulus, category, frequency if category else 0, tested))
         while self.balanced and (step := self._towards_balance(roles)):
             place, change = step
             frequency = roles[place].frequency + change
@@ -149,7 +149,7 @@ class Blueprint:
         trials = list(self._trials(roles).values())
         tested = sum(role.tested for role in roles)
         faults = trials.count(0) + max(sum(trials) - self.training.trials, 0)
-        faults += (max(trials) - min(trials)) * self.balanced
+        faults += max(trials) - min(trials) if self.balanced else 0
         return faults + (max(tested - self.test.trials, 1 - tested, 0) if self.test else 0)
 
     def experiment(self, roles: Roles) -> Experiment:
@@ -178,16 +178,8 @@ def _as_planned(task: Task, replay: Condition) -> tuple[tuple[Phase, ...], str]:
     """Return a person's trials as shuffled training and a test, and which of them was scored."""
     (phase,) = replay.phases
     is_lesson = [bool(item.answer) and item.kind != "test" for item in phase.items]
-    lessons = Counter(
-        Item(item.stimulus, item.answer)
-        for item, is_one in zip(phase.items, is_lesson, strict=True)
-        if is_one
-    )
-    tests = [
-        Item(item.stimulus)
-        for item, is_one in zip(phase.items, is_lesson, strict=True)
-        if not is_one
-    ]
+    lessons = Counter(Item(item.stimulus, item.answer) for item in compress(phase.items, is_lesson))
+    tests = [Item(item.stimulus) for n, item in enumerate(phase.items) if not is_lesson[n]]
     if not lessons:
         raise UnsupportedError("nothing is taught in it")
     block = [item for item, n in lessons.items() for _ in range(round(n / min(lessons.values())))]

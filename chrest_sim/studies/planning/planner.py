@@ -1,7 +1,6 @@
 """Finds how many people a study needs, and a design that needs fewer."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import attrs
@@ -17,20 +16,18 @@ from chrest_sim.definition.rival import as_names
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
 from chrest_sim.studies.fitting.optimisation import Launch, Observer
-from chrest_sim.studies.fitting.preflight import effective_parameters, require_able
-from chrest_sim.studies.planning import question as truths
+from chrest_sim.studies.fitting.preflight import require_able
 from chrest_sim.studies.planning.design_search import (
     ALGORITHM,
     DESIGN,
     GOAL,
     NOT_ALLOWED,
-    Judge,
-    Panel,
+    DesignJudge,
     finalists,
 )
 from chrest_sim.studies.planning.designs import Blueprint, Roles, UnsupportedError
-from chrest_sim.studies.planning.power import Trials, power_curve
-from chrest_sim.studies.planning.question import Duel, Effort, Named, for_new_people, question_of
+from chrest_sim.studies.planning.power import Effort, TheoryPair, power_curve
+from chrest_sim.studies.planning.question import Named, for_new_people, question_of, theory_pair
 from chrest_sim.studies.results.analyses import Disagreement, Plan, PowerAt, Prospect
 from chrest_sim.studies.results.snapshot import header_of, package_versions
 from chrest_sim.studies.scoring.executor import Executor
@@ -40,24 +37,36 @@ from chrest_sim.tasks.measures.choices import Choices
 from chrest_sim.tasks.task import Task
 
 MOST_PARTICIPANTS = 100_000
-TRUTHS_TO_SEARCH, TRUTHS_TO_PICK, MOST_TRUTHS = 20, 30, 100
+MOST_TRUTHS = 100
+# Of the true models, some guide the search, others select among its best, and the rest give power.
+TO_SEARCH, TO_SELECT, FOR_POWER = slice(20), slice(20, 50), slice(50, None)
 CLEAR_GAIN = 0.95
 
 
 @attrs.frozen
 class Budget:
-    """What is spent by default, and on the refits of the search and of the power."""
+    """What a plan spends, and what on each refit of the search, the selection and the power."""
 
     data_sets: int
-    most: int
+    most_participants: int
     generations: int
     search: Effort
+    selection: Effort
     power: Effort
 
+    @property
+    def truths(self) -> int:
+        return min(self.data_sets, MOST_TRUTHS)
 
-EXACT = Budget(400, 1_024, 30, Effort(40, 1, 1), Effort(300, 1, 1))
-NOISY = Budget(400, 1_024, 30, Effort(100, 1, 30), Effort(250, 4, 300))
-PLAIN_PYTHON = Budget(40, 64, 3, Effort(40, 1, 5), Effort(60, 3, 30))
+    @property
+    def repeats(self) -> int:
+        """How many data sets each true model gives."""
+        return -(-self.data_sets // self.truths)
+
+
+DETERMINISTIC = Budget(400, 1_024, 30, Effort(40, 1, 1), Effort(300, 1, 1), Effort(300, 1, 1))
+STOCHASTIC = Budget(400, 1_024, 30, Effort(100, 1, 30), Effort(100, 3, 30), Effort(250, 4, 300))
+PLAIN_PYTHON = Budget(40, 64, 3, Effort(40, 1, 5), Effort(40, 3, 5), Effort(60, 3, 30))
 
 
 def plan(
@@ -84,12 +93,15 @@ def plan(
     ``fix`` names what stays as it is: "trained", "categories", "frequencies", "tested", or a
     stimulus. The search is kept in an archive of its own, so the same call again carries on.
     """
+    given = {}
     for name, value, least, most in (
         ("data_sets", data_sets, 10, 10 * MAX_DATA_SETS),
         ("most_participants", most_participants, 1, MOST_PARTICIPANTS),
         ("generations", generations, 1, MAX_GENERATIONS),
     ):
-        require_count(name, least if value is None else value, least, most)
+        if value is not None:
+            require_count(name, value, least, most)
+            given[name] = value
     asked, has_data = question_of(study, between, task)
     future, observer = for_new_people(asked, condition), observer or Observer()
     blueprint, unsought = None, ""
@@ -99,102 +111,75 @@ def plan(
         unsought = str(error)
     if blueprint and not blueprint.space.genes:
         blueprint, unsought = None, "everything is fixed"
-    with Executor(seed, workers, scheduler) as laboratory:
-        budget = _budget(Scorer(asked, laboratory))
-        count = min(data_sets or budget.data_sets, MOST_TRUTHS)
-        repeats = -(-(data_sets or budget.data_sets) // count)
+    with Executor(seed, workers, scheduler) as executor:
+        budget = attrs.evolve(_usual_budget(Scorer(asked, executor)), **given)
         observer.told("Drawing models that might be true.")
-        duel, sources = _duel(asked, has_data, archive, count, budget.power, laboratory)
-        trials = Trials(repeats, most_participants or budget.most, budget.power)
-        work = _Work(duel.on(future), blueprint, budget, trials, learnable, laboratory, observer)
-        header = work.header()
+        count = FOR_POWER.start + budget.truths
+        pair, sources = theory_pair(asked, has_data, archive, count, budget.power, executor)
+        stages = _Stages(pair.on(future), blueprint, budget, learnable, executor, observer)
+        header = stages.header()
         path = Path(f"{asked.name}-plan-{digest_of([header.row()])[:8]}.sqlite")
         with sole_writer(path), Archive(path, create=header) as store:
-            current = work.prospect(store, None)
-            roles, may_stay = work.best_design(store, generations or budget.generations)
-            proposed = work.prospect(store, roles) if roles else current if blueprint else None
+            current = stages.prospect(store, None)
+            roles, may_stay = stages.best_design(store)
+            proposed = stages.prospect(store, roles) if roles else current if blueprint else None
         if proposed and may_stay and not proposed.is_better_than(current):
             proposed = current
         if blueprint and proposed is current:
             roles = blueprint.roles
-        chosen = duel.on(blueprint.task_with(roles)) if blueprint and roles else None
+        chosen = pair.on(blueprint.task_with(roles)) if blueprint and roles else None
         return Plan(
             study=asked.name,
             task=future.name,
             seed=seed,
-            theories=tuple(duel.truths),
+            theories=tuple(pair.truths),
             truths=sources,
             true_parameters={
-                name: list(map(duel.study.spaces[name].values, points[-count:]))
-                for name, points in duel.truths.items()
+                name: list(map(pair.study.spaces[name].values, points[FOR_POWER]))
+                for name, points in pair.truths.items()
             },
-            data_sets=count * repeats,
+            data_sets=budget.truths * budget.repeats,
             current=current,
             proposed=proposed,
             unsought=unsought,
-            disagreements=_disagreements(chosen, budget.power, laboratory) if chosen else (),
+            disagreements=_disagreements(chosen, budget.power, executor) if chosen else (),
             archive=path,
             next_study=chosen.study if chosen else None,
         )
 
 
-def _budget(scorer: Scorer) -> Budget:
+def _usual_budget(scorer: Scorer) -> Budget:
     for rival in scorer.study.theories:
         require_able(scorer, rival)
-    plan = scorer.survey.sites[0].plan
+    plan = scorer.plan.sites[0].plan
     if any(obstacle(rival.theory, plan) is not None for rival in scorer.study.theories):
         return PLAIN_PYTHON
-    return EXACT if scorer.problem.exact == scorer.problem.spaces.keys() else NOISY
-
-
-def _duel(
-    study: Study,
-    has_data: bool,
-    archive: str | Path | None,
-    count: int,
-    effort: Effort,
-    laboratory: Executor,
-) -> tuple[Duel, dict[str, str]]:
-    """The last ``count`` models are for the power, and have no part in choosing the design."""
-    path, fits = Path(archive or f"{study.name}.sqlite").expanduser(), {}
-    for rival in study.theories if archive or (has_data and path.exists()) else ():
-        # An archive that merely has the usual name may be of anything.
-        with suppress(*[] if archive else [InputError]):
-            fits[rival.name] = truths.fitted_in(path, study, rival)
-    known = {name: each for name, each in fits.items() if each}
-    study = study.with_spaces(study.spaces | {name: each.space for name, each in known.items()})
-    scorer, count = Scorer(study, laboratory), count + TRUTHS_TO_SEARCH + TRUTHS_TO_PICK
-    free = {name: effective_parameters(scorer, name)[0] for name in study.spaces}
-    drawn = {
-        name: truths.from_fit(scorer, name, known[name], free[name], count, effort)
-        if name in known
-        else (truths.from_data if has_data else truths.from_design)(scorer, name, count)
-        for name in study.spaces
-    }
-    points = {name: each for name, (each, _) in drawn.items()}
-    return Duel(study, points, free), {name: source for name, (_, source) in drawn.items()}
+    return (
+        DETERMINISTIC
+        if scorer.problem.deterministic == scorer.problem.spaces.keys()
+        else STOCHASTIC
+    )
 
 
 @attrs.frozen(eq=False)
-class _Work:
+class _Stages:
     """The stages of a plan, each of which its archive keeps."""
 
-    duel: Duel
+    pair: TheoryPair
     blueprint: Blueprint | None
     budget: Budget
-    trials: Trials
     learnable: bool
-    laboratory: Executor
+    executor: Executor
     observer: Observer
 
     def header(self) -> Header:
-        blueprint, own = self.blueprint, header_of(self.duel.study, self.laboratory.seed)
+        blueprint, own = self.blueprint, header_of(self.pair.study, self.executor.seed)
         description = {
-            "name": self.duel.study.name,
+            "name": self.pair.study.name,
             "plans": own.description,
             "code": own.wording["code"],
             "theories": {name: attrs.asdict(space) for name, space in own.spaces.items()},
-            "truths": {name: each.tolist() for name, each in self.duel.truths.items()},
+            "truths": {name: each.tolist() for name, each in self.pair.truths.items()},
             "wishes": [bool(blueprint and blueprint.balanced), self.learnable],
         }
         space = blueprint.space if blueprint else Space(())
@@ -202,86 +187,69 @@ class _Work:
 
     def prospect(self, store: Archive, roles: Roles | None) -> Prospect:
         """Return the power of a design, or else that of the present one."""
-        blueprint, duel = (
-            self.blueprint,
-            self.duel.among(slice(TRUTHS_TO_SEARCH + TRUTHS_TO_PICK, None)),
-        )
-        duel = duel.on(blueprint.task_with(roles)) if blueprint and roles else duel
-        key, which = f"power {digest_of([roles, self.trials])}", "proposed" if roles else "present"
+        blueprint, pair, budget = self.blueprint, self.pair.among(FOR_POWER), self.budget
+        pair = pair.on(blueprint.task_with(roles)) if blueprint and roles else pair
+        settings = budget.repeats, budget.most_participants, budget.power
+        key, which = f"power {digest_of([roles, settings])}", "proposed" if roles else "present"
+
+        def tell(size: str) -> None:
+            self.observer.told(f"Power of the {which} design with {size}")
+
         if key not in store.analyses():
-            curve = power_curve(
-                duel,
-                self.trials,
-                self.laboratory,
-                lambda size: self.observer.told(f"Power of the {which} design with {size}"),
-            )
+            curve = power_curve(pair, *settings, self.executor, tell)
             store.add_analysis(key, {"curve": list(map(attrs.asdict, curve))})
         stored = converter.structure(store.analyses()[key]["curve"], tuple[PowerAt, ...])
         return Prospect(stored, roles or (blueprint.roles if blueprint else ()))
 
-    def best_design(self, store: Archive, generations: int) -> tuple[Roles | None, bool]:
-        """Search on some true models, and pick on others. The present design is None.
+    def best_design(self, store: Archive) -> tuple[Roles | None, bool]:
+        """Search on some true models, and select on others. The present design is None.
 
         Also return whether that is as balanced and as learnable as was asked.
         """
         if (blueprint := self.blueprint) is None:
             return None, True
-        seed, done = self.laboratory.seed, store.generations
-        shown = attrs.evolve(self.duel.study, algorithm=ALGORITHM, generations=generations)
+        seed, done, generations = self.executor.seed, store.generations, self.budget.generations
+        shown = attrs.evolve(self.pair.study, algorithm=ALGORITHM, generations=generations)
         self.observer.launched(Launch(shown, seed, store.path, done, done >= generations, {}))
         if done < generations:
             store.add_launch(generations, package_versions())
         key = f"design after {max(done, generations)}"
         if key not in store.analyses():
-            best, may_stay = self._searched(blueprint, store, generations)
+            best, may_stay = self._searched(blueprint, store)
             design = list(map(attrs.asdict, best or ()))
             store.add_analysis(key, {"design": design, "may_stay": may_stay})
         stored = store.analyses()[key]
         return converter.structure(stored["design"], Roles) or None, stored["may_stay"]
 
-    def _searched(
-        self, blueprint: Blueprint, store: Archive, generations: int
-    ) -> tuple[Roles | None, bool]:
-        seed = self.laboratory.seed
-        few = self.duel.among(slice(TRUTHS_TO_SEARCH))
-        judge = Judge(few, blueprint, self.budget.search, self.learnable, seed)
-        panel = Panel(judge, self.laboratory)
-        designs = [blueprint.roles, *finalists(panel, store, generations, self.observer.advanced)]
-        others = self.duel.among(slice(TRUTHS_TO_SEARCH, TRUTHS_TO_SEARCH + TRUTHS_TO_PICK))
-        effort = (
-            self.budget.power
-            if self.budget is EXACT
-            else attrs.evolve(self.budget.search, rounds=3)
-        )
-        judge = attrs.evolve(judge, duel=others, effort=effort)
-        scores = np.array(Panel(judge, self.laboratory).scores(designs))
-        if scores.min() >= NOT_ALLOWED:
+    def _searched(self, blueprint: Blueprint, store: Archive) -> tuple[Roles | None, bool]:
+        budget, executor, few = self.budget, self.executor, self.pair.among(TO_SEARCH)
+        judge = DesignJudge(few, blueprint, budget.search, self.learnable, executor.seed)
+        found = finalists(judge, executor, store, budget.generations, self.observer.advanced)
+        judge = attrs.evolve(judge, pair=self.pair.among(TO_SELECT), effort=budget.selection)
+        scores = judge.shared_out([blueprint.roles, *found], executor)
+        best, present = min(found, key=scores.__getitem__), scores[blueprint.roles]
+        if min(scores.values()) >= NOT_ALLOWED:
             raise InputError(
                 "No design was found that is as balanced or as learnable as was asked, and that "
                 "both theories can do. Fix less, or give more --generations."
             )
-        best = designs[scores.argmin()] if scores.min() < CLEAR_GAIN * scores[0] else None
-        return best, bool(scores[0] < NOT_ALLOWED)
+        return best if scores[best] < CLEAR_GAIN * present else None, present < NOT_ALLOWED
 
 
-def _disagreements(duel: Duel, effort: Effort, laboratory: Executor) -> tuple[Disagreement, ...]:
+def _disagreements(
+    pair: TheoryPair, effort: Effort, executor: Executor
+) -> tuple[Disagreement, ...]:
     """For each item, take the category on which the theories' mean predictions differ most."""
-    task = duel.task
-    duel = duel.on(
-        Task.blank(task.name, task.experiment, Choices(task.measure.phase), task.fitness)
-    )
-    (condition,) = task.experiment.conditions
-    categories, items = condition.design.categories, condition.phase(task.measure.phase).stimuli
-    expected = duel.expected(Scorer(duel.study, laboratory), effort.participants)
+    experiment, phase = pair.task.experiment, pair.task.measure.phase
+    pair = pair.on(Task.blank(pair.task.name, experiment, Choices(phase), pair.task.fitness))
+    (condition,) = experiment.conditions
+    categories, items = condition.design.categories, condition.phase(phase).stimuli
+    expected = pair.expected(Scorer(pair.study, executor), effort.participants)
     means = np.array([np.nanmean(each, axis=0) for each in expected.values()])
     means = means.reshape(2, len(items), len(categories))
-    gaps = abs(means[0] - means[1])
-    places = gaps.argmax(axis=1) * (len(categories) > 2)
-    return tuple(
-        Disagreement(
-            items[n],
-            categories[places[n]],
-            dict(zip(expected, means[:, n, places[n]].tolist(), strict=True)),
-        )
-        for n in np.argsort(-gaps.max(axis=1), kind="stable")
-    )
+    gaps, found = abs(means[0] - means[1]), []
+    for item in np.argsort(-gaps.max(axis=1), kind="stable"):
+        category = gaps[item].argmax() if len(categories) > 2 else 0
+        predictions = dict(zip(expected, means[:, item, category].tolist(), strict=True))
+        found.append(Disagreement(items[item], categories[category], predictions))
+    return tuple(found)

@@ -1,6 +1,8 @@
 """What a plan is about: two theories, one task, and the models that might be true of people."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from itertools import compress
 from pathlib import Path
 
 import attrs
@@ -17,119 +19,23 @@ from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.evolution.driver import standing_at
-from chrest_sim.optimiser.local.gauss_newton import Fits, minimise
-from chrest_sim.optimiser.local.surface import Loss, Surface, closing_in
+from chrest_sim.optimiser.local.gauss_newton import refit
 from chrest_sim.studies.files.data_files import open_archive
-from chrest_sim.studies.inference.intervals import DOUBLINGS
-from chrest_sim.studies.inference.refitting import FIRST_COHORT, roomy, surface_of
+from chrest_sim.studies.fitting.preflight import effective_parameters
+from chrest_sim.studies.inference.refitting import loss_of, predictions_at
 from chrest_sim.studies.inference.simulated_data import with_every_category
+from chrest_sim.studies.planning.power import Effort, TheoryPair, surface_for
 from chrest_sim.studies.results.read_archive import required_results
 from chrest_sim.studies.results.snapshot import header_of
+from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
-from chrest_sim.studies.validation.recovery import CANDIDATES_EACH, plausible
+from chrest_sim.studies.validation.recovery import candidates, plausible
 from chrest_sim.tasks.fitness import Mean
 from chrest_sim.tasks.measures.errors import Accuracy
 from chrest_sim.tasks.task import Task
 
-
-@attrs.frozen
-class Effort:
-    """A refit begins from the best of so many ``models``.
-
-    Under noise, they are emulated in ``rounds`` of that many, which each meet ``participants``.
-    """
-
-    models: int
-    rounds: int
-    participants: int
-
-
-@attrs.frozen(eq=False)
-class Duel:
-    """The ``study`` has the two theories and one task, whose human values mean nothing.
-
-    By theory, ``truths`` holds points, and ``free`` the parameters that change the predictions.
-    """
-
-    study: Study
-    truths: dict[str, Floats]
-    free: dict[str, tuple[str, ...]]
-
-    @property
-    def task(self) -> Task:
-        return self.study.tasks[0]
-
-    def on(self, task: Task) -> "Duel":
-        return attrs.evolve(self, study=self.study.with_data([task]))
-
-    def among(self, rows: slice) -> "Duel":
-        return attrs.evolve(self, truths={name: each[rows] for name, each in self.truths.items()})
-
-    def rival_of(self, theory: str) -> str:
-        return next(name for name in self.truths if name != theory)
-
-    def expected(self, scorer: Scorer, participants: int) -> dict[str, Floats]:
-        """Return what each true model predicts, as [model, cell]."""
-        cohort = Cohort(FIRST_COHORT - 1, participants)
-        return {name: scorer.predict(name, each, cohort, 0) for name, each in self.truths.items()}
-
-    def loss(self, shares: Floats, people: int = 1) -> Loss:
-        """Turn the mean of some people's answers into data."""
-        power = self.task.fitness.power
-        assert power is not None
-        return Loss(shares if power else shares * self.task.trials_each * people, power)
-
-
-@attrs.frozen(eq=False)
-class Fitter:
-    """Refits one theory to many data sets, each from the best of some ``known`` models."""
-
-    surface: Surface
-    known: Floats
-    outputs: Floats
-
-    @classmethod
-    def of(
-        cls,
-        scorer: Scorer,
-        theory: str,
-        free: Sequence[str],
-        likely: Floats,
-        typical: Loss,
-        effort: Effort,
-    ) -> "Fitter":
-        """Get ready for data like the ``typical``. Twins have the same luck, and so fit alike."""
-        rng, space = (
-            np.random.default_rng([5, scorer.laboratory.seed]),
-            scorer.problem.spaces[theory],
-        )
-        exact = theory in scorer.problem.exact
-        wide = roomy(scorer, theory, DOUBLINGS[exact]) if exact else space
-        surface = surface_of(scorer, theory, 0, wide, free, effort.participants)
-        known = np.vstack([likely, space.sample(effort.models if exact else len(likely), rng)])
-
-        def solve(smooth: Surface, points: Floats) -> Floats:
-            return cls(smooth, points, smooth.predict(points)).fits(typical).points
-
-        if not exact and surface.free.any():
-            found = closing_in(surface, known, solve, (effort.rounds, effort.models), rng)
-            if found is None:
-                raise InputError(f"Nearly all {theory} models fail. Narrow their ranges.")
-            surface, known, _ = found
-        elif not exact:
-            mean = surface.predict(known[:1].repeat(effort.models, axis=0)).mean(axis=0)
-            surface = attrs.evolve(surface, predict=lambda at: np.tile(mean, (len(at), 1)))
-        return cls(surface, known, surface.predict(known))
-
-    def fits(self, loss: Loss, roughness: float = 1.0) -> Fits:
-        best = loss.best_among(self.outputs)
-        usual = np.median(loss(self.outputs[best], np.arange(len(best))))
-        return minimise(self.surface, loss, self.known[best], roughness * loss.tolerance(usual))
-
-    def knowing(self, fits: Fits) -> "Fitter":
-        more = np.vstack([self.known, fits.points]), np.vstack([self.outputs, fits.outputs])
-        return Fitter(self.surface, *more)
-
+MOST_CELLS_RESAMPLED = 20_000
+USUAL_ACCURACY, LEARNERS = 0.8, 20
 
 Named = str | Rival | type[Model]
 
@@ -150,10 +56,8 @@ def question_of(
     first, second = (_rival(each, study.theories) for each in between)
     if first.name == second.name:
         second = attrs.evolve(second, name=f"{second.name}-2")
-    chosen = attrs.evolve(_task(study, task), target=None)
-    return attrs.evolve(
-        study, theories=[first, second], tasks=[chosen], given_spaces=None
-    ), has_data
+    tasks = [attrs.evolve(_task(study, task), target=None)]
+    return attrs.evolve(study, theories=[first, second], tasks=tasks, given_spaces=None), has_data
 
 
 def _rival(named: Named, known: Sequence[Rival]) -> Rival:
@@ -187,28 +91,48 @@ def for_new_people(study: Study, condition: str | None) -> Task:
     if conditions[0].participant and study.people:
         task = study.people.task_among(task.name, firsts)
     kept = {c.name for c in conditions if c.group in wanted and c.participant in firsts} | {*wanted}
-    pairs = zip(task.human.items(), task.labels, strict=True)
-    human = dict(
-        pair for pair, (name, _) in pairs if name in kept or (condition is None and task.pools)
-    )
+    is_kept = [name in kept or (condition is None and task.pools) for name, _ in task.labels]
+    human = dict(compress(task.human.items(), is_kept))
     return with_every_category(attrs.evolve(task, human=human, target=None, account=""))
 
 
-MOST_CELLS_RESAMPLED = 20_000
-USUAL_ACCURACY, LEARNERS = 0.8, 20
+def theory_pair(
+    study: Study,
+    has_data: bool,
+    archive: str | Path | None,
+    count: int,
+    effort: Effort,
+    executor: Executor,
+) -> tuple[TheoryPair, dict[str, str]]:
+    """Draw so many models of each theory that might be true, and say where they came from."""
+    path, fits = Path(archive or f"{study.name}.sqlite").expanduser(), {}
+    for rival in study.theories if archive or (has_data and path.exists()) else ():
+        # An archive that merely has the usual name may be of anything.
+        with nullcontext() if archive else suppress(InputError):
+            if found := _best_fit_in(path, study, rival):
+                fits[rival.name] = found
+    study = study.with_spaces(study.spaces | {name: space for name, (space, _) in fits.items()})
+    scorer, truths, sources = Scorer(study, executor), {}, {}
+    free = {name: effective_parameters(scorer, name)[0] for name in study.spaces}
+    for name in study.spaces:
+        if name in fits:
+            best = np.tile(fits[name][1], (count, 1))
+            truths[name], sources[name] = _from_fit(scorer, name, free[name], best, path, effort)
+        elif has_data:
+            truths[name] = plausible(scorer, name, count)[
+                np.random.default_rng(0).permutation(count)
+            ]
+            sources[name] = "the tenth of some random models that fit the data best"
+        else:
+            truths[name], sources[name] = _from_design(scorer, name, count)
+    return TheoryPair(study, truths, free), sources
 
 
-@attrs.frozen(eq=False)
-class Fitted:
-    """A theory's best model in an archive, and the ranges that its search came to."""
+def _best_fit_in(path: Path, study: Study, rival: Rival) -> tuple[Space, Floats] | None:
+    """Return the ranges that a theory's search came to, and its best model, if it is there.
 
-    archive: Path
-    space: Space
-    point: Floats
-
-
-def fitted_in(path: Path, study: Study, rival: Rival) -> Fitted | None:
-    """Return None if the archive lacks this theory, and refuse it if it is of other data."""
+    An archive of other data is refused.
+    """
     task, asked = study.tasks[0].name, header_of(study, 0).description
     with open_archive(path) as archive:
         results, stored = required_results(archive), archive.header.description
@@ -222,7 +146,7 @@ def fitted_in(path: Path, study: Study, rival: Rival) -> Fitted | None:
         for name in sorted(spaces, key=lambda each: each != rival.name):
             if stored["rivals"][name] == rival.theory.name and _alike(spaces[name], wanted):
                 point = archive.point(name, results.best(name, task).evaluation)
-                return Fitted(path, attrs.evolve(spaces[name], fixed=wanted.fixed), point)
+                return attrs.evolve(spaces[name], fixed=wanted.fixed), point
     return None
 
 
@@ -236,47 +160,30 @@ def _alike(stored: Space, wanted: Space) -> bool:
     return same and list(stored.columns) == list(wanted.columns)
 
 
-def from_fit(
-    scorer: Scorer, theory: str, fitted: Fitted, free: tuple[str, ...], count: int, effort: Effort
+def _from_fit(
+    scorer: Scorer, theory: str, free: tuple[str, ...], best: Floats, path: Path, effort: Effort
 ) -> tuple[Floats, str]:
-    """Refit resamples of the real data, so that the models vary as the fit is uncertain."""
-    task, best = scorer.study.tasks[0], fitted.point[None]
-    if (
-        task.sample is None
-        or task.fitness.power is None
-        or task.observed.size > MOST_CELLS_RESAMPLED
-    ):
-        return best.repeat(count, axis=0), f"its best fit in {fitted.archive}"
-    changes = task.sample.changes(
-        task.observed, count, np.random.default_rng([6, scorer.laboratory.seed])
-    )
-    data = task.observed + changes
-    loss = Loss(data if task.fitness.power else np.maximum(data, 0), task.fitness.power)
-    points = (
-        Fitter.of(scorer, theory, free, best.repeat(count, axis=0), loss, effort).fits(loss).points
-    )
+    """Refit a resample of the real data from each row, so that they vary as the fit is uncertain."""
+    task, rng = scorer.study.tasks[0], np.random.default_rng([6, scorer.executor.seed])
+    if task.sample is None or task.observed.size > MOST_CELLS_RESAMPLED:
+        return best, f"its best fit in {path}"
+    data = task.observed + task.sample.changes(task.observed, len(best), rng)
+    loss = loss_of(task, data if task.fitness.power else np.maximum(data, 0))
+    points = refit(surface_for(scorer, theory, free, best, loss, effort), loss).points
     caveat = " in a sample of an assumed size" if task.sample.assumed else ""
-    return points, f"its fit in {fitted.archive}, and that fit's uncertainty{caveat}"
+    return points, f"its fit in {path}, and that fit's uncertainty{caveat}"
 
 
-def from_data(scorer: Scorer, theory: str, count: int) -> tuple[Floats, str]:
-    points = plausible(scorer, theory, count, scorer.laboratory.seed)
-    order = np.random.default_rng(0).permutation(count)
-    return points[order], "the tenth of some random models that fit the data best"
-
-
-def from_design(scorer: Scorer, theory: str, count: int) -> tuple[Floats, str]:
+def _from_design(scorer: Scorer, theory: str, count: int) -> tuple[Floats, str]:
     """Most random models only guess, or never err, and people do neither."""
-    task, rng = scorer.study.tasks[0], np.random.default_rng([0, scorer.laboratory.seed])
-    points = scorer.study.spaces[theory].sample(count * CANDIDATES_EACH, rng)
+    task, points = scorer.study.tasks[0], candidates(scorer, theory, count)
     phases = task.experiment.conditions[0].phases
     scored = [p for p in phases if p.takes_responses and any(item.answer for item in p.items)]
     if not scored:
         return points[:count], "random models"
     own = Task("accuracy", task.experiment, Accuracy(scored[-1].name, by="all"), None, Mean())
-    learners = Scorer(scorer.study.with_data([own]), scorer.laboratory)
-    accuracy = learners.predict(theory, points, Cohort(SIMULATION_COHORT, LEARNERS), 0).mean(axis=1)
-    nearest = np.sort(np.argsort(abs(accuracy - USUAL_ACCURACY), kind="stable")[:count])
-    return points[
-        nearest
-    ], f"the tenth of some random models that are nearest {USUAL_ACCURACY:.0%} right"
+    learners = Scorer(scorer.study.with_data([own]), scorer.executor)
+    accuracy = predictions_at(learners, theory, points, Cohort(SIMULATION_COHORT, LEARNERS))
+    nearest = np.argsort(abs(accuracy.mean(axis=1) - USUAL_ACCURACY), kind="stable")[:count]
+    source = f"the tenth of some random models that are nearest {USUAL_ACCURACY:.0%} right"
+    return points[np.sort(nearest)], source

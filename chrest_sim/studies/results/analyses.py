@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 HeldOut = Literal["items", "participants"]
+WANTED_POWER, ABOUT_CHANCE = 0.9, 0.6
 
 
 @attrs.frozen
@@ -40,8 +41,9 @@ class CrossValidation:
 class Shuffles:
     """A theory's refits to a task's values as they are, and ``shuffled`` among its items.
 
-    A fit within the ``allowance`` of the real one is as good. Each is the best of ``attempts``.
-    Refits that ``fall_short`` seldom find a fit like the search's, so their share says little.
+    A fit is as good as the real one if it is within the tolerance, ``allowance``. Each is the best
+    of so many restarts, ``attempts``. Refits that ``fall_short`` seldom find a fit like the
+    search's, so their share says little.
     """
 
     task: str
@@ -63,7 +65,7 @@ class Shuffles:
 
 
 @attrs.frozen
-class MadeUpData:
+class SimulatedDataSet:
     """A data set from a ``known`` model of a theory, and what refitting made of it.
 
     ``refitted`` holds the same theory's estimates. ``merits`` holds each theory's BIC or
@@ -111,7 +113,7 @@ class Recovery(Displayable):
     judge: Literal["BIC", "fit"]
     sizes: dict[str, str] = attrs.field(repr=False)
     left_out: tuple[str, ...] = attrs.field(default=(), repr=False)
-    data_sets: tuple[MadeUpData, ...] = attrs.field(repr=False)
+    data_sets: tuple[SimulatedDataSet, ...] = attrs.field(repr=False)
     parameters: tuple[Recovered, ...] = attrs.field(repr=False)
     confounded: tuple[Confounded, ...] = attrs.field(repr=False)
 
@@ -137,13 +139,6 @@ class Recovery(Displayable):
             for name, value in data.known.items()
         ]
         return pd.DataFrame(rows, columns=["data_set", "theory", "parameter", "known", "refitted"])
-
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-WANTED_POWER = 0.9
-ABOUT_CHANCE = 0.6
 
 
 @attrs.frozen
@@ -209,11 +204,11 @@ class Prospect:
         return sum(each.power for each in self.power[-2:]) / 2
 
     def is_better_than(self, other: "Prospect") -> bool:
-        def merit(each: Prospect) -> tuple[float, ...]:
+        def rank(each: Prospect) -> tuple[float, ...]:
             sizes = each.participants_needed, each.participants_to_decide
             return *(size or math.inf for size in sizes), -max(each.best_power, ABOUT_CHANCE)
 
-        return merit(self) < merit(other)
+        return rank(self) < rank(other)
 
 
 @attrs.frozen
@@ -227,7 +222,7 @@ class Disagreement:
 
 @attrs.frozen(kw_only=True)
 class Plan(Displayable):
-    """``true_parameters`` lists each theory's true models, and ``truths`` says whence they came.
+    """``true_parameters`` lists each theory's true models, and ``truths`` says where they are from.
 
     ``proposed`` is the current design if no better was found, and None if none was sought, for the
     reason in ``unsought``. ``next_study`` has the proposed experiment, with blank data.

@@ -1,6 +1,7 @@
 """Scores models on tasks. An experiment is simulated once per model, however many tasks read it."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import chain, groupby, islice
 from operator import itemgetter
@@ -12,6 +13,7 @@ from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import AnyModel, ModelSet
+from chrest_sim.core.model.space import Space
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.definition.study import Study
@@ -87,12 +89,23 @@ class Scorer:
             scales=np.array([task.scale() for task in self.study.tasks]),
             score=self._score,
             targets=self.study.targets,
-            exact=frozenset(k for k, each in self._theories.items() if self.is_deterministic(each)),
+            deterministic=frozenset(
+                k for k, t in self._theories.items() if self.is_deterministic(t)
+            ),
             likelihoods=frozenset(t.name for t in self.study.tasks if t.fitness.is_likelihood),
             limits={
                 r.name: r.limits(self.study.spaces[r.name], distinct) for r in self.study.theories
             },
         )
+
+    def with_spaces(self, spaces: dict[str, Space]) -> "Scorer":
+        """Return a scorer with the ranges that a search has come to, which shares these plans."""
+        other = copy(self)
+        other.study, other.problem = (
+            self.study.with_spaces(spaces),
+            self.problem.with_spaces(spaces),
+        )
+        return other
 
     def is_deterministic(self, theory: type[Model]) -> bool:
         """Whether one participant stands for a whole cohort."""
@@ -240,15 +253,3 @@ class Scorer:
         cells: int | None = None,
     ) -> Evaluation:
         return self.evaluate(models, cohort, tolerant=tolerant)
-
-    def predict(self, theory: str, points: Floats, cohort: Cohort, task: int) -> Floats:
-        models = self.models(theory, points)
-        return self.evaluate(models, cohort, [task], detail="predictions").predictions[0]
-
-    def as_observed(self, model: AnyModel, cohort: Cohort) -> list[Floats]:
-        whole = np.array([0, cohort.size])
-        found = self.group_means(ModelSet.of([model]), [cohort.id], whole, answers_only=True)
-        return [each[0, 0] for each in found]
-
-    def answers(self, models: ModelSet, cohorts: Sequence[int], bounds: Ints) -> Floats:
-        return self.group_means(models, cohorts, bounds, answers_only=True)[0]

@@ -1,4 +1,8 @@
-"""Ritter's (1991) fair comparison: tune every learner with the same effort, then test afresh."""
+"""Ritter's (1991) fair comparison: tune every learner with the same effort, then test afresh.
+
+Single runs' scores are skewed and pile up at a cap, so no statistic here assumes a normal
+distribution. Contenders meet the same participants, so tests are paired.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
@@ -24,11 +28,14 @@ from chrest_sim.studies.fitting.optimisation import Observer, optimise
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.measures.blocks_to_criterion import Failures
+from chrest_sim.tasks.sampling import CONFIDENCE
 from chrest_sim.tasks.task import Task
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 RESAMPLES = 9_999
-CONFIDENCE = 0.95
-_ENDS = ((1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2)
+FEWEST_RUNS = 30
 _NUMBERS_AT_ONCE = 2_000_000
 
 
@@ -69,31 +76,31 @@ def summary_of(scores: Floats, failed: Bools | None, rng: np.random.Generator) -
     )
 
 
-def _batches(values: int) -> list[int]:
-    size = max(_NUMBERS_AT_ONCE // values, 1)
-    return [min(size, RESAMPLES - first) for first in range(0, RESAMPLES, size)]
-
-
 def bootstrapped_mean(scores: Floats, rng: np.random.Generator) -> Estimate:
     """Return the mean with its percentile interval."""
-    # Scores repeat, so drawing how often each value comes up is far cheaper than drawing runs.
-    values, counts = np.unique(scores, return_counts=True)
-    sums = [
-        (rng.multinomial(len(scores), counts / len(scores), size) * values).sum(axis=1)
-        for size in _batches(len(values))
-    ]
-    return Estimate(scores.mean(), *np.quantile(np.concatenate(sums) / len(scores), _ENDS))
+    from scipy.stats import bootstrap
+
+    batch = _NUMBERS_AT_ONCE // len(scores)
+    found = bootstrap(
+        (scores,), np.mean, n_resamples=RESAMPLES, batch=batch, method="percentile", rng=rng
+    )
+    return Estimate(scores.mean(), *found.confidence_interval)
 
 
 def permutation_p(differences: Floats, rng: np.random.Generator) -> float:
     """Return the two-sided p of the mean of paired differences, by flipping their signs."""
-    sizes, counts = np.unique(np.abs(differences), return_counts=True)
-    sums = [
-        ((2 * rng.binomial(counts, 0.5, (size, len(sizes))) - counts) * sizes).sum(axis=1)
-        for size in _batches(len(sizes))
-    ]
-    as_extreme = np.abs(np.concatenate(sums)) >= abs(differences.sum()) * (1 - 1e-12)
-    return float((as_extreme.sum() + 1) / (RESAMPLES + 1))
+    from scipy.stats import monte_carlo_test
+
+    # This is permutation_test's null distribution, drawn twenty times as fast.
+    found = monte_carlo_test(
+        np.ones(len(differences)),
+        lambda size: rng.integers(2, size=size, dtype=bool),
+        lambda kept, axis: abs(2 * (kept @ differences) - differences.sum()),
+        n_resamples=RESAMPLES,
+        batch=_NUMBERS_AT_ONCE // len(differences),
+        alternative="greater",
+    )
+    return float(found.pvalue)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -109,12 +116,6 @@ def chance_of_lower(one: Floats, other: Floats) -> float:
     ordered = np.sort(other)
     not_above = np.searchsorted(ordered, one, "left") + np.searchsorted(ordered, one, "right")
     return float(1 - not_above.mean() / (2 * len(other)))
-
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-FEWEST_RUNS = 30
 
 
 @attrs.frozen
@@ -201,8 +202,12 @@ def compare(
     """
     study = find_study(study)
     study = study.with_tasks(task or study.tasks[0].name)
-    _require_single_runs(study.tasks[0])
-    # Refinement spends more on a theory with more parameters.
+    if study.tasks[0].fitness.needs_data:
+        raise InputError(
+            f"{study.tasks[0].name} scores a whole cohort against human data, so single runs have no "
+            "score. Use optimise to compare fits, or a task such as the xor study's epochs."
+        )
+    # Restarts spend more on a theory with more parameters.
     study = study.with_search(algorithm, generations, population=population, refine=False)
     study = attrs.evolve(study, theories=study.theories if tuned is None else tuned)
     if given is None:
@@ -222,23 +227,15 @@ def compare(
     for name, rival in zip(names, study.theories, strict=True):
         models[name] = model_of(rival.theory, results.best(rival.name).parameters)
         budgets[name] = int(history.of(rival.name).participants.sum())
-    with Executor(seed, workers) as laboratory:
-        comparison = compare_models(study, models, laboratory, runs, budgets)
+    with Executor(seed, workers) as executor:
+        comparison = compare_models(study, models, executor, runs, budgets)
     return attrs.evolve(comparison, tuning=results.algorithm)
-
-
-def _require_single_runs(task: Task) -> None:
-    if task.fitness.needs_data:
-        raise InputError(
-            f"{task.name} scores a whole cohort against human data, so single runs have no score. "
-            "Use optimise to compare fits, or a task such as the xor study's epochs."
-        )
 
 
 def compare_models(
     study: Study,
     models: Mapping[str, AnyModel],
-    laboratory: Executor,
+    executor: Executor,
     runs: int | None = None,
     budgets: Mapping[str, int] | None = None,
 ) -> Comparison:
@@ -247,17 +244,16 @@ def compare_models(
     tasks: list[Task] = [task]
     if all(each.phase(task.measure.phase).criterion for each in task.experiment.conditions):
         tasks.append(attrs.evolve(task, name=f"{task.name}?", measure=Failures(task.measure.phase)))
-    scorer = Scorer(attrs.evolve(study, tasks=tasks), laboratory)
-    runs = runs or min(
-        MAX_RUNS, *(scorer.fresh_participants(theory_of(m)) for m in models.values())
-    )
+    scorer = Scorer(attrs.evolve(study, tasks=tasks), executor)
+    usual = (scorer.fresh_participants(theory_of(model)) for model in models.values())
+    runs = runs or min(MAX_RUNS, *usual)
     contenders = []
     for name, model in models.items():
         scores, *failures = scorer.run_by_run(model, Cohort(REPORTING_COHORT, runs)).T
         if not np.isfinite(scores).all():
             raise InputError(f"{name} gave scores that are not finite. Check its responses.")
         failed = failures[0] > 0 if failures else None
-        summary = summary_of(scores, failed, np.random.default_rng(laboratory.seed))
+        summary = summary_of(scores, failed, np.random.default_rng(executor.seed))
         budget = (budgets or {}).get(name, 0)
         contenders.append(Contender(name, model, budget, summary, scores, failed))
     contenders.sort(key=lambda each: each.summary.mean.value)
@@ -265,11 +261,11 @@ def compare_models(
         study=study.name,
         task=task.name,
         measured=task.measure.label,
-        seed=laboratory.seed,
+        seed=executor.seed,
         runs=runs,
         tuning="",
         contenders=tuple(contenders),
-        differences=_differences(contenders, laboratory.seed),
+        differences=_differences(contenders, executor.seed),
     )
 
 

@@ -1,6 +1,7 @@
 """Can a study tell its theories apart, and find their parameters? Tries it on known models."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -24,15 +25,17 @@ from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.fitting.preflight import effective_parameters, require_able
 from chrest_sim.studies.inference.refitting import Refitter
 from chrest_sim.studies.inference.simulated_data import DataMaker
-from chrest_sim.studies.results.analyses import Confounded, MadeUpData, Recovered, Recovery
+from chrest_sim.studies.results.analyses import Confounded, Recovered, Recovery, SimulatedDataSet
 from chrest_sim.studies.results.snapshot import header_of, require_same_study
+from chrest_sim.studies.results.verdicts import TheoryFit, compare
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.scoring.workers import Scheduler
 
 CANDIDATES_EACH = 10
 TIE = 0.1
-"""Refits that differ by less than this share of the allowance may be one and the same."""
+"""Refits that differ by less than this share of the tolerance may be one and the same."""
+STEP, ALIKE, MOST_MODELS = 0.002, 0.999, 10
 
 
 def recover(
@@ -61,12 +64,11 @@ def recover(
     usable = [task for task in study.tasks if task.has_measurements]
     if not usable:
         raise InputError(f"Study {study.name!r} has no measured data to imitate. Give it some.")
-    with Executor(seed, workers, scheduler) as laboratory:
-        refitter = Refitter(study.with_data(usable), laboratory, generations, tell)
+    with Executor(seed, workers, scheduler) as executor:
+        refitter = Refitter(study.with_data(usable), executor, generations, tell)
         found = _recovery(refitter, data_sets, participants)
-    found = attrs.evolve(
-        found, left_out=tuple(t.name for t in study.tasks if not t.has_measurements)
-    )
+    left_out = tuple(task.name for task in study.tasks if not task.has_measurements)
+    found = attrs.evolve(found, left_out=left_out)
     if archive is not None:
         tell(_kept(found, archive))
     return found
@@ -75,10 +77,8 @@ def recover(
 def _kept(found: Recovery, archive: Path) -> str:
     """A quick trial does not replace a thorough one."""
     with Archive(archive) as store:
-        old = store.analyses().get("recovery")
-        if old and (
-            old["generations"] > found.generations or len(old["data_sets"]) > len(found.data_sets)
-        ):
+        old = store.analyses().get("recovery", {"generations": 0, "data_sets": []})
+        if old["generations"] > found.generations or len(old["data_sets"]) > len(found.data_sets):
             return f"Not kept in {archive}, which holds a more thorough recovery."
         store.add_analysis("recovery", attrs.asdict(found))
     return f"Kept in {archive}, for its summary and report."
@@ -97,64 +97,60 @@ def _keeper(study: Study, archive: str | Path | None) -> Path | None:
 
 
 def _recovery(refitter: Refitter, count: int, participants: int | None) -> Recovery:
-    study, laboratory = refitter.study, refitter.laboratory
-    scorer, maker = Scorer(study, laboratory), DataMaker(study, laboratory, participants)
+    study, executor = refitter.study, refitter.executor
+    scorer, maker = Scorer(study, executor), DataMaker(study, executor, participants)
     for rival in study.theories:
         require_able(scorer, rival)
-    known = {theory: plausible(scorer, theory, count, laboratory.seed) for theory in study.spaces}
+    known = {theory: plausible(scorer, theory, count) for theory in study.spaces}
     makers = [(theory, point) for theory, points in known.items() for point in points]
     data = [maker.data_set(name, *scorer.models(name, point[None])) for name, point in makers]
     by_bic = all(task.fitness.is_likelihood for task in study.tasks)
     weights = np.ones(len(study.tasks)) if by_bic else 1 / scorer.problem.scales / len(study.tasks)
-    points = {r.name: [f.point for f in refitter.refit(r, data, weights)] for r in study.theories}
+    refits = {rival.name: refitter.refit(rival, data, weights.tolist()) for rival in study.theories}
     effective = {name: set().union(*effective_parameters(scorer, name)) for name in known}
     log_responses = np.log(sum(task.observed.sum() for task in study.tasks)) if by_bic else 0.0
     costs = {name: study.spaces[name].free_count(effective[name]) * log_responses for name in known}
 
-    def judged(row: int) -> MadeUpData:
-        (theory, point), own = makers[row], refitter.scorer([data[row]])
-        fits = {name: _fit(own, name, each[row], weights)[0] for name, each in points.items()}
-        merits = {name: 2 * fit + costs[name] if by_bic else fit for name, fit in fits.items()}
-        lowest, (truth, se) = min(merits.values()), _fit(own, theory, point, weights)
-        space = study.spaces[theory]
-        return MadeUpData(
-            theory,
-            space.named(point, effective[theory]),
-            space.named(points[theory][row], effective[theory]),
-            merits,
-            tuple(
-                name
-                for name, merit in merits.items()
-                if merit <= lowest + TIE * tolerance_of(lowest, 1, is_likelihood=by_bic)
-            ),
-            fell_short=bool(
-                fits[theory] > truth + 2 * se + tolerance_of(truth, 1, is_likelihood=by_bic)
-            ),
-        )
+    def judge(row: int) -> SimulatedDataSet:
+        (theory, point), own = makers[row], refitter.scorer(data[row])
+        fits = {name: _fit(own, name, each[row].point, weights)[0] for name, each in refits.items()}
+        criteria = {name: 2 * fit + costs[name] if by_bic else fit for name, fit in fits.items()}
+        tie = TIE * tolerance_of(min(criteria.values()), 1, is_likelihood=by_bic)
+        winners = compare((TheoryFit("", *each) for each in criteria.items()), None, tie).leaders
+        truth, se = _fit(own, theory, point, weights)
+        fell_short = fits[theory] > truth + 2 * se + tolerance_of(truth, 1, is_likelihood=by_bic)
+        named = partial(study.spaces[theory].named, parameters=effective[theory])
+        refitted = named(refits[theory][row].point)
+        return SimulatedDataSet(theory, named(point), refitted, criteria, winners, fell_short)
 
     refitter.tell("Judging the refitted models")
-    made_up = tuple(map(judged, range(len(data))))
+    judged = tuple(map(judge, range(len(data))))
     return Recovery(
         study=study.name,
-        seed=laboratory.seed,
+        seed=executor.seed,
         generations=refitter.generations,
         judge="BIC" if by_bic else "fit",
         sizes=maker.sizes(),
-        data_sets=made_up,
-        parameters=tuple(recovered(made_up)),
+        data_sets=judged,
+        parameters=tuple(recovered(judged)),
         confounded=tuple(pair for name in known for pair in confounded(scorer, name, known[name])),
     )
 
 
-def plausible(scorer: Scorer, theory: str, count: int, seed: int) -> Floats:
+def candidates(scorer: Scorer, theory: str, count: int) -> Floats:
+    """Return the random models from which so many known ones are chosen."""
+    rng = np.random.default_rng([0, scorer.executor.seed])
+    return scorer.study.spaces[theory].sample(count * CANDIDATES_EACH, rng)
+
+
+def plausible(scorer: Scorer, theory: str, count: int) -> Floats:
     """The best tenth of a random sample, by mean rank on the real data.
 
     Most random models only guess, and no study could tell their theories apart.
     """
-    space, rng = scorer.study.spaces[theory], np.random.default_rng([0, seed])
-    points = space.sample(count * CANDIDATES_EACH, rng)
+    points = candidates(scorer, theory, count)
     cohort = Cohort(SIMULATION_COHORT, scorer.study.algorithm.participants)
-    fitness = scorer.assess(scorer.models(theory, points), cohort).fitness
+    fitness = scorer.evaluate(scorer.models(theory, points), cohort).fitness
     finite = np.isfinite(fitness).all(axis=1)
     if finite.sum() < count:
         raise InputError(f"Nearly all {theory} models fail on this study. Narrow their ranges.")
@@ -168,12 +164,7 @@ def _fit(scorer: Scorer, theory: str, point: Floats, weights: Floats) -> tuple[f
     return float((found.fitness * weights).sum()), float((found.se * weights).sum())
 
 
-STEP = 0.002
-ALIKE = 0.999
-MOST_MODELS = 10
-
-
-def recovered(data_sets: Sequence[MadeUpData]) -> Iterator[Recovered]:
+def recovered(data_sets: Sequence[SimulatedDataSet]) -> Iterator[Recovered]:
     from scipy.stats import spearmanr
 
     genes = dict.fromkeys((data.theory, name) for data in data_sets for name in data.known)
@@ -213,10 +204,10 @@ def confounded(scorer: Scorer, theory: str, points: Floats) -> Iterator[Confound
 def _effects(scorer: Scorer, theory: str, point: Floats) -> Floats:
     """Return [gene, cell], in units of each task's mean prediction."""
     space = scorer.study.spaces[theory]
-    least = space.of_kind("integer") * 1.0
-    steps = np.diag(np.maximum(STEP * (space.high - space.low), least) * ~space.of_kind("choice"))
+    sizes = np.maximum(STEP * space.width, np.where(space.of_kind("integer"), 1, 0))
+    steps = np.diag(np.where(space.of_kind("choice"), 0, sizes))
     models = scorer.models(theory, space.repair(np.vstack([point + steps, point - steps])))
     cohort = Cohort(PICKING_COHORT, scorer.study.algorithm.participants)
-    predictions = scorer.assess(models, cohort).predictions
+    predictions = scorer.evaluate(models, cohort).predictions
     up, down = np.split(np.hstack([each / (np.abs(each).mean() or 1) for each in predictions]), 2)
     return np.asarray(up - down)
