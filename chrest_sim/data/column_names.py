@@ -1,37 +1,11 @@
-"""The names of columns: patterns that match them, and what they suggest."""
+"""The names of columns: patterns such as ``rt_{item}`` that match them, and what they suggest."""
 
 import re
 from collections.abc import Collection
 
+from chrest_sim.core.names import plain
+
 WILD = re.compile(r"(\{\w+\}|\*)")
-
-
-def is_pattern(name: str) -> bool:
-    return bool(WILD.search(name))
-
-
-def fields_in(name: str, pattern: str, numbered: Collection[str] = ()) -> dict[str, str] | None:
-    """Return what each field stands for, if the name fits. A ``numbered`` one takes digits."""
-    expression, fields = "", list[str]()
-    for place, part in enumerate(WILD.split(pattern)):
-        field = part[1:-1]
-        if place % 2 == 0 or part == "*":
-            expression += "[^/]*" if place % 2 else re.escape(part)
-        elif field in fields:
-            expression += f"(?P=g{fields.index(field)})"
-        else:
-            held = "[0-9]+" if field.casefold() in numbered else "[^/]+"
-            expression += f"(?P<g{len(fields)}>{held})"
-            fields.append(field)
-    match = re.fullmatch(expression, name, re.IGNORECASE)
-    return dict(zip(fields, match.groups(), strict=True)) if match else None
-
-
-def natural(name: str) -> list[str | int]:
-    """A key by which the numbers in names sort as numbers."""
-    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name))]
-
-
 _NUMBER = r"(n|no|nr|num|number|index|idx|id|count|counter|order|this|total|overall|in|within|of)"
 _PERSON = r"(participant|subject|subj|sub|sbj|ppt|pp|pid|person|worker|prolific|observer|vp|ss?)"
 _RIGHT_ANSWER = r"(\w+ )?(correct|corr|right|true|c) ?(resp|key|ans|cat|choice|button)\w*|right"
@@ -61,14 +35,47 @@ _TEST = rf"(.* )?({_TESTED})( .*)?"
 _TEACHING = r"(.* )?(train(ing)?|learn(ing)?|study|acquisition|acq)( .*)?"
 
 
+def is_pattern(name: str) -> bool:
+    return bool(WILD.search(name))
+
+
+def fields_in(name: str, pattern: str, numbered: Collection[str] = ()) -> dict[str, str] | None:
+    """Return what each field stands for, if the name fits. A ``numbered`` one takes digits."""
+    expression, fields = "", list[str]()
+    for place, part in enumerate(WILD.split(pattern)):
+        field = part[1:-1]
+        if place % 2 == 0 or part == "*":
+            expression += "[^/]*" if place % 2 else re.escape(part)
+        elif field in fields:
+            expression += f"(?P=g{fields.index(field)})"
+        else:
+            held = "[0-9]+" if field.casefold() in numbered else "[^/]+"
+            expression += f"(?P<g{len(fields)}>{held})"
+            fields.append(field)
+    match = re.fullmatch(expression, name, re.IGNORECASE)
+    return dict(zip(fields, match.groups(), strict=True)) if match else None
+
+
+def matched(names: Collection[str], wanted: Collection[str]) -> int:
+    """Count the wanted names and patterns that are among these."""
+    patterns = [each for each in wanted if is_pattern(each) and WILD.sub("", each)]
+    fitting = sum(any(fields_in(name, each) for name in names) for each in patterns)
+    return fitting + len(set(map(plain, filter(None, names))) & set(map(plain, wanted)))
+
+
+def natural(name: str) -> list[str | int]:
+    """A key by which the numbers in names sort as numbers."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
 def words_of(name: str) -> str:
     """Spell ``trialNum2`` or ``trial.num_2`` as ``trial num 2``, without any field."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|\{\w+\}", " ", name[:60]).casefold()
     return " ".join(re.findall(r"[^\W_]+", spaced))
 
 
-def suggests(name: str, *senses: str) -> bool:
-    return any(re.fullmatch(_NAMES[sense], words_of(name)) for sense in senses)
+def suggests(name: str, *roles: str) -> bool:
+    return any(re.fullmatch(_NAMES[role], words_of(name)) for role in roles)
 
 
 def means_test(value: str) -> bool:

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SIGN_OR_NUMBER = re.compile(r"[+-]|-[0-9]+(\.[0-9]+)?")
 _LONGEST_HEADER = 100_000
+_SEAL = re.compile(rb"chrest-sim ([a-z0-9 -]{1,80}) [0-9a-f]{16}")
+_TAIL = 300
 
 
 @attrs.frozen
@@ -51,7 +53,7 @@ class Sealed(Kind):
         return label_of(path.read_bytes(), path.suffix.lower()).startswith(self.name)
 
     def marked(self, content: bytes, ending: str) -> bytes:
-        return sealed(content, ending, f"{self.name} {self.detail}".strip())
+        return _sealed(content, ending, f"{self.name} {self.detail}".strip())
 
 
 @attrs.frozen
@@ -187,10 +189,6 @@ def as_csv(table: "pd.DataFrame") -> str:
     return table.rename(columns=guarded).to_csv(index=False, lineterminator="\n")
 
 
-_SEAL = re.compile(rb"chrest-sim ([a-z0-9 -]{1,80}) [0-9a-f]{16}")
-_TAIL = 300
-
-
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
@@ -199,16 +197,15 @@ def _comment(ending: str, text: bytes) -> bytes:
     if ending == ".png":
         chunk = b"tEXtComment\0" + text
         return struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-    return {".pdf": b"%% %b\n", ".dot": b"// %b\n", ".toml": b"# %b\n"}.get(
-        ending, b"<!-- %b -->\n"
-    ) % text
+    forms = {".pdf": b"%% %b\n", ".dot": b"// %b\n", ".toml": b"# %b\n"}
+    return forms.get(ending, b"<!-- %b -->\n") % text
 
 
-def sealed(content: bytes, ending: str, label: str) -> bytes:
+def _sealed(content: bytes, ending: str, label: str) -> bytes:
+    """Add a comment that says what a file is, and shows whether anybody has changed it."""
     # The ends of these two formats are fixed, so the comment goes just before.
-    place = {".png": len(content) - 12, ".pdf": content.rfind(b"startxref")}.get(
-        ending, len(content)
-    )
+    places = {".png": len(content) - 12, ".pdf": content.rfind(b"startxref")}
+    place = places.get(ending, len(content))
     comment = _comment(ending, f"chrest-sim {label} {digest(content)}".encode())
     return content[:place] + comment + content[place:]
 
@@ -217,6 +214,6 @@ def label_of(content: bytes, ending: str) -> str:
     """Return the label with which a file was sealed, or nothing if it was not or has changed."""
     for found in _SEAL.finditer(content[-_TAIL:]):
         before, _, after = content.rpartition(_comment(ending, found[0]))
-        if sealed(before + after, ending, label := found[1].decode()) == content:
+        if _sealed(before + after, ending, label := found[1].decode()) == content:
             return label
     return ""

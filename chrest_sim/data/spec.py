@@ -12,6 +12,9 @@ from chrest_sim.core.experiment.viewing import Arrangement
 from chrest_sim.core.names import as_spelt, listed
 from chrest_sim.data.column_names import fields_in, is_pattern
 
+FORMAT_VERSION = 1
+UNANSWERED = "???"
+"""What a draft has in place of a value that the data do not tell."""
 _NEEDS = {
     "characters": ["feature_string"],
     "split_at": ["feature_string", "associate"],
@@ -53,6 +56,8 @@ class Declared:
 
 @attrs.frozen(kw_only=True, slots=False)
 class Origin:
+    """Where a table, or a part of one, comes from."""
+
     file: str | None = None
     text: str | None = None
     sheet: str | None = None
@@ -136,6 +141,11 @@ class Roles:
         return self.correct or self.error
 
     @property
+    def answer(self) -> str | None:
+        """The column that holds the right answer."""
+        return self.category or self.associate
+
+    @property
     def has_features(self) -> bool:
         return bool(self.features or self.feature_string or self.features_of)
 
@@ -145,21 +155,10 @@ class Roles:
 
     @property
     def named_columns(self) -> list[str]:
-        others = (self.category, self.associate, self.condition, self.participant, self.block)
-        names = (
-            *others,
-            *self.targets,
-            *self.probabilities.values(),
-            self.response,
-            self.score,
-            self.time,
-        )
+        about = self.category, self.associate, self.condition, self.participant, self.block
+        given = self.response, self.score, self.time
+        names = *about, *self.targets, *self.probabilities.values(), *given
         return [*self.stimulus_columns, *filter(None, names)]
-
-
-FORMAT_VERSION = 1
-UNANSWERED = "???"
-"""What a draft has in place of a value that the data do not tell."""
 
 
 @attrs.frozen(kw_only=True, slots=False)

@@ -142,8 +142,8 @@ class Rival:
             for condition in experiment.conditions:
                 if (by_condition or by_experiment) and condition.group in names - {experiment.name}:
                     raise InputError(f"{condition.group!r} is an experiment too. Rename either.")
-                where = condition.group if by_condition else experiment.name * by_experiment
-                groups.setdefault(where, []).append(condition)
+                where = experiment.name if by_experiment else ""
+                groups.setdefault(condition.group if by_condition else where, []).append(condition)
         return {f"{name}{SEPARATOR}{k}" if len(groups) > 1 else name: v for k, v in groups.items()}
 
     def _searched(self, base: Model, likelihood: bool) -> dict[str, Parameter]:

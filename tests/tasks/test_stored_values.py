@@ -11,9 +11,9 @@ from scipy.io import savemat
 from test_table_formats import SAVED, STUDY, TRIALS, assert_holds_the_trials, cells, read
 
 from chrest_sim import InputError
+from chrest_sim.data.entries import entry_of
 from chrest_sim.data.formats.reading import read_table
 from chrest_sim.data.spec import Origin
-from chrest_sim.data.spelling import entry_of
 
 TIMES = [1234, 500, 750, 2125, 1000, 875]
 

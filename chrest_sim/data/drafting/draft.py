@@ -8,8 +8,8 @@ import attrs
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import gist, listed
 from chrest_sim.data.drafting import planned, replay, responses
-from chrest_sim.data.drafting.evidence import GUESS, QUESTION, Evidence, Section
-from chrest_sim.data.drafting.sources import Source, sources_in
+from chrest_sim.data.drafting.evidence import GUESS, QUESTION, DraftSection, Evidence
+from chrest_sim.data.drafting.sources import FoundTable, sources_in
 from chrest_sim.data.output import Kind, Output
 from chrest_sim.data.spec import FORMAT_VERSION, UNANSWERED
 from chrest_sim.theories import find_theory
@@ -50,23 +50,24 @@ def draft_study(
     if not sources or (faults and not any(map(Path.is_dir, paths))):
         raise faults[0] if faults else InputError(f"There is no data file in {listed(paths)}.")
     sections, used = _sections(sources)
-    top = Section(f"# A draft for chrest-sim. Each line that rests on a guess is marked {GUESS!r}.")
+    top = DraftSection(
+        f"# A draft for chrest-sim. Each line that rests on a guess is marked {GUESS!r}."
+    )
     if any(each.questions for each in sections):
         top.remark(f"Answer each {QUESTION[:-1]} in place of its {UNANSWERED}.")
     top.remark("Then 'chrest-sim check' on this file shows what is read.")
     unused = tuple(each.name for each in sources if each not in used)
-    for text in [
-        *([f"Not used: {listed(unused)}."] * bool(unused)),
-        *(f"Not read: {e}" for e in faults[:5]),
-    ]:
-        top.remark(text)
+    if unused:
+        top.remark(f"Not used: {listed(unused)}.")
+    for fault in faults[:5]:
+        top.remark(f"Not read: {fault}")
     top.state("format", FORMAT_VERSION)
     target.write("\n".join(each.text() for each in [top, *sections]).encode())
     questions = tuple(question for each in sections for question in each.questions)
     return Draft(target.path, sum(each.guesses for each in sections), questions, unused)
 
 
-def _sections(sources: list[Source]) -> tuple[list[Section], list[Source]]:
+def _sections(sources: list[FoundTable]) -> tuple[list[DraftSection], list[FoundTable]]:
     """Take the largest table of trials or of values, and one that may list its stimuli."""
     sources = sorted(sources, key=lambda each: -len(each.table))
     of_trials = [each for each in sources if responses.has_trials(Evidence.of(each, ""))]
@@ -77,10 +78,10 @@ def _sections(sources: list[Source]) -> tuple[list[Section], list[Source]]:
     catalogue = Evidence.of(others[0], "stimuli") if others else None
     found = Evidence.of(main, "trials" if of_trials else "data")
     sections = (replay.replay_of if of_trials else planned.planned_of)(found, catalogue)
-    theories = Section("[theories]")
+    theories = DraftSection("[theories]")
     theories.remark("'chrest-sim list' shows the others, and 'list NAME' a theory's parameters.")
     for name in ["chrest"] if found.role("associate") else ["context", "prototype"]:
         theories.remark(gist(find_theory(name)))
         theories.state(name, {})
     with_catalogue = catalogue is not None and catalogue.section in sections
-    return [*sections, theories], [main, *others[:with_catalogue]]
+    return [*sections, theories], [main, others[0]] if with_catalogue else [main]

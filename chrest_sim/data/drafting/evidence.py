@@ -1,49 +1,39 @@
 """What a table's columns hold, and the text of a draft that rests on that."""
 
 import textwrap
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
-import pandas as pd
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.column_names import natural, suggests, words_of
-from chrest_sim.data.drafting.sources import Source
+from chrest_sim.data.drafting.sources import FoundTable
+from chrest_sim.data.entries import Column, Fault, coded, text_of
 from chrest_sim.data.spec import UNANSWERED
-from chrest_sim.data.spelling import (
-    Column,
-    Fault,
-    as_toml,
-    as_toml_key,
-    coded,
-    label_key,
-    label_text,
-    text_of,
-)
-from chrest_sim.data.tidy import columns
+from chrest_sim.data.spelling import label_key, label_text
+from chrest_sim.data.tidy.table import NONE, DataTable
 from chrest_sim.data.tidy.trials import NO_RESPONSE
+from chrest_sim.data.toml_text import as_toml, toml_key, toml_pair
 
 GUESS, QUESTION = "Guess:", "QUESTION:"
 _WIDTH = 100
+_MOST_SORTS = 20
+Key = str | Ints
+"""A column's name, or a code for each row."""
 
 
-def written(value: Any) -> str:
-    if isinstance(value, Mapping):
-        pairs = (f"{as_toml_key(key)} = {written(each)}" for key, each in value.items())
-        return f"{{ {', '.join(pairs)} }}" if value else "{}"
-    if isinstance(value, list):
-        line = f"[{', '.join(map(written, value))}]"
-        long = len(line) > _WIDTH and isinstance(value[0], Mapping)
-        return "".join(["[\n", *(f"    {written(v)},\n" for v in value), "]"]) if long else line
-    return as_toml(value) if isinstance(value, str) else f"{value}".lower().removesuffix(".0")
+def _line(key: str, value: Any) -> str:
+    """A long list of tables has a line for each."""
+    if isinstance(value, list) and len(as_toml(value)) > _WIDTH and isinstance(value[0], dict):
+        return "\n".join([f"{key} = [", *(f"    {as_toml(each)}," for each in value), "]"])
+    return toml_pair(key, value)
 
 
-def comment(text: str, width: int = _WIDTH) -> list[str]:
+def _comment(text: str, width: int = _WIDTH) -> list[str]:
     """What the data hold stays inside the comment, whatever it is."""
     printable = "".join(each if each.isprintable() else " " for each in text)
     lines = textwrap.wrap(printable, width - 2, break_on_hyphens=False, break_long_words=False)
@@ -51,8 +41,8 @@ def comment(text: str, width: int = _WIDTH) -> list[str]:
 
 
 @attrs.define
-class Section:
-    """``values`` are those of the lines that have one."""
+class DraftSection:
+    """A part of a draft, in which every guess has its reason. ``values`` are those of its keys."""
 
     heading: str
     lines: list[str] = attrs.field(factory=list)
@@ -62,44 +52,40 @@ class Section:
 
     def state(self, key: str, value: Any) -> None:
         self.values[key] = value
-        self.lines.append(f"{as_toml_key(key)} = {written(value)}")
+        self.lines.append(_line(key, value))
 
     def guess(self, key: str, value: Any, reason: str) -> None:
         self.state(key, value)
         self.guesses += 1
-        line, remark = self.lines.pop(), comment(f"{GUESS} {reason}")
+        line, remark = self.lines.pop(), _comment(f"{GUESS} {reason}")
         beside = f"{line:<34}  {remark[0]}"
         self.lines += [beside] if len(beside) <= _WIDTH and not remark[1:] else [*remark, line]
 
     def ask(self, key: str, question: str, example: Any) -> None:
         self.questions.append(question)
-        self.lines += comment(f"{QUESTION} {question} Write it like this:")
-        self.lines += comment(f"{key} = {written(example)}", width=10_000)
-        self.lines.append(f"{key} = {as_toml(UNANSWERED)}")
+        self.lines += _comment(f"{QUESTION} {question} Write it like this:")
+        self.lines += _comment(_line(key, example), width=10_000)
+        self.lines.append(_line(key, UNANSWERED))
 
     def remark(self, text: str) -> None:
-        self.lines += comment(text)
+        self.lines += _comment(text)
 
     def text(self) -> str:
         return "\n".join([self.heading, *self.lines, ""])
 
 
-_MOST_SORTS = 20
-Key = str | Ints
-"""A column's name, or a code for each row."""
-
-
 @attrs.define(eq=False, slots=False)
 class Evidence:
-    """``section`` is the table's part of the draft."""
+    """``section`` is the table's part of the draft, and the ``free`` columns have no role yet."""
 
-    table: pd.DataFrame
-    section: Section
+    table: DataTable
+    section: DraftSection
     free: list[str]
+    _labels: dict[str, Column] = attrs.field(factory=dict)
 
     @classmethod
-    def of(cls, source: Source, name: str) -> "Evidence":
-        section = Section(f"[tables.{as_toml_key(name)}]")
+    def of(cls, source: FoundTable, name: str) -> "Evidence":
+        section = DraftSection(f"[tables.{toml_key(name)}]")
         reasons = {
             "columns": "the file has no header. Give these better names, here and below",
             "parts": "these are parts of one table",
@@ -109,28 +95,21 @@ class Evidence:
                 section.guess(key, value, reasons[key])
             else:
                 section.state(key, value)
-        return cls(source.table, section, columns.names_in(source.table))
-
-    @cached_property
-    def _labels(self) -> dict[str, Column]:
-        return {}
+        return cls(source.table, section, source.table.names)
 
     def restrict(self, rows: Bools) -> None:
-        self.table = self.table[rows]
+        self.table = self.table.only(rows)
         self._labels.clear()
 
     def labels(self, name: str) -> Column:
         """Merge spellings without asking. Reading the study asks, where it must."""
         if name not in self._labels:
-            values = columns.column(self.table, name).remove_unused_categories()
+            values = self.table.column(name).remove_unused_categories()
             texts = ["" if isinstance(each, Fault) else text_of(each) for each in values.categories]
-            keys = list(map(label_key, texts))
-            spelt = {
-                k: label_text(t) for k, t in zip(keys, texts, strict=True) if k not in NO_RESPONSE
-            }
+            spelt = {label_key(text): text for text in texts if label_key(text) not in NO_RESPONSE}
             places = {key: n for n, key in enumerate(sorted(spelt, key=natural))}
-            codes = np.take([places.get(key, columns.NONE) for key in keys], values.codes)
-            self._labels[name] = coded(codes, [spelt[key] for key in places])
+            codes = np.take([places.get(label_key(text), NONE) for text in texts], values.codes)
+            self._labels[name] = coded(codes, [label_text(spelt[key]) for key in places])
         return self._labels[name]
 
     def values(self, name: str) -> list[str]:
@@ -138,17 +117,16 @@ class Evidence:
 
     def numbers(self, name: str) -> Floats | None:
         with suppress(InputError):
-            found = columns.numbers(self.table, name, percentages=False)
+            found = self.table.numbers(name, percentages=False)
             return None if np.isnan(found).all() else found
         return None
 
     def given(self, name: str) -> Bools:
-        return np.asarray(self.labels(name).codes != columns.NONE)
+        return np.asarray(self.labels(name).codes != NONE)
 
     def codes(self, *keys: Key) -> Ints:
         """Number the combinations of these columns."""
-        found = (self.labels(key).codes if isinstance(key, str) else key for key in keys)
-        return columns.combinations(found, len(self.table))[0]
+        return self.table.groups(*(self.labels(k) if isinstance(k, str) else k for k in keys))[0]
 
     def distinct(self, *keys: Key) -> int:
         return int(self.codes(*keys).max()) + 1
@@ -159,7 +137,7 @@ class Evidence:
 
     @property
     def files(self) -> Ints:
-        return columns.files_of(self.table).codes
+        return self.table.files.codes
 
     @property
     def is_headerless(self) -> bool:
@@ -168,6 +146,11 @@ class Evidence:
     def role(self, *roles: str) -> str | None:
         """Return the column of the first of these roles that has one."""
         return next(filter(None, map(self.section.values.get, roles)), None)
+
+    def having(self, *roles: str) -> Bools:
+        """Mark the rows that have the first of these roles, or all if no column has any."""
+        name = self.role(*roles)
+        return self.given(name) if name else np.ones(len(self.table), dtype=bool)
 
     @property
     def stimulus_columns(self) -> list[str]:

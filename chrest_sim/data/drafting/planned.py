@@ -9,14 +9,16 @@ from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Floats
 from chrest_sim.data.column_names import suggests, words_of
 from chrest_sim.data.drafting import stimuli
-from chrest_sim.data.drafting.evidence import Evidence, Section
+from chrest_sim.data.drafting.evidence import DraftSection, Evidence
 from chrest_sim.data.drafting.sources import shared_start
 from chrest_sim.data.spelling import is_number
-from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS
+from chrest_sim.data.tidy.stimuli import name_by_features
+from chrest_sim.data.tidy.times import likely_unit
 
 _FEW_RESPONSES = 5
 _NO_VALUES = ("features", "stimulus", "participant", "block", "condition", "time")
 _BLOCK = re.compile(r"(?i)(block|blk|b|epoch)[-_. ]?\d+")
+_USUAL_BLOCKS = 10
 
 
 @attrs.frozen
@@ -63,9 +65,8 @@ def _by_category(names: list[str]) -> tuple[dict[str, str], list[str]]:
     places = list(zip(*pieces, strict=True)) if len(set(map(len, pieces))) == 1 else []
     varying = [n for n, place in enumerate(places) if len(set(place)) > 1]
     if len(varying) == 1:
-        categories = [
-            each.removeprefix(shared_start(places[varying[0]])) for each in places[varying[0]]
-        ]
+        place = places[varying[0]]
+        categories = [each.removeprefix(shared_start(place)) for each in place]
         return dict(zip(categories, names, strict=True)), []
     if len(varying) != 2:
         return {name: name for name in names}, []
@@ -75,12 +76,12 @@ def _by_category(names: list[str]) -> tuple[dict[str, str], list[str]]:
     return patterns, list(dict.fromkeys(places[slow]))
 
 
-def wide_blocks(values: Values) -> list[str]:
+def _wide_blocks(values: Values) -> list[str]:
     return list(filter(_BLOCK.fullmatch, values.shares))
 
 
-def curve_task(found: Evidence, values: Values) -> Section:
-    task, names = Section("[[tasks]]"), wide_blocks(values) or values.shares[:1]
+def _curve_task(found: Evidence, values: Values) -> DraftSection:
+    task, names = DraftSection("[[tasks]]"), _wide_blocks(values) or values.shares[:1]
     means = [np.nanmean(each) for each in map(found.numbers, names) if each is not None]
     errors = means[:1] > means[-1:] or any("err" in plain(name) for name in names)
     task.guess("measure", "errors" if errors else "accuracy", "by the values' name or trend")
@@ -89,11 +90,11 @@ def curve_task(found: Evidence, values: Values) -> Section:
     return task
 
 
-def choice_task(
+def _choice_task(
     found: Evidence, values: Values, categories: list[str], items: list[str]
-) -> Section:
+) -> DraftSection:
     """A wide table has a column for each of the ``items``."""
-    task, name = Section("[[tasks]]"), next(iter(values.shares), "")
+    task, name = DraftSection("[[tasks]]"), next(iter(values.shares), "")
     if values.counts:
         task.state("measure", "choices")
         task.guess("counts", values.counts, "these are whole numbers")
@@ -102,7 +103,7 @@ def choice_task(
     if suggests(name, "correct", "error"):
         task.guess("measure", "errors" if "err" in plain(name) else "accuracy", "by the name")
     else:
-        words = words_of(name).split() * (not items)
+        words = [] if items else words_of(name).split()
         category = next((each for each in categories if plain(each) in words), categories[0])
         task.guess("measure", "choice-proportion", "the values are shares")
         task.guess("category", category, "they are the shares of this answer")
@@ -110,16 +111,16 @@ def choice_task(
     return task
 
 
-def time_task(found: Evidence, name: str) -> Section:
-    task, times = Section("[[tasks]]"), found.numbers(name)
+def _time_task(found: Evidence, name: str) -> DraftSection:
+    task, times = DraftSection("[[tasks]]"), found.numbers(name)
     task.state("measure", "response-time")
     task.guess("values", name, "by its name")
-    if times is not None and np.nanmedian(times) < PLAUSIBLE_MS[0]:
+    if times is not None and likely_unit(float(np.nanmedian(times))) == "s":
         task.guess("unit", "s", f"the median is {np.nanmedian(times):.4g}")
     return task
 
 
-def _guess_shares(found: Evidence, task: Section, names: list[str]) -> None:
+def _guess_shares(found: Evidence, task: DraftSection, names: list[str]) -> None:
     if not names:
         question = f"Which column holds people's values? There are: {listed(found.free)}."
         task.ask("values", question, next(iter(found.free), "p_a"))
@@ -129,12 +130,9 @@ def _guess_shares(found: Evidence, task: Section, names: list[str]) -> None:
         task.guess("unit", "%", "some are above 1")
 
 
-_USUAL_BLOCKS = 10
-
-
-def planned_of(found: Evidence, catalogue: Evidence | None) -> list[Section]:
+def planned_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection]:
     """``found`` has the human values. It has the stimuli too, unless a catalogue has."""
-    experiment, listing, wide_items = Section("[experiment]"), catalogue or found, []
+    experiment, listing, wide_items = DraftSection("[experiment]"), catalogue or found, []
     if catalogue:
         catalogue.take_named("condition")
         _guess_stimuli(catalogue)
@@ -142,7 +140,7 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[Section]:
         wide_items = [each for each in found.free if plain(each) in map(plain, names)]
         found.set_aside(wide_items)
     human = take_values(found)
-    wide = wide_items or wide_blocks(human)
+    wide = wide_items or _wide_blocks(human)
     # A mere "id" that each row has for itself is an item's, unless the items are columns.
     found.take_named(
         "participant",
@@ -150,7 +148,7 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[Section]:
     )
     found.take_named("condition")
     found.take_named("block")
-    blocks = found.values(name) if (name := found.role("block")) else wide_blocks(human)
+    blocks = found.values(name) if (name := found.role("block")) else _wide_blocks(human)
     tables = [each.section for each in dict.fromkeys([listing, found])]
     if catalogue:
         _guess_name(found)
@@ -160,11 +158,8 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[Section]:
         _guess_stimuli(found)
     if tables[1:]:
         experiment.state("stimuli", "stimuli")
-    own = (
-        found.role("condition")
-        if tables[1:] and not (catalogue and catalogue.role("condition"))
-        else None
-    )
+    listed_there = not tables[1:] or (catalogue and catalogue.role("condition"))
+    own = None if listed_there else found.role("condition")
     conditions = found.values(own) if own else human.conditions
     if tables[0] is not listing.section:
         categories = ["A", "B"]
@@ -176,12 +171,12 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[Section]:
     training = {"kind": "training", "blocks": len(blocks) or _USUAL_BLOCKS}
     if blocks:
         experiment.guess("phases", [training], "the data are a learning curve")
-        tasks = [curve_task(found, human)]
+        tasks = [_curve_task(found, human)]
     else:
         experiment.guess("phases", [training, {"kind": "test"}], "the data do not say how long")
-        tasks = [time_task(found, name) for name in human.times]
+        tasks = [_time_task(found, name) for name in human.times]
         if human.shares or human.counts or wide_items or not tasks:
-            tasks.insert(0, choice_task(found, human, categories, wide_items))
+            tasks.insert(0, _choice_task(found, human, categories, wide_items))
     for task in tasks:
         if tables[1:]:
             task.state("table", "data")
@@ -192,8 +187,8 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[Section]:
     return [*tables, experiment, *tasks]
 
 
-def _asking_for_stimuli() -> Section:
-    section = Section("[tables.stimuli]")
+def _asking_for_stimuli() -> DraftSection:
+    section = DraftSection("[tables.stimuli]")
     section.ask("text", "What were the stimuli?", "features, category\n011, A\n100, B")
     section.state("feature_string", "features")
     section.state("category", "category")
@@ -221,17 +216,16 @@ def _names(found: Evidence) -> list[str]:
     if name := found.role("stimulus"):
         return found.values(name)
     rows = zip(*(map(str, found.labels(each)) for each in found.stimulus_columns), strict=True)
-    spelt = (("" if all(len(part) == 1 for part in row) else " ").join(row) for row in rows)
-    return list(dict.fromkeys(spelt))
+    return list(dict.fromkeys(map(name_by_features, rows)))
 
 
-def _state_conditions(experiment: Section, conditions: list[str]) -> None:
+def _state_conditions(experiment: DraftSection, conditions: list[str]) -> None:
     if conditions:
         experiment.guess("conditions", {each: {} for each in conditions}, "they differ in nothing")
 
 
 def _guess_categories(
-    found: Evidence, experiment: Section, counted: list[str], conditions: list[str]
+    found: Evidence, experiment: DraftSection, counted: list[str], conditions: list[str]
 ) -> list[str]:
     if name := found.role("category"):
         experiment.guess("categories", found.values(name), "the values of that column")

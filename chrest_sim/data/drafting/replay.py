@@ -7,17 +7,17 @@ from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Ints
 from chrest_sim.data.column_names import means_teaching, means_test, suggests
 from chrest_sim.data.drafting import responses, stimuli
-from chrest_sim.data.drafting.evidence import GUESS, Evidence, Section
+from chrest_sim.data.drafting.evidence import GUESS, DraftSection, Evidence
 from chrest_sim.data.experiments import sessions
 from chrest_sim.data.experiments.sessions import in_stretches
-from chrest_sim.data.spec import Roles
 from chrest_sim.data.spelling import is_number
-from chrest_sim.data.tidy import columns
+
+_ANSWERS, _RESPONSES = ("category", "associate"), ("response", "correct", "error")
 
 
-def replay_of(found: Evidence, catalogue: Evidence | None) -> list[Section]:
+def replay_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection]:
     """A ``catalogue`` may have the features of the stimuli that the trials name."""
-    experiment = Section("[experiment]")
+    experiment = DraftSection("[experiment]")
     experiment.state("replay", "trials")
     responses.leave_out_other_rows(found)
     _guess_participant(found)
@@ -32,13 +32,13 @@ def replay_of(found: Evidence, catalogue: Evidence | None) -> list[Section]:
         stimuli.guess_attributes(featured, experiment)
     elif not found.role("associate"):
         experiment.ask("categories", "What are the categories?", ["A", "B"])
-    guess_sessions(found, experiment)
+    _guess_sessions(found, experiment)
     tables = dict.fromkeys([found, featured])
     return [*(each.section for each in tables), experiment, _task(found)]
 
 
-def _task(found: Evidence) -> Section:
-    task = Section("[[tasks]]")
+def _task(found: Evidence) -> DraftSection:
+    task = DraftSection("[[tasks]]")
     scored_only = found.role("correct", "error") and not found.role("response")
     if not (found.role("associate") or scored_only):
         task.guess("measure", "choices", "each response, by its likelihood")
@@ -64,7 +64,7 @@ def _guess_participant(found: Evidence) -> None:
     else:
         found.section.guess("fields", {"everyone": "1"}, "no column names a participant")
         found.section.state("participant", "everyone")
-        found.table = found.table.assign(everyone=columns.constant("1", len(files)))
+        found.table = found.table.with_column("everyone", found.table.constant("1"))
 
 
 def _guess_stimuli(found: Evidence, catalogue: Evidence | None) -> Evidence:
@@ -102,7 +102,7 @@ def _goes_with_stimulus(found: Evidence, name: str) -> bool:
     return suggests(name, "features") or found.distinct(name) <= len(people) / 2
 
 
-def guess_sessions(found: Evidence, experiment: Section) -> None:
+def _guess_sessions(found: Evidence, experiment: DraftSection) -> None:
     problem = _guess_fresh_start(found, experiment)
     session = found.codes(str(found.role("participant")), *problem)
     found.take_named("condition", lambda n: found.follows_from(n, session) and found.given(n).all())
@@ -114,23 +114,13 @@ def guess_sessions(found: Evidence, experiment: Section) -> None:
     _leave_out_filled_in(found, experiment, session)
 
 
-def _taught(found: Evidence) -> Bools:
-    name = found.role("category", "associate")
-    return found.given(name) if name else np.ones(len(found.table), dtype=bool)
-
-
-def _answered(found: Evidence) -> Bools:
-    name = found.role("response", "correct", "error")
-    return found.given(name) if name else np.ones(len(found.table), dtype=bool)
-
-
-def _guess_fresh_start(found: Evidence, experiment: Section) -> list[str]:
+def _guess_fresh_start(found: Evidence, experiment: DraftSection) -> list[str]:
     """Find the column with which a person's stimuli change their right answers, if they do."""
-    right, who = found.role("category", "associate"), str(found.role("participant"))
+    right, who = found.role(*_ANSWERS), str(found.role("participant"))
     if not (right and found.stimulus_columns):
         return []
     # Rows without a right answer are kept apart, so that they disagree with none.
-    seen = found.codes(who, *found.stimulus_columns, _taught(found).astype(int))
+    seen = found.codes(who, *found.stimulus_columns, found.having(*_ANSWERS).astype(int))
     if found.follows_from(right, seen):
         return []
 
@@ -152,11 +142,11 @@ def _guess_fresh_start(found: Evidence, experiment: Section) -> list[str]:
     return best
 
 
-def _guess_order(found: Evidence, experiment: Section, session: Ints) -> None:
+def _guess_order(found: Evidence, experiment: DraftSection, session: Ints) -> None:
     rows = np.argsort(session, kind="stable")
-    table, shown = found.table.iloc[rows], found.codes(*found.stimulus_columns)[rows]
-    roles = Roles(block=found.role("block"), stimulus=found.role("stimulus"))
-    counters = sessions.counters_in(table, roles, session[rows], shown)
+    table, shown = found.table.only(rows), found.codes(*found.stimulus_columns)[rows]
+    table = table.with_roles(block=found.role("block"), stimulus=found.role("stimulus"))
+    counters = sessions.counters_in(table, session[rows], shown)
     if not found.follows_from(found.files, session):
         _guess_order_of_files(found, experiment, session, list(counters))
     elif sessions.disorder(table, counters, session[rows], shown):
@@ -164,11 +154,10 @@ def _guess_order(found: Evidence, experiment: Section, session: Ints) -> None:
 
 
 def _guess_order_of_files(
-    found: Evidence, experiment: Section, session: Ints, counters: list[str]
+    found: Evidence, experiment: DraftSection, session: Ints, counters: list[str]
 ) -> None:
-    of_files = [
-        n for n in found.free if found.follows_from(n, found.files) and found.given(n).all()
-    ]
+    of_files = [name for name in found.free if found.follows_from(name, found.files)]
+    of_files = [name for name in of_files if found.given(name).all()]
     telling = [name for name in of_files if not found.follows_from(name, session)]
     numbered = [name for name in telling if all(map(is_number, found.values(name)))]
     if numbered:
@@ -187,9 +176,9 @@ def _guess_order_of_files(
             experiment.ask("runs", question, [runs[0] | some, runs[1]])
 
 
-def _guess_study(found: Evidence, experiment: Section) -> Bools:
+def _guess_study(found: Evidence, experiment: DraftSection) -> Bools:
     """Mark the trials of a phase in which nobody responds."""
-    no_study = pd.Series(_answered(found) | ~_taught(found))
+    no_study = pd.Series(found.having(*_RESPONSES) | ~found.having(*_ANSWERS))
     for name in found.sorting():
         silent = ~no_study.groupby(found.codes(name)).transform("any").to_numpy(bool)
         if silent.any() and not silent.all() and found.given(name)[silent].all():
@@ -199,10 +188,10 @@ def _guess_study(found: Evidence, experiment: Section) -> Bools:
     return np.zeros(len(no_study), dtype=bool)
 
 
-def _guess_tests(found: Evidence, experiment: Section, session: Ints, responds: Bools) -> None:
-    taught = _taught(found)
+def _guess_tests(found: Evidence, experiment: DraftSection, session: Ints, responds: Bools) -> None:
+    taught = found.having(*_ANSWERS)
     rows = np.flatnonzero(taught)[np.argsort(session[taught], kind="stable")]
-    about = found.table.iloc[rows], session[rows], responds[rows]
+    about = found.table.only(rows), session[rows], responds[rows]
     names = [*found.free, *filter(None, [found.role("block")])]
     hints = {name: tests for name in names if (tests := sessions.likely_tests(name, *about))}
     if plain := [name for name, tests in hints.items() if all(map(means_test, tests))]:
@@ -220,11 +209,11 @@ def _guess_tests(found: Evidence, experiment: Section, session: Ints, responds: 
         )
 
 
-def _leave_out_filled_in(found: Evidence, experiment: Section, session: Ints) -> None:
+def _leave_out_filled_in(found: Evidence, experiment: DraftSection, session: Ints) -> None:
     """Trials that never took place have a response but no time, and come last."""
     if (name := found.role("time")) is None or (times := found.numbers(name)) is None:
         return
-    untimed = pd.Series(np.isnan(times) & _answered(found))
+    untimed = pd.Series(np.isnan(times) & found.having(*_RESPONSES))
     last = untimed[::-1].groupby(session[::-1]).cummin()
     if untimed.sum() == last.sum() > found.distinct(session):
         reason = "the last trials have a response but no time, so they were filled in"

@@ -11,14 +11,14 @@ from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.drafting.evidence import Evidence
 from chrest_sim.data.spelling import label_key
-from chrest_sim.data.tidy import columns, times, trials
-from chrest_sim.data.tidy.columns import MISFIT
-from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS
+from chrest_sim.data.tidy import times
+from chrest_sim.data.tidy.table import holding
+from chrest_sim.data.tidy.trials import NO, RIGHT, WRONG, YES
 
 _MOST_CATEGORIES = 30
 _STRAY_SHARE = 0.02
 _WORSE_THAN_CHANCE = 0.35
-_SCORES = {*trials.YES, *trials.NO, *trials.RIGHT, *trials.WRONG}
+_SCORES = {*YES, *NO, *RIGHT, *WRONG}
 
 
 def has_trials(found: Evidence) -> bool:
@@ -31,7 +31,7 @@ def has_trials(found: Evidence) -> bool:
 
 
 def _saying(found: Evidence, name: str, words: Collection[str]) -> Bools:
-    return columns.holding(found.labels(name), lambda text: label_key(text) in words)
+    return holding(found.labels(name), lambda text: label_key(text) in words)
 
 
 def _is_score(found: Evidence, name: str) -> bool:
@@ -43,8 +43,7 @@ def leave_out_other_rows(found: Evidence) -> None:
     if not (rights := found.named("category", "associate")):
         return
     taught, answered = found.given(rights[0]), np.zeros(len(found.table), dtype=bool)
-    if MISFIT in found.table:
-        taught &= np.asarray(found.table[MISFIT] == "")
+    taught &= ~found.table.ragged
     for name in found.named("response")[:1]:
         answered = np.isin(found.codes(name), found.codes(name)[taught]) & found.given(name)
     rows = pd.DataFrame({"taught": taught, "answered": answered})
@@ -64,7 +63,7 @@ def guess_time(found: Evidence) -> None:
     found.take_named("time", lambda name: found.numbers(name) is not None)
     if (name := found.role("time")) and (values := found.numbers(name)) is not None:
         median = np.median(values[values > 0]) if (values > 0).any() else 0
-        unit = "s" if median < PLAUSIBLE_MS[0] else "ms"
+        unit = times.likely_unit(median)
         found.section.guess("time_unit", unit, f"the median is {median:.4g}")
         if codes := [*np.unique(values[values < 0]).tolist(), *times.likely_codes(values, unit)]:
             found.section.guess("no_time", codes, "these look like codes")
@@ -91,10 +90,10 @@ def guess_answers(found: Evidence) -> list[str]:
 
 
 def _guess_score(found: Evidence) -> None:
-    for role, sense in (("correct", "correct"), ("error", "error"), ("correct", "feedback")):
-        for name in filter(partial(_is_score, found), found.named(sense)):
+    for role, word in (("correct", "correct"), ("error", "error"), ("correct", "feedback")):
+        for name in filter(partial(_is_score, found), found.named(word)):
             # A column of 1 and 0 that is called feedback says whether there was any.
-            if sense != "feedback" or _saying(found, name, trials.RIGHT).any():
+            if word != "feedback" or _saying(found, name, RIGHT).any():
                 found.take(role, name, "by its name and values")
                 return
 
@@ -105,8 +104,8 @@ def _scored_right(found: Evidence) -> Bools | None:
     others = [text for text in found.values(name) if label_key(text) not in _SCORES]
     if others and not found.role("response"):
         found.section.guess("no_response", others, "these say neither right nor wrong")
-    yes = trials.YES if found.role("correct") else trials.NO
-    return _saying(found, name, {*trials.RIGHT, *yes})
+    yes = YES if found.role("correct") else NO
+    return _saying(found, name, {*RIGHT, *yes})
 
 
 def _is_associate(found: Evidence, name: str) -> bool:
@@ -139,10 +138,8 @@ def _explains(found: Evidence, name: str, right: Bools | None) -> bool:
 def _guess_keys(found: Evidence, response: str, category: str, right: Bools | None) -> None:
     roles = {"key": response, "category": category, "who": str(found.role("participant"))}
     trials = pd.DataFrame({k: found.labels(name) for k, name in roles.items()}, dtype=object)
-    names, shares = (
-        set(map(label_key, found.values(category))),
-        trials["key"].value_counts(normalize=True),
-    )
+    names = set(map(label_key, found.values(category)))
+    shares = trials["key"].value_counts(normalize=True)
     usual = shares[shares > _STRAY_SHARE].index[: len(names)]
     others = [key for key in found.values(response) if label_key(key) not in names]
     if usual.isin(others).any():

@@ -1,6 +1,5 @@
 """Sorts the given files into tables: one for all the files that have the same columns."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,11 +15,12 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import plain
 from chrest_sim.data.column_names import natural, suggests
 from chrest_sim.data.formats import parts, reading
-from chrest_sim.data.formats.origins import matching_files
+from chrest_sim.data.formats.origins import matching_files, path_from
 from chrest_sim.data.spec import Origin, TableSpec
-from chrest_sim.data.tidy import columns, wide
+from chrest_sim.data.structuring import structured
+from chrest_sim.data.tidy import wide
 from chrest_sim.data.tidy.datasets import read_dataset
-from chrest_sim.data.toml_text import structured
+from chrest_sim.data.tidy.table import DataTable
 
 _ENDINGS = {".csv", ".tsv", ".txt", ".dat", *reading.READERS}
 _FEWEST_TRIALS = 4
@@ -28,49 +28,57 @@ _NOT_DATA = re.compile(r"(?i)[.~].*|(licen[cs]e|readme|changes).*")
 
 
 @attrs.frozen(eq=False)
-class Source:
+class FoundTable:
     """A table, with the ``keys`` of a study file that read it."""
 
     keys: dict[str, Any]
-    table: pd.DataFrame
+    table: DataTable
 
     @property
     def name(self) -> str:
-        return Path(columns.files_of(self.table).categories[0]).name
+        return Path(self.table.files.categories[0]).name
 
 
-def sources_in(given: Sequence[Path], folder: Path) -> tuple[list[Source], list[InputError]]:
+@attrs.frozen(eq=False)
+class _LikeFiles:
+    """Files that are read by the same keys, and have mostly the same names of columns."""
+
+    ending: str
+    keys: dict[str, Any]
+    names: set[str]
+    files: list[str] = attrs.field(factory=list)
+
+    def is_like(self, other: "_LikeFiles") -> bool:
+        shared = len(self.names & other.names) > 0.6 * min(len(self.names), len(other.names))
+        return shared and (self.ending, self.keys) == (other.ending, other.keys)
+
+
+def sources_in(given: Sequence[Path], folder: Path) -> tuple[list[FoundTable], list[InputError]]:
     """Return the tables, and why any file gave none. Their paths start at ``folder``."""
-    alike: list[tuple[set[str], dict[str, Any], list[str]]] = []
-    faults = []
+    alike: list[_LikeFiles] = []
+    found, faults = [], []
     for path in dict.fromkeys(file for each in given for file in _files(each)):
         try:
             for keys, names in _tables_in(path):
-                kind = keys | {"ending": path.suffix.lower()}
-                same = (
-                    files
-                    for known, other, files in alike
-                    if other == kind and len(known & names) > 0.6 * min(len(known), len(names))
-                )
-                if (files := next(same, None)) is None:
-                    alike.append((names, kind, files := []))
-                files.append(_relative(path, folder))
+                own = _LikeFiles(path.suffix.lower(), keys, names)
+                if (group := next(filter(own.is_like, alike), own)) is own:
+                    alike.append(own)
+                group.files.append(_relative(path, folder))
         except InputError as error:
             faults.append(error)
-    found = []
-    for names, kind, files in alike:
-        keys = _naming(files, names, folder) | {k: v for k, v in kind.items() if k != "ending"}
+    for group in alike:
+        keys = _naming(group.files, group.names, folder) | group.keys
         try:
-            table = read_dataset("", structured(keys, TableSpec), folder).table
-            found.append(Source(keys, _with_a_row_for_each_trial(table)))
+            table = read_dataset("", structured(keys, TableSpec), folder)
+            found.append(FoundTable(keys, _with_a_row_for_each_trial(table)))
         except InputError as error:
             faults.append(error)
     return found, faults
 
 
-def _with_a_row_for_each_trial(table: pd.DataFrame) -> pd.DataFrame:
+def _with_a_row_for_each_trial(table: DataTable) -> DataTable:
     """Lengthen columns such as resp1, resp2, ..., with the others that are numbered alike."""
-    names = columns.names_in(table)
+    names = table.names
     patterns = Counter(re.sub(r"\d+$", "{trial}", name) for name in names if name[-1].isdigit())
     sizes = [n for each, n in patterns.items() if suggests(each, "response", "correct")]
     if not sizes or max(sizes) < _FEWEST_TRIALS or "trial" in map(plain, names):
@@ -91,12 +99,8 @@ def _files(path: Path) -> list[Path]:
 
 
 def _relative(path: Path, folder: Path) -> str:
-    # On Windows, no relative path leads to another drive.
-    with suppress(ValueError):
-        near = Path(os.path.relpath(path.resolve(), folder.resolve()))
-        if near.parts.count("..") <= 1:
-            return near.as_posix()
-    return path.resolve().as_posix()
+    near = path_from(folder, path)
+    return near if Path(near).parts.count("..") <= 1 else path.resolve().as_posix()
 
 
 def _tables_in(path: Path) -> Iterator[tuple[dict[str, Any], set[str]]]:
@@ -118,11 +122,8 @@ def _layout(sheet: pd.DataFrame, name: str) -> tuple[dict[str, Any], set[str]]:
     try:
         names = set(map(plain, parts.part_of(sheet, name, Origin(), ()).rows.columns))
     except parts.NoHeaderError:
-        widths = [
-            max(n for n, text in enumerate(row, 1) if text)
-            for row in parts.top_of(sheet)
-            if any(row)
-        ]
+        rows = filter(any, parts.top_of(sheet))
+        widths = [max(n for n, text in enumerate(row, 1) if text) for row in rows]
         made = [f"column{n}" for n in range(1, mode(widths) + 1)]
         return {"columns": made}, set(made)
     return _side_by_side(sheet) if parts.is_grid(sheet) else {}, names
@@ -143,7 +144,7 @@ def _side_by_side(grid: pd.DataFrame) -> dict[str, Any]:
 
         return f"{letter(left + 1)}{grid.index[row]}:{letter(right + 1)}{grid.index[-1]}"
 
-    shared = [area(0, starts[0] - 1)] * any(names[: starts[0]])
+    shared = [area(0, starts[0] - 1)] if any(names[: starts[0]]) else []
     found: list[dict[str, Any]] = []
     for start, stop in zip(starts, [*starts[1:], len(names)], strict=True):
         last = max(place for place in repeated if place < stop)

@@ -7,8 +7,8 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.limits import MAX_STIMULI
 from chrest_sim.core.names import listed
 from chrest_sim.data.column_names import suggests
-from chrest_sim.data.drafting.evidence import Evidence, Section
-from chrest_sim.data.spelling import is_number
+from chrest_sim.data.drafting.evidence import DraftSection, Evidence
+from chrest_sim.data.spelling import are_measurements
 from chrest_sim.data.tidy.features import bare, split_all
 
 _MOST_VALUES = 8
@@ -100,18 +100,12 @@ def ask_for_features(found: Evidence) -> None:
     found.section.ask("features_of", question, dict(zip(names, ["0110", "0011"], strict=False)))
 
 
-def guess_attributes(found: Evidence, experiment: Section) -> None:
-    """More than two numbers, or any fraction, are taken for measurements."""
-
-    def is_measured(values: Collection[str]) -> bool:
-        whole = all(each.lstrip("+-").isdecimal() for each in values)
-        return all(map(is_number, values)) and (len(values) > 2 or not whole)
-
+def guess_attributes(found: Evidence, experiment: DraftSection) -> None:
     if (name := found.role("feature_string")) and _are_cues(found.values(name)):
         experiment.guess("attributes", "cues", "each stimulus lists those that are present")
         return
     attributes = _attributes(found)
-    kinds = {name: "continuous" for name, values in attributes.items() if is_measured(values)}
+    kinds = {name: "continuous" for name, values in attributes.items() if are_measurements(values)}
     if kinds:
         value = "continuous" if len(kinds) == len(attributes) else kinds
         experiment.guess("attributes", value, 'they hold numbers. For mere names: "nominal"')

@@ -1,6 +1,7 @@
 """What planned and replayed experiments share: stimuli, answers, designs and timing."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -13,18 +14,19 @@ from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Featur
 from chrest_sim.core.limits import MAX_ATTRIBUTES, MAX_STIMULI
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
+from chrest_sim.data.entries import text_of
 from chrest_sim.data.spec import ConditionSpec, Declared, ExperimentSpec, PatternsSpec, PhaseSpec
-from chrest_sim.data.spelling import number, text_of, words_among
-from chrest_sim.data.tidy import columns
-from chrest_sim.data.tidy.columns import NONE
+from chrest_sim.data.spelling import number, words_among
 from chrest_sim.data.tidy.datasets import Dataset
 from chrest_sim.data.tidy.features import seem_cues, split_all
 from chrest_sim.data.tidy.stimuli import Shown, attribute_names, cues_shown_in, shown_in
+from chrest_sim.data.tidy.table import NONE, DataTable
 from chrest_sim.data.tidy.trials import categories_in
 from chrest_sim.tasks.experiments.pattern_sets import spelt
 from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS
 
 ROUNDING = 0.011
+_PATTERN_NAME = "name of the pattern"
 
 
 @attrs.frozen(eq=False)
@@ -40,136 +42,116 @@ class Answers:
     targets: dict[str, tuple[float, ...]] = attrs.field(factory=dict)
     chances: list[tuple[float, ...]] = attrs.field(factory=list)
 
-    @classmethod
-    def of(cls, dataset: Dataset, spec: ExperimentSpec) -> "Answers":
-        roles, table = dataset.spec, dataset.table
-        if sum(map(bool, (spec.categories, roles.associate, roles.targets))) != 1:
-            raise InputError("List its categories, or else name an associate or targets column.")
-        if roles.associate:
-            codes, entries = columns.converted(table, roles.associate, lambda entry: entry)
-            given = words_among(list(map(text_of, entries)))
-            entries = [each if text_of(each) in given else "" for each in entries]
-            with within(f"{columns.title(table)}, column {roles.associate!r}"):
-                words = split_all(entries, roles.split_at, equally=False)
-            return cls(np.where(np.array(list(map(bool, words)))[codes], codes, NONE), [*words], [])
-        if roles.targets:
-            outputs = np.column_stack([columns.numbers(table, name) for name in roles.targets])
-            empty = np.asarray(np.isnan(outputs).any(axis=1))
-            columns.refuse(table, empty, lambda _: "a target is empty. Fill it in.")
-            patterns, codes = np.unique(outputs, axis=0, return_inverse=True)
-            targets = {spelt(each): tuple(each) for each in patterns.tolist()}
-            return cls(codes.ravel(), [*targets], [*targets], targets)
-        if roles.probabilities:
-            return cls._uncertain(dataset, spec.categories)
-        if roles.category is None:
-            return cls(np.full(len(table), NONE), [*spec.categories], spec.categories)
-        codes = categories_in(table, roles, "category", spec.categories)
-        return cls(codes, [*spec.categories], spec.categories)
 
-    @classmethod
-    def _uncertain(cls, dataset: Dataset, categories: list[str]) -> "Answers":
-        table, stated = dataset.table, dataset.spec.probabilities
-        known = {
-            as_spelt(category, categories, "category"): columns.numbers(
-                table, name, percentages=False
+def answers_in(table: DataTable, categories: list[str]) -> Answers:
+    roles = table.spec
+    if sum(map(bool, (categories, roles.associate, roles.targets))) != 1:
+        raise InputError("List its categories, or else name an associate or targets column.")
+    if roles.associate:
+        codes, entries = table.converted(roles.associate, lambda entry: entry)
+        given = words_among(list(map(text_of, entries)))
+        entries = [each if text_of(each) in given else "" for each in entries]
+        with table.in_column(roles.associate):
+            words = split_all(entries, roles.split_at, equally=False)
+        return Answers(np.where(np.take(list(map(bool, words)), codes), codes, NONE), [*words], [])
+    if roles.targets:
+        outputs = np.column_stack([table.numbers(name) for name in roles.targets])
+        table.refuse(np.asarray(np.isnan(outputs).any(axis=1)), "a target is empty. Fill it in.")
+        patterns, codes = np.unique(outputs, axis=0, return_inverse=True)
+        targets = {spelt(each): tuple(each) for each in patterns.tolist()}
+        return Answers(codes.ravel(), [*targets], [*targets], targets)
+    if roles.probabilities:
+        return _uncertain_answers(table, categories)
+    if roles.category is None:
+        return Answers(np.full(len(table), NONE), [*categories], categories)
+    return Answers(categories_in(table, "category", categories), [*categories], categories)
+
+
+def _uncertain_answers(table: DataTable, categories: list[str]) -> Answers:
+    known = {
+        as_spelt(category, categories, "category"): table.numbers(name, percentages=False)
+        for category, name in table.spec.probabilities.items()
+    }
+    if table.spec.category or len(known) < len(categories) - 1:
+        raise InputError("Give the probabilities of all categories but one, and no category.")
+    rest = 1 - np.sum(list(known.values()), axis=0)
+    chances = np.column_stack([known.get(each, rest) for each in categories]).round(12)
+    empty = np.isnan(chances).all(axis=1)
+    valid = (chances >= 0).all(axis=1) & (abs(chances.sum(axis=1) - 1) < ROUNDING)
+    table.refuse(~(valid | empty), "the probabilities must be 0 to 1, and sum to 1.")
+    distinct, codes = np.unique(np.nan_to_num(chances, nan=1), axis=0, return_inverse=True)
+    options: list[Answer] = [categories[each] for each in distinct.argmax(axis=1)]
+    shares = list(map(tuple, (distinct / distinct.sum(axis=1, keepdims=True)).tolist()))
+    return Answers(np.where(empty, NONE, codes.ravel()), options, categories, chances=shares)
+
+
+def stimuli_in(table: DataTable, spec: ExperimentSpec) -> Shown:
+    """Read the stimuli as the experiment declares them. Patterns are drawn later."""
+    roles = table.spec
+    if spec.patterns:
+        rows, names = np.arange(len(table)), list(table.column(_PATTERN_NAME))
+        return Shown(table, rows, rows, names, [(name,) for name in names], [])
+    if not roles.has_features:
+        raise InputError(f"{table.title} needs its features or feature_string named.")
+    if spec.pools and not roles.stimulus:
+        raise InputError("Rows of one name make a pool, so name the table's stimulus column.")
+    are_sequences = spec.pools or spec.recognition
+    if are_sequences and spec.attributes not in ({}, "none"):
+        raise InputError("Pools and recognition are for sequences. Leave out the attributes.")
+    if spec.attributes == "none" or are_sequences or not (spec.categories or roles.targets):
+        return shown_in(table, None)
+    if spec.attributes == "cues" or (not spec.attributes and seem_cues(table)):
+        return cues_shown_in(table)
+    names = attribute_names(table)
+    if isinstance(spec.attributes, str):
+        return shown_in(table, dict.fromkeys(names, Declared(kind=spec.attributes)))
+    return shown_in(table, {as_spelt(k, names, "attribute"): v for k, v in spec.attributes.items()})
+
+
+def design_of(
+    shown: Shown,
+    stimuli: Iterable[int],
+    categories: Sequence[str],
+    spec: ExperimentSpec,
+    own: ConditionSpec,
+) -> Design:
+    """Return a condition's design of some stimuli, without the attributes that none has."""
+    table, by_name = shown.table, dict[str, int]()
+    pools: dict[str, list[Iterable[Feature]]] = {}
+    for code in stimuli:
+        name = shown.names[code]
+        other = by_name.setdefault(name, code)
+        if spec.pools:
+            pools.setdefault(name, []).append([f for f in shown.features[code] if f is not None])
+        elif other != code:
+            table.refuse_row(
+                shown.first_rows[code],
+                f"{name!r} has other features than in {table.place(shown.first_rows[other])}. If "
+                "that is a matter of the condition, name its column.",
             )
-            for category, name in stated.items()
-        }
-        if dataset.spec.category or len(known) < len(categories) - 1:
-            raise InputError("Give the probabilities of all categories but one, and no category.")
-        rest = 1 - np.sum(list(known.values()), axis=0)
-        chances = np.column_stack([known.get(each, rest) for each in categories]).round(12)
-        empty = np.isnan(chances).all(axis=1)
-        wrong = ~((chances >= 0).all(axis=1) & (abs(chances.sum(axis=1) - 1) < ROUNDING) | empty)
-        columns.refuse(table, wrong, lambda _: "the probabilities must be 0 to 1, and sum to 1.")
-        distinct, codes = np.unique(np.nan_to_num(chances, nan=1), axis=0, return_inverse=True)
-        options: list[Answer] = [categories[each] for each in distinct.argmax(axis=1)]
-        shares = list(map(tuple, (distinct / distinct.sum(axis=1, keepdims=True)).tolist()))
-        return cls(np.where(empty, NONE, codes.ravel()), options, categories, chances=shares)
-
-
-@attrs.frozen(eq=False)
-class Materials:
-    """The stimuli of some rows, from which each condition takes its own."""
-
-    dataset: Dataset
-    shown: Shown
-    spec: ExperimentSpec
-
-    @classmethod
-    def of(cls, dataset: Dataset, spec: ExperimentSpec) -> "Materials":
-        roles, table = dataset.spec, dataset.table
-        if spec.patterns:
-            return cls(dataset, placeholders(dataset), spec)
-        if not roles.has_features:
-            raise InputError(f"{columns.title(table)} needs its features or feature_string named.")
-        if spec.pools and not roles.stimulus:
-            raise InputError("Rows of one name make a pool, so name the table's stimulus column.")
-        are_sequences = spec.pools or spec.recognition
-        if are_sequences and spec.attributes not in ({}, "none"):
-            raise InputError("Pools and recognition are for sequences. Leave out the attributes.")
-        if spec.attributes == "none" or are_sequences or not (spec.categories or roles.targets):
-            return cls(dataset, shown_in(table, roles, None), spec)
-        if spec.attributes == "cues" or (not spec.attributes and seem_cues(table, roles)):
-            return cls(dataset, cues_shown_in(table, roles), spec)
-        names = attribute_names(table, roles)
-        if isinstance(spec.attributes, dict):
-            stated = spec.attributes.items()
-            declared = {as_spelt(name, names, "attribute"): each for name, each in stated}
-        else:
-            declared = dict.fromkeys(names, Declared(kind=spec.attributes))
-        return cls(dataset, shown_in(table, roles, declared), spec)
-
-    def design(
-        self,
-        stimuli: Iterable[int],
-        categories: Sequence[str],
-        prototypes: Mapping[str, Sequence[str]],
-    ) -> Design:
-        """Return a design of some stimuli, without the attributes that none of them has."""
-        shown, table = self.shown, self.dataset.table
-        by_name: dict[str, int] = {}
-        pools: dict[str, list[Iterable[Feature]]] = {}
-        for code in stimuli:
-            other = by_name.setdefault(shown.names[code], code)
-            if self.spec.pools:
-                member = [each for each in shown.features[code] if each is not None]
-                pools.setdefault(shown.names[code], []).append(member)
-            elif other != code:
-                columns.refuse_row(
-                    table,
-                    shown.first_rows[code],
-                    f"{shown.names[code]!r} has other features than in "
-                    f"{columns.place(table, shown.first_rows[other])}. If that is a matter of the "
-                    "condition, name its column.",
-                )
-        features = {code: shown.features[code] for code in by_name.values()}
-        places = range(len(shown.attributes))
-        used = [at for at in places if any(each[at] is not None for each in features.values())]
-        found = []
-        for code, each in features.items():
-            own = [each[at] for at in used] if shown.attributes else list(each)
-            if None in own:
-                columns.refuse_row(
-                    table,
-                    shown.first_rows[code],
-                    "a feature is empty. Fill it in or, for absent cues, give attributes = 'cues'.",
-                )
-            found.append(Stimulus(shown.names[code], [f for f in own if f is not None]))
-        attributes = [shown.attributes[at] for at in used]
-        stated = {
+    features = {code: shown.features[code] for code in by_name.values()}
+    places = range(len(shown.attributes))
+    used = [at for at in places if any(each[at] is not None for each in features.values())]
+    found = []
+    for code, each in features.items():
+        values = [each[at] for at in used] if shown.attributes else list(each)
+        if None in values:
+            cause = "a feature is empty. Fill it in or, for absent cues, give attributes = 'cues'."
+            table.refuse_row(shown.first_rows[code], cause)
+        found.append(Stimulus(shown.names[code], [f for f in values if f is not None]))
+    attributes = [shown.attributes[at] for at in used]
+    return Design(
+        attributes=attributes,
+        stimuli=found,
+        categories=categories,
+        prototypes={
             as_spelt(category, categories, "category"): _prototype(each, attributes)
-            for category, each in prototypes.items()
-        }
-        return Design(
-            attributes=attributes,
-            stimuli=found,
-            categories=categories,
-            prototypes=stated,
-            recognition=self.spec.recognition,
-            pools=pools,
-            response=self.spec.response or ("choice" if categories else "recall"),
-        )
+            for category, each in (own.prototypes or spec.prototypes).items()
+        },
+        recognition=spec.recognition,
+        pools=pools,
+        response=spec.response or ("choice" if categories else "recall"),
+    )
 
 
 def _prototype(texts: Sequence[str], attributes: Sequence[Attribute]) -> list[Feature]:
@@ -186,54 +168,44 @@ def _prototype(texts: Sequence[str], attributes: Sequence[Attribute]) -> list[Fe
         ]
 
 
-def timing(*specs: PhaseSpec | ConditionSpec) -> dict[str, float]:
+def timing(*specs: PhaseSpec | ConditionSpec) -> dict[str, Any]:
     """Return a phase's interval and deadline, each from the first of these that gives it."""
-    found = {}
-    for key in ("interval_ms", "deadline_ms"):
-        for time in [getattr(spec, key) for spec in specs if getattr(spec, key) is not None][:1]:
-            if 0 < time < PLAUSIBLE_MS[0]:
-                raise InputError(f"{key} = {time:g} looks like seconds. Write {time * 1000:g}.")
-            found[key] = time
+    keys = "interval_ms", "deadline_ms"
+    found = {
+        k: time for k in keys for each in specs[::-1] if (time := getattr(each, k)) is not None
+    }
+    for key, time in found.items():
+        if 0 < time < PLAUSIBLE_MS[0]:
+            raise InputError(f"{key} = {time:g} looks like seconds. Write {time * 1000:g}.")
     return found
 
 
-NAME = "name of the pattern"
-
-
 def with_copies(dataset: Dataset, spec: PatternsSpec) -> Dataset:
-    """Give each pattern a row and a name."""
-    table = dataset.table
+    """Give a row and a name to each pattern that will be drawn for a participant."""
     if dataset.spec.has_features:
         raise InputError("Patterns are drawn, so their table has no features. Leave those out.")
-    counts = columns.numbers(table, spec.copies) if spec.copies else np.ones(len(table))
-    wrong = ~((counts >= 0) & (counts <= MAX_STIMULI) & (counts == counts.round()))
-    columns.refuse(table, wrong, lambda _: f"{spec.copies} must be a whole number of patterns.")
-    rows = np.repeat(np.arange(len(table)), counts.astype(int))
-    require_at_most(MAX_STIMULI * len(dataset.conditions().categories), len(rows), "patterns")
-    kinds = pd.Series(columns.required_labels(table, dataset.spec.named("stimulus"))[rows]).astype(
-        str
-    )
-    numbers = kinds.groupby([kinds, dataset.conditions().codes[rows]]).cumcount() + 1
-    longer = table.iloc[rows].assign(**{NAME: pd.Categorical(kinds + " " + numbers.astype(str))})
-    return Dataset(dataset.name, dataset.spec, longer).with_roles(stimulus=NAME)
+    counts = dataset.numbers(spec.copies) if spec.copies else np.ones(len(dataset))
+    valid = (counts >= 0) & (counts <= MAX_STIMULI) & (counts == counts.round())
+    dataset.refuse(~valid, f"{spec.copies} must be a whole number of patterns.")
+    rows = np.repeat(np.arange(len(dataset)), counts.astype(int))
+    require_at_most(MAX_STIMULI * len(dataset.conditions.categories), len(rows), "patterns")
+    kinds = pd.Series(dataset.required_labels(dataset.spec.named("stimulus"))[rows]).astype(str)
+    numbers = kinds.groupby([kinds, dataset.conditions.codes[rows]]).cumcount() + 1
+    names = pd.Categorical(kinds + " " + numbers.astype(str))
+    longer = dataset.only(rows).with_column(_PATTERN_NAME, names)
+    return Dataset.of(dataset.name, longer.with_roles(stimulus=_PATTERN_NAME), {})
 
 
-def placeholders(dataset: Dataset) -> Shown:
-    rows, names = np.arange(len(dataset)), list(dataset.table[NAME])
-    return Shown(rows, rows, names, [(name,) for name in names], [])
-
-
-def with_patterns(design: Design, dataset: Dataset, rows: Ints, spec: PatternsSpec) -> Design:
+def with_patterns(design: Design, table: DataTable, rows: Ints, spec: PatternsSpec) -> Design:
     """A pattern without a prototype is unrelated to all others."""
     require_count("attributes", spec.attributes, 1, MAX_ATTRIBUTES)
     if bool(spec.values) == bool(spec.range) or len(spec.range) not in (0, 2):
         raise InputError("Give the patterns a range, like [0, 30], or else values, like [0, 1].")
-    table = dataset.table
-    owners = columns.labels(table, spec.prototype).codes[rows].astype(int)
+    owners = table.labels(spec.prototype).codes[rows].astype(int)
     owners = pd.factorize(np.where(owners == NONE, -1 - np.arange(len(rows)), owners))[0]
-    sizes = columns.numbers(table, spec.distortion)
-    wrong = ~(sizes >= 0) | ((sizes > 1) & bool(spec.values))
-    columns.refuse(table, wrong, lambda _: f"{spec.distortion} is no distortion. Give 0 for none.")
+    sizes = table.numbers(spec.distortion)
+    valid = (sizes >= 0) & (sizes <= (1 if spec.values else np.inf))
+    table.refuse(~valid, f"{spec.distortion} is no distortion. Give 0 for none.")
     values = [int(each) if each.isdecimal() else each for each in spec.values]
     attributes = [Attribute(f"d{n + 1}", values) for n in range(spec.attributes)]
     blank = [Stimulus(each.name, [(values or [0])[0]] * spec.attributes) for each in design.stimuli]

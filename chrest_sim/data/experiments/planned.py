@@ -1,43 +1,44 @@
-"""Experiments made of a list of phases."""
+"""An experiment made from a table of stimuli and a list of phases."""
 
 from collections import Counter
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError, require_count, within
-from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.experiment.experiment import Condition, Item, Kind, Phase
-from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
-from chrest_sim.core.experiment.viewing import Arrangement, Viewing
+from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.limits import MAX_TRIALS
 from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.core.types import Ints
-from chrest_sim.data.experiments.designs import ROUNDING, Answers, Materials, timing, with_patterns
-from chrest_sim.data.spec import BoardsSpec, ConditionSpec, ExperimentSpec, PhaseSpec
-from chrest_sim.data.tidy import columns
-from chrest_sim.data.tidy.columns import NONE, combinations
-from chrest_sim.data.tidy.datasets import Dataset
+from chrest_sim.data.experiments.designs import (
+    ROUNDING,
+    Answers,
+    answers_in,
+    design_of,
+    stimuli_in,
+    timing,
+    with_patterns,
+)
+from chrest_sim.data.spec import ConditionSpec, ExperimentSpec, PhaseSpec
 from chrest_sim.data.tidy.filters import chosen_rows
-from chrest_sim.data.tidy.trials import ONE_CONDITION
-from chrest_sim.tasks.experiments.corpora import ENGINE_GAMES, Positions, read_corpus
+from chrest_sim.data.tidy.stimuli import Shown
+from chrest_sim.data.tidy.table import NONE, ONE_CONDITION, DataTable, combinations
 
 _SHUFFLED = {"shuffled": True, "listed": False, "model": None}
 
 
-def planned_conditions(spec: ExperimentSpec, dataset: Dataset) -> list[Condition]:
+def planned_conditions(spec: ExperimentSpec, table: DataTable) -> list[Condition]:
     """Make a condition for each in the table's condition column, or else each that is listed."""
     for key in ("fresh_start", "order", "runs", "study_trials", "test_trials", "feedback"):
         if getattr(spec, key):
             raise InputError(f"{key} is for an experiment that has a replay.")
-    if spec.outcomes and not dataset.spec.probabilities:
+    if spec.outcomes and not table.spec.probabilities:
         raise InputError("outcomes is for a table that has probabilities.")
-    answers, column = Answers.of(dataset, spec), dataset.conditions()
-    materials = Materials.of(dataset, spec)
-    if dataset.spec.condition:
+    answers, column = answers_in(table, spec.categories), table.conditions
+    shown = stimuli_in(table, spec)
+    if table.spec.condition:
         own = {as_spelt(k, column.categories, "condition"): c for k, c in spec.conditions.items()}
         groups = {name: column.codes == code for code, name in enumerate(column.categories)}
     else:
@@ -45,7 +46,7 @@ def planned_conditions(spec: ExperimentSpec, dataset: Dataset) -> list[Condition
         groups = dict.fromkeys(own or [ONE_CONDITION], column.codes == 0)
     conditions = []
     for name, inside in groups.items():
-        builder = _Builder(materials, answers, spec, own.get(name, ConditionSpec()))
+        builder = _Builder(shown, answers, spec, own.get(name, ConditionSpec()))
         with within(f"Condition {name!r}" if len(groups) > 1 else ""):
             conditions.append(builder.condition(name, np.flatnonzero(inside)))
     return conditions
@@ -53,7 +54,7 @@ def planned_conditions(spec: ExperimentSpec, dataset: Dataset) -> list[Condition
 
 @attrs.frozen(eq=False)
 class _Builder:
-    materials: Materials
+    shown: Shown
     answers: Answers
     spec: ExperimentSpec
     own: ConditionSpec
@@ -63,18 +64,17 @@ class _Builder:
         return self.own.phases or self.spec.phases
 
     def condition(self, name: str, rows: Ints) -> Condition:
-        shown, answers = self.materials.shown, self.answers
+        shown, answers = self.shown, self.answers
         stimuli = dict.fromkeys(shown.codes[rows].tolist())
-        prototypes = self.own.prototypes or self.spec.prototypes
-        design = self.materials.design(stimuli, answers.categories, prototypes)
+        design = design_of(shown, stimuli, answers.categories, self.spec, self.own)
         right: dict[str, Answer | None] = dict.fromkeys(design.positions)
         codes = self._per_stimulus(rows, answers.codes, "another answer")
         right |= {stimulus: answers.options[code] for stimulus, code in codes.items()}
         chances = {name: answers.chances[code] for name, code in codes.items() if answers.chances}
         if self.spec.patterns:
-            design = with_patterns(design, self.materials.dataset, rows, self.spec.patterns)
+            design = with_patterns(design, self.shown.table, rows, self.spec.patterns)
         stated = self.own.members or self.spec.members
-        if stated and self.materials.dataset.spec.category:
+        if stated and self.shown.table.spec.category:
             raise InputError("Give members or a category column, not both.")
         for category, members in stated.items():
             for member in (as_spelt(each, right, "stimulus") for each in members):
@@ -95,14 +95,14 @@ class _Builder:
         for item, count in Counter(phase.items).items() if chances else ():
             own = chances.get(item.stimulus, ())
             if not own or self.spec.outcomes != "exact" or not phase.shows_answers:
-                items += [
-                    attrs.evolve(item, chances=own if max(own, default=1) < 1 else ())
-                ] * count
+                drawn = attrs.evolve(item, chances=own if max(own, default=1) < 1 else ())
+                items += [drawn] * count
                 continue
             times = np.array(own) * count
             if (
-                abs(times - times.round()) > ROUNDING * count / 2
-            ).any() or times.round().sum() != count:
+                abs(times - times.round()).max() > ROUNDING * count / 2
+                or times.round().sum() != count
+            ):
                 raise InputError(
                     f"{item.stimulus!r} comes {count} times in a block, which cannot have the "
                     f"exact shares {own}. Change its frequency, or let outcomes be drawn."
@@ -113,16 +113,15 @@ class _Builder:
 
     def _per_stimulus(self, rows: Ints, values: Ints, other: str) -> dict[str, int]:
         """Return each stimulus's value, on which its rows must agree. NONE says nothing."""
-        shown, table = self.materials.shown, self.materials.dataset.table
+        shown, table = self.shown, self.shown.table
         rows = rows[values[rows] != NONE]
         found: dict[str, int] = {}
         for row in rows[combinations([shown.codes[rows], values[rows]], len(rows))[1]]:
             name = shown.names[shown.codes[row]]
             if values[found.setdefault(name, row)] != values[row]:
-                columns.refuse_row(
-                    table,
+                table.refuse_row(
                     row,
-                    f"{name!r} has {other} than in {columns.place(table, found[name])}. If that "
+                    f"{name!r} has {other} than in {table.place(found[name])}. If that "
                     "differs by condition, name that column; "
                     "if by person or by trial, use replay; if by chance, give probabilities.",
                 )
@@ -132,16 +131,12 @@ class _Builder:
         if isinstance(phase.frequency, int):
             return dict.fromkeys(names, phase.frequency)
         if isinstance(phase.frequency, dict):
-            stated = {
-                as_spelt(k, names, "stimulus of the phase"): n for k, n in phase.frequency.items()
-            }
-            return dict.fromkeys(names, 1) | stated
-        table = self.materials.dataset.table
-        numbers = np.nan_to_num(columns.numbers(table, phase.frequency))
+            stated, what = phase.frequency.items(), "stimulus of the phase"
+            return dict.fromkeys(names, 1) | {as_spelt(k, names, what): n for k, n in stated}
+        table = self.shown.table
+        numbers = np.nan_to_num(table.numbers(phase.frequency))
         wrong = (numbers < 0) | (numbers > MAX_TRIALS) | (numbers != numbers.round())
-        columns.refuse(
-            table, wrong, lambda _: f"{phase.frequency} must be a whole number of trials."
-        )
+        table.refuse(wrong, f"{phase.frequency} must be a whole number of trials.")
         return self._per_stimulus(rows, numbers.astype(int), "another frequency")
 
     def _phase(self, phase: PhaseSpec, right: dict[str, Answer | None], rows: Ints) -> Phase:
@@ -152,12 +147,11 @@ class _Builder:
         if phase.criterion and phase.blocks <= phase.criterion:
             raise InputError("A phase with a criterion needs blocks: the most that it may take.")
         if phase.where:
-            rows = rows[chosen_rows(self.materials.dataset.table, phase.where)[rows]]
+            rows = rows[chosen_rows(self.shown.table, phase.where)[rows]]
         names = self._items(phase, kind, right, rows)
         frequencies = self._frequencies(phase, names, rows)
         for frequency in (*frequencies.values(), sum(frequencies.values())):
             require_count("A frequency", frequency, 0, MAX_TRIALS)
-        times: dict[str, Any] = timing(phase, self.own, self.spec)
         return Phase(
             phase.name or kind,
             [item for name in names for item in [Item(name, right[name])] * frequencies[name]],
@@ -166,13 +160,13 @@ class _Builder:
             shuffled=_SHUFFLED[phase.order],
             criterion=phase.criterion,
             tolerance=phase.tolerance,
-            **times,
+            **timing(phase, self.own, self.spec),
         )
 
     def _items(
         self, phase: PhaseSpec, kind: Kind, right: dict[str, Answer | None], rows: Ints
     ) -> list[str]:
-        roles, shown = self.materials.dataset.spec, self.materials.shown
+        roles, shown = self.shown.table.spec, self.shown
         # A log of trials may give the right answer for an item that was only tested.
         chosen = phase.where or phase.items or isinstance(phase.frequency, str)
         if (roles.response or roles.score) and kind != "test" and self._phases[1:] and not chosen:
@@ -188,63 +182,3 @@ class _Builder:
         if not names:
             raise InputError(f"There is no stimulus for {kind}. Has any a category?")
         return names
-
-
-UNSEEN_SHARE = 20
-
-
-def files_of(spec: BoardsSpec) -> list[str]:
-    return [name for name in (spec.practice, spec.tests) if name and plain(name) != ENGINE_GAMES]
-
-
-def board_conditions(spec: BoardsSpec, experiment: ExperimentSpec, folder: Path) -> list[Condition]:
-    usual = ExperimentSpec(name=experiment.name, summary=experiment.summary, boards=spec)
-    for key in attrs.fields_dict(ExperimentSpec):
-        if getattr(experiment, key) != getattr(usual, key):
-            raise InputError(f"Leave out {key}, which does nothing in an experiment on boards.")
-    if not (spec.seconds and spec.nodes):
-        raise InputError("Give it at least one each of seconds and nodes.")
-    board, practice, tests = _materials(spec, folder)
-    stimuli = [Stimulus(f"{seconds:g}", [1000 * seconds]) for seconds in spec.seconds]
-    phase = Phase("test", [Item(each.name) for each in stimuli], kind="test", shuffled=False)
-    stated = spec.positions or ["game"]
-    kinds: Mapping[str, Arrangement] = (
-        stated if isinstance(stated, dict) else {k: k for k in stated}
-    )
-    return [
-        Condition(
-            " ".join(
-                [skill] * (len(spec.nodes) > 1 or len(kinds) == 1) + [name] * (len(kinds) > 1)
-            ),
-            Design(stimuli=stimuli, viewing=Viewing(board, practice, tests, nodes, kind)),
-            [phase],
-        )
-        for name, kind in kinds.items()
-        for skill, nodes in spec.nodes.items()
-    ]
-
-
-def _materials(spec: BoardsSpec, folder: Path) -> tuple[Board, str, str]:
-    """No position of the tests is practised."""
-
-    def read(name: str, board: Board | None) -> Positions:
-        source = folder / Path(name).expanduser() if name in files_of(spec) else name
-        found = read_corpus(source, pieces=spec.pieces, board=board, move=move(name))
-        if not isinstance(found, Positions) or found.board != (board or found.board):
-            raise InputError(f"{name} holds no positions on this board. Give FEN, PGN or grids.")
-        return found
-
-    def move(name: str) -> int | None:
-        return spec.move if ".pgn" in name.lower() else None
-
-    if spec.move is not None and all(move(name) is None for name in files_of(spec)):
-        raise InputError("Leave out move, which is for files that end in .pgn.")
-    corpus = read(spec.practice, None)
-    if spec.tests:
-        tests = read(spec.tests, corpus.board).diagrams
-    else:
-        tests = list(dict.fromkeys(corpus.diagrams))[::UNSEEN_SHARE]
-    unseen = set(tests)
-    if not (practice := [each for each in corpus.diagrams if each not in unseen]):
-        raise InputError("Every position for practice is also in the tests. Give others.")
-    return corpus.board, "".join(practice), "".join(tests)

@@ -11,11 +11,13 @@ import pandas as pd
 
 from chrest_sim.core.errors import InputError, require_at_most
 from chrest_sim.core.limits import MAX_TABLE_CELLS, MAX_TABLE_ROWS
-from chrest_sim.data.formats.parts import HEADER_WITHIN, header_row, matched
+from chrest_sim.data.column_names import matched
+from chrest_sim.data.formats.parts import HEADER_WITHIN, header_row
 from chrest_sim.data.spec import Origin
 
 # With one column nothing tells them apart, and a comma may then be a decimal mark, so it is late.
 SEPARATORS = "\t;|, "
+E_PRIME_CURE = "Open its .edat file in E-DataAid, and export a table as tab-delimited text."
 _OPEN_QUOTE = "there is an open quote, which takes in the lines below. Close or remove it."
 
 
@@ -41,9 +43,6 @@ def grid_of(text: str, name: str, origin: Origin, wanted: Collection[str]) -> pd
     return grid
 
 
-E_PRIME_CURE = "Open its .edat file in E-DataAid, and export a table as tab-delimited text."
-
-
 def _fields(line: str, separator: str) -> list[str]:
     line = " ".join(line.split()) if separator == " " else line
     fields = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
@@ -52,7 +51,7 @@ def _fields(line: str, separator: str) -> list[str]:
 
 def _layout(top: list[str], origin: Origin, wanted: Collection[str]) -> tuple[str, int]:
     """Return the separator that gives the best header, and the position of the first line."""
-    merits = {}
+    ranks = {}
     for separator in SEPARATORS:
         rows = [_fields(line, separator) for line in top]
         if origin.header:
@@ -68,9 +67,9 @@ def _layout(top: list[str], origin: Origin, wanted: Collection[str]) -> tuple[st
             spoken = separator == " " and regular
             first = [len(row) for row in rows].index(width) if spoken else first
         named = 0 if origin.columns else matched(rows[first], wanted)
-        nearly = sum(len(row) > 1 for row in rows) * bool(origin.columns)
-        merits[separator, first] = named, 0 if lone and not origin.columns else regular, nearly
-    separator, first = max(merits, key=merits.__getitem__)
+        nearly = sum(len(row) > 1 for row in rows) if origin.columns else 0
+        ranks[separator, first] = named, 0 if lone and not origin.columns else regular, nearly
+    separator, first = max(ranks, key=ranks.__getitem__)
     return separator, 0 if origin.range else first
 
 

@@ -1,4 +1,4 @@
-"""Finds the files and sheets that a table comes from."""
+"""Finds the files that a pattern such as ``sub-{participant}/*.tsv`` names, and digests them."""
 
 import glob
 import hashlib
@@ -66,3 +66,11 @@ def _tables_in(study_file: Path) -> bytes:
             yield str(value)
 
     return "\0".join(texts(toml_text.parsed(read_text(study_file), ""))).encode()
+
+
+def path_from(folder: Path, target: Path) -> str:
+    """Return the way from a folder to a target, which is relative where it can be."""
+    try:
+        return Path(os.path.relpath(target.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return target.resolve().as_posix()

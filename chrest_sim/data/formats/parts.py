@@ -1,4 +1,8 @@
-"""Finds a sheet's header, names its columns, and stacks such parts into one table."""
+"""Finds a sheet's header, names its columns, and stacks such parts into one table.
+
+The caller knows which columns it wants. The header is therefore the row that names the most of
+them, and all above it is a title.
+"""
 
 import re
 from collections import Counter
@@ -13,42 +17,47 @@ import pandas as pd
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Bools
-from chrest_sim.data.column_names import WILD, fields_in, is_pattern
+from chrest_sim.data.column_names import matched
+from chrest_sim.data.entries import RAGGED, Fault, RaggedLine, categorised, entry_of, text_of
 from chrest_sim.data.spec import Origin
-from chrest_sim.data.spelling import (
-    Fault,
-    Misfit,
-    categorised,
-    entry_of,
-    is_missing,
-    is_number,
-    number,
-    text_of,
-)
-from chrest_sim.data.tidy.columns import MISFIT
+from chrest_sim.data.spelling import is_missing, is_number, number
 
 HEADER_WITHIN = 100
 Rows = Sequence[Sequence[str]]
+_AREA = re.compile(r"([A-Z]{1,3})([1-9]\d*):([A-Z]{1,3})([1-9]\d*)")
+_TOO_MANY = (
+    "there are more fields than the header names. If it is no row of data, leave it out by where. "
+    "If a decimal comma has split a number, save the file with semicolons."
+)
+_TOO_FEW = (
+    "there are fewer fields than the header names, and spaces do not show which is missing. "
+    "Write NA there, or leave the row out by where."
+)
+
+
+class NoHeaderError(InputError):
+    """The first row looks like data."""
+
+
+@attrs.frozen(eq=False)
+class Part:
+    """The rows of one file or sheet, by line."""
+
+    name: str
+    rows: pd.DataFrame
 
 
 def as_texts(row: Sequence[Any]) -> list[str]:
     return [text_of(entry_of(cell)) for cell in row]
 
 
-def matched(names: Collection[str], wanted: Collection[str]) -> int:
-    """Count the wanted names and patterns that are among these."""
-    patterns = [each for each in wanted if is_pattern(each) and WILD.sub("", each)]
-    fitting = sum(any(fields_in(name, each) for name in names) for each in patterns)
-    return fitting + len(set(map(plain, filter(None, names))) & set(map(plain, wanted)))
-
-
 def header_row(rows: Rows, wanted: Collection[str]) -> int:
     """Where no row names anything wanted, take the first that is about as full as most."""
-    merits = [matched(row, wanted) for row in rows]
+    matches = [matched(row, wanted) for row in rows]
     filled = [sum(map(bool, row)) for row in rows]
     usual = mode([count for count in reversed(filled) if count] or [0])
     full = [count >= max(0.6 * usual, min(2, usual)) for count in filled]
-    return max(range(len(rows)), key=lambda row: (merits[row], full[row]), default=0)
+    return max(range(len(rows)), key=lambda row: (matches[row], full[row]), default=0)
 
 
 def looks_like_data(header: Sequence[str], below: Rows) -> bool:
@@ -84,29 +93,6 @@ def _form(text: str) -> str:
     return re.sub(r"\d+", "0", text)
 
 
-_AREA = re.compile(r"([A-Z]{1,3})([1-9]\d*):([A-Z]{1,3})([1-9]\d*)")
-_TOO_MANY = (
-    "there are more fields than the header names. If it is no row of data, leave it out by where. "
-    "If a decimal comma has split a number, save the file with semicolons."
-)
-_TOO_FEW = (
-    "there are fewer fields than the header names, and spaces do not show which is missing. "
-    "Write NA there, or leave the row out by where."
-)
-
-
-class NoHeaderError(InputError):
-    """The first row looks like data."""
-
-
-@attrs.frozen(eq=False)
-class Part:
-    """The rows of one file or sheet, by line."""
-
-    name: str
-    rows: pd.DataFrame
-
-
 def is_grid(sheet: pd.DataFrame) -> bool:
     return sheet.columns.dtype.kind == "i"
 
@@ -115,7 +101,7 @@ def top_of(grid: pd.DataFrame) -> list[list[str]]:
     return list(map(as_texts, grid.head(HEADER_WITHIN).to_numpy().tolist()))
 
 
-def merit(sheet: pd.DataFrame, origin: Origin, wanted: Collection[str]) -> tuple[int, bool]:
+def likeness(sheet: pd.DataFrame, origin: Origin, wanted: Collection[str]) -> tuple[int, bool]:
     """Say how likely a sheet is to be the one meant."""
     if origin.columns:
         return int(sheet.shape[1] == len(origin.columns)), is_grid(sheet)
@@ -143,30 +129,27 @@ def part_of(
         body = body.set_axis(pd.RangeIndex(1, len(body) + 1))
         names = origin.columns or [_name(each) for each in body.columns]
     separator = sheet.attrs.get("separator")
-    if len(origin.columns) > body.shape[1] or (
-        not separator and 0 < len(origin.columns) < _width(body)
-    ):
+    stated = len(origin.columns)
+    if stated > body.shape[1] or (not separator and 0 < stated < _width(body)):
         raise InputError(f"{name} has {_width(body)} columns, but columns names {len(names)}.")
     body = body[~_without_data(body, names, wanted)]
     if body.empty:
         raise InputError(f"{name} has no rows of data.")
-    misfits = None
+    ragged = None
     if separator:
-        names, misfits = _fitted(body, names, separator, stated=bool(origin.columns))
+        names, ragged = _fitted(body, names, separator, stated=bool(stated))
     counts = Counter(map(plain, names))
-    rows: dict[str, Any] = {
-        title: values
-        if counts[plain(title)] == 1
-        else Fault(f"Several columns are named {title!r}. Give a range with only one.")
-        for title, (_, values) in zip(names, body.items(), strict=False)
-        if title
-    }
+    rows: dict[str, Any] = {}
+    for title, (_, values) in zip(names, body.items(), strict=False):
+        if title:
+            twice = Fault(f"Several columns are named {title!r}. Give a range with only one.")
+            rows[title] = values if counts[plain(title)] == 1 else twice
     for field, text in (origin.fields | dict(fields or {})).items():
         if plain(field) in counts:
             raise InputError(f"{name} has a column {field!r}. Give the field another name.")
         rows[field] = text
-    if misfits is not None:
-        rows[MISFIT] = misfits
+    if ragged is not None:
+        rows[RAGGED] = ragged
     return Part(name, pd.DataFrame(rows, index=body.index, copy=False))
 
 
@@ -204,19 +187,17 @@ def _within(grid: pd.DataFrame, cells: str | None) -> pd.DataFrame:
     """Cut out a range such as ``A7:A23, F7:G23``."""
     if cells is None:
         return grid
+    from openpyxl.utils import column_index_from_string as column_number
+
     found = [_AREA.fullmatch(re.sub(r"[\s$]", "", a).upper()) for a in re.split("[,;]", cells)]
     areas = [each.groups() for each in found if each]
     rows = {(int(top), int(bottom)) for _, top, _, bottom in areas}
     if len(areas) < len(found) or len(rows) > 1:
         raise InputError(f"The range {cells!r} should be like 'A7:D23', or 'A7:A23, F7:G23'.")
-    spans = (range(_column_number(left), _column_number(right) + 1) for left, _, right, _ in areas)
+    spans = (range(column_number(left) - 1, column_number(right)) for left, _, right, _ in areas)
     wanted = dict.fromkeys(column for span in spans for column in span if column in grid.columns)
     top, bottom = rows.pop()
     return grid.loc[top:bottom, list(wanted)]
-
-
-def _column_number(letters: str) -> int:
-    return sum((ord(each) - 64) * 26**place for place, each in enumerate(reversed(letters))) - 1
 
 
 def _holding(values: "pd.Series[Any]", text: str) -> Bools:
@@ -262,8 +243,8 @@ def _fitted(
     if not wrong.any():
         return names, None
     lines = map(tuple, map(as_texts, body[wrong].to_numpy().tolist()))
-    misfits = [Misfit(_TOO_MANY if any(each[count:]) else _TOO_FEW, each) for each in lines]
-    return names, pd.Series(misfits, body.index[wrong], dtype=object)
+    ragged = [RaggedLine(_TOO_MANY if any(each[count:]) else _TOO_FEW, each) for each in lines]
+    return names, pd.Series(ragged, body.index[wrong], dtype=object)
 
 
 def _has_row_names(body: pd.DataFrame, count: int) -> bool:

@@ -1,4 +1,8 @@
-"""Reads R's files."""
+"""Reads the stream that R's save and saveRDS write (R Internals, "Serialization Formats").
+
+A workspace can be read only from end to end, so every type is stepped over, though only vectors
+and lists are kept. The rdata package stops at the environments in a glm, and at raw vectors.
+"""
 
 import bz2
 import gzip
@@ -14,11 +18,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.data.spelling import Fault, entry_of, text_of
+from chrest_sim.data.entries import Fault, entry_of, text_of
 
 _UNPACKERS = {b"\x1f\x8b": gzip.decompress, b"BZ": bz2.decompress, b"\xfd7": lzma.decompress}
 _INTEGER_NA = -(2**31)
 _HAS_ATTRIBUTES, _HAS_TAG, _IS_LATIN_1, _IS_UTF_8 = 1 << 9, 1 << 10, 1 << 14, 1 << 15
+_ODD_COLUMN = Fault("R holds no plain vector there. Convert it by as.numeric or as.character.")
 
 
 class _Type(IntEnum):
@@ -78,8 +83,8 @@ class RObject:
         return [] if found is None else list(found)
 
 
-def saved_in(data: bytes, encoding: str | None) -> RObject | dict[str, RObject]:
-    """Return the object of an .rds file, or those of a workspace by their names."""
+def saved_in(data: bytes, encoding: str | None) -> Any:
+    """Return the object of an .rds file, or those of a workspace by their names, as Python's."""
     file = io.BytesIO(_UNPACKERS.get(data[:2], bytes)(data))
     form = file.readline().strip()
     is_workspace = form.startswith(b"RD")
@@ -88,7 +93,9 @@ def saved_in(data: bytes, encoding: str | None) -> RObject | dict[str, RObject]:
     if form not in (b"X", b"A"):
         raise InputError("It is not as R saves data by default. Save it again by saveRDS.")
     stream = _Stream(file, encoding, is_text=form == b"A")
-    return dict(stream.pairs(stream.integer())) if is_workspace else stream.item()
+    if is_workspace:
+        return {name: _in_python(each) for name, each in stream.pairs(stream.integer())}
+    return _in_python(stream.item())
 
 
 class _Stream:
@@ -242,10 +249,7 @@ class _Stream:
             self.item()
 
 
-_ODD_COLUMN = Fault("R holds no plain vector there. Convert it by as.numeric or as.character.")
-
-
-def in_python(saved: RObject) -> Any:
+def _in_python(saved: RObject) -> Any:
     """Return None for what is no data, such as a function, or a model with its copy of the data."""
     classes, names = saved.attribute("class"), _texts(saved.attribute("names"))
     if "data.frame" in classes:
@@ -264,7 +268,7 @@ def in_python(saved: RObject) -> Any:
 
 def _element(saved: RObject) -> Any:
     """R has no scalars but vectors of one."""
-    value = in_python(saved)
+    value = _in_python(saved)
     return value[0] if isinstance(value, np.ndarray) and value.shape == (1,) else value
 
 

@@ -14,28 +14,26 @@ from chrest_sim.core.limits import MAX_TABLE_ROWS
 from chrest_sim.core.names import listed
 from chrest_sim.core.text_files import read_bytes, read_text
 from chrest_sim.data.column_names import is_pattern
-from chrest_sim.data.formats import delimited, nested, r_files, workbooks
+from chrest_sim.data.entries import Labelled, entry_of, text_of
+from chrest_sim.data.formats import delimited, json_lines, r_files, workbooks
 from chrest_sim.data.formats.nested import Sought, tables_in, with_a_row_for_each_trial
 from chrest_sim.data.formats.origins import matching_files
-from chrest_sim.data.formats.parts import Part, is_grid, merit, part_of, stacked
+from chrest_sim.data.formats.parts import Part, is_grid, likeness, part_of, stacked
 from chrest_sim.data.spec import Origin
-from chrest_sim.data.spelling import Labelled, entry_of, is_missing, label_key, text_of
+from chrest_sim.data.spelling import is_missing, label_key
 
 Tables = dict[str, pd.DataFrame]
 
 
-def from_json(path: Path, origin: Origin) -> Tables:
-    return tables_in(nested.value_of(read_text(path, origin.encoding)))
+def _from_json(path: Path, origin: Origin) -> Tables:
+    return tables_in(json_lines.value_of(read_text(path, origin.encoding)))
 
 
-def from_r(path: Path, origin: Origin) -> Tables:
-    saved = r_files.saved_in(read_bytes(path), origin.encoding)
-    if isinstance(saved, dict):
-        return tables_in({name: r_files.in_python(each) for name, each in saved.items()})
-    return tables_in(r_files.in_python(saved))
+def _from_r(path: Path, origin: Origin) -> Tables:
+    return tables_in(r_files.saved_in(read_bytes(path), origin.encoding))
 
 
-def from_spss_or_stata(path: Path, origin: Origin) -> Tables:
+def _from_spss_or_stata(path: Path, origin: Origin) -> Tables:
     import pyreadstat
 
     read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
@@ -61,7 +59,7 @@ def _labelled(codes: "pd.Series[Any]", labels: Mapping[Any, str]) -> list[Any]:
     return [known.get(code, code) for code in codes.to_numpy()]
 
 
-def from_matlab(path: Path, origin: Origin) -> Tables:
+def _from_matlab(path: Path, origin: Origin) -> Tables:
     from scipy.io import loadmat
 
     if read_bytes(path).startswith(b"MATLAB 7.3"):
@@ -74,13 +72,13 @@ def from_matlab(path: Path, origin: Origin) -> Tables:
     return found
 
 
-Reader = Callable[[Path, Origin], dict[str, pd.DataFrame]]
+Reader = Callable[[Path, Origin], Tables]
 READERS: dict[str, Reader] = {
     **dict.fromkeys(workbooks.ENDINGS, workbooks.sheets_in),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), from_json),
-    **dict.fromkeys((".rda", ".rdata", ".rds"), from_r),
-    **dict.fromkeys((".sav", ".zsav", ".dta"), from_spss_or_stata),
-    ".mat": from_matlab,
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), _from_json),
+    **dict.fromkeys((".rda", ".rdata", ".rds"), _from_r),
+    **dict.fromkeys((".sav", ".zsav", ".dta"), _from_spss_or_stata),
+    ".mat": _from_matlab,
 }
 
 
@@ -116,9 +114,8 @@ def _parts(
         if origin.sheet or origin.encoding:
             raise InputError("A text has no sheet or encoding. Leave those out.")
         name = f"the text of {name}"
-        yield part_of(
-            delimited.grid_of(str(origin.text), name, origin, wanted), name, origin, wanted
-        )
+        grid = delimited.grid_of(str(origin.text), name, origin, wanted)
+        yield part_of(grid, name, origin, wanted)
         return
     for path, fields in matching_files(folder, origin.file):
         sheets = sheets_of(path, origin, wanted, response)
@@ -128,21 +125,20 @@ def _parts(
             for sheet, more in meant.items():
                 yield part_of(sheets[sheet], f"{path} [{sheet}]", origin, wanted, fields | more)
             continue
-        merits = {sheet: merit(sheets[sheet], origin, wanted) for sheet in meant}
-        best = [sheet for sheet, each in merits.items() if each == max(merits.values())]
+        likely = {sheet: likeness(sheets[sheet], origin, wanted) for sheet in meant}
+        best = [sheet for sheet, each in likely.items() if each == max(likely.values())]
         if len(best) > 1:
             raise InputError(
                 f"{path} has the data on several sheets: {listed(best)}. Name one by "
                 "sheet = '...', or stack them by sheet = '{name}'."
             )
-        yield part_of(
-            sheets[best[0]] if best else pd.DataFrame(), str(path), origin, wanted, fields
-        )
+        chosen = sheets[best[0]] if best else pd.DataFrame()
+        yield part_of(chosen, str(path), origin, wanted, fields)
 
 
 def sheets_of(
     path: Path, origin: Origin, wanted: Collection[str], response: str | None = None
-) -> dict[str, pd.DataFrame]:
+) -> Tables:
     """Return a file's sheets or objects. One whose columns have no names is a grid, by line."""
     ending = path.suffix.lower()
     if ending.startswith(".edat"):
@@ -156,14 +152,14 @@ def sheets_of(
     text = read_text(path, origin.encoding)
     if ending in workbooks.ENDINGS and re.match(r"\s*(<|MIME-Version)", text):
         raise InputError(f"{path} is a web page or XML. Open it in Excel, and save it as xlsx.")
-    if nested.START.match(text):  # JATOS saves jsPsych's JSON as .txt
-        return _by_reader(from_json, path, origin, sought)
+    if json_lines.START.match(text):  # JATOS saves jsPsych's JSON as .txt
+        return _by_reader(_from_json, path, origin, sought)
     if origin.sheet is not None:
         raise InputError(f"{path} is not a workbook, so it has no sheet {origin.sheet!r}.")
     return {"": delimited.grid_of(text, str(path), origin, wanted)}
 
 
-def _by_reader(read: Reader, path: Path, origin: Origin, sought: Sought) -> dict[str, pd.DataFrame]:
+def _by_reader(read: Reader, path: Path, origin: Origin, sought: Sought) -> Tables:
     with within(path):
         try:
             tables = read(path, origin)

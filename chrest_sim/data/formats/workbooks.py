@@ -17,8 +17,8 @@ import pandas as pd
 from chrest_sim.core.errors import require_at_most
 from chrest_sim.core.limits import MAX_TABLE_CELLS
 from chrest_sim.core.text_files import read_bytes
+from chrest_sim.data.entries import Entry, Fault, error_entry
 from chrest_sim.data.spec import Origin
-from chrest_sim.data.spelling import Entry, Fault, error_entry
 
 ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -115,7 +115,8 @@ def _ods_faults_and_merges(
         column = 0
         for cell in line:
             down, across = count(cell, "rows-spanned"), count(cell, "columns-spanned")
-            merged += [((row, column), (row + down - 1, column + across - 1))] * (down + across > 2)
+            if down + across > 2:
+                merged.append(((row, column), (row + down - 1, column + across - 1)))
             kinds = [value for key, value in cell.items() if key.endswith("value-type")]
             if "error" in kinds:
                 faults.append(((row, column), _error("".join(cell.itertext()).strip())))

@@ -3,17 +3,19 @@
 import attrs
 import numpy as np
 
-from chrest_sim.core.errors import InputError, within
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.names import as_spelt, listed, look_up, plain
 from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.data.entries import text_of
 from chrest_sim.data.human_data.matching import Groups, HumanData, Wanted, groups_of, shares
 from chrest_sim.data.spec import TaskSpec
-from chrest_sim.data.spelling import is_number, number, text_of
-from chrest_sim.data.tidy import columns, times
+from chrest_sim.data.spelling import is_number, number
+from chrest_sim.data.structuring import name_for
+from chrest_sim.data.tidy import times
 from chrest_sim.data.tidy.datasets import Dataset
+from chrest_sim.data.tidy.table import DataTable, joined
 from chrest_sim.data.tidy.wide import COLUMN
-from chrest_sim.data.toml_text import name_for
 from chrest_sim.tasks.cells import Cell
 
 
@@ -46,11 +48,12 @@ def from_items(wanted: Wanted, dataset: Dataset) -> HumanData:
     scored = dataset.keeping(present, "without a value")
     # Matching by position needs every row; matching by name need not know an empty one.
     by_position = task.match == "position"
-    groups, pools = groups_of(wanted, dataset if by_position else scored)
+    groups = groups_of(wanted, dataset if by_position else scored)
     groups = attrs.evolve(groups, codes=groups.codes[present]) if by_position else groups
     # Where stimuli are drawn, a person's rows of one name are so many draws.
     if not (wanted.experiment.conditions[0].design.is_drawn and scored.spec.participant):
-        _require_one_each(wanted, scored, groups, has_value[present].argmax(axis=1) * bool(task.of))
+        variants = [has_value[present].argmax(axis=1)] if task.of else []
+        _require_one_each(wanted, scored, groups, *variants)
 
     def summed(numbers: Floats | Bools, rows: Bools) -> Floats:
         sums = np.zeros((len(groups.labels), numbers.shape[1]))
@@ -71,26 +74,24 @@ def from_items(wanted: Wanted, dataset: Dataset) -> HumanData:
     if counts is not None:
         totals = summed(values, every).repeat(len(wanted.cells_of("")), axis=1)
         responses = wanted.by_cell(groups.labels, totals, are_counts=False)
-    return HumanData(of_rows(every), scored, pools, of_rows, responses=responses)
+    return HumanData(of_rows(every), scored, groups.pools, of_rows, responses=responses)
 
 
-def _require_one_each(wanted: Wanted, dataset: Dataset, groups: Groups, variants: Ints) -> None:
-    people = [dataset.participants().codes] if dataset.spec.participant else []
-    same, first = columns.combinations([groups.codes, variants, *people], len(dataset))
-    by = getattr(wanted.measure, "by", "all")
+def _require_one_each(wanted: Wanted, table: DataTable, groups: Groups, *variants: Ints) -> None:
+    same, first = table.groups_by_person(groups.codes, *variants)
 
     def cause(row: int) -> str:
         cell = groups.labels[groups.codes[row]][1]
-        what = {"block": f"block {cell}", "item": f"item {cell!r}"}.get(by, "a value")
+        what = {"block": f"block {cell}", "item": f"item {cell!r}"}.get(wanted.by, "a value")
         cure = (
             "If these are two people, give them two names; if two conditions, name that column"
-            if people
+            if table.spec.participant
             else "Name the column that tells them apart, as the condition or the participant"
         )
-        earlier = columns.place(dataset.table, first[same[row]])
+        earlier = table.place(first[same[row]])
         return f"it has {what} twice, first in {earlier}. {cure}."
 
-    columns.refuse(dataset.table, first[same] != np.arange(len(dataset)), cause)
+    table.refuse(first[same] != np.arange(len(table)), cause)
 
 
 def _category(wanted: Wanted) -> str:
@@ -99,32 +100,31 @@ def _category(wanted: Wanted) -> str:
     return as_spelt(wanted.task.category, wanted.categories, "category")
 
 
-def _by_variant(wanted: Wanted, dataset: Dataset) -> Floats:
+def _by_variant(wanted: Wanted, table: DataTable) -> Floats:
     """Return [row, cell of its group]. The cells have a column each, or each row is ``of`` one."""
-    task, table, variants = wanted.task, dataset.table, wanted.measure.variants(wanted.categories)
+    task, variants = wanted.task, wanted.measure.variants(wanted.categories)
     places = {_variant(name): place for place, name in enumerate(variants)}
+
+    def place_of(name: str) -> int:
+        return look_up(_variant(name), places, "cell")
+
     if list(variants) == [""] and (task.cells or task.of):
         raise InputError(f"{wanted.measure.name} has one value for each. Name its one column.")
     found = np.full((len(table), len(variants)), np.nan)
     for name, column in task.cells.items():
-        found[:, look_up(_variant(name), places, "cell")] = _values(wanted, dataset, column)
+        found[:, place_of(name)] = _values(wanted, table, column)
     if task.of:
-        parts = [columns.required_labels(table, name) for name in task.of]
-        codes, first = columns.combinations((each.codes for each in parts), len(table))
-        own = []
-        for row in first:
-            with within(columns.place(table, row)):
-                own.append(look_up(_variant(" ".join(p[row] for p in parts)), places, "cell"))
-        found[np.arange(len(table)), np.take(own, codes)] = _values(wanted, dataset)
+        parts = [table.required_labels(name) for name in task.of]
+        codes, own = table.by_group(parts, lambda row: place_of(joined(parts, row)))
+        found[np.arange(len(table)), np.take(own, codes)] = _values(wanted, table)
     elif not task.cells:
         if list(variants) != [""]:
+            other = " Or give counts, or out_of." if wanted.measure.by_category else ""
             raise InputError(
-                f"{wanted.measure.name} has the cells {listed(variants)}. Give values a column "
-                "for each, like { A = 'column' }, or name the column that a row is of."
-                + " Or give counts, or out_of."
-                * wanted.measure.by_category
+                f"{wanted.measure.name} has the cells {listed(variants)}. Give values a column for "
+                f"each, like {{ A = 'column' }}, or name the column that a row is of.{other}"
             )
-        found[:, 0] = _values(wanted, dataset)
+        found[:, 0] = _values(wanted, table)
     return found
 
 
@@ -133,58 +133,49 @@ def _variant(name: str) -> str:
     return " ".join(f"{number(word):g}" if is_number(word) else word for word in name.split())
 
 
-def _values(wanted: Wanted, dataset: Dataset, column: str = "") -> Floats:
-    task, measure, table, roles = wanted.task, wanted.measure, dataset.table, dataset.spec
+def _values(wanted: Wanted, table: DataTable, column: str = "") -> Floats:
+    task, measure = wanted.task, wanted.measure
     name, unit = column or name_for(task.values), task.unit
     share = measure.possible == (0, 1)
     if measure.unit == "%" and unit in (None, "%"):
-        return np.round(100 * columns.numbers(table, name, percentages=True), 10)
+        return np.round(100 * table.numbers(name, percentages=True), 10)
     if unit is not None and not (share if unit == "%" else measure.unit == "ms"):
         raise InputError(f"{measure.name} cannot be in {unit}. Leave out the unit.")
     absolute = wanted.fitness.on_measures_scale and not task.relative_to
     if measure.unit == "ms":
-        values = times.times_ms(table, name, unit or roles.time_unit, roles.no_time)
+        values = times.times_ms(table, name, unit or table.spec.time_unit)
         if absolute and not np.isnan(values).all():
-            with within(f"{columns.title(table)}, column {name!r}"):
+            with table.in_column(name):
                 measure.check_human(values[~np.isnan(values)])
         return values
-    values = columns.numbers(table, name, percentages=(unit == "%") if share else None)
-    entries = columns.column(table, name)
+    values = table.numbers(name, percentages=(unit == "%") if share else None)
     if (share and absolute) or task.out_of:
-        columns.refuse(
-            table,
+        table.refuse(
             (values < 0) | (values > 1),
             lambda row: (
-                f"{name} is {columns.text_at(table, name, row)}, which is no proportion. "
+                f"{name} is {table.text_at(name, row)}, which is no proportion. "
                 "For percentages, give the task unit = '%'."
             ),
         )
-    signs = any(text_of(each).endswith("%") for each in entries.categories)
+    signs = any(text_of(each).endswith("%") for each in table.column(name).categories)
     if unit == "%" and not signs and not (values > 0.01).any():
-        raise InputError(
-            f"{columns.title(table)}: {name} is never above 1, so leave out unit = '%'."
-        )
+        raise InputError(f"{table.title}: {name} is never above 1, so leave out unit = '%'.")
     return values
 
 
-def _counts(wanted: Wanted, dataset: Dataset) -> Floats:
+def _counts(wanted: Wanted, table: DataTable) -> Floats:
     """Return [row, category]. ``out_of`` gives the count of the one category not named."""
-    task, table, categories = wanted.task, dataset.table, wanted.categories
-    known = {
-        as_spelt(k, categories, "category"): columns.numbers(table, c)
-        for k, c in task.counts.items()
-    }
+    task, categories = wanted.task, wanted.categories
+    known = {as_spelt(k, categories, "category"): table.numbers(c) for k, c in task.counts.items()}
     others = [each for each in categories if each not in known]
     if task.out_of:
-        total = (
-            float(task.out_of) if task.out_of.isdecimal() else columns.numbers(table, task.out_of)
-        )
+        total = float(task.out_of) if task.out_of.isdecimal() else table.numbers(task.out_of)
         if task.values:
-            known = {_category(wanted): (_values(wanted, dataset) * total).round()}
+            known = {_category(wanted): (_values(wanted, table) * total).round()}
             others = [each for each in categories if each not in known]
         if not others:
             unequal = np.abs(np.sum(list(known.values()), axis=0) - total) > 0
-            columns.refuse(table, unequal, lambda _: f"the counts do not sum to {task.out_of}.")
+            table.refuse(unequal, f"the counts do not sum to {task.out_of}.")
         elif len(others) == 1:
             known[others.pop()] = total - np.sum(list(known.values()), axis=0)
     if others:
@@ -192,7 +183,5 @@ def _counts(wanted: Wanted, dataset: Dataset) -> Floats:
     counts = np.column_stack([known[each] for each in categories])
     wrong = ((counts < 0) | (counts != counts.round())).any(axis=1)
     empty = np.isnan(counts).all(axis=1)
-    columns.refuse(
-        table, wrong & ~empty, lambda _: "each count must be a whole number of 0 or more."
-    )
+    table.refuse(wrong & ~empty, "each count must be a whole number of 0 or more.")
     return np.nan_to_num(counts)

@@ -1,6 +1,6 @@
-"""Makes a task of what a study file says."""
+"""Makes a task of what a study file says, and finds its sample by a jackknife of its rows."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -12,77 +12,72 @@ from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.core.text_files import Source
 from chrest_sim.core.types import Ints
+from chrest_sim.data.human_data.blocks import narrowed, with_blocks
 from chrest_sim.data.human_data.item_values import from_items, with_a_row_for_each_value
-from chrest_sim.data.human_data.matching import HumanData, Wanted, names_columns, with_blocks
-from chrest_sim.data.human_data.single_trials import blocks_in, from_replay, from_trials, narrowed
+from chrest_sim.data.human_data.matching import HumanData, Wanted, names_columns
+from chrest_sim.data.human_data.single_trials import blocks_in, from_replay, from_trials
 from chrest_sim.data.spec import TaskSpec
 from chrest_sim.data.spelling import label_text
-from chrest_sim.data.tidy import columns
 from chrest_sim.data.tidy.datasets import Dataset
+from chrest_sim.data.tidy.table import DataTable, holding
 from chrest_sim.tasks.cells import Cell
-from chrest_sim.tasks.fitness import Fitness, Mean, built_in_fitnesses
+from chrest_sim.tasks.fitness import Mean, built_in_fitnesses
 from chrest_sim.tasks.measure import GROUPINGS, Measure
 from chrest_sim.tasks.measures import built_in_measures
 from chrest_sim.tasks.sampling import Sample, Unit, positions
 from chrest_sim.tasks.task import Task
 
+MOST_PARTS, MOST_PARTS_IN_ALL, FEWEST_PARTS = 50, 200, 4
+
 
 def task_of(
     spec: TaskSpec,
     experiment: Experiment,
-    tables: tuple[Callable[[], Dataset], Dataset | None],
+    rows: Callable[[], Dataset],
+    stimuli: DataTable | None,
     people: Collection[str] | None,
-    references: Sequence[str],
+    references: tuple[str, ...],
     sources: tuple[Source, ...],
 ) -> tuple[Task, Dataset | None]:
-    """Return the task, and the rows that it scores.
+    """Return the task of some ``people``, or of all, and the rows that it scores.
 
-    ``tables`` has what gives those rows, which is asked only if there are any, and the stimuli's.
+    ``rows`` is called only if it needs any.
     """
-    table, stimuli = tables
-    fitness: Fitness = _built(
-        look_up(spec.fitness, built_in_fitnesses(), "fitness"), spec, "margin"
-    )
+    fitness = _built(look_up(spec.fitness, built_in_fitnesses(), "fitness"), spec, "margin")
     from_table = fitness.needs_data and not spec.order
     _refuse_idle_keys(spec, from_table=from_table)
     replay = bool(experiment.conditions[0].participant)
     if replay and (spec.values or spec.counts):
         raise InputError("A replay is fitted to its own trials. Leave out values and counts.")
-    dataset = with_a_row_for_each_value(table(), spec, experiment) if from_table else None
+    dataset = with_a_row_for_each_value(rows(), spec, experiment) if from_table else None
     measure = _measure(spec, experiment, dataset, replay=replay)
-    found, human = None, _ranks(spec, experiment) if spec.order else None
-    if spec.order and fitness.on_measures_scale:
-        raise InputError("An order needs fitness = 'ordinal'.")
-    if dataset is not None:
-        found = _collected(
-            Wanted(spec, experiment, measure, fitness, stimuli), dataset, people, replay=replay
-        )
-        human = found.values
-        if replay:
-            lengths = {each.name: each.trials for each in experiment.conditions}
-            measure = measure.with_trials(found.dataset.known, lengths)
-        else:
-            measure = narrowed(found.dataset, experiment, measure, spec)
-    task = Task(
-        spec.name or f"{fitness.name}-{measure.name}",
-        experiment,
-        measure,
-        human,
+    name = spec.name or f"{fitness.name}-{measure.name}"
+    make = partial(Task, name, experiment, references=references, sources=sources)
+    if dataset is None:
+        ranks = _ranks(spec, experiment) if spec.order else None
+        if spec.order and fitness.on_measures_scale:
+            raise InputError("An order needs fitness = 'ordinal'.")
+        source, reference = spec.source or "", _reference(spec.relative_to, ranks or {})
+        task = make(measure, ranks, fitness, source, relative_to=reference, assumed=spec.assumed)
+        return task, None
+    wanted = Wanted(spec, experiment, measure, fitness, stimuli)
+    found = _collected(wanted, dataset, people, replay=replay)
+    scored, lengths = found.dataset, {each.name: each.trials for each in experiment.conditions}
+    is_stated = spec.participants is not None or spec.assumed
+    task = make(
+        measure.with_trials(scored.known, lengths) if replay else narrowed(wanted, scored),
+        found.values,
         fitness,
-        spec.source or (found.dataset.spec.source if found else ""),
-        tuple(references),
-        sources=sources,
-        pools=found.pools if found else {},
-        relative_to=_reference(spec.relative_to, human or {}),
-        account=found.dataset.account() if found else "",
-        blocks=blocks_in(found.dataset) if found and replay else {},
-        sampler=partial(sample_in, found) if found else None,
+        spec.source or scored.spec.source,
+        pools=found.pools,
+        relative_to=_reference(spec.relative_to, found.values),
+        account=scored.account(),
+        blocks=blocks_in(scored) if replay else {},
+        sampler=partial(_sample_in, found),
         assumed=spec.assumed,
-        participants=spec.participants
-        if spec.participants is not None or spec.assumed or not found
-        else _people_per_condition(found.dataset),
+        participants=spec.participants if is_stated else _people_per_condition(scored),
     )
-    return task, found.dataset if found else None
+    return task, scored
 
 
 def blank_task_of(spec: TaskSpec | None, experiment: Experiment) -> Task:
@@ -96,12 +91,12 @@ def blank_task_of(spec: TaskSpec | None, experiment: Experiment) -> Task:
     return Task.blank(spec.name or f"{fitness.name}-{measure.name}", experiment, measure, fitness)
 
 
-def _people_per_condition(dataset: Dataset) -> int | None:
-    if not dataset.spec.participant:
+def _people_per_condition(table: DataTable) -> int | None:
+    if not table.spec.participant:
         return None
-    conditions = dataset.conditions()
-    pairs = columns.combinations([conditions.codes, dataset.participants().codes], len(dataset))[1]
-    return round(len(pairs) / len(conditions.categories))
+    return round(
+        table.distinct(table.conditions, table.participants) / table.distinct(table.conditions)
+    )
 
 
 def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
@@ -109,14 +104,8 @@ def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
     of_items = ["values", "counts", "unit", "out_of", "match", "of"]
     idle, why = ["unanswered"], "its table has no single trials"
     if not from_table:
-        idle = [
-            "table",
-            "where",
-            "participants",
-            *idle,
-            *of_items,
-            *([] if spec.order else ["condition"]),
-        ]
+        idle = ["table", "where", "participants", *idle, *of_items]
+        idle += [] if spec.order else ["condition"]
         why = "it reads no table"
     elif not (spec.values or spec.counts):
         idle, why = of_items, "it names no values or counts"
@@ -133,12 +122,15 @@ def _collected(
 ) -> HumanData:
     spec = wanted.task
     if not replay:
-        dataset = with_blocks(dataset, wanted.experiment, wanted.measure, spec)
-    dataset = dataset.filtered(spec.where, "task").well_formed().among(people)
+        dataset = with_blocks(wanted, dataset)
+    dataset = dataset.filtered(spec.where, "task").well_formed()
+    if people is not None:
+        theirs = holding(dataset.participants, people.__contains__)
+        dataset = dataset.keeping(theirs, "of other participants")
     if spec.condition is not None and dataset.spec.condition is not None:
-        column = dataset.conditions()
+        column = dataset.conditions
         name = as_spelt(label_text(spec.condition), column.categories, "condition")
-        dataset = dataset.keeping(columns.holding(column, name.__eq__), "of other conditions")
+        dataset = dataset.keeping(holding(column, name.__eq__), "of other conditions")
     if spec.values or spec.counts:
         return from_items(wanted, dataset)
     return from_replay(wanted, dataset) if replay else from_trials(wanted, dataset)
@@ -171,11 +163,11 @@ def _measure(
     if spec.by or "by" in attrs.fields_dict(kind):
         settings["by"] = "trial" if replay else _grouping(spec, experiment, dataset)
     measure: Measure = _built(kind, spec, "filled", "quantity", "split", "quantiles", **settings)
-    stops = any(each.phase(measure.phase).criterion for each in experiment.conditions[:1])
+    stops = condition.phase(measure.phase).criterion
     if stops and dataset and spec.filled is None and measure.depends_on_filling:
         raise InputError(
-            "Its phase has a criterion. Say whether the data count the trials that this spared as "
-            "right answers: filled = true, or false."
+            "Its phase has a criterion. Say whether the data count the trials after it as right "
+            "answers: filled = true, or false."
         )
     return measure
 
@@ -189,7 +181,7 @@ def _grouping(spec: TaskSpec, experiment: Experiment, dataset: Dataset | None) -
     if dataset is None:
         return "item" if spec.order and not _orders_conditions(spec, experiment) else "all"
     roles = dataset.spec
-    if "trial" in columns.conventions(dataset.table).spread and not roles.stimulus_columns:
+    if "trial" in dataset.spread and not roles.stimulus_columns:
         return "block"
     if roles.stimulus_columns or spec.match or not (roles.block or roles.condition):
         return "item"
@@ -202,13 +194,11 @@ def _orders_conditions(spec: TaskSpec, experiment: Experiment) -> bool:
 
 def _ranks(spec: TaskSpec, experiment: Experiment) -> dict[Cell, float]:
     """Rank conditions or, within one, its cells."""
-    ranks: dict[Cell, float] = {}
+    ranks, across = dict[Cell, float](), _orders_conditions(spec, experiment)
     for rank, names in enumerate(spec.order, start=1):
         for name in names:
-            across = _orders_conditions(spec, experiment)
-            condition = experiment.conditions[
-                experiment.condition_index(name if across else spec.condition)
-            ]
+            index = experiment.condition_index(name if across else spec.condition)
+            condition = experiment.conditions[index]
             if ranks.setdefault((condition.name, "all" if across else name), rank) != rank:
                 raise InputError(f"{name!r} is in the order twice.")
     return ranks
@@ -224,19 +214,14 @@ def _reference(name: str | None, human: dict[Cell, float]) -> Cell | None:
     return found[0]
 
 
-MOST_PARTS, MOST_PARTS_IN_ALL, FEWEST_PARTS = 50, 200, 4
-
-
-def sample_in(found: HumanData, task: Task) -> Sample | None:
+def _sample_in(found: HumanData, task: Task) -> Sample | None:
     """Return None if the rows tell nothing of it, or if the task has been given other data."""
     if task.human != found.values or found.of_rows is None:
         return None
     dataset = found.dataset
     if dataset.spec.participant:
-        _, first, person = np.unique(
-            dataset.participants().codes, return_index=True, return_inverse=True
-        )
-        conditions = positions(np.asarray(dataset.conditions().codes)[first].tolist())
+        person, first = dataset.groups(dataset.participants)
+        conditions = positions(list(dataset.conditions[first]))
         if min(map(len, conditions)) > 1:
             parts, strata = _dealt(conditions)
             return _jackknifed(found, task, "people", len(first), parts[person], strata)

@@ -16,10 +16,17 @@ from chrest_sim.core.model.theory import Model, require_theory
 from chrest_sim.core.names import as_spelt, listed, look_up, plain
 from chrest_sim.core.types import Json
 from chrest_sim.data.spec import SearchedSpec
-from chrest_sim.data.toml_text import as_number, located, structured
+from chrest_sim.data.structuring import as_number, located, structured
 from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.algorithms import find_algorithm
 from chrest_sim.theories import built_in_theories
+
+_WORDS = {
+    "free": {},
+    "tied": {"tied": "all"},
+    "per-condition": {"per_condition": True},
+    "per-experiment": {"per_experiment": True},
+}
 
 
 def find_any_theory(
@@ -77,14 +84,6 @@ def _require_same_constants(path: Path, code: CodeType, first: dict[str, Any]) -
             )
 
 
-_WORDS = {
-    "free": {},
-    "tied": {"tied": "all"},
-    "per-condition": {"per_condition": True},
-    "per-experiment": {"per_experiment": True},
-}
-
-
 def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[Model]]) -> Rival:
     """Each entry fixes, frees or bounds a parameter, but for ``theory``, which says what it is."""
     keys = "theories", name
@@ -104,8 +103,10 @@ def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[M
                 continue
             searched = structured(value, SearchedSpec, (*keys, key))
             free.append(parameter)
-            by_condition += [parameter] * searched.per_condition
-            by_experiment += [parameter] * searched.per_experiment
+            if searched.per_condition:
+                by_condition.append(parameter)
+            if searched.per_experiment:
+                by_experiment.append(parameter)
             if searched.tied:
                 tied[parameter] = [] if searched.tied == [["all"]] else searched.tied
             if searched.range is not None:

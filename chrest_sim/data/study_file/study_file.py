@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import attrs
-import numpy as np
 import pandas as pd
 
 from chrest_sim.core.errors import InputError, require_distinct, require_kind, within
@@ -16,21 +15,24 @@ from chrest_sim.core.model.theory import Model, require_theory
 from chrest_sim.core.names import as_spelt, listed, look_up, plain
 from chrest_sim.core.text_files import Source, read_text
 from chrest_sim.data import toml_text
+from chrest_sim.data.entries import text_of
+from chrest_sim.data.experiments.boards import board_conditions, files_of
 from chrest_sim.data.experiments.designs import with_copies
-from chrest_sim.data.experiments.planned import board_conditions, files_of, planned_conditions
+from chrest_sim.data.experiments.planned import planned_conditions
 from chrest_sim.data.experiments.replayed import replay_of
 from chrest_sim.data.formats.origins import source_of
 from chrest_sim.data.human_data.tasks import blank_task_of, task_of
 from chrest_sim.data.spec import FORMAT_VERSION, ExperimentSpec, StudySpec, TaskSpec
-from chrest_sim.data.spelling import is_missing, label_text, text_of
+from chrest_sim.data.spelling import is_missing, label_text
+from chrest_sim.data.structuring import LocatedError, located, require_answers, structured
 from chrest_sim.data.study_file.rivals import rival_of, search_of
-from chrest_sim.data.tidy import columns
 from chrest_sim.data.tidy.datasets import Dataset, read_dataset
-from chrest_sim.data.toml_text import LocatedError, located, require_answers, structured
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.tasks.task import Task
 
+T = TypeVar("T")
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("builtin/*.toml"))}
 TasksWithRows = list[tuple[Task, Dataset | None]]
 TaskMaker = Callable[[Collection[str] | None, str | None], tuple[Task, Dataset | None]]
 """Takes the people whose data to use, and the one to whom to cut a replay. None is everyone."""
@@ -40,8 +42,11 @@ def participants_in(scored: TasksWithRows) -> dict[str, str]:
     """Return each person with their first condition. All must have data in every task."""
     each = []
     for task, dataset in scored:
-        with within(f"Task {task.name!r}"):
-            each += [_first_conditions(dataset)] if dataset else []
+        if dataset:
+            with within(f"Task {task.name!r}"):
+                people, conditions = dataset.participants, dataset.conditions
+            first = dataset.groups(people)[1]
+            each.append(dict(zip(people[first], conditions[first], strict=True)))
     everyone = {person: condition for people in each for person, condition in people.items()}
     lacking = [person for person in everyone if not all(person in people for people in each)]
     if lacking or not everyone:
@@ -57,19 +62,13 @@ def left_out_of(scored: TasksWithRows) -> list[str]:
     seen, found = participants_in(scored), list[str]()
     for dataset in (each for _, each in scored if each):
         name = str(dataset.spec.participant)
-        key = columns.key_for(dataset.table, name)
+        key = dataset.key_for(name)
         keys = set(map(key, [*seen, *found]))
-        for text in map(text_of, columns.column(dataset.table, name).categories):
+        for text in map(text_of, dataset.column(name).categories):
             if not is_missing(text) and key(text) not in keys:
                 found.append(label_text(text))
                 keys.add(key(text))
     return found
-
-
-def _first_conditions(dataset: Dataset) -> dict[str, str]:
-    people, conditions = dataset.participants(), dataset.conditions()
-    first = np.unique(people.codes, return_index=True)[1]
-    return dict(zip(people[first], conditions[first], strict=True))
 
 
 @attrs.frozen(eq=False)
@@ -83,12 +82,8 @@ class FilePeople:
         return self.makers[task](participants, None)[0]
 
 
-T = TypeVar("T")
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("builtin/*.toml"))}
-
-
 @attrs.frozen(eq=False)
-class Setup:
+class BuiltExperiment:
     """An experiment, and any rows that it was made of."""
 
     experiment: Experiment
@@ -118,9 +113,9 @@ class StudyFile:
             self.name = self.spec.name or self.path.stem
             if set(self.name) & set("/\\"):
                 raise InputError("Its name also names its archive, so leave out the slashes.")
-            boards = any(each.boards for each in self.spec.experiment)
-            for key in ("tables", "experiment") if not (self.spec.include or boards) else ():
-                if not getattr(self.spec, key):
+            needs_tables = not (self.spec.include or any(e.boards for e in self.spec.experiment))
+            for key in ("tables", "experiment"):
+                if needs_tables and not getattr(self.spec, key):
                     raise InputError(f"It needs {key}. 'chrest-sim init' writes a file to adapt.")
             given = (tables or {}).items()
             self._frames = {as_spelt(name, self.spec.tables, "table"): each for name, each in given}
@@ -140,8 +135,9 @@ class StudyFile:
         except LocatedError as error:
             line = toml_text.line_of(self._text, error.keys)
             keys = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in error.keys)
-            where = f", line {line}" * bool(line) + f" ({keys.lstrip('.')})" * bool(keys)
-            raise InputError(f"{self.path}{where}: {error}") from None
+            where = f"{self.path}, line {line}" if line else str(self.path)
+            where += f" ({keys.lstrip('.')})" if keys else ""
+            raise InputError(f"{where}: {error}") from None
 
     @cached_property
     def _included(self) -> list[tuple["StudyFile", list[TaskMaker]]]:
@@ -150,19 +146,14 @@ class StudyFile:
         for name, wanted in self.spec.include.items():
             with located("include", name):
                 is_file = Path(name).suffix.lower() == ".toml"
-                other = StudyFile(
-                    self.path.parent / name if is_file else look_up(name, BUILT_IN, "study")
-                )
+                path = self.path.parent / name if is_file else look_up(name, BUILT_IN, "study")
+                other = StudyFile(path)
                 if other.spec.include:
                     raise InputError("It includes other studies itself. Include those instead.")
                 makers = {make(None, None)[0].name: make for make in other._makers}
                 everything = list(map(plain, wanted)) == ["all"] and "all" not in makers
-                found.append(
-                    (
-                        other,
-                        [look_up(n, makers, "task") for n in (makers if everything else wanted)],
-                    )
-                )
+                names = list(makers) if everything else wanted
+                found.append((other, [look_up(each, makers, "task") for each in names]))
         return found
 
     @cached_property
@@ -195,7 +186,7 @@ class StudyFile:
         )
 
     @cached_property
-    def _setups(self) -> dict[str, Setup]:
+    def _setups(self) -> dict[str, BuiltExperiment]:
         found = []
         for number, spec in enumerate(self.spec.experiment, start=1):
             with located("experiment", *([number] if len(self.spec.experiment) > 1 else [])):
@@ -203,11 +194,11 @@ class StudyFile:
         require_distinct((each.experiment.name for each in found), "names of the experiments")
         return {each.experiment.name: each for each in found}
 
-    def _setup(self, spec: ExperimentSpec) -> Setup:
+    def _setup(self, spec: ExperimentSpec) -> BuiltExperiment:
         name = spec.name or self.name
         if spec.boards:
             conditions = board_conditions(spec.boards, spec, self.path.parent)
-            return Setup(Experiment(name, conditions, spec.summary), None, False)
+            return BuiltExperiment(Experiment(name, conditions, spec.summary), None, False)
         if spec.replay and (spec.pools or spec.recognition or spec.patterns or spec.outcomes):
             raise InputError("A replay takes no pools, recognition, patterns or outcomes.")
         require_distinct(map(plain, spec.categories), "categories")
@@ -217,15 +208,16 @@ class StudyFile:
             listing = look_up(spec.stimuli, self._datasets, "table")() if spec.stimuli else None
             own = (t for t in self.spec.tasks if plain(t.experiment or name) == plain(name))
             filters = [task.where for task in own]
-            conditions, dataset = replay_of(
-                spec, dataset, listing and listing.well_formed(), filters
-            )
+            catalogue = listing and listing.well_formed()
+            conditions, dataset = replay_of(spec, dataset, catalogue, filters)
         else:
             dataset = with_copies(dataset, spec.patterns) if spec.patterns else dataset
             conditions = planned_conditions(spec, dataset)
-        return Setup(Experiment(name, conditions, spec.summary), dataset, bool(spec.replay))
+        return BuiltExperiment(
+            Experiment(name, conditions, spec.summary), dataset, bool(spec.replay)
+        )
 
-    def setups(self) -> list[Setup]:
+    def setups(self) -> list[BuiltExperiment]:
         with self._errors():
             included = [each for other, _ in self._included for each in other.setups()]
             return [*included, *self._setups.values()]
@@ -254,10 +246,10 @@ class StudyFile:
             with located("tasks", index + 1):
                 setup = _own(_chosen(spec.experiment, setups, "experiment", "experiment"), replayed)
                 rows = partial(self._rows_of, spec, setup)
-                cited = self.spec.references, self._sources
-                return task_of(spec, setup.experiment, (rows, setup.dataset), people, *cited)
+                cited = tuple(self.spec.references), self._sources
+                return task_of(spec, setup.experiment, rows, setup.dataset, people, *cited)
 
-    def _rows_of(self, spec: TaskSpec, setup: Setup) -> Dataset:
+    def _rows_of(self, spec: TaskSpec, setup: BuiltExperiment) -> Dataset:
         if not (setup.is_replay and setup.dataset):
             return _chosen(spec.table, self._datasets, "table", "table")()
         if spec.table and look_up(spec.table, self._datasets, "table")().name != setup.dataset.name:
@@ -289,31 +281,21 @@ class StudyFile:
             return list(participants_in(scored))
 
     def study(self, participant: str | None = None) -> Study:
-        scored = self.scored(participant)
-        study = self.study_of([task for task, _ in scored])
-        people = FilePeople(
-            dict(zip((task.name for task in study.tasks), self._makers, strict=True))
-        )
-        return attrs.evolve(study, people=people) if participant is None else study
+        study = self.study_of([task for task, _ in self.scored(participant)])
+        makers = dict(zip((task.name for task in study.tasks), self._makers, strict=True))
+        return attrs.evolve(study, people=FilePeople(makers)) if participant is None else study
 
     def study_of(self, tasks: list[Task]) -> Study:
         with self._errors():
             with located("targets"):
                 names = [task.name for task in tasks]
-                aims = {
-                    as_spelt(name, names, "task"): aim for name, aim in self.spec.targets.items()
-                }
+                aims = {as_spelt(k, names, "task"): aim for k, aim in self.spec.targets.items()}
                 tasks = [
                     attrs.evolve(t, target=aims[t.name]) if t.name in aims else t for t in tasks
                 ]
-            study = Study(
-                self.name,
-                self.rivals,
-                tasks,
-                summary=self.spec.summary,
-                **search_of(self.spec.search),
-            )
-            study.spaces  # noqa: B018
+            rivals, search = self.rivals, search_of(self.spec.search)
+            study = Study(self.name, rivals, tasks, summary=self.spec.summary, **search)
+            study.spaces  # noqa: B018  (refuses a theory that cannot do the experiments)
         return study
 
     @cached_property
@@ -331,7 +313,7 @@ def _chosen(name: str | None, known: Mapping[str, T], what: str, key: str) -> T:
     return look_up(name or next(iter(known)), known, what)
 
 
-def _own(setup: Setup, participant: str | None) -> Setup:
+def _own(setup: BuiltExperiment, participant: str | None) -> BuiltExperiment:
     if participant is None or not setup.is_replay:
         return setup
     conditions = [each for each in setup.experiment.conditions if each.participant == participant]

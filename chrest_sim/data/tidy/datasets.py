@@ -11,14 +11,15 @@ import pandas as pd
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import plain
 from chrest_sim.core.types import Bools
+from chrest_sim.data.column_names import matched
+from chrest_sim.data.entries import RAGGED, RaggedLine, text_of
 from chrest_sim.data.formats import reading
-from chrest_sim.data.formats.parts import matched
 from chrest_sim.data.spec import Origin, TableSpec, Where
-from chrest_sim.data.spelling import Column, Misfit, is_missing, label_key, text_of, words_among
-from chrest_sim.data.tidy import columns, wide
-from chrest_sim.data.tidy.columns import MISFIT, Conventions
+from chrest_sim.data.spelling import is_missing, label_key, words_among
+from chrest_sim.data.tidy import wide
 from chrest_sim.data.tidy.filters import chosen_rows
-from chrest_sim.data.tidy.trials import conditions_in, participants_in, tidy
+from chrest_sim.data.tidy.table import DataTable, holding
+from chrest_sim.data.tidy.trials import TrialReader
 
 _ROLE_OF_FIELD = {
     "item": "stimulus",
@@ -26,20 +27,18 @@ _ROLE_OF_FIELD = {
 }
 
 
-@attrs.frozen(eq=False)
-class Dataset:
+@attrs.frozen(eq=False, slots=False, kw_only=True)
+class Dataset(DataTable):
     """The rows of a table that are still in use. ``known`` holds what has been found of each."""
 
     name: str
-    spec: TableSpec
-    table: pd.DataFrame
-    left_out: dict[str, int] = attrs.field(factory=dict)
-    known: pd.DataFrame = attrs.field(
-        default=attrs.Factory(lambda self: pd.DataFrame(index=range(len(self))), takes_self=True)
-    )
+    left_out: dict[str, int]
+    known: pd.DataFrame
 
-    def __len__(self) -> int:
-        return len(self.table)
+    @classmethod
+    def of(cls, name: str, table: DataTable, left_out: dict[str, int]) -> "Dataset":
+        known = pd.DataFrame(index=range(len(table)))
+        return cls(table.frame, table.spec, table.spread, name=name, left_out=left_out, known=known)
 
     @property
     def rows_read(self) -> int:
@@ -51,64 +50,46 @@ class Dataset:
             return self
         counts = {**self.left_out, others: int((~rows).sum())}
         known = self.known[rows].reset_index(drop=True)
-        smaller = Dataset(self.name, self.spec, self.table[rows], counts, known)
+        smaller = attrs.evolve(self, frame=self.frame[rows], left_out=counts, known=known)
         if not rows.any():
-            raise InputError(f"No row of {columns.title(self.table)} is left: {smaller.account()}")
+            raise InputError(f"No row of {self.title} is left: {smaller.account()}")
         return smaller
 
     def filtered(self, where: Where, whose: str) -> "Dataset":
-        chosen = chosen_rows(self.table, where)
-        if MISFIT in self.table:
-            self._refuse_misfits(~chosen & _shifted(self.table, where))
+        chosen = chosen_rows(self, where)
+        if RAGGED in self.frame:
+            self._refuse_ragged(~chosen & _shifted(self, where))
         return self.keeping(chosen, f"by the {whose}'s where")
 
     def well_formed(self) -> "Dataset":
         """Refuse a line with too many or too few fields, now that no filter has left it out."""
-        if MISFIT in self.table:
-            self._refuse_misfits(_misfits(self.table))
+        self._refuse_ragged(self.ragged)
         return self
 
-    def _refuse_misfits(self, rows: Bools) -> None:
-        columns.refuse(self.table, rows, lambda row: text_of(self.table[MISFIT].iloc[row]))
-
-    def among(self, participants: Collection[str] | None) -> "Dataset":
-        if participants is None:
-            return self
-        wanted = columns.holding(self.participants(), participants.__contains__)
-        return self.keeping(wanted, "of other participants")
-
-    def participants(self) -> Column:
-        return participants_in(self.table, self.spec)
-
-    def conditions(self) -> Column:
-        return conditions_in(self.table, self.spec)
+    def _refuse_ragged(self, rows: Bools) -> None:
+        self.refuse(rows, lambda row: text_of(self.frame[RAGGED].iloc[row]))
 
     def knowing(self, **values: Any) -> "Dataset":
         return attrs.evolve(self, known=self.known.assign(**values))
 
     def reading(self, wanted: Iterable[str], categories: Sequence[str]) -> "Dataset":
-        """Add these tidy columns to what is known."""
-        lacking = [name for name in wanted if name not in self.known]
+        """Add these tidy columns to what is known. Others may not be readable in these rows."""
         answers = pd.Categorical(self.known["answer"]) if "answer" in self.known else None
-        found = tidy(self.table, self.spec, lacking, categories, answers)
-        return self.knowing(**{name: found[name] for name in lacking})
-
-    def with_roles(self, **roles: Any) -> "Dataset":
-        return attrs.evolve(self, spec=attrs.evolve(self.spec, **roles))
+        reader = TrialReader(self, categories, answers)
+        return self.knowing(**{n: getattr(reader, n) for n in wanted if n not in self.known})
 
     def lengthened(
         self, names: Collection[str], lists: Mapping[str, Sequence[str]], numbered: str = "trial"
     ) -> "Dataset":
         """Give each cell of wide columns a row. A field named after a role takes that role."""
-        table = wide.lengthened(self.table, [*self.spec.named_columns, *names], lists, numbered)
-        if table is self.table:
+        long = wide.lengthened(self, [*self.spec.named_columns, *names], lists, numbered)
+        if long is self:
             return self
-        each = len(table) // len(self.table)
-        left_out = {reason: count * each for reason, count in self.left_out.items()}
-        new = [name for name in table.columns if name not in self.table]
+        left_out = {why: count * (len(long) // len(self)) for why, count in self.left_out.items()}
+        new = [name for name in long.names if name not in self.names]
         roles = {_ROLE_OF_FIELD[plain(n)]: n for n in new if plain(n) in _ROLE_OF_FIELD}
         unset = {role: name for role, name in roles.items() if getattr(self.spec, role) is None}
-        return Dataset(self.name, self.spec, table, left_out).with_roles(**unset)
+        return Dataset.of(self.name, long.with_roles(**unset), left_out)
 
     def account(self) -> str:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
@@ -116,27 +97,23 @@ class Dataset:
         return f"{used}; left out: {reasons}." if reasons else f"{used}."
 
 
-def _misfits(table: pd.DataFrame) -> Bools:
-    return np.asarray(table[MISFIT] != "") if MISFIT in table else np.zeros(len(table), bool)
-
-
-def _shifted(table: pd.DataFrame, where: Where) -> Bools:
+def _shifted(table: DataTable, where: Where) -> Bools:
     """Mark the lines that would have passed a filter, had their fields not slipped."""
-    misfits, found = pd.Categorical(table[MISFIT]), []
-    places = {name: list(table.columns).index(columns.spelt(table, name)) for name in where}
-    for each in misfits.categories:
-        keys = list(map(label_key, each.fields)) if isinstance(each, Misfit) else []
-        wanted = (
-            (places[name], set(map(label_key, test.one_of or ()))) for name, test in where.items()
+    wanted = [
+        (list(table.frame).index(table.spelt(name)), set(map(label_key, test.one_of or ())))
+        for name, test in where.items()
+    ]
+
+    def has_slipped(line: RaggedLine) -> bool:
+        keys = list(map(label_key, line.fields))
+        return any(
+            values.isdisjoint(keys[at : at + 1]) and values & set(keys[max(at - 1, 0) : at + 4])
+            for at, values in wanted
         )
-        found.append(
-            any(
-                values.isdisjoint(keys[at : at + 1])
-                and not values.isdisjoint(keys[max(at - 1, 0) : at + 4])
-                for at, values in wanted
-            )
-        )
-    return np.array(found, dtype=bool).take(misfits.codes)
+
+    lines = pd.Categorical(table.frame[RAGGED])
+    found = [isinstance(each, RaggedLine) and has_slipped(each) for each in lines.categories]
+    return np.array(found, dtype=bool).take(lines.codes)
 
 
 def read_dataset(
@@ -153,34 +130,23 @@ def read_dataset(
     lead = spec.response or spec.score
     if frame is None:
         origins = [_completed(part, spec) for part in spec.parts or [spec]]
-        table = reading.read_table(origins, name, folder, wanted, lead)
+        table = DataTable(reading.read_table(origins, name, folder, wanted, lead), spec)
     else:
-        table = reading.table_of(frame, f"the DataFrame {name}", spec.fields)
+        table = DataTable(reading.table_of(frame, f"the DataFrame {name}", spec.fields), spec)
     if spec.factors:
-        table = _with_factors_joined(table, spec)
-    if lead and lead in table and not spec.associate:
+        parts = list(map(table.column, spec.factors))
+        codes, first = table.groups(*parts)
+        names = [" ".join(text_of(each[row]) for each in parts).strip() for row in first]
+        table = table.with_column(spec.named("condition"), pd.Categorical(names)[codes])
+    if lead in table.names and not spec.associate:
         table = wide.exploded(table, lead)
-    here = sorted(each for each in filtered if matched(columns.names_in(table), [each]))
-    dataset = Dataset(name, spec, table).lengthened(here, spec.lists)
-    spec, table = dataset.spec, dataset.table
-    spec.require_no_idle_key()
-    for column in spec.named_columns:
-        columns.spelt(table, column)
-    table.attrs["conventions"] = Conventions(
-        spec.decimal,
-        {columns.spelt(table, column): how for column, how in spec.letter_case.items()},
-        spec.participant and columns.spelt(table, spec.participant),
-        columns.conventions(table).spread,
-    )
+    here = sorted(each for each in filtered if matched(table.names, [each]))
+    dataset = Dataset.of(name, table, {}).lengthened(here, spec.lists)
+    dataset.spec.require_no_idle_key()
+    for column in (*dataset.spec.named_columns, *spec.letter_case):
+        dataset.spelt(column)
     dataset = dataset.filtered(spec.where, "table")
     return dataset.keeping(_with_stimulus(dataset), "without a stimulus")
-
-
-def _with_factors_joined(table: pd.DataFrame, spec: TableSpec) -> pd.DataFrame:
-    parts = [columns.column(table, name) for name in spec.factors]
-    codes, first = columns.combinations([each.codes for each in parts], len(table))
-    names = [" ".join(text_of(each[row]) for each in parts).strip() for row in first]
-    return table.assign(**{spec.named("condition"): pd.Categorical(names)[codes]})
 
 
 def _completed(part: Origin, table: TableSpec) -> Origin:
@@ -189,15 +155,13 @@ def _completed(part: Origin, table: TableSpec) -> Origin:
     return attrs.evolve(Origin(**values), fields=table.fields | part.fields)
 
 
-def _with_stimulus(dataset: Dataset) -> Bools:
-    spec, table = dataset.spec, dataset.table
-
+def _with_stimulus(table: DataTable) -> Bools:
     def has(name: str) -> Bools:
-        return ~columns.holding(columns.column(table, name), is_missing)
+        return ~holding(table.column(name), is_missing)
 
-    found = np.any([_misfits(table), *map(has, spec.stimulus_columns)], axis=0)
-    if spec.feature_string and (right := spec.category or spec.associate):
-        strings = columns.column(table, spec.feature_string)
-        words = words_among([text_of(each) for each in strings.unique()])
-        found |= columns.holding(strings, words.__contains__) & has(right)
-    return np.asarray(found | (not spec.stimulus_columns))
+    roles = table.spec
+    found = np.any([table.ragged, *map(has, roles.stimulus_columns)], axis=0)
+    if roles.feature_string and roles.answer:
+        words = words_among(table.texts(roles.feature_string))
+        found |= holding(table.column(roles.feature_string), words.__contains__) & has(roles.answer)
+    return np.asarray(found | (not roles.stimulus_columns))

@@ -1,25 +1,20 @@
-"""Splits strings into features, and reads sets of cues."""
+"""Splits strings such as ``011``, ``[0, 1]`` or ``star-pink`` into features, and reads cues.
+
+How to split is decided for a whole column, so that ``itch`` beside ``itch,cough`` is one cue.
+"""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from chrest_sim.core.errors import InputError, within
-from chrest_sim.core.names import look_up
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Bools, Ints
-from chrest_sim.data.spec import Roles
-from chrest_sim.data.spelling import (
-    Entry,
-    as_toml,
-    is_missing,
-    is_number,
-    label_key,
-    label_text,
-    text_of,
-)
-from chrest_sim.data.tidy import columns
+from chrest_sim.data.entries import Entry, text_of
+from chrest_sim.data.spelling import is_missing, is_number, label_key, label_text
+from chrest_sim.data.tidy.table import DataTable
+from chrest_sim.data.toml_text import as_toml
 
 Split = tuple[str, ...]
 _FILE = re.compile(r"(?:.*[/\\])?(.+)\.(?:jpe?g|png|bmp|gif|svg|tiff?|webp|wav|mp[34])", re.I)
@@ -28,6 +23,8 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d(T.*)?")
 _CAPITALISED = r"[A-Z][a-z]{2,}"
 _JOINERS = "_-+/:&."
 """These may also be features, or parts of a word."""
+PRESENT = {"1", "x", "y", "yes", "true", "present"}
+ABSENT = {"0", "", "-", "n", "no", "false", "absent"}
 
 
 def split_all(entries: Sequence[Entry], split_at: str | None, *, equally: bool) -> list[Split]:
@@ -122,15 +119,10 @@ def _require_no_prefix(example: str, found: list[Split]) -> None:
     places = [set(place) for place in zip(*found, strict=True)]
     digits = [place for place in places if all(map(str.isdecimal, place))]
     words = [place for place in places if len(place) == 1 and place not in digits]
-    packed = any(
-        all(re.fullmatch("[01]{3,}", piece) for piece in place) and len(place) > 1
-        for place in digits
-    )
-    if (
-        len(found) > 1
-        and digits
-        and (packed or (words and len(words) + len(digits) == len(places)))
-    ):
+    varying = [place for place in digits if len(place) > 1]
+    packed = any(all(re.fullmatch("[01]{3,}", piece) for piece in place) for place in varying)
+    labelled = words and len(words) + len(digits) == len(places)
+    if len(found) > 1 and digits and (packed or labelled):
         raise InputError(
             f"{example!r} seems to hold more than features. Give characters = [first, last] for "
             "the part that has them or, to keep all, split_at."
@@ -144,79 +136,70 @@ def _unsure(example: str, separator: str) -> InputError:
     )
 
 
-PRESENT = {"1", "x", "y", "yes", "true", "present"}
-ABSENT = {"0", "", "-", "n", "no", "false", "absent"}
+def _keys(table: DataTable) -> list[set[str]]:
+    return [set(map(label_key, table.texts(name))) for name in table.spec.features]
 
 
-def _keys(table: pd.DataFrame, name: str) -> set[str]:
-    return {label_key(text_of(each)) for each in columns.column(table, name).unique()}
-
-
-def _are_marks(table: pd.DataFrame, roles: Roles) -> bool:
+def _are_marks(table: DataTable) -> bool:
     """Whether each column is one cue. A stray mark does not make them columns of names."""
-    keys = [key for name in roles.features for key in _keys(table, name) - {""}]
-    return bool(roles.features) and 2 * sum(key in PRESENT | ABSENT for key in keys) > len(keys)
+    keys = [key for each in _keys(table) for key in each - {""}]
+    return 2 * sum(key in PRESENT | ABSENT for key in keys) > len(keys)
 
 
-def seem_cues(table: pd.DataFrame, roles: Roles) -> bool:
+def seem_cues(table: DataTable) -> bool:
     """Whether columns hold words that move between them, never twice in a row, and some gaps."""
-    keys = [_keys(table, name) for name in roles.features]
+    keys = _keys(table)
     words = [key for each in keys for key in each if not is_missing(key)]
     if len(words) == len(set(words)) or not any(map(is_missing, set().union(*keys))):
         return False
-    if any(map(is_number, words)) or _are_marks(table, roles):
+    if any(map(is_number, words)) or _are_marks(table):
         return False
-    return all(len(set(map(label_key, row))) == len(row) for row in _named(table, roles)[1])
+    return all(len(set(map(label_key, row))) == len(row) for row in _named(table)[1])
 
 
-def marks_in(table: pd.DataFrame, name: str) -> Bools:
+def marks_in(table: DataTable, name: str) -> Bools:
     def mark(entry: Entry) -> bool:
         if (key := label_key(text_of(entry))) not in PRESENT | ABSENT:
             raise InputError(f"{text_of(entry)!r} is neither 1 for a present cue, nor 0 or empty.")
         return key in PRESENT
 
-    rows, marks = columns.converted(table, name, mark)
-    return np.array(marks, bool)[rows]
+    return table.mapped(name, mark, bool)
 
 
-def _named(
-    table: pd.DataFrame, roles: Roles, known: Sequence[str] = ()
-) -> tuple[Ints, list[tuple[str, ...]]]:
+def _named(table: DataTable, known: Sequence[str] = ()) -> tuple[Ints, list[tuple[str, ...]]]:
     """Return each row's position among some lists of cues."""
+    roles = table.spec
     if roles.features:
-        found = [columns.column(table, name) for name in roles.features]
-        rows, first = columns.combinations((each.codes for each in found), len(table))
+        found = [table.column(name) for name in roles.features]
+        rows, first = table.groups(*found)
         lists = [[text_of(each[row]) for each in found] for row in first]
         return rows, [tuple(text for text in each if not is_missing(text)) for each in lists]
     name = roles.feature_string or roles.named("stimulus")
-    rows, entries = columns.converted(table, name, lambda e: roles.features_of.get(text_of(e), e))
+    rows, entries = table.converted(name, lambda e: roles.features_of.get(text_of(e), e))
     texts = [each for each in entries if isinstance(each, str)]
     joiner = next((each for each in "+&," if any(each in text for text in texts)), None)
     listed = any(mark in text for text in texts for mark in ";| ")
     are_words = any(text.islower() and len(text) > 2 for text in texts)
     are_words |= bool(set(map(label_key, known)) & set(map(label_key, texts)))
     usual = joiner or (None if listed or not are_words else " ")
-    with within(f"{columns.title(table)}, column {name!r}"):
-        return rows, split_all(
-            entries, usual if roles.split_at is None else roles.split_at, equally=False
-        )
+    separator = usual if roles.split_at is None else roles.split_at
+    with table.in_column(name):
+        return rows, split_all(entries, separator, equally=False)
 
 
-def cues_in(
-    table: pd.DataFrame, roles: Roles, known: Sequence[str] = ()
-) -> tuple[list[str], Bools]:
+def cues_in(table: DataTable, known: Sequence[str] = ()) -> tuple[list[str], Bools]:
     """Return the cues' names, or else those ``known``, and which are present: [row, cue]."""
-    if _are_marks(table, roles):
+    if _are_marks(table):
         lacking = np.zeros(len(table), bool)
-        marks = {name: marks_in(table, name) for name in roles.features}
+        marks = {name: marks_in(table, name) for name in table.spec.features}
         names = list(known or marks)
-        own = {look_up(name, {n: n for n in names}, "cue"): each for name, each in marks.items()}
+        own = {as_spelt(name, names, "cue"): each for name, each in marks.items()}
         return names, np.column_stack([own.get(name, lacking) for name in names])
-    rows, lists = _named(table, roles, known)
+    rows, lists = _named(table, known)
     spellings = {label_key(name): name for name in known}
     for name in () if known else (name for each in lists for name in each):
         spellings.setdefault(label_key(name), name)
-    if all(map(is_number, spellings)) and set(spellings) <= {"0", "1"}:
+    if set(spellings) <= {"0", "1"}:
         raise InputError("Cues are named, or each has a column. For 0110, say 'nominal'.")
     places = {name: place for place, name in enumerate(spellings.values())}
     present = np.zeros((len(lists), len(places)), bool)

@@ -2,35 +2,25 @@
 
 import attrs
 import numpy as np
-import pandas as pd
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools
+from chrest_sim.data.entries import crossed_labels, text_of, texts_of
 from chrest_sim.data.spec import Filter, Where
-from chrest_sim.data.spelling import (
-    Entry,
-    as_toml,
-    as_toml_key,
-    cased_key,
-    crossed_labels,
-    is_missing,
-    label_key,
-    text_of,
-    texts_of,
-)
-from chrest_sim.data.tidy import columns
+from chrest_sim.data.spelling import cased_key, is_missing, label_key
+from chrest_sim.data.tidy.table import DataTable
+from chrest_sim.data.toml_text import lone_or_list, toml_pair
 
 
 def in_toml(name: str, test: Filter) -> str:
     """Write a filter as a study file does."""
-    given = {key: value for key, value in attrs.asdict(test).items() if value is not None}
-    parts = {k: as_toml(v) if isinstance(v, list) else f"{v}".lower() for k, v in given.items()}
-    table = f"{{ {', '.join(f'{key} = {text}' for key, text in parts.items())} }}"
-    return f"{as_toml_key(name)} = {parts['one_of'] if list(parts) == ['one_of'] else table}"
+    parts = attrs.asdict(test, filter=lambda _, value: value is not None)
+    given = {key: lone_or_list(v) if isinstance(v, list) else v for key, v in parts.items()}
+    return toml_pair(name, given["one_of"] if list(given) == ["one_of"] else given)
 
 
-def chosen_rows(table: pd.DataFrame, where: Where) -> Bools:
+def chosen_rows(table: DataTable, where: Where) -> Bools:
     """Mark the rows that pass. A value that no row has is refused, as it is likely misspelt."""
     chosen = np.ones(len(table), dtype=bool)
     for name, test in where.items():
@@ -38,22 +28,21 @@ def chosen_rows(table: pd.DataFrame, where: Where) -> Bools:
             if values is not None:
                 chosen &= _holding(table, name, values) == wanted
         if test.missing is not None:
-            rows, empty = columns.converted(table, name, lambda entry: is_missing(text_of(entry)))
-            chosen &= np.array(empty, dtype=bool)[rows] == test.missing
+            chosen &= table.mapped(name, lambda e: is_missing(text_of(e)), bool) == test.missing
     # Rows of another sort, which are out by now, may hold anything in a column of numbers.
     for name, test in where.items():
         if test.min is not None:
-            chosen[chosen] = columns.numbers(table[chosen], name) >= test.min
+            chosen[chosen] = table.only(chosen).numbers(name) >= test.min
         if test.max is not None:
-            chosen[chosen] = columns.numbers(table[chosen], name) <= test.max
+            chosen[chosen] = table.only(chosen).numbers(name) <= test.max
     return chosen
 
 
-def _holding(table: pd.DataFrame, name: str, values: list[str]) -> Bools:
-    entries = columns.column(table, name).categories
+def _holding(table: DataTable, name: str, values: list[str]) -> Bools:
+    entries = table.column(name).categories
     texts = [text for each in entries for text in texts_of(each)]
-    same = columns.key_for(table, name)
-    if columns.spelt(table, name) not in columns.conventions(table).letter_case:
+    same = table.key_for(name)
+    if table.letter_case(name) is None:
         _require_one_spelling(table, name, texts, values)
 
     def exact(text: str) -> str:
@@ -68,28 +57,21 @@ def _holding(table: pd.DataFrame, name: str, values: list[str]) -> Bools:
     present, crossed = set(map(key, texts)), crossed_labels(entries)
     for value in values:
         if label_key(value) in crossed:
-            columns.refuse_crossed(table, name, *crossed[label_key(value)])
+            table.refuse_crossed(name, *crossed[label_key(value)])
         if key(value) not in present:
             shown = {key(text): text for text in (texts_of(each)[0] for each in entries)}
             raise InputError(
-                f"{columns.title(table)}: no row has {name} = {value!r}. "
+                f"{table.title}: no row has {name} = {value!r}. "
                 f"It has: {listed(filter(None, shown.values()))}."
             )
     keys = set(map(key, values))
-
-    def passes(entry: Entry) -> bool:
-        return not keys.isdisjoint(map(key, texts_of(entry)))
-
-    rows, passed = columns.converted(table, name, passes)
-    return np.array(passed, dtype=bool)[rows]
+    return table.mapped(name, lambda e: not keys.isdisjoint(map(key, texts_of(e))), bool)
 
 
-def _require_one_spelling(
-    table: pd.DataFrame, name: str, texts: list[str], values: list[str]
-) -> None:
+def _require_one_spelling(table: DataTable, name: str, texts: list[str], values: list[str]) -> None:
     """Leaving out aB3x must not take Ab3X along unasked."""
     keys, spellings = set(map(label_key, values)), dict[str, str]()
     for text in (each for each in texts if label_key(each) in keys):
         other = spellings.setdefault(label_key(text), text)
-        if cased_key(other) != cased_key(text) and columns.case_may_matter(table, name, text):
-            columns.refuse_letter_case(table, name, other, text)
+        if cased_key(other) != cased_key(text) and table.case_may_matter(name, text):
+            table.refuse_letter_case(name, other, text)

@@ -8,25 +8,23 @@ import pandas as pd
 from chrest_sim.core.errors import within
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Floats
-from chrest_sim.data.spelling import Column
-from chrest_sim.data.tidy import columns
+from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS, require_milliseconds
 
 MS_PER_UNIT = {"ms": 1.0, "s": 1_000.0}
 _CODE = re.compile(r"9{2,}[89](\.9+)?|99(\.9+)?|9\.999|32767|65535|2147483647|4294967295")
 
 
-def times_ms(table: pd.DataFrame, name: str, unit: str, no_time: list[float] | None) -> Floats:
+def times_ms(table: DataTable, name: str, unit: str) -> Floats:
     """Return NaN where there is no time. Nobody answers in 0 ms, so 0 is none."""
-    times = columns.numbers(table, name)
+    times, no_time = table.numbers(name), table.spec.no_time
     times[np.isin(times, [0, *(no_time or ())])] = np.nan
     negative = np.unique(times[times < 0]).tolist()
     codes = [*negative, *(likely_codes(times, unit) if no_time is None else ())]
     line = f"no_time = [{listed(f'{each:.15g}' for each in [*(no_time or ()), *codes])}]"
     cure = f"If it means no answer, give the table {line}"
-    columns.refuse(table, times < 0, lambda _: f"{name} is below 0. {cure}, or filter by where.")
-    columns.refuse(
-        table,
+    table.refuse(times < 0, f"{name} is below 0. {cure}, or filter by where.")
+    table.refuse(
         np.isin(times, codes),
         lambda row: (
             f"{name} is {times[row]:.15g}, which looks like a code. {cure}, and if it is a real "
@@ -53,14 +51,20 @@ def likely_codes(times: Floats, unit: str) -> list[float]:
         vast = at >= len(real) and value % 100 == 0
         coded = _CODE.fullmatch(f"{value:.15g}") and (highest or counts[at] > 2)
         piled = highest and at >= 20 and counts[at] >= 3 * np.max(counts[at - 10 : at])
-        found += [value] * bool(vast or coded or piled)
+        if vast or coded or piled:
+            found.append(value)
     return found[::-1]
 
 
-def require_everyones_unit(
-    table: pd.DataFrame, name: str, times: Floats, people: Column, whose: str
-) -> None:
+def likely_unit(median: float) -> str:
+    return "s" if median < PLAUSIBLE_MS[0] else "ms"
+
+
+def require_everyones_unit(table: DataTable, name: str, times: Floats) -> None:
+    """Refuse a participant, or else a condition, whose times are in another unit."""
+    people = table.participants if table.spec.participant else table.conditions
     medians = pd.Series(times).groupby(pd.Series(people), observed=True).median()
     for who, median in medians.dropna().items():
-        with within(f"{columns.title(table)}, column {name!r}{f', {whose} {who}' * bool(whose)}"):
+        whose = f", participant {who}" if table.spec.participant else ""
+        with within(f"{table.title}, column {name!r}{whose}"):
             require_milliseconds(np.array(median))

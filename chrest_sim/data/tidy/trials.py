@@ -1,9 +1,17 @@
-"""Reads trials."""
+"""Reads what happened on each trial into tidy columns, which are all that measures read.
+
+| Column | Holds |
+|---|---|
+| ``participant``, ``condition``, ``block`` | a label |
+| ``answer``, ``response`` | the right answer and the one given, or NaN for none |
+| ``answered`` | whether there was a response |
+| ``correct`` | 1 or 0, or NaN without a right answer. No response is a wrong one |
+| ``time_ms`` | the response time, or NaN |
+"""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import attrs
 import numpy as np
@@ -14,25 +22,14 @@ from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.column_names import suggests
+from chrest_sim.data.entries import Column, Entry, coded, crossed_labels, text_of, texts_of
 from chrest_sim.data.spec import Roles
-from chrest_sim.data.spelling import (
-    MISSING,
-    Column,
-    Entry,
-    as_toml,
-    coded,
-    crossed_labels,
-    is_missing,
-    label_key,
-    text_of,
-    texts_of,
-    words_among,
-)
-from chrest_sim.data.tidy import columns, times
-from chrest_sim.data.tidy.columns import NONE
+from chrest_sim.data.spelling import MISSING, label_key, words_among
+from chrest_sim.data.tidy import times
 from chrest_sim.data.tidy.filters import chosen_rows
+from chrest_sim.data.tidy.table import NONE, DataTable
+from chrest_sim.data.toml_text import as_toml, lone_or_list, toml_pair
 
-T = TypeVar("T")
 NO_RESPONSE = MISSING | {"none", "[]"}
 YES, NO = ("1", "+1", "true", "t", "yes", "y"), ("0", "-1", "false", "f", "no", "n")
 RIGHT, WRONG = ("correct", "right", "corr"), ("incorrect", "wrong", "error", "incorr")
@@ -44,44 +41,46 @@ def no_responses(roles: Roles) -> set[str]:
 
 
 def _translated(
-    table: pd.DataFrame, name: str, meanings: Mapping[str, T], cause: Callable[[list[str]], str]
-) -> tuple[Ints, list[T]]:
-    """Look up every entry, first as it is written. Refuse all the unknown ones at once."""
+    table: DataTable, name: str, meanings: Mapping[str, float], *, fault: str, cure: str, key: str
+) -> Floats:
+    """Look up every entry, first as it is written. Refuse all the unknown ones at once.
 
-    def key_of(entry: Entry) -> str | None:
-        keys = (key for text in texts_of(entry) for key in (f"={text}", label_key(text)))
-        return next((key for key in keys if key in meanings), None)
+    The message gives their ``fault``, and how the study's ``key`` would be their ``cure``.
+    """
+
+    def meaning_of(entry: Entry) -> float | None:
+        forms = (form for text in texts_of(entry) for form in (f"={text}", label_key(text)))
+        return next((meanings[form] for form in forms if form in meanings), None)
 
     _require_labels_or_codes(table, name, meanings.keys())
-    rows, found = columns.converted(table, name, lambda entry: (key_of(entry), text_of(entry)))
-    strays = sorted(text for key, text in found if key is None)
-    unknown = np.array([key is None for key, _ in found], dtype=bool)[rows]
-    columns.refuse(table, unknown, lambda _: f"column {name!r}: {cause(strays)}")
-    return rows, [meanings[str(key)] for key, _ in found]
+    rows, found = table.converted(name, lambda entry: (meaning_of(entry), text_of(entry)))
+    if strays := sorted(text for meaning, text in found if meaning is None):
+        advice = (
+            f"{cure}, give {toml_pair(key, lone_or_list([*getattr(table.spec, key), *strays]))}."
+        )
+        if len(strays) > _MOST_STRAYS or max(map(len, strays)) > 30:
+            advice = "Is it the right column? Leave out rows of another sort by where."
+        names = f"{listed(map(repr, strays))} {'is' if len(strays) == 1 else 'are'}"
+        unknown = np.take([meaning is None for meaning, _ in found], rows)
+        table.refuse(unknown, f"column {name!r}: {names} {fault}. {advice}")
+    return np.array([meaning for meaning, _ in found], dtype=float)[rows]
 
 
-def _require_labels_or_codes(table: pd.DataFrame, name: str, known: Collection[str]) -> None:
+def _require_labels_or_codes(table: DataTable, name: str, known: Collection[str]) -> None:
     """Where a label is another value's code, the study must show that it names the labels."""
-    crossed = crossed_labels(columns.column(table, name).categories)
+    crossed = crossed_labels(table.column(name).categories)
     entries = [each for pair in crossed.values() for each in pair]
     by_labels = all(label_key(each.label) in known for each in entries)
     by_codes = all(label_key(text_of(each.code)) in known for each in entries)
     for text, pair in crossed.items():
         in_full = all(label_key(each.in_full) in known for each in pair)
         if text in known and not in_full and (by_codes or not by_labels):
-            columns.refuse_crossed(table, name, *pair)
+            table.refuse_crossed(name, *pair)
 
 
-def _strays(strays: list[str], fault: str, cure: str, key: str, stated: Collection[str]) -> str:
-    names = f"{listed(map(repr, strays))} {'is' if len(strays) == 1 else 'are'} {fault}."
-    if len(strays) > _MOST_STRAYS or max(map(len, strays)) > 30:
-        return f"{names} Is it the right column? Leave out rows of another sort by where."
-    return f"{names} {cure}, give {key} = {as_toml([*stated, *strays])}."
-
-
-def categories_in(table: pd.DataFrame, roles: Roles, role: str, categories: Sequence[str]) -> Ints:
+def categories_in(table: DataTable, role: str, categories: Sequence[str]) -> Ints:
     """Return the position of each row's ``category`` or ``response``, or else NONE."""
-    mapping = np.zeros(len(table), dtype=int)
+    roles, mapping = table.spec, np.zeros(len(table), dtype=int)
     for number, other in enumerate(roles.other_keys, start=1):
         mapping[chosen_rows(table, other.where)] = number
     name, stated = roles.named(role), getattr(roles, f"no_{role}")
@@ -89,13 +88,9 @@ def categories_in(table: pd.DataFrame, roles: Roles, role: str, categories: Sequ
     fault = f"none of the categories {listed(categories)}"
     found = np.empty(len(table), dtype=int)
     for number, keys in enumerate([roles.keys, *(each.keys for each in roles.other_keys)]):
-        rows, numbers = _translated(
-            table[mapping == number] if roles.other_keys else table,
-            name,
-            _meanings(keys, role, categories, stated),
-            lambda strays: _strays(strays, fault, cure, f"no_{role}", stated),
-        )
-        found[mapping == number] = np.array(numbers, dtype=int)[rows]
+        own, meanings = mapping == number, _meanings(keys, role, categories, stated)
+        part = table.only(own) if roles.other_keys else table
+        found[own] = _translated(part, name, meanings, fault=fault, cure=cure, key=f"no_{role}")
     return found
 
 
@@ -130,12 +125,12 @@ def score_meanings(roles: Roles) -> dict[str, float]:
     return meanings | {label_key(k): float(v == "right") for k, v in roles.scores.items()}
 
 
-def scores_in(table: pd.DataFrame, roles: Roles) -> Floats:
+def scores_in(table: DataTable) -> Floats:
     """Read the ``correct`` or the ``error`` column as 1 for right, 0 for wrong, or NaN."""
+    roles = table.spec
     name, meanings = roles.error or roles.named("correct"), score_meanings(roles)
-    present = {label_key(text_of(entry)) for entry in columns.column(table, name).unique()}
-    scored = {key for key in present if not np.isnan(meanings.get(key, np.nan))}
-    where = f"{columns.title(table)}: column {name!r}"
+    scored = {k for k in map(label_key, table.texts(name)) if not np.isnan(meanings.get(k, np.nan))}
+    where = f"{table.title}: column {name!r}"
     if {"0", "-1"} <= scored and not roles.scores:
         raise InputError(
             f"{where} has both 0 and -1. Put the one that means no answer in no_response, or give "
@@ -145,13 +140,7 @@ def scores_in(table: pd.DataFrame, roles: Roles) -> Floats:
         raise InputError(f"{where} seems to mark errors. Name it by error = {as_toml(name)}.")
     fault = f"neither 1 for {'wrong nor 0 for right' if roles.error else 'right nor 0 for wrong'}"
     cure = 'Put any score in scores = { ... = "right" }; for no answer'
-    rows, values = _translated(
-        table,
-        name,
-        meanings,
-        lambda strays: _strays(strays, fault, cure, "no_response", roles.no_response),
-    )
-    return np.array(values, dtype=float)[rows]
+    return _translated(table, name, meanings, fault=fault, cure=cure, key="no_response")
 
 
 def as_known(answers: Sequence[Answer | None], categories: Sequence[str]) -> Column:
@@ -168,75 +157,32 @@ def as_recalled(text: str) -> str:
     return re.sub(r"""[\s,;|_\-\[\]()'"]""", "", label_key(text))
 
 
-ONE_CONDITION = "all"
-_ALSO_NAMES = ("NA", "Na", "na", "Nan")
-
-
-def tidy(
-    table: pd.DataFrame,
-    roles: Roles,
-    wanted: Iterable[str],
-    categories: Sequence[str] = (),
-    known_answers: "Column | None" = None,
-) -> pd.DataFrame:
-    """Read only the wanted columns, as another may not be fit to be read in these rows.
+@attrs.frozen(eq=False, slots=False)
+class TrialReader:
+    """Has a property for each tidy column.
 
     Without ``categories``, answers are recalled. ``known_answers`` stand in for the table's.
     """
-    reader = _Reader(table, roles, categories, known_answers)
-    return pd.DataFrame({name: getattr(reader, name) for name in wanted}, pd.RangeIndex(len(table)))
 
-
-def is_nobody(name: str) -> bool:
-    return is_missing(name) and name not in _ALSO_NAMES
-
-
-def participants_in(table: pd.DataFrame, roles: Roles) -> Column:
-    """NA is a name, unless its rows lie as those do whose name was left out."""
-    name = roles.named("participant")
-    people = columns.required_labels(table, name, is_nobody)
-    columns.refuse_summaries(table, people)
-    doubtful = columns.holding(people, is_missing)
-    if doubtful.any():
-        others = np.bincount(people.codes[~doubtful])
-        together = np.ptp(np.flatnonzero(doubtful)) < doubtful.sum()
-        alike = doubtful.all() or (together and others.max() > 1) or doubtful.sum() in others
-        columns.refuse(
-            table, doubtful & ~np.array(alike), lambda _: f"column {name!r} is empty. Fill it in."
-        )
-    return people
-
-
-def conditions_in(table: pd.DataFrame, roles: Roles) -> Column:
-    if roles.condition is None:
-        return columns.constant(ONE_CONDITION, len(table))
-    return columns.required_labels(table, roles.condition)
-
-
-@attrs.frozen(eq=False, slots=False)
-class _Reader:
-    """Has a property for each column."""
-
-    table: pd.DataFrame
-    roles: Roles
+    table: DataTable
     categories: Sequence[str]
     known_answers: "Column | None"
 
-    @cached_property
+    @property
     def participant(self) -> Column:
-        return participants_in(self.table, self.roles)
+        return self.table.participants
 
-    @cached_property
+    @property
     def condition(self) -> Column:
-        return conditions_in(self.table, self.roles)
+        return self.table.conditions
 
     @property
     def block(self) -> Column:
-        return columns.required_labels(self.table, self.roles.named("block"))
+        return self.table.required_labels(self.table.spec.named("block"))
 
     @property
     def _knows_answers(self) -> bool:
-        own = self.roles.category if self.categories else self.roles.associate
+        own = self.table.spec.category if self.categories else self.table.spec.associate
         return self.known_answers is not None or own is not None
 
     @cached_property
@@ -249,53 +195,51 @@ class _Reader:
     def response(self) -> Column:
         if not self.categories:
             typed = self._recalled("response")
-            absent = {*map(as_recalled, no_responses(self.roles))}
+            absent = {*map(as_recalled, no_responses(self.table.spec))}
             absent -= set(self.answer.categories if self._knows_answers else ())
             return typed.remove_categories([each for each in typed.categories if each in absent])
         given = self._chosen("response")
-        if self.roles.score and self._knows_answers:
-            self._require_agreement(given.codes, self.answer.codes)
+        if self.table.spec.score and self._knows_answers:
+            self._require_agreement(given, self.table.spec.score)
         return given
 
     def _chosen(self, role: str) -> Column:
-        found = categories_in(self.table, self.roles, role, self.categories)
-        return coded(found, self.categories)
+        return coded(categories_in(self.table, role, self.categories), self.categories)
 
     def _recalled(self, role: str) -> Column:
-        rows, texts = columns.converted(self.table, self.roles.named(role), text_of)
+        rows, texts = self.table.converted(self.table.spec.named(role), text_of)
         given = words_among(texts) if role == "associate" else set(texts)
-        return pd.Categorical([as_recalled(t * (t in given)) or None for t in texts])[rows]
+        return pd.Categorical([as_recalled(t) or None if t in given else None for t in texts])[rows]
 
-    def _require_agreement(self, given: Ints, right: Ints) -> None:
-        both = (given != NONE) & (right != NONE)
-        table, name = self.table[both], str(self.roles.score)
-        given, right = given[both], right[both]
-        columns.refuse(
-            table,
-            scores_in(table, self.roles) == (given != right),
-            lambda row: (
-                f"the response is {self.categories[given[row]]} and the category "
-                f"{self.categories[right[row]]}, but {name} is "
-                f"{_shown(columns.text_at(table, name, row))}. If the keys were counterbalanced, "
-                "give other_keys."
-            ),
-        )
+    def _require_agreement(self, responses: Column, score: str) -> None:
+        both = (responses.codes != NONE) & (self.answer.codes != NONE)
+        table, given, right = self.table.only(both), responses[both], self.answer[both]
+
+        def cause(row: int) -> str:
+            text = table.text_at(score, row)
+            shown = {"true": "1", "false": "0"}.get(text.casefold(), text)
+            return (
+                f"the response is {given[row]} and the category {right[row]}, but {score} is "
+                f"{shown}. If the keys were counterbalanced, give other_keys."
+            )
+
+        table.refuse(scores_in(table) == (given.codes != right.codes), cause)
 
     @cached_property
     def answered(self) -> Bools:
-        if self.roles.response:
+        table, roles = self.table, self.table.spec
+        if roles.response:
             return np.asarray(self.response.codes != NONE)
-        if not (self.roles.score and self.roles.no_response):
-            return np.ones(len(self.table), dtype=bool)
-        absent = set(map(label_key, self.roles.no_response))
-        rows, found = columns.converted(
-            self.table, self.roles.score, lambda e: absent.isdisjoint(map(label_key, texts_of(e)))
+        if not (roles.score and roles.no_response):
+            return np.ones(len(table), dtype=bool)
+        absent = set(map(label_key, roles.no_response))
+        return table.mapped(
+            roles.score, lambda e: absent.isdisjoint(map(label_key, texts_of(e))), bool
         )
-        return np.array(found, dtype=bool)[rows]
 
     @property
     def correct(self) -> Floats:
-        roles = self.roles
+        roles = self.table.spec
         # A score may allow for a typed response's spelling, so there it comes first.
         if roles.score is None or (roles.response and self.categories and self._knows_answers):
             if not (roles.response and self._knows_answers):
@@ -308,19 +252,14 @@ class _Reader:
             correct: Floats = (given.codes == self.answer.codes).astype(float)
         else:
             correct = np.zeros(len(self.table))
-            correct[self.answered] = scores_in(self.table[self.answered], roles)
+            correct[self.answered] = scores_in(self.table.only(self.answered))
         if self._knows_answers:
             correct[self.answer.codes == NONE] = np.nan
         return correct
 
     @property
     def time_ms(self) -> Floats:
-        roles, name = self.roles, self.roles.named("time")
-        found = times.times_ms(self.table, name, roles.time_unit, roles.no_time)
-        people = (self.participant, "participant") if roles.participant else (self.condition, "")
-        times.require_everyones_unit(self.table, name, found, *people)
+        name = self.table.spec.named("time")
+        found = times.times_ms(self.table, name, self.table.spec.time_unit)
+        times.require_everyones_unit(self.table, name, found)
         return found
-
-
-def _shown(text: str) -> str:
-    return {"true": "1", "false": "0"}.get(text.casefold(), text)

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 
-import attrs
 import numpy as np
 import pandas as pd
 
@@ -11,8 +10,9 @@ from chrest_sim.core.errors import InputError, require_at_most, require_distinct
 from chrest_sim.core.limits import MAX_TABLE_ROWS
 from chrest_sim.core.names import listed, plain
 from chrest_sim.data.column_names import WILD, fields_in, natural
-from chrest_sim.data.spelling import Entry, categorised, ordinal
-from chrest_sim.data.tidy import columns
+from chrest_sim.data.entries import Entry, categorised
+from chrest_sim.data.spelling import ordinal
+from chrest_sim.data.tidy.table import DataTable
 
 COLUMN = "column"
 """The field that holds the names of listed columns."""
@@ -22,23 +22,23 @@ Sources = dict[tuple[str, ...], str]
 
 
 def lengthened(
-    table: pd.DataFrame,
+    table: DataTable,
     names: Collection[str],
     lists: Mapping[str, Sequence[str]],
     numbered: str = "trial",
-) -> pd.DataFrame:
+) -> DataTable:
     """Make one column of each name that stands for several: a pattern, or a key of ``lists``.
 
     A pattern's fields become columns. A list gives ``COLUMN``, and its places as ``numbered``.
     """
-    own = set(map(plain, columns.names_in(table)))
+    own = set(map(plain, table.names))
     several = [
         n for n in dict.fromkeys(names) if n in lists or (_fields(n) and plain(n) not in own)
     ]
     if not several:
         return table
     single = {plain(name) for name in names if name not in several}
-    free = [name for name in columns.names_in(table) if plain(name) not in single]
+    free = [name for name in table.names if plain(name) not in single]
     fields: tuple[str, ...]
     if all(name in lists for name in several):
         fields, groups = (numbered, COLUMN), _listed(table, {n: lists[n] for n in several})
@@ -57,9 +57,9 @@ def lengthened(
     return _melted(table, groups, fields, keys)
 
 
-def exploded(table: pd.DataFrame, lead: str) -> pd.DataFrame:
+def exploded(table: DataTable, lead: str) -> DataTable:
     """Give each trial a row where ``lead`` holds lists, as in MATLAB's struct for each person."""
-    entries = columns.column(table, lead)
+    entries = table.column(lead)
     if not all(isinstance(each, tuple) for each in entries.categories):
         return table
     sizes = np.array([len(each) for each in entries.categories])[entries.codes].tolist()
@@ -71,18 +71,18 @@ def exploded(table: pd.DataFrame, lead: str) -> pd.DataFrame:
         step = len(entry) // size
         return [entry[n] if step == 1 else entry[n : n + step] for n in range(0, len(entry), step)]
 
-    cells = {name: chain(*map(pieces, values, sizes)) for name, values in table.items()}
-    long = table.iloc[np.arange(len(table)).repeat(sizes)]
-    return long.assign(
-        **{str(n): categorised(pd.Series(list(v), dtype=object)) for n, v in cells.items()}
-    )
+    cells = {
+        name: categorised(list(chain(*map(pieces, table.frame[name], sizes))))
+        for name in table.frame
+    }
+    return DataTable(pd.DataFrame(cells, table.frame.index.repeat(sizes)), table.spec)
 
 
 def _fields(pattern: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each[1:-1] for each in WILD.findall(pattern) if each != "*"))
 
 
-def _matching(table: pd.DataFrame, free: list[str], pattern: str, fields: Sequence[str]) -> Sources:
+def _matching(table: DataTable, free: list[str], pattern: str, fields: Sequence[str]) -> Sources:
     found = [(fields_in(name, pattern, _NUMBERED), name) for name in free]
     pairs = [
         (tuple(str(int(each[f])) if f.casefold() in _NUMBERED else each[f] for f in fields), name)
@@ -90,57 +90,47 @@ def _matching(table: pd.DataFrame, free: list[str], pattern: str, fields: Sequen
         if each
     ]
     if not pairs:
-        raise InputError(
-            f"{columns.title(table)}: no column fits {pattern!r}. It has: {listed(free)}."
-        )
+        raise InputError(f"{table.title}: no column fits {pattern!r}. It has: {listed(free)}.")
     require_distinct((" ".join(key) for key, _ in pairs), f"fields of the columns {pattern!r}")
     return dict(pairs)
 
 
-def _listed(table: pd.DataFrame, lists: Mapping[str, Sequence[str]]) -> dict[str, Sources]:
-    spelt = {name: [columns.spelt(table, each) for each in own] for name, own in lists.items()}
+def _listed(table: DataTable, lists: Mapping[str, Sequence[str]]) -> dict[str, Sources]:
+    spelt = {name: [table.spelt(each) for each in own] for name, own in lists.items()}
     first = next(iter(spelt.values()))
     require_distinct(first, "listed columns")
     if any(len(each) != len(first) for each in spelt.values()):
         raise InputError(f"List as many columns in each of {listed(lists)}.")
     # block3 and block5 are blocks 3 and 5, but early and late are 1 and 2.
     numbers = [ordinal(name) for name in first]
-    numbered = None not in numbers and len(set(numbers)) == len(numbers)
-    keys = list(
-        zip(map(str, numbers if numbered else range(1, len(first) + 1)), first, strict=True)
-    )
+    if None in numbers or len(set(numbers)) < len(numbers):
+        numbers = list(range(1, len(first) + 1))
+    keys = list(zip(map(str, numbers), first, strict=True))
     return {name: dict(zip(keys, own, strict=True)) for name, own in spelt.items()}
 
 
 def _melted(
-    table: pd.DataFrame,
+    table: DataTable,
     groups: dict[str, Sources],
     fields: Sequence[str],
     keys: list[tuple[str, ...]],
-) -> pd.DataFrame:
+) -> DataTable:
     require_at_most(MAX_TABLE_ROWS, len(table) * len(keys), f"cells in {listed(groups)}")
-    rest = table.drop(columns=list({name for each in groups.values() for name in each.values()}))
+    rest = table.frame.drop(columns=list({n for each in groups.values() for n in each.values()}))
     for field in fields:
         if plain(field) in map(plain, rest.columns):
             raise InputError(
-                f"{columns.title(table)} has a column {field!r} already. Name the wide columns by "
+                f"{table.title} has a column {field!r} already. Name the wide columns by "
                 "a pattern with another field, like 'p_{place}'."
             )
-    cells = {
-        name: np.column_stack(
-            [
-                table[own[key]].to_numpy(object) if key in own else np.full(len(table), "", object)
-                for key in keys
-            ]
-        ).ravel()
+    cells = dict(zip(fields, np.tile(np.array(keys, object), (len(table), 1)).T, strict=True))
+    empty = np.full(len(table), "", object)
+    values = {
+        name: [table.frame[own[key]].to_numpy(object) if key in own else empty for key in keys]
         for name, own in groups.items()
     }
-    cells |= dict(zip(fields, np.tile(np.array(keys, object), (len(table), 1)).T, strict=True))
+    cells = {name: np.column_stack(each).ravel() for name, each in values.items()} | cells
     long = rest.iloc[np.arange(len(table)).repeat(len(keys))]
-    long = long.assign(
-        **{name: categorised(pd.Series(v, dtype=object)) for name, v in cells.items()}
-    )
-    before = columns.conventions(table)
+    long = long.assign(**{name: categorised(each) for name, each in cells.items()})
     spread = [COLUMN] if COLUMN in fields else fields
-    long.attrs["conventions"] = attrs.evolve(before, spread=(*before.spread, *spread))
-    return long
+    return DataTable(long, table.spec, (*table.spread, *spread))

@@ -9,16 +9,8 @@ from chrest_sim.core.errors import DataWarning, InputError
 from chrest_sim.core.names import listed
 from chrest_sim.core.text_files import Source
 from chrest_sim.core.types import Json
-from chrest_sim.data.formats.origins import source_of
+from chrest_sim.data.formats.origins import path_from, source_of
 from chrest_sim.optimiser.storage.archive import Archive
-
-
-def path_from(folder: Path, target: Path) -> str:
-    """Return the way from a folder to a target, which is relative where it can be."""
-    try:
-        return Path(os.path.relpath(target.resolve(), folder.resolve())).as_posix()
-    except ValueError:  # On Windows, no relative path leads to another drive.
-        return target.resolve().as_posix()
 
 
 def record_sources(archive: Archive, sources: Iterable[Source]) -> None:

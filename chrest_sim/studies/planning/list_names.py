@@ -14,9 +14,10 @@ import attrs
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.experiment.stimuli import Attribute, Feature
 from chrest_sim.core.names import plain
+from chrest_sim.data.entries import entry_of, text_of
 from chrest_sim.data.output import is_formula
-from chrest_sim.data.spelling import MISSING, cased_key, entry_of, label_key, text_of
-from chrest_sim.data.tidy.columns import is_summary
+from chrest_sim.data.spelling import MISSING, cased_key, label_key
+from chrest_sim.data.tidy.table import is_summary
 
 OUR_COLUMNS = (
     "phase",

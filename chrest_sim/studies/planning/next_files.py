@@ -17,9 +17,9 @@ from chrest_sim.core.experiment.stimuli import Attribute, Design
 from chrest_sim.core.model.parameters import Weights
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Json
+from chrest_sim.data.formats.origins import path_from
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
-from chrest_sim.studies.files.data_files import path_from
 from chrest_sim.studies.planning.list_names import ListNames
 from chrest_sim.tasks.task import Task
 

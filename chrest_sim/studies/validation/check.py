@@ -14,9 +14,8 @@ from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.engine.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.study_file.load import open_study_file
-from chrest_sim.data.tidy import columns
 from chrest_sim.data.tidy.datasets import Dataset
-from chrest_sim.data.tidy.trials import is_nobody
+from chrest_sim.data.tidy.table import is_nobody
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import Batch
@@ -44,9 +43,9 @@ class RowsUsed:
 
     @classmethod
     def of(cls, name: str, dataset: Dataset) -> "RowsUsed":
-        table, who = dataset.table, dataset.spec.participant
-        people = len(columns.labels(table, who, missing=is_nobody).categories) if who else None
-        files = len(columns.files_of(table).categories)
+        who = dataset.spec.participant
+        people = len(dataset.labels(who, missing=is_nobody).categories) if who else None
+        files = len(dataset.files.categories)
         return cls(name, files, dataset.rows_read, len(dataset), people, dataset.left_out)
 
 

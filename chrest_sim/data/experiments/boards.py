@@ -1,0 +1,75 @@
+"""An experiment on the recall of positions, with a condition for each skill and arrangement."""
+
+from pathlib import Path
+
+import attrs
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.boards import Board
+from chrest_sim.core.experiment.experiment import Condition, Item, Phase
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
+from chrest_sim.core.experiment.viewing import Viewing
+from chrest_sim.core.names import plain
+from chrest_sim.data.spec import BoardsSpec, ExperimentSpec
+from chrest_sim.tasks.experiments.corpora import ENGINE_GAMES, Positions, read_corpus
+
+UNSEEN_SHARE = 20
+
+
+def files_of(spec: BoardsSpec) -> list[str]:
+    return [name for name in (spec.practice, spec.tests) if name and plain(name) != ENGINE_GAMES]
+
+
+def board_conditions(spec: BoardsSpec, experiment: ExperimentSpec, folder: Path) -> list[Condition]:
+    usual = ExperimentSpec(name=experiment.name, summary=experiment.summary, boards=spec)
+    for key in attrs.fields_dict(ExperimentSpec):
+        if getattr(experiment, key) != getattr(usual, key):
+            raise InputError(f"Leave out {key}, which does nothing in an experiment on boards.")
+    if not (spec.seconds and spec.nodes):
+        raise InputError("Give it at least one each of seconds and nodes.")
+    board, practice, tests = _materials(spec, folder)
+    stimuli = [Stimulus(f"{seconds:g}", [1000 * seconds]) for seconds in spec.seconds]
+    phase = Phase("test", [Item(each.name) for each in stimuli], kind="test", shuffled=False)
+    stated = spec.positions or ["game"]
+    kinds = stated if isinstance(stated, dict) else {kind: kind for kind in stated}
+
+    def name_of(skill: str, arrangement: str) -> str:
+        if len(kinds) == 1:
+            return skill
+        return f"{skill} {arrangement}" if len(spec.nodes) > 1 else arrangement
+
+    viewings = {
+        (skill, name): Viewing(board, practice, tests, nodes, kind)
+        for name, kind in kinds.items()
+        for skill, nodes in spec.nodes.items()
+    }
+    return [
+        Condition(name_of(*names), Design(stimuli=stimuli, viewing=viewing), [phase])
+        for names, viewing in viewings.items()
+    ]
+
+
+def _materials(spec: BoardsSpec, folder: Path) -> tuple[Board, str, str]:
+    """No position of the tests is practised."""
+
+    def read(name: str, board: Board | None) -> Positions:
+        source = folder / Path(name).expanduser() if name in files_of(spec) else name
+        found = read_corpus(source, pieces=spec.pieces, board=board, move=move(name))
+        if not isinstance(found, Positions) or found.board != (board or found.board):
+            raise InputError(f"{name} holds no positions on this board. Give FEN, PGN or grids.")
+        return found
+
+    def move(name: str) -> int | None:
+        return spec.move if ".pgn" in name.lower() else None
+
+    if spec.move is not None and all(move(name) is None for name in files_of(spec)):
+        raise InputError("Leave out move, which is for files that end in .pgn.")
+    corpus = read(spec.practice, None)
+    if spec.tests:
+        tests = read(spec.tests, corpus.board).diagrams
+    else:
+        tests = list(dict.fromkeys(corpus.diagrams))[::UNSEEN_SHARE]
+    unseen = set(tests)
+    if not (practice := [each for each in corpus.diagrams if each not in unseen]):
+        raise InputError("Every position for practice is also in the tests. Give others.")
+    return corpus.board, "".join(practice), "".join(tests)

@@ -1,0 +1,156 @@
+"""Turns what TOML gives into typed objects, forgiving spelling but never an unknown key."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import attrs
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import as_spelt, look_up, plain
+from chrest_sim.data.spec import UNANSWERED, Declared, Filter, TableSpec, TaskSpec
+from chrest_sim.data.spelling import number
+
+Keys = tuple[str | int, ...]
+"""The way to a value in a study file. Lists are counted from 1."""
+_MAY_BE_SEVERAL = (
+    "stimulus",
+    "feature_string",
+    "category",
+    "associate",
+    "response",
+    "correct",
+    "error",
+    "time",
+)
+
+
+class LocatedError(InputError):
+    """An error with the keys that lead to it."""
+
+    def __init__(self, message: str, keys: Keys) -> None:
+        super().__init__(message)
+        self.keys = keys
+
+
+@contextmanager
+def located(*keys: str | int) -> Iterator[None]:
+    """Give these keys to any error that has none yet."""
+    try:
+        yield
+    except LocatedError:
+        raise
+    except InputError as error:
+        raise LocatedError(str(error), keys) from None
+
+
+def require_answers(value: Any, keys: Keys = ()) -> None:
+    """Refuse a draft that still has a question."""
+    if value == UNANSWERED:
+        raise LocatedError(f"Put the answer to the question there in place of {value!r}.", keys)
+    if isinstance(value, dict | list):
+        for key, each in value.items() if isinstance(value, dict) else enumerate(value, start=1):
+            require_answers(each, (*keys, key))
+
+
+def structured(value: Any, kind: Any, keys: Keys = ()) -> Any:
+    """Return a value as this type. One value may stand for a list of one."""
+    origin, inner = get_origin(kind), get_args(kind)
+    with located(*keys):
+        if attrs.has(kind):
+            return _object(_in_full(value, kind), kind, keys)
+        if origin is list and not isinstance(value, list):
+            return [structured(value, inner[0], keys)]
+        if origin is list:
+            return [structured(each, inner[0], (*keys, n)) for n, each in enumerate(value, 1)]
+        if origin is dict:
+            return {_text(k): structured(v, inner[1], (*keys, k)) for k, v in _table(value).items()}
+        if origin in (Union, UnionType):
+            # A table of keys is the first option, and any other value its own type or the last.
+            options = [each for each in inner if each is not NoneType]
+            other = type(value) if type(value) in options else options[-1]
+            return structured(value, options[0] if isinstance(value, dict) else other, keys)
+        if origin is Literal:
+            return as_spelt(_text(value), inner, "value")
+        readers = {str: _text, float: as_number, int: _whole, bool: _truth}
+        return value if kind is Any else readers[kind](value)
+
+
+def _object(entries: dict[str, Any], kind: Any, keys: Keys) -> Any:
+    names = [field.name for field in attrs.fields(kind) if field.metadata.get("is_key", True)]
+    given = {}
+    for key, value in entries.items():
+        with located(*keys, key):
+            if (name := as_spelt(key, names, "key")) in given:
+                raise InputError(f"{name} is given twice. Give it once.")
+        given[name] = value
+    if kind is TaskSpec and isinstance(given.get("values"), dict):
+        cells = structured(given["values"], dict[str, str], (*keys, "values"))
+        given |= {"cells": cells, "values": list(cells.values())}
+    if kind is TableSpec:
+        given |= _named_lists(given, keys)
+    for name, field in attrs.fields_dict(kind).items():
+        if name in given:
+            given[name] = structured(given[name], field.type, (*keys, name))
+        elif field.default is attrs.NOTHING:
+            raise InputError(f"{name!r} is missing. 'chrest-sim init' writes an example.")
+    return kind(**given)
+
+
+def _in_full(value: Any, kind: type) -> dict[str, Any]:
+    """Expand the short ways of writing a filter or an attribute."""
+    if kind is Filter and not isinstance(value, dict):
+        return {"one_of": value}
+    if kind is Declared and not isinstance(value, dict):
+        return {"values" if isinstance(value, list) else "kind": value}
+    return _table(value)
+
+
+def name_for(columns: list[str]) -> str:
+    return columns[0] if len(columns) == 1 else f"{columns[0]} to {columns[-1]}"
+
+
+def _named_lists(given: dict[str, Any], keys: Keys) -> dict[str, Any]:
+    """Give one name to each list of columns that a table has for one role."""
+    found: dict[str, Any] = {"lists": {}}
+    for role in _MAY_BE_SEVERAL:
+        if given.get(role) and isinstance(given[role], list):
+            columns = structured(given[role], list[str], (*keys, role))
+            found[role] = name_for(columns)
+            if len(columns) > 1:
+                found["lists"][found[role]] = columns
+    if isinstance(given.get("condition"), list):
+        factors = structured(given["condition"], list[str], (*keys, "condition"))
+        found |= {"condition": " and ".join(factors), "factors": factors if factors[1:] else []}
+    return found
+
+
+def _table(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"{value!r:.60} should be a table of keys, like {{ key = 'value' }}.")
+    return value
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        raise InputError(f"{value!r:.60} should be one value.")
+    # Only a table's own text may keep its first lines, by which the others are numbered.
+    return str(value) if "\n" in str(value) else str(value).strip() or str(value)[:1]
+
+
+def as_number(value: Any) -> float:
+    if isinstance(value, bool) or (isinstance(value, float) and not math.isfinite(value)):
+        raise InputError(f"{value} is not a number.")
+    return float(value) if isinstance(value, float) else number(_text(value))
+
+
+def _whole(value: Any) -> int:
+    if not as_number(value).is_integer():
+        raise InputError(f"{value} is a fraction. Use a whole number.")
+    return int(as_number(value))
+
+
+def _truth(value: Any) -> bool:
+    return look_up(plain(_text(value)), {"true": True, "false": False}, "truth value")
