@@ -12,8 +12,11 @@ from chrest_sim.cli.options import (
     Details,
     Force,
     StudyName,
-    format_of,
+    progress,
+    show,
+    takes,
     tell,
+    writes,
 )
 from chrest_sim.core.names import listed
 
@@ -22,20 +25,17 @@ def init(
     files: Annotated[
         list[Path] | None, Argument(metavar="[DATA_FILE]...", help="Data files, or their folder.")
     ] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE.toml", help="[default: study.toml]")
-    ] = None,
+    output: Annotated[Path | None, writes("FILE.toml", "[default: study.toml]")] = None,
     force: Force = False,
 ) -> None:
     """Draft a study file from your data or, without any, write an example that runs."""
-    from chrest_sim.views.terminal.progress import progress_display
     from chrest_sim.views.terminal.shell import command_line
 
     data = [each for each in files or () if each.suffix.lower() != ".toml"]
     outputs = [each for each in [*(files or ()), output] if each and each not in data]
     if len(outputs) > 1:
         raise chrest_sim.InputError("Name one study file to write.")
-    with progress_display("Reading the data"):
+    with progress("Reading the data"):
         draft = chrest_sim.draft_study(data, *outputs, force=force)
     marked = f", with {draft.guesses} guesses marked for you to check" if draft.guesses else ""
     tell(f"Wrote {draft.path}{marked}.")
@@ -47,58 +47,47 @@ def init(
 
 def check(study: StudyName, details: Details = False, as_json: AsJson = False) -> None:
     """Validate a study file, and show what was read from it."""
-    from chrest_sim.views.showing import show
-    from chrest_sim.views.terminal.progress import progress_display
-
-    with progress_display("Reading the study") as display:
+    with progress("Reading the study") as display:
         found = chrest_sim.check(study, tell=display.say)
     steps = [
         (["check", study, "--details"], "the stimuli, values and ranges"),
         (["optimise", study], "fit the theories"),
     ]
-    show(found, format_of(as_json, details), steps)
+    show(found, as_json, details, steps)
 
 
 def results(archive: ArchiveOrFolder, details: Details = False, as_json: AsJson = False) -> None:
     """Show what a search has found, finished or not, and search no further."""
     from chrest_sim.views.documents.search import notice
-    from chrest_sim.views.showing import show
-    from chrest_sim.views.terminal.progress import progress_display
     from chrest_sim.views.terminal.shell import to_see
 
-    with progress_display("Reading the fits") as display:
-        record = (
-            None
-            if archive.expanduser().is_dir()
-            else chrest_sim.read_record(archive, tell=display.told)
-        )
-        found = record.fresh_results() if record else chrest_sim.read_individuals(archive)
-    tell(notice(record) if record else "")
-    show(found, format_of(as_json, details), to_see(archive))
+    with progress("Reading the fits") as display:
+        if archive.expanduser().is_dir():
+            found: object = chrest_sim.read_individuals(archive)
+        else:
+            record = chrest_sim.read_record(archive, tell=display.told)
+            found = record.fresh_results()
+            tell(notice(record))
+    show(found, as_json, details, to_see(archive))
 
 
 def report(
     archive: ArchiveOrFolder,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE.html", help="[default: beside the archive]"),
-    ] = None,
+    output: Annotated[Path | None, writes("FILE.html", "[default: beside the archive]")] = None,
     figures: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Also write each figure as PDF, with its data.")
+        Path | None, takes("FOLDER", "Also write each figure as PDF, with its data.")
     ] = None,
     force: Force = False,
 ) -> None:
     """Write one offline page about a search, finished or not."""
-    from chrest_sim.views.terminal.progress import progress_display
-
-    with progress_display("Drawing the report"):
+    with progress("Drawing the report"):
         written = chrest_sim.report(archive, output, figures=figures, force=force)
     tell(f"Wrote {written}.")
 
 
 def export(
     archive: Annotated[Path, Argument(metavar="ARCHIVE", help="A file made by optimise.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv", help="Where to write.")],
+    output: Annotated[Path, writes("FILE.csv", "Where to write.")],
     results: Annotated[
         bool, Option("--results", help="Write the best models' fits on fresh participants instead.")
     ] = False,
@@ -109,9 +98,8 @@ def export(
 ) -> None:
     """Write every model that a search evaluated as CSV."""
     from chrest_sim.studies.results.read_archive import results_lag
-    from chrest_sim.views.terminal.progress import progress_display
 
-    with progress_display("Writing the table"):
+    with progress("Writing the table"):
         rows = chrest_sim.export(
             archive, output, results=results, comparison=comparison, force=force
         )

@@ -18,8 +18,11 @@ from chrest_sim.cli.options import (
     StudyName,
     TaskNames,
     Workers,
-    format_of,
+    progress,
+    show,
+    takes,
     tell,
+    writes,
 )
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
@@ -28,7 +31,7 @@ from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
 def optimise(
     study: StudyName = "five-four",
     archive: Annotated[
-        Path | None, Option(metavar="FILE", help="Where the run is kept. [default: STUDY.sqlite]")
+        Path | None, takes("FILE", "Where the run is kept. [default: STUDY.sqlite]")
     ] = None,
     tasks: TaskNames = None,
     each: Annotated[
@@ -42,11 +45,10 @@ def optimise(
         bool, Option("--no-refine", help="Do not refine the best models by CMA-ES.")
     ] = False,
     cross_validate: Annotated[
-        str | None,
-        Option(metavar="items|participants", help="Also score each theory on held-out data."),
+        str | None, takes("items|participants", "Also score each theory on held-out data.")
     ] = None,
     shuffles: Annotated[
-        int, Option(metavar="N", help="Also refit each theory to so many shuffles of the data.")
+        int, takes("N", "Also refit each theory to so many shuffles of the data.")
     ] = 0,
     hierarchical: Annotated[
         bool, Option("--hierarchical", help="With --each: partially pool the estimates.")
@@ -65,8 +67,6 @@ def optimise(
     The same command again resumes an unfinished run, extends one when given more generations, or
     shows the result of a finished one.
     """
-    from chrest_sim.views.showing import show
-    from chrest_sim.views.terminal.progress import progress_display
     from chrest_sim.views.terminal.shell import to_decide, to_see
 
     options: dict[str, Any] = {
@@ -83,15 +83,15 @@ def optimise(
         "scheduler": scheduler,
     }
     if each:
-        with progress_display("Reading the study", resumes=True) as display:
+        with progress("Reading the study", resumes=True) as display:
             fits = chrest_sim.optimise_each(
                 study, archive, hierarchical=hierarchical, force=force, tell=display.say, **options
             )
-        show(fits, format_of(as_json, details), to_see(fits.folder))
+        show(fits, as_json, details, to_see(fits.folder))
         return
     if hierarchical:
         raise chrest_sim.InputError("--hierarchical is for fits to each person. Add --each.")
-    with progress_display("Reading the study", resumes=True, fits=True) as display:
+    with progress("Reading the study", resumes=True, fits=True) as display:
         found = chrest_sim.optimise(study, archive=archive, observer=display, **options)
     settings = {"--algorithm": algorithm, "--population": population, "--archive": archive}
     settings["--seed"] = None if seed == DEFAULT_SEED else seed
@@ -99,24 +99,20 @@ def optimise(
     again += [word for pair in settings.items() if pair[1] is not None for word in pair]
     again += [flag for flag, on in (("--no-bias", no_bias), ("--no-refine", no_refine)) if on]
     kept = archive or Path(f"{found.study}.sqlite")
-    show(found, format_of(as_json, details), [*to_decide(found, again, kept), *to_see(kept)])
+    show(found, as_json, details, [*to_decide(found, again, kept), *to_see(kept)])
 
 
 def recover(
     study: StudyName = "five-four",
     archive: Annotated[
-        Path | None, Option(metavar="FILE", help="Keeps it for the report. [default: STUDY.sqlite]")
+        Path | None, takes("FILE", "Keeps it for the report. [default: STUDY.sqlite]")
     ] = None,
     tasks: TaskNames = None,
-    data_sets: Annotated[
-        int, Option(metavar="N", help="Data sets from each theory.")
-    ] = DEFAULT_DATA_SETS,
+    data_sets: Annotated[int, takes("N", "Data sets from each theory.")] = DEFAULT_DATA_SETS,
     participants: Annotated[
-        int | None, Option(metavar="N", help="In each condition. [default: as in the real data]")
+        int | None, takes("N", "In each condition. [default: as in the real data]")
     ] = None,
-    generations: Annotated[
-        int, Option(metavar="N", help="Of each refit.")
-    ] = DEFAULT_REFIT_GENERATIONS,
+    generations: Annotated[int, takes("N", "Of each refit.")] = DEFAULT_REFIT_GENERATIONS,
     seed: Seed = DEFAULT_SEED,
     workers: Workers = None,
     scheduler: SchedulerAddress = None,
@@ -124,11 +120,9 @@ def recover(
     as_json: AsJson = False,
 ) -> None:
     """Refit data from known models, to see what a study can tell apart."""
-    from chrest_sim.views.showing import show
-    from chrest_sim.views.terminal.progress import progress_display
     from chrest_sim.views.terminal.shell import Step
 
-    with progress_display("Making the data sets") as display:
+    with progress("Making the data sets") as display:
         found = chrest_sim.recover(
             study,
             archive=archive,
@@ -144,7 +138,7 @@ def recover(
     step: Step = ["optimise", study, *_task_options(tasks)], "fit the real data"
     if (fitted := archive or Path(f"{found.study}.sqlite")).expanduser().exists():
         step = ["report", fitted], "the fits to the real data"
-    show(found, format_of(as_json, details), [step])
+    show(found, as_json, details, [step])
 
 
 def _task_options(tasks: list[str] | None) -> list[str]:
@@ -153,23 +147,16 @@ def _task_options(tasks: list[str] | None) -> list[str]:
 
 def plan(
     study: StudyName,
-    between: Annotated[
-        list[str], Option(metavar="THEORY", help="Give two: of the study, built in, or FILE.py.")
-    ],
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE.toml", help="[default: STUDY-next.toml]"),
-    ] = None,
-    task: Annotated[
-        str | None, Option(metavar="NAME", help="[default: the first of choices or errors]")
-    ] = None,
-    condition: Annotated[str | None, Option(metavar="NAME", help="Only this one.")] = None,
+    between: Annotated[list[str], takes("THEORY", "Give two: of the study, built in, or FILE.py.")],
+    output: Annotated[Path | None, writes("FILE.toml", "[default: STUDY-next.toml]")] = None,
+    task: Annotated[str | None, takes("NAME", "[default: the first of choices or errors]")] = None,
+    condition: Annotated[str | None, takes("NAME", "Only this one.")] = None,
     archive: Annotated[
-        Path | None, Option(metavar="FILE", help="Its fits are the truth. [default: STUDY.sqlite]")
+        Path | None, takes("FILE", "Its fits are the truth. [default: STUDY.sqlite]")
     ] = None,
     fix: Annotated[
         list[str] | None,
-        Option(metavar="WHAT", help="Keep trained, categories, frequencies, tested or a stimulus."),
+        takes("WHAT", "Keep trained, categories, frequencies, tested or a stimulus."),
     ] = None,
     balanced: Annotated[
         bool, Option("--balanced", help="Train every category equally often.")
@@ -178,13 +165,13 @@ def plan(
         bool, Option("--learnable", help="Both theories must end training 75% right.")
     ] = False,
     data_sets: Annotated[
-        int | None, Option(metavar="N", help="For each point of a curve. [default: 400]")
+        int | None, takes("N", "For each point of a curve. [default: 400]")
     ] = None,
     most_participants: Annotated[
-        int | None, Option(metavar="N", help="Where the curves end. [default: 1024]")
+        int | None, takes("N", "Where the curves end. [default: 1024]")
     ] = None,
     generations: Annotated[
-        int | None, Option(metavar="N", help="Of the search for a design. [default: 30 or fewer]")
+        int | None, takes("N", "Of the search for a design. [default: 30 or fewer]")
     ] = None,
     seed: Seed = DEFAULT_SEED,
     workers: Workers = None,
@@ -196,11 +183,9 @@ def plan(
     """Say how many people it takes to tell two theories apart, and find a better design."""
     from chrest_sim.views.documents.plan import written
     from chrest_sim.views.figures.analyses import PlanFiles
-    from chrest_sim.views.showing import show
-    from chrest_sim.views.terminal.progress import progress_display
 
     files = PlanFiles(output or f"{Path(study).stem}-next.toml", force=force)
-    with progress_display("Reading the study", resumes=True) as display:
+    with progress("Reading the study", resumes=True) as display:
         found = chrest_sim.plan(
             study,
             between,
@@ -221,32 +206,27 @@ def plan(
     paths = files.write(found)
     has_study = found.can_be_told_apart and found.next_study
     steps = [(["optimise", paths[0]], "once it has data")] if has_study and paths else []
-    show(found, format_of(as_json, details), steps, written(found, paths), files=[*map(str, paths)])
+    show(found, as_json, details, steps, news=written(found, paths), files=[*map(str, paths)])
 
 
 def compare(
     study: StudyName = "xor",
     task: Annotated[
-        str | None, Option(metavar="NAME", help="What to tune for. [default: the study's first]")
+        str | None, takes("NAME", "What to tune for. [default: the study's first]")
     ] = None,
     tune: Annotated[
         list[str] | None,
-        Option(metavar="CONTENDER", help="One to tune; repeat it. [default: the study's theories]"),
+        takes("CONTENDER", "One to tune; repeat it. [default: the study's theories]"),
     ] = None,
     given: Annotated[
-        list[str] | None,
-        Option(metavar="CONTENDER", help="One to run as it is; repeat it. [default: defaults]"),
+        list[str] | None, takes("CONTENDER", "One to run as it is; repeat it. [default: defaults]")
     ] = None,
-    runs: Annotated[
-        int | None, Option(metavar="N", help="Fresh runs of each. [default: the study's]")
-    ] = None,
+    runs: Annotated[int | None, takes("N", "Fresh runs of each. [default: the study's]")] = None,
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE", help="Plot the distributions (.svg .pdf .png)."),
+        Path | None, writes("FILE", "Plot the distributions (.svg .pdf .png).")
     ] = None,
     archive: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Keeps the tuning. [default: STUDY-comparison.sqlite]"),
+        Path | None, takes("FILE", "Keeps the tuning. [default: STUDY-comparison.sqlite]")
     ] = None,
     algorithm: AlgorithmName = None,
     generations: Generations = None,
@@ -263,13 +243,11 @@ def compare(
     from chrest_sim.cli.models import given_models, tuned_rivals
     from chrest_sim.data.study_file.load import find_study
     from chrest_sim.views.figures.plotting import FigureFiles
-    from chrest_sim.views.showing import show
-    from chrest_sim.views.terminal.progress import progress_display
 
     chosen = find_study(study)
     if output is not None:
         FigureFiles(output, force=force)
-    with progress_display("Running the contenders", resumes=True) as display:
+    with progress("Running the contenders", resumes=True) as display:
         found = chrest_sim.compare(
             chosen,
             task=task,
@@ -284,7 +262,7 @@ def compare(
             workers=workers,
             observer=display,
         )
-    show(found, format_of(as_json))
+    show(found, as_json)
     if output is not None:
         chrest_sim.save_figure(chrest_sim.plot_distributions(found), output, force=force)
         tell(f"Wrote {output}.")
@@ -292,21 +270,15 @@ def compare(
 
 def reproduce(
     paper: Annotated[str, Argument(metavar="PAPER", help="lane-gobet-2005 or ritter-1991.")],
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FOLDER", help="Gets the figures. [default: PAPER]"),
-    ] = None,
+    output: Annotated[Path | None, writes("FOLDER", "Gets the figures. [default: PAPER]")] = None,
     seed: Seed = DEFAULT_SEED,
     workers: Workers = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a paper again: its numbers beside ours, its figures, and a verdict on each claim."""
-    from chrest_sim.views.showing import show
-    from chrest_sim.views.terminal.progress import progress_display
-
-    with progress_display("Starting", resumes=True) as display:
+    with progress("Starting", resumes=True) as display:
         found = chrest_sim.reproduce(
             paper, output, seed=seed, workers=workers, force=force, tell=display.say
         )
-    show(found, format_of(as_json))
+    show(found, as_json)

@@ -16,7 +16,8 @@ from chrest_sim.cli.options import (
     Seed,
     Settings,
     Workers,
-    format_of,
+    progress,
+    show,
     tell,
 )
 from chrest_sim.core.draws import DEFAULT_SEED
@@ -52,9 +53,7 @@ def simulate(
     """Run one model's participants through an experiment."""
     from chrest_sim.cli.models import chosen_setup
     from chrest_sim.studies.simulation.trial_table import TABLED_PARTICIPANTS, write_trials
-    from chrest_sim.views.showing import show
     from chrest_sim.views.terminal import stepping
-    from chrest_sim.views.terminal.progress import progress_display
 
     model, chosen = chosen_setup(theory, settings or [], experiment, archive, task)
     if condition is not None and not step:
@@ -64,7 +63,7 @@ def simulate(
     if trials is not None:
         if participants is None:
             participants = 1 if step else TABLED_PARTICIPANTS
-        with progress_display("Writing the trials"):
+        with progress("Writing the trials"):
             rows = write_trials(
                 model, chosen, trials, participants=participants, seed=seed, force=force
             )
@@ -72,11 +71,11 @@ def simulate(
     if step:
         stepping.step_through(lambda: chrest_sim.Run(model, chosen, condition=condition, seed=seed))
         return
-    with progress_display("Simulating"):
+    with progress("Simulating"):
         found = chrest_sim.simulate(
             model, chosen, participants=participants, seed=seed, workers=workers
         )
-    show(found, format_of(as_json))
+    show(found, as_json)
 
 
 def network(

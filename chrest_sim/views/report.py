@@ -26,7 +26,7 @@ from chrest_sim.studies.results.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.theories.chrest.perception.participants import Viewer
 from chrest_sim.views.documents import group, parameters, recovery, search, verdict
-from chrest_sim.views.documents.blocks import ANSWER, Block, Paragraph, paragraphs
+from chrest_sim.views.documents.blocks import ANSWER, Block
 from chrest_sim.views.documents.methods import methods
 from chrest_sim.views.documents.simulation import settings
 from chrest_sim.views.documents.wording import sentences
@@ -116,8 +116,8 @@ def report(
     text = methods(record, fits)
     chapters = [
         *(_group_chapters(fits) if fits else _chapters(record)),
-        Chapter("Methods", paragraphs(text.paragraphs)),
-        Chapter("References", paragraphs(text.references)),
+        Chapter("Methods", text.paragraphs),
+        Chapter("References", text.references),
     ]
     size = f"{record.generations:,} generations · {len(record.history):,} evaluations"
     page = render(
@@ -149,7 +149,7 @@ def _plate(
 
 def _pictured(title: str, note: str, plates: Sequence[Plate], *more: Block) -> Chapter:
     """The note is about the figures, so it goes if there are none."""
-    return Chapter(title, [*more, Paragraph(note)] if plates else more, plates)
+    return Chapter(title, [*more, note] if plates else more, plates)
 
 
 def _first_of(most: int, count: int, what: str) -> str:
@@ -177,9 +177,7 @@ def _chapters(record: Record) -> list[Chapter]:
             [_plate(f"Fits to {t}", size, plot_fits, record, t) for t in tasks],
             *search.comparison(results),
         ),
-        Chapter(
-            "The verdicts in words", paragraphs(verdict.in_words(results, t) for t in results.tasks)
-        ),
+        Chapter("The verdicts in words", [verdict.in_words(results, t) for t in results.tasks]),
         _pictured(
             "People and models",
             "Each theory is shown by its best model for that task, beside the human data.",
@@ -232,23 +230,16 @@ def _trade_offs(record: Record, results: Results) -> Chapter:
 
 
 def _predictive(record: Record) -> Chapter:
-    found = [
-        variable
-        for name, space in record.header.spaces.items()
-        for variable in predictive_among(
-            name, space, record.header.tasks, *record.correlations[name]
-        )
-    ]
-    plates = []
+    tasks, found, plates = record.header.tasks, [], []
+    for theory, space in record.header.spaces.items():
+        found += predictive_among(theory, space, tasks, *record.correlations[theory])
     for each in sorted(found, key=lambda variable: -variable.correlation)[:MOST_PARAMETERS]:
-        names = each.theory, each.parameter, each.task
-        plates.append(
-            _plate("{} {} against {}".format(*names), PANEL, plot_parameter, record, *names)
-        )
+        theory, gene, task = each.theory, each.parameter, each.task
+        title = f"{theory} {gene} against {task}"
+        plates.append(_plate(title, PANEL, plot_parameter, record, theory, gene, task))
     if record.header.width:
-        plates.append(
-            _plate("All correlations", correlations_size(record), plot_correlations, record)
-        )
+        size = correlations_size(record)
+        plates.append(_plate("All correlations", size, plot_correlations, record))
     note = (
         "A search crowds around good models, so these correlations describe the search as well as "
         "the theories. The map gives r for every parameter and task."
@@ -267,17 +258,15 @@ def _model_plates(record: Record, results: Results) -> list[Plate]:
         for goal in dict.fromkeys([*won[:1], results.best(theory).goal]):
             run = record.participant(results.best(theory, goal))
             if run is not None and isinstance(run.participant, ChrestParticipant):
-                title, values = (
-                    f"Network of {theory} for {goal}",
-                    settings(run.model, run.condition.design),
-                )
-                caption = f"{title}: one participant's, at the end. {values}"
-                plates.append(
-                    Plate(title, network_figure(excerpt_of(run.advance())), None, caption)
-                )
+                plates.append(_network_plate(f"Network of {theory} for {goal}", run))
             elif run is not None and isinstance(run.participant, Viewer):
                 plates.append(_recall_plate(f"Recall by {theory} for {goal}", run))
     return plates
+
+
+def _network_plate(title: str, run: Run) -> Plate:
+    caption = f"{title}: one participant's, at the end. {settings(run.model, run.condition.design)}"
+    return Plate(title, network_figure(excerpt_of(run.advance())), None, caption)
 
 
 def _recall_plate(title: str, run: Run) -> Plate:
@@ -305,7 +294,7 @@ def _group_chapters(fits: IndividualFits) -> list[Chapter]:
     blocks: list[Block] = []
     spreads, matches = [], []
     for task in fits.first.tasks:
-        blocks += [*group.head_counts(fits, task, ANSWER), Paragraph(group.in_words(fits, task))]
+        blocks += [*group.head_counts(fits, task, ANSWER), group.in_words(fits, task)]
         with suppress(InputError):
             title = f"People and models on {task.name}"
             matches.append(_plate(title, (4.6, 3.4), people.plot_people, fits, task.name))
@@ -318,7 +307,7 @@ def _group_chapters(fits: IndividualFits) -> list[Chapter]:
     ]
     intervals = "Lines span 95% intervals, and an arrow marks an end that the data do not close."
     return [
-        Chapter("Which theory wins", [*blocks, *paragraphs(group.caveats(fits))], evidence),
+        Chapter("Which theory wins", [*blocks, *group.caveats(fits)], evidence),
         _pictured("The spread of parameters", intervals, spreads),
         _pictured("People and models", "Each person has their own best models.", matches),
         Chapter("Each participant", group.participants(fits)),

@@ -27,7 +27,7 @@ from chrest_sim.views.documents import (
     simulation,
     verdict,
 )
-from chrest_sim.views.documents.blocks import Block, Paragraph
+from chrest_sim.views.documents.blocks import Block
 from chrest_sim.views.documents.wording import sentences
 from chrest_sim.views.html.pages import render
 from chrest_sim.views.terminal.json_output import as_json, print_json
@@ -51,7 +51,7 @@ DOCUMENTS: dict[type, Callable[[Any], list[Block]]] = {
 def document(result: object) -> list[Block]:
     """Return all that there is to say of a result, with the answer first."""
     make = next((make for kind, make in DOCUMENTS.items() if isinstance(result, kind)), None)
-    return make(result) if make else [Paragraph(repr(result))]
+    return make(result) if make else [repr(result)]
 
 
 def show(
@@ -61,9 +61,9 @@ def show(
     if format == "json":
         print_json(as_json(result) | more)
     elif format == "details":
-        print_blocks([*document(result), Paragraph(news)])
+        print_blocks([*document(result), news])
     else:
-        print_blocks(summary(document(result), [Paragraph(news), *next_steps(steps)]))
+        print_blocks(summary(document(result), [news, *next_steps(steps)]))
 
 
 def as_html(shown: object) -> str:
@@ -73,7 +73,7 @@ def as_html(shown: object) -> str:
     blocks: list[Block] = []
     if isinstance(shown, Run):
         where = f"Trials so far: {shown.progress.trials:,}{', the end' if shown.finished else ''}"
-        blocks, shown = [Paragraph(simulation.who(shown)), Paragraph(where)], shown.participant
+        blocks, shown = [simulation.who(shown), where], shown.participant
     parts, picture = shown.describe(), ""
     if isinstance(shown, ChrestParticipant):
         from chrest_sim.views.figures.plotting import as_address

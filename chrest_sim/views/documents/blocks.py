@@ -84,16 +84,18 @@ class Table:
         return attrs.evolve(self, header=header, rows=rows)
 
 
-Block = Paragraph | Table
+Block = Paragraph | Table | str
+"""A bare string is a paragraph of detail."""
 
 
-def paragraphs(texts: Iterable[str], priority: Priority = DETAIL) -> list[Block]:
-    return [Paragraph(text, priority) for text in texts if text]
+def paragraphs(texts: Iterable[str], priority: Priority) -> list[Block]:
+    return [Paragraph(text, priority) for text in texts]
 
 
-def visible(blocks: Iterable[Block]) -> list[Block]:
+def visible(blocks: Iterable[Block]) -> list[Paragraph | Table]:
     """Leave out what is empty, and the headings that then have nothing under them."""
-    full = [each for each in blocks if (each.rows if isinstance(each, Table) else each.text)]
+    typed = (Paragraph(each) if isinstance(each, str) else each for each in blocks)
+    full = [each for each in typed if (each.rows if isinstance(each, Table) else each.text)]
     return [
         each
         for each, following in zip(full, [*full[1:], Heading("")], strict=False)

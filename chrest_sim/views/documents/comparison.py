@@ -3,7 +3,7 @@
 from chrest_sim.core.model.model_set import theory_of
 from chrest_sim.studies.papers.reproduction import Reproduction
 from chrest_sim.studies.validation.comparison import RESAMPLES, Comparison, Estimate
-from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Table, paragraphs
+from chrest_sim.views.documents.blocks import Block, Heading, Table
 from chrest_sim.views.documents.wording import decimals, estimate, grouped, number, parameter
 
 
@@ -28,7 +28,7 @@ def of_learners(found: Comparison) -> list[Block]:
         note += " A run that fails is scored as it stood when time ran out."
     return [
         Heading(f"Comparison on {found.study}, task {found.task}, seed {found.seed}"),
-        Paragraph(f"The score is {found.measured}, and lower is better. {note}"),
+        f"The score is {found.measured}, and lower is better. {note}",
         Table(["contender", "mean", "SD", "median", "skewness", "failures (%)"], rows),
         *(_differences(found) if found.differences else ()),
         *_settings(found),
@@ -57,7 +57,7 @@ def _differences(found: Comparison) -> list[Block]:
         "shown: another seed's tuning may find others."
     )
     table = Table(["lower mean", "than", "by", "p", "wins"], rows, labels=2)
-    return [Heading("Differences"), Paragraph(note), table]
+    return [Heading("Differences"), note, table]
 
 
 def _settings(found: Comparison) -> list[Block]:
@@ -73,11 +73,11 @@ def _settings(found: Comparison) -> list[Block]:
     ]
     note = f"Tuned by {found.tuning}. Each tuned contender's finalists then met a fresh cohort."
     table = Table(["contender", "tuning runs", *changed], rows)
-    return [Heading("Settings"), Paragraph(note if found.tuning else ""), table]
+    return [Heading("Settings"), note if found.tuning else "", table]
 
 
 def of_paper(found: Reproduction) -> list[Block]:
-    blocks = [Heading(f"{found.paper}, seed {found.seed}"), *paragraphs(found.methods)]
+    blocks: list[Block] = [Heading(f"{found.paper}, seed {found.seed}"), *found.methods]
     for title, own in grouped((row.table, row) for row in found.rows).items():
         rows = [
             [

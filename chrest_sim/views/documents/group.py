@@ -41,8 +41,8 @@ def document(found: IndividualFits) -> list[Block]:
         Paragraph(f"{found.folder / TABLE} has each person's, with 95% intervals.", CAVEAT),
         *participants(found),
         Heading(f"The search of study {found.study}"),
-        Paragraph(f"Algorithm: {found.first.algorithm}"),
-        Paragraph(search.cohorts(found.first)),
+        f"Algorithm: {found.first.algorithm}",
+        search.cohorts(found.first),
     ]
 
 
@@ -154,7 +154,7 @@ def _people(found: IndividualFits, task: TaskResult) -> list[Block]:
         note += " Each sum is half the BIC, so its negative is the person's log evidence."
     return [
         Heading(f"Each person's {verdict.judged(task)} on {task.name}"),
-        Paragraph(note),
+        note,
         Table(["participant", "clear winner", *theories, "search"], rows, labels=2),
     ]
 
@@ -191,4 +191,4 @@ def _totals(found: IndividualFits, task: TaskResult) -> list[Block]:
         "are further people, for whom it leads while a rival's search is unfinished."
     )
     title = Heading(f"Fits to {task_label(task)}, summed over participants")
-    return [title, Paragraph(note), Table(header, [*rows, tied])]
+    return [title, note, Table(header, [*rows, tied])]

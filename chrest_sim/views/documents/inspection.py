@@ -1,6 +1,5 @@
 """The document of a check: whether a study can be run, and what was read."""
 
-import math
 from collections import Counter
 
 from chrest_sim.core.experiment.experiment import Condition, Experiment
@@ -20,6 +19,7 @@ from chrest_sim.views.documents.blocks import (
     paragraphs,
 )
 from chrest_sim.views.documents.wording import (
+    duration,
     flowing,
     grouped,
     naming,
@@ -52,7 +52,7 @@ def document(found: Inspection) -> list[Block]:
         *paragraphs(map(_task_in_brief, study.tasks), SUPPORT),
         Heading("What will be searched, and about how long it takes before refinement"),
         *(block for each in found.workloads for block in _theory(each, study.spaces[each.theory])),
-        Paragraph(
+        (
             f"The search is {algorithm.name} ({algorithm.summary()}). It runs {until}for "
             f"{study.most_generations:,} generations of {algorithm.population}."
         ),
@@ -79,15 +79,14 @@ def _rows_used(found: Inspection) -> list[Block]:
 
 
 def _theory(workload: Workload, space: Space) -> list[Block]:
-    seconds, name = workload.seconds, workload.theory
-    time = f"{seconds / 60:,.0f} min" if seconds > 90 else f"{math.ceil(seconds)} s"
+    name, time = workload.theory, duration(workload.seconds)
     pace = time if workload.compiled else f"{time}, as plain Python"
     note = theory_in_words(name, space, "varies")
     if any(any(gene.widens) for gene in space.genes):
         note += " A range that the study does not set is widened if need be."
     return [
         Paragraph(flowing(f"{name} ({pace}):", space.columns or ["nothing"]), SUPPORT),
-        Paragraph(f"{note} That takes some {workload.trials:,} simulated trials."),
+        f"{note} That takes some {workload.trials:,} simulated trials.",
     ]
 
 
@@ -116,7 +115,7 @@ def _experiment(experiment: Experiment) -> list[Block]:
             "The first is shown."
         )
     tables = (block for each in shown for block in _condition(each))
-    return [Heading(f"Experiment {experiment.name}"), Paragraph(note), *tables]
+    return [Heading(f"Experiment {experiment.name}"), note, *tables]
 
 
 def _condition(condition: Condition) -> list[Block]:
@@ -124,7 +123,7 @@ def _condition(condition: Condition) -> list[Block]:
     title = Heading(f"{'Replay' if condition.participant else 'Condition'} {condition.name}")
     note = f"It has {phases_in_words(condition)}."
     if design.viewing:
-        return [title, Paragraph(note)]
+        return [title, note]
     answers = grouped((i.stimulus, in_words(i.answer)) for p in phases for i in p.distinct_items)
     counts = [Counter(item.stimulus for item in phase.items) for phase in phases]
     rows = []
@@ -144,7 +143,7 @@ def _condition(condition: Condition) -> list[Block]:
     )
     return [
         title,
-        Paragraph(note),
+        note,
         Table(["stimulus", "features", "answer", *times], rows, labels=3),
     ]
 
@@ -168,7 +167,7 @@ def _task(task: Task) -> list[Block]:
         f"Task {task.name}: {task.fitness.name} of {task.measured} in {task.measure.phase}"
     )
     if not task.human:
-        return [title, Paragraph("It needs no human data.")]
+        return [title, "It needs no human data."]
     labels, values = task.labels[:MOST_ROWS], task.observed[:MOST_ROWS].tolist()
     has_conditions = any(condition != "all" for condition, _ in labels)
     rows = [
@@ -176,4 +175,4 @@ def _task(task: Task) -> list[Block]:
         for (condition, cell), v in zip(labels, values, strict=True)
     ]
     table = Table(["condition", "cell", "human"], rows, labels=2)
-    return [title, Paragraph(_first(len(task.labels), "values")), table]
+    return [title, _first(len(task.labels), "values"), table]

@@ -9,7 +9,7 @@ from chrest_sim.studies.papers import built_in_papers
 from chrest_sim.tasks.fitness import built_in_fitnesses
 from chrest_sim.tasks.measures import built_in_measures
 from chrest_sim.theories import built_in_theories, find_theory
-from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Table, paragraphs
+from chrest_sim.views.documents.blocks import Block, Heading, Table
 from chrest_sim.views.documents.wording import parameter
 
 
@@ -26,15 +26,15 @@ def names() -> list[Block]:
     others = {"Studies": built_in_studies(), **_kinds(), "Papers": built_in_papers()}
     return [
         Table(["theory", "is"], rows, labels=2),
-        *paragraphs(f"{title}: {', '.join(kinds)}" for title, kinds in others.items()),
-        Paragraph("'chrest-sim list THEORY' shows its parameters, and --details everything."),
+        *(f"{title}: {', '.join(kinds)}" for title, kinds in others.items()),
+        "'chrest-sim list THEORY' shows its parameters, and --details everything.",
     ]
 
 
 def theories(wanted: Iterable[str]) -> list[Block]:
     blocks: list[Block] = [
-        Paragraph("A search range in brackets applies only where a study frees the parameter."),
-        Paragraph("A study scales the ranges to its own stimuli and times; 'check' shows them."),
+        "A search range in brackets applies only where a study frees the parameter.",
+        "A study scales the ranges to its own stimuli and times; 'check' shows them.",
     ]
     header = ["parameter", "default", "meaning, legal values and search range"]
     for theory in map(find_theory, wanted):
@@ -47,7 +47,7 @@ def theories(wanted: Iterable[str]) -> list[Block]:
             rows.append([name, parameter(declared.default), f"{declared.doc}\n{values}".strip()])
         blocks += [
             Heading(f"Theory {theory.name}"),
-            Paragraph(gist(theory)),
+            gist(theory),
             Table(header, rows, labels=3),
         ]
     return blocks
@@ -58,12 +58,12 @@ def everything() -> list[Block]:
         *theories(built_in_theories()),
         Heading("Studies, each with an experiment of its name"),
     ]
-    blocks += paragraphs(
+    blocks += [
         f"{study.name}: {study.summary}\n  Its experiment: {study.experiments[0].summary}\n"
         f"  Its tasks: {', '.join(task.name for task in study.tasks)}"
         for study in built_in_studies().values()
-    )
+    ]
     for title, kinds in _kinds().items():
-        blocks += [Heading(title), *paragraphs(f"{name}: {gist(k)}" for name, k in kinds.items())]
+        blocks += [Heading(title), *(f"{name}: {gist(k)}" for name, k in kinds.items())]
     papers = (f"{paper.name}: {paper.summary}" for paper in built_in_papers().values())
-    return [*blocks, Heading("Papers"), *paragraphs(papers)]
+    return [*blocks, Heading("Papers"), *papers]

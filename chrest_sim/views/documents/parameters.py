@@ -121,7 +121,7 @@ def estimates(results: Results) -> list[Block]:
         rows = [[model.goal, *_estimates(model, "\n").values()] for model in models]
         blocks += [
             Heading(f"The best parameters of {models[0].theory}"),
-            Paragraph(sentences(_key(models), verdict.assumed(sampled))),
+            sentences(_key(models), verdict.assumed(sampled)),
             Table(["best for", *models[0].estimates], rows),
         ]
     return blocks
@@ -148,11 +148,11 @@ def _ranges(results: Results) -> list[Block]:
         theory, genes = models[0].theory, models[0].estimates
         rows = [[m.goal, *(_range(near[theory, m.goal], gene) for gene in genes)] for m in models]
         title = Heading(f"Ranges of near-best {theory} models")
-        blocks += [title, Paragraph("" if blocks else note), Table(["task", *genes], rows)]
+        blocks += [title, "" if blocks else note, Table(["task", *genes], rows)]
     for theory in results.searched:
         if all((theory, task.name) in near for task in results.tasks):
             text = naming("No task constrains {}.", results.free_parameters(theory))
-            blocks += [Heading(f"What the data leave open in {theory}"), Paragraph(text)]
+            blocks += [Heading(f"What the data leave open in {theory}"), text]
     return blocks
 
 
@@ -190,7 +190,7 @@ def _importance(results: Results) -> list[Block]:
     if not rows:
         note = "The search was too short to estimate it." if any(results.searched.values()) else ""
     table = Table(["theory", "task", "importance"], rows, labels=2)
-    return [Heading("Importance of parameters"), Paragraph(note), table]
+    return [Heading("Importance of parameters"), note, table]
 
 
 def _together(results: Results) -> list[Block]:
@@ -213,7 +213,7 @@ def _together(results: Results) -> list[Block]:
     tasks = [task.name for task in results.tasks]
     rows = [[*finding, _some(names, tasks)] for finding, names in grouped(findings).items()]
     table = Table(["theory", "parameters", "how", "on tasks"], rows, labels=4)
-    return [Heading("Parameters that act together"), Paragraph(note), table]
+    return [Heading("Parameters that act together"), note, table]
 
 
 def _some(names: list[str], everything: list[str]) -> str:
@@ -227,7 +227,7 @@ def predictive(found: Sequence[PredictiveVariable], results: Results | None) -> 
     """Even an unfinished search has these. A summary names those that are important too."""
     title = Heading("Predictive variables")
     if not found:
-        return [title, Paragraph(f"None has r > {THRESHOLD}.")]
+        return [title, f"None has r > {THRESHOLD}."]
     rows, telling = [], []
     for each in sorted(found, key=lambda variable: -variable.correlation):
         importance = results.explanation(each.theory, each.task).importance if results else None
@@ -248,4 +248,4 @@ def predictive(found: Sequence[PredictiveVariable], results: Results | None) -> 
         note += " Trust it only where the importance, a total Sobol index, is high too."
     header = ["theory", "parameter", "task", "value of the\nbest score", "r", "importance"]
     gist = Paragraph(flowing("Fit depends most on", items), SUPPORT)
-    return [title, gist, Paragraph(note), Table(header, rows, labels=3)]
+    return [title, gist, note, Table(header, rows, labels=3)]

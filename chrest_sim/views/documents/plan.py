@@ -124,6 +124,6 @@ def _power(found: Plan, design: str) -> list[Block]:
     header = ["participants", *(f"{truth} is true" for truth in found.theories)]
     return [
         Heading(f"Power of the {design} design, from {found.data_sets:,} data sets each"),
-        Paragraph("How often the true theory is ahead and, in brackets, a clear winner."),
+        "How often the true theory is ahead and, in brackets, a clear winner.",
         Table(header, [[size, *cells] for size, cells in sizes.items()]),
     ]

@@ -87,10 +87,10 @@ def tables(found: Recovery) -> list[Block]:
     return [
         *(_confusion(found) if len(found.theories) > 1 else ()),
         Heading("Recovery of parameters"),
-        Paragraph(sentences(_sizes(found), key, _caution(found))),
+        sentences(_sizes(found), key, _caution(found)),
         Table(["theory", "parameter", "correlation", "error", "recovered"], rows, labels=2),
         Heading("Parameters that cannot be told apart"),
-        Paragraph(
+        (
             "Each pair moves the predictions alike (1 is exactly), so fix one or change the design."
             if pairs
             else "No two of a theory's parameters have the same effect."
@@ -105,6 +105,6 @@ def _confusion(found: Recovery) -> list[Block]:
     rows = [[name, *(f"{round(n, 1):g}" for n in wins.values())] for name, wins in counts.items()]
     return [
         Heading("Confusion of theories"),
-        Paragraph(f"How many data sets each theory won, by {judge}. A tie is shared."),
+        f"How many data sets each theory won, by {judge}. A tie is shared.",
         Table(["data from", *(f"won by\n{name}" for name in counts)], rows),
     ]

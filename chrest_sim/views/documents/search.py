@@ -7,13 +7,12 @@ from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.results.analyses import CrossValidation
 from chrest_sim.studies.results.results import FittedModel, Results, TaskResult
 from chrest_sim.views.documents import parameters, recovery, verdict
-from chrest_sim.views.documents.blocks import CAVEAT, Block, Heading, Paragraph, Table, paragraphs
+from chrest_sim.views.documents.blocks import CAVEAT, Block, Heading, Table, paragraphs
 from chrest_sim.views.documents.wording import (
     estimate,
     flowing,
     grouped,
     naming,
-    number,
     parameter,
     sentences,
     task_label,
@@ -33,8 +32,8 @@ def document(results: Results) -> list[Block]:
         *parameters.predictive(results.predictive, results),
         *(recovery.tables(results.recovery) if results.recovery else ()),
         Heading(f"The search of study {results.study}"),
-        Paragraph(f"Algorithm: {results.algorithm}"),
-        *paragraphs([_convergence(results), cohorts(results)]),
+        f"Algorithm: {results.algorithm}",
+        *[_convergence(results), cohorts(results)],
     ]
 
 
@@ -156,7 +155,7 @@ def _held_out(found: CrossValidation) -> list[Block]:
             "This archive's cross-validation is unsound: its folds shared a population, "
             f"so held-out data leaked into the fits. --cross-validate {found.over} does it again."
         )
-        return [title, Paragraph(note)]
+        return [title, note]
     folds = " or ".join(map(str, sorted(set(found.folds.values()))))
     note = (
         f"They were predicted by fits to the rest, in {folds} folds. ± is the paired error of a "
@@ -167,7 +166,7 @@ def _held_out(found: CrossValidation) -> list[Block]:
         [task, verdict.sole(leaders), ", ".join(leaders) if len(leaders) > 1 else ""]
         for task, leaders in found.best.items()
     ]
-    return [title, Paragraph(note), Table(["task", "winner", "not ruled out"], rows, labels=3)]
+    return [title, note, Table(["task", "winner", "not ruled out"], rows, labels=3)]
 
 
 def _shuffles(results: Results) -> list[Block]:
@@ -184,35 +183,23 @@ def _shuffles(results: Results) -> list[Block]:
     if any(each.fall_short for each in results.shuffles):
         note += " A share is rough if the refits seldom found a fit as good as the search's."
     table = Table(["task", *results.searched], [[t, *own.values()] for t, own in cells.items()])
-    return [Heading("Shuffled data fitted as well"), Paragraph(note), table]
+    return [Heading("Shuffled data fitted as well"), note, table]
 
 
 def trade_offs(results: Results) -> list[Block]:
-    tasks = results.tasks
-    if len(tasks) < 2:
+    def on_every_task(models: dict[str, FittedModel]) -> Table:
+        rows = [[task_label(t), *(_fit(m, t) for m in models.values())] for t in results.tasks]
+        return Table(["task", *models], rows)
+
+    if len(results.tasks) < 2:
         return []
-    leaders = [results.winner(task.name) for task in tasks]
-    compromises = list(map(results.best, results.searched))
     return [
         Heading("Each task's best model, on every task"),
-        Paragraph("Leading on one task says little of the rest. These fits have no penalty."),
-        Table(
-            ["task", *(f"{model.theory} for\n{model.goal}" for model in leaders)],
-            [[task_label(task), *(_fit(model, task) for model in leaders)] for task in tasks],
-        ),
+        "Leading on one task says little of the rest. These fits have no penalty.",
+        on_every_task({f"{t.winner} for\n{t.name}": results.winner(t.name) for t in results.tasks}),
         Heading("Each theory's best compromise: one model for all tasks"),
-        Paragraph(f"It has the lowest {compromise_rule(results)}. These fits have no penalty."),
-        Table(
-            ["task", *results.searched, *verdict.baselines_of(tasks[0])],
-            [
-                [
-                    task_label(task),
-                    *(_fit(model, task) for model in compromises),
-                    *("" if v is None else number(v) for v in verdict.baselines_of(task).values()),
-                ]
-                for task in tasks
-            ],
-        ),
+        f"It has the lowest {compromise_rule(results)}. These fits have no penalty.",
+        on_every_task({theory: results.best(theory) for theory in results.searched}),
     ]
 
 

@@ -11,7 +11,7 @@ from chrest_sim.core.model.participant import Branch, StateTable, StateTree
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.simulation.predictions import ItemPrediction, Predictions
 from chrest_sim.studies.simulation.trial_table import in_words
-from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Table, Verbatim
+from chrest_sim.views.documents.blocks import Block, Heading, Table, Verbatim
 from chrest_sim.views.documents.wording import estimate, grouped, number, parameter
 
 NEW_MARK = "◀ new"
@@ -27,14 +27,14 @@ def of_model(model: Model) -> list[Block]:
     values = model.values()
     rows = [[name, parameter(values[name]), p.unit, p.doc] for name, p in model.parameters.items()]
     table = Table(["parameter", "value", "unit", "meaning"], rows, labels=4)
-    return [Heading(model.name), table if rows else Paragraph("It has no parameters.")]
+    return [Heading(model.name), table if rows else "It has no parameters."]
 
 
 def of_predictions(found: Predictions) -> list[Block]:
     blocks: list[Block] = [
         Heading(f"{found.model.name} on {found.experiment}, seed {found.seed}"),
-        Paragraph(settings(found.model, *found.designs)),
-        Paragraph(f"Participants: {found.participants:,}. Trials: {found.trials_simulated:,}."),
+        settings(found.model, *found.designs),
+        f"Participants: {found.participants:,}. Trials: {found.trials_simulated:,}.",
     ]
     conditions = grouped((item.condition, item) for item in found.items)
     label = "seconds" if found.designs[0].viewing else "item"
@@ -57,7 +57,7 @@ def of_predictions(found: Predictions) -> list[Block]:
         ]
         blocks += [
             Heading("Learning to criterion"),
-            Paragraph("Whoever fails counts with all the phase's blocks."),
+            "Whoever fails counts with all the phase's blocks.",
             Table(["condition", "phase", "mean blocks", "failures"], rows, labels=2),
         ]
     return blocks
@@ -87,7 +87,7 @@ def of_state(part: StateTable | StateTree) -> list[Block]:
         rows = [list(map(cell, row)) for row in part.rows[:MOST_ROWS]]
         count, shown = len(part.rows), Table(part.columns, rows, labels=len(part.columns))
     note = f"The first {MOST_ROWS} of {count:,} rows." if count > MOST_ROWS else ""
-    return [Heading(part.title), Paragraph(note if count else "(none yet)"), shown]
+    return [Heading(part.title), note if count else "(none yet)", shown]
 
 
 def cell(value: str | float) -> str:

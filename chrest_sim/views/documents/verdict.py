@@ -51,9 +51,8 @@ CONCLUSIONS = {
 
 def judged(*tasks: TaskResult) -> str:
     """Name the quantity by which theories are ranked on these tasks."""
-    name = (
-        fitness_name(*tasks) if len({task.fitness_function for task in tasks}) == 1 else "fitness"
-    )
+    is_mixed = len({task.fitness_function for task in tasks}) > 1
+    name = "fitness" if is_mixed else fitness_name(*tasks)
     return f"{name} + penalty" if any(task.weighing for task in tasks) else name
 
 
@@ -196,7 +195,7 @@ def answer(results: Results) -> list[Block]:
         Paragraph(provisional(results), ANSWER),
         _leaders(results),
         *paragraphs([_key(results), *meanings, assumed(tasks)], CAVEAT),
-        *paragraphs(
+        *(
             f"Undecided on {with_and(names)}, between {rivals}. {text}"
             for (rivals, text), names in undecided.items()
         ),
@@ -245,7 +244,7 @@ def rankings(results: Results) -> list[Block]:
             "AIC and BIC are on twice the scale of −ln L. * marks the lowest, and any about as "
             "low. Unlike the verdict, it ignores what other people or a longer search might give."
         )
-    return [*blocks, Paragraph(sentences(*notes, likelihood_rule(results)))]
+    return [*blocks, sentences(*notes, likelihood_rule(results))]
 
 
 def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Block]:
@@ -266,7 +265,8 @@ def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Blo
         ]
         for each in entries
     ]
-    baselines = (f"{k} has {number(v)}" for k, v in baselines_of(task).items() if v is not None)
+    others = {"the best constant": task.constant, "chance": task.chance, "the target": task.target}
+    known = (f"{name} has {number(value)}" for name, value in others.items() if value is not None)
     bounds = (
         f"{each.theory}'s {name} = {parameter(end)}"
         for each in entries
@@ -276,13 +276,9 @@ def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Blo
         Table(
             [*brief, "free", "AIC", "BIC", *held_out, "search"], rows, priority, brief=len(brief)
         ),
-        Paragraph(naming("For comparison, {}.", baselines)),
-        Paragraph(naming("At a bound of the search: {}.", bounds)),
+        naming("For comparison, {}.", known),
+        naming("At a bound of the search: {}.", bounds),
     ]
-
-
-def baselines_of(task: TaskResult) -> dict[str, float | None]:
-    return {"the best constant": task.constant, "guessing": task.chance, "the target": task.target}
 
 
 def _held_out(entry: TheoryFit, found: CrossValidation) -> str:

@@ -60,6 +60,10 @@ def parameter(value: Any) -> str:
     return "equal" if value is None else str(value)
 
 
+def duration(seconds: float) -> str:
+    return f"{seconds / 60:,.0f} min" if seconds > 90 else f"{math.ceil(seconds)} s"
+
+
 def with_and(words: Iterable[str]) -> str:
     *first, last = list(words) or ["none"]
     return f"{', '.join(first)} and {last}" if first else last

@@ -82,11 +82,11 @@ def summary(blocks: Sequence[Block], closing: Sequence[Block] = ()) -> list[Bloc
 
     Among those of equal priority, the sections take turns. The answer's tables are cut last.
     """
-    ranks, turns = {}, Counter[int]()
-    for index, block in enumerate(blocks):
+    whole, ranks, turns = visible(blocks), {}, Counter[int]()
+    for index, block in enumerate(whole):
         if isinstance(block, Heading):
             turns.clear()
-        if block.priority < DETAIL and (isinstance(block, Table) or block.text):
+        if block.priority < DETAIL:
             turns[block.priority] += 1
             ranks[index] = block.priority, turns[block.priority]
     order = sorted(ranks, key=ranks.__getitem__)
@@ -94,7 +94,7 @@ def summary(blocks: Sequence[Block], closing: Sequence[Block] = ()) -> list[Bloc
     budgets = [(count, MOST_ROWS) for count in range(min(len(order), needed + LINES), needed, -1)]
     budgets += [(needed, rows) for rows in range(MOST_ROWS, 0, -1)]
     for count, rows in budgets:
-        chosen = (blocks[index] for index in sorted(order[:count]))
+        chosen = (whole[index] for index in sorted(order[:count]))
         shown = visible(b.shortened(rows) if isinstance(b, Table) else b for b in chosen)
         if count < len(order):
             shown.append(Paragraph("More is left out here, which --details shows."))

@@ -2,13 +2,12 @@
 
 import threading
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.text import Text
 
@@ -17,7 +16,7 @@ from chrest_sim.optimiser.evolution.driver import Standing
 from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.fitting.optimisation import Launch, Observer
 from chrest_sim.views.documents.blocks import Table
-from chrest_sim.views.documents.wording import number
+from chrest_sim.views.documents.wording import duration, number
 from chrest_sim.views.terminal.printing import drawn, terminal
 from chrest_sim.views.terminal.shell import command_line
 
@@ -27,45 +26,26 @@ FIRST_SILENCE_S, LATER_SILENCE_S = 2.0, 10.0
 RESUMES = "Interrupted. What is finished is kept, and the same command resumes from there."
 
 
-@contextmanager
-def progress_display(
-    stage: str, *, resumes: bool = False, fits: bool = False
-) -> Iterator["Display"]:
-    """Show a sign of life from this first ``stage`` on.
-
-    After Ctrl-C, say whether the work ``resumes``, and how to see any ``fits`` so far.
-    """
-    console = terminal(stderr=True)
-    display = (_LiveDisplay if console.is_interactive else _PlainDisplay)(console, stage)
-    try:
-        with display.alive():
-            yield display
-    except KeyboardInterrupt:
-        display.say(RESUMES if resumes else "Interrupted.")
-        if fits and (launch := display.launch) and (launch.finished or display.standing):
-            display.say(f"To see the fits so far: {command_line(['results', launch.archive])}")
-        raise
-
-
-class Display(Observer, ABC):
-    """An observer that shows what it is told."""
+class Display(Observer):
+    """Shows the present ``stage`` of the work, and the time so far."""
 
     def __init__(self, console: Console, stage: str) -> None:
         self.console, self.stage, self.began = console, stage, time.monotonic()
         self.launch: Launch | None = None
         self.standing: Standing | None = None
-
-    @abstractmethod
-    def alive(self) -> AbstractContextManager[object]:
-        """Keep showing the stage and the time, however long that stage takes."""
-
-    def status(self) -> str:
-        return f"{self.stage.rstrip('.')} ({time.monotonic() - self.began:,.0f} s so far)"
+        self._first: tuple[int, float] | None = None
+        self._silent_until = self.began + FIRST_SILENCE_S
+        self._spinner = Spinner("line")
 
     def say(self, line: str) -> None:
-        """Write a line that stays, and that names the present stage."""
-        self.stage = line
+        """Write a line that stays."""
+        self.stage, self._silent_until = line, time.monotonic() + LATER_SILENCE_S
         self.console.print(line, soft_wrap=True)
+
+    def told(self, news: str) -> None:
+        self.stage = news
+        if not self.console.is_interactive:
+            self.say(news)
 
     def launched(self, launch: Launch) -> None:
         self.launch, study = launch, launch.study
@@ -80,23 +60,66 @@ class Display(Observer, ABC):
         self.say(f"Algorithm: {study.algorithm.name} ({study.algorithm.summary()})")
         if study.stops_when_settled:
             most = counted(study.most_generations, "generation")
-            self.say(
-                f"It stops once every fit has converged or is clearly beaten, or after {most}."
-            )
-        if launch.finished:
-            for package, (then, now) in launch.changed_versions.items():
-                self.say(
-                    f"{package} was {then} and is {now}, so an unbroken run may differ from this."
-                )
-            self.say(f"Carrying on after generation {launch.finished:,}.")
-        else:
+            self.say(f"It stops once each fit has converged or is beaten, or after {most}.")
+        if not launch.finished:
             self.say("Starting. The first run after installing also compiles the theories.")
+            return
+        for package, (then, now) in launch.changed_versions.items():
+            self.say(f"{package} was {then} and is {now}, so an unbroken run may differ from this.")
+        self.say(f"Carrying on after generation {launch.finished:,}.")
 
     def advanced(self, standing: Standing) -> None:
-        self.standing, self.stage = standing, f"Searching, after generation {standing.generation:,}"
+        assert self.launch
+        study, generation, now = self.launch.study, standing.generation, time.monotonic()
+        total = study.most_generations
+        self.standing, stage = standing, f"Generation {generation}/{total}"
+        # Timed from the end of the first generation, which may have included compiling.
+        first, began = self._first = self._first or (generation, now)
+        if first < generation < total:
+            left = duration((now - began) / (generation - first) * (total - generation))
+            stage += f", at most {left} left" if study.stops_when_settled else f", {left} left"
+        every = max(1, (USUAL_LENGTH if study.stops_when_settled else total) // PLAIN_LINES)
+        if not self.console.is_interactive and (generation % every == 0 or generation == total):
+            scores = ", ".join(f"{task} {score} ({who})" for task, who, score in _leaders(standing))
+            self.say(f"{stage}. {_shares(standing)}\n  Best search scores: {scores}")
+        self.stage = stage
 
     def judging(self) -> None:
         self.say("Scoring the best models on fresh simulated participants.")
+
+    def _status(self) -> str:
+        return f"{self.stage.rstrip('.')} ({time.monotonic() - self.began:,.0f} s so far)"
+
+    def render(self) -> RenderableType:
+        self._spinner.update(text=Text(self._status()))
+        if not (self.launch and (standing := self.standing)):
+            return self._spinner
+        bar = ProgressBar(self.launch.study.most_generations, standing.generation, width=40)
+        table = drawn(Table(["task", "theory", "best search score"], _leaders(standing), labels=2))
+        caution = Text("Search scores can be lucky. Results are scored afresh.", style="dim")
+        return Group(self._spinner, bar, Text(), table, Text(_shares(standing)), caution)
+
+    @contextmanager
+    def breaking_silences(self) -> Iterator[None]:
+        """Without a terminal, repeat the stage whenever nothing has been written for a while."""
+
+        def watch() -> None:
+            while not ended.wait(0.2):
+                if time.monotonic() > self._silent_until:
+                    self._silent_until = time.monotonic() + LATER_SILENCE_S
+                    self.console.print(self._status(), soft_wrap=True)
+
+        ended, thread = threading.Event(), threading.Thread(target=watch, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join()
+
+
+def _leaders(standing: Standing) -> list[list[str]]:
+    return [[task, theory, number(score)] for task, (theory, score) in standing.leaders().items()]
 
 
 def _shares(standing: Standing) -> str:
@@ -105,88 +128,22 @@ def _shares(standing: Standing) -> str:
     return f"Share of the Pareto front: {', '.join(shares)}"
 
 
-class _PlainDisplay(Display):
-    _first: tuple[int, float] | None = None
-    _due = 0.0
+@contextmanager
+def progress_display(stage: str, *, resumes: bool = False, fits: bool = False) -> Iterator[Display]:
+    """Show a sign of life from this first ``stage`` on.
 
-    @contextmanager
-    def alive(self) -> Iterator[None]:
-        def break_silences() -> None:
-            while not ended.wait(0.2):
-                if (now := time.monotonic()) > self._due:
-                    self._due = now + LATER_SILENCE_S
-                    self.console.print(self.status(), soft_wrap=True)
-
-        self._due, ended = self.began + FIRST_SILENCE_S, threading.Event()
-        thread = threading.Thread(target=break_silences, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            thread.join()
-
-    def say(self, line: str) -> None:
-        self._due = time.monotonic() + LATER_SILENCE_S
-        super().say(line)
-
-    def told(self, news: str) -> None:
-        self.say(news)
-
-    def advanced(self, standing: Standing) -> None:
-        assert self.launch
-        study, generation, now = self.launch.study, standing.generation, time.monotonic()
-        total, left = study.most_generations, ""
-        # Timed from the end of the first generation, which may have included compiling.
-        first, began = self._first = self._first or (generation, now)
-        if first < generation < total and not study.stops_when_settled:
-            left = f", {(now - began) / (generation - first) * (total - generation):.0f} s left"
-        every = max(1, (USUAL_LENGTH if study.stops_when_settled else total) // PLAIN_LINES)
-        if generation % every == 0 or generation == total:
-            leaders = (
-                f"{t} {number(v)} ({theory})" for t, (theory, v) in standing.leaders().items()
-            )
-            self.say(f"Generation {generation}/{total}{left}. {_shares(standing)}")
-            self.say(f"  Best search scores: {', '.join(leaders)}")
-        super().advanced(standing)
-
-
-class _LiveDisplay(Display):
-    def __init__(self, console: Console, stage: str) -> None:
-        super().__init__(console, stage)
-        self._spinner = Spinner("line")
-        counts = TextColumn("Generation"), MofNCompleteColumn(), BarColumn()
-        left = TimeRemainingColumn(compact=True), TextColumn("{task.description}")
-        self._bar = Progress(*counts, *left, console=console)
-
-    def alive(self) -> Live:
-        return Live(
-            console=self.console, get_renderable=self._render, transient=True, redirect_stdout=False
-        )
-
-    def launched(self, launch: Launch) -> None:
-        super().launched(launch)
-        self._task = self._bar.add_task(
-            "left at most" if launch.study.stops_when_settled else "left",
-            total=launch.study.most_generations,
-            completed=launch.finished,
-            visible=not launch.is_over,
-        )
-
-    def told(self, news: str) -> None:
-        self.stage = news
-
-    def advanced(self, standing: Standing) -> None:
-        super().advanced(standing)
-        self._bar.update(self._task, completed=standing.generation)
-
-    def _render(self) -> RenderableType:
-        self._spinner.update(text=Text(self.status()))
-        if (standing := self.standing) is None:
-            return Group(self._spinner, self._bar)
-        rows = [[task, theory, number(v)] for task, (theory, v) in standing.leaders().items()]
-        table = drawn(Table(["task", "theory", "best search score"], rows, labels=2))
-        caution = Text("Search scores can be lucky. Results are scored afresh.", style="dim")
-        return Group(
-            self._spinner, self._bar, Text(), table, Text(), Text(_shares(standing)), caution
-        )
+    After Ctrl-C, say whether the work ``resumes``, and how to see any ``fits`` so far.
+    """
+    console = terminal(stderr=True)
+    display = Display(console, stage)
+    live = Live(
+        console=console, get_renderable=display.render, transient=True, redirect_stdout=False
+    )
+    try:
+        with live if console.is_interactive else display.breaking_silences():
+            yield display
+    except KeyboardInterrupt:
+        display.say(RESUMES if resumes else "Interrupted.")
+        if fits and (launch := display.launch) and (launch.finished or display.standing):
+            display.say(f"To see the fits so far: {command_line(['results', launch.archive])}")
+        raise
