@@ -41,7 +41,7 @@ def test_an_archive_is_read_and_reported_without_being_changed(run):
 def test_its_verdicts_had_no_independent_attempts_and_so_are_undecided():
     results = read_results("archive.sqlite")
     assert {task.verdict for task in results.tasks} == {"undecided"}
-    assert "converged" not in {entry.search for entry in results.entries()}
+    assert "converged" not in {entry.convergence.verdict for entry in results.entries()}
 
 
 def test_its_study_file_extends_it_within_its_own_ranges():
@@ -52,7 +52,7 @@ def test_its_study_file_extends_it_within_its_own_ranges():
     assert after["generation"].max() == 11
     assert read_record("archive.sqlite").spaces == spaces
     with closing(sqlite3.connect("archive.sqlite")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (4,)
+        assert db.execute("PRAGMA user_version").fetchone() == (5,)
     Path("study.toml").write_text(Path("study.toml").read_text().replace("[0.1, 1]", "[0.2, 1]"))
     with pytest.raises(InputError, match=r"0\.1, not 0\.2"):
         optimise("study.toml", archive="archive.sqlite")
@@ -84,7 +84,8 @@ def test_an_archive_of_format_2_is_read_and_extended():
     longer = optimise(
         "two/study.toml", archive="two/archive.sqlite", generations=record.generations + 1
     )
-    assert longer.entries()[1].fitness <= record.results.entries()[1].fitness
+    now, then = (each.best("context").fits[each.tasks[0].name] for each in (longer, record.results))
+    assert now.fitness <= then.fitness
 
 
 CONTINUED = json.loads((FIXTURES / "saved-run-1" / "continued.json").read_text())

@@ -27,7 +27,7 @@ from chrest_sim import (
 )
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.optimiser.local.restarts import Convergence
-from chrest_sim.studies.inference.weighing import Claim, weigh
+from chrest_sim.studies.inference.weighing import weigh_sample
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.tasks.sampling import Sample
 from chrest_sim.views.tables import individuals, summary
@@ -84,7 +84,7 @@ def test_in_short_searches_the_leader_heads_its_table_and_every_theory_pays(seed
         entries = results.entries(task.name)
         best = min(entries, key=lambda e: e.fitness + (e.cost or 0) if e.bic is None else e.bic)
         assert task.winner == best.theory == theories[tasks.index(summary.task_label(task))]
-        assert results.lead(task.name).margin >= 0
+        assert entries[0] is best and min(entry.difference for entry in entries) == 0
     each = [entry.cost / entry.free_parameters for entry in results.entries("sampled")]
     assert min(each) > max(each) / 4 > 0
     assert "was -" not in write_up(results)
@@ -96,12 +96,13 @@ def test_a_parameter_without_a_slope_costs_what_mallows_says_but_decides_nothing
         unit="responses", count=16 * size, responses=np.full(16, size), groups=np.arange(16)
     )
     slopes = {"fixed": np.zeros((0, 16)), "sloped": np.eye(16)[:3], "flat": np.zeros((3, 16))}
-    claims = {name: Claim(observed, each, len(each)) for name, each in slopes.items()}
-    found = weigh(SSE(), observed, sample, claims, np.random.default_rng(0))
+    free = {name: len(each) for name, each in slopes.items()}
+    predictions, rng = dict.fromkeys(slopes, observed), np.random.default_rng(0)
+    found = weigh_sample(SSE(), observed, sample, free, predictions, slopes, rng)
     mallows = 2 * 3 * 0.25 / size
     assert found.costs["fixed"] == 0
     assert [found.costs["sloped"], found.costs["flat"]] == pytest.approx([mallows] * 2, rel=0.15)
-    assert found.margins("fixed")["flat"] >= 0.98 * found.costs["flat"]
+    assert found.critical * found.errors["fixed"]["flat"] >= 0.98 * found.costs["flat"]
 
 
 def test_a_lead_over_a_stalled_rival_is_not_called_a_tie():
@@ -114,8 +115,10 @@ def test_a_lead_over_a_stalled_rival_is_not_called_a_tie():
     )
     found = optimise("counts.toml", generations=1, population=2)
     stalled = Convergence("stalled", 0.0, 100.0)
-    explanations = tuple(attrs.evolve(each, convergence=stalled) for each in found.explanations)
-    group = IndividualFits("s", {"1": attrs.evolve(found, explanations=explanations)}, (), Path())
+    (task,) = found.tasks
+    fits = tuple(attrs.evolve(each, convergence=stalled) for each in task.theory_fits)
+    found = attrs.evolve(found, tasks=(attrs.evolve(task, theory_fits=fits),))
+    group = IndividualFits("s", {"1": found}, (), Path())
     heads = group.head_count("counted", by_bic=True)
     assert (heads.tied, heads.unfinished, heads.undecided) == (0, {"1": "good"}, ("1",))
     table = individuals.group_table(group, "counted")

@@ -3,7 +3,9 @@
 import json
 import math
 
+import attrs
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import StopAt, exported, small_study
 
@@ -14,12 +16,15 @@ from chrest_sim import (
     Perceptron,
     Prototype,
     Rival,
+    Study,
+    export,
     five_four_tasks,
     optimise,
+    read_record,
+    read_results,
 )
-from chrest_sim.optimiser.local.restarts import convergence
-from chrest_sim.studies.results.results import lowest
-from chrest_sim.studies.results.verdicts import Contender, TheoryFit, not_ruled_out
+from chrest_sim.optimiser.local.restarts import Convergence, convergence
+from chrest_sim.studies.results.verdicts import TheoryFit, Weighing, compare, compare_by
 from chrest_sim.views.tables import summary
 from chrest_sim.views.text.verdict_words import advice
 
@@ -38,7 +43,7 @@ def test_twins_tie_at_any_length(theory):
         results = optimise(twins, generations=generations)
         (task,) = results.tasks
         assert (task.verdict, set(task.leaders)) == ("undecided", {"one", "two"})
-    assert None not in [entry.lack for entry in results.entries()]
+    assert None not in [entry.gap for entry in results.entries()]
 
 
 def test_a_default_search_stops_at_a_tie_and_says_that_more_will_not_help():
@@ -66,7 +71,7 @@ def test_inits_study_is_undecided_at_first_and_goes_on_until_it_can_decide(run):
     assert "already holds" in run("optimise", "study.toml")[2]
 
 
-def test_a_search_stopped_while_it_looks_ends_where_an_unbroken_one_does():
+def test_a_search_stopped_during_a_review_ends_where_an_unbroken_one_does():
     class StopJudging(Observer):
         def judging(self):
             raise KeyboardInterrupt
@@ -106,22 +111,98 @@ def test_convergence_needs_attempts_that_agree_with_the_best(ends, halfway, verd
     assert (found.verdict, found.lack) == (verdict, pytest.approx(lack))
 
 
-def test_a_lead_must_exceed_the_error_the_allowance_and_the_lack():
-    rivals = {
-        "leader": Contender(10, 0.3, None),
-        "beaten": Contender(12.2, 0.4, 1),
-        "noisy": Contender(12.2, 0.5, 1),
-        "lacking": Contender(12.2, 0.4, 1.2),
-        "unbounded": Contender(1_000, 0, None),
-    }
-    assert not_ruled_out("leader", rivals, 0.1) == ("noisy", "lacking", "unbounded")
+def fit_of(theory, fitness, se=0.0, gap=0.0, search="converged", **more):
+    return TheoryFit("t", theory, fitness, se, convergence=Convergence(search, None, gap), **more)
+
+
+def test_a_lead_must_exceed_the_error_the_tolerance_and_the_optimisation_gap():
+    fits = [
+        fit_of("unbounded", 1_000, gap=None),
+        fit_of("beaten", 12.2, 0.4, gap=1),
+        fit_of("noisy", 12.2, 0.5, gap=1),
+        fit_of("leader", 10, 0.3, gap=None),
+        fit_of("unsearched", 12.2, 0.4, gap=1.2),
+        fit_of("bounded", 500, held_back={"rate": 1.0}),
+    ]
+    verdict = compare(fits, None, 0.1)
+    assert verdict.leaders == ("leader", "noisy", "unsearched", "bounded", "unbounded")
+    assert verdict.tied == ()
+
+
+def test_a_ranking_goes_by_fitness_plus_penalty_and_gives_each_difference_its_error():
+    errors = {"simple": {"rich": 1.2, "poor": 0.0}}
+    sample = Weighing("people", 20, 2.0, {"rich": 6.0, "simple": 2.0, "poor": 1.0}, errors)
+    fits = [fit_of("poor", 30), fit_of("rich", 9, se=0.3), fit_of("simple", 10, se=0.4)]
+    verdict = compare(fits, sample, 0.5)
+    rows = [(f.theory, f.penalised, f.difference, f.verdict) for f in verdict.ranking]
+    assert rows == [
+        ("simple", 12, 0, "undecided"),
+        ("rich", 15, 3, "undecided"),
+        ("poor", 31, 19, "beaten"),
+    ]
+    assert [fit.difference_se for fit in verdict.ranking] == pytest.approx([0, 1.3, 0.4])
+    assert compare(fits, sample, 0.3).leaders == ("simple",)
+
+
+@pytest.mark.parametrize(
+    ("rival", "is_unfinished"),
+    [
+        (fit_of("rival", 10.01), False),
+        (fit_of("rival", 10.01, gap=5, search="stalled"), False),
+        (fit_of("rival", 12, gap=5, search="stalled"), True),
+        (fit_of("rival", 10.01, gap=None, search="improving"), True),
+        (fit_of("rival", 12, gap=1, search="stalled"), False),
+    ],
+)
+def test_a_verdict_is_unfinished_only_if_more_search_could_decide_it(rival, is_unfinished):
+    assert compare([fit_of("best", 10), rival], None, 0.1).is_unfinished == is_unfinished
 
 
 def test_the_lowest_bic_rules_out_no_more_than_a_fit_does():
-    def entry(theory, fitness, free):
-        return TheoryFit(
-            "t", theory, fitness, 0, free, 0, 2 * fitness + free * math.log(68), {}, "", 0
-        )
+    def fit(theory, fitness, free):
+        return fit_of(theory, fitness, bic=2 * fitness + free * math.log(68))
 
-    entries = [entry("simple", 20, 1), entry("alike", 20.05, 1), entry("rich", 19.9, 2)]
-    assert lowest(entries, "bic") == ("simple", "alike")
+    fits = [fit("simple", 20, 1), fit("alike", 20.95, 1), fit("rich", 19.9, 2)]
+    assert compare_by("bic", fits, 1.0).leaders == ("simple", "alike")
+
+
+class Listener(Observer):
+    """Hears of each stage, and may stop the run at one."""
+
+    def __init__(self, stop_at="no stage"):
+        self.stop_at, self.heard = stop_at, []
+
+    def told(self, news):
+        self.heard.append(news)
+        if self.stop_at in news:
+            raise KeyboardInterrupt
+
+
+def test_a_run_stopped_before_its_intervals_shows_its_fits_and_then_ends_as_an_unbroken_one(run):
+    sampled = attrs.evolve(five_four_tasks()[0], participants=30)
+    rivals = [Rival(each, fixed={"weights": "equal"}) for each in (Prototype, Context)]
+    study, listener = Study("s", rivals, [sampled], algorithm=Ndsga(population=10)), Listener()
+    whole = optimise(study, archive="whole.sqlite", observer=listener)
+    for stage in ("Scoring", "Finding which", "Finding the intervals"):
+        told = [news for news in listener.heard if news.startswith(stage)]
+        assert ["prototype" in news for news in told] == [True, False]
+    assert whole.complete and whole.best("context").intervals
+    assert repr(attrs.asdict(whole)) == repr(attrs.asdict(read_results("whole.sqlite")))
+
+    for stage, read in (("Scoring", lambda a: read_record(a).results), ("intervals", read_results)):
+        with pytest.raises(KeyboardInterrupt):
+            optimise(study, observer=Listener(stage))
+        so_far = read("s.sqlite")
+        assert [(f.theory, f.fitness) for f in so_far.entries()] == [
+            (f.theory, f.fitness) for f in whole.entries()
+        ]
+        assert (so_far.complete, so_far.best("context").intervals) == (False, {})
+        assert so_far.best("context").no_intervals == "the run has not finished"
+    assert "provisional" in run("export", "s.sqlite", "--comparison", "-o", "out.csv")[2]
+    assert optimise(study) == whole
+
+    export("s.sqlite", "out.csv", comparison=True)
+    table = pd.read_csv("out.csv")
+    assert table["theory"].tolist() == ["context", "prototype"]
+    assert table["penalised"].tolist() == pytest.approx(table["fitness"] + table["cost"])
+    assert table["difference"][1] == pytest.approx(table["penalised"].diff()[1])
