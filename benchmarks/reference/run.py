@@ -20,7 +20,7 @@ COMMANDS = {
     "five-four": "optimise five-four",
     "with-sample": "optimise with-sample.toml",
     "replay": "optimise replay.toml --cross-validate participants",
-    "inverse-base-rate": "optimise inverse-base-rate --generations 40",
+    "shj": "optimise shj --generations 3 --population 10",
 }
 
 
