@@ -1,34 +1,32 @@
 """Who is named the winner: nobody by the luck of a search, and nobody whom a range favoured."""
 
-from chrest_sim import Context
-from chrest_sim import Ndsga
-from chrest_sim import Observer
-from chrest_sim import Perceptron
-from chrest_sim import Prototype
-from chrest_sim import Rival
-from chrest_sim import Study
-from chrest_sim import export
-from chrest_sim import five_four_tasks
-from chrest_sim import optimise
-from chrest_sim import read_record
-from chrest_sim import read_results
-from chrest_sim.optimiser.local.restarts import Convergence
-from chrest_sim.optimiser.local.restarts import convergence
-from chrest_sim.studies.results.verdicts import TheoryFit
-from chrest_sim.studies.results.verdicts import Weighing
-from chrest_sim.studies.results.verdicts import compare
-from chrest_sim.studies.results.verdicts import compare_by
-from chrest_sim.views.documents import search as summary
-from chrest_sim.views.documents.verdict import advice
-from helpers import StopAt
-from helpers import exported
-from helpers import small_study
-import attrs
 import json
 import math
+
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import StopAt, exported, small_study
+
+from chrest_sim import (
+    Context,
+    Ndsga,
+    Observer,
+    Perceptron,
+    Prototype,
+    Rival,
+    Study,
+    export,
+    five_four_tasks,
+    optimise,
+    read_record,
+    read_results,
+)
+from chrest_sim.optimiser.local.restarts import Convergence, convergence
+from chrest_sim.studies.results.verdicts import TheoryFit, Weighing, compare, compare_by
+from chrest_sim.views.documents import search as summary
+from chrest_sim.views.documents.verdict import advice
 
 
 def study_of(*theories, **changes):
