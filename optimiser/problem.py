@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.draws import Cohort
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 
 if TYPE_CHECKING:
-    from chrest_sim.optimiser.surfaces.surface import Loss, Surface
+    from chrest_sim.optimiser.local.surface import Loss, Surface
 
 COMPROMISE = "compromise"
 # A difference in fitness is none if it is below this share of the fitness.

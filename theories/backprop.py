@@ -6,10 +6,9 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
-from chrest_sim.core.errors import InputError
+from chrest_sim.core.draws import Moment
+from chrest_sim.core.errors import MAX_WEIGHTS, InputError
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
-from chrest_sim.core.limits import MAX_WEIGHTS
 from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import (
     NOT_NEGATIVE,
@@ -133,7 +132,7 @@ class Backprop(ArrayModel):
         }
 
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
-        return {"inputs": np.array(inputs(design, stimulus))}
+        return {"inputs": inputs(design, stimulus)}
 
     def start(self, person: Any, now: Moment) -> None:
         for index in range(len(person.weights)):
@@ -176,9 +175,8 @@ class Backprop(ArrayModel):
                     at = np.uint32(first + unit * count + sender)
                     person.slopes[at] += delta * senders[sender]
                     if layer > 1:
-                        below[sender] = (below[sender] if unit else 0.0) + delta * person.weights[
-                            at
-                        ]
+                        so_far = below[sender] if unit else 0.0
+                        below[sender] = so_far + delta * person.weights[at]
         person.pending += 1
         if not person.by_epoch:
             self.finish_block(person)

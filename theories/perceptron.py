@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from chrest_sim.core.engine.clock import Moment
+from chrest_sim.core.draws import Moment
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.array_model import ArrayModel
@@ -46,7 +46,7 @@ class Perceptron(ArrayModel):
         return {"weights": np.zeros(len(design.attributes))}
 
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
-        return {"inputs": np.array(inputs(design, stimulus))}
+        return {"inputs": inputs(design, stimulus)}
 
     def start(self, person: Any, now: Moment) -> None:
         for index in range(len(person.weights)):
@@ -79,6 +79,6 @@ class Perceptron(ArrayModel):
 
     @classmethod
     def kernel(cls) -> Kernel:
-        from chrest_sim.theories.kernels.perceptron import simulate
+        from chrest_sim.theories.kernels import simulate_perceptron
 
-        return simulate
+        return simulate_perceptron

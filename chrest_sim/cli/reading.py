@@ -1,6 +1,5 @@
 """Commands that write or read files, and search nothing."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +7,16 @@ from typer import Argument, Option
 
 import chrest_sim
 from chrest_sim.cli.options import (
-    ArchiveFile,
+    ArchiveOrFolder,
     AsJson,
     Details,
     Force,
     StudyName,
+    progress,
+    show,
+    takes,
     tell,
+    writes,
 )
 from chrest_sim.core.names import listed
 
@@ -22,9 +25,7 @@ def init(
     files: Annotated[
         list[Path] | None, Argument(metavar="[DATA_FILE]...", help="Data files, or their folder.")
     ] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE.toml", help="[default: study.toml]")
-    ] = None,
+    output: Annotated[Path | None, writes("FILE.toml", "[default: study.toml]")] = None,
     force: Force = False,
 ) -> None:
     """Draft a study file from your data or, without any, write an example that runs."""
@@ -34,8 +35,9 @@ def init(
     outputs = [each for each in [*(files or ()), output] if each and each not in data]
     if len(outputs) > 1:
         raise chrest_sim.InputError("Name one study file to write.")
-    draft = chrest_sim.draft_study(data, *outputs, force=force)
-    marked = f", with {draft.guesses} guesses marked for you to check" * bool(draft.guesses)
+    with progress("Reading the data"):
+        draft = chrest_sim.draft_study(data, *outputs, force=force)
+    marked = f", with {draft.guesses} guesses marked for you to check" if draft.guesses else ""
     tell(f"Wrote {draft.path}{marked}.")
     tell(f"Not used: {listed(draft.unused)}." if draft.unused else "")
     for question in draft.questions:
@@ -45,41 +47,47 @@ def init(
 
 def check(study: StudyName, details: Details = False, as_json: AsJson = False) -> None:
     """Validate a study file, and show what was read from it."""
-    from chrest_sim.views.summaries import checking
-    from chrest_sim.views.summaries.screen import print_summary
-    from chrest_sim.views.tables import inspection
-    from chrest_sim.views.terminal import json_output, printing
+    with progress("Reading the study") as display:
+        found = chrest_sim.check(study, tell=display.say)
+    steps = [
+        (["check", study, "--details"], "the stimuli, values and ranges"),
+        (["optimise", study], "fit the theories"),
+    ]
+    show(found, as_json, details, steps)
 
-    found = chrest_sim.check(study, tell=tell)
-    if as_json:
-        json_output.print_inspection(found)
-    elif details:
-        printing.print_sections(inspection.introduction(found), inspection.sections(found))
-    else:
-        print_summary(partial(checking.summary, found, source=study))
+
+def results(archive: ArchiveOrFolder, details: Details = False, as_json: AsJson = False) -> None:
+    """Show what a search has found, finished or not, and search no further."""
+    from chrest_sim.views.documents.search import notice
+    from chrest_sim.views.terminal.shell import to_see
+
+    with progress("Reading the fits") as display:
+        if archive.expanduser().is_dir():
+            found: object = chrest_sim.read_individuals(archive)
+        else:
+            record = chrest_sim.read_record(archive, tell=display.told)
+            found = record.fresh_results()
+            tell(notice(record))
+    show(found, as_json, details, to_see(archive))
 
 
 def report(
-    archive: Annotated[
-        Path,
-        Argument(metavar="ARCHIVE|FOLDER", help="A file made by optimise, or by --each a folder."),
-    ],
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE.html", help="[default: beside the archive]"),
-    ] = None,
+    archive: ArchiveOrFolder,
+    output: Annotated[Path | None, writes("FILE.html", "[default: beside the archive]")] = None,
     figures: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Also write each figure as PDF, with its data.")
+        Path | None, takes("FOLDER", "Also write each figure as PDF, with its data.")
     ] = None,
     force: Force = False,
 ) -> None:
     """Write one offline page about a search, finished or not."""
-    tell(f"Wrote {chrest_sim.report(archive, output, figures=figures, force=force)}.")
+    with progress("Drawing the report"):
+        written = chrest_sim.report(archive, output, figures=figures, force=force)
+    tell(f"Wrote {written}.")
 
 
 def export(
-    archive: ArchiveFile,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv", help="Where to write.")],
+    archive: Annotated[Path, Argument(metavar="ARCHIVE", help="A file made by optimise.")],
+    output: Annotated[Path, writes("FILE.csv", "Where to write.")],
     results: Annotated[
         bool, Option("--results", help="Write the best models' fits on fresh participants instead.")
     ] = False,
@@ -91,7 +99,10 @@ def export(
     """Write every model that a search evaluated as CSV."""
     from chrest_sim.studies.results.read_archive import results_lag
 
-    rows = chrest_sim.export(archive, output, results=results, comparison=comparison, force=force)
+    with progress("Writing the table"):
+        rows = chrest_sim.export(
+            archive, output, results=results, comparison=comparison, force=force
+        )
     tell(results_lag(archive) if results or comparison else "")
     tell(f"Wrote {rows:,} rows to {output}.")
 
@@ -103,11 +114,10 @@ def list_built_in(
     details: Details = False,
 ) -> None:
     """List the theories, studies, experiments, algorithms and papers."""
-    from chrest_sim.views.tables import listing
+    from chrest_sim.views.documents import listing
+    from chrest_sim.views.terminal.printing import print_blocks
 
     if theories:
-        listing.print_theories(theories)
-    elif details:
-        listing.print_listing()
+        print_blocks(listing.theories(theories))
     else:
-        listing.print_names()
+        print_blocks(listing.everything() if details else listing.names())

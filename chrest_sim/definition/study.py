@@ -7,6 +7,9 @@ from typing import Any, Protocol
 import attrs
 
 from chrest_sim.core.errors import (
+    MAX_GENERATIONS,
+    MAX_PARTICIPANTS,
+    MAX_TASKS,
     InputError,
     counts,
     require_at_most,
@@ -14,16 +17,15 @@ from chrest_sim.core.errors import (
     require_kind,
 )
 from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.core.limits import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_TASKS
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import as_tuple
 from chrest_sim.definition.rival import Rival, as_names
-from chrest_sim.optimiser.algorithm import Algorithm
-from chrest_sim.optimiser.algorithms import find_algorithm
-from chrest_sim.optimiser.algorithms.ndsga import Ndsga
+from chrest_sim.optimiser.evolution import find_algorithm
+from chrest_sim.optimiser.evolution.ndsga import Ndsga
 from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.optimiser.search import Algorithm
 from chrest_sim.tasks.task import Task
 
 FRESH_PARTICIPANTS = 20_000

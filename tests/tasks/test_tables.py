@@ -9,7 +9,7 @@ import pytest
 from chrest_sim import InputError, load_study
 from chrest_sim.data.formats import delimited
 from chrest_sim.data.spelling import number
-from chrest_sim.studies.fitting.archive_header import header_of
+from chrest_sim.studies.results.snapshot import header_of
 
 ITEMS = """item,size,shape,category,p_a,rt
 Café,0.5,round,A,0.75,1110.5

@@ -7,11 +7,23 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.engine.draws import Draws
-from chrest_sim.core.errors import InputError, require_at_most, require_count, within
-from chrest_sim.core.experiment.patterns import Patterns
-from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
-from chrest_sim.core.limits import MAX_ATTRIBUTES, MAX_STIMULI
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.errors import (
+    MAX_ATTRIBUTES,
+    MAX_STIMULI,
+    InputError,
+    require_at_most,
+    require_count,
+    within,
+)
+from chrest_sim.core.experiment.stimuli import (
+    Answer,
+    Attribute,
+    Design,
+    Feature,
+    Patterns,
+    Stimulus,
+)
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.data.entries import text_of
@@ -23,7 +35,7 @@ from chrest_sim.data.tidy.stimuli import Shown, attribute_names, cues_shown_in, 
 from chrest_sim.data.tidy.table import NONE, DataTable
 from chrest_sim.data.tidy.trials import categories_in
 from chrest_sim.tasks.experiments.pattern_sets import spelt
-from chrest_sim.tasks.plausible_times import PLAUSIBLE_MS
+from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
 
 ROUNDING = 0.011
 _PATTERN_NAME = "name of the pattern"

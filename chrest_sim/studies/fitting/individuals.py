@@ -8,19 +8,16 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from chrest_sim.core.engine.draws import DEFAULT_SEED
+from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.output import Output, output_folder
 from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.study_file.study_file import left_out_of
-from chrest_sim.optimiser.driver import standing_at
-from chrest_sim.optimiser.storage.archive import Archive
+from chrest_sim.optimiser.archive.archive import Archive
+from chrest_sim.optimiser.evolution.driver import standing_at
 from chrest_sim.studies.fitting.optimisation import Observer, Order
-from chrest_sim.studies.inference.steadied import Person, steadied
-from chrest_sim.studies.parallel.jobs import Errand
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.parallel.workers import Scheduler
+from chrest_sim.studies.inference.partial_pooling import Person, steadied
 from chrest_sim.studies.results.individual_fits import (
     FITS,
     TABLE,
@@ -29,9 +26,11 @@ from chrest_sim.studies.results.individual_fits import (
     group_key,
     stored_hierarchy,
 )
-from chrest_sim.studies.results.results import Results
-from chrest_sim.studies.results.uncertainty import Steadied
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.results.results import Results, Steadied
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.jobs import Errand
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.studies.scoring.workers import Scheduler
 
 FEWEST_FOR_PROCESSES, PEOPLE_PER_WORKER = 10, 10
 FEWEST_FOR_A_HIERARCHY = 3
@@ -72,10 +71,10 @@ def optimise_each(
         )
     table = Output(output_folder(folder) / TABLE, FITS, force)
     results: dict[str, Results] = {}
-    with Laboratory(seed, workers) as laboratory:
+    with Executor(seed, workers) as executor:
         # A cluster's workers may not see the folder, so there they only simulate.
         alone = len(orders) < FEWEST_FOR_PROCESSES or scheduler or observer
-        step = 1 if alone else PEOPLE_PER_WORKER * laboratory.workers
+        step = 1 if alone else PEOPLE_PER_WORKER * executor.workers
         while names := list(orders)[len(results) : len(results) + step]:
             who = f"Participant {names[0]}" + f" and the next {len(names) - 1}" * (len(names) > 1)
             tell(f"{who} ({len(results) + 1} of {len(orders)})")
@@ -85,11 +84,11 @@ def optimise_each(
             errands = [
                 Errand(partial(orders[n].carry_out, 1), orders[n].study.parts) for n in names
             ]
-            results.update(zip(names, laboratory.run(errands), strict=True))
+            results.update(zip(names, executor.run(errands), strict=True))
     hierarchy = _stored(orders, results)
     if hierarchical and not hierarchy:
-        with Laboratory(seed, workers, scheduler) as laboratory:
-            hierarchy = _hierarchy(orders, results, likelihoods, laboratory, tell)
+        with Executor(seed, workers, scheduler) as executor:
+            hierarchy = _hierarchy(orders, results, likelihoods, executor, tell)
     found = IndividualFits(file.name, results, tuple(left_out_of(file.scored())), folder, hierarchy)
     table.write_table(found.comparison())
     tell(f"Wrote {table.path}.")
@@ -112,7 +111,7 @@ def _hierarchy(
     orders: dict[str, Order],
     results: dict[str, Results],
     tasks: list[int],
-    laboratory: Laboratory,
+    executor: Executor,
     tell: Callable[[str], None],
 ) -> dict[str, tuple[Steadied, ...]]:
     people = []
@@ -120,7 +119,7 @@ def _hierarchy(
         with Archive(order.path) as archive:
             spaces = standing_at(archive, archive.generations).spaces(archive.header.spaces)
         people.append(
-            Person(Scorer(order.study.with_spaces(spaces), laboratory), results[name], spaces)
+            Person(Scorer(order.study.with_spaces(spaces), executor), results[name], spaces)
         )
     first = people[0].results
     if (

@@ -1,4 +1,4 @@
-"""Reads an archive: its results, and every model in it."""
+"""Reads and exports an archive: its results, and every model in it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -8,14 +8,15 @@ import attrs
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.serialise import converter
-from chrest_sim.core.model.per_condition import AnyModel, model_of
+from chrest_sim.core.model.model_set import AnyModel, model_of
 from chrest_sim.core.model.theory import Model
+from chrest_sim.data.output import Columns, Output
+from chrest_sim.optimiser.archive.archive import LABELS, Archive, Header
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.optimiser.storage.archive import LABELS, Archive, Header
 from chrest_sim.studies.files.data_files import open_archive
-from chrest_sim.studies.fitting.archive_header import experiment_of
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut, Recovery, Shuffles
 from chrest_sim.studies.results.results import FittedModel, Results
+from chrest_sim.studies.results.snapshot import experiment_of
 from chrest_sim.theories import find_theory
 
 if TYPE_CHECKING:
@@ -26,22 +27,7 @@ def latest_results(archive: Archive) -> Results | None:
     stored = archive.results()
     if stored is None:
         return None
-    return with_analyses(_with_estimates(converter.structure(stored, Results), archive), archive)
-
-
-def _with_estimates(results: Results, archive: Archive) -> Results:
-    """Name each best model's genes, for archives that hold only its parameters."""
-
-    def named(model: FittedModel) -> FittedModel:
-        tasks = [t for t in results.tasks if model.goal in (t.name, COMPROMISE)]
-        effective = {name for task in tasks for name in task.effective[model.theory]}
-        point = archive.point(model.theory, model.evaluation)
-        estimates = archive.header.spaces[model.theory].named(point, effective)
-        return attrs.evolve(model, estimates=estimates)
-
-    return attrs.evolve(
-        results, models=tuple(m if m.estimates else named(m) for m in results.models)
-    )
+    return with_analyses(converter.structure(stored, Results), archive)
 
 
 def with_analyses(results: Results, archive: Archive) -> Results:
@@ -72,15 +58,17 @@ def read_results(archive: str | Path) -> Results:
 
 
 def results_lag(archive: str | Path) -> str:
-    """Say so if an unfinished extension has left the stored results behind."""
+    """Say so if an unfinished run has left the stored results behind, or incomplete."""
     with Archive(archive) as store:
-        scored, searched = required_results(store).generations, store.generations
-    if scored >= searched:
-        return ""
-    return (
-        f"These results are from generation {scored:,}, though {archive} has gone on to "
-        f"{searched:,}. Let optimise finish for newer ones."
-    )
+        results, searched = required_results(store), store.generations
+    if results.generations < searched:
+        return (
+            f"These results are from generation {results.generations:,}, though {archive} has gone "
+            f"on to {searched:,}. Let optimise finish for newer ones."
+        )
+    if not results.complete:
+        return "These results are provisional, and have no intervals. Let optimise finish."
+    return ""
 
 
 def built_in_model(header: Header, fitted: FittedModel) -> AnyModel | None:
@@ -152,3 +140,42 @@ def read_evaluations(archive: str | Path) -> "pd.DataFrame":
                 values.astype("Int64") if gene.kind == "integer" else values
             )
     return pd.concat([stored[list(LABELS)], pd.DataFrame(parameters), stored[scores]], axis=1)
+
+
+EVALUATIONS = Columns("table of evaluations", (".csv",), LABELS, r".+\..+", "search_fitness.")
+RESULTS = Columns(
+    "table of results",
+    (".csv",),
+    ("theory", "best_for", "task", "fitness", "se", "participants", "generations"),
+    "parameters",
+)
+COMPARISON = Columns(
+    "comparison table",
+    (".csv",),
+    ("task", "theory", "fitness", "se", "free_parameters", "aic", "bic", "at_bounds", "search"),
+    "lack|verdict|cost|penalised|difference(_se)?|parameters|held_out_(se_)?(items|participants)",
+)
+
+
+def export(
+    archive: str | Path,
+    output: str | Path,
+    *,
+    results: bool = False,
+    comparison: bool = False,
+    force: bool = False,
+) -> int:
+    """Write every evaluation, or else the fresh ``results`` or the ``comparison`` table.
+
+    Return the number of rows. Without ``force``, only an export of the same kind is replaced.
+    """
+    if results and comparison:
+        raise InputError("The results and the comparison are two tables. Ask for one at a time.")
+    if results:
+        target, table = Output(output, RESULTS, force), read_results(archive).table()
+    elif comparison:
+        target, table = Output(output, COMPARISON, force), read_results(archive).comparison()
+    else:
+        target, table = Output(output, EVALUATIONS, force), read_evaluations(archive)
+    target.write_table(table)
+    return len(table)

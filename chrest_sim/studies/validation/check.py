@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.display import Displayable
+from chrest_sim.core.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.engine.choice_of_engine import obstacle
-from chrest_sim.core.engine.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.tidy.datasets import Dataset
@@ -21,8 +21,8 @@ from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.fitting.preflight import require_able
-from chrest_sim.studies.parallel.laboratory import Laboratory
-from chrest_sim.studies.scoring.scoring import Scorer
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 
 # About as many models are scored on fresh participants at the end.
 FINALISTS = 30
@@ -100,7 +100,7 @@ def check(
     for each in of_tasks[:TASKS_TOLD]:
         whose = f" of {each.participants:,} participants" if each.participants else ""
         tell(f"Read {each.used:,} rows{whose} for {each.name}.")
-    with Laboratory(DEFAULT_SEED) as laboratory:
+    with Executor(DEFAULT_SEED) as laboratory:
         scorer = Scorer(study, laboratory)
         for rival in study.theories:
             tell(f"Trying {rival.name}.")

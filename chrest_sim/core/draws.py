@@ -1,0 +1,132 @@
+"""Random draws as a pure function of who draws, when and what for; and the simulated clock.
+
+No draw depends on an earlier one. A participant therefore meets the same luck in either engine,
+in a cohort of any size and on any number of workers. The hash is SplitMix64 (Steele, Lea &
+Flood, 2014), applied once for each coordinate.
+"""
+
+import math
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+if TYPE_CHECKING:
+    from chrest_sim.core.types import Floats
+
+GOLDEN = 0x9E3779B97F4A7C15
+FIRST_MULTIPLIER = 0xBF58476D1CE4E5B9
+SECOND_MULTIPLIER = 0x94D049BB133111EB
+_MASK = 2**64 - 1
+
+DEFAULT_SEED = 1
+
+# A search numbers its cohorts from 1, so it never meets these participants.
+SIMULATION_COHORT = 0
+PICKING_COHORT = -1
+REPORTING_COHORT = -2
+# Independent attempts are compared on this one, which no search is long enough to reach.
+CHECKING_COHORT = 10**9
+# Made-up data sets count down from here.
+FIRST_MADE_UP_COHORT = -3
+
+
+class Purpose(IntEnum):
+    """What a draw decides."""
+
+    START = 0
+    ORDER = 1
+    RESPOND = 2
+    CHOOSE = 3
+    LEARN = 4
+    RESAMPLE = 5
+    SHOW = 6
+    OUTCOME = 7
+    TIME = 8
+
+
+@attrs.frozen
+class Cohort:
+    """Simulated people. With the same seed and id, a smaller cohort is the start of a larger."""
+
+    id: int
+    size: int
+
+
+@attrs.frozen
+class Draws:
+    """All the draws that share their leading coordinates."""
+
+    key: int = 0
+
+    def at(self, *coordinates: int) -> "Draws":
+        """Narrow the draws by further coordinates.
+
+        The full list is seed, cohort, condition, participant, trial and purpose.
+        """
+        key = self.key
+        for coordinate in coordinates:
+            key = _absorb(key, int(coordinate))
+        return Draws(key)
+
+    def uniform(self, index: int = 0) -> float:
+        """Return a number in [0, 1). The same index gives the same number."""
+        return (_absorb(self.key, index) >> 11) * 2.0**-53
+
+    def uniforms(self, count: int) -> "Floats":
+        """Return the numbers of the first so many indices."""
+        import numpy as np
+
+        bits = _absorb(self.key, np.arange(count, dtype=np.uint64))  # type: ignore[arg-type]
+        return np.asarray((bits >> 11) * 2.0**-53)
+
+    def permutation(self, size: int, first: int = 0) -> list[int]:
+        """Return ``range(size)`` shuffled, using ``size`` indices from ``first`` on."""
+        order = list(range(size))
+        for place in range(1, size):
+            other = int(self.uniform(first + place) * (place + 1))
+            order[place], order[other] = order[other], order[place]
+        return order
+
+
+def _absorb(key: int, coordinate: int) -> int:
+    bits = (key + GOLDEN * (coordinate + 1)) & _MASK
+    bits = ((bits ^ (bits >> 30)) * FIRST_MULTIPLIER) & _MASK
+    bits = ((bits ^ (bits >> 27)) * SECOND_MULTIPLIER) & _MASK
+    return bits ^ (bits >> 31)
+
+
+@attrs.frozen
+class Moment:
+    """A trial's start, the time until the next one, and the draws for what happens now."""
+
+    time_ms: float
+    interval_ms: float
+    draws: Draws
+
+    def uniform(self, index: int = 0) -> float:
+        """Return a number in [0, 1). The same index gives the same number."""
+        return self.draws.uniform(index)
+
+    def normal(self, index: int = 0) -> float:
+        """Return a standard normal number, which is independent of the uniform ones."""
+        return box_muller(self.uniform(-2 - 2 * index), self.uniform(-3 - 2 * index))
+
+
+def box_muller(first: float, second: float) -> float:
+    """Turn two uniform numbers into a standard normal one."""
+    return math.sqrt(-2 * math.log(1 - first)) * math.cos(2 * math.pi * second)
+
+
+def in_seconds(time_ms: float) -> str:
+    """Word a time on the clock, such as ``42 s``."""
+    return f"{round(time_ms / 1000, 3):,.12g} s"
+
+
+def drawn(chances: Any, draw: float) -> int:
+    """Return the outcome into whose share of 0 to 1 a draw falls."""
+    outcome, bound = 0, chances[0]
+    while outcome < len(chances) - 1 and not draw < bound:
+        outcome += 1
+        bound += chances[outcome]
+    return outcome

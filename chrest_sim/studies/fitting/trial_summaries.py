@@ -1,0 +1,185 @@
+"""Pools a fit to single trials so that it can be drawn: by item, block, prediction and time."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
+from chrest_sim.core.engine.cohort import Responses
+from chrest_sim.core.experiment.experiment import Condition
+from chrest_sim.core.model.model_set import model_of
+from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.studies.results.results import Comparisons, FittedModel, TimeDensities, TrialFit
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.tasks.fitness import Mean
+from chrest_sim.tasks.measures.choices import Choices, ChoicesAndTimes
+from chrest_sim.tasks.task import Task
+
+BLOCKS, BINS, MOST_ITEMS = 10, 10, 400
+MOST_PARTICIPANTS = 500
+
+
+def trial_fit(scorer: Scorer, task: Task, best: Mapping[str, FittedModel]) -> TrialFit | None:
+    """Return None unless each of the task's values is one real trial's."""
+    layout, measure = task.layout, task.measure
+    if not task.is_of_single_trials or (layout.variants > 1 and not measure.by_category):
+        return None
+    table = _trials(task)
+    predicted = {name: np.array(model.fits[task.name].predictions) for name, model in best.items()}
+    if not measure.by_category:
+        table = table.assign(people=task.observed, category="", is_right=True)
+        return _pooled(table, predicted, (task.measured, task.measured))
+    table = table[task.observed > 0]
+    categories = task.experiment.conditions[0].design.categories
+    if len(categories) == 2 and not measure.is_density:
+        given = {name: each[task.observed > 0] for name, each in predicted.items()}
+        first = table["variant"].to_numpy() == 0
+        chances = {k: np.where(first, [p, 1 - p], [1 - p, p]).T.ravel() for k, p in given.items()}
+    else:
+        chances = _of_every_category(scorer, task, table, best)
+    table = table.loc[table.index.repeat(len(categories))]
+    table = table.assign(category=np.resize(categories, len(table)))
+    table["people"] = table["variant"] == np.arange(len(table)) % len(categories)
+    table["is_right"] = table["category"] == table["answer"]
+    table["is_shown"] = (table["category"] == categories[0]) | (len(categories) > 2)
+    shown = f"P({categories[0]})" if len(categories) == 2 else "P(category)"
+    if not table["is_right"].any():
+        table["is_right"] = table["category"] == categories[0]
+        return _pooled(table, chances, (shown, f"P({categories[0]})"))
+    return _pooled(table, chances, (shown, "P(correct)"))
+
+
+def _trials(task: Task) -> pd.DataFrame:
+    """Return the trial of each of the task's values."""
+    rows = [
+        (condition.name, number, item.stimulus, item.answer)
+        for condition in (task.experiment.conditions[index] for index in task.layout.conditions)
+        for phase in [condition.phase(task.measure.phase)]
+        for number, item in enumerate(phase.items * phase.blocks, start=1)
+    ]
+    places, variants = np.divmod(task.layout.members, task.layout.variants)
+    table = pd.DataFrame(rows, columns=["condition", "trial", "item", "answer"]).iloc[places]
+    table = table.assign(variant=variants).reset_index(drop=True)
+    if task.blocks:
+        table["block"] = [task.blocks[c][t] for c, t in table[["condition", "trial"]].to_numpy()]
+    return table
+
+
+def _of_every_category(
+    scorer: Scorer, task: Task, table: pd.DataFrame, best: Mapping[str, FittedModel]
+) -> dict[str, Floats]:
+    choices = Choices(task.measure.phase, by="trial")
+    categories = task.experiment.conditions[0].design.categories
+    human = {
+        (condition, cell): float(place == given)
+        for condition, trial, given in table[["condition", "trial", "variant"]].to_numpy()
+        for place, cell in enumerate(choices.cells_of(str(trial), categories))
+    }
+    study = scorer.study.with_data([attrs.evolve(task, measure=choices, human=human)])
+    own, found = Scorer(study, scorer.executor), {}
+    for rival in study.theories:
+        cohort = Cohort(REPORTING_COHORT, min(MOST_PARTICIPANTS, study.fresh_participants))
+        model = model_of(rival.theory, best[rival.name].parameters)
+        found[rival.name] = own.evaluate([model], cohort).predictions[0][0]
+    return found
+
+
+def _pooled(
+    table: pd.DataFrame, predicted: Mapping[str, Floats], measured: tuple[str, str]
+) -> TrialFit:
+    values = np.column_stack([table["people"].to_numpy(float), *predicted.values()])
+    shown = table["is_shown"].to_numpy() if "is_shown" in table else np.ones(len(table), bool)
+
+    def pooled(keys: Any, rows: Bools, names: tuple[str, ...] = (*predicted,)) -> Comparisons:
+        codes, labels = pd.factorize(keys[rows], sort=True)
+        counts = np.bincount(codes)
+        kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_ITEMS])
+        means = [
+            tuple((np.bincount(codes, each) / counts)[kept].tolist()) for each in values[rows].T
+        ]
+        theories = {k: own for k, own in zip(predicted, means[1:], strict=True) if k in names}
+        return Comparisons(
+            tuple(map(str, labels[kept])), tuple(counts[kept].tolist()), means[0], theories
+        )
+
+    several = table["category"][shown].nunique() > 1
+    items = table["item"] + ": " + table["category"] if several else table["item"]
+    right, trials = table["is_right"].to_numpy(), table["trial"].to_numpy()
+    axis = "block" if "block" in table and table["block"][right].nunique() > 1 else "trial"
+    places = table["block"].to_numpy() if axis == "block" else _in_tenths(trials, trials[right])
+    calibration = {}
+    for name, each in predicted.items():
+        edges = np.quantile(each[shown], np.linspace(0, 1, BINS + 1)[1:-1])
+        calibration[name] = pooled(np.searchsorted(edges, each), shown, (name,))
+    by_item = pooled(items.to_numpy(), shown)
+    return TrialFit(by_item, pooled(places, right), calibration, measured, axis)
+
+
+def _in_tenths(trials: Ints, shown: Ints) -> Floats:
+    """Return the mean trial of the tenth in which each lies."""
+    tenths = (trials - shown.min()) * BLOCKS // (np.ptp(shown) + 1)
+    return pd.Series(trials).groupby(tenths).transform("mean").round(1).to_numpy()
+
+
+TIME_BINS, SHARE_SHOWN = 40, 0.99
+PARTICIPANTS_FOR_TIMES = 100
+
+
+@attrs.frozen
+class _Histogram(ChoicesAndTimes):
+    """The mean joint density in each bin, over a condition's trials. The unscored count as 0."""
+
+    is_density: ClassVar[bool] = False
+
+    edges_ms: tuple[float, ...] = attrs.field(kw_only=True)
+
+    def check(self, condition: Condition) -> None:
+        pass
+
+    def variants(self, categories: Sequence[str]) -> Sequence[str]:
+        return [f"{category} {number}" for category in categories for number in range(TIME_BINS)]
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        below = responses.time_cdfs(np.array(self.edges_ms))
+        assert below is not None
+        scored = np.array(self.times_ms[condition.name]) > 0
+        joint = self.joint(responses, np.diff(below) / np.diff(self.edges_ms))
+        return np.asarray(joint * scored[:, None, None])
+
+
+def time_densities(
+    scorer: Scorer, task: Task, best: Mapping[str, FittedModel]
+) -> TimeDensities | None:
+    """Return them if the task is a likelihood of choices and times."""
+    measure = task.measure
+    if not isinstance(measure, ChoicesAndTimes):
+        return None
+    conditions, layout = task.experiment.conditions, task.layout
+    categories, given = conditions[0].design.categories, layout.members[task.observed > 0]
+    every = np.concatenate(
+        [measure.times_ms[conditions[index].name] for index in layout.conditions]
+    )
+    times, choices = every[given // len(categories)], given % len(categories)
+    edges = np.linspace(0, np.quantile(times, SHARE_SHOWN), TIME_BINS + 1)
+    counts = [np.histogram(times[choices == n], edges)[0] for n in range(len(categories))]
+    binned = _Histogram(measure.phase, by="all", times_ms=measure.times_ms, edges_ms=tuple(edges))
+    study = scorer.study.with_data([Task("times", task.experiment, binned, None, Mean())])
+    lengths = np.array(
+        [sum(item.kind != "study" for item in c.phases[0].items) for c in conditions]
+    )
+
+    def by_category(densities: Floats) -> dict[str, tuple[float, ...]]:
+        rows = (densities.reshape(-1, TIME_BINS) / len(times)).tolist()
+        return dict(zip(categories, map(tuple, rows), strict=True))
+
+    theories = {}
+    for rival in study.theories:
+        model = model_of(rival.theory, best[rival.name].parameters)
+        found = Scorer(study, scorer.executor).evaluate(
+            [model], Cohort(REPORTING_COHORT, PARTICIPANTS_FOR_TIMES)
+        )
+        theories[rival.name] = by_category(lengths @ found.predictions[0].reshape(len(lengths), -1))
+    return TimeDensities(tuple(edges.tolist()), by_category(np.array(counts) / edges[1]), theories)

@@ -1,0 +1,288 @@
+"""What one model predicts, how well that fits a study's data, and how a parameter changes it."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.display import Displayable
+from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
+from chrest_sim.core.errors import (
+    MAX_DATA_SETS,
+    MAX_PARTICIPANTS,
+    InputError,
+    require_at_most,
+    require_count,
+)
+from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.model.model_set import AnyModel, ModelSet, require_able_in, theory_of
+from chrest_sim.core.model.theory import Model
+from chrest_sim.data.study_file.load import find_experiment, find_study
+from chrest_sim.definition.study import FRESH_PARTICIPANTS, Study
+from chrest_sim.studies.results.results import Fit
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.jobs import Site, rehearse_at, sharing_obstacles, together_at
+from chrest_sim.studies.scoring.scorer import Scorer, affordable
+from chrest_sim.studies.scoring.tallies import Tally, group_bounds
+from chrest_sim.tasks.measure import Measure
+from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
+from chrest_sim.tasks.measures.choices import ChoiceProportion
+from chrest_sim.tasks.measures.errors import Accuracy
+from chrest_sim.tasks.measures.quantity import Quantity
+from chrest_sim.tasks.measures.times import ResponseTime
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RECALLED, TIME = "correct", ("time", "")
+
+
+@attrs.frozen
+class ItemPrediction:
+    """A cohort's mean response to one stimulus. One participant gives no standard errors.
+
+    A theory without response times has None for them.
+    """
+
+    condition: str
+    name: str
+    probabilities: dict[str, float]
+    response_ms: float | None
+    probabilities_se: dict[str, float] | None
+    response_ms_se: float | None
+    quantities: dict[str, float]
+    quantities_se: dict[str, float] | None
+
+
+@attrs.frozen
+class Learning:
+    """How many blocks a phase with a criterion took on average, and the share that never met it."""
+
+    condition: str
+    phase: str
+    blocks: float
+    blocks_se: float | None
+    failures: float
+
+
+@attrs.frozen
+class Predictions(Displayable):
+    """A model's responses in the last phase that takes any. ``participants`` is per condition."""
+
+    model: AnyModel
+    experiment: str
+    seed: int
+    participants: int
+    trials_simulated: int
+    designs: tuple[Design, ...] = attrs.field(repr=False)
+    items: tuple[ItemPrediction, ...] = attrs.field(repr=False)
+    learning: tuple[Learning, ...] = attrs.field(repr=False)
+
+    def table(self) -> "pd.DataFrame":
+        """Return a row for each item."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                "condition": item.condition,
+                "item": item.name,
+                **{f"p({name})": value for name, value in item.probabilities.items()},
+                "response_ms": item.response_ms,
+                **{f"se p({name})": se for name, se in (item.probabilities_se or {}).items()},
+                "se response_ms": item.response_ms_se,
+                **{f"quantity({name})": value for name, value in item.quantities.items()},
+                **{f"se quantity({name})": se for name, se in (item.quantities_se or {}).items()},
+            }
+            for item in self.items
+        )
+
+
+def simulate(
+    model: AnyModel,
+    experiment: str | Path | Experiment = "five-four",
+    *,
+    participants: int | None = None,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+) -> Predictions:
+    """Run a cohort through an experiment: 20,000 by default; on boards or uncompiled, 1,000."""
+    experiment = find_experiment(experiment)
+    require_able_in(model, [experiment])
+    sites = [
+        Site.of(experiment, n, _measures(model, c)) for n, c in enumerate(experiment.conditions)
+    ]
+    sharing_obstacles(sites)
+    models, together = ModelSet.of([model]), together_at(sites)
+    rehearse_at(sites, models, may_change_engine=True)
+    if participants is None:
+        participants = affordable(FRESH_PARTICIPANTS, theory_of(model), sites)
+    require_count("participants", participants, 1, MAX_PARTICIPANTS)
+    bounds = group_bounds(participants, sum(sum(s.cells) for s in sites), together)
+    with Executor(seed, workers) as executor:
+        jobs = [site.job(models, seed, SIMULATION_COHORT, bounds) for site in sites]
+        outcomes = list(executor.start(jobs))
+    items: list[ItemPrediction] = []
+    learning: list[Learning] = []
+    trials = 0
+    for condition, site, outcome in zip(experiment.conditions, sites, outcomes, strict=True):
+        tally = dict(zip(site.measures, outcome.tallies, strict=True))
+        own = model.for_condition(experiment.name, condition.group)
+        items += _items(own, condition, tally, with_errors=participants > together)
+        for phase in condition.phases:
+            if not phase.criterion:
+                trials += phase.trials * participants
+                continue
+            blocks, failures = tally[BlocksToCriterion(phase.name)], tally[Failures(phase.name)]
+            trials += int(blocks.sums.sum()) * len(phase.items)
+            se = blocks.variances().item() ** 0.5 if participants > 1 else None
+            learning.append(
+                Learning(
+                    condition.name, phase.name, blocks.means().item(), se, failures.means().item()
+                )
+            )
+    designs = tuple(condition.design for condition in experiment.conditions)
+    return Predictions(
+        model, experiment.name, seed, participants, trials, designs, tuple(items), tuple(learning)
+    )
+
+
+def _last_phase(condition: Condition) -> str:
+    for phase in reversed(condition.phases):
+        if phase.takes_responses:
+            return phase.name
+    raise InputError(f"Condition {condition.name!r} takes no responses. Add a test phase.")
+
+
+def _shown(model: AnyModel, condition: Condition) -> dict[tuple[str, str], Measure]:
+    """The last phase's choices, quantities and times, each by its kind and name."""
+    last, design, shown = _last_phase(condition), condition.design, dict[tuple[str, str], Measure]()
+    if design.response == "choice":
+        shown |= {("p", name): ChoiceProportion(last, name) for name in design.categories}
+    elif design.response == "recall":
+        shown["p", RECALLED] = Accuracy(last, filled=False)
+    named = theory_of(model).quantities_in(design)
+    shown |= {("quantity", name): Quantity(last, name) for name in named}
+    return shown | {TIME: ResponseTime(last)}
+
+
+def _measures(model: AnyModel, condition: Condition) -> tuple[Measure, ...]:
+    stopping = [phase.name for phase in condition.phases if phase.criterion]
+    shown = _shown(model, condition).values()
+    return (*shown, *map(BlocksToCriterion, stopping), *map(Failures, stopping))
+
+
+def _items(
+    model: Model, condition: Condition, tallies: dict[Measure, Tally], *, with_errors: bool
+) -> Iterator[ItemPrediction]:
+    columns = {key: tallies[measure] for key, measure in _shown(model, condition).items()}
+    means = {key: tally.means()[0].tolist() for key, tally in columns.items()}
+    errors = {key: np.sqrt(tally.variances()[0]).tolist() for key, tally in columns.items()}
+    timed = model.timed(float(np.nansum(means[TIME]))) is not None
+
+    def of_kind(
+        kind: str, values: dict[tuple[str, str], list[float]], item: int
+    ) -> dict[str, float]:
+        return {name: each[item] for (its, name), each in values.items() if its == kind}
+
+    for item, name in enumerate(condition.phase(_last_phase(condition)).stimuli):
+        if not np.isnan(means[TIME][item]):
+            yield ItemPrediction(
+                condition.name,
+                name,
+                of_kind("p", means, item),
+                means[TIME][item] if timed else None,
+                of_kind("p", errors, item) if with_errors else None,
+                errors[TIME][item] if with_errors and timed else None,
+                of_kind("quantity", means, item),
+                of_kind("quantity", errors, item) if with_errors else None,
+            )
+
+
+class Fits(dict[str, Fit]):
+    """Fits by task. Asking for one that the theory cannot do says why."""
+
+    def __init__(self, fits: dict[str, Fit], refusals: dict[str, str]) -> None:
+        super().__init__({task: fit for task, fit in fits.items() if task not in refusals})
+        self._refusals = refusals
+
+    def __missing__(self, task: str) -> Fit:
+        raise InputError(self._refusals[task]) if task in self._refusals else KeyError(task)
+
+
+def evaluate(
+    model: AnyModel,
+    study: str | Path | Study = "five-four",
+    *,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+) -> dict[str, Fit]:
+    """Score a model on each of a study's tasks, on the cohort from which ``optimise`` reports.
+
+    A task that the theory cannot do, as one of times if it gives none, is left out.
+    """
+    study = find_study(study)
+    require_able_in(model, study.experiments)
+    with Executor(seed, workers) as executor:
+        scorer = Scorer(study, executor)
+        scorer.rehearse(ModelSet.of([model]), may_change_engine=True)
+        cohort = Cohort(
+            REPORTING_COHORT, scorer.fresh_participants(theory_of(model), to_report=True)
+        )
+        found = scorer.evaluate([model], cohort, tolerant=False)
+    refusals = {
+        task.name: f"{model.name} cannot do the task {task.name!r}: {lacking}"
+        for task, predicted in zip(study.tasks, found.predictions, strict=True)
+        if (lacking := task.measure.lacking(predicted))
+    }
+    if len(refusals) == len(study.tasks):
+        raise InputError(refusals[study.tasks[0].name])
+    return Fits(found.fits(0, study.tasks), refusals)
+
+
+def sweep(
+    model: AnyModel,
+    parameter: str,
+    values: Iterable[Any],
+    study: str | Path | Study | Experiment = "five-four",
+    *,
+    task: str | None = None,
+    participants: int | None = None,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+) -> "pd.DataFrame":
+    """Vary a parameter, and return ``simulate``'s table for each value, stacked.
+
+    With a ``task``, each row is one of its cells instead, with the human value, the prediction and
+    the model's fitness. All values meet the same participants, so the curves are smooth.
+    """
+    import pandas as pd
+
+    values = list(values)
+    require_at_most(MAX_DATA_SETS, len(values), "values in a sweep")
+    if not values:
+        raise InputError(f"Give some values of {parameter} to try.")
+    models = [model.with_values({parameter: value}) for value in values]
+    if task is None:
+        experiment = find_experiment(study.experiments[0] if isinstance(study, Study) else study)
+        how = {"participants": participants, "workers": workers}
+        tables = [simulate(each, experiment, seed=seed, **how).table() for each in models]
+    elif isinstance(study, Experiment):
+        raise InputError("An experiment has no tasks. Give a study, or leave out the task.")
+    else:
+        own = find_study(study).with_tasks([task])
+        own = attrs.evolve(own, fresh_participants=participants or own.fresh_participants)
+        cells = pd.DataFrame(own.tasks[0].labels, columns=["condition", "cell"])
+        cells["human"] = own.tasks[0].observed if own.tasks[0].human else None
+        tables = [
+            cells.assign(prediction=fit.predictions, se=fit.prediction_se, fitness=fit.fitness)
+            for each in models
+            for fit in evaluate(each, own, seed=seed, workers=workers).values()
+        ]
+    # A predicted response_ms is a column already.
+    column = f"{parameter} (set)" if parameter in tables[0] else parameter
+    for table, value in zip(tables, values, strict=True):
+        table.insert(0, column, pd.Series([value] * len(table)))
+    return pd.concat(tables, ignore_index=True)

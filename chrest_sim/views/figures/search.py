@@ -1,0 +1,105 @@
+"""Figures of the search itself. They show its own estimates of fitness, and say so."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from chrest_sim.core.names import look_up
+from chrest_sim.optimiser.analysis.predictive import THRESHOLD
+from chrest_sim.studies.fitting.record import Record
+from chrest_sim.views.documents.parameters import with_interval
+from chrest_sim.views.figures import plotting
+from chrest_sim.views.figures.plotting import GREY, PANEL, Legend, axes, finish, literal
+from chrest_sim.views.figures.searched_task import SearchedTask, Source, record_of
+
+MOST_GENERATIONS = 250
+MOST_POINTS = 1_500
+MOST_WRITTEN_CELLS = 600
+
+
+def plot_convergence(source: Source, task: str, ax: Axes | None = None) -> Axes:
+    """Plot each theory's best fitness in the search, without a penalty, against the generation.
+
+    One that rises as well as falls is drawn as its running median over a twentieth of the run.
+    """
+    own, ax, legend, tables = SearchedTask(source, task), axes(ax, PANEL), Legend(), []
+    for number, (theory, style) in enumerate(own.styles.items()):
+        best = pd.Series([each.best[theory].get(own.name, np.nan) for each in own.record.standings])
+        window = 1 if best.is_monotonic_decreasing else max(len(best) // 20, 1)
+        rows = pd.DataFrame(
+            {"theory": theory, "generation": best.index + 1, "search_fitness": best}
+        )
+        rows["drawn"] = best.rolling(window, min_periods=1).median()
+        tables.append(rows := rows.iloc[plotting.spread(len(best), MOST_GENERATIONS)])
+        every = max(len(rows) // 5, 1)
+        x, marked = rows["generation"], (every * number // len(own.styles), every)
+        (legend[theory],) = ax.plot(x, rows["drawn"], lw=1, ms=4, markevery=marked, **style)
+    data = pd.concat(tables, ignore_index=True)
+    plotting.logarithmic(ax, "y", data["drawn"].dropna())
+    ax.locator_params(axis="x", integer=True, nbins=5)
+    title = "The search's own estimates, no penalty"
+    return finish(ax, data, legend, title=title, xlabel="generation", ylabel=f"best {own.label()}")
+
+
+def plot_parameter(
+    source: Source, theory: str, parameter: str, task: str, ax: Axes | None = None
+) -> Axes:
+    """Plot fitness in the search against a parameter's value, as in Lane & Gobet's (2005) Fig. 3.
+
+    The points are an even sample of the evaluations, and r is of them all. The line marks the best
+    model on fresh participants.
+    """
+    own = SearchedTask(source, task)
+    record, index, theory = own.record, own.index, own.record.theory_name(theory)
+    genes, models = record.header.spaces[theory].genes, record.succeeded(theory)
+    column = look_up(parameter, {g.name: n for n, g in enumerate(genes)}, "searched parameter")
+    gene, ax = genes[column], axes(ax, PANEL)
+    best, correlation = (each[column, index] for each in record.correlations[theory])
+    rows = np.union1d(plotting.spread(len(models), MOST_POINTS), models.fitness[:, index].argmin())
+    values, scores = models.points[rows, column], models.fitness[rows, index]
+    ax.scatter(
+        values, scores, s=5, color=own.styles[theory]["color"], alpha=0.5, lw=0, rasterized=True
+    )
+    fitted = record.results.best(theory, task) if record.results else None
+    shown = gene.value(best) if fitted is None else fitted.estimates.get(gene.name)
+    if shown is not None:
+        place = gene.options.index(shown) if isinstance(shown, str) else shown
+        ax.axvline(place, color=GREY, lw=0.8, ls=":")
+    where = "best so far" if fitted is None else "best model"
+    where = "no effect" if shown is None else f"{where} at {with_interval(shown, None)}"
+    if gene.options:
+        ax.set_xticks(range(len(gene.options)), map(literal, gene.options))
+    ax.yaxis.set_major_formatter("{x:,.10g}")
+    data = pd.DataFrame(
+        {"id": models.ids[rows], gene.name: map(gene.value, values), "search_fitness": scores}
+    )
+    r = "undefined" if np.isnan(correlation) else f"{correlation:.2f}"
+    title, ylabel = f"{theory}: {where}, r = {r}", f"{own.label()} in the search"
+    xlabel = f"{gene.name} ({gene.unit})" if gene.unit else gene.name
+    return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
+
+
+def correlations_size(record: Record) -> tuple[float, float]:
+    genes = sum(len(space.genes) for space in record.header.spaces.values())
+    return 3.6 + 0.55 * len(record.header.tasks), 1.3 + 0.22 * genes
+
+
+def plot_correlations(source: Source, ax: Axes | None = None) -> Axes:
+    """Map r for every searched parameter and task. Predictive variables are in bold."""
+    record = record_of(source)
+    tasks, ax = record.header.tasks, axes(ax, correlations_size(record))
+    genes = [(name, g.name) for name, space in record.header.spaces.items() for g in space.genes]
+    grid = np.vstack([record.correlations[theory][1] for theory in record.theories])
+    mesh = ax.pcolormesh(grid, cmap="RdBu", vmin=-1, vmax=1, edgecolors="white", lw=0.5)
+    for (row, column), r in np.ndenumerate(grid if grid.size <= MOST_WRITTEN_CELLS else []):
+        text, colour = "" if np.isnan(r) else f"{r:z.2f}", "white" if abs(r) > 0.6 else "black"
+        font = {"size": 7, "color": colour, "weight": "bold" if r > THRESHOLD else "normal"}
+        ax.text(column + 0.5, row + 0.5, text, font, ha="center", va="center")
+    ax.set_xticks(np.arange(len(tasks)) + 0.5, map(literal, tasks), rotation=45, ha="right")
+    ax.set_yticks(np.arange(len(genes)) + 0.5, [literal(" ".join(gene)) for gene in genes])
+    ax.invert_yaxis()
+    bar = plotting.figure_of(ax).colorbar(mesh, ax=ax, shrink=0.6 if len(genes) > 12 else 1)
+    bar.set_label("r", size=9, rotation=0)
+    bar.ax.tick_params(labelsize=8)
+    rows = [(*genes[row], tasks[column], r) for (row, column), r in np.ndenumerate(grid)]
+    return finish(ax, pd.DataFrame(rows, columns=["theory", "parameter", "task", "r"]))

@@ -1,0 +1,152 @@
+"""Brings an archive of an earlier format up to the present one."""
+
+import json
+import math
+import sqlite3
+from collections.abc import Callable
+
+import numpy as np
+
+from chrest_sim.core.experiment.serialise import converter
+from chrest_sim.core.model.space import Space
+from chrest_sim.core.types import Json
+from chrest_sim.optimiser.problem import COMPROMISE, allowance
+
+_FIVE_FOUR = "Smith & Minda (2000), as given in Lane & Gobet (2005), Table 1"
+_GUESSES = 32 * 16, 64 * 16, 960 * 16
+
+
+def _rewrite(
+    db: sqlite3.Connection, table: str, column: str, change: Callable[[Json], None]
+) -> None:
+    for row, text in db.execute(f"SELECT rowid, {column} FROM {table}").fetchall():
+        change(data := json.loads(text))
+        db.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (json.dumps(data), row))
+
+
+def _from_format_1(db: sqlite3.Connection) -> None:
+    """It made no independent restarts, so its numbers stand but its verdicts do not."""
+
+    def wording(data: Json) -> None:
+        data.update(sources=[], keeps_ranges=True)
+
+    def standing(data: Json) -> None:
+        data.update(attempts={theory: {} for theory in data.pop("refined")}, widened={})
+
+    def checkpoint(data: Json) -> None:
+        data["restarts"] = {}
+        for refinement in data.get("refinements", {}).values():
+            for refiner in refinement["refiners"]:
+                del refiner["progress"]["finished"]
+
+    def results(data: Json) -> None:
+        data.update(settled=False, makes_attempts="refined by CMA-ES" in data["algorithm"])
+        for task in data["tasks"]:
+            name, winner = task["name"], task["winner"]
+            (best,) = (m for m in data["models"] if (m["theory"], m["goal"]) == (winner, name))
+            fitness, counted = best["fits"][name]["fitness"], task["responses"] is not None
+            task["allowance"] = allowance(fitness, 0, is_likelihood=counted)
+        for each in data["explanations"]:
+            verdict = each["convergence"]["verdict"].replace("converged", "stalled")
+            each["convergence"].update(verdict=verdict, lack=None)
+            each.update(held_back={}, near_best=None)
+
+    def analysis(data: Json) -> None:
+        if "over" in data:
+            data.update(se={}, best={}, sound=False)
+
+    _rewrite(db, "study", "wording", wording)
+    _rewrite(db, "generations", "standing", standing)
+    _rewrite(db, "checkpoint", "state", checkpoint)
+    _rewrite(db, "results", "results", results)
+    _rewrite(db, "analyses", "result", analysis)
+
+
+def _from_format_2(db: sqlite3.Connection) -> None:
+    """No design stated its kind of response, and no likelihood was of whole sequences."""
+
+    def description(data: Json) -> None:
+        for design in (c["design"] for each in data["experiments"].values() for c in each):
+            design["response"] = "choice" if design["categories"] else "recall"
+        for task in data["tasks"].values():
+            task["follows_people"] = False
+
+    def results(data: Json) -> None:
+        for task in data["tasks"]:
+            task["whole_sequence"] = False
+
+    _rewrite(db, "study", "description", description)
+    _rewrite(db, "results", "results", results)
+
+
+def _from_format_3(db: sqlite3.Connection) -> None:
+    """Its 5-4 study had guessed sample sizes."""
+    guessed = set()
+
+    def wording(data: Json) -> None:
+        for name, task in data.get("tasks", {}).items():
+            if sample := task.get("sample"):
+                sample["assumed"] = task["source"] == _FIVE_FOUR and sample["count"] in _GUESSES
+                if sample["assumed"]:
+                    guessed.add(name)
+
+    def results(data: Json) -> None:
+        for task in data["tasks"]:
+            if weighing := task.get("weighing"):
+                weighing["assumed"] = task["name"] in guessed
+
+    _rewrite(db, "study", "wording", wording)
+    _rewrite(db, "results", "results", results)
+
+
+def _from_format_4(db: sqlite3.Connection) -> None:
+    """A theory's fit to a task was spread over three lists, and early ones named no estimates."""
+    spaces, description = map(
+        json.loads, db.execute("SELECT spaces, description FROM study").fetchone()
+    )
+
+    def estimates(model: Json, tasks: list[Json]) -> Json:
+        space = converter.structure(spaces[model["theory"]], Space)
+        query = "SELECT * FROM evaluations WHERE id = ?"
+        genes = db.execute(query, (model["evaluation"],)).fetchone()[7:][: len(space.genes)]
+        own = [task for task in tasks if model["goal"] in (task["name"], COMPROMISE)]
+        effective = {name for task in own for name in task["effective"][model["theory"]]}
+        return space.named(np.array(genes, float), effective)
+
+    def theory_fit(explanation: Json, model: Json, task: Json) -> Json:
+        fit, free = model["fits"][task["name"]], task["free"][model["theory"]]
+        found = {"fitness": fit["fitness"], "se": fit["se"], "free_parameters": free}
+        if task["responses"]:
+            found["aic"] = 2 * fit["fitness"] + 2 * free
+            found["bic"] = 2 * fit["fitness"] + free * math.log(task["responses"])
+        return {**explanation, **found, "at_bounds": model["at_bounds"]}
+
+    def results(data: Json) -> None:
+        models = {(model["theory"], model["goal"]): model for model in data["models"]}
+        for model in models.values():
+            model["estimates"] = model.get("estimates") or estimates(model, data["tasks"])
+        explanations = data.pop("explanations")
+        for task in data["tasks"]:
+            task["fitness_function"] = description["tasks"][task["name"]]["fitness"]["name"]
+            task["theory_fits"] = [
+                theory_fit(each, models[each["theory"], each["task"]], task)
+                for each in explanations
+                if each["task"] == task["name"]
+            ]
+            del task["winner"], task["level_with"], task["free"]
+
+    _rewrite(db, "results", "results", results)
+
+
+MIGRATIONS = _from_format_1, _from_format_2, _from_format_3, _from_format_4
+FORMAT_VERSION = len(MIGRATIONS) + 1
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Do it whole, or not at all."""
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        for migration in MIGRATIONS[version - 1 :]:
+            migration(db)
+        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

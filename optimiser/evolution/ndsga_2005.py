@@ -1,0 +1,130 @@
+"""The non-dominated sorting genetic algorithm of Lane & Gobet (2005), Fig. 2."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.draws import Cohort
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.references import LANE_GOBET_2005
+from chrest_sim.core.types import Floats, Ints, Json
+from chrest_sim.optimiser.analysis.predictive import bias_targets
+from chrest_sim.optimiser.evolution.operators import cross, mutate, pooled_ranks
+from chrest_sim.optimiser.problem import Batch
+from chrest_sim.optimiser.search import Algorithm, Evaluator, Search
+
+# The correlations read the whole history, so they are renewed only when it has grown by 1 in 20.
+RENEWAL = 20
+
+
+@attrs.frozen(kw_only=True)
+class NonDominatedSorting(Algorithm):
+    """``bias`` steers mutation towards the best values of predictive variables."""
+
+    bias: bool = True
+    mutation_probability: float = attrs.field(default=1.0, converter=float)
+
+    def __attrs_post_init__(self) -> None:
+        if not 0 <= self.mutation_probability <= 1:
+            raise InputError(
+                f"mutation_probability cannot be {self.mutation_probability:g}. Use 0 to 1."
+            )
+
+
+class Evolution(Search):
+    """Subclasses say how parents give children, and who survives."""
+
+    def __init__(self, settings: NonDominatedSorting, evaluator: Evaluator) -> None:
+        super().__init__(evaluator)
+        self.settings = settings
+        self._targets: dict[str, list[float | None]] = {
+            theory: [None] * len(space.genes) for theory, space in self.problem.spaces.items()
+        }
+        self._next_renewal = 2
+
+    @abstractmethod
+    def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
+        """Return a population's worth of points."""
+
+    def mutated(self, theory: str, points: Floats, rng: np.random.Generator) -> Floats:
+        space, chance = self.problem.spaces[theory], self.settings.mutation_probability
+        return mutate(space, space.repair(points), chance, self._targets[theory], rng)
+
+    def cohort(self, generation: int) -> Cohort:
+        """Each generation meets new participants. Even ids are left for refinement."""
+        return Cohort(2 * generation - 1, self.settings.participants)
+
+    def renew_bias(self, generation: int) -> None:
+        if self.settings.bias and generation >= self._next_renewal:
+            self._next_renewal = generation + max(1, generation // RENEWAL)
+            for theory, space in self.problem.spaces.items():
+                self._targets[theory] = bias_targets(space, self.evaluator.history.of(theory))
+
+    def breed(
+        self,
+        theories: Iterable[str],
+        ranks: dict[str, Ints],
+        generation: int,
+        rng: np.random.Generator,
+    ) -> list[Batch]:
+        """Return these theories' new models. The first generation has no ranks."""
+        spaces, cohort, size = (
+            self.problem.spaces,
+            self.cohort(generation),
+            self.settings.population,
+        )
+        return [
+            Batch(theory, self.offspring(theory, ranks[theory], rng), cohort, "bred")
+            if ranks
+            else Batch(theory, spaces[theory].sample(size, rng), cohort, "random")
+            for theory in theories
+        ]
+
+    def ranks(self) -> dict[str, Ints]:
+        return pooled_ranks(self.population) if self.population else {}
+
+    def save(self) -> Json:
+        return {**super().save(), "bias_targets": self._targets, "next_renewal": self._next_renewal}
+
+    def restore(self, state: Json) -> None:
+        super().restore(state)
+        self._targets, self._next_renewal = state["bias_targets"], state["next_renewal"]
+
+
+@attrs.frozen(kw_only=True)
+class Ndsga2005(NonDominatedSorting):
+    """Lane & Gobet's algorithm as published: every generation replaces the last."""
+
+    name: ClassVar[str] = "ndsga-2005"
+    references: ClassVar[tuple[str, ...]] = (LANE_GOBET_2005,)
+
+    def summary(self) -> str:
+        return f"as in Lane & Gobet (2005), {'biased' if self.bias else 'unbiased'} mutation"
+
+    def start(self, evaluator: Evaluator) -> "GenerationalSearch":
+        return GenerationalSearch(self, evaluator)
+
+
+class GenerationalSearch(Evolution):
+    def step(self, generation: int, rng: np.random.Generator) -> None:
+        self.renew_bias(generation)
+        scored = self.evaluator.evaluate(
+            self.breed(self.problem.spaces, self.ranks(), generation, rng)
+        )
+        self.population = dict(zip(self.problem.spaces, scored, strict=True))
+
+    def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
+        """Retain members of the first set, each task's best first, and breed the rest.
+
+        With many tasks nearly all are in the first set, so ours is to retain at most half.
+        """
+        parents = self.population[theory]
+        front = parents[ranks == 0]
+        champions = front.fitness.argmin(axis=0).tolist() if front else []
+        order = list(dict.fromkeys([*champions, *rng.permutation(len(front)).tolist()]))
+        retained = front.points[order[: len(parents) // 2]]
+        children = cross(parents.points, ranks, len(parents) - len(retained), rng)
+        return self.mutated(theory, np.vstack([retained, children]), rng)
