@@ -1,21 +1,19 @@
 """Drafts a planned experiment from tables that have a row for each item or block."""
 
-from chrest_sim.core.names import listed
-from chrest_sim.core.names import plain
+import re
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Floats
-from chrest_sim.data.column_names import suggests
-from chrest_sim.data.column_names import words_of
+from chrest_sim.data.column_names import suggests, words_of
 from chrest_sim.data.drafting import stimuli
-from chrest_sim.data.drafting.evidence import DraftSection
-from chrest_sim.data.drafting.evidence import Evidence
+from chrest_sim.data.drafting.evidence import DraftSection, Evidence
 from chrest_sim.data.drafting.sources import shared_start
 from chrest_sim.data.spelling import is_number
 from chrest_sim.data.tidy.stimuli import name_by_features
 from chrest_sim.data.tidy.times import likely_unit
-from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
-import attrs
-import numpy as np
-import re
 
 _FEW_RESPONSES = 5
 _NO_VALUES = ("features", "stimulus", "participant", "block", "condition", "time")

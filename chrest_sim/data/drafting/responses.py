@@ -1,5 +1,11 @@
 """Guesses which columns of a table of trials hold the response, the right answer and the time."""
 
+from collections.abc import Collection
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import suggests
@@ -7,15 +13,7 @@ from chrest_sim.data.drafting.evidence import Evidence
 from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy import times
 from chrest_sim.data.tidy.table import holding
-from chrest_sim.data.tidy.trials import NO
-from chrest_sim.data.tidy.trials import RIGHT
-from chrest_sim.data.tidy.trials import WRONG
-from chrest_sim.data.tidy.trials import YES
-from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
-from collections.abc import Collection
-from functools import partial
-import numpy as np
-import pandas as pd
+from chrest_sim.data.tidy.trials import NO, RIGHT, WRONG, YES
 
 _MOST_CATEGORIES = 30
 _STRAY_SHARE = 0.02

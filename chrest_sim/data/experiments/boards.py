@@ -5,10 +5,9 @@ from pathlib import Path
 import attrs
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.boards import Board
+from chrest_sim.core.experiment.boards import Board, Viewing
 from chrest_sim.core.experiment.experiment import Condition, Item, Phase
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
-from chrest_sim.core.experiment.viewing import Viewing
 from chrest_sim.core.names import plain
 from chrest_sim.data.spec import BoardsSpec, ExperimentSpec
 from chrest_sim.tasks.experiments.corpora import ENGINE_GAMES, Positions, read_corpus

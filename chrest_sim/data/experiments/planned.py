@@ -1,40 +1,29 @@
 """An experiment made from a table of stimuli and a list of phases."""
 
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import MAX_TRIALS
-from chrest_sim.core.errors import require_count
-from chrest_sim.core.errors import within
-from chrest_sim.core.experiment.boards import Arrangement
-from chrest_sim.core.experiment.boards import Viewing
-from chrest_sim.core.experiment.experiment import Condition
-from chrest_sim.core.experiment.experiment import Item
-from chrest_sim.core.experiment.experiment import Kind
-from chrest_sim.core.experiment.experiment import Phase
-from chrest_sim.core.experiment.stimuli import Answer
-from chrest_sim.core.names import as_spelt
-from chrest_sim.core.names import look_up
-from chrest_sim.core.names import plain
-from chrest_sim.core.types import Ints
-from chrest_sim.data.experiments.designs import Answers
-from chrest_sim.data.experiments.designs import ROUNDING
-from chrest_sim.data.experiments.designs import answers_in
-from chrest_sim.data.experiments.designs import design_of
-from chrest_sim.data.experiments.designs import stimuli_in
-from chrest_sim.data.experiments.designs import timing
-from chrest_sim.data.experiments.designs import with_patterns
-from chrest_sim.data.spec import ConditionSpec
-from chrest_sim.data.spec import ExperimentSpec
-from chrest_sim.data.spec import PhaseSpec
-from chrest_sim.data.tidy.filters import chosen_rows
-from chrest_sim.data.tidy.stimuli import Shown
-from chrest_sim.data.tidy.table import DataTable
-from chrest_sim.data.tidy.table import NONE
-from chrest_sim.data.tidy.table import ONE_CONDITION
-from chrest_sim.data.tidy.table import combinations
 from collections import Counter
 from typing import get_args
+
 import attrs
 import numpy as np
+
+from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count, within
+from chrest_sim.core.experiment.experiment import Condition, Item, Kind, Phase
+from chrest_sim.core.experiment.stimuli import Answer
+from chrest_sim.core.names import as_spelt, look_up, plain
+from chrest_sim.core.types import Ints
+from chrest_sim.data.experiments.designs import (
+    ROUNDING,
+    Answers,
+    answers_in,
+    design_of,
+    stimuli_in,
+    timing,
+    with_patterns,
+)
+from chrest_sim.data.spec import ConditionSpec, ExperimentSpec, PhaseSpec
+from chrest_sim.data.tidy.filters import chosen_rows
+from chrest_sim.data.tidy.stimuli import Shown
+from chrest_sim.data.tidy.table import NONE, ONE_CONDITION, DataTable, combinations
 
 _SHUFFLED = {"shuffled": True, "listed": False, "model": None}
 

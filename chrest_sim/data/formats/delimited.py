@@ -1,20 +1,18 @@
 """Reads text whose fields are separated by tabs, semicolons, bars, commas or spaces."""
 
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import MAX_TABLE_CELLS
-from chrest_sim.core.errors import MAX_TABLE_ROWS
-from chrest_sim.core.errors import require_at_most
-from chrest_sim.data.column_names import matched
-from chrest_sim.data.formats.parts import HEADER_WITHIN
-from chrest_sim.data.formats.parts import header_row
-from chrest_sim.data.spec import Origin
-from collections.abc import Collection
-from itertools import islice
 import csv
 import io
+import re
+from collections.abc import Collection
+from itertools import islice
+
 import numpy as np
 import pandas as pd
-import re
+
+from chrest_sim.core.errors import MAX_TABLE_CELLS, MAX_TABLE_ROWS, InputError, require_at_most
+from chrest_sim.data.column_names import matched
+from chrest_sim.data.formats.parts import HEADER_WITHIN, header_row
+from chrest_sim.data.spec import Origin
 
 # With one column nothing tells them apart, and a comma may then be a decimal mark, so it is late.
 SEPARATORS = "\t;|, "

@@ -1,33 +1,22 @@
 """Reads the stimulus of each row, and the attributes that they have."""
 
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.errors import MAX_ATTRIBUTES
-from chrest_sim.core.errors import require_at_most
-from chrest_sim.core.experiment.stimuli import Attribute
-from chrest_sim.core.experiment.stimuli import Feature
-from chrest_sim.core.names import listed
-from chrest_sim.core.names import look_up
-from chrest_sim.core.types import Ints
-from chrest_sim.data.entries import Column
-from chrest_sim.data.entries import Entry
-from chrest_sim.data.entries import coded
-from chrest_sim.data.entries import text_of
-from chrest_sim.data.spec import Declared
-from chrest_sim.data.spelling import are_measurements
-from chrest_sim.data.spelling import label_key
-from chrest_sim.data.spelling import number
-from chrest_sim.data.tidy.features import Split
-from chrest_sim.data.tidy.features import cues_in
-from chrest_sim.data.tidy.features import marks_in
-from chrest_sim.data.tidy.features import split_all
-from chrest_sim.data.tidy.table import DataTable
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NoReturn
+
 import attrs
 import numpy as np
 import pandas as pd
+
+from chrest_sim.core.errors import MAX_ATTRIBUTES, InputError, require_at_most
+from chrest_sim.core.experiment.stimuli import Attribute, Feature
+from chrest_sim.core.names import listed, look_up
+from chrest_sim.core.types import Ints
+from chrest_sim.data.entries import Column, Entry, coded, text_of
+from chrest_sim.data.spec import Declared
+from chrest_sim.data.spelling import are_measurements, label_key, number
+from chrest_sim.data.tidy.features import Split, cues_in, marks_in, split_all
+from chrest_sim.data.tidy.table import DataTable
 
 Features = tuple[Feature | None, ...]
 """None stands for an empty cell."""

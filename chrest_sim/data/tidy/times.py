@@ -1,14 +1,15 @@
 """Reads response times, without the codes that stand for none."""
 
+import re
+
+import numpy as np
+import pandas as pd
+
 from chrest_sim.core.errors import within
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Floats
 from chrest_sim.data.tidy.table import DataTable
-from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
-from chrest_sim.tasks.measures.times import require_milliseconds
-import numpy as np
-import pandas as pd
-import re
+from chrest_sim.tasks.measures.times import PLAUSIBLE_MS, require_milliseconds
 
 MS_PER_UNIT = {"ms": 1.0, "s": 1_000.0}
 _CODE = re.compile(r"9{2,}[89](\.9+)?|99(\.9+)?|9\.999|32767|65535|2147483647|4294967295")

@@ -1,17 +1,16 @@
 """The files that a study's data came from, and whether they are still what they were."""
 
-from chrest_sim.core.errors import DataWarning
-from chrest_sim.core.errors import InputError
+import os
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+from chrest_sim.core.errors import DataWarning, InputError
 from chrest_sim.core.names import listed
 from chrest_sim.core.text_files import Source
 from chrest_sim.core.types import Json
-from chrest_sim.data.formats.origins import path_from
-from chrest_sim.data.formats.origins import source_of
+from chrest_sim.data.formats.origins import path_from, source_of
 from chrest_sim.optimiser.archive.archive import Archive
-from collections.abc import Iterable
-from pathlib import Path
-import os
-import warnings
 
 
 def record_sources(archive: Archive, sources: Iterable[Source]) -> None:

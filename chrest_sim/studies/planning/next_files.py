@@ -1,40 +1,34 @@
 """A proposed design as a study file, and as a list of trials."""
 
-from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.draws import Draws
-from chrest_sim.core.experiment.experiment import Condition
-from chrest_sim.core.experiment.experiment import Phase
-from chrest_sim.core.experiment.stimuli import Attribute
-from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.experiment.stimuli import Feature
-from chrest_sim.core.model.parameters import Weights
-from chrest_sim.core.names import look_up
-from chrest_sim.core.names import plain
-from chrest_sim.core.types import Json
-from chrest_sim.data.formats.origins import path_from
-from chrest_sim.data.output import is_formula
-from chrest_sim.data.spelling import MISSING
-from chrest_sim.data.spelling import cased_key
-from chrest_sim.data.spelling import entry_of
-from chrest_sim.data.spelling import label_key
-from chrest_sim.data.spelling import text_of
-from chrest_sim.data.tidy.columns import is_summary
-from chrest_sim.definition.rival import Rival
-from chrest_sim.definition.study import Study
-from chrest_sim.tasks.task import Task
+import json
+import keyword
+import re
+import sys
 from collections import Counter
-from collections.abc import Callable
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
+
 import attrs
-import json
-import keyword
 import numpy as np
 import pandas as pd
-import re
-import sys
+
+from chrest_sim.core.catalogue import is_built_in
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.experiment.experiment import Condition, Phase
+from chrest_sim.core.experiment.stimuli import Attribute, Design, Feature
+from chrest_sim.core.model.parameters import Weights
+from chrest_sim.core.names import look_up, plain
+from chrest_sim.core.types import Json
+from chrest_sim.data.entries import entry_of, text_of
+from chrest_sim.data.formats.origins import path_from
+from chrest_sim.data.output import is_formula
+from chrest_sim.data.spelling import MISSING, cased_key, label_key
+from chrest_sim.data.tidy.table import is_summary
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study
+from chrest_sim.tasks.task import Task
 
 OUR_COLUMNS = (
     "phase",
