@@ -99,7 +99,7 @@ def toml_section(heading: str, entries: Mapping[str, Any]) -> str:
 
     lines = [heading]
     for key, value in entries.items():
-        if key == "text":
+        if key == "text" and value[:1] != "\n" and value.replace("\n", "").isprintable():
             rows = tomlkit.string(value, multiline=True).as_string()
             lines.append('text = """\n' + rows.removeprefix('"""'))
         elif value is not None:

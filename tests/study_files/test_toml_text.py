@@ -5,7 +5,18 @@ import pytest
 
 from chrest_sim.data.toml_text import as_toml, parsed, toml_section
 
-TEXTS = ["", "01", "1.0", "a.b c", "Zoë", 'a"b\\\n[search]\n#', '"""', "\nx\r\n'''\"", "\t\x7f\x1b"]
+TEXTS = [
+    "",
+    "01",
+    "1.0",
+    "a.b c",
+    "Zoë",
+    'a,b\n\\,"\n',
+    'a"b\\\n[search]\n#',
+    '"""',
+    "\nx\r\n'''\"",
+    "\t\x7f\x1b",
+]
 
 
 @pytest.mark.parametrize("text", TEXTS)
