@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 from unicodedata import normalize
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.types import Bools
 from chrest_sim.data.spelling import is_number, label_key, number
 
 RAGGED = ""
@@ -141,3 +142,8 @@ def coded(codes: Any, categories: Any) -> Column:
     """Return the categories at these positions, of which -1 is none."""
     index = pd.Index(categories, dtype=object, tupleize_cols=False)
     return pd.Categorical.from_codes(codes, index)
+
+
+def holding(values: Column, test: Callable[[str], bool]) -> Bools:
+    found = [test(text_of(each)) for each in values.categories]
+    return np.array([*found, False], dtype=bool).take(values.codes)

@@ -56,7 +56,7 @@ class People(Protocol):
 class Study:
     """Theories to be searched against tasks. Results are scored on ``fresh_participants``.
 
-    Without ``generations`` the algorithm decides: the default one goes on until it has settled.
+    Without ``generations`` the algorithm decides: the default runs until its stopping rule is met.
     """
 
     name: str

@@ -10,9 +10,9 @@ from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.drafting.evidence import Evidence
+from chrest_sim.data.entries import holding
 from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy import times
-from chrest_sim.data.tidy.table import holding
 from chrest_sim.data.tidy.trials import NO, RIGHT, WRONG, YES
 
 _MOST_CATEGORIES = 30

@@ -16,11 +16,11 @@ from chrest_sim.core.experiment.experiment import Kind
 from chrest_sim.core.names import plain
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.column_names import means_teaching, means_test, suggests
-from chrest_sim.data.entries import Column, text_of
+from chrest_sim.data.entries import Column, holding, text_of
 from chrest_sim.data.spec import ExperimentSpec, Where
 from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy.filters import chosen_rows, in_toml
-from chrest_sim.data.tidy.table import DataTable, combinations, holding
+from chrest_sim.data.tidy.table import DataTable, combinations
 from chrest_sim.data.tidy.trials import NO_RESPONSE, RIGHT, WRONG
 from chrest_sim.data.toml_text import as_toml, lone_or_list, toml_pair
 

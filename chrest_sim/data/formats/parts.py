@@ -18,7 +18,15 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import matched
-from chrest_sim.data.entries import RAGGED, Fault, RaggedLine, categorised, entry_of, text_of
+from chrest_sim.data.entries import (
+    RAGGED,
+    Fault,
+    RaggedLine,
+    categorised,
+    entry_of,
+    holding,
+    text_of,
+)
 from chrest_sim.data.spec import Origin
 from chrest_sim.data.spelling import is_missing, is_number, number
 
@@ -201,9 +209,7 @@ def _within(grid: pd.DataFrame, cells: str | None) -> pd.DataFrame:
 
 
 def _holding(values: "pd.Series[Any]", text: str) -> Bools:
-    entries = categorised(values)
-    found = [text_of(each).casefold() == text.casefold() for each in entries.categories]
-    return np.array(found, dtype=bool).take(entries.codes)
+    return holding(categorised(values), lambda each: each.casefold() == text.casefold())
 
 
 def _all_hold(body: pd.DataFrame, texts: Mapping[int, str]) -> Bools:

@@ -8,12 +8,12 @@ from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.experiment.experiment import Phase
 from chrest_sim.core.names import as_spelt, counted, plain
 from chrest_sim.core.types import Bools, Ints
-from chrest_sim.data.entries import categorised, text_of
+from chrest_sim.data.entries import categorised, holding, text_of
 from chrest_sim.data.human_data.matching import Wanted, blocks_of, stimuli_of
 from chrest_sim.data.spec import TaskSpec
 from chrest_sim.data.spelling import label_key, ordinal
 from chrest_sim.data.tidy.datasets import Dataset
-from chrest_sim.data.tidy.table import DataTable, holding
+from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import score_meanings
 from chrest_sim.tasks.measure import Measure, TrialMeasure
 

@@ -12,6 +12,7 @@ from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.core.text_files import Source
 from chrest_sim.core.types import Ints
+from chrest_sim.data.entries import holding
 from chrest_sim.data.human_data.blocks import narrowed, with_blocks
 from chrest_sim.data.human_data.item_values import from_items, with_a_row_for_each_value
 from chrest_sim.data.human_data.matching import HumanData, Wanted, names_columns
@@ -19,7 +20,7 @@ from chrest_sim.data.human_data.single_trials import blocks_in, from_replay, fro
 from chrest_sim.data.spec import TaskSpec
 from chrest_sim.data.spelling import label_text
 from chrest_sim.data.tidy.datasets import Dataset
-from chrest_sim.data.tidy.table import DataTable, holding
+from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.fitness import Mean, built_in_fitnesses
 from chrest_sim.tasks.measure import GROUPINGS, Measure

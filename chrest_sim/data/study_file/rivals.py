@@ -90,8 +90,7 @@ def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[M
     source = next((str(value) for key, value in entries.items() if plain(key) == "theory"), name)
     with located(*keys):
         theory = find_any_theory(source, folder, passed)
-    tied: dict[str, list[list[str]]] = {}
-    fixed, free, ranges, by_condition, by_experiment = {}, [], {}, [], []
+    fixed, ranges, searched = {}, {}, dict[str, SearchedSpec]()
     for key, value in entries.items():
         if plain(key) == "theory":
             continue
@@ -101,27 +100,19 @@ def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[M
             if not isinstance(value, dict):
                 fixed[parameter] = _fixed(theory, parameter, value)
                 continue
-            searched = structured(value, SearchedSpec, (*keys, key))
-            free.append(parameter)
-            if searched.per_condition:
-                by_condition.append(parameter)
-            if searched.per_experiment:
-                by_experiment.append(parameter)
-            if searched.tied:
-                tied[parameter] = [] if searched.tied == [["all"]] else searched.tied
-            if searched.range is not None:
-                ranges[parameter] = _range(searched.range)
+            searched[parameter] = structured(value, SearchedSpec, (*keys, key))
+            if (ends := searched[parameter].range) is not None:
+                ranges[parameter] = _range(ends)
                 theory.parameters[parameter].within(ranges[parameter], parameter)
-    name = theory.name if plain(name) == plain(theory.name) else name
     return Rival(
         theory,
-        name=name,
+        name=theory.name if plain(name) == plain(theory.name) else name,
         fixed=fixed,
-        free=free,
+        free=searched,
         ranges=ranges,
-        tied=tied,
-        per_condition=by_condition,
-        per_experiment=by_experiment,
+        tied={k: [] if v.tied == [["all"]] else v.tied for k, v in searched.items() if v.tied},
+        per_condition=[k for k, v in searched.items() if v.per_condition],
+        per_experiment=[k for k, v in searched.items() if v.per_experiment],
     )
 
 

@@ -12,13 +12,13 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import plain
 from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import matched
-from chrest_sim.data.entries import RAGGED, RaggedLine, text_of
+from chrest_sim.data.entries import RAGGED, RaggedLine, holding, text_of
 from chrest_sim.data.formats import reading
 from chrest_sim.data.spec import Origin, TableSpec, Where
 from chrest_sim.data.spelling import is_missing, label_key, words_among
 from chrest_sim.data.tidy import wide
 from chrest_sim.data.tidy.filters import chosen_rows
-from chrest_sim.data.tidy.table import DataTable, holding
+from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import TrialReader
 
 _ROLE_OF_FIELD = {

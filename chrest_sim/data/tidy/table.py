@@ -15,7 +15,7 @@ from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.names import as_spelt, plain
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data import spelling
-from chrest_sim.data.entries import RAGGED, Column, Entry, Fault, Labelled, coded, text_of
+from chrest_sim.data.entries import RAGGED, Column, Entry, Fault, Labelled, coded, holding, text_of
 from chrest_sim.data.spec import TableSpec
 from chrest_sim.data.spelling import is_missing
 from chrest_sim.data.toml_text import toml_pair
@@ -36,11 +36,6 @@ def combinations(keys: Iterable[Key], rows: int) -> tuple[Ints, Ints]:
         codes = key.codes if isinstance(key, pd.Categorical) else key
         found = pd.factorize(found * (int(codes.max(initial=0)) + 2) + codes + 1)[0]
     return found, np.flatnonzero(np.diff(np.maximum.accumulate(found), prepend=-1))
-
-
-def holding(values: Column, test: Callable[[str], bool]) -> Bools:
-    found = [test(text_of(each)) for each in values.categories]
-    return np.array([*found, False], dtype=bool).take(values.codes)
 
 
 def joined(columns: Iterable[Column], row: int) -> str:
