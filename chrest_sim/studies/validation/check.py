@@ -100,11 +100,11 @@ def check(
     for each in of_tasks[:TASKS_TOLD]:
         whose = f" of {each.participants:,} participants" if each.participants else ""
         tell(f"Read {each.used:,} rows{whose} for {each.name}.")
-    with Executor(DEFAULT_SEED) as laboratory:
-        scorer = Scorer(study, laboratory)
+    with Executor(DEFAULT_SEED) as executor:
+        scorer = Scorer(study, executor)
         for rival in study.theories:
             tell(f"Trying {rival.name}.")
-            if obstacle(rival.theory, scorer.survey_of(rival.theory).sites[0].plan) is not None:
+            if obstacle(rival.theory, scorer.plan_of(rival.theory).sites[0].plan) is not None:
                 tell(f"{rival.name} runs as plain Python, so this takes longer.")
             require_able(scorer, rival)
             workloads.append(_workload(scorer, rival))
@@ -122,12 +122,12 @@ def check(
 
 
 def _workload(scorer: Scorer, rival: Rival) -> Workload:
-    study, survey = scorer.study, scorer.survey_of(rival.theory)
-    exact, space = scorer.is_exact(rival.theory), study.spaces[rival.name]
-    people = 1 if exact else study.algorithm.participants
+    study, plan = scorer.study, scorer.plan_of(rival.theory)
+    deterministic, space = scorer.is_deterministic(rival.theory), study.spaces[rival.name]
+    people = 1 if deterministic else study.algorithm.participants
     generations = USUAL_LENGTH if study.stops_when_settled else study.most_generations
     runs = generations * study.algorithm.population * people
-    runs += 0 if exact else FINALISTS * scorer.fresh_participants(rival.name)
+    runs += 0 if deterministic else FINALISTS * scorer.fresh_participants(rival.name)
     # Ever larger shares of a generation are timed, so that a slow theory is not waited for.
     for share in (1 / 64, 1 / 16, 1 / 4, 1, 1):
         models, size = (math.ceil(share * each) for each in (study.algorithm.population, people))
@@ -135,10 +135,8 @@ def _workload(scorer: Scorer, rival: Rival) -> Workload:
         list(scorer.problem.score([Batch(rival.name, points, Cohort(1, size))]))
         if (seconds := time.perf_counter() - began) > LONGEST_TIMED and share > 1 / 64:
             break
-    found = [
-        each for site in survey.sites if (each := obstacle(rival.theory, site.plan)) is not None
-    ]
+    found = [each for site in plan.sites if (each := obstacle(rival.theory, site.plan)) is not None]
     whole = seconds * runs / (models * size)
     return Workload(
-        rival.name, not found, exact, runs * survey.trials, whole, next(iter(found), "")
+        rival.name, not found, deterministic, runs * plan.trials, whole, next(iter(found), "")
     )
