@@ -79,7 +79,7 @@ class ElitistSearch(Evolution):
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
         parents, size = self.population[theory].points, self.settings.population
         if self._restarts and theory in self.problem.deterministic:
-            # The restarts' models cost the same as children here, so they take most of their places.
+            # Restarts' models cost the same as children here, so they take most of their places.
             taken = sum(len(each.points) for each in self._restarts[theory].running)
             size = max(size - taken, math.ceil(size * LEAST_BRED_SHARE))
         blends = int(BLENDED_SHARE * size)

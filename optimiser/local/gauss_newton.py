@@ -1,4 +1,4 @@
-"""Solutions many data sets at once by damped Gauss-Newton steps (Marquardt, 1963), and profiles fits."""
+"""Fits many data sets at once by damped Gauss-Newton steps (Marquardt, 1963)."""
 
 from typing import Self
 

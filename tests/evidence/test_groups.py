@@ -75,12 +75,10 @@ def test_a_hierarchy_of_normals_shrinks_as_the_closed_form_does():
     def likelihoods(draws):
         return [-((own - x) ** 2).sum(axis=1) / 0.5 for own, x in zip(draws, seen, strict=True)]
 
-    found = posteriors(likelihoods, seen, rng)
+    draws, weights = posteriors(likelihoods, seen, rng)
     kept = 1 - 0.25 / seen.var()
     expected = seen.mean() + kept * (seen - seen.mean())
-    assert (found.weights * found.draws[..., 0]).sum(axis=1) == pytest.approx(
-        expected[:, 0], abs=0.09
-    )
+    assert (weights * draws[..., 0]).sum(axis=1) == pytest.approx(expected[:, 0], abs=0.09)
 
 
 STUDY = """
@@ -202,13 +200,13 @@ def test_shuffles_tell_a_real_fit_from_a_constant_and_carry_on():
     assert extended == optimise(attrs.evolve(study, name="once"), shuffles=6).shuffles
 
 
-def test_shuffles_get_the_attempts_that_the_real_values_need(monkeypatch):
+def test_shuffles_get_the_restarts_that_the_real_values_need(monkeypatch):
     asked = []
 
     def fits(refitter, rival, tasks, first):
-        asked.append((refitter.attempts, len(tasks)))
-        # One refit is lucky from the start, and the others need twelve attempts.
-        return [0.0] + [0.1 if refitter.attempts >= 12 else 1.0] * (len(tasks) - 1)
+        asked.append((refitter.restarts, len(tasks)))
+        # One refit is lucky from the start, and the others need twelve restarts.
+        return [0.0] + [0.1 if refitter.restarts >= 12 else 1.0] * (len(tasks) - 1)
 
     monkeypatch.setattr("chrest_sim.studies.inference.shuffles._fits", fits)
     rival = Rival(Context, fixed={"weights": "equal"})

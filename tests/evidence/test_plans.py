@@ -78,8 +78,8 @@ def test_the_power_of_fixed_models_is_that_of_an_exact_count():
 def test_the_search_finds_the_design_that_brute_force_does(monkeypatch):
     searched = {}
 
-    def spy(panel, *others):
-        searched.update(judge=panel.judge, best=finalists(panel, *others))
+    def spy(judge, *others):
+        searched.update(judge=judge, best=finalists(judge, *others))
         return searched["best"]
 
     finalists = planner.finalists

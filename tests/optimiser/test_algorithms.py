@@ -160,5 +160,5 @@ def test_a_noisy_theory_leads_by_its_large_cohorts(search):
     def lucky_when_small(batch):
         return bowls(batch) - 50 * (batch.cohort.size == 100)
 
-    _, standings = search(Ndsga(population=6), 15, lucky_when_small, exact=False)
+    _, standings = search(Ndsga(population=6), 45, lucky_when_small, exact=False)
     assert standings[0].leaders()["one"][1] < 1 <= standings[-1].leaders()["one"][1]

@@ -31,10 +31,10 @@ from chrest_sim import (
     recover,
     report,
 )
-from chrest_sim.core.draws import Cohort
+from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.studies.inference.cross_validation import folds_of
 from chrest_sim.studies.inference.refitting import Refitter
-from chrest_sim.studies.inference.simulated_data import DataMaker
+from chrest_sim.studies.inference.simulated_data import DataMaker, simulate_data
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 
@@ -46,8 +46,8 @@ QUICK = {"algorithm": Ndsga(population=10), "generations": 40}
 def test_made_up_data_are_the_answers_that_the_runners_participants_give(model):
     experiment = five_four(blocks=2)
     study = Study("s", [type(model)], five_four_tasks(experiment)[:1])
-    with Executor(1) as laboratory:
-        (made,) = Scorer(study, laboratory).as_observed(model, Cohort(-3, 7))
+    with Executor(1) as executor:
+        made = simulate_data(Scorer(study, executor), ModelSet.of([model]), [-3], 7)[0, 0]
     people = [list(Run(model, experiment, cohort=-3, participant=n))[-16:] for n in range(7)]
     assert made == pytest.approx(
         [np.mean([t.given == "A" for t in i]) for i in zip(*people, strict=True)]
@@ -60,8 +60,8 @@ def test_made_up_data_have_the_real_size_and_tasks_of_the_same_data_share_them()
     first, second = (attrs.evolve(each, participants=32) for each in five_four_tasks()[:2])
     guessed = attrs.evolve(five_four_tasks()[2], participants=64, assumed=True)
     study = Study("s", [Context], [first, second, guessed, counted])
-    with Executor(1) as laboratory:
-        maker = DataMaker(study, laboratory, None)
+    with Executor(1) as executor:
+        maker = DataMaker(study, executor, None)
         sse, aad, other, made = maker.data_set("context", Context(guessing=0.8))
     assert list(maker.sizes().values())[1:] == [
         "32 participants",
@@ -266,9 +266,9 @@ def test_a_held_out_value_has_no_part_in_its_own_prediction(kind):
         task = attrs.evolve(task, human={**task.human, ("all", "E1"): time_ms})
         study = Study("s", [kind], [task], algorithm=Ndsga(participants=10, refine_participants=10))
         folds = folds_of(study, "items", 1).by_task[task.name]
-        with Executor(1) as laboratory:
-            refitter = Refitter(study, laboratory, 4, print)
-            refits = refitter.refit(study.theories[0], [[f.training] for f in folds], np.ones(1))
+        with Executor(1) as executor:
+            refitter = Refitter(study, executor, 4, print)
+            refits = refitter.refit(study.theories[0], [[f.training] for f in folds])
         points.append({f.cells[0]: r.point.tolist() for f, r in zip(folds, refits, strict=True)})
     assert [cell for cell in points[0] if points[0][cell] == points[1][cell]] == [0]
 

@@ -157,7 +157,7 @@ def _judged(
             errors[fit.theory] = float((without - of_best).std() * (folds - 1) ** 0.5)
     critical, costs = stdtrit(folds - 1, (1 + CONFIDENCE) / 2), dict.fromkeys(errors, 0.0)
     from_best = {best.theory: {theory: error or 0.0 for theory, error in errors.items()}}
-    sample = Weighing("responses", folds, critical, costs, from_best)
+    sample = Weighing("responses", folds, float(critical), costs, from_best)
     tolerance = tolerance_of(best.fitness, task.scale(), is_likelihood=task.fitness.is_likelihood)
     return errors, compare((fit for fit, _ in tested), sample, tolerance).leaders
 

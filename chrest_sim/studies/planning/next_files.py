@@ -1,17 +1,21 @@
-"""A proposed design as a study file, and as a list of trials."""
+"""A proposed design as a study file, and as a list of trials.
 
-import json
+Names must reach the data unchanged, through PsychoPy or a spreadsheet. PsychoPy reads the list by
+pandas, and then makes a number of any cell that it can, runs one in square brackets as Python, and
+makes a variable of each header.
+"""
+
 import keyword
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 import attrs
-import numpy as np
 import pandas as pd
 
 from chrest_sim.core.catalogue import is_built_in
@@ -26,6 +30,7 @@ from chrest_sim.data.formats.origins import path_from
 from chrest_sim.data.output import is_formula
 from chrest_sim.data.spelling import MISSING, cased_key, label_key
 from chrest_sim.data.tidy.table import is_summary
+from chrest_sim.data.toml_text import toml_key, toml_section
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.tasks.task import Task
@@ -58,9 +63,9 @@ class ListNames:
     def of(cls, condition: Condition) -> "ListNames":
         design = condition.design
         return cls(
-            _renamed((each.name for each in condition.phases), _phase_name),
+            _renamed((each.name for each in condition.phases), partial(_as_text, prefix="phase")),
             _renamed(design.positions, _stimulus),
-            _renamed(design.categories, _category),
+            _renamed(design.categories, partial(_as_text, prefix="c")),
             _renamed((each.name for each in design.attributes), _header),
             {each.name: _values(each) for each in design.attributes},
         )
@@ -125,17 +130,9 @@ def _as_text(name: str, prefix: str) -> str:
     return normalize("NFC", f"{prefix}_{shown}").replace("\\n", "_n")
 
 
-def _phase_name(name: str) -> str:
-    return _as_text(name, "phase")
-
-
 def _stimulus(name: str) -> str:
     """A study would refuse a stimulus called Total, as a row that sums up the others."""
     return f"s_{name}" if is_summary(name) else _as_text(name, "s")
-
-
-def _category(name: str) -> str:
-    return _as_text(name, "c")
 
 
 def _values(attribute: Attribute) -> dict[str, str]:
@@ -143,7 +140,7 @@ def _values(attribute: Attribute) -> dict[str, str]:
     texts = list(map(text_of, attribute.values))
     if all(map(_PLAIN_NUMBER.fullmatch, texts)):
         return {text: text for text in texts}
-    return _renamed(texts, lambda text: _as_text(text, "v"), key=cased_key)
+    return _renamed(texts, partial(_as_text, prefix="v"), key=cased_key)
 
 
 def _header(name: str) -> str:
@@ -153,31 +150,6 @@ def _header(name: str) -> str:
     if re.match("[A-Za-z]", header) and _stays_text(header) and not is_taken:
         return header
     return f"feature_{header}"
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(_lines(value))} }}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    if (
-        isinstance(value, str)
-        and "\n" in value
-        and "'''" not in value
-        and value.replace("\n", "").isprintable()
-    ):
-        return f"'''\n{value}'''"
-    return json.dumps(value, ensure_ascii=False, default=np.generic.item)
-
-
-def _key(name: str) -> str:
-    return name if name.isascii() and name.replace("-", "_").isidentifier() else _toml(name)
-
-
-def _lines(entries: Json) -> list[str]:
-    return [
-        f"{_key(name)} = {_toml(value)}" for name, value in entries.items() if value is not None
-    ]
 
 
 def names_in(study: Study) -> ListNames:
@@ -190,14 +162,10 @@ def _stimuli(condition: Condition, names: ListNames) -> pd.DataFrame:
     taught = {
         item.stimulus: names.categories[str(item.answer)] for item in condition.phases[0].items
     }
-    rows = [
-        (
-            names.stimuli[each.name],
-            *map(names.feature, design.attributes, each.features),
-            taught.get(each.name),
-        )
-        for each in design.stimuli
-    ]
+    rows = []
+    for each in design.stimuli:
+        features = map(names.feature, design.attributes, each.features)
+        rows.append((names.stimuli[each.name], *features, taught.get(each.name)))
     return pd.DataFrame(rows, columns=["stimulus", *names.attributes.values(), "category"])
 
 
@@ -293,29 +261,23 @@ def study_text(study: Study, summary: str, data_file: str, folder: Path) -> str:
         ("[experiment]", _experiment(condition.design, names)),
         *(("[[experiment.phases]]", _phase(each, names)) for each in condition.phases),
         ("[[tasks]]", _task(task, names)),
-        *((f"[theories.{_key(r.name)}]", _rival(r, names, folder)) for r in study.theories),
+        *((f"[theories.{toml_key(r.name)}]", _rival(r, names, folder)) for r in study.theories),
     ]
     if changes := names.changes():
         heading = "# Renamed here and in the list of trials, so that PsychoPy reads them rightly:"
         parts.insert(1, ("\n#   ".join([heading, *changes]), {}))
-    return "\n\n".join("\n".join([title, *_lines(own)]).strip() for title, own in parts) + "\n"
+    return "\n\n".join(toml_section(*each) for each in parts) + "\n"
 
 
 def trial_list(study: Study, seed: int) -> pd.DataFrame:
     """Return one participant's trials, with each block in a random order."""
     (condition,) = study.tasks[0].experiment.conditions
-    names = ListNames.of(condition)
-    rows = [
-        (
-            names.phases[phase.name],
-            block,
-            names.stimuli[phase.items[place].stimulus],
-            int(phase.shows_answers),
-        )
-        for number, phase in enumerate(condition.phases)
-        for block in range(1, phase.blocks + 1)
-        for place in Draws().at(seed, number, block).permutation(len(phase.items))
-    ]
+    names, rows = ListNames.of(condition), []
+    for number, phase in enumerate(condition.phases):
+        for block in range(1, phase.blocks + 1):
+            for place in Draws().at(seed, number, block).permutation(len(phase.items)):
+                stimulus = names.stimuli[phase.items[place].stimulus]
+                rows.append((names.phases[phase.name], block, stimulus, int(phase.shows_answers)))
     table = pd.DataFrame(rows, columns=["phase", "block", "stimulus", "feedback"])
     table.insert(2, "trial", range(1, len(table) + 1))
     return table.merge(_stimuli(condition, names), how="left", on="stimulus")

@@ -12,6 +12,7 @@ from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.errors import MAX_DATA_SETS, MAX_GENERATIONS, InputError, require_count
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
+from chrest_sim.core.types import Json
 from chrest_sim.definition.rival import as_names
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
@@ -93,7 +94,7 @@ def plan(
     ``fix`` names what stays as it is: "trained", "categories", "frequencies", "tested", or a
     stimulus. The search is kept in an archive of its own, so the same call again carries on.
     """
-    given = {}
+    given: Json = {}
     for name, value, least, most in (
         ("data_sets", data_sets, 10, 10 * MAX_DATA_SETS),
         ("most_participants", most_participants, 1, MOST_PARTICIPANTS),

@@ -88,7 +88,7 @@ class TheoryPair:
 def surface_for(
     scorer: Scorer, theory: str, free: tuple[str, ...], likely: Floats, data: Loss, effort: Effort
 ) -> Surface:
-    """Prepare to refit data like these. Two copies of a theory have the same luck, and fit alike."""
+    """Prepare to refit data like these. Copies of a theory have the same luck, and fit alike."""
     rng, space = np.random.default_rng([5, scorer.executor.seed]), scorer.problem.spaces[theory]
     is_deterministic = theory in scorer.problem.deterministic
     known = np.vstack(

@@ -163,7 +163,7 @@ def _alike(stored: Space, wanted: Space) -> bool:
 def _from_fit(
     scorer: Scorer, theory: str, free: tuple[str, ...], best: Floats, path: Path, effort: Effort
 ) -> tuple[Floats, str]:
-    """Refit a resample of the real data from each row, so that they vary as the fit is uncertain."""
+    """Refit a resample of the real data from each row, to vary as the fit is uncertain."""
     task, rng = scorer.study.tasks[0], np.random.default_rng([6, scorer.executor.seed])
     if task.sample is None or task.observed.size > MOST_CELLS_RESAMPLED:
         return best, f"its best fit in {path}"

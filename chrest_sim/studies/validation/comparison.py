@@ -5,6 +5,7 @@ distribution. Contenders meet the same participants, so tests are paired.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -91,10 +92,11 @@ def permutation_p(differences: Floats, rng: np.random.Generator) -> float:
     """Return the two-sided p of the mean of paired differences, by flipping their signs."""
     from scipy.stats import monte_carlo_test
 
+    flips: Any = partial(rng.integers, 2, dtype=bool)
     # This is permutation_test's null distribution, drawn twenty times as fast.
     found = monte_carlo_test(
         np.ones(len(differences)),
-        lambda size: rng.integers(2, size=size, dtype=bool),
+        flips,
         lambda kept, axis: abs(2 * (kept @ differences) - differences.sum()),
         n_resamples=RESAMPLES,
         batch=_NUMBERS_AT_ONCE // len(differences),
@@ -204,8 +206,8 @@ def compare(
     study = study.with_tasks(task or study.tasks[0].name)
     if study.tasks[0].fitness.needs_data:
         raise InputError(
-            f"{study.tasks[0].name} scores a whole cohort against human data, so single runs have no "
-            "score. Use optimise to compare fits, or a task such as the xor study's epochs."
+            f"{study.tasks[0].name} scores a whole cohort against human data, so single runs have "
+            "no score. Use optimise to compare fits, or a task such as the xor study's epochs."
         )
     # Restarts spend more on a theory with more parameters.
     study = study.with_search(algorithm, generations, population=population, refine=False)
