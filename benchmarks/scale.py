@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from chrest_sim import Observer, SimpleModel, Study, five_four_tasks, optimise, real, report, theory
-from chrest_sim.theories.chrest.memory import Memory
-from chrest_sim.theories.chrest.patterns import END
+from chrest_sim.theories.chrest.graph.memory import Memory
+from chrest_sim.theories.chrest.graph.network import END
 
 
 @theory

@@ -15,11 +15,10 @@ from playwright.sync_api import sync_playwright
 from chrest_sim import Chrest, Draws, learn, load_network, save_network
 from chrest_sim.core.experiment.boards import CHESS
 from chrest_sim.tasks.experiments.corpora import read_corpus
-from chrest_sim.theories.chrest.network import Network
-from chrest_sim.theories.chrest.perception.eye import Eye
-from chrest_sim.theories.chrest.perception.settings import settings_of
-from chrest_sim.theories.chrest.perception.short_term import ChunkMemory
-from chrest_sim.theories.chrest.perception.viewing import study
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
+from chrest_sim.theories.chrest.graph.eye import Eye
+from chrest_sim.theories.chrest.graph.network import Network
+from chrest_sim.theories.chrest.graph.viewing import study
 
 
 def timed(work, *arguments, **settings):

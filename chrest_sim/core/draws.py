@@ -23,12 +23,12 @@ DEFAULT_SEED = 1
 
 # A search numbers its cohorts from 1, so it never meets these participants.
 SIMULATION_COHORT = 0
-PICKING_COHORT = -1
+SELECTION_COHORT = -1
 REPORTING_COHORT = -2
-# Independent attempts are compared on this one, which no search is long enough to reach.
+# Restarts are compared on this one, which no search is long enough to reach.
 CHECKING_COHORT = 10**9
-# Made-up data sets count down from here.
-FIRST_MADE_UP_COHORT = -3
+# Simulated data sets count down from here.
+FIRST_SIMULATED_DATA_COHORT = -3
 
 
 class Purpose(IntEnum):

@@ -38,7 +38,7 @@ from chrest_sim import (
     theory,
     trial_table,
 )
-from chrest_sim.core.compiler.methods import Methods
+from chrest_sim.core.compiler.methods import CompiledSteps
 from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.engine.cohort import run_compiled, run_plain
 from chrest_sim.core.experiment.schedule import Plan
@@ -256,7 +256,7 @@ def test_the_digest_covers_all_that_the_compiler_freezes(monkeypatch):
             f"  return Mine\nMine = make({closed})",
             scope,
         )
-        return Methods(scope["Mine"], ["learn"]).digest
+        return CompiledSteps(scope["Mine"], ["learn"]).digest
 
     changes = {"table": "[1, 3]", "helper": "-x", "setting": "2", "closed": "2", "inner": "1.0"}
     assert len({digest(), *(digest(**{name: text}) for name, text in changes.items())}) == 6

@@ -98,7 +98,7 @@ def test_the_digest_follows_the_methods_of_a_moment(monkeypatch):
 EVERY_DIGEST = """
 import importlib, pkgutil, sys
 from chrest_sim.core.compiler.digest import code_digest
-from chrest_sim.core.compiler.methods import Methods
+from chrest_sim.core.compiler.methods import CompiledSteps
 from chrest_sim.core.engine import programs, trial_loop
 from chrest_sim.core.model.array_model import Steps
 import chrest_sim.theories as theories
@@ -112,7 +112,7 @@ for each in members:
     if hasattr(each, "py_func"):
         print(each.__name__, code_digest(each))
     elif isinstance(each, type) and issubclass(each, Steps):
-        print(each.__name__, Methods(each, programs.STEPS).digest)
+        print(each.__name__, CompiledSteps(each, programs.STEPS).digest)
 """
 
 

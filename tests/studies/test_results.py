@@ -20,7 +20,7 @@ from chrest_sim import (
     read_results,
     theory,
 )
-from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT
+from chrest_sim.core.draws import REPORTING_COHORT, SELECTION_COHORT
 
 # Found by differential evolution. For aad-2nd, the context model's sensitivity is above 20.
 TRUE_OPTIMA = {
@@ -73,7 +73,7 @@ def test_reported_fits_are_those_of_the_reported_parameters_on_unseen_participan
     for model in results.models:
         assert evaluate(fitted_model(default_run, model.theory, model.goal)) == model.fits
     searched = read_evaluations(default_run).set_index("id")
-    assert searched["cohort"].min() > max(PICKING_COHORT, REPORTING_COHORT)
+    assert searched["cohort"].min() > max(SELECTION_COHORT, REPORTING_COHORT)
     winner = results.winner("sse-time")
     assert searched.loc[winner.evaluation, "search_fitness.sse-time"] == winner.search_fitness
     assert searched["search_fitness.sse-time"].min() < 0.8 * winner.fits["sse-time"].fitness

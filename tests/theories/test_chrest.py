@@ -28,10 +28,10 @@ from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
-from chrest_sim.theories.chrest import branching
-from chrest_sim.theories.chrest import compiled_memory as kernel
-from chrest_sim.theories.chrest.memory import Memory
-from chrest_sim.theories.chrest.patterns import END, as_text
+from chrest_sim.theories.chrest.compiled import branching
+from chrest_sim.theories.chrest.compiled import words as kernel
+from chrest_sim.theories.chrest.graph.memory import Memory
+from chrest_sim.theories.chrest.graph.network import END, as_text
 
 TIMES = ("discrimination_ms", "familiarisation_ms", "link_ms")
 

@@ -27,7 +27,7 @@ from chrest_sim import (
     save_run,
     simulate,
 )
-from chrest_sim.core.draws import PICKING_COHORT, REPORTING_COHORT, Purpose
+from chrest_sim.core.draws import REPORTING_COHORT, SELECTION_COHORT, Purpose
 from chrest_sim.core.engine.choice_of_engine import run_cohort
 from chrest_sim.core.engine.cohort import run_plain
 from chrest_sim.core.experiment.boards import CHESS, Board, Viewing, fen_rows, recall_scores
@@ -37,14 +37,12 @@ from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.data.study_file.load import find_experiment
 from chrest_sim.tasks.experiments.corpora import read_corpus
 from chrest_sim.testing.contract import seeded
-from chrest_sim.theories.chrest.network import Network
-from chrest_sim.theories.chrest.patterns import as_text
-from chrest_sim.theories.chrest.perception import chess, learning, strings, viewing
-from chrest_sim.theories.chrest.perception.eye import Eye
-from chrest_sim.theories.chrest.perception.settings import settings_of
-from chrest_sim.theories.chrest.perception.short_term import ChunkMemory
-from chrest_sim.theories.chrest.perception.templates import build_templates
-from chrest_sim.theories.chrest.twin.growth import shuffled
+from chrest_sim.theories.chrest.compiled.growth import shuffled
+from chrest_sim.theories.chrest.graph import learning, viewing
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
+from chrest_sim.theories.chrest.graph.eye import Eye, chess_moves
+from chrest_sim.theories.chrest.graph.learning import build_templates
+from chrest_sim.theories.chrest.graph.network import Network, as_text
 
 
 def position(fen):
@@ -92,7 +90,7 @@ def done(memory, step):
         viewing.study(eye := LedEye(memory, step), len(eye.script))
     else:
         assert step["do"] == "recall"
-        recall = viewing.Recall(eye := LedEye(memory, step))
+        recall = viewing.RecallProcess(eye := LedEye(memory, step))
         recall.look(250 * len(eye.script))
         scores = recall_scores(*map(CHESS.items_of, (eye.position, recall.rebuilt())))
         found = {
@@ -129,7 +127,7 @@ def check_grammar(case):
     twin = {item.name: item.probabilities["yes"] for item in twin}
     for (string, chunks, accepted), trial in zip(case["tests"], run, strict=True):
         network = run.participant.network
-        found = ["".join(network.contents(n)) for n in strings.split(network, tuple(string))]
+        found = ["".join(network.contents(n)) for n in learning.split(network, tuple(string))]
         assert (found, trial.given == "yes", twin[string]) == (chunks.split(), accepted, accepted)
 
 
@@ -146,8 +144,8 @@ def test_moves_are_those_of_a_well_known_position():
     """In "Kiwipete" White has 48 moves and Black 43, two each by castling, and no pin."""
     shown = position("r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R")
     for side, count in ((str.isupper, 46), (str.islower, 41)):
-        assert sum(len(chess.moves(shown, s)) for s in shown if side(shown[s])) == count
-    assert chess.moves({"a8": "P"}, "a8") == []
+        assert sum(len(chess_moves(shown, s)) for s in shown if side(shown[s])) == count
+    assert chess_moves({"a8": "P"}, "a8") == []
 
 
 @st.composite
@@ -229,7 +227,7 @@ def test_the_twin_grows_the_graph_of_an_experienced_player():
 def test_the_twin_grows_the_graph_from_strings(lines):
     memory = ChunkMemory(Network(), settings_of(Chrest()), None)
     for line in lines * 3:
-        strings.study_string(memory, tuple(line))
+        learning.study_string(memory, tuple(line))
     twin = learn(lines * 3)
     assert_same_network(twin, memory)
     for line, chunk in zip(lines, twin.recognise_all(lines), strict=True):
@@ -304,7 +302,7 @@ def test_random_positions_keep_the_pieces_and_truly_random_ones_their_number():
 def test_reported_people_share_no_practice_with_those_of_the_search():
     searched = {
         practice_draws(1, cohort, who)
-        for cohort in (*range(1, 30), PICKING_COHORT)
+        for cohort in (*range(1, 30), SELECTION_COHORT)
         for who in range(0, 1_000, 50)
     }
     reported = {practice_draws(1, REPORTING_COHORT, who) for who in range(1_000)}

@@ -21,14 +21,15 @@ from chrest_sim.core.model.participant import Participant
 from chrest_sim.core.model.sizes import with_intervals
 from chrest_sim.core.model.theory import Engine, Model, theory
 from chrest_sim.core.references import GOBET_2001
+from chrest_sim.theories.chrest.graph.chunks import LARGEST_STM
+from chrest_sim.theories.chrest.graph.viewing import CHUNK_SIZES
 from chrest_sim.theories.chrest.participants import (
     Categoriser,
     PairLearner,
     Recogniser,
+    StringJudge,
+    Viewer,
 )
-from chrest_sim.theories.chrest.perception.participants import Judge, Viewer
-from chrest_sim.theories.chrest.perception.settings import LARGEST_STM
-from chrest_sim.theories.chrest.perception.viewing import CHUNK_SIZES
 
 if TYPE_CHECKING:
     from chrest_sim.core.experiment.schedule import Plan
@@ -172,27 +173,27 @@ class Chrest(Model):
         if design.viewing:
             return Viewer(self, design.viewing, draws)
         if _judges(design):
-            return Judge(self, design)
+            return StringJudge(self, design)
         if design.response == "choice":
             return Categoriser(self, design, draws)
         return (Recogniser if design.recognition else PairLearner)(self, design, draws)
 
     @classmethod
     def compiled_steps(cls, design: Design) -> type[Steps] | None:
-        from chrest_sim.theories.chrest import compiled_tasks
+        from chrest_sim.theories.chrest.compiled import trials
 
         # A variant may have changed what the twins stand for.
         if cls.participant is not Chrest.participant or design.recognition:
             return None
         choice = design.response == "choice"
-        return compiled_tasks.CompiledCategoriser if choice else compiled_tasks.CompiledPairLearner
+        return trials.CompiledCategoriser if choice else trials.CompiledPairLearner
 
     @classmethod
     def own_engine(cls, plan: "Plan") -> Engine | None:
         design = plan.design
         if cls.participant is not Chrest.participant or not (design.viewing or _judges(design)):
             return None
-        from chrest_sim.theories.chrest.twin import engines
+        from chrest_sim.theories.chrest.compiled import engines
 
         if design.viewing:
             return engines.recall_cohort

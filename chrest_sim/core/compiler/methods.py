@@ -21,7 +21,7 @@ from chrest_sim.core.own_code import PLAIN, names_in
 _OWN = {"pipeline_class": ByPythonsRules}
 
 
-class Methods:
+class CompiledSteps:
     """Private copies of some methods, and of every function that they call.
 
     The copies keep the globals as they are now, which ``digest`` covers. Indices are checked,

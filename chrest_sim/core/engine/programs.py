@@ -15,7 +15,7 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.compiler.digest import digest_of
 from chrest_sim.core.compiler.guards import OnlyPythonError
-from chrest_sim.core.compiler.methods import Methods
+from chrest_sim.core.compiler.methods import CompiledSteps
 from chrest_sim.core.compiler.objections import LOSES
 from chrest_sim.core.compiler.records import Field, Table, record_type, table_of
 from chrest_sim.core.engine import trial_loop
@@ -37,7 +37,7 @@ UNROLLED_OUTCOMES = 2
 
 _programs: dict[str, Any] = {}
 _making = threading.Lock()
-_built_in_methods: Any = cache(Methods)
+_built_in_methods: Any = cache(CompiledSteps)
 
 
 class NotCompiledError(Exception):
@@ -45,7 +45,7 @@ class NotCompiledError(Exception):
 
 
 @attrs.frozen(eq=False)
-class Setup:
+class ProgramSetup:
     """What the plain methods gave for a design, which holds for all models with the values read."""
 
     steps: type[Steps]
@@ -59,7 +59,7 @@ class Setup:
 
 
 def run_loop(
-    loop: Any, models: ModelSet, setup: Setup, plan: Plan, people: int, *arguments: Any
+    loop: Any, models: ModelSet, setup: ProgramSetup, plan: Plan, people: int, *arguments: Any
 ) -> Ints:
     """Run a loop with room for this many people at a time, and return the last one's state."""
     design = plan.design
@@ -98,11 +98,11 @@ def run_loop(
     return np.asarray(state[-1])
 
 
-def setups(models: ModelSet, plan: Plan) -> Iterator[tuple[Ints, Setup]]:
+def setups(models: ModelSet, plan: Plan) -> Iterator[tuple[Ints, ProgramSetup]]:
     """Divide models by the values that their plain methods read, which are usually none."""
     known, left = plan.prepared.setdefault(models.theory, []), np.arange(len(models))
 
-    def fits(row: Any, setup: Setup) -> bool:
+    def fits(row: Any, setup: ProgramSetup) -> bool:
         return all(models.value(name, row) == value for name, value in setup.read.items())
 
     while len(left):
@@ -128,7 +128,7 @@ def _watched(theory: type[Model]) -> type:
     return type(theory.__name__, (theory,), {"__getattribute__": noting})
 
 
-def _setup(one: ModelSet, plan: Plan) -> Setup:
+def _setup(one: ModelSet, plan: Plan) -> ProgramSetup:
     (model,), design, steps = one, plan.design, one.theory.compiled_steps(plan.design)
     assert steps is not None
     this, read = with_arrays(model, design, _watched(one.theory)), set[str]()
@@ -153,7 +153,7 @@ def _setup(one: ModelSet, plan: Plan) -> Setup:
     response = _table("response", [blank_response(one.theory, design)])
     named = map(one.theory.quantity_for, plan.quantities)
     wanted = (name if name in one.theory.quantities else "#none" for name in named)
-    return Setup(
+    return ProgramSetup(
         steps,
         {name: one.value(name, 0) for name in read},
         table,
@@ -189,11 +189,11 @@ def _table(owner: str, rows: Sequence[Mapping[str, Any]], *, shared: bool = Fals
 
 
 def _entry(
-    loop: Any, theory: type[Model], plan: Plan, models: Table, setup: Setup, arguments: Any
+    loop: Any, theory: type[Model], plan: Plan, models: Table, setup: ProgramSetup, arguments: Any
 ) -> Any:
     """Return the loop as compiled for a theory, from memory or disk if it has been before."""
     steps = setup.steps
-    methods = (_built_in_methods if is_built_in(steps) else Methods)(steps, STEPS)
+    methods = (_built_in_methods if is_built_in(steps) else CompiledSteps)(steps, STEPS)
     unrolled = UNROLLED_OUTCOMES * (len(plan.design.outcomes) == UNROLLED_OUTCOMES)
     fields = {
         "MODEL": models.fields,
@@ -228,7 +228,10 @@ def _entry(
 
 
 def _type(
-    role: str, fields: tuple[Field, ...], options: dict[str, tuple[str, ...]], methods: Methods
+    role: str,
+    fields: tuple[Field, ...],
+    options: dict[str, tuple[str, ...]],
+    methods: CompiledSteps,
 ) -> Any:
     """Programs share the types that they can, and with them the steps that are compiled."""
     if (name := f"{role.lower()}_{digest_of([methods.digest, fields, options])}") not in _programs:

@@ -7,7 +7,7 @@ import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.compiler.compiled_draws import SHOW, at, uniform
-from chrest_sim.core.draws import CHECKING_COHORT, PICKING_COHORT, Draws, Purpose
+from chrest_sim.core.draws import CHECKING_COHORT, SELECTION_COHORT, Draws, Purpose
 from chrest_sim.core.experiment.boards import NO_PIECE, PEOPLE_PER_PRACTICE, Viewing
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.types import Ints
@@ -21,7 +21,7 @@ def practice_draws(seed: int, cohort: int, participant: int) -> Draws:
     The cohorts of a search take turns with a few practices. Any other has its own.
     """
     number = participant // PEOPLE_PER_PRACTICE
-    if cohort > 0 or cohort == PICKING_COHORT:
+    if cohort > 0 or cohort == SELECTION_COHORT:
         cohort, number = CHECKING_COHORT, (cohort // 2 + number) % SEARCHED_PRACTICES
     return Draws().at(seed, cohort, -1, number, 0, Purpose.START)
 

@@ -55,7 +55,7 @@ class SimpleModel(Model):
         return SimpleParticipant(self, design, draws)
 
 
-class Person:
+class SimplePerson:
     """Whatever a theory keeps. The two slots are no part of that."""
 
     __slots__ = ("__dict__", "design", "draws")
@@ -66,7 +66,7 @@ class Person:
 
 class SimpleParticipant(Participant):
     def __init__(self, model: SimpleModel, design: Design, draws: Draws) -> None:
-        self.model, self.person = model, Person(design, draws)
+        self.model, self.person = model, SimplePerson(design, draws)
         model.start(self.person)
 
     def respond(self, stimulus: Stimulus, now: Moment) -> Response:

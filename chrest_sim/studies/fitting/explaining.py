@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.analysis.sensitivity import Importance, NearBest, importance, near_best
 from chrest_sim.optimiser.problem import Batch
@@ -82,5 +82,7 @@ def _largest_usual(searched: Scored) -> int:
 
 
 def _fitness(scorer: Scorer, theory: str, points: Floats, participants: int) -> Floats:
-    (scores,) = scorer.problem.score([Batch(theory, points, Cohort(PICKING_COHORT, participants))])
+    (scores,) = scorer.problem.score(
+        [Batch(theory, points, Cohort(SELECTION_COHORT, participants))]
+    )
     return np.asarray(scores.fitness - scores.sampling_excess)

@@ -7,7 +7,7 @@ finalists. Only a cohort that had no part in any choice gives a fair figure.
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.model.model_set import SEPARATOR, AnyModel
 from chrest_sim.core.types import Json
 from chrest_sim.definition.rival import Rival
@@ -141,7 +141,7 @@ def _settled(
     if not any(values):
         return champions
     tried = [model.with_values(each) for model, each in zip(champions, values, strict=True)]
-    cohort = Cohort(PICKING_COHORT, min(size, SETTLING_PARTICIPANTS))
+    cohort = Cohort(SELECTION_COHORT, min(size, SETTLING_PARTICIPANTS))
     fitness = scorer.assess([*champions, *tried], cohort).fitness
     before, after = np.split(scorer.problem.goal_values(fitness), 2)
     same = np.isclose(before.diagonal(), after.diagonal(), rtol=1e-11, atol=0)

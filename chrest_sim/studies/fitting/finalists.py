@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.driver import Standing
@@ -95,7 +95,7 @@ class Picker:
 
     def _assess(self, theory: str, models: Scored) -> Sequence[Floats]:
         scorer = self.scorer
-        cohort = Cohort(PICKING_COHORT, scorer.fresh_participants(theory))
+        cohort = Cohort(SELECTION_COHORT, scorer.fresh_participants(theory))
         if new := models[~np.isin(models.ids, list(self._scored))]:
             finalists = scorer.models(theory, new.points)
             scorer.rehearse(finalists[:1])

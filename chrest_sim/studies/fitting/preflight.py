@@ -5,8 +5,8 @@ from typing import NoReturn
 import numpy as np
 
 from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
-from chrest_sim.core.engine.rehearsal import require_same_again
+from chrest_sim.core.draws import SELECTION_COHORT, Cohort
+from chrest_sim.core.engine.choice_of_engine import require_same_again
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import AnyModel
 from chrest_sim.core.types import Floats
@@ -18,7 +18,7 @@ from chrest_sim.studies.scoring.scorer import Scorer
 
 MODELS, MODELS_BEFORE_GIVING_UP = 8, 50
 MODELS_SCORED_AGAIN = 2
-COHORT = Cohort(PICKING_COHORT, 10)
+COHORT = Cohort(SELECTION_COHORT, 10)
 
 
 def require_able(scorer: Scorer, rival: Rival) -> None:
@@ -73,7 +73,7 @@ def require_same_scores(scorer: Scorer, archive: Archive) -> None:
 
 def _require_repeatable(scorer: Scorer, rival: Rival, models: list[AnyModel]) -> None:
     for model in models[:3]:
-        first, again = (scorer.run_by_run(model, Cohort(PICKING_COHORT, 3)) for _ in range(2))
+        first, again = (scorer.run_by_run(model, Cohort(SELECTION_COHORT, 3)) for _ in range(2))
         require_same_again(rival.name, first, again)
         if scorer.is_exact(rival.theory) and not np.allclose(first, first[0], equal_nan=True):
             raise InputError(

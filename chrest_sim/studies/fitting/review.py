@@ -6,7 +6,7 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT
+from chrest_sim.core.draws import SELECTION_COHORT
 from chrest_sim.optimiser.evolution.driver import WIDENING_EVERY, Standing
 from chrest_sim.optimiser.local.bounds import pressures
 from chrest_sim.optimiser.local.descent import Terrain, side_by_side
@@ -113,7 +113,7 @@ def _fits(picker: Picker, theory: str, picking: Picking) -> list[Reviewed]:
     ]
     fits = []
     for (task, row, index), pressed in zip(
-        best, side_by_side(problem, theory, probes, PICKING_COHORT), strict=True
+        best, side_by_side(problem, theory, probes, SELECTION_COHORT), strict=True
     ):
         values, se = picking.values[:, index], float(picking.se[row, index])
         fitness = float(values[row])

@@ -6,7 +6,7 @@ from itertools import count
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import FIRST_MADE_UP_COHORT, Cohort
+from chrest_sim.core.draws import FIRST_SIMULATED_DATA_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import AnyModel
 from chrest_sim.core.types import Floats
@@ -24,7 +24,7 @@ class DataMaker:
 
     def __init__(self, study: Study, laboratory: Executor, participants: int | None) -> None:
         self._participants, self._seed = participants, laboratory.seed
-        self._cohorts: Iterator[int] = count(FIRST_MADE_UP_COHORT, -1)
+        self._cohorts: Iterator[int] = count(FIRST_SIMULATED_DATA_COHORT, -1)
         self._tasks = [with_every_category(task) for task in study.tasks]
         self._scorers = [Scorer(study.with_data([task]), laboratory) for task in self._tasks]
         for task in (task for task in self._tasks if task.measure.reads_distribution):

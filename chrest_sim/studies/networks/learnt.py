@@ -22,14 +22,13 @@ from chrest_sim.core.types import Json
 from chrest_sim.data.output import Kind, Output
 from chrest_sim.tasks.experiments.corpora import Items, diagram_of, items_in
 from chrest_sim.theories.chrest import Chrest
-from chrest_sim.theories.chrest.network import Node
-from chrest_sim.theories.chrest.patterns import Pattern, as_chunk
-from chrest_sim.theories.chrest.perception.eye import Eye
-from chrest_sim.theories.chrest.perception.settings import settings_of
-from chrest_sim.theories.chrest.perception.short_term import ChunkMemory
-from chrest_sim.theories.chrest.perception.viewing import Recall
-from chrest_sim.theories.chrest.twin import growth, storing
-from chrest_sim.theories.chrest.twin.grown import GrownNetwork
+from chrest_sim.theories.chrest.compiled import grown as storing
+from chrest_sim.theories.chrest.compiled import growth
+from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
+from chrest_sim.theories.chrest.graph.eye import Eye
+from chrest_sim.theories.chrest.graph.network import Node, Pattern, as_chunk
+from chrest_sim.theories.chrest.graph.viewing import RecallProcess
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -68,7 +67,7 @@ class Chunk(NamedTuple):
 class Recalled:
     """A position as it was rebuilt, with the ``process`` that led there."""
 
-    process: Recall
+    process: RecallProcess
 
     @property
     def time_ms(self) -> float:
@@ -192,7 +191,7 @@ class LearntNetwork:
                 f"({model.fixation_ms:g} ms) to {LONGEST_EXPOSURE_MS // 1000} s."
             )
         memory = ChunkMemory(self.tree.fork(), settings_of(model), self.board)
-        process = Recall(Eye(memory, shown, Draws().at(seed, Purpose.RESPOND)))
+        process = RecallProcess(Eye(memory, shown, Draws().at(seed, Purpose.RESPOND)))
         process.look(time_ms)
         return Recalled(process)
 

@@ -8,10 +8,10 @@ from chrest_sim.core.errors import MAX_NODES, MAX_SEED, InputError, require_coun
 from chrest_sim.studies.networks.learnt import LearntNetwork
 from chrest_sim.tasks.experiments.corpora import Positions, Strings, read_corpus
 from chrest_sim.theories.chrest import Chrest
-from chrest_sim.theories.chrest.perception.settings import settings_of
-from chrest_sim.theories.chrest.twin import growth
-from chrest_sim.theories.chrest.twin.grown import GrownNetwork
-from chrest_sim.theories.chrest.twin.tables import ITEMS, NODES, Tables
+from chrest_sim.theories.chrest.compiled import growth
+from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
+from chrest_sim.theories.chrest.compiled.tables import ITEMS, NODES, Tables
+from chrest_sim.theories.chrest.graph.chunks import settings_of
 
 MOST_PASSES = 1_000
 

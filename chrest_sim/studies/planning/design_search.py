@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from scipy.special import ndtr, xlogy
 
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive.archive import Archive
@@ -82,7 +82,7 @@ def learnt(duel: Duel, laboratory: Executor) -> float:
     condition = attrs.evolve(experiment.conditions[0], phases=[training])
     measure = Accuracy(training.name, by="block")
     task = Task("learnt", attrs.evolve(experiment, conditions=[condition]), measure, None, Mean())
-    scorer, cohort = Scorer(duel.on(task).study, laboratory), Cohort(PICKING_COHORT, LEARNERS)
+    scorer, cohort = Scorer(duel.on(task).study, laboratory), Cohort(SELECTION_COHORT, LEARNERS)
     last = (scorer.predict(name, each, cohort, 0)[:, -1] for name, each in duel.truths.items())
     return min(float(np.nan_to_num(each).mean()) for each in last)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import FIRST_MADE_UP_COHORT
+from chrest_sim.core.draws import FIRST_SIMULATED_DATA_COHORT
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local.surface import Loss
@@ -70,7 +70,7 @@ def _simulated(scorer: Scorer, theory: str, truths: Floats, people: int, repeats
     """Return whole people's answers, as [data set, part of its people, cell]."""
     count = max(n for n in range(1, min(people, MOST_PARTS) + 1) if people % n == 0)
     bounds = np.arange(repeats * count + 1) * (people // count)
-    cohorts = range(FIRST_MADE_UP_COHORT, FIRST_MADE_UP_COHORT - len(truths), -1)
+    cohorts = range(FIRST_SIMULATED_DATA_COHORT, FIRST_SIMULATED_DATA_COHORT - len(truths), -1)
     found = scorer.answers(scorer.models(theory, truths), cohorts, bounds)
     return _whole(found).reshape(len(truths) * repeats, count, -1)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import DEFAULT_SEED, PICKING_COHORT, SIMULATION_COHORT, Cohort
+from chrest_sim.core.draws import DEFAULT_SEED, SELECTION_COHORT, SIMULATION_COHORT, Cohort
 from chrest_sim.core.errors import (
     MAX_DATA_SETS,
     MAX_GENERATIONS,
@@ -216,7 +216,7 @@ def _effects(scorer: Scorer, theory: str, point: Floats) -> Floats:
     least = space.of_kind("integer") * 1.0
     steps = np.diag(np.maximum(STEP * (space.high - space.low), least) * ~space.of_kind("choice"))
     models = scorer.models(theory, space.repair(np.vstack([point + steps, point - steps])))
-    cohort = Cohort(PICKING_COHORT, scorer.study.algorithm.participants)
+    cohort = Cohort(SELECTION_COHORT, scorer.study.algorithm.participants)
     predictions = scorer.assess(models, cohort).predictions
     up, down = np.split(np.hstack([each / (np.abs(each).mean() or 1) for each in predictions]), 2)
     return np.asarray(up - down)

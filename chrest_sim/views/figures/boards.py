@@ -19,8 +19,8 @@ from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.types import Json
 from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.networks.learnt import Recalled
-from chrest_sim.theories.chrest.perception.participants import Viewer
-from chrest_sim.theories.chrest.perception.viewing import Recall
+from chrest_sim.theories.chrest.graph.viewing import RecallProcess
+from chrest_sim.theories.chrest.participants import Viewer
 from chrest_sim.views.figures.plotting import COLOURS, GREY, axes, finish, literal, save_figure
 from chrest_sim.views.text.trial_words import recall_in_words
 
@@ -124,7 +124,7 @@ def _draw_piece(
     )
 
 
-def _draw_path(ax: Axes, recall: Recall) -> Line2D:
+def _draw_path(ax: Axes, recall: RecallProcess) -> Line2D:
     """Each fixation is moved a little, in turn, so that returns can be told apart."""
     places = np.array([recall.eye.board.places[square] for square in recall.eye.path], float)
     turns = 2.4 * np.arange(len(places))

@@ -15,8 +15,7 @@ from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
 from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.studies.results.individual_fits import archives_of, read_individuals
 from chrest_sim.studies.results.results import Results
-from chrest_sim.theories.chrest.participants import ChrestParticipant
-from chrest_sim.theories.chrest.perception.participants import Viewer
+from chrest_sim.theories.chrest.participants import ChrestParticipant, Viewer
 from chrest_sim.views.figures import boards as board_figures
 from chrest_sim.views.figures.analyses import plot_recovery
 from chrest_sim.views.figures.fits import plot_fits, plot_trade_off

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
-from chrest_sim.theories.chrest.network import Node
+from chrest_sim.theories.chrest.graph.network import Node
 from chrest_sim.views.figures.plotting import COLOURS, GREY, figure_of
 from chrest_sim.views.network.excerpt import Excerpt, Owner, excerpt_of
 from chrest_sim.views.network.layout import (

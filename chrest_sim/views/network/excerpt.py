@@ -9,11 +9,17 @@ from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.core.model.participant import Branch, Participant
 from chrest_sim.studies.networks.learnt import LearntNetwork
-from chrest_sim.theories.chrest.description import LEGEND, label
-from chrest_sim.theories.chrest.network import MODALITIES, Link, Node, Tree
-from chrest_sim.theories.chrest.participants import ChrestParticipant
-from chrest_sim.theories.chrest.patterns import Modality, as_chunk, as_text
-from chrest_sim.theories.chrest.perception.participants import Judge, Viewer
+from chrest_sim.theories.chrest.graph.description import LEGEND, label
+from chrest_sim.theories.chrest.graph.network import (
+    MODALITIES,
+    Link,
+    Modality,
+    Node,
+    Tree,
+    as_chunk,
+    as_text,
+)
+from chrest_sim.theories.chrest.participants import ChrestParticipant, StringJudge, Viewer
 from chrest_sim.views.text.state import tree_lines
 
 MOST_NODES = 400
@@ -51,7 +57,7 @@ def tree_of(source: Owner) -> tuple[Tree, tuple[Modality, ...]]:
     owner = source.participant if isinstance(source, Run) else source
     if isinstance(owner, LearntNetwork):
         return owner.tree, (owner.tree.root,)
-    if isinstance(owner, Viewer | Judge):
+    if isinstance(owner, Viewer | StringJudge):
         return owner.network, ("visual" if isinstance(owner, Viewer) else "verbal",)
     if not isinstance(owner, ChrestParticipant):
         raise InputError("Only CHREST has a network. Give a Run or a participant of Chrest.")

@@ -11,8 +11,7 @@ from collections.abc import Collection
 import attrs
 from rich.cells import cell_len
 
-from chrest_sim.theories.chrest.network import Node
-from chrest_sim.theories.chrest.patterns import as_chunk, as_text
+from chrest_sim.theories.chrest.graph.network import Node, as_chunk, as_text
 from chrest_sim.views.network.excerpt import Excerpt
 
 FONT_SIZE = 8.0

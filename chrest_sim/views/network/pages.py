@@ -15,11 +15,10 @@ from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.data.output import Output, Sealed, ending_of
-from chrest_sim.theories.chrest.description import short_name, working_state
-from chrest_sim.theories.chrest.network import MODALITIES, Node, Tree
+from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
+from chrest_sim.theories.chrest.graph.description import short_name, working_state
+from chrest_sim.theories.chrest.graph.network import END, MODALITIES, Node, Tree, as_chunk, as_text
 from chrest_sim.theories.chrest.participants import ChrestParticipant
-from chrest_sim.theories.chrest.patterns import END, as_chunk, as_text
-from chrest_sim.theories.chrest.twin.grown import GrownNetwork
 from chrest_sim.views.html.pages import render
 from chrest_sim.views.network import layout
 from chrest_sim.views.network.excerpt import (

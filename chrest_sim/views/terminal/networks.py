@@ -11,8 +11,8 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from chrest_sim.core.draws import in_seconds
 from chrest_sim.studies.networks.learnt import Chunk, LearntNetwork, Recalled
 from chrest_sim.studies.networks.teaching import Tell
-from chrest_sim.theories.chrest.patterns import as_chunk
-from chrest_sim.theories.chrest.perception.description import rebuilt_state
+from chrest_sim.theories.chrest.graph.description import rebuilt_state
+from chrest_sim.theories.chrest.graph.network import as_chunk
 from chrest_sim.views.terminal.json_output import print_json
 from chrest_sim.views.terminal.printing import heading, terminal
 from chrest_sim.views.terminal.shell import command_line

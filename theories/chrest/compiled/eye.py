@@ -8,15 +8,7 @@ import numpy as np
 from chrest_sim.core.compiler.cache import compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import at, uniform
 from chrest_sim.core.experiment.boards import CHESS, NO_PIECE, Board
-from chrest_sim.theories.chrest.perception import chess
-from chrest_sim.theories.chrest.perception.settings import (
-    EXPERIENCED_NODES,
-    NEARBY_TRIES,
-    SALIENT_FIXATIONS,
-    Settings,
-)
-from chrest_sim.theories.chrest.twin.memory import replace_front
-from chrest_sim.theories.chrest.twin.tables import (
+from chrest_sim.theories.chrest.compiled.tables import (
     ALIKE,
     CONTENTS,
     END_ITEM,
@@ -28,7 +20,15 @@ from chrest_sim.theories.chrest.twin.tables import (
     TEST,
     Tables,
     place_of_test,
+    replace_front,
 )
+from chrest_sim.theories.chrest.graph.chunks import (
+    EXPERIENCED_NODES,
+    NEARBY_TRIES,
+    SALIENT_FIXATIONS,
+    Settings,
+)
+from chrest_sim.theories.chrest.graph.eye import WAYS, stands_out
 
 OTHER_RULE, NEARBY_PIECE, GUIDED, GUIDED_TO_A_NEWCOMER = range(4)
 # Columns of ``facts``. The last two say whether an item stands out, to a novice and to an expert.
@@ -38,7 +38,7 @@ AT, FIXATIONS, PIECES, UNSEEN = range(4)
 NOWHERE = -1
 _WAYS = np.zeros((len(CHESS.pieces) // 2, 8, 3), np.int64)
 for _kind, _piece in enumerate(CHESS.pieces[2::2], start=1):
-    _steps, _reach = chess.WAYS[_piece]
+    _steps, _reach = WAYS[_piece]
     _WAYS[_kind, : len(_steps)] = [(*step, _reach) for step in _steps]
 
 
@@ -82,7 +82,7 @@ def gaze_on(board: Board) -> Gaze:
 
 
 def _stands_out(board: Board, piece: str, square: str) -> list[bool]:
-    return [not board.is_chess or chess.stands_out(piece, square, e) for e in (False, True)]
+    return [not board.is_chess or stands_out(piece, square, e) for e in (False, True)]
 
 
 @compiled

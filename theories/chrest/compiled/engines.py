@@ -12,14 +12,18 @@ from chrest_sim.core.experiment.drawn_stimuli import drawn_members, drawn_positi
 from chrest_sim.core.experiment.schedule import NOT_RECORDED, Recorded, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats
-from chrest_sim.theories.chrest.perception.settings import Settings, settings_of
-from chrest_sim.theories.chrest.perception.viewing import CHUNK_SIZES
-from chrest_sim.theories.chrest.twin.experts import is_in_hand, practised
-from chrest_sim.theories.chrest.twin.eye import gaze_on
-from chrest_sim.theories.chrest.twin.growth import as_strings, tables_for
-from chrest_sim.theories.chrest.twin.recall import desk_for, recall_boards
-from chrest_sim.theories.chrest.twin.strings import judge_strings
-from chrest_sim.theories.chrest.twin.tables import Tables, as_records, with_room
+from chrest_sim.theories.chrest.compiled.boards import desk_for, recall_boards
+from chrest_sim.theories.chrest.compiled.eye import gaze_on
+from chrest_sim.theories.chrest.compiled.growth import (
+    as_strings,
+    is_in_hand,
+    judge_strings,
+    practised,
+    tables_for,
+)
+from chrest_sim.theories.chrest.compiled.tables import Tables, as_records, with_room
+from chrest_sim.theories.chrest.graph.chunks import Settings, settings_of
+from chrest_sim.theories.chrest.graph.viewing import CHUNK_SIZES
 
 QUANTITIES = (*SCORES, *CHUNK_SIZES)
 

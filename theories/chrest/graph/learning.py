@@ -1,10 +1,11 @@
-"""Learning without waiting: each act starts when the last one ends."""
+"""How CHREST learns: by discrimination and familiarisation, and by building templates."""
 
-from itertools import takewhile
+from collections import Counter
+from collections.abc import Callable
+from itertools import count, takewhile
 
-from chrest_sim.theories.chrest.network import Network, Node
-from chrest_sim.theories.chrest.patterns import END, Pattern, matches
-from chrest_sim.theories.chrest.perception.short_term import ChunkMemory
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
+from chrest_sim.theories.chrest.graph.network import END, Network, Node, Pattern, Tree, matches
 
 Learner = ChunkMemory[Network]
 
@@ -58,3 +59,46 @@ def _familiarise(memory: Learner, node: Node, pattern: Pattern) -> Node:
 def _learn_primitive(memory: Learner, item: str) -> Node:
     memory.busy_until += memory.settings.discrimination_ms
     return memory.network.grow(memory.root, (item,), image=())
+
+
+def study_string(
+    memory: Learner, string: Pattern, willing: Callable[[int], bool] = lambda act: True
+) -> None:
+    """Learn it, strip the contents that it sorts to, and go on with the rest."""
+    for act in count():
+        if willing(act):
+            learn(memory, string)
+        known = len(memory.network.contents(memory.network.path(string, "verbal")[-1]))
+        if known in (0, len(string)):
+            return
+        string = string[known:]
+
+
+def split(network: Tree, string: Pattern) -> list[Node]:
+    """Return the chunks of a string, as far as its first unknown item."""
+    chunks = []
+    while (node := network.path(string, "verbal")[-1]) != "verbal":
+        chunks.append(node)
+        string = string[len(network.contents(node)) :]
+    return chunks
+
+
+def build_templates(memory: Learner) -> int:
+    """Give every node its slots afresh, and return how many have any."""
+    network, settings, count = memory.network, memory.settings, 0
+    for node in range(1, len(network) + 1):
+        contents, pieces, squares = network.contents(node), Counter[str](), Counter[str]()
+        if len(contents) >= settings.template_items:
+            for each in (node, *network.children(node), *network.similar(node)):
+                rest = after_shared_prefix(network.items(each), contents)
+                pieces.update(item[0] for item in rest)
+                squares.update(item[1:] for item in rest)
+        slots = [
+            slot
+            for counts in (pieces, squares)
+            for slot in sorted(counts)
+            if counts[slot] >= settings.slot_repeats
+        ]
+        network.give_slots(node, tuple(slots))
+        count += bool(slots)
+    return count

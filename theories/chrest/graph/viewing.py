@@ -4,11 +4,10 @@ from collections.abc import Iterable
 
 import attrs
 
-from chrest_sim.theories.chrest.network import Node
-from chrest_sim.theories.chrest.patterns import Pattern
-from chrest_sim.theories.chrest.perception.eye import Eye, Rule
-from chrest_sim.theories.chrest.perception.learning import learn
-from chrest_sim.theories.chrest.perception.settings import STUDY_FIXATIONS
+from chrest_sim.theories.chrest.graph.chunks import STUDY_FIXATIONS
+from chrest_sim.theories.chrest.graph.eye import Eye, Rule
+from chrest_sim.theories.chrest.graph.learning import learn
+from chrest_sim.theories.chrest.graph.network import Node, Pattern
 
 CHUNK_SIZES = ("largest_chunk", "mean_chunk")
 
@@ -45,7 +44,7 @@ class Fixation:
     kept: Pattern
 
 
-class Recall:
+class RecallProcess:
     """Looks at a position for some time, and then rebuilds it."""
 
     def __init__(self, eye: Eye) -> None:

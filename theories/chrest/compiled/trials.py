@@ -7,8 +7,8 @@ import numpy as np
 from chrest_sim.core.draws import Moment
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.theories.arithmetic import in_proportion
-from chrest_sim.theories.chrest import branching
-from chrest_sim.theories.chrest.compiled_memory import (
+from chrest_sim.theories.chrest.compiled import branching
+from chrest_sim.theories.chrest.compiled.words import (
     ABSENT,
     DEPTH,
     FAMILIAR,
@@ -25,7 +25,7 @@ from chrest_sim.theories.chrest.compiled_memory import (
     is_known,
     number_beginnings,
 )
-from chrest_sim.theories.chrest.patterns import items_of
+from chrest_sim.theories.chrest.graph.network import items_of
 
 # A node is grown again only if a newer one has hidden it, which is rare.
 NODES_PER_ITEM = 8

@@ -22,7 +22,7 @@ from chrest_sim.core.engine.trial_loop import (
 )
 from chrest_sim.core.experiment.schedule import Plan, Recorded, Trials
 from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.theories.chrest.compiled_memory import FAMILIAR, LINK
+from chrest_sim.theories.chrest.compiled.words import FAMILIAR, LINK
 
 TIMES = "discrimination_ms", "familiarisation_ms", "link_ms"
 

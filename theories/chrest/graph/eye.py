@@ -1,19 +1,57 @@
-"""The eye: what it sees, and where it goes next."""
+"""The eye: what it sees, what it knows of chess, and where it goes next."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from chrest_sim.core.draws import Draws
-from chrest_sim.core.experiment.boards import Position
-from chrest_sim.theories.chrest.network import Tree
-from chrest_sim.theories.chrest.patterns import END, Pattern
-from chrest_sim.theories.chrest.perception import chess
-from chrest_sim.theories.chrest.perception.settings import (
+from chrest_sim.core.experiment.boards import CHESS, Position
+from chrest_sim.theories.chrest.graph.chunks import (
     EXPERIENCED_NODES,
     NEARBY_TRIES,
     SALIENT_FIXATIONS,
+    ChunkMemory,
 )
-from chrest_sim.theories.chrest.perception.short_term import ChunkMemory
+from chrest_sim.theories.chrest.graph.network import END, Pattern, Tree
+
+_STRAIGHT = ((0, 1), (1, 0), (0, -1), (-1, 0))
+_DIAGONAL = ((1, 1), (1, -1), (-1, 1), (-1, -1))
+_JUMPS = ((1, 2), (2, 1), (-1, 2), (-2, 1), (1, -2), (2, -1), (-1, -2), (-2, -1))
+WAYS = {
+    "K": (_STRAIGHT + _DIAGONAL, 1),
+    "B": (_DIAGONAL, 7),
+    "N": (_JUMPS, 1),
+    "Q": (_STRAIGHT + _DIAGONAL, 7),
+    "R": (_STRAIGHT, 7),
+}
+"""Each piece's directions, as files and rows, and how far it goes."""
+
+
+def chess_moves(position: Position, square: str) -> list[str]:
+    """Return the squares open to a piece, ignoring check, castling and en passant."""
+    (file, row), piece, found = CHESS.places[square], position[square], set()
+
+    def can_take(target: str) -> bool:
+        return target in position and position[target].isupper() != piece.isupper()
+
+    forward, home = (-1, 6) if piece.isupper() else (1, 1)
+    ways, reach = WAYS.get(piece.upper(), (((0, forward),), 2 if row == home else 1))
+    for files, rows in ways:
+        for step in range(1, reach + 1):
+            target = CHESS.square_at(file + step * files, row + step * rows)
+            if target and (target not in position or (can_take(target) and piece not in "Pp")):
+                found.add(target)
+            if not target or target in position:
+                break
+    if piece in "Pp":
+        aslant = (CHESS.square_at(file + side, row + forward) for side in (-1, 1))
+        found.update(target for target in aslant if target and can_take(target))
+    return [each for each in CHESS.squares if each in found]
+
+
+def stands_out(piece: str, square: str, experienced: bool) -> bool:
+    """To the experienced, a piece in its opponent's half does. To others, any but a pawn."""
+    return piece.isupper() == (CHESS.places[square][1] < 4) if experienced else piece not in "Pp"
+
 
 Rule = Literal["salient", "guided", "move", "nearby piece", "unseen square", "other square"]
 
@@ -57,14 +95,14 @@ class Eye:
         if len(self.path) <= SALIENT_FIXATIONS:
             pieces = [each for each in board.squares if each in position]
             if board.is_chess and not any_piece_first:
-                pieces = [s for s in pieces if chess.stands_out(position[s], s, experienced)]
+                pieces = [s for s in pieces if stands_out(position[s], s, experienced)]
             if square := one_of(pieces):
                 return square, "salient"
         if square := self.guided():
             return square, "guided"
         third = int(3 * draws.uniform(1))
         can_move = third == 0 and board.is_chess and self.square in position
-        if can_move and (square := one_of(chess.moves(position, self.square))):
+        if can_move and (square := one_of(chess_moves(position, self.square))):
             return square, "move"
         if third == 1 and (square := self._nearby_piece(draws)):
             return square, "nearby piece"

@@ -18,7 +18,7 @@ import numpy as np
 from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.model.array_model import Steps
 from chrest_sim.core.types import Ints
-from chrest_sim.theories.chrest.patterns import END, Pattern
+from chrest_sim.theories.chrest.graph.network import END, Pattern
 
 # Columns of the node table. SOURCE is a word that begins with the node's contents.
 PARENT, DEPTH, SIZE, SOURCE, IMAGE_SIZE, IMAGE, LINK, NEWEST_CHILD, OLDER_SIBLING = range(9)

@@ -1,0 +1,1 @@
+"""CHREST on arrays, for cohorts and large networks. Tests hold it equal to the graph."""

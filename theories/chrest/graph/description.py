@@ -1,0 +1,140 @@
+"""CHREST's state in words, for people to read."""
+
+from collections.abc import Callable, Iterable
+
+import attrs
+
+from chrest_sim.core.draws import in_seconds
+from chrest_sim.core.experiment.boards import EMPTY, Board
+from chrest_sim.core.model.participant import Branch, State, StateTable, StateTree
+from chrest_sim.theories.chrest.graph.memory import Memory
+from chrest_sim.theories.chrest.graph.network import (
+    MODALITIES,
+    Modality,
+    Node,
+    Tree,
+    as_chunk,
+    as_text,
+)
+from chrest_sim.theories.chrest.graph.viewing import Fixation, RecallProcess
+
+LEGEND = "test → #node <image> ┄ name ⇒ associate"
+
+
+@attrs.frozen
+class LatestTrial:
+    """The path along which the latest stimulus was sorted, and the nodes grown or changed since."""
+
+    path: list[Node] = attrs.field(factory=list)
+    grown: list[Node] = attrs.field(factory=list)
+    changed: list[Node] = attrs.field(factory=list)
+
+
+def short_name(node: Node) -> str:
+    return f"{node} root" if node in MODALITIES else f"#{node}"
+
+
+def name_of(network: Tree, name: Node) -> str:
+    """What a naming link that ends at this node says."""
+    return as_text(network.contents(name)) or "(verbal root)"
+
+
+def label(network: Tree, node: Node) -> str:
+    """A node in one line: the test that leads to it, its number, its image and its name."""
+    text = short_name(node)
+    if node not in MODALITIES:
+        text = f"{as_text(network.test(node))} → {text} {as_chunk(network.image(node))}"
+    if (associate := network.associate(node)) is not None:
+        text += f" ⇒ {short_name(associate)} {as_chunk(network.image(associate))}"
+    name = network.name(node)
+    return text if name is None else f"{text} ┄ {name_of(network, name)}"
+
+
+def working_state(memory: Memory, latest: LatestTrial) -> StateTable:
+    network = memory.network
+    steps = (f"{as_text(network.test(node))} (#{node})" for node in latest.path[1:])
+    rows = [("sorted along", " → ".join(["root", *steps]) if latest.path else "")]
+    for modality in MODALITIES:
+        held = (
+            "root" if node == modality else f"#{node} {as_chunk(network.image(node))}"
+            for node in memory.short_term[modality]
+        )
+        rows.append((f"{modality} STM", " | ".join(held)))
+    rows.append(("busy until", in_seconds(memory.busy_until)))
+    return StateTable("Path and short-term memories (latest first)", ("", ""), rows)
+
+
+def tree_of(network: Tree, latest: LatestTrial, modalities: Iterable[Modality]) -> StateTree:
+    branches = [
+        Branch(depth, label(network, node), node in latest.path, node in latest.grown)
+        for modality in modalities
+        for node, depth in network.walk(modality)
+    ]
+    return StateTree(f"Long-term memory, nodes: {len(network):,} ({LEGEND})", branches)
+
+
+def describe(memory: Memory, latest: LatestTrial) -> State:
+    return working_state(memory, latest), tree_of(memory.network, latest, MODALITIES)
+
+
+def _grid(board: Board, *drawings: Callable[[str], str]) -> list[tuple[str, ...]]:
+    """Boards side by side, three characters to a square. The files are the first row."""
+    files = "".join(f" {board.squares[file * board.ranks][0]} " for file in range(board.files))
+    ranks = (
+        (str(board.ranks - row), *("".join(map(draw, squares)) for draw in drawings))
+        for row in range(board.ranks)
+        for squares in [board.squares[row :: board.ranks]]
+    )
+    return [("", *(files for _ in drawings)), *ranks]
+
+
+def _memory(fixation: Fixation) -> StateTable:
+    rows = [
+        (
+            "root" if isinstance(each.node, str) else f"#{each.node}",
+            " + ".join(filter(None, (as_text(each.image), as_text(each.fillings))))
+            + "  (hypothesis)" * (each.node == fixation.hypothesis),
+        )
+        for each in fixation.held
+    ]
+    kept = [("kept", as_text(fixation.kept))] if fixation.kept else []
+    return StateTable("Short-term memory, latest first: image + fillings", ("", ""), rows + kept)
+
+
+def fixation_states(recall: RecallProcess) -> list[tuple[str, State]]:
+    board, position, count = recall.eye.board, recall.eye.position, len(recall.fixations)
+
+    def state(fixation: Fixation) -> State:
+        field = board.around(fixation.square, recall.settings.field_of_view)
+
+        def shown(square: str) -> str:
+            return ("[{}]" if square == fixation.square else " {} ").format(
+                position.get(square, EMPTY)
+            )
+
+        grid = _grid(board, shown, lambda square: shown(square) if square in field else "   ")
+        return StateTable("The board, and the field of view", ("", "", ""), grid), _memory(fixation)
+
+    return [
+        (
+            f"fixation {number} of {count}, until {in_seconds(each.end_ms)}: "
+            f"{each.square} ({each.rule})",
+            state(each),
+        )
+        for number, each in enumerate(recall.fixations, start=1)
+    ]
+
+
+def rebuilt_state(recall: RecallProcess) -> State:
+    position, rebuilt = recall.eye.position, recall.rebuilt()
+
+    def recalled(square: str) -> str:
+        if square not in rebuilt:
+            return " - " if square in position else f" {EMPTY} "
+        return (" {} " if rebuilt[square] == position.get(square) else "({})").format(
+            rebuilt[square]
+        )
+
+    grid = _grid(recall.eye.board, lambda square: f" {position.get(square, EMPTY)} ", recalled)
+    boards = StateTable("The position, and its recall: (wrong), - missed", ("", "", ""), grid)
+    return boards, *map(_memory, recall.fixations[-1:])

@@ -1,1 +1,0 @@
-"""CHREST as an expert: chunks in boards and strings, the eye, and templates, on the graph."""

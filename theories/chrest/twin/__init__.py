@@ -1,1 +1,0 @@
-"""The compiled twin of ``perception``, for large networks. Tests hold the two equal."""
