@@ -29,7 +29,7 @@ from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
 from chrest_sim.theories.chrest.compiled import branching
-from chrest_sim.theories.chrest.compiled import words as kernel
+from chrest_sim.theories.chrest.compiled import trials as kernel
 from chrest_sim.theories.chrest.graph.memory import Memory
 from chrest_sim.theories.chrest.graph.network import END, as_text
 
