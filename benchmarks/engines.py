@@ -36,7 +36,8 @@ def rates(theory, plan):
     space = Rival(theory).space([plan.experiment])
     models = ModelSet.at(theory, space, space.sample(50, np.random.default_rng(1)))
     ways = [(run_plain, models[:2], plan, 1), (run_compiled, models, plan, 100)]
-    ways += [(run_cohort, models, plan, 100)] * bool(theory.kernel())
+    if theory.own_engine(plan):
+        ways.append((run_cohort, models, plan, 100))
     plain, *fast = np.max([[rate(*way) for way in ways] for _ in range(ROUNDS)], axis=0)
     return plain, " -> ".join(f"{each / 1e6:.3g} M" for each in fast)
 

@@ -1,6 +1,6 @@
 """Random draws as a pure function of who draws, when and what for; and the simulated clock.
 
-No draw depends on an earlier one. A participant therefore meets the same luck in either engine,
+No draw depends on an earlier one. A participant therefore gets the same draws in either engine,
 in a cohort of any size and on any number of workers. The hash is SplitMix64 (Steele, Lea &
 Flood, 2014), applied once for each coordinate.
 """
@@ -47,7 +47,7 @@ class Purpose(IntEnum):
 
 @attrs.frozen
 class Cohort:
-    """Simulated people. With the same seed and id, a smaller cohort is the start of a larger."""
+    """Participants. With the same seed and id, a smaller cohort is the start of a larger one."""
 
     id: int
     size: int

@@ -49,7 +49,7 @@ def listed(names: Iterable[object]) -> str:
     first = [shortened(str(name)) for name in islice(names, MOST_LISTED + 1)]
     lengths = accumulate(len(name) + 2 for name in first[:MOST_LISTED])
     count = sum(length <= LONGEST_LIST for length in lengths)
-    return ", ".join(first[:count]) + ", ..." * (len(first) > count)
+    return ", ".join(first[:count]) + (", ..." if len(first) > count else "")
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -42,7 +42,9 @@ def _assert_same(fast: Responses, plain: Responses) -> None:
     np.testing.assert_array_equal(fast.met, plain.met)
     pairs = [(fast.probabilities, plain.probabilities), (fast.response_ms, plain.response_ms)]
     pairs += [(values, plain.quantities[name]) for name, values in fast.quantities.items()]
-    for one, other in pairs + [(fast.choice_ms, plain.choice_ms)] * bool(fast.choice_ms.size):
+    if fast.choice_ms.size:
+        pairs.append((fast.choice_ms, plain.choice_ms))
+    for one, other in pairs:
         np.testing.assert_allclose(one[fast.taken], other[fast.taken], rtol=1e-13, atol=TOLERANCE)
 
 
@@ -75,11 +77,10 @@ class ModelContract:
     @given(st.data())
     def test_responses_are_probabilities_and_take_time(self, data: st.DataObject) -> None:
         model, experiment, seed = self._case(data)
+        categories = experiment.conditions[0].design.categories
         for trial in Run(model, experiment, seed=seed):
             if response := trial.response:
-                assert len(response.probabilities) == len(
-                    experiment.conditions[0].design.categories
-                )
+                assert len(response.probabilities) == len(categories)
                 chances = response.probabilities or (1,)
                 assert min(chances) >= 0
                 assert math.isclose(sum(chances), 1, abs_tol=TOLERANCE)
@@ -140,8 +141,8 @@ class ModelContract:
         other = data.draw(models(self.theory, condition.design))
         both = ModelSet.of([model, other] if other.shuffles == model.shuffles else [model])
         first, cohort = data.draw(st.integers(0, 1_000)), data.draw(st.integers(-2, 9))
-        luck: Json = {"seed": seed, "cohort": cohort, "participants": range(first, first + 2)}
-        schedule = Schedule(plan, **luck, shuffles=model.shuffles)
+        sample: Json = {"seed": seed, "cohort": cohort, "participants": range(first, first + 2)}
+        schedule = Schedule(plan, **sample, shuffles=model.shuffles)
         plain = run_plain(both, schedule)
         try:
             _assert_same(run_compiled(both, schedule), plain)
@@ -149,8 +150,8 @@ class ModelContract:
             # A user's model is then run by Python, but a built-in one must never need that.
             if is_built_in(self.theory):
                 raise
-        if self.theory.kernel():
-            _assert_same(run_cohort(both, Schedule(Plan(experiment, plan.recorded), **luck)), plain)
+        if self.theory.own_engine(of_choices := Plan(experiment, plan.recorded)):
+            _assert_same(run_cohort(both, Schedule(of_choices, **sample)), plain)
 
     @seeded
     @given(st.data())

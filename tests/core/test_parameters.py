@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from helpers import Rote, binary_design, experiments
 
-from chrest_sim import Alcove, Chrest, Context, InputError, Model, Rival, real, theory
+from chrest_sim import Alcove, Chrest, Context, InputError, Model, Rival, five_four, real, theory
+from chrest_sim.core.experiment.schedule import Plan
 
 DESIGN = binary_design("000", "111")
 
@@ -55,7 +56,7 @@ def test_a_variant_does_not_inherit_a_kernel_that_would_ignore_its_changes():
         pass
 
     assert FadingAlcove.name == "fading-alcove"
-    assert FadingAlcove.kernel() is None
+    assert FadingAlcove.own_engine(Plan(five_four(), ["test"])) is None
     assert not FadingAlcove.deterministic
 
 

@@ -21,7 +21,6 @@ from chrest_sim import (
     evaluate,
     five_four,
 )
-from chrest_sim.core.engine.cohort import _blank
 from chrest_sim.core.engine.programs import _first_words, run_loop, setups
 from chrest_sim.core.engine.trial_loop import run_people
 from chrest_sim.core.experiment.schedule import Plan, Schedule
@@ -94,7 +93,7 @@ def assert_same_network(model, experiment, seed):
     plan = Plan(experiment, [])
     trials, one = Schedule(plan, seed=seed, cohort=0, participants=range(1)), ModelSet.of([model])
     ((_, setup),) = setups(one, plan)
-    last = run_loop(run_people, one, setup, plan, 1, trials.trials, _blank(1, trials))
+    last = run_loop(run_people, one, setup, plan, 1, trials.trials, trials.blank(1))
     words = _first_words(setup.state)
     nodes = last[words["nodes"] :].view(np.uint32)[: 9 * last[words["count"]]].reshape(-1, 9)
     labels = last[words["labels"] :].view(np.uint32)[: len(categories)]
@@ -248,7 +247,7 @@ def test_models_that_branch_from_each_other_respond_as_each_does_alone(data, exp
     many = ModelSet.of([Chrest(**dict(zip(names, row, strict=True)), **times) for row in values])
     plan = Plan(experiment, [phase.name for phase in phases])
     schedule = Schedule(plan, seed=seed, cohort=0, participants=range(5))
-    together, alone = _blank(len(many), schedule), _blank(len(many), schedule)
+    together, alone = schedule.blank(len(many)), schedule.blank(len(many))
     ((_, setup),) = setups(many, plan)
     run_loop(branching.run_branches, many, setup, plan, 7, schedule.trials, together)
     run_loop(run_people, many, setup, plan, 1, schedule.trials, alone)

@@ -150,12 +150,15 @@ class Chrest(Model):
 
     @classmethod
     def idle_in(cls, design: Design) -> Collection[str]:
-        used = FOR_BOARDS if design.viewing else FOR_JUDGEMENTS if _judges(design) else FOR_TRIALS
+        used: Collection[str] = FOR_JUDGEMENTS if _judges(design) else FOR_TRIALS
+        if design.response == "board":
+            used = FOR_BOARDS
         return {*FOR_TRIALS, *FOR_BOARDS, *FOR_JUDGEMENTS}.difference(used)
 
     @classmethod
     def quantities_in(cls, design: Design) -> tuple[str, ...]:
-        return (*super().quantities_in(design), *(CHUNK_SIZES if design.viewing else ()))
+        sizes = CHUNK_SIZES if design.response == "board" else ()
+        return (*super().quantities_in(design), *sizes)
 
     def check(self, design: Design) -> None:
         if design.attributes and design.response == "recall":
@@ -182,7 +185,7 @@ class Chrest(Model):
     def compiled_steps(cls, design: Design) -> type[Steps] | None:
         from chrest_sim.theories.chrest.compiled import trials
 
-        # A variant may have changed what the twins stand for.
+        # A variant may have changed what the compiled steps stand for.
         if cls.participant is not Chrest.participant or design.recognition:
             return None
         choice = design.response == "choice"
@@ -190,11 +193,11 @@ class Chrest(Model):
 
     @classmethod
     def own_engine(cls, plan: "Plan") -> Engine | None:
-        design = plan.design
-        if cls.participant is not Chrest.participant or not (design.viewing or _judges(design)):
+        is_board = plan.design.response == "board"
+        if cls.participant is not Chrest.participant or not (is_board or _judges(plan.design)):
             return None
         from chrest_sim.theories.chrest.compiled import engines
 
-        if design.viewing:
+        if is_board:
             return engines.recall_cohort
         return None if plan.phases["criterion"].any() else engines.judge_cohort

@@ -14,6 +14,7 @@ from chrest_sim.core.draws import Draws, Moment
 from chrest_sim.core.experiment.boards import Viewing
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.model.participant import Participant, Response, State, StateTable
+from chrest_sim.core.names import counted
 from chrest_sim.core.types import Json, as_tuple
 from chrest_sim.theories.arithmetic import in_proportion
 from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
@@ -25,8 +26,8 @@ from chrest_sim.theories.chrest.graph.description import (
     tree_of,
 )
 from chrest_sim.theories.chrest.graph.eye import Eye
-from chrest_sim.theories.chrest.graph.learning import split, study_string
-from chrest_sim.theories.chrest.graph.memory import Act, Memory, remembered, study_pair
+from chrest_sim.theories.chrest.graph.learning import Act, split, study_string
+from chrest_sim.theories.chrest.graph.memory import Memory, study_pair
 from chrest_sim.theories.chrest.graph.network import (
     END,
     MODALITIES,
@@ -106,10 +107,10 @@ class ChrestParticipant(Participant):
         return "; ".join(changes) or f"nothing: {acts[0].words}"
 
     def fork(self) -> Self:
-        twin, short_term = copy(self), dict(self.memory.short_term)
+        other, short_term = copy(self), dict(self.memory.short_term)
         network = self.memory.network.fork()
-        twin.memory = attrs.evolve(self.memory, network=network, short_term=short_term)
-        return twin
+        other.memory = attrs.evolve(self.memory, network=network, short_term=short_term)
+        return other
 
     def describe(self) -> State:
         return describe(self.memory, self.latest)
@@ -152,7 +153,7 @@ class Recogniser(ChrestParticipant):
     """Recalls what is seen, as far as the image goes, and learns it by one act a trial."""
 
     def answer(self, path: list[Node], time_ms: float) -> Response:
-        return Response(items=remembered(self.memory, path[-1]), time_ms=time_ms)
+        return Response(items=self.memory.remembered(path[-1]), time_ms=time_ms)
 
     def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Act]:
         willing = now.draws.uniform() < self.model.learning_probability
@@ -164,7 +165,7 @@ class PairLearner(ChrestParticipant):
 
     def answer(self, path: list[Node], time_ms: float) -> Response:
         associate = self.memory.network.associate(path[-1])
-        return Response(items=remembered(self.memory, associate), time_ms=time_ms)
+        return Response(items=self.memory.remembered(associate), time_ms=time_ms)
 
     def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Act]:
         chance = self.model.learning_probability
@@ -233,9 +234,9 @@ class Viewer(Participant):
         return (StateTable("Long-term memory", ("", ""), sizes),)
 
     def fork(self) -> Self:
-        twin = copy(self)
-        twin.network = self.network.fork()
-        return twin
+        other = copy(self)
+        other.network = self.network.fork()
+        return other
 
     def save(self) -> Json:
         showing = self._showing and attrs.asdict(self._showing)
@@ -281,7 +282,7 @@ class StringJudge(Participant):
         study_string(self.memory, string, lambda act: now.uniform(act) < chance)
         self._chunks = split(self.network, string)
         grown = len(self.network) - self._size
-        return f"{grown} new node{'s' * (grown != 1)}; it splits as {self._split() or 'nothing'}"
+        return f"{counted(grown, 'new node')}; it splits as {self._split() or 'nothing'}"
 
     def _split(self) -> str:
         return " | ".join(as_text(self.network.contents(node)) for node in self._chunks)
@@ -292,9 +293,9 @@ class StringJudge(Participant):
         return StateTable("The latest string", ("", ""), [("chunks", self._split())]), tree
 
     def fork(self) -> Self:
-        twin = copy(self)
-        twin.memory = attrs.evolve(self.memory, network=self.network.fork())
-        return twin
+        other = copy(self)
+        other.memory = attrs.evolve(self.memory, network=self.network.fork())
+        return other
 
     def save(self) -> Json:
         memory = {"held": list(self.memory.held), "busy_until": self.memory.busy_until}

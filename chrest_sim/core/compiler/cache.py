@@ -35,6 +35,11 @@ def inlined(function: F) -> F:
     return cast(F, register_jitable(**INLINED)(function))
 
 
+def called(function: F) -> F:
+    """Do likewise for a large one. It is quicker to compile than one that Python can call."""
+    return cast(F, register_jitable(**INLINED | {"forceinline": False})(function))
+
+
 def _probe(locator: Any) -> None:
     """Try the folder once. numba uses tempfile, which on Windows retries a refusal for hours."""
     probe = Path(locator.get_cache_path(), f"{uuid4().hex}.tmp")

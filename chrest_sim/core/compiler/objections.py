@@ -268,5 +268,6 @@ def in_the_users_terms(error: Exception, own_files: Iterable[str]) -> str:
         if file := files.get(Path(path).name):
             linecache.checkcache(file)
             source = linecache.getline(file, int(line)).strip()
-            return f"{Path(file).name}, line {line}{source and f' ({source})'}: {reason}"
+            quoted = f" ({source})" if source else ""
+            return f"{Path(file).name}, line {line}{quoted}: {reason}"
     return reason

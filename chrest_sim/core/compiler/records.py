@@ -156,15 +156,12 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
 
 def _place(context: Any, builder: Any, kind: RecordType, value: Any, name: str) -> Any:
     """Return a pointer to a field, and its shape."""
-    (field, at), this = (
-        kind.fields[name],
-        cgutils.create_struct_proxy(kind)(context, builder, value),
-    )
+    field, at = kind.fields[name]
+    this = cgutils.create_struct_proxy(kind)(context, builder, value)
     first, *shape = cgutils.unpack_tuple(builder, this.layout)[at : at + 1 + field.dimensions]
     if not shape:
-        first = first.type(
-            sum(f.shared == field.shared and n < at for f, n in kind.fields.values())
-        )
+        earlier = sum(f.shared == field.shared and n < at for f, n in kind.fields.values())
+        first = first.type(earlier)
     shape = [first.type(field.length)] if field.length else shape
     number = context.get_data_type(from_dtype(np.dtype(field.dtype)))
     word = builder.gep(this.shared if field.shared else this.own, [first])

@@ -14,7 +14,7 @@ import numpy as np
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.compiler.objections import LOSES
-from chrest_sim.core.engine.cohort import Responses, run_compiled, run_engine, run_kernel, run_plain
+from chrest_sim.core.engine.cohort import Responses, run_compiled, run_plain
 from chrest_sim.core.engine.programs import NotCompiledError
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.schedule import NOT_RECORDED, Plan, Schedule
@@ -23,6 +23,8 @@ from chrest_sim.core.model.parameters import Choice, Integer, Real
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats
 
+T = TypeVar("T")
+FIRST_TRIALS, REHEARSED_TRIALS = 400, 2_000
 PARTICIPANTS = 2
 SPREAD_MODELS = 3
 TOLERANCE = 1e-7
@@ -165,10 +167,6 @@ def _may_skip_responses(model: Model, plan: Plan, whole: Plan, fast: Responses) 
     return np.allclose(found, fast.probabilities[:, :, columns], rtol=0, atol=TOLERANCE)
 
 
-T = TypeVar("T")
-FIRST_TRIALS, REHEARSED_TRIALS = 400, 2_000
-
-
 def obstacle(theory: type[Model], plan: Plan, wanted: Model | None = None) -> str | None:
     """Return None if a theory is compiled for a plan. If not, say what could be changed.
 
@@ -248,14 +246,9 @@ def compiled_or_plain(
 
 def run_cohort(models: ModelSet, schedule: Schedule) -> Responses:
     """Return the recorded responses of models that have passed ``check``."""
-    plan, kernel = schedule.plan, models.theory.kernel()
-    if engine := models.theory.own_engine(plan):
-        return run_engine(engine, models, schedule)
-    special = plan.phases["tolerance"].any() or np.isfinite(plan.phases["deadline_ms"]).any()
-    special = special or plan.design.is_drawn
-    if kernel and not (
-        special or plan.phases["criterion"][:-1].any() or plan.choice_times or plan.quantities
-    ):
-        return run_kernel(kernel, models, schedule)
+    if engine := models.theory.own_engine(schedule.plan):
+        out = schedule.blank(len(models))
+        engine(models, schedule, out)
+        return Responses.of(models, schedule, out)
     ways = (partial(run, models, schedule) for run in (run_compiled, run_plain))
-    return compiled_or_plain(models, plan, *ways)
+    return compiled_or_plain(models, schedule.plan, *ways)

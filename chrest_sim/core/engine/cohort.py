@@ -1,7 +1,7 @@
 """Takes many models through a schedule, in each of several ways."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from itertools import islice
 
@@ -14,7 +14,7 @@ from chrest_sim.core.draws import drawn
 from chrest_sim.core.engine.programs import run_loop, setups
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.engine.trial_loop import run_people
-from chrest_sim.core.experiment.schedule import NOT_RECORDED, Recorded, Schedule, Trials
+from chrest_sim.core.experiment.schedule import NOT_RECORDED, Plan, Recorded, Schedule, Trials
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.theory import TIME_QUANTITIES, Engine, Kernel
 from chrest_sim.core.types import Bools, Floats, Ints
@@ -26,7 +26,7 @@ class Responses:
 
     ``stimulus`` and the right ``answer`` are the same for every model, so they are
     [participant, trial]. ``met`` is True on the trial that met a criterion. ``taken`` is False on
-    those that this spared or that took no response, whose other values mean nothing.
+    those after the criterion or without a response, whose other values mean nothing.
     ``choice_ms``, which adds [category], and ``quantities`` hold only what a measure asked for.
     The ``models`` are there to give the distributions of their times.
     """
@@ -96,57 +96,40 @@ class Responses:
         return attrs.evolve(self, probabilities=np.eye(outcomes)[given])
 
 
-def _blank(models: int, schedule: Schedule) -> Recorded:
-    plan = schedule.plan
-    shape, outcomes = (models, len(schedule.participants), plan.columns), len(plan.design.outcomes)
-    return Recorded(
-        np.zeros((*shape, outcomes)),
-        np.zeros(shape),
-        np.zeros(shape, bool),
-        np.zeros(shape, bool),
-        np.zeros((*shape, len(plan.design.categories) * plan.choice_times)),
-        np.zeros((*shape, len(plan.quantities))),
-    )
-
-
 def run_compiled(models: ModelSet, schedule: Schedule) -> Responses:
-    return Responses.of(models, schedule, _in_turn(partial(_compiled, models), schedule))
-
-
-def _in_turn(run: Callable[[Schedule], Recorded], schedule: Schedule) -> Recorded:
-    """Participants who have patterns of their own each need their own tables."""
     if schedule.plan.design.patterns is None:
-        return run(schedule)
-    each = zip(*map(run, schedule.each_with_own_patterns()), strict=True)
-    return Recorded(*(np.concatenate(parts, axis=1) for parts in each))
+        return Responses.of(models, schedule, _compiled(models, schedule))
+    # Participants who have patterns of their own each need their own tables.
+    each = [_compiled(models, own) for own in schedule.each_with_own_patterns()]
+    joined = (np.concatenate(parts, axis=1) for parts in zip(*each, strict=True))
+    return Responses.of(models, schedule, Recorded(*joined))
 
 
 def _compiled(models: ModelSet, schedule: Schedule) -> Recorded:
-    whole, plan = _blank(len(models), schedule), schedule.plan
+    whole, plan = schedule.blank(len(models)), schedule.plan
     for rows, setup in setups(models, plan):
-        part = whole if len(rows) == len(models) else _blank(len(rows), schedule)
+        part = whole if len(rows) == len(models) else schedule.blank(len(rows))
         own = models[rows]
         loop = setup.steps.cohort_loop(own, plan)
         people = len(rows).bit_length() + 1 if loop else 1
         run_loop(loop or run_people, own, setup, plan, people, schedule.trials, part)
-        for all_rows, found in zip(whole, () if part is whole else part, strict=False):
-            all_rows[rows] = found
+        if part is not whole:
+            for all_rows, found in zip(whole, part, strict=True):
+                all_rows[rows] = found
     return whole
 
 
 def run_plain(models: ModelSet, schedule: Schedule, most_trials: int | None = None) -> Responses:
-    plan, out = schedule.plan, _blank(len(models), schedule)
+    plan, out = schedule.plan, schedule.blank(len(models))
+    start = partial(Run, experiment=plan.experiment, seed=schedule.seed, cohort=schedule.cohort)
     for row, model in enumerate(models):
         for who, number in enumerate(schedule.participants):
-            luck = {"seed": schedule.seed, "cohort": schedule.cohort, "participant": number}
-            for trial in islice(Run(model, plan.experiment, condition=None, **luck), most_trials):
+            for trial in islice(start(model, participant=number), most_trials):
                 said, place = trial.response, (row, who, plan.column[trial.position])
                 if said is None or place[2] == NOT_RECORDED:
                     continue
-                recalled = bool(trial.correct), not trial.correct
-                out.probabilities[place] = (said.probabilities or recalled)[
-                    : len(plan.design.outcomes)
-                ]
+                chances = said.probabilities or (bool(trial.correct), not trial.correct)
+                out.probabilities[place] = chances[: len(plan.design.outcomes)]
                 out.response_ms[place], out.taken[place] = said.time_ms, True
                 out.met[place] = trial.met_criterion
                 if plan.choice_times:
@@ -159,27 +142,29 @@ def run_plain(models: ModelSet, schedule: Schedule, most_trials: int | None = No
     return Responses.of(models, schedule, out)
 
 
-def run_engine(engine: Engine, models: ModelSet, schedule: Schedule) -> Responses:
-    out = _blank(len(models), schedule)
-    engine(models, schedule, out)
-    return Responses.of(models, schedule, out)
+def kernel_engine(kernel: Kernel, plan: Plan) -> Engine | None:
+    """Make an engine of a kernel, if the plan needs only choices and at most a last criterion."""
+    phases = plan.phases
+    if plan.design.is_drawn or plan.choice_times or plan.quantities:
+        return None
+    has_deadline = np.isfinite(phases["deadline_ms"]).any()
+    if has_deadline or phases["tolerance"].any() or phases["criterion"][:-1].any():
+        return None
+    return partial(_run_kernel, kernel)
 
 
-def run_kernel(kernel: Kernel, models: ModelSet, schedule: Schedule) -> Responses:
-    plan, out = schedule.plan, _blank(len(models), schedule)
+def _run_kernel(kernel: Kernel, models: ModelSet, schedule: Schedule, out: Recorded) -> None:
+    plan, numbers = schedule.plan, models.numbers(schedule.plan.design)
     kernel(models, schedule, out.probabilities)
-    numbers, responses = models.numbers(plan.design), Responses.of(models, schedule, out)
     out.response_ms[:] = numbers["response_ms"][:, None, None]
-    out.taken[:] = plan.steps["column"][plan.column != NOT_RECORDED] >= 0
+    out.taken[:] = plan.asked
     if (lapse := numbers["lapse"][:, None, None, None]).any():
         out.probabilities[:] = (1 - lapse) * out.probabilities + lapse / len(plan.design.categories)
     if (last := plan.condition.phases[-1]).criterion:
-        wrong = (_given(out.probabilities, schedule.trials) != responses.answer) & (
-            responses.answer >= 0
-        )
-        part, columns = responses.part(plan.recorded[last.name]), plan.recorded[last.name]
-        _stop(wrong[:, :, columns], part.taken, part.met, len(last.items), last.criterion)
-    return responses
+        _, answer = schedule.recorded_items
+        wrong = (_given(out.probabilities, schedule.trials) != answer) & (answer >= 0)
+        own = np.s_[:, :, plan.recorded[last.name]]
+        _stop(wrong[own], out.taken[own], out.met[own], len(last.items), last.criterion)
 
 
 @compiled

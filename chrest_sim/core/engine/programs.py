@@ -65,7 +65,7 @@ def run_loop(
     design = plan.design
     numbers, parameters = models.numbers(design), models.theory.parameters
     lapse = next((name for name, each in parameters.items() if isinstance(each, Lapse)), "")
-    named = {k + "#" * isinstance(parameters[k], Choice): v for k, v in numbers.items()}
+    named = {f"{k}#" if isinstance(parameters[k], Choice) else k: v for k, v in numbers.items()}
     own = table_of(named, len(models))
     state = np.zeros((people + 1, setup.state.rows.shape[1]), np.int64)
     state[0], response = setup.state.rows, setup.response.rows.copy()
@@ -194,13 +194,13 @@ def _entry(
     """Return the loop as compiled for a theory, from memory or disk if it has been before."""
     steps = setup.steps
     methods = (_built_in_methods if is_built_in(steps) else CompiledSteps)(steps, STEPS)
-    unrolled = UNROLLED_OUTCOMES * (len(plan.design.outcomes) == UNROLLED_OUTCOMES)
+    unrolled = UNROLLED_OUTCOMES if len(plan.design.outcomes) == UNROLLED_OUTCOMES else 0
     fields = {
         "MODEL": models.fields,
         "PERSON": setup.state.fields + setup.workspace.fields,
         "SEEN": setup.stimuli.fields,
         "RESPONSE": tuple(
-            field._replace(length=unrolled * (field.name == "strengths"))
+            field._replace(length=unrolled) if field.name == "strengths" else field
             for field in setup.response.fields
         ),
     }
@@ -233,8 +233,9 @@ def _type(
     options: dict[str, tuple[str, ...]],
     methods: CompiledSteps,
 ) -> Any:
-    """Programs share the types that they can, and with them the steps that are compiled."""
-    if (name := f"{role.lower()}_{digest_of([methods.digest, fields, options])}") not in _programs:
+    """Programs share the types that they can, and with them the helpers that are compiled."""
+    members = [methods.digest, options] if role == "MODEL" else []
+    if (name := f"{role.lower()}_{digest_of([fields, members])}") not in _programs:
         kind = _programs[name] = record_type(name, fields, frozen=role in ("MODEL", "SEEN"))
         if role == "MODEL":
             methods.attach(kind, options)

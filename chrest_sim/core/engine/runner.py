@@ -8,7 +8,6 @@ from itertools import accumulate, islice
 from typing import Self
 
 import attrs
-import numpy as np
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, SIMULATION_COHORT, Draws, Moment, Purpose, drawn
@@ -21,13 +20,12 @@ from chrest_sim.core.errors import (
     require_kind,
 )
 from chrest_sim.core.experiment.boards import recall_scores
-from chrest_sim.core.experiment.drawn_stimuli import drawn_members, drawn_positions, practice_draws
+from chrest_sim.core.experiment.drawn_stimuli import StimulusSource
 from chrest_sim.core.experiment.experiment import Experiment, Kind, Phase
 from chrest_sim.core.experiment.stimuli import Answer, Feature, Stimulus
 from chrest_sim.core.model.model_set import AnyModel, require_able_in
 from chrest_sim.core.model.participant import Response
 from chrest_sim.core.names import look_up
-from chrest_sim.core.types import Ints
 
 AnyStimulus = Stimulus | str | Sequence[Feature]
 """A stimulus, the name of one in the design, or its features."""
@@ -103,15 +101,13 @@ class Run(Iterator[Trial], Displayable):
         self.seed, self.cohort, self.number = seed, cohort, participant
         self._group = Draws().at(seed, cohort, experiment.first_place + index)
         self._draws = self._group.at(participant)
-        start = self._draws.at(0, Purpose.START)
-        if self.condition.design.viewing:
-            start = practice_draws(seed, cohort, participant)
+        self._source = StimulusSource(self.condition, self._draws)
+        start = self._source.start(seed, cohort, participant)
         self.design = self.condition.foreseen.drawn_for(self._draws)
         self.participant = self.model.participant(self.design, start)
         self.progress = Progress()
         sizes = (phase.trials for phase in self.condition.phases)
         self._phase_starts = list(accumulate(sizes, initial=0))
-        self._members: tuple[Draws | None, Sequence[int]] = (None, ())
         self._block: tuple[int, Sequence[int]] = (-1, ())
 
     @property
@@ -137,9 +133,7 @@ class Run(Iterator[Trial], Displayable):
         block, place = divmod(position - self._phase_starts[index], size)
         listed = self._order(phase, position - place)[place]
         item = phase.items[listed]
-        shown = self._stimulus(item.stimulus)
-        if pool := self.condition.design.pools.get(shown.name):
-            shown = Stimulus(shown.name, pool[self._member(index, listed)])
+        shown = self._source.member(self._stimulus(item.stimulus), index, listed)
         answer = item.answer
         if item.chances:
             draw = self._draws.at(position, Purpose.OUTCOME).uniform()
@@ -191,13 +185,14 @@ class Run(Iterator[Trial], Displayable):
         return self._draws.at(trial.position, purpose)
 
     def fork(self, participant: int | None = None) -> Self:
-        """Return a run that goes on from here by itself, with this or another person's luck."""
-        twin = copy(self)
-        twin.progress, twin.participant = copy(self.progress), self.participant.fork()
+        """Return a run that goes on from here by itself, with this or another person's draws."""
+        other = copy(self)
+        other.progress, other.participant = copy(self.progress), self.participant.fork()
         if participant is not None:
             require_count("participant", participant, 0, MAX_PARTICIPANTS)
-            twin.number, twin._draws = participant, self._group.at(participant)
-        return twin
+            other.number, other._draws = participant, self._group.at(participant)
+            other._source = StimulusSource(self.condition, other._draws)
+        return other
 
     def _order(self, phase: Phase, first: int) -> Sequence[int]:
         if self._block[0] != first:
@@ -205,29 +200,6 @@ class Run(Iterator[Trial], Displayable):
             shuffled = phase.is_shuffled(self.model.shuffles)
             self._block = first, draws.permutation(size) if shuffled else range(size)
         return self._block[1]
-
-    def _member(self, phase_index: int, place: int) -> int:
-        if self._members[0] != self._draws:
-            self._members = self._draws, drawn_members(self.condition, self._keys)[0].tolist()
-        earlier = sum(len(phase.items) for phase in self.condition.phases[:phase_index])
-        return self._members[1][earlier + place]
-
-    @property
-    def _keys(self) -> Ints:
-        return np.array([self._draws.key], np.uint64)
-
-    def _exposed(self, stimulus: Stimulus, phase: Phase, position: int) -> tuple[Stimulus, float]:
-        """Return what is shown, and for how long. A position that was given takes the interval."""
-        design = self.condition.design
-        if design.viewing is None:
-            return stimulus, phase.interval_ms
-        board = design.viewing.board
-        if stimulus not in design.stimuli:
-            items = board.items_of(board.position_of(map(str, stimulus.features)))
-            return Stimulus(stimulus.name, items), phase.interval_ms
-        cells = drawn_positions(design.viewing, self._keys, np.array([position]))[0, 0]
-        items = board.items_of(board.position_in(cells))
-        return Stimulus(stimulus.name, items), float(stimulus.features[0])
 
     def _stimulus(self, given: AnyStimulus) -> Stimulus:
         design = self.design
@@ -249,7 +221,7 @@ class Run(Iterator[Trial], Displayable):
         answer: Answer | None,
     ) -> Trial:
         start_ms, draws = self.time_ms, self._draws.at(position)
-        stimulus, interval_ms = self._exposed(stimulus, phase, position)
+        stimulus, interval_ms = self._source.exposed(stimulus, position, phase.interval_ms)
         response, given, late, learnt, error = None, None, False, None, None
         if kind != "study":
             now = Moment(start_ms, interval_ms, draws.at(Purpose.RESPOND))
@@ -259,7 +231,7 @@ class Run(Iterator[Trial], Displayable):
             response = own.as_given(self.model.lapse_probability, deadline_ms)
             draw = draws.at(Purpose.CHOOSE).uniform()
             design = self.condition.design
-            if design.viewing:
+            if design.response == "board":
                 scores = recall_scores(map(str, stimulus.features), response.items)
                 response = attrs.evolve(response, quantities={**scores, **response.quantities})
             if design.response != "rating":
@@ -294,10 +266,8 @@ class Run(Iterator[Trial], Displayable):
         design, chances, times = self.condition.design, response.probabilities, response.choice_ms
         count = len(design.categories) if design.response == "choice" else 0
         impossible = chances and (abs(sum(chances) - 1) > 1e-6 or min(chances) < 0)
-        uneven = (design.response != "rating" and len(chances) != count) or len(times) not in (
-            0,
-            len(chances),
-        )
+        miscounted = design.response != "rating" and len(chances) != count
+        uneven = miscounted or len(times) not in (0, len(chances))
         if impossible or uneven or min((response.time_ms, *times)) < 0:
             raise InputError(
                 f"{self.model!r} gave {response}. Give a time of 0 or more, and "

@@ -70,7 +70,7 @@ def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
     seen = record(SEEN, cast.seen_layout, cast.stimuli, cast.stimuli)
     response = record(RESPONSE, cast.response_layout, cast.response, cast.response)
     for who, own in enumerate(trials.people):
-        # Like models in a row take like branches on one person's luck, which a processor learns.
+        # Like models in a row take like branches on one person's draws, which a processor learns.
         for row in cast.order:
             model, clock = moved(model, cast.models, row), 0.0
             person = record(PERSON, cast.person_layout, cast.people[1:], cast.workspaces[row:])
@@ -137,9 +137,8 @@ def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -
                         records = model, person, seen, response
                         answer(cast, row, records, step, clock, phase, key, CHOICE)
                         for choice in range(len(response.strengths) if slot >= 0 else 0):
-                            predicted[row, slot, choice] += (
-                                weights[who] * response.strengths[choice]
-                            )
+                            share = weights[who] * response.strengths[choice]
+                            predicted[row, slot, choice] += share
                         if said[trial] >= 0:
                             weights[who] *= response.strengths[said[trial]]
                     if taught:
@@ -221,12 +220,10 @@ def write(
         out.probabilities[row, who, slot, choice] = response.strengths[choice]
     for choice in range(out.choice_ms.shape[3]):
         own = not math.isnan(response.choice_ms[0])
-        out.choice_ms[row, who, slot, choice] = (
-            response.choice_ms[choice] if own else response.time_ms
-        )
+        time_ms = response.choice_ms[choice] if own else response.time_ms
+        out.choice_ms[row, who, slot, choice] = time_ms
     for number in range(len(cast.quantities)):
-        value = cast.numbers[cast.quantities[number]]
-        out.quantities[row, who, slot, number] = value
+        out.quantities[row, who, slot, number] = cast.numbers[cast.quantities[number]]
 
 
 @inlined

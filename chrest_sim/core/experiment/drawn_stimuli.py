@@ -1,6 +1,7 @@
-"""Stimuli that are drawn for each participant: positions on a board, and members of a pool."""
+"""The source of what a participant is shown: patterns, members of pools and board positions."""
 
 from collections import Counter
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,53 @@ from chrest_sim.core.compiler.compiled_draws import SHOW, at, uniform
 from chrest_sim.core.draws import CHECKING_COHORT, SELECTION_COHORT, Draws, Purpose
 from chrest_sim.core.experiment.boards import NO_PIECE, PEOPLE_PER_PRACTICE, Viewing
 from chrest_sim.core.experiment.experiment import Condition
+from chrest_sim.core.experiment.stimuli import Stimulus
 from chrest_sim.core.types import Ints
 
 SEARCHED_PRACTICES = 4
 
 
+class StimulusSource:
+    """Turns the stimuli that a condition lists into those that one participant is shown."""
+
+    def __init__(self, condition: Condition, draws: Draws) -> None:
+        self._condition, self._design, self._draws = condition, condition.design, draws
+
+    def start(self, seed: int, cohort: int, participant: int) -> Draws:
+        """Return the draws that make a new participant. Those of practice are shared."""
+        if self._design.viewing:
+            return practice_draws(seed, cohort, participant)
+        return self._draws.at(0, Purpose.START)
+
+    @property
+    def _keys(self) -> Ints:
+        return np.array([self._draws.key], np.uint64)
+
+    @cached_property
+    def _members(self) -> list[int]:
+        return list(drawn_members(self._condition, self._keys)[0].tolist())
+
+    def member(self, stimulus: Stimulus, phase: int, place: int) -> Stimulus:
+        """Return what stands at a place among a phase's items, if that names a pool."""
+        if not (pool := self._design.pools.get(stimulus.name)):
+            return stimulus
+        earlier = sum(len(each.items) for each in self._condition.phases[:phase])
+        return Stimulus(stimulus.name, pool[self._members[earlier + place]])
+
+    def exposed(self, stimulus: Stimulus, trial: int, interval_ms: float) -> tuple[Stimulus, float]:
+        """Return what is shown, and for how long. A position that was given takes the interval."""
+        if (viewing := self._design.viewing) is None:
+            return stimulus, interval_ms
+        if stimulus in self._design.stimuli:
+            cells = drawn_positions(viewing, self._keys, np.array([trial]))[0, 0]
+            position, interval_ms = viewing.board.position_in(cells), float(stimulus.features[0])
+        else:
+            position = viewing.board.position_of(map(str, stimulus.features))
+        return Stimulus(stimulus.name, viewing.board.items_of(position)), interval_ms
+
+
 def practice_draws(seed: int, cohort: int, participant: int) -> Draws:
-    """Return the luck of a participant's practice, which is the same in every condition.
+    """Return the draws of a participant's practice, which are the same in every condition.
 
     The cohorts of a search take turns with a few practices. Any other has its own.
     """
@@ -29,7 +70,7 @@ def practice_draws(seed: int, cohort: int, participant: int) -> Draws:
 def drawn_positions(viewing: Viewing, people: Ints, trials: Ints) -> Ints:
     """Return [participant, trial, square], given the participants' keys and the trials' places."""
     scrambles = viewing.arrangement != "game"
-    kinds = len(viewing.board.pieces) * (viewing.arrangement == "truly random")
+    kinds = len(viewing.board.pieces) if viewing.arrangement == "truly random" else 0
     return _deal(viewing.test_cells, scrambles, kinds, people, trials)
 
 

@@ -140,7 +140,7 @@ class Condition:
             if needed > len(pool):
                 raise InputError(f"The phases need {needed} of {name!r}, which has {len(pool)}.")
         for phase in self.phases:
-            if self.design.viewing and (phase.kind != "test" or phase.criterion):
+            if self.design.response == "board" and (phase.kind != "test" or phase.criterion):
                 raise InputError(f"Phase {phase.name!r} shows boards, so make it a plain test.")
             if phase.criterion and self.design.response == "rating":
                 raise InputError(f"Phase {phase.name!r} has a criterion, but no rating is wrong.")
@@ -204,9 +204,8 @@ class Condition:
         for phase in self.phases:
             if phase.name == name:
                 return phase
-        raise InputError(
-            f"Unknown phase {name!r}. Choose from: {listed(p.name for p in self.phases)}."
-        )
+        names = listed(phase.name for phase in self.phases)
+        raise InputError(f"Unknown phase {name!r}. Choose from: {names}.")
 
     def positions(self, phase: Phase) -> range:
         """Return where a phase's trials stand among the condition's."""

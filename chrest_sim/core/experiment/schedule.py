@@ -1,7 +1,7 @@
 """The trials of a condition, and then of some participants in it, laid out as arrays."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.compiler.compiled_draws import LEARN, ORDER, OUTCOME, at, uniform
 from chrest_sim.core.draws import Draws, drawn
-from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Experiment, Phase
 from chrest_sim.core.types import Bools, Floats, Ints
 
 # Looking at a position takes about as long as this many trials of another kind, each second.
@@ -67,42 +67,41 @@ class Plan:
         # An answer that is drawn has a number beyond the others: that of its row of ``chances``.
         odds = dict.fromkeys(i.chances for p in phases for i in p.distinct_items if i.chances)
         numbers |= {each: n for n, each in enumerate(odds, start=len(numbers))}
-        rows, items, self.chances = [], [], np.array(list(odds), float)
+        rows, blocks, self.chances = [], list[Ints](), np.array(list(odds), float)
         for p in phases:
             first = self.condition.positions(p).start
             timing = p.interval_ms, p.deadline_ms or math.inf, p.tolerance or 0, p.error_limit
             rows.append((first, len(p.items), p.blocks, p.criterion or 0, *timing))
-            block = [
-                (
-                    self.design.positions[i.stimulus],
-                    numbers.get(i.chances or i.answer, NO_ANSWER),
-                    *does,
-                )
-                for i in p.items
-                for does in [((i.kind or p.kind) != "study", (i.kind or p.kind) != "test")]
-            ]
-            items.append(np.tile(np.array(block, np.int32).T, p.blocks))
+            blocks.append(self._block(p, numbers, sum(map(len, blocks))))
             if (p.name in record or p.criterion) and p.takes_responses:
                 self.recorded[p.name] = slice(self.columns, self.columns + p.trials)
                 self.column[first : first + p.trials] = self.columns + np.arange(p.trials)
                 self.columns += p.trials
-        self.phases = np.array(rows, PHASE)
-        stimulus, answer, responds, teaches = np.hstack(items)
+        self.phases, self.listed = np.array(rows, PHASE), np.vstack(blocks)[:, 1]
+        trials = [np.tile(block.T, p.blocks) for block, p in zip(blocks, phases, strict=True)]
+        place, stimulus, answer, responds, teaches = np.hstack(trials)
         self.steps = np.zeros(self.trials, STEP)
-        self.steps["stimulus"], self.steps["answer"] = stimulus, answer
-        self.steps["feedback"] = np.where(teaches, answer, NO_ANSWER)
+        self.steps["stimulus"] = place if self.design.pools else stimulus
+        self.steps["answer"], self.steps["feedback"] = answer, np.where(teaches, answer, NO_ANSWER)
         self.steps["column"] = np.where(responds, self.column, NOT_ASKED)
-        self.listed, self.effort = (
-            np.hstack([each[0, : len(p.items)] for each, p in zip(items, phases, strict=True)]),
-            self.trials,
-        )
-        if self.design.pools:
-            ends = np.cumsum([len(p.items) for p in phases])[:-1]
-            places = zip(np.split(np.arange(len(self.listed)), ends), phases, strict=True)
-            self.steps["stimulus"] = np.hstack([np.tile(each, p.blocks) for each, p in places])
-        if self.design.viewing:
+        self.effort = self.trials
+        if self.design.response == "board":
             seconds = self.design.exposures_ms[stimulus].sum() / 1000
             self.effort += int(TRIALS_PER_SECOND_SHOWN * seconds)
+
+    def _block(self, phase: Phase, answers: Mapping[object, int], first: int) -> Ints:
+        """Return each item's place, stimulus and answer, and whether it is asked and taught."""
+        rows = []
+        for place, item in enumerate(phase.items, start=first):
+            stimulus, kind = self.design.positions[item.stimulus], item.kind or phase.kind
+            answer = answers.get(item.chances or item.answer, NO_ANSWER)
+            rows.append((place, stimulus, answer, kind != "study", kind != "test"))
+        return np.array(rows, np.int32)
+
+    @property
+    def asked(self) -> Bools:
+        """Whether each recorded trial takes a response."""
+        return np.asarray(self.steps["column"][self.column != NOT_RECORDED] >= 0)
 
     def keys(self, seed: int, cohort: int, participants: range) -> Ints:
         """Return the key of each participant's draws."""
@@ -149,6 +148,19 @@ class Schedule:
         if plan.chances.size:
             _draw_answers(self.trials, plan.chances)
 
+    def blank(self, models: int) -> Recorded:
+        """Return room for what so many models will do."""
+        plan, design = self.plan, self.plan.design
+        shape = models, len(self.participants), plan.columns
+        return Recorded(
+            np.zeros((*shape, len(design.outcomes))),
+            np.zeros(shape),
+            np.zeros(shape, bool),
+            np.zeros(shape, bool),
+            np.zeros((*shape, len(design.categories) if plan.choice_times else 0)),
+            np.zeros((*shape, len(plan.quantities))),
+        )
+
     def each_with_own_patterns(self) -> Iterator["Schedule"]:
         for who, key in enumerate(self.trials.people.tolist()):
             own, plan, one = copy(self), object.__new__(Plan), slice(who, who + 1)
@@ -188,11 +200,8 @@ def _lay_out(trials: Trials, planned: Any, shuffled: Bools) -> None:
         for trial in range(len(order)):
             step, item, key = steps[trial], planned[order[trial]], at(at(own, trial), LEARN)
             step.stimulus, step.answer, step.feedback = item.stimulus, item.answer, item.feedback
-            step.column, step.first, step.second = (
-                planned[trial].column,
-                uniform(key, 0),
-                uniform(key, 1),
-            )
+            step.column = planned[trial].column
+            step.first, step.second = uniform(key, 0), uniform(key, 1)
 
 
 @compiled

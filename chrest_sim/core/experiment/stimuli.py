@@ -20,7 +20,7 @@ from chrest_sim.core.errors import (
     require_at_most,
     require_distinct,
 )
-from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Viewing
+from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, SCORES, Viewing
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Floats, Ints, as_tuple
 
@@ -48,8 +48,12 @@ class Patterns:
     def drawn(self, kinds: Ints, draws: Draws) -> Floats:
         """Return codes as [stimulus, attribute]. ``kinds`` counts values: 0 if continuous."""
         count, bases = len(self.prototypes), max(self.prototypes) + 1
-        luck = draws.uniforms((bases + 2 * count) * len(kinds)).reshape(-1, len(kinds))
-        base, first, second = luck[list(self.prototypes)], luck[bases:-count], luck[-count:]
+        numbers = draws.uniforms((bases + 2 * count) * len(kinds)).reshape(-1, len(kinds))
+        base, first, second = (
+            numbers[list(self.prototypes)],
+            numbers[bases:-count],
+            numbers[-count:],
+        )
         size = np.array(self.distortions)[:, None]
         noise = np.sqrt(-2 * np.log1p(-first)) * np.cos(2 * np.pi * second)
         changes = (first < size) * (1 + np.floor(second * (kinds - 1)))
@@ -91,7 +95,7 @@ class Attribute:
     """A nominal attribute with its ``values``, or a continuous one without.
 
     ``bins`` are the cut points at which symbolic theories divide a continuous attribute. A ``cue``
-    is 1 where it is present, and its 0 is no feature but the lack of one.
+    is 1 where it is present, and its 0 is no feature but the absence of one.
     """
 
     name: str
@@ -234,6 +238,11 @@ class Design:
     @property
     def has_stand_ins(self) -> bool:
         return bool(self.pools or self.viewing)
+
+    @property
+    def scores(self) -> tuple[str, ...]:
+        """The quantities that the runner scores, whatever the theory."""
+        return SCORES if self.viewing else ()
 
     @property
     def is_drawn(self) -> bool:

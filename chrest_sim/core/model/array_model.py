@@ -275,11 +275,11 @@ class ArrayParticipant(Participant):
         return str(self._self.finish_block(self.person) or "")
 
     def fork(self) -> Self:
-        twin = copy(self)
+        other = copy(self)
         values = vars(self.person)
         own = self._names if is_built_in(self.model.workspace) else values
-        twin.person = Fields(values | _copied({name: values[name] for name in own}))
-        return twin
+        other.person = Fields(values | _copied({name: values[name] for name in own}))
+        return other
 
     def describe(self) -> State:
         return tuple(

@@ -12,7 +12,6 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.boards import SCORES
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.parameters import Lapse, Parameter, Real, Weights
 from chrest_sim.core.model.participant import Participant
@@ -31,7 +30,7 @@ Kernel = Callable[["ModelSet", "Schedule", Floats], None]
 """Takes models through a schedule as if it had no criterion, and fills in the probabilities."""
 
 Engine = Callable[["ModelSet", "Schedule", "Recorded"], None]
-"""Takes models through a schedule whose stimuli are drawn, and fills in all that is recorded."""
+"""Takes models through a schedule, and fills in all that is recorded."""
 
 
 class Model(ABC, Displayable):
@@ -108,7 +107,7 @@ class Model(ABC, Displayable):
     @classmethod
     def quantities_in(cls, design: Design) -> tuple[str, ...]:
         """Name the theory's quantities, and before them any that the runner scores."""
-        return (*(SCORES if design.viewing else ()), *cls.quantities)
+        return (*design.scores, *cls.quantities)
 
     @classmethod
     def quantity_for(cls, wanted: str) -> str:
@@ -134,7 +133,7 @@ class Model(ABC, Displayable):
             raise InputError(f"{self.name} has no quantities, so it cannot give a rating.")
         if design.response == "recall" and not self.recalls:
             raise InputError(f"{self.name} only names categories, so it cannot do a recall task.")
-        if design.viewing and not self.recalls_boards:
+        if design.response == "board" and not self.recalls_boards:
             raise InputError(f"{self.name} cannot rebuild a position on a board. Use chrest.")
         if self.needs_attributes and not design.attributes:
             raise InputError(f"{self.name} needs stimuli with attributes. Name their features.")
@@ -175,13 +174,12 @@ class Model(ABC, Displayable):
         return None
 
     @classmethod
-    def kernel(cls) -> Kernel | None:
-        """Return a hand-written equal of those steps, if one is at least twice as fast."""
-        return None
-
-    @classmethod
     def own_engine(cls, plan: "Plan") -> Engine | None:
-        """Return compiled code that does just what the participants do, where steps cannot."""
+        """Return hand-written code that does just what the participants do in this plan.
+
+        It is for what steps cannot do, or do at under half its speed. A variant may have changed
+        what the code stands for, so check ``cls``.
+        """
         return None
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -191,7 +189,7 @@ class Model(ABC, Displayable):
 def require_theory(kind: object) -> None:
     if not (isinstance(kind, type) and issubclass(kind, Model)):
         raise InputError(f"{kind!r} is not a theory. Give the class, such as Chrest.")
-    # Undecorated, a variant would run under its parent's name and on its parent's kernel.
+    # Undecorated, a variant would run under its parent's name and with its parent's claims.
     if "parameters" not in vars(kind):
         raise InputError(f"{kind.__name__} is not a theory yet. Put @theory above the class.")
     for method in sorted(kind.__abstractmethods__):
@@ -240,15 +238,12 @@ def theory(cls: type[M]) -> type[M]:
     for name, parameter in cls.parameters.items():
         if isinstance(parameter, Real) and parameter.search:
             parameter.within(parameter.search, f"the search range of {cls.__name__}.{name}")
-    if len(cls.time_quantities) > len(TIME_QUANTITIES) or {*cls.time_quantities} - {
-        *cls.quantities
-    }:
+    timed = cls.time_quantities
+    if len(timed) > len(TIME_QUANTITIES) or not {*timed} <= {*cls.quantities}:
         raise InputError(f"{cls.__name__}.time_quantities must be four at most of its quantities.")
     if "name" not in vars(cls):
         cls.name = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", cls.__name__).lower()
     # A variant inherits its parent's code but may change it, so it must claim these for itself.
-    if "kernel" not in vars(cls):
-        cls.kernel = vars(Model)["kernel"]  # type: ignore[method-assign]
     cls.ignores_order = vars(cls).get("ignores_order", False)
     cls.deterministic = vars(cls).get("deterministic", cls.ignores_order)
     return cls

@@ -189,7 +189,7 @@ def _fits(selector: Selector, theory: str, shortlist: Shortlist) -> list[TheoryF
         row, terrain = shortlist.rows[index], Terrain.of(problem, theory, task, sizes)
         point, margin = shortlist.finalists.points[row], 2 * shortlist.se[row, index]
         probes.append((task, pressures(terrain, problem.limits[theory], point, margin)))
-    for index, better_beyond in enumerate(side_by_side(problem, theory, probes, PICKING_COHORT)):
+    for index, better_beyond in enumerate(side_by_side(problem, theory, probes, SELECTION_COHORT)):
         task, row, values = problem.tasks[index], shortlist.rows[index], shortlist.values[:, index]
         fitness, se = float(values[row]), float(shortlist.se[row, index])
         found = convergence(

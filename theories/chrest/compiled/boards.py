@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import compiled, inlined
+from chrest_sim.core.compiler.cache import called, compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import at
 from chrest_sim.core.compiler.records import unowned
 from chrest_sim.core.experiment.boards import NO_PIECE
@@ -294,7 +294,7 @@ def _place_fillings(t: Tables, g: Gaze, d: Desk, node: int) -> None:
             d.kept[item], d.rebuilt[g.facts[item, SQUARE]] = True, g.facts[item, PIECE]
 
 
-@compiled
+@called
 def _rebuild(t: Tables, g: Gaze, d: Desk, s: Settings) -> None:
     held, kept = t.used[HELD], d.used[KEPT_NODES]
     for place in range(held):
@@ -316,7 +316,7 @@ def _rebuild(t: Tables, g: Gaze, d: Desk, s: Settings) -> None:
         last = best
 
 
-@compiled
+@called
 def _score(t: Tables, g: Gaze, d: Desk, scores: Any) -> None:
     right = placed = largest = total = chunks = 0
     for square in range(len(g.cells)):

@@ -1,4 +1,4 @@
-"""Takes many CHREST models through one person's luck together, for as long as they learn alike.
+"""Takes many CHREST models through one participant's draws together, while they learn alike.
 
 Two models that differ in ``learning_probability`` grow the same network until a draw falls between
 their values. So a group of models shares one network, and is split in two only then. In a search
@@ -68,10 +68,8 @@ def run_branches(given: Cast, planned: Trials, into: Recorded) -> None:
                 moved(model, cast.models, rows[0]).start(person, start)
             while depth:
                 first, last, begin = waiting[depth, 0], waiting[depth, 1], waiting[depth, 2]
-                person, model = (
-                    moved(person, cast.people, depth),
-                    moved(model, cast.models, rows[first]),
-                )
+                person = moved(person, cast.people, depth)
+                model = moved(model, cast.models, rows[first])
                 least, most, draw = chances[first], chances[last], -1.0
                 for trial in range(np.uint64(begin), np.uint64(length)):
                     step = trials.steps[who, trial]

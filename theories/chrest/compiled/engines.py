@@ -65,10 +65,8 @@ def _recall(
     exposures_ms = schedule.plan.design.exposures_ms[schedule.trials.steps["stimulus"][who]].ravel()
     positions = drawn_positions(viewing, keys, places).reshape(-1, viewing.board.size)
     trials = positions, exposures_ms, at(at(keys[:, None], places), np.array([RESPOND])).ravel()
-    gaze, scores = (
-        gaze_on(viewing.board),
-        np.empty((len(settings), len(positions), len(QUANTITIES))),
-    )
+    gaze = gaze_on(viewing.board)
+    scores = np.empty((len(settings), len(positions), len(QUANTITIES)))
     desk = desk_for(gaze, int(exposures_ms.max() / min(each.fixation_ms for each in settings)))
     recall_boards(own, gaze, desk, as_records(settings), trials, scores)
     return scores.reshape(len(settings), len(who), len(places), -1)
@@ -97,5 +95,5 @@ def judge_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
         judge_strings(tables, s, own, strings, schedule.trials, shown, familiar)
         chances = np.stack([familiar, ~familiar], axis=-1)
         out.probabilities[row] = (1 - model.lapse) * chances + model.lapse / 2
-    out.taken[:] = plan.steps["column"][plan.column != NOT_RECORDED] >= 0
+    out.taken[:] = plan.asked
     out.quantities[:] = np.nan

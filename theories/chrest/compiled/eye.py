@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import compiled, inlined
+from chrest_sim.core.compiler.cache import called, inlined
 from chrest_sim.core.compiler.compiled_draws import at, uniform
 from chrest_sim.core.experiment.boards import CHESS, NO_PIECE, Board
 from chrest_sim.theories.chrest.compiled.tables import (
@@ -85,7 +85,7 @@ def _stands_out(board: Board, piece: str, square: str) -> list[bool]:
     return [not board.is_chess or stands_out(piece, square, e) for e in (False, True)]
 
 
-@compiled
+@called
 def lay_out(g: Gaze, cells: Any) -> None:
     count, size = 0, len(g.cells)
     for square in range(size):
@@ -189,13 +189,8 @@ def _guided(t: Tables, g: Gaze) -> tuple[int, int]:
 def _moves(g: Gaze) -> int:
     """A chess piece's number is twice its kind's, plus 1 for Black. The pawn's kind is 0."""
     here = g.state[AT]
-    file, row, kind, black, open_squares = (
-        here >> 3,
-        here & 7,
-        g.cells[here] >> 1,
-        g.cells[here] & 1,
-        0,
-    )
+    file, row, open_squares = here >> 3, here & 7, 0
+    kind, black = g.cells[here] >> 1, g.cells[here] & 1
     for way in range(3 if kind == 0 else 8):
         files, rows, reach = _WAYS[kind, way, 0], _WAYS[kind, way, 1], _WAYS[kind, way, 2]
         if kind == 0:

@@ -13,14 +13,7 @@ from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.types import Ints
 from chrest_sim.theories.chrest.compiled import tables as columns
 from chrest_sim.theories.chrest.compiled.growth import as_strings, sort_strings
-from chrest_sim.theories.chrest.compiled.tables import (
-    END_ITEM,
-    END_NODE,
-    HELD,
-    OLDER_LINK,
-    ROOT,
-    Tables,
-)
+from chrest_sim.theories.chrest.compiled.tables import ROOT, Tables
 from chrest_sim.theories.chrest.graph.chunks import LARGEST_STM
 from chrest_sim.theories.chrest.graph.network import END, Modality, Network, Node, Pattern, Tree
 
@@ -49,7 +42,7 @@ class GrownNetwork(Tree):
             parent = self.parent(node) or self.root
             network.grow(parent, self.test(node), self.image(node), self.contents(node))
             network.give_slots(node, self.slots(node))
-        for end, start in self.tables.links[1:, END_NODE].reshape(-1, 2).tolist():
+        for end, start in self.tables.links[1:, columns.END_NODE].reshape(-1, 2).tolist():
             network.join(start, end)
         for pair in self.joined:
             network.join(*pair)
@@ -117,8 +110,8 @@ class GrownNetwork(Tree):
         found: list[Node] = []
         link = self._value(node, columns.NEWEST_LINK)
         while link:
-            found.append(self.tables.links.item(link, END_NODE))
-            link = self.tables.links.item(link, OLDER_LINK)
+            found.append(self.tables.links.item(link, columns.END_NODE))
+            link = self.tables.links.item(link, columns.OLDER_LINK)
         own = (pair[pair[0] == node] for pair in self.joined if node in pair)
         return [*found[::-1], *own]
 
@@ -154,7 +147,7 @@ def as_arrays(tables: Tables) -> dict[str, Any]:
         **{name: nodes[:, column].copy() for name, column in _STORED.items()},
         "items": tables.items[np.arange(sizes.sum()) + shifts.repeat(sizes)],
         "links": tables.links[1:, columns.END_NODE].reshape(-1, 2)[:, ::-1].copy(),
-        "short_term": tables.held[: tables.used[HELD]],
+        "short_term": tables.held[: tables.used[columns.HELD]],
         "busy_until": tables.busy_until,
         "studied": tables.used[columns.STUDIED],
     }
@@ -174,7 +167,7 @@ def from_arrays(arrays: dict[str, Any], blank: Tables, kinds_of_item: int) -> Ta
         (nodes[1:, columns.TEST], 1, numbers),
         (contents, 1, kinds_of_item if blank.slots.size else len(items)),
         (nodes[1:, columns.IMAGE], 0, kinds_of_item if blank.slots.size else len(items)),
-        (items, END_ITEM, kinds_of_item - 1),
+        (items, columns.END_ITEM, kinds_of_item - 1),
         (pairs, 1, count),
         (held, 0, count),
     ]
@@ -182,7 +175,8 @@ def from_arrays(arrays: dict[str, Any], blank: Tables, kinds_of_item: int) -> Ta
         not all(a.dtype == np.int32 and ((low <= a) & (a <= high)).all() for a, low, high in ranges)
         or (items.shape, pairs.shape[1:], held.ndim) != ((sizes.sum(),), (2,), 1)
         or len(held) > LARGEST_STM
-        or np.count_nonzero(items == END_ITEM) != np.count_nonzero(sizes[items[starts] < 0] == 1)
+        or np.count_nonzero(items == columns.END_ITEM)
+        != np.count_nonzero(sizes[items[starts] < 0] == 1)
     ):
         raise ValueError("the arrays are no network")
     links = np.zeros((1 + pairs.size, 2), np.int32)

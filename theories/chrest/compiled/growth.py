@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import compiled, inlined
+from chrest_sim.core.compiler.cache import called, compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import LEARN, at, uniform
 from chrest_sim.core.compiler.records import unowned
 from chrest_sim.core.draws import Draws, Purpose
@@ -36,8 +36,16 @@ from chrest_sim.theories.chrest.compiled.tables import (
 )
 from chrest_sim.theories.chrest.graph.chunks import STUDY_FIXATIONS, Settings
 
+BOARDS_AT_ONCE, STRINGS_AT_ONCE = 200, 5_000
+SPARE_BOARDS = 2_000
+KEPT_BYTES = 2_000_000_000
+Strings = tuple[Ints, Ints]
+"""Items end to end, and where each string starts and the last one ends."""
+Told = Callable[[int, int], None]
+"""Is told how many patterns have just been studied, and how many nodes there are."""
 
-@compiled
+
+@called
 def _study_string(t: Tables, s: Settings, string: Any, chance: float, key: Any) -> None:
     done = act = 0
     while done < len(string):
@@ -101,14 +109,6 @@ def judge_strings(
                 _study_string(t, s, string, chance, at(at(trials.people[who], trial), LEARN))
 
 
-BOARDS_AT_ONCE, STRINGS_AT_ONCE = 200, 5_000
-SPARE_BOARDS = 2_000
-Strings = tuple[Ints, Ints]
-"""Items end to end, and where each string starts and the last one ends."""
-Told = Callable[[int, int], None]
-"""Is told how many patterns have just been studied, and how many nodes there are."""
-
-
 def tables_for(board: Board | None) -> Tables:
     return blank_tables(len(board.pieces) + board.size if board else 0)
 
@@ -120,9 +120,9 @@ def as_strings(patterns: Sequence[Sequence[str]], number: Callable[[str], int]) 
 
 def shuffled(count: int, draws: Draws, number: int) -> Ints:
     """Return the order of a pass through some positions."""
-    luck = np.random.PCG64(draws.at(Purpose.ORDER, number).key)
+    stream = np.random.PCG64(draws.at(Purpose.ORDER, number).key)
     # Only the raw stream is the same in every version of numpy.
-    return np.asarray(luck.random_raw(count)).argsort(kind="stable")
+    return np.asarray(stream.random_raw(count)).argsort(kind="stable")
 
 
 def study_positions(
@@ -179,17 +179,8 @@ def finished(tables: Tables, settings: Settings, board: Board | None) -> Tables:
     return tables._replace(slots=slots[: count + 1].copy())
 
 
-KEPT_BYTES = 2_000_000_000
-
-
-class _Growing:
-    """Threads that want the same network wait for the first."""
-
-    def __init__(self) -> None:
-        self.lock = Lock()
-
-
-_growing = WeakValueDictionary[object, _Growing]()
+# Threads that want the same network wait for the first.
+_growing = WeakValueDictionary[object, Any]()
 _grown: dict[object, Tables | str] = {}
 _guard = Lock()
 
@@ -209,8 +200,8 @@ def practised(viewing: Viewing, settings: Settings, draws: Draws) -> Tables:
     """Return tables that must not be changed."""
     key = _key(viewing, settings, draws)
     with _guard:
-        growing = _growing.setdefault(key, _Growing())
-    with growing.lock:
+        growing = _growing.setdefault(key, Lock())
+    with growing:
         found = _grown.get(key) or _practise(*key)
         with _guard:
             is_new = _grown.pop(key, None) is None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import compiled, inlined
+from chrest_sim.core.compiler.cache import called, compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import at
 from chrest_sim.theories.chrest.graph.chunks import LARGEST_STM, Settings
 
@@ -256,7 +256,7 @@ def replace_front(t: Tables, node: int) -> bool:
     return is_new
 
 
-@compiled
+@called
 def _enter(t: Tables, s: Settings, node: int) -> int:
     front = t.held[0]
     linking = t.slots.shape[1] and t.used[HELD]
@@ -270,13 +270,13 @@ def _enter(t: Tables, s: Settings, node: int) -> int:
     return node
 
 
-@compiled
+@called
 def _recognise(t: Tables, s: Settings, pattern: Any) -> int:
     node = sort(t, pattern)
     return _enter(t, s, richest_linked(t, node) if s.java else node)
 
 
-@compiled
+@called
 def learn(t: Tables, s: Settings, pattern: Any) -> None:
     """Only a board has kinds of slot, and so an order of items."""
     node = _recognise(t, s, pattern)
@@ -333,7 +333,7 @@ def _join(t: Tables, one: Any, other: Any) -> int:
     return size
 
 
-@compiled
+@called
 def _grow(t: Tables, parent: int, test: int, size: int, image_size: int) -> int:
     """Make a node of what has been written after the items in use."""
     node: int = t.used[NODES]

@@ -62,10 +62,8 @@ class CompiledMemory(Steps):
             grow(person, ROOT, word, 1, item, item != END_ITEM)
             return self.discrimination_ms if item != END_ITEM else 0.0
         if familiar:
-            nodes[node, IMAGE_SIZE], nodes[node, IMAGE] = (
-                known + 1,
-                person.beginnings[known + 1, word],
-            )
+            nodes[node, IMAGE_SIZE] = known + 1
+            nodes[node, IMAGE] = person.beginnings[known + 1, word]
             return self.familiarisation_ms
         size = np.uint32(offset + size_of_chunk(person, primitive, word, offset))
         grow(person, node, word, size, person.beginnings[size, word], False)
@@ -151,10 +149,8 @@ def grow(
     person.count += 1
     nodes[node, PARENT], nodes[node, DEPTH] = parent, nodes[parent, DEPTH] + 1
     nodes[node, SIZE], nodes[node, SOURCE] = size, word
-    nodes[node, IMAGE_SIZE], nodes[node, IMAGE] = (
-        (0 if is_blank else size),
-        0 if is_blank else contents,
-    )
+    nodes[node, IMAGE_SIZE] = 0 if is_blank else size
+    nodes[node, IMAGE] = 0 if is_blank else contents
     nodes[node, LINK], nodes[node, NEWEST_CHILD] = NO_LINK, ROOT
     nodes[node, OLDER_SIBLING], nodes[parent, NEWEST_CHILD] = nodes[parent, NEWEST_CHILD], node
     reached, beginnings = person.reached, person.beginnings[size]
@@ -182,9 +178,8 @@ class CompiledCategoriser(CompiledMemory):
 
     def state(self, design: Design) -> dict[str, Any]:
         # A trial grows at most one visual node.
-        memory = blank_memory(
-            [items_of(each, design) for each in design.stimuli], design.trials + 1
-        )
+        words = [items_of(each, design) for each in design.stimuli]
+        memory = blank_memory(words, design.trials + 1)
         return memory | {"labels": np.zeros(len(design.categories), np.uint32)}
 
     def workspace(self, design: Design) -> dict[str, Any]:
@@ -198,11 +193,10 @@ class CompiledCategoriser(CompiledMemory):
                 is_even &= left[place] == left[0]
             for place in range(len(left)):
                 draw = now.uniform(1 + place)
-                other = (
-                    int(draw * (place + 1))
-                    if is_even
-                    else place + in_proportion(left[place:], draw)
-                )
+                if is_even:
+                    other = int(draw * (place + 1))
+                else:
+                    other = place + in_proportion(left[place:], draw)
                 left[place], left[other] = left[other], left[place]
                 for word in range(len(items)):
                     items[word, place], items[word, other] = items[word, other], items[word, place]
@@ -221,10 +215,8 @@ class CompiledCategoriser(CompiledMemory):
         if person.busy_until > time_ms:
             return
         node, label = person.reached[word], person.labels[np.uint32(answer)]
-        sees, hears = (
-            now.uniform(0) < self.learning_probability,
-            now.uniform(1) < self.learning_probability,
-        )
+        sees = now.uniform(0) < self.learning_probability
+        hears = now.uniform(1) < self.learning_probability
         if sees and not is_known(person, node, word):
             grown = person.count
             until = time_ms + self.learn_word(person, word)

@@ -5,7 +5,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import attrs
 
 from chrest_sim.core.experiment.boards import Board
-from chrest_sim.theories.chrest.graph.network import Modality, Node, Pattern, Tree, matches
+from chrest_sim.theories.chrest.graph.network import END, Modality, Node, Pattern, Tree, matches
 
 EXPERIENCED_NODES = 2_000
 SALIENT_FIXATIONS = 4
@@ -77,6 +77,21 @@ class ChunkMemory(Generic[T]):
     @property
     def root(self) -> Modality:
         return "visual" if self.board else "verbal"
+
+    @property
+    def discrimination_ms(self) -> float:
+        return self.settings.discrimination_ms
+
+    @property
+    def familiarisation_ms(self) -> float:
+        return self.settings.familiarisation_ms
+
+    def reach(self, pattern: Pattern, modality: Modality) -> Node:
+        return self.recognise(pattern, learning=True)
+
+    def as_contents(self, tests: Pattern) -> Pattern:
+        items = tuple(item for item in tests if item != END)
+        return self.board.pattern(items) if self.board else items
 
     def recognise(self, pattern: Pattern, *, learning: bool = False) -> Node:
         """Sort a pattern, take any richer node that is linked to the end, and let that enter."""

@@ -80,25 +80,23 @@ def describe(memory: Memory, latest: LatestTrial) -> State:
 def _grid(board: Board, *drawings: Callable[[str], str]) -> list[tuple[str, ...]]:
     """Boards side by side, three characters to a square. The files are the first row."""
     files = "".join(f" {board.squares[file * board.ranks][0]} " for file in range(board.files))
-    ranks = (
-        (str(board.ranks - row), *("".join(map(draw, squares)) for draw in drawings))
-        for row in range(board.ranks)
-        for squares in [board.squares[row :: board.ranks]]
-    )
-    return [("", *(files for _ in drawings)), *ranks]
+    rows = [("", *(files for _ in drawings))]
+    for row in range(board.ranks):
+        squares = board.squares[row :: board.ranks]
+        rows.append((str(board.ranks - row), *("".join(map(draw, squares)) for draw in drawings)))
+    return rows
 
 
 def _memory(fixation: Fixation) -> StateTable:
-    rows = [
-        (
-            "root" if isinstance(each.node, str) else f"#{each.node}",
-            " + ".join(filter(None, (as_text(each.image), as_text(each.fillings))))
-            + "  (hypothesis)" * (each.node == fixation.hypothesis),
-        )
-        for each in fixation.held
-    ]
-    kept = [("kept", as_text(fixation.kept))] if fixation.kept else []
-    return StateTable("Short-term memory, latest first: image + fillings", ("", ""), rows + kept)
+    rows = []
+    for each in fixation.held:
+        held = " + ".join(filter(None, (as_text(each.image), as_text(each.fillings))))
+        if each.node == fixation.hypothesis:
+            held += "  (hypothesis)"
+        rows.append(("root" if each.node in MODALITIES else f"#{each.node}", held))
+    if fixation.kept:
+        rows.append(("kept", as_text(fixation.kept)))
+    return StateTable("Short-term memory, latest first: image + fillings", ("", ""), rows)
 
 
 def fixation_states(recall: RecallProcess) -> list[tuple[str, State]]:
@@ -108,9 +106,8 @@ def fixation_states(recall: RecallProcess) -> list[tuple[str, State]]:
         field = board.around(fixation.square, recall.settings.field_of_view)
 
         def shown(square: str) -> str:
-            return ("[{}]" if square == fixation.square else " {} ").format(
-                position.get(square, EMPTY)
-            )
+            piece = position.get(square, EMPTY)
+            return f"[{piece}]" if square == fixation.square else f" {piece} "
 
         grid = _grid(board, shown, lambda square: shown(square) if square in field else "   ")
         return StateTable("The board, and the field of view", ("", "", ""), grid), _memory(fixation)
@@ -131,9 +128,8 @@ def rebuilt_state(recall: RecallProcess) -> State:
     def recalled(square: str) -> str:
         if square not in rebuilt:
             return " - " if square in position else f" {EMPTY} "
-        return (" {} " if rebuilt[square] == position.get(square) else "({})").format(
-            rebuilt[square]
-        )
+        piece = rebuilt[square]
+        return f" {piece} " if piece == position.get(square) else f"({piece})"
 
     grid = _grid(recall.eye.board, lambda square: f" {position.get(square, EMPTY)} ", recalled)
     boards = StateTable("The position, and its recall: (wrong), - missed", ("", "", ""), grid)

@@ -2,71 +2,123 @@
 
 from collections import Counter
 from collections.abc import Callable
-from itertools import count, takewhile
+from itertools import count
+from typing import Protocol
+
+import attrs
 
 from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
-from chrest_sim.theories.chrest.graph.network import END, Network, Node, Pattern, Tree, matches
-
-Learner = ChunkMemory[Network]
-
-
-def learn(memory: Learner, pattern: Pattern) -> Node:
-    """Do at most one act. Return the new node or, if there is none, the one recognised."""
-    node = memory.recognise(pattern, learning=True)
-    image = memory.network.image(node)
-    if node != memory.root and image == pattern:
-        return node
-    act = _discriminate if node == memory.root or not matches(image, pattern) else _familiarise
-    result = act(memory, node, pattern)
-    memory.enter(result, linking=True)
-    return result
+from chrest_sim.theories.chrest.graph.network import (
+    END,
+    MODALITIES,
+    Modality,
+    Network,
+    Node,
+    Pattern,
+    Tree,
+    as_text,
+    matches,
+)
 
 
-def after_shared_prefix(pattern: Pattern, other: Pattern) -> Pattern:
-    pairs = zip(pattern, other, strict=False)
-    return pattern[sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs)) :]
+@attrs.frozen
+class Act:
+    """The node in which an attempt to learn ended, and in words what it changed or why not."""
+
+    node: Node
+    words: str
+    changed: bool = True
 
 
-def _discriminate(memory: Learner, node: Node, pattern: Pattern) -> Node:
+class Learner(Protocol):
+    """A memory that learns. Those of trials and of chunks differ in their short-term memories."""
+
+    network: Network
+    busy_until: float
+
+    @property
+    def discrimination_ms(self) -> float: ...
+
+    @property
+    def familiarisation_ms(self) -> float: ...
+
+    def reach(self, pattern: Pattern, modality: Modality) -> Node:
+        """Return the node that a pattern is taken for in learning, and hold it in mind."""
+
+    def as_contents(self, tests: Pattern) -> Pattern:
+        """Return the contents of a node that lies below these tests."""
+
+
+def act(memory: Learner, node: Node, pattern: Pattern, modality: Modality) -> Act:
+    """Do one act of learning for a pattern that has reached a node, and add its time."""
+    if node == modality or not matches(memory.network.image(node), pattern):
+        return _discriminate(memory, node, pattern, modality)
+    return _familiarise(memory, node, pattern, modality)
+
+
+def _discriminate(memory: Learner, node: Node, pattern: Pattern, modality: Modality) -> Act:
     network = memory.network
-    rest = after_shared_prefix(pattern, network.contents(node))
-    chunk = memory.recognise(rest or (END,), learning=True)
-    if chunk == memory.root and not rest:
-        return network.grow(memory.root, (END,), image=(END,))
-    if chunk == memory.root:
-        return _learn_primitive(memory, rest[0])
-    test = network.contents(chunk)
-    if rest and not matches(test, rest):
-        test = rest[:1]
+    rest = _after_shared_prefix(pattern, network.contents(node)) or (END,)
+    chunk = memory.reach(rest, modality)
+    if chunk == modality:
+        return _learn_primitive(memory, rest[0], modality)
+    # A semantic link can lead to a chunk that the rest does not begin with.
+    test = network.contents(chunk) if matches(network.contents(chunk), rest) else rest[:1]
     if network.has_test(node, test):
-        return node
-    contents = tuple(item for item in network.contents(node) + test if item != END)
-    if memory.board:
-        contents = memory.board.pattern(contents)
-    memory.busy_until += memory.settings.discrimination_ms
-    return network.grow(node, test, image=contents, contents=contents)
+        return Act(node, "the test is there already", changed=False)
+    contents = memory.as_contents(network.contents(node) + test)
+    child = network.grow(node, test, image=contents, contents=contents)
+    memory.busy_until += memory.discrimination_ms
+    return Act(child, f"grew node {child} below {mention(network, node)}, testing {as_text(test)}")
 
 
-def _familiarise(memory: Learner, node: Node, pattern: Pattern) -> Node:
-    item = pattern[len(memory.network.image(node))]
-    if memory.recognise((item,), learning=True) == memory.root:
-        return _learn_primitive(memory, item)
+def _familiarise(memory: Learner, node: Node, pattern: Pattern, modality: Modality) -> Act:
+    beyond = pattern[len(memory.network.image(node)) :]
+    if not beyond or beyond[0] == END:
+        return Act(node, "it is known in full", changed=False)
+    item = beyond[0]
+    if memory.reach((item,), modality) == modality:
+        return _learn_primitive(memory, item, modality)
     memory.network.extend_image(node, item)
-    memory.busy_until += memory.settings.familiarisation_ms
+    memory.busy_until += memory.familiarisation_ms
+    return Act(node, f"added {item} to the image of {mention(memory.network, node)}")
+
+
+def _learn_primitive(memory: Learner, item: str, modality: Modality) -> Act:
+    if item == END:
+        return Act(memory.network.grow(modality, (END,), image=(END,)), "learnt the end marker")
+    memory.busy_until += memory.discrimination_ms
+    node = memory.network.grow(modality, (item,), image=())
+    return Act(node, f"learnt {item} as a {modality} primitive, node {node}")
+
+
+def mention(network: Tree, node: Node) -> str:
+    if node in MODALITIES:
+        return f"the {node} root"
+    return f"node {node} ({as_text(network.contents(node))})"
+
+
+def _after_shared_prefix(pattern: Pattern, other: Pattern) -> Pattern:
+    while not matches(other, pattern):
+        other = other[:-1]
+    return pattern[len(other) :]
+
+
+def learn(memory: ChunkMemory[Network], pattern: Pattern) -> Node:
+    """Learn a chunk without waiting for the clock. Return the new node, or the one recognised."""
+    node = memory.reach(pattern, memory.root)
+    if node == memory.root or memory.network.image(node) != pattern:
+        node = act(memory, node, pattern, memory.root).node
+        memory.enter(node, linking=True)
     return node
 
 
-def _learn_primitive(memory: Learner, item: str) -> Node:
-    memory.busy_until += memory.settings.discrimination_ms
-    return memory.network.grow(memory.root, (item,), image=())
-
-
 def study_string(
-    memory: Learner, string: Pattern, willing: Callable[[int], bool] = lambda act: True
+    memory: ChunkMemory[Network], string: Pattern, willing: Callable[[int], bool] = lambda _: True
 ) -> None:
     """Learn it, strip the contents that it sorts to, and go on with the rest."""
-    for act in count():
-        if willing(act):
+    for number in count():
+        if willing(number):
             learn(memory, string)
         known = len(memory.network.contents(memory.network.path(string, "verbal")[-1]))
         if known in (0, len(string)):
@@ -83,14 +135,14 @@ def split(network: Tree, string: Pattern) -> list[Node]:
     return chunks
 
 
-def build_templates(memory: Learner) -> int:
+def build_templates(memory: ChunkMemory[Network]) -> int:
     """Give every node its slots afresh, and return how many have any."""
-    network, settings, count = memory.network, memory.settings, 0
+    network, settings, templates = memory.network, memory.settings, 0
     for node in range(1, len(network) + 1):
         contents, pieces, squares = network.contents(node), Counter[str](), Counter[str]()
         if len(contents) >= settings.template_items:
             for each in (node, *network.children(node), *network.similar(node)):
-                rest = after_shared_prefix(network.items(each), contents)
+                rest = _after_shared_prefix(network.items(each), contents)
                 pieces.update(item[0] for item in rest)
                 squares.update(item[1:] for item in rest)
         slots = [
@@ -100,5 +152,6 @@ def build_templates(memory: Learner) -> int:
             if counts[slot] >= settings.slot_repeats
         ]
         network.give_slots(node, tuple(slots))
-        count += bool(slots)
-    return count
+        if slots:
+            templates += 1
+    return templates

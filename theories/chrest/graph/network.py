@@ -148,10 +148,10 @@ class Network(Tree):
         self._forks: WeakSet[Network] = WeakSet()
 
     def fork(self) -> "Network":
-        twin = copy(self)
-        twin._lender, twin._forks = self if self._lender is None else self._lender, WeakSet()
-        twin._lender._forks.add(twin)
-        return twin
+        other = copy(self)
+        other._lender, other._forks = self if self._lender is None else self._lender, WeakSet()
+        other._lender._forks.add(other)
+        return other
 
     def _unshare(self) -> None:
         """Give each fork that a change would reach a copy of its own."""
