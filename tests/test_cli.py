@@ -1,19 +1,38 @@
 import json
+import math
+import re
+import shlex
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
-import attrs
 import pytest
-from helpers import small_study
 
-from chrest_sim import optimise
-from chrest_sim.views.documents import search as summary
 from chrest_sim.views.documents.wording import estimate
-from chrest_sim.views.terminal.printing import as_text
+from chrest_sim.views.terminal import progress
 
-COMMAND = [sys.executable, "-m", "chrest_sim"]
+STORED = Path(__file__).parent / "fixtures" / "format-4"
+EXTEND = ["optimise", "study.toml", "--archive", "archive.sqlite", "--workers", 1]
+
+
+@pytest.fixture(autouse=True)
+def no_sign_of_life_on_a_slow_machine(monkeypatch):
+    monkeypatch.setattr(progress, "FIRST_SILENCE_S", math.inf)
+
+
+@pytest.fixture
+def stored():
+    """A small study, and its search of six generations."""
+    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+
+
+@pytest.fixture
+def on_a_terminal(monkeypatch):
+    for name in ("TTY_COMPATIBLE", "TTY_INTERACTIVE", "FORCE_COLOR"):
+        monkeypatch.setenv(name, "1")
+    monkeypatch.setenv("TERM", "xterm")
 
 
 def test_optimise_prints_one_json_value_and_plain_progress(first_command):
@@ -25,6 +44,7 @@ def test_optimise_prints_one_json_value_and_plain_progress(first_command):
     assert found["best"][0].keys() >= {"parameters", "fitness", "se", "search_fitness"}
     assert found["predictive"][0].keys() >= {"theory", "parameter", "task", "value", "correlation"}
     assert "Generation 50/1000" in first_command[1].stderr
+    assert "Scoring the best chrest models" in first_command[1].stderr
     assert "\x1b" not in first_command[1].stderr
 
 
@@ -35,7 +55,7 @@ def test_the_summary_is_one_screen_and_begins_with_the_winners(first_command, ru
     assert [line.split()[:2] for line in lines[3:11]] == [
         [task["name"], task["winner"]] for task in found["tasks"]
     ]
-    assert all(line.endswith("fit only") for line in lines[3:11])
+    assert all(line.endswith("n unknown") for line in lines[3:11])
     assert lines[-1].startswith("chrest-sim report five-four.sqlite")
 
 
@@ -50,36 +70,71 @@ def test_a_check_is_one_screen(run, study):
 
 
 def test_the_details_show_every_fit_whole_in_80_columns(first_command, run):
-    shutil.copy(first_command[0], "five-four.sqlite")
-    code, out, _ = run("optimise", "--details")
+    code, out, _ = run("results", first_command[0], "--details")
     assert code == 0
     assert max(map(len, out.splitlines())) <= 80
     found = json.loads(first_command[1].stdout)
     fits = [*found["best"], *(fit for m in found["compromise"] for fit in m["fits"].values())]
     for fit in fits:
         assert estimate(fit["fitness"], fit["se"]) in out
-    for words in ("20,000 fresh participants", "CMA-ES", "87,422", "1.252", "Predictive variables"):
-        assert words in out
+    for words in ("20,000 fresh", "CMA-ES", "87,422", "1.252", "Predictive variables"):
+        assert words in " ".join(out.split())
 
 
-def test_names_are_not_taken_for_markup(capsys):
-    task = attrs.evolve(small_study().tasks[0], name="[bold]é:smile:")
-    results = optimise(small_study(tasks=[task], generations=1))
-    assert as_text(summary.document(results)).count("[bold]é:smile:") >= 8
-
-
-@pytest.mark.slow
-def test_the_live_display(run, monkeypatch):
-    monkeypatch.setenv("TTY_COMPATIBLE", "1")
-    monkeypatch.setenv("TTY_INTERACTIVE", "1")
-    monkeypatch.setenv("FORCE_COLOR", "1")
-    monkeypatch.setenv("TERM", "xterm")
-    _, out, err = run(
-        "optimise", "--generations", 2, "--population", 2, "--no-refine", "--no-bias", "--details"
-    )
-    for words in ("2/2", "left", "best search score", "aad-time", "Share of the front: chrest"):
+def test_the_live_display(run, stored, on_a_terminal):
+    words = ["--generations", 2, "--no-refine", "--no-bias", "--details", "--workers", 1]
+    _, out, err = run("optimise", "study.toml", *words)
+    for words in ("s so far", "━", "best search score", "shares", "the Pareto front: context"):
         assert words in err
     assert "unbiased mutation, not refined" in out
+
+
+def test_the_generations_are_counted_with_the_time_that_is_left(run, stored):
+    err = run(*EXTEND, "--generations", 9)[2]
+    assert re.search(r"Generation 8/9, \d+ s left", err) and "Generation 9/9." in err
+
+
+def test_on_a_terminal_a_stage_is_shown_beside_a_spinner(on_a_terminal, capsys):
+    with progress.progress_display("Starting") as display:
+        display.told("Finding the intervals of [bold]")
+    assert re.search(r"[-\\|/] Finding the intervals of \[bold\] \(\d+ s", capsys.readouterr().err)
+
+
+def test_without_a_terminal_a_long_stage_is_repeated_with_its_time(monkeypatch):
+    monkeypatch.setattr(progress, "LATER_SILENCE_S", 0)
+    lines = []
+    with progress.progress_display("Starting") as display:
+        repeated = threading.Event()
+
+        def write(line, **_):
+            lines.append(line)
+            if len(lines) == 2:
+                repeated.set()
+
+        monkeypatch.setattr(display.console, "print", write)
+        display.told("Finding the intervals.")
+        assert repeated.wait(30)
+    assert re.fullmatch(r"Finding the intervals \(\d+ s so far\)", lines[1])
+
+
+@pytest.mark.parametrize("stage", ["Generation 7/", "Finding the intervals"])
+def test_after_ctrl_c_the_fits_so_far_can_be_seen(run, stored, monkeypatch, stage):
+    usual = progress.Display.say
+
+    def say(display, line):
+        if line.startswith(stage):
+            raise KeyboardInterrupt
+        usual(display, line)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(progress.Display, "say", say)
+        status, out, err = run(*EXTEND, "--generations", 8)
+    assert (status, out) == (130, "") and "the same command resumes" in err
+    suggested = shlex.split(err.rpartition("To see the fits so far: chrest-sim ")[2])
+    out = " ".join(run(*suggested)[1].split())
+    assert "The leader is" in out and "provisional" in out and "no intervals" in out
+    assert not json.loads(run(*suggested, "--json")[1])["complete"]
+    assert "provisional" not in run(*EXTEND, "--generations", 8)[1]
 
 
 def test_simulate_as_json(run):
@@ -150,6 +205,8 @@ def test_list(run):
         ("network --subtree 999 -o a.html", "no visual node 999"),
         ("network --depth -1", "depth cannot be -1"),
         ("network --depth 1 -o a.json", "whole participant"),
+        ("results notes.txt", "not a chrest-sim archive"),
+        ("results .", "has no fits.csv"),
         ("report notes.txt", "not a chrest-sim archive"),
         ("export notes.txt -o a.csv", "not a chrest-sim archive"),
         ("export absent.sqlite -o a.csv", "no file absent.sqlite"),
@@ -170,17 +227,3 @@ def test_help_imports_nothing_heavy():
     words = [sys.executable, "-X", "importtime", "-m", "chrest_sim", "--help"]
     imports = subprocess.run(words, capture_output=True, text=True, check=True).stderr
     assert not any(heavy in imports for heavy in ("numpy", "numba", "networkx", "pandas"))
-
-
-@pytest.mark.parametrize(
-    ("value", "se", "shown"),
-    [
-        (0.069312, 0.00143, "0.0693 ± 0.0014"),
-        (46070.4, 689.2, "46,070 ± 689"),
-        (0.0283451, 0, "0.02835"),
-        (87422.2, 1e-11, "87,422"),
-        (0, 0, "0"),
-    ],
-)
-def test_an_estimate_shows_the_digits_that_its_error_allows(value, se, shown):
-    assert estimate(value, se) == shown

@@ -62,8 +62,9 @@ def test_the_default_report_is_small_offline_and_complete(default_report, record
     widths = page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth)")
     assert len(widths) > 35 and all(widths)
     text = page.inner_text("main")
-    lead = record.results.lead("sse-time")
-    for words in (estimate(lead.margin, lead.se), "seed 1", "Lane, P. C. R.", "Network of chrest"):
+    second = record.results.entries("sse-time")[1]
+    margin = estimate(second.difference, second.difference_se)
+    for words in (margin, "seed 1", "Lane, P. C. R.", "Network of chrest"):
         assert words in text
     assert "unfinished" not in text
     with page.expect_download() as download:
@@ -176,10 +177,12 @@ def test_a_sweep_gives_what_each_model_would_alone():
     )
 
 
-def test_the_lead_is_over_all_theories_that_tie_for_second(record):
-    lead, fit = record.results.lead("sse-time"), record.results.winner("sse-time").fits["sse-time"]
-    assert lead.runners_up == ("context", "prototype", "perceptron")
-    assert (lead.margin, lead.se) == pytest.approx((87_422 - fit.fitness, fit.se), abs=1)
+def test_theories_that_tie_for_second_trail_by_the_same(record):
+    best, *others = record.results.entries("sse-time")
+    assert {each.theory for each in others} == {"context", "prototype", "perceptron"}
+    for each in others:
+        expected = 87_422 - best.fitness, best.se
+        assert (each.difference, each.difference_se) == pytest.approx(expected, abs=1)
 
 
 def test_predictions_are_drawn_against_the_right_human_values(record):

@@ -77,7 +77,7 @@ def sentences(*parts: str) -> str:
 def naming(sentence: str, names: Iterable[str]) -> str:
     """Put the names, each once, in place of ``{}``. Without any, there is nothing to say."""
     distinct = dict.fromkeys(names)
-    return sentence.replace("{}", with_and(distinct), 1) if distinct else ""
+    return with_and(distinct).join(sentence.rsplit("{}", 1)) if distinct else ""
 
 
 def flowing(start: str, items: Iterable[str]) -> str:
