@@ -156,7 +156,8 @@ def test_simulate_takes_a_fitted_model(first_command, run):
 
 def test_list(run):
     assert "order_variability" in run("list", "CHREST")[1]
-    assert "exemplar-walk" in run("list")[1] and run("list")[1].count("\n") <= 50
+    names = run("list")[1]
+    assert "exemplar-walk" in names and names.count("\n") <= 50
     out = run("list", "--details")[1]
     for name in ("chrest", "context", "prototype", "perceptron", "ndsga-2005", "order_variability"):
         assert name in out

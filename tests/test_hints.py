@@ -5,6 +5,8 @@ import shlex
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim import Context, trial_table
 from chrest_sim.optimiser.evolution.driver import Driver
@@ -83,6 +85,9 @@ def shown(run, monkeypatch):
         with monkeypatch.context() as patch:
             for owner, name in ((Driver, "run"), (Refitter, "refit"), (Judge, "scores")):
                 patch.setattr(owner, name, refuse)
+            # A report's figures are plotted, but laying them out and rendering them is slow.
+            patch.setattr(TightLayoutEngine, "execute", lambda *_: None)
+            patch.setattr(Figure, "savefig", lambda *_, **__: None)
             status, out, err = run(*words)
         assert status == 0, err
         assert archives() == before
@@ -137,10 +142,11 @@ def test_a_plans_details_need_no_further_work(hints, shown, run):
 
 def test_the_fits_to_each_person_are_reported_as_they_are(hints, shown):
     command = ["optimise", STUDY, "--each", "--task", "first", "--generations", 1, "--workers", 1]
-    (report,) = hints(*command, "--archive", "my data/all of them")
+    details, report = hints(*command, "--archive", "my data/all of them")
     shown(*report)
     assert Path("my data/all of them.html").exists()
-    assert "context" in shown(*command, "--archive", "my data/all of them", "--details")
+    assert "context" in shown(*details)
+    assert shown(*details) == shown(*command, "--archive", "my data/all of them", "--details")
 
 
 def test_a_recovery_leads_to_a_fit_of_its_tasks_or_else_to_the_fit_that_there_is(hints, shown):
