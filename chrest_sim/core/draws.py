@@ -1,6 +1,6 @@
 """Random draws as a pure function of who draws, when and what for; and the simulated clock.
 
-No draw depends on an earlier one. A participant therefore meets the same luck in either engine,
+No draw depends on an earlier one. A participant therefore gets the same draws in either engine,
 in a cohort of any size and on any number of workers. The hash is SplitMix64 (Steele, Lea &
 Flood, 2014), applied once for each coordinate.
 """
@@ -23,12 +23,12 @@ DEFAULT_SEED = 1
 
 # A search numbers its cohorts from 1, so it never meets these participants.
 SIMULATION_COHORT = 0
-PICKING_COHORT = -1
+SELECTION_COHORT = -1
 REPORTING_COHORT = -2
-# Independent attempts are compared on this one, which no search is long enough to reach.
+# Restarts are compared on this one, which no search is long enough to reach.
 CHECKING_COHORT = 10**9
-# Made-up data sets count down from here.
-FIRST_MADE_UP_COHORT = -3
+# Simulated data sets count down from here.
+FIRST_SIMULATED_DATA_COHORT = -3
 
 
 class Purpose(IntEnum):
@@ -47,7 +47,7 @@ class Purpose(IntEnum):
 
 @attrs.frozen
 class Cohort:
-    """Simulated people. With the same seed and id, a smaller cohort is the start of a larger."""
+    """Participants. With the same seed and id, a smaller cohort is the start of a larger one."""
 
     id: int
     size: int

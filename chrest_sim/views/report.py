@@ -23,8 +23,7 @@ from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
 from chrest_sim.studies.results.analyses import Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
 from chrest_sim.studies.results.results import Results
-from chrest_sim.theories.chrest.participants import ChrestParticipant
-from chrest_sim.theories.chrest.perception.participants import Viewer
+from chrest_sim.theories.chrest.participants import ChrestParticipant, Viewer
 from chrest_sim.views.documents import group, parameters, recovery, search, verdict
 from chrest_sim.views.documents.blocks import ANSWER, Block
 from chrest_sim.views.documents.methods import methods

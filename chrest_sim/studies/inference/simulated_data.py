@@ -6,7 +6,7 @@ from itertools import count
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import FIRST_MADE_UP_COHORT, Cohort
+from chrest_sim.core.draws import FIRST_SIMULATED_DATA_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import AnyModel, ModelSet
 from chrest_sim.core.types import Floats
@@ -34,7 +34,7 @@ class DataMaker:
     """Makes data sets of the size of a study's own, or with so many ``participants``."""
 
     def __init__(self, study: Study, executor: Executor, participants: int | None) -> None:
-        self._participants, self._cohorts = participants, count(FIRST_MADE_UP_COHORT, -1)
+        self._participants, self._cohorts = participants, count(FIRST_SIMULATED_DATA_COHORT, -1)
         self._tasks = [with_every_category(task) for task in study.tasks]
         self._scorers = [Scorer(study.with_data([task]), executor) for task in self._tasks]
         for measure in (task.measure for task in self._tasks if task.measure.reads_distribution):

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from scipy.special import ndtr, xlogy
 
-from chrest_sim.core.draws import PICKING_COHORT
+from chrest_sim.core.draws import SELECTION_COHORT
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive.archive import Archive
@@ -99,7 +99,7 @@ def _learnt(pair: TheoryPair, executor: Executor) -> float:
     condition = attrs.evolve(experiment.conditions[0], phases=[training])
     measure = Accuracy(training.name, by="block")
     task = Task("learnt", attrs.evolve(experiment, conditions=[condition]), measure, None, Mean())
-    curves = pair.expected(Scorer(pair.on(task).study, executor), LEARNERS, PICKING_COHORT)
+    curves = pair.expected(Scorer(pair.on(task).study, executor), LEARNERS, SELECTION_COHORT)
     return min(float(np.nan_to_num(each[:, -1]).mean()) for each in curves.values())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import FIRST_MADE_UP_COHORT, Cohort
+from chrest_sim.core.draws import FIRST_SIMULATED_DATA_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import counted
 from chrest_sim.core.types import Floats
@@ -134,7 +134,7 @@ def power_curve(
         for truth, points in pair.truths.items():
             models, cohorts = (
                 scorer.models(truth, points),
-                FIRST_MADE_UP_COHORT - np.arange(len(points)),
+                FIRST_SIMULATED_DATA_COHORT - np.arange(len(points)),
             )
             data = simulate_data(scorer, models, cohorts.tolist(), people // count, repeats * count)
             parts = _whole(data).reshape(len(points) * repeats, count, -1)

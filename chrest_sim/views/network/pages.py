@@ -14,11 +14,10 @@ import numpy as np
 from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.data.output import Output, Sealed, ending_of
-from chrest_sim.theories.chrest.description import short_name, working_state
-from chrest_sim.theories.chrest.network import MODALITIES, Node, Tree
+from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
+from chrest_sim.theories.chrest.graph.description import short_name, working_state
+from chrest_sim.theories.chrest.graph.network import END, MODALITIES, Node, Tree, as_chunk, as_text
 from chrest_sim.theories.chrest.participants import ChrestParticipant
-from chrest_sim.theories.chrest.patterns import END, as_chunk, as_text
-from chrest_sim.theories.chrest.twin.grown import GrownNetwork
 from chrest_sim.views.documents import simulation as trial_words
 from chrest_sim.views.documents.simulation import settings
 from chrest_sim.views.html.pages import render
