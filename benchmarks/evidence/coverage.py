@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/evidence/coverage.py [DATA_SETS [CASE]...]
 
-Each data set is of simulated people in the 5-4 experiment. Exact theories are searched as those of
-one participant are, which is quicker and gives their intervals in the same way.
+Each data set is of simulated people in the 5-4 experiment. Deterministic theories are searched as
+those of one participant are, which is quicker and gives the same intervals.
 """
 
 import sys
@@ -76,7 +76,7 @@ def run(case, count):
         leaders, best = results.tasks[0].leaders, results.best(rivals[0].name)
         tally["a wrong sole winner"] += rivals[0].name not in leaders
         tally["no intervals"] += not best.intervals
-        tally.update({k: each.holds(truth[k]) * 1 for k, each in best.intervals.items()})
+        tally.update({k: int(each.holds(truth[k])) for k, each in best.intervals.items()})
     given = count - tally["no intervals"]
     shares = (f"{k} {n / (given if k in truth else count):.1%}" for k, n in tally.items())
     print(case, *shares, sep=" | ", flush=True)

@@ -35,9 +35,6 @@ def _from_format_1(db: sqlite3.Connection) -> None:
 
     def checkpoint(data: Json) -> None:
         data["restarts"] = {}
-        for refinement in data.get("refinements", {}).values():
-            for refiner in refinement["refiners"]:
-                del refiner["progress"]["finished"]
 
     def results(data: Json) -> None:
         data.update(settled=False, makes_attempts="refined by CMA-ES" in data["algorithm"])
