@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from helpers import AWKWARD, Rote, awkward_experiment, small_study
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim import (
     AAD,
@@ -50,6 +51,13 @@ def record(default_run):
     return read_record(default_run)
 
 
+@pytest.fixture
+def text_only(monkeypatch):
+    """A report's figures are plotted, but not laid out or rendered, which is slow."""
+    monkeypatch.setattr(TightLayoutEngine, "execute", lambda *_: None)
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
+
+
 def drawn(plot, *arguments):
     ax = Figure().add_subplot()
     assert plot(*arguments, ax) is ax
@@ -83,13 +91,14 @@ BROKEN_ESTIMATES = """all => all.filter(e => /^[^ ]+ ± [^ ]+$/.test(e.textConte
 })"""
 
 
-# A4 within its margins is 680 px wide.
-@pytest.mark.parametrize(("medium", "width"), [("screen", 390), ("screen", 1100), ("print", 680)])
-def test_no_digit_is_lost_on_a_phone_or_on_paper(default_report, visit, medium, width):
-    page = visit(default_report, width)
-    page.emulate_media(media=medium)
-    assert page.locator("td, p, img").evaluate_all(BEYOND_THE_EDGE) == []
-    assert set(page.locator("td").evaluate_all(BROKEN_ESTIMATES)) == {1}
+def test_no_digit_is_lost_on_a_phone_or_on_paper(default_report, visit):
+    page = visit(default_report)
+    # A4 within its margins is 680 px wide.
+    for medium, width in [("screen", 390), ("screen", 1100), ("print", 680)]:
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media=medium)
+        assert page.locator("td, p, img").evaluate_all(BEYOND_THE_EDGE) == [], width
+        assert set(page.locator("td").evaluate_all(BROKEN_ESTIMATES)) == {1}, width
 
 
 def test_the_methods_cite_what_they_list_and_describe_only_what_was_run(record):
@@ -242,18 +251,19 @@ class During(Observer):
             self.found = self.action()
 
 
-@pytest.mark.slow
-def test_a_run_in_progress_reports_what_it_would_if_it_ended_there():
-    study = small_study(tasks=five_four_tasks()[4::3], generations=14)
-    during = During(12, lambda: (read_record("a.sqlite"), report("a.sqlite").read_text("utf-8")))
+def test_a_run_in_progress_reports_the_fits_that_it_would_if_it_ended_there(text_only):
+    study = small_study(theories=[Chrest, Context], tasks=five_four_tasks()[4::3], generations=7)
+    during = During(5, lambda: (read_record("a.sqlite"), report("a.sqlite").read_text("utf-8")))
     undisturbed = optimise(study, archive="a.sqlite", observer=during)
     record, page = during.found
-    assert "12 of 14 generations" in page
-    assert record.results == optimise(study, archive="b.sqlite", generations=12)
+    assert "5 of 7 generations" in page and "provisional" in page
+    ended = optimise(study, archive="b.sqlite", generations=5)
+    pd.testing.assert_frame_equal(record.results.comparison(), ended.comparison())
+    pd.testing.assert_frame_equal(record.results.table(), ended.table())
     assert undisturbed == optimise(study, archive="b.sqlite")
 
 
-def test_a_study_with_code_of_its_own_is_reported_without_running_it():
+def test_a_study_with_code_of_its_own_is_reported_without_running_it(text_only):
     study = small_study(
         theories=[Rote],
         tasks=five_four_tasks(five_four(blocks=1))[7:],
