@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.model.model_set import SEPARATOR, AnyModel
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.definition.rival import Rival
@@ -140,7 +140,9 @@ def _with_idle_values(
     if not any(values):
         return models
     tried = [model.with_values(each) for model, each in zip(models, values, strict=True)]
-    cohort = Cohort(PICKING_COHORT, min(scorer.fresh_participants(theory), COMPARING_PARTICIPANTS))
+    cohort = Cohort(
+        SELECTION_COHORT, min(scorer.fresh_participants(theory), COMPARING_PARTICIPANTS)
+    )
     fitness = scorer.evaluate([*models, *tried], cohort, detail="errors").fitness
     before, after = np.split(scorer.problem.goal_values(fitness), 2)
     same = np.isclose(before.diagonal(), after.diagonal(), rtol=1e-11, atol=0)
@@ -264,7 +266,7 @@ def _explained(
 
     def fitness(points: Floats, participants: int) -> Floats:
         # Every model meets the same participants, so that noise is not taken for an effect.
-        models, cohort = scorer.models(theory, points), Cohort(PICKING_COHORT, participants)
+        models, cohort = scorer.models(theory, points), Cohort(SELECTION_COHORT, participants)
         return scorer.evaluate(models, cohort, detail="fitness").fitness
 
     def near(index: int) -> NearBest:

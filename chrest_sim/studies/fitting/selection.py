@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.driver import WIDENING_EVERY, Standing
@@ -103,7 +103,7 @@ class Selector:
 
     def _evaluate(self, theory: str, models: Scored) -> Sequence[Floats]:
         scorer = self.scorer
-        cohort = Cohort(PICKING_COHORT, scorer.fresh_participants(theory))
+        cohort = Cohort(SELECTION_COHORT, scorer.fresh_participants(theory))
         if new := models[~np.isin(models.ids, list(self._scored))]:
             finalists = scorer.models(theory, new.points)
             scorer.rehearse(finalists[:1])
@@ -189,7 +189,7 @@ def _fits(selector: Selector, theory: str, shortlist: Shortlist) -> list[TheoryF
         row, terrain = shortlist.rows[index], Terrain.of(problem, theory, task, sizes)
         point, margin = shortlist.finalists.points[row], 2 * shortlist.se[row, index]
         probes.append((task, pressures(terrain, problem.limits[theory], point, margin)))
-    for index, better_beyond in enumerate(side_by_side(problem, theory, probes, PICKING_COHORT)):
+    for index, better_beyond in enumerate(side_by_side(problem, theory, probes, SELECTION_COHORT)):
         task, row, values = problem.tasks[index], shortlist.rows[index], shortlist.values[:, index]
         fitness, se = float(values[row]), float(shortlist.se[row, index])
         found = convergence(

@@ -12,14 +12,18 @@ from chrest_sim.core.experiment.drawn_stimuli import drawn_members, drawn_positi
 from chrest_sim.core.experiment.schedule import NOT_RECORDED, Recorded, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats
-from chrest_sim.theories.chrest.perception.settings import Settings, settings_of
-from chrest_sim.theories.chrest.perception.viewing import CHUNK_SIZES
-from chrest_sim.theories.chrest.twin.experts import is_in_hand, practised
-from chrest_sim.theories.chrest.twin.eye import gaze_on
-from chrest_sim.theories.chrest.twin.growth import as_strings, tables_for
-from chrest_sim.theories.chrest.twin.recall import desk_for, recall_boards
-from chrest_sim.theories.chrest.twin.strings import judge_strings
-from chrest_sim.theories.chrest.twin.tables import Tables, as_records, with_room
+from chrest_sim.theories.chrest.compiled.boards import desk_for, recall_boards
+from chrest_sim.theories.chrest.compiled.eye import gaze_on
+from chrest_sim.theories.chrest.compiled.growth import (
+    as_strings,
+    is_in_hand,
+    judge_strings,
+    practised,
+    tables_for,
+)
+from chrest_sim.theories.chrest.compiled.tables import Tables, as_records, with_room
+from chrest_sim.theories.chrest.graph.chunks import Settings, settings_of
+from chrest_sim.theories.chrest.graph.viewing import CHUNK_SIZES
 
 QUANTITIES = (*SCORES, *CHUNK_SIZES)
 
@@ -61,10 +65,8 @@ def _recall(
     exposures_ms = schedule.plan.design.exposures_ms[schedule.trials.steps["stimulus"][who]].ravel()
     positions = drawn_positions(viewing, keys, places).reshape(-1, viewing.board.size)
     trials = positions, exposures_ms, at(at(keys[:, None], places), np.array([RESPOND])).ravel()
-    gaze, scores = (
-        gaze_on(viewing.board),
-        np.empty((len(settings), len(positions), len(QUANTITIES))),
-    )
+    gaze = gaze_on(viewing.board)
+    scores = np.empty((len(settings), len(positions), len(QUANTITIES)))
     desk = desk_for(gaze, int(exposures_ms.max() / min(each.fixation_ms for each in settings)))
     recall_boards(own, gaze, desk, as_records(settings), trials, scores)
     return scores.reshape(len(settings), len(who), len(places), -1)
@@ -93,5 +95,5 @@ def judge_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
         judge_strings(tables, s, own, strings, schedule.trials, shown, familiar)
         chances = np.stack([familiar, ~familiar], axis=-1)
         out.probabilities[row] = (1 - model.lapse) * chances + model.lapse / 2
-    out.taken[:] = plan.steps["column"][plan.column != NOT_RECORDED] >= 0
+    out.taken[:] = plan.asked
     out.quantities[:] = np.nan
