@@ -28,10 +28,9 @@ from chrest_sim.views.documents import group, parameters, recovery, search, verd
 from chrest_sim.views.documents.blocks import ANSWER, Block
 from chrest_sim.views.documents.methods import methods
 from chrest_sim.views.documents.simulation import settings
-from chrest_sim.views.documents.wording import sentences
 from chrest_sim.views.figures import boards, people
 from chrest_sim.views.figures.analyses import plot_recovery
-from chrest_sim.views.figures.fits import plot_fits, plot_trade_off
+from chrest_sim.views.figures.fits import TRADE_OFF_SIZE, fits_size, plot_fits, plot_trade_off
 from chrest_sim.views.figures.plotting import PANEL, WIDE, FigureFiles, as_address, figure_data
 from chrest_sim.views.figures.predictions import (
     VIEWS,
@@ -166,13 +165,11 @@ def _chapters(record: Record) -> list[Chapter]:
     )
     if results is None:
         return [convergence, _predictive(record)]
-    size, bars = (2.75, 0.8 + 0.2 * (len(record.theories) + 2)), ""
-    if not all(model.exact for model in results.models):
-        bars = "Bars in the figures span ± 2 standard errors."
+    size = fits_size(len(record.theories))
     return [
         _pictured(
             "Which theory wins",
-            sentences(search.cohorts(results), bars),
+            search.cohorts(results),
             [_plate(f"Fits to {t}", size, plot_fits, record, t) for t in tasks],
             *search.comparison(results),
         ),
@@ -215,7 +212,9 @@ def _trade_offs(record: Record, results: Results) -> Chapter:
         by_data.setdefault(repr((task["experiment"], task["measure"], task["human"])), name)
     pairs = list(combinations(by_data.values() if len(by_data) > 1 else record.header.tasks, 2))
     plates = [
-        _plate(f"Trade-off of {one} and {other}", PANEL, plot_trade_off, record, one, other)
+        _plate(
+            f"Trade-off of {one} and {other}", TRADE_OFF_SIZE, plot_trade_off, record, one, other
+        )
         for one, other in pairs[:MOST_TRADE_OFFS]
     ]
     note = (

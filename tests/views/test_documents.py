@@ -99,6 +99,7 @@ def test_several_tasks_get_a_line_each_with_the_quantity_that_is_judged(results_
     ]
     details = as_text(document(results)).partition("The ranking on two")[2]
     assert [row[0] for row in rows(details, THREE)[:3]] == ["tight", "loose", "poor"]
+    assert "one 0.09100 0.06400 0.9100 (0.03100) (0.05000) (0.9000)" in flat(details)
 
 
 def test_every_view_gives_the_same_verdict(results_of):

@@ -82,10 +82,10 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
         note += " 'Clearly' counts those whose lead another session is unlikely to reverse."
     if selection:
         columns["share of people"] = [f"{each:.0%}" for each in selection.frequency]
-        columns["chance it is commonest"] = list(map(_chance, selection.protected))
+        columns["P(commonest)"] = list(map(_chance, selection.protected))
         note += (
-            " The share is estimated for people like these. The chance is the protected exceedance"
-            " probability of random-effects model selection."
+            " The share is estimated for people like these. P(commonest) is the protected "
+            "exceedance probability of random-effects model selection."
         )
     elif len(heads.won) > 1:
         note += " Only a likelihood can say how common a theory is."

@@ -187,18 +187,28 @@ def _shuffles(results: Results) -> list[Block]:
 
 
 def trade_offs(results: Results) -> list[Block]:
+    def cell(model: FittedModel, task: TaskResult) -> str:
+        fit = model.fits[task.name]
+        if task.weighing is None:
+            return _fit(model, task)
+        total = estimate(fit.fitness + task.weighing.costs[model.theory], fit.se)
+        return f"{total}\n({_fit(model, task)})"
+
     def on_every_task(models: dict[str, FittedModel]) -> Table:
-        rows = [[task_label(t), *(_fit(m, t) for m in models.values())] for t in results.tasks]
+        rows = [[task_label(t), *(cell(m, t) for m in models.values())] for t in results.tasks]
         return Table(["task", *models], rows)
 
     if len(results.tasks) < 2:
         return []
+    key = ""
+    if any(task.weighing for task in results.tasks):
+        key = "A sum with the theory's penalty has the fitness alone below it, in brackets."
     return [
         Heading("Each task's best model, on every task"),
-        "Leading on one task says little of the rest. These fits have no penalty.",
+        sentences("Leading on one task says little of the rest.", key),
         on_every_task({f"{t.winner} for\n{t.name}": results.winner(t.name) for t in results.tasks}),
         Heading("Each theory's best compromise: one model for all tasks"),
-        f"It has the lowest {compromise_rule(results)}. These fits have no penalty.",
+        sentences(f"It has the lowest {compromise_rule(results)}.", key),
         on_every_task({theory: results.best(theory) for theory in results.searched}),
     ]
 
