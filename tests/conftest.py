@@ -1,4 +1,5 @@
 import gc
+import math
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 
 from chrest_sim import report
 from chrest_sim.cli import main
+from chrest_sim.views.terminal import progress
 
 os.environ["MPLBACKEND"] = "agg"
 pytest.register_assert_rewrite("chrest_sim.testing")
@@ -76,6 +78,7 @@ def default_run(first_command):
 def run(monkeypatch, capsys):
     """Runs a command; gives its exit status, standard output and standard error."""
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(progress, "FIRST_SILENCE_S", math.inf)
 
     def command(*words):
         monkeypatch.setattr(sys, "argv", ["chrest-sim", *map(str, words)])

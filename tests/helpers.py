@@ -33,6 +33,8 @@ from chrest_sim.core.engine.cohort import run_compiled, run_plain
 from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.data.study_file.load import find_study
+from chrest_sim.views.showing import document
+from chrest_sim.views.terminal.printing import as_text
 
 
 @theory
@@ -127,6 +129,11 @@ def exported(archive, **options):
     Path("out.csv").unlink(missing_ok=True)
     export(archive, "out.csv", **options)
     return Path("out.csv").read_bytes()
+
+
+def printed(result):
+    """What --details prints, on one line."""
+    return " ".join(as_text(document(result)).split())
 
 
 class StopAt(Observer):

@@ -16,7 +16,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TINY_EXPERIMENT, Rote, RoteParticipant, by_each_engine, exported, small_study
+from helpers import (
+    TINY_EXPERIMENT,
+    Rote,
+    RoteParticipant,
+    by_each_engine,
+    exported,
+    printed,
+    small_study,
+)
 
 from chrest_sim import (
     InputError,
@@ -38,7 +46,6 @@ from chrest_sim.core.model.parameters import Choice, Real
 from chrest_sim.core.own_code import fingerprint
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.theories import built_in_theories
-from chrest_sim.views.documents import search as summary
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and limits of POSIX")
 STUDY = """
@@ -173,7 +180,7 @@ def test_failed_models_are_archived_with_their_reason_and_counted_but_never_win(
         "quick": set(),
     }
     assert results.failures == table["failure"].notna().sum()
-    assert f"Failures of fragile: {results.failures}" in " ".join(summary.introduction(results))
+    assert f"{results.failures} models of fragile that failed" in printed(results)
     assert results.best("fragile").parameters["pace"] == "quick"
     with Archive("a.sqlite") as archive:
         first = archive.members(1)[0]["fragile"]

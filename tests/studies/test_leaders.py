@@ -30,8 +30,8 @@ from chrest_sim.optimiser.local.restarts import Convergence
 from chrest_sim.studies.inference.weighing import weigh_sample
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.tasks.sampling import Sample
-from chrest_sim.views.documents import group as individuals
-from chrest_sim.views.documents import search as summary
+from chrest_sim.views.documents.blocks import ANSWER
+from chrest_sim.views.documents.group import head_counts
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BUILT_IN = Path(__file__).parents[2] / "chrest_sim" / "data" / "builtin"
@@ -80,11 +80,10 @@ context = {}
 def test_in_short_searches_the_leader_heads_its_table_and_every_theory_pays(seed):
     Path("counts.toml").write_text(COUNTS)
     results = optimise(mixed_study(), seed=seed)
-    (_, tasks), (_, theories) = summary.comparison(results).labels
     for task in results.tasks:
         entries = results.entries(task.name)
         best = min(entries, key=lambda e: e.fitness + (e.cost or 0) if e.bic is None else e.bic)
-        assert task.winner == best.theory == theories[tasks.index(summary.task_label(task))]
+        assert task.winner == best.theory
         assert entries[0] is best and min(entry.difference for entry in entries) == 0
     each = [entry.cost / entry.free_parameters for entry in results.entries("sampled")]
     assert min(each) > max(each) / 4 > 0
@@ -122,9 +121,9 @@ def test_a_lead_over_a_stalled_rival_is_not_called_a_tie():
     group = IndividualFits("s", {"1": found}, (), Path())
     heads = group.head_count("counted", by_bic=True)
     assert (heads.tied, heads.unfinished, heads.undecided) == (0, {"1": "good"}, ("1",))
-    table = individuals.group_table(group, "counted")
-    assert ("ahead so far", ["1", "0"]) in table.columns
-    assert "tied" not in table.footnote + write_up(group)
+    _, table, note = head_counts(group, found.task("counted"), ANSWER)
+    assert (table.header[2], [row[2] for row in table.rows]) == ("ahead so far", ["1", "0"])
+    assert "tied" not in note.text + write_up(group)
     assert "good for 1" in write_up(group) and "had not converged" in write_up(group)
 
 
@@ -145,8 +144,8 @@ def test_the_default_study_claims_no_sample(default_run):
 
 def test_an_assumed_sample_is_called_so_wherever_it_counts(run):
     Path("s.toml").write_text(ASSUMED)
-    assert "n assumed" in run("optimise", "s.toml")[1].splitlines()[3]
-    assert "(sample assumed)" in run("optimise", "s.toml", "--details")[1]
+    for more in ([], ["--details"]):
+        assert "an assumed 160 responses" in " ".join(run("optimise", "s.toml", *more)[1].split())
     assert json.loads(run("optimise", "s.toml", "--json")[1])["tasks"][0]["weighing"]["assumed"]
     assert "standard error over an assumed 160 responses" in write_up("assumed.sqlite")
     methods = report("assumed.sqlite").read_text("utf-8").rpartition("A task compares")[2]

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import StopAt, exported, small_study
+from helpers import StopAt, exported, printed, small_study
 
 from chrest_sim import (
     Context,
@@ -25,7 +25,6 @@ from chrest_sim import (
 )
 from chrest_sim.optimiser.local.restarts import Convergence, convergence
 from chrest_sim.studies.results.verdicts import TheoryFit, Weighing, compare, compare_by
-from chrest_sim.views.documents import search as summary
 from chrest_sim.views.documents.verdict import advice
 
 
@@ -49,7 +48,7 @@ def test_twins_tie_at_any_length(theory):
 def test_a_default_search_stops_at_a_tie_and_says_that_more_will_not_help():
     results = optimise(study_of(Rival(Prototype, name="one"), Rival(Prototype, name="two")))
     assert (results.settled, results.generations) == (True, 50)
-    assert "more search will not part them" in advice(results, results.tasks[0])
+    assert "more search will not separate them" in advice(results, results.tasks[0])
 
 
 def test_inits_study_is_undecided_at_first_and_goes_on_until_it_can_decide(run):
@@ -59,8 +58,8 @@ def test_inits_study_is_undecided_at_first_and_goes_on_until_it_can_decide(run):
     assert (task["verdict"], len(task["level_with"])) == ("undecided", 1)
     assert "more --generations" in task["advice"]
     assert {each["near_best"] for each in short["explanations"]} == {None}
-    printed = run("optimise", "study.toml", "--generations", 5)[1]
-    assert printed.splitlines()[3].endswith("unfinished") and "--generations 50" in printed
+    shown = run("optimise", "study.toml", "--generations", 5)[1]
+    assert "has not converged" in shown.splitlines()[1] and "--generations 50" in shown
 
     whole = json.loads(run("optimise", "study.toml", "--json")[1])
     assert (whole["tasks"][0]["winner"], whole["tasks"][0]["level_with"]) == ("context", [])
@@ -94,7 +93,7 @@ def test_a_search_that_cannot_settle_stops_at_its_cap(monkeypatch):
 def test_an_algorithm_without_independent_attempts_names_no_winner():
     results = optimise(study_of(Context, Prototype, generations=40), algorithm="ndsga-2005")
     assert results.tasks[0].verdict == "undecided"
-    assert "Only ndsga with refinement" in summary.verdict(results).footnote
+    assert "Only ndsga with refinement" in printed(results)
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,8 @@ class Site:
 
 def together_at(sites: Sequence[Site]) -> int:
     """Return how many consecutive participants are not independent."""
-    return PEOPLE_PER_PRACTICE if any(site.plan.design.viewing for site in sites) else 1
+    shows_boards = any(site.plan.design.response == "board" for site in sites)
+    return PEOPLE_PER_PRACTICE if shows_boards else 1
 
 
 def sharing_obstacles(sites: list[Site]) -> None:
@@ -188,7 +189,7 @@ class Job:
 
     def _raise_in_plain_python(self, rows: Ints) -> None:
         """A compiled error names no line, so see if the first few people raise a better one."""
-        if self.is_compiled and not self.site.plan.design.viewing:
+        if self.is_compiled and self.site.plan.design.response != "board":
             plan, people = self.site.plan, range(self.bounds[0], self.bounds[-1])
             few = people[: TRIALS_AT_ONCE // (plan.trials * len(rows)) + 1]
             schedule = Schedule(plan, seed=self.seed, cohort=self.cohort, participants=few)
