@@ -11,7 +11,7 @@ from matplotlib.layout_engine import TightLayoutEngine
 from chrest_sim import Context, trial_table
 from chrest_sim.optimiser.evolution.driver import Driver
 from chrest_sim.studies.inference.refitting import Refitter
-from chrest_sim.studies.planning.design_search import Judge
+from chrest_sim.studies.planning.design_search import DesignJudge
 
 EXPERIMENT = """
 search = { population = 4 }
@@ -83,7 +83,7 @@ def shown(run, monkeypatch):
     def output(*words):
         before = archives()
         with monkeypatch.context() as patch:
-            for owner, name in ((Driver, "run"), (Refitter, "refit"), (Judge, "scores")):
+            for owner, name in ((Driver, "run"), (Refitter, "refit"), (DesignJudge, "scores")):
                 patch.setattr(owner, name, refuse)
             # A report's figures are plotted, but laying them out and rendering them is slow.
             patch.setattr(TightLayoutEngine, "execute", lambda *_: None)
