@@ -138,14 +138,9 @@ def _condition(condition: Condition) -> list[Block]:
         for each in design.attributes
     )
     times = ("times" if condition.participant else f"per {phase.name}\nblock" for phase in phases)
-    note = sentences(
-        note, naming("Attributes: {}.", attributes), _first(len(design.stimuli), "stimuli")
-    )
-    return [
-        title,
-        note,
-        Table(["stimulus", "features", "answer", *times], rows, labels=3),
-    ]
+    table = Table(["stimulus", "features", "answer", *times], rows, labels=3)
+    more = _first(len(design.stimuli), "stimuli")
+    return [title, sentences(note, naming("Attributes: {}.", attributes), more), table]
 
 
 def _first(count: int, what: str) -> str:

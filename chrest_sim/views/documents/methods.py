@@ -78,10 +78,8 @@ def methods(record: Record, group: IndividualFits | None = None) -> Methods:
     paragraphs = [part(record, group) for part in (_experiments, _tasks, _theories, _search)]
     if results:
         paragraphs += [_scoring(results), _verdicts(results), _intervals(results)]
-        paragraphs += [
-            verdict.assumed(results.tasks),
-            _group(group) if group else _analyses(results),
-        ]
+        paragraphs.append(verdict.assumed(results.tasks))
+        paragraphs.append(_group(group) if group else _analyses(results))
     # An archive may name a work of ours in other words, as without its venue.
     own = [e for e in record.header.wording["references"] if _cited(e) not in map(_cited, OURS)]
     if others := [each for each in own if not _is_cited(each, " ".join(paragraphs))]:
@@ -259,7 +257,7 @@ def _verdicts(results: Results) -> str:
     )
     if "the sampling of responses" in errors:
         parts.append("Responses were taken as independent.")
-    return sentences(*parts)
+    return sentences(*parts, verdict.provisional(results))
 
 
 def _intervals(results: Results) -> str:
