@@ -147,7 +147,7 @@ class LogLikelihood(Fitness):
 class Ordinal(Fitness):
     """How many pairs of cells with different human values the model does not order likewise.
 
-    The values may be mere ranks. A difference of ``margin`` or less is no order.
+    The values may be mere ranks. Predictions within ``margin`` of each other count as equal.
     """
 
     name: ClassVar[str] = "ordinal"

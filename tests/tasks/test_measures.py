@@ -25,8 +25,9 @@ from chrest_sim import (
     evaluate,
     five_four,
 )
-from chrest_sim.core.draws import REPORTING_COHORT
-from chrest_sim.studies.scoring import scorer as scoring
+from chrest_sim.core.draws import REPORTING_COHORT, Cohort
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 
 (USUAL,) = five_four(blocks=10).conditions
 TO_CRITERION = attrs.evolve(
@@ -94,12 +95,12 @@ def test_a_small_cohorts_likelihood_is_not_biased():
 
 def test_scoring_in_parts_changes_nothing(monkeypatch):
     study = Study("s", [Chrest], [Task("t", five_four(), Errors("training"), None, Mean())])
-    with scoring.Laboratory(1) as laboratory:
-        scorer = scoring.Scorer(study, laboratory)
+    with Executor(1) as executor:
+        scorer = Scorer(study, executor)
         models = [Chrest(learning_probability=p) for p in (0.1, 0.4, 0.9)]
-        whole = scorer.assess(models, scoring.Cohort(1, 50))
-        monkeypatch.setattr(scoring, "SUMS_AT_ONCE", 1_000)
-        parts = scorer.assess(models, scoring.Cohort(1, 50))
+        whole = scorer.evaluate(models, Cohort(1, 50))
+        monkeypatch.setattr("chrest_sim.studies.scoring.scorer.SUMS_AT_ONCE", 1_000)
+        parts = scorer.evaluate(models, Cohort(1, 50))
     assert (whole.fitness.tolist(), whole.se.tolist()) == (
         parts.fitness.tolist(),
         parts.se.tolist(),

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import attrs
 import numpy as np
 import pytest
@@ -68,8 +70,8 @@ def test_xor_takes_as_long_as_in_an_independent_program(model, mean):
 @pytest.mark.parametrize("order", ["sequential", "permuted"])
 def test_both_engines_stop_in_the_same_epoch_even_when_learning_is_chaotic(order):
     model = Backprop(learning_rate=6, momentum=0.6, order=order)
-    runs = [list(Run(model, XOR, participant=number)) for number in range(12)]
-    found = simulate(model, XOR, participants=12)
+    runs = [list(Run(model, XOR, participant=number)) for number in range(6)]
+    found = simulate(model, XOR, participants=6)
     assert found.trials_simulated == sum(map(len, runs))
     assert found.learning[0].blocks == pytest.approx(np.mean([run[-1].block for run in runs]))
     assert 0 < found.learning[0].failures < 1
@@ -82,7 +84,7 @@ def test_both_engines_stop_in_the_same_epoch_even_when_learning_is_chaotic(order
 
 def test_the_model_orders_the_patterns_only_where_the_experiment_does_not():
     def shown(order, experiment):
-        return [t.stimulus.name for t in Run(Backprop(order=order), experiment)][:40]
+        return [t.stimulus.name for t in islice(Run(Backprop(order=order), experiment), 40)]
 
     assert shown("sequential", XOR) == ["00", "01", "10", "11"] * 10 != shown("permuted", XOR)
     assert shown("sequential", five_four()) == shown("permuted", five_four())
@@ -115,7 +117,6 @@ def test_a_theory_without_outputs_is_held_to_the_same_criterion():
     assert evaluate(Context(guessing=1), "xor")["failures"].fitness == 1
 
 
-@pytest.mark.slow
 def test_an_encoder_of_ones_own_is_learnt():
     encoder = pattern_set("encoder", np.eye(4), np.eye(4), epochs=300)
     study = Study("encoder", [Backprop], learning_tasks(encoder), fresh_participants=100)

@@ -108,18 +108,17 @@ weights = "equal"
 JOINT = 'measure = "choices-and-times"\nfitness = "log-likelihood"'
 
 
-def people(task, count, more=""):
+def people(task, count, more="", blocks=12):
     """Their choices and times come from the counter, with no code of the theory's."""
     rng, model, rows = np.random.default_rng(2), ExemplarWalk(**TRUTH), []
     items = np.array([[int(bit) for bit in f"{n:03b}"] for n in range(8)])
     right = (items.sum(axis=1) > 1).astype(int)
     similarity = np.exp(-4 * abs(items[:, None] - items).mean(axis=2))
     for who in range(count):
-        order = np.concatenate([rng.permutation(8) for _ in range(12)])
-        seen = np.tri(96, k=-1) * similarity[order][:, order]
-        choices, times = counter(
-            model, seen @ np.eye(2)[right[order]] + 1e-3 * (np.arange(96) == 0)[:, None], rng
-        )
+        order = np.concatenate([rng.permutation(8) for _ in range(blocks)])
+        sums = (np.tri(len(order), k=-1) * similarity[order][:, order]) @ np.eye(2)[right[order]]
+        sums[0] += 1e-3
+        choices, times = counter(model, sums, rng)
         for n, item in enumerate(order):
             rt = times[n] if n >= 8 else 900
             rows.append((who, n + 1, f"{item:03b}", "AB"[right[item]], "AB"[choices[n]], round(rt)))
@@ -133,10 +132,8 @@ def people(task, count, more=""):
 @pytest.mark.slow
 def test_parameters_are_recovered_from_the_choices_and_times_of_quick_people():
     """Few models in the ranges are as quick, so most do worse than a guess."""
-    study, trials = (
-        people(JOINT, 12, "[search]\ngenerations = 1"),
-        pd.read_csv("trials.csv", dtype=str),
-    )
+    study = people(JOINT, 3, "[search]\ngenerations = 1", blocks=48)
+    trials = pd.read_csv("trials.csv", dtype=str)
     trials.assign(rt=trials["rt"].astype(int) * 0.4).to_csv("trials.csv", index=False)
     found = optimise(study, population=4).best("exemplar-walk").parameters
     truth = {name: value * 0.4 if name.endswith("_ms") else value for name, value in TRUTH.items()}
@@ -146,21 +143,23 @@ def test_parameters_are_recovered_from_the_choices_and_times_of_quick_people():
     assert areas.tolist() == pytest.approx([0.99, 0.99], abs=0.01)
 
 
-@pytest.mark.parametrize(
-    "task",
-    [
+def test_the_true_model_predicts_peoples_times():
+    measures = [
         'measure = "choice-time"',
         'measure = "choice-time"\nsplit = "accuracy"',
         'measure = "time-quantiles"',
         'measure = "time-quantiles"\nsplit = "accuracy"\nquantiles = [0.25, 0.5]',
-    ],
-)
-@pytest.mark.slow
-def test_the_true_model_predicts_peoples_times(task):
-    study = load_study(people(f'{task}\nby = "all"', 150))
-    fit = evaluate(ExemplarWalk(**TRUTH), study)["t"]
-    np.testing.assert_allclose(fit.predictions, study.tasks[0].observed, rtol=0.06)
-    assert np.ptp(fit.predictions) > 0
+    ]
+    first, *others = (f'{measure}\nby = "all"\n' for measure in measures)
+    later = "where = { trial = { min = 9 } }"
+    more = "".join(f'[[tasks]]\nname = "t{n}"\n{later}\n{task}' for n, task in enumerate(others))
+    study = load_study(people(first, 150, more))
+    fits = evaluate(ExemplarWalk(**TRUTH), study)
+    assert len(fits) == 4
+    for task in study.tasks:
+        predictions = fits[task.name].predictions
+        np.testing.assert_allclose(predictions, task.observed, rtol=0.06, err_msg=task.name)
+        assert np.ptp(predictions) > 0
 
 
 def test_a_single_time_is_all_of_its_quantiles_and_has_no_likelihood():

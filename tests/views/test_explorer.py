@@ -46,6 +46,11 @@ def test_the_figure_holds_the_recall():
     assert data["fixations"].sum() == 20
 
 
+@pytest.fixture(scope="module")
+def network():
+    return learn("engine-games", nodes=5_000)
+
+
 def opened(visit, source):
     save_network(source, "n.html")
     page = visit("n.html")
@@ -59,8 +64,7 @@ def search(page, text):
     return [int(each.get_attribute("data-node")) for each in page.locator("#panel .node").all()]
 
 
-def test_the_explorer_opens_searches_and_follows_links(visit):
-    network = learn("engine-games", nodes=5_000)
+def test_the_explorer_opens_searches_and_follows_links(visit, network):
     page, tree, pattern = opened(visit, network), network.tree, "Kg1 Pf2 Pg2 Ph2"
     assert f"{network.templates} templates" in page.inner_text("#summary")
     assert page.locator(".chart").count() == 4
@@ -105,8 +109,8 @@ def test_the_explorer_shows_naming_links(visit):
     assert "Its name" in page.inner_text("#panel")
 
 
-def test_the_explorer_fits_a_phone_and_works_by_touch_and_keys(visit):
-    save_network(learn("engine-games", nodes=5_000), "n.html")
+def test_the_explorer_fits_a_phone_and_works_by_touch_and_keys(visit, network):
+    save_network(network, "n.html")
     page = visit("n.html", width=390)
     page.wait_for_selector("body[data-ready]")
     rows = page.locator("#tree .node:visible")

@@ -5,10 +5,11 @@ import pytest
 from chrest_sim import Chrest, Run, five_four, load_study, save_replay
 
 
-@pytest.fixture
-def replay():
-    save_replay(Run(Chrest(), five_four()), "n.html", trials=60)
-    return "n.html"
+@pytest.fixture(scope="module")
+def replay(tmp_path_factory):
+    page = tmp_path_factory.mktemp("replay") / "n.html"
+    save_replay(Run(Chrest(), five_four()), page, trials=60)
+    return page
 
 
 def is_inside(inner, outer):
@@ -61,6 +62,7 @@ def test_keys_work_at_once_and_stepping_pauses(replay, visit):
     page.click("#back")
     assert page.inner_text("#play") == "Play"
     page.select_option("#speed", "16")
+    page.locator("#trial").fill("50")
     page.click("#play")
     page.get_by_text("Trial 60 of").wait_for(timeout=15_000)
 

@@ -33,10 +33,11 @@ def distribution(
     cumulative: bool,
 ) -> Floats:
     """Take each walk's log odds, similarity and time, in arrays that broadcast together."""
-    shape = np.broadcast_shapes(*map(np.shape, walked))
-    rows = np.stack([np.broadcast_to(each, shape).ravel() for each in walked], axis=1, dtype=float)
-    lengths = _fair_lengths(*ends)
-    return _mixture(lengths, *ends, step_ms, retrieval_ms, rows, cumulative).reshape(shape)
+    shape = np.broadcast(*walked).shape
+    rows = np.empty((*shape, 3))
+    rows[..., 0], rows[..., 1], rows[..., 2] = walked
+    lengths, flat = _fair_lengths(*ends), rows.reshape(-1, 3)
+    return _mixture(lengths, *ends, step_ms, retrieval_ms, flat, cumulative).reshape(shape)
 
 
 @compiled

@@ -35,8 +35,10 @@ def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
     own = SearchedTask(source, task)
     baselines = {"best constant": own.result.constant, "chance": own.result.chance}
     columns = ["fitness", "se", "cost", "penalised", "difference", "difference_se"]
-    rows = [[name, *(getattr(e, c) for c in columns)] for name, e in own.entries.items()]
-    rows += [[name, fit, 0.0, None, fit] for name, fit in baselines.items() if fit is not None]
+    rows = [{"model": name, **entry.row()} for name, entry in own.entries.items()]
+    for name, fitness in baselines.items():
+        if fitness is not None:
+            rows.append({"model": name, "fitness": fitness, "se": 0.0, "penalised": fitness})
     data = pd.DataFrame(rows, columns=["model", *columns]).astype(dict.fromkeys(columns, float))
     ax, legend = axes(ax, fits_size(len(own.entries))), Legend()
     ax.axvline(data["penalised"][0], color=GREY, lw=0.8, ls=":")
