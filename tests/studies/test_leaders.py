@@ -27,11 +27,11 @@ from chrest_sim import (
 )
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.optimiser.local.restarts import Convergence
-from chrest_sim.studies.inference.weighing import Claim, weigh
+from chrest_sim.studies.inference.weighing import weigh_sample
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.tasks.sampling import Sample
-from chrest_sim.views.documents import group as individuals
-from chrest_sim.views.documents import search as summary
+from chrest_sim.views.documents.blocks import ANSWER
+from chrest_sim.views.documents.group import head_counts
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BUILT_IN = Path(__file__).parents[2] / "chrest_sim" / "data" / "builtin"
@@ -80,12 +80,11 @@ context = {}
 def test_in_short_searches_the_leader_heads_its_table_and_every_theory_pays(seed):
     Path("counts.toml").write_text(COUNTS)
     results = optimise(mixed_study(), seed=seed)
-    (_, tasks), (_, theories) = summary.comparison(results).labels
     for task in results.tasks:
         entries = results.entries(task.name)
         best = min(entries, key=lambda e: e.fitness + (e.cost or 0) if e.bic is None else e.bic)
-        assert task.winner == best.theory == theories[tasks.index(summary.task_label(task))]
-        assert results.lead(task.name).margin >= 0
+        assert task.winner == best.theory
+        assert entries[0] is best and min(entry.difference for entry in entries) == 0
     each = [entry.cost / entry.free_parameters for entry in results.entries("sampled")]
     assert min(each) > max(each) / 4 > 0
     assert "was -" not in write_up(results)
@@ -97,12 +96,13 @@ def test_a_parameter_without_a_slope_costs_what_mallows_says_but_decides_nothing
         unit="responses", count=16 * size, responses=np.full(16, size), groups=np.arange(16)
     )
     slopes = {"fixed": np.zeros((0, 16)), "sloped": np.eye(16)[:3], "flat": np.zeros((3, 16))}
-    claims = {name: Claim(observed, each, len(each)) for name, each in slopes.items()}
-    found = weigh(SSE(), observed, sample, claims, np.random.default_rng(0))
+    free = {name: len(each) for name, each in slopes.items()}
+    predictions, rng = dict.fromkeys(slopes, observed), np.random.default_rng(0)
+    found = weigh_sample(SSE(), observed, sample, free, predictions, slopes, rng)
     mallows = 2 * 3 * 0.25 / size
     assert found.costs["fixed"] == 0
     assert [found.costs["sloped"], found.costs["flat"]] == pytest.approx([mallows] * 2, rel=0.15)
-    assert found.margins("fixed")["flat"] >= 0.98 * found.costs["flat"]
+    assert found.critical * found.errors["fixed"]["flat"] >= 0.98 * found.costs["flat"]
 
 
 def test_a_lead_over_a_stalled_rival_is_not_called_a_tie():
@@ -115,13 +115,15 @@ def test_a_lead_over_a_stalled_rival_is_not_called_a_tie():
     )
     found = optimise("counts.toml", generations=1, population=2)
     stalled = Convergence("stalled", 0.0, 100.0)
-    explanations = tuple(attrs.evolve(each, convergence=stalled) for each in found.explanations)
-    group = IndividualFits("s", {"1": attrs.evolve(found, explanations=explanations)}, (), Path())
+    (task,) = found.tasks
+    fits = tuple(attrs.evolve(each, convergence=stalled) for each in task.theory_fits)
+    found = attrs.evolve(found, tasks=(attrs.evolve(task, theory_fits=fits),))
+    group = IndividualFits("s", {"1": found}, (), Path())
     heads = group.head_count("counted", by_bic=True)
     assert (heads.tied, heads.unfinished, heads.undecided) == (0, {"1": "good"}, ("1",))
-    table = individuals.group_table(group, "counted")
-    assert ("ahead so far", ["1", "0"]) in table.columns
-    assert "tied" not in table.footnote + write_up(group)
+    _, table, note = head_counts(group, found.task("counted"), ANSWER)
+    assert (table.header[2], [row[2] for row in table.rows]) == ("ahead so far", ["1", "0"])
+    assert "tied" not in note.text + write_up(group)
     assert "good for 1" in write_up(group) and "had not converged" in write_up(group)
 
 
@@ -142,8 +144,8 @@ def test_the_default_study_claims_no_sample(default_run):
 
 def test_an_assumed_sample_is_called_so_wherever_it_counts(run):
     Path("s.toml").write_text(ASSUMED)
-    assert "n assumed" in run("optimise", "s.toml")[1].splitlines()[3]
-    assert "(sample assumed)" in run("optimise", "s.toml", "--details")[1]
+    for more in ([], ["--details"]):
+        assert "an assumed 160 responses" in " ".join(run("optimise", "s.toml", *more)[1].split())
     assert json.loads(run("optimise", "s.toml", "--json")[1])["tasks"][0]["weighing"]["assumed"]
     assert "standard error over an assumed 160 responses" in write_up("assumed.sqlite")
     methods = report("assumed.sqlite").read_text("utf-8").rpartition("A task compares")[2]

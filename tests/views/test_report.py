@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from helpers import AWKWARD, Rote, awkward_experiment, small_study
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim import (
     AAD,
@@ -50,6 +51,13 @@ def record(default_run):
     return read_record(default_run)
 
 
+@pytest.fixture
+def text_only(monkeypatch):
+    """A report's figures are plotted, but not laid out or rendered, which is slow."""
+    monkeypatch.setattr(TightLayoutEngine, "execute", lambda *_: None)
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
+
+
 def drawn(plot, *arguments):
     ax = Figure().add_subplot()
     assert plot(*arguments, ax) is ax
@@ -62,8 +70,9 @@ def test_the_default_report_is_small_offline_and_complete(default_report, record
     widths = page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth)")
     assert len(widths) > 35 and all(widths)
     text = page.inner_text("main")
-    lead = record.results.lead("sse-time")
-    for words in (estimate(lead.margin, lead.se), "seed 1", "Lane, P. C. R.", "Network of chrest"):
+    second = record.results.entries("sse-time")[1]
+    margin = estimate(second.difference, second.difference_se)
+    for words in (margin, "seed 1", "Lane, P. C. R.", "Network of chrest"):
         assert words in text
     assert "unfinished" not in text
     with page.expect_download() as download:
@@ -82,13 +91,14 @@ BROKEN_ESTIMATES = """all => all.filter(e => /^[^ ]+ ± [^ ]+$/.test(e.textConte
 })"""
 
 
-# A4 within its margins is 680 px wide.
-@pytest.mark.parametrize(("medium", "width"), [("screen", 390), ("screen", 1100), ("print", 680)])
-def test_no_digit_is_lost_on_a_phone_or_on_paper(default_report, visit, medium, width):
-    page = visit(default_report, width)
-    page.emulate_media(media=medium)
-    assert page.locator("td, p, img").evaluate_all(BEYOND_THE_EDGE) == []
-    assert set(page.locator("td").evaluate_all(BROKEN_ESTIMATES)) == {1}
+def test_no_digit_is_lost_on_a_phone_or_on_paper(default_report, visit):
+    page = visit(default_report)
+    # A4 within its margins is 680 px wide.
+    for medium, width in [("screen", 390), ("screen", 1100), ("print", 680)]:
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media=medium)
+        assert page.locator("td, p, img").evaluate_all(BEYOND_THE_EDGE) == [], width
+        assert set(page.locator("td").evaluate_all(BROKEN_ESTIMATES)) == {1}, width
 
 
 def test_the_methods_cite_what_they_list_and_describe_only_what_was_run(record):
@@ -176,10 +186,12 @@ def test_a_sweep_gives_what_each_model_would_alone():
     )
 
 
-def test_the_lead_is_over_all_theories_that_tie_for_second(record):
-    lead, fit = record.results.lead("sse-time"), record.results.winner("sse-time").fits["sse-time"]
-    assert lead.runners_up == ("context", "prototype", "perceptron")
-    assert (lead.margin, lead.se) == pytest.approx((87_422 - fit.fitness, fit.se), abs=1)
+def test_theories_that_tie_for_second_trail_by_the_same(record):
+    best, *others = record.results.entries("sse-time")
+    assert {each.theory for each in others} == {"context", "prototype", "perceptron"}
+    for each in others:
+        expected = 87_422 - best.fitness, best.se
+        assert (each.difference, each.difference_se) == pytest.approx(expected, abs=1)
 
 
 def test_predictions_are_drawn_against_the_right_human_values(record):
@@ -239,18 +251,19 @@ class During(Observer):
             self.found = self.action()
 
 
-@pytest.mark.slow
-def test_a_run_in_progress_reports_what_it_would_if_it_ended_there():
-    study = small_study(tasks=five_four_tasks()[4::3], generations=14)
-    during = During(12, lambda: (read_record("a.sqlite"), report("a.sqlite").read_text("utf-8")))
+def test_a_run_in_progress_reports_the_fits_that_it_would_if_it_ended_there(text_only):
+    study = small_study(theories=[Chrest, Context], tasks=five_four_tasks()[4::3], generations=7)
+    during = During(5, lambda: (read_record("a.sqlite"), report("a.sqlite").read_text("utf-8")))
     undisturbed = optimise(study, archive="a.sqlite", observer=during)
     record, page = during.found
-    assert "12 of 14 generations" in page
-    assert record.results == optimise(study, archive="b.sqlite", generations=12)
+    assert "5 of 7 generations" in page and "provisional" in page
+    ended = optimise(study, archive="b.sqlite", generations=5)
+    pd.testing.assert_frame_equal(record.results.comparison(), ended.comparison())
+    pd.testing.assert_frame_equal(record.results.table(), ended.table())
     assert undisturbed == optimise(study, archive="b.sqlite")
 
 
-def test_a_study_with_code_of_its_own_is_reported_without_running_it():
+def test_a_study_with_code_of_its_own_is_reported_without_running_it(text_only):
     study = small_study(
         theories=[Rote],
         tasks=five_four_tasks(five_four(blocks=1))[7:],

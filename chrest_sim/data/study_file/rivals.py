@@ -16,10 +16,17 @@ from chrest_sim.core.model.theory import Model, require_theory
 from chrest_sim.core.names import as_spelt, listed, look_up, plain
 from chrest_sim.core.types import Json
 from chrest_sim.data.spec import SearchedSpec
-from chrest_sim.data.toml_text import as_number, located, structured
+from chrest_sim.data.structuring import as_number, located, structured
 from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.evolution import find_algorithm
 from chrest_sim.theories import built_in_theories
+
+_WORDS = {
+    "free": {},
+    "tied": {"tied": "all"},
+    "per-condition": {"per_condition": True},
+    "per-experiment": {"per_experiment": True},
+}
 
 
 def find_any_theory(
@@ -77,22 +84,13 @@ def _require_same_constants(path: Path, code: CodeType, first: dict[str, Any]) -
             )
 
 
-_WORDS = {
-    "free": {},
-    "tied": {"tied": "all"},
-    "per-condition": {"per_condition": True},
-    "per-experiment": {"per_experiment": True},
-}
-
-
 def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[Model]]) -> Rival:
     """Each entry fixes, frees or bounds a parameter, but for ``theory``, which says what it is."""
     keys = "theories", name
     source = next((str(value) for key, value in entries.items() if plain(key) == "theory"), name)
     with located(*keys):
         theory = find_any_theory(source, folder, passed)
-    tied: dict[str, list[list[str]]] = {}
-    fixed, free, ranges, by_condition, by_experiment = {}, [], {}, [], []
+    fixed, ranges, searched = {}, {}, dict[str, SearchedSpec]()
     for key, value in entries.items():
         if plain(key) == "theory":
             continue
@@ -102,25 +100,19 @@ def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[M
             if not isinstance(value, dict):
                 fixed[parameter] = _fixed(theory, parameter, value)
                 continue
-            searched = structured(value, SearchedSpec, (*keys, key))
-            free.append(parameter)
-            by_condition += [parameter] * searched.per_condition
-            by_experiment += [parameter] * searched.per_experiment
-            if searched.tied:
-                tied[parameter] = [] if searched.tied == [["all"]] else searched.tied
-            if searched.range is not None:
-                ranges[parameter] = _range(searched.range)
+            searched[parameter] = structured(value, SearchedSpec, (*keys, key))
+            if (ends := searched[parameter].range) is not None:
+                ranges[parameter] = _range(ends)
                 theory.parameters[parameter].within(ranges[parameter], parameter)
-    name = theory.name if plain(name) == plain(theory.name) else name
     return Rival(
         theory,
-        name=name,
+        name=theory.name if plain(name) == plain(theory.name) else name,
         fixed=fixed,
-        free=free,
+        free=searched,
         ranges=ranges,
-        tied=tied,
-        per_condition=by_condition,
-        per_experiment=by_experiment,
+        tied={k: [] if v.tied == [["all"]] else v.tied for k, v in searched.items() if v.tied},
+        per_condition=[k for k, v in searched.items() if v.per_condition],
+        per_experiment=[k for k, v in searched.items() if v.per_experiment],
     )
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.model.model_set import SEPARATOR, AnyModel
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.definition.rival import Rival
@@ -80,7 +80,7 @@ def ranking(selector: Selector, review: Review, generation: int, tell: Tell) -> 
         ),
         settled=review.stopping_rule_met,
         complete=False,
-        makes_attempts=study.algorithm.makes_attempts,
+        makes_attempts=study.algorithm.makes_restarts,
         finalists=tuple(finalists),
     )
 
@@ -114,7 +114,7 @@ def _best_models(
             search_fitness=float(search_values[row, index]),
             evaluation=int(shortlist.finalists.ids[row]),
             participants=scorer.fresh_participants(rival.name, to_report=True),
-            exact=rival.name in problem.exact,
+            exact=rival.name in problem.deterministic,
             estimates=space.named(points[index], estimated[index]),
             at_bounds=space.at_bounds(points[index], estimated[index]),
             no_intervals=reasons[index],
@@ -140,7 +140,9 @@ def _with_idle_values(
     if not any(values):
         return models
     tried = [model.with_values(each) for model, each in zip(models, values, strict=True)]
-    cohort = Cohort(PICKING_COHORT, min(scorer.fresh_participants(theory), COMPARING_PARTICIPANTS))
+    cohort = Cohort(
+        SELECTION_COHORT, min(scorer.fresh_participants(theory), COMPARING_PARTICIPANTS)
+    )
     fitness = scorer.evaluate([*models, *tried], cohort, detail="errors").fitness
     before, after = np.split(scorer.problem.goal_values(fitness), 2)
     same = np.isclose(before.diagonal(), after.diagonal(), rtol=1e-11, atol=0)
@@ -178,7 +180,7 @@ def _task_result(
         chance=task.chance_fitness(),
         constant=task.constant_fitness(),
         theory_fits=tuple(fits),
-        allowance=scorer.problem.allowance(task.name, ranked(fits, weighing)[0].fitness),
+        allowance=scorer.problem.tolerance(task.name, ranked(fits, weighing)[0].fitness),
         effective=effective,
         responses=responses,
         whole_sequence=bool(task.sequences),
@@ -219,7 +221,7 @@ def completed(selector: Selector, review: Review, results: Results, tell: Tell) 
             models |= {(theory, task.name): model for theory, model in best.items()}
             if not task.fitness.is_likelihood:
                 weighing = _weighing(scorer, task, fits, best, slopes)
-        tolerance = scorer.problem.allowance(task.name, ranked(fits, weighing)[0].fitness)
+        tolerance = scorer.problem.tolerance(task.name, ranked(fits, weighing)[0].fitness)
         tasks.append(
             attrs.evolve(result, theory_fits=tuple(fits), weighing=weighing, allowance=tolerance)
         )
@@ -260,11 +262,11 @@ def _explained(
 ) -> list[TheoryFit]:
     """Add to a theory's fit to each task which parameters matter, and how exactly."""
     theory, study, usual = fits[0].theory, scorer.study, scorer.study.algorithm.participants
-    space, is_deterministic = scorer.problem.spaces[theory], theory in scorer.problem.exact
+    space, is_deterministic = scorer.problem.spaces[theory], theory in scorer.problem.deterministic
 
     def fitness(points: Floats, participants: int) -> Floats:
         # Every model meets the same participants, so that noise is not taken for an effect.
-        models, cohort = scorer.models(theory, points), Cohort(PICKING_COHORT, participants)
+        models, cohort = scorer.models(theory, points), Cohort(SELECTION_COHORT, participants)
         return scorer.evaluate(models, cohort, detail="fitness").fitness
 
     def near(index: int) -> NearBest:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import PICKING_COHORT, Cohort
+from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.driver import WIDENING_EVERY, Standing
-from chrest_sim.optimiser.local.bounds import pressures
-from chrest_sim.optimiser.local.descent import Terrain, side_by_side
-from chrest_sim.optimiser.local.restarts import FEWEST_ATTEMPTS, Convergence, convergence
+from chrest_sim.optimiser.local.bounds import limiting_bounds
+from chrest_sim.optimiser.local.descent import Objective, side_by_side
+from chrest_sim.optimiser.local.restarts import FEWEST_RESTARTS, Convergence, convergence
 from chrest_sim.optimiser.problem import Problem
 from chrest_sim.optimiser.search import History, Scored
 from chrest_sim.studies.fitting.preflight import raise_failure
@@ -63,7 +63,12 @@ class Selector:
     scorer: Scorer
     archive: Archive
     history: History
-    _scored: dict[int, tuple[Floats, Floats]] = attrs.field(factory=dict, init=False)
+    _scored: dict[int, tuple[Floats, Floats]] = attrs.field(factory=dict, alias="scored")
+
+    def at(self, standing: Standing) -> "Selector":
+        """Return a selector with the ranges that the search then had."""
+        spaces = standing.spaces(self.archive.header.spaces)
+        return attrs.evolve(self, scorer=self.scorer.with_spaces(spaces))
 
     def champions(self, theory: str, standing: Standing) -> Shortlist:
         """Score the fewest models that can show a search to be unfinished."""
@@ -77,16 +82,17 @@ class Selector:
         models, last_early = self.history.of(theory), self.archive.standing(halfway)["evaluations"]
         population, favourites = self.archive.members(standing.generation)
         ids = [*favourites[theory], *population[theory][:FINALISTS_FROM_POPULATION]]
-        ids += _nominees(problem, models, 1 if theory in problem.exact else FINALISTS_PER_GOAL)
-        early = [] if theory in problem.exact else self.archive.members(halfway)[1][theory]
+        is_deterministic = theory in problem.deterministic
+        ids += _nominees(problem, models, 1 if is_deterministic else FINALISTS_PER_GOAL)
+        early = [] if is_deterministic else self.archive.members(halfway)[1][theory]
         ids += early or _nominees(problem, models[models.ids <= last_early], 1)
         return self._shortlist(theory, standing, ids, last_early)
 
     def _shortlist(
         self, theory: str, standing: Standing, ids: Iterable[int], last_early: int
     ) -> Shortlist:
-        attempts = standing.attempts[theory]
-        named = self.history.find(theory, sorted(set(ids).union(*attempts.values())))
+        restarts = standing.attempts[theory]
+        named = self.history.find(theory, sorted(set(ids).union(*restarts.values())))
         named = named[named.succeeded]
         _, first, alike = np.unique(named.points, axis=0, return_index=True, return_inverse=True)
         chosen = named[np.sort(first)]
@@ -97,13 +103,13 @@ class Selector:
             se,
             self.scorer.problem.goal_values(fitness),
             chosen.ids <= last_early,
-            {goal: rows[named.ids.searchsorted(ends)] for goal, ends in attempts.items()},
+            {goal: rows[named.ids.searchsorted(ends)] for goal, ends in restarts.items()},
             chosen.fitness,
         )
 
     def _evaluate(self, theory: str, models: Scored) -> Sequence[Floats]:
         scorer = self.scorer
-        cohort = Cohort(PICKING_COHORT, scorer.fresh_participants(theory))
+        cohort = Cohort(SELECTION_COHORT, scorer.fresh_participants(theory))
         if new := models[~np.isin(models.ids, list(self._scored))]:
             finalists = scorer.models(theory, new.points)
             scorer.rehearse(finalists[:1])
@@ -139,7 +145,7 @@ def final_review(selector: Selector, standing: Standing) -> Review | None:
     problem = selector.scorer.problem
     for theory, restarts in standing.attempts.items():
         imperfect = (t for t in problem.tasks if standing.best[theory].get(t) != 0)
-        few = any(len(restarts.get(task, ())) < FEWEST_ATTEMPTS for task in imperfect)
+        few = any(len(restarts.get(task, ())) < FEWEST_RESTARTS for task in imperfect)
         if few and not _tried_every_model(selector, theory):
             return None
     if not review(selector, standing, champions_only=True).stopping_rule_met:
@@ -165,7 +171,7 @@ def review(
     is_met = True
     for task, own in zip(problem.tasks, zip(*fits.values(), strict=True), strict=True):
         cautious = [attrs.evolve(fit, se=STOPPING_MARGIN * fit.se) for fit in own]
-        tolerance = problem.allowance(task, min(fit.fitness for fit in own))
+        tolerance = problem.tolerance(task, min(fit.fitness for fit in own))
         for fit in compare(cautious, None, tolerance).ranking:
             enough = ("converged", "stalled") if fit.verdict == "beaten" else ("converged",)
             is_met &= fit.convergence.verdict in enough
@@ -175,7 +181,7 @@ def review(
 def _tried_every_model(selector: Selector, theory: str) -> bool:
     problem, searched = selector.scorer.problem, selector.history.of(theory)
     size = problem.spaces[theory].size
-    if theory not in problem.exact or size > len(searched):
+    if theory not in problem.deterministic or size > len(searched):
         return size == 1
     return size == len(np.unique(searched.points, axis=0))
 
@@ -186,17 +192,17 @@ def _fits(selector: Selector, theory: str, shortlist: Shortlist) -> list[TheoryF
     sizes = min(selector.scorer.study.algorithm.participants, size), size
     probes, fits = [], []
     for index, task in enumerate(problem.tasks):
-        row, terrain = shortlist.rows[index], Terrain.of(problem, theory, task, sizes)
+        row, objective = shortlist.rows[index], Objective.of(problem, theory, task, sizes)
         point, margin = shortlist.finalists.points[row], 2 * shortlist.se[row, index]
-        probes.append((task, pressures(terrain, problem.limits[theory], point, margin)))
-    for index, better_beyond in enumerate(side_by_side(problem, theory, probes, PICKING_COHORT)):
+        probes.append((task, limiting_bounds(objective, problem.limits[theory], point, margin)))
+    for index, better_beyond in enumerate(side_by_side(problem, theory, probes, SELECTION_COHORT)):
         task, row, values = problem.tasks[index], shortlist.rows[index], shortlist.values[:, index]
         fitness, se = float(values[row]), float(shortlist.se[row, index])
         found = convergence(
             fitness,
             float(values[shortlist.early].min(initial=math.inf)),
             values[shortlist.ends.get(task, [])],
-            2 * se + problem.allowance(task, fitness),
+            2 * se + problem.tolerance(task, fitness),
             complete=complete or fitness == 0,
         )
         held_back = {}

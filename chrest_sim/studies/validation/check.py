@@ -14,9 +14,8 @@ from chrest_sim.core.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.study_file.load import open_study_file
-from chrest_sim.data.tidy import columns
 from chrest_sim.data.tidy.datasets import Dataset
-from chrest_sim.data.tidy.trials import is_nobody
+from chrest_sim.data.tidy.table import is_nobody
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import Batch
@@ -44,9 +43,9 @@ class RowsUsed:
 
     @classmethod
     def of(cls, name: str, dataset: Dataset) -> "RowsUsed":
-        table, who = dataset.table, dataset.spec.participant
-        people = len(columns.labels(table, who, missing=is_nobody).categories) if who else None
-        files = len(columns.files_of(table).categories)
+        who = dataset.spec.participant
+        people = len(dataset.labels(who, missing=is_nobody).categories) if who else None
+        files = len(dataset.files.categories)
         return cls(name, files, dataset.rows_read, len(dataset), people, dataset.left_out)
 
 
@@ -101,11 +100,11 @@ def check(
     for each in of_tasks[:TASKS_TOLD]:
         whose = f" of {each.participants:,} participants" if each.participants else ""
         tell(f"Read {each.used:,} rows{whose} for {each.name}.")
-    with Executor(DEFAULT_SEED) as laboratory:
-        scorer = Scorer(study, laboratory)
+    with Executor(DEFAULT_SEED) as executor:
+        scorer = Scorer(study, executor)
         for rival in study.theories:
             tell(f"Trying {rival.name}.")
-            if obstacle(rival.theory, scorer.survey_of(rival.theory).sites[0].plan) is not None:
+            if obstacle(rival.theory, scorer.plan_of(rival.theory).sites[0].plan) is not None:
                 tell(f"{rival.name} runs as plain Python, so this takes longer.")
             require_able(scorer, rival)
             workloads.append(_workload(scorer, rival))
@@ -123,12 +122,12 @@ def check(
 
 
 def _workload(scorer: Scorer, rival: Rival) -> Workload:
-    study, survey = scorer.study, scorer.survey_of(rival.theory)
-    exact, space = scorer.is_exact(rival.theory), study.spaces[rival.name]
-    people = 1 if exact else study.algorithm.participants
+    study, plan = scorer.study, scorer.plan_of(rival.theory)
+    deterministic, space = scorer.is_deterministic(rival.theory), study.spaces[rival.name]
+    people = 1 if deterministic else study.algorithm.participants
     generations = USUAL_LENGTH if study.stops_when_settled else study.most_generations
     runs = generations * study.algorithm.population * people
-    runs += 0 if exact else FINALISTS * scorer.fresh_participants(rival.name)
+    runs += 0 if deterministic else FINALISTS * scorer.fresh_participants(rival.name)
     # Ever larger shares of a generation are timed, so that a slow theory is not waited for.
     for share in (1 / 64, 1 / 16, 1 / 4, 1, 1):
         models, size = (math.ceil(share * each) for each in (study.algorithm.population, people))
@@ -136,10 +135,8 @@ def _workload(scorer: Scorer, rival: Rival) -> Workload:
         list(scorer.problem.score([Batch(rival.name, points, Cohort(1, size))]))
         if (seconds := time.perf_counter() - began) > LONGEST_TIMED and share > 1 / 64:
             break
-    found = [
-        each for site in survey.sites if (each := obstacle(rival.theory, site.plan)) is not None
-    ]
+    found = [each for site in plan.sites if (each := obstacle(rival.theory, site.plan)) is not None]
     whole = seconds * runs / (models * size)
     return Workload(
-        rival.name, not found, exact, runs * survey.trials, whole, next(iter(found), "")
+        rival.name, not found, deterministic, runs * plan.trials, whole, next(iter(found), "")
     )

@@ -41,8 +41,8 @@ def document(found: IndividualFits) -> list[Block]:
         Paragraph(f"{found.folder / TABLE} has each person's, with 95% intervals.", CAVEAT),
         *participants(found),
         Heading(f"The search of study {found.study}"),
-        Paragraph(f"Algorithm: {found.first.algorithm}"),
-        Paragraph(search.cohorts(found.first)),
+        f"Algorithm: {found.first.algorithm}",
+        search.cohorts(found.first),
     ]
 
 
@@ -82,10 +82,10 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
         note += " 'Clearly' counts those whose lead another session is unlikely to reverse."
     if selection:
         columns["share of people"] = [f"{each:.0%}" for each in selection.frequency]
-        columns["chance it is commonest"] = list(map(_chance, selection.protected))
+        columns["P(commonest)"] = list(map(_chance, selection.protected))
         note += (
-            " The share is estimated for people like these. The chance is the protected exceedance"
-            " probability of random-effects model selection."
+            " The share is estimated for people like these. P(commonest) is the protected "
+            "exceedance probability of random-effects model selection."
         )
     elif len(heads.won) > 1:
         note += " Only a likelihood can say how common a theory is."
@@ -154,7 +154,7 @@ def _people(found: IndividualFits, task: TaskResult) -> list[Block]:
         note += " Each sum is half the BIC, so its negative is the person's log evidence."
     return [
         Heading(f"Each person's {verdict.judged(task)} on {task.name}"),
-        Paragraph(note),
+        note,
         Table(["participant", "clear winner", *theories, "search"], rows, labels=2),
     ]
 
@@ -191,4 +191,4 @@ def _totals(found: IndividualFits, task: TaskResult) -> list[Block]:
         "are further people, for whom it leads while a rival's search is unfinished."
     )
     title = Heading(f"Fits to {task_label(task)}, summed over participants")
-    return [title, Paragraph(note), Table(header, [*rows, tied])]
+    return [title, note, Table(header, [*rows, tied])]

@@ -60,6 +60,10 @@ def parameter(value: Any) -> str:
     return "equal" if value is None else str(value)
 
 
+def duration(seconds: float) -> str:
+    return f"{seconds / 60:,.0f} min" if seconds > 90 else f"{math.ceil(seconds)} s"
+
+
 def with_and(words: Iterable[str]) -> str:
     *first, last = list(words) or ["none"]
     return f"{', '.join(first)} and {last}" if first else last
@@ -73,7 +77,7 @@ def sentences(*parts: str) -> str:
 def naming(sentence: str, names: Iterable[str]) -> str:
     """Put the names, each once, in place of ``{}``. Without any, there is nothing to say."""
     distinct = dict.fromkeys(names)
-    return sentence.replace("{}", with_and(distinct), 1) if distinct else ""
+    return with_and(distinct).join(sentence.rsplit("{}", 1)) if distinct else ""
 
 
 def flowing(start: str, items: Iterable[str]) -> str:
