@@ -18,7 +18,7 @@ from chrest_sim.core.model.parameters import (
 )
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import Sizes
-from chrest_sim.core.model.theory import Kernel, theory
+from chrest_sim.core.model.theory import Engine, theory
 from chrest_sim.core.references import KRUSCHKE_1992, NOSOFSKY_1994
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import bounded, decay, dot, normalise, raised, softmax
@@ -176,7 +176,8 @@ class Alcove(ArrayModel):
         )
 
     @classmethod
-    def kernel(cls) -> Kernel:
+    def own_engine(cls, plan: Any) -> Engine | None:
+        from chrest_sim.core.engine.cohort import kernel_engine
         from chrest_sim.theories.kernels import simulate_alcove
 
-        return simulate_alcove
+        return kernel_engine(simulate_alcove, plan) if cls is Alcove else None

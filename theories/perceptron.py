@@ -10,7 +10,7 @@ from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import PROBABILITY, lapse_rate, real, response_time
 from chrest_sim.core.model.participant import State, StateTable
-from chrest_sim.core.model.theory import Kernel, theory
+from chrest_sim.core.model.theory import Engine, theory
 from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.theories.arithmetic import dot
 from chrest_sim.theories.input_units import inputs
@@ -78,7 +78,8 @@ class Perceptron(ArrayModel):
         return (StateTable("Weights", ("attribute", "weight"), rows),)
 
     @classmethod
-    def kernel(cls) -> Kernel:
+    def own_engine(cls, plan: Any) -> Engine | None:
+        from chrest_sim.core.engine.cohort import kernel_engine
         from chrest_sim.theories.kernels import simulate_perceptron
 
-        return simulate_perceptron
+        return kernel_engine(simulate_perceptron, plan) if cls is Perceptron else None

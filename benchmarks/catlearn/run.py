@@ -33,7 +33,7 @@ def main(data, *seeds):
                     fit = f"{entry.fitness:.4f} ± {entry.se:.4f}"
                     rest = (
                         f"{time.perf_counter() - began:.0f}",
-                        entry.search,
+                        entry.convergence.verdict,
                         results.best(rival.name).settings(),
                     )
                     print(study.name, rival.name, seed, fit, *rest, sep=" | ", flush=True)

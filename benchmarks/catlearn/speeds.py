@@ -28,12 +28,12 @@ def rate(scorer, name):
     points = scorer.study.spaces[name].sample(MODELS, np.random.default_rng(1))
     began = time.process_time()
     list(scorer.problem.score([Batch(name, points, Cohort(1, PARTICIPANTS))]))
-    return MODELS * PARTICIPANTS * scorer.survey.trials / (time.process_time() - began)
+    return MODELS * PARTICIPANTS * scorer.plan.trials / (time.process_time() - began)
 
 
-with Executor(1, workers=1) as laboratory:
+with Executor(1, workers=1) as executor:
     runs = [
-        (Scorer(attrs.evolve(load_study(study), theories=[theory]), laboratory), theory.name)
+        (Scorer(attrs.evolve(load_study(study), theories=[theory]), executor), theory.name)
         for study, theories in CASES.items()
         for theory in theories
     ]

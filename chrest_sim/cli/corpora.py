@@ -1,12 +1,13 @@
 """Commands that teach CHREST a corpus, and ask the network about it."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import chrest_sim
-from chrest_sim.cli.options import AsJson, Force, Seed, Settings, tell
+from chrest_sim.cli.options import AsJson, Force, Seed, Settings, progress, tell
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
 
@@ -61,7 +62,7 @@ def learn(
         raise InputError(f"{output} holds a network. Carry on by --from, or replace it by --force.")
     earlier = chrest_sim.load_network(start) if start else None
     model = chrest_sim.Chrest() if earlier is None else earlier.model
-    with networks.learning_display() as progress:
+    with progress("Reading") as display:
         network = chrest_sim.learn(
             corpus,
             model.with_values(named_values(model, settings or [])),
@@ -72,9 +73,10 @@ def learn(
             pieces=pieces,
             move=move,
             seed=seed,
-            tell=progress,
+            tell=display.say,
+            update=partial(setattr, display, "stage"),
         )
-    write_network(network, target)
+        write_network(network, target)
     if nodes and len(network) < nodes:
         tell(f"It stopped short of {nodes:,} nodes. For more, give it more to learn.")
     networks.print_network(network, output, as_json=as_json)
@@ -126,11 +128,10 @@ def recall(
     from chrest_sim.cli.models import named_values
     from chrest_sim.views.terminal import networks
 
-    loaded = chrest_sim.load_network(network)
-    values = named_values(loaded.model, settings or [])
-    recalled = loaded.recall(
-        position, 1000 * seconds, model=loaded.model.with_values(values), seed=seed
-    )
+    with progress("Recalling"):
+        loaded = chrest_sim.load_network(network)
+        model = loaded.model.with_values(named_values(loaded.model, settings or []))
+        recalled = loaded.recall(position, 1000 * seconds, model=model, seed=seed)
     if output is not None:
         from chrest_sim.views.figures.boards import save_recall
 

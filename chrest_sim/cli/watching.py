@@ -1,7 +1,7 @@
 """Commands that run one model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -22,10 +22,6 @@ from chrest_sim.cli.options import (
 )
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError, require_count
-
-if TYPE_CHECKING:
-    from chrest_sim.core.engine.runner import Run
-    from chrest_sim.studies.networks.learnt import LearntNetwork
 
 
 def simulate(
@@ -114,60 +110,27 @@ def network(
 ) -> None:
     """Show the discrimination network that one CHREST participant learns."""
     from chrest_sim.cli.models import chosen_setup
-
-    if not saved:
-        model, chosen = chosen_setup("chrest", settings or [], experiment, archive, task)
-        source: Run | LearntNetwork = chrest_sim.Run(model, chosen, condition=condition, seed=seed)
-    elif experiment or condition or settings or archive or task or after is not None:
-        raise InputError("A saved network is shown as it is. Leave out the experiment and model.")
-    else:
-        source = chrest_sim.load_network(saved)
-    _show(source, output, after=after, depth=depth, subtree=subtree, explore=explore, force=force)
-    if output is not None:
-        tell(f"Wrote {output}.")
-
-
-def _show(
-    source: "Run | LearntNetwork",
-    output: Path | None,
-    *,
-    after: int | None,
-    depth: int | None,
-    subtree: int | None,
-    explore: bool,
-    force: bool,
-) -> None:
-    """Print or write a network. A new run is first taken to its end, or through ``after`` trials.
-
-    A page replays the learning if it can show all of it, and otherwise explores the network.
-    """
-    from chrest_sim.core.engine.runner import Run
-    from chrest_sim.data.output import Output, ending_of
-    from chrest_sim.studies.simulation.saved_runs import SAVED_RUN, save_run
-    from chrest_sim.theories.chrest.participants import ChrestParticipant
     from chrest_sim.views.network.excerpt import as_tree, excerpt_of
-    from chrest_sim.views.network.pages import NETWORK, PAGE, save_network, save_replay
+    from chrest_sim.views.network.pages import save_learning
     from chrest_sim.views.terminal.printing import terminal
 
-    is_whole, run = depth is None and subtree is None, source if isinstance(source, Run) else None
-    if after is not None and run:
-        require_count("--after", after, 0, run.condition.trials)
-    kinds = {ending: kind for kind in (NETWORK, PAGE, SAVED_RUN) for ending in kind.endings}
-    kind = output and Output(output, kinds[ending_of(output, *kinds)], force).kind
-    if explore and kind is not PAGE:
+    if saved and (experiment or condition or settings or archive or task or after is not None):
+        raise InputError("A saved network is shown as it is. Leave out the experiment and model.")
+    if explore and not (output and output.suffix.lower() == ".html"):
         raise InputError("--explore writes a page. Add -o FILE.html.")
-    learnt = run.fork().advance(after) if run else source
-    replays = run and isinstance(run.participant, ChrestParticipant) and not explore
-    if output is None:
-        lines = as_tree(excerpt_of(learnt, depth=depth, subtree=subtree))
-        terminal().print(*lines, sep="\n", soft_wrap=True)
-    elif run and kind is PAGE and replays and not (is_whole and excerpt_of(learnt).note):
-        save_replay(run, output, trials=after, depth=depth, subtree=subtree, force=force)
-    elif kind is not SAVED_RUN:
-        save_network(learnt, output, depth=depth, subtree=subtree, force=force)
-    elif not isinstance(learnt, Run):
-        raise InputError("JSON is for a participant's run. For other tools, end it in .graphml.")
-    elif is_whole:
-        save_run(learnt, output, force=force)
+    part: dict[str, Any] = {"depth": depth, "subtree": subtree}
+    with progress("Making the network"):
+        if saved:
+            source: Any = chrest_sim.load_network(saved)
+        else:
+            model, chosen = chosen_setup("chrest", settings or [], experiment, archive, task)
+            source = chrest_sim.Run(model, chosen, condition=condition, seed=seed)
+            require_count("--after", after or 0, 0, source.condition.trials)
+        if output:
+            save_learning(source, output, trials=after, explore=explore, force=force, **part)
+        else:
+            lines = as_tree(excerpt_of(source if saved else source.advance(after), **part))
+    if output:
+        tell(f"Wrote {output}.")
     else:
-        raise InputError("JSON holds the whole participant. Leave out --depth and --subtree.")
+        terminal().print(*lines, sep="\n", soft_wrap=True)

@@ -25,7 +25,7 @@ class BoardMeasure(TrialMeasure):
 
     def check(self, condition: Condition) -> None:
         super().check(condition)
-        if condition.design.viewing is None:
+        if condition.design.response != "board":
             raise InputError(f"{self.name} is a measure of boards. Choose another.")
 
     def values(self, responses: Responses, condition: Condition) -> Floats:

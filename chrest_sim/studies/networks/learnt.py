@@ -22,9 +22,8 @@ from chrest_sim.core.types import Json
 from chrest_sim.data.output import Kind, Output
 from chrest_sim.tasks.experiments.corpora import Items, diagram_of, items_in
 from chrest_sim.theories.chrest import Chrest
-from chrest_sim.theories.chrest.compiled import grown as storing
 from chrest_sim.theories.chrest.compiled import growth
-from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
+from chrest_sim.theories.chrest.compiled.grown import NAMES, GrownNetwork, as_arrays, from_arrays
 from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
 from chrest_sim.theories.chrest.graph.eye import Eye
 from chrest_sim.theories.chrest.graph.network import Node, Pattern, as_chunk
@@ -237,7 +236,7 @@ def write_network(network: LearntNetwork, target: Output) -> None:
     with zipfile.ZipFile(content, "w") as file:
         # A ZipInfo has no date, so equal networks are equal files.
         file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
-        for name, array in storing.as_arrays(network.tree.tables).items():
+        for name, array in as_arrays(network.tree.tables).items():
             np.save(member := io.BytesIO(), array, allow_pickle=False)
             entry = zipfile.ZipInfo(f"{name}.npy")
             file.writestr(entry, member.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=3)
@@ -258,7 +257,7 @@ def load_network(file: str | Path) -> LearntNetwork:
                 raise InputError(f"It has the newer format {version}. Upgrade chrest-sim.")
             arrays = {
                 name: np.load(io.BytesIO(saved.read(f"{name}.npy")), allow_pickle=False)
-                for name in storing.NAMES
+                for name in NAMES
             }
             return _network(header, arrays)
     except InputError:
@@ -275,6 +274,6 @@ def _network(header: Json, arrays: dict[str, Any]) -> LearntNetwork:
     model = Chrest().with_values(header["parameters"])
     board = Board(**header["board"]) if header["board"] else None
     vocabulary = list(board.items if board else map(str, header["vocabulary"]))
-    tables = storing.from_arrays(arrays, growth.tables_for(board), len(vocabulary))
+    tables = from_arrays(arrays, growth.tables_for(board), len(vocabulary))
     tree = GrownNetwork(growth.finished(tables, settings_of(model), board), vocabulary, board)
     return LearntNetwork(tree, model, header["items"], header["passes"])

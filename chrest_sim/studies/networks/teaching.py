@@ -15,9 +15,6 @@ from chrest_sim.theories.chrest.graph.chunks import settings_of
 
 MOST_PASSES = 1_000
 
-Tell = Callable[[str, float | None], None]
-"""Takes news with the share of the work that is done, or with None if it is to stay in view."""
-
 
 def learn(
     corpus: str | Path | Iterable[str],
@@ -30,12 +27,14 @@ def learn(
     pieces: str | None = None,
     move: int | None = None,
     seed: int = DEFAULT_SEED,
-    tell: Tell = lambda news, share: None,
+    tell: Callable[[str], None] = lambda news: None,
+    update: Callable[[str], None] = lambda progress: None,
 ) -> LearntNetwork:
     """Study a file or some lines, afresh or from where a ``network`` has got, which is unchanged.
 
     It goes through them once, or ``passes`` times, or until it has so many ``nodes``. Lines are
-    taken in their order, and positions are shuffled.
+    taken in their order, and positions are shuffled. ``tell`` is told what was read, and
+    ``update`` how far the work has got.
     """
     require_count("seed", seed, 0, MAX_SEED)
     require_count("nodes", MAX_NODES if nodes is None else nodes, 1, MAX_NODES)
@@ -44,7 +43,7 @@ def learn(
     board, items = (None, items) if network is None else (network.board, items or network.items)
 
     def read(games: int) -> None:
-        tell(f"Read {games:,} games", 0)
+        update(f"Read {games:,} games")
 
     found = read_corpus(corpus, items=items, board=board, pieces=pieces, move=move, tell=read)
     start = _blank(found, model or Chrest()) if network is None else _checked(network, found)
@@ -53,14 +52,14 @@ def learn(
         raise InputError(f"The network has {len(start):,} nodes already. Ask for more.")
     most_passes, most_nodes = passes or (MAX_NODES if nodes else 1), nodes or MAX_NODES
     size = len(found.diagrams if isinstance(found, Positions) else found.patterns)
-    tell(f"Read {found.summary()}.", None)
+    tell(f"Read {found.summary()}.")
     studied = 0
 
     def report(patterns: int, grown: int) -> None:
         nonlocal studied
         studied += patterns
         share = grown / nodes if nodes else studied / (size * most_passes)
-        tell(f"Studied {studied:,}: {grown:,} nodes", share)
+        update(f"Studied {studied:,}: {grown:,} nodes, {min(share, 1):.0%} done")
 
     settings, draws = settings_of(model), Draws().at(seed)
     numbers = {item: number for number, item in enumerate(start.tree.vocabulary)}

@@ -53,7 +53,7 @@ def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
         (legend["fitness alone"],) = ax.plot([], "o", c=GREY, mfc="white")
     if (data["difference_se"] > 0).any():
         legend["± 2 SE of the\ndifference from\nthe best"] = ax.plot([], c=GREY)[0]
-    unpaid = " (no penalty)" if own.is_penalised else ""
+    unpaid = " (no penalty)" if own.result.weighing else ""
     names = [name if name in own.entries else name + unpaid for name in data["model"]]
     ax.set_yticks(range(len(data)), map(literal, names))
     ax.set_ylim(len(data) - 0.5, -0.5)

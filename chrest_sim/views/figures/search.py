@@ -74,7 +74,7 @@ def plot_parameter(
         {"id": models.ids[rows], gene.name: map(gene.value, values), "search_fitness": scores}
     )
     r = "undefined" if np.isnan(correlation) else f"{correlation:.2f}"
-    title, ylabel = f"{theory}: {where}, r = {r}", f"{own.label()} in the search"
+    title, ylabel = f"{theory}: {where}, r = {r}", f"search's {own.label()}"
     xlabel = f"{gene.name} ({gene.unit})" if gene.unit else gene.name
     return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
 

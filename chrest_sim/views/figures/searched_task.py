@@ -9,6 +9,8 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Json
 from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.results.results import TaskResult
+from chrest_sim.views.documents import verdict
+from chrest_sim.views.documents.wording import FITNESS_NAMES
 from chrest_sim.views.figures.plotting import Style, style_at
 
 Source = Record | str | Path
@@ -48,14 +50,12 @@ class SearchedTask:
     def conditions(self) -> list[Json]:
         return list(self.record.header.description["experiments"][self.described["experiment"]])
 
-    @property
-    def is_penalised(self) -> bool:
-        return any(each.cost is not None for each in self.entries.values())
-
     def label(self, *, judged: bool = False) -> str:
         """Name the task's fitness or, with any complexity penalty, what is ``judged``."""
-        name = f"{self.name} + penalty" if judged and self.is_penalised else self.name
-        return f"{name} ({unit})" if (unit := self.described["unit"]) else name
+        function, unit = self.described["fitness"]["name"], self.described["unit"]
+        name = verdict.judged(self.result) if judged else FITNESS_NAMES.get(function, function)
+        label = f"{name} on {self.name}"
+        return f"{label} ({unit})" if unit and not name.startswith(unit) else label
 
     @property
     def measured(self) -> str:

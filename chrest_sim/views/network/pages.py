@@ -14,6 +14,8 @@ import numpy as np
 from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.data.output import Output, Sealed, ending_of
+from chrest_sim.studies.networks.learnt import LearntNetwork
+from chrest_sim.studies.simulation.saved_runs import SAVED_RUN, save_run
 from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
 from chrest_sim.theories.chrest.graph.description import short_name, working_state
 from chrest_sim.theories.chrest.graph.network import END, MODALITIES, Node, Tree, as_chunk, as_text
@@ -221,3 +223,36 @@ def save_replay(
         raise InputError("The run is over, so there is nothing to replay. Give a new Run.")
     target = Output(output, PAGE, force)
     target.write(_replay_page(run, trials, depth, subtree).encode())
+
+
+def save_learning(
+    source: Run | LearntNetwork,
+    output: Path,
+    *,
+    trials: int | None,
+    explore: bool,
+    force: bool,
+    **part: Any,
+) -> None:
+    """Write a network, or the ``part`` at some depth and subtree, after a new run's ``trials``.
+
+    A page replays the learning if it can show all of it, and otherwise explores the network.
+    """
+    kinds = {ending: kind for kind in (NETWORK, PAGE, SAVED_RUN) for ending in kind.endings}
+    kind = Output(output, kinds[ending_of(output, *kinds)], force).kind
+    is_whole = all(limit is None for limit in part.values())
+    if isinstance(source, LearntNetwork):
+        if kind is SAVED_RUN:
+            raise InputError(
+                "JSON is for a participant's run. For other tools, end it in .graphml."
+            )
+        return save_network(source, output, force=force, **part)
+    learnt = source.fork().advance(trials)
+    replays = kind is PAGE and not explore and isinstance(source.participant, ChrestParticipant)
+    if replays and not (is_whole and excerpt_of(learnt).note):
+        return save_replay(source, output, trials=trials, force=force, **part)
+    if kind is not SAVED_RUN:
+        return save_network(learnt, output, force=force, **part)
+    if not is_whole:
+        raise InputError("JSON holds the whole participant. Leave out --depth and --subtree.")
+    return save_run(learnt, output, force=force)

@@ -1,43 +1,17 @@
-"""A network's learning and its answers, in the terminal or as JSON."""
+"""A network and its answers, in the terminal or as JSON."""
 
 import sys
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from chrest_sim.core.draws import in_seconds
 from chrest_sim.studies.networks.learnt import Chunk, LearntNetwork, Recalled
-from chrest_sim.studies.networks.teaching import Tell
 from chrest_sim.theories.chrest.graph.description import rebuilt_state
 from chrest_sim.theories.chrest.graph.network import as_chunk
 from chrest_sim.views.documents.simulation import recall_in_words
 from chrest_sim.views.terminal.json_output import print_json
 from chrest_sim.views.terminal.printing import heading, part_in_terminal, terminal
 from chrest_sim.views.terminal.shell import command_line
-
-SECONDS_BETWEEN_LINES = 5
-
-
-@contextmanager
-def learning_display() -> Iterator[Tell]:
-    """Show a bar or, where there is no terminal, a line now and then."""
-    console, said = terminal(stderr=True), time.monotonic()
-    columns = TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn(compact=True)
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_interactive)
-    task = bar.add_task("Reading", total=1)
-
-    def tell(news: str, share: float | None) -> None:
-        nonlocal said
-        bar.update(task, description=news, completed=share)
-        if share is None or (bar.disable and time.monotonic() > said + SECONDS_BETWEEN_LINES):
-            console.print(news, soft_wrap=True)
-            said = time.monotonic()
-
-    with bar:
-        yield tell
 
 
 def print_network(network: LearntNetwork, file: Path, *, as_json: bool) -> None:
