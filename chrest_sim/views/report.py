@@ -16,7 +16,7 @@ from matplotlib.layout_engine import TightLayoutEngine
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
 from chrest_sim.data.output import Output, Sealed, as_csv, output_folder
-from chrest_sim.optimiser.analysis.predictive import predictive_among
+from chrest_sim.optimiser.analysis.predictive import predictive_variables
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
@@ -230,7 +230,7 @@ def _trade_offs(record: Record, results: Results) -> Chapter:
 def _predictive(record: Record) -> Chapter:
     tasks, found, plates = record.header.tasks, [], []
     for theory, space in record.header.spaces.items():
-        found += predictive_among(theory, space, tasks, *record.correlations[theory])
+        found += predictive_variables(theory, space, tasks, *record.correlations[theory])
     for each in sorted(found, key=lambda variable: -variable.correlation)[:MOST_PARAMETERS]:
         theory, gene, task = each.theory, each.parameter, each.task
         title = f"{theory} {gene} against {task}"

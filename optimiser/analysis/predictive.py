@@ -74,15 +74,9 @@ def _pearson(points: Floats, fitness: Floats, best: Floats, is_choice: Bools) ->
 
 
 def predictive_variables(
-    theory: str, space: Space, tasks: Sequence[str], models: Scored
-) -> list[PredictiveVariable]:
-    """Return every parameter and task for which r exceeds the threshold."""
-    return predictive_among(theory, space, tasks, *correlations(space, models))
-
-
-def predictive_among(
     theory: str, space: Space, tasks: Sequence[str], best: Floats, correlation: Floats
 ) -> list[PredictiveVariable]:
+    """Take the :func:`correlations`, and return each for which r exceeds the threshold."""
     return [
         PredictiveVariable(
             theory,

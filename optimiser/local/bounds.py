@@ -181,11 +181,10 @@ def _with_room(space: Space, ends: Iterable[LimitingBound]) -> Space:
 
 def stretched(space: Space, limits: Limits, doublings: int) -> Space:
     """Return the space with every real range doubled so often, at each end that may move."""
+    limits = movable(space, limits)
     ends = [
-        LimitingBound(column, side, _beyond(gene, legal, side, doublings))
-        for column, (gene, legal) in enumerate(
-            zip(space.genes, movable(space, limits), strict=True)
-        )
+        LimitingBound(column, side, _beyond(gene, limits[column], side, doublings))
+        for column, gene in enumerate(space.genes)
         for side in (0, 1)
         if gene.kind == "real" and gene.high > gene.low
     ]

@@ -34,6 +34,7 @@ FLAT_SHARE, FLAT_STEPS = 0.05, 4
 """A restart has ended once its samples agree to this share of the tolerance, so often in a row."""
 NEIGHBOURS_EVERY = 8
 CENTRES_AVERAGED = 6
+POLISH_SPREAD, POLISH_SHARE = 0.005, 0.002
 
 
 @attrs.frozen(eq=False)
@@ -124,6 +125,13 @@ def descent(
     spread, seed = rng.uniform(*FIRST_SPREADS), int(rng.integers(2**32))
     end = yield from downhill(objective, coordinates, best, least, spread, seed, schedule[:steps])
     return End(end.point, end.finished or len(schedule) <= steps)
+
+
+def polish(objective: Objective, seed: int, best: Floats) -> Steps[End]:
+    """Run CMA-ES on from a deterministic theory's best model, to a far finer tolerance."""
+    fine = attrs.evolve(objective, tolerance=lambda at: POLISH_SHARE * objective.tolerance(at))
+    coordinates, schedule = Coordinates(objective.space), objective.schedule(0)
+    return downhill(fine, coordinates, best, np.inf, POLISH_SPREAD, seed, schedule)
 
 
 def downhill(

@@ -13,10 +13,12 @@ from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.local.bounds import limiting_bounds, widened
 from chrest_sim.optimiser.local.descent import (
     STEPS_PER_GENERATION,
+    Coordinates,
     End,
     Objective,
     Steps,
     descent,
+    polish,
 )
 from chrest_sim.optimiser.problem import Batch, Limits, Problem
 from chrest_sim.optimiser.search import Evaluator, Scored
@@ -66,13 +68,18 @@ class Restart:
     """A restart in progress, which can be replayed from the history. It scores its end last.
 
     ``steps`` holds the id of each step's first evaluation, and ``leader`` that of the last's best.
+    One with a ``start`` only polishes that model, and so is no evidence of convergence.
     """
 
-    def __init__(self, objective: Objective, goal: str, seed: int, effort: int) -> None:
-        self.goal, self.seed, self.effort = goal, seed, effort
+    def __init__(
+        self, objective: Objective, goal: str, seed: int, effort: int, start: Sequence[float]
+    ) -> None:
+        self.goal, self.seed, self.effort, self.start = goal, seed, effort, start
         self.steps: list[int] = []
         self.leader, self.ending = 0, False
-        self._descent = descent(objective, seed, effort)
+        self._descent = (
+            polish(objective, seed, np.array(start)) if start else descent(objective, seed, effort)
+        )
         self.points, self.size = next(self._descent)
 
     def tell(self, first: int, values: Floats) -> None:
@@ -98,6 +105,8 @@ class Restarts:
         self._deterministic, self._sizes = theory in problem.deterministic, sizes
         self._begun = dict.fromkeys(problem.goals, 0)
         self._checked: dict[str, float] = {}
+        can_polish = self._deterministic and Coordinates(problem.spaces[theory]).size
+        self._unpolished = list(problem.goals) if can_polish else []
         self.running: list[Restart] = []
         self.ends: dict[str, list[int]] = {goal: [] for goal in problem.goals}
         self.in_doubt = True
@@ -128,8 +137,7 @@ class Restarts:
             points, people = each.points, Cohort(cohort, each.size)
             if each.ending and not self._deterministic:
                 # The search's own best comes too, to show how far short of it the restarts fall.
-                best = self._problem.goal_value(population.fitness, each.goal).argmin()
-                points = np.vstack([points, population.points[best]])
+                points = np.vstack([points, self._best(population, each.goal)])
                 people = Cohort(CHECKING_COHORT, CHECKING_SHARE * self._sizes[1])
             origin = f"{'check of' if each.ending else 'attempt for'} {each.goal}"
             yield Batch(self._theory, points, people, origin)
@@ -150,10 +158,14 @@ class Restarts:
                 continue
             self.running.remove(restart)
             newcomers.append(scored)
-            if scored.succeeded[0]:
+            if scored.succeeded[0] and not restart.start:
                 self._checked[goal] = min(self._checked.get(goal, np.inf), float(values.min()))
                 self._keep_best_ends(goal, [*self.ends[goal], first])
         return newcomers
+
+    def _best(self, population: Scored, goal: str) -> Floats:
+        best = self._problem.goal_value(population.fitness, goal).argmin()
+        return np.asarray(population.points[best])
 
     def _keep_best_ends(self, goal: str, ends: list[int]) -> None:
         order = np.argsort(self.values(ends, goal), kind="stable")
@@ -165,6 +177,7 @@ class Restarts:
         """Goals in doubt take turns, a batch at a time. Without any, the least certain gets one.
 
         No verdict rests on a compromise without targets, so it has a single restart of its own.
+        Restarts end as soon as they could agree, so the best model is polished once they do.
         """
         problem, begun = self._problem, self._begun
         judged = problem.goals if problem.targets else problem.tasks
@@ -172,8 +185,13 @@ class Restarts:
         self.in_doubt = max(doubts.values()) > 1
         for goal in set(problem.goals) - {*judged, *(each.goal for each in self.running)}:
             self._begin(goal, rng)
+        for goal in [each for each in self._unpolished if doubts.get(each, np.inf) <= 1]:
+            self._unpolished.remove(goal)
+            self._add(goal, int(rng.integers(2**32)), 0, self._best(population, goal).tolist())
         room = max(len(population) // MEMBERS_PER_RESTART, FEWEST_RESTARTS)
-        running = Counter(each.goal for each in self.running if each.goal in judged)
+        running = Counter(
+            each.goal for each in self.running if each.goal in judged and not each.start
+        )
         while running.total() < room:
             wanting = [
                 goal
@@ -195,9 +213,9 @@ class Restarts:
         self._begun[goal] += 1
         self._add(goal, int(rng.integers(2**32)), effort)
 
-    def _add(self, goal: str, seed: int, effort: int) -> Restart:
+    def _add(self, goal: str, seed: int, effort: int, start: Sequence[float] = ()) -> Restart:
         objective = Objective.of(self._problem, self._theory, goal, self._sizes)
-        self.running.append(Restart(objective, goal, seed, effort))
+        self.running.append(Restart(objective, goal, seed, effort, start))
         return self.running[-1]
 
     def _doubt(self, goal: str, population: Scored, is_contested: bool) -> float:
@@ -214,7 +232,8 @@ class Restarts:
 
     def save(self) -> Json:
         return {
-            "running": [[each.goal, each.seed, each.effort, each.steps] for each in self.running],
+            "running": [[r.goal, r.seed, r.effort, r.steps, *r.start] for r in self.running],
+            "unpolished": self._unpolished,
             "begun": self._begun,
             "checked": self._checked,
             "ends": self.ends,
@@ -224,8 +243,9 @@ class Restarts:
         self._begun |= state["begun"]
         self._checked |= state["checked"]
         self.ends |= state["ends"]
-        for goal, seed, effort, steps in state["running"]:
-            restart = self._add(goal, seed, effort)
+        self._unpolished = state.get("unpolished", self._unpolished)
+        for goal, seed, effort, steps, *start in state["running"]:
+            restart = self._add(goal, seed, effort, start)
             for first in steps:
                 restart.tell(first, self.values(range(first, first + len(restart.points)), goal))
 

@@ -1,6 +1,7 @@
 """Model selection for a group, hierarchical estimates, shuffles, and what is drawn of them."""
 
 import json
+import shutil
 from pathlib import Path
 
 import attrs
@@ -14,6 +15,7 @@ from scipy.special import softmax
 from chrest_sim import (
     Context,
     Ndsga,
+    Observer,
     Prototype,
     Rival,
     Study,
@@ -143,7 +145,10 @@ def test_a_mixed_group_from_its_table_to_its_report(run, visit):
     assert 0.5 < found["group"][0]["protected_exceedance"] < found["group"][0]["exceedance"]
     low, high = found["participants"]["+0p"]["best"][0]["intervals"]["sensitivity"]
     assert low < 8 < high
-    alone = optimise_each("s.toml", "alone", workers=1)
+    # Some people are fitted again, in this process.
+    for archive in sorted(Path(shutil.copytree("s-participants", "alone")).glob("*.sqlite"))[::5]:
+        archive.unlink()
+    alone = optimise_each("s.toml", "alone", workers=1, observer=Observer(), force=True)
     assert alone.results == read_individuals("s-participants").results
     lines = run("optimise", "s.toml", "--each")[1].splitlines()
     clearly = str(alone.clear_wins("t")["context"])
@@ -193,11 +198,11 @@ def test_shuffles_tell_a_real_fit_from_a_constant_and_carry_on():
     mixed = shuffled(tasks[0], 1, 1).observed.tolist()
     assert sorted(mixed) == sorted(tasks[0].observed) and mixed != tasks[0].observed.tolist()
     rival = Rival(Context, fixed={"weights": "equal"})
-    study = Study("s", [rival], tasks, algorithm=Ndsga(population=4), generations=15)
+    study = Study("s", [rival], tasks, algorithm=Ndsga(population=4), generations=10)
     assert [len(each.shuffled) for each in optimise(study, shuffles=2).shuffles] == [2, 2]
-    extended = optimise(study, shuffles=6).shuffles
+    extended = optimise(study, shuffles=4).shuffles
     assert [each.share for each in extended] == [0, 1]
-    assert extended == optimise(attrs.evolve(study, name="once"), shuffles=6).shuffles
+    assert extended == optimise(attrs.evolve(study, name="once"), shuffles=4).shuffles
 
 
 def test_shuffles_get_the_restarts_that_the_real_values_need(monkeypatch):

@@ -103,7 +103,7 @@ def test_what_the_data_cannot_tell_is_open_or_at_a_bound(fitness):
     assert (kept.low, kept.high, kept.limits) == (1, 5, ("bound", "bound"))
 
 
-def test_a_noisy_theorys_interval_holds_its_truth():
+def test_a_stochastic_theorys_interval_holds_its_truth():
     fixed = {"reaction_ms": 1, "sorting_ms": 1, "order_variability": 1}
     task = task_of(chances(Chrest(learning_probability=0.3, **fixed), 50_000), 100, 0, "sse")
     search = {"algorithm": Ndsga(population=12, refine_participants=200), "generations": 45}

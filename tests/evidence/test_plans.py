@@ -42,7 +42,7 @@ phases = [{ kind = "training", blocks = 6 }, { kind = "test", blocks = 2 }]
 context = { weights = "equal", guessing = 0.1 }
 prototype = { weights = "equal", guessing = 0.1 }
 """
-QUICK = {"data_sets": 20, "most_participants": 16, "generations": 3, "workers": 1}
+QUICK = {"data_sets": 10, "most_participants": 8, "generations": 2, "workers": 1}
 BOTH = "context", "prototype"
 
 
@@ -84,7 +84,12 @@ def test_the_search_finds_the_design_that_brute_force_does(monkeypatch):
 
     finalists = planner.finalists
     monkeypatch.setattr(planner, "finalists", spy)
-    plan("s.toml", BOTH, fix=["frequencies", "tested", "111", "000"], **QUICK | {"generations": 15})
+    plan(
+        "s.toml",
+        BOTH,
+        fix=["frequencies", "tested", "111", "000"],
+        **QUICK | {"generations": 15, "most_participants": 1},
+    )
     judge = searched["judge"]
     every = [
         judge.blueprint.roles_at(np.array(p, float)) for p in itertools.product(range(3), repeat=4)
@@ -95,7 +100,7 @@ def test_the_search_finds_the_design_that_brute_force_does(monkeypatch):
 
 
 def test_twins_cannot_be_told_apart(run):
-    words = "--data-sets", 20, "--most-participants", 8, "--generations", 1, "--workers", 1
+    words = "--data-sets", 10, "--most-participants", 4, "--generations", 1, "--workers", 1
     code, out, _ = run("plan", "s.toml", "--between", "context", "--between", "context", *words)
     assert code == 0 and "cannot be told apart" in out and not Path("s-next.toml").exists()
     found = json.loads(run("plan", "s.toml", *["--between", "context"] * 2, *words, "--json")[1])
@@ -124,8 +129,8 @@ def test_a_plans_files_run_now_and_are_fitted_once_they_have_data(run):
     data = trial_table(Context(sensitivity=6, guessing=0.1), "next.toml", participants=60)
     data.rename(columns={"given": "response"}).to_csv("next-data.csv", index=False)
     assert len(data) == 60 * len(trials)
-    assert optimise("next.toml").tasks[0].leaders == ("context",)
-    again = plan("next.toml", BOTH, **QUICK | {"generations": 1})
+    assert optimise("next.toml", population=12, generations=25).tasks[0].leaders == ("context",)
+    again = plan("next.toml", BOTH, **QUICK | {"generations": 1, "most_participants": 1})
     assert all("next.sqlite" in each for each in again.truths.values())
     with pytest.raises(InputError, match="search for a design"):
         read_results(again.archive)

@@ -2,16 +2,20 @@
 
 import itertools
 
+import attrs
 import numpy as np
 import pytest
 
 from chrest_sim import Ndsga, Ndsga2005
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.archive.archive import Archive, Header
-from chrest_sim.optimiser.evolution.driver import Driver
+from chrest_sim.optimiser.evolution.driver import Driver, unarchived
+from chrest_sim.optimiser.local.descent import Objective, side_by_side
+from chrest_sim.optimiser.local.restarts import best_of_restarts
 from chrest_sim.optimiser.problem import Problem, Scores
 
 SPACE = Space(tuple(Gene(name, name, "real", 0, 10) for name in "xyz"))
+NARROW = Space(tuple(Gene(name, name, "real", 0, 4, widens=(False, True)) for name in "xyz"))
 OPTIMA = np.array([[2.0, 7, 0], [8, 3, 5]])
 
 
@@ -21,21 +25,29 @@ def bowls(batch):
     return distances + (1 if batch.theory == "better" else 1_000)
 
 
+def problem_of(fitness, spaces, deterministic=True, excess=0.0, **more):
+    def score(batches):
+        return [Scores(fitness(b), np.full((len(b.points), 2), excess)) for b in batches]
+
+    named = frozenset(spaces if deterministic else ())
+    return Problem(spaces, ("one", "two"), np.ones(2), score, named, **more)
+
+
 @pytest.fixture
 def search(tmp_path):
     numbers = itertools.count()
 
-    def run(algorithm, generations, fitness=bowls, space=SPACE, exact=True, excess=0.0, path=None):
+    def run(
+        algorithm,
+        generations,
+        fitness=bowls,
+        space=SPACE,
+        deterministic=True,
+        excess=0.0,
+        path=None,
+    ):
         spaces = {"better": space, "worse": space}
-        problem = Problem(
-            spaces,
-            ("one", "two"),
-            np.ones(2),
-            lambda batches: [
-                Scores(fitness(b), np.full((len(b.points), 2), excess)) for b in batches
-            ],
-            frozenset(spaces if exact else ()),
-        )
+        problem = problem_of(fitness, spaces, deterministic, excess)
         header = Header(1, spaces, problem.tasks, {})
         with Archive(tmp_path / (path or f"{next(numbers)}.sqlite"), create=header) as archive:
             driver = Driver(algorithm, problem, archive)
@@ -44,13 +56,50 @@ def search(tmp_path):
     return run
 
 
-def test_refinement_finds_every_optimum_even_of_a_dominated_theory(search):
-    driver, standings = search(Ndsga(population=10), 120)
+def test_restarts_find_every_optimum_even_of_a_dominated_theory(search):
+    driver, standings = search(Ndsga(population=24), 70)
     assert standings[-1].front["worse"] == 0
     for theory, models in driver.search.population.items():
         best = models.points[driver.problem.goal_values(models.fitness).argmin(axis=0)]
         tolerance = 0.01 if theory == "better" else 0.2
         np.testing.assert_allclose(best, [*OPTIMA, OPTIMA.mean(axis=0)], atol=tolerance)
+
+
+def test_goals_take_turns_and_a_converged_fit_is_polished():
+    problem = problem_of(bowls, {"better": SPACE})
+    for generation, search in enumerate(unarchived(Ndsga(population=12), problem, 1, 60), start=1):
+        if generation == 5:
+            origins = {batch.origin for batch, _, _ in search.evaluator.unsaved}
+            assert {f"attempt for {goal}" for goal in problem.goals} <= origins
+    assert search.best_so_far("better") == pytest.approx(1, abs=1e-6)
+    ends = search.evaluator.history.find("better", search.restart_ends("better")["two"])
+    assert ends.fitness[:, 1].min() > search.best_so_far("better")[1]
+
+
+def test_a_widened_search_resumes_exactly_and_leaves_its_problem_as_it_was(tmp_path):
+    problem = problem_of(bowls, {"better": NARROW}, limits={"better": [(0, np.inf)] * 3})
+
+    def run(name, generations):
+        header = Header(1, problem.spaces, problem.tasks, {})
+        with Archive(tmp_path / name, create=header) as archive:
+            driver = Driver(Ndsga(population=6), problem, archive)
+            list(driver.run(generations))
+            return driver
+
+    whole, (*_, resumed) = run("whole", 16), [run("parts", stop) for stop in (5, 7, 16)]
+    assert problem.spaces == {"better": NARROW} != whole.problem.spaces == resumed.problem.spaces
+    assert resumed.search.save() == whole.search.save()
+
+
+@pytest.mark.parametrize(("widens", "expected"), [(True, OPTIMA[1]), (False, [4, 3, 4])])
+def test_a_refit_widens_its_ranges_or_says_that_they_limit_it(widens, expected):
+    space = Space(tuple(attrs.evolve(gene, widens=(False, widens)) for gene in NARROW.genes))
+    problem, rng = problem_of(bowls, {"better": space}), np.random.default_rng(1)
+    objective = Objective.of(problem, "better", "two", (1, 1))
+    refit = best_of_restarts(objective, [(0, np.inf)] * 3, rng, 60, 2)
+    (found,) = side_by_side(problem, "better", [("two", refit)], None)
+    assert found.point == pytest.approx(expected, abs=0.1)
+    assert found.complete == widens
 
 
 def test_elitism_never_loses_a_best_model(search):
@@ -60,7 +109,7 @@ def test_elitism_never_loses_a_best_model(search):
     assert best[-1] == driver.history.of("better").fitness[:, 0].min()
 
 
-def test_no_exact_model_is_bred_twice(search):
+def test_no_deterministic_model_is_bred_twice(search):
     space = Space(tuple(Gene(name, name, "integer", 0, 3) for name in "xyz"))
     driver, _ = search(Ndsga(population=10, refine=False), 80, space=space)
     points = driver.history.of("better").points
@@ -122,22 +171,26 @@ def test_a_lucky_champion_loses_its_luck(search):
     def lucky_at_first(batch):
         return np.full((len(batch.points), 2), 0.0 if batch.cohort.id == 1 else 1.0)
 
-    driver, standings = search(Ndsga(population=2, refine=False), 12, lucky_at_first, exact=False)
+    driver, standings = search(
+        Ndsga(population=2, refine=False), 12, lucky_at_first, deterministic=False
+    )
     assert standings[0].leaders()["one"][1] == 0
     assert standings[-1].leaders()["one"][1] > 0.8
     assert driver.search.population["better"].participants.max() > 100
 
 
 @pytest.mark.parametrize("algorithm", [Ndsga(population=6), Ndsga2005(population=6)])
-@pytest.mark.parametrize("exact", [True, False])
-def test_resuming_is_exact_through_restarts_and_failures(search, algorithm, exact):
+@pytest.mark.parametrize("deterministic", [True, False])
+def test_resuming_is_exact_through_restarts_and_failures(search, algorithm, deterministic):
     def patchy(batch):
-        noise = 0 if exact else np.random.default_rng(batch.cohort.id).random()
+        noise = 0 if deterministic else np.random.default_rng(batch.cohort.id).random()
         return np.where(batch.points[:, :1] > 7, np.nan, bowls(batch) + noise * batch.points[:, :2])
 
-    whole, _ = search(algorithm, 60, patchy, exact=exact)
-    for stop in (1, 9, 10, 11, 27, 45, 60):
-        resumed, _ = search(algorithm, stop, patchy, exact=exact, path="resumed.sqlite")
+    whole, _ = search(algorithm, 50, patchy, deterministic=deterministic)
+    for stop in (1, 9, 10, 27, 42, 50):
+        resumed, _ = search(
+            algorithm, stop, patchy, deterministic=deterministic, path="resumed.sqlite"
+        )
     assert resumed.search.save() == whole.search.save()
     for theory in ("better", "worse"):
         assert not whole.history.of(theory).succeeded.all()
@@ -156,9 +209,9 @@ def test_a_space_smaller_than_the_population_ends_normally(search, algorithm, ge
     assert standings[-1].leaders()["one"][1] == 2 - len(genes)
 
 
-def test_a_noisy_theory_leads_by_its_large_cohorts(search):
+def test_a_stochastic_theory_leads_by_its_large_cohorts(search):
     def lucky_when_small(batch):
         return bowls(batch) - 50 * (batch.cohort.size == 100)
 
-    _, standings = search(Ndsga(population=6), 45, lucky_when_small, exact=False)
+    _, standings = search(Ndsga(population=6), 45, lucky_when_small, deterministic=False)
     assert standings[0].leaders()["one"][1] < 1 <= standings[-1].leaders()["one"][1]

@@ -1,8 +1,17 @@
 import numpy as np
 import pytest
-from helpers import StopAt
+from helpers import StopAt, small_study
 
-from chrest_sim import InputError, MendelDp, Ndsga, optimise, read_evaluations, report
+from chrest_sim import (
+    Chrest,
+    Context,
+    InputError,
+    MendelDp,
+    Ndsga,
+    optimise,
+    read_evaluations,
+    report,
+)
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.optimiser.evolution.driver import unarchived
@@ -71,11 +80,11 @@ def test_the_best_fifth_survive_with_the_mean_of_their_generations():
     np.testing.assert_allclose(oldest.fitness[:, 0] - 100 * oldest.points[:, 0], 30)
 
 
-@pytest.mark.slow
 def test_it_resumes_exactly_and_reports_but_cannot_be_extended():
-    small = {"tasks": ["aad-time"], "algorithm": "mendel-dp"}
+    study = small_study(theories=[Context, Chrest], algorithm=MendelDp(), generations=None)
+    small = {"study": study, "tasks": ["aad-time"]}
     results = optimise(archive="whole.sqlite", **small)
-    assert (results.generations, results.evaluations) == (15, 4 * 30 * 15)
+    assert (results.generations, results.evaluations) == (15, 2 * 30 * 15)
     assert results.best("context").fits["aad-time"].fitness < 90
     with pytest.raises(KeyboardInterrupt):
         optimise(observer=StopAt(6), **small)

@@ -130,7 +130,9 @@ def test_correlations_follow_the_papers_definition(models):
 
 def test_only_strong_correlations_are_predictive_and_the_strongest_is_the_target(models):
     models.fitness[0] = np.inf
-    found = predictive_variables("t", SPACE, ["noisy", "sharp", "c", "random", "flat"], models)
+    found = predictive_variables(
+        "t", SPACE, ["noisy", "sharp", "c", "random", "flat"], *correlations(SPACE, models)
+    )
     assert [(v.parameter, v.task) for v in found] == [("x", "noisy"), ("x", "sharp"), ("c", "c")]
     assert found[2].value == "c"
     assert bias_targets(SPACE, models) == [pytest.approx(30, abs=0.5), None, 2]

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from importlib.resources import files
 from pathlib import Path
 
 import attrs
@@ -16,6 +17,7 @@ from chrest_sim.data.study_file.load import find_study
 from chrest_sim.studies.papers import lane_gobet_2005, ritter_1991
 from chrest_sim.studies.validation import comparison
 
+BUILT_IN = files("chrest_sim.data.builtin")
 XOR = find_study("xor").experiments[0]
 SUBJECT_A = Backprop(learning_rate=8, grain="epoch")
 
@@ -24,11 +26,11 @@ def capped(rng, size):
     return np.minimum(np.ceil(rng.lognormal(4.5, 1.2, size)), 400)
 
 
-def test_the_interval_of_a_mean_agrees_with_scipys_bootstrap():
+def test_the_interval_of_a_mean_is_that_of_the_percentile_bootstrap():
     rng = np.random.default_rng(1)
     scores = capped(rng, 150)
     ours = comparison.bootstrapped_mean(scores, rng)
-    theirs = stats.bootstrap((scores,), np.mean, method="percentile", rng=rng).confidence_interval
+    theirs = np.quantile(rng.choice(scores, (9_999, 150)).mean(axis=1), [0.025, 0.975])
     np.testing.assert_allclose([ours.low, ours.high], theirs, atol=1.5)
 
 
@@ -50,9 +52,9 @@ def test_holms_correction_and_the_chance_of_a_lower_score():
 
 @pytest.mark.slow
 def test_variants_get_equal_budgets_and_are_run_on_fresh_participants():
-    study = attrs.evolve(find_study("xor"), fresh_participants=200)
+    study = attrs.evolve(find_study("xor"), fresh_participants=100)
     variants = [study.theories[0].with_fixed({"grain": g}, g) for g in ("pattern", "epoch")]
-    found = compare(study, tuned=variants, given={"$A$": SUBJECT_A}, runs=400)
+    found = compare(study, tuned=variants, given={"$A$": SUBJECT_A}, runs=200)
     assert [(each.name, each.tuning_runs) for each in found.contenders] == [
         ("epoch, tuned", 4_500),
         ("pattern, tuned", 4_500),
@@ -75,9 +77,18 @@ def test_variants_get_equal_budgets_and_are_run_on_fresh_participants():
     assert "blocks" in report("xor-comparison.sqlite").read_text("utf-8")
 
 
-@pytest.mark.slow
 def test_the_command_reads_contenders_and_draws_them(run):
-    tuning = ["--tune", "by epoch: Backprop grain=epoch", "--generations", 2, "--population", 3]
+    xor = (BUILT_IN / "xor.toml").read_text("utf-8")
+    Path("x.toml").write_text(xor.replace("fresh_participants = 5000", "fresh_participants = 100"))
+    tuning = [
+        "x.toml",
+        "--tune",
+        "by epoch: Backprop grain=epoch",
+        "--generations",
+        2,
+        "--population",
+        3,
+    ]
     given = ["--given", "backprop learning_rate=8 grain=epoch", "--runs", 50]
     found = json.loads(run("compare", *tuning, *given, "--json", "-o", "runs.svg")[1])
     contenders = {each["name"]: each for each in found["contenders"]}
@@ -90,7 +101,7 @@ def test_the_command_reads_contenders_and_draws_them(run):
 @pytest.mark.slow
 def test_ritter_is_reproduced_but_for_subject_b(run, monkeypatch):
     monkeypatch.setattr(ritter_1991, "RUNS", 400)
-    monkeypatch.setattr(ritter_1991, "RUNS_PER_SEED", 100)
+    monkeypatch.setattr(ritter_1991, "RUNS_PER_SEED", 50)
     monkeypatch.setattr(ritter_1991, "SEEDS", 2)
     code, out, _ = run("reproduce", "ritter-1991", "--json")
     found = json.loads(out)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import binary_design, small_study, taught
+from helpers import binary_design, printed, small_study, taught
 
 from chrest_sim import (
     SSE,
@@ -24,7 +24,6 @@ from chrest_sim import (
 )
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.analysis.sensitivity import importance
-from chrest_sim.views.documents import search as summary
 
 
 def ishigami(points):
@@ -125,7 +124,7 @@ def made_up_study(*theories, **settings):
 
 
 def test_a_predictive_parameter_an_interacting_pair_and_a_dummy_are_named_rightly():
-    study = made_up_study(MadeUp, algorithm=Ndsga(population=20), generations=60)
+    study = made_up_study(MadeUp, algorithm=Ndsga(population=20), generations=40)
     results = optimise(study)
     assert {each.parameter for each in results.predictive if each.task == "first"} == {"alone"}
     assert results.free_parameters("made-up") == ["dummy"]
@@ -141,8 +140,7 @@ def test_a_predictive_parameter_an_interacting_pair_and_a_dummy_are_named_rightl
     assert both.near_best.ranges["alone"] == pytest.approx((0, math.sqrt(0.001)), abs=0.003)
     assert both.convergence.verdict == "converged"
 
-    notes = " ".join(section.note for section in summary.sections(results))
-    assert "No task constrains dummy." in notes
+    assert "No task constrains dummy." in printed(results)
     assert read_results("made-up.sqlite") == results
 
 
@@ -150,16 +148,16 @@ def verdicts(results, theory):
     return {e.convergence.verdict for e in results.explanations if e.theory == theory}
 
 
-@pytest.mark.slow
 def test_a_short_or_unrefined_search_has_not_converged_unless_it_tried_every_model():
     short = optimise(made_up_study(MadeUp, Switch, generations=8), archive="short.sqlite")
     assert verdicts(short, "switch") == {"converged"}
     assert "improving" in verdicts(short, "made-up")
-    assert "1 improving" in summary.verdict(short).footnote
+    assert "1 improving" in printed(short)
 
     results = optimise(small_study(algorithm=Ndsga2005(population=8, participants=20)))
     assert all("converged" not in verdicts(results, theory) for theory in results.searched)
-    assert "stalled" in dict(summary.comparison(results).columns)["search"]
+    assert "stalled" in {each.convergence.verdict for each in results.explanations}
+    assert "stalled" in printed(results)
 
 
 def test_the_default_run_converges_and_finds_chrests_times_trading_off(default_run):

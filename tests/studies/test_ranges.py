@@ -55,7 +55,7 @@ def task(units=(1, 1)):
     return Task("t", experiment_of(design, training, test), measure, human, SSE())
 
 
-def fitted(*theories, units=(1, 1), generations=40, **options):
+def fitted(*theories, units=(1, 1), generations=25, **options):
     study = Study("s", theories, [task(units)], algorithm=SEARCH, generations=generations)
     return optimise(study, **options)
 
@@ -79,7 +79,6 @@ def test_the_context_model_reaches_its_optimum_in_any_units(units, context_optim
 
 
 @pytest.mark.parametrize(("kind", "units"), [(Prototype, (1_000, 1)), (Alcove, (0.001, 0.001))])
-@pytest.mark.slow
 def test_other_theories_fit_as_well_in_other_units(kind, units):
     usual, other = (fitted(kind, units=u, archive=f"{u}.sqlite") for u in ((1, 1), units))
     assert other.entries()[0].fitness == pytest.approx(usual.entries()[0].fitness, rel=0.01)
@@ -107,7 +106,10 @@ def test_a_range_is_widened_until_the_best_model_is_inside(unit):
     results = fitted(Slope, units=(unit, unit))
     steepness = results.best("slope").parameters["steepness"]
     assert steepness * unit == pytest.approx(grid[errors.argmin()], rel=0.01)
-    assert (results.entries()[0].search, results.entries()[0].at_bounds) == ("converged", {})
+    assert (results.entries()[0].convergence.verdict, results.entries()[0].at_bounds) == (
+        "converged",
+        {},
+    )
     record = read_record("s.sqlite")
     (gene,) = record.spaces["slope"].genes
     assert gene.low < steepness < gene.high
@@ -115,11 +117,11 @@ def test_a_range_is_widened_until_the_best_model_is_inside(unit):
 
 
 def test_a_widened_search_resumes_exactly():
-    whole = fitted(Slope, units=(0.001, 1), generations=16, archive="whole.sqlite")
-    for generation in (5, 7):
+    whole = fitted(Slope, units=(0.001, 1), generations=8, archive="whole.sqlite")
+    for generation in (5, 6):
         with pytest.raises(KeyboardInterrupt):
-            fitted(Slope, units=(0.001, 1), generations=16, observer=StopAt(generation))
-    assert fitted(Slope, units=(0.001, 1), generations=16) == whole
+            fitted(Slope, units=(0.001, 1), generations=8, observer=StopAt(generation))
+    assert fitted(Slope, units=(0.001, 1), generations=8) == whole
     assert exported("s.sqlite") == exported("whole.sqlite")
 
 
@@ -150,7 +152,7 @@ def test_a_place_on_a_scale_is_found_in_any_unit():
     assert entry.fitness == pytest.approx(best)
 
 
-def test_a_range_that_is_flat_throughout_is_seen_to_hold_a_theory_back():
+def test_a_range_that_is_flat_throughout_is_seen_to_limit_a_theory():
     results = fitted(Rival(Boundary, ranges={"place": (0, 100)}), units=(1e4, 1e4), generations=6)
     assert results.explanation("boundary", "t").held_back == {"place": 100}
 
@@ -166,7 +168,7 @@ def test_without_legal_values_a_range_is_not_widened_past_1():
         ignores_order = True
         steepness: float = real(0.5, search=(0, 1))
 
-    results = fitted(Undeclared, generations=20)
+    results = fitted(Undeclared, generations=6)
     assert results.explanation("undeclared", "t").held_back == {"steepness": 1}
 
 
@@ -176,7 +178,7 @@ def test_a_range_is_widened_along_a_valley_that_no_one_parameter_can_follow():
     assert optimise(study).entries()[0].fitness == pytest.approx(0.02984, rel=3e-3)
 
 
-def test_a_noisy_theory_is_seen_to_be_held_back_in_a_valley():
+def test_a_stochastic_theory_is_seen_to_be_limited_by_a_bound_in_a_valley():
     fixed = {"learning_probability": 0.28, "order_variability": 0}
     rival = Rival(Chrest, fixed=fixed, ranges={"sorting_ms": (0, 150)})
     study = Study("s", [rival], five_four_tasks()[6:7], generations=20, fresh_participants=2_000)

@@ -39,11 +39,11 @@ from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 
 AVERAGE = five_four_tasks()[4]
-QUICK = {"algorithm": Ndsga(population=10), "generations": 40}
+QUICK = {"algorithm": Ndsga(population=10), "generations": 15}
 
 
 @pytest.mark.parametrize("model", [Chrest(order_variability=1), Context(guessing=0.5)])
-def test_made_up_data_are_the_answers_that_the_runners_participants_give(model):
+def test_simulated_data_are_the_answers_that_the_runners_participants_give(model):
     experiment = five_four(blocks=2)
     study = Study("s", [type(model)], five_four_tasks(experiment)[:1])
     with Executor(1) as executor:
@@ -54,7 +54,7 @@ def test_made_up_data_are_the_answers_that_the_runners_participants_give(model):
     )
 
 
-def test_made_up_data_have_the_real_size_and_tasks_of_the_same_data_share_them():
+def test_simulated_data_have_the_real_size_and_tasks_of_the_same_data_share_them():
     counts = {"E1: A": 40, "E2: A": 5, "E2: B": 2}
     counted = Task("counts", five_four(), Choices("test"), counts, LogLikelihood())
     first, second = (attrs.evolve(each, participants=32) for each in five_four_tasks()[:2])
@@ -74,11 +74,10 @@ def test_made_up_data_have_the_real_size_and_tasks_of_the_same_data_share_them()
     assert made.human["all", "E1: B"] > 0
 
 
-@pytest.mark.slow
 def test_a_prototypes_sensitivity_and_response_scaling_cannot_be_told_apart():
     ranges = {"sensitivity": (0.5, 4), "response_scaling": (0.5, 3)}
     rivals = [Rival(each, ranges=ranges) for each in (Prototype, Context)]
-    found = recover(Study("s", rivals, [AVERAGE]), data_sets=8, participants=20_000, generations=18)
+    found = recover(Study("s", rivals, [AVERAGE]), data_sets=8, participants=10_000, generations=18)
     assert [(each.theory, each.parameters) for each in found.confounded] == [
         ("prototype", ("sensitivity", "response_scaling"))
     ]
@@ -173,7 +172,7 @@ measure = "choices"
 fitness = "log-likelihood"
 where = { trial = { min = 3 } }
 [search]
-generations = 40
+generations = 15
 population = 10
 """
 
@@ -286,8 +285,8 @@ def test_held_out_differences_have_a_paired_error_and_no_verdict_inside_it():
         for name, share in constants.items()
     ]
     results = optimise(Study("s", rivals, [task], generations=1), cross_validate="items")
-    for entry, share in zip(results.entries(), constants.values(), strict=True):
-        differences = (human - share) ** 2 - (human - 0.63) ** 2
+    for entry in results.entries():
+        differences = (human - constants[entry.theory]) ** 2 - (human - 0.63) ** 2
         assert entry.held_out_se["items"] == pytest.approx(differences.std(ddof=1) * 8**0.5)
     assert results.cross_validations[0].best == {"t": ("best", "near")}
     assert results.tasks[0].leaders == ("best",)

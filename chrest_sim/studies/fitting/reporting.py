@@ -14,7 +14,7 @@ from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.model.model_set import SEPARATOR, AnyModel
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.definition.rival import Rival
-from chrest_sim.optimiser.analysis.predictive import predictive_variables
+from chrest_sim.optimiser.analysis.predictive import correlations, predictive_variables
 from chrest_sim.optimiser.analysis.sensitivity import NearBest, importance, near_best
 from chrest_sim.optimiser.search import Scored
 from chrest_sim.studies.fitting.preflight import effective_parameters
@@ -76,7 +76,9 @@ def ranking(selector: Selector, review: Review, generation: int, tell: Tell) -> 
         predictive=tuple(
             variable
             for theory, space in problem.spaces.items()
-            for variable in predictive_variables(theory, space, problem.tasks, history.of(theory))
+            for variable in predictive_variables(
+                theory, space, problem.tasks, *correlations(space, history.of(theory))
+            )
         ),
         settled=review.stopping_rule_met,
         complete=False,

@@ -1,6 +1,7 @@
 """Could a theory have fitted anything? Refits it to the human values shuffled among the items."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from zlib import crc32
 
 import attrs
@@ -63,7 +64,7 @@ def further_shuffles(
         for each in results.shuffles
         if each.generations >= refitter.generations
     }
-    for task, rival in ((task, rival) for task in tasks for rival in refitter.study.theories):
+    for task, rival in product(tasks, refitter.study.theories):
         key, label = (task.name, rival.name), f"Shuffles of {task.name}, {rival.name}"
         if (own := found.get(key)) is None:
             refitter.tell(f"{label}: refitting the real values")

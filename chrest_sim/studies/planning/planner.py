@@ -155,11 +155,8 @@ def _usual_budget(scorer: Scorer) -> Budget:
     plan = scorer.plan.sites[0].plan
     if any(obstacle(rival.theory, plan) is not None for rival in scorer.study.theories):
         return PLAIN_PYTHON
-    return (
-        DETERMINISTIC
-        if scorer.problem.deterministic == scorer.problem.spaces.keys()
-        else STOCHASTIC
-    )
+    problem = scorer.problem
+    return DETERMINISTIC if problem.deterministic == problem.spaces.keys() else STOCHASTIC
 
 
 @attrs.frozen(eq=False)
