@@ -177,37 +177,57 @@ def undeclared(self, person, seen, answer, now):
     person.totl = 1
 
 
-def replacing(self, person, seen, answer, now):
-    person.seen = person.seen + 1
-
-
-def straying(self, person, seen, answer, now):
-    person.seen[seen.number] = 1
-
-
 def flooring(self, person, seen, answer, now):
     person.whole[answer] += self.rate
 
 
-def dividing(self, person, seen, answer, now):
-    person.seen[0] = math.exp(-1 / person.total)
+REPLACING, STRAYING, DIVIDING, LEAKING = range(1, 5)
+LEANING = 1.0
+
+
+@theory
+class Slipping(Tiny):
+    """Has the slips that show only as it runs, so that one compilation serves them all."""
+
+    slip: int = integer(0)
+
+    def respond(self, person, seen, response, now):
+        response.strengths[0], response.strengths[1] = LEANING, 1 + person.seen[1]
+
+    def learn(self, person, seen, answer, now):
+        if self.slip == REPLACING:
+            person.seen = person.seen + 1
+        if self.slip == STRAYING:
+            person.seen[seen.number] = 1
+        if self.slip == DIVIDING:
+            person.seen[0] = math.exp(-1 / person.total)
+        if self.slip == LEAKING:
+            person.kept[0] += 1
+            person.seen[1] = person.kept[0]
+
+
+def tiny_with(learn):
+    return theory(type("Changed", (Tiny,), {"learn": learn}))()
 
 
 @pytest.mark.parametrize(
-    ("learn", "error", "message"),
+    ("model", "error", "message"),
     [
-        (truncating, InputError, r"models.py, line \d+ \(person.total .*drop a fraction"),
-        (flooring, InputError, "drop a fraction"),
-        (undeclared, InputError, r"line \d+: totl is not declared"),
-        (replacing, InputError, r"seen\[:\] ="),
-        (straying, IndexError, "out of bounds for axis 0 with size 2"),
-        (dividing, ZeroDivisionError, "by zero"),
+        (
+            tiny_with(truncating),
+            InputError,
+            r"models.py, line \d+ \(person.total .*drop a fraction",
+        ),
+        (tiny_with(flooring), InputError, "drop a fraction"),
+        (tiny_with(undeclared), InputError, r"line \d+: totl is not declared"),
+        (Slipping(slip=REPLACING), InputError, r"seen\[:\] ="),
+        (Slipping(slip=STRAYING), IndexError, "out of bounds for axis 0 with size 2"),
+        (Slipping(slip=DIVIDING), ZeroDivisionError, "by zero"),
     ],
 )
-@pytest.mark.slow
-def test_a_slip_is_an_error_and_never_another_number(learn, error, message):
+def test_a_slip_is_an_error_and_never_another_number(model, error, message):
     with pytest.raises(error, match=message):
-        simulate(theory(type("Slipping", (Tiny,), {"learn": learn}))(), SHORT, participants=5)
+        simulate(model, SHORT, participants=5)
 
 
 @pytest.mark.slow
@@ -226,16 +246,11 @@ def halving(self, person, seen, answer, now):
     person.seen[answer] += 2**-person.total
 
 
-def leaking(self, person, seen, answer, now):
-    person.kept[0] += 1
-    person.seen[1] = person.kept[0]
-
-
-@pytest.mark.parametrize(("learn", "why"), [(halving, "2.0 ** n"), (leaking, "is compiled")])
-@pytest.mark.slow
-def test_a_cohort_gives_what_its_participants_do_in_python(learn, why):
-    model = theory(type("Subtle", (Tiny,), {"learn": learn}))()
-    assert why in (obstacle(type(model), Plan(SHORT, ["test"])) or "is compiled")
+@pytest.mark.parametrize(
+    ("model", "why"), [(tiny_with(halving), "2.0 ** n"), (Slipping(slip=LEAKING), "is compiled")]
+)
+def test_a_cohort_gives_what_its_participants_do_in_python(model, why):
+    assert why in (obstacle(type(model), Plan(SHORT, ["test"]), model) or "is compiled")
     table = trial_table(model, SHORT, participants=3)
     found = simulate(model, SHORT, participants=3).items[-1].probabilities["A"]
     assert found == pytest.approx(table[table["trial"] == table["trial"].max()]["p(A)"].mean())
@@ -263,19 +278,10 @@ def test_the_digest_covers_all_that_the_compiler_freezes(monkeypatch):
     assert digest() == digest(comment="# no matter")
 
 
-LEANING = 1.0
-
-
-@pytest.mark.slow
 def test_a_constant_that_is_changed_in_a_notebook_takes_effect(monkeypatch):
-    @theory
-    class Leaning(Tiny):
-        def respond(self, person, seen, response, now):
-            response.strengths[0], response.strengths[1] = LEANING, 1
-
-    assert simulate(Leaning(), SHORT).items[0].probabilities["A"] == 0.5
+    assert simulate(Slipping(), SHORT).items[0].probabilities["A"] == 0.5
     monkeypatch.setitem(globals(), "LEANING", 3.0)
-    assert simulate(Leaning(), SHORT).items[0].probabilities["A"] == 0.75
+    assert simulate(Slipping(), SHORT).items[0].probabilities["A"] == 0.75
 
 
 @pytest.mark.parametrize("model", [Context(), Sustain(), OneRule()], ids=lambda model: model.name)

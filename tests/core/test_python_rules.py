@@ -2,7 +2,9 @@
 
 import math
 import random
+from functools import cache
 from pathlib import Path
+from textwrap import indent
 
 import numba
 import numpy as np
@@ -35,71 +37,88 @@ from chrest_sim.studies.scoring.jobs import Job, Site
 SHORT = five_four(blocks=2)
 
 
-def outcome(line, *, compiled):
-    """Run a line on some arrays and numbers. Return the arrays, or the error."""
+@cache
+def step_of(lines, *, compiled):
+    """Return a function that runs whichever of these lines it is asked for."""
     scope = {"np": np, "math": math}
-    exec("def step(w, v, n, b, x, zero, k):\n " + line.replace("\n", "\n "), scope)
-    step = scope["step"]
-    if compiled:
-        step = numba.njit(pipeline_class=ByPythonsRules, error_model="numpy")(step)
+    cases = (f" if case == {n}:\n{indent(line, '  ')}\n" for n, line in enumerate(lines))
+    exec("def step(w, v, n, b, x, zero, k, case):\n" + "".join(cases), scope)
+    compile_it = numba.njit(
+        pipeline_class=ByPythonsRules, error_model="numpy", no_cfunc_wrapper=True
+    )
+    return compile_it(scope["step"]) if compiled else scope["step"]
+
+
+def outcome(line, *, compiled, among=()):
+    """Run a line on some arrays and numbers. Return the arrays, or the error.
+
+    The lines that it is ``among`` are compiled with it, once for them all.
+    """
+    lines = among if line in among else (line,)
+    step = step_of(lines, compiled=compiled)
     arrays = np.arange(9.0).reshape(3, 3) ** 2, np.array([0.1, 0.2, 0.3]), np.arange(3)
     try:
         with np.errstate(all="ignore"):
-            step(*arrays, np.array([True, True, False]), 0.5, 0.0, 3)
+            step(*arrays, np.array([True, True, False]), 0.5, 0.0, 3, lines.index(line))
     except Exception as error:
         return error
     return np.concatenate([each.ravel() for each in arrays])
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "w -= w[0]\nv[1:] += v[:-1]\nw += w.T\nv *= v[::-1]",
-        "np.subtract(w, w[1], w)\nfor row in w: row /= w[:, 0]",
-        "v[0] = v[1] / zero\nv[1] = zero / w.min()\nv[2] = (-v[2]) ** x",
-        "v[0] = int(b[0]) + int(b[1]) + (x > 0) * k + b[0] * b[1] + math.exp(-math.inf)",
-        "v[:] = ((v > 0.15) + (v > 0)) * v",
-        "for i in range(k): y = x * i\nv[0] = y + sum([each for each in v])",
-    ],
+ALIKE = (
+    "w -= w[0]\nv[1:] += v[:-1]\nw += w.T\nv *= v[::-1]",
+    "np.subtract(w, w[1], w)\nfor row in w: row /= w[:, 0]",
+    "v[0] = v[1] / zero\nv[1] = zero / w.min()\nv[2] = (-v[2]) ** x",
+    "v[0] = int(b[0]) + int(b[1]) + (x > 0) * k + b[0] * b[1] + math.exp(-math.inf)",
+    "v[:] = ((v > 0.15) + (v > 0)) * v",
+    # The comprehension in the last line makes numba look for dead code in these too.
+    "for row in w: row[0] = x",
+    "v[0] = 1\nnp.log(v, v)",
+    "for i in range(k): y = x * i\nv[0] = y + sum([each for each in v])",
 )
+
+
+@pytest.mark.parametrize("line", ALIKE)
 def test_these_have_pythons_meaning_when_compiled(line):
-    np.testing.assert_allclose(outcome(line, compiled=True), outcome(line, compiled=False))
+    found = outcome(line, compiled=True, among=ALIKE)
+    np.testing.assert_allclose(found, outcome(line, compiled=False))
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "v[0] = math.log(zero)",
-        "v[0] = math.sqrt(-x)",
-        "v[0] = 1 / (1 + math.exp(2000 * x))",
-        "v += w[0, :2]",
-        "v[0] = v[b[:2]].sum()",
-    ],
+RAISING = (
+    "v[0] = math.log(zero)",
+    "v[0] = math.sqrt(-x)",
+    "v[0] = 1 / (1 + math.exp(2000 * x))",
+    "v += w[0, :2]",
+    "v[0] = v[b[:2]].sum()",
 )
+
+
+@pytest.mark.parametrize("line", RAISING)
 def test_what_python_raises_is_raised(line):
     assert isinstance(outcome(line, compiled=False), ValueError | OverflowError | IndexError)
-    assert isinstance(outcome(line, compiled=True), ValueError | OverflowError | IndexError)
+    found = outcome(line, compiled=True, among=RAISING)
+    assert isinstance(found, ValueError | OverflowError | IndexError)
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "v[0] = math.exp(-1 / zero)",
-        "v[0] = k % (k - 3)",
-        "v[0] = abs((-x) ** x)",
-        "v[0] = k * 4_000_000_000_000_000_000 % 7",
-        "v[0] = k**45 % 7",
-        "v[0] = len(np.array([i for i in range(k - 5)]))",
-        "n[0] = 1\nn[n] = 2",
-        "v[0] = np.int8(100) * k",
-        "v[0] = (np.uint32(k) - 1) - 5",
-        "v[0] = (1 << 22 * k) % 7",
-        "v[0] = int(x * 1e30) % 7",
-        "if x > 1: y = x\nv[0] = y",
-    ],
+ONLY_PYTHONS = (
+    "v[0] = math.exp(-1 / zero)",
+    "v[0] = k % (k - 3)",
+    "v[0] = abs((-x) ** x)",
+    "v[0] = k * 4_000_000_000_000_000_000 % 7",
+    "v[0] = k**45 % 7",
+    "v[0] = len(np.array([i for i in range(k - 5)]))",
+    "n[0] = 1\nn[n] = 2",
+    "v[0] = (1 << 22 * k) % 7",
+    "v[0] = int(x * 1e30) % 7",
+    "if x > 1: y = x\nv[0] = y",
 )
+# The kinds of small integer in a function limit each other, so these are compiled apart.
+SMALL_INTEGERS = "v[0] = np.int8(100) * k", "v[0] = (np.uint32(k) - 1) - 5"
+
+
+@pytest.mark.parametrize("line", ONLY_PYTHONS + SMALL_INTEGERS)
 def test_compiled_code_gives_up_where_only_python_knows(line):
-    assert isinstance(outcome(line, compiled=True), OnlyPythonError)
+    assert isinstance(outcome(line, compiled=True, among=ONLY_PYTHONS), OnlyPythonError)
 
 
 @pytest.mark.parametrize(
@@ -258,7 +277,7 @@ def test_a_theory_may_ask_not_to_be_compiled():
         ("from numpy.random import normal", "w[0, 0] = normal()"),
         ("from random import random", "w[0, 0] = random()"),
         ("rng = np.random.default_rng(1)", "w[0, 0] = rng.random()"),
-        ("def luck(): return np.random.rand()", "w[0, 0] = luck()"),
+        ("def chance(): return np.random.rand()", "w[0, 0] = chance()"),
         ("from scipy import stats", "w[0, 0] = stats.norm.rvs()"),
         ("", "import numpy as xp; w[0, 0] = xp.random.rand()"),
         ("TABLE = np.random.rand(4)", "w[0] = TABLE"),

@@ -134,6 +134,6 @@ def test_a_fork_copies_no_network_until_one_of_them_learns():
     assert len(again.participant.graph) == size
 
 
-def test_a_fork_may_take_another_persons_luck():
+def test_a_fork_may_take_another_participants_draws():
     run = Run(Chrest(learning_probability=0.5), five_four())
     assert list(run.fork(7)) == list(Run(run.model, five_four(), participant=7)) != list(run)

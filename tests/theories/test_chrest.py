@@ -137,14 +137,14 @@ def _listed(item):
     seeds,
 )
 @pytest.mark.slow
-def test_the_kernel_grows_the_same_network(data, experiment, seed):
+def test_the_steps_grow_the_same_network(data, experiment, seed):
     assert_same_network(
         data.draw(models(Chrest, experiment.conditions[0].design)), experiment, seed
     )
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_the_kernel_grows_the_same_deep_network_from_sequences(seed):
+def test_the_steps_grow_the_same_deep_network_from_sequences(seed):
     draws = Draws(seed)
     words = [
         ["ab"[draws.at(n).uniform(i) < 0.5] for i in range(1 + int(7 * draws.uniform(n)))]

@@ -11,7 +11,7 @@ from chrest_sim.testing.contract import seeded
 from chrest_sim.theories import built_in_theories
 
 for each in [*built_in_theories().values(), Rote]:
-    name, marks = f"Test{each.__name__}", [pytest.mark.slow] * (each is not Rote)
+    name, marks = f"Test{each.__name__}", [] if each is Rote else [pytest.mark.slow]
     globals()[name] = type(name, (ModelContract,), {"theory": each, "pytestmark": marks})
 
 

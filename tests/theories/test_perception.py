@@ -1,4 +1,4 @@
-"""CHREST on boards and strings: against the Java CHREST, and the twin against the graph."""
+"""CHREST on boards and strings: against the Java CHREST, and the tables against the graph."""
 
 import json
 import re
@@ -210,12 +210,12 @@ def assert_same_network(twin, memory):
 
 @settings(seeded, max_examples=40)
 @given(corpora(), MODELS, st.integers(0, 99))
-def test_the_twin_grows_the_graph_from_positions(corpus, model, seed):
+def test_the_tables_grow_the_graph_from_positions(corpus, model, seed):
     twin = learn_all(*corpus, model, seed)
     assert_same_network(twin, studied_on_the_graph(model, *corpus, seed, 2))
 
 
-def test_the_twin_grows_the_graph_of_an_experienced_player():
+def test_the_tables_grow_the_graph_of_an_experienced_player():
     diagrams = read_corpus("engine-games").diagrams[::130]
     twin = learn([CHESS.fen(CHESS.position(each)) for each in diagrams], seed=3)
     assert len(twin) > 2_500 and twin.templates > 10
@@ -224,7 +224,7 @@ def test_the_twin_grows_the_graph_of_an_experienced_player():
 
 @seeded
 @given(st.lists(st.text("ab$c", min_size=1, max_size=9), min_size=1, max_size=25))
-def test_the_twin_grows_the_graph_from_strings(lines):
+def test_the_tables_grow_the_graph_from_strings(lines):
     memory = ChunkMemory(Network(), settings_of(Chrest()), None)
     for line in lines * 3:
         learning.study_string(memory, tuple(line))
@@ -254,19 +254,19 @@ def assert_engines_agree(models, experiment, people):
 @given(
     corpora(), MODELS, st.fixed_dictionaries(FOR_RECALL), one_of("game", "random", "truly random")
 )
-def test_the_twin_recalls_what_the_graph_does(corpus, model, changes, arrangement):
+def test_the_tables_recall_what_the_graph_does(corpus, model, changes, arrangement):
     experiment = on_boards(*corpus, len(learn_all(*corpus, model)) // 2, arrangement)
     assert_engines_agree([model, model.with_values(changes)], experiment, range(99, 101))
 
 
-def test_the_twin_recalls_what_an_experienced_players_graph_does():
+def test_the_tables_recall_what_an_experienced_players_graph_does():
     experiment = on_boards(CHESS, read_corpus("engine-games").diagrams[::20], 8_000)
     models = [Chrest(), Chrest(variant="java"), Chrest(core_items=3, keep_chunk_ms=900, stm_size=3)]
     found = assert_engines_agree(models, experiment, range(8))
     assert found.quantities["largest_chunk"].max() > 12
 
 
-def test_the_twin_judges_strings_as_the_graph_does():
+def test_the_tables_judge_strings_as_the_graph_does():
     models = [Chrest(), Chrest(learning_probability=0.6, most_chunks=3, lapse=0.25)]
     assert_engines_agree(models, find_experiment("reber"), range(5))
 

@@ -11,7 +11,7 @@ from numba.core import ir
 from numba.core.analysis import compute_use_defs
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.ir_utils import build_definitions
+from numba.core.ir_utils import build_definitions, remove_dead_extensions
 from numba.core.typed_passes import NopythonRewrites, NopythonTypeInference
 from numba.core.untyped_passes import LiteralUnroll
 from numba.np.unsafe.ndarray import empty_inferred
@@ -40,7 +40,30 @@ _OF_WHOLE_NUMBERS: dict[Any, Any] = {
 }
 
 
+def _keep_writes(step: Any, lives: set[str], lives_and_aliases: set[str], *_: Any) -> Any:
+    """Keep a step that may write into an array.
+
+    In a function with a comprehension, numba drops writes to arrays that it thinks are never read.
+    It overlooks some views, such as ``row`` in ``for row in w``.
+    """
+    operation = getattr(step.value, "op", "")
+    if isinstance(step, ir.SetItem):
+        lives_and_aliases.add(step.target.name)
+    elif operation == "inplace_binop" or (operation == "call" and len(step.value.args) > 1):
+        lives.add(step.target.name)
+    return step
+
+
 class ByPythonsRules(CompilerBase):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        before = dict(remove_dead_extensions)
+        remove_dead_extensions.update({ir.SetItem: _keep_writes, ir.Assign: _keep_writes})
+        try:
+            return super().compile_extra(function)
+        finally:
+            remove_dead_extensions.clear()
+            remove_dead_extensions.update(before)
+
     def define_pipelines(self) -> list[Any]:
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_GuardVariables, LiteralUnroll)

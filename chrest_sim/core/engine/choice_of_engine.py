@@ -33,7 +33,7 @@ ROUNDING_GROWTH = 1e6
 """Rounding errors grow in a chaotic model, but not by this factor in one trial."""
 
 
-def usual_models(theory: type[Model]) -> Iterator[Model]:
+def _usual_models(theory: type[Model]) -> Iterator[Model]:
     """Yield the default model, and one for each other option."""
     yield (default := theory())
     for name, parameter in theory.parameters.items():
@@ -41,7 +41,7 @@ def usual_models(theory: type[Model]) -> Iterator[Model]:
             yield from (default.with_values({name: option}) for option in parameter.options[1:])
 
 
-def spread_models(theory: type[Model], plan: Plan) -> Iterator[Model]:
+def _spread_models(theory: type[Model], plan: Plan) -> Iterator[Model]:
     """Yield models with every number changed, since a new mechanism is usually off by default."""
     rng = np.random.default_rng(0)
     for _ in range(SPREAD_MODELS):
@@ -183,8 +183,8 @@ def obstacle(theory: type[Model], plan: Plan, wanted: Model | None = None) -> st
         plan.obstacles[key] = _objection(wanted, plan, REHEARSED_TRIALS, strict=True)
     elif key not in plan.obstacles:
         found = chain(
-            (_objection(m, plan, FIRST_TRIALS, strict=True) for m in usual_models(theory)),
-            (_objection(m, plan, FIRST_TRIALS, strict=False) for m in spread_models(theory, plan)),
+            (_objection(m, plan, FIRST_TRIALS, strict=True) for m in _usual_models(theory)),
+            (_objection(m, plan, FIRST_TRIALS, strict=False) for m in _spread_models(theory, plan)),
         )
         plan.obstacles[key] = next(filter(None, found), None)
     return plan.obstacles[key]

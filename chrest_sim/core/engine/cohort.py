@@ -63,7 +63,7 @@ class Responses:
 
     @property
     def lapses(self) -> Floats:
-        return np.array([model.lapse_probability for model in self.models])
+        return self.models.lapses
 
     def time_densities(self, at_ms: Floats) -> Floats | None:
         """Take times as [time] or [trial, time], and add [category, time] to the usual axes.
@@ -158,7 +158,7 @@ def _run_kernel(kernel: Kernel, models: ModelSet, schedule: Schedule, out: Recor
     kernel(models, schedule, out.probabilities)
     out.response_ms[:] = numbers["response_ms"][:, None, None]
     out.taken[:] = plan.asked
-    if (lapse := numbers["lapse"][:, None, None, None]).any():
+    if (lapse := models.lapses[:, None, None, None]).any():
         out.probabilities[:] = (1 - lapse) * out.probabilities + lapse / len(plan.design.categories)
     if (last := plan.condition.phases[-1]).criterion:
         _, answer = schedule.recorded_items

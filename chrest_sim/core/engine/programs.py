@@ -23,7 +23,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.schedule import Plan
 from chrest_sim.core.model.array_model import Steps, blank_response, seen_of, with_arrays
 from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.core.model.parameters import Choice, Lapse
+from chrest_sim.core.model.parameters import Choice
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Ints
 
@@ -64,7 +64,6 @@ def run_loop(
     """Run a loop with room for this many people at a time, and return the last one's state."""
     design = plan.design
     numbers, parameters = models.numbers(design), models.theory.parameters
-    lapse = next((name for name, each in parameters.items() if isinstance(each, Lapse)), "")
     named = {f"{k}#" if isinstance(parameters[k], Choice) else k: v for k, v in numbers.items()}
     own = table_of(named, len(models))
     state = np.zeros((people + 1, setup.state.rows.shape[1]), np.int64)
@@ -82,7 +81,7 @@ def run_loop(
         setup.response.layout,
         response[0].view(float),
         setup.segments,
-        np.zeros(len(models)) + numbers.get(lapse, 0),
+        models.lapses,
         np.zeros(len(models)) + numbers.get("response_ms", 0),
         np.array(design.target_patterns or [()], float),
         setup.quantities,

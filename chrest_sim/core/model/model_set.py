@@ -135,6 +135,13 @@ class ModelSet:
         parameter = self.theory.parameters[name]
         return self.fixed[name] if name in self.fixed else parameter.check(parameter.default, name)
 
+    @property
+    def lapses(self) -> Floats:
+        """Each model's chance of a lapse."""
+        if (name := self.theory.lapse_name()) in self.varied:
+            return np.array(self.varied[name], float)
+        return np.full(self.size, self.value(name, 0) if name else 0.0)
+
     def numbers(self, design: Design) -> dict[str, Any]:
         """Return each parameter as compiled code holds it, for every model or once for all."""
         found = {}

@@ -150,10 +150,14 @@ class Model(ABC, Displayable):
         """Return the model that runs in a condition, which is this one."""
         return self
 
+    @classmethod
+    def lapse_name(cls) -> str:
+        """Name the parameter that is the chance of a lapse, if there is one."""
+        return next((name for name, each in cls.parameters.items() if isinstance(each, Lapse)), "")
+
     @cached_property
     def lapse_probability(self) -> float:
-        lapses = (name for name, each in self.parameters.items() if isinstance(each, Lapse))
-        return next((getattr(self, name) for name in lapses), 0.0)
+        return getattr(self, self.lapse_name(), 0.0)
 
     def timed(self, time_ms: float) -> float | None:
         """Return a time that the model gave, or None if it is the 0 of a theory without times."""
