@@ -55,7 +55,7 @@ class SearchedTask:
         function, unit = self.described["fitness"]["name"], self.described["unit"]
         name = verdict.judged(self.result) if judged else FITNESS_NAMES.get(function, function)
         label = f"{name} on {self.name}"
-        return f"{label} ({unit})" if unit and not name.startswith(unit) else label
+        return f"{label} ({unit})" if unit not in name else label
 
     @property
     def measured(self) -> str:
