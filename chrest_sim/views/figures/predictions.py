@@ -242,8 +242,7 @@ def _quantiles(task: SearchedTask, ax: Axes) -> Axes:
     groups = data["condition"] + " " + groups if data["condition"].nunique() > 1 else groups
     data = data.assign(group=groups, quantile=parts[2].astype(float))
     dashes, legend = dict(zip(task.styles, cycle(DASHES))), Legend()
-    for theory, rows in task.predictions().groupby("theory", sort=False):
-        data[f"model: {theory}"] = rows["prediction"].to_numpy()
+    data = data.assign(**{f"model: {name}": fit.predictions for name, fit in task.fits.items()})
     for colour, (group, rows) in zip(COLOURS, data.groupby("group", sort=False), strict=False):
         shares = rows["quantile"]
         (legend[f"people: {group}"],) = ax.plot(rows["human"], shares, "o", c=colour, ms=4)

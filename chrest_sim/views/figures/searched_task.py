@@ -8,7 +8,7 @@ import pandas as pd
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Json
 from chrest_sim.studies.fitting.record import Record, read_record
-from chrest_sim.studies.results.results import TaskResult
+from chrest_sim.studies.results.results import Fit, TaskResult
 from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.wording import FITNESS_NAMES
 from chrest_sim.views.figures.plotting import Style, style_at
@@ -62,6 +62,11 @@ class SearchedTask:
         trials = self.result.trials
         return trials.measured[0] if trials else str(self.described["measured"])
 
+    @property
+    def fits(self) -> dict[str, Fit]:
+        results = self.record.fresh_results()
+        return {theory: results.best(theory, self.name).fits[self.name] for theory in self.styles}
+
     def predictions(self) -> pd.DataFrame:
         """Return each human value beside the prediction of each theory's best model for it."""
         if trials := self.result.trials:
@@ -72,11 +77,7 @@ class SearchedTask:
             raise InputError(
                 f"{self.name} has no human values on the scale of its predictions, or too many."
             )
-        people = pd.DataFrame(self.described["human"])[["condition", "cell"]]
-        results = self.record.fresh_results()
-        fits = {theory: results.best(theory, self.name).fits[self.name] for theory in self.styles}
-        data = by_theory(
-            people.assign(human=self.described["plotted"]),
-            {theory: fit.predictions for theory, fit in fits.items()},
-        )
+        people = pd.DataFrame(self.described["human"], columns=["condition", "cell"])
+        people["human"], fits = self.described["plotted"], self.fits
+        data = by_theory(people, {theory: fit.predictions for theory, fit in fits.items()})
         return data.assign(se=[se for fit in fits.values() for se in fit.prediction_se])
