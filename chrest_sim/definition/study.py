@@ -106,7 +106,7 @@ class Study:
 
     @property
     def stops_when_settled(self) -> bool:
-        return self.generations is None and self.algorithm.makes_attempts
+        return self.generations is None and self.algorithm.makes_restarts
 
     @cached_property
     def experiments(self) -> tuple[Experiment, ...]:

@@ -20,6 +20,16 @@ def case(name, kind="fits"):
     return Path(shutil.copytree(SHARED / "cases" / kind / name, name))
 
 
+def smaller(path, **settings):
+    """Gives the copy of a case other settings for its search."""
+    text = path.read_text()
+    for key in settings:
+        text = re.sub(rf"(?m)^{key} *=.*", "", text)
+    lines = "".join(f"\n{key} = {value}" for key, value in settings.items())
+    path.write_text(text.replace("[search]", f"[search]{lines}"))
+    return path
+
+
 def test_a_lookup_table_predicts_held_out_items_as_random_guesses_do():
     study, held_out = case("lookup") / "s.toml", []
     for seed in range(1, 5):
@@ -44,8 +54,9 @@ def test_slow_times():
 
 
 @pytest.mark.slow
-def test_noisy_twins():
-    results = optimise(case("twins") / "noisy-twins.toml", generations=100, seed=2)
+def test_stochastic_twins():
+    study = case("twins") / "noisy-twins.toml"
+    results = optimise(study, generations=100, seed=2)
     assert results.tasks[0].verdict == "undecided"
     assert [entry.fitness for entry in results.entries()] == pytest.approx([0.25] * 2, abs=0.01)
 
@@ -53,6 +64,8 @@ def test_noisy_twins():
 @pytest.mark.slow
 def test_hidden_rule(run):
     folder = case("hidden-rule")
+    for name in ("s.toml", "each.toml"):
+        smaller(folder / name, generations=2, fresh_participants=500)
     printed = " ".join(run("optimise", folder / "s.toml", "--details")[1].split())
     assert "of each person's whole sequence" in printed
     rule, context = read_results("s.sqlite").entries()

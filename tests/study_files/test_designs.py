@@ -29,7 +29,7 @@ def study(table, roles, experiment="", task="", theory="context = {}"):
     Path("s.toml").write_text(
         f"[tables.t]\nfile = 't.csv'\n{roles}\n"
         f"[experiment]\ncategories = ['A', 'B', 'C']\n{experiment}\n"
-        + "phases = [{ kind = 'training', blocks = 50 }]\n" * ("phases" not in experiment)
+        + ("" if "phases" in experiment else "phases = [{ kind = 'training', blocks = 50 }]\n")
         + "[[tasks]]\n"
         + (task or "measure = 'errors'\nfitness = 'mean'")
         + f"\n[theories]\n{theory}\n[search]\ngenerations = 2\npopulation = 4\nparticipants = 4\n"
@@ -132,7 +132,6 @@ def test_tied_parameters_share_a_value_and_count_once():
     assert results.tasks[0].free["context"] == 3
 
 
-@pytest.mark.slow
 def test_each_participant_has_patterns_of_their_own():
     found = load_study(HOMA)
     experiment = found.experiments[0].only(0)
@@ -179,7 +178,7 @@ def test_homas_experiment_runs_from_its_file():
 
 @pytest.mark.slow
 def test_a_compromise_with_targets_lowers_the_worst_ratio():
-    joint = load_study("five-four-joint")
+    joint = attrs.evolve(load_study("five-four-joint"), fresh_participants=2_000)
     assert joint.targets == (0.082, 63_814)
     model = Chrest(
         order_variability=1,

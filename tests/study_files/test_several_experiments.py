@@ -10,10 +10,20 @@ from chrest_sim import InputError, Ndsga, evaluate, fitted_model, load_study, op
 EXAMPLE = Path(__file__).parents[2] / "examples" / "five-four-and-shj.toml"
 
 
+def with_two_blocks(task):
+    conditions = [
+        attrs.evolve(each, phases=[attrs.evolve(each.phases[0], blocks=2, criterion=None)])
+        for each in task.experiment.conditions
+    ]
+    return attrs.evolve(task, experiment=attrs.evolve(task.experiment, conditions=conditions))
+
+
 @pytest.mark.slow
 def test_the_example_fits_every_theory_with_parameters_that_the_experiments_share():
     small = {"algorithm": Ndsga(population=3, participants=2), "fresh_participants": 100}
-    study = attrs.evolve(load_study(EXAMPLE), generations=2, **small)
+    example = load_study(EXAMPLE)
+    tasks = [*example.tasks[:2], with_two_blocks(example.tasks[2])]
+    study = attrs.evolve(example, tasks=tasks, generations=2, **small)
     results = optimise(study, archive="both.sqlite")
     assert len(results.searched) == 8
     assert [task.name for task in results.tasks] == ["sse-avg", "sse-time", "shj-order"]

@@ -305,7 +305,7 @@ SLOW = list("BABAAA")
 
 
 @pytest.mark.parametrize(
-    ("said", "filled", "spared"),
+    ("said", "filled", "unfilled"),
     [
         ([*"AB", *[""] * 4], [0.5, 0.5, 0.25], [0.5, 1, 0.5]),
         ([*"BBA", *[""] * 3], [0.75, 0.5, 0.25], [0.75, 2 / 3, 0.5]),
@@ -313,14 +313,14 @@ SLOW = list("BABAAA")
     ids=["after a block", "within a block"],
 )
 @pytest.mark.parametrize("more", ["", '\nunanswered = "wrong"'])
-def test_trials_that_a_criterion_spared_count_as_right_though_blank(said, filled, spared, more):
+def test_trials_after_a_criterion_count_as_right_though_blank(said, filled, unfilled, more):
     trials = BLOCKS | {"said": said + SLOW}
     assert values("", STOPS, f"{CURVE}filled = true{more}", **trials) == filled
-    assert values("", STOPS, f"{CURVE}filled = false{more}", **trials) == pytest.approx(spared)
+    assert values("", STOPS, f"{CURVE}filled = false{more}", **trials) == pytest.approx(unfilled)
     assert values("", PLANNED.format(""), f"{CURVE}filled = true{more}", **trials) == filled
 
 
-def test_blank_last_trials_that_may_or_may_not_be_spared_are_asked_about():
+def test_blank_last_trials_that_may_or_may_not_follow_a_criterion_are_asked_about():
     gave_up, task = BLOCKS | {"said": [*"BB", *[""] * 4, *SLOW]}, f"{CURVE}filled = true\n"
     with refused("participant p in data.csv, line 4: there is no response from here on"):
         study("", STOPS, task, **gave_up)

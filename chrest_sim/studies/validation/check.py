@@ -51,7 +51,7 @@ class RowsUsed:
 
 @attrs.frozen
 class Workload:
-    """How many trials a theory's part of the search takes, refinement apart, and how long here.
+    """How many trials a theory's part of the search takes, without local search, and how long here.
 
     ``obstacle`` says what keeps a theory from being compiled, where that can be changed.
     """
