@@ -211,10 +211,6 @@ class Algorithm(ABC):
         """Whether it makes the independent restarts that can show a search to have converged."""
         return False
 
-    @property
-    def makes_attempts(self) -> bool:  # TEMPORARY
-        return self.makes_restarts
-
     def lasting(self, generations: int) -> "Algorithm":
         """Return the algorithm for a run of this length. Unless that is itself, none can extend."""
         return self

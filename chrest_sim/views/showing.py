@@ -8,7 +8,7 @@ from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.model.participant import Participant, StateTable
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.papers.reproduction import Reproduction
-from chrest_sim.studies.results.analyses import Plan, Recovery
+from chrest_sim.studies.results.analyses import ExperimentPlan, Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits, read_individuals
 from chrest_sim.studies.results.read_archive import read_results
 from chrest_sim.studies.results.results import Results
@@ -39,7 +39,7 @@ DOCUMENTS: dict[type, Callable[[Any], list[Block]]] = {
     Results: search.document,
     IndividualFits: group.document,
     Inspection: inspection.document,
-    Plan: plan.document,
+    ExperimentPlan: plan.document,
     Recovery: recovery.document,
     Comparison: comparison.of_learners,
     Reproduction: comparison.of_paper,

@@ -29,7 +29,7 @@ from chrest_sim.studies.planning.design_search import (
 from chrest_sim.studies.planning.designs import Blueprint, Roles, UnsupportedError
 from chrest_sim.studies.planning.power import Effort, TheoryPair, power_curve
 from chrest_sim.studies.planning.question import Named, for_new_people, question_of, theory_pair
-from chrest_sim.studies.results.analyses import Disagreement, Plan, PowerAt, Prospect
+from chrest_sim.studies.results.analyses import Disagreement, ExperimentPlan, PowerAt, Prospect
 from chrest_sim.studies.results.snapshot import header_of, package_versions
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
@@ -87,7 +87,7 @@ def plan(
     workers: int | None = None,
     scheduler: Scheduler = None,
     observer: Observer | None = None,
-) -> Plan:
+) -> ExperimentPlan:
     """Find the power of a study's design to tell two theories apart, and seek a better design.
 
     The true models come from the fits in ``archive``, by default the study's own if it has one.
@@ -129,7 +129,7 @@ def plan(
         if blueprint and proposed is current:
             roles = blueprint.roles
         chosen = pair.on(blueprint.task_with(roles)) if blueprint and roles else None
-        return Plan(
+        return ExperimentPlan(
             study=asked.name,
             task=future.name,
             seed=seed,

@@ -221,7 +221,7 @@ class Disagreement:
 
 
 @attrs.frozen(kw_only=True)
-class Plan(Displayable):
+class ExperimentPlan(Displayable):
     """``true_parameters`` lists each theory's true models, and ``truths`` says where they are from.
 
     ``proposed`` is the current design if no better was found, and None if none was sought, for the

@@ -237,19 +237,3 @@ class Scorer:
                     load = each * len(part)
                 rounds[-1].append(_Share(request, part, cohort.id, groups))
         return rounds
-
-    # TEMPORARY
-    laboratory = property(lambda self: self.executor)
-    survey = property(lambda self: self.plan)
-    survey_of = plan_of
-    is_exact = is_deterministic
-
-    def assess(
-        self,
-        models: Sequence[AnyModel] | ModelSet,
-        cohort: Cohort,
-        *,
-        tolerant: bool = True,
-        cells: int | None = None,
-    ) -> Evaluation:
-        return self.evaluate(models, cohort, tolerant=tolerant)

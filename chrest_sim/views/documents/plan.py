@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from chrest_sim.studies.planning.next_files import names_in
-from chrest_sim.studies.results.analyses import Plan, Prospect
+from chrest_sim.studies.results.analyses import ExperimentPlan, Prospect
 from chrest_sim.views.documents.blocks import ANSWER, DETAIL, Block, Heading, Paragraph, Table
 from chrest_sim.views.documents.wording import grouped, naming, sentences, with_and
 
@@ -13,7 +13,7 @@ MOST_FEATURE_CHARACTERS = 16
 LOPSIDED = 0.75
 
 
-def document(found: Plan) -> list[Block]:
+def document(found: ExperimentPlan) -> list[Block]:
     sources = grouped((source, name) for name, source in found.truths.items())
     truths = "; ".join(f"for {with_and(names)}, {source}" for source, names in sources.items())
     rows = [
@@ -37,7 +37,7 @@ def document(found: Plan) -> list[Block]:
     ]
 
 
-def answer(found: Plan) -> str:
+def answer(found: ExperimentPlan) -> str:
     if not found.can_be_told_apart:
         where = "in this design" if found.unsought else "by any design that was tried"
         return f"{with_and(found.theories)} cannot be told apart {where}."
@@ -62,7 +62,7 @@ def answer(found: Plan) -> str:
     )
 
 
-def written(found: Plan, files: Sequence[Path]) -> str:
+def written(found: ExperimentPlan, files: Sequence[Path]) -> str:
     """Name the files, and any name that had to change in them."""
     text = naming("Wrote {}.", map(str, files))
     study = found.next_study if found.can_be_told_apart and files else None
@@ -80,7 +80,7 @@ def _size(prospect: Prospect, *, to_decide: bool) -> str:
     return f"over {last[0].participants:,} ({reached:.0%} there)"
 
 
-def _design(found: Plan) -> list[Block]:
+def _design(found: ExperimentPlan) -> list[Block]:
     """The stimuli on which the theories disagree most come first."""
     if not (found.proposed and found.next_study):
         return []
@@ -116,7 +116,7 @@ def _design(found: Plan) -> list[Block]:
     ]
 
 
-def _power(found: Plan, design: str) -> list[Block]:
+def _power(found: ExperimentPlan, design: str) -> list[Block]:
     sizes = grouped(
         (f"{each.participants:,}", f"{each.power:.0%} ({each.decided:.0%})")
         for each in found.prospects[design].power

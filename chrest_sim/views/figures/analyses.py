@@ -11,7 +11,7 @@ from chrest_sim.core.names import as_spelt
 from chrest_sim.data.column_names import is_pattern
 from chrest_sim.data.output import Columns, Output, Sealed
 from chrest_sim.studies.planning.next_files import study_text, trial_list
-from chrest_sim.studies.results.analyses import WANTED_POWER, Plan, Recovery
+from chrest_sim.studies.results.analyses import WANTED_POWER, ExperimentPlan, Recovery
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures import plotting
 from chrest_sim.views.figures.plotting import GREY, FigureFiles, Legend, axes, finish, style_at
@@ -60,7 +60,7 @@ def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | No
     return finish(ax, data, title=f"{theory} {parameter}", xlabel="known", ylabel="refitted")
 
 
-def plot_power(found: Plan, ax: Axes | None = None) -> Axes:
+def plot_power(found: ExperimentPlan, ax: Axes | None = None) -> Axes:
     """Plot how often the true theory is ahead, and a clear winner, against the participants."""
     ax, data, legend = axes(ax, POWER_SIZE), found.table(), Legend()
     titles = {"power": "the true theory is ahead", "decided": "and is a clear winner"}
@@ -96,7 +96,7 @@ class PlanFiles:
     def _beside(self, ending: str) -> Path:
         return self._study.path.with_name(f"{self._study.path.stem}-{ending}")
 
-    def write(self, found: Plan) -> list[Path]:
+    def write(self, found: ExperimentPlan) -> list[Path]:
         self._figure.save(plot_power(found, plotting.offscreen(POWER_SIZE)))
         if found.next_study is None or not found.can_be_told_apart:
             return [self._beside("power.png")]
@@ -107,6 +107,6 @@ class PlanFiles:
         return [self._study.path, self._trials.path, self._beside("power.png")]
 
 
-def save_plan(found: Plan, output: str | Path, *, force: bool = False) -> list[Path]:
+def save_plan(found: ExperimentPlan, output: str | Path, *, force: bool = False) -> list[Path]:
     """Write the proposed study file and, beside it, a list of its trials and the power curves."""
     return PlanFiles(output, force=force).write(found)

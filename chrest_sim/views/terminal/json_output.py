@@ -11,7 +11,7 @@ from chrest_sim.core.model.model_set import values_used
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.papers.reproduction import Reproduction
-from chrest_sim.studies.results.analyses import Plan, Prospect, Recovery
+from chrest_sim.studies.results.analyses import ExperimentPlan, Prospect, Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.results import FittedModel, Interval, Results
 from chrest_sim.studies.simulation.predictions import Predictions
@@ -137,7 +137,7 @@ def _inspection(found: Inspection) -> Json:
 
 
 @as_json.register
-def _plan(found: Plan) -> Json:
+def _plan(found: ExperimentPlan) -> Json:
     def prospect(own: Prospect) -> Json:
         return {
             "participants_needed": own.participants_needed,
