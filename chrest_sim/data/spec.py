@@ -27,6 +27,13 @@ _NEEDS = {
 }
 
 
+def stated_in(spec: Any) -> dict[str, Any]:
+    """Return the keys of a part of a study that do not have their defaults, with their values."""
+    return attrs.asdict(
+        spec, recurse=False, filter=lambda key, value: value not in (key.default, [], {})
+    )
+
+
 @attrs.frozen(kw_only=True)
 class Filter:
     """What a column must hold. Every part that is given must be true."""
@@ -39,6 +46,7 @@ class Filter:
 
 
 Where = Mapping[str, Filter]
+OfAllAttributes = Literal["nominal", "continuous", "cues", "none"]
 
 
 @attrs.frozen(kw_only=True)
@@ -231,9 +239,7 @@ class ExperimentSpec(ConditionSpec):
     boards: BoardsSpec | None = None
     patterns: PatternsSpec | None = None
     outcomes: Literal["drawn", "exact"] | None = None
-    attributes: dict[str, Declared] | Literal["nominal", "continuous", "cues", "none"] = (
-        attrs.field(factory=dict)
-    )
+    attributes: dict[str, Declared] | OfAllAttributes = attrs.field(factory=dict)
     conditions: dict[str, ConditionSpec] = attrs.field(factory=dict)
     where: dict[str, Filter] = attrs.field(factory=dict)
 

@@ -15,16 +15,9 @@ from chrest_sim.data.spelling import number
 
 Keys = tuple[str | int, ...]
 """The way to a value in a study file. Lists are counted from 1."""
-_MAY_BE_SEVERAL = (
-    "stimulus",
-    "feature_string",
-    "category",
-    "associate",
-    "response",
-    "correct",
-    "error",
-    "time",
-)
+# The roles that a wide table may give to several columns.
+_PRESENTED = ("stimulus", "feature_string", "category", "associate")
+_RECORDED = ("response", "correct", "error", "time")
 
 
 class LocatedError(InputError):
@@ -115,7 +108,7 @@ def name_for(columns: list[str]) -> str:
 def _named_lists(given: dict[str, Any], keys: Keys) -> dict[str, Any]:
     """Give one name to each list of columns that a table has for one role."""
     found: dict[str, Any] = {"lists": {}}
-    for role in _MAY_BE_SEVERAL:
+    for role in (*_PRESENTED, *_RECORDED):
         if given.get(role) and isinstance(given[role], list):
             columns = structured(given[role], list[str], (*keys, role))
             found[role] = name_for(columns)

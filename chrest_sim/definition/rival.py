@@ -152,8 +152,8 @@ class Rival:
         ranges = {named(name): bounds for name, bounds in self.ranges.items()}
         freed = {*map(named, (*self.free, *self.per_condition, *self.per_experiment)), *ranges}
         freed |= set(map(named, self.tied))
-        for name in sorted(fixed & freed):
-            raise InputError(f"{self.name}.{name} is both fixed and searched. Choose one.")
+        if both := fixed & freed:
+            raise InputError(f"{self.name}.{min(both)} is both fixed and searched. Choose one.")
         usual = {k for k, v in declared.items() if v.free or (likelihood and isinstance(v, Lapse))}
         usual -= fixed
         for name, (choice, option) in self.theory.only_with.items():

@@ -7,7 +7,7 @@ import attrs
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import gist, listed
-from chrest_sim.data.drafting import planned, replay, responses
+from chrest_sim.data.drafting import planned, replay, roles
 from chrest_sim.data.drafting.evidence import GUESS, QUESTION, DraftSection, Evidence
 from chrest_sim.data.drafting.sources import FoundTable, sources_in
 from chrest_sim.data.output import Kind, Output
@@ -50,9 +50,8 @@ def draft_study(
     if not sources or (faults and not any(map(Path.is_dir, paths))):
         raise faults[0] if faults else InputError(f"There is no data file in {listed(paths)}.")
     sections, used = _sections(sources)
-    top = DraftSection(
-        f"# A draft for chrest-sim. Each line that rests on a guess is marked {GUESS!r}."
-    )
+    heading = f"# A draft for chrest-sim. Each line that rests on a guess is marked {GUESS!r}."
+    top = DraftSection(heading)
     if any(each.questions for each in sections):
         top.remark(f"Answer each {QUESTION[:-1]} in place of its {UNANSWERED}.")
     top.remark("Then 'chrest-sim check' on this file shows what is read.")
@@ -70,7 +69,7 @@ def draft_study(
 def _sections(sources: list[FoundTable]) -> tuple[list[DraftSection], list[FoundTable]]:
     """Take the largest table of trials or of values, and one that may list its stimuli."""
     sources = sorted(sources, key=lambda each: -len(each.table))
-    of_trials = [each for each in sources if responses.has_trials(Evidence.of(each, ""))]
+    of_trials = [each for each in sources if roles.has_trials(Evidence.of(each, ""))]
     of_values = [each for each in sources if planned.take_values(Evidence.of(each, ""))]
     main = (of_trials or of_values or sources)[0]
     others = [each for each in sources if each not in (main, *of_trials, *of_values)]

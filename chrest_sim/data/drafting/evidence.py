@@ -55,11 +55,11 @@ class DraftSection:
         self.lines.append(_line(key, value))
 
     def guess(self, key: str, value: Any, reason: str) -> None:
-        self.state(key, value)
+        self.values[key] = value
         self.guesses += 1
-        line, remark = self.lines.pop(), _comment(f"{GUESS} {reason}")
+        line, remark = _line(key, value), _comment(f"{GUESS} {reason}")
         beside = f"{line:<34}  {remark[0]}"
-        self.lines += [beside] if len(beside) <= _WIDTH and not remark[1:] else [*remark, line]
+        self.lines += [beside] if len(beside) <= _WIDTH and len(remark) == 1 else [*remark, line]
 
     def ask(self, key: str, question: str, example: Any) -> None:
         self.questions.append(question)

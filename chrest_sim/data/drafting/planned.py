@@ -8,12 +8,13 @@ import numpy as np
 from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Floats
 from chrest_sim.data.column_names import suggests, words_of
-from chrest_sim.data.drafting import stimuli
+from chrest_sim.data.drafting import roles
 from chrest_sim.data.drafting.evidence import DraftSection, Evidence
 from chrest_sim.data.drafting.sources import shared_start
 from chrest_sim.data.spelling import is_number
 from chrest_sim.data.tidy.stimuli import name_by_features
 from chrest_sim.data.tidy.times import likely_unit
+from chrest_sim.data.toml_text import lone_or_list
 
 _FEW_RESPONSES = 5
 _NO_VALUES = ("features", "stimulus", "participant", "block", "condition", "time")
@@ -32,6 +33,10 @@ class Values:
 
     def __bool__(self) -> bool:
         return bool(self.shares or self.counts or self.times)
+
+    @property
+    def blocks(self) -> list[str]:
+        return list(filter(_BLOCK.fullmatch, self.shares))
 
 
 def take_values(found: Evidence) -> Values:
@@ -76,12 +81,8 @@ def _by_category(names: list[str]) -> tuple[dict[str, str], list[str]]:
     return patterns, list(dict.fromkeys(places[slow]))
 
 
-def _wide_blocks(values: Values) -> list[str]:
-    return list(filter(_BLOCK.fullmatch, values.shares))
-
-
 def _curve_task(found: Evidence, values: Values) -> DraftSection:
-    task, names = DraftSection("[[tasks]]"), _wide_blocks(values) or values.shares[:1]
+    task, names = DraftSection("[[tasks]]"), values.blocks or values.shares[:1]
     means = [np.nanmean(each) for each in map(found.numbers, names) if each is not None]
     errors = means[:1] > means[-1:] or any("err" in plain(name) for name in names)
     task.guess("measure", "errors" if errors else "accuracy", "by the values' name or trend")
@@ -125,7 +126,7 @@ def _guess_shares(found: Evidence, task: DraftSection, names: list[str]) -> None
         question = f"Which column holds people's values? There are: {listed(found.free)}."
         task.ask("values", question, next(iter(found.free), "p_a"))
         return
-    task.guess("values", names if names[1:] else names[0], "these are shares")
+    task.guess("values", lone_or_list(names), "these are shares")
     if any(np.nanmax(each) > 1 for each in map(found.numbers, names) if each is not None):
         task.guess("unit", "%", "some are above 1")
 
@@ -140,7 +141,7 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection
         wide_items = [each for each in found.free if plain(each) in map(plain, names)]
         found.set_aside(wide_items)
     human = take_values(found)
-    wide = wide_items or _wide_blocks(human)
+    wide = wide_items or human.blocks
     # A mere "id" that each row has for itself is an item's, unless the items are columns.
     found.take_named(
         "participant",
@@ -148,26 +149,27 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection
     )
     found.take_named("condition")
     found.take_named("block")
-    blocks = found.values(name) if (name := found.role("block")) else _wide_blocks(human)
-    tables = [each.section for each in dict.fromkeys([listing, found])]
+    blocks = found.values(name) if (name := found.role("block")) else human.blocks
+    tables = [found.section]
     if catalogue:
         _guess_name(found)
+        tables.insert(0, catalogue.section)
     elif blocks and not found.named("stimulus", "features"):
         tables.insert(0, _asking_for_stimuli())
     else:
         _guess_stimuli(found)
-    if tables[1:]:
+    conditions = human.conditions
+    if len(tables) > 1:
         experiment.state("stimuli", "stimuli")
-    listed_there = not tables[1:] or (catalogue and catalogue.role("condition"))
-    own = None if listed_there else found.role("condition")
-    conditions = found.values(own) if own else human.conditions
-    if tables[0] is not listing.section:
+        if (name := found.role("condition")) and not (catalogue and catalogue.role("condition")):
+            conditions = found.values(name)
+    if tables[0] is listing.section:
+        categories = _guess_categories(listing, experiment, list(human.counts), conditions)
+    else:
         categories = ["A", "B"]
         experiment.guess("categories", categories, "no column names them")
         _state_conditions(experiment, conditions)
-    else:
-        categories = _guess_categories(listing, experiment, list(human.counts), conditions)
-    stimuli.guess_attributes(listing, experiment)
+    roles.guess_attributes(listing, experiment)
     training = {"kind": "training", "blocks": len(blocks) or _USUAL_BLOCKS}
     if blocks:
         experiment.guess("phases", [training], "the data are a learning curve")
@@ -178,7 +180,7 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection
         if human.shares or human.counts or wide_items or not tasks:
             tasks.insert(0, _choice_task(found, human, categories, wide_items))
     for task in tasks:
-        if tables[1:]:
+        if len(tables) > 1:
             task.state("table", "data")
         if not blocks:
             task.guess("phase", "test", "the values are of a test")
@@ -196,7 +198,7 @@ def _asking_for_stimuli() -> DraftSection:
 
 
 def _guess_name(found: Evidence) -> None:
-    stimuli.guess_name(found)
+    roles.guess_name(found)
     unique = [name for name in found.free if len(found.values(name)) == len(found.table)]
     texts = [name for name in unique if not all(map(is_number, found.values(name)))]
     if texts and not found.role("stimulus"):
@@ -205,10 +207,10 @@ def _guess_name(found: Evidence) -> None:
 
 def _guess_stimuli(found: Evidence) -> None:
     found.take_named("category")
-    has_string = stimuli.guess_feature_string(found)
+    has_string = roles.guess_feature_string(found)
     _guess_name(found)
-    if not (has_string or stimuli.guess_features(found, found.free)):
-        stimuli.ask_for_features(found)
+    if not (has_string or roles.guess_features(found, found.free)):
+        roles.ask_for_features(found)
 
 
 def _names(found: Evidence) -> list[str]:

@@ -6,10 +6,9 @@ import pandas as pd
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Ints
 from chrest_sim.data.column_names import means_teaching, means_test, suggests
-from chrest_sim.data.drafting import responses, stimuli
+from chrest_sim.data.drafting import roles
 from chrest_sim.data.drafting.evidence import GUESS, DraftSection, Evidence
-from chrest_sim.data.experiments import sessions
-from chrest_sim.data.experiments.sessions import in_stretches
+from chrest_sim.data.experiments.replayed import counters_in, disorder, in_stretches, likely_tests
 from chrest_sim.data.spelling import is_number
 
 _ANSWERS, _RESPONSES = ("category", "associate"), ("response", "correct", "error")
@@ -19,22 +18,22 @@ def replay_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection]
     """A ``catalogue`` may have the features of the stimuli that the trials name."""
     experiment = DraftSection("[experiment]")
     experiment.state("replay", "trials")
-    responses.leave_out_other_rows(found)
+    roles.leave_out_other_rows(found)
     _guess_participant(found)
-    responses.guess_time(found)
-    categories = responses.guess_answers(found)
+    roles.guess_time(found)
+    categories = roles.guess_answers(found)
     found.take_named("block")
     featured = _guess_stimuli(found, catalogue)
     if featured is not found:
         experiment.state("stimuli", "stimuli")
     if categories:
         experiment.guess("categories", categories, "the values of that column")
-        stimuli.guess_attributes(featured, experiment)
+        roles.guess_attributes(featured, experiment)
     elif not found.role("associate"):
         experiment.ask("categories", "What are the categories?", ["A", "B"])
     _guess_sessions(found, experiment)
-    tables = dict.fromkeys([found, featured])
-    return [*(each.section for each in tables), experiment, _task(found)]
+    tables = [found.section] if featured is found else [found.section, featured.section]
+    return [*tables, experiment, _task(found)]
 
 
 def _task(found: Evidence) -> DraftSection:
@@ -72,14 +71,14 @@ def _guess_stimuli(found: Evidence, catalogue: Evidence | None) -> Evidence:
     if found.role("associate"):
         found.take("feature_string", found.named("stimulus")[0], "by its name")
         return found
-    if stimuli.guess_feature_string(found):
+    if roles.guess_feature_string(found):
         return found
-    stimuli.guess_name(found)
+    roles.guess_name(found)
     name = found.role("stimulus")
     if name and catalogue and _lists(catalogue, name, found.values(name)):
         return catalogue
-    if not stimuli.guess_features(found, [n for n in found.free if _goes_with_stimulus(found, n)]):
-        stimuli.ask_for_features(found)
+    if not roles.guess_features(found, [n for n in found.free if _goes_with_stimulus(found, n)]):
+        roles.ask_for_features(found)
     return found
 
 
@@ -89,8 +88,8 @@ def _lists(catalogue: Evidence, name: str, names: list[str]) -> bool:
         return False
     catalogue.take("stimulus", keys[0], f"it has the same values as {name}")
     catalogue.take_named("category")
-    has_string = stimuli.guess_feature_string(catalogue)
-    return has_string or stimuli.guess_features(catalogue, catalogue.free)
+    has_string = roles.guess_feature_string(catalogue)
+    return has_string or roles.guess_features(catalogue, catalogue.free)
 
 
 def _goes_with_stimulus(found: Evidence, name: str) -> bool:
@@ -129,7 +128,7 @@ def _guess_fresh_start(found: Evidence, experiment: DraftSection) -> list[str]:
         repeats = 1.5 * found.distinct(seen, name) <= len(seen)
         if counts or not (repeats and found.given(name).all()):
             return False
-        lasting = sessions.in_stretches(found.codes(name), found.codes(who))
+        lasting = in_stretches(found.codes(name), found.codes(who))
         return lasting and found.follows_from(right, seen, name)
 
     if best := sorted(filter(names_problems, found.free), key=found.distinct)[:1]:
@@ -146,10 +145,10 @@ def _guess_order(found: Evidence, experiment: DraftSection, session: Ints) -> No
     rows = np.argsort(session, kind="stable")
     table, shown = found.table.only(rows), found.codes(*found.stimulus_columns)[rows]
     table = table.with_roles(block=found.role("block"), stimulus=found.role("stimulus"))
-    counters = sessions.counters_in(table, session[rows], shown)
+    counters = counters_in(table, session[rows], shown)
     if not found.follows_from(found.files, session):
         _guess_order_of_files(found, experiment, session, list(counters))
-    elif sessions.disorder(table, counters, session[rows], shown):
+    elif disorder(table, counters, session[rows], shown):
         experiment.guess("order", list(counters), "the rows are in another order than these")
 
 
@@ -165,7 +164,7 @@ def _guess_order_of_files(
         experiment.guess("order", order, "these count each person's files and trials")
     elif not telling:
         experiment.ask("order", "Which columns put each person's files in order?", ["session"])
-    for name in [each for each in telling if each not in numbered][:1]:
+    if name := next((each for each in telling if each not in numbered), None):
         values = sorted(found.values(name), key=means_teaching, reverse=True)
         runs = [{name: value} for value in values]
         if len(values) == 2 and not numbered and means_teaching(values[0]):
@@ -193,11 +192,10 @@ def _guess_tests(found: Evidence, experiment: DraftSection, session: Ints, respo
     rows = np.flatnonzero(taught)[np.argsort(session[taught], kind="stable")]
     about = found.table.only(rows), session[rows], responds[rows]
     names = [*found.free, *filter(None, [found.role("block")])]
-    hints = {name: tests for name in names if (tests := sessions.likely_tests(name, *about))}
-    if plain := [name for name, tests in hints.items() if all(map(means_test, tests))]:
-        experiment.guess(
-            "test_trials", {plain[0]: hints[plain[0]]}, "by their name, these had no feedback"
-        )
+    hints = {name: tests for name in names if (tests := likely_tests(name, *about))}
+    if named := [name for name, tests in hints.items() if all(map(means_test, tests))]:
+        where = {named[0]: hints[named[0]]}
+        experiment.guess("test_trials", where, "by their name, these had no feedback")
     elif hints:
         name, tests = next(iter(hints.items()))
         values = found.values(name)

@@ -58,12 +58,14 @@ def sources_in(given: Sequence[Path], folder: Path) -> tuple[list[FoundTable], l
     alike: list[_LikeFiles] = []
     found, faults = [], []
     for path in dict.fromkeys(file for each in given for file in _files(each)):
+        near = path_from(folder, path)
+        file = near if Path(near).parts.count("..") <= 1 else path.resolve().as_posix()
         try:
             for keys, names in _tables_in(path):
                 own = _LikeFiles(path.suffix.lower(), keys, names)
                 if (group := next(filter(own.is_like, alike), own)) is own:
                     alike.append(own)
-                group.files.append(_relative(path, folder))
+                group.files.append(file)
         except InputError as error:
             faults.append(error)
     for group in alike:
@@ -96,11 +98,6 @@ def _files(path: Path) -> list[Path]:
     inside = (each for each in path.rglob("*") if each.suffix.lower() in _ENDINGS)
     wanted = (p for p in inside if not any(map(_NOT_DATA.fullmatch, p.relative_to(path).parts)))
     return sorted(wanted, key=lambda each: natural(str(each)))
-
-
-def _relative(path: Path, folder: Path) -> str:
-    near = path_from(folder, path)
-    return near if Path(near).parts.count("..") <= 1 else path.resolve().as_posix()
 
 
 def _tables_in(path: Path) -> Iterator[tuple[dict[str, Any], set[str]]]:
@@ -182,5 +179,4 @@ def _naming(files: list[str], taken: set[str], folder: Path) -> dict[str, Any]:
             found = {path.resolve() for path, _ in matching_files(folder, pattern)}
             if found == {(folder / each).resolve() for each in files}:
                 return {"file": pattern}
-    field = "file_name"
-    return {"parts": [{"file": each, "fields": {field: Path(each).stem}} for each in files]}
+    return {"parts": [{"file": each, "fields": {"file_name": Path(each).stem}} for each in files]}

@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-import attrs
-
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.boards import Board, Viewing
 from chrest_sim.core.experiment.experiment import Condition, Item, Phase
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.names import plain
-from chrest_sim.data.spec import BoardsSpec, ExperimentSpec
+from chrest_sim.data.spec import BoardsSpec, ExperimentSpec, stated_in
 from chrest_sim.tasks.experiments.corpora import ENGINE_GAMES, Positions, read_corpus
 
 UNSEEN_SHARE = 20
@@ -20,9 +18,8 @@ def files_of(spec: BoardsSpec) -> list[str]:
 
 
 def board_conditions(spec: BoardsSpec, experiment: ExperimentSpec, folder: Path) -> list[Condition]:
-    usual = ExperimentSpec(name=experiment.name, summary=experiment.summary, boards=spec)
-    for key in attrs.fields_dict(ExperimentSpec):
-        if getattr(experiment, key) != getattr(usual, key):
+    for key in stated_in(experiment):
+        if key not in ("name", "summary", "boards"):
             raise InputError(f"Leave out {key}, which does nothing in an experiment on boards.")
     if not (spec.seconds and spec.nodes):
         raise InputError("Give it at least one each of seconds and nodes.")
@@ -31,21 +28,13 @@ def board_conditions(spec: BoardsSpec, experiment: ExperimentSpec, folder: Path)
     phase = Phase("test", [Item(each.name) for each in stimuli], kind="test", shuffled=False)
     stated = spec.positions or ["game"]
     kinds = stated if isinstance(stated, dict) else {kind: kind for kind in stated}
-
-    def name_of(skill: str, arrangement: str) -> str:
-        if len(kinds) == 1:
-            return skill
-        return f"{skill} {arrangement}" if len(spec.nodes) > 1 else arrangement
-
-    viewings = {
-        (skill, name): Viewing(board, practice, tests, nodes, kind)
-        for name, kind in kinds.items()
-        for skill, nodes in spec.nodes.items()
-    }
-    return [
-        Condition(name_of(*names), Design(stimuli=stimuli, viewing=viewing), [phase])
-        for names, viewing in viewings.items()
-    ]
+    conditions = []
+    for arrangement, kind in kinds.items():
+        for skill, nodes in spec.nodes.items():
+            name = f"{skill} {arrangement}" if len(spec.nodes) > 1 else arrangement
+            design = Design(stimuli=stimuli, viewing=Viewing(board, practice, tests, nodes, kind))
+            conditions.append(Condition(name if len(kinds) > 1 else skill, design, [phase]))
+    return conditions
 
 
 def _materials(spec: BoardsSpec, folder: Path) -> tuple[Board, str, str]:
@@ -53,15 +42,13 @@ def _materials(spec: BoardsSpec, folder: Path) -> tuple[Board, str, str]:
 
     def read(name: str, board: Board | None) -> Positions:
         source = folder / Path(name).expanduser() if name in files_of(spec) else name
-        found = read_corpus(source, pieces=spec.pieces, board=board, move=move(name))
+        move = spec.move if ".pgn" in name.lower() else None
+        found = read_corpus(source, pieces=spec.pieces, board=board, move=move)
         if not isinstance(found, Positions) or found.board != (board or found.board):
             raise InputError(f"{name} holds no positions on this board. Give FEN, PGN or grids.")
         return found
 
-    def move(name: str) -> int | None:
-        return spec.move if ".pgn" in name.lower() else None
-
-    if spec.move is not None and all(move(name) is None for name in files_of(spec)):
+    if spec.move is not None and not any(".pgn" in name.lower() for name in files_of(spec)):
         raise InputError("Leave out move, which is for files that end in .pgn.")
     corpus = read(spec.practice, None)
     if spec.tests:

@@ -27,7 +27,7 @@ from chrest_sim.core.experiment.stimuli import (
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.data.entries import text_of
-from chrest_sim.data.spec import ConditionSpec, Declared, ExperimentSpec, PatternsSpec, PhaseSpec
+from chrest_sim.data.spec import Declared, ExperimentSpec, PatternsSpec, PhaseSpec, stated_in
 from chrest_sim.data.spelling import number, words_among
 from chrest_sim.data.tidy.datasets import Dataset
 from chrest_sim.data.tidy.features import seem_cues, split_all
@@ -120,17 +120,20 @@ def stimuli_in(table: DataTable, spec: ExperimentSpec) -> Shown:
     return shown_in(table, {as_spelt(k, names, "attribute"): v for k, v in spec.attributes.items()})
 
 
-def design_of(
-    shown: Shown,
-    stimuli: Iterable[int],
-    categories: Sequence[str],
-    spec: ExperimentSpec,
-    own: ConditionSpec,
-) -> Design:
+def by_condition(spec: ExperimentSpec, names: Iterable[str]) -> dict[str, ExperimentSpec]:
+    """Return the experiment as each condition has it, with whatever that states for itself."""
+    found = dict.fromkeys(names, spec)
+    for name, own in spec.conditions.items():
+        found[as_spelt(name, found, "condition")] = attrs.evolve(spec, **stated_in(own))
+    return found
+
+
+def design_of(shown: Shown, stimuli: Ints, answers: Answers, spec: ExperimentSpec) -> Design:
     """Return a condition's design of some stimuli, without the attributes that none has."""
-    table, by_name = shown.table, dict[str, int]()
+    table, categories = shown.table, answers.categories
+    by_name: dict[str, int] = {}
     pools: dict[str, list[Iterable[Feature]]] = {}
-    for code in stimuli:
+    for code in stimuli.tolist():
         name = shown.names[code]
         other = by_name.setdefault(name, code)
         if spec.pools:
@@ -158,8 +161,9 @@ def design_of(
         categories=categories,
         prototypes={
             as_spelt(category, categories, "category"): _prototype(each, attributes)
-            for category, each in (own.prototypes or spec.prototypes).items()
+            for category, each in spec.prototypes.items()
         },
+        targets=answers.targets,
         recognition=spec.recognition,
         pools=pools,
         response=spec.response or ("choice" if categories else "recall"),
@@ -180,12 +184,10 @@ def _prototype(texts: Sequence[str], attributes: Sequence[Attribute]) -> list[Fe
         ]
 
 
-def timing(*specs: PhaseSpec | ConditionSpec) -> dict[str, Any]:
-    """Return a phase's interval and deadline, each from the first of these that gives it."""
-    keys = "interval_ms", "deadline_ms"
-    found = {
-        k: time for k in keys for each in specs[::-1] if (time := getattr(each, k)) is not None
-    }
+def timing(spec: ExperimentSpec, phase: PhaseSpec) -> dict[str, Any]:
+    """Return a phase's interval and deadline: its own, or else the experiment's."""
+    stated = stated_in(spec) | stated_in(phase)
+    found = {key: time for key, time in stated.items() if key in ("interval_ms", "deadline_ms")}
     for key, time in found.items():
         if 0 < time < PLAUSIBLE_MS[0]:
             raise InputError(f"{key} = {time:g} looks like seconds. Write {time * 1000:g}.")

@@ -1,30 +1,24 @@
 """An experiment made from a table of stimuli and a list of phases."""
 
 from collections import Counter
-from typing import get_args
+from typing import cast, get_args
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count, within
 from chrest_sim.core.experiment.experiment import Condition, Item, Kind, Phase
 from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.core.types import Ints
-from chrest_sim.data.experiments.designs import (
-    ROUNDING,
-    Answers,
-    answers_in,
-    design_of,
-    stimuli_in,
-    timing,
-    with_patterns,
-)
-from chrest_sim.data.spec import ConditionSpec, ExperimentSpec, PhaseSpec
+from chrest_sim.data.experiments import designs
+from chrest_sim.data.spec import ExperimentSpec, PhaseSpec
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.stimuli import Shown
 from chrest_sim.data.tidy.table import NONE, ONE_CONDITION, DataTable, combinations
 
+RightAnswers = dict[str, Answer | None]
 _SHUFFLED = {"shuffled": True, "listed": False, "model": None}
 
 
@@ -35,47 +29,35 @@ def planned_conditions(spec: ExperimentSpec, table: DataTable) -> list[Condition
             raise InputError(f"{key} is for an experiment that has a replay.")
     if spec.outcomes and not table.spec.probabilities:
         raise InputError("outcomes is for a table that has probabilities.")
-    answers, column = answers_in(table, spec.categories), table.conditions
-    shown = stimuli_in(table, spec)
-    if table.spec.condition:
-        own = {as_spelt(k, column.categories, "condition"): c for k, c in spec.conditions.items()}
-        groups = {name: column.codes == code for code, name in enumerate(column.categories)}
-    else:
-        own = spec.conditions
-        groups = dict.fromkeys(own or [ONE_CONDITION], column.codes == 0)
+    answers, column = designs.answers_in(table, spec.categories), table.conditions
+    shown = designs.stimuli_in(table, spec)
+    names = column.categories if table.spec.condition else spec.conditions or [ONE_CONDITION]
     conditions = []
-    for name, inside in groups.items():
-        builder = _Builder(shown, answers, spec, own.get(name, ConditionSpec()))
-        with within(f"Condition {name!r}" if len(groups) > 1 else ""):
-            conditions.append(builder.condition(name, np.flatnonzero(inside)))
+    for code, (name, own) in enumerate(designs.by_condition(spec, names).items()):
+        rows = np.flatnonzero(column.codes == (code if table.spec.condition else 0))
+        with within(f"Condition {name!r}" if len(names) > 1 else ""):
+            conditions.append(_ConditionBuilder(shown, answers, own).condition(name, rows))
     return conditions
 
 
 @attrs.frozen(eq=False)
-class _Builder:
+class _ConditionBuilder:
     shown: Shown
-    answers: Answers
+    answers: designs.Answers
     spec: ExperimentSpec
-    own: ConditionSpec
-
-    @property
-    def _phases(self) -> list[PhaseSpec]:
-        return self.own.phases or self.spec.phases
 
     def condition(self, name: str, rows: Ints) -> Condition:
         shown, answers = self.shown, self.answers
-        stimuli = dict.fromkeys(shown.codes[rows].tolist())
-        design = design_of(shown, stimuli, answers.categories, self.spec, self.own)
-        right: dict[str, Answer | None] = dict.fromkeys(design.positions)
+        design = designs.design_of(shown, pd.unique(shown.codes[rows]), answers, self.spec)
+        right: RightAnswers = dict.fromkeys(design.positions)
         codes = self._per_stimulus(rows, answers.codes, "another answer")
         right |= {stimulus: answers.options[code] for stimulus, code in codes.items()}
         chances = {name: answers.chances[code] for name, code in codes.items() if answers.chances}
         if self.spec.patterns:
-            design = with_patterns(design, self.shown.table, rows, self.spec.patterns)
-        stated = self.own.members or self.spec.members
-        if stated and self.shown.table.spec.category:
+            design = designs.with_patterns(design, shown.table, rows, self.spec.patterns)
+        if self.spec.members and shown.table.spec.category:
             raise InputError("Give members or a category column, not both.")
-        for category, members in stated.items():
+        for category, members in self.spec.members.items():
             for member in (as_spelt(each, right, "stimulus") for each in members):
                 answer = as_spelt(category, answers.categories, "category")
                 if right[member] not in (None, answer):
@@ -83,32 +65,31 @@ class _Builder:
                 right[member] = answer
         if self.spec.recognition and not answers.categories:
             raise InputError("Recognition needs two categories: the familiar one, and the other.")
-        phases = [self._uncertain(self._phase(each, right, rows), chances) for each in self._phases]
-        if not phases:
+        if not self.spec.phases:
             raise InputError("Give it phases, or a table of real trials to replay.")
-        return Condition(name, attrs.evolve(design, targets=answers.targets), phases)
+        phases = [self._phase(each, right, rows) for each in self.spec.phases]
+        if chances:
+            phases = [self._uncertain(each, chances) for each in phases]
+        return Condition(name, design, phases)
 
     def _uncertain(self, phase: Phase, chances: dict[str, tuple[float, ...]]) -> Phase:
         """Each trial draws its outcome, or else each block has them in their exact shares."""
         items: list[Item] = []
-        for item, count in Counter(phase.items).items() if chances else ():
+        for item, count in Counter(phase.items).items():
             own = chances.get(item.stimulus, ())
             if not own or self.spec.outcomes != "exact" or not phase.shows_answers:
-                drawn = attrs.evolve(item, chances=own if max(own, default=1) < 1 else ())
-                items += [drawn] * count
+                items += [attrs.evolve(item, chances=() if 1 in own else own)] * count
                 continue
             times = np.array(own) * count
-            if (
-                abs(times - times.round()).max() > ROUNDING * count / 2
-                or times.round().sum() != count
-            ):
+            whole = times.round()
+            if abs(times - whole).max() > designs.ROUNDING * count / 2 or whole.sum() != count:
                 raise InputError(
                     f"{item.stimulus!r} comes {count} times in a block, which cannot have the "
                     f"exact shares {own}. Change its frequency, or let outcomes be drawn."
                 )
-            for category, each in zip(self.answers.categories, times.round(), strict=True):
+            for category, each in zip(self.answers.categories, whole, strict=True):
                 items += [Item(item.stimulus, category)] * int(each)
-        return attrs.evolve(phase, items=items or phase.items)
+        return attrs.evolve(phase, items=items)
 
     def _per_stimulus(self, rows: Ints, values: Ints, other: str) -> dict[str, int]:
         """Return each stimulus's value, on which its rows must agree. NONE says nothing."""
@@ -138,11 +119,10 @@ class _Builder:
         table.refuse(wrong, f"{phase.frequency} must be a whole number of trials.")
         return self._per_stimulus(rows, numbers.astype(int), "another frequency")
 
-    def _phase(self, phase: PhaseSpec, right: dict[str, Answer | None], rows: Ints) -> Phase:
-        kinds = {kind: kind for kind in get_args(Kind)}
-        if phase.kind is None and plain(phase.name or "") not in kinds:
+    def _phase(self, phase: PhaseSpec, right: RightAnswers, rows: Ints) -> Phase:
+        kind, kinds = phase.kind or cast(Kind, plain(phase.name or "")), get_args(Kind)
+        if kind not in kinds:
             raise InputError(f"The phase {phase.name or ''!r} needs a kind: {', '.join(kinds)}.")
-        kind = phase.kind or kinds[plain(str(phase.name))]
         if phase.criterion and phase.blocks <= phase.criterion:
             raise InputError("A phase with a criterion needs blocks: the most that it may take.")
         if phase.where:
@@ -159,16 +139,15 @@ class _Builder:
             shuffled=_SHUFFLED[phase.order],
             criterion=phase.criterion,
             tolerance=phase.tolerance,
-            **timing(phase, self.own, self.spec),
+            **designs.timing(self.spec, phase),
         )
 
-    def _items(
-        self, phase: PhaseSpec, kind: Kind, right: dict[str, Answer | None], rows: Ints
-    ) -> list[str]:
+    def _items(self, phase: PhaseSpec, kind: Kind, right: RightAnswers, rows: Ints) -> list[str]:
         roles, shown = self.shown.table.spec, self.shown
         # A log of trials may give the right answer for an item that was only tested.
         chosen = phase.where or phase.items or isinstance(phase.frequency, str)
-        if (roles.response or roles.score) and kind != "test" and self._phases[1:] and not chosen:
+        is_log = roles.response or roles.score
+        if is_log and kind != "test" and len(self.spec.phases) > 1 and not chosen:
             raise InputError(f"Say which stimuli are for {kind}, by the phase's where or items.")
         choices = {
             "all": list(right),

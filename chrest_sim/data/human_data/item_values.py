@@ -30,9 +30,8 @@ def with_a_row_for_each_value(dataset: Dataset, task: TaskSpec, experiment: Expe
     if by not in ("item", "block"):
         raise InputError('Say what the columns of values are: by = "block", or by = "item".')
     name = name_for(task.values)
-    long = dataset.lengthened(
-        [*names, name], {name: task.values}, "block" if by == "block" else "place"
-    )
+    numbered = "block" if by == "block" else "place"
+    long = dataset.lengthened([*names, name], {name: task.values}, numbered)
     return long.with_roles(stimulus=COLUMN) if by == "item" and not task.match else long
 
 
@@ -64,32 +63,29 @@ def from_items(wanted: Wanted, dataset: Dataset) -> HumanData:
         if counts is None:
             given = summed(has_value, rows)
             means = summed(np.nan_to_num(values), rows) / np.where(given, given, np.nan)
-            return wanted.by_cell(groups.labels, means, are_counts=False)
+            return wanted.by_cell(groups.labels, means)
         totals = summed(counts, rows)
         if not measure.by_category:
             totals = shares(totals)[:, wanted.categories.index(_category(wanted))]
-        return wanted.by_cell(groups.labels, totals)
+        return wanted.by_cell(groups.labels, wanted.as_fitted(totals))
 
     every, responses = np.ones(len(scored), bool), {}
     if counts is not None:
         totals = summed(values, every).repeat(len(wanted.cells_of("")), axis=1)
-        responses = wanted.by_cell(groups.labels, totals, are_counts=False)
+        responses = wanted.by_cell(groups.labels, totals)
     return HumanData(of_rows(every), scored, groups.pools, of_rows, responses=responses)
 
 
 def _require_one_each(wanted: Wanted, table: DataTable, groups: Groups, *variants: Ints) -> None:
     same, first = table.groups_by_person(groups.codes, *variants)
+    cure = "Name the column that tells them apart, as the condition or the participant"
+    if table.spec.participant:
+        cure = "If these are two people, give them two names; if two conditions, name that column"
 
     def cause(row: int) -> str:
         cell = groups.labels[groups.codes[row]][1]
         what = {"block": f"block {cell}", "item": f"item {cell!r}"}.get(wanted.by, "a value")
-        cure = (
-            "If these are two people, give them two names; if two conditions, name that column"
-            if table.spec.participant
-            else "Name the column that tells them apart, as the condition or the participant"
-        )
-        earlier = table.place(first[same[row]])
-        return f"it has {what} twice, first in {earlier}. {cure}."
+        return f"it has {what} twice, first in {table.place(first[same[row]])}. {cure}."
 
     table.refuse(first[same] != np.arange(len(table)), cause)
 
@@ -108,8 +104,17 @@ def _by_variant(wanted: Wanted, table: DataTable) -> Floats:
     def place_of(name: str) -> int:
         return look_up(_variant(name), places, "cell")
 
-    if list(variants) == [""] and (task.cells or task.of):
+    is_single = list(variants) == [""]
+    if is_single and (task.cells or task.of):
         raise InputError(f"{wanted.measure.name} has one value for each. Name its one column.")
+    if is_single:
+        return _values(wanted, table)[:, None]
+    if not (task.cells or task.of):
+        other = " Or give counts, or out_of." if wanted.measure.by_category else ""
+        raise InputError(
+            f"{wanted.measure.name} has the cells {listed(variants)}. Give values a column for "
+            f"each, like {{ A = 'column' }}, or name the column that a row is of.{other}"
+        )
     found = np.full((len(table), len(variants)), np.nan)
     for name, column in task.cells.items():
         found[:, place_of(name)] = _values(wanted, table, column)
@@ -117,14 +122,6 @@ def _by_variant(wanted: Wanted, table: DataTable) -> Floats:
         parts = [table.required_labels(name) for name in task.of]
         codes, own = table.by_group(parts, lambda row: place_of(joined(parts, row)))
         found[np.arange(len(table)), np.take(own, codes)] = _values(wanted, table)
-    elif not task.cells:
-        if list(variants) != [""]:
-            other = " Or give counts, or out_of." if wanted.measure.by_category else ""
-            raise InputError(
-                f"{wanted.measure.name} has the cells {listed(variants)}. Give values a column for "
-                f"each, like {{ A = 'column' }}, or name the column that a row is of.{other}"
-            )
-        found[:, 0] = _values(wanted, table)
     return found
 
 
@@ -167,18 +164,17 @@ def _counts(wanted: Wanted, table: DataTable) -> Floats:
     """Return [row, category]. ``out_of`` gives the count of the one category not named."""
     task, categories = wanted.task, wanted.categories
     known = {as_spelt(k, categories, "category"): table.numbers(c) for k, c in task.counts.items()}
-    others = [each for each in categories if each not in known]
     if task.out_of:
         total = float(task.out_of) if task.out_of.isdecimal() else table.numbers(task.out_of)
         if task.values:
             known = {_category(wanted): (_values(wanted, table) * total).round()}
-            others = [each for each in categories if each not in known]
+        rest = total - np.sum(list(known.values()), axis=0)
+        others = [each for each in categories if each not in known]
         if not others:
-            unequal = np.abs(np.sum(list(known.values()), axis=0) - total) > 0
-            table.refuse(unequal, f"the counts do not sum to {task.out_of}.")
+            table.refuse(np.abs(rest) > 0, f"the counts do not sum to {task.out_of}.")
         elif len(others) == 1:
-            known[others.pop()] = total - np.sum(list(known.values()), axis=0)
-    if others:
+            known[others[0]] = rest
+    if set(categories) - set(known):
         raise InputError("Give the counts of every category, or of all but one with out_of.")
     counts = np.column_stack([known[each] for each in categories])
     wrong = ((counts < 0) | (counts != counts.round())).any(axis=1)

@@ -1,4 +1,4 @@
-"""Finds the condition and cell of a planned experiment that each row of data is about."""
+"""Finds the condition, block and cell of a planned experiment that each row of data is about."""
 
 import math
 from collections import Counter
@@ -13,14 +13,15 @@ from chrest_sim.core.experiment.experiment import Condition, Experiment, Phase
 from chrest_sim.core.experiment.stimuli import Attribute
 from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.data.entries import Column, coded
+from chrest_sim.data.entries import Column, categorised, coded, text_of
 from chrest_sim.data.spec import Declared, TaskSpec
+from chrest_sim.data.spelling import label_key, ordinal
 from chrest_sim.data.tidy.datasets import Dataset
 from chrest_sim.data.tidy.stimuli import Features, attribute_names, cues_shown_in, shown_in
 from chrest_sim.data.tidy.table import NONE, DataTable
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.fitness import Fitness
-from chrest_sim.tasks.measure import GROUPINGS, Measure
+from chrest_sim.tasks.measure import GROUPINGS, Measure, TrialMeasure
 from chrest_sim.tasks.sampling import positions
 
 
@@ -82,24 +83,20 @@ class Wanted:
         codes, found = table.by_group([names], lambda row: index(str(names[row])))
         return np.take(found, codes)
 
-    def by_cell(
-        self,
-        labels: Sequence[tuple[str, str]],
-        values: Floats,
-        *,
-        sparse: bool = False,
-        are_counts: bool = True,
-    ) -> dict[Cell, float]:
-        """Name the values. Counts become shares but for a likelihood, which may skip its zeros."""
-        if are_counts and self.measure.by_category and not self.fitness.is_likelihood:
-            values = shares(values)
+    def as_fitted(self, observed: Floats) -> Floats:
+        """Counts of choices become shares, but for a likelihood."""
+        needs_shares = self.measure.by_category and not self.fitness.is_likelihood
+        return shares(observed) if needs_shares else observed
+
+    def by_cell(self, labels: list[tuple[str, str]], values: Floats) -> dict[Cell, float]:
+        """Name the values of each (condition, group), but for those that are NaN."""
         values = values.reshape(len(labels), -1)
-        wanted = values > 0 if sparse and self.fitness.is_likelihood else ~np.isnan(values)
-        rows, places = map(np.ndarray.tolist, np.nonzero(wanted))
+        given = ~np.isnan(values)
+        rows, places = map(np.ndarray.tolist, np.nonzero(given))
         cells = {group: self.cells_of(group) for group in {group for _, group in labels}}
         return {
             (labels[row][0], cells[labels[row][1]][place]): value
-            for row, place, value in zip(rows, places, values[wanted].tolist(), strict=True)
+            for row, place, value in zip(rows, places, values[given].tolist(), strict=True)
         }
 
 
@@ -267,3 +264,77 @@ def _members(wanted: Wanted, index: int, values: dict[str, str]) -> list[list[st
             meant = [as_spelt(each, categories, "category") for each in meant]
         members += [measure.cells_of(name, meant or categories)] * (shown[name] // common)
     return members
+
+
+def _block_column(table: DataTable, task: TaskSpec) -> str | None:
+    return table.spec.block or next((n for n in task.where if plain(n) == "block"), None)
+
+
+def with_blocks(wanted: Wanted, dataset: Dataset) -> Dataset:
+    """Find where the count of blocks starts. A wide table's trials are counted off in blocks."""
+    everywhere = (phase for each in wanted.experiment.conditions for phase in each.phases)
+    phases = [phase for phase in everywhere if phase.name == wanted.measure.phase]
+    name = _block_column(dataset, wanted.task)
+    if name is None and dataset.spread and "trial" in dataset.names:
+        return _counted_off(wanted, dataset)
+    if name is None or dataset.spec.first_block is not None:
+        return dataset
+    if not (wanted.by == "block" or any(each.shows_answers for each in phases)):
+        return dataset
+    if 0 not in (ordinal(label_key(text_of(each))) for each in dataset.column(name).categories):
+        return dataset
+    return dataset.with_roles(first_block=_first_block(dataset, name, phases, wanted.task))
+
+
+def _first_block(dataset: Dataset, name: str, phases: list[Phase], task: TaskSpec) -> int:
+    """The table has a block 0, which may be the first, or a practice that came before it."""
+    used = dataset.filtered(task.where, "task").ordinals(name)
+    low, high, planned = np.nanmin(used), np.nanmax(used), max(each.blocks for each in phases)
+    chosen = plain(name) in map(plain, (*task.where, *dataset.spec.where))
+    if low == 0 and high < planned:
+        return 0
+    if low > 0 and (high >= planned or not chosen):
+        return 1
+    cure = "leave it out by where" if low == 0 else "first_block = 1"
+    raise InputError(
+        f"{dataset.title}: {name} has a 0, and the task has {low:g} to {high:g} of a phase of "
+        f"{planned}. If 0 is the phase's first, give the table first_block = 0, and if not, {cure}."
+    )
+
+
+def _counted_off(wanted: Wanted, dataset: Dataset) -> Dataset:
+    if "block" in map(plain, dataset.names) or dataset.spec.stimulus in dataset.spread:
+        return dataset
+    trials = dataset.ordinals("trial")
+    sizes = [len(wanted.phase(n).items) for n in range(len(wanted.experiment.conditions))]
+    first = dataset.filtered(wanted.task.where, "task").ordinals("trial").min()
+    if first > 1:  # These may be later blocks, or a later phase.
+        return dataset
+    blocks = (trials - first) // np.take(sizes, wanted.conditions_of(dataset)) + 1
+    return dataset.with_column("block", categorised(blocks)).with_roles(block="block")
+
+
+def narrowed(wanted: Wanted, table: DataTable) -> Measure:
+    """Return the measure without those items and blocks of its phase that the rows lack."""
+    measure, task, roles = wanted.measure, wanted.task, table.spec
+    if not isinstance(measure, TrialMeasure):
+        return measure
+    conditions = wanted.conditions_of(table)
+    pools_items = measure.by != "item" and roles.stimulus_columns
+    stimuli = stimuli_of(table, wanted.experiment, conditions) if pools_items else None
+    filtered = plain(roles.block or "block") in map(plain, task.where)
+    column = _block_column(table, task) if measure.by != "block" else None
+    items, blocks = [], []
+    for index in np.unique(conditions):
+        condition, phase = wanted.experiment.conditions[index].name, wanted.phase(index)
+        if stimuli is not None:
+            seen = set(stimuli[conditions == index].unique())
+            items += [(condition, name) for name in phase.stimuli if name not in seen]
+        # Blocks without feedback are all alike. After a criterion, the last may just be empty.
+        if column and phase.shows_answers and (filtered or not phase.criterion):
+            planned = [str(number) for number in range(1, phase.blocks + 1)]
+            texts = blocks_of(table.only(conditions == index), column).categories
+            with within(f"{table.title}, phase {phase.name!r}"):
+                seen = {as_spelt(text, planned, "block") for text in texts}
+            blocks += [(condition, name) for name in planned if name not in seen]
+    return attrs.evolve(measure, without_items=items, without_blocks=blocks)

@@ -4,20 +4,14 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.names import plain
+from chrest_sim.core.names import counted, plain
 from chrest_sim.core.types import Bools, Ints
-from chrest_sim.data.entries import Column
-from chrest_sim.data.human_data.blocks import require_planned_length, with_criterion_applied
-from chrest_sim.data.human_data.matching import (
-    Groups,
-    HumanData,
-    Wanted,
-    groups_of,
-    stimuli_of,
-)
+from chrest_sim.data.entries import Column, holding
+from chrest_sim.data.human_data.matching import Groups, HumanData, Wanted, groups_of, stimuli_of
+from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy.datasets import Dataset
-from chrest_sim.data.tidy.table import NONE, joined
-from chrest_sim.data.tidy.trials import as_known
+from chrest_sim.data.tidy.table import NONE, DataTable, joined
+from chrest_sim.data.tidy.trials import as_known, score_meanings
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.sampling import positions
 
@@ -25,10 +19,10 @@ from chrest_sim.tasks.sampling import positions
 def from_trials(wanted: Wanted, dataset: Dataset) -> HumanData:
     """Pool single trials into the cells of a planned experiment."""
     if dataset.spec.participant:
-        require_planned_length(wanted, dataset)
+        _require_planned_length(wanted, dataset)
     if "correct" in wanted.measure.reads:
         dataset = _with_answers(wanted, dataset)
-    dataset = _scorable(wanted, with_criterion_applied(wanted, dataset))
+    dataset = _scorable(wanted, _with_criterion_applied(wanted, dataset))
     if wanted.task.responses:
         raise InputError("responses is for a table of values or counts. Leave it out.")
     return _in_groups(wanted, dataset, groups_of(wanted, dataset))
@@ -42,9 +36,8 @@ def _with_answers(wanted: Wanted, dataset: Dataset) -> Dataset:
     conditions = wanted.conditions_of(dataset)
     stimuli = stimuli_of(dataset, experiment, conditions)
     codes, first = dataset.groups(conditions, stimuli)
-    right = {
-        (n, i.stimulus): i.answer for n in np.unique(conditions) for i in wanted.phase(n).items
-    }
+    items = ((n, item) for n in np.unique(conditions) for item in wanted.phase(n).items)
+    right = {(n, item.stimulus): item.answer for n, item in items}
     answers = [right.get((conditions[row], stimuli[row])) for row in first]
     categories = experiment.conditions[0].design.categories
     return dataset.knowing(answer=as_known(answers, categories)[codes])
@@ -56,9 +49,9 @@ def _in_groups(wanted: Wanted, dataset: Dataset, groups: Groups) -> HumanData:
         labels = [groups.labels[each] for each in np.flatnonzero(kept)]
         trials = dataset.known[rows].reset_index(drop=True)
         codes = (kept.cumsum() - 1)[groups.codes[rows]]
-        return wanted.by_cell(labels, wanted.measure.observed(trials, codes))
+        return wanted.by_cell(labels, wanted.as_fitted(wanted.measure.observed(trials, codes)))
 
-    values = wanted.by_cell(groups.labels, wanted.measure.observed(dataset.known, groups.codes))
+    values = of_rows(np.ones(len(dataset), bool))
     return HumanData(values, dataset, groups.pools, of_rows, groups.codes)
 
 
@@ -76,13 +69,14 @@ def from_replay(wanted: Wanted, dataset: Dataset) -> HumanData:
     trials = list(zip(known["session"].tolist(), numbers[known["trial"]], strict=True))
     by = task.by or ["trial" if wanted.fitness.is_likelihood else "item"]
     if list(map(plain, by)) == ["trial"]:
-        values = measure.observed(known, np.arange(len(known)))
-        return HumanData(wanted.by_cell(trials, values, sparse=True), dataset)
+        values = wanted.as_fitted(measure.observed(known, np.arange(len(known))))
+        if wanted.fitness.is_likelihood:  # It has no use for the responses that were not given.
+            values = np.where(values > 0, values, np.nan)
+        return HumanData(wanted.by_cell(trials, values), dataset)
     groups = _pooled(wanted, dataset, by)
     cells = {number: wanted.cells_of(number) for number in numbers}
-    for (condition, group), rows in zip(
-        groups.labels, positions(groups.codes.tolist()), strict=True
-    ):
+    for code, rows in enumerate(positions(groups.codes.tolist())):
+        condition, group = groups.labels[code]
         members = [trials[row] for row in rows]
         for place, name in enumerate(wanted.cells_of(group)):
             groups.pools[condition, name] = [(who, cells[trial][place]) for who, trial in members]
@@ -135,3 +129,111 @@ def _pooled(wanted: Wanted, dataset: Dataset, by: list[str]) -> Groups:
             ),
         )
     return Groups(codes, [(conditions[row], joined(found, row)) for row in first])
+
+
+def _require_planned_length(wanted: Wanted, table: DataTable) -> None:
+    """Refuse real trials that cannot be those of the measure's phase, going by their number."""
+    people, conditions = table.participants, wanted.conditions_of(table)
+    codes, first = table.groups(conditions, people)
+    for count, row in zip(np.bincount(codes), first, strict=True):
+        phase = wanted.phase(conditions[row])
+        has = f"{table.place(row)}: participant {people[row]} has {counted(count, 'trial')}"
+        if count > phase.trials:
+            raise InputError(
+                f"{has}, but the phase {phase.name!r} only {phase.trials:,}. Choose its rows by "
+                "the task's where, or give it more blocks."
+            )
+        if count + len(phase.items) <= phase.trials and phase.criterion and wanted.task.filled:
+            raise InputError(
+                f"{has}, so those after the criterion are not in the table. Set filled = false."
+            )
+
+
+def _with_criterion_applied(wanted: Wanted, dataset: Dataset) -> Dataset:
+    """Leave out the trials after the criterion or, if ``filled``, make the blank ones right."""
+    task, roles, conditions = wanted.task, dataset.spec, wanted.conditions_of(dataset)
+    used, condition = np.unique(conditions, return_inverse=True)
+    phases = list(map(wanted.phase, used))
+    stops, teaches = any(p.criterion for p in phases), any(p.shows_answers for p in phases)
+    if not (roles.score or (roles.response and (roles.answer or "answer" in dataset.known))):
+        return dataset
+    if not (stops or (wanted.measure.depends_on_filling and teaches and task.filled is not False)):
+        return dataset
+    categories = wanted.experiment.conditions[0].design.categories
+    dataset = dataset.reading(["answered", "correct"], categories)
+    answered, correct = dataset.known["answered"], dataset.known["correct"]
+    blank = (~answered | (correct.isna() & (roles.response is None))).to_numpy()
+    if roles.participant is None:
+        if task.filled and blank.any() and task.unanswered is None:
+            raise InputError(
+                "To tell the filled-in trials from the unanswered, name the participant column."
+            )
+        return dataset
+    if not (stops or blank.any()):
+        return dataset
+    trials = pd.DataFrame({"blank": blank, "wrong": (correct == 0) | blank}).assign(
+        who=dataset.groups_by_person(conditions)[0],
+        block=dataset.ordinals(roles.block) if roles.block else np.nan,
+        size=np.take([len(each.items) for each in phases], condition),
+        criterion=np.take([each.criterion or 0 for each in phases], condition),
+        logged_right=_logged_right(dataset),
+    )
+    blanks, explained = _blank_to_the_end(trials)
+    explained |= task.unanswered == "filled"
+    lasting = blanks >= trials["size"].to_numpy()
+    if not stops and task.filled is None and task.unanswered != "filled":
+        if task.unanswered is None:
+            dataset.refuse(
+                explained & lasting,
+                "there is no response from here on. If these trials came after a criterion, and "
+                "count as right, give filled = true, and if not, filled = false.",
+            )
+        return dataset
+    after = _after_criterion(trials) | (explained & (blanks > 0))
+    if task.filled is False or (task.filled is None and stops):
+        return dataset.keeping(~after, "after the criterion")
+    if task.unanswered is None:
+        dataset.refuse(
+            lasting & ~after,
+            "there is no response from here on, though the criterion was not met. If these trials "
+            'count as right, give unanswered = "filled", and if not, "left out" or "wrong".',
+        )
+    right = after & (blank | correct.isna())
+    return dataset.knowing(answered=answered | right, correct=correct.mask(right, 1))
+
+
+def _logged_right(table: DataTable) -> Bools:
+    if table.spec.score is None:
+        return np.zeros(len(table), dtype=bool)
+    meanings = score_meanings(table.spec)
+    return holding(table.column(table.spec.score), lambda text: meanings.get(label_key(text)) == 1)
+
+
+def _after_criterion(trials: pd.DataFrame) -> Bools:
+    """Mark the blocks after each person met the criterion."""
+    keys = ["who", "block", "size", "criterion"]
+    blocks = trials[trials["criterion"] > 0].groupby(keys)["wrong"].agg(["any", "count"])
+    people = trials["who"].max() + 1
+    last, in_a_row = np.full(people, np.inf), np.zeros(people)
+    for who, block, size, criterion, wrong, count in blocks.reset_index().itertuples(index=False):
+        # A block of which a filter has left a part may have had errors in the rest.
+        in_a_row[who] = 0 if wrong or count < size else in_a_row[who] + 1
+        if in_a_row[who] == criterion:
+            last[who] = min(last[who], block)
+    return np.asarray(trials["block"] > last[trials["who"]])
+
+
+def _blank_to_the_end(trials: pd.DataFrame) -> tuple[Ints, Bools]:
+    """Return, beside each person's last blank rows, their number and whether they are explained.
+
+    They are if all are logged as right, or follow the criterion. That may have been met in the
+    middle of a block, so here it is counted in trials.
+    """
+    back = trials.sort_values(["who", "block"], kind="stable")[::-1]
+    who = back["who"]
+    ending = back["blank"].groupby(who).cummin()
+    faultless = (ending | ~back["wrong"]).groupby(who).cummin() & ~ending
+    met = faultless.groupby(who).transform("sum") >= back["size"] * back["criterion"].clip(lower=1)
+    logged = (back["logged_right"] | ~ending).groupby(who).transform("all")
+    count = ending.groupby(who).transform("sum").where(ending, 0)
+    return np.array(count.sort_index()), np.array((ending & (met | logged)).sort_index())

@@ -10,14 +10,18 @@ import numpy as np
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.names import as_spelt, look_up, plain
-from chrest_sim.core.text_files import Source
 from chrest_sim.core.types import Ints
 from chrest_sim.data.entries import holding
-from chrest_sim.data.human_data.blocks import narrowed, with_blocks
 from chrest_sim.data.human_data.item_values import from_items, with_a_row_for_each_value
-from chrest_sim.data.human_data.matching import HumanData, Wanted, names_columns
+from chrest_sim.data.human_data.matching import (
+    HumanData,
+    Wanted,
+    names_columns,
+    narrowed,
+    with_blocks,
+)
 from chrest_sim.data.human_data.single_trials import blocks_in, from_replay, from_trials
-from chrest_sim.data.spec import TaskSpec
+from chrest_sim.data.spec import TaskSpec, stated_in
 from chrest_sim.data.spelling import label_text
 from chrest_sim.data.tidy.datasets import Dataset
 from chrest_sim.data.tidy.table import DataTable
@@ -29,53 +33,58 @@ from chrest_sim.tasks.sampling import Sample, Unit, positions
 from chrest_sim.tasks.task import Task
 
 MOST_PARTS, MOST_PARTS_IN_ALL, FEWEST_PARTS = 50, 200, 4
+Subset = Collection[str] | None
+"""The names of some participants, or None for everyone."""
+
+
+@attrs.frozen(eq=False)
+class BuiltExperiment:
+    """An experiment, and any rows that it was made of."""
+
+    experiment: Experiment
+    dataset: Dataset | None
+
+    @property
+    def is_replay(self) -> bool:
+        return bool(self.experiment.conditions[0].participant)
 
 
 def task_of(
-    spec: TaskSpec,
-    experiment: Experiment,
-    rows: Callable[[], Dataset],
-    stimuli: DataTable | None,
-    people: Collection[str] | None,
-    references: tuple[str, ...],
-    sources: tuple[Source, ...],
+    spec: TaskSpec, built: BuiltExperiment, read: Callable[[], Dataset], who: Subset, **cited: Any
 ) -> tuple[Task, Dataset | None]:
-    """Return the task of some ``people``, or of all, and the rows that it scores.
+    """Return the task of the participants ``who``, and the rows that it scores.
 
-    ``rows`` is called only if it needs any.
+    ``read`` is called only if it needs rows. ``cited`` are its references and sources.
     """
     fitness = _built(look_up(spec.fitness, built_in_fitnesses(), "fitness"), spec, "margin")
     from_table = fitness.needs_data and not spec.order
     _refuse_idle_keys(spec, from_table=from_table)
-    replay = bool(experiment.conditions[0].participant)
+    experiment, replay = built.experiment, built.is_replay
     if replay and (spec.values or spec.counts):
         raise InputError("A replay is fitted to its own trials. Leave out values and counts.")
-    dataset = with_a_row_for_each_value(rows(), spec, experiment) if from_table else None
+    dataset = with_a_row_for_each_value(read(), spec, experiment) if from_table else None
     measure = _measure(spec, experiment, dataset, replay=replay)
     name = spec.name or f"{fitness.name}-{measure.name}"
-    make = partial(Task, name, experiment, references=references, sources=sources)
+    make = partial(Task, name, experiment, fitness=fitness, assumed=spec.assumed, **cited)
     if dataset is None:
         ranks = _ranks(spec, experiment) if spec.order else None
         if spec.order and fitness.on_measures_scale:
             raise InputError("An order needs fitness = 'ordinal'.")
         source, reference = spec.source or "", _reference(spec.relative_to, ranks or {})
-        task = make(measure, ranks, fitness, source, relative_to=reference, assumed=spec.assumed)
-        return task, None
-    wanted = Wanted(spec, experiment, measure, fitness, stimuli)
-    found = _collected(wanted, dataset, people, replay=replay)
+        return make(measure=measure, human=ranks, source=source, relative_to=reference), None
+    wanted = Wanted(spec, experiment, measure, fitness, built.dataset)
+    found = _collected(wanted, dataset, who, replay=replay)
     scored, lengths = found.dataset, {each.name: each.trials for each in experiment.conditions}
     is_stated = spec.participants is not None or spec.assumed
     task = make(
-        measure.with_trials(scored.known, lengths) if replay else narrowed(wanted, scored),
-        found.values,
-        fitness,
-        spec.source or scored.spec.source,
+        measure=measure.with_trials(scored.known, lengths) if replay else narrowed(wanted, scored),
+        human=found.values,
+        source=spec.source or scored.spec.source,
         pools=found.pools,
         relative_to=_reference(spec.relative_to, found.values),
         account=scored.account(),
         blocks=blocks_in(scored) if replay else {},
         sampler=partial(_sample_in, found),
-        assumed=spec.assumed,
         participants=spec.participants if is_stated else _people_per_condition(scored),
     )
     return task, scored
@@ -95,9 +104,8 @@ def blank_task_of(spec: TaskSpec | None, experiment: Experiment) -> Task:
 def _people_per_condition(table: DataTable) -> int | None:
     if not table.spec.participant:
         return None
-    return round(
-        table.distinct(table.conditions, table.participants) / table.distinct(table.conditions)
-    )
+    conditions = table.conditions
+    return round(table.distinct(conditions, table.participants) / table.distinct(conditions))
 
 
 def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
@@ -112,15 +120,13 @@ def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
         idle, why = of_items, "it names no values or counts"
     elif spec.counts:
         idle, why = [*idle, "values", "unit"], "it reads counts"
-    usual = TaskSpec(measure="")
-    spec = attrs.evolve(spec, unanswered=None) if spec.unanswered == "left out" else spec
-    for key in (key for key in idle if getattr(spec, key) != getattr(usual, key)):
-        raise InputError(f"Leave out {key}, which does nothing here: {why}.")
+    stated = stated_in(spec)
+    for key in idle:
+        if key in stated and (key, stated[key]) != ("unanswered", "left out"):
+            raise InputError(f"Leave out {key}, which does nothing here: {why}.")
 
 
-def _collected(
-    wanted: Wanted, dataset: Dataset, people: Collection[str] | None, *, replay: bool
-) -> HumanData:
+def _collected(wanted: Wanted, dataset: Dataset, people: Subset, *, replay: bool) -> HumanData:
     spec = wanted.task
     if not replay:
         dataset = with_blocks(wanted, dataset)
@@ -217,27 +223,34 @@ def _reference(name: str | None, human: dict[Cell, float]) -> Cell | None:
 
 def _sample_in(found: HumanData, task: Task) -> Sample | None:
     """Return None if the rows tell nothing of it, or if the task has been given other data."""
-    if task.human != found.values or found.of_rows is None:
+    dataset, of_rows, are_sums = found.dataset, found.of_rows, task.fitness.is_likelihood
+    if task.human != found.values or of_rows is None:
         return None
-    dataset = found.dataset
+
+    def jackknifed(unit: Unit, count: int, parts: Ints, strata: Ints) -> Sample:
+        absent = dict.fromkeys(task.human, 0.0) if are_sums else task.human
+        rests = (of_rows(parts != part) for part in range(len(strata)))
+        without = np.array([[rest.get(k, absent[k]) for k in absent] for rest in rests], float)
+        if (reference := task.layout.reference) is not None:
+            without *= 100 / np.maximum(without[:, [reference]], 1e-12)
+        return Sample.of_parts(unit, count, without, strata, are_sums=are_sums)
+
     if dataset.spec.participant:
         person, first = dataset.groups(dataset.participants)
         conditions = positions(list(dataset.conditions[first]))
         if min(map(len, conditions)) > 1:
             parts, strata = _dealt(conditions)
-            return _jackknifed(found, task, "people", len(first), parts[person], strata)
-    if task.fitness.is_likelihood:
+            return jackknifed("people", len(first), parts[person], strata)
+    if are_sums:
         return None
     if found.responses:
         return task.sample_of_responses(np.array([found.responses[key] for key in task.human]))
-    if found.groups is None or not task.measure.averages_trials:
+    groups = found.groups
+    if groups is None or not task.measure.averages_trials or np.median(np.bincount(groups)) < 2:
         return None
-    if np.median(np.bincount(found.groups)) < 2:
-        return None
-    order = np.lexsort((np.random.default_rng(0).random(len(dataset)), found.groups))
+    order = np.lexsort((np.random.default_rng(0).random(len(dataset)), groups))
     count = min(MOST_PARTS, len(dataset))
-    parts = np.argsort(order) % count
-    return _jackknifed(found, task, "responses", len(dataset), parts, np.zeros(count, int))
+    return jackknifed("responses", len(dataset), np.argsort(order) % count, np.zeros(count, int))
 
 
 def _dealt(conditions: list[list[int]]) -> tuple[Ints, Ints]:
@@ -248,17 +261,3 @@ def _dealt(conditions: list[list[int]]) -> tuple[Ints, Ints]:
         parts[people] = len(strata) + np.random.default_rng(0).permutation(len(people)) % most
         strata += [number] * min(len(people), most)
     return parts, np.array(strata)
-
-
-def _jackknifed(
-    found: HumanData, task: Task, unit: Unit, count: int, parts: Ints, strata: Ints
-) -> Sample:
-    assert found.of_rows is not None
-    are_sums, rows = task.fitness.is_likelihood, []
-    for part in range(len(strata)):
-        rest = found.of_rows(parts != part)
-        rows.append([rest.get(key, 0 if are_sums else own) for key, own in task.human.items()])
-    without = np.array(rows, float)
-    if (reference := task.layout.reference) is not None:
-        without *= 100 / np.maximum(without[:, [reference]], 1e-12)
-    return Sample.of_parts(unit, count, without, strata, are_sums=are_sums)

@@ -10,7 +10,7 @@ import pandas as pd
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.model.theory import Model
-from chrest_sim.core.names import listed, look_up, plain
+from chrest_sim.core.names import as_spelt, listed, look_up, plain
 from chrest_sim.data.study_file.study_file import BUILT_IN, StudyFile
 from chrest_sim.definition.study import Study
 from chrest_sim.tasks.experiments.java_files import read_java_task
@@ -20,11 +20,10 @@ from chrest_sim.tasks.task import Task
 def _file(source: str | Path, what: str) -> Path:
     """A built-in name comes first. Anything else with an ending or a folder is a file."""
     path = Path(source).expanduser()
-    if isinstance(source, Path) or path.suffix or len(path.parts) > 1:
+    is_path = isinstance(source, Path) or path.suffix or len(path.parts) > 1
+    if is_path or (plain(str(source)) not in BUILT_IN and path.is_file()):
         return path
-    if plain(source) not in BUILT_IN and path.is_file():
-        return path
-    return look_up(source, BUILT_IN, what)
+    return look_up(str(source), BUILT_IN, what)
 
 
 def open_study_file(
@@ -53,7 +52,7 @@ def load_study(
     file = open_study_file(source, tables, theories)
     if participant is None:
         return file.study()
-    return file.study(look_up(str(participant), {p: p for p in file.participants()}, "participant"))
+    return file.study(as_spelt(str(participant), file.participants(), "participant"))
 
 
 @cache

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
 
 import attrs
 import pandas as pd
@@ -21,7 +20,7 @@ from chrest_sim.data.experiments.designs import with_copies
 from chrest_sim.data.experiments.planned import planned_conditions
 from chrest_sim.data.experiments.replayed import replay_of
 from chrest_sim.data.formats.origins import source_of
-from chrest_sim.data.human_data.tasks import blank_task_of, task_of
+from chrest_sim.data.human_data.tasks import BuiltExperiment, Subset, blank_task_of, task_of
 from chrest_sim.data.spec import FORMAT_VERSION, ExperimentSpec, StudySpec, TaskSpec
 from chrest_sim.data.spelling import is_missing, label_text
 from chrest_sim.data.structuring import LocatedError, located, require_answers, structured
@@ -31,10 +30,9 @@ from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.tasks.task import Task
 
-T = TypeVar("T")
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("builtin/*.toml"))}
 TasksWithRows = list[tuple[Task, Dataset | None]]
-TaskMaker = Callable[[Collection[str] | None, str | None], tuple[Task, Dataset | None]]
+TaskMaker = Callable[[Subset, str | None], tuple[Task, Dataset | None]]
 """Takes the people whose data to use, and the one to whom to cut a replay. None is everyone."""
 
 
@@ -82,15 +80,6 @@ class FilePeople:
         return self.makers[task](participants, None)[0]
 
 
-@attrs.frozen(eq=False)
-class BuiltExperiment:
-    """An experiment, and any rows that it was made of."""
-
-    experiment: Experiment
-    dataset: Dataset | None
-    is_replay: bool
-
-
 class StudyFile:
     """``tables`` stand in for the file's tables by name. ``theories`` join those that it names."""
 
@@ -121,6 +110,7 @@ class StudyFile:
             self._frames = {as_spelt(name, self.spec.tables, "table"): each for name, each in given}
         for name, frame in self._frames.items():
             require_kind(f"The table {name}", frame, pd.DataFrame, "pandas.read_csv(...)")
+        self._datasets: dict[str, Dataset] = {}
         self._passed = {}
         for theory in theories:
             require_theory(theory)
@@ -156,22 +146,19 @@ class StudyFile:
                 found.append((other, [look_up(each, makers, "task") for each in names]))
         return found
 
-    @cached_property
-    def _datasets(self) -> dict[str, Callable[[], Dataset]]:
+    def _dataset(self, name: str | None, key: str = "table") -> Dataset:
         """Each is read when it is first needed, so an experiment runs before its data exist."""
-        spec = self.spec
-        wanted = {name for task in spec.tasks for name in (*task.counts.values(), *task.values)}
-        filters = [task.where for task in spec.tasks]
-        filters += [where for experiment in spec.experiment for where in experiment.filters]
-        filtered = {name for where in filters for name in where}
-
-        @cache
-        def read(name: str) -> Dataset:
+        spec, folder = self.spec, self.path.parent
+        name = _chosen(name, spec.tables, "table", key)
+        if name not in self._datasets:
+            wanted = {each for task in spec.tasks for each in (*task.counts.values(), *task.values)}
+            filters = [task.where for task in spec.tasks]
+            filters += [where for experiment in spec.experiment for where in experiment.filters]
+            filtered = {column for where in filters for column in where}
             table, frame = spec.tables[name], self._frames.get(name)
             with located("tables", name):
-                return read_dataset(name, table, self.path.parent, frame, wanted, filtered)
-
-        return {name: partial(read, name) for name in spec.tables}
+                self._datasets[name] = read_dataset(name, table, folder, frame, wanted, filtered)
+        return self._datasets[name]
 
     @cached_property
     def _sources(self) -> tuple[Source, ...]:
@@ -198,24 +185,20 @@ class StudyFile:
         name = spec.name or self.name
         if spec.boards:
             conditions = board_conditions(spec.boards, spec, self.path.parent)
-            return BuiltExperiment(Experiment(name, conditions, spec.summary), None, False)
+            return BuiltExperiment(Experiment(name, conditions, spec.summary), None)
         if spec.replay and (spec.pools or spec.recognition or spec.patterns or spec.outcomes):
             raise InputError("A replay takes no pools, recognition, patterns or outcomes.")
         require_distinct(map(plain, spec.categories), "categories")
-        dataset = _chosen(spec.replay or spec.stimuli, self._datasets, "table", "stimuli")()
+        dataset = self._dataset(spec.replay or spec.stimuli, "stimuli")
         dataset = dataset.filtered(spec.where, "experiment").well_formed()
         if spec.replay:
-            listing = look_up(spec.stimuli, self._datasets, "table")() if spec.stimuli else None
+            catalogue = self._dataset(spec.stimuli).well_formed() if spec.stimuli else None
             own = (t for t in self.spec.tasks if plain(t.experiment or name) == plain(name))
-            filters = [task.where for task in own]
-            catalogue = listing and listing.well_formed()
-            conditions, dataset = replay_of(spec, dataset, catalogue, filters)
+            conditions, dataset = replay_of(spec, dataset, catalogue, [task.where for task in own])
         else:
             dataset = with_copies(dataset, spec.patterns) if spec.patterns else dataset
             conditions = planned_conditions(spec, dataset)
-        return BuiltExperiment(
-            Experiment(name, conditions, spec.summary), dataset, bool(spec.replay)
-        )
+        return BuiltExperiment(Experiment(name, conditions, spec.summary), dataset)
 
     def setups(self) -> list[BuiltExperiment]:
         with self._errors():
@@ -224,7 +207,7 @@ class StudyFile:
 
     def datasets(self) -> list[Dataset]:
         with self._errors():
-            return [read() for read in self._datasets.values()]
+            return list(map(self._dataset, self.spec.tables))
 
     def scored(self, participant: str | None = None) -> TasksWithRows:
         """Return each task with the rows that it scores: everyone's, or one participant's."""
@@ -237,22 +220,25 @@ class StudyFile:
             included = [make for _, makers in self._included for make in makers]
         return [*included, *(partial(self._task, n) for n in range(len(self.spec.tasks)))]
 
-    def _task(
-        self, index: int, people: Collection[str] | None, replayed: str | None
-    ) -> tuple[Task, Dataset | None]:
+    def _task(self, index: int, who: Subset, replayed: str | None) -> tuple[Task, Dataset | None]:
         """Make a task of some people's data. A replay may be cut down to one person's trials."""
+        spec, references = self.spec.tasks[index], tuple(self.spec.references)
         with self._errors():
-            setups, spec = self._setups, self.spec.tasks[index]
+            setups = self._setups
             with located("tasks", index + 1):
-                setup = _own(_chosen(spec.experiment, setups, "experiment", "experiment"), replayed)
+                setup = setups[_chosen(spec.experiment, setups, "experiment", "experiment")]
+                if replayed is not None and setup.is_replay:
+                    own = [c for c in setup.experiment.conditions if c.participant == replayed]
+                    experiment = attrs.evolve(setup.experiment, conditions=own)
+                    setup = BuiltExperiment(experiment, setup.dataset)
                 rows = partial(self._rows_of, spec, setup)
-                cited = tuple(self.spec.references), self._sources
-                return task_of(spec, setup.experiment, rows, setup.dataset, people, *cited)
+                sources = self._sources
+                return task_of(spec, setup, rows, who, references=references, sources=sources)
 
     def _rows_of(self, spec: TaskSpec, setup: BuiltExperiment) -> Dataset:
         if not (setup.is_replay and setup.dataset):
-            return _chosen(spec.table, self._datasets, "table", "table")()
-        if spec.table and look_up(spec.table, self._datasets, "table")().name != setup.dataset.name:
+            return self._dataset(spec.table)
+        if spec.table and self._dataset(spec.table).name != setup.dataset.name:
             raise InputError(f"A replay is fitted to its own table, {setup.dataset.name!r}.")
         return setup.dataset
 
@@ -270,7 +256,7 @@ class StudyFile:
             for number, spec in enumerate(self.spec.tasks or [None], start=1):
                 with located("tasks", number):
                     name = spec.experiment if spec else None
-                    setup = _chosen(name, self._setups, "experiment", "experiment")
+                    setup = self._setups[_chosen(name, self._setups, "experiment", "experiment")]
                     found.append(blank_task_of(spec, setup.experiment))
             return found
 
@@ -306,15 +292,8 @@ class StudyFile:
         return [*rivals, *(Rival(each) for each in self._passed.values() if each not in used)]
 
 
-def _chosen(name: str | None, known: Mapping[str, T], what: str, key: str) -> T:
+def _chosen(name: str | None, known: Collection[str], what: str, key: str) -> str:
     """The only one needs no name."""
     if name is None and len(known) != 1:
         raise InputError(f"Say which {what} by {key} = '...': {listed(known)}.")
-    return look_up(name or next(iter(known)), known, what)
-
-
-def _own(setup: BuiltExperiment, participant: str | None) -> BuiltExperiment:
-    if participant is None or not setup.is_replay:
-        return setup
-    conditions = [each for each in setup.experiment.conditions if each.participant == participant]
-    return attrs.evolve(setup, experiment=attrs.evolve(setup.experiment, conditions=conditions))
+    return as_spelt(name or next(iter(known)), known, what)

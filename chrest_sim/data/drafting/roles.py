@@ -1,23 +1,28 @@
-"""Guesses which columns of a table of trials hold the response, the right answer and the time."""
+"""Guesses which columns hold the response, the right answer, the time and the stimulus."""
 
+import re
 from collections.abc import Collection
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from chrest_sim.core.errors import MAX_STIMULI, InputError
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import suggests
-from chrest_sim.data.drafting.evidence import Evidence
+from chrest_sim.data.drafting.evidence import DraftSection, Evidence
 from chrest_sim.data.entries import holding
-from chrest_sim.data.spelling import label_key
+from chrest_sim.data.spelling import are_measurements, label_key
 from chrest_sim.data.tidy import times
+from chrest_sim.data.tidy.features import bare, split_all
 from chrest_sim.data.tidy.trials import NO, RIGHT, WRONG, YES
 
 _MOST_CATEGORIES = 30
 _STRAY_SHARE = 0.02
 _WORSE_THAN_CHANCE = 0.35
+_MOST_VALUES = 8
+_NO_FEATURES = ("participant", "condition", "block", "trial", "onset", "run", "phase", "feedback")
 _SCORES = {*YES, *NO, *RIGHT, *WRONG}
 
 
@@ -42,10 +47,11 @@ def leave_out_other_rows(found: Evidence) -> None:
     """Keep those sorts of row that have a right answer, or the same responses as such rows."""
     if not (rights := found.named("category", "associate")):
         return
-    taught, answered = found.given(rights[0]), np.zeros(len(found.table), dtype=bool)
-    taught &= ~found.table.ragged
-    for name in found.named("response")[:1]:
-        answered = np.isin(found.codes(name), found.codes(name)[taught]) & found.given(name)
+    taught = found.given(rights[0]) & ~found.table.ragged
+    answered = np.zeros_like(taught)
+    if responses := found.named("response"):
+        codes = found.codes(responses[0])
+        answered = np.isin(codes, codes[taught]) & found.given(responses[0])
     rows = pd.DataFrame({"taught": taught, "answered": answered})
     options = {}
     for name in found.sorting():
@@ -136,8 +142,8 @@ def _explains(found: Evidence, name: str, right: Bools | None) -> bool:
 
 
 def _guess_keys(found: Evidence, response: str, category: str, right: Bools | None) -> None:
-    roles = {"key": response, "category": category, "who": str(found.role("participant"))}
-    trials = pd.DataFrame({k: found.labels(name) for k, name in roles.items()}, dtype=object)
+    columns = {"key": response, "category": category, "who": str(found.role("participant"))}
+    trials = pd.DataFrame({k: found.labels(name) for k, name in columns.items()}, dtype=object)
     names = set(map(label_key, found.values(category)))
     shares = trials["key"].value_counts(normalize=True)
     usual = shares[shares > _STRAY_SHARE].index[: len(names)]
@@ -170,3 +176,108 @@ def _meanings(trials: pd.DataFrame) -> dict[str, str]:
     counts = pd.crosstab(trials["key"], trials["category"])
     pairs = zip(*linear_sum_assignment(counts.to_numpy(), maximize=True), strict=True)
     return {counts.index[int(key)]: counts.columns[int(category)] for key, category in pairs}
+
+
+def guess_feature_string(found: Evidence) -> bool:
+    """Look for a column whose values split evenly, into parts that each have a few values."""
+    suggested = found.named("features", "stimulus")
+    for name in dict.fromkeys([*suggested, *found.free]):
+        texts = found.values(name)
+        if not 1 < len(texts) <= MAX_STIMULI:
+            continue
+        span = _packed(texts, suggested=name in suggested)
+        if span or (name in suggested and _is_listing(texts)) or _are_cues(texts):
+            found.take("feature_string", name, f"it holds {listed(texts[:2])}")
+            if span and span != [1, len(texts[0])]:
+                found.section.guess("characters", span, "the others never vary")
+            return True
+    return False
+
+
+def guess_name(found: Evidence) -> None:
+    """Several numbered columns, like cue1 and cue2, are features and no name."""
+    several = len(found.named("features")) > 1
+    found.take_named("stimulus", lambda name: not (several and name[-1].isdigit()))
+
+
+def _packed(texts: list[str], *, suggested: bool) -> list[int] | None:
+    """Return the first and last of the characters that vary, if each of those is a feature."""
+    if len(set(map(len, texts))) > 1:
+        return None
+    places = [set(place) for place in zip(*texts, strict=True)]
+    varying = [n for n, place in enumerate(places) if len(place) > 1]
+    inner = places[varying[0] : varying[-1] + 1] if varying else []
+    symbols = "".join(sorted(set[str]().union(*inner)))
+    if symbols == "01":
+        likely = suggested or texts[0].startswith("0")
+    else:
+        # Names such as A1, A2, B1, or 11, 12, 13, have few symbols too.
+        counted = symbols.isdecimal() and len(inner) == 2 and len(symbols) > 3
+        likely = suggested and len(symbols) <= 4 and not counted
+        likely &= symbols.isdecimal() or symbols.isalpha()
+    if len(inner) < 2 or not likely:
+        return None
+    # Digits that never vary may be features, unless they are part of a longer name.
+    return [1, len(places)] if texts[0].isdecimal() else [varying[0] + 1, varying[-1] + 1]
+
+
+def _is_listing(texts: list[str]) -> bool:
+    try:
+        found = split_all(texts, None, equally=True)
+    except InputError:
+        return False
+    spelt = all(each == tuple(bare(text)) for each, text in zip(found, texts, strict=True))
+    return not spelt and len(set(map(len, found))) == 1 and len(found[0]) > 1
+
+
+def _are_cues(texts: list[str]) -> bool:
+    """Lists of unequal length, like fever and fever+rash, whose words come up again."""
+    lists = [re.split(r"\s*[+&,]\s*", text) for text in texts]
+    words = [word for each in lists for word in each]
+    recur = len(set(words)) < len(words) and all(word[:1].isalpha() for word in words)
+    return recur and len(set(map(len, lists))) > 1
+
+
+def guess_features(found: Evidence, candidates: list[str]) -> bool:
+    """Take the candidates whose names suggest features, or else all that could be some."""
+
+    def could_be(name: str) -> bool:
+        count, measured = len(found.values(name)), found.numbers(name) is not None
+        return count > 1 and (count <= _MOST_VALUES or measured)
+
+    possible = [n for n in candidates if could_be(n) and not suggests(n, *_NO_FEATURES)]
+    named = [name for name in possible if suggests(name, "features")]
+    if possible:
+        reason = "by their names" if named else "they are left over, and vary with the stimulus"
+        found.take("features", named or possible, reason)
+    return bool(possible)
+
+
+def ask_for_features(found: Evidence) -> None:
+    if (name := found.role("stimulus")) is None:
+        question = f"Which columns hold the features? There are: {listed(found.free)}."
+        found.section.ask("features", question, found.free[:2] or ["colour", "size"])
+        return
+    names = found.values(name)
+    question = f"What are the features of {listed(names)}?"
+    found.section.ask("features_of", question, dict(zip(names, ["0110", "0011"], strict=False)))
+
+
+def guess_attributes(found: Evidence, experiment: DraftSection) -> None:
+    if (name := found.role("feature_string")) and _are_cues(found.values(name)):
+        experiment.guess("attributes", "cues", "each stimulus lists those that are present")
+        return
+    attributes = _attributes(found)
+    kinds = {name: "continuous" for name, values in attributes.items() if are_measurements(values)}
+    if kinds:
+        value = "continuous" if len(kinds) == len(attributes) else kinds
+        experiment.guess("attributes", value, 'they hold numbers. For mere names: "nominal"')
+
+
+def _attributes(found: Evidence) -> dict[str, Collection[str]]:
+    if (name := found.role("feature_string")) is None:
+        return {each: found.values(each) for each in found.section.values.get("features", ())}
+    first, last = found.section.values.get("characters", (1, None))
+    texts = [text[first - 1 : last] for text in found.values(name)]
+    places = zip(*split_all(texts, None, equally=True), strict=False)
+    return {f"d{number}": set(place) for number, place in enumerate(places, start=1)}
