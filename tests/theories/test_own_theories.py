@@ -8,6 +8,7 @@ import pytest
 from helpers import small_study
 
 from chrest_sim import (
+    Context,
     InputError,
     Run,
     SimpleModel,
@@ -27,8 +28,7 @@ from chrest_sim import (
 )
 from chrest_sim.core.model.participant import from_data, to_data
 from chrest_sim.testing import ModelContract
-from chrest_sim.views.documents import simulation as predictions
-from chrest_sim.views.documents import simulation as trial_words
+from chrest_sim.views.documents.simulation import events
 
 ONE_RULE = (Path(__file__).parents[1] / "fixtures/theories/one_rule.py").read_text("utf-8")
 tutorial = {"__name__": __name__}
@@ -142,11 +142,12 @@ class Timeless(SimpleModel):
 
 def test_a_theory_without_times_is_given_none():
     found = simulate(Timeless(), participants=2)
+    assert "response (ms)" in simulate(Context(), participants=2)._repr_html_()
     assert {(item.response_ms, item.response_ms_se) for item in found.items} == {(None, None)}
-    assert "response (ms)" not in dict(predictions.sections(found)[0].columns)
+    assert "response (ms)" not in found._repr_html_()
     assert trial_table(Timeless(), participants=1)["response_ms"].isna().all()
     run = Run(Timeless(), five_four())
-    assert " ms" not in dict(trial_words.events(run, next(run)))["Response"]
+    assert " ms" not in dict(events(run, next(run)))["Response"]
 
     study = small_study(tasks=five_four_tasks(five_four(blocks=1))[4::2])
     fits = evaluate(Timeless(), study)

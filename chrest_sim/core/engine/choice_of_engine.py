@@ -200,7 +200,7 @@ def _objection(model: Model, plan: Plan, trials: int, *, strict: bool) -> str | 
 
 
 def rehearse(models: Iterable[Model], plan: Plan, *, may_change_engine: bool) -> None:
-    """Hold some models of a user's theory, which are about to be run, to plain Python.
+    """Compare with plain Python some models of a user's theory, which are about to be run.
 
     If one differs, the theory runs as plain Python from now on. A search cannot change its engine
     halfway, so there the theory is refused.

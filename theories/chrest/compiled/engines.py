@@ -16,7 +16,7 @@ from chrest_sim.theories.chrest.compiled.boards import desk_for, recall_boards
 from chrest_sim.theories.chrest.compiled.eye import gaze_on
 from chrest_sim.theories.chrest.compiled.growth import (
     as_strings,
-    is_in_hand,
+    is_being_grown,
     judge_strings,
     practised,
     tables_for,
@@ -42,7 +42,8 @@ def recall_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
     scores = np.empty((len(settings), len(schedule.participants), plan.trials, len(QUANTITIES)))
     waiting = list(product(alike, sharing))
     while waiting:
-        practice, draws = next((k for k in waiting if not is_in_hand(viewing, *k)), waiting[0])
+        free = (each for each in waiting if not is_being_grown(viewing, *each))
+        practice, draws = next(free, waiting[0])
         waiting.remove((practice, draws))
         tables, rows, people = practised(viewing, practice, draws), alike[practice], sharing[draws]
         # The links that the Java CHREST makes in a test are one model's, in one person.

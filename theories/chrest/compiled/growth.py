@@ -191,7 +191,7 @@ def _key(
     return viewing.board, viewing.practice, viewing.nodes, settings.for_practice(), draws
 
 
-def is_in_hand(viewing: Viewing, settings: Settings, draws: Draws) -> bool:
+def is_being_grown(viewing: Viewing, settings: Settings, draws: Draws) -> bool:
     """Whether another thread is busy with this practice."""
     return _key(viewing, settings, draws) in _growing
 

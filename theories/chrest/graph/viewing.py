@@ -45,7 +45,7 @@ class Fixation:
 
 
 class RecallProcess:
-    """Looks at a position for some time, and then rebuilds it."""
+    """One trial of recall: it looks at a position for some time, and then rebuilds it."""
 
     def __init__(self, eye: Eye) -> None:
         self.eye, self.memory, self.settings = eye, eye.memory, eye.memory.settings
