@@ -52,7 +52,8 @@ def designs(draw: st.DrawFn) -> Design:
     names = [f"s{number}" for number in range(draw(_integers(1, 10)))]
     stimuli = [Stimulus(name, _features(draw, attributes)) for name in names]
     stated = {}
-    if attributes and _pick(draw, [False, True]):
+    is_stated = _pick(draw, [False, True])
+    if attributes and is_stated:
         stated[_pick(draw, categories)] = _features(draw, attributes)
     return Design(attributes=attributes, stimuli=stimuli, categories=categories, prototypes=stated)
 

@@ -41,6 +41,7 @@ from chrest_sim.theories.chrest.graph.network import (
 from chrest_sim.theories.chrest.graph.viewing import RecallProcess
 
 if TYPE_CHECKING:
+    from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
     from chrest_sim.theories.chrest.model import Chrest
 
 
@@ -170,11 +171,6 @@ class PairLearner(ChrestParticipant):
     def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Act]:
         chance = self.model.learning_probability
         return study_pair(self.memory, pattern, (*answer, END), now, chance)
-
-
-if TYPE_CHECKING:
-    from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
-    from chrest_sim.theories.chrest.model import Chrest
 
 
 @attrs.frozen

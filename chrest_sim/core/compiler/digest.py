@@ -6,6 +6,7 @@ that it calls. The digest follows the same names, and may follow more.
 
 import dis
 import hashlib
+import inspect
 import sys
 from collections.abc import Iterator, Sequence
 from enum import Enum
@@ -46,10 +47,10 @@ def is_of_a_library(value: Any) -> bool:
     return is_known or isinstance(value, np.ufunc)
 
 
-def globals_of(function: FunctionType) -> dict[str, Any]:
-    """Return the globals that a function reads."""
-    scope, (names, _) = function.__globals__, _names_read(function.__code__)
-    return {name: scope[name] for name in names if name in scope}
+def read_by(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
+    """Return the globals that a function reads, and the attributes that it may read of them."""
+    scope, (names, attributes) = function.__globals__, _names_read(function.__code__)
+    return {name: scope[name] for name in names if name in scope}, attributes
 
 
 @lru_cache(maxsize=1_000)
@@ -84,7 +85,9 @@ def _words(value: Any, names: Sequence[str], seen: dict[object, int]) -> Iterato
         yield from _words((value.name, getattr(value, "instance_class", None), parts), (), seen)
     elif isinstance(value, CodeType):
         yield value.co_code, value.co_exceptiontable, value.co_names, value.co_varnames
-        yield value.co_freevars, value.co_argcount, value.co_kwonlyargcount, value.co_flags
+        # Under a profiler, numba clears this flag.
+        flags = value.co_flags | inspect.CO_OPTIMIZED
+        yield value.co_freevars, value.co_argcount, value.co_kwonlyargcount, flags
         yield from _words(value.co_consts, (), seen)
     elif is_of_a_library(value) and hasattr(value, "__name__"):
         yield getattr(value, "__module__", ""), value.__name__
@@ -110,14 +113,15 @@ def _parts(
     Machine code names the modules of our functions and of all classes, so a move compiles again.
     """
     if isinstance(value, FunctionType):
+        scope, attributes = read_by(value)
         return (
             value.__module__ if is_built_in(value) else "",
             value.__code__,
             value.__defaults__,
             tuple((value.__kwdefaults__ or {}).items()),
             tuple(cell.cell_contents for cell in value.__closure__ or ()),
-            tuple(globals_of(value).items()),
-        ), _names_read(value.__code__)[1]
+            tuple(scope.items()),
+        ), attributes
     home = (value.__module__, value.__qualname__) if isinstance(value, type) else ()
     if hasattr(value, "_fields"):
         # A named tuple is handed on, so any function may call its methods.

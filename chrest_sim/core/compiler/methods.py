@@ -12,7 +12,7 @@ from numba.extending import overload_attribute, overload_method, register_jitabl
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.cache import INLINED
-from chrest_sim.core.compiler.digest import code_digest, globals_of, is_of_a_library
+from chrest_sim.core.compiler.digest import code_digest, is_of_a_library, read_by
 from chrest_sim.core.compiler.objections import in_the_users_terms
 from chrest_sim.core.compiler.python_rules import ByPythonsRules
 from chrest_sim.core.compiler.records import RecordType
@@ -75,15 +75,14 @@ class CompiledSteps:
 
     def _copy(self, function: FunctionType) -> Any:
         code, scope = function.__code__, {"__name__": __name__}
-        cells, names = tuple(CellType() for _ in code.co_freevars), names_in(code)
+        cells, (used, names) = tuple(CellType() for _ in code.co_freevars), read_by(function)
         copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
         compile_it = register_jitable if is_built_in(function) else partial(numba.njit, **_OWN)
         self._copies[function] = compile_it(**self._options)(copy)
         for cell, given in zip(cells, function.__closure__ or (), strict=True):
             cell.cell_contents = self._frozen(given.cell_contents, names)
-        for name, value in globals_of(function).items():
-            scope[name] = self._frozen(value, names)
-        for name in names:
+        scope.update({name: self._frozen(value, names) for name, value in used.items()})
+        for name in names_in(code):
             self._add_member(name)
         return self._copies[function]
 

@@ -21,6 +21,23 @@ _NUMBERS = types.Boolean, types.Integer, types.Float, types.Complex
 TRUTH, WHOLE, FRACTION = range(3)
 ARITHMETIC = operator.add, operator.sub, operator.mul, operator.neg, operator.pow, operator.lshift
 
+LOSES = "would drop a fraction. Start what holds it as 0.0, or write int(...)"
+_TIES = 'ties would come in another order; use np.argsort(..., kind="mergesort")'
+_BEFORE_OUT = {"clip": 3, "dot": 2, "outer": 2, "round": 2, "around": 2}
+_REASONS = {
+    r"Refused: (.*)": r"\1",
+    r"global name 'super'": "super() is not compiled; write Parent.method(self, ...)",
+    r"global name '(\w+)'": r"\1 is not a number, a tuple, an array or a plain function of yours",
+    r"Unknown attribute '(\w+)'": r"\1 is not declared, or is not a plain method or one of numpy's",
+    r"Cannot resolve setattr: .*\.(\w+) =": r"\1 is not declared",
+    r"format spec in f-strings": "numbers cannot be formatted here; do that in explain",
+    r"yield in a closure": "a generator is not compiled; write a loop",
+    r"reflected list": "a list from outside is not compiled; make it a tuple or an array",
+    r"Cannot unify .* for '([A-Za-z_]\w*)": r"\1 is given values of different kinds",
+    r"axis=|'axis'": "few functions but sum are compiled with an axis; write a loop",
+    r"function (matmul|dot)": "this product needs floats on both sides, and two dimensions at most",
+}
+
 
 def breadth(kind: Any) -> int:
     """Return the place of a number's kind, or of an array's, among those above; or else -1."""
@@ -150,24 +167,6 @@ def _sources(value: Any) -> list[Any]:
     if isinstance(value, ir.Expr) and value.op == "phi":
         return [each for each in value.incoming_values if isinstance(each, ir.Var)]
     return [value] if isinstance(value, ir.Var) else []
-
-
-LOSES = "would drop a fraction. Start what holds it as 0.0, or write int(...)"
-_TIES = 'ties would come in another order; use np.argsort(..., kind="mergesort")'
-_BEFORE_OUT = {"clip": 3, "dot": 2, "outer": 2, "round": 2, "around": 2}
-_REASONS = {
-    r"Refused: (.*)": r"\1",
-    r"global name 'super'": "super() is not compiled; write Parent.method(self, ...)",
-    r"global name '(\w+)'": r"\1 is not a number, a tuple, an array or a plain function of yours",
-    r"Unknown attribute '(\w+)'": r"\1 is not declared, or is not a plain method or one of numpy's",
-    r"Cannot resolve setattr: .*\.(\w+) =": r"\1 is not declared",
-    r"format spec in f-strings": "numbers cannot be formatted here; do that in explain",
-    r"yield in a closure": "a generator is not compiled; write a loop",
-    r"reflected list": "a list from outside is not compiled; make it a tuple or an array",
-    r"Cannot unify .* for '([A-Za-z_]\w*)": r"\1 is given values of different kinds",
-    r"axis=|'axis'": "few functions but sum are compiled with an axis; write a loop",
-    r"function (matmul|dot)": "this product needs floats on both sides, and two dimensions at most",
-}
 
 
 def refuse_surprises(code: TypedCode) -> None:

@@ -37,7 +37,7 @@ class Field(NamedTuple):
     length: int = 0
 
 
-class Table(NamedTuple):
+class RecordTable(NamedTuple):
     """Rows of words. ``layout`` holds each field's first word, followed by its shape."""
 
     fields: tuple[Field, ...]
@@ -45,7 +45,7 @@ class Table(NamedTuple):
     rows: Ints
 
 
-def table_of(columns: Mapping[str, Any], rows: int, *, shared: bool = False) -> Table:
+def table_of(columns: Mapping[str, Any], rows: int, *, shared: bool = False) -> RecordTable:
     """Pack arrays whose first axis runs over the rows, or has one entry for them all."""
     # Single numbers come first, a word each, so that the compiler knows where they are.
     ordered = sorted(columns.items(), key=lambda pair: pair[1].ndim > 1)
@@ -56,7 +56,7 @@ def table_of(columns: Mapping[str, Any], rows: int, *, shared: bool = False) -> 
         layout += [first, *column.shape[1:]]
         part = packed[:, first : first + size].view(column.dtype)
         part[:, : column[0].size], first = column.reshape(len(column), -1), first + size
-    return Table(tuple(fields), np.array(layout, np.int64), packed)
+    return RecordTable(tuple(fields), np.array(layout, np.int64), packed)
 
 
 class RecordType(types.Type):  # type: ignore[misc]

@@ -17,7 +17,7 @@ from chrest_sim.core.compiler.digest import digest_of
 from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.compiler.methods import CompiledSteps
 from chrest_sim.core.compiler.objections import LOSES
-from chrest_sim.core.compiler.records import Field, Table, record_type, table_of
+from chrest_sim.core.compiler.records import Field, RecordTable, record_type, table_of
 from chrest_sim.core.engine import trial_loop
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.schedule import Plan
@@ -50,10 +50,10 @@ class ProgramSetup:
 
     steps: type[Steps]
     read: dict[str, Any]
-    state: Table
-    workspace: Table
-    stimuli: Table
-    response: Table
+    state: RecordTable
+    workspace: RecordTable
+    stimuli: RecordTable
+    response: RecordTable
     segments: Ints
     quantities: Ints
 
@@ -164,14 +164,14 @@ def _setup(one: ModelSet, plan: Plan) -> ProgramSetup:
     )
 
 
-def _first_words(table: Table) -> dict[str, int]:
+def _first_words(table: RecordTable) -> dict[str, int]:
     starts = np.cumsum([0, *(1 + field.dimensions for field in table.fields)])
     return {
         field.name: int(table.layout[at]) for field, at in zip(table.fields, starts, strict=False)
     }
 
 
-def _table(owner: str, rows: Sequence[Mapping[str, Any]], *, shared: bool = False) -> Table:
+def _table(owner: str, rows: Sequence[Mapping[str, Any]], *, shared: bool = False) -> RecordTable:
     columns = {}
     for name in rows[0]:
         values = [row[name] for row in rows]
@@ -188,7 +188,12 @@ def _table(owner: str, rows: Sequence[Mapping[str, Any]], *, shared: bool = Fals
 
 
 def _entry(
-    loop: Any, theory: type[Model], plan: Plan, models: Table, setup: ProgramSetup, arguments: Any
+    loop: Any,
+    theory: type[Model],
+    plan: Plan,
+    models: RecordTable,
+    setup: ProgramSetup,
+    arguments: Any,
 ) -> Any:
     """Return the loop as compiled for a theory, from memory or disk if it has been before."""
     steps = setup.steps

@@ -19,6 +19,12 @@ EMPTY, NO_PIECE = ".", -1
 LONGEST_SIDE, MOST_PIECES = len(ascii_lowercase), 100
 _GAP = re.compile("[1-9][0-9]?")
 
+Arrangement = Literal["game", "random", "truly random"]
+SCORES = ("recall", "omissions", "commissions")
+LONGEST_EXPOSURE_MS = 600_000
+PEOPLE_PER_PRACTICE = 100
+"""Practice is slow, so this many consecutive participants share theirs."""
+
 
 @attrs.frozen(slots=False)
 class Board:
@@ -149,13 +155,6 @@ def recall_scores(shown: Iterable[str], recalled: Iterable[str]) -> dict[str, fl
         "omissions": len(shown - recalled),
         "commissions": len(recalled - shown),
     }
-
-
-Arrangement = Literal["game", "random", "truly random"]
-SCORES = ("recall", "omissions", "commissions")
-LONGEST_EXPOSURE_MS = 600_000
-PEOPLE_PER_PRACTICE = 100
-"""Practice is slow, so this many consecutive participants share theirs."""
 
 
 @attrs.frozen(slots=False)

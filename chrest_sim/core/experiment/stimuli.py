@@ -24,6 +24,12 @@ from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, SCORES, Viewi
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Floats, Ints, as_tuple
 
+Feature = str | float
+Answer = str | tuple[str, ...]
+"""A category or a sequence of items."""
+Pool = tuple[tuple[Feature, ...], ...]
+ResponseKind = Literal["choice", "recall", "rating", "board"]
+
 
 @attrs.frozen
 class Patterns:
@@ -60,14 +66,6 @@ class Patterns:
         nominal = (np.floor(base * kinds) + changes) % np.maximum(kinds, 1)
         continuous = self.low + base * (self.high - self.low) + size * noise
         return np.asarray(np.where(kinds > 0, nominal, continuous))
-
-
-Feature = str | float
-Answer = str | tuple[str, ...]
-"""A category or a sequence of items."""
-
-Pool = tuple[tuple[Feature, ...], ...]
-ResponseKind = Literal["choice", "recall", "rating", "board"]
 
 
 def _features(features: Iterable[Feature]) -> tuple[Feature, ...]:

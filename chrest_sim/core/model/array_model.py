@@ -29,6 +29,8 @@ from chrest_sim.core.model.participant import (
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 
+_NUMBERS = (bool | np.bool_, "False"), (Integral, "0"), (Real, "0.0")
+
 
 class Steps:
     """What a person holds, and what they do in a trial.
@@ -104,9 +106,6 @@ class ArrayModel(Steps, Model):
     @classmethod
     def compiled_steps(cls, design: Design) -> type[Steps] | None:
         return cls if cls.compiled and cls.participant is ArrayModel.participant else None
-
-
-_NUMBERS = (bool | np.bool_, "False"), (Integral, "0"), (Real, "0.0")
 
 
 def with_arrays(model: Model, design: Design, kind: type | None = None) -> Any:

@@ -16,6 +16,22 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
 from chrest_sim.core.types import Json, as_tuple
 
+_BLANKS: dict[str, Callable[[], Any]] = {
+    kind.__name__: kind for kind in (int, float, list, dict, set, Counter)
+}
+_BUILDERS: dict[str, Callable[..., Any]] = {
+    "list": list,
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+    "deque": deque,
+    "dict": dict,
+    "Counter": lambda pairs: Counter(dict(pairs)),
+    "defaultdict": lambda pairs, blank: defaultdict(_BLANKS[blank], pairs),
+    "ndarray": lambda values, kind, shape: np.array(values, kind).reshape(shape),
+    "Stimulus": lambda features, name: Stimulus(name, features),
+}
+
 
 def _mean_time(response: "Response") -> float:
     return float(sum(map(mul, response.probabilities, response.choice_ms)))
@@ -150,23 +166,6 @@ class Participant(ABC, Displayable):
     @abstractmethod
     def restore(self, state: Json) -> None:
         """Take on a state that a participant of the same model and design has saved."""
-
-
-_BLANKS: dict[str, Callable[[], Any]] = {
-    kind.__name__: kind for kind in (int, float, list, dict, set, Counter)
-}
-_BUILDERS: dict[str, Callable[..., Any]] = {
-    "list": list,
-    "tuple": tuple,
-    "set": set,
-    "frozenset": frozenset,
-    "deque": deque,
-    "dict": dict,
-    "Counter": lambda pairs: Counter(dict(pairs)),
-    "defaultdict": lambda pairs, blank: defaultdict(_BLANKS[blank], pairs),
-    "ndarray": lambda values, kind, shape: np.array(values, kind).reshape(shape),
-    "Stimulus": lambda features, name: Stimulus(name, features),
-}
 
 
 def to_data(value: Any, name: str) -> Any:

@@ -49,6 +49,14 @@ from chrest_sim.theories.chrest.compiled.tables import (
 )
 from chrest_sim.theories.chrest.graph.chunks import LARGEST_STM, STUDY_FIXATIONS, Settings
 
+# What a shelf holds of a square: that its piece is in the image, or a filling, and whether the
+# view from it has been taken in full.
+IN_IMAGE, FILLING, TAKEN = 1, 2, 4
+# Columns of ``owners``, and places in ``used``.
+OWNER, CONFIRMED, FILLINGS = range(3)
+SHELVES, KEPT_NODES = range(2)
+UNSORTED = -1
+
 
 @compiled
 def study_boards(
@@ -113,15 +121,6 @@ def build_templates(tables: Tables, gaze: Gaze, s: Settings, slots: Any) -> int:
     for node in range(t.used[NODES]):
         t.richest[node] = richest_linked(t, node)
     return templates
-
-
-# What a shelf holds of a square: that its piece is in the image, or a filling, and whether the
-# view from it has been taken in full.
-IN_IMAGE, FILLING, TAKEN = 1, 2, 4
-# Columns of ``owners``, and places in ``used``.
-OWNER, CONFIRMED, FILLINGS = range(3)
-SHELVES, KEPT_NODES = range(2)
-UNSORTED = -1
 
 
 class Desk(NamedTuple):

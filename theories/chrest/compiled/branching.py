@@ -2,7 +2,7 @@
 
 Two models that differ in ``learning_probability`` grow the same network until a draw falls between
 their values. So a group of models shares one network, and is split in two only then. In a search
-that spares about three quarters of the learning.
+that saves about three quarters of the learning.
 """
 
 import numpy as np

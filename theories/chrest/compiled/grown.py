@@ -19,6 +19,15 @@ from chrest_sim.theories.chrest.graph.network import END, Modality, Network, Nod
 
 UNKNOWN_ITEM = -2
 
+_STORED = {
+    "parent": columns.PARENT,
+    "test": columns.TEST,
+    "contents_size": columns.CONTENTS,
+    "image_size": columns.IMAGE,
+    "born": columns.BORN,
+}
+NAMES = (*_STORED, "items", "links", "short_term", "busy_until", "studied")
+
 
 class GrownNetwork(Tree):
     """It never changes its tables. Semantic links that it makes are its own, in ``joined``."""
@@ -126,16 +135,6 @@ class GrownNetwork(Tree):
         names, count = [*self.board.pieces, *self.board.squares], len(self.board.pieces)
         slots = np.flatnonzero(self.tables.slots[template]).tolist()
         return tuple(names[n] for n in sorted(slots, key=lambda n: (n >= count, names[n])))
-
-
-_STORED = {
-    "parent": columns.PARENT,
-    "test": columns.TEST,
-    "contents_size": columns.CONTENTS,
-    "image_size": columns.IMAGE,
-    "born": columns.BORN,
-}
-NAMES = (*_STORED, "items", "links", "short_term", "busy_until", "studied")
 
 
 def as_arrays(tables: Tables) -> dict[str, Any]:

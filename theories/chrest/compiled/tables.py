@@ -23,6 +23,8 @@ END_NODE, OLDER_LINK = range(2)
 NODES, ITEMS, LINKS, HELD, STUDIED = range(5)
 ROOT, END_ITEM = 0, -1
 
+_END_ALONE = np.array([END_ITEM], np.int32)
+
 
 class Tables(NamedTuple):
     """``by_test`` and ``joined`` are hash tables, of children and of linked pairs.
@@ -184,9 +186,6 @@ def attach(t: Tables, node: int) -> None:
     row[ALIKE], row[SIBLING] = t.by_test[place], t.nodes[parent, NEWEST_CHILD]
     row[NEWEST_CHILD], row[NEWEST_LINK], row[SLOTS] = ROOT, 0, 0
     t.by_test[place], t.nodes[parent, NEWEST_CHILD] = node, node
-
-
-_END_ALONE = np.array([END_ITEM], np.int32)
 
 
 @inlined

@@ -1,6 +1,6 @@
 """CHREST in categorisation and verbal learning, as steps on arrays.
 
-Two facts spare it most of the graph's work:
+Two facts save most of the graph's work:
 
 - A new node takes over exactly the words that begin with its contents, because the newest matching
   test wins. So the node that each word has ``reached`` is kept, never searched for.
@@ -30,8 +30,11 @@ ABSENT, NEW, FAMILIAR = range(3)
 ROOT = NO_LINK = END_ITEM = 0
 NO_ITEM, MATCHES_NOTHING = 2**31, 2**31 + 1
 
-# An unsigned index spares the test for a negative one.
+# An unsigned index saves the test for a negative one.
 Index = int | np.uint32
+
+# A node is grown again only if a newer one has hidden it, which is rare.
+NODES_PER_ITEM = 8
 
 
 class CompiledMemory(Steps):
@@ -156,10 +159,6 @@ def grow(
     reached, beginnings = person.reached, person.beginnings[size]
     for other in range(len(reached)):
         reached[other] = node if beginnings[other] == contents else reached[other]
-
-
-# A node is grown again only if a newer one has hidden it, which is rare.
-NODES_PER_ITEM = 8
 
 
 class CompiledCategoriser(CompiledMemory):

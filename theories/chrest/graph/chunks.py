@@ -13,6 +13,8 @@ STUDY_FIXATIONS = 20
 NEARBY_TRIES = 3
 LARGEST_STM = 20
 
+T = TypeVar("T", bound=Tree)
+
 
 class Settings(NamedTuple):
     """See :class:`~chrest_sim.Chrest`. ``java`` and ``any_piece_first`` stand for choices."""
@@ -54,9 +56,6 @@ def settings_of(model: Any) -> Settings:
         any_piece_first=model.first_glances == "any-piece",
         **{name: getattr(model, name) for name in Settings._fields[1:-1]},
     )
-
-
-T = TypeVar("T", bound=Tree)
 
 
 @attrs.define

@@ -25,6 +25,8 @@ WAYS = {
 }
 """Each piece's directions, as files and rows, and how far it goes."""
 
+Rule = Literal["salient", "guided", "move", "nearby piece", "unseen square", "other square"]
+
 
 def chess_moves(position: Position, square: str) -> list[str]:
     """Return the squares open to a piece, ignoring check, castling and en passant."""
@@ -51,9 +53,6 @@ def chess_moves(position: Position, square: str) -> list[str]:
 def stands_out(piece: str, square: str, experienced: bool) -> bool:
     """To the experienced, a piece in its opponent's half does. To others, any but a pawn."""
     return piece.isupper() == (CHESS.places[square][1] < 4) if experienced else piece not in "Pp"
-
-
-Rule = Literal["salient", "guided", "move", "nearby piece", "unseen square", "other square"]
 
 
 class Eye:
@@ -126,10 +125,9 @@ class Eye:
 
     def _nearby_piece(self, draws: Draws) -> str | None:
         (file, row), reach = self.board.places[self.square], self._reach
+        side = 2 * reach + 1
         for attempt in range(NEARBY_TRIES):
-            files, rows = divmod(
-                int(draws.uniform(2 + attempt) * (2 * reach + 1) ** 2), 2 * reach + 1
-            )
+            files, rows = divmod(int(draws.uniform(2 + attempt) * side**2), side)
             square = self.board.square_at(file + files - reach, row + rows - reach)
             if square in self.position:
                 return square

@@ -16,6 +16,11 @@ Modality = Literal["visual", "verbal"]
 END: Final = ""
 """The end marker, shown as ``$``. No item is empty, so even an item spelt "$" is not mistaken."""
 
+Node = int | str
+"""Nodes are numbered from 1 in order of creation. A root bears the name of its modality."""
+Link = Literal["name", "association"]
+MODALITIES: tuple[Modality, ...] = ("visual", "verbal")
+
 
 def matches(prefix: Pattern, pattern: Pattern) -> bool:
     return pattern[: len(prefix)] == prefix
@@ -43,13 +48,6 @@ def _value(attribute: Attribute, code: float) -> Feature:
     if attribute.continuous:
         return f"bin{attribute.bin_of(code) + 1}"
     return attribute.values[int(code)]
-
-
-Node = int | str
-"""Nodes are numbered from 1 in order of creation. A root bears the name of its modality."""
-
-Link = Literal["name", "association"]
-MODALITIES: tuple[Modality, ...] = ("visual", "verbal")
 
 
 class Tree(ABC):
