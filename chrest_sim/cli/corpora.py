@@ -54,7 +54,7 @@ def learn(
 ) -> None:
     """Teach CHREST a corpus, and save its network."""
     from chrest_sim.cli.models import named_values
-    from chrest_sim.studies.networks.learnt import network_output, write_network
+    from chrest_sim.studies.networks.learnt import network_output
     from chrest_sim.views.terminal import networks
 
     target = network_output(output, force)
@@ -76,7 +76,7 @@ def learn(
             tell=display.say,
             update=partial(setattr, display, "stage"),
         )
-        write_network(network, target)
+        network.save(output, force=force)
     if nodes and len(network) < nodes:
         tell(f"It stopped short of {nodes:,} nodes. For more, give it more to learn.")
     networks.print_network(network, output, as_json=as_json)
@@ -133,8 +133,9 @@ def recall(
         model = loaded.model.with_values(named_values(loaded.model, settings or []))
         recalled = loaded.recall(position, 1000 * seconds, model=model, seed=seed)
     if output is not None:
-        from chrest_sim.views.figures.boards import save_recall
+        from chrest_sim.views.figures import boards, plotting
 
-        save_recall(recalled, output, force=force)
+        ax = boards.plot_recall(recalled, plotting.offscreen(boards.SIZE))
+        plotting.save_figure(ax, output, force=force)
         tell(f"Wrote {output}.")
     networks.print_recall(recalled, as_json=as_json)

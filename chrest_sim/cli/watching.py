@@ -48,7 +48,8 @@ def simulate(
 ) -> None:
     """Run one model's participants through an experiment."""
     from chrest_sim.cli.models import chosen_setup
-    from chrest_sim.studies.simulation.trial_table import TABLED_PARTICIPANTS, write_trials
+    from chrest_sim.data.output import Output
+    from chrest_sim.studies.simulation.trial_table import TABLED_PARTICIPANTS, TRIALS
     from chrest_sim.views.terminal import stepping
 
     model, chosen = chosen_setup(theory, settings or [], experiment, archive, task)
@@ -59,11 +60,11 @@ def simulate(
     if trials is not None:
         if participants is None:
             participants = 1 if step else TABLED_PARTICIPANTS
+        target = Output(trials, TRIALS, force)
         with progress("Writing the trials"):
-            rows = write_trials(
-                model, chosen, trials, participants=participants, seed=seed, force=force
-            )
-        tell(f"Wrote {rows:,} trials to {trials}.")
+            table = chrest_sim.trial_table(model, chosen, participants=participants, seed=seed)
+            target.write_table(table)
+        tell(f"Wrote {len(table):,} trials to {trials}.")
     if step:
         stepping.step_through(lambda: chrest_sim.Run(model, chosen, condition=condition, seed=seed))
         return
@@ -110,26 +111,40 @@ def network(
 ) -> None:
     """Show the discrimination network that one CHREST participant learns."""
     from chrest_sim.cli.models import chosen_setup
+    from chrest_sim.data.output import Output, ending_of
+    from chrest_sim.studies.simulation.saved_runs import SAVED_RUN
     from chrest_sim.views.network.excerpt import as_tree, excerpt_of
-    from chrest_sim.views.network.pages import save_learning
+    from chrest_sim.views.network.pages import NETWORK, PAGE, can_replay
     from chrest_sim.views.terminal.printing import terminal
 
     if saved and (experiment or condition or settings or archive or task or after is not None):
         raise InputError("A saved network is shown as it is. Leave out the experiment and model.")
-    if explore and not (output and output.suffix.lower() == ".html"):
+    kinds = {ending: kind for kind in (NETWORK, PAGE, SAVED_RUN) for ending in kind.endings}
+    kind = output and Output(output, kinds[ending_of(output, *kinds)], force).kind
+    is_whole = depth is None and subtree is None
+    if explore and kind is not PAGE:
         raise InputError("--explore writes a page. Add -o FILE.html.")
+    if kind is SAVED_RUN and saved:
+        raise InputError("JSON is for a participant's run. For other tools, end it in .graphml.")
+    if kind is SAVED_RUN and not is_whole:
+        raise InputError("JSON holds the whole participant. Leave out --depth and --subtree.")
     part: dict[str, Any] = {"depth": depth, "subtree": subtree}
     with progress("Making the network"):
         if saved:
-            source: Any = chrest_sim.load_network(saved)
+            learnt: Any = chrest_sim.load_network(saved)
         else:
             model, chosen = chosen_setup("chrest", settings or [], experiment, archive, task)
-            source = chrest_sim.Run(model, chosen, condition=condition, seed=seed)
-            require_count("--after", after or 0, 0, source.condition.trials)
-        if output:
-            save_learning(source, output, trials=after, explore=explore, force=force, **part)
+            start = chrest_sim.Run(model, chosen, condition=condition, seed=seed)
+            require_count("--after", after or 0, 0, start.condition.trials)
+            learnt = start.fork().advance(after)
+        if output is None:
+            lines = as_tree(excerpt_of(learnt, **part))
+        elif kind is SAVED_RUN:
+            chrest_sim.save_run(learnt, output, force=force)
+        elif kind is PAGE and not explore and can_replay(learnt, is_whole):
+            chrest_sim.save_replay(start, output, trials=after, force=force, **part)
         else:
-            lines = as_tree(excerpt_of(source if saved else source.advance(after), **part))
+            chrest_sim.save_network(learnt, output, force=force, **part)
     if output:
         tell(f"Wrote {output}.")
     else:

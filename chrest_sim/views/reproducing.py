@@ -16,7 +16,7 @@ from chrest_sim.studies.papers.reproduction import Curves, Reproduction, Rerun, 
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures import plotting
 from chrest_sim.views.figures.analyses import DISTRIBUTIONS_SIZE, plot_distributions
-from chrest_sim.views.figures.plotting import PANEL, WIDE, FigureFiles, Legend, figure_data, finish
+from chrest_sim.views.figures.plotting import PANEL, FigureFiles, figure_data, finish, offscreen
 from chrest_sim.views.figures.search import plot_parameter
 from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import excerpt_of
@@ -50,9 +50,7 @@ def reproduce(
             case Run():
                 files[name].write(network_figure(excerpt_of(exhibit)), None)
             case Comparison():
-                files[name].save(
-                    plot_distributions(exhibit, plotting.offscreen(DISTRIBUTIONS_SIZE))
-                )
+                files[name].save(plot_distributions(exhibit, offscreen(DISTRIBUTIONS_SIZE)))
             case Scatters():
                 files[name].write(*_scatters(exhibit))
             case Curves():
@@ -62,17 +60,18 @@ def reproduce(
 
 
 def _scatters(scatters: Scatters) -> tuple[Figure, pd.DataFrame]:
-    count = len(scatters.tasks)
-    figure, tables = Figure((PANEL[0] * count, PANEL[1]), layout="constrained"), []
+    figure = Figure((PANEL[0] * len(scatters.tasks), PANEL[1]), layout="constrained")
+    tables = []
     for number, task in enumerate(scatters.tasks, start=1):
-        ax = figure.add_subplot(1, count, number)
+        ax = figure.add_subplot(1, len(scatters.tasks), number)
         plot_parameter(scatters.record, scatters.theory, scatters.parameter, task, ax)
         tables.append(figure_data(ax).assign(task=task))
     return figure, pd.concat(tables, ignore_index=True)
 
 
 def _curves(curves: Curves) -> Axes:
-    ax, legend, tables = plotting.offscreen(WIDE), Legend(), []
+    ax = offscreen(plotting.WIDE)
+    legend, tables = {}, []
     for number, (name, values) in enumerate(curves.curves.items()):
         generations, style = np.arange(1, values.shape[1] + 1), plotting.style_at(number)
         low, high = np.quantile(values, BAND, axis=0)

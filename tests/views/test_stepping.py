@@ -29,7 +29,7 @@ from chrest_sim import (
     simulate,
     trial_table,
 )
-from chrest_sim.studies.simulation.trial_table import write_trials
+from chrest_sim.data.output import as_csv
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
 from chrest_sim.views.documents.simulation import tree_lines
@@ -139,8 +139,8 @@ def test_names_appear_as_typed(capsys):
         capsys.readouterr().out,
         screen_after("e", None, awkward_experiment(), (200, 50)),
     )
-    write_trials(Chrest(), awkward_experiment(), Path("t.csv"), participants=1, seed=1)
-    table = pd.read_csv("t.csv").astype(str)
+    written = as_csv(trial_table(Chrest(), awkward_experiment(), participants=1, seed=1))
+    table = pd.read_csv(io.StringIO(written)).astype(str)
     cells = " ".join([*table.columns, *table.fillna("").to_numpy().ravel()])
     for name in AWKWARD:
         assert name in protocol and name in screen and name in cells

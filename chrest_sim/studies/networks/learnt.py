@@ -9,16 +9,16 @@ import zipfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import attrs
+import networkx as nx
 import numpy as np
 
 from chrest_sim.core.draws import DEFAULT_SEED, Draws, Purpose
 from chrest_sim.core.errors import MAX_SEED, MAX_TABLE_BYTES, InputError, require_count, within
 from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Board, Position, recall_scores
 from chrest_sim.core.names import shortened
-from chrest_sim.core.types import Json
 from chrest_sim.data.output import Kind, Output
 from chrest_sim.tasks.experiments.corpora import Items, diagram_of, items_in
 from chrest_sim.theories.chrest import Chrest
@@ -28,9 +28,6 @@ from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
 from chrest_sim.theories.chrest.graph.eye import Eye
 from chrest_sim.theories.chrest.graph.network import Node, Pattern, as_chunk
 from chrest_sim.theories.chrest.graph.viewing import RecallProcess
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 USUAL_EXPOSURE_MS = 5_000
 FORMAT, FORMAT_VERSION = "chrest-sim network", 1
@@ -62,70 +59,43 @@ class Chunk(NamedTuple):
         return f"Chunk(node={self.node}, image={as_chunk(self.image)})"
 
 
-@attrs.frozen(eq=False, repr=False)
 class Recalled:
-    """A position as it was rebuilt, with the ``process`` that led there."""
+    """A position as it was rebuilt, with the ``process`` that led there. Positions are in FEN."""
 
-    process: RecallProcess
-
-    @property
-    def time_ms(self) -> float:
-        return self.process.time_ms
-
-    @property
-    def shown(self) -> str:
-        return self.process.eye.board.fen(self.process.eye.position)
-
-    @property
-    def recalled(self) -> str:
-        return self.process.eye.board.fen(self.process.rebuilt())
-
-    @property
-    def scan_path(self) -> list[str]:
-        return self.process.eye.path[1:]
-
-    @property
-    def scores(self) -> dict[str, float]:
-        eye = self.process.eye
-        both = map(eye.board.items_of, (eye.position, self.process.rebuilt()))
-        return recall_scores(*both) | self.process.chunk_sizes()
+    def __init__(self, process: RecallProcess) -> None:
+        board, shown, rebuilt = process.eye.board, process.eye.position, process.rebuilt()
+        self.process = process
+        self.time_ms = process.time_ms
+        self.shown = board.fen(shown)
+        self.recalled = board.fen(rebuilt)
+        self.scan_path = process.eye.path[1:]
+        self.scores = recall_scores(board.items_of(shown), board.items_of(rebuilt))
+        self.scores |= process.chunk_sizes()
 
     def __repr__(self) -> str:
         return f"Recalled({self.recalled!r}, {self.scores['recall']:.0f}% right)"
 
 
-@attrs.frozen(eq=False, repr=False)
 class LearntNetwork:
-    """It has been so many ``passes`` through a corpus.
+    """It has been so many ``passes`` through a corpus, and ``studied`` so many patterns.
 
     ``items`` says what the lines were made of, and is None for a board.
     """
 
-    tree: GrownNetwork
-    model: Chrest
-    items: Items | None
-    passes: int
-
-    @property
-    def board(self) -> Board | None:
-        return self.tree.board
+    def __init__(self, tree: GrownNetwork, model: Chrest, items: Items | None, passes: int) -> None:
+        self.tree = tree
+        self.model = model
+        self.items = items
+        self.passes = passes
+        self.board = tree.board
+        self.studied = tree.studied
+        self.templates = len(tree.tables.slots) - 1
+        self.semantic_links = len(tree.tables.links) // 2
 
     @property
     def graph(self) -> "nx.MultiDiGraph[Node]":
         """The network as a networkx graph, which is made when first asked for."""
         return self.tree.graph
-
-    @property
-    def studied(self) -> int:
-        return self.tree.studied
-
-    @property
-    def templates(self) -> int:
-        return len(self.tree.tables.slots) - 1
-
-    @property
-    def semantic_links(self) -> int:
-        return len(self.tree.tables.links) // 2
 
     def __len__(self) -> int:
         return len(self.tree)
@@ -135,7 +105,24 @@ class LearntNetwork:
 
     def save(self, output: str | Path, *, force: bool = False) -> None:
         """Without ``force``, only an earlier saved network is replaced."""
-        write_network(self, network_output(output, force))
+        target = network_output(output, force)
+        header = {
+            "version": FORMAT_VERSION,
+            "parameters": self.model.values(),
+            "board": self.board and attrs.asdict(self.board),
+            "items": self.items,
+            "vocabulary": None if self.board else list(self.tree.vocabulary),
+            "passes": self.passes,
+        }
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as file:
+            # A ZipInfo has no date, so equal networks are equal files.
+            file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
+            for name, array in as_arrays(self.tree.tables).items():
+                np.save(member := io.BytesIO(), array, allow_pickle=False)
+                entry = zipfile.ZipInfo(f"{name}.npy")
+                file.writestr(entry, member.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=3)
+        target.write(content.getvalue())
 
     def position(self, text: str) -> Position:
         """Read FEN, or items such as ``Pf2 Kg1``."""
@@ -197,8 +184,8 @@ class LearntNetwork:
     def same_but_for_recall(self, model: Chrest | None) -> Chrest:
         """Refuse a model that would have learnt another network."""
         own, other = (settings_of(m).for_practice() for m in (self.model, model or self.model))
-        for name in (name for name in own._fields if getattr(own, name) != getattr(other, name)):
-            name = "variant" if name == "java" else name
+        if changed := [name for name in own._fields if getattr(own, name) != getattr(other, name)]:
+            name = "variant" if changed[0] == "java" else changed[0]
             raise InputError(
                 f"The network was learnt with {name} = {getattr(self.model, name)}, which shapes "
                 "what is learnt. Keep that, or learn a new network."
@@ -222,44 +209,12 @@ def network_output(output: str | Path, force: bool) -> Output:
     return Output(output, _SavedNetwork("saved network", (ending,)), force)
 
 
-def write_network(network: LearntNetwork, target: Output) -> None:
-    board = network.board
-    header = {
-        "version": FORMAT_VERSION,
-        "parameters": network.model.values(),
-        "board": board and attrs.asdict(board),
-        "items": network.items,
-        "vocabulary": None if board else list(network.tree.vocabulary),
-        "passes": network.passes,
-    }
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as file:
-        # A ZipInfo has no date, so equal networks are equal files.
-        file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
-        for name, array in as_arrays(network.tree.tables).items():
-            np.save(member := io.BytesIO(), array, allow_pickle=False)
-            entry = zipfile.ZipInfo(f"{name}.npy")
-            file.writestr(entry, member.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=3)
-    target.write(content.getvalue())
-
-
 def load_network(file: str | Path) -> LearntNetwork:
     """Read a network that ``learn`` saved. It holds only numbers and text, and runs no code."""
     path = Path(file).expanduser()
     try:
         with zipfile.ZipFile(path) as saved, within(path):
-            if HEADER not in saved.namelist():
-                raise zipfile.BadZipFile
-            if sum(member.file_size for member in saved.infolist()) > MAX_TABLE_BYTES:
-                raise InputError(f"It holds over {MAX_TABLE_BYTES:,} bytes, which is the limit.")
-            header = json.loads(saved.read(HEADER))
-            if (version := header["version"]) > FORMAT_VERSION:
-                raise InputError(f"It has the newer format {version}. Upgrade chrest-sim.")
-            arrays = {
-                name: np.load(io.BytesIO(saved.read(f"{name}.npy")), allow_pickle=False)
-                for name in NAMES
-            }
-            return _network(header, arrays)
+            return _read(saved)
     except InputError:
         raise
     except OSError as error:
@@ -270,7 +225,15 @@ def load_network(file: str | Path) -> LearntNetwork:
         ) from None
 
 
-def _network(header: Json, arrays: dict[str, Any]) -> LearntNetwork:
+def _read(saved: zipfile.ZipFile) -> LearntNetwork:
+    if HEADER not in saved.namelist():
+        raise zipfile.BadZipFile
+    if sum(member.file_size for member in saved.infolist()) > MAX_TABLE_BYTES:
+        raise InputError(f"It holds over {MAX_TABLE_BYTES:,} bytes, which is the limit.")
+    header = json.loads(saved.read(HEADER))
+    if header["version"] > FORMAT_VERSION:
+        raise InputError(f"It has the newer format {header['version']}. Upgrade chrest-sim.")
+    arrays = {n: np.load(io.BytesIO(saved.read(f"{n}.npy")), allow_pickle=False) for n in NAMES}
     model = Chrest().with_values(header["parameters"])
     board = Board(**header["board"]) if header["board"] else None
     vocabulary = list(board.items if board else map(str, header["vocabulary"]))

@@ -6,7 +6,7 @@ from pathlib import Path
 from chrest_sim.core.draws import DEFAULT_SEED, Draws
 from chrest_sim.core.errors import MAX_NODES, MAX_SEED, InputError, require_count, require_kind
 from chrest_sim.studies.networks.learnt import LearntNetwork
-from chrest_sim.tasks.experiments.corpora import Positions, Strings, read_corpus
+from chrest_sim.tasks.experiments.corpora import Positions, read_corpus
 from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.compiled import growth
 from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
@@ -46,7 +46,14 @@ def learn(
         update(f"Read {games:,} games")
 
     found = read_corpus(corpus, items=items, board=board, pieces=pieces, move=move, tell=read)
-    start = _blank(found, model or Chrest()) if network is None else _checked(network, found)
+    board, made_of = (found.board, None) if isinstance(found, Positions) else (None, found.items)
+    start = network
+    if start is None:
+        blank = GrownNetwork(growth.tables_for(board), list(board.items) if board else [], board)
+        start = LearntNetwork(blank, model or Chrest(), made_of, 0)
+    elif (board or made_of) != (start.board or start.items):
+        learnt = start.items or "positions on its own board"
+        raise InputError(f"The network has learnt {learnt}, and can go on only with more of them.")
     model = start.same_but_for_recall(model)
     if nodes is not None and len(start) >= nodes:
         raise InputError(f"The network has {len(start):,} nodes already. Ask for more.")
@@ -85,17 +92,3 @@ def learn(
         raise InputError(f"It has grown past the limit of {MAX_NODES:,} nodes. Ask for fewer.")
     tree = GrownNetwork(growth.finished(tables, settings, start.board), list(numbers), start.board)
     return LearntNetwork(tree, model, start.items, number + 1)
-
-
-def _blank(corpus: Positions | Strings, model: Chrest) -> LearntNetwork:
-    board = corpus.board if isinstance(corpus, Positions) else None
-    tree = GrownNetwork(growth.tables_for(board), list(board.items) if board else [], board)
-    return LearntNetwork(tree, model, None if isinstance(corpus, Positions) else corpus.items, 0)
-
-
-def _checked(network: LearntNetwork, corpus: Positions | Strings) -> LearntNetwork:
-    kind = corpus.board if isinstance(corpus, Positions) else corpus.items
-    if kind != (network.board or network.items):
-        learnt = network.items or "positions on its own board"
-        raise InputError(f"The network has learnt {learnt}, and can go on only with more of them.")
-    return network

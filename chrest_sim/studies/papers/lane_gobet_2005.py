@@ -103,7 +103,7 @@ def _span(values: Floats, shape: str = ",.5g") -> str:
 
 
 def _search(rerun: Rerun, number: int, seed: int, observer: Stoppable) -> Record:
-    archive = rerun.archive(number)
+    archive = rerun.folder / f"seed-{rerun.seed}-search-{number}.sqlite"
     optimise(_STUDY, archive=archive, seed=seed, workers=rerun.workers, observer=observer)
     rerun.tell(f"Search {number} is finished.")
     return read_record(archive)

@@ -100,9 +100,6 @@ class Rerun:
         others = np.random.default_rng(self.seed).integers(MAX_SEED, size=count - 1)
         return [self.seed, *others.tolist()]
 
-    def archive(self, search: int) -> Path:
-        return self.folder / f"seed-{self.seed}-search-{search}.sqlite"
-
 
 @attrs.frozen
 class Paper:

@@ -9,13 +9,7 @@ import numpy as np
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
-from chrest_sim.core.errors import (
-    MAX_DATA_SETS,
-    MAX_PARTICIPANTS,
-    InputError,
-    require_at_most,
-    require_count,
-)
+from chrest_sim.core.errors import MAX_DATA_SETS, MAX_PARTICIPANTS, InputError, require_count
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.model_set import AnyModel, ModelSet, require_able_in, theory_of
@@ -36,8 +30,6 @@ from chrest_sim.tasks.measures.times import ResponseTime
 
 if TYPE_CHECKING:
     import pandas as pd
-
-RECALLED, TIME = "correct", ("time", "")
 
 
 @attrs.frozen
@@ -111,9 +103,8 @@ def simulate(
     """Run a cohort through an experiment: 20,000 by default; on boards or uncompiled, 1,000."""
     experiment = find_experiment(experiment)
     require_able_in(model, [experiment])
-    sites = [
-        Site.of(experiment, n, _measures(model, c)) for n, c in enumerate(experiment.conditions)
-    ]
+    shown = [_Shown(model, condition) for condition in experiment.conditions]
+    sites = [Site.of(experiment, number, each.measures) for number, each in enumerate(shown)]
     sharing_obstacles(sites)
     models, together = ModelSet.of([model]), together_at(sites)
     rehearse_at(sites, models, may_change_engine=True)
@@ -127,10 +118,10 @@ def simulate(
     items: list[ItemPrediction] = []
     learning: list[Learning] = []
     trials = 0
-    for condition, site, outcome in zip(experiment.conditions, sites, outcomes, strict=True):
-        tally = dict(zip(site.measures, outcome.tallies, strict=True))
+    for condition, last, outcome in zip(experiment.conditions, shown, outcomes, strict=True):
+        tally = dict(zip(last.measures, outcome.tallies, strict=True))
         own = model.for_condition(experiment.name, condition.group)
-        items += _items(own, condition, tally, with_errors=participants > together)
+        items += last.items(own, tally, with_errors=participants > together)
         for phase in condition.phases:
             if not phase.criterion:
                 trials += phase.trials * participants
@@ -138,67 +129,52 @@ def simulate(
             blocks, failures = tally[BlocksToCriterion(phase.name)], tally[Failures(phase.name)]
             trials += int(blocks.sums.sum()) * len(phase.items)
             se = blocks.variances().item() ** 0.5 if participants > 1 else None
-            learning.append(
-                Learning(
-                    condition.name, phase.name, blocks.means().item(), se, failures.means().item()
-                )
-            )
+            mean, failed = blocks.means().item(), failures.means().item()
+            learning.append(Learning(condition.name, phase.name, mean, se, failed))
     designs = tuple(condition.design for condition in experiment.conditions)
     return Predictions(
         model, experiment.name, seed, participants, trials, designs, tuple(items), tuple(learning)
     )
 
 
-def _last_phase(condition: Condition) -> str:
-    for phase in reversed(condition.phases):
-        if phase.takes_responses:
-            return phase.name
-    raise InputError(f"Condition {condition.name!r} takes no responses. Add a test phase.")
+class _Shown:
+    """What is measured in a condition: its last responses, and the blocks to any criterion."""
 
+    def __init__(self, model: AnyModel, condition: Condition) -> None:
+        phases = [phase for phase in condition.phases if phase.takes_responses]
+        if not phases:
+            raise InputError(f"Condition {condition.name!r} takes no responses. Add a test phase.")
+        last, design = phases[-1].name, condition.design
+        self.condition, self.stimuli = condition.name, phases[-1].stimuli
+        self.chances: dict[str, Measure] = {}
+        if design.response == "choice":
+            self.chances = {name: ChoiceProportion(last, name) for name in design.categories}
+        elif design.response == "recall":
+            self.chances = {"correct": Accuracy(last, filled=False)}
+        self.quantities = {q: Quantity(last, q) for q in theory_of(model).quantities_in(design)}
+        self.time = ResponseTime(last)
+        stopping = [phase.name for phase in condition.phases if phase.criterion]
+        learning = (*map(BlocksToCriterion, stopping), *map(Failures, stopping))
+        self.measures = (*self.chances.values(), *self.quantities.values(), self.time, *learning)
 
-def _shown(model: AnyModel, condition: Condition) -> dict[tuple[str, str], Measure]:
-    """The last phase's choices, quantities and times, each by its kind and name."""
-    last, design, shown = _last_phase(condition), condition.design, dict[tuple[str, str], Measure]()
-    if design.response == "choice":
-        shown |= {("p", name): ChoiceProportion(last, name) for name in design.categories}
-    elif design.response == "recall":
-        shown["p", RECALLED] = Accuracy(last, filled=False)
-    named = theory_of(model).quantities_in(design)
-    shown |= {("quantity", name): Quantity(last, name) for name in named}
-    return shown | {TIME: ResponseTime(last)}
-
-
-def _measures(model: AnyModel, condition: Condition) -> tuple[Measure, ...]:
-    stopping = [phase.name for phase in condition.phases if phase.criterion]
-    shown = _shown(model, condition).values()
-    return (*shown, *map(BlocksToCriterion, stopping), *map(Failures, stopping))
-
-
-def _items(
-    model: Model, condition: Condition, tallies: dict[Measure, Tally], *, with_errors: bool
-) -> Iterator[ItemPrediction]:
-    columns = {key: tallies[measure] for key, measure in _shown(model, condition).items()}
-    means = {key: tally.means()[0].tolist() for key, tally in columns.items()}
-    errors = {key: np.sqrt(tally.variances()[0]).tolist() for key, tally in columns.items()}
-    timed = model.timed(float(np.nansum(means[TIME]))) is not None
-
-    def of_kind(
-        kind: str, values: dict[tuple[str, str], list[float]], item: int
-    ) -> dict[str, float]:
-        return {name: each[item] for (its, name), each in values.items() if its == kind}
-
-    for item, name in enumerate(condition.phase(_last_phase(condition)).stimuli):
-        if not np.isnan(means[TIME][item]):
-            yield ItemPrediction(
-                condition.name,
-                name,
-                of_kind("p", means, item),
-                means[TIME][item] if timed else None,
-                of_kind("p", errors, item) if with_errors else None,
-                errors[TIME][item] if with_errors and timed else None,
-                of_kind("quantity", means, item),
-                of_kind("quantity", errors, item) if with_errors else None,
-            )
+    def items(
+        self, model: Model, tallies: dict[Measure, Tally], *, with_errors: bool
+    ) -> Iterator[ItemPrediction]:
+        means = {key: tally.means()[0].tolist() for key, tally in tallies.items()}
+        errors = {key: np.sqrt(tally.variances()[0]).tolist() for key, tally in tallies.items()}
+        timed = model.timed(float(np.nansum(means[self.time]))) is not None
+        for n, name in enumerate(self.stimuli):
+            if not np.isnan(means[self.time][n]):
+                yield ItemPrediction(
+                    self.condition,
+                    name,
+                    {k: means[m][n] for k, m in self.chances.items()},
+                    means[self.time][n] if timed else None,
+                    {k: errors[m][n] for k, m in self.chances.items()} if with_errors else None,
+                    errors[self.time][n] if with_errors and timed else None,
+                    {k: means[m][n] for k, m in self.quantities.items()},
+                    {k: errors[m][n] for k, m in self.quantities.items()} if with_errors else None,
+                )
 
 
 class Fits(dict[str, Fit]):
@@ -228,10 +204,8 @@ def evaluate(
     with Executor(seed, workers) as executor:
         scorer = Scorer(study, executor)
         scorer.rehearse(ModelSet.of([model]), may_change_engine=True)
-        cohort = Cohort(
-            REPORTING_COHORT, scorer.fresh_participants(theory_of(model), to_report=True)
-        )
-        found = scorer.evaluate([model], cohort, tolerant=False)
+        size = scorer.fresh_participants(theory_of(model), to_report=True)
+        found = scorer.evaluate([model], Cohort(REPORTING_COHORT, size), tolerant=False)
     refusals = {
         task.name: f"{model.name} cannot do the task {task.name!r}: {lacking}"
         for task, predicted in zip(study.tasks, found.predictions, strict=True)
@@ -261,9 +235,7 @@ def sweep(
     import pandas as pd
 
     values = list(values)
-    require_at_most(MAX_DATA_SETS, len(values), "values in a sweep")
-    if not values:
-        raise InputError(f"Give some values of {parameter} to try.")
+    require_count(f"the number of values of {parameter} to try", len(values), 1, MAX_DATA_SETS)
     models = [model.with_values({parameter: value}) for value in values]
     if task is None:
         experiment = find_experiment(study.experiments[0] if isinstance(study, Study) else study)

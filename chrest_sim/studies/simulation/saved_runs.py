@@ -87,13 +87,13 @@ def _restored(saved: Json, theory: type[Model] | None) -> Run:
     run.progress = converter.structure(saved["progress"], Progress)
     require_count("Its position", run.progress.position, 0, run.condition.trials)
     if saved["version"] == 1 and isinstance(run.participant, ArrayParticipant):
-        restore_format_1(run.participant, saved["state"], run.progress.trials)
+        _restore_format_1(run.participant, saved["state"], run.progress.trials)
     else:
         run.participant.restore(saved["state"])
     return run
 
 
-def restore_format_1(participant: ArrayParticipant, old: Json, trials: int) -> None:
+def _restore_format_1(participant: ArrayParticipant, old: Json, trials: int) -> None:
     model, design = participant.model, participant.design
     new: dict[str, Any] = dict(old)
     if isinstance(model, SimilarityModel):
@@ -115,10 +115,8 @@ def restore_format_1(participant: ArrayParticipant, old: Json, trials: int) -> N
             if cue not in numbered_cues(participant.design, model.largest_cue):
                 codes = dict(enumerate(design.codes[0])) | dict(cue)
                 participant.meet(Stimulus("extra", design.decode(codes.values())), is_lesson=False)
-        cues, blank = (
-            numbered_cues(participant.design, model.largest_cue),
-            [0.0] * len(design.categories),
-        )
+        cues = numbered_cues(participant.design, model.largest_cue)
+        blank = [0.0] * len(design.categories)
         new["weights"] = np.transpose([learnt.get(cue, blank) for cue in cues])
     person = {k: v if isinstance(v, int) else to_data(np.array(v), k) for k, v in new.items()}
     room = {"lessons": trials, "trials": max(trials, design.trials)}

@@ -1,6 +1,7 @@
 """Simulated trials as a tidy table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,15 +13,16 @@ from chrest_sim.core.errors import MAX_PARTICIPANTS, MAX_TRIAL_ROWS, InputError,
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.model.model_set import AnyModel, require_able_in
-from chrest_sim.core.model.theory import Model
-from chrest_sim.core.types import Floats, Ints
-from chrest_sim.data.output import Columns, Output
+from chrest_sim.core.types import Floats
+from chrest_sim.data.output import Columns
 from chrest_sim.data.study_file.load import find_experiment
 
 if TYPE_CHECKING:
     import pandas as pd
 
 TABLED_PARTICIPANTS = 100
+# A drawn time is found by halving this range of its logarithm so many times.
+LOG_MS, HALVINGS = (-10.0, 50.0), 40
 TRIALS = Columns(
     "table of trials",
     (".csv",),
@@ -53,101 +55,63 @@ def trial_table(
         for condition in experiment.conditions
         for number in range(participants)
     )
-    table = pd.concat(map(_trials, runs), ignore_index=True)
+    table = pd.concat((pd.DataFrame(_rows(run)) for run in runs), ignore_index=True)
     first = model.for_condition(experiment.name, experiment.conditions[0].group)
     if first.timed(table["response_ms"].sum()) is None:
         table["response_ms"] = float("nan")
     return table.astype({"correct": "Int8", "late": "Int8"})
 
 
-def write_trials(
-    model: AnyModel,
-    experiment: str | Path | Experiment,
-    output: Path,
-    *,
-    participants: int,
-    seed: int,
-    force: bool = False,
-) -> int:
-    """Write :func:`trial_table` as CSV, and return the number of rows."""
-    target = Output(output, TRIALS, force)
-    table = trial_table(model, experiment, participants=participants, seed=seed)
-    target.write_table(table)
-    return len(table)
-
-
 def in_words(answer: Answer | None) -> str | None:
     return " ".join(answer) if isinstance(answer, tuple) else answer
 
 
-def _trials(run: Run) -> "pd.DataFrame":
-    import pandas as pd
-
-    trials = list(run)
-    table = pd.DataFrame(_row(run, trial) for trial in trials)
-    if run.model.time_quantities:
-        table.insert(table.columns.get_loc("late"), "drawn_ms", drawn_times(run, trials))  # type: ignore[arg-type]
-    return table
-
-
-def _row(run: Run, trial: Trial) -> dict[str, Any]:
-    design, response = run.condition.design, trial.response
+def _rows(run: Run) -> Iterator[dict[str, Any]]:
+    trials, design = list(run), run.condition.design
     names = [f"feature({attribute.name})" for attribute in design.attributes]
-    features, quantities = trial.stimulus.features, run.model.quantities_in(design)
     choices = design.categories if design.response == "choice" else ()
-    chances = response.probabilities if response else [None] * len(choices)
-    return {
-        "condition": run.condition.name,
-        "participant": run.number,
-        "trial": trial.number,
-        "phase": trial.phase,
-        "block": trial.block,
-        "start_ms": trial.start_ms,
-        "stimulus": trial.stimulus.name,
-        **(
-            dict(zip(names, features, strict=True))
-            if names
-            else {"items": " ".join(map(str, features))}
-        ),
-        "answer": in_words(trial.answer),
-        "given": in_words(trial.given),
-        "correct": trial.correct,
-        "response_ms": response and response.time_ms,
-        "late": response and trial.late,
-        **{f"p({name})": chance for name, chance in zip(choices, chances, strict=False)},
-        **{f"quantity({q})": response and response.quantities.get(q) for q in quantities},
-        "learnt": trial.learnt,
-    }
+    quantities = run.model.quantities_in(design)
+    drawn = _drawn_times(run, trials) if run.model.time_quantities else None
+    for index, trial in enumerate(trials):
+        response, features = trial.response, trial.stimulus.features
+        chances = response.probabilities if response else [None] * len(choices)
+        items = {} if names else {"items": " ".join(map(str, features))}
+        yield {
+            "condition": run.condition.name,
+            "participant": run.number,
+            "trial": trial.number,
+            "phase": trial.phase,
+            "block": trial.block,
+            "start_ms": trial.start_ms,
+            "stimulus": trial.stimulus.name,
+            **(items or dict(zip(names, features, strict=True))),
+            "answer": in_words(trial.answer),
+            "given": in_words(trial.given),
+            "correct": trial.correct,
+            "response_ms": response and response.time_ms,
+            **({} if drawn is None else {"drawn_ms": drawn[index]}),
+            "late": response and trial.late,
+            **{f"p({name})": chance for name, chance in zip(choices, chances, strict=False)},
+            **{f"quantity({q})": response and response.quantities.get(q) for q in quantities},
+            "learnt": trial.learnt,
+        }
 
 
-HALVINGS, LOG_MS = 40, (-10.0, 50.0)
-
-
-def times_at(
-    model: Model, quantities: Mapping[str, Floats], choices: Ints, shares: Floats
-) -> Floats:
-    """Return the time by which each of these shares of a trial's choice has been made."""
-    found = np.full(len(shares), np.nan)
-    for choice in set(choices.tolist()) - {-1}:
-        rows = choices == choice
-        own, (low, high) = {k: v[rows] for k, v in quantities.items()}, LOG_MS
+def _drawn_times(run: Run, trials: list[Trial]) -> Floats:
+    """Draw a time for each answer given in time, by inverting the model's distribution function."""
+    times = np.full(len(trials), np.nan)
+    for choice, category in enumerate(run.design.categories):
+        chose = [trial.given == category and not trial.late for trial in trials]
+        own = list(compress(trials, chose))
+        if not own:
+            continue
+        said = [trial.response.quantities for trial in own if trial.response]
+        quantities = {q: np.array([each[q] for each in said]) for q in run.model.time_quantities}
+        shares = np.array([run.draws_of(trial, Purpose.TIME).uniform() for trial in own])
+        low, high = (np.full(len(own), end) for end in LOG_MS)
         for _ in range(HALVINGS):
-            middle = np.full(rows.sum(), low + high) / 2
-            is_early = model.time_cdf(own, choice, np.exp(middle)) < shares[rows]
-            low, high = np.where(is_early, middle, low), np.where(is_early, high, middle)  # type: ignore[assignment]
-        found[rows] = np.exp(high)
-    return found
-
-
-def drawn_times(run: Run, trials: Sequence[Trial]) -> Floats:
-    """Return a time for the answer that was given in each trial."""
-    places: dict[object, int] = {each: n for n, each in enumerate(run.design.categories)}
-    quantities = {
-        name: np.array(
-            [trial.response.quantities[name] if trial.response else 0 for trial in trials]
-        )
-        for name in run.model.time_quantities
-    }
-    choices = np.array([-1 if trial.late else places.get(trial.given, -1) for trial in trials])
-    shares = np.array([run.draws_of(trial, Purpose.TIME).uniform() for trial in trials])
-    return times_at(run.model, quantities, choices, shares)
+            middle = (low + high) / 2
+            is_early = run.model.time_cdf(quantities, choice, np.exp(middle)) < shares
+            low, high = np.where(is_early, middle, low), np.where(is_early, high, middle)
+        times[chose] = np.exp(high)
+    return times

@@ -14,7 +14,7 @@ from chrest_sim.studies.planning.next_files import study_text, trial_list
 from chrest_sim.studies.results.analyses import WANTED_POWER, ExperimentPlan, Recovery
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import GREY, FigureFiles, Legend, axes, finish, style_at
+from chrest_sim.views.figures.plotting import GREY, FigureFiles, axes, finish, style_at
 
 DISTRIBUTIONS_SIZE, POWER_SIZE = (6.4, 3.2), (7.4, 3.2)
 MOST_STEPS = 1_000
@@ -28,22 +28,22 @@ def plot_distributions(comparison: Comparison, ax: Axes | None = None) -> Axes:
 
     A failure never counts, so a curve that ends below 100% shows how many runs failed.
     """
-    ax, legend, tables = axes(ax, DISTRIBUTIONS_SIZE), Legend(), []
+    ax = axes(ax, DISTRIBUTIONS_SIZE)
     scores = np.concatenate([each.scores for each in comparison.contenders])
     steps = np.unique([0.0, *scores])
     steps = steps[plotting.spread(len(steps), MOST_STEPS)]
+    lines, tables = {}, []
     for number, each in enumerate(comparison.contenders):
         shares = np.searchsorted(np.sort(each.ranked_scores), steps, "right") / comparison.runs
-        style = style_at(number)
-        style["markevery"] = 0.15 * number / len(comparison.contenders), 0.15
-        (legend[each.name],) = ax.plot(steps, shares, ds="steps-post", lw=1.2, ms=4, **style)
+        style = style_at(number, markevery=(0.15 * number / len(comparison.contenders), 0.15))
+        (lines[each.name],) = ax.plot(steps, shares, ds="steps-post", lw=1.2, ms=4, **style)
         tables.append(pd.DataFrame({"contender": each.name, "score": steps, "share": shares}))
     ax.set_ylim(-0.02, 1.02)
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.grid(axis="y", color="#e4e4e4")
     title = f"{comparison.study}: {comparison.runs:,} fresh runs each"
     labels = {"xlabel": comparison.measured, "ylabel": "successful runs, cumulative"}
-    return finish(ax, pd.concat(tables, ignore_index=True), legend, title=title, **labels)
+    return finish(ax, pd.concat(tables, ignore_index=True), lines, title=title, **labels)
 
 
 def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | None = None) -> Axes:
@@ -62,21 +62,20 @@ def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | No
 
 def plot_power(found: ExperimentPlan, ax: Axes | None = None) -> Axes:
     """Plot how often the true theory is ahead, and a clear winner, against the participants."""
-    ax, data, legend = axes(ax, POWER_SIZE), found.table(), Legend()
+    ax, data = axes(ax, POWER_SIZE), found.table()
     titles = {"power": "the true theory is ahead", "decided": "and is a clear winner"}
     for column, panel in zip(titles, plotting.panels(ax, list(titles.values()), 2), strict=True):
         panel.axhline(WANTED_POWER, color=GREY, lw=0.6, ls=":")
         for (design, truth), rows in data.groupby(["design", "truth"], sort=False):
-            style = style_at(found.theories.index(str(truth)))
+            style = style_at(found.theories.index(str(truth)), label=f"{design}, {truth} true")
             style |= {"ls": "--", "mfc": "white"} if design == "current" else {}
-            (line,) = panel.plot(rows["participants"], rows[column], lw=1.2, ms=4, **style)
-            legend[f"{design}, {truth} true"] = line
+            panel.plot(rows["participants"], rows[column], lw=1.2, ms=4, **style)
         plotting.logarithmic_at(panel, sorted(set(data["participants"]))[::2])
         panel.set_ylim(-0.04, 1.04)
         panel.yaxis.set_major_formatter("{x:.0%}")
     title = f"Telling {' from '.join(found.theories)} on {found.task}"
     xlabel = "participants in each condition (log scale)"
-    return finish(ax, data, legend, title=title, xlabel=xlabel, ylabel="share of experiments")
+    return finish(ax, data, title=title, xlabel=xlabel, ylabel="share of experiments")
 
 
 class PlanFiles:

@@ -5,22 +5,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from chrest_sim.core.types import Floats
-from chrest_sim.views.figures.plotting import (
-    GREY,
-    Legend,
-    axes,
-    finish,
-    literal,
-    logarithmic,
-    spread,
-)
+from chrest_sim.views.figures.plotting import GREY, axes, finish, literal, logarithmic, spread
 from chrest_sim.views.figures.searched_task import SearchedTask, Source, record_of
 
 TRADE_OFF_SIZE = (4.2, 2.7)
 MOST_FRONT_POINTS = 200
 MOST_MARKERS = 10
-OF_INTEREST = 1.25
+# An end of a front can buy a last digit on one task at any price on the other.
+MOST_OVER_CONSTANT = 1.25
 
 
 def fits_size(theories: int) -> tuple[float, float]:
@@ -40,7 +32,7 @@ def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
         if fitness is not None:
             rows.append({"model": name, "fitness": fitness, "se": 0.0, "penalised": fitness})
     data = pd.DataFrame(rows, columns=["model", *columns]).astype(dict.fromkeys(columns, float))
-    ax, legend = axes(ax, fits_size(len(own.entries))), Legend()
+    ax = axes(ax, fits_size(len(own.entries)))
     ax.axvline(data["penalised"][0], color=GREY, lw=0.8, ls=":")
     for place, row in enumerate(data.to_dict("records")):
         style = own.styles.get(row["model"], {"color": GREY, "marker": "|"})
@@ -49,17 +41,17 @@ def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
         if row["cost"] > 0:
             ax.plot(row["fitness"], place, ms=5, mfc="white", alpha=0.6, zorder=1.5, **style)
     if (data["cost"] > 0).any():
-        (legend["with penalty"],) = ax.plot([], "o", c=GREY)
-        (legend["fitness alone"],) = ax.plot([], "o", c=GREY, mfc="white")
+        ax.plot([], "o", c=GREY, label="with penalty")
+        ax.plot([], "o", c=GREY, mfc="white", label="fitness alone")
     if (data["difference_se"] > 0).any():
-        legend["± 2 SE of the\ndifference from\nthe best"] = ax.plot([], c=GREY)[0]
+        ax.plot([], c=GREY, label="± 2 SE of the\ndifference from\nthe best")
     unpaid = " (no penalty)" if own.result.weighing else ""
     names = [name if name in own.entries else name + unpaid for name in data["model"]]
     ax.set_yticks(range(len(data)), map(literal, names))
     ax.set_ylim(len(data) - 0.5, -0.5)
     ax.grid(axis="y", color="#e4e4e4")
     logarithmic(ax, "x", data[["fitness", "penalised"]])
-    return finish(ax, data, legend, xlabel=own.label(judged=True))
+    return finish(ax, data, xlabel=own.label(judged=True))
 
 
 def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None = None) -> Axes:
@@ -69,33 +61,26 @@ def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None =
     scored on the selection sample. Models much worse than the best constant are left out, unless
     the theory has no others.
     """
-    record, legend, tables = record_of(source), Legend(), []
+    record, ax = record_of(source), axes(ax, TRADE_OFF_SIZE)
     pair = SearchedTask(record, task), SearchedTask(record, other_task)
     constants = np.array([each.result.constant or np.inf for each in pair])
-    names, ax = [each.name for each in pair], axes(ax, TRADE_OFF_SIZE)
+    columns = [each.name for each in pair] + [f"penalised({each.name})" for each in pair]
+    tables = []
     for theory, style in pair[0].styles.items():
-        front = _front(record.fair_scores(theory)[:, [each.index for each in pair]], constants)
+        scores = record.fair_scores(theory)[:, [each.index for each in pair]]
+        front = np.unique(scores[moocore.is_nondominated(scores)], axis=0)
+        useful = (front <= MOST_OVER_CONSTANT * constants).all(axis=1)
+        front = front[useful] if useful.any() else front
+        front = front[spread(len(front), MOST_FRONT_POINTS)]
         drawn = front + np.array([each.entries[theory].cost or 0 for each in pair])
         marked = spread(len(front), MOST_MARKERS)
-        (legend[theory],) = ax.plot(
-            *drawn.T, ds="steps-post", lw=1, ms=4, markevery=marked, **style
-        )
-        columns = [*names, *(f"penalised({name})" for name in names)]
+        ax.plot(*drawn.T, ds="steps-post", lw=1, ms=4, markevery=marked, label=theory, **style)
         tables.append(pd.DataFrame(np.hstack([front, drawn]), [theory] * len(front), columns))
     data = pd.concat(tables).reset_index(names="theory")
     for column, axis, line in ((0, "x", ax.axvline), (1, "y", ax.axhline)):
         values = list(data.iloc[:, 3 + column])
         if constants[column] < np.inf:
-            legend["best constant"] = line(constants[column], color=GREY, lw=0.8, ls=":")
+            line(constants[column], color=GREY, lw=0.8, ls=":", label="best constant")
             values.append(constants[column])
         logarithmic(ax, axis, values)
-    xlabel, ylabel = (each.label(judged=True) for each in pair)
-    return finish(ax, data, legend, xlabel=xlabel, ylabel=ylabel)
-
-
-def _front(scores: Floats, constants: Floats) -> Floats:
-    front = np.unique(scores[moocore.is_nondominated(scores)], axis=0)
-    # An end of a front can buy a last digit on one task at any price on the other.
-    useful = (front <= OF_INTEREST * constants).all(axis=1)
-    front = front[useful] if useful.any() else front
-    return front[spread(len(front), MOST_FRONT_POINTS)]
+    return finish(ax, data, xlabel=pair[0].label(judged=True), ylabel=pair[1].label(judged=True))

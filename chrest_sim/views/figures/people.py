@@ -12,8 +12,8 @@ from chrest_sim.core.names import as_spelt
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import GREY, PANEL, WIDE, Legend, Style, axes, finish
-from chrest_sim.views.figures.searched_task import by_theory
+from chrest_sim.views.figures.plotting import GREY, PANEL, WIDE, Style, axes, finish
+from chrest_sim.views.figures.searched_task import by_theory, no_human_values
 
 Group = IndividualFits | str | Path
 MOST_NAMED_PEOPLE, MOST_GENES, GENES_ACROSS = 40, 12, 3
@@ -23,11 +23,11 @@ def _group_of(source: Group) -> IndividualFits:
     return source if isinstance(source, IndividualFits) else read_individuals(source)
 
 
-def _styles(group: IndividualFits, task: str) -> dict[str, Style]:
+def _styles(group: IndividualFits, task: str, **more: object) -> dict[str, Style]:
     """Return each theory's style: the commonest first, where the evidence says which that is."""
     theories, selection = list(group.first.searched), group.selections.get(task)
     order = np.argsort(-selection.frequency, kind="stable") if selection else range(len(theories))
-    return {theories[index]: plotting.style_at(index) for index in order}
+    return {theories[index]: plotting.style_at(index, **more) for index in order}
 
 
 def plot_evidence(source: Group, task: str, ax: Axes | None = None) -> Axes:
@@ -40,13 +40,14 @@ def plot_evidence(source: Group, task: str, ax: Axes | None = None) -> Axes:
     evidence, styles = group.evidence(task), _styles(group, task)
     if task not in group.selections:
         raise InputError("Evidence is of one theory against another. Fit two or more.")
-    (best, *rivals), ax, legend = styles, axes(ax, WIDE), Legend()
+    best, *rivals = styles
+    ax = axes(ax, WIDE)
     factors = evidence[list(styles)].rsub(evidence[best], axis=0)
     leads = factors.loc[factors[rivals].min(axis=1).sort_values().index]
     width = 0.8 / len(rivals)
     for number, rival in enumerate(rivals):
         at = np.arange(len(leads)) - 0.4 + (number + 0.5) * width
-        legend[f"against {rival}"] = ax.bar(at, leads[rival], width, color=styles[rival]["color"])
+        ax.bar(at, leads[rival], width, color=styles[rival]["color"], label=f"against {rival}")
     ax.axhline(0, color=GREY, lw=0.8)
     names = list(leads.index) if len(leads) <= MOST_NAMED_PEOPLE else []
     plotting.name_ticks(ax, range(len(names)), names, 40)
@@ -55,7 +56,7 @@ def plot_evidence(source: Group, task: str, ax: Axes | None = None) -> Axes:
     data["log_bayes_factor"] = factors.melt()["value"]
     title, ylabel = f"Evidence on {task}, by −ln L + penalty", f"log Bayes factor for {best}"
     xlabel = "participants, in order of evidence"
-    return finish(ax, data, legend, title=title, xlabel=xlabel, ylabel=ylabel)
+    return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
 
 
 def spread_size(group: IndividualFits, theory: str, task: str) -> tuple[float, float]:
@@ -97,8 +98,8 @@ def plot_spread(source: Group, theory: str, task: str, ax: Axes | None = None) -
 
 def plot_people(source: Group, task: str, ax: Axes | None = None) -> Axes:
     """Plot people against their own best models, with a point for each item."""
-    group, tables, measured = _group_of(source), [], ""
-    task = group.first.task(task).name
+    group = _group_of(source)
+    task, tables = group.first.task(task).name, []
     for name, path in archives_of(group.folder, group.results).items():
         results = group.results[name]
         if trials := results.task(task).trials:
@@ -115,10 +116,7 @@ def plot_people(source: Group, task: str, ax: Axes | None = None) -> Axes:
             own = pd.DataFrame({"participant": name, "item": items, "human": people})
             tables.append(by_theory(own, theories))
     if not tables:
-        raise InputError(
-            f"{task} has no human values on the scale of its predictions, or too many."
-        )
-    data, styles = pd.concat(tables, ignore_index=True), _styles(group, task)
-    dots = {"ls": "", "ms": 2.7, "mew": 0, "alpha": 0.5, "rasterized": True}
-    title = "Each person's items"
-    return plotting.against_people(axes(ax, PANEL), data, styles, title, measured, **dots)
+        raise no_human_values(task)
+    data = pd.concat(tables, ignore_index=True)
+    dots = _styles(group, task, ls="", ms=2.7, mew=0, alpha=0.5, rasterized=True)
+    return plotting.against_people(axes(ax, PANEL), data, dots, "Each person's items", measured)

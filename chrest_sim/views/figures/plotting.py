@@ -1,5 +1,6 @@
 """What all figures share: styles, labels, the data that each keeps, and its files."""
 
+from typing import cast
 import io
 import math
 import textwrap
@@ -34,9 +35,6 @@ CHARACTERS_PER_INCH = 11.5
 FIGURE = Sealed("figure", ENDINGS)
 
 Style = dict[str, Any]
-Legend = dict[str, Any]
-"""What stands beside each name."""
-
 _data: WeakKeyDictionary[Axes, pd.DataFrame] = WeakKeyDictionary()
 
 
@@ -70,8 +68,8 @@ def spread(count: int, most: int) -> list[int]:
     return sorted({int(each) for each in np.linspace(0, count - 1, min(count, most))})
 
 
-def style_at(index: int) -> Style:
-    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+def style_at(index: int, **more: Any) -> Style:
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]} | more
 
 
 def logarithmic(ax: Axes, axis: str, values: Any) -> None:
@@ -106,9 +104,10 @@ def panels(ax: Axes, titles: Sequence[str], across: int, *, alike: bool = True) 
     if len(titles) == 1:
         return [ax]
     across = 2 if len(titles) == 4 else min(across, len(titles))
-    down, found = math.ceil(len(titles) / across), list[Axes]()
+    down = math.ceil(len(titles) / across)
     gaps = (0.05 if alike else 0.09), 0.36 / down
     width, height = ((1 - gap * (n - 1)) / n for gap, n in zip(gaps, (across, down), strict=True))
+    found: list[Axes] = []
     for number, title in enumerate(titles):
         row, column = divmod(number, across)
         place = column * (width + gaps[0]), 1 - height - row * (height + gaps[1]), width, height
@@ -119,70 +118,61 @@ def panels(ax: Axes, titles: Sequence[str], across: int, *, alike: bool = True) 
     return found
 
 
-def _clear_of_panels(ax: Axes) -> None:
-    """Move the whole figure's labels outside those of its panels."""
-    whole = Bbox.union([box for each in ax.child_axes if (box := each.get_tightbbox())])
-    own, points = ax.get_window_extent(), 72 / figure_of(ax).dpi
-    ax.xaxis.labelpad, ax.yaxis.labelpad = (np.subtract(own.min, whole.min) * points + 3)[::-1]
-    ax.set_title(ax.get_title(), size=10, y=1, pad=(whole.y1 - own.y1) * points + 6)
+def finish(
+    ax: Axes, data: pd.DataFrame, legend: Mapping[str, Any] | None = None, **labels: str
+) -> Axes:
+    """Label the axes, and keep the data with them.
 
-
-def finish(ax: Axes, data: pd.DataFrame, legend: Legend | None = None, **labels: str) -> Axes:
-    """Label the axes, and keep the data with them."""
+    The legend names each labelled artist once, and then any others that are given in ``legend``.
+    """
     scales = {"xlabel": ax.get_xscale(), "ylabel": ax.get_yscale()}
     width, height = figure_of(ax).get_size_inches()
     for name, text in labels.items():
         if scales.get(name) == "log":
             text += ", log scale"
         room = (height if name == "ylabel" else width) * CHARACTERS_PER_INCH
-        lines = text if len(text) <= room else "\n".join(textwrap.wrap(text, int(room)))
+        lines = text if len(text) <= room else textwrap.fill(text, int(room))
         getattr(ax, f"set_{name}")(literal(lines), size=10 if name == "title" else 9)
-    for each in (ax, *ax.child_axes):
+    named: dict[str, Any] = {}
+    for each in cast(list[Axes], [ax, *ax.child_axes]):
         each.tick_params(labelsize=8)
         each.spines[["top", "right"]].set_visible(False)
-        for line in (line for line in each.lines if line.get_marker() not in ("None", "")):
-            line.set(clip_on=False, in_layout=False)
+        named |= {name: part for part, name in zip(*each.get_legend_handles_labels(), strict=True)}
+        for line in each.lines:
+            if line.get_marker() not in ("None", ""):
+                line.set(clip_on=False, in_layout=False)
     if ax.child_axes and not ax.get_frame_on():
-        _clear_of_panels(ax)
-    if legend:
-        ax.legend(
-            list(legend.values()),
-            [literal(name) for name in legend],
-            loc="upper left",
-            bbox_to_anchor=(1.01, 1),
-            frameon=False,
-            fontsize=8,
-            handlelength=1.5,
-            borderaxespad=0,
-        )
+        # The whole figure's labels go outside those of its panels.
+        whole = Bbox.union([box for each in ax.child_axes if (box := each.get_tightbbox())])
+        own, points = ax.get_window_extent(), 72 / figure_of(ax).dpi
+        ax.yaxis.labelpad, ax.xaxis.labelpad = np.subtract(own.min, whole.min) * points + 3
+        ax.set_title(ax.get_title(), size=10, y=1, pad=(whole.y1 - own.y1) * points + 6)
+    named |= legend or {}
+    if named:
+        beside: Style = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+        names = list(map(literal, named))
+        ax.legend(named.values(), names, frameon=False, fontsize=8, handlelength=1.5, **beside)
     _data[ax] = data
     return ax
 
 
 def against_people(
-    ax: Axes,
-    data: pd.DataFrame,
-    styles: Mapping[str, Style],
-    title: str,
-    measured: str,
-    **line: Any,
+    ax: Axes, data: pd.DataFrame, styles: Mapping[str, Style], title: str, measured: str
 ) -> Axes:
     """Draw what people did against what each theory predicts. A perfect fit is on the diagonal."""
-    ends, legend = np.quantile(data[["human", "prediction"]], [0, 1]), Legend()
+    ends = np.quantile(data[["human", "prediction"]], [0, 1])
     ax.plot(ends, ends, color=GREY, lw=0.8, zorder=0)
     for theory, style in styles.items():
         rows = data[data["theory"] == theory]
-        (legend[theory],) = ax.plot(rows["prediction"], rows["human"], **(style | line))
-    labels = {"xlabel": f"predicted {measured}", "ylabel": f"observed {measured}"}
-    return finish(ax, data, legend, title=title, **labels)
+        ax.plot(rows["prediction"], rows["human"], label=theory, **style)
+    xlabel, ylabel = f"predicted {measured}", f"observed {measured}"
+    return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
 
 
 def figure_data(ax: Axes) -> pd.DataFrame:
     """Return the numbers that one of the ``plot_`` functions drew on these axes."""
     if ax not in _data:
-        raise InputError(
-            "These axes hold no chrest-sim figure. Give what a plot_ function returned."
-        )
+        raise InputError("These axes hold no chrest-sim figure. Give a plot_ function's result.")
     return _data[ax]
 
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Callable
 from itertools import cycle, product
 
 import numpy as np
@@ -15,7 +14,7 @@ from chrest_sim.core.types import Json
 from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.results.results import Comparisons, TimeDensities, TrialFit
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import COLOURS, DASHES, GREY, Legend, axes, finish, literal
+from chrest_sim.views.figures.plotting import COLOURS, DASHES, GREY, axes, finish, literal
 from chrest_sim.views.figures.searched_task import SearchedTask, Source, by_theory
 
 VIEWS = "item", "block", "calibration"
@@ -35,8 +34,8 @@ def plot_predictions(
     if trials := own.result.trials:
         return _single_trials(own, trials, by, axes(ax, plotting.PANEL))
     if _viewings(own):
-        return _recall_curves(own, own.predictions(), axes(ax, plotting.WIDE))
-    return _in_panels(own, own.predictions(), ax, _beside, "Best models", own.measured)
+        return _recall_curves(own, axes(ax, plotting.WIDE))
+    return _in_panels(own, own.predictions(), ax, "Best models", own.measured)
 
 
 def plot_residuals(source: Source, task: str, ax: Axes | None = None) -> Axes:
@@ -45,11 +44,12 @@ def plot_residuals(source: Source, task: str, ax: Axes | None = None) -> Axes:
     data = own.predictions()
     data["residual"] = data["human"] - data["prediction"]
     ylabel = f"people − model, {own.measured}"
-    return _in_panels(own, data, ax, _apart, "Residuals of the best models", ylabel)
+    return _in_panels(own, data, ax, "Residuals of the best models", ylabel)
 
 
 def is_drawn(record: Record, index: int) -> bool:
-    return bool(record.fresh_results().tasks[index].trials or record.task(index)["plotted"])
+    task = SearchedTask(record, index)
+    return bool(task.result.trials or task.described["plotted"])
 
 
 def _conditions(data: pd.DataFrame) -> list[str]:
@@ -75,68 +75,58 @@ def _is_curve(task: SearchedTask, groups: "pd.Series[str]") -> bool:
 
 
 def _in_panels(
-    task: SearchedTask,
-    data: pd.DataFrame,
-    ax: Axes | None,
-    draw: Callable[[Axes, pd.DataFrame, SearchedTask, bool], Legend],
-    subject: str,
-    ylabel: str,
+    task: SearchedTask, data: pd.DataFrame, ax: Axes | None, subject: str, ylabel: str
 ) -> Axes:
+    """Draw the data's residuals if it has them, and otherwise the people and the predictions."""
     ax, names = axes(ax, predictions_size(task.record, task.index)), _conditions(data)
+    y = "residual" if "residual" in data else "prediction"
     parts = data["cell"].str.partition(": ")
-    is_curve = _is_curve(task, parts[0]) and parts[2].nunique() <= MOST_SERIES
-    xlabel, cells, legend = "block" if is_curve else "item", data["cell"], Legend()
     if names == [""] and data["condition"].nunique() > 1:
-        xlabel, is_curve, cells = "condition", False, data["condition"]
-    table = data.assign(label=cells, series=parts[2] if is_curve else "")
+        xlabel, table = "condition", data.assign(x=data["condition"])
+    elif _is_curve(task, parts[0]) and parts[2].nunique() <= MOST_SERIES:
+        xlabel, table = "block", data.assign(x=parts[0].astype(int), series=parts[2])
+    else:
+        xlabel, table = "item", data.assign(x=data["cell"])
     shown = names[:MOST_PANELS]
-    across = min(len(shown), PANELS_ACROSS)
     for name, panel in zip(shown, plotting.panels(ax, shown, PANELS_ACROSS), strict=True):
         own = table[table["condition"] == name] if name else table
-        labels = own["label"].unique()
-        places = parts[0][own.index].astype(int) if is_curve else pd.factorize(own["label"])[0]
-        legend |= draw(panel, own.assign(x=places), task, is_curve)
-        if is_curve:
-            panel.locator_params(axis="x", integer=True, nbins=5)
+        if y == "residual":
+            panel.axhline(0, color=GREY, lw=0.8)
+        if xlabel == "block":
+            _draw_curves(panel, own, y, task)
         else:
-            every = math.ceil(len(labels) * across / MOST_NAMED_CELLS)
-            plotting.name_ticks(panel, range(0, len(labels), every), labels[::every], 36 / across)
-            panel.set_xlim(-0.7, len(labels) - 0.3)
+            _draw_items(panel, own, y, task, across=min(len(shown), PANELS_ACROSS))
     title = f"{subject} for {task.name}"
     if len(names) > len(shown):
         title += f": {len(shown)} of {len(names)} conditions"
-    return finish(ax, data, legend, title=title, xlabel=xlabel, ylabel=ylabel)
+    return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
 
 
-def _beside(ax: Axes, data: pd.DataFrame, task: SearchedTask, is_curve: bool) -> Legend:
-    legend = Legend()
-    for marker, (series, rows) in zip("os^D", data.groupby("series", sort=False), strict=False):
-        people, name = rows.drop_duplicates("x"), f"people {series}".strip()
-        x, y = people["x"], people["human"]
-        if is_curve:
-            (legend[name],) = ax.plot(x, y, marker, c="black", ms=3, zorder=3)
-        else:
-            legend[name] = ax.bar(x, y, 0.85, color="#d9d9d9")
-    return legend | _models(ax, data, "prediction", task, is_curve)
+def _draw_curves(ax: Axes, data: pd.DataFrame, y: str, task: SearchedTask) -> None:
+    if y == "prediction":
+        for marker, (series, rows) in zip("os^D", data.groupby("series", sort=False), strict=False):
+            people, label = rows.drop_duplicates("x"), f"people {series}".strip()
+            ax.plot(people["x"], people["human"], marker, c="black", ms=3, zorder=3, label=label)
+    for (theory, style), dash in zip(task.styles.items(), cycle(DASHES)):
+        for _, rows in data[data["theory"] == theory].sort_values("x").groupby("series"):
+            ax.plot(rows["x"], rows[y], c=style["color"], ls=dash, lw=1.3, label=theory)
+    ax.locator_params(axis="x", integer=True, nbins=5)
 
 
-def _apart(ax: Axes, data: pd.DataFrame, task: SearchedTask, is_curve: bool) -> Legend:
-    ax.axhline(0, color=GREY, lw=0.8)
-    return _models(ax, data, "residual", task, is_curve)
-
-
-def _models(ax: Axes, data: pd.DataFrame, y: str, task: SearchedTask, is_curve: bool) -> Legend:
-    """Bars span ± 2 standard errors of the simulation."""
-    legend = Legend()
+def _draw_items(ax: Axes, data: pd.DataFrame, y: str, task: SearchedTask, across: int) -> None:
+    """People are bars. Each theory is a point, with ± 2 standard errors of the simulation."""
+    places, names = pd.factorize(data["x"])
+    data = data.assign(x=places)
+    if y == "prediction":
+        people = data.drop_duplicates("x")
+        ax.bar(people["x"], people["human"], 0.85, color="#d9d9d9", label="people")
     for number, (theory, style) in enumerate(task.styles.items()):
-        own, dashes = data[data["theory"] == theory], DASHES[number % len(DASHES)]
-        if is_curve:
-            for _, rows in own.sort_values("x").groupby("series", sort=False):
-                (legend[theory],) = ax.plot(rows["x"], rows[y], c=style["color"], ls=dashes, lw=1.3)
-        else:
-            x, errors = own["x"] + 0.7 * ((number + 0.5) / len(task.styles) - 0.5), 2 * own["se"]
-            legend[theory] = ax.errorbar(x, own[y], errors, ls="", ms=3.5, elinewidth=0.8, **style)
-    return legend
+        own = data[data["theory"] == theory]
+        x = own["x"] + 0.7 * ((number + 0.5) / len(task.styles) - 0.5)
+        ax.errorbar(x, own[y], 2 * own["se"], ls="", ms=3.5, elinewidth=0.8, label=theory, **style)
+    every = math.ceil(len(names) * across / MOST_NAMED_CELLS)
+    plotting.name_ticks(ax, range(0, len(names), every), names[::every], 36 / across)
+    ax.set_xlim(-0.7, len(names) - 0.3)
 
 
 def _pooled(pooled: Comparisons, label: str) -> pd.DataFrame:
@@ -145,19 +135,18 @@ def _pooled(pooled: Comparisons, label: str) -> pd.DataFrame:
 
 
 def _single_trials(task: SearchedTask, fit: TrialFit, by: str, ax: Axes) -> Axes:
-    if by != "block":
-        pools = [fit.by_item] if by == "item" else fit.calibration.values()
-        label, title, dash = (
-            ("item", "By item", "") if by == "item" else ("bin", "Calibration", "-")
-        )
-        data = pd.concat([_pooled(each, label) for each in pools], ignore_index=True)
-        line = {"ls": dash, "lw": 1, "ms": 4}
-        return plotting.against_people(ax, data, task.styles, title, task.measured, **line)
-    data = _pooled(fit.by_block, fit.axis).astype({fit.axis: float})
-    legend = _beside(ax, data.assign(x=data[fit.axis], series=""), task, is_curve=True)
-    ax.locator_params(axis="x", integer=True, nbins=5)
-    xlabel = "block, in the order run" if fit.axis == "block" else "trial (pooled in tenths)"
-    return finish(ax, data, legend, title="By block", xlabel=xlabel, ylabel=fit.measured[1])
+    if by == "block":
+        data = _pooled(fit.by_block, fit.axis).astype({fit.axis: float})
+        _draw_curves(ax, data.assign(x=data[fit.axis], series=""), "prediction", task)
+        xlabel = "block, in the order run" if fit.axis == "block" else "trial (pooled in tenths)"
+        return finish(ax, data, title="By block", xlabel=xlabel, ylabel=fit.measured[1])
+    if by == "item":
+        data = _pooled(fit.by_item, "item")
+    else:
+        data = pd.concat([_pooled(p, "bin") for p in fit.calibration.values()], ignore_index=True)
+    title, dash = ("By item", "") if by == "item" else ("Calibration", "-")
+    styles = {name: style | {"ls": dash, "lw": 1, "ms": 4} for name, style in task.styles.items()}
+    return plotting.against_people(ax, data, styles, title, task.measured)
 
 
 def _viewings(task: SearchedTask) -> dict[str, Json]:
@@ -166,33 +155,35 @@ def _viewings(task: SearchedTask) -> dict[str, Json]:
     return {c["name"]: c["design"]["viewing"] for c in conditions if "viewing" in c["design"]}
 
 
-def _recall_curves(task: SearchedTask, data: pd.DataFrame, ax: Axes) -> Axes:
+def _recall_curves(task: SearchedTask, ax: Axes) -> Axes:
     """People are points. Each theory is a line, in a band of ± 2 standard errors."""
-    data, viewings = data.assign(seconds=data["cell"].astype(float)), _viewings(task)
+    data, viewings = task.predictions(), _viewings(task)
+    data["seconds"] = data["cell"].astype(float)
     skills = sorted({viewing["nodes"] for viewing in viewings.values()})
     kinds = list(dict.fromkeys(viewing["arrangement"] for viewing in viewings.values()))
-    dashes, people = dict(zip(product(task.styles, kinds), cycle(DASHES))), Legend()
-    for (condition, theory), rows in data.sort_values("seconds").groupby(["condition", "theory"]):
-        viewing, x, y = viewings[str(condition)], rows["seconds"], rows["prediction"]
+    dashes = dict(zip(product(task.styles, kinds), cycle(DASHES)))
+    for name, viewing in viewings.items():
         colour = plotting.style_at(skills.index(viewing["nodes"]))["color"]
-        kind, line = kinds.index(viewing["arrangement"]), (str(theory), viewing["arrangement"])
-        face = "white" if kind else colour
-        (people[str(condition)],) = ax.plot(x, rows["human"], "os^"[kind], c=colour, mfc=face, ms=4)
-        ax.plot(x, y, color=colour, lw=1.2, ls=dashes[line], zorder=1)
-        ax.fill_between(x, y - 2 * rows["se"], y + 2 * rows["se"], color=colour, alpha=0.15, lw=0)
-    legend = {f"people: {name}": people[name] for name in viewings if name in people}
-    for (theory, arrangement), dash in dashes.items():
-        (legend[f"{theory}: {arrangement}"],) = ax.plot([], color="black", lw=1.2, ls=dash)
+        kind = kinds.index(viewing["arrangement"])
+        point = {"c": colour, "mfc": "white" if kind else colour, "label": f"people: {name}"}
+        own = data[data["condition"] == name].sort_values("seconds")
+        for theory, rows in own.groupby("theory"):
+            x, y, error = rows["seconds"], rows["prediction"], 2 * rows["se"]
+            ax.plot(x, rows["human"], "os^"[kind], ms=4, **point)
+            ax.plot(x, y, color=colour, lw=1.2, ls=dashes[str(theory), kinds[kind]], zorder=1)
+            ax.fill_between(x, y - error, y + error, color=colour, alpha=0.15, lw=0)
+    for (theory, kind), dash in dashes.items():
+        ax.plot([], color="black", lw=1.2, ls=dash, label=f"{theory}: {kind}")
     plotting.logarithmic_at(ax, sorted(set(data["seconds"])))
     ax.set_ylim(bottom=0)
     title = f"Best models for {task.name}"
-    return finish(ax, data, legend, title=title, xlabel="time shown (s)", ylabel=task.measured)
+    return finish(ax, data, title=title, xlabel="time shown (s)", ylabel=task.measured)
 
 
 def has_times(record: Record, index: int) -> bool:
-    described = record.task(index)
-    has_quantiles = bool(described["measure"].get("quantiles") and described["plotted"])
-    return has_quantiles or record.fresh_results().tasks[index].times is not None
+    task = SearchedTask(record, index)
+    has_quantiles = bool(task.described["measure"].get("quantiles") and task.described["plotted"])
+    return has_quantiles or task.result.times is not None
 
 
 def plot_times(source: Source, task: str, ax: Axes | None = None) -> Axes:
@@ -206,32 +197,32 @@ def plot_times(source: Source, task: str, ax: Axes | None = None) -> Axes:
 
 def _densities(task: SearchedTask, times: TimeDensities, ax: Axes) -> Axes:
     """Each category has a row of its own, and all have one scale."""
-    edges, legend, tables = np.array(times.edges_ms), Legend(), []
+    edges = np.array(times.edges_ms)
     middles = (edges[1:] + edges[:-1]) / 2
     models = {name: times.theories[name] for name in task.styles if name in times.theories}
     everyone = {"people": times.people, **models}
     height = 1100 * max(max(each) for own in everyone.values() for each in own.values())
+    tables = []
     for row, category in enumerate(reversed(times.people)):
         floor = row * height
         for name, own in everyone.items():
             per_second = 1000 * np.array(own[category])
+            y = floor + per_second
             if own is times.people:
-                legend[name] = ax.bar(middles, per_second, edges[1], floor, color="#d0d0d0")
+                ax.stairs(y, edges, baseline=floor, fill=True, color="#d0d0d0", label=name)
             else:
-                colour = task.styles[name]["color"]
-                (legend[name],) = ax.plot(middles, floor + per_second, color=colour, lw=1.3)
+                ax.plot(middles, y, color=task.styles[name]["color"], lw=1.3, label=name)
             about = {"source": name, "response": category}
             tables.append(pd.DataFrame({**about, "time_ms": middles, "density_per_s": per_second}))
         ax.axhline(floor, color=GREY, lw=0.6)
-        ax.text(
-            edges[-1], floor + 0.8 * height, literal(f"response {category}"), ha="right", size=8
-        )
+        caption = literal(f"response {category}")
+        ax.text(edges[-1], floor + 0.8 * height, caption, ha="right", size=8)
     tick, rows = float(f"{height / 2:.1g}"), len(times.people)
     places = [row * height + at for row in range(rows) for at in (0, tick)]
     ax.set_yticks(places, ["0", f"{tick:g}"] * rows)
     ax.set(xlim=(0, edges[-1]), ylim=(0, height * rows))
     data = pd.concat(tables, ignore_index=True)
-    return finish(ax, data, legend, xlabel="response time (ms)", ylabel="density (per s)")
+    return finish(ax, data, xlabel="response time (ms)", ylabel="density (per s)")
 
 
 def _quantiles(task: SearchedTask, ax: Axes) -> Axes:
@@ -241,18 +232,15 @@ def _quantiles(task: SearchedTask, ax: Axes) -> Axes:
     groups = parts[0].str.rstrip(":")
     groups = data["condition"] + " " + groups if data["condition"].nunique() > 1 else groups
     data = data.assign(group=groups, quantile=parts[2].astype(float))
-    dashes, legend = dict(zip(task.styles, cycle(DASHES))), Legend()
-    data = data.assign(**{f"model: {name}": fit.predictions for name, fit in task.fits.items()})
+    data = data.assign(**{f"model: {t}": task.best_fit(t).predictions for t in task.styles})
+    dashes = dict(zip(task.styles, cycle(DASHES)))
     for colour, (group, rows) in zip(COLOURS, data.groupby("group", sort=False), strict=False):
-        shares = rows["quantile"]
-        (legend[f"people: {group}"],) = ax.plot(rows["human"], shares, "o", c=colour, ms=4)
+        ax.plot(rows["human"], rows["quantile"], "o", c=colour, ms=4, label=f"people: {group}")
         for theory, dash in dashes.items():
-            ax.plot(rows[f"model: {theory}"], shares, color=colour, ls=dash, lw=1)
-    legend |= {
-        theory: ax.plot([], color="black", ls=dash, lw=1)[0] for theory, dash in dashes.items()
-    }
+            ax.plot(rows[f"model: {theory}"], rows["quantile"], color=colour, ls=dash, lw=1)
+    for theory, dash in dashes.items():
+        ax.plot([], color="black", ls=dash, lw=1, label=theory)
     ax.set_ylim(0, 1)
     count = groups.nunique()
     title = f"The first {len(COLOURS)} of {count} groups" if count > len(COLOURS) else ""
-    labels = {"xlabel": "response time (ms)", "ylabel": "cumulative share"}
-    return finish(ax, data, legend, title=title, **labels)
+    return finish(ax, data, title=title, xlabel="response time (ms)", ylabel="cumulative share")

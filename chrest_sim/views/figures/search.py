@@ -9,7 +9,7 @@ from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.fitting.record import Record
 from chrest_sim.views.documents.parameters import with_interval
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import GREY, PANEL, Legend, axes, finish, literal
+from chrest_sim.views.figures.plotting import GREY, PANEL, axes, finish, literal
 from chrest_sim.views.figures.searched_task import SearchedTask, Source, record_of
 
 MOST_GENERATIONS = 250
@@ -22,23 +22,23 @@ def plot_convergence(source: Source, task: str, ax: Axes | None = None) -> Axes:
 
     One that rises as well as falls is drawn as its running median over a twentieth of the run.
     """
-    own, ax, legend, tables = SearchedTask(source, task), axes(ax, PANEL), Legend(), []
+    own, ax = SearchedTask(source, task), axes(ax, PANEL)
+    tables = []
     for number, (theory, style) in enumerate(own.styles.items()):
         best = pd.Series([each.best[theory].get(own.name, np.nan) for each in own.record.standings])
         window = 1 if best.is_monotonic_decreasing else max(len(best) // 20, 1)
-        rows = pd.DataFrame(
-            {"theory": theory, "generation": best.index + 1, "search_fitness": best}
-        )
-        rows["drawn"] = best.rolling(window, min_periods=1).median()
-        tables.append(rows := rows.iloc[plotting.spread(len(best), MOST_GENERATIONS)])
+        rows = pd.DataFrame({"theory": theory, "generation": best.index + 1})
+        rows = rows.assign(search_fitness=best, drawn=best.rolling(window, min_periods=1).median())
+        rows = rows.iloc[plotting.spread(len(best), MOST_GENERATIONS)]
         every = max(len(rows) // 5, 1)
-        x, marked = rows["generation"], (every * number // len(own.styles), every)
-        (legend[theory],) = ax.plot(x, rows["drawn"], lw=1, ms=4, markevery=marked, **style)
+        marks = style | {"ms": 4, "markevery": (every * number // len(own.styles), every)}
+        ax.plot(rows["generation"], rows["drawn"], lw=1, label=theory, **marks)
+        tables.append(rows)
     data = pd.concat(tables, ignore_index=True)
     plotting.logarithmic(ax, "y", data["drawn"].dropna())
     ax.locator_params(axis="x", integer=True, nbins=5)
     title = "The search's own estimates, no penalty"
-    return finish(ax, data, legend, title=title, xlabel="generation", ylabel=f"best {own.label()}")
+    return finish(ax, data, title=title, xlabel="generation", ylabel=f"best {own.label()}")
 
 
 def plot_parameter(
@@ -57,22 +57,20 @@ def plot_parameter(
     best, correlation = (each[column, index] for each in record.correlations[theory])
     rows = np.union1d(plotting.spread(len(models), MOST_POINTS), models.fitness[:, index].argmin())
     values, scores = models.points[rows, column], models.fitness[rows, index]
-    ax.scatter(
-        values, scores, s=5, color=own.styles[theory]["color"], alpha=0.5, lw=0, rasterized=True
-    )
+    colour = own.styles[theory]["color"]
+    ax.scatter(values, scores, s=5, color=colour, alpha=0.5, lw=0, rasterized=True)
     fitted = record.results.best(theory, task) if record.results else None
     shown = gene.value(best) if fitted is None else fitted.estimates.get(gene.name)
+    where = "no effect"
     if shown is not None:
         place = gene.options.index(shown) if isinstance(shown, str) else shown
         ax.axvline(place, color=GREY, lw=0.8, ls=":")
-    where = "best so far" if fitted is None else "best model"
-    where = "no effect" if shown is None else f"{where} at {with_interval(shown, None)}"
+        where = f"best {'so far' if fitted is None else 'model'} at {with_interval(shown, None)}"
     if gene.options:
         ax.set_xticks(range(len(gene.options)), map(literal, gene.options))
     ax.yaxis.set_major_formatter("{x:,.10g}")
-    data = pd.DataFrame(
-        {"id": models.ids[rows], gene.name: map(gene.value, values), "search_fitness": scores}
-    )
+    data = pd.DataFrame({"id": models.ids[rows], gene.name: map(gene.value, values)})
+    data["search_fitness"] = scores
     r = "undefined" if np.isnan(correlation) else f"{correlation:.2f}"
     title, ylabel = f"{theory}: {where}, r = {r}", f"search's {own.label()}"
     xlabel = f"{gene.name} ({gene.unit})" if gene.unit else gene.name

@@ -6,12 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.types import Json
 from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.results.results import Fit, TaskResult
 from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.wording import FITNESS_NAMES
-from chrest_sim.views.figures.plotting import Style, style_at
+from chrest_sim.views.figures.plotting import style_at
 
 Source = Record | str | Path
 
@@ -26,6 +25,10 @@ def by_theory(people: pd.DataFrame, predictions: Mapping[str, Sequence[float]]) 
     return pd.concat(tables, ignore_index=True)
 
 
+def no_human_values(task: str) -> InputError:
+    return InputError(f"{task} has no human values on the scale of its predictions, or too many.")
+
+
 class SearchedTask:
     """``styles`` has the theories in the verdict's order, best first, once there are results.
 
@@ -35,20 +38,17 @@ class SearchedTask:
     def __init__(self, source: Source, task: str | int) -> None:
         record = self.record = record_of(source)
         self.index = task if isinstance(task, int) else record.task_index(task)
-        self.name, self.described = record.header.tasks[self.index], record.task(self.index)
+        self.name = record.header.tasks[self.index]
+        self.described = record.task(self.index)
+        self.conditions = record.header.description["experiments"][self.described["experiment"]]
         entries = record.results.entries(self.name) if record.results else []
         self.entries = {each.theory: each for each in entries}
-        self.styles: dict[str, Style] = {
-            name: style_at(record.theories.index(name)) for name in self.entries or record.theories
-        }
+        theories = self.entries or record.theories
+        self.styles = {name: style_at(record.theories.index(name)) for name in theories}
 
     @property
     def result(self) -> TaskResult:
         return self.record.fresh_results().tasks[self.index]
-
-    @property
-    def conditions(self) -> list[Json]:
-        return list(self.record.header.description["experiments"][self.described["experiment"]])
 
     def label(self, *, judged: bool = False) -> str:
         """Name the task's fitness or, with any complexity penalty, what is ``judged``."""
@@ -62,10 +62,8 @@ class SearchedTask:
         trials = self.result.trials
         return trials.measured[0] if trials else str(self.described["measured"])
 
-    @property
-    def fits(self) -> dict[str, Fit]:
-        results = self.record.fresh_results()
-        return {theory: results.best(theory, self.name).fits[self.name] for theory in self.styles}
+    def best_fit(self, theory: str) -> Fit:
+        return self.record.fresh_results().best(theory, self.name).fits[self.name]
 
     def predictions(self) -> pd.DataFrame:
         """Return each human value beside the prediction of each theory's best model for it."""
@@ -74,10 +72,9 @@ class SearchedTask:
             people = pd.DataFrame({"condition": "all", "cell": items.labels, "human": items.people})
             return by_theory(people, {t: items.theories[t] for t in self.styles}).assign(se=0.0)
         if self.described["plotted"] is None:
-            raise InputError(
-                f"{self.name} has no human values on the scale of its predictions, or too many."
-            )
+            raise no_human_values(self.name)
         people = pd.DataFrame(self.described["human"], columns=["condition", "cell"])
-        people["human"], fits = self.described["plotted"], self.fits
+        people["human"] = self.described["plotted"]
+        fits = {theory: self.best_fit(theory) for theory in self.styles}
         data = by_theory(people, {theory: fit.predictions for theory, fit in fits.items()})
         return data.assign(se=[se for fit in fits.values() for se in fit.prediction_se])

@@ -1,5 +1,6 @@
 """The part of a network that is shown: as a tree in the terminal, and as GraphML and DOT."""
 
+from itertools import chain
 import io
 
 import attrs
@@ -10,15 +11,7 @@ from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.core.model.participant import Branch, Participant
 from chrest_sim.studies.networks.learnt import LearntNetwork
 from chrest_sim.theories.chrest.graph.description import LEGEND, label
-from chrest_sim.theories.chrest.graph.network import (
-    MODALITIES,
-    Link,
-    Modality,
-    Node,
-    Tree,
-    as_chunk,
-    as_text,
-)
+from chrest_sim.theories.chrest.graph.network import MODALITIES, Link, Node, Tree, as_chunk, as_text
 from chrest_sim.theories.chrest.participants import ChrestParticipant, StringJudge, Viewer
 from chrest_sim.views.documents.simulation import tree_lines
 
@@ -53,7 +46,7 @@ class Excerpt:
         return "name" if len(self.tops) > 1 else "association"
 
 
-def tree_of(source: Owner) -> tuple[Tree, tuple[Modality, ...]]:
+def tree_of(source: Owner) -> tuple[Tree, tuple[str, ...]]:
     """Return a network with the root of its stimuli, and then that of any labels."""
     owner = source.participant if isinstance(source, Run) else source
     if isinstance(owner, LearntNetwork):
@@ -82,12 +75,9 @@ def excerpt_of(
     if depth is not None:
         require_count("depth", depth, 0, MAX_TRIALS)
     top: Node = modality if subtree is None else subtree
-    if subtree is not None and not (
-        0 < subtree <= len(network) and network.modality(top) == modality
-    ):
-        raise InputError(
-            f"There is no {modality} node {subtree}. The terminal's tree shows the numbers."
-        )
+    exists = subtree is None or 0 < subtree <= len(network)
+    if not exists or network.modality(top) != modality:
+        raise InputError(f"There is no {modality} node {top}. The terminal's tree numbers them.")
     levels = dict(network.walk(top))
     sizes = dict.fromkeys(levels, 1)
     for node in reversed(levels):
@@ -104,24 +94,19 @@ def excerpt_of(
     chosen.sort(key=levels.__getitem__)
     shown = dict.fromkeys([*chosen, *(node for root in labels for node, _ in network.walk(root))])
     children = {node: [c for c in network.children(node) if c in shown] for node in shown}
-    hidden_below = {
-        node: sum(sizes[child] for child in network.children(node) if child not in shown)
-        for node in children
-    }
+    below = {n: sum(sizes[c] for c in network.children(n) if c not in shown) for n in shown}
     hidden = len(network) - sum(isinstance(node, int) for node in shown)
     note = f"{hidden:,} of {len(network):,} nodes are hidden: those {' or '.join(reasons)}."
-    return Excerpt(network, (top, *labels), children, hidden_below, note if hidden else "")
+    return Excerpt(network, (top, *labels), children, below, note if hidden else "")
 
 
 def as_tree(excerpt: Excerpt) -> list[str]:
-    network = excerpt.network
     branches = []
-    for top in excerpt.tops:
-        for node, depth in network.walk(top):
-            if node in excerpt.children:
-                hidden = excerpt.hidden_below[node]
-                more = f"  (+{hidden} below)" if hidden else ""
-                branches.append(Branch(depth, label(network, node) + more))
+    for node, depth in chain.from_iterable(map(excerpt.network.walk, excerpt.tops)):
+        if node in excerpt.children:
+            hidden = excerpt.hidden_below[node]
+            more = f"  (+{hidden} below)" if hidden else ""
+            branches.append(Branch(depth, label(excerpt.network, node) + more))
     return [LEGEND, *tree_lines(branches), *filter(None, [excerpt.note])]
 
 

@@ -6,7 +6,7 @@ along that row to the gap between the trees, and so crosses no label. A lone tre
 from the left, and its association links turn back in the gap.
 """
 
-from collections.abc import Collection
+from itertools import count
 
 import attrs
 from rich.cells import cell_len
@@ -16,7 +16,7 @@ from chrest_sim.views.network.excerpt import Excerpt, Links
 
 FONT_SIZE = 8.0
 CHARACTER = 0.61 * FONT_SIZE  # of a monospaced font
-ROW = 19.0
+ROWS = 19.0, 38.0  # the height of one in the visual tree, and in the verbal
 BOX_HEIGHT = 14.0
 PADDING = 4.0
 TRUNK = 11.0
@@ -29,51 +29,47 @@ Point = tuple[float, float]
 class Place:
     """A node's box, from ``left`` to ``right`` around ``y``, and the link that leads to it."""
 
-    node: Node
     left: float
     right: float
     y: float
     text: str
-    link: tuple[Point, ...]
+    link: list[Point]
     test: str
     test_at: Point
 
-    @property
-    def is_root(self) -> bool:
-        return isinstance(self.node, str)
 
-    @property
-    def below(self) -> Point:
-        """Where a root's modality is written."""
-        return (self.left + self.right) / 2, self.y + BOX_HEIGHT
+class Layout:
+    """The ``places`` of an excerpt's nodes, with room for these naming or association links.
 
-    def moved(self, origin: float, direction: int, down: float) -> "Place":
-        def move(point: Point) -> Point:
-            return origin + direction * point[0], point[1] + down
+    ``gap`` is where the visual tree ends and the verbal one begins.
+    """
 
-        left, right = sorted(origin + direction * x for x in (self.left, self.right))
-        return attrs.evolve(
-            self,
-            left=left,
-            right=right,
-            y=self.y + down,
-            link=tuple(map(move, self.link)),
-            test_at=move(self.test_at),
-        )
-
-
-@attrs.frozen
-class Placement:
-    """``gap`` is where the visual tree ends and the verbal one begins."""
-
-    places: dict[Node, Place]
-    gap: tuple[float, float]
-    width: float
-    height: float
-
-    def with_note(self, note: str) -> tuple[float, float]:
-        """Return the width and height, with room for any note below."""
-        return max(self.width, text_width(note) + 2 * MARGIN), self.height + (ROW if note else 0)
+    def __init__(self, excerpt: Excerpt, links: Links, *, numbered: bool = False) -> None:
+        named = {end for link in links for end in link}
+        texts = {node: _text(excerpt, node, numbered) for node in excerpt.children}
+        tests = {node: as_text(excerpt.network.test(node)) for node in excerpt.children}
+        rows = [_rows(excerpt, top, named) for top in excerpt.tops]
+        columns = [_columns(excerpt, top, texts, tests) for top in excerpt.tops]
+        heights = [ROWS[side] * (max(own.values()) + 0.5) for side, own in enumerate(rows)]
+        visual_width, *verbal_width = (max(map(max, own.values())) for own in columns)
+        self.height = max(heights) + 2 * MARGIN
+        left = MARGIN + visual_width + (PADDING if verbal_width else 3 * PADDING)
+        self.gap = left, left + min(30 + self.height / 10, 200)
+        self.width = self.gap[1] + sum(verbal_width) + MARGIN
+        self.places: dict[Node, Place] = {}
+        for side, own in enumerate(columns):
+            origin, direction = (self.width - MARGIN, -1) if side else (MARGIN, 1)
+            exits: dict[Node | None, Point] = {}
+            for node, distances in own.items():
+                trunk, near, far = (origin + direction * x for x in distances)
+                y = ROWS[side] * rows[side][node] + (self.height - heights[side]) / 2
+                link = [(trunk, y), (near, y)] if tests[node] else []
+                if start := exits.get(excerpt.network.parent(node)):
+                    link = [start, (trunk, start[1]), *link]
+                exits[node] = far, y
+                above = (trunk + near) / 2, y - 0.65 * FONT_SIZE
+                left, right = sorted((near, far))
+                self.places[node] = Place(left, right, y, texts[node], link, tests[node], above)
 
     def link(self, node: Node, target: Node) -> list[Point]:
         """Return a line to the gap, the three points of a curve in it, and a line on."""
@@ -95,25 +91,6 @@ def text_width(text: str) -> float:
     return cell_len(text) * CHARACTER
 
 
-def lay_out(excerpt: Excerpt, links: Links, *, numbered: bool = False) -> Placement:
-    """Lay out an excerpt with room for these naming or association links."""
-    (top, *labels), named = excerpt.tops, {end for link in links for end in link}
-    texts = {node: _text(excerpt, node, numbered) for node in excerpt.children}
-    visual, visual_size = _tree(excerpt, top, named, ROW, texts)
-    verbal, verbal_size = (
-        _tree(excerpt, labels[0], named, 2 * ROW, texts) if labels else ([], (0, 0))
-    )
-    height = max(visual_size[1], verbal_size[1]) + 2 * MARGIN
-    left = MARGIN + visual_size[0] + (PADDING if labels else 3 * PADDING)
-    right = left + min(30 + height / 10, 200)
-    width = right + verbal_size[0] + MARGIN
-    places = [
-        *(place.moved(MARGIN, 1, (height - visual_size[1]) / 2) for place in visual),
-        *(place.moved(width - MARGIN, -1, (height - verbal_size[1]) / 2) for place in verbal),
-    ]
-    return Placement({place.node: place for place in places}, (left, right), width, height)
-
-
 def _text(excerpt: Excerpt, node: Node, numbered: bool) -> str:
     if isinstance(node, str):
         return ""
@@ -122,44 +99,40 @@ def _text(excerpt: Excerpt, node: Node, numbered: bool) -> str:
     return f"{text} +{hidden}" if hidden else text
 
 
-def _tree(
-    excerpt: Excerpt, top: Node, named: Collection[Node], row: float, texts: dict[Node, str]
-) -> tuple[list[Place], Point]:
-    """Return one tree's places, growing rightwards from 0, and its width and height."""
-    ys: dict[Node, float] = {}
-    rows = 0
+def _rows(excerpt: Excerpt, top: Node, named: set[Node]) -> dict[Node, float]:
+    """Return how many rows down the middle of each node lies."""
+    middles: dict[Node, float] = {}
+    free = count(0.5)
 
     def take_rows(node: Node) -> None:
-        nonlocal rows
         children = excerpt.children[node]
         half = (len(children) + 1) // 2
         for child in children[:half]:
             take_rows(child)
         if node in named or not children:
-            ys[node], rows = (rows + 0.5) * row, rows + 1
+            middles[node] = next(free)
         for child in children[half:]:
             take_rows(child)
-        if node not in ys:
-            ys[node] = (ys[children[0]] + ys[children[-1]]) / 2
+        if node not in middles:
+            middles[node] = (middles[children[0]] + middles[children[-1]]) / 2
 
     take_rows(top)
-    places: list[Place] = []
-    level: list[tuple[Node, Place | None]] = [(top, None)]
-    edge = 0.0
+    return middles
+
+
+def _columns(
+    excerpt: Excerpt, top: Node, texts: dict[Node, str], tests: dict[Node, str]
+) -> dict[Node, tuple[float, float, float]]:
+    """Return how far from the tree's start each node's link branches off, and its box's edges."""
+    found = {}
+    level, edge = [top], 0.0
     while level:
-        tests = {node: as_text(excerpt.network.test(node)) for node, _ in level}
         trunk = edge + TRUNK
-        room = max(map(text_width, tests.values())) + 2 * PADDING
-        left = trunk + room if any(tests.values()) else 0.0
-        column = []
-        for node, parent in level:
-            y, text = ys[node], texts[node]
-            start = [(parent.right, parent.y), (trunk, parent.y)] if parent else []
-            link = (*start, (trunk, y), (left, y)) if tests[node] else ()
-            right = left + (text_width(text) + 2 * PADDING if text else BOX_HEIGHT)
-            above = (trunk + room / 2, y - 0.65 * FONT_SIZE)
-            column.append(Place(node, left, right, y, text, link, tests[node], above))
-        places += column
-        edge = max(place.right for place in column)
-        level = [(child, place) for place in column for child in excerpt.children[place.node]]
-    return places, (edge, rows * row)
+        room = max(text_width(tests[node]) for node in level) + 2 * PADDING
+        near = trunk + room if tests[level[0]] else 0.0
+        for node in level:
+            far = near + (text_width(texts[node]) + 2 * PADDING if texts[node] else BOX_HEIGHT)
+            found[node] = trunk, near, far
+            edge = max(edge, far)
+        level = [child for node in level for child in excerpt.children[node]]
+    return found

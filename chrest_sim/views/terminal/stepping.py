@@ -3,6 +3,8 @@
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import zip_longest
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.control import Control
@@ -43,6 +45,10 @@ class Stepper:
     def moment(self) -> tuple[str, State] | None:
         return self.moments[self.place] if self.place < len(self.moments) else None
 
+    @property
+    def at_end(self) -> bool:
+        return self.run.finished and not self.moment
+
     def next(self) -> None:
         if self.moment:
             self.place += 1
@@ -66,15 +72,14 @@ class Stepper:
 
     def block(self) -> None:
         """Go on to the first trial of the next block."""
-        here = self._block
-        while self._block == here and (self.moment or not self.run.finished):
+        here = self._block()
+        while self._block() == here and not self.at_end:
             self.whole_trial()
 
     def end(self) -> None:
-        while self.moment or not self.run.finished:
+        while not self.at_end:
             self.whole_trial()
 
-    @property
     def _block(self) -> tuple[str, int]:
         trial = self.trial
         return (trial.phase, trial.block) if trial else (self.run.condition.phases[0].name, 1)
@@ -114,24 +119,23 @@ class Screen:
         moment = self.stepper.moment
         parts = moment[1] if moment else self.stepper.run.participant.describe()
         *upper, last = parts or [StateTable("State", (), ())]
-        fixed = Group(
-            Text(moment[0]) if moment else self._events(),
-            *(Group(_title(p), part_in_terminal(p)) for p in upper),
-        )
-        screen = lines(self._header(), width)
+        events = Text(moment[0]) if moment else self._events()
+        fixed = Group(events, *(Group(_title(part), part_in_terminal(part)) for part in upper))
+        run = self.stepper.run
+        when = trial_words.when(run, self.stepper.trial)
+        if self.stepper.at_end:
+            when += " · the end"
+        header = Group(Text(trial_words.who(run), style="dim"), Text(when, style="bold"))
+        screen = lines(header, width)
         room = height - len(screen) - 1
+        state_width = width - width // 2 if width >= SIDE_BY_SIDE else width
+        title, state = lines(_title(last), state_width), lines(part_in_terminal(last), state_width)
         if width >= SIDE_BY_SIDE:
-            left = lines(fixed, width // 2 - 2)[:room]
-            rest = width - width // 2
-            right = self._window(
-                lines(_title(last), rest), lines(part_in_terminal(last), rest), room
-            )
-            left += [[Segment(" " * (width // 2 - 2))]] * (len(right) - len(left))
-            right += [[]] * (len(left) - len(right))
-            body = [[*a, Segment("  "), *b] for a, b in zip(left, right, strict=True)]
+            left, blank = lines(fixed, width // 2 - 2)[:room], [Segment(" " * (width // 2 - 2))]
+            pairs = zip_longest(left, self._window(title, state, room), fillvalue=blank)
+            body = [[*a, Segment("  "), *b] for a, b in pairs]
         else:
             body = lines(fixed, width)[: max(room - 3, 0)]
-            title, state = lines(_title(last), width), lines(part_in_terminal(last), width)
             body += self._window(title, state, room - len(body))
         screen += body + [[]] * (room - len(body))
         yield SegmentLines(screen[: height - 1], new_lines=True)
@@ -145,27 +149,18 @@ class Screen:
         self._page = room = max(room - 1, 1)
         if self._top is None:
             texts = ["".join(segment.text for segment in line) for line in lines]
-            marked = [
-                n for mark in (VISITED_MARK, NEW_MARK) for n, t in enumerate(texts) if mark in t
-            ]
+            marks = VISITED_MARK, NEW_MARK
+            marked = [n for mark in marks for n, text in enumerate(texts) if mark in text]
             self._top = marked[-1] - room * 2 // 3 if marked else 0
         top = self._top = min(max(self._top, 0), len(lines) - room)
         more = f"… {top} more lines above, {len(lines) - room - top} below"
         return [*title, *lines[top : top + room], [Segment(more)]]
 
-    def _header(self) -> RenderableType:
-        run = self.stepper.run
-        when = trial_words.when(run, self.stepper.trial)
-        if run.finished and not self.stepper.moment:
-            when += " · the end"
-        return Group(Text(trial_words.who(run), style="dim"), Text(when, style="bold"))
-
     def _events(self) -> RenderableType:
         run, trial = self.stepper.run, self.stepper.trial
         if trial is None:
-            return Text(
-                f"{settings(run.model, run.condition.design)}\nPress space for the first trial."
-            )
+            parameters = settings(run.model, run.condition.design)
+            return Text(f"{parameters}\nPress space for the first trial.")
         table = Table.grid(padding=(0, 2))
         table.add_column(style="bold", no_wrap=True)
         table.add_column(overflow="fold")
@@ -207,13 +202,12 @@ def _follow_keys(console: Console, screen: Screen) -> None:
 
 
 def _print_protocol(console: Console, run: Run) -> None:
-    console.print(
-        trial_words.who(run), settings(run.model, run.condition.design), sep="\n", soft_wrap=True
-    )
+    write = partial(console.print, sep="\n", soft_wrap=True)
+    write(trial_words.who(run), settings(run.model, run.condition.design))
     for trial in run:
         lines = (f"  {name}: {words}" for name, words in trial_words.events(run, trial))
         moments = (f"  {words}" for words, _ in run.participant.moments())
-        console.print("", trial_words.when(run, trial), *moments, *lines, sep="\n", soft_wrap=True)
+        write("", trial_words.when(run, trial), *moments, *lines)
     for part in run.participant.describe():
         heading(console, part.title)
         console.print(part_in_terminal(part))
