@@ -7,7 +7,7 @@ from typing import Any, Literal
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.model.participant import Participant, StateTable
 from chrest_sim.core.model.theory import Model
-from chrest_sim.studies.papers.reproduction import Reproduction
+from chrest_sim.studies.papers import Reproduction
 from chrest_sim.studies.results.analyses import ExperimentPlan, Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits, read_individuals
 from chrest_sim.studies.results.read_archive import read_results

@@ -17,15 +17,7 @@ from chrest_sim.optimiser.evolution.driver import Standing, unarchived
 from chrest_sim.optimiser.evolution.ndsga_2005 import Ndsga2005
 from chrest_sim.studies.fitting.optimisation import Observer, optimise
 from chrest_sim.studies.fitting.record import Record, read_record
-from chrest_sim.studies.papers.reproduction import (
-    Claim,
-    Curves,
-    Paper,
-    Reproduction,
-    Rerun,
-    Row,
-    Scatters,
-)
+from chrest_sim.studies.papers import Claim, Curves, Paper, Reproduction, Rerun, Row, Scatters
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer

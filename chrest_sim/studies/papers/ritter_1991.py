@@ -9,7 +9,7 @@ from chrest_sim.core.model.model_set import AnyModel, model_of
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.evolution.driver import unarchived
-from chrest_sim.studies.papers.reproduction import Claim, Paper, Reproduction, Rerun, Row
+from chrest_sim.studies.papers import Claim, Paper, Reproduction, Rerun, Row
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation.comparison import Comparison, compare_models

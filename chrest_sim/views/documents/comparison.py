@@ -1,7 +1,7 @@
 """The documents that set numbers side by side: tuned learners' runs, and a paper's beside ours."""
 
 from chrest_sim.core.model.model_set import theory_of
-from chrest_sim.studies.papers.reproduction import Reproduction
+from chrest_sim.studies.papers import Reproduction
 from chrest_sim.studies.validation.comparison import RESAMPLES, Comparison, Estimate
 from chrest_sim.views.documents.blocks import Block, Heading, Table
 from chrest_sim.views.documents.wording import decimals, estimate, grouped, number, parameter

@@ -1,12 +1,11 @@
 """What all figures share: styles, labels, the data that each keeps, and its files."""
 
-from typing import cast
 import io
 import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import attrs

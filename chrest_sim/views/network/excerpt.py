@@ -1,7 +1,7 @@
 """The part of a network that is shown: as a tree in the terminal, and as GraphML and DOT."""
 
-from itertools import chain
 import io
+from itertools import chain
 
 import attrs
 import networkx as nx

@@ -20,7 +20,6 @@ from chrest_sim.theories.chrest.graph.network import END, MODALITIES, Node, Tree
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views.documents import simulation as trial_words
 from chrest_sim.views.html.pages import render
-from chrest_sim.views.network import layout
 from chrest_sim.views.network.excerpt import Owner, as_dot, as_graphml, excerpt_of, tree_of
 
 NETWORK = Sealed("network", (".svg", ".pdf", ".png", ".graphml", ".dot"))
@@ -110,7 +109,7 @@ def _film(run: Run, count: int) -> tuple[list[Json], dict[Node, list[Json]]]:
 
 
 def _replay_page(run: Run, count: int, depth: int | None, subtree: int | None) -> str:
-    from chrest_sim.views.network.drawing import name_colours
+    from chrest_sim.views.network import drawing
 
     frames, changes = _film(run, count)
     excerpt = excerpt_of(run, depth=depth, subtree=subtree, trimmed=False)
@@ -118,7 +117,7 @@ def _replay_page(run: Run, count: int, depth: int | None, subtree: int | None) -
     ever = dict.fromkeys((node, each["name"]) for node in drawn for each in changes[node])
     links = [(node, end) for node, end in ever if end in drawn]
     # The final network is laid out once, so nothing moves while it grows.
-    placed = layout.Layout(excerpt, links, numbered=True)
+    placed = drawing.Layout(excerpt, links, numbered=True)
     # A link may lead to a node that is not drawn.
     undrawn = {end for _, end in ever} - {None, *drawn}
     nodes = {}
@@ -138,8 +137,8 @@ def _replay_page(run: Run, count: int, depth: int | None, subtree: int | None) -
         settings=trial_words.settings(run.model, run.condition.design),
         note=excerpt.note,
         layout=placed,
-        sizes=layout,
-        colours=name_colours(excerpt),
+        sizes=drawing,
+        colours=drawing.name_colours(excerpt),
         associations=excerpt.link_kind == "association",
         names=[(node, name, placed.link(node, name)) for node, name in links],
         film={"frames": frames, "nodes": nodes, "link": excerpt.link_kind.capitalize()},

@@ -10,7 +10,7 @@ import attrs
 from chrest_sim.core.model.model_set import values_used
 from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.studies.papers.reproduction import Reproduction
+from chrest_sim.studies.papers import Reproduction
 from chrest_sim.studies.results.analyses import ExperimentPlan, Prospect, Recovery
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.results import FittedModel, Interval, Results
