@@ -31,10 +31,8 @@ def chosen_setup(
         raise InputError("--task picks a model from an archive. Add --archive FILE.")
     else:
         model, usual = find_any_theory(theory)(), None
-    values, chosen = (
-        named_values(model, settings),
-        find_experiment(experiment or usual or "five-four"),
-    )
+    values = named_values(model, settings)
+    chosen = find_experiment(experiment or usual or "five-four")
     theory_of(model).used_in((each.design for each in chosen.conditions), given=values)
     return model.with_values(values), chosen
 

@@ -72,6 +72,13 @@ def progress(stage: str, **after_interrupt: bool) -> AbstractContextManager["Dis
 def show(
     result: object, as_json: bool, details: bool = True, steps: Sequence["Step"] = (), **more: Any
 ) -> None:
-    from chrest_sim.views import showing
+    """Print a result. A summary ends with the next ``steps``, and JSON has ``more`` keys."""
+    from chrest_sim.views.showing import document
+    from chrest_sim.views.terminal import json_output, printing, shell
 
-    showing.show(result, "json" if as_json else "details" if details else "summary", steps, **more)
+    if as_json:
+        json_output.print_json(json_output.as_json(result) | more)
+    elif details:
+        printing.print_blocks(document(result))
+    else:
+        printing.print_blocks(printing.summary(document(result), shell.next_steps(steps)))

@@ -120,8 +120,6 @@ def recover(
     as_json: AsJson = False,
 ) -> None:
     """Refit data from known models, to see what a study can tell apart."""
-    from chrest_sim.views.terminal.shell import Step
-
     with progress("Making the data sets") as display:
         found = chrest_sim.recover(
             study,
@@ -135,10 +133,10 @@ def recover(
             scheduler=scheduler,
             tell=display.say,
         )
-    step: Step = ["optimise", study, *_task_options(tasks)], "fit the real data"
-    if (fitted := archive or Path(f"{found.study}.sqlite")).expanduser().exists():
-        step = ["report", fitted], "the fits to the real data"
-    show(found, as_json, details, [step])
+    fitted = archive or Path(f"{found.study}.sqlite")
+    to_fit = ["optimise", study, *_task_options(tasks)], "fit the real data"
+    to_see = ["report", fitted], "the fits to the real data"
+    show(found, as_json, details, [to_see if fitted.expanduser().exists() else to_fit])
 
 
 def _task_options(tasks: list[str] | None) -> list[str]:
@@ -204,9 +202,10 @@ def plan(
             observer=display,
         )
     paths = files.write(found)
+    tell(written(found, paths))
     has_study = found.can_be_told_apart and found.next_study
     steps = [(["optimise", paths[0]], "once it has data")] if has_study and paths else []
-    show(found, as_json, details, steps, news=written(found, paths), files=[*map(str, paths)])
+    show(found, as_json, details, steps, files=[*map(str, paths)])
 
 
 def compare(

@@ -79,11 +79,12 @@ class Plate:
 
 @attrs.frozen
 class Chapter:
-    """A part of a result's document, and the figures that go with it."""
+    """A part of a result's document, and its figures. The ``note`` is shown only with those."""
 
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Block] = ()
     plates: Sequence[Plate] = ()
+    note: str = ""
 
 
 def report(
@@ -129,9 +130,8 @@ def report(
     target.write(page.encode())
     if folder:
         for number, plate in enumerate((p for each in chapters for p in each.plates), start=1):
-            FigureFiles(folder / f"{number:02}-{plate.file_name}.pdf").write(
-                plate.figure, plate.data
-            )
+            files = FigureFiles(folder / f"{number:02}-{plate.file_name}.pdf")
+            files.write(plate.figure, plate.data)
     return target.path
 
 
@@ -145,43 +145,31 @@ def _plate(
     return Plate(description, figure, data)
 
 
-def _pictured(title: str, note: str, plates: Sequence[Plate], *more: Block) -> Chapter:
-    """The note is about the figures, so it goes if there are none."""
-    return Chapter(title, [*more, note] if plates else more, plates)
-
-
 def _first_of(most: int, count: int, what: str) -> str:
     return f" Only {most} of the {count} {what} are drawn." if count > most else ""
 
 
 def _chapters(record: Record) -> list[Chapter]:
     results, tasks = record.results, record.header.tasks
-    convergence = _pictured(
-        "Convergence",
+    note = (
         "These are the search's own scores, not results. For a stochastic theory they are partly "
         "luck, and flatter it. Scores that rise as well as fall are drawn as a running median over "
-        "a twentieth of the run.",
-        [_plate(f"Convergence on {t}", PANEL, plot_convergence, record, t) for t in tasks],
+        "a twentieth of the run."
     )
+    curves = [_plate(f"Convergence on {t}", PANEL, plot_convergence, record, t) for t in tasks]
+    convergence = Chapter("Convergence", (), curves, note)
     if results is None:
         return [convergence, _predictive(record)]
     size = fits_size(len(record.theories))
+    fits = [_plate(f"Fits to {task}", size, plot_fits, record, task) for task in tasks]
+    predictions = [plate for task in tasks for plate in _prediction_plates(record, task)]
     return [
-        _pictured(
-            "Which theory wins",
-            search.cohorts(results),
-            [_plate(f"Fits to {t}", size, plot_fits, record, t) for t in tasks],
-            *search.comparison(results),
-        ),
+        Chapter("Which theory wins", search.comparison(results), fits, search.cohorts(results)),
         Chapter("The verdicts in words", [verdict.in_words(results, t) for t in results.tasks]),
-        _pictured(
-            "People and models",
-            "Each theory is shown by its best model for that task, beside the human data.",
-            [plate for task in tasks for plate in _prediction_plates(record, task)],
-        ),
+        Chapter("People and models", (), predictions, "Each theory has its best model for a task."),
         _trade_offs(record, results),
         Chapter("The best models", parameters.estimates(results), _model_plates(record, results)),
-        Chapter("What the data say of the parameters", parameters.explanations(results)),
+        Chapter("Importance of parameters", parameters.explanations(results)),
         convergence,
         _predictive(record),
         *([_recovery(results.recovery)] if results.recovery else []),
@@ -212,10 +200,8 @@ def _trade_offs(record: Record, results: Results) -> Chapter:
         by_data.setdefault(repr((task["experiment"], task["measure"], task["human"])), name)
     pairs = list(combinations(by_data.values() if len(by_data) > 1 else record.header.tasks, 2))
     plates = [
-        _plate(
-            f"Trade-off of {one} and {other}", TRADE_OFF_SIZE, plot_trade_off, record, one, other
-        )
-        for one, other in pairs[:MOST_TRADE_OFFS]
+        _plate(f"Trade-off of {a} and {b}", TRADE_OFF_SIZE, plot_trade_off, record, a, b)
+        for a, b in pairs[:MOST_TRADE_OFFS]
     ]
     note = (
         "In the figures, each line joins a theory's models that none of its others beats on both "
@@ -224,7 +210,7 @@ def _trade_offs(record: Record, results: Results) -> Chapter:
         "than the best constant are left out where there are others."
     )
     note += _first_of(MOST_TRADE_OFFS, len(pairs), "pairs of tasks")
-    return _pictured("Trade-offs", note, plates, *search.trade_offs(results))
+    return Chapter("Trade-offs", search.trade_offs(results), plates, note)
 
 
 def _predictive(record: Record) -> Chapter:
@@ -245,8 +231,8 @@ def _predictive(record: Record) -> Chapter:
     if found:
         note += " Each scatter shows an even sample of the evaluations, and marks the best model."
     note += _first_of(MOST_PARAMETERS, len(found), "predictive variables")
-    _, *blocks = parameters.predictive(found, record.results)
-    return _pictured("Predictive variables", note, plates, *blocks)
+    blocks = parameters.predictive(found, record.results)
+    return Chapter("Predictive variables", blocks, plates, note)
 
 
 def _model_plates(record: Record, results: Results) -> list[Plate]:
@@ -284,8 +270,8 @@ def _recovery(found: Recovery) -> Chapter:
         _plate(f"Recovery of {theory} {gene}", (2.7, 2.6), plot_recovery, found, theory, gene)
         for theory, gene in names[:MOST_RECOVERED]
     ]
-    note = _first_of(MOST_RECOVERED, len(names), "parameters").strip()
-    return _pictured("Recovery", note, plates, *recovery.tables(found))
+    note = _first_of(MOST_RECOVERED, len(names), "parameters")
+    return Chapter("Recovery", recovery.tables(found), plates, note)
 
 
 def _group_chapters(fits: IndividualFits) -> list[Chapter]:
@@ -306,7 +292,7 @@ def _group_chapters(fits: IndividualFits) -> list[Chapter]:
     intervals = "Lines span 95% intervals, and an arrow marks an end that the data do not close."
     return [
         Chapter("Which theory wins", [*blocks, *group.caveats(fits)], evidence),
-        _pictured("The spread of parameters", intervals, spreads),
-        _pictured("People and models", "Each person has their own best models.", matches),
+        Chapter("The spread of parameters", (), spreads, intervals),
+        Chapter("People and models", (), matches, "Each person has their own best models."),
         Chapter("Each participant", group.participants(fits)),
     ]

@@ -1,8 +1,8 @@
-"""Finds the document of any result, and shows it: in the terminal, in a notebook or as prose."""
+"""Finds the document of any result, and shows it in a notebook or as prose."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.model.participant import Participant, StateTable
@@ -30,11 +30,7 @@ from chrest_sim.views.documents import (
 from chrest_sim.views.documents.blocks import Block
 from chrest_sim.views.documents.wording import sentences
 from chrest_sim.views.html.pages import render
-from chrest_sim.views.terminal.json_output import as_json, print_json
-from chrest_sim.views.terminal.printing import print_blocks, summary
-from chrest_sim.views.terminal.shell import Step, next_steps
 
-Format = Literal["summary", "details", "json"]
 DOCUMENTS: dict[type, Callable[[Any], list[Block]]] = {
     Results: search.document,
     IndividualFits: group.document,
@@ -52,18 +48,6 @@ def document(result: object) -> list[Block]:
     """Return all that there is to say of a result, with the answer first."""
     make = next((make for kind, make in DOCUMENTS.items() if isinstance(result, kind)), None)
     return make(result) if make else [repr(result)]
-
-
-def show(
-    result: object, format: Format, steps: Sequence[Step] = (), news: str = "", **more: object
-) -> None:
-    """Print a result and any ``news``. A summary adds the next ``steps``, and JSON ``more``."""
-    if format == "json":
-        print_json(as_json(result) | more)
-    elif format == "details":
-        print_blocks([*document(result), news])
-    else:
-        print_blocks(summary(document(result), [news, *next_steps(steps)]))
 
 
 def as_html(shown: object) -> str:

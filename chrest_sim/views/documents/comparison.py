@@ -11,18 +11,12 @@ def of_learners(found: Comparison) -> list[Block]:
     rows = []
     for each in sorted(found.contenders, key=lambda contender: contender.summary.mean.value):
         own, failed = each.summary, each.summary.failures
-        rows.append(
-            [
-                each.name,
-                _interval(own.mean),
-                number(own.sd, 3),
-                _interval(own.median),
-                "" if own.skewness is None else f"{own.skewness:.2f}",
-                f"{100 * failed.value:.1f} [{100 * failed.low:.1f}, {100 * failed.high:.1f}]"
-                if failed
-                else "",
-            ]
-        )
+        skewness = "" if own.skewness is None else f"{own.skewness:.2f}"
+        failures = ""
+        if failed:
+            failures = f"{100 * failed.value:.1f} [{100 * failed.low:.1f}, {100 * failed.high:.1f}]"
+        spread = number(own.sd, 3), _interval(own.median), skewness
+        rows.append([each.name, _interval(own.mean), *spread, failures])
     note = f"Each contender had {found.runs:,} fresh runs. Brackets hold 95% intervals."
     if any(each.summary.failures for each in found.contenders):
         note += " A run that fails is scored as it stood when time ran out."
@@ -79,15 +73,10 @@ def _settings(found: Comparison) -> list[Block]:
 def of_paper(found: Reproduction) -> list[Block]:
     blocks: list[Block] = [Heading(f"{found.paper}, seed {found.seed}"), *found.methods]
     for title, own in grouped((row.table, row) for row in found.rows).items():
-        rows = [
-            [
-                e.name,
-                f"{e.published:,}",
-                estimate(e.ours, e.se),
-                " to ".join(map(number, e.span or ())),
-            ]
-            for e in own
-        ]
+        rows = []
+        for each in own:
+            span = " to ".join(map(number, each.span or ()))
+            rows.append([each.name, f"{each.published:,}", estimate(each.ours, each.se), span])
         blocks += [Heading(title), Table(["", "published", "ours", "range"], rows)]
     held = sum(claim.held == claim.searches for claim in found.claims)
     claims = [[each.verdict, each.claim, each.evidence] for each in found.claims]

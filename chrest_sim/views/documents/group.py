@@ -144,7 +144,8 @@ def _people(found: IndividualFits, task: TaskResult) -> list[Block]:
     for name, results in found.results.items():
         fits = (results.explanation(theory, task.name) for theory in theories)
         cells = (sentences("!" if e.at_bounds else "", estimate(e.penalised, e.se)) for e in fits)
-        winner = verdict.sole(results.task(task.name).leaders)
+        own = results.task(task.name)
+        winner = "undecided" if own.level_with else own.winner
         rows.append([name, winner, *cells, _search(results, task.name)])
     note = (
         "! marks a model with an estimate at a bound. 'search' names the fits that have not "

@@ -24,7 +24,6 @@ from chrest_sim.views.documents.wording import (
     grouped,
     naming,
     number,
-    parameter,
     phases_in_words,
     sentences,
     theory_in_words,
@@ -41,22 +40,19 @@ def document(found: Inspection) -> list[Block]:
         for each in found.workloads
         if each.obstacle
     )
+    size = f"{algorithm.population:,} models of each theory"
+    search = f"The search is {algorithm.name} ({algorithm.summary()}), with {size}."
     until = "until its stopping rule is met, or " if study.stops_when_settled else ""
     return [
         Paragraph(f"The study {study.name!r} can be run.", ANSWER),
         *_rows_used(found),
         *paragraphs(obstacles, CAVEAT),
-        Heading("Experiments"),
-        *paragraphs(map(_experiment_in_brief, study.experiments), SUPPORT),
-        Heading("Tasks"),
-        *paragraphs(map(_task_in_brief, study.tasks), SUPPORT),
         Heading("What will be searched, and about how long it takes before refinement"),
         *(block for each in found.workloads for block in _theory(each, study.spaces[each.theory])),
-        (
-            f"The search is {algorithm.name} ({algorithm.summary()}). It runs {until}for "
-            f"{study.most_generations:,} generations of {algorithm.population}."
-        ),
+        f"{search} It runs {until}for {study.most_generations:,} generations.",
+        Heading("Experiments"),
         *(block for each in study.experiments for block in _experiment(each)),
+        Heading("Tasks"),
         *(block for each in study.tasks for block in _task(each)),
     ]
 
@@ -90,44 +86,32 @@ def _theory(workload: Workload, space: Space) -> list[Block]:
     ]
 
 
-def _experiment_in_brief(experiment: Experiment) -> str:
-    first, count = experiment.conditions[0], len(experiment.conditions)
-    design, which = first.design, ""
-    if first.participant or count > 1:
-        which = f", the first of {count:,} {'replays' if first.participant else 'conditions'}"
-    parts = [f"{len(design.stimuli):,} stimuli"]
-    if design.attributes:
-        parts.append(f"attributes {listed(each.name for each in design.attributes)}")
-    if design.categories:
-        parts.append(f"categories {listed(design.categories)}")
-    return f"{experiment.name}{which}: {'; '.join(parts)}; {phases_in_words(first)}."
-
-
 def _experiment(experiment: Experiment) -> list[Block]:
+    """A summary describes the first condition. Of a replay, the details too show only that."""
     conditions = experiment.conditions
-    shown, note = conditions[:MOST_CONDITIONS], f"Conditions: {listed(c.name for c in conditions)}."
-    if conditions[0].participant:
-        shown, trials = conditions[:1], [each.trials for each in conditions]
-        lengths = " to ".join(dict.fromkeys(f"{each:,}" for each in (min(trials), max(trials))))
-        note = (
-            f"It replays {sum(trials):,} trials of {len({c.participant for c in conditions}):,} "
-            f"participants, in {len(trials):,} fresh starts of {lengths} trials. "
-            "The first is shown."
-        )
-    tables = (block for each in shown for block in _condition(each))
-    return [Heading(f"Experiment {experiment.name}"), note, *tables]
+    first, shown, which = conditions[0], conditions[:MOST_CONDITIONS], ""
+    if first.participant:
+        shown, which = conditions[:1], f", the first of {len(conditions):,} replays"
+    elif len(conditions) > 1:
+        which = f", the first of conditions {listed(each.name for each in conditions)}"
+    parts = [f"{len(first.design.stimuli):,} stimuli"]
+    if first.design.attributes:
+        parts.append(f"attributes {listed(each.name for each in first.design.attributes)}")
+    if first.design.categories:
+        parts.append(f"categories {listed(first.design.categories)}")
+    text = f"{experiment.name}{which}: {'; '.join(parts)}; {phases_in_words(first)}."
+    return [Paragraph(text, SUPPORT), *(block for each in shown for block in _condition(each))]
 
 
 def _condition(condition: Condition) -> list[Block]:
     design, phases = condition.design, condition.phases
-    title = Heading(f"{'Replay' if condition.participant else 'Condition'} {condition.name}")
-    note = f"It has {phases_in_words(condition)}."
+    note = f"Condition {condition.name} has {phases_in_words(condition)}."
     if design.viewing:
-        return [title, note]
+        return [note]
     answers = grouped((i.stimulus, in_words(i.answer)) for p in phases for i in p.distinct_items)
     counts = [Counter(item.stimulus for item in phase.items) for phase in phases]
     rows = []
-    for each in design.stimuli[:MOST_ROWS]:
+    for each in design.stimuli:
         features = " ".join(map(str, each.features))
         if pool := design.pools.get(each.name):
             features = f"{len(pool):,}, like {features}"
@@ -139,35 +123,21 @@ def _condition(condition: Condition) -> list[Block]:
     )
     times = ("times" if condition.participant else f"per {phase.name}\nblock" for phase in phases)
     table = Table(["stimulus", "features", "answer", *times], rows, labels=3)
-    more = _first(len(design.stimuli), "stimuli")
-    return [title, sentences(note, naming("Attributes: {}.", attributes), more), table]
-
-
-def _first(count: int, what: str) -> str:
-    return f"The first {MOST_ROWS} of {count:,} {what} are shown." if count > MOST_ROWS else ""
-
-
-def _task_in_brief(task: Task) -> str:
-    start = f"{task.name}: {task.fitness.name} of {task.measured}"
-    if not task.human:
-        return f"{start}, without data."
-    if task.fitness.is_likelihood:
-        return f"{start}, {task.observed.sum():,.0f} responses."
-    ends = (number(each, 3) for each in (task.observed.min(), task.observed.max()))
-    return f"{start}, {len(task.labels):,} values from {' to '.join(ends)}."
+    return [sentences(note, naming("Attributes: {}.", attributes)), table.shortened(MOST_ROWS)]
 
 
 def _task(task: Task) -> list[Block]:
-    title = Heading(
-        f"Task {task.name}: {task.fitness.name} of {task.measured} in {task.measure.phase}"
-    )
+    text = f"{task.name}: {task.fitness.name} of {task.measured} in {task.measure.phase}"
     if not task.human:
-        return [title, "It needs no human data."]
-    labels, values = task.labels[:MOST_ROWS], task.observed[:MOST_ROWS].tolist()
-    has_conditions = any(condition != "all" for condition, _ in labels)
+        return [Paragraph(f"{text}, without data.", SUPPORT)]
+    values = task.observed
+    size = f"{len(values):,} values from {number(values.min(), 3)} to {number(values.max(), 3)}"
+    if task.fitness.is_likelihood:
+        size = f"{values.sum():,.0f} responses"
     rows = [
-        [condition if has_conditions else "", cell, parameter(v) if round(v, 4) == v else number(v)]
-        for (condition, cell), v in zip(labels, values, strict=True)
+        ["" if condition == "all" else condition, cell, f"{value:,.6g}"]
+        for (condition, cell), value in zip(task.labels[:MOST_ROWS], values, strict=False)
     ]
+    more = f"The first {MOST_ROWS} values are shown." if len(values) > MOST_ROWS else ""
     table = Table(["condition", "cell", "human"], rows, labels=2)
-    return [title, _first(len(task.labels), "values"), table]
+    return [Paragraph(f"{text}, {size}.", SUPPORT), table, more]

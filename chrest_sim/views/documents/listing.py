@@ -32,32 +32,21 @@ def names() -> list[Block]:
 
 
 def theories(wanted: Iterable[str]) -> list[Block]:
-    blocks: list[Block] = [
-        "A search range in brackets applies only where a study frees the parameter.",
-        "A study scales the ranges to its own stimuli and times; 'check' shows them.",
-    ]
+    blocks: list[Block] = ["A study scales the search ranges to its design; 'check' shows them."]
     header = ["parameter", "default", "meaning, legal values and search range"]
     for theory in map(find_theory, wanted):
         rows = []
         for name, declared in theory.parameters.items():
-            search = (
-                declared.searched_values() if declared.free else f"({declared.searched_values()})"
-            )
-            values = f"Legal: {declared.legal_values()}. Search: {search}."
+            search = declared.searched_values()
+            when = "" if declared.free else ", if a study frees it"
+            values = f"Legal: {declared.legal_values()}. Search: {search}{when}."
             rows.append([name, parameter(declared.default), f"{declared.doc}\n{values}".strip()])
-        blocks += [
-            Heading(f"Theory {theory.name}"),
-            gist(theory),
-            Table(header, rows, labels=3),
-        ]
+        blocks += [Heading(f"Theory {theory.name}"), gist(theory), Table(header, rows, labels=3)]
     return blocks
 
 
 def everything() -> list[Block]:
-    blocks = [
-        *theories(built_in_theories()),
-        Heading("Studies, each with an experiment of its name"),
-    ]
+    blocks = [*theories(built_in_theories()), Heading("Studies and their experiments")]
     blocks += [
         f"{study.name}: {study.summary}\n  Its experiment: {study.experiments[0].summary}\n"
         f"  Its tasks: {', '.join(task.name for task in study.tasks)}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import attrs
 
+from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.experiment.serialise import experiment_from_data
 from chrest_sim.core.names import counted
 from chrest_sim.core.references import HANSEN_2016, JANSEN_1999, LANE_GOBET_2005, LIU_OWEN_2006
@@ -39,31 +40,21 @@ ALGORITHMS = {
     "that no other beats on every task",
     "mendel-dp": "the genetic algorithm Mendel-DP",
 }
-STEPHAN_2009 = (
-    "Stephan, K. E., Penny, W. D., Daunizeau, J., Moran, R. J. & Friston, K. J. (2009). Bayesian "
-    "model selection for group studies. NeuroImage, 46, 1004-1017."
-)
-RIGOUX_2014 = (
-    "Rigoux, L., Stephan, K. E., Friston, K. J. & Daunizeau, J. (2014). Bayesian model selection "
-    "for group studies: revisited. NeuroImage, 84, 971-985."
-)
-SCHWARZ_1978 = (
-    "Schwarz, G. (1978). Estimating the dimension of a model. The Annals of Statistics, 6, 461-464."
-)
-EFRON_1983 = (
-    "Efron, B. (1983). Estimating the error rate of a prediction rule: Improvement on "
-    "cross-validation. Journal of the American Statistical Association, 78, 316-331."
-)
-OURS = (
+REFERENCES = (
     LANE_GOBET_2005,
     HANSEN_2016,
     JANSEN_1999,
     LIU_OWEN_2006,
-    SCHWARZ_1978,
-    EFRON_1983,
-    STEPHAN_2009,
-    RIGOUX_2014,
+    "Schwarz, G. (1978). Estimating the dimension of a model. The Annals of Statistics, 6, "
+    "461-464.",
+    "Efron, B. (1983). Estimating the error rate of a prediction rule: Improvement on "
+    "cross-validation. Journal of the American Statistical Association, 78, 316-331.",
+    "Stephan, K. E., Penny, W. D., Daunizeau, J., Moran, R. J. & Friston, K. J. (2009). Bayesian "
+    "model selection for group studies. NeuroImage, 46, 1004-1017.",
+    "Rigoux, L., Stephan, K. E., Friston, K. J. & Daunizeau, J. (2014). Bayesian model selection "
+    "for group studies: revisited. NeuroImage, 84, 971-985.",
 )
+"""The works that this module may cite. Those that it does are found in its text."""
 
 
 @attrs.frozen
@@ -81,10 +72,11 @@ def methods(record: Record, group: IndividualFits | None = None) -> Methods:
         paragraphs.append(verdict.assumed(results.tasks))
         paragraphs.append(_group(group) if group else _analyses(results))
     # An archive may name a work of ours in other words, as without its venue.
-    own = [e for e in record.header.wording["references"] if _cited(e) not in map(_cited, OURS)]
+    ours = set(map(_cited, REFERENCES))
+    own = [each for each in record.header.wording["references"] if _cited(each) not in ours]
     if others := [each for each in own if not _is_cited(each, " ".join(paragraphs))]:
         paragraphs[0] += f" The study draws on earlier work{_cited(*others)}."
-    references = sorted(each for each in {*own, *OURS} if _is_cited(each, " ".join(paragraphs)))
+    references = sorted(e for e in {*own, *REFERENCES} if _is_cited(e, " ".join(paragraphs)))
     return Methods([each for each in paragraphs if each], references)
 
 
@@ -121,31 +113,25 @@ def _experiments(record: Record, group: IndividualFits | None) -> str:
         conditions = experiment_from_data(name, data).conditions
         if any(each.continuous for each in conditions[0].design.attributes):
             units = "Continuous attributes kept their own units, to which any weights apply."
-        if people := len({condition.participant for condition in conditions} - {""}):
-            trials = sum(each.trials for each in conditions)
-            whose = "each person" if group else f"{people:,} participants ({trials:,} in all)"
-            apart = (
-                f", in {len(conditions):,} separate problems" if len(conditions) > people else ""
-            )
-            parts.append(
-                f"Simulated participants met the trials of {whose} in the order in which they were "
-                f"run{apart}."
-            )
-            if any(
-                (i.kind or p.kind) == "test" for c in conditions for p in c.phases for i in p.items
-            ):
-                parts.append("Test trials had no feedback.")
+        if conditions[0].participant:
+            parts.append(_replay(conditions, is_one_of_a_group=group is not None))
             continue
         for condition in conditions[:MOST_CONDITIONS]:
             where = f"{name}, condition {condition.name}" if len(conditions) > 1 else name
-            parts.append(
-                f"In experiment {where}, simulated participants had {phases_in_words(condition)}."
-            )
-        if len(conditions) > MOST_CONDITIONS:
-            parts.append(
-                f"It had {counted(len(conditions) - MOST_CONDITIONS, 'further condition')}."
-            )
+            phases = phases_in_words(condition)
+            parts.append(f"In experiment {where}, simulated participants had {phases}.")
+        if further := conditions[MOST_CONDITIONS:]:
+            parts.append(f"It had {counted(len(further), 'further condition')}.")
     return sentences(*parts, units)
+
+
+def _replay(conditions: Sequence[Condition], *, is_one_of_a_group: bool) -> str:
+    people, trials = len({c.participant for c in conditions}), sum(c.trials for c in conditions)
+    whose = "each person" if is_one_of_a_group else f"{people:,} participants ({trials:,} in all)"
+    apart = f", in {len(conditions):,} separate problems" if len(conditions) > people else ""
+    text = f"Simulated participants met the trials of {whose} in their original order{apart}."
+    kinds = {item.kind or p.kind for c in conditions for p in c.phases for item in p.items}
+    return f"{text} Test trials had no feedback." if "test" in kinds else text
 
 
 def _tasks(record: Record, group: IndividualFits | None) -> str:
@@ -211,7 +197,7 @@ def _search(record: Record, group: IndividualFits | None) -> str:
     if "refined" in origins or "attempt" in origins:
         text += (
             " The best models were refined by the covariance matrix adaptation evolution strategy "
-            f"(CMA-ES){_cited(HANSEN_2016)}."
+            "(CMA-ES) (Hansen, 2016)."
         )
     ways = {"sprint for": "Gauss-Newton steps", "check of": "CMA-ES"}
     if how := " or ".join(way for origin, way in ways.items() if origin in origins):
@@ -239,7 +225,7 @@ def _scoring(results: Results) -> str:
 def _verdicts(results: Results) -> str:
     if len(results.searched) < 2:
         return ""
-    sources = {"BIC": _cited(SCHWARZ_1978), "expected fit": _cited(EFRON_1983)}
+    sources = {"BIC": " (Schwarz, 1978)", "expected fit": " (Efron, 1983)"}
     parts = [
         f"On {with_and(task.name for task in tasks)}, theories were ranked by "
         f"{verdict.criterion(tasks)}{sources.get(judge, ', since the sample size is unknown')}."
@@ -266,12 +252,10 @@ def _intervals(results: Results) -> str:
         if task.weighing and any(results.best(t, task.name).intervals for t in results.searched):
             resampled = f"refitting {RESAMPLES} resamples of the {task.weighing.unit}"
             ways.append(("profile likelihood" if task.responses else resampled, task.name))
+    by_way = grouped(ways)
     stochastic = (model.theory for model in results.models if model.intervals and not model.exact)
     return sentences(
-        *(
-            f"On {with_and(own)}, 95% intervals are from {how}."
-            for how, own in grouped(ways).items()
-        ),
+        *(f"On {with_and(own)}, 95% intervals are from {how}." for how, own in by_way.items()),
         naming("For {}, these used a kernel regression on simulated predictions.", stochastic),
     )
 
@@ -280,16 +264,12 @@ def _analyses(results: Results) -> str:
     designed = [each.importance for each in results.explanations if each.importance]
     text = (
         "A parameter is called predictive of a task if its distance from the value in the search's "
-        f"best-scoring model correlates with the scores at r > {THRESHOLD}"
-        f"{_cited(LANE_GOBET_2005)}."
+        f"best-scoring model correlates with the scores at r > {THRESHOLD} (Lane & Gobet, 2005)."
     )
     if designed:
-        text += (
-            f" Its importance is its total Sobol index{_cited(JANSEN_1999)}, on a scrambled Sobol "
-            "sample of the search ranges."
-        )
+        text += " Its importance is its total Sobol index (Jansen, 1999) over the search ranges."
     if any(each.groups is not None for each in designed):
-        text += f" Interactions are by total interaction indices{_cited(LIU_OWEN_2006)}."
+        text += " Interactions are by total interaction indices (Liu & Owen, 2006)."
     if results.shuffles:
         text += (
             " To check their flexibility, the theories were refitted to the human values shuffled "
@@ -305,8 +285,7 @@ def _analyses(results: Results) -> str:
 def _group(group: IndividualFits) -> str:
     selection = (
         "Each person's log evidence for a theory was −BIC/2. These entered random-effects model "
-        f"selection, with a flat prior on the theories' frequencies"
-        f"{_cited(STEPHAN_2009, RIGOUX_2014)}."
+        "selection (Stephan et al., 2009; Rigoux et al., 2014), with a flat prior on frequencies."
     )
     hierarchy = (
         "Hierarchical estimates are posterior means. Each parameter's probit within its range was "

@@ -1,16 +1,13 @@
 """The best models' parameters: their estimates and intervals, and how much each matters."""
 
-from collections.abc import Iterable, Sequence
+from textwrap import fill
+from collections.abc import Sequence
 
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD, PredictiveVariable
-from chrest_sim.optimiser.analysis.sensitivity import (
-    NEAR_NATS,
-    NEAR_SHARE,
-    STRONG_CORRELATION,
-    Importance,
-    NearBest,
-)
+from chrest_sim.optimiser.analysis.sensitivity import NEAR_NATS, NEAR_SHARE, STRONG_CORRELATION
+from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results.results import FittedModel, Interval, Results, TaskResult
+from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.blocks import SUPPORT, Block, Heading, Paragraph, Table, paragraphs
 from chrest_sim.views.documents.wording import (
@@ -27,6 +24,18 @@ from chrest_sim.views.documents.wording import (
 MOST_PLACES = 4
 MOST_IN_PROSE = 12
 IMPORTANT = 0.25
+NARROW = 22
+RANGES_KEY = (
+    f"Square brackets hold the range among the models found within {NEAR_SHARE:.0%} of the best "
+    f"(for a likelihood, {NEAR_NATS:g}). That is no confidence interval, and may be too narrow. "
+    "'any' means that the task leaves the parameter free, with the others held."
+)
+IMPORTANCE_KEY = (
+    "Importance is the total Sobol index: the share of the variance of fitness, over the whole "
+    "search range, that is due to a parameter or a set of weights, alone or with others. "
+    "Parameters that interact change each other's effect. Those that trade off or rise together "
+    f"correlate at {STRONG_CORRELATION} or more among near-best models."
+)
 
 
 def _places(spread: float, largest: float) -> int:
@@ -49,28 +58,23 @@ def with_interval(value: float | str, interval: Interval | None, between: str = 
     return f"{value:z,.{places}f}{between}({low} to {high})"
 
 
-def _estimates(model: FittedModel, between: str = " ") -> dict[str, str]:
+def _estimates(model: FittedModel) -> dict[str, str]:
     return {
-        gene: with_interval(value, model.intervals.get(gene), between)
-        for gene, value in model.estimates.items()
+        gene: with_interval(v, model.intervals.get(gene)) for gene, v in model.estimates.items()
     }
 
 
 def _key(models: Sequence[FittedModel]) -> str:
     intervals = [each for model in models for each in model.intervals.values()]
-    parts = ["Brackets hold 95% intervals."] if intervals else []
+    parts = ["Round brackets hold 95% intervals."] if intervals else []
     if any(any(each.limits) for each in intervals):
         parts.append("* is a bound, and 'open' an end that the data do not close.")
-    reasons = grouped((model.no_intervals, model.goal) for model in models if model.no_intervals)
-    for why, goals in reasons.items():
-        which = "" if len(goals) == len(models) else f" for {with_and(goals)}"
+    for why in dict.fromkeys(model.no_intervals for model in models if model.no_intervals):
+        own = [f"{model.theory} on {model.goal}" for model in models if model.no_intervals == why]
+        is_general = all(m.no_intervals == why for m in models if m.goal != COMPROMISE)
+        which = "" if is_general else f" for {with_and(own)}"
         parts.append(f"There are no intervals{which}, as {why}.")
     return sentences(*parts)
-
-
-def _alike(models: Iterable[FittedModel]) -> Iterable[list[FittedModel]]:
-    """Group those that have the same genes, so that a table of them has no gaps."""
-    return grouped(((m.theory, *m.estimates), m) for m in models if m.estimates).values()
 
 
 def of_leaders(results: Results) -> list[Block]:
@@ -115,137 +119,96 @@ def in_words(results: Results, task: TaskResult) -> str:
 
 
 def estimates(results: Results) -> list[Block]:
-    blocks: list[Block] = []
-    for models in _alike(results.models):
-        sampled = (results.task(model.goal) for model in models if model.intervals)
-        rows = [[model.goal, *_estimates(model, "\n").values()] for model in models]
-        blocks += [
-            Heading(f"The best parameters of {models[0].theory}"),
-            sentences(_key(models), verdict.assumed(sampled)),
-            Table(["best for", *models[0].estimates], rows),
+    """Return a table for each theory. A fit that has no intervals shows its near-best ranges."""
+    near = {(fit.theory, fit.task): fit.near_best for fit in results.explanations}
+    tables: list[Block] = []
+    ranges_key = ""
+    for theory, models in grouped((model.theory, model) for model in results.models).items():
+        columns = []
+        for model in models:
+            cells = {
+                gene: with_interval(value, model.intervals.get(gene), "\n")
+                for gene, value in model.estimates.items()
+            }
+            near_best = near.get((theory, model.goal))
+            if near_best and not model.intervals:
+                cells = {g: f"{cell}\n[{_range(near_best.ranges[g])}]" for g, cell in cells.items()}
+                ranges_key = RANGES_KEY
+            columns.append(cells)
+        genes = dict.fromkeys(gene for column in columns for gene in column)
+        rows = [[gene, *(column.get(gene, "") for column in columns)] for gene in genes]
+        tables += [
+            Heading(f"Parameters of {theory}"),
+            Table(["best for", *(model.goal for model in models)], rows),
+            naming("No task constrains {}.", results.free_parameters(theory)),
         ]
-    return blocks
+    sampled = dict.fromkeys(model.goal for model in results.models if model.intervals)
+    key = sentences(_key(results.models), verdict.assumed(map(results.task, sampled)), ranges_key)
+    return [Heading("The best parameters"), "One that changes nothing is left blank.", key, *tables]
 
 
-def explanations(results: Results) -> list[Block]:
-    if not results.complete:
-        return []
-    return [*_ranges(results), *_importance(results), *_together(results)]
-
-
-def _ranges(results: Results) -> list[Block]:
-    """They are for the fits that have no intervals."""
-    near = {(e.theory, e.task): e.near_best for e in results.explanations if e.near_best}
-    note = (
-        f"Among the models found within {NEAR_SHARE:.0%} of the best (for a likelihood, "
-        f"{NEAR_NATS:g}). These are not confidence intervals, and may be too narrow. "
-        "'any' means that the task leaves the parameter free, with the others held."
-    )
-    blocks: list[Block] = []
-    for models in _alike(
-        m for m in results.models if (m.theory, m.goal) in near and not m.intervals
-    ):
-        theory, genes = models[0].theory, models[0].estimates
-        rows = [[m.goal, *(_range(near[theory, m.goal], gene) for gene in genes)] for m in models]
-        title = Heading(f"Ranges of near-best {theory} models")
-        blocks += [title, "" if blocks else note, Table(["task", *genes], rows)]
-    for theory in results.searched:
-        if all((theory, task.name) in near for task in results.tasks):
-            text = naming("No task constrains {}.", results.free_parameters(theory))
-            blocks += [Heading(f"What the data leave open in {theory}"), text]
-    return blocks
-
-
-def _range(near: NearBest, gene: str) -> str:
-    ends = near.ranges[gene]
+def _range(ends: Sequence[float | str]) -> str:
     if not ends:
         return "any"
     if isinstance(ends[0], str):
         return ", ".join(map(str, ends))
-    if ends[0] == ends[1]:
-        return parameter(ends[0])
     low, high = map(float, ends)
-    places = 0 if isinstance(ends[0], int) else _places(high - low, max(-low, high))
+    places = 0 if isinstance(ends[0], int) else _places(high - low or high, max(-low, high))
     return f"{low:,.{places}f} to {high:,.{places}f}"
 
 
-def _share(found: Importance | None, name: str) -> str:
-    if found is None:
+def _share(fit: TheoryFit, name: str) -> str:
+    if fit.importance is None:
         return ""
-    index = found.total[name]
+    index = fit.importance.total[name]
     return f"{min(index.share, 1):.2f} ± {index.se:.2f}" if index.share else "0"
 
 
-def _importance(results: Results) -> list[Block]:
+def explanations(results: Results) -> list[Block]:
+    """Return, for each fit, how much its parameters matter and which of them act together."""
+    if not results.complete:
+        return []
     rows = []
-    for each in results.explanations:
-        indices = each.importance.total if each.importance else {}
+    for fit in results.explanations:
+        indices = fit.importance.total if fit.importance else {}
         names = sorted((n for n in indices if indices[n].share), key=lambda n: -indices[n].share)
-        if shares := "\n".join(f"{name}  {_share(each.importance, name)}" for name in names):
-            rows.append([each.theory, each.task, shares])
-    note = (
-        "These are total Sobol indices: the share of the variance of fitness, over the whole "
-        "search range, that is due to each parameter, alone or in interaction with others."
-    )
-    if not rows:
-        note = "The search was too short to estimate it." if any(results.searched.values()) else ""
-    table = Table(["theory", "task", "importance"], rows, labels=2)
-    return [Heading("Importance of parameters"), note, table]
-
-
-def _together(results: Results) -> list[Block]:
-    findings, untried = [], []
-    for each in results.explanations:
-        groups = each.importance.groups if each.importance else None
-        if groups is None and len(results.searched[each.theory]) > 1:
-            untried.append(each.theory)
-        findings += [((each.theory, ", ".join(g), "interact"), each.task) for g in groups or ()]
-        for pair in each.near_best.trade_offs if each.near_best else ():
+        shares = "\n".join(f"{name}  {_share(fit, name)}" for name in names)
+        groups = fit.importance.groups if fit.importance else None
+        findings = [f"{with_and(group)} interact" for group in groups or ()]
+        if groups is None and len(results.searched[fit.theory]) > 1:
+            findings = ["the search was too short to test interactions"]
+        for pair in fit.near_best.trade_offs if fit.near_best else ():
             how = "trade off" if pair.correlation < 0 else "rise together"
-            findings.append(((each.theory, ", ".join(pair.genes), how), each.task))
-    note = sentences(
-        "Those that interact change each other's effect, over the whole search range. The others "
-        f"correlate at {STRONG_CORRELATION} or more among near-best models. A set of weights "
-        "always acts as one.",
-        naming("The search was too short to test the interactions of {}.", untried),
-        "" if findings or untried else "None was found.",
-    )
-    tasks = [task.name for task in results.tasks]
-    rows = [[*finding, _some(names, tasks)] for finding, names in grouped(findings).items()]
-    table = Table(["theory", "parameters", "how", "on tasks"], rows, labels=4)
-    return [Heading("Parameters that act together"), note, table]
-
-
-def _some(names: list[str], everything: list[str]) -> str:
-    others = [name for name in everything if name not in names]
-    if len(others) >= len(names):
-        return ", ".join(names)
-    return f"all but {', '.join(others)}" if others else "all"
+            findings.append(f"{with_and(pair.genes)} {how}")
+        together = "\n".join(fill(each, NARROW, break_long_words=False) for each in findings)
+        if shares or together:
+            rows.append([fit.theory, fit.task, shares, together])
+    header = ["theory", "task", "importance", "acting together"]
+    return [IMPORTANCE_KEY, Table(header, rows, labels=2)] if rows else []
 
 
 def predictive(found: Sequence[PredictiveVariable], results: Results | None) -> list[Block]:
     """Even an unfinished search has these. A summary names those that are important too."""
-    title = Heading("Predictive variables")
     if not found:
-        return [title, f"None has r > {THRESHOLD}."]
-    rows, telling = [], []
+        return [f"None has r > {THRESHOLD}."]
+    rows, important = [], []
     for each in sorted(found, key=lambda variable: -variable.correlation):
-        importance = results.explanation(each.theory, each.task).importance if results else None
-        cells = parameter(each.value), f"{each.correlation:.3f}", _share(importance, each.owner)
-        rows.append([each.theory, each.parameter, each.task, *cells])
-        matters = importance is not None and importance.total[each.owner].share >= IMPORTANT
+        fit = results.explanation(each.theory, each.task) if results else None
+        numbers = parameter(each.value), f"{each.correlation:.3f}"
+        share = _share(fit, each.owner) if fit else ""
+        rows.append([each.theory, each.parameter, each.task, *numbers, share])
+        matters = fit and fit.importance and fit.importance.total[each.owner].share >= IMPORTANT
         if matters and results and not results.predicts_a_constant(each.theory, each.task):
-            telling.append((f"{each.theory}'s {each.parameter}", each.task))
+            important.append((f"{each.theory}'s {each.parameter}", each.task))
     items = (
         f"{name} ({first} and {len(others)} more)" if others else f"{name} ({first})"
-        for name, (first, *others) in grouped(telling).items()
+        for name, (first, *others) in grouped(important).items()
     )
     note = (
         f"Distance from the value correlates with the search's own scores at r > {THRESHOLD}. That "
-        "value is the search's luckiest, and so not quite the best model's."
+        "value is the search's luckiest, and so not quite the best model's. Trust a variable only "
+        "where its importance, a total Sobol index, is high too."
     )
-    if any(row[-1] for row in rows):
-        note += " Trust it only where the importance, a total Sobol index, is high too."
     header = ["theory", "parameter", "task", "value of the\nbest score", "r", "importance"]
     gist = Paragraph(flowing("Fit depends most on", items), SUPPORT)
-    return [title, gist, note, Table(header, rows, labels=3)]
+    return [gist, note, Table(header, rows, labels=3)]

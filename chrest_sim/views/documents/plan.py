@@ -90,22 +90,16 @@ def _design(found: ExperimentPlan) -> list[Block]:
     roles.sort(key=lambda role: [*apart, role.stimulus].index(role.stimulus))
     features = {each.name: " ".join(map(str, each.features)) for each in design.stimuli}
     are_short = all(len(features[role.stimulus]) <= MOST_FEATURE_CHARACTERS for role in roles)
-    several, rows = len(design.categories) > 2, []
+    several, has_test = len(design.categories) > 2, len(condition.phases) > 1
+    rows = []
     for role in roles:
-        tested, own = "yes" if role.tested else "no", apart.get(role.stimulus)
-        category = own.category if own and several else ""
-        rows.append(
-            [
-                role.stimulus,
-                features[role.stimulus] if are_short else "",
-                f"{role.category} × {role.frequency}" if role.frequency else "no",
-                tested if len(condition.phases) > 1 else "",
-                *(
-                    sentences(category, f"{own.predictions[t]:.2f}") if own else "-"
-                    for t in found.theories
-                ),
-            ]
-        )
+        trained = f"{role.category} × {role.frequency}" if role.frequency else "no"
+        tested, predictions = "yes" if role.tested else "no", ["-", "-"]
+        if own := apart.get(role.stimulus):
+            category = own.category if several else ""
+            predictions = [sentences(category, f"{own.predictions[t]:.2f}") for t in found.theories]
+        shown = features[role.stimulus] if are_short else ""
+        rows.append([role.stimulus, shown, trained, tested if has_test else "", *predictions])
     blocks = with_and(f"{phase.blocks} of {phase.name}" for phase in condition.phases)
     predicted = "P(category)" if several else f"P({design.categories[0]})"
     priority = ANSWER if found.can_be_told_apart else DETAIL

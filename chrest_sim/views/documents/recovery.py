@@ -30,10 +30,9 @@ def document(found: Recovery) -> list[Block]:
     return [
         Heading(f"Recovery in study {found.study}, with seed {found.seed}"),
         Table(["data from", "won by itself", "most mistaken for"], rows, ANSWER),
-        Paragraph(_sizes(found), CAVEAT),
+        Paragraph(_conditions(found), CAVEAT),
         Heading("Are the true parameters found again?"),
         *paragraphs((flowing(kind, names) for kind, names in kinds.items()), SUPPORT),
-        Paragraph(_caution(found), CAVEAT),
         *tables(found),
     ]
 
@@ -42,20 +41,17 @@ def _each(found: Recovery) -> int:
     return len(found.data_sets) // len(found.theories)
 
 
-def _sizes(found: Recovery) -> str:
+def _conditions(found: Recovery) -> str:
     tasks = grouped((size, task) for task, size in found.sizes.items())
     sizes = "; ".join(f"{size} for {with_and(names)}" for size, names in tasks.items())
+    short = Counter(data.theory for data in found.data_sets if data.fell_short)
+    which = (f"{count} of {theory}" for theory, count in short.items())
     return sentences(
         f"{_each(found)} data sets from each theory, refitted for {found.generations:,} "
         f"generations. Their sizes: {sizes}.",
         naming("Left out, having no measured data: {}.", found.left_out),
+        naming("Some refits are worse than the known model ({}); try more generations.", which),
     )
-
-
-def _caution(found: Recovery) -> str:
-    short = Counter(data.theory for data in found.data_sets if data.fell_short)
-    which = (f"{count} of {theory}" for theory, count in short.items())
-    return naming("Some refits are worse than the known model ({}); try more generations.", which)
 
 
 def _verdict(each: Recovered, found: Recovery) -> str:
@@ -68,7 +64,9 @@ def _verdict(each: Recovered, found: Recovery) -> str:
     )
     is_choice = any(isinstance(value, str) for value in known)
     agreement = 1 - each.error if is_choice else each.correlation or 0
-    return "well" if agreement >= WELL else "roughly" if agreement >= ROUGHLY else "no"
+    if agreement >= WELL:
+        return "well"
+    return "roughly" if agreement >= ROUGHLY else "no"
 
 
 def tables(found: Recovery) -> list[Block]:
@@ -84,17 +82,14 @@ def tables(found: Recovery) -> list[Block]:
         f"(of a choice, the share wrong). 'well' is {WELL} or more, and 'roughly' {ROUGHLY}."
     )
     pairs = [[p.theory, with_and(p.parameters), f"{p.likeness:.4f}"] for p in found.confounded]
+    alike = "Each pair moves the predictions alike (1 is exactly), so fix one or change the design."
     return [
         *(_confusion(found) if len(found.theories) > 1 else ()),
         Heading("Recovery of parameters"),
-        sentences(_sizes(found), key, _caution(found)),
+        sentences(_conditions(found), key),
         Table(["theory", "parameter", "correlation", "error", "recovered"], rows, labels=2),
         Heading("Parameters that cannot be told apart"),
-        (
-            "Each pair moves the predictions alike (1 is exactly), so fix one or change the design."
-            if pairs
-            else "No two of a theory's parameters have the same effect."
-        ),
+        alike if pairs else "No two of a theory's parameters have the same effect.",
         Table(["theory", "parameters", "likeness"], pairs, labels=2),
     ]
 

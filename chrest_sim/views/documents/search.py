@@ -4,7 +4,6 @@ from collections import Counter
 
 from chrest_sim.core.names import counted
 from chrest_sim.studies.fitting.record import Record
-from chrest_sim.studies.results.analyses import CrossValidation
 from chrest_sim.studies.results.results import FittedModel, Results, TaskResult
 from chrest_sim.views.documents import parameters, recovery, verdict
 from chrest_sim.views.documents.blocks import CAVEAT, Block, Heading, Table, paragraphs
@@ -28,7 +27,9 @@ def document(results: Results) -> list[Block]:
         *parameters.of_leaders(results),
         *trade_offs(results),
         *parameters.estimates(results),
+        Heading("Importance of parameters"),
         *parameters.explanations(results),
+        Heading("Predictive variables"),
         *parameters.predictive(results.predictive, results),
         *(recovery.tables(results.recovery) if results.recovery else ()),
         Heading(f"The search of study {results.study}"),
@@ -44,8 +45,6 @@ def comparison(results: Results) -> list[Block]:
         *verdict.answer(results),
         *paragraphs([*failures, _targets(results), *_caveats(results)], CAVEAT),
         *verdict.rankings(results),
-        *(block for each in results.cross_validations for block in _held_out(each)),
-        *_shuffles(results),
     ]
 
 
@@ -85,8 +84,7 @@ def _convergence(results: Results) -> str:
     states = Counter[str](each.convergence.verdict for each in results.explanations)
     counts = with_and(f"{count} {state}" for state, count in sorted(states.items()))
     length = counted(results.generations, "generation")
-    fits = "Every fit has converged." if set(states) == {"converged"} else f"Its fits: {counts}."
-    return f"It made {results.evaluations:,} evaluations in {length}. {fits}"
+    return f"It made {results.evaluations:,} evaluations in {length}. Fits: {counts}."
 
 
 def _caveats(results: Results) -> list[str]:
@@ -101,7 +99,7 @@ def _caveats(results: Results) -> list[str]:
     limited = (each.theory for each in results.explanations if each.held_back)
     flat = (task.name for task in results.tasks if results.has_constant_rivals(task.name))
     shuffles = (
-        f"{each.task} {each.as_good} of {len(each.shuffled)}{' (rough)' if each.fall_short else ''}"
+        f"{each.task} {verdict.shuffles_fitted(each)}"
         for each in results.shuffles
         if each.theory == results.task(each.task).winner
     )
@@ -114,7 +112,7 @@ def _caveats(results: Results) -> list[str]:
         *(
             flowing(
                 f"Best on held-out {each.over}:",
-                (f"{verdict.sole(leaders)} on {task}" for task, leaders in each.best.items()),
+                (f"{' or '.join(leaders)} on {task}" for task, leaders in each.best.items()),
             )
             for each in results.cross_validations
             if each.sound
@@ -148,44 +146,6 @@ def _targets(results: Results) -> str:
     return text
 
 
-def _held_out(found: CrossValidation) -> list[Block]:
-    title = Heading(f"Winners on held-out {found.over}")
-    if not found.sound:
-        note = (
-            "This archive's cross-validation is unsound: its folds shared a population, "
-            f"so held-out data leaked into the fits. --cross-validate {found.over} does it again."
-        )
-        return [title, note]
-    folds = " or ".join(map(str, sorted(set(found.folds.values()))))
-    note = (
-        f"They were predicted by fits to the rest, in {folds} folds. ± is the paired error of a "
-        "theory's difference from the best. A theory is not ruled out within that error's 95% "
-        "interval, or if its refits were cut short or limited by a bound."
-    )
-    rows = [
-        [task, verdict.sole(leaders), ", ".join(leaders) if len(leaders) > 1 else ""]
-        for task, leaders in found.best.items()
-    ]
-    return [title, note, Table(["task", "winner", "not ruled out"], rows, labels=3)]
-
-
-def _shuffles(results: Results) -> list[Block]:
-    if not results.shuffles:
-        return []
-    cells: dict[str, dict[str, str]] = {}
-    for each in results.shuffles:
-        share = f"{each.share:.0%} of {len(each.shuffled)}{' (rough)' if each.fall_short else ''}"
-        cells.setdefault(each.task, dict.fromkeys(results.searched, ""))[each.theory] = share
-    note = (
-        "Each theory was refitted to the human values shuffled among the items. The more shuffles "
-        "it fits as well as the real values, the less its fit shows."
-    )
-    if any(each.fall_short for each in results.shuffles):
-        note += " A share is rough if the refits seldom found a fit as good as the search's."
-    table = Table(["task", *results.searched], [[t, *own.values()] for t, own in cells.items()])
-    return [Heading("Shuffled data fitted as well"), note, table]
-
-
 def trade_offs(results: Results) -> list[Block]:
     def cell(model: FittedModel, task: TaskResult) -> str:
         fit = model.fits[task.name]
@@ -200,15 +160,13 @@ def trade_offs(results: Results) -> list[Block]:
 
     if len(results.tasks) < 2:
         return []
-    key = ""
-    if any(task.weighing for task in results.tasks):
-        key = "A sum with the theory's penalty has the fitness alone below it, in brackets."
+    key = "A sum with the theory's penalty has the fitness alone below it, in brackets."
     return [
         Heading("Each task's best model, on every task"),
-        sentences("Leading on one task says little of the rest.", key),
+        key if any(task.weighing for task in results.tasks) else "",
         on_every_task({f"{t.winner} for\n{t.name}": results.winner(t.name) for t in results.tasks}),
         Heading("Each theory's best compromise: one model for all tasks"),
-        sentences(f"It has the lowest {compromise_rule(results)}.", key),
+        f"It has the lowest {compromise_rule(results)}.",
         on_every_task({theory: results.best(theory) for theory in results.searched}),
     ]
 

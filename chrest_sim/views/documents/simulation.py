@@ -47,13 +47,8 @@ def of_predictions(found: Predictions) -> list[Block]:
         ]
     if found.learning:
         rows = [
-            [
-                each.condition,
-                each.phase,
-                estimate(each.blocks, each.blocks_se),
-                f"{each.failures:.1%}",
-            ]
-            for each in found.learning
+            [e.condition, e.phase, estimate(e.blocks, e.blocks_se), f"{e.failures:.1%}"]
+            for e in found.learning
         ]
         blocks += [
             Heading("Learning to criterion"),
@@ -69,25 +64,19 @@ def _row(item: ItemPrediction) -> list[str]:
         se = (item.probabilities_se or {}).get(category, 0)
         row.append(f"{chance:.4f} ± {se:.4f}" if se > 1e-9 else f"{chance:.4f}")
     row += [estimate(v, (item.quantities_se or {}).get(k)) for k, v in item.quantities.items()]
-    return [
-        *row,
-        "" if item.response_ms is None else estimate(item.response_ms, item.response_ms_se),
-    ]
+    row.append("" if item.response_ms is None else estimate(item.response_ms, item.response_ms_se))
+    return row
 
 
 def of_state(part: StateTable | StateTree) -> list[Block]:
     """It knows no theory, only tables and trees."""
-    shown: Block
+    title = Heading(part.title)
     if isinstance(part, StateTree):
-        count, shown = (
-            len(part.branches),
-            Verbatim("\n".join(tree_lines(part.branches)[:MOST_ROWS])),
-        )
-    else:
-        rows = [list(map(cell, row)) for row in part.rows[:MOST_ROWS]]
-        count, shown = len(part.rows), Table(part.columns, rows, labels=len(part.columns))
-    note = f"The first {MOST_ROWS} of {count:,} rows." if count > MOST_ROWS else ""
-    return [Heading(part.title), note if count else "(none yet)", shown]
+        lines = tree_lines(part.branches)
+        more = f"and {len(lines) - MOST_ROWS:,} more" if len(lines) > MOST_ROWS else ""
+        return [title, Verbatim("\n".join(lines[:MOST_ROWS]) or "(none yet)"), more]
+    table = Table(part.columns, [list(map(cell, r)) for r in part.rows], labels=len(part.columns))
+    return [title, table.shortened(MOST_ROWS) if part.rows else "(none yet)"]
 
 
 def cell(value: str | float) -> str:

@@ -6,7 +6,7 @@ The quantity that is judged is fitness plus any complexity penalty, in the fitne
 from collections.abc import Iterable, Sequence
 
 from chrest_sim.core.names import counted, listed
-from chrest_sim.studies.results.analyses import CrossValidation
+from chrest_sim.studies.results.analyses import CrossValidation, Shuffles
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.studies.results.verdicts import TheoryFit, Weighing, compare_by
 from chrest_sim.views.documents.blocks import (
@@ -47,6 +47,20 @@ CONCLUSIONS = {
     "undecided": "On these data, {leader} is not distinguishable from {rivals}.",
     "unfinished": "The search has not converged, so {rivals} cannot yet be ruled out.",
 }
+HELD_OUT = (
+    "Held-out {over} were predicted by fits to the rest, in {folds} folds. There, ± is the paired "
+    "error of a theory's difference from the best. A theory is not ruled out within that error's "
+    "95% interval, or if its refits were cut short or limited by a bound."
+)
+UNSOUND = (
+    "This archive's cross-validation is unsound: its folds shared a population, so held-out data "
+    "leaked into the fits. --cross-validate {over} does it again."
+)
+SHUFFLED = (
+    "Each theory was refitted to the human values shuffled among the items. The more shuffles it "
+    "fits as well as the real values, the less its fit shows. A count is rough if the refits "
+    "seldom found a fit as good as the search's."
+)
 
 
 def judged(*tasks: TaskResult) -> str:
@@ -244,16 +258,25 @@ def rankings(results: Results) -> list[Block]:
             "AIC and BIC are on twice the scale of −ln L. * marks the lowest, and any about as "
             "low. Unlike the verdict, it ignores what other people or a longer search might give."
         )
-    return [*blocks, sentences(*notes, likelihood_rule(results))]
+    for each in results.cross_validations:
+        folds = " or ".join(map(str, sorted(set(each.folds.values()))))
+        notes.append((HELD_OUT if each.sound else UNSOUND).format(over=each.over, folds=folds))
+    if results.shuffles:
+        notes.append(SHUFFLED)
+    return [*blocks, *notes, likelihood_rule(results)]
+
+
+def shuffles_fitted(found: Shuffles) -> str:
+    return f"{found.as_good} of {len(found.shuffled)}{' (rough)' if found.fall_short else ''}"
 
 
 def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Block]:
     entries, tested = results.entries(task.name), results.cross_validations
     is_converged = all(each.convergence.verdict == "converged" for each in entries)
+    shuffles = {e.theory: shuffles_fitted(e) for e in results.shuffles if e.task == task.name}
     brief = ["theory", fitness_name(task), "penalty", "sum", "above the best"]
-    held_out = [
-        f"held-out\n{e.over}" if e.sound else f"held-out\n{e.over}\n(unsound)" for e in tested
-    ]
+    held_out = (f"held-out\n{e.over}{'' if e.sound else ' (unsound)'}" for e in tested)
+    header = [*brief, "free", "AIC", "BIC", *held_out, "shuffles\nfitted as well", "search"]
     rows = [
         [
             each.theory,
@@ -261,6 +284,7 @@ def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Blo
             "" if each is entries[0] else estimate(each.difference, each.difference_se),
             *information_cells(each, entries, task.allowance),
             *(_held_out(each, found) for found in tested),
+            shuffles.get(each.theory, ""),
             "" if is_converged else each.convergence.verdict,
         ]
         for each in entries
@@ -273,9 +297,7 @@ def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Blo
         for name, end in each.at_bounds.items()
     )
     return [
-        Table(
-            [*brief, "free", "AIC", "BIC", *held_out, "search"], rows, priority, brief=len(brief)
-        ),
+        Table(header, rows, priority, brief=len(brief)),
         naming("For comparison, {}.", known),
         naming("At a bound of the search: {}.", bounds),
     ]
@@ -306,7 +328,3 @@ def likelihood_rule(results: Results) -> str:
             (task.name for task in tasks if not task.whole_sequence),
         ),
     )
-
-
-def sole(leaders: Sequence[str]) -> str:
-    return leaders[0] if len(leaders) == 1 else "undecided"

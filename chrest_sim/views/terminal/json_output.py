@@ -32,31 +32,27 @@ def as_json(result: object) -> Json:
     raise TypeError(f"{type(result).__name__} has no form as JSON.")
 
 
+def _only(result: object, *names: str) -> Json:
+    """Return these attributes, which may be properties."""
+    return {name: getattr(result, name) for name in names}
+
+
 def _without(result: Any, *names: str) -> Json:
     return attrs.asdict(result, filter=attrs.filters.exclude(*names))
 
 
 @as_json.register
 def _search(results: Results) -> Json:
-    ranked = [results.best(each.theory, each.task) for each in results.entries()]
+    entries = results.entries()
+    ranked = [results.best(each.theory, each.task) for each in entries]
     return {
-        "study": results.study,
-        "seed": results.seed,
-        "algorithm": results.algorithm,
-        "generations": results.generations,
-        "evaluations": results.evaluations,
-        "settled": results.settled,
-        "complete": results.complete,
-        "failures": results.failures,
+        **_only(results, "study", "seed", "algorithm", "generations", "evaluations"),
+        **_only(results, "settled", "complete", "failures"),
         "failed": {theory: attrs.asdict(each) for theory, each in results.failed.items()},
         "tasks": [
             {
                 **_without(task, "theory_fits", "trials"),
-                "winner": task.winner,
-                "level_with": task.level_with,
-                "free": task.free,
-                "judged_by": task.judged_by,
-                "verdict": task.verdict,
+                **_only(task, "winner", "level_with", "free", "judged_by", "verdict"),
                 "advice": advice(results, task),
                 "constant_rivals": results.has_constant_rivals(task.name),
             }
@@ -65,8 +61,7 @@ def _search(results: Results) -> Json:
         "best": [
             {
                 "task": model.goal,
-                "fitness": model.fits[model.goal].fitness,
-                "se": model.fits[model.goal].se,
+                **_only(model.fits[model.goal], "fitness", "se"),
                 "search_fitness": model.search_fitness,
                 **_model(model),
                 "estimates": model.estimates,
@@ -75,10 +70,7 @@ def _search(results: Results) -> Json:
             }
             for model in ranked
         ],
-        "comparison": [
-            {**fit.row(), "held_out": fit.held_out, "held_out_se": fit.held_out_se}
-            for fit in results.entries()
-        ],
+        "comparison": [fit.row() | _only(fit, "held_out", "held_out_se") for fit in entries],
         "compromise": [_model(model) for model in results.models if model.goal == COMPROMISE],
         "predictive": [attrs.asdict(variable) for variable in results.predictive],
         "explanations": [
@@ -101,13 +93,8 @@ def _intervals(intervals: dict[str, Interval]) -> Json:
 
 
 def _model(model: FittedModel) -> Json:
-    return {
-        "theory": model.theory,
-        "parameters": model.parameters,
-        "participants": model.participants,
-        "exact": model.exact,
-        "fits": {task: {"fitness": fit.fitness, "se": fit.se} for task, fit in model.fits.items()},
-    }
+    fits = {task: _only(fit, "fitness", "se") for task, fit in model.fits.items()}
+    return {**_only(model, "theory", "parameters", "participants", "exact"), "fits": fits}
 
 
 @as_json.register
@@ -140,8 +127,7 @@ def _inspection(found: Inspection) -> Json:
 def _plan(found: ExperimentPlan) -> Json:
     def prospect(own: Prospect) -> Json:
         return {
-            "participants_needed": own.participants_needed,
-            "participants_to_decide": own.participants_to_decide,
+            **_only(own, "participants_needed", "participants_to_decide"),
             "needed_by_truth": {name: own.needed(name) for name in found.theories},
             **attrs.asdict(own),
         }
@@ -185,9 +171,7 @@ def _comparison(found: Comparison) -> Json:
 @as_json.register
 def _reproduction(found: Reproduction) -> Json:
     return {
-        "paper": found.paper,
-        "seed": found.seed,
-        "methods": found.methods,
+        **_only(found, "paper", "seed", "methods"),
         "rows": [{"label": row.label, **attrs.asdict(row)} for row in found.rows],
         "claims": [{**attrs.asdict(each), "verdict": each.verdict} for each in found.claims],
     }
