@@ -41,7 +41,8 @@ def is_pattern(name: str) -> bool:
 
 def fields_in(name: str, pattern: str, numbered: Collection[str] = ()) -> dict[str, str] | None:
     """Return what each field stands for, if the name fits. A ``numbered`` one takes digits."""
-    expression, fields = "", list[str]()
+    expression = ""
+    fields: list[str] = []
     for place, part in enumerate(WILD.split(pattern)):
         field = part[1:-1]
         if place % 2 == 0 or part == "*":

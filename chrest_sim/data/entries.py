@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 from unicodedata import normalize
@@ -107,6 +107,10 @@ def text_of(entry: Entry) -> str:
     return str(entry).removesuffix(".0")
 
 
+def as_texts(values: Iterable[Any]) -> list[str]:
+    return [text_of(entry_of(each)) for each in values]
+
+
 def texts_of(entry: Entry) -> list[str]:
     """Return all that a study may call it."""
     if isinstance(entry, Labelled):
@@ -118,11 +122,8 @@ def crossed_labels(entries: Iterable[Entry]) -> dict[str, tuple[Labelled, Labell
     """Return each name that is one value's label and another's code, with those two values."""
     labelled = [each for each in entries if isinstance(each, Labelled)]
     by_code = {label_key(text_of(each.code)): each for each in labelled}
-    return {
-        name: (each, by_code[name])
-        for each in labelled
-        if (name := label_key(each.label)) in by_code and by_code[name].code != each.code
-    }
+    pairs = [(each, by_code.get(label_key(each.label), each)) for each in labelled]
+    return {label_key(one.label): (one, other) for one, other in pairs if one.code != other.code}
 
 
 def categorised(values: Any) -> Column:
@@ -134,8 +135,12 @@ def categorised(values: Any) -> Column:
     except TypeError:  # Lists cannot be hashed.
         codes, distinct = pd.factorize(values.map(entry_of).to_numpy())
     found = [*map(entry_of, distinct), *([""] if (codes < 0).any() else [])]
-    merged, entries = pd.factorize(np.fromiter(found, object, len(found)))
-    return coded(merged[codes], entries)
+    return column_of(found).take(codes)
+
+
+def column_of(values: Collection[Any]) -> Column:
+    """Its categories are the values as they are, in the order in which they first occur."""
+    return coded(*pd.factorize(np.fromiter(values, object, len(values))))
 
 
 def coded(codes: Any, categories: Any) -> Column:

@@ -15,10 +15,6 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")
 _FRACTION = re.compile(r"-?(?:0|[1-9]\d*)[.,]\d+(?:e[-+]\d+)?")
 
 
-class AmbiguousNumberError(InputError):
-    """A comma may mark thousands or decimals."""
-
-
 def _tidy(text: str) -> str:
     return unicodedata.normalize("NFKC", text).replace("−", "-").strip()
 
@@ -47,8 +43,8 @@ def cased_key(text: str) -> str:
     if not _FRACTION.fullmatch(key):
         return key
     # The participants 1.1 and 1.10 are two people.
-    value = float(key := key.replace(",", "."))
-    return f"{value:.15g}" if value.is_integer() or "e" in key else key
+    key = key.replace(",", ".")
+    return f"{float(key):.15g}" if float(key).is_integer() or "e" in key else key
 
 
 def label_text(text: str) -> str:
@@ -70,7 +66,7 @@ def number(text: str, mark: Callable[[], str | None] = lambda: None) -> float:
         decimal = mark()
         if decimal is None and "," in plain:
             whole, fraction = plain.replace(",", ""), plain.replace(",", ".")
-            raise AmbiguousNumberError(f"{text!r} could be {whole} or {fraction}.")
+            raise InputError(f"{text!r} could be {whole} or {fraction}.")
         plain = plain.replace("." if decimal == "," else ",", "")
     elif (found := _DECIMAL.fullmatch(plain) or _GROUPED.fullmatch(plain)) and found[1]:
         plain = plain.replace(found[1], "")

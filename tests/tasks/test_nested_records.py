@@ -10,7 +10,7 @@ from test_table_formats import NESTED, RECORDS, TRIALS, assert_holds_the_trials,
 
 from chrest_sim import InputError
 from chrest_sim.data.formats.reading import read_table
-from chrest_sim.data.spec import Origin
+from chrest_sim.data.spec import TableSpec
 
 MOUSE = [{"x": 1, "y": 2, "t": n, "event": "mousemove"} for n in range(3)]
 PRESSES = [{"said": "B", "rt": 0.1}, {"said": "A", "rt": 0.2}]
@@ -60,7 +60,7 @@ def test_each_trial_is_one_row(form):
 @pytest.mark.parametrize("form", ["samples within people", "a longer second list"])
 def test_so_it_is_for_a_draft_which_names_no_columns(form, tmp_path):
     file = text(json.dumps(FORMS[form]), "data.json")
-    assert list(read_table([Origin(file=file)], "", tmp_path, ())["rt"]) == list(TRIALS["rt"])
+    assert list(read_table(TableSpec(file=file), "", tmp_path)["rt"]) == list(TRIALS["rt"])
 
 
 def test_so_it_is_in_matlab():
@@ -107,7 +107,7 @@ def test_jatos(form):
     ids=["lists", "a line for each trial"],
 )
 def test_a_bare_id_is_the_column_id(content, tmp_path):
-    table = read_table([Origin(file=text(content))], "", tmp_path, ())
+    table = read_table(TableSpec(file=text(content)), "", tmp_path)
     assert list(table["id"]) == ["007"] * 3 + ["5f3a"] * 3
 
 

@@ -13,7 +13,7 @@ from test_table_formats import SAVED, STUDY, TRIALS, assert_holds_the_trials, ce
 from chrest_sim import InputError
 from chrest_sim.data.entries import entry_of
 from chrest_sim.data.formats.reading import read_table
-from chrest_sim.data.spec import Origin
+from chrest_sim.data.spec import TableSpec
 
 TIMES = [1234, 500, 750, 2125, 1000, 875]
 
@@ -23,7 +23,7 @@ def saved(name):
 
 
 def r_table(name, sheet=None):
-    return read_table([Origin(file=name, sheet=sheet)], "trials", SAVED, ["who"])
+    return read_table(TableSpec(file=name, sheet=sheet), "trials", SAVED, ["who"])
 
 
 def times(file, where, **options):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from chrest_sim.core.errors import MAX_TABLE_CELLS, MAX_TABLE_ROWS, InputError, require_at_most
 from chrest_sim.data.column_names import matched
-from chrest_sim.data.formats.parts import HEADER_WITHIN, header_row
+from chrest_sim.data.formats.parts import HEADER_WITHIN, first_data_row, header_row
 from chrest_sim.data.spec import Origin
 
 # With one column nothing tells them apart, and a comma may then be a decimal mark, so it is late.
@@ -57,17 +57,18 @@ def _layout(top: list[str], origin: Origin, wanted: Collection[str]) -> tuple[st
             first = min(origin.header, len(rows)) - 1
         else:
             first = header_row(rows, () if origin.columns else wanted)
+        widths = list(map(len, rows))
         width = len(origin.columns or rows[first])
-        regular = sum(len(row) == width > 1 for row in rows[first + (not origin.columns) :])
-        lone = len(rows[0]) == 1 and all(re.fullmatch(r"(-?\d+,\d+)?", line) for line in top[1:])
-        if origin.columns and not origin.header:
-            # Only a lone phrase is a title, as a row of data may be short.
-            first = next((n for n, row in enumerate(rows) if sum(map(bool, row)) > (width > 1)), 0)
-            spoken = separator == " " and regular
-            first = [len(row) for row in rows].index(width) if spoken else first
-        named = 0 if origin.columns else matched(rows[first], wanted)
-        nearly = sum(len(row) > 1 for row in rows) if origin.columns else 0
-        ranks[separator, first] = named, 0 if lone and not origin.columns else regular, nearly
+        if origin.columns:
+            regular = widths[first:].count(width) if width > 1 else 0
+            if not origin.header:
+                by_words = separator == " " and regular  # Spaces divide a title too.
+                first = widths.index(width) if by_words else first_data_row(rows, width)
+            ranks[separator, first] = regular, sum(each > 1 for each in widths)
+        else:
+            decimals = widths[0] == 1 and all(re.fullmatch(r"(-?\d+,\d+)?", t) for t in top[1:])
+            regular = widths[first + 1 :].count(width) if width > 1 and not decimals else 0
+            ranks[separator, first] = matched(rows[first], wanted), regular
     separator, first = max(ranks, key=ranks.__getitem__)
     return separator, 0 if origin.range else first
 

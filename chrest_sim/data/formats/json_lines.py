@@ -9,9 +9,9 @@ from typing import Any
 from chrest_sim.data.entries import Fault
 from chrest_sim.data.formats.nested import Record, records_in
 
-_ID_LINE = r'"?(\w[\w.@ -]*)"?[ \t]*\n'
-START = re.compile(rf'\s*({_ID_LINE})*\s*\[?\s*\{{\s*"')
-_SPACE = re.compile(r"\s*")
+_ID_LINE = re.compile(r'"?(\w[\w.@ -]*)"?[ \t]*\n')
+START = re.compile(rf'\s*({_ID_LINE.pattern})*\s*\[?\s*\{{\s*"')
+_NOT_SPACE = re.compile(r"\S")
 _WHOSE = Fault(
     "it is on a line of its own, and it is unclear which trials it belongs to. "
     "Give each person one such line, and as many lists of trials."
@@ -20,15 +20,16 @@ _WHOSE = Fault(
 
 def value_of(text: str) -> Any:
     """Text such as 011 stays text. A line that holds only a word or a number is an ``id``."""
-    decoder, values, at = json.JSONDecoder(), list[Any](), len(text) - len(text.lstrip())
-    id_line, has_ids = re.compile(_ID_LINE), False
-    while at < len(text):
-        if found := id_line.match(text, at):
-            value, at, has_ids = found[1].strip(), found.end(), True
+    decoder = json.JSONDecoder()
+    values: list[Any] = []
+    has_ids, at = False, 0
+    while start := _NOT_SPACE.search(text, at):
+        if found := _ID_LINE.match(text, start.start()):
+            value, at = found[1].strip(), found.end()
+            has_ids = True
         else:
-            value, at = decoder.raw_decode(text, at)
+            value, at = decoder.raw_decode(text, start.start())
         values.append(value)
-        at = space.end() if (space := _SPACE.match(text, at)) else at
     if len(values) == 1 and not isinstance(values[0], list):
         return values[0]
     values = list(map(_without_wrapper, values[0] if len(values) == 1 else values))
@@ -54,12 +55,15 @@ def _trials_of(lines: list[Any]) -> list[Record]:
             people.append([])
         people[-1].append(line)
     counts = [sum(isinstance(line, list) for line in person) for person in people]
-    usual, rows = min(multimode(filter(None, counts))), []
+    usual = min(multimode(filter(None, counts)))
+    rows = []
     for person, count in zip(people, counts, strict=True):
         own = {key for line in person for trial in records_in(line) for key in trial}
-        # One who has more lists than most may be two, of whom the second gave no id.
-        about = _about([line for line in person if isinstance(line, dict)], doubtful=count > usual)
-        about = {key: each for key, each in about.items() if key not in own}
+        about: Record = {}
+        for key, value in (pair for p in person if isinstance(p, dict) for pair in p.items()):
+            if key not in own and not records_in(value):
+                # One who has more lists than most may be two, of whom the second gave no id.
+                about[key] = _WHOSE if count > usual or about.get(key, value) != value else value
         for line in person:
             if isinstance(line, list):
                 rows += [about | trial for trial in records_in(line)]
@@ -73,11 +77,3 @@ def _is_like(line: Any, first: Any) -> bool:
     if isinstance(line, dict) and isinstance(first, dict):
         return not line.keys().isdisjoint(first)
     return isinstance(line, list) and isinstance(first, list)
-
-
-def _about(records: list[Record], *, doubtful: bool) -> Record:
-    found: Record = {}
-    for key, value in (pair for each in records for pair in each.items()):
-        if not records_in(value):
-            found[key] = _WHOSE if doubtful or found.get(key, value) != value else value
-    return found

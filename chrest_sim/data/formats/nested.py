@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from chrest_sim.data.column_names import matched, suggests
+from chrest_sim.data.formats.parts import is_grid
 
 Record = dict[str, Any]
 _HOLDERS = (list, np.ndarray, pd.DataFrame)
@@ -43,12 +44,12 @@ def _in_mapping(entries: dict[str, Any], name: str) -> dict[str, pd.DataFrame]:
     if entries and all(_is_numbered(each) for each in entries.values()):  # and by default
         return {name: pd.DataFrame(entries, dtype=object).reset_index(drop=True)}
     single: dict[str, Any] = {key: each for key, each in entries.items() if np.isscalar(each)}
-    found, by_length = {}, dict[int, dict[str, list[Any]]]()
+    found = {}
+    by_length: dict[int, dict[str, list[Any]]] = {}
     for key, each in entries.items():
         for path, table in tables_in(each, f"{name}.{key}".lstrip(".")).items():
-            named = table.columns.dtype.kind != "i"
-            more = {k: v for k, v in single.items() if named and k not in table}
-            found[path] = table.assign(**more)
+            more = {k: v for k, v in single.items() if k not in table}
+            found[path] = table if is_grid(table) else table.assign(**more)
         if _is_series(each) and not records_in(each) and len(each):
             by_length.setdefault(len(each), {})[key] = list(each)
     for vectors in by_length.values():
@@ -116,11 +117,8 @@ def with_a_row_for_each_trial(
     table: pd.DataFrame, name: str, sought: Sought, sheet: str | None
 ) -> dict[str, pd.DataFrame]:
     """Where one record has several lists of trials, each is a table, named by its path."""
-    lists = [
-        str(key)
-        for key, cells in table.items()
-        if cells.dtype == object and any(map(records_in, cells))
-    ]
+    cells = () if is_grid(table) else table.items()
+    lists = [str(key) for key, each in cells if each.dtype == object and any(map(records_in, each))]
     if not lists:
         return {name: table}
     rows = [
@@ -143,16 +141,16 @@ def with_a_row_for_each_trial(
 
 
 def _lists_of_trials(rows: list[Record], lists: list[str], sought: Sought) -> list[str]:
-    gains, answered = {}, []
+    gains, answered = {}, {}
     for key in lists:
         holders = [row for row in rows if records_in(row.get(key))]
         own = {name for row in holders for name in row}
         inner = _names_within(each for row in holders for each in records_in(row[key]))
         gains[key] = sought.count_in(own | inner) - sought.count_in(own)
         if sought.has_response(inner):
-            answered.append(key)
+            answered[key] = gains[key]
     if answered or sought.has_response({name for row in rows for name in row}):
-        gains = {key: gains[key] for key in answered}
+        gains = answered
     elif not sought.columns and not any(gains.values()):
         return lists  # A draft that knows none of the names shows those in the lists.
     # A questionnaire has responses too, but few of the other columns.

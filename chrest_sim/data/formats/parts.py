@@ -22,9 +22,9 @@ from chrest_sim.data.entries import (
     RAGGED,
     Fault,
     RaggedLine,
+    as_texts,
     categorised,
-    entry_of,
-    holding,
+    column_of,
     text_of,
 )
 from chrest_sim.data.spec import Origin
@@ -55,10 +55,6 @@ class Part:
     rows: pd.DataFrame
 
 
-def as_texts(row: Sequence[Any]) -> list[str]:
-    return [text_of(entry_of(cell)) for cell in row]
-
-
 def header_row(rows: Rows, wanted: Collection[str]) -> int:
     """Where no row names anything wanted, take the first that is about as full as most."""
     matches = [matched(row, wanted) for row in rows]
@@ -68,17 +64,18 @@ def header_row(rows: Rows, wanted: Collection[str]) -> int:
     return max(range(len(rows)), key=lambda row: (matches[row], full[row]), default=0)
 
 
-def looks_like_data(header: Sequence[str], below: Rows) -> bool:
+def first_data_row(rows: Rows, width: int) -> int:
+    """Without a header, only a lone phrase is a title, as a row of data may be short."""
+    return next((n for n, row in enumerate(rows) if sum(map(bool, row)) >= min(2, width)), 0)
+
+
+def _looks_like_data(header: Sequence[str], below: Rows) -> bool:
     """Whether most of a supposed header's names are like the values beneath them."""
-    body = [row for row in below if list(row[: len(header)]) != list(header)]
-    named = [
-        (name, [row[place] for row in body if place < len(row) and row[place]])
-        for place, name in enumerate(header)
-        if name
-    ]
-    alike = [name for name, values in named if _is_like(name, values)]
+    body = [row for row in below if row != header]
+    named = {place: name for place, name in enumerate(header) if name}
+    alike = [name for n, name in named.items() if _is_like(name, [r[n] for r in body if r[n]])]
     # The columns of a wide table may be called 1, 2, 3, beside one for the participant.
-    numerals = [name for name, _ in named if name.isdecimal()]
+    numerals = [name for name in header if name.isdecimal()]
     if len(alike) < len(named) and all(map(str.isdecimal, alike)) and len(numerals) > 1:
         counted = [str(n) for n in range(len(numerals) + 1)]
         if numerals == counted[1:] or (numerals == counted[:-1] and len(numerals) > 2):
@@ -90,15 +87,12 @@ def _is_like(name: str, values: Sequence[str]) -> bool:
     if name in values or is_missing(name):
         return True
     if not is_number(name):
-        return any(map(str.isdigit, name)) and _form(name) in map(_form, values)
+        forms = (re.sub(r"\d+", "0", each) for each in values)
+        return any(map(str.isdigit, name)) and re.sub(r"\d+", "0", name) in forms
     sizes = [abs(number(each, lambda: ".")) for each in values if is_number(each)]
     # A column for each item may be called 0110, above proportions or counts.
     padded = re.fullmatch(r"0\d+", name) and len(name) not in map(len, values)
     return bool(sizes) and not padded and abs(number(name, lambda: ".")) <= 10 * max(sizes)
-
-
-def _form(text: str) -> str:
-    return re.sub(r"\d+", "0", text)
 
 
 def is_grid(sheet: pd.DataFrame) -> bool:
@@ -113,17 +107,11 @@ def likeness(sheet: pd.DataFrame, origin: Origin, wanted: Collection[str]) -> tu
     """Say how likely a sheet is to be the one meant."""
     if origin.columns:
         return int(sheet.shape[1] == len(origin.columns)), is_grid(sheet)
-    rows = top_of(sheet) if is_grid(sheet) else [as_texts(list(sheet.columns))]
+    rows = top_of(sheet) if is_grid(sheet) else [as_texts(sheet.columns)]
     return max((matched(row, wanted) for row in rows), default=0), not is_grid(sheet)
 
 
-def part_of(
-    sheet: pd.DataFrame,
-    name: str,
-    origin: Origin,
-    wanted: Collection[str],
-    fields: Mapping[str, str] | None = None,
-) -> Part:
+def part_of(sheet: pd.DataFrame, name: str, origin: Origin, wanted: Collection[str]) -> Part:
     """Name the columns, add the fields, and leave out empty rows and repeats of the header."""
     if sheet.empty:
         raise InputError(f"{name} has no rows of data.")
@@ -143,21 +131,22 @@ def part_of(
     body = body[~_without_data(body, names, wanted)]
     if body.empty:
         raise InputError(f"{name} has no rows of data.")
-    ragged = None
-    if separator:
-        names, ragged = _fitted(body, names, separator, stated=bool(stated))
+    if not stated and separator not in (None, ",") and _has_row_names(body, _named_width(names)):
+        names = ["", *names[: _named_width(names)]]
     counts = Counter(map(plain, names))
     rows: dict[str, Any] = {}
     for title, (_, values) in zip(names, body.items(), strict=False):
         if title:
             twice = Fault(f"Several columns are named {title!r}. Give a range with only one.")
             rows[title] = values if counts[plain(title)] == 1 else twice
-    for field, text in (origin.fields | dict(fields or {})).items():
+    for field, text in origin.fields.items():
         if plain(field) in counts:
             raise InputError(f"{name} has a column {field!r}. Give the field another name.")
         rows[field] = text
-    if ragged is not None:
-        rows[RAGGED] = ragged
+    if separator:
+        ragged = _ragged_lines(body, stated or _named_width(names), separator)
+        if len(ragged):
+            rows[RAGGED] = ragged
     return Part(name, pd.DataFrame(rows, index=body.index, copy=False))
 
 
@@ -172,17 +161,15 @@ def _below_header(
     if origin.header:
         if origin.header not in grid.index:
             raise InputError(f"{name} has no line {origin.header} to be its header.")
-        line = origin.header
-        return origin.columns or as_texts(list(grid.loc[line])), grid.loc[line + 1 :]
+        return origin.columns or as_texts(grid.loc[origin.header]), grid.loc[origin.header + 1 :]
     top = top_of(grid) or [[]]
     if origin.columns:
-        lone = len(origin.columns) > 1
-        first = next((n for n, row in enumerate(top) if sum(map(bool, row)) > lone), 0)
+        first = first_data_row(top, len(origin.columns))
         margin = min(next((n for n, t in enumerate(row) if t), len(row)) for row in top[first:])
         spare = min(margin, grid.shape[1] - len(origin.columns))
         return origin.columns, grid.iloc[first:, max(spare, 0) :]
     row = header_row(top, wanted)
-    if looks_like_data(top[row], top[row + 1 :]):
+    if _looks_like_data(top[row], top[row + 1 :]):
         raise NoHeaderError(
             f"{name}: this file seems to have no header, as line {grid.index[row]} holds "
             f"{listed(filter(None, top[row]))}. Name its columns in order by columns = [...] or, "
@@ -208,65 +195,62 @@ def _within(grid: pd.DataFrame, cells: str | None) -> pd.DataFrame:
     return grid.loc[top:bottom, list(wanted)]
 
 
-def _holding(values: "pd.Series[Any]", text: str) -> Bools:
-    return holding(categorised(values), lambda each: each.casefold() == text.casefold())
-
-
-def _all_hold(body: pd.DataFrame, texts: Mapping[int, str]) -> Bools:
-    """Mark the rows that have these texts at these places."""
+def _holding(body: pd.DataFrame, texts: Mapping[int, str]) -> Bools:
+    """Mark the rows that have these texts at these places, whatever their letter case."""
     rows = np.ones(len(body), dtype=bool)
     for place, text in texts.items():
         if rows.any():
-            rows[rows] = _holding(body.iloc[rows, place], text)
+            cells = categorised(body.iloc[rows, place])
+            same = [each.casefold() == text.casefold() for each in map(text_of, cells.categories)]
+            rows[rows] = np.take(same, cells.codes)
     return rows
+
+
+def _empty_from(body: pd.DataFrame, place: int) -> Bools:
+    return _holding(body, dict.fromkeys(range(place, body.shape[1]), ""))
 
 
 def _width(body: pd.DataFrame) -> int:
     places = reversed(range(body.shape[1]))
-    return next((n + 1 for n in places if not _holding(body.iloc[:, n], "").all()), 0)
+    return next((n + 1 for n in places if not _holding(body, {n: ""}).all()), 0)
+
+
+def _named_width(names: Sequence[str]) -> int:
+    return max((n for n, name in enumerate(names, 1) if name), default=0)
 
 
 def _without_data(body: pd.DataFrame, names: Sequence[str], wanted: Collection[str]) -> Bools:
-    empty = _all_hold(body, dict.fromkeys(range(body.shape[1]), ""))
     named = {place: name for place, name in enumerate(names) if name}
     # A header's cells may be merged over two rows, of which the second has other names too.
     used = {place: name for place, name in named.items() if matched([name], wanted)}
     if all(name.isdecimal() for name in named.values()):
-        return empty
-    return empty | _all_hold(body, used if len(used) > 2 else named)
+        return _empty_from(body, 0)
+    return _empty_from(body, 0) | _holding(body, used if len(used) > 2 else named)
 
 
-def _fitted(
-    body: pd.DataFrame, names: list[str], separator: str, *, stated: bool
-) -> tuple[list[str], "pd.Series[Any] | None"]:
-    """Return the names, and each line that has too many fields or, by spaces, too few."""
-    count = len(names) if stated else max((n for n, t in enumerate(names, 1) if t), default=0)
-    wrong = ~_all_hold(body, dict.fromkeys(range(count, body.shape[1]), ""))
-    if wrong.any() and not stated and separator != "," and _has_row_names(body, count):
-        return _fitted(body, ["", *names[:count]], separator, stated=True)
+def _ragged_lines(body: pd.DataFrame, count: int, separator: str) -> "pd.Series[Any]":
+    """Return each line that has more fields than ``count`` or, between spaces, fewer."""
+    wrong = ~_empty_from(body, count)
     if separator == " " and count:
-        wrong |= _holding(body.iloc[:, count - 1], "")
-    if not wrong.any():
-        return names, None
+        wrong |= _holding(body, {count - 1: ""})
     lines = map(tuple, map(as_texts, body[wrong].to_numpy().tolist()))
     ragged = [RaggedLine(_TOO_MANY if any(each[count:]) else _TOO_FEW, each) for each in lines]
-    return names, pd.Series(ragged, body.index[wrong], dtype=object)
+    return pd.Series(ragged, body.index[wrong], dtype=object)
 
 
 def _has_row_names(body: pd.DataFrame, count: int) -> bool:
     """R's write.table numbers the rows, and gives that column no place in the header."""
-    first = body.iloc[:, 0]
-    whole = _width(body) == count + 1 and not _holding(body.iloc[:, count], "").any()
-    return whole and first.is_unique and bool(first.str.isdecimal().all())
+    if body.shape[1] <= count or _width(body) != count + 1 or _holding(body, {count: ""}).any():
+        return False
+    return body.iloc[:, 0].is_unique and bool(body.iloc[:, 0].str.isdecimal().all())
 
 
 def stacked(parts: Sequence[Part]) -> pd.DataFrame:
     """Stack parts. A column that one of them lacks is empty there."""
     spellings = {plain(name): name for part in reversed(parts) for name in part.rows.columns}
     rows = pd.concat([part.rows.rename(columns=lambda n: spellings[plain(n)]) for part in parts])
-    files, names = pd.factorize(np.array([part.name for part in parts], dtype=object))
-    lines = rows.index.to_numpy()
-    levels: Any = [names, range(lines.max() + 1)]
-    codes: Any = np.repeat(files, [len(part.rows) for part in parts]), lines
+    files = column_of([part.name for part in parts]).repeat([len(part.rows) for part in parts])
+    levels: Any = files.categories, range(rows.index.max() + 1)
+    codes: Any = files.codes, rows.index.to_numpy()
     index = pd.MultiIndex(levels, codes, verify_integrity=False)
     return pd.DataFrame({name: categorised(values) for name, values in rows.items()}, index)

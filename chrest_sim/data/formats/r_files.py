@@ -18,62 +18,47 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.data.entries import Fault, entry_of, text_of
+from chrest_sim.data.entries import Fault, as_texts
 
 _UNPACKERS = {b"\x1f\x8b": gzip.decompress, b"BZ": bz2.decompress, b"\xfd7": lzma.decompress}
 _INTEGER_NA = -(2**31)
 _HAS_ATTRIBUTES, _HAS_TAG, _IS_LATIN_1, _IS_UTF_8 = 1 << 9, 1 << 10, 1 << 14, 1 << 15
+_DAMAGED = "It is cut short or damaged. Save it again."
 _ODD_COLUMN = Fault("R holds no plain vector there. Convert it by as.numeric or as.character.")
 
 
 class _Type(IntEnum):
+    """The codes of the types that are each stored in a way of their own."""
+
     SYMBOL = 1
-    PAIRLIST = 2
-    CLOSURE = 3
     ENVIRONMENT = 4
-    PROMISE = 5
-    CALL = 6
-    SPECIAL = 7
-    BUILTIN = 8
-    STRING = 9
     LOGICAL = 10
     INTEGER = 13
     REAL = 14
     COMPLEX = 15
     CHARACTER = 16
-    DOTS = 17
-    LIST = 19
-    EXPRESSION = 20
     BYTECODE = 21
     POINTER = 22
     WEAK_REFERENCE = 23
     RAW = 24
-    S4 = 25
     ALTREP = 238
-    PAIRLIST_WITH_ATTRIBUTES = 239
-    CALL_WITH_ATTRIBUTES = 240
-    BASE_ENVIRONMENT = 241
-    EMPTY_ENVIRONMENT = 242
     REPEAT = 243
     FIRST_OF_REPEATS = 244
-    PERSISTENT = 247
-    PACKAGE = 248
-    NAMESPACE = 249
-    BASE_NAMESPACE = 250
-    MISSING_ARGUMENT = 251
-    UNBOUND = 252
-    GLOBAL_ENVIRONMENT = 253
-    NULL = 254
     REFERENCE = 255
 
 
-_PAIRS = {_Type.PAIRLIST, _Type.CLOSURE, _Type.PROMISE, _Type.CALL, _Type.DOTS}
-_PAIRS_WITH_ATTRIBUTES = {_Type.PAIRLIST_WITH_ATTRIBUTES, _Type.CALL_WITH_ATTRIBUTES}
+_PAIRS = {2, 3, 5, 6, 17}  # pairlist, closure, promise, call, dots
+_STRINGS = {7, 8, 9}  # special function, built-in function, string
+_LISTS = {19, 20}  # list, expression
+_PACKAGES = {247, 248, 249}  # persistent name, package, namespace
+_WITHOUT_VALUE = {25, 241, 242, *range(250, 255)}  # S4 object, R's own environments, NULL, markers
+# In bytecode, a pairlist or call has one item before its two halves, or two if it has attributes.
+_ITEMS_BEFORE_HALVES = {2: 1, 6: 1, 239: 2, 240: 2}
 
 
 @attrs.frozen(eq=False)
 class RObject:
-    """The ``value`` of a vector is an array, with None or NaN for NA, and that of a list a list."""
+    """A vector's ``value`` is an array, with None or NaN for NA, and a pairlist's is a tuple."""
 
     value: Any = None
     attributes: dict[str, "RObject"] = attrs.field(factory=dict)
@@ -94,13 +79,14 @@ def saved_in(data: bytes, encoding: str | None) -> Any:
         raise InputError("It is not as R saves data by default. Save it again by saveRDS.")
     stream = _Stream(file, encoding, is_text=form == b"A")
     if is_workspace:
-        return {name: _in_python(each) for name, each in stream.pairs(stream.integer())}
+        return {name: _in_python(each) for name, each in stream.named_items().items()}
     return _in_python(stream.item())
 
 
 class _Stream:
     def __init__(self, file: io.BytesIO, encoding: str | None, *, is_text: bool) -> None:
-        self._file, self._is_text = file, is_text
+        self._file = file
+        self._is_text = is_text
         self._referable: list[RObject] = []
         version, _, _ = self._numbers(3, ">i4")
         native = self._bytes(self.integer()).decode() if version == 3 else ""
@@ -118,7 +104,7 @@ class _Stream:
         else:
             data = self._file.read(count)
         if len(data) != count:
-            raise InputError("It is cut short or damaged. Save it again.")
+            raise InputError(_DAMAGED)
         return data
 
     def _numbers(self, count: int, stored_as: str) -> NDArray[Any]:
@@ -139,53 +125,42 @@ class _Stream:
     def _items(self, count: int) -> list[RObject]:
         return [self.item() for _ in range(count)]
 
-    def pairs(self, flags: int) -> list[tuple[str, RObject]]:
-        """Read a linked list, of which the first flags have been read."""
-        found = []
+    def named_items(self) -> dict[str, RObject]:
+        return dict(self.item().value or ())
+
+    def item(self, flags: int | None = None) -> RObject:
+        """Read an object, of which the flags may have been read already."""
+        flags = self.integer() if flags is None else flags
+        kind = flags & 0xFF
+        if kind == _Type.REFERENCE:
+            return self._referable[(flags >> 8 or self.integer()) - 1]
+        if kind == _Type.SYMBOL:
+            self._referable.append(RObject(self._string(self.integer())))
+            return self._referable[-1]
+        if kind == _Type.ALTREP:
+            return RObject(self._expanded(), self.named_items())
+        if kind in _PAIRS:
+            return RObject(tuple(self._pairs(flags)))
+        value = self._value(kind, flags)
+        return RObject(value, self.named_items() if flags & _HAS_ATTRIBUTES else {})
+
+    def _pairs(self, flags: int) -> Iterator[tuple[str, RObject]]:
         while flags & 0xFF in _PAIRS:
             if flags & _HAS_ATTRIBUTES:
                 self.item()
             name = self.item().value if flags & _HAS_TAG else ""
-            found.append((name, self.item()))
+            yield name, self.item()
             flags = self.integer()
-        self._item(flags)
-        return found
+        self.item(flags)
 
-    def item(self) -> RObject:
-        return self._item(self.integer())
-
-    def _item(self, flags: int) -> RObject:
-        match kind := _Type(flags & 0xFF):
-            case _Type.REFERENCE:
-                return self._referable[(flags >> 8 or self.integer()) - 1]
-            case _Type.SYMBOL:
-                self._referable.append(RObject(self._string(self.integer())))
-                return self._referable[-1]
-            case _Type.ALTREP:
-                return self._expanded()
-            case _Type.ENVIRONMENT:
-                self._referable.append(RObject())
-                self.integer()
-                self._items(4)
-            case _Type.PERSISTENT | _Type.PACKAGE | _Type.NAMESPACE:
-                self._referable.append(RObject())
-                self.integer()
-                self._items(self.integer())
-            case _ if kind in _PAIRS:
-                self.pairs(flags)
-            case _:
-                value = self._value(kind, flags)
-                return RObject(value, self._attributes() if flags & _HAS_ATTRIBUTES else {})
-        return RObject()
-
-    def _attributes(self) -> dict[str, RObject]:
-        return dict(self.pairs(self.integer()))
-
-    def _value(self, kind: _Type, flags: int) -> Any:
+    def _value(self, kind: int, flags: int) -> Any:
+        """Read a vector or a list, and step over anything else."""
+        if kind in (_Type.ENVIRONMENT, _Type.POINTER, _Type.WEAK_REFERENCE, *_PACKAGES):
+            self._referable.append(RObject())
         match kind:
             case _Type.LOGICAL | _Type.INTEGER:
                 stored = self._numbers(self.integer(), ">i4")
-                values = stored.astype(bool) if kind is _Type.LOGICAL else stored
+                values = stored.astype(bool) if kind == _Type.LOGICAL else stored
                 missing = stored == _INTEGER_NA
                 return np.where(missing, np.array(None), values) if missing.any() else values
             case _Type.REAL:
@@ -193,10 +168,16 @@ class _Stream:
             case _Type.CHARACTER:
                 strings = [self._string(self.integer()) for _ in range(self.integer())]
                 return np.array(strings, dtype=object)
-            case _Type.LIST | _Type.EXPRESSION:
+            case _ if kind in _LISTS:
                 return self._items(self.integer())
-            case _Type.STRING | _Type.SPECIAL | _Type.BUILTIN:
+            case _ if kind in _STRINGS:
                 self._string(flags)
+            case _ if kind in _PACKAGES:
+                self.integer()
+                self._items(self.integer())
+            case _Type.ENVIRONMENT:
+                self.integer()
+                self._items(4)
             case _Type.COMPLEX:
                 self._numbers(2 * self.integer(), ">f8")
             case _Type.RAW if self._is_text:
@@ -204,29 +185,27 @@ class _Stream:
                     self._file.readline()
             case _Type.RAW:
                 self._bytes(self.integer())
-            case _Type.POINTER | _Type.WEAK_REFERENCE:
-                self._referable.append(RObject())
-                self._items(2 if kind is _Type.POINTER else 0)
+            case _Type.POINTER:
+                self._items(2)
             case _Type.BYTECODE:
                 self.integer()
                 self._skip_bytecode()
+            case _ if kind not in (_Type.WEAK_REFERENCE, *_WITHOUT_VALUE):
+                raise InputError(_DAMAGED)
         return None
 
-    def _expanded(self) -> RObject:
+    def _expanded(self) -> Any:
         """Read a vector in an alternative representation, such as 1:72 as its length and ends."""
-        name = self.pairs(self.integer())[0][1].value
-        flags = self.integer()
-        state = self.pairs(flags)[0][1] if flags & 0xFF in _PAIRS else self._item(flags)
-        value = None
-        if name in ("compact_intseq", "compact_realseq"):
-            count, first, step = state.value
-            value = first + step * np.arange(count)
-        elif name == "deferred_string":
-            texts = [None if pd.isna(each) else f"{each:.15g}" for each in state.value]
-            value = np.array(texts, dtype=object)
-        elif name.startswith("wrap_"):
-            value = state.value
-        return RObject(value, self._attributes())
+        form = self.item().value[0][1].value
+        state = self.item().value
+        if isinstance(state, tuple):
+            state = state[0][1].value
+        if form in ("compact_intseq", "compact_realseq"):
+            count, first, step = state
+            return first + step * np.arange(count)
+        if form == "deferred_string":
+            return np.array([None if pd.isna(each) else f"{each:.15g}" for each in state], object)
+        return state if form.startswith("wrap_") else None
 
     def _skip_bytecode(self) -> None:
         self.item()
@@ -241,8 +220,8 @@ class _Stream:
             self._skip_bytecode()
         elif kind == _Type.REPEAT:
             self.integer()
-        elif kind in (_Type.PAIRLIST, _Type.CALL, *_PAIRS_WITH_ATTRIBUTES):
-            self._items(2 if kind in _PAIRS_WITH_ATTRIBUTES else 1)
+        elif kind in _ITEMS_BEFORE_HALVES:
+            self._items(_ITEMS_BEFORE_HALVES[kind])
             self._skip_constant()
             self._skip_constant()
         else:
@@ -251,7 +230,7 @@ class _Stream:
 
 def _in_python(saved: RObject) -> Any:
     """Return None for what is no data, such as a function, or a model with its copy of the data."""
-    classes, names = saved.attribute("class"), _texts(saved.attribute("names"))
+    classes, names = saved.attribute("class"), as_texts(saved.attribute("names"))
     if "data.frame" in classes:
         return _frame(list(_columns(saved)), saved.attribute("row.names"))
     if isinstance(saved.value, np.ndarray):
@@ -272,14 +251,10 @@ def _element(saved: RObject) -> Any:
     return value[0] if isinstance(value, np.ndarray) and value.shape == (1,) else value
 
 
-def _texts(values: list[Any]) -> list[str]:
-    return [text_of(entry_of(each)) for each in values]
-
-
 def _array(saved: RObject) -> Any:
     values, classes = saved.value, saved.attribute("class")
     if "factor" in classes:
-        levels = dict(enumerate(_texts(saved.attribute("levels")), start=1))
+        levels = dict(enumerate(as_texts(saved.attribute("levels")), start=1))
         values = np.array([levels.get(code) for code in values.tolist()], dtype=object)
     elif "integer64" in classes:  # data.table keeps long ids in the bits of doubles.
         whole = values.view(np.int64)
@@ -289,12 +264,12 @@ def _array(saved: RObject) -> Any:
 
 def _names_of_matrix(saved: RObject) -> tuple[list[Any], list[str]]:
     names = [[] if each.value is None else list(each.value) for each in saved.attribute("dimnames")]
-    return (names[0], _texts(names[1])) if len(names) == 2 else ([], [])
+    return (names[0], as_texts(names[1])) if len(names) == 2 else ([], [])
 
 
 def _columns(frame: RObject) -> Iterator[tuple[str, Any]]:
     """A matrix or data frame within one gives columns such as ``m.1``, as in write.csv."""
-    for name, column in zip(_texts(frame.attribute("names")), frame.value, strict=False):
+    for name, column in zip(as_texts(frame.attribute("names")), frame.value, strict=False):
         classes = column.attribute("class")
         if "data.frame" in classes:
             yield from ((f"{name}.{inner}", values) for inner, values in _columns(column))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import attrs
 import pandas as pd
 
 from chrest_sim.core.errors import MAX_TABLE_ROWS, InputError, require_at_most, within
@@ -17,8 +18,8 @@ from chrest_sim.data.entries import Labelled, entry_of, text_of
 from chrest_sim.data.formats import delimited, json_lines, r_files, workbooks
 from chrest_sim.data.formats.nested import Sought, tables_in, with_a_row_for_each_trial
 from chrest_sim.data.formats.origins import matching_files
-from chrest_sim.data.formats.parts import Part, is_grid, likeness, part_of, stacked
-from chrest_sim.data.spec import Origin
+from chrest_sim.data.formats.parts import Part, likeness, part_of, stacked
+from chrest_sim.data.spec import Origin, TableSpec
 from chrest_sim.data.spelling import is_missing, label_key
 
 Tables = dict[str, pd.DataFrame]
@@ -82,17 +83,18 @@ READERS: dict[str, Reader] = {
 
 
 def read_table(
-    origins: Collection[Origin],
-    name: str,
-    folder: Path,
-    wanted: Collection[str],
-    response: str | None = None,
+    spec: TableSpec, name: str, folder: Path, wanted: Collection[str] = ()
 ) -> pd.DataFrame:
-    """Stack all that the origins name. ``wanted`` names the columns that may be looked for."""
-    parts, rows = [], 0
-    for origin in origins:
-        for part in _parts(origin, name, folder, wanted, response):
-            require_at_most(MAX_TABLE_ROWS, rows := rows + len(part.rows), "rows in these files")
+    """Stack all of a table's parts. ``wanted`` names the columns that may be looked for."""
+    parts = []
+    rows = 0
+    for own in spec.parts or [spec]:
+        # A part takes from its table what it does not say itself.
+        keys = {key: getattr(own, key) or getattr(spec, key) for key in attrs.fields_dict(Origin)}
+        origin = attrs.evolve(Origin(**keys), fields=spec.fields | own.fields)
+        for part in _parts(origin, name, folder, Sought(wanted, spec.response or spec.score)):
+            rows += len(part.rows)
+            require_at_most(MAX_TABLE_ROWS, rows, "rows in these files")
             parts.append(part)
     return stacked(parts)
 
@@ -104,9 +106,8 @@ def table_of(frame: pd.DataFrame, name: str, fields: dict[str, str]) -> pd.DataF
     return stacked([part_of(named, name, Origin(fields=fields), ())])
 
 
-def _parts(
-    origin: Origin, name: str, folder: Path, wanted: Collection[str], response: str | None
-) -> Iterator[Part]:
+def _parts(origin: Origin, name: str, folder: Path, sought: Sought) -> Iterator[Part]:
+    wanted = sought.columns
     if (origin.file is None) == (origin.text is None):
         raise InputError("Give a file or a text, or pass a DataFrame by this name in Python.")
     if origin.file is None:
@@ -117,22 +118,23 @@ def _parts(
         yield part_of(grid, name, origin, wanted)
         return
     for path, fields in matching_files(folder, origin.file):
-        sheets = sheets_of(path, origin, wanted, response)
+        sheets = sheets_of(path, origin, wanted, sought.response)
+        if not sheets:
+            raise InputError(f"{path} has no rows of data.")
         with within(path):
-            meant = origin.sheets_among(sheets) if sheets else {}
-        if origin.sheet and origin.sheet not in sheets and is_pattern(origin.sheet):
-            for sheet, more in meant.items():
-                yield part_of(sheets[sheet], f"{path} [{sheet}]", origin, wanted, fields | more)
-            continue
-        likely = {sheet: likeness(sheets[sheet], origin, wanted) for sheet in meant}
-        best = [sheet for sheet, each in likely.items() if each == max(likely.values())]
-        if len(best) > 1:
-            raise InputError(
-                f"{path} has the data on several sheets: {listed(best)}. Name one by "
-                "sheet = '...', or stack them by sheet = '{name}'."
-            )
-        chosen = sheets[best[0]] if best else pd.DataFrame()
-        yield part_of(chosen, str(path), origin, wanted, fields)
+            meant = origin.sheets_among(sheets)
+        stack = origin.sheet and origin.sheet not in sheets and is_pattern(origin.sheet)
+        if not stack:
+            likely = {sheet: likeness(sheets[sheet], origin, wanted) for sheet in meant}
+            meant = {sheet: {} for sheet, each in likely.items() if each == max(likely.values())}
+            if len(meant) > 1:
+                raise InputError(
+                    f"{path} has the data on several sheets: {listed(meant)}. Name one by "
+                    "sheet = '...', or stack them by sheet = '{name}'."
+                )
+        for sheet, more in meant.items():
+            own = attrs.evolve(origin, fields=origin.fields | fields | more)
+            yield part_of(sheets[sheet], f"{path} [{sheet}]" if stack else f"{path}", own, wanted)
 
 
 def sheets_of(
@@ -168,10 +170,7 @@ def _by_reader(read: Reader, path: Path, origin: Origin, sought: Sought) -> Tabl
         except Exception as error:
             cause = f"{error}".strip().partition("\n")[0].rstrip(".") or type(error).__name__
             raise InputError(f"It cannot be read as a {path.suffix} file: {cause:.200}.") from None
-    found = {}
+    found: Tables = {}
     for name, table in tables.items():
-        if is_grid(table):
-            found[name] = table
-        else:
-            found |= with_a_row_for_each_trial(table, name, sought, origin.sheet)
+        found |= with_a_row_for_each_trial(table, name, sought, origin.sheet)
     return found

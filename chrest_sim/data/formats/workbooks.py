@@ -6,7 +6,7 @@ cell. Those are therefore looked up in each format's own way.
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -22,7 +22,8 @@ from chrest_sim.data.spec import Origin
 ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 Position = tuple[int, int]
-Faults = Iterator[tuple[Position, Entry]]
+Faults = Iterable[tuple[Position, Entry]]
+Areas = list[tuple[Position, Position]]
 _UNCALCULATED = Fault("its formula has no stored value. Recalculate the workbook, and save it.")
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
@@ -31,9 +32,10 @@ def sheets_in(path: Path, origin: Origin) -> dict[str, pd.DataFrame]:
     from python_calamine import CalamineWorkbook
 
     data = read_bytes(path)
-    book, found = CalamineWorkbook.from_filelike(io.BytesIO(data)), {}
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     parts = ZipFile(io.BytesIO(data)) if is_zipfile(io.BytesIO(data)) else None
     is_ods = parts is not None and "content.xml" in parts.namelist()
+    found = {}
     for name in origin.sheets_among(book.sheet_names):
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
         if not sheet.height:
@@ -100,12 +102,11 @@ def _xls_faults(data: bytes, name: str) -> Faults:
                 yield (row, column), _error(xlrd.error_text_from_code[cell.value])
 
 
-def _ods_faults_and_merges(
-    parts: ZipFile, name: str
-) -> tuple[Faults, list[tuple[Position, Position]]]:
+def _ods_faults_and_merges(parts: ZipFile, name: str) -> tuple[Faults, Areas]:
     tables = ElementTree.fromstring(parts.read("content.xml")).iter(f"{_ODS}table")
     table = next(each for each in tables if each.get(f"{_ODS}name") == name)
-    faults, merged, row = [], [], 0
+    faults, merged = [], []
+    row = 0
 
     def count(element: ElementTree.Element, what: str) -> int:
         return int(element.get(f"{_ODS}number-{what}", 1))
@@ -123,4 +124,4 @@ def _ods_faults_and_merges(
                 faults.append(((row, column), _UNCALCULATED))
             column += count(cell, "columns-repeated")
         row += count(line, "rows-repeated")
-    return iter(faults), merged
+    return faults, merged

@@ -1,6 +1,6 @@
 """A study's tables, each with a count of the rows that were left out, and why."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,13 @@ from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import matched
 from chrest_sim.data.entries import RAGGED, RaggedLine, holding, text_of
 from chrest_sim.data.formats import reading
-from chrest_sim.data.spec import Origin, TableSpec, Where
+from chrest_sim.data.spec import TableSpec, Where
 from chrest_sim.data.spelling import is_missing, label_key, words_among
 from chrest_sim.data.tidy import wide
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import TrialReader
+from chrest_sim.data.tidy.wide import Lists
 
 _ROLE_OF_FIELD = {
     "item": "stimulus",
@@ -58,16 +59,13 @@ class Dataset(DataTable):
     def filtered(self, where: Where, whose: str) -> "Dataset":
         chosen = chosen_rows(self, where)
         if RAGGED in self.frame:
-            self._refuse_ragged(~chosen & _shifted(self, where))
+            self.only(~chosen & _shifted(self, where)).refuse_ragged()
         return self.keeping(chosen, f"by the {whose}'s where")
 
     def well_formed(self) -> "Dataset":
         """Refuse a line with too many or too few fields, now that no filter has left it out."""
-        self._refuse_ragged(self.ragged)
+        self.refuse_ragged()
         return self
-
-    def _refuse_ragged(self, rows: Bools) -> None:
-        self.refuse(rows, lambda row: text_of(self.frame[RAGGED].iloc[row]))
 
     def knowing(self, **values: Any) -> "Dataset":
         return attrs.evolve(self, known=self.known.assign(**values))
@@ -78,9 +76,7 @@ class Dataset(DataTable):
         reader = TrialReader(self, categories, answers)
         return self.knowing(**{n: getattr(reader, n) for n in wanted if n not in self.known})
 
-    def lengthened(
-        self, names: Collection[str], lists: Mapping[str, Sequence[str]], numbered: str = "trial"
-    ) -> "Dataset":
+    def lengthened(self, names: Iterable[str], lists: Lists, numbered: str = "trial") -> "Dataset":
         """Give each cell of wide columns a row. A field named after a role takes that role."""
         long = wide.lengthened(self, [*self.spec.named_columns, *names], lists, numbered)
         if long is self:
@@ -127,10 +123,8 @@ def read_dataset(
     """Read a table. The rest of the study may look in it for the ``wanted`` and ``filtered``."""
     filtered = {*filtered, *spec.where}
     wanted = {*wanted, *filtered, *spec.named_columns, *spec.factors}.union(*spec.lists.values())
-    lead = spec.response or spec.score
     if frame is None:
-        origins = [_completed(part, spec) for part in spec.parts or [spec]]
-        table = DataTable(reading.read_table(origins, name, folder, wanted, lead), spec)
+        table = DataTable(reading.read_table(spec, name, folder, wanted), spec)
     else:
         table = DataTable(reading.table_of(frame, f"the DataFrame {name}", spec.fields), spec)
     if spec.factors:
@@ -138,6 +132,7 @@ def read_dataset(
         codes, first = table.groups(*parts)
         names = [" ".join(text_of(each[row]) for each in parts).strip() for row in first]
         table = table.with_column(spec.named("condition"), pd.Categorical(names)[codes])
+    lead = spec.response or spec.score
     if lead in table.names and not spec.associate:
         table = wide.exploded(table, lead)
     here = sorted(each for each in filtered if matched(table.names, [each]))
@@ -149,19 +144,15 @@ def read_dataset(
     return dataset.keeping(_with_stimulus(dataset), "without a stimulus")
 
 
-def _completed(part: Origin, table: TableSpec) -> Origin:
-    """A part takes from its table what it does not say itself."""
-    values = {key: getattr(part, key) or getattr(table, key) for key in attrs.fields_dict(Origin)}
-    return attrs.evolve(Origin(**values), fields=table.fields | part.fields)
-
-
 def _with_stimulus(table: DataTable) -> Bools:
-    def has(name: str) -> Bools:
-        return ~holding(table.column(name), is_missing)
-
     roles = table.spec
-    found = np.any([table.ragged, *map(has, roles.stimulus_columns)], axis=0)
+    if not roles.stimulus_columns:
+        return np.ones(len(table), dtype=bool)
+    lacking = [holding(table.column(name), is_missing) for name in roles.stimulus_columns]
+    found: Bools = table.ragged | ~np.all(lacking, axis=0)
     if roles.feature_string and roles.answer:
+        # A word such as NULL is a stimulus if it has an answer.
         words = words_among(table.texts(roles.feature_string))
-        found |= holding(table.column(roles.feature_string), words.__contains__) & has(roles.answer)
-    return np.asarray(found | (not roles.stimulus_columns))
+        is_word = holding(table.column(roles.feature_string), words.__contains__)
+        found |= is_word & ~holding(table.column(roles.answer), is_missing)
+    return found

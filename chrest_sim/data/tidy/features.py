@@ -5,6 +5,7 @@ How to split is decided for a whole column, so that ``itch`` beside ``itch,cough
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -31,8 +32,7 @@ def split_all(entries: Sequence[Entry], split_at: str | None, *, equally: bool) 
     """Split each entry. With ``equally``, all should have as many features."""
     texts = [text_of(entry) for entry in entries if not isinstance(entry, tuple)]
     if split_at is None:
-        texts = list(map(bare, texts))
-        found = iter(_guessed(texts, equally=equally))
+        found = iter(_guessed(list(map(bare, texts)), equally=equally))
     else:
         found = iter([_at(bare(text) if split_at else text, split_at) for text in texts])
     return [tuple(map(text_of, e)) if isinstance(e, tuple) else next(found) for e in entries]
@@ -52,9 +52,9 @@ def _at(text: str, separator: str) -> Split:
 
 
 def _guessed(texts: list[str], *, equally: bool) -> list[Split]:
-    for text in filter(_DATE.fullmatch, texts):
+    if date := next(filter(_DATE.fullmatch, texts), None):
         raise InputError(
-            f"{text!r} is a date. If a spreadsheet made it one, save the column as text."
+            f"{date!r} is a date. If a spreadsheet made it one, save the column as text."
         )
     separator = _listing(texts) or _joiner(texts, equally=equally)
     if not separator:
@@ -181,8 +181,9 @@ def _named(table: DataTable, known: Sequence[str] = ()) -> tuple[Ints, list[tupl
     listed = any(mark in text for text in texts for mark in ";| ")
     are_words = any(text.islower() and len(text) > 2 for text in texts)
     are_words |= bool(set(map(label_key, known)) & set(map(label_key, texts)))
-    usual = joiner or (None if listed or not are_words else " ")
-    separator = usual if roles.split_at is None else roles.split_at
+    if not joiner and are_words and not listed:
+        joiner = " "  # Each is one word, and is not split into its letters.
+    separator = joiner if roles.split_at is None else roles.split_at
     with table.in_column(name):
         return rows, split_all(entries, separator, equally=False)
 
@@ -197,8 +198,9 @@ def cues_in(table: DataTable, known: Sequence[str] = ()) -> tuple[list[str], Boo
         return names, np.column_stack([own.get(name, lacking) for name in names])
     rows, lists = _named(table, known)
     spellings = {label_key(name): name for name in known}
-    for name in () if known else (name for each in lists for name in each):
-        spellings.setdefault(label_key(name), name)
+    if not known:
+        for name in chain(*lists):
+            spellings.setdefault(label_key(name), name)
     if set(spellings) <= {"0", "1"}:
         raise InputError("Cues are named, or each has a column. For 0110, say 'nominal'.")
     places = {name: place for place, name in enumerate(spellings.values())}

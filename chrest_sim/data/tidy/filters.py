@@ -50,7 +50,7 @@ def _holding(table: DataTable, name: str, values: list[str]) -> Bools:
 
     def unpadded(text: str) -> str:
         """A file's run 01 is a study's run 1."""
-        return exact(text).lstrip("0") or "0" if exact(text).isdigit() else exact(text)
+        return exact(text).lstrip("0").zfill(1) if exact(text).isdigit() else exact(text)
 
     # Only where that is ambiguous, as with the features 01 and 001, do leading zeros count.
     key = unpadded if len(set(map(unpadded, texts))) == len(set(map(exact, texts))) else exact
@@ -70,7 +70,8 @@ def _holding(table: DataTable, name: str, values: list[str]) -> Bools:
 
 def _require_one_spelling(table: DataTable, name: str, texts: list[str], values: list[str]) -> None:
     """Leaving out aB3x must not take Ab3X along unasked."""
-    keys, spellings = set(map(label_key, values)), dict[str, str]()
+    keys = set(map(label_key, values))
+    spellings: dict[str, str] = {}
     for text in (each for each in texts if label_key(each) in keys):
         other = spellings.setdefault(label_key(text), text)
         if cased_key(other) != cased_key(text) and table.case_may_matter(name, text):

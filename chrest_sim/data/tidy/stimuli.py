@@ -6,16 +6,15 @@ from typing import NoReturn
 
 import attrs
 import numpy as np
-import pandas as pd
 
 from chrest_sim.core.errors import MAX_ATTRIBUTES, InputError, require_at_most
 from chrest_sim.core.experiment.stimuli import Attribute, Feature
 from chrest_sim.core.names import listed, look_up
 from chrest_sim.core.types import Ints
-from chrest_sim.data.entries import Column, Entry, coded, text_of
+from chrest_sim.data.entries import Column, Entry, column_of, text_of
 from chrest_sim.data.spec import Declared
 from chrest_sim.data.spelling import are_measurements, label_key, number
-from chrest_sim.data.tidy.features import Split, cues_in, marks_in, split_all
+from chrest_sim.data.tidy.features import cues_in, marks_in, split_all
 from chrest_sim.data.tidy.table import DataTable
 
 Features = tuple[Feature | None, ...]
@@ -37,8 +36,8 @@ class Shown:
 def attribute_names(table: DataTable) -> list[str]:
     if table.spec.features or not table.spec.has_features:
         return list(table.spec.features)
-    _, _, strings = _strings(table, equally=True)
-    return [f"d{place}" for place in range(1, max(map(len, strings)) + 1)]
+    _, strings = _strings(table, equally=True)
+    return [f"d{place}" for place in range(1, max(map(len, strings.categories)) + 1)]
 
 
 def cues_shown_in(table: DataTable, known: Sequence[str] = ()) -> Shown:
@@ -55,33 +54,36 @@ def cues_shown_in(table: DataTable, known: Sequence[str] = ()) -> Shown:
 
 def shown_in(table: DataTable, declared: Mapping[str, Declared] | None) -> Shown:
     """Read names and features. Without ``declared`` attributes, features are mere sequences."""
-    roles, attributes = table.spec, list[Attribute]()
+    roles = table.spec
     if not roles.stimulus_columns:
         raise InputError("Name the table's stimulus, features or feature_string column.")
-    # Each part of a row's features, as a position among some tuples.
-    parts: list[tuple[Ints, Sequence[Features]]] = []
     in_strings = roles.has_features and not roles.features
     if in_strings:
-        at, written, strings = _strings(table, equally=declared is not None)
+        written, strings = _strings(table, equally=declared is not None)
+    attributes = []
+    # Each part of a row's features, as a position among some tuples.
+    parts: list[tuple[Ints, Sequence[Features]]] = []
     if in_strings and declared is None:
-        distinct = {each: n for n, each in enumerate(dict.fromkeys(strings))}
-        parts.append((np.array([distinct[each] for each in strings])[at], list(distinct)))
+        parts.append((strings.codes, list(strings.categories)))
     else:
         names = attribute_names(table)
         require_at_most(MAX_ATTRIBUTES, len(names), "attributes")
         stated = [(declared or {}).get(name) for name in names]
-        found = _by_place(table, at, written, strings) if in_strings else _labels(table, stated)
+        found = _by_place(table, written, strings) if in_strings else _labels(table, stated)
         for name, labels, own in zip(names, found, stated, strict=True):
             attribute, codes, values = _attribute(table, name, labels, own)
             attributes.append(attribute)
             parts.append((codes, [(value,) for value in values]))
     called = [table.required_labels(roles.stimulus)] if roles.stimulus else []
-    if called:
-        table.refuse_summaries(called[0])
     codes, first = table.groups(*(codes for codes, _ in parts), *called)
     features = [tuple(f for own, values in parts for f in values[own[row]]) for row in first]
-    texts = [written[at[row]] if in_strings else "" for row in first]
-    names = list(called[0][first] if called else map(_name, texts, features))
+    if called:
+        table.refuse_summaries(called[0])
+        names = list(called[0][first])
+    elif in_strings:
+        names = list(map(_name, written[first], features))
+    else:
+        names = list(map(name_by_features, features))
     return Shown(table, codes, first, names, features, [] if declared is None else attributes)
 
 
@@ -96,8 +98,8 @@ def name_by_features(features: Features) -> str:
     return ("" if all(len(part) == 1 for part in parts) else " ").join(parts)
 
 
-def _strings(table: DataTable, *, equally: bool) -> tuple[Ints, list[str], list[Split]]:
-    """Return each row's position among the strings, which are given as written and as split."""
+def _strings(table: DataTable, *, equally: bool) -> tuple[Column, Column]:
+    """Return each row's string as it is written, and as a tuple of features."""
     roles = table.spec
     name, span = roles.feature_string or roles.named("stimulus"), roles.characters
     if span and (len(span) != 2 or not 1 <= span[0] <= span[1]):
@@ -114,16 +116,15 @@ def _strings(table: DataTable, *, equally: bool) -> tuple[Ints, list[str], list[
     rows, entries = table.converted(name, part)
     with table.in_column(name):
         strings = split_all(entries, roles.split_at, equally=equally)
-    return rows, ["" if isinstance(e, tuple) else text_of(e) for e in entries], strings
+    written = ["" if isinstance(each, tuple) else text_of(each) for each in entries]
+    return column_of(written)[rows], column_of(strings)[rows]
 
 
-def _by_place(
-    table: DataTable, rows: Ints, written: list[str], strings: list[Split]
-) -> list[Column]:
-    lengths = np.array([len(each) for each in strings])[rows]
+def _by_place(table: DataTable, written: Column, strings: Column) -> list[Column]:
+    lengths = np.take([len(each) for each in strings.categories], strings.codes)
 
     def cause(row: int) -> str:
-        text = written[rows[row]] or name_by_features(strings[rows[row]])
+        text = str(written[row]) or name_by_features(strings.categories[strings.codes[row]])
         cure = (
             "If a spreadsheet dropped leading zeros, save the column as text"
             if text.isdecimal()
@@ -132,8 +133,7 @@ def _by_place(
         return f"{text!r:.60} has {lengths[row]} features, but others have {lengths.max()}. {cure}."
 
     table.refuse(lengths != lengths.max(), cause)
-    places = (pd.factorize(np.array(each, dtype=object)) for each in zip(*strings, strict=True))
-    return [coded(codes[rows], texts) for codes, texts in places]
+    return [column_of(each)[strings.codes] for each in zip(*strings.categories, strict=True)]
 
 
 def _labels(table: DataTable, stated: list[Declared | None]) -> list[Column]:
@@ -198,8 +198,8 @@ def _nominal(table: DataTable, name: str, labels: Column, declared: Declared | N
             f"{table.title}: {name} holds {listed(texts[:5])}. Say whether it is 'continuous' or "
             "'nominal' in the experiment's attributes."
         )
-    for text in (each for each in texts if declared is None and each.endswith(".")):
-        if text[:-1] in texts:
+    for text in texts:
+        if declared is None and text.endswith(".") and text[:-1] in texts:
             refuse(text, f"{name} has both {text!r} and {text[:-1]!r}.")
     stated = {each: _feature(each) for each in declared.values} if declared else {}
     values: list[Feature] = []
@@ -208,10 +208,9 @@ def _nominal(table: DataTable, name: str, labels: Column, declared: Declared | N
             values.append(look_up(text, stated, f"value of {name}") if stated else _feature(text))
         except InputError as error:
             refuse(text, str(error))
-    ordered = stated.values() or sorted(
-        set(values),
-        key=lambda v: (0, v, "") if isinstance(v, int) else (1, 0, f"{v}".casefold() + f"\0{v}"),
-    )
+    numbers = sorted({each for each in values if isinstance(each, int)})
+    words = sorted({each for each in values if isinstance(each, str)})
+    ordered: list[Feature] = [*stated.values()] or [*numbers, *sorted(words, key=str.casefold)]
     return Attribute(name, ordered), labels.codes, [*values, None]
 
 

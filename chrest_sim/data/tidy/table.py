@@ -117,6 +117,9 @@ class DataTable:
     def refuse_empty(self, rows: Bools, name: str) -> None:
         self.refuse(rows, f"column {name!r} is empty. Fill it in.")
 
+    def refuse_ragged(self) -> None:
+        self.refuse(self.ragged, lambda row: text_of(self.frame[RAGGED].iloc[row]))
+
     def refuse_summaries(self, names: Column) -> None:
         """Refuse a row of totals or means, which would pass for one more stimulus or person."""
         cause = "this looks like a summary. Leave it out by where or range."
@@ -245,9 +248,8 @@ class DataTable:
 
     def groups_by_person(self, *keys: Key) -> tuple[Ints, Ints]:
         """Return the groups of these keys, and of the participant if a column names one."""
-        return (
-            self.groups(*keys, self.participants) if self.spec.participant else self.groups(*keys)
-        )
+        people = [self.participants] if self.spec.participant else []
+        return self.groups(*keys, *people)
 
     @cached_property
     def conditions(self) -> Column:
@@ -272,9 +274,9 @@ class DataTable:
                 return spelling.number(text.removesuffix("%").strip(), mark) / 100
             try:
                 return spelling.number(text, mark)
-            except spelling.AmbiguousNumberError as error:
-                raise InputError(f"{error} Give the table's decimal: ',' or '.'.") from None
             except InputError as error:
+                if spelling.is_number(text):
+                    raise InputError(f"{error} Give the table's decimal: ',' or '.'.") from None
                 raise InputError(f"{error} Correct or empty it.") from None
 
         return self.mapped(name, value, float)

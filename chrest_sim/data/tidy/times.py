@@ -3,13 +3,11 @@
 import re
 
 import numpy as np
-import pandas as pd
 
-from chrest_sim.core.errors import within
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Floats
 from chrest_sim.data.tidy.table import DataTable
-from chrest_sim.tasks.measures.times import PLAUSIBLE_MS, require_milliseconds
+from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
 
 MS_PER_UNIT = {"ms": 1.0, "s": 1_000.0}
 _CODE = re.compile(r"9{2,}[89](\.9+)?|99(\.9+)?|9\.999|32767|65535|2147483647|4294967295")
@@ -24,13 +22,8 @@ def times_ms(table: DataTable, name: str, unit: str) -> Floats:
     line = f"no_time = [{listed(f'{each:.15g}' for each in [*(no_time or ()), *codes])}]"
     cure = f"If it means no answer, give the table {line}"
     table.refuse(times < 0, f"{name} is below 0. {cure}, or filter by where.")
-    table.refuse(
-        np.isin(times, codes),
-        lambda row: (
-            f"{name} is {times[row]:.15g}, which looks like a code. {cure}, and if it is a real "
-            "time, no_time = []."
-        ),
-    )
+    doubt = f"which looks like a code. {cure}, and if it is a real time, no_time = []."
+    table.refuse(np.isin(times, codes), lambda row: f"{name} is {times[row]:.15g}, {doubt}")
     return times * MS_PER_UNIT[unit]
 
 
@@ -38,16 +31,15 @@ def likely_codes(times: Floats, unit: str) -> list[float]:
     """Find a row of nines or a vast round number that stands apart, or a pile at a deadline."""
     values, counts = np.unique(times[times > 0], return_counts=True)
     below = np.concatenate([[0], np.cumsum(counts)])
-    near = (
-        below[np.searchsorted(values, values * 1.01)]
-        - below[np.searchsorted(values, values * 0.99)]
-    )
+    low, high = np.searchsorted(values, [values * 0.99, values * 1.01])
+    near = below[high] - below[low]
     real = values[values * MS_PER_UNIT[unit] <= PLAUSIBLE_MS[1]]
     if 2 * counts[: len(real)].sum() < counts.sum():  # They are in another unit.
         return [value for value in values[-1:].tolist() if _CODE.fullmatch(f"{value:.15g}")]
     found: list[float] = []
     for at in np.flatnonzero(2 * counts > near)[::-1]:
-        value, highest = float(values[at]), len(values) - 1 - at == len(found)
+        value = float(values[at])
+        highest = len(values) - 1 - at == len(found)
         vast = at >= len(real) and value % 100 == 0
         coded = _CODE.fullmatch(f"{value:.15g}") and (highest or counts[at] > 2)
         piled = highest and at >= 20 and counts[at] >= 3 * np.max(counts[at - 10 : at])
@@ -58,13 +50,3 @@ def likely_codes(times: Floats, unit: str) -> list[float]:
 
 def likely_unit(median: float) -> str:
     return "s" if median < PLAUSIBLE_MS[0] else "ms"
-
-
-def require_everyones_unit(table: DataTable, name: str, times: Floats) -> None:
-    """Refuse a participant, or else a condition, whose times are in another unit."""
-    people = table.participants if table.spec.participant else table.conditions
-    medians = pd.Series(times).groupby(pd.Series(people), observed=True).median()
-    for who, median in medians.dropna().items():
-        whose = f", participant {who}" if table.spec.participant else ""
-        with within(f"{table.title}, column {name!r}{whose}"):
-            require_milliseconds(np.array(median))

@@ -17,7 +17,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import InputError
+from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Floats, Ints
@@ -25,10 +25,11 @@ from chrest_sim.data.column_names import suggests
 from chrest_sim.data.entries import Column, Entry, coded, crossed_labels, text_of, texts_of
 from chrest_sim.data.spec import Roles
 from chrest_sim.data.spelling import MISSING, label_key, words_among
-from chrest_sim.data.tidy import times
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.table import NONE, DataTable
+from chrest_sim.data.tidy.times import times_ms
 from chrest_sim.data.toml_text import as_toml, lone_or_list, toml_pair
+from chrest_sim.tasks.measures.times import require_milliseconds
 
 NO_RESPONSE = MISSING | {"none", "[]"}
 YES, NO = ("1", "+1", "true", "t", "yes", "y"), ("0", "-1", "false", "f", "no", "n")
@@ -55,9 +56,8 @@ def _translated(
     _require_labels_or_codes(table, name, meanings.keys())
     rows, found = table.converted(name, lambda entry: (meaning_of(entry), text_of(entry)))
     if strays := sorted(text for meaning, text in found if meaning is None):
-        advice = (
-            f"{cure}, give {toml_pair(key, lone_or_list([*getattr(table.spec, key), *strays]))}."
-        )
+        line = toml_pair(key, lone_or_list([*getattr(table.spec, key), *strays]))
+        advice = f"{cure}, give {line}."
         if len(strays) > _MOST_STRAYS or max(map(len, strays)) > 30:
             advice = "Is it the right column? Leave out rows of another sort by where."
         names = f"{listed(map(repr, strays))} {'is' if len(strays) == 1 else 'are'}"
@@ -80,7 +80,8 @@ def _require_labels_or_codes(table: DataTable, name: str, known: Collection[str]
 
 def categories_in(table: DataTable, role: str, categories: Sequence[str]) -> Ints:
     """Return the position of each row's ``category`` or ``response``, or else NONE."""
-    roles, mapping = table.spec, np.zeros(len(table), dtype=int)
+    roles = table.spec
+    mapping = np.zeros(len(table), dtype=int)
     for number, other in enumerate(roles.other_keys, start=1):
         mapping[chosen_rows(table, other.where)] = number
     name, stated = roles.named(role), getattr(roles, f"no_{role}")
@@ -88,7 +89,8 @@ def categories_in(table: DataTable, role: str, categories: Sequence[str]) -> Int
     fault = f"none of the categories {listed(categories)}"
     found = np.empty(len(table), dtype=int)
     for number, keys in enumerate([roles.keys, *(each.keys for each in roles.other_keys)]):
-        own, meanings = mapping == number, _meanings(keys, role, categories, stated)
+        own = mapping == number
+        meanings = _meanings(keys, role, categories, stated)
         part = table.only(own) if roles.other_keys else table
         found[own] = _translated(part, name, meanings, fault=fault, cure=cure, key=f"no_{role}")
     return found
@@ -146,10 +148,8 @@ def scores_in(table: DataTable) -> Floats:
 def as_known(answers: Sequence[Answer | None], categories: Sequence[str]) -> Column:
     """Return an experiment's answers as a tidy table holds them."""
     if categories:
-        return coded(
-            [NONE if each is None else categories.index(each) for each in answers], categories
-        )
-    return pd.Categorical([(each and as_recalled("".join(each))) or None for each in answers])
+        return coded([NONE if a is None else categories.index(a) for a in answers], categories)
+    return pd.Categorical([as_recalled("".join(each or ())) or None for each in answers])
 
 
 def as_recalled(text: str) -> str:
@@ -209,7 +209,8 @@ class TrialReader:
     def _recalled(self, role: str) -> Column:
         rows, texts = self.table.converted(self.table.spec.named(role), text_of)
         given = words_among(texts) if role == "associate" else set(texts)
-        return pd.Categorical([as_recalled(t) or None if t in given else None for t in texts])[rows]
+        recalled = [as_recalled(text) if text in given else "" for text in texts]
+        return pd.Categorical([each or None for each in recalled])[rows]
 
     def _require_agreement(self, responses: Column, score: str) -> None:
         both = (responses.codes != NONE) & (self.answer.codes != NONE)
@@ -227,15 +228,14 @@ class TrialReader:
 
     @cached_property
     def answered(self) -> Bools:
-        table, roles = self.table, self.table.spec
+        roles = self.table.spec
         if roles.response:
             return np.asarray(self.response.codes != NONE)
         if not (roles.score and roles.no_response):
-            return np.ones(len(table), dtype=bool)
+            return np.ones(len(self.table), dtype=bool)
         absent = set(map(label_key, roles.no_response))
-        return table.mapped(
-            roles.score, lambda e: absent.isdisjoint(map(label_key, texts_of(e))), bool
-        )
+        rows, names = self.table.converted(roles.score, texts_of)
+        return np.array([absent.isdisjoint(map(label_key, each)) for each in names], bool)[rows]
 
     @property
     def correct(self) -> Floats:
@@ -259,7 +259,13 @@ class TrialReader:
 
     @property
     def time_ms(self) -> Floats:
-        name = self.table.spec.named("time")
-        found = times.times_ms(self.table, name, self.table.spec.time_unit)
-        times.require_everyones_unit(self.table, name, found)
+        """Refuse a participant, or else a condition, whose times are in another unit."""
+        table, roles = self.table, self.table.spec
+        found = times_ms(table, roles.named("time"), roles.time_unit)
+        people = table.participants if roles.participant else table.conditions
+        medians = pd.Series(found).groupby(pd.Series(people), observed=True).median()
+        for who, median in medians.dropna().items():
+            whose = f", participant {who}" if roles.participant else ""
+            with within(f"{table.title}, column {roles.time!r}{whose}"):
+                require_milliseconds(np.array(median))
         return found

@@ -16,15 +16,14 @@ from chrest_sim.data.tidy.table import DataTable
 COLUMN = "column"
 """The field that holds the names of listed columns."""
 _NUMBERED = ("block", "trial")
+Lists = Mapping[str, Sequence[str]]
+"""Several columns, by the name that stands for them."""
 Sources = dict[tuple[str, ...], str]
 """A column's name, by the values of the fields."""
 
 
 def lengthened(
-    table: DataTable,
-    names: Collection[str],
-    lists: Mapping[str, Sequence[str]],
-    numbered: str = "trial",
+    table: DataTable, names: Collection[str], lists: Lists, numbered: str = "trial"
 ) -> DataTable:
     """Make one column of each name that stands for several: a pattern, or a key of ``lists``.
 
@@ -50,10 +49,7 @@ def lengthened(
         for name in sorted(several, key=lambda each: -len(WILD.sub("", each))):
             groups[name] = _matching(table, free, name, fields)
             free = [each for each in free if each not in groups[name].values()]
-    keys = list(dict.fromkeys(key for group in groups.values() for key in group))
-    if all(each.isdecimal() for key in keys for each in key):
-        keys.sort(key=lambda key: natural(" ".join(key)))
-    return _melted(table, groups, fields, keys)
+    return _melted(table, groups, fields)
 
 
 def exploded(table: DataTable, lead: str) -> DataTable:
@@ -82,19 +78,18 @@ def _fields(pattern: str) -> tuple[str, ...]:
 
 
 def _matching(table: DataTable, free: list[str], pattern: str, fields: Sequence[str]) -> Sources:
-    found = [(fields_in(name, pattern, _NUMBERED), name) for name in free]
-    pairs = [
-        (tuple(str(int(each[f])) if f.casefold() in _NUMBERED else each[f] for f in fields), name)
-        for each, name in found
-        if each
-    ]
+    pairs = []
+    for name in free:
+        if found := fields_in(name, pattern, _NUMBERED):
+            key = [str(int(found[f])) if f.casefold() in _NUMBERED else found[f] for f in fields]
+            pairs.append((tuple(key), name))
     if not pairs:
         raise InputError(f"{table.title}: no column fits {pattern!r}. It has: {listed(free)}.")
     require_distinct((" ".join(key) for key, _ in pairs), f"fields of the columns {pattern!r}")
     return dict(pairs)
 
 
-def _listed(table: DataTable, lists: Mapping[str, Sequence[str]]) -> dict[str, Sources]:
+def _listed(table: DataTable, lists: Lists) -> dict[str, Sources]:
     spelt = {name: [table.spelt(each) for each in own] for name, own in lists.items()}
     first = next(iter(spelt.values()))
     require_distinct(first, "listed columns")
@@ -108,12 +103,10 @@ def _listed(table: DataTable, lists: Mapping[str, Sequence[str]]) -> dict[str, S
     return {name: dict(zip(keys, own, strict=True)) for name, own in spelt.items()}
 
 
-def _melted(
-    table: DataTable,
-    groups: dict[str, Sources],
-    fields: Sequence[str],
-    keys: list[tuple[str, ...]],
-) -> DataTable:
+def _melted(table: DataTable, groups: dict[str, Sources], fields: Sequence[str]) -> DataTable:
+    keys = list(dict.fromkeys(key for group in groups.values() for key in group))
+    if all(each.isdecimal() for key in keys for each in key):
+        keys.sort(key=lambda key: natural(" ".join(key)))
     require_at_most(MAX_TABLE_ROWS, len(table) * len(keys), f"cells in {listed(groups)}")
     rest = table.frame.drop(columns=list({n for each in groups.values() for n in each.values()}))
     for field in fields:
@@ -122,14 +115,12 @@ def _melted(
                 f"{table.title} has a column {field!r} already. Name the wide columns by "
                 "a pattern with another field, like 'p_{place}'."
             )
-    cells = dict(zip(fields, np.tile(np.array(keys, object), (len(table), 1)).T, strict=True))
     empty = np.full(len(table), "", object)
-    values = {
-        name: [table.frame[own[key]].to_numpy(object) if key in own else empty for key in keys]
-        for name, own in groups.items()
-    }
-    cells = {name: np.column_stack(each).ravel() for name, each in values.items()} | cells
-    long = rest.iloc[np.arange(len(table)).repeat(len(keys))]
-    long = long.assign(**{name: categorised(each) for name, each in cells.items()})
+    long = rest.iloc[np.arange(len(table)).repeat(len(keys))].copy(deep=False)
+    for name, own in groups.items():
+        columns = [table.frame[own[key]].to_numpy(object) if key in own else empty for key in keys]
+        long[name] = categorised(np.column_stack(columns).ravel())
+    for field, values in zip(fields, zip(*keys, strict=True), strict=True):
+        long[field] = categorised(values)[np.tile(np.arange(len(keys)), len(table))]
     spread = [COLUMN] if COLUMN in fields else fields
     return DataTable(long, table.spec, (*table.spread, *spread))
