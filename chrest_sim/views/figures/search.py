@@ -31,8 +31,9 @@ def plot_convergence(source: Source, task: str, ax: Axes | None = None) -> Axes:
         rows = rows.assign(search_fitness=best, drawn=best.rolling(window, min_periods=1).median())
         rows = rows.iloc[plotting.spread(len(best), MOST_GENERATIONS)]
         every = max(len(rows) // 5, 1)
-        marks = style | {"ms": 4, "markevery": (every * number // len(own.styles), every)}
-        ax.plot(rows["generation"], rows["drawn"], lw=1, label=theory, **marks)
+        marked = every * number // len(own.styles), every
+        x, y = rows["generation"], rows["drawn"]
+        ax.plot(x, y, lw=1, ms=4, markevery=marked, label=theory, **style)
         tables.append(rows)
     data = pd.concat(tables, ignore_index=True)
     plotting.logarithmic(ax, "y", data["drawn"].dropna())
