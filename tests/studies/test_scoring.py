@@ -94,9 +94,9 @@ def test_results_do_not_depend_on_how_the_work_is_split(model, monkeypatch):
 
 def test_one_participant_stands_for_all_only_where_order_cannot_matter():
     with Executor(seed=1) as lab:
-        assert Scorer(small_study(), lab).problem.exact == {"context", "prototype"}
+        assert Scorer(small_study(), lab).problem.deterministic == {"context", "prototype"}
         during = Task("t", five_four(), ChoiceProportion("training", "A"), {"E1": 0.7}, SSE())
-        assert not Scorer(small_study(tasks=[during]), lab).problem.exact
+        assert not Scorer(small_study(tasks=[during]), lab).problem.deterministic
     many = [item.probabilities["A"] for item in simulate(Context(), participants=50).items]
     assert evaluate(Context())["sse-avg"].predictions == pytest.approx(many, abs=1e-12)
 

@@ -88,29 +88,3 @@ def _refitted(
 def _error(one: _Refits, other: _Refits) -> float:
     """What no slope shows may be nothing, so two errors cover it, and it alone decides nothing."""
     return math.hypot((one.fitness - other.fitness).std(), (one.unseen - other.unseen) / 2)
-
-
-# TEMPORARY
-@attrs.frozen(eq=False)
-class Claim:
-    predictions: Floats
-    slopes: Floats
-    free: int
-
-
-def weigh(
-    fitness: Fitness,
-    observed: Floats,
-    sample: Sample,
-    claims: Mapping[str, Claim],
-    rng: np.random.Generator,
-) -> Weighing:
-    return weigh_sample(
-        fitness,
-        observed,
-        sample,
-        {k: c.free for k, c in claims.items()},
-        {k: c.predictions for k, c in claims.items()},
-        {k: c.slopes for k, c in claims.items()},
-        rng,
-    )

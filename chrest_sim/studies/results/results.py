@@ -1,7 +1,5 @@
 """What a search found, scored on participants whom it never met. Plain data, free of theories."""
 
-import math
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,17 +8,9 @@ import attrs
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.optimiser.analysis.predictive import PredictiveVariable
-from chrest_sim.optimiser.problem import COMPROMISE, TOLERANCE_NATS
+from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results.analyses import CrossValidation, Recovery, Shuffles
-from chrest_sim.studies.results.verdicts import (
-    Contender,
-    TheoryFit,
-    Verdict,
-    Weighing,
-    compare,
-    compare_by,
-    with_costs,
-)
+from chrest_sim.studies.results.verdicts import TheoryFit, Verdict, Weighing, compare
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -164,26 +154,24 @@ class TaskResult:
     times: TimeDensities | None = attrs.field(default=None, repr=False)
     weighing: Weighing | None = None
     trials: TrialFit | None = attrs.field(default=None, repr=False)
-    winner: str = attrs.field(
-        init=False,
-        default=attrs.Factory(
-            lambda s: compare(s.theory_fits, s.weighing, s.allowance).best.theory, True
-        ),
-    )  # TEMPORARY
-    level_with: tuple[str, ...] = attrs.field(
-        init=False,
-        default=attrs.Factory(
-            lambda s: compare(s.theory_fits, s.weighing, s.allowance).leaders[1:], True
-        ),
-    )  # TEMPORARY
-    free: dict[str, int] = attrs.field(
-        init=False,
-        default=attrs.Factory(lambda s: {f.theory: f.free_parameters for f in s.theory_fits}, True),
-    )  # TEMPORARY
 
     @cached_property
     def judged(self) -> Verdict:
         return compare(self.theory_fits, self.weighing, self.allowance)
+
+    @property
+    def winner(self) -> str:
+        """The theory with the lowest fitness plus penalty, even if the verdict is undecided."""
+        return self.judged.best.theory
+
+    @property
+    def level_with(self) -> tuple[str, ...]:
+        """The rivals that are not distinguishable from it."""
+        return self.leaders[1:]
+
+    @property
+    def free(self) -> dict[str, int]:
+        return {fit.theory: fit.free_parameters for fit in self.theory_fits}
 
     @property
     def leaders(self) -> tuple[str, ...]:
@@ -202,26 +190,6 @@ class TaskResult:
     @property
     def is_sample_assumed(self) -> bool:
         return self.weighing is not None and self.weighing.assumed
-
-
-# TEMPORARY
-def lowest(
-    entries: Sequence[TheoryFit], criterion: str, allowance: float = TOLERANCE_NATS
-) -> tuple[str, ...]:
-    found = compare_by(criterion, entries, allowance)
-    return found.best.theory, *found.tied
-
-
-@attrs.frozen
-class Lead:
-    runners_up: tuple[str, ...]
-    margin: float
-    se: float
-    people_se: float | None = None
-
-    @property
-    def error(self) -> float:
-        return math.hypot(self.se, self.people_se or 0)
 
 
 @attrs.frozen
@@ -309,24 +277,6 @@ class Results(Displayable):
         """Whether the winner alone predicts different values for the task's cells."""
         flat = {name: self.predicts_a_constant(name, task) for name in self.searched}
         return not flat.pop(self.task(task).winner) and bool(flat) and all(flat.values())
-
-    # TEMPORARY
-    def contenders(self, task: str) -> dict[str, Contender]:
-        own = {e.theory: Contender(e.fitness, e.se, e.lack) for e in self.entries(task)}
-        return with_costs(own, self.task(task).weighing)
-
-    def as_found(self, task: str, leader: str) -> tuple[str, ...]:
-        return self.task(task).judged.tied
-
-    def lead(self, task: str) -> Lead | None:
-        best, *others = self.entries(task)
-        if not others:
-            return None
-        second, weighing = others[0], self.task(task).weighing
-        people = weighing.errors[best.theory][second.theory] if weighing else None
-        return Lead((second.theory,), second.difference, math.hypot(second.se, best.se), people)
-
-    # END TEMPORARY
 
     def entries(self, task: str | None = None) -> list[TheoryFit]:
         """Return every theory's fit to a task or to each, best first."""

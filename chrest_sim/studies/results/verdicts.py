@@ -1,7 +1,7 @@
 """A theory's fit to a task, and the one rule by which such fits are ranked and judged."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Literal
 
 import attrs
@@ -44,12 +44,6 @@ class TheoryFit:
     difference: float = 0.0
     difference_se: float = 0.0
     verdict: Literal["wins", "undecided", "beaten"] = "undecided"
-    search: str = attrs.field(
-        init=False, default=attrs.Factory(lambda s: s.convergence.verdict, True)
-    )  # TEMPORARY
-    lack: float | None = attrs.field(
-        init=False, default=attrs.Factory(lambda s: s.gap, True)
-    )  # TEMPORARY
 
     @property
     def penalised(self) -> float:
@@ -97,9 +91,6 @@ class Weighing:
     costs: dict[str, float]
     errors: dict[str, dict[str, float]]
     assumed: bool = False
-
-    def margins(self, leader: str) -> dict[str, float]:  # TEMPORARY
-        return {name: self.critical * error for name, error in self.errors[leader].items()}
 
 
 @attrs.frozen
@@ -175,44 +166,3 @@ def compare_by(criterion: str, fits: Iterable[TheoryFit], tolerance: float) -> V
     scale = 1 if criterion == "fitness" else 2
     rescaled = [attrs.evolve(fit, fitness=getattr(fit, criterion) / scale) for fit in fits]
     return compare(rescaled, None, tolerance)
-
-
-# TEMPORARY
-@attrs.frozen
-class Contender:
-    """A theory's fitness, its error, and how much lower its true best may lie, if that is known."""
-
-    fitness: float
-    se: float
-    lack: float | None
-
-
-def not_ruled_out(
-    leader: str,
-    contenders: Mapping[str, Contender],
-    allowance: float,
-    margins: Mapping[str, float] | None = None,
-) -> tuple[str, ...]:
-    """Return the rivals that trail by no more than two errors, the allowance and their lack.
-
-    ``margins`` holds how far new participants could move each, which joins the errors.
-    """
-    first = contenders[leader]
-    return tuple(
-        name
-        for name, each in contenders.items()
-        if name != leader
-        if each.lack is None
-        or each.fitness - each.lack - first.fitness
-        <= math.hypot(2 * each.se, 2 * first.se, margins[name] if margins else 0) + allowance
-    )
-
-
-def with_costs(
-    contenders: Mapping[str, Contender], weighing: Weighing | None
-) -> dict[str, Contender]:
-    """Add what each theory's free parameters cost, where the sample is known."""
-    return {
-        name: attrs.evolve(each, fitness=each.fitness + (weighing.costs[name] if weighing else 0))
-        for name, each in contenders.items()
-    }
