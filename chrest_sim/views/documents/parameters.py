@@ -1,7 +1,7 @@
 """The best models' parameters: their estimates and intervals, and how much each matters."""
 
-from textwrap import fill
 from collections.abc import Sequence
+from textwrap import fill
 
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD, PredictiveVariable
 from chrest_sim.optimiser.analysis.sensitivity import NEAR_NATS, NEAR_SHARE, STRONG_CORRELATION
