@@ -70,15 +70,20 @@ def progress(stage: str, **after_interrupt: bool) -> AbstractContextManager["Dis
 
 
 def show(
-    result: object, as_json: bool, details: bool = True, steps: Sequence["Step"] = (), **more: Any
+    result: object,
+    as_json: bool,
+    details: bool = True,
+    steps: Sequence["Step"] = (),
+    news: str = "",
+    **more: Any,
 ) -> None:
-    """Print a result. A summary ends with the next ``steps``, and JSON has ``more`` keys."""
+    """Print a result and any ``news``. A summary adds the next ``steps``, and JSON ``more``."""
     from chrest_sim.views.showing import document
     from chrest_sim.views.terminal import json_output, printing, shell
 
     if as_json:
         json_output.print_json(json_output.as_json(result) | more)
     elif details:
-        printing.print_blocks(document(result))
+        printing.print_blocks([*document(result), news])
     else:
-        printing.print_blocks(printing.summary(document(result), shell.next_steps(steps)))
+        printing.print_blocks(printing.summary(document(result), [news, *shell.next_steps(steps)]))

@@ -202,10 +202,9 @@ def plan(
             observer=display,
         )
     paths = files.write(found)
-    tell(written(found, paths))
     has_study = found.can_be_told_apart and found.next_study
     steps = [(["optimise", paths[0]], "once it has data")] if has_study and paths else []
-    show(found, as_json, details, steps, files=[*map(str, paths)])
+    show(found, as_json, details, steps, written(found, paths), files=[*map(str, paths)])
 
 
 def compare(

@@ -51,10 +51,13 @@ def with_interval(value: float | str, interval: Interval | None, between: str = 
     largest = max(map(abs, ends))
     spread = min(max(ends) - min(ends), 3 * max(abs(value), abs(ends[0]))) or largest
     places = 0 if isinstance(value, int) else _places(spread, largest)
-    low, high = (
-        "open" if end is None else f"{end:,.4g}*" if limit else f"{end:z,.{places}f}"
-        for end, limit in zip((interval.low, interval.high), interval.limits, strict=True)
-    )
+
+    def shown(end: float | None, limit: str) -> str:
+        if end is None:
+            return "open"
+        return f"{end:,.4g}*" if limit else f"{end:z,.{places}f}"
+
+    low, high = map(shown, (interval.low, interval.high), interval.limits)
     return f"{value:z,.{places}f}{between}({low} to {high})"
 
 
@@ -79,9 +82,8 @@ def _key(models: Sequence[FittedModel]) -> str:
 
 def of_leaders(results: Results) -> list[Block]:
     """Each theory that leads anywhere comes first, by its surest lead."""
-    tasks = sorted(
-        results.tasks, key=lambda t: (bool(t.level_with), -t.weighing.count if t.weighing else 0)
-    )
+    tasks = sorted(results.tasks, key=lambda t: t.weighing.count if t.weighing else 0, reverse=True)
+    tasks.sort(key=lambda task: bool(task.level_with))
     surest = {task.winner: task for task in reversed(tasks)}
     tasks.sort(key=lambda task: task is not surest[task.winner])
     models = [model for task in tasks if (model := results.winner(task.name)).estimates]
@@ -89,8 +91,8 @@ def of_leaders(results: Results) -> list[Block]:
         flowing(f"{model.theory} on {model.goal}:", map(" ".join, _estimates(model).items()))
         for model in models
     ]
-    # The key goes with the first, so that no summary has one without the other.
-    lines[:1] = ["\n".join(filter(None, [_key(models), *lines[:1]]))]
+    if lines:  # The key goes with the first, so that no summary has one without the other.
+        lines[0] = f"{_key(models)}\n{lines[0]}".lstrip()
     title = "The leaders' parameters" if len(tasks) > 1 else "The leader's parameters"
     return [Heading(title), *paragraphs(lines, SUPPORT)]
 

@@ -21,11 +21,12 @@ FEWEST_FOR_VERDICT = 10
 
 
 def document(found: Recovery) -> list[Block]:
-    counts, rows = found.confusion(), []
-    for theory, wins in counts.items() if len(counts) > 1 else ():
-        rival = max((name for name in wins if name != theory), key=wins.__getitem__)
-        mistaken = f"{rival} ({wins[rival]:.3g})" if wins[rival] else "none"
-        rows.append([theory, f"{wins[theory]:.3g} of {_each(found)}", mistaken])
+    rows = []
+    for theory, wins in found.confusion().items():
+        if rivals := [name for name in wins if name != theory]:
+            rival = max(rivals, key=wins.__getitem__)
+            mistaken = f"{rival} ({wins[rival]:.3g})" if wins[rival] else "none"
+            rows.append([theory, f"{wins[theory]:.3g} of {_each(found)}", mistaken])
     kinds = grouped((f"{e.theory}, {_verdict(e, found)}:", e.parameter) for e in found.parameters)
     return [
         Heading(f"Recovery in study {found.study}, with seed {found.seed}"),

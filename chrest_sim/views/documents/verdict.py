@@ -250,7 +250,8 @@ def _key(results: Results) -> str:
 def rankings(results: Results) -> list[Block]:
     """Return the rankings that :func:`answer` has no room for, and what all their columns mean."""
     blocks: list[Block] = []
-    for task in results.tasks if len(results.tasks) > 1 else ():
+    unranked = results.tasks if len(results.tasks) > 1 else ()
+    for task in unranked:
         blocks += [Heading(f"The ranking on {task_label(task)}"), *_ranking(results, task, DETAIL)]
     notes = ["'free' counts the searched numbers that change the task's predictions."]
     if any(task.responses for task in results.tasks):

@@ -74,7 +74,8 @@ class Display(Observer):
         total = study.most_generations
         self.standing, stage = standing, f"Generation {generation}/{total}"
         # Timed from the end of the first generation, which may have included compiling.
-        first, began = self._first = self._first or (generation, now)
+        self._first = self._first or (generation, now)
+        first, began = self._first
         if first < generation < total:
             left = duration((now - began) / (generation - first) * (total - generation))
             stage += f", at most {left} left" if study.stops_when_settled else f", {left} left"
