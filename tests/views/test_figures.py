@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -14,6 +15,7 @@ from chrest_sim import (
     plot_trade_off,
     read_record,
 )
+from chrest_sim.views.figures.plotting import against_people
 
 STORED = Path(__file__).parents[1] / "fixtures" / "format-4"
 
@@ -54,3 +56,9 @@ def test_legends_follow_the_ranking(record, task, plot):
     names = [t.get_text() for t in plot(record, task, Figure().add_subplot()).get_legend().texts]
     ranking = [entry.theory for entry in record.results.entries(task)]
     assert [name for name in names if name != "people"] == ranking
+
+
+def test_a_name_that_begins_with_an_underscore_is_in_the_legend():
+    data = pd.DataFrame({"theory": "_mine", "human": [0.1, 0.9], "prediction": [0.2, 0.8]})
+    ax = against_people(Figure().add_subplot(), data, {"_mine": {}}, "title", "P(A)")
+    assert [text.get_text() for text in ax.get_legend().texts] == ["_mine"]

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from matplotlib.transforms import Bbox
 
@@ -31,6 +34,7 @@ PANEL, WIDE = (3.7, 2.7), (5.6, 2.9)
 DOTS_PER_INCH = 200
 MOST_PIXELS = 16_000
 CHARACTERS_PER_INCH = 11.5
+UNLABELLED = re.compile(r"|_nolegend_|_(child|container)\d+")
 FIGURE = Sealed("figure", ENDINGS)
 
 Style = dict[str, Any]
@@ -136,7 +140,7 @@ def finish(
     for each in cast(list[Axes], [ax, *ax.child_axes]):
         each.tick_params(labelsize=8)
         each.spines[["top", "right"]].set_visible(False)
-        named |= {name: part for part, name in zip(*each.get_legend_handles_labels(), strict=True)}
+        named |= _labelled(each)
         for line in each.lines:
             if line.get_marker() not in ("None", ""):
                 line.set(clip_on=False, in_layout=False)
@@ -153,6 +157,13 @@ def finish(
         ax.legend(named.values(), names, frameon=False, fontsize=8, handlelength=1.5, **beside)
     _data[ax] = data
     return ax
+
+
+def _labelled(ax: Axes) -> dict[str, Any]:
+    """matplotlib's own list would leave out a user's name that begins with an underscore."""
+    drawn = [part for part in ax.get_children() if isinstance(part, Line2D | Patch)]
+    parts = {str(part.get_label() or ""): part for part in [*drawn, *ax.containers]}
+    return {name: part for name, part in parts.items() if not UNLABELLED.fullmatch(name)}
 
 
 def against_people(
