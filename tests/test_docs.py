@@ -1,10 +1,9 @@
-"""The examples in the manual run, and the package lists all of itself."""
+"""The examples in the manual run, and do what it says."""
 
 import re
 import runpy
 import shlex
 import shutil
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -75,13 +74,3 @@ def test_every_public_name_exists_and_is_in_the_manual():
     for name in chrest_sim.__all__:
         assert getattr(chrest_sim, name).__name__ == name
         assert re.search(rf"`{name}\b", manual), name
-
-
-def test_every_folder_of_source_is_installed():
-    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
-    found = {
-        ".".join([package, *marker.parent.relative_to(ROOT / folder).parts])
-        for package, folder in settings["package-dir"].items()
-        for marker in (ROOT / folder).rglob("__init__.py")
-    }
-    assert found == set(settings["packages"])

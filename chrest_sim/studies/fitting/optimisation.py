@@ -14,7 +14,6 @@ from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
 from chrest_sim.optimiser.evolution.driver import Driver, Standing, standing_at
 from chrest_sim.optimiser.search import Algorithm
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
-from chrest_sim.studies.files.data_files import record_sources
 from chrest_sim.studies.fitting.preflight import (
     require_able,
     require_same_scores,
@@ -31,6 +30,7 @@ from chrest_sim.studies.fitting.selection import (
 from chrest_sim.studies.inference.cross_validation import Folds, cross_validation, folds_of
 from chrest_sim.studies.inference.refitting import Refitter, gauss_newton_solvers
 from chrest_sim.studies.inference.shuffles import further_shuffles, shuffled_tasks
+from chrest_sim.studies.results.data_files import record_sources
 from chrest_sim.studies.results.read_archive import latest_results, with_analyses
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.snapshot import (

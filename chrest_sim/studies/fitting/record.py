@@ -16,9 +16,9 @@ from chrest_sim.optimiser.analysis.predictive import correlations
 from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.optimiser.evolution.driver import Standing
 from chrest_sim.optimiser.search import History, Scored
-from chrest_sim.studies.files.data_files import changes_since, open_archive
 from chrest_sim.studies.fitting.reporting import Tell, ranking
 from chrest_sim.studies.fitting.selection import Selector, review
+from chrest_sim.studies.results.data_files import changes_since, open_archive
 from chrest_sim.studies.results.read_archive import built_in_model, latest_results, with_analyses
 from chrest_sim.studies.results.results import FittedModel, Results
 from chrest_sim.studies.results.snapshot import experiment_of, study_of

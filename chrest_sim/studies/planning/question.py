@@ -20,11 +20,11 @@ from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.evolution.driver import standing_at
 from chrest_sim.optimiser.local.gauss_newton import refit
-from chrest_sim.studies.files.data_files import open_archive
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.inference.refitting import loss_of, predictions_at
 from chrest_sim.studies.inference.simulated_data import with_every_category
 from chrest_sim.studies.planning.power import Effort, TheoryPair, surface_for
+from chrest_sim.studies.results.data_files import open_archive
 from chrest_sim.studies.results.read_archive import required_results
 from chrest_sim.studies.results.snapshot import header_of
 from chrest_sim.studies.scoring.executor import Executor

@@ -13,8 +13,8 @@ from chrest_sim.core.model.theory import Model
 from chrest_sim.data.output import Columns, Output
 from chrest_sim.optimiser.archive.archive import LABELS, Archive, Header
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.studies.files.data_files import open_archive
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut, Recovery, Shuffles
+from chrest_sim.studies.results.data_files import open_archive
 from chrest_sim.studies.results.results import FittedModel, Results
 from chrest_sim.studies.results.snapshot import experiment_of
 from chrest_sim.theories import find_theory
