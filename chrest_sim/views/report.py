@@ -121,7 +121,7 @@ def report(
     size = f"{record.generations:,} generations · {len(record.history):,} evaluations"
     page = render(
         "report.html",
-        title=f"Report on {record.header.description['name']}",
+        title=f"Report on {record.snapshot.name}",
         subtitle=f"{', '.join(record.theories)} · seed {record.header.seed} · "
         + (f"{len(fits.results):,} participants, fitted apart" if fits else size),
         notice=record.changed_data if fits else search.notice(record),
@@ -196,8 +196,8 @@ def _prediction_plates(record: Record, task: str) -> list[Plate]:
 def _trade_offs(record: Record, results: Results) -> Chapter:
     # Tasks that score the same data in two ways hardly compete, so one stands for both.
     by_data: dict[str, str] = {}
-    for name, task in record.header.description["tasks"].items():
-        by_data.setdefault(repr((task["experiment"], task["measure"], task["human"])), name)
+    for name, task in record.snapshot.tasks.items():
+        by_data.setdefault(repr((task.experiment, task.measure, task.human)), name)
     pairs = list(combinations(by_data.values() if len(by_data) > 1 else record.header.tasks, 2))
     plates = [
         _plate(f"Trade-off of {a} and {b}", TRADE_OFF_SIZE, plot_trade_off, record, a, b)

@@ -19,7 +19,6 @@ from chrest_sim import (
     optimise,
     read_record,
 )
-from chrest_sim.studies.results.snapshot import study_of
 
 HOMA = Path(__file__).parents[2] / "examples" / "homa-1976.toml"
 
@@ -162,7 +161,7 @@ def test_nominal_patterns_change_as_often_as_stated_and_are_archived():
     assert abs(codes[1:] - codes[0]).mean(axis=1) == pytest.approx([0.2, 0.5], abs=0.09)
     optimise(found)
     assert (
-        study_of(read_record("s.sqlite").header).experiments[0].conditions
+        read_record("s.sqlite").snapshot.experiment_of("compromise").conditions
         == found.experiments[0].conditions
     )
 

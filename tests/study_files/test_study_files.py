@@ -19,7 +19,7 @@ from chrest_sim import (
     report,
     simulate,
 )
-from chrest_sim.studies.results.snapshot import header_of, study_of
+from chrest_sim.studies.results.snapshot import Snapshot, header_of
 
 STUDY = '''[tables.items]
 condition = "group"
@@ -191,7 +191,7 @@ def test_a_replay_gives_each_person_their_own_order_and_fresh_starts():
 @pytest.mark.parametrize("source", [STUDY, REPLAY, "underwood", "xor"])
 def test_an_archive_holds_enough_to_make_the_study_again(source):
     header = header_of(load_study(written(source) if "[" in source else source), 1)
-    again = header_of(study_of(header), 1)
+    again = header_of(Snapshot.of(header).study(header.spaces), 1)
     assert again.row()[:4] == header.row()[:4]
 
 

@@ -27,7 +27,7 @@ class Draft:
     unused: tuple[str, ...] = ()
 
 
-class _StudyFile(Kind):
+class _DraftFile(Kind):
     """It is there to be edited, so any is taken for the user's own."""
 
     def recognises(self, path: Path) -> bool:
@@ -41,7 +41,7 @@ def draft_study(
     force: bool = False,
 ) -> Draft:
     """Draft a study file for these files or folders. Without ``force``, no file is replaced."""
-    target = Output(output, _StudyFile("new study file", (".toml",)), force)
+    target = Output(output, _DraftFile("new study file", (".toml",)), force)
     paths = [Path(each).expanduser() for each in ([data] if isinstance(data, str | Path) else data)]
     if not paths:
         target.write(EXAMPLE.read_bytes())

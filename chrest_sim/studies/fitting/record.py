@@ -11,7 +11,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.names import as_spelt, look_up
-from chrest_sim.core.types import Floats, Json
+from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.analysis.predictive import correlations
 from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.optimiser.evolution.driver import Standing
@@ -19,9 +19,9 @@ from chrest_sim.optimiser.search import History, Scored
 from chrest_sim.studies.fitting.reporting import Tell, ranking
 from chrest_sim.studies.fitting.selection import Selector, review
 from chrest_sim.studies.results.data_files import changes_since, open_archive
-from chrest_sim.studies.results.read_archive import built_in_model, latest_results, with_analyses
+from chrest_sim.studies.results.read_archive import latest_results, with_analyses
 from chrest_sim.studies.results.results import FittedModel, Results
-from chrest_sim.studies.results.snapshot import experiment_of, study_of
+from chrest_sim.studies.results.snapshot import Snapshot
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 
@@ -62,10 +62,9 @@ class Record:
     def task_index(self, name: str) -> int:
         return look_up(name, {each: index for index, each in enumerate(self.header.tasks)}, "task")
 
-    def task(self, index: int) -> Json:
-        """Return a task's description, with its ``unit`` and in words what is ``measured``."""
-        name = self.header.tasks[index]
-        return {**self.header.description["tasks"][name], **self.header.wording["tasks"][name]}
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return Snapshot.of(self.header)
 
     def fresh_results(self) -> Results:
         if self.results is None:
@@ -100,10 +99,10 @@ class Record:
 
     def participant(self, fitted: FittedModel) -> Run | None:
         """Return a new participant of a fitted model, unless its theory is the user's own."""
-        model = built_in_model(self.header, fitted)
+        model = self.snapshot.model(fitted)
         if model is None:
             return None
-        experiment = experiment_of(self.header, fitted.goal)
+        experiment = self.snapshot.experiment_of(fitted.goal)
         return Run(
             model, experiment, condition=experiment.conditions[0].name, seed=self.header.seed
         )
@@ -130,11 +129,10 @@ def read_record(archive: str | Path, *, tell: Tell = lambda news: None) -> Recor
 def _ranking_so_far(
     store: Archive, history: History, standing: Standing, tell: Tell
 ) -> Results | None:
-    study = study_of(store.header)
+    study = Snapshot.of(store.header).study(standing.spaces(store.header.spaces))
     if study is None:
         return None
     with Executor(store.header.seed) as executor:
-        scorer = Scorer(study.with_spaces(standing.spaces(store.header.spaces)), executor)
-        selector = Selector(scorer, store, history)
+        selector = Selector(Scorer(study, executor), store, history)
         results = ranking(selector, review(selector, standing, tell), standing.generation, tell)
     return with_analyses(results, store)

@@ -54,12 +54,11 @@ def trial_fit(scorer: Scorer, task: Task, best: Mapping[str, FittedModel]) -> Tr
 
 def _trials(task: Task) -> pd.DataFrame:
     """Return the trial of each of the task's values."""
-    rows = [
-        (condition.name, number, item.stimulus, item.answer)
-        for condition in (task.experiment.conditions[index] for index in task.layout.conditions)
-        for phase in [condition.phase(task.measure.phase)]
-        for number, item in enumerate(phase.items * phase.blocks, start=1)
-    ]
+    rows = []
+    for condition in (task.experiment.conditions[index] for index in task.layout.conditions):
+        phase = condition.phase(task.measure.phase)
+        trials = enumerate(phase.items * phase.blocks, start=1)
+        rows += [(condition.name, number, item.stimulus, item.answer) for number, item in trials]
     places, variants = np.divmod(task.layout.members, task.layout.variants)
     table = pd.DataFrame(rows, columns=["condition", "trial", "item", "answer"]).iloc[places]
     table = table.assign(variant=variants).reset_index(drop=True)

@@ -11,13 +11,12 @@ from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.model_set import AnyModel, model_of
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.output import Columns, Output
-from chrest_sim.optimiser.archive.archive import LABELS, Archive, Header
+from chrest_sim.optimiser.archive.archive import LABELS, Archive
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut, Recovery, Shuffles
 from chrest_sim.studies.results.data_files import open_archive
-from chrest_sim.studies.results.results import FittedModel, Results
-from chrest_sim.studies.results.snapshot import experiment_of
-from chrest_sim.theories import find_theory
+from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.results.snapshot import Snapshot
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,24 +70,17 @@ def results_lag(archive: str | Path) -> str:
     return ""
 
 
-def built_in_model(header: Header, fitted: FittedModel) -> AnyModel | None:
-    theory = header.description["rivals"][fitted.theory]
-    if theory in header.description["own_code"]:
-        return None
-    return model_of(find_theory(theory), fitted.parameters)
-
-
 def fitted_setup(
     archive: str | Path, theory: str | type[Model], task: str
 ) -> tuple[AnyModel, Experiment]:
     """Return :func:`fitted_model`, and the experiment in which it was fitted."""
     with open_archive(archive) as store:
-        results, rivals = required_results(store), store.header.description["rivals"]
+        results, snapshot = required_results(store), Snapshot.of(store.header)
     if isinstance(theory, str):
         best = results.best(theory, task)
-        model = built_in_model(store.header, best)
+        model = snapshot.model(best)
     else:
-        names = [name for name, each in rivals.items() if each == theory.name]
+        names = [name for name, each in snapshot.rivals.items() if each == theory.name]
         if len(names) != 1:
             raise InputError(
                 f"{archive} has {len(names)} variants of {theory.name}. In Python, call the class "
@@ -100,7 +92,7 @@ def fitted_setup(
         raise InputError(
             f"{best.theory} in {archive} is not built in. Give its .py file or its class."
         )
-    return model, experiment_of(store.header, best.goal)
+    return model, snapshot.experiment_of(best.goal)
 
 
 def fitted_model(

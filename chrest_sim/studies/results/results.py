@@ -202,7 +202,7 @@ class Failed:
 
 @attrs.frozen
 class Finalist:
-    """An archived model that was scored again on the picking cohort; None where it failed."""
+    """An archived model that was scored again on the selection sample; None where it failed."""
 
     theory: str
     evaluation: int

@@ -4,7 +4,6 @@ import json
 import platform
 import sys
 from collections.abc import Iterator
-from functools import partial
 from importlib.metadata import version
 from itertools import zip_longest
 from typing import Any
@@ -14,7 +13,8 @@ import attrs
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
-from chrest_sim.core.experiment.serialise import experiment_as_data, experiment_from_data
+from chrest_sim.core.experiment.serialise import converter, experiment_as_data, experiment_from_data
+from chrest_sim.core.model.model_set import AnyModel, model_of
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.names import look_up
 from chrest_sim.core.own_code import fingerprint
@@ -23,6 +23,7 @@ from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.optimiser.evolution import built_in_algorithms
+from chrest_sim.studies.results.results import FittedModel
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.fitness import built_in_fitnesses
 from chrest_sim.tasks.measures import built_in_measures
@@ -120,49 +121,97 @@ def _plotted(task: Task) -> list[float] | None:
     return [n / (totals[group] or 1) for n, group in zip(task.observed, groups, strict=True)]
 
 
-def study_of(header: Header) -> Study | None:
-    """Undo :func:`header_of`, unless the study used code of the user's own."""
-    described = header.description
-    if described["own_code"]:
-        return None
-    experiments = {k: experiment_from_data(k, v) for k, v in described["experiments"].items()}
-    tasks = [
-        Task(
+@attrs.frozen(kw_only=True)
+class TaskSnapshot:
+    """A task as an archive holds it.
+
+    ``measure`` and ``fitness`` are settings with a ``name``. Each of ``human`` has a ``condition``,
+    a ``cell`` and a ``value``, and ``plotted`` holds the values on the predictions' scale.
+    ``measured`` says in words what those are, and ``account`` which rows they came from.
+    """
+
+    experiment: str
+    measure: Json
+    fitness: Json
+    human: list[Json]
+    pools: list[Any]
+    relative_to: Any
+    target: Any = None
+    sample: Json | None = None
+    unit: str
+    measured: str
+    source: str
+    account: str
+    plotted: tuple[float, ...] | None
+
+    def task(self, name: str, experiment: Experiment) -> Task:
+        return Task(
             name,
-            experiments[task["experiment"]],
-            _from_name(built_in_measures(), task["measure"]),
-            {
-                (h["condition"], h["cell"]): h["value"]
-                for h in task["human"]
-                if h["value"] is not None
-            },
-            _from_name(built_in_fitnesses(), task["fitness"]),
-            pools={tuple(label): members for label, members in task["pools"]},
-            relative_to=task["relative_to"],
-            target=task.get("target"),
-            sampler=partial(_stored_sample, header.wording["tasks"][name].get("sample")),
+            experiment,
+            _from_name(built_in_measures(), self.measure),
+            {(h["condition"], h["cell"]): h["value"] for h in self.human if h["value"] is not None},
+            _from_name(built_in_fitnesses(), self.fitness),
+            pools={tuple(label): members for label, members in self.pools},
+            relative_to=self.relative_to,
+            target=self.target,
+            sampler=self._sample,
         )
-        for name, task in described["tasks"].items()
-    ]
-    rivals = [Rival(find_theory(theory), name=name) for name, theory in described["rivals"].items()]
-    return Study(
-        described["name"],
-        rivals,
-        tasks,
-        algorithm=_from_name(built_in_algorithms(), described["algorithm"]),
-        fresh_participants=described["fresh_participants"],
-    ).with_spaces(header.spaces)
+
+    def _sample(self, task: Task) -> Sample | None:
+        return None if self.sample is None else Sample.from_data(self.sample)
 
 
-def _stored_sample(data: Json | None, task: Task) -> Sample | None:
-    return None if data is None else Sample.from_data(data)
+@attrs.frozen(kw_only=True)
+class Snapshot:
+    """A study as an archive holds it, which can be read without any code of the user's own.
 
+    ``rivals`` holds the theory behind each name, and ``own_code`` the classes that are not built
+    in. An archive that ``keeps_ranges`` goes on in its own, whatever the defaults now are.
+    """
 
-def experiment_of(header: Header, goal: str) -> Experiment:
-    """Return the experiment of a task or, for the compromise, of the first task."""
-    tasks = header.description["tasks"]
-    name = tasks.get(goal, tasks[header.tasks[0]])["experiment"]
-    return experiment_from_data(name, header.description["experiments"][name])
+    name: str
+    rivals: dict[str, str]
+    algorithm: Json
+    fresh_participants: int
+    own_code: list[str]
+    experiments: Json
+    tasks: dict[str, TaskSnapshot]
+    sources: list[Json]
+    references: list[str]
+    cited: dict[str, dict[str, list[str]]] = attrs.field(factory=dict)
+    keeps_ranges: bool = False
+
+    @classmethod
+    def of(cls, header: Header) -> "Snapshot":
+        identity, wording = header.description, header.wording
+        tasks = {name: identity["tasks"][name] | wording["tasks"][name] for name in header.tasks}
+        return converter.structure(identity | wording | {"tasks": tasks}, cls)
+
+    def experiment(self, name: str) -> Experiment:
+        return experiment_from_data(name, self.experiments[name])
+
+    def experiment_of(self, goal: str) -> Experiment:
+        """Return the experiment of a task or, for the compromise, of the first task."""
+        first = next(iter(self.tasks.values()))
+        return self.experiment(self.tasks.get(goal, first).experiment)
+
+    def model(self, fitted: FittedModel) -> AnyModel | None:
+        """Return a fitted model, unless its theory is the user's own."""
+        theory = self.rivals[fitted.theory]
+        return None if theory in self.own_code else model_of(find_theory(theory), fitted.parameters)
+
+    def study(self, spaces: dict[str, Space]) -> Study | None:
+        """Undo :func:`header_of`, unless the study used code of the user's own."""
+        if self.own_code:
+            return None
+        experiments = {name: self.experiment(name) for name in self.experiments}
+        return Study(
+            self.name,
+            [Rival(find_theory(theory), name=name) for name, theory in self.rivals.items()],
+            [each.task(name, experiments[each.experiment]) for name, each in self.tasks.items()],
+            algorithm=_from_name(built_in_algorithms(), self.algorithm),
+            fresh_participants=self.fresh_participants,
+        ).with_spaces(spaces)
 
 
 def _from_name(known: dict[str, Any], settings: dict[str, Any]) -> Any:
@@ -199,8 +248,6 @@ def _require_same(archive: Archive, header: Header, ignored: dict[str, None]) ->
     rows = [each.row()[:4] for each in (archive.header, header)]
     stored, asked = ({} if rows[0] == rows[1] else _as_data(row) | ignored for row in rows)
     if difference := _difference(stored, asked, "") or _changed_code(archive.header, header):
-        if "follows_people is False" in difference:
-            difference = "its likelihood took each person's responses as independent"
         raise InputError(
             f"{archive.path} holds a different run: {difference}. "
             "Name another archive, or repeat that run's settings."
@@ -251,6 +298,8 @@ def _as_data(row: tuple[int | str, ...]) -> dict[str, Any]:
 
 
 def _difference(stored: Any, asked: Any, path: str) -> str | None:
+    if path.endswith(".follows_people") and asked and not stored:
+        return "its likelihood took each person's responses as independent"
     if isinstance(stored, list) and isinstance(asked, list):
         if len(stored) != len(asked):
             return f"its {path} has {len(stored)} entries, not {len(asked)}"

@@ -103,7 +103,7 @@ def simulate(
     """Run a cohort through an experiment: 20,000 by default; on boards or uncompiled, 1,000."""
     experiment = find_experiment(experiment)
     require_able_in(model, [experiment])
-    shown = [_Shown(model, condition) for condition in experiment.conditions]
+    shown = [_ShownMeasures(model, condition) for condition in experiment.conditions]
     sites = [Site.of(experiment, number, each.measures) for number, each in enumerate(shown)]
     sharing_obstacles(sites)
     models, together = ModelSet.of([model]), together_at(sites)
@@ -137,7 +137,7 @@ def simulate(
     )
 
 
-class _Shown:
+class _ShownMeasures:
     """What is measured in a condition: its last responses, and the blocks to any criterion."""
 
     def __init__(self, model: AnyModel, condition: Condition) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import attrs
 
 from chrest_sim.core.experiment.experiment import Condition
-from chrest_sim.core.experiment.serialise import experiment_from_data
 from chrest_sim.core.names import counted
 from chrest_sim.core.references import HANSEN_2016, JANSEN_1999, LANE_GOBET_2005, LIU_OWEN_2006
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
@@ -73,7 +72,7 @@ def methods(record: Record, group: IndividualFits | None = None) -> Methods:
         paragraphs.append(_group(group) if group else _analyses(results))
     # An archive may name a work of ours in other words, as without its venue.
     ours = set(map(_cited, REFERENCES))
-    own = [each for each in record.header.wording["references"] if _cited(each) not in ours]
+    own = [each for each in record.snapshot.references if _cited(each) not in ours]
     if others := [each for each in own if not _is_cited(each, " ".join(paragraphs))]:
         paragraphs[0] += f" The study draws on earlier work{_cited(*others)}."
     references = sorted(e for e in {*own, *REFERENCES} if _is_cited(e, " ".join(paragraphs)))
@@ -104,13 +103,13 @@ def _is_cited(reference: str, text: str) -> bool:
 
 
 def _cited_for(record: Record, kind: str, name: str = "") -> str:
-    return _cited(*record.header.wording.get("cited", {}).get(kind, {}).get(name, ()))
+    return _cited(*record.snapshot.cited.get(kind, {}).get(name, ()))
 
 
 def _experiments(record: Record, group: IndividualFits | None) -> str:
     parts, units = [], ""
-    for name, data in record.header.description["experiments"].items():
-        conditions = experiment_from_data(name, data).conditions
+    for name in record.snapshot.experiments:
+        conditions = record.snapshot.experiment(name).conditions
         if any(each.continuous for each in conditions[0].design.attributes):
             units = "Continuous attributes kept their own units, to which any weights apply."
         if conditions[0].participant:
@@ -135,13 +134,11 @@ def _replay(conditions: Sequence[Condition], *, is_one_of_a_group: bool) -> str:
 
 
 def _tasks(record: Record, group: IndividualFits | None) -> str:
-    tasks = {name: record.task(index) for index, name in enumerate(record.header.tasks)}
-    measures = grouped((f"{t['measured']} in {t['measure']['phase']}", n) for n, t in tasks.items())
-    fitnesses = grouped((task["fitness"]["name"], name) for name, task in tasks.items())
-    sources = grouped((task["source"], name) for name, task in tasks.items() if task["source"])
-    digests = (
-        pair for each in record.header.wording["sources"] for pair in each["digests"].items()
-    )
+    tasks = record.snapshot.tasks
+    measures = grouped((f"{t.measured} in {t.measure['phase']}", n) for n, t in tasks.items())
+    fitnesses = grouped((task.fitness["name"], name) for name, task in tasks.items())
+    sources = grouped((task.source, name) for name, task in tasks.items() if task.source)
+    digests = (pair for each in record.snapshot.sources for pair in each["digests"].items())
     files = (f"{name} ({digest[:12]})" for name, digest in digests)
     parts = [
         "A task compares one measure of the simulated participants with that of people.",
@@ -158,7 +155,7 @@ def _tasks(record: Record, group: IndividualFits | None) -> str:
             if responses := sum(task.responses or 0 for task in own):
                 parts.append(f"For {own[0].name}, {responses:,} responses were scored.")
     else:
-        accounts = {task["account"]: name for name, task in tasks.items()}
+        accounts = {task.account: name for name, task in tasks.items()}
         parts += [f"For {name}: {text}" for text, name in accounts.items() if "left out" in text]
     return sentences(*parts)
 
@@ -177,7 +174,7 @@ def _theories(record: Record, group: IndividualFits | None) -> str:
 
 
 def _search(record: Record, group: IndividualFits | None) -> str:
-    settings = record.header.description["algorithm"]
+    settings = record.snapshot.algorithm
     name, origins = settings["name"], " ".join(record.origins)
     source = _cited(LANE_GOBET_2005) if "ndsga" in name else _cited_for(record, "algorithm")
     everyone = list(group.results.values()) if group else []

@@ -11,6 +11,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
+from chrest_sim.studies.results.snapshot import Snapshot
 from chrest_sim.views.figures import plotting
 from chrest_sim.views.figures.plotting import GREY, PANEL, WIDE, Style, axes, finish
 from chrest_sim.views.figures.searched_task import by_theory, no_human_values
@@ -107,11 +108,10 @@ def plot_people(source: Group, task: str, ax: Axes | None = None) -> Axes:
             items, people, theories = pooled.labels, pooled.people, pooled.theories
         else:
             with Archive(path) as archive:
-                header = archive.header
-            described = header.description["tasks"][task] | header.wording["tasks"][task]
-            items, people = tuple(each["cell"] for each in described["human"]), described["plotted"]
+                described = Snapshot.of(archive.header).tasks[task]
+            items, people = tuple(each["cell"] for each in described.human), described.plotted or ()
             theories = {t: results.best(t, task).fits[task].predictions for t in results.searched}
-            measured = described["measured"]
+            measured = described.measured
         if people:
             own = pd.DataFrame({"participant": name, "item": items, "human": people})
             tables.append(by_theory(own, theories))

@@ -49,7 +49,7 @@ def plot_residuals(source: Source, task: str, ax: Axes | None = None) -> Axes:
 
 def is_drawn(record: Record, index: int) -> bool:
     task = SearchedTask(record, index)
-    return bool(task.result.trials or task.described["plotted"])
+    return bool(task.result.trials or task.described.plotted)
 
 
 def _conditions(data: pd.DataFrame) -> list[str]:
@@ -70,7 +70,7 @@ def _is_curve(task: SearchedTask, groups: "pd.Series[str]") -> bool:
     """A replay does not say by what it was pooled, but blocks are counted and items are named."""
     names = {each["name"] for each in task.conditions[0]["design"]["stimuli"]}
     counted = all(re.fullmatch(r"0|[1-9]\d*", each) for each in groups) and groups.nunique() > 1
-    by = task.described["measure"].get("by")
+    by = task.described.measure.get("by")
     return counted and (by == "block" or (by == "trial" and not names >= set(groups)))
 
 
@@ -151,7 +151,7 @@ def _single_trials(task: SearchedTask, fit: TrialFit, by: str, ax: Axes) -> Axes
 
 def _viewings(task: SearchedTask) -> dict[str, Json]:
     """Return how each condition shows a board, if the task has a value for each time shown."""
-    conditions = task.conditions if task.described["measure"].get("by") == "item" else []
+    conditions = task.conditions if task.described.measure.get("by") == "item" else []
     return {c["name"]: c["design"]["viewing"] for c in conditions if "viewing" in c["design"]}
 
 
@@ -182,7 +182,7 @@ def _recall_curves(task: SearchedTask, ax: Axes) -> Axes:
 
 def has_times(record: Record, index: int) -> bool:
     task = SearchedTask(record, index)
-    has_quantiles = bool(task.described["measure"].get("quantiles") and task.described["plotted"])
+    has_quantiles = bool(task.described.measure.get("quantiles") and task.described.plotted)
     return has_quantiles or task.result.times is not None
 
 
@@ -227,7 +227,7 @@ def _densities(task: SearchedTask, times: TimeDensities, ax: Axes) -> Axes:
 
 def _quantiles(task: SearchedTask, ax: Axes) -> Axes:
     """Of many groups, the first few are drawn."""
-    data = pd.DataFrame(task.described["human"]).rename(columns={"value": "human"})
+    data = pd.DataFrame(task.described.human).rename(columns={"value": "human"})
     parts = data["cell"].str.rpartition(" ")
     groups = parts[0].str.rstrip(":")
     groups = data["condition"] + " " + groups if data["condition"].nunique() > 1 else groups

@@ -39,8 +39,8 @@ class SearchedTask:
         record = self.record = record_of(source)
         self.index = task if isinstance(task, int) else record.task_index(task)
         self.name = record.header.tasks[self.index]
-        self.described = record.task(self.index)
-        self.conditions = record.header.description["experiments"][self.described["experiment"]]
+        self.described = record.snapshot.tasks[self.name]
+        self.conditions = record.snapshot.experiments[self.described.experiment]
         entries = record.results.entries(self.name) if record.results else []
         self.entries = {each.theory: each for each in entries}
         theories = self.entries or record.theories
@@ -52,7 +52,7 @@ class SearchedTask:
 
     def label(self, *, judged: bool = False) -> str:
         """Name the task's fitness or, with any complexity penalty, what is ``judged``."""
-        function, unit = self.described["fitness"]["name"], self.described["unit"]
+        function, unit = str(self.described.fitness["name"]), self.described.unit
         name = verdict.judged(self.result) if judged else FITNESS_NAMES.get(function, function)
         label = f"{name} on {self.name}"
         return f"{label} ({unit})" if unit not in name else label
@@ -60,7 +60,7 @@ class SearchedTask:
     @property
     def measured(self) -> str:
         trials = self.result.trials
-        return trials.measured[0] if trials else str(self.described["measured"])
+        return trials.measured[0] if trials else self.described.measured
 
     def best_fit(self, theory: str) -> Fit:
         return self.record.fresh_results().best(theory, self.name).fits[self.name]
@@ -71,10 +71,10 @@ class SearchedTask:
             items = trials.by_item
             people = pd.DataFrame({"condition": "all", "cell": items.labels, "human": items.people})
             return by_theory(people, {t: items.theories[t] for t in self.styles}).assign(se=0.0)
-        if self.described["plotted"] is None:
+        if self.described.plotted is None:
             raise no_human_values(self.name)
-        people = pd.DataFrame(self.described["human"], columns=["condition", "cell"])
-        people["human"] = self.described["plotted"]
+        people = pd.DataFrame(self.described.human, columns=["condition", "cell"])
+        people["human"] = self.described.plotted
         fits = {theory: self.best_fit(theory) for theory in self.styles}
         data = by_theory(people, {theory: fit.predictions for theory, fit in fits.items()})
         return data.assign(se=[se for fit in fits.values() for se in fit.prediction_se])

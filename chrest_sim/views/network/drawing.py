@@ -47,7 +47,7 @@ class Place:
     test_at: Point
 
 
-class Layout:
+class TreeLayout:
     """The ``places`` of an excerpt's nodes, with room for these naming or association links.
 
     ``gap`` is where the visual tree ends and the verbal one begins.
@@ -174,7 +174,7 @@ def name_colours(excerpt: Excerpt) -> dict[Node, str]:
 
 
 def _draw(ax: Axes, excerpt: Excerpt, *, resize: bool) -> Axes:
-    layout = Layout(excerpt, excerpt.links())
+    layout = TreeLayout(excerpt, excerpt.links())
     width = max(layout.width, text_width(excerpt.note) + 2 * MARGIN)
     height = layout.height + (NOTE_HEIGHT if excerpt.note else 0)
     if resize:

@@ -117,7 +117,7 @@ def _replay_page(run: Run, count: int, depth: int | None, subtree: int | None) -
     ever = dict.fromkeys((node, each["name"]) for node in drawn for each in changes[node])
     links = [(node, end) for node, end in ever if end in drawn]
     # The final network is laid out once, so nothing moves while it grows.
-    placed = drawing.Layout(excerpt, links, numbered=True)
+    placed = drawing.TreeLayout(excerpt, links, numbered=True)
     # A link may lead to a node that is not drawn.
     undrawn = {end for _, end in ever} - {None, *drawn}
     nodes = {}
