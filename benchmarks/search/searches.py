@@ -1,6 +1,7 @@
 """Each search, as a generator of the models that it would put forward after each step."""
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -16,7 +17,8 @@ PARTICIPANTS = 100
 def ours(algorithm, problem, seed, budget):
     (theory,) = problem.spaces
     for search in unarchived(algorithm, problem, seed, budget):
-        favourites = search.evaluator.history.find(theory, search.favourites(theory)).points
+        ids = chain(search.favourites(theory), *search.restart_ends(theory).values())
+        favourites = search.evaluator.history.find(theory, list(ids)).points
         population = search.population[theory]
         yield population.points, population.fitness, favourites
 
