@@ -81,10 +81,6 @@ class Problem:
     limits: Mapping[str, Limits] = attrs.field(factory=dict)
     solvers: Mapping[tuple[str, str], Solver] = attrs.field(factory=dict)
 
-    @property
-    def exact(self) -> frozenset[str]:  # TEMPORARY
-        return self.deterministic
-
     def tolerance(self, goal: str, value: float) -> float:
         scale = float(self.goal_value(self.scales[None], goal)[0])
         return tolerance_of(value, scale, is_likelihood=goal in self.likelihoods)

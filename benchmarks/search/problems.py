@@ -95,10 +95,7 @@ def choices(executor, judge):
 
 
 def untuned(executor, judge):
-    """Thirteen numbers of the context model, against three made-up groups of people.
-
-    The search was not run on this until its design was fixed.
-    """
+    """Thirteen numbers of the context model, against three simulated groups of people."""
     rng = np.random.default_rng(2005)
     stimuli = [Stimulus(n, rng.random(6)) for n in range(30)]
     design = Design(

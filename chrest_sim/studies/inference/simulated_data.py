@@ -38,7 +38,7 @@ class DataMaker:
         self._tasks = [with_every_category(task) for task in study.tasks]
         self._scorers = [Scorer(study.with_data([task]), executor) for task in self._tasks]
         for measure in (task.measure for task in self._tasks if task.measure.reads_distribution):
-            raise InputError(f"Data cannot be made up for {measure.name}. Leave out that task.")
+            raise InputError(f"Data cannot be simulated for {measure.name}. Leave out that task.")
         if participants and all(map(_is_replay, self._tasks)):
             raise InputError("A replay has its own size. Leave out participants, or use plan.")
 
