@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-import attrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.tasks.measure import Measure
@@ -16,23 +15,59 @@ Cell = str | tuple[str, str]
 """A cell's name or, where there are several conditions, (condition, cell)."""
 
 
-@attrs.frozen(eq=False, slots=False)
 class Layout:
     """Where each value's prediction comes from, when the cells of ``conditions`` lie end to end.
 
-    ``members`` holds the positions of each value's cells, and ``starts`` where each one's begin.
-    Where a group's ``variants`` are made from another ``width`` of numbers, those are pooled.
+    The values are those that ``keys`` name or, without any, one for every cell. ``members`` holds
+    the positions of each value's cells, and ``starts`` where each one's begin. Where a group's
+    ``variants`` are made from another ``width`` of numbers, those are pooled.
     """
 
-    labels: tuple[tuple[str, str], ...]
-    conditions: tuple[int, ...]
-    sizes: tuple[int, ...]
-    members: Ints
-    starts: Ints
-    reference: int | None
-    measure: Measure
-    variants: int
-    width: int
+    def __init__(
+        self,
+        experiment: Experiment,
+        measure: Measure,
+        keys: Sequence[Cell],
+        pools: Mapping[Cell, Sequence[Cell]],
+        relative_to: Cell | None,
+    ) -> None:
+        self.measure = measure
+        keys = keys or [cell for each in experiment.conditions for cell in self._cells(each)]
+        pooled = [pools.get(key, (key,)) for key in keys]
+        wanted = [(None, key) if isinstance(key, str) else key for pool in pooled for key in pool]
+        names: list[tuple[str, str]] = []
+        places: dict[int, dict[str, int]] = {}
+        members = []
+        for condition, cell in wanted:
+            index = experiment.condition_index(condition)
+            if index not in places:
+                own = self._cells(experiment.conditions[index])
+                places[index] = {name: place for place, (_, name) in enumerate(own, len(names))}
+                names += own
+            members.append(look_up(cell, places[index], "cell"))
+
+        self.conditions = tuple(places)
+        self.sizes = tuple(map(len, places.values()))
+        self.members: Ints = np.array(members)
+        self.starts: Ints = np.cumsum([0, *map(len, pooled[:-1])])
+        self.labels = tuple(
+            _pool_label(key) if key in pools else names[members[start]]
+            for key, start in zip(keys, self.starts.tolist(), strict=True)
+        )
+        self.reference: int | None = None
+        if relative_to is not None:
+            numbers = {_spelt(key): number for number, key in enumerate(keys)}
+            self.reference = look_up(_spelt(relative_to), numbers, "relative_to value")
+
+        categories = (experiment.conditions[index].design.categories for index in places)
+        shapes = {(len(measure.variants(each)), measure.width(each)) for each in categories}
+        if len(shapes) > 1 and any(variants != width for variants, width in shapes):
+            raise InputError(f"{measure.name} needs as many categories in every condition.")
+        self.variants, self.width = min(shapes)
+
+    def _cells(self, condition: Condition) -> list[tuple[str, str]]:
+        self.measure.check(condition)
+        return [(condition.name, cell) for cell in self.measure.cells(condition)]
 
     @cached_property
     def key(self) -> object:
@@ -70,62 +105,8 @@ class Layout:
         return self.measure.combined(means)[..., own, self.members[self.starts] % self.variants]
 
 
-def layout_of(
-    experiment: Experiment,
-    measure: Measure,
-    keys: Sequence[Cell],
-    pools: Mapping[Cell, Sequence[Cell]],
-    relative_to: Cell | None,
-) -> Layout:
-    """Find the cells that ``keys`` name or, without any, take them all."""
-    places: dict[int, dict[str, int]] = {}
-    names: list[tuple[str, str]] = []
-
-    def places_in(index: int) -> dict[str, int]:
-        if index not in places:
-            condition = experiment.conditions[index]
-            measure.check(condition)
-            cells = measure.cells(condition)
-            places[index] = {cell: place for place, cell in enumerate(cells, start=len(names))}
-            names.extend((condition.name, cell) for cell in cells)
-        return places[index]
-
-    def place(key: Cell) -> int:
-        condition, cell = (None, key) if isinstance(key, str) else key
-        return look_up(cell, places_in(experiment.condition_index(condition)), "cell")
-
-    if not keys:
-        for index in range(len(experiment.conditions)):
-            places_in(index)
-        keys = list(names)
-    members: list[int] = []
-    starts, labels = [], []
-    for key in keys:
-        starts.append(len(members))
-        if key in pools:
-            members += map(place, pools[key])
-            labels.append(("all", key) if isinstance(key, str) else key)
-        else:
-            members.append(place(key))
-            labels.append(names[members[-1]])
-    reference = None
-    if relative_to is not None:
-        numbered = {_spelt(key): number for number, key in enumerate(keys)}
-        reference = look_up(_spelt(relative_to), numbered, "relative_to value")
-    designs = (experiment.conditions[index].design for index in places)
-    shapes = {(len(measure.variants(d.categories)), measure.width(d.categories)) for d in designs}
-    if len(shapes) > 1 and any(variants != width for variants, width in shapes):
-        raise InputError(f"{measure.name} needs as many categories in every condition.")
-    return Layout(
-        tuple(labels),
-        tuple(places),
-        tuple(map(len, places.values())),
-        np.array(members),
-        np.array(starts),
-        reference,
-        measure,
-        *min(shapes),
-    )
+def _pool_label(key: Cell) -> tuple[str, str]:
+    return ("all", key) if isinstance(key, str) else key
 
 
 def _spelt(key: Cell) -> str:

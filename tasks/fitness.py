@@ -39,7 +39,9 @@ class Fitness(ABC):
 
     def best_constant(self, human: Floats) -> float | None:
         """Return the one value for all cells that fits best, if that is a baseline."""
-        return None
+        if self.power == 2:
+            return float(human.mean())
+        return float(np.median(human)) if self.power == 1 else None
 
     def sampling_excess(self, predicted: Floats, variance: Floats, human: Floats) -> Floats:
         """Return what predictions with this sampling variance add to the fitness, if known."""
@@ -53,7 +55,6 @@ def built_in_fitnesses() -> dict[str, type[Fitness]]:
     return subclasses_in("chrest_sim.tasks", Fitness)
 
 
-@attrs.frozen
 class SSE(Fitness):
     """The sum of squared errors."""
 
@@ -64,9 +65,6 @@ class SSE(Fitness):
     def __call__(self, predicted: Floats, human: Floats) -> Floats:
         return np.asarray(((predicted - human) ** 2).sum(axis=-1))
 
-    def best_constant(self, human: Floats) -> float:
-        return float(human.mean())
-
     def sampling_excess(self, predicted: Floats, variance: Floats, human: Floats) -> Floats:
         return np.asarray(variance.sum(axis=-1))
 
@@ -74,7 +72,6 @@ class SSE(Fitness):
         return f"{measure_unit}²" if measure_unit else ""
 
 
-@attrs.frozen
 class AAD(Fitness):
     """The average absolute deviation."""
 
@@ -84,11 +81,7 @@ class AAD(Fitness):
     def __call__(self, predicted: Floats, human: Floats) -> Floats:
         return np.asarray(np.abs(predicted - human).mean(axis=-1))
 
-    def best_constant(self, human: Floats) -> float:
-        return float(np.median(human))
 
-
-@attrs.frozen
 class RMSD(Fitness):
     """The root of the mean squared deviation."""
 
@@ -98,15 +91,11 @@ class RMSD(Fitness):
     def __call__(self, predicted: Floats, human: Floats) -> Floats:
         return np.asarray(np.sqrt(((predicted - human) ** 2).mean(axis=-1)))
 
-    def best_constant(self, human: Floats) -> float:
-        return float(human.mean())
-
     def sampling_excess(self, predicted: Floats, variance: Floats, human: Floats) -> Floats:
         fitness = self(predicted, human)
         return np.asarray(fitness - np.sqrt(np.maximum(fitness**2 - variance.mean(axis=-1), 0)))
 
 
-@attrs.frozen
 class LogLikelihood(Fitness):
     """-Σ n ln p over counts of choices, without the multinomial coefficients, and with no floor."""
 
@@ -173,7 +162,6 @@ class Ordinal(Fitness):
         return "pairs"
 
 
-@attrs.frozen
 class Mean(Fitness):
     """The mean prediction itself, for a measure such as learning time of which less is better."""
 

@@ -93,9 +93,10 @@ class Measure(ABC):
     def check_human(self, values: Floats) -> None:
         """Refuse human data that cannot be on this measure's scale."""
         low, high = self.possible
-        for value in values[(values < low) | (values > high)]:
-            problem = f"The data hold {value:g}, but {self.name} is {low:g} to {high:g}."
-            if high == 1 < value <= 100:
+        outside = values[(values < low) | (values > high)]
+        if outside.size:
+            problem = f"The data hold {outside[0]:g}, but {self.name} is {low:g} to {high:g}."
+            if high == 1 and 1 < outside[0] <= 100:
                 problem += " If they are percentages, divide them by 100."
             raise InputError(problem)
 
@@ -154,12 +155,6 @@ class Measure(ABC):
     def worst(self, condition: Condition) -> float:
         """Return the highest value that a cell can have, or else a high one."""
         return self.possible[1] if self.possible[1] < math.inf else 1.0
-
-
-def per_participant(totals: Floats | Ints, trials: pd.DataFrame, groups: Ints) -> Floats:
-    """Divide each group's total by the number of participants in its condition."""
-    people = trials.groupby("condition", observed=True)["participant"].transform("nunique")
-    return np.asarray(totals / people.groupby(groups).first())
 
 
 @attrs.frozen

@@ -17,10 +17,10 @@ from chrest_sim.core.errors import (
     require_kind,
     within,
 )
-from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.text_files import Source
 from chrest_sim.core.types import Floats, Ints
-from chrest_sim.tasks.cells import Cell, Layout, layout_of
+from chrest_sim.tasks.cells import Cell, Layout
 from chrest_sim.tasks.fitness import Fitness
 from chrest_sim.tasks.measure import Measure, TrialMeasure
 from chrest_sim.tasks.sampling import Sample, numbered
@@ -129,8 +129,11 @@ class Task:
 
     @cached_property
     def layout(self) -> Layout:
-        keys = list(self.human)
-        return layout_of(self.experiment, self.measure, keys, self.pools, self.relative_to)
+        return Layout(self.experiment, self.measure, list(self.human), self.pools, self.relative_to)
+
+    @property
+    def _conditions(self) -> list[Condition]:
+        return [self.experiment.conditions[index] for index in self.layout.conditions]
 
     @property
     def labels(self) -> tuple[tuple[str, str], ...]:
@@ -142,16 +145,16 @@ class Task:
         """The labels, but with the same one for all the categories of an item or a trial."""
         if not self.measure.by_category:
             return self.labels
-        layout, of_cells = self.layout, list[tuple[str, str]]()
-        for condition in (self.experiment.conditions[index] for index in layout.conditions):
+        of_cells: list[tuple[str, str]] = []
+        for condition in self._conditions:
             for group in self.measure.groups(condition):
                 of_cells += [(condition.name, group)] * len(condition.design.categories)
-        own = [of_cells[member] for member in layout.members.tolist()]
+        own = [of_cells[member] for member in self.layout.members.tolist()]
         if not self.pools:
             return tuple(own)
         # The values that pool the same groups are one group, which has the first one's label.
         first: dict[frozenset[tuple[str, str]], tuple[str, str]] = {}
-        spans = pairwise([*layout.starts.tolist(), len(own)])
+        spans = pairwise([*self.layout.starts.tolist(), len(own)])
         return tuple(
             first.setdefault(frozenset(own[start:stop]), label)
             for label, (start, stop) in zip(self.labels, spans, strict=True)
@@ -198,8 +201,7 @@ class Task:
         """How many trials one participant has behind each value of a measure that averages them."""
         measure, layout = self.measure, self.layout
         assert isinstance(measure, TrialMeasure)
-        conditions = (self.experiment.conditions[index] for index in layout.conditions)
-        trials = np.concatenate(list(map(measure.trials_in, conditions))).repeat(layout.variants)
+        trials = np.hstack(list(map(measure.trials_in, self._conditions))).repeat(layout.variants)
         if not self.pools:
             return trials[layout.members].astype(float)
         pools = np.split(layout.members, layout.starts[1:])
@@ -279,8 +281,7 @@ class Task:
 
     def chance_fitness(self) -> float | None:
         """Return the fitness of guessing, if that predicts anything."""
-        conditions = [self.experiment.conditions[index] for index in self.layout.conditions]
-        guesses = [self.measure.chance(condition) for condition in conditions]
+        guesses = [self.measure.chance(condition) for condition in self._conditions]
         if None in guesses:
             return None
         return float(self.score(self.layout.apply(np.repeat(np.array(guesses), self.layout.sizes))))
@@ -293,6 +294,5 @@ class Task:
     def scale(self) -> float:
         """Return a poor fitness, by which this task is weighed against others."""
         if not self.fitness.needs_data:
-            conditions = self.experiment.conditions
-            return max(self.measure.worst(conditions[index]) for index in self.layout.conditions)
+            return max(map(self.measure.worst, self._conditions))
         return self.constant_fitness() or self.chance_fitness() or 1.0

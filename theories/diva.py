@@ -81,14 +81,11 @@ class Diva(ArrayModel):
         }
 
     def start(self, person: Any, now: Moment) -> None:
-        hidden, outputs, drawn = person.hidden_weights, person.output_weights, 0
-        for unit in range(hidden.shape[0]):
-            for sender in range(hidden.shape[1]):
-                hidden[unit, sender], drawn = 2 * now.uniform(drawn) - 1, drawn + 1
-        for category in range(outputs.shape[0]):
-            for unit in range(outputs.shape[1]):
-                for sender in range(outputs.shape[2]):
-                    outputs[category, unit, sender], drawn = 2 * now.uniform(drawn) - 1, drawn + 1
+        hidden, outputs = person.hidden_weights, person.output_weights
+        for index in range(hidden.size):
+            hidden.flat[index] = 2 * now.uniform(index) - 1
+        for index in range(outputs.size):
+            outputs.flat[index] = 2 * now.uniform(hidden.size + index) - 1
 
     def look(self, person: Any, seen: Any) -> None:
         for unit in range(len(person.hidden_weights)):

@@ -82,12 +82,9 @@ def simulate_alcove(models: ModelSet, schedule: Schedule, probabilities: Floats)
     numbers, table = models.numbers(design), exemplar_table(design)
     rates, forms = (np.column_stack([every + numbers[n] for n in names]) for names in (RATES, FORM))
     scratch = _scratch(len(design.exemplars), len(design.attributes), len(design.categories))
+    attention = every[:, None] + numbers["initial_attention"]
+    tables = rates, attention, table["exemplars"], design.codes, table["widest"], probabilities
     for form in set(map(tuple, forms.tolist())):
-        attention = every[:, None] + numbers["initial_attention"]
-        if form[3]:
-            total, equal = attention.cumsum(axis=1)[:, -1:], 1 / attention.shape[1]
-            attention = np.where(total, attention / np.where(total, total, 1), equal)
-        tables = rates, attention, table["exemplars"], design.codes, table["widest"], probabilities
         rows = np.flatnonzero((forms == form).all(axis=1))
         _alcove(rows, form, tables, schedule.trials, scratch)
 
@@ -130,6 +127,8 @@ def _alcove(
                 rates[index, lane] = all_rates[model, index]
             for index in range(attributes):
                 attention[index, lane] = first_attention[model, index]
+        if normalises:
+            _normalise(attention, spare)
         weights[:] = 0
         for start in range(0, trials, BUNCH):
             count = min(BUNCH, trials - start)
@@ -216,11 +215,16 @@ def _choose(is_softmax: bool, rates: Floats, outputs: Floats, top: Floats, chanc
         else:
             for lane in range(LANES):
                 chances[category, lane] = max(outputs[category, lane], 0.0) + rates[NOISE, lane]
-    _add_up(chances, top)
-    for category in range(len(outputs)):
+    _normalise(chances, top)
+
+
+@compiled
+def _normalise(parts: Floats, total: Floats) -> None:
+    _add_up(parts, total)
+    for part in range(len(parts)):
         for lane in range(LANES):
-            share = chances[category, lane] / top[lane]
-            chances[category, lane] = share if top[lane] else 1 / len(outputs)
+            share = parts[part, lane] / total[lane]
+            parts[part, lane] = share if total[lane] else 1 / len(parts)
 
 
 @compiled
@@ -291,11 +295,7 @@ def _attend(
             step = steps[index, lane] - total[lane] / count
             steps[index, lane] = bounded(max(attention[index, lane] + step, 0.0))
     if normalises:
-        _add_up(steps, total)
-        for index in range(count):
-            for lane in range(LANES):
-                share = steps[index, lane] / total[lane]
-                steps[index, lane] = share if total[lane] else 1 / count
+        _normalise(steps, total)
     for index in range(count):
         for lane in range(LANES):
             moved, before = steps[index, lane], attention[index, lane]

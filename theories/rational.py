@@ -48,8 +48,11 @@ class Rational(ArrayModel):
 
     def check(self, design: Design) -> None:
         super().check(design)
-        for each in (each for each in design.attributes if each.continuous and not each.bins):
-            raise InputError(f"{self.name} cannot read the continuous {each.name!r}. Give it bins.")
+        unbinned = [each.name for each in design.attributes if each.continuous and not each.bins]
+        if unbinned:
+            raise InputError(
+                f"{self.name} cannot read the continuous {unbinned[0]!r}. Give it bins."
+            )
 
     def state(self, design: Design) -> dict[str, Any]:
         return {

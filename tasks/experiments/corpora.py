@@ -80,19 +80,19 @@ def read_corpus(
             return _games(text, path, pgn.USUAL_MOVE if move is None else move, tell)
         if move is not None:
             raise InputError("Only PGN has moves. Leave out the move.")
-        if plain(first) == "visual-search":
+        kind = plain(first)
+        if kind == "visual-search":
             return _grids(lines[1:], board, pieces)
         fens = [(number, line.strip('",;')) for number, line in lines if line[0] != "#"]
-        if not items and (board or pieces or _mostly(_FEN.match(line) for _, line in fens[:200])):
+        are_fens = [bool(_FEN.match(line)) for _, line in fens[:200]]
+        if not items and (board or pieces or 2 * sum(are_fens) > len(are_fens)):
             return _fens(fens, board, pieces)
-        if plain(first) in KINDS:
-            return _java_patterns(plain(first), lines[1:])
+        if kind == KINDS[0]:
+            patterns = [(number, line.replace(",", " ")) for number, line in lines[1:]]
+            return _strings(patterns, "words", is_table=False)
+        if kind in KINDS:
+            raise InputError(f"It is a {kind} task. Give it to 'chrest-sim network --experiment'.")
         return _strings(lines, items, is_table=endings.startswith((".csv", ".tsv")))
-
-
-def _mostly(truths: Iterable[object]) -> bool:
-    votes = list(map(bool, truths))
-    return 2 * sum(votes) > len(votes)
 
 
 def _at_line(number: int, line: str, cause: str) -> InputError:
@@ -191,12 +191,6 @@ def _grids(lines: Lines, board: Board | None, pieces: str | None) -> Positions:
     if not diagrams:
         raise InputError("It holds no positions.")
     return Positions(board, diagrams)
-
-
-def _java_patterns(kind: str, lines: Lines) -> Strings:
-    if kind != KINDS[0]:
-        raise InputError(f"It is a {kind} task. Give it to 'chrest-sim network --experiment'.")
-    return _strings([(n, line.replace(",", " ")) for n, line in lines], "words", is_table=False)
 
 
 def items_in(text: str, items: Items) -> tuple[str, ...]:

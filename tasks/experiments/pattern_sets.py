@@ -7,11 +7,8 @@ from chrest_sim.core.experiment.experiment import Condition, Experiment, Item, P
 from chrest_sim.core.experiment.stimuli import Attribute, Design, Stimulus
 from chrest_sim.core.references import RITTER_1991
 from chrest_sim.tasks.fitness import Mean
-from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
+from chrest_sim.tasks.measures.learning import BlocksToCriterion, Failures
 from chrest_sim.tasks.task import Task
-
-MOST_EPOCHS = 400
-TOLERANCE = 0.1
 
 
 def pattern_set(
@@ -19,8 +16,8 @@ def pattern_set(
     inputs: Iterable[Sequence[float]],
     targets: Iterable[Sequence[float]],
     *,
-    epochs: int = MOST_EPOCHS,
-    tolerance: float = TOLERANCE,
+    epochs: int = 400,
+    tolerance: float = 0.1,
 ) -> Experiment:
     """Return an experiment that ends when an epoch's summed squared error is below ``tolerance``.
 

@@ -51,7 +51,6 @@ class ChoiceProportion(TrialMeasure):
         return 1 / len(condition.design.categories)
 
 
-@attrs.frozen
 class Choices(TrialMeasure):
     """The mean probability of every category. Its cells are named like ``E1: A``."""
 

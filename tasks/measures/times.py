@@ -28,7 +28,6 @@ def require_milliseconds(times: Floats) -> None:
         raise InputError(f"The median time is {median:,g} ms. Are they {likely}? Give their unit.")
 
 
-@attrs.frozen
 class ResponseTime(TrialMeasure):
     """The mean time of all responses, right or wrong."""
 
@@ -90,8 +89,10 @@ class SplitTimes(ResponseTime):
 
     def by_kind(self, values: Floats, responses: Responses) -> Floats:
         """Sum [model, participant, trial, category, part] over the categories of each kind."""
-        if self.split != "accuracy":
-            return values if self.split == "choice" else values.sum(axis=3, keepdims=True)
+        if self.split == "choice":
+            return values
+        if self.split == "none":
+            return np.asarray(values.sum(axis=3, keepdims=True))
         answer, categories = responses.answer[..., None, None], np.arange(values.shape[3])[:, None]
         kinds = categories == answer, (categories != answer) & (answer >= 0)
         return np.stack([(values * kind).sum(axis=3) for kind in kinds], axis=3)
@@ -115,7 +116,6 @@ class SplitTimes(ResponseTime):
         return whole.to_numpy().reshape(groups.max() + 1, -1)
 
 
-@attrs.frozen
 class ChoiceTime(SplitTimes):
     """The mean time of each choice, or of right and of wrong answers."""
 

@@ -111,7 +111,6 @@ class AttentionModel(CueModel):
                 weights[cue] = bounded(weights[cue] + change)
 
 
-@attrs.frozen(kw_only=True, repr=False, slots=False)
 class SalienceModel(AttentionModel):
     """Each cue's gain comes from a salience of its own, which is learnt."""
 

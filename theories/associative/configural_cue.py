@@ -43,8 +43,10 @@ class ConfiguralCue(ArrayModel):
 
     def check(self, design: Design) -> None:
         super().check(design)
-        nominal = sum(not attribute.continuous for attribute in design.attributes)
-        nominal -= sum(each.cue for each in design.attributes) - _most_present(design)
+        are_cues = [each.cue for each in design.attributes]
+        most_present = int(design.codes[:, are_cues].sum(axis=1).max())
+        nominal = sum(not each.continuous for each in design.attributes)
+        nominal -= sum(are_cues) - most_present
         count = sum(math.comb(nominal, size + 1) for size in range(self.largest_cue))
         with within(f"{self.name} with largest_cue = {self.largest_cue}"):
             require_at_most(MOST_ACTIVE_CUES, count, "cues in a stimulus")
@@ -89,10 +91,6 @@ class ConfiguralCue(ArrayModel):
             if any(weights := person.weights[:, numbers[cue]].tolist())
         ]
         return (StateTable("Cues and their weights", ("cue", *design.categories), rows),)
-
-
-def _most_present(design: Design) -> int:
-    return int(design.codes[:, [each.cue for each in design.attributes]].sum(axis=1).max())
 
 
 Cue = tuple[tuple[int, float | None], ...]

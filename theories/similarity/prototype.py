@@ -108,8 +108,9 @@ def commonest(tallies: Floats, category: int, attribute: int) -> float:
     for value in range(tallies.shape[2]):
         own, everywhere = tallies[category, attribute, value], tallies[-1, attribute, value]
         rank = own * MORE_THAN_ANY_TALLY - everywhere
-        best = value if rank > most else math.nan if rank == most else best
-        most = max(most, rank)
+        if rank >= most:
+            best = value if rank > most else math.nan
+            most = rank
     return best
 
 
@@ -147,6 +148,8 @@ class Prototype(Prototypes, SimilarityModel):
     def remember(self, times: Floats, chances: Floats) -> None:
         """Memory, where there is any, takes its share of the answers that are not guesses."""
         normalise(chances)
-        for category in range(len(times) if times.sum() else 0):
+        if not times.sum():
+            return
+        for category in range(len(times)):
             known = self.guessing / len(times) + (1 - self.guessing) * times[category] / times.sum()
             chances[category] += self.memorisation * (known - chances[category])

@@ -13,7 +13,7 @@ NEGLIGIBLE = 1e-13
 
 
 @cache
-def _fair_lengths(near: int, far: int) -> Floats:
+def fair_lengths(near: int, far: int) -> Floats:
     """For near, near + 2, ... steps: the chance that a fair walk ends so, and ln (n - 1)!"""
     places, chances = np.zeros(near + far + 1), []
     places[far] = 1
@@ -25,23 +25,8 @@ def _fair_lengths(near: int, far: int) -> Floats:
     return np.column_stack([own, gammaln(near + 2 * np.arange(len(own)))])
 
 
-def distribution(
-    ends: tuple[int, int],
-    step_ms: float,
-    retrieval_ms: float,
-    walked: tuple[Floats, Floats, Floats],
-    cumulative: bool,
-) -> Floats:
-    """Take each walk's log odds, similarity and time, in arrays that broadcast together."""
-    shape = np.broadcast(*walked).shape
-    rows = np.empty((*shape, 3))
-    rows[..., 0], rows[..., 1], rows[..., 2] = walked
-    lengths, flat = _fair_lengths(*ends), rows.reshape(-1, 3)
-    return _mixture(lengths, *ends, step_ms, retrieval_ms, flat, cumulative).reshape(shape)
-
-
 @compiled
-def _mixture(
+def mixture(
     lengths: Floats,
     near: int,
     far: int,
@@ -50,7 +35,10 @@ def _mixture(
     rows: Floats,
     cumulative: bool,
 ) -> Floats:
-    """Given its end, a walk at the odds p : q has a fair one's lengths, times (4pq)^(n/2)."""
+    """Given its end, a walk at the odds p : q has a fair one's lengths, times (4pq)^(n/2).
+
+    Each row holds a walk's log odds, similarity and time.
+    """
     found = np.zeros(len(rows))
     for row in range(len(rows)):
         odds, similarity, time_ms = abs(rows[row, 0]), rows[row, 1], rows[row, 2]

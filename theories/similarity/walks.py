@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import attrs
+import numpy as np
 
 from chrest_sim.core.draws import Moment
 from chrest_sim.core.errors import InputError
@@ -118,10 +119,14 @@ class Walk(Similarity, ArrayModel):
     def _distribution(
         self, quantities: Mapping[str, Floats], choice: int, at_ms: Floats, *, cumulative: bool
     ) -> Floats:
-        from chrest_sim.theories.similarity.walk_times import distribution
+        from chrest_sim.theories.similarity.walk_times import fair_lengths, mixture
 
         walked = quantities["log_odds"], quantities["similarity"], at_ms - self.residual_ms
-        return distribution(self.ends(choice), self.step_ms, self.retrieval_ms, walked, cumulative)
+        rows = np.empty((*np.broadcast(*walked).shape, 3))
+        rows[..., 0], rows[..., 1], rows[..., 2] = walked
+        ends, times_ms = self.ends(choice), (self.step_ms, self.retrieval_ms)
+        found = mixture(fair_lengths(*ends), *ends, *times_ms, rows.reshape(-1, 3), cumulative)
+        return found.reshape(rows.shape[:-1])
 
 
 @theory

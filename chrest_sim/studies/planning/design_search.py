@@ -23,7 +23,7 @@ from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import Errand
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.fitness import Mean
-from chrest_sim.tasks.measures.errors import Accuracy
+from chrest_sim.tasks.measures.learning import Accuracy
 from chrest_sim.tasks.task import Task
 
 SIZES = np.geomspace(0.01, 1e5, 200)

@@ -31,7 +31,7 @@ from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.validation.recovery import candidates, plausible
 from chrest_sim.tasks.fitness import Mean
-from chrest_sim.tasks.measures.errors import Accuracy
+from chrest_sim.tasks.measures.learning import Accuracy
 from chrest_sim.tasks.task import Task
 
 MOST_CELLS_RESAMPLED = 20_000

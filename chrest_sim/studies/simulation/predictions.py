@@ -28,10 +28,9 @@ from chrest_sim.studies.scoring.jobs import Site, rehearse_at, sharing_obstacles
 from chrest_sim.studies.scoring.scorer import Scorer, affordable
 from chrest_sim.studies.scoring.tallies import Tally, group_bounds
 from chrest_sim.tasks.measure import Measure
-from chrest_sim.tasks.measures.blocks_to_criterion import BlocksToCriterion, Failures
 from chrest_sim.tasks.measures.choices import ChoiceProportion
-from chrest_sim.tasks.measures.errors import Accuracy
-from chrest_sim.tasks.measures.quantity import Quantity
+from chrest_sim.tasks.measures.learning import Accuracy, BlocksToCriterion, Failures
+from chrest_sim.tasks.measures.quantities import Quantity
 from chrest_sim.tasks.measures.times import ResponseTime
 
 if TYPE_CHECKING:

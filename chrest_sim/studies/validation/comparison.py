@@ -28,7 +28,7 @@ from chrest_sim.optimiser.search import Algorithm
 from chrest_sim.studies.fitting.optimisation import Observer, optimise
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
-from chrest_sim.tasks.measures.blocks_to_criterion import Failures
+from chrest_sim.tasks.measures.learning import Failures
 from chrest_sim.tasks.sampling import CONFIDENCE
 from chrest_sim.tasks.task import Task
 

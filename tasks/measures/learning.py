@@ -1,6 +1,7 @@
-"""How often the answer is wrong: per item, or by block as a learning curve."""
+"""How often the answer is wrong, how long a phase takes to learn, and how often it never is."""
 
 import math
+from abc import abstractmethod
 from typing import ClassVar
 
 import attrs
@@ -11,7 +12,13 @@ from chrest_sim.core.engine.cohort import Responses
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.tasks.measure import Readings, TrialMeasure, per_participant
+from chrest_sim.tasks.measure import Measure, Readings, TrialMeasure
+
+
+def per_participant(totals: Floats | Ints, trials: pd.DataFrame, groups: Ints) -> Floats:
+    """Divide each group's total by the number of participants in its condition."""
+    people = trials.groupby("condition", observed=True)["participant"].transform("nunique")
+    return np.asarray(totals / people.groupby(groups).first())
 
 
 @attrs.frozen
@@ -59,7 +66,6 @@ class Errors(TrialMeasure):
         return 1 - 1 / len(categories) if categories else None
 
 
-@attrs.frozen
 class Accuracy(Errors):
     """The share of right answers."""
 
@@ -77,7 +83,6 @@ class Accuracy(Errors):
         return None if errors is None else 1 - errors
 
 
-@attrs.frozen
 class ErrorCount(Errors):
     """How many wrong answers a participant gives, on average, before the phase ends."""
 
@@ -103,3 +108,57 @@ class ErrorCount(Errors):
 
     def worst(self, condition: Condition) -> float:
         return condition.phase(self.phase).trials / len(self.cells(condition))
+
+
+class CriterionMeasure(Measure):
+    """One value for each participant of a phase that has a criterion."""
+
+    @abstractmethod
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        """Return [model, participant]."""
+
+    def check(self, condition: Condition) -> None:
+        if not condition.phase(self.phase).criterion:
+            raise InputError(f"Phase {self.phase!r} has no criterion. Give it one.")
+
+    def cells(self, condition: Condition) -> tuple[str, ...]:
+        return ("all",)
+
+    def read(self, responses: Responses, condition: Condition) -> Readings:
+        values = self.values(responses, condition)[..., None]
+        return Readings(values, np.zeros(values.shape[1:], np.int32), np.ones(values.shape, bool))
+
+
+class BlocksToCriterion(CriterionMeasure):
+    """Blocks taken, those that met the criterion included. Whoever never meets it takes all."""
+
+    name: ClassVar[str] = "blocks-to-criterion"
+    label: ClassVar[str] = "blocks to criterion"
+    unit: ClassVar[str] = "blocks"
+    possible: ClassVar[tuple[float, float]] = (0, math.inf)
+    reads: ClassVar[tuple[str, ...]] = ("condition", "participant", "block")
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        block_starts = responses.taken[:, :, :: len(condition.phase(self.phase).items)]
+        return np.asarray(block_starts.sum(axis=2), dtype=float)
+
+    def of_trials(self, trials: pd.DataFrame) -> Floats:
+        return np.asarray(trials["block"].cat.codes, dtype=float)
+
+    def observed(self, trials: pd.DataFrame, groups: Ints) -> Floats:
+        firsts = ~trials[["participant", "block"]].assign(group=groups).duplicated()
+        return per_participant(np.bincount(groups[firsts]), trials, groups)
+
+    def worst(self, condition: Condition) -> float:
+        return condition.phase(self.phase).blocks
+
+
+class Failures(CriterionMeasure):
+    """The share of participants who never meet the criterion."""
+
+    name: ClassVar[str] = "failures"
+    label: ClassVar[str] = "share that fails"
+    possible: ClassVar[tuple[float, float]] = (0, 1)
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        return np.asarray(~responses.met.any(axis=2), dtype=float)

@@ -1,4 +1,4 @@
-"""How well a position is rebuilt, and from what chunks."""
+"""Numbers that a theory gives beside its answer: a rating, or how well a position is rebuilt."""
 
 import math
 from typing import ClassVar
@@ -13,6 +13,25 @@ from chrest_sim.tasks.measure import TrialMeasure
 
 
 @attrs.frozen
+class Quantity(TrialMeasure):
+    """The mean of the responses' quantity of this name."""
+
+    name: ClassVar[str] = "quantity"
+
+    quantity: str
+
+    @property
+    def label(self) -> str:
+        return self.quantity
+
+    @property
+    def quantities(self) -> tuple[str, ...]:
+        return (self.quantity,)
+
+    def values(self, responses: Responses, condition: Condition) -> Floats:
+        return responses.quantities[self.quantity]
+
+
 class BoardMeasure(TrialMeasure):
     """Reads the quantity of its own name."""
 
@@ -32,7 +51,6 @@ class BoardMeasure(TrialMeasure):
         return responses.quantities[self.quantities[0]]
 
 
-@attrs.frozen
 class Recall(BoardMeasure):
     """The percentage of a position's pieces that are put back rightly."""
 
@@ -46,28 +64,24 @@ class Recall(BoardMeasure):
             raise InputError("recall is a percentage, and none is above 1. Multiply them by 100.")
 
 
-@attrs.frozen
 class Omissions(BoardMeasure):
     """How many of a position's pieces are not put back rightly."""
 
     name: ClassVar[str] = "omissions"
 
 
-@attrs.frozen
 class Commissions(BoardMeasure):
     """How many pieces are put where they were not."""
 
     name: ClassVar[str] = "commissions"
 
 
-@attrs.frozen
 class LargestChunk(BoardMeasure):
     """The most pieces in one chunk of short-term memory, when a position is rebuilt."""
 
     name: ClassVar[str] = "largest-chunk"
 
 
-@attrs.frozen
 class MeanChunk(BoardMeasure):
     """The mean number of pieces in those chunks that have any."""
 
