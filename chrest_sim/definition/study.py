@@ -105,7 +105,7 @@ class Study:
         return self.generations or self.algorithm.usual_generations
 
     @property
-    def stops_when_settled(self) -> bool:
+    def has_stopping_rule(self) -> bool:
         return self.generations is None and self.algorithm.makes_restarts
 
     @cached_property

@@ -213,7 +213,7 @@ def _finished_results(study: Study, store: Archive) -> Results | None:
     results = latest_results(store)
     if results is None or not results.complete or results.generations < store.generations:
         return None
-    may_stop = study.stops_when_settled and results.settled
+    may_stop = study.has_stopping_rule and results.settled
     return results if may_stop or results.generations >= study.most_generations else None
 
 
@@ -231,7 +231,7 @@ def _search(scorer: Scorer, store: Archive, observer: Observer, *, hurries: bool
     selector = Selector(scorer, store, driver.history)
 
     def review_if_due(standing: Standing) -> Review | None:
-        due = study.stops_when_settled and is_review_due(standing.generation, hurries=hurries)
+        due = study.has_stopping_rule and is_review_due(standing.generation, hurries=hurries)
         return final_review(selector.at(standing), standing) if due else None
 
     # A run that was stopped during a review must repeat it, to end where an unbroken one would.

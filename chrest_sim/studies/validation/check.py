@@ -125,7 +125,7 @@ def _workload(scorer: Scorer, rival: Rival) -> Workload:
     study, plan = scorer.study, scorer.plan_of(rival.theory)
     deterministic, space = scorer.is_deterministic(rival.theory), study.spaces[rival.name]
     people = 1 if deterministic else study.algorithm.participants
-    generations = USUAL_LENGTH if study.stops_when_settled else study.most_generations
+    generations = USUAL_LENGTH if study.has_stopping_rule else study.most_generations
     runs = generations * study.algorithm.population * people
     runs += 0 if deterministic else FINALISTS * scorer.fresh_participants(rival.name)
     # Ever larger shares of a generation are timed, so that a slow theory is not waited for.

@@ -42,7 +42,7 @@ def document(found: Inspection) -> list[Block]:
     )
     size = f"{algorithm.population:,} models of each theory"
     search = f"The search is {algorithm.name} ({algorithm.summary()}), with {size}."
-    until = "until its stopping rule is met, or " if study.stops_when_settled else ""
+    until = "until its stopping rule is met, or " if study.has_stopping_rule else ""
     return [
         Paragraph(f"The study {study.name!r} can be run.", ANSWER),
         *_rows_used(found),

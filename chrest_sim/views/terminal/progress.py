@@ -58,7 +58,7 @@ class Display(Observer):
             self.say(f"It already holds {held}; ask for more to extend it.")
             return
         self.say(f"Algorithm: {study.algorithm.name} ({study.algorithm.summary()})")
-        if study.stops_when_settled:
+        if study.has_stopping_rule:
             most = counted(study.most_generations, "generation")
             self.say(f"It stops once each fit has converged or is beaten, or after {most}.")
         if not launch.finished:
@@ -78,8 +78,8 @@ class Display(Observer):
         first, began = self._first
         if first < generation < total:
             left = duration((now - began) / (generation - first) * (total - generation))
-            stage += f", at most {left} left" if study.stops_when_settled else f", {left} left"
-        every = max(1, (USUAL_LENGTH if study.stops_when_settled else total) // PLAIN_LINES)
+            stage += f", at most {left} left" if study.has_stopping_rule else f", {left} left"
+        every = max(1, (USUAL_LENGTH if study.has_stopping_rule else total) // PLAIN_LINES)
         if not self.console.is_interactive and (generation % every == 0 or generation == total):
             scores = ", ".join(f"{task} {score} ({who})" for task, who, score in _leaders(standing))
             self.say(f"{stage}. {_shares(standing)}\n  Best search scores: {scores}")
