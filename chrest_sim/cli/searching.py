@@ -42,7 +42,7 @@ def optimise(
         bool, Option("--no-bias", help="Do not steer mutation by predictive variables.")
     ] = False,
     no_refine: Annotated[
-        bool, Option("--no-refine", help="Do not refine the best models by CMA-ES.")
+        bool, Option("--no-refine", help="Do not refine the fits by restarts of CMA-ES.")
     ] = False,
     cross_validate: Annotated[
         str | None, takes("items|participants", "Also score each theory on held-out data.")

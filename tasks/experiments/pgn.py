@@ -53,7 +53,7 @@ def games_in(text: str, move: int) -> Iterator[Game]:
     from pgn_read.core.game import Game as Played
     from pgn_read.core.parser import PGN
 
-    class Recorded(Played):  # type: ignore[misc]
+    class Diagrammed(Played):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             self.diagrams: list[str] = []
@@ -64,7 +64,7 @@ def games_in(text: str, move: int) -> Iterator[Game]:
                 pieces = {square: each.name for square, each in self.piece_placement_data.items()}
                 self.diagrams.append("".join(fen_rows(CHESS.fen(pieces))))
 
-    parser = PGN(game_class=Recorded)
+    parser = PGN(game_class=Diagrammed)
     for line, tags, words in _main_lines(text):
         if plain(tags.get("variant", "")) not in _CHESS:
             yield Game(line, [], VARIANT, tags["variant"])

@@ -193,7 +193,7 @@ def _search(record: Record, group: IndividualFits | None) -> str:
         )
     if "refined" in origins or "attempt" in origins:
         text += (
-            " The best models were refined by the covariance matrix adaptation evolution strategy "
+            " The fits were refined by the covariance matrix adaptation evolution strategy "
             "(CMA-ES) (Hansen, 2016)."
         )
     ways = {"sprint for": "Gauss-Newton steps", "check of": "CMA-ES"}
