@@ -10,6 +10,7 @@ import pytest
 
 from chrest_sim import report
 from chrest_sim.cli import main
+from chrest_sim.studies.scoring import workers
 from chrest_sim.views.terminal import progress
 
 os.environ["MPLBACKEND"] = "agg"
@@ -58,6 +59,12 @@ def shared_data():
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def in_one_process(monkeypatch):
+    """Processes take seconds to start and change no number. Their own tests ask for them."""
+    monkeypatch.setattr(workers, "WORTH_PROCESSES", math.inf)
 
 
 @pytest.fixture(scope="session")

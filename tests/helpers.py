@@ -2,6 +2,7 @@
 
 import math
 import random
+from contextlib import suppress
 from pathlib import Path
 
 import attrs
@@ -25,6 +26,8 @@ from chrest_sim import (
     choice,
     export,
     integer,
+    optimise,
+    read_results,
     real,
     theory,
 )
@@ -143,6 +146,23 @@ class StopAt(Observer):
     def advanced(self, standing):
         if standing.generation == self.generation:
             raise KeyboardInterrupt
+
+
+class StopAfterRanking(Observer):
+    def launched(self, launch):
+        self.archive = launch.archive
+
+    def told(self, news):
+        if news.startswith("Finding"):
+            raise KeyboardInterrupt
+
+
+def ranking_of(study, **options):
+    """Search and rank, but leave out the intervals and the sensitivity analysis."""
+    observer = StopAfterRanking()
+    with suppress(KeyboardInterrupt):
+        optimise(study, observer=observer, **options)
+    return read_results(observer.archive)
 
 
 AWKWARD = ["<script>", "[bold]", "$x_1$", 'say "é"', "it's \\N &amp;", "</script>"]

@@ -15,12 +15,52 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|console|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-def case(path):
-    marks = [pytest.mark.slow] * (path.name in ("comparisons.md", "own_study.py"))
-    return pytest.param(path, id=path.name, marks=marks)
+# Each command in the manual says what the entry for its longest beginning here holds.
+SAYS = {
+    "simulate chrest --step": "Trial 160 of 160",
+    "simulate chrest --set": "Participants: 20,000. Trials: 3,200,000.",
+    "simulate chrest --archive": "chrest on five-four",
+    "simulate chrest --experiment bugelski": "P(correct)",
+    "simulate chrest --experiment chess-recall": "fixation 1 of 4",
+    "simulate chrest --experiment boards.toml": "Participants: 200. Trials: 1,600.",
+    "simulate context --set": '"trials_simulated": 16000',
+    "simulate context --experiment next.toml": "context on next",
+    "simulate perceptron": "Wrote 800 trials",
+    "simulate one_rule.py --step": "tried another attribute",
+    "simulate one_rule.py --set": "switching=0.8",
+    "network --after": "d1=1 → #1",
+    "network": "Wrote",
+    "optimise": "sse-avg context 0.02835",
+    "optimise --algorithm": "unfinished",
+    "optimise sorting.toml": "context 369.3 13.3 382.6",
+    "optimise sorting.toml --each": "context 4 of 6",
+    "results": "Importance of parameters",
+    "export paper.sqlite": "Wrote 200 rows",
+    "export five-four.sqlite": "Wrote 288 rows",
+    "export sorting.sqlite": "Wrote 2 rows",
+    "list": "alcove",
+    "list context": "sensitivity",
+    "learn": "10,005 nodes",
+    "recognise": "<Pf2 Pg2 Ph2 Kg1",
+    "recall": "After 5 s: 65% right",
+    "init": "Next: chrest-sim check",
+    "check": "760 of 1,092",
+    "plan": "Participants needed to tell context from prototype",
+}
 
 
-@pytest.mark.parametrize("page", [case(p) for p in PAGES if BLOCK.search(p.read_text("utf-8"))])
+def check_command(run, words):
+    status, out, err = run(*words)
+    assert status == 0, err
+    beginnings = (each for each in SAYS if " ".join(words).startswith(each))
+    assert SAYS[max(beginnings, key=len)] in " ".join(f"{out} {err}".split())
+    if "-o" in words:
+        assert Path(words[words.index("-o") + 1]).stat().st_size > 0
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
 def test_a_pages_examples_run(page, default_run, run, capsys):
     shutil.copy(default_run, "five-four.sqlite")
     names, text = {"__name__": "__main__"}, page.read_text("utf-8")
@@ -37,7 +77,7 @@ def test_a_pages_examples_run(page, default_run, run, capsys):
                 assert promised in printed
             continue
         for line in re.findall(r"^\$ (.*)", code, re.MULTILINE):
-            assert run(*shlex.split(line, comments=True)[1:])[0] == 0, line
+            check_command(run, shlex.split(line, comments=True)[1:])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -48,7 +88,6 @@ def test_a_pages_links_lead_somewhere(page):
 
 EXAMPLES = {
     "draw_network.py": "carries on from trial 60",
-    "one_rule.py": "",
     "optimise_five_four.py": "sse-avg   context",
     "own_study.py": "context wins with sensitivity 4.00",
     "simulate_trials.py": "Wrote 1,092 trials",
@@ -56,14 +95,15 @@ EXAMPLES = {
 }
 
 
-@pytest.mark.parametrize("script", [case(p) for p in sorted((ROOT / "examples").glob("*.py"))])
+@pytest.mark.parametrize("script", EXAMPLES)
 def test_an_example_runs(script, default_run, capsys):
     shutil.copy(default_run, "five-four.sqlite")
-    runpy.run_path(str(script), run_name="__main__")
-    assert EXAMPLES[script.name] in capsys.readouterr().out
+    runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
+    assert EXAMPLES[script] in capsys.readouterr().out
 
 
-def test_the_tutorial_shows_the_example_theory():
+def test_the_only_other_example_is_the_theory_that_the_tutorial_shows_and_runs():
+    assert {path.name for path in (ROOT / "examples").glob("*.py")} == {*EXAMPLES, "one_rule.py"}
     example = (ROOT / "examples" / "one_rule.py").read_text("utf-8")
     assert example in (ROOT / "docs" / "write-your-own-theory.md").read_text("utf-8")
     assert len(example.splitlines()) <= 30

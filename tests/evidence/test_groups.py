@@ -34,6 +34,7 @@ from chrest_sim import (
 from chrest_sim.studies.inference.partial_pooling import posteriors
 from chrest_sim.studies.inference.shuffles import shuffled
 from chrest_sim.studies.results.groups import select
+from chrest_sim.studies.scoring import workers
 
 
 def evidence(seed, strength):
@@ -135,7 +136,8 @@ def test_hierarchical_estimates_err_less_at_fifty_trials_and_are_kept():
 
 
 @pytest.mark.slow
-def test_a_mixed_group_from_its_table_to_its_report(run, visit):
+def test_a_mixed_group_from_its_table_to_its_report(run, visit, monkeypatch):
+    monkeypatch.setattr(workers, "WORTH_PROCESSES", 0)
     models = [Context(sensitivity=8)] * 9 + [Prototype(sensitivity=8)] * 3
     write_group(models, 25, "prototype = { weights = 'equal', guessing = 0.02 }")
     found = json.loads(run("optimise", "s.toml", "--each", "--json", "--workers", 2)[1])

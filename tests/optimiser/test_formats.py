@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from chrest_sim import (
@@ -113,3 +114,13 @@ def test_an_archive_of_format_3_and_a_saved_run_of_format_2_are_read():
     assert (longer.generations, longer.tasks[0].whole_sequence) == (3, True)
     found = [trial.response.probabilities for trial in load_run("three/run.json")]
     np.testing.assert_allclose(found, CONTINUED["sustain"], rtol=0, atol=1e-12)
+
+
+def test_an_archive_of_format_5_holds_what_one_of_format_4_is_migrated_to():
+    """Both are searches of one study file, which found all but the same models."""
+    old, new = (shutil.copytree(FIXTURES / name, name) for name in ("format-4", "format-5"))
+    migrated, stored = (read_results(Path(each, "archive.sqlite")) for each in (old, new))
+    tables = (each.comparison().drop(columns="parameters") for each in (migrated, stored))
+    pd.testing.assert_frame_equal(*tables, rtol=1e-3)
+    longer = optimise(f"{new}/study.toml", archive=f"{new}/archive.sqlite", generations=7)
+    assert (longer.generations, longer.complete) == (7, True)

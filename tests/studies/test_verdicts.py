@@ -143,6 +143,20 @@ def test_a_ranking_goes_by_fitness_plus_penalty_and_gives_each_difference_its_er
     assert compare(fits, sample, 0.3).leaders == ("simple",)
 
 
+def test_whatever_the_fits_the_leader_heads_its_table_and_their_order_is_immaterial():
+    rng, names = np.random.default_rng(0), list("abcde")
+    for _ in range(500):
+        fits = [fit_of(name, *rng.exponential([3, 0.2, 0.5])) for name in names]
+        costs = dict(zip(names, rng.exponential(2, 5), strict=True))
+        errors = {one: dict.fromkeys(names, rng.exponential(0.5)) for one in names}
+        sample = Weighing("people", 20, 2.1, costs, errors)
+        verdict = compare(fits, sample, 0.1)
+        sums = {fit.theory: fit.fitness + costs[fit.theory] for fit in fits}
+        assert [fit.theory for fit in verdict.ranking] == sorted(sums, key=sums.get)
+        assert verdict.leaders[0] == min(sums, key=sums.get)
+        assert compare(fits[::-1], sample, 0.1) == verdict
+
+
 @pytest.mark.parametrize(
     ("rival", "is_unfinished"),
     [

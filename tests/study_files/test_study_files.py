@@ -105,7 +105,10 @@ def test_a_parameter_per_condition_is_fitted_counted_and_usable(run):
     with pytest.raises(InputError, match="no sensitivity for condition 'all'"):
         simulate(model, "five-four")
     assert "AIC" in report("study.sqlite").read_text("utf-8")
-    assert read_record("study.sqlite").task(0)["plotted"][:2] == [0.9, 0.1]
+    assert read_record("study.sqlite").snapshot.tasks[results.tasks[0].name].plotted[:2] == (
+        0.9,
+        0.1,
+    )
 
 
 def test_an_estimate_at_a_bound_is_flagged(run):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import binary_design, taught
+from helpers import binary_design, ranking_of, taught
 
 from chrest_sim import (
     Chrest,
@@ -129,13 +129,20 @@ def people(task, count, more="", blocks=12):
     return "s.toml"
 
 
+def test_a_likelihood_of_choices_and_times_gives_an_interval():
+    known = "".join(f"{name} = {value}\n" for name, value in TRUTH.items() if name != "step_ms")
+    study = people(JOINT, 1, f"{known}[search]\ngenerations = 1")
+    interval = optimise(study, population=4).best("exemplar-walk").intervals["step_ms"]
+    assert interval.holds(TRUTH["step_ms"]) and interval.high - interval.low < 30
+
+
 @pytest.mark.slow
 def test_parameters_are_recovered_from_the_choices_and_times_of_quick_people():
     """Few models in the ranges are as quick, so most do worse than a guess."""
     study = people(JOINT, 3, "[search]\ngenerations = 1", blocks=48)
     trials = pd.read_csv("trials.csv", dtype=str)
     trials.assign(rt=trials["rt"].astype(int) * 0.4).to_csv("trials.csv", index=False)
-    found = optimise(study, population=4).best("exemplar-walk").parameters
+    found = ranking_of(study, population=4).best("exemplar-walk").parameters
     truth = {name: value * 0.4 if name.endswith("_ms") else value for name, value in TRUTH.items()}
     assert {name: found[name] for name in TRUTH} == pytest.approx(truth, rel=0.12)
     drawn = figure_data(plot_times("s.sqlite", "t"))
