@@ -11,7 +11,7 @@ from chrest_sim import Rival, Study, five_four_tasks, optimise
 from chrest_sim.theories import find_theory
 
 LENGTHS = (5, 15, 40, 100)
-# CHREST's times have a second valley, which most attempts fall into.
+# CHREST's times have a second valley, which most restarts fall into.
 TASKS = {"context": "sse-1st", "perceptron": "sse-1st", "chrest": "sse-time"}
 
 
@@ -30,7 +30,9 @@ def main(seeds="5", *theories):
         runs = [list(searches(name, seed)) for seed in range(1, int(seeds) + 1)]
         for found in zip(*runs, strict=True):
             sole = sum(each.tasks[0].verdict == "decided" for each in found)
-            both = sum({e.search for e in each.entries()} == {"converged"} for each in found)
+            both = sum(
+                {e.convergence.verdict for e in each.entries()} == {"converged"} for each in found
+            )
             fits = [sorted(entry.fitness for entry in each.entries()) for each in found]
             gap = max(worse / better - 1 for better, worse in fits)
             print(

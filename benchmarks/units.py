@@ -58,7 +58,7 @@ def main(*theories):
                 study = Study("units", [find_theory(name)], [task(units)])
                 results = optimise(study, archive=Path(folder) / "a.sqlite")
             (entry,) = results.entries()
-            fits.append(f"{entry.fitness:.5f} ({entry.search}, {results.generations})")
+            fits.append(f"{entry.fitness:.5f} ({entry.convergence.verdict}, {results.generations})")
         print(name, *fits, sep=" | ", flush=True)
 
 

@@ -39,7 +39,14 @@ class Dataset(DataTable):
     @classmethod
     def of(cls, name: str, table: DataTable, left_out: dict[str, int]) -> "Dataset":
         known = pd.DataFrame(index=range(len(table)))
-        return cls(table.frame, table.spec, table.spread, name=name, left_out=left_out, known=known)
+        return cls(
+            frame=table.frame,
+            spec=table.spec,
+            spread=table.spread,
+            name=name,
+            left_out=left_out,
+            known=known,
+        )
 
     @property
     def rows_read(self) -> int:
