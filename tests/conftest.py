@@ -8,10 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from chrest_sim import report
-from chrest_sim.cli import main
-from chrest_sim.studies.scoring import workers
-from chrest_sim.views.terminal import progress
+import chrest_sim
 
 os.environ["MPLBACKEND"] = "agg"
 pytest.register_assert_rewrite("chrest_sim.testing")
@@ -23,15 +20,16 @@ SHARED = Path(os.environ.get("CHREST_SIM_SHARED", Path(__file__).parents[2] / "s
 def pytest_collection_modifyitems(items):
     """Keep tests that share a search in one process, so that it is run once.
 
-    They come first, beside those that compile the theories which that search does not.
+    They come first, beside those that compile the theories which that search does not, so that
+    the two processes seldom compile the same thing.
     """
-    items.sort(
-        key=lambda i: ("first_command" not in i.fixturenames, i.path.stem != "test_contract")
-    )
+    early = ["default_run", "test_contract", "test_catlearn", "test_python_rules"]
+    groups = {}
     for item in items:
         group = "default_run" if "first_command" in item.fixturenames else item.path.stem
-        group = "test_perception" if group in ("test_networks", "test_explorer") else group
-        item.add_marker(pytest.mark.xdist_group(group))
+        groups[item] = "test_perception" if group in ("test_networks", "test_explorer") else group
+        item.add_marker(pytest.mark.xdist_group(groups[item]))
+    items.sort(key=lambda item: [groups[item] != each for each in early])
 
 
 def pytest_collection_finish():
@@ -64,7 +62,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def in_one_process(monkeypatch):
     """Processes take seconds to start and change no number. Their own tests ask for them."""
-    monkeypatch.setattr(workers, "WORTH_PROCESSES", math.inf)
+    monkeypatch.setattr("chrest_sim.studies.scoring.workers.WORTH_PROCESSES", math.inf)
 
 
 @pytest.fixture(scope="session")
@@ -84,8 +82,10 @@ def default_run(first_command):
 @pytest.fixture
 def run(monkeypatch, capsys):
     """Runs a command; gives its exit status, standard output and standard error."""
+    from chrest_sim.cli import main
+
     monkeypatch.setenv("COLUMNS", "80")
-    monkeypatch.setattr(progress, "FIRST_SILENCE_S", math.inf)
+    monkeypatch.setattr("chrest_sim.views.terminal.progress.FIRST_SILENCE_S", math.inf)
 
     def command(*words):
         monkeypatch.setattr(sys, "argv", ["chrest-sim", *map(str, words)])
@@ -98,7 +98,7 @@ def run(monkeypatch, capsys):
 
 @pytest.fixture(scope="session")
 def default_report(default_run):
-    return report(default_run)
+    return chrest_sim.report(default_run)
 
 
 @pytest.fixture(scope="session")

@@ -58,9 +58,12 @@ def check_command(run, words):
         assert Path(words[words.index("-o") + 1]).stat().st_size > 0
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
-)
+def case(page):
+    marks = [pytest.mark.slow] if page.name == "comparisons.md" else []
+    return pytest.param(page, id=page.name, marks=marks)
+
+
+@pytest.mark.parametrize("page", [case(p) for p in PAGES if BLOCK.search(p.read_text("utf-8"))])
 def test_a_pages_examples_run(page, default_run, run, capsys):
     shutil.copy(default_run, "five-four.sqlite")
     names, text = {"__name__": "__main__"}, page.read_text("utf-8")

@@ -225,6 +225,7 @@ def tiny_with(learn):
         (Slipping(slip=DIVIDING), ZeroDivisionError, "by zero"),
     ],
 )
+@pytest.mark.slow
 def test_a_slip_is_an_error_and_never_another_number(model, error, message):
     with pytest.raises(error, match=message):
         simulate(model, SHORT, participants=5)

@@ -77,6 +77,7 @@ def test_variants_get_equal_budgets_and_are_run_on_fresh_participants():
     assert "blocks" in report("xor-comparison.sqlite").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_command_reads_contenders_and_draws_them(run):
     xor = (BUILT_IN / "xor.toml").read_text("utf-8")
     Path("x.toml").write_text(xor.replace("fresh_participants = 5000", "fresh_participants = 100"))

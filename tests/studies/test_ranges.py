@@ -79,6 +79,7 @@ def test_the_context_model_reaches_its_optimum_in_any_units(units, context_optim
 
 
 @pytest.mark.parametrize(("kind", "units"), [(Prototype, (1_000, 1)), (Alcove, (0.001, 0.001))])
+@pytest.mark.slow
 def test_other_theories_fit_as_well_in_other_units(kind, units):
     usual, other = (fitted(kind, units=u, archive=f"{u}.sqlite") for u in ((1, 1), units))
     assert other.entries()[0].fitness == pytest.approx(usual.entries()[0].fitness, rel=0.01)

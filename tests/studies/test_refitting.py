@@ -74,6 +74,7 @@ def test_simulated_data_have_the_real_size_and_tasks_of_the_same_data_share_them
     assert made.human["all", "E1: B"] > 0
 
 
+@pytest.mark.slow
 def test_a_prototypes_sensitivity_and_response_scaling_cannot_be_told_apart():
     ranges = {"sensitivity": (0.5, 4), "response_scaling": (0.5, 3)}
     rivals = [Rival(each, ranges=ranges) for each in (Prototype, Context)]

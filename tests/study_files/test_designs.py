@@ -131,6 +131,7 @@ def test_tied_parameters_share_a_value_and_count_once():
     assert results.tasks[0].free["context"] == 3
 
 
+@pytest.mark.slow
 def test_each_participant_has_patterns_of_their_own():
     found = load_study(HOMA)
     experiment = found.experiments[0].only(0)

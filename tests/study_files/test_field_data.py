@@ -356,6 +356,7 @@ def test_drafts_of_trials_give_the_replays_that_were_written_for_them(shared_dat
         assert found.tasks[0].human == written.tasks[0].human
 
 
+@pytest.mark.slow
 def test_every_task_file_of_the_java_chrest_opens(shared_data, run):
     files = [p for p in sorted((shared_data / "chrest").glob("*.txt")) if p.stem != "LICENSE"]
     assert len({path.read_text().split()[0] for path in files}) == 4

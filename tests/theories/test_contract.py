@@ -25,6 +25,7 @@ def few_shifts_in_generated_models(request, monkeypatch):
         monkeypatch.setitem(Exit.parameters, "shifts", fewer)
 
 
+@pytest.mark.slow
 def test_exit_is_compiled_to_the_same_numbers_with_the_most_shifts():
     most = int(Exit.parameters["shifts"].valid[1])
     models = [Exit(shifts=most), Exit(shifts=most, shift_rate=1_000, variant="catlearn")]

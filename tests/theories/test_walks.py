@@ -150,6 +150,7 @@ def test_parameters_are_recovered_from_the_choices_and_times_of_quick_people():
     assert areas.tolist() == pytest.approx([0.99, 0.99], abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_true_model_predicts_peoples_times():
     measures = [
         'measure = "choice-time"',

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from string import ascii_lowercase
 from typing import Literal, get_args
 
@@ -144,7 +144,13 @@ CHESS = Board(8, 8, "PpKkBbNnQqRr")
 
 def fen_rows(fen: str) -> list[str]:
     """Spell out the empty squares of the first field of FEN."""
-    return _GAP.sub(lambda gap: EMPTY * int(gap[0]), fen).split("/")
+    return [_spelt_out(row) for row in fen.split("/")]
+
+
+@lru_cache(maxsize=50_000)
+def _spelt_out(row: str) -> str:
+    """The positions of a corpus share most of their rows."""
+    return _GAP.sub(lambda gap: EMPTY * int(gap[0]), row)
 
 
 def recall_scores(shown: Iterable[str], recalled: Iterable[str]) -> dict[str, float]:
