@@ -26,7 +26,7 @@ from chrest_sim.studies.results.individual_fits import (
     group_key,
     stored_hierarchy,
 )
-from chrest_sim.studies.results.results import Results, Steadied
+from chrest_sim.studies.results.results import PooledEstimates, Results
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import Errand
 from chrest_sim.studies.scoring.scorer import Scorer
@@ -97,7 +97,7 @@ def optimise_each(
 
 def _stored(
     orders: dict[str, Order], results: dict[str, Results]
-) -> dict[str, tuple[Steadied, ...]]:
+) -> dict[str, tuple[PooledEstimates, ...]]:
     found, key = {}, group_key(results)
     for name, order in orders.items():
         with Archive(order.path) as archive:
@@ -113,7 +113,7 @@ def _hierarchy(
     tasks: list[int],
     executor: Executor,
     tell: Callable[[str], None],
-) -> dict[str, tuple[Steadied, ...]]:
+) -> dict[str, tuple[PooledEstimates, ...]]:
     scorers, people = [], list(results.values())
     for order in orders.values():
         with Archive(order.path) as archive:

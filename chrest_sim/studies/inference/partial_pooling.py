@@ -17,7 +17,7 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies.inference.refitting import FIRST_COHORT
-from chrest_sim.studies.results.results import Interval, Results, Steadied
+from chrest_sim.studies.results.results import Interval, PooledEstimates, Results
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import CONFIDENCE
 
@@ -113,7 +113,7 @@ def partially_pooled(
     theory: str,
     task: int,
     tell: Callable[[str], None],
-) -> list[Steadied]:
+) -> list[PooledEstimates]:
     """Each gene is normal over people, as the probit of its place in its range.
 
     Each person's scorer has the ranges that their own search came to.
@@ -168,7 +168,7 @@ def _probits(space: Space, estimates: Mapping[str, float | str]) -> Floats:
 
 def _summary(
     task: str, theory: str, space: Space, moving: list[int], points: Floats, weights: Floats
-) -> Steadied:
+) -> PooledEstimates:
     estimates, intervals = dict[str, float | str](), {}
     for gene, values in ((space.genes[n], points[:, n]) for n in moving):
         if gene.kind == "choice":
@@ -179,4 +179,4 @@ def _summary(
         intervals[gene.name] = Interval(
             *values[order][weights[order].cumsum().searchsorted(tails)].tolist()
         )
-    return Steadied(task, theory, estimates, intervals)
+    return PooledEstimates(task, theory, estimates, intervals)

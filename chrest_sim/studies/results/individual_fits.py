@@ -20,7 +20,7 @@ from chrest_sim.core.types import Json
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.groups import Selection, select
 from chrest_sim.studies.results.read_archive import COMPARISON, required_results
-from chrest_sim.studies.results.results import Interval, Results, Steadied
+from chrest_sim.studies.results.results import Interval, PooledEstimates, Results
 from chrest_sim.studies.results.verdicts import TheoryFit, compare_by
 
 TABLE = "fits.csv"
@@ -77,7 +77,7 @@ class IndividualFits(Displayable):
     results: dict[str, Results] = attrs.field(repr=False)
     left_out: tuple[str, ...]
     folder: Path
-    hierarchical: dict[str, tuple[Steadied, ...]] = attrs.field(factory=dict, repr=False)
+    hierarchical: dict[str, tuple[PooledEstimates, ...]] = attrs.field(factory=dict, repr=False)
 
     @property
     def first(self) -> Results:
@@ -197,12 +197,12 @@ def archives_of(folder: Path, people: Iterable[str]) -> dict[str, Path]:
     return paths
 
 
-def stored_hierarchy(archive: Archive, key: str | None = None) -> tuple[Steadied, ...]:
+def stored_hierarchy(archive: Archive, key: str | None = None) -> tuple[PooledEstimates, ...]:
     """Return a person's hierarchical estimates, unless they are of another group than the key's."""
     stored = archive.analyses().get("hierarchical")
     if stored is None or key not in (None, stored["group"]):
         return ()
-    return converter.structure(stored["estimates"], tuple[Steadied, ...])
+    return converter.structure(stored["estimates"], tuple[PooledEstimates, ...])
 
 
 def group_key(results: dict[str, Results]) -> str:

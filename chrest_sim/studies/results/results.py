@@ -36,7 +36,7 @@ class Interval:
 
 
 @attrs.frozen
-class Steadied:
+class PooledEstimates:
     """A person's hierarchical estimates: each gene's posterior mean, and its central 95%."""
 
     task: str
