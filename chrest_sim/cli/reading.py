@@ -97,13 +97,10 @@ def export(
     force: Force = False,
 ) -> None:
     """Write every model that a search evaluated as CSV."""
-    from chrest_sim.studies.results.read_archive import results_lag
-
     with progress("Writing the table"):
         rows = chrest_sim.export(
             archive, output, results=results, comparison=comparison, force=force
         )
-    tell(results_lag(archive) if results or comparison else "")
     tell(f"Wrote {rows:,} rows to {output}.")
 
 

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import numba
 import pytest
@@ -130,3 +131,15 @@ def test_numba_is_extended_only_in_the_folder_that_every_digest_covers():
         f.parent.name for f in files if re.search(r"numba\.\w+ import", f.read_text("utf-8"))
     }
     assert extending == {"compiler"}
+
+
+def test_a_constant_of_a_module_that_is_a_default_argument_is_covered():
+    settings = ModuleType("settings")
+    settings.RATE = 1
+
+    def rate(given=settings):
+        return given.RATE
+
+    before = code_digest(rate)
+    settings.RATE = 2
+    assert code_digest(rate) != before

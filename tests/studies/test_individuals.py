@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from helpers import StopAfterRanking
+
+from chrest_sim import InputError, optimise_each, read_individuals
 
 STUDY = """
 [tables.trials]
@@ -79,3 +82,11 @@ def test_somebody_elses_table_is_refused_before_any_search(run):
     assert run("optimise", "s.toml", "--each")[0] == 2
     assert [path.name for path in Path("s-participants").iterdir()] == ["fits.csv"]
     assert run("optimise", "s.toml", "--each", "--force")[0] == 0
+
+
+def test_a_folder_with_a_persons_provisional_results_is_not_shown_as_finished():
+    optimise_each("s.toml")
+    with pytest.raises(KeyboardInterrupt):
+        optimise_each("s.toml", generations=2, observer=StopAfterRanking())
+    with pytest.raises(InputError, match="fits of sure are unfinished"):
+        read_individuals("s-participants")

@@ -124,7 +124,7 @@ def test_a_lead_over_a_stalled_rival_is_not_called_a_tie():
     _, table, note = head_counts(group, found.task("counted"), ANSWER)
     assert (table.header[2], [row[2] for row in table.rows]) == ("ahead so far", ["1", "0"])
     assert "tied" not in note.text + write_up(group)
-    assert "good for 1" in write_up(group) and "had not converged" in write_up(group)
+    assert "good for 0 and bad for 0. Of the other people, good led for 1, but" in write_up(group)
 
 
 def test_only_built_in_studies_whose_source_gives_a_sample_have_one():

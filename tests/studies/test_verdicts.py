@@ -11,6 +11,7 @@ from helpers import StopAt, exported, printed, small_study
 
 from chrest_sim import (
     Context,
+    DataWarning,
     Ndsga,
     Observer,
     Perceptron,
@@ -171,6 +172,12 @@ def test_a_verdict_is_unfinished_only_if_more_search_could_decide_it(rival, is_u
     assert compare([fit_of("best", 10), rival], None, 0.1).is_unfinished == is_unfinished
 
 
+@pytest.mark.parametrize(("search", "gap"), [("improving", 1.0), ("stalled", None)])
+def test_a_tie_is_unfinished_while_the_leader_may_still_improve(search, gap):
+    fits = [fit_of("best", 10, gap=gap, search=search), fit_of("rival", 10.01)]
+    assert compare(fits, None, 0.1).is_unfinished
+
+
 def test_the_lowest_bic_rules_out_no_more_than_a_fit_does():
     def fit(theory, fitness, free):
         return fit_of(theory, fitness, bic=2 * fitness + free * math.log(68))
@@ -212,9 +219,11 @@ def test_a_run_stopped_before_its_intervals_shows_its_fits_and_then_ends_as_an_u
         assert (so_far.complete, so_far.best("context").intervals) == (False, {})
         assert so_far.best("context").no_intervals == "the run has not finished"
     assert "provisional" in run("export", "s.sqlite", "--comparison", "-o", "out.csv")[2]
+    with pytest.warns(DataWarning, match="provisional"):
+        export("s.sqlite", "out.csv", results=True, force=True)
     assert optimise(study) == whole
 
-    export("s.sqlite", "out.csv", comparison=True)
+    export("s.sqlite", "out.csv", comparison=True, force=True)
     table = pd.read_csv("out.csv")
     assert table["theory"].tolist() == ["context", "prototype"]
     assert table["penalised"].tolist() == pytest.approx(table["fitness"] + table["cost"])

@@ -21,7 +21,7 @@ import numpy as np
 from numba import types
 
 from chrest_sim.core.catalogue import is_built_in
-from chrest_sim.core.own_code import PLAIN, nested
+from chrest_sim.core.own_code import PLAIN, names_in, nested
 
 _KNOWN_TO_NUMBA = {"numpy", "numba", "scipy", *sys.stdlib_module_names}
 _THIS_PROCESS = uuid4()
@@ -50,6 +50,9 @@ def is_of_a_library(value: Any) -> bool:
 def read_by(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
     """Return the globals that a function reads, and the attributes that it may read of them."""
     scope, (names, attributes) = function.__globals__, _names_read(function.__code__)
+    defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+    if any(isinstance(each, ModuleType | type) for each in defaults):
+        attributes = names_in(function.__code__)
     return {name: scope[name] for name in names if name in scope}, attributes
 
 

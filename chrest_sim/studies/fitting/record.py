@@ -68,7 +68,10 @@ class Record:
 
     def fresh_results(self) -> Results:
         if self.results is None:
-            raise InputError("The archive has no results yet. Let its search finish.")
+            raise InputError(
+                "The archive has no results yet. Its study uses code of your own, which reading an "
+                "archive never runs, so repeat its optimise command to finish the search."
+            )
         return self.results
 
     def succeeded(self, theory: str) -> Scored:

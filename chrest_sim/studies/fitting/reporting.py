@@ -40,6 +40,7 @@ SCAN_SHARE = 10
 NO_SAMPLE = "the data give no sample size"
 NO_RULE = "its fitness is neither a likelihood nor a sum of errors"
 UNCONVERGED = "the search has not converged"
+IMPROVABLE = "the search has not converged: a model near its best fits clearly better"
 UNFINISHED = "the run has not finished"
 
 Tell = Callable[[str], None]
@@ -253,7 +254,8 @@ def _with_intervals(
         if around and (around.gain < 1 if model.exact else is_found):
             best[theory] = attrs.evolve(model, intervals=around.intervals, no_intervals="")
         else:
-            best[theory] = attrs.evolve(model, no_intervals=UNCONVERGED)
+            reason = IMPROVABLE if around and model.exact else UNCONVERGED
+            best[theory] = attrs.evolve(model, no_intervals=reason)
         if around:
             slopes[theory] = around.slopes
     return best, slopes

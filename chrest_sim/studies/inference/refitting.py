@@ -63,7 +63,7 @@ class Refitter:
         step = max(min(DATA_SETS_AT_ONCE, MAX_TASKS // len(weights)), 1)
         found: list[Refit] = []
         while part := data_sets[len(found) : len(found) + step]:
-            self.tell(f"Refitting {theory}: {len(found)} of {len(data_sets)} data sets done")
+            self.tell(f"Refitting {theory}: {len(found)} of {len(data_sets)} done")
             problem = _summed(self.scorer([t for each in part for t in each]).problem, weights)
             limits, searches = problem.limits[theory], []
             for row, goal in enumerate(problem.tasks):

@@ -226,6 +226,8 @@ def read_individuals(folder: str | Path) -> IndividualFits:
     for name in (each if each in files else each.removeprefix("'") for each in listed):
         with Archive(files.get(name) or archives_of(path, [name])[name]) as archive:
             results[name] = required_results(archive)
+        if not results[name].complete:
+            raise InputError(f"The fits of {name} are unfinished. Repeat --each to finish them.")
     for name in results:
         with Archive(files[name]) as archive:
             hierarchy[name] = stored_hierarchy(archive, group_key(results))

@@ -1,11 +1,12 @@
 """Reads and exports an archive: its results, and every model in it."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import attrs
 
-from chrest_sim.core.errors import InputError
+from chrest_sim.core.errors import DataWarning, InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.model_set import AnyModel, model_of
@@ -45,7 +46,8 @@ def required_results(archive: Archive) -> Results:
     results = latest_results(archive)
     if results is None:
         raise InputError(
-            f"{archive.path} has no results yet. Repeat its optimise command to finish it."
+            f"{archive.path} has no results yet. Repeat its optimise command to finish it, or see "
+            "the fits so far with 'chrest-sim results'."
         )
     return results
 
@@ -169,5 +171,7 @@ def export(
         target, table = Output(output, COMPARISON, force), read_results(archive).comparison()
     else:
         target, table = Output(output, EVALUATIONS, force), read_evaluations(archive)
+    if (results or comparison) and (lag := results_lag(archive)):
+        warnings.warn(lag, DataWarning, stacklevel=2)
     target.write_table(table)
     return len(table)

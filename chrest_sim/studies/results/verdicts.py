@@ -116,8 +116,9 @@ class Verdict:
     @property
     def is_unfinished(self) -> bool:
         """Whether it is undecided, perhaps only because a search has not converged."""
-        # A tie with a known gap would remain, however much more the search found.
-        if any(fit.theory in self.tied and fit.gap is not None for fit in self.ranking):
+        # A tie is likely to last only if neither side has much left to find.
+        is_best_found = self.best.gap is not None and self.best.convergence.verdict != "improving"
+        if is_best_found and any(f.theory in self.tied and f.gap is not None for f in self.ranking):
             return False
         undecided = [fit for fit in self.ranking if fit.verdict == "undecided"]
         return any(fit.convergence.verdict != "converged" for fit in undecided)

@@ -31,13 +31,14 @@ from chrest_sim.views.documents.wording import (
 
 def document(found: IndividualFits) -> list[Block]:
     first, *others = found.first.tasks
+    ranking = [each.theory for each in found.totals(first.name)]
     kind = "hierarchical estimates" if found.hierarchical else "estimates"
     return [
         *head_counts(found, first, ANSWER),
         *paragraphs(caveats(found), CAVEAT),
         *(block for task in others for block in head_counts(found, task, SUPPORT)),
         Heading(f"Typical {kind} on {first.name}: median (quartiles)"),
-        *paragraphs((_typical(found, first.name, name) for name in found.first.searched), SUPPORT),
+        *paragraphs((_typical(found, first.name, name) for name in ranking), SUPPORT),
         Paragraph(f"{found.folder / TABLE} has each person's, with 95% intervals.", CAVEAT),
         *participants(found),
         Heading(f"The search of study {found.study}"),
@@ -53,7 +54,8 @@ def caveats(found: IndividualFits) -> list[str]:
     if unmet := [each for each in found.results.values() if not each.settled]:
         cure = verdict.cure(max(unmet, key=lambda each: each.generations))
         caveats.append(
-            f"For {len(unmet)} of them, the search has not met its stopping rule. {cure}"
+            f"For {len(unmet)} of {len(found.results)} people, the search has not met its stopping "
+            f"rule. {cure}"
         )
     failed = (pair for each in found.results.values() for pair in each.failed.items())
     for theory, own in grouped(failed).items():
@@ -102,16 +104,18 @@ def in_words(found: IndividualFits, task: TaskResult) -> str:
     """Return the head counts and the group's selection as a paragraph for a paper."""
     selection = found.selections.get(task.name)
     heads = found.head_count(task.name, by_bic=selection is not None)
-    won = with_and(f"{theory} for {n}" for theory, n in heads.led.items())
+    ranking = sorted(heads.won, key=lambda theory: -heads.led[theory])
+    won = with_and(f"{theory} for {heads.won[theory]}" for theory in ranking)
     tied = f", with {heads.tied} all but tied" if heads.tied else ""
     text = (
         f"Each of {len(found.results)} participants was fitted separately on {task.name}. The "
         f"lowest {'BIC' if selection else fitness_name(task)} was that of {won}{tied}."
     )
     if heads.unfinished:
+        ahead = (f"{theory} led for {n}" for theory, n in heads.ahead_so_far.items() if n)
         text += (
-            f" In {len(heads.unfinished)} of the leads, a rival's search had not converged, and "
-            "may have missed a better fit."
+            f" Of the other people, {with_and(ahead)}, but there a rival's search had not "
+            "converged, and may have missed a better fit."
         )
     if task.weighing and len(heads.won) > 1:
         clear = sum(found.clear_wins(task.name).values())
@@ -140,7 +144,7 @@ def participants(found: IndividualFits) -> list[Block]:
 
 
 def _people(found: IndividualFits, task: TaskResult) -> list[Block]:
-    theories, rows = list(found.first.searched), []
+    theories, rows = [each.theory for each in found.totals(task.name)], []
     for name, results in found.results.items():
         fits = (results.explanation(theory, task.name) for theory in theories)
         cells = (sentences("!" if e.at_bounds else "", estimate(e.penalised, e.se)) for e in fits)

@@ -48,9 +48,9 @@ CONCLUSIONS = {
     "unfinished": "The search has not converged, so {rivals} cannot yet be ruled out.",
 }
 HELD_OUT = (
-    "Held-out {over} were predicted by fits to the rest, in {folds} folds. There, ± is the paired "
-    "error of a theory's difference from the best. A theory is not ruled out within that error's "
-    "95% interval, or if its refits were cut short or limited by a bound."
+    "Held-out {over} were predicted by fits to the rest, in {folds} folds. Brackets hold a "
+    "theory's difference from the best there, ± its paired error. A theory is not ruled out within "
+    "that error's 95% interval, or if its refits were cut short or limited by a bound."
 )
 UNSOUND = (
     "This archive's cross-validation is unsound: its folds shared a population, so held-out data "
@@ -126,6 +126,8 @@ def advice(results: Results, task: TaskResult) -> str:
 
 
 def cure(results: Results) -> str:
+    if not results.complete:
+        return "Repeat the optimise command to go on."
     if not results.makes_attempts:
         return "Only ndsga with refinement makes the restarts that show convergence, so run that."
     return f"Give more --generations than {results.generations:,}."
@@ -136,7 +138,7 @@ def provisional(results: Results) -> str:
         return ""
     text = "These results are provisional, as the run has not finished."
     if any(task.judged_by == "expected fit" for task in results.tasks):
-        text += " Until it does, the penalties are only Mallows's Cp, and not the bootstrap's."
+        text += " Until it does, the penalties are approximated by Mallows's Cp."
     return text
 
 
@@ -293,14 +295,14 @@ def _ranking(results: Results, task: TaskResult, priority: Priority) -> list[Blo
     others = {"the best constant": task.constant, "chance": task.chance, "the target": task.target}
     known = (f"{name} has {number(value)}" for name, value in others.items() if value is not None)
     bounds = (
-        f"{each.theory}'s {name} = {parameter(end)}"
+        f"{each.theory}'s {name} ({parameter(end)})"
         for each in entries
         for name, end in each.at_bounds.items()
     )
     return [
         Table(header, rows, priority, brief=len(brief)),
         naming("For comparison, {}.", known),
-        naming("At a bound of the search: {}.", bounds),
+        naming("At or near a bound of the search, which is in brackets: {}.", bounds),
     ]
 
 
@@ -309,8 +311,11 @@ def _held_out(entry: TheoryFit, found: CrossValidation) -> str:
         return ""
     if (value := found.fitness[entry.task][entry.theory]) is None:
         return "failed"
-    se = entry.held_out_se.get(found.over)
-    return estimate(value, se) if se else number(value, 3 if value < 100 else 4)
+    shown = number(value, 3 if value < 100 else 4)
+    if not (se := entry.held_out_se.get(found.over)):
+        return shown
+    best = min(each for each in found.fitness[entry.task].values() if each is not None)
+    return f"{shown}\n({estimate(value - best, se)})"
 
 
 def likelihood_rule(results: Results) -> str:

@@ -98,6 +98,7 @@ def plot_correlations(source: Source, ax: Axes | None = None) -> Axes:
     ax.set_yticks(np.arange(len(genes)) + 0.5, [literal(" ".join(gene)) for gene in genes])
     ax.invert_yaxis()
     bar = plotting.figure_of(ax).colorbar(mesh, ax=ax, shrink=0.6 if len(genes) > 12 else 1)
+    bar.set_ticks([-1, -0.5, 0, 0.5, 1])
     bar.set_label("r", size=9, rotation=0)
     bar.ax.tick_params(labelsize=8)
     rows = [(*genes[row], tasks[column], r) for (row, column), r in np.ndenumerate(grid)]

@@ -11,6 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.text import Text
 
+from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.names import counted
 from chrest_sim.optimiser.evolution.driver import Standing
 from chrest_sim.studies import USUAL_LENGTH
@@ -145,6 +146,9 @@ def progress_display(stage: str, *, resumes: bool = False, fits: bool = False) -
             yield display
     except KeyboardInterrupt:
         display.say(RESUMES if resumes else "Interrupted.")
-        if fits and (launch := display.launch) and (launch.finished or display.standing):
+        launch = display.launch
+        has_begun = launch and (launch.finished or display.standing)
+        # Ranking an unfinished search takes the study's code, and reading runs none of a user's.
+        if fits and launch and has_begun and all(map(is_built_in, launch.study.parts)):
             display.say(f"To see the fits so far: {command_line(['results', launch.archive])}")
         raise
