@@ -165,9 +165,10 @@ def test_each_persons_fits_stand_under_their_own_theory(results_of):
         "bob": results_of({"a": (0.7, 0.01), "b": (0.2, 0.01)}),
     }
     group = IndividualFits("s", people, (), Path("people"))
-    assert rows(as_text(document(group)), people) == [
-        ["ann", "a", "0.1100", "0.5100", "converged"],
-        ["bob", "b", "0.7100", "0.2100", "converged"],
+    assert rows(as_text(document(group)), [*people, "participant"]) == [
+        ["participant", "clear", "winner", "b", "a", "search"],
+        ["ann", "a", "0.5100", "0.1100", "converged"],
+        ["bob", "b", "0.2100", "0.7100", "converged"],
     ]
     assert "1 of 2" in screen(group)
 
