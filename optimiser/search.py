@@ -211,6 +211,11 @@ class Algorithm(ABC):
         """Whether it makes the independent restarts that can show a search to have converged."""
         return False
 
+    @property
+    def restart_participants(self) -> int:
+        """The largest cohort by which a stochastic theory's restarts find their way."""
+        return self.participants
+
     def lasting(self, generations: int) -> "Algorithm":
         """Return the algorithm for a run of this length. Unless that is itself, none can extend."""
         return self

@@ -45,6 +45,10 @@ class Ndsga(NonDominatedSorting):
     def makes_restarts(self) -> bool:
         return self.refine
 
+    @property
+    def restart_participants(self) -> int:
+        return self.refine_participants
+
     def summary(self) -> str:
         refined = f"refined by CMA-ES on {self.refine_participants:,} participants"
         return (

@@ -51,14 +51,18 @@ class Convergence:
 
 
 def convergence(
-    best: float, halfway: float, ends: Floats, tolerance: float, *, complete: bool
+    best: float, halfway: float, ends: Floats, tolerance: float, noise: float, *, complete: bool
 ) -> Convergence:
-    """Judge the best fitness by that at halfway, and by those at which restarts have ended."""
+    """Judge the best fitness by that at halfway, and by those at which restarts have ended.
+
+    ``noise`` is the standard error of the scores that the restarts went by. They may all stop short
+    on a slope that it hides, and still agree, so it is part of the gap.
+    """
     gain = halfway - best if math.isfinite(halfway) else None
     if complete:
         return Convergence("converged", gain, 0.0)
     apart = float(np.sort(ends)[AGREEING - 1]) - best if len(ends) >= FEWEST_RESTARTS else math.inf
-    gap = GAP_PER_DISAGREEMENT * apart if math.isfinite(apart) else None
+    gap = GAP_PER_DISAGREEMENT * apart + noise if math.isfinite(apart) else None
     if apart <= tolerance:
         return Convergence("converged", gain, gap)
     return Convergence("improving" if halfway - best > tolerance else "stalled", gain, gap)

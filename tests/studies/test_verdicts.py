@@ -107,8 +107,17 @@ def test_an_algorithm_without_independent_attempts_names_no_winner():
     ],
 )
 def test_convergence_needs_attempts_that_agree_with_the_best(ends, halfway, verdict, lack):
-    found = convergence(10, halfway, np.array(ends), 0.1, complete=False)
+    found = convergence(10, halfway, np.array(ends), 0.1, 0.0, complete=False)
     assert (found.verdict, found.lack) == (verdict, pytest.approx(lack))
+
+
+def test_restarts_that_agree_may_all_have_stopped_short_by_their_noise():
+    """These are twins of the perceptron, of which one stopped on a long and gentle ridge."""
+    ends = np.array([0.1865, 0.1878, 0.1891, 0.2])
+    agreed = convergence(0.1865, 0.1865, ends, 0.0065, 0.0023 * 20**0.5, complete=False)
+    short = TheoryFit("t", "short", 0.1865, 0.0023, convergence=agreed)
+    assert agreed.verdict == "converged"
+    assert compare([fit_of("far", 0.171, 0.0013), short], None, 0.0017).leaders == ("far", "short")
 
 
 def fit_of(theory, fitness, se=0.0, gap=0.0, search="converged", **more):

@@ -189,7 +189,8 @@ def _tried_every_model(selector: Selector, theory: str) -> bool:
 def _fits(selector: Selector, theory: str, shortlist: Shortlist) -> list[TheoryFit]:
     problem, complete = selector.scorer.problem, _tried_every_model(selector, theory)
     genes, size = problem.spaces[theory].genes, selector.scorer.fresh_participants(theory)
-    sizes = min(selector.scorer.study.algorithm.participants, size), size
+    algorithm = selector.scorer.study.algorithm
+    sizes = min(algorithm.participants, size), size
     probes, fits = [], []
     for index, task in enumerate(problem.tasks):
         row, objective = shortlist.rows[index], Objective.of(problem, theory, task, sizes)
@@ -202,7 +203,8 @@ def _fits(selector: Selector, theory: str, shortlist: Shortlist) -> list[TheoryF
             fitness,
             float(values[shortlist.early].min(initial=math.inf)),
             values[shortlist.ends.get(task, [])],
-            2 * se + problem.tolerance(task, fitness),
+            tolerance=2 * se + problem.tolerance(task, fitness),
+            noise=se * math.sqrt(size / algorithm.restart_participants),
             complete=complete or fitness == 0,
         )
         held_back = {}

@@ -122,7 +122,7 @@ def advice(results: Results, task: TaskResult) -> str:
     alike = "They fit alike, and more search will not separate them."
     if all(results.best(theory).exact for theory in known):
         return f"{alike} That takes other data."
-    return f"{alike} More fresh_participants may, or else other data."
+    return f"{alike} More fresh_participants and refine_participants may, or else other data."
 
 
 def cure(results: Results) -> str:
