@@ -21,6 +21,7 @@ COMMANDS = {
     "with-sample": "optimise with-sample.toml",
     "replay": "optimise replay.toml --cross-validate participants",
     "shj": "optimise shj --generations 3 --population 10",
+    "unrefined": "optimise with-sample.toml --no-refine --generations 30",
 }
 
 
