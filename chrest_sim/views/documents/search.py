@@ -12,7 +12,6 @@ from chrest_sim.views.documents.wording import (
     flowing,
     grouped,
     naming,
-    parameter,
     sentences,
     task_label,
     with_and,
@@ -133,7 +132,7 @@ def _targets(results: Results) -> str:
         return max(model.fits[task.name].fitness / (task.target or 1) for task in tasks)
 
     model = min(map(results.best, results.searched), key=worst)
-    fits = with_and(f"{_fit(model, task)} against {parameter(task.target)}" for task in tasks)
+    fits = with_and(f"{_fit(model, task)} against {task.target:,.10g}" for task in tasks)
     how = "beats every target" if worst(model) < 1 else "comes nearest to the targets"
     text = f"One {model.theory} model {how}: {fits}."
     for task in tasks:
