@@ -49,6 +49,11 @@ class Convergence:
     gain: float | None
     lack: float | None
 
+    @property
+    def has_little_to_gain(self) -> bool:
+        """Whether the gap is known, and the search no longer improves."""
+        return self.lack is not None and self.verdict != "improving"
+
 
 def convergence(
     best: float, halfway: float, ends: Floats, tolerance: float, noise: float, *, complete: bool

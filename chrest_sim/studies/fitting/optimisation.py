@@ -191,7 +191,7 @@ class Order:
                 results = _search(scorer, store, observer, hurries=self.hurries)
             if has_new_sample:
                 store.reword({"tasks": self.header.wording["tasks"]})
-            self._validate(scorer, store, with_analyses(results, store), observer)
+            self._validate(scorer, store, results, observer)
             return with_analyses(results, store)
 
     def _validate(
@@ -205,7 +205,8 @@ class Order:
         if (folds := self.folds) and not _is_validated(store, folds.over, length):
             store.add_analysis(folds.over, attrs.asdict(cross_validation(refitter, folds)))
         if self.shuffles:
-            for found in further_shuffles(refitter, shuffled_tasks(study), self.shuffles, results):
+            so_far = with_analyses(results, store)
+            for found in further_shuffles(refitter, shuffled_tasks(study), self.shuffles, so_far):
                 store.add_analysis("shuffles", {"refits": list(map(attrs.asdict, found))})
 
 

@@ -250,8 +250,7 @@ def _with_intervals(
             known = np.vstack([point, in_order[: searched.succeeded.sum() // 2]])
             free, predicted = task.effective[theory], model.fits[task.name]
             around = surroundings(selector.scorer, theory, index, free, known, predicted)
-        is_found = fit.convergence.lack is not None and fit.convergence.verdict != "improving"
-        if around and (around.gain < 1 if model.exact else is_found):
+        if around and (around.gain < 1 if model.exact else fit.convergence.has_little_to_gain):
             best[theory] = attrs.evolve(model, intervals=around.intervals, no_intervals="")
         else:
             reason = IMPROVABLE if around and model.exact else UNCONVERGED

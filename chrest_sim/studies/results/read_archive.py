@@ -61,11 +61,14 @@ def read_results(archive: str | Path) -> Results:
 def results_lag(archive: str | Path) -> str:
     """Say so if an unfinished run has left the stored results behind, or incomplete."""
     with Archive(archive) as store:
-        results, searched = required_results(store), store.generations
-    if results.generations < searched:
+        return _lag(required_results(store), store)
+
+
+def _lag(results: Results, store: Archive) -> str:
+    if results.generations < store.generations:
         return (
-            f"These results are from generation {results.generations:,}, though {archive} has gone "
-            f"on to {searched:,}. Let optimise finish for newer ones."
+            f"These results are from generation {results.generations:,}, though {store.path} has "
+            f"gone on to {store.generations:,}. Let optimise finish for newer ones."
         )
     if not results.complete:
         return "These results are provisional, and have no intervals. Let optimise finish."
@@ -165,13 +168,14 @@ def export(
     """
     if results and comparison:
         raise InputError("The results and the comparison are two tables. Ask for one at a time.")
-    if results:
-        target, table = Output(output, RESULTS, force), read_results(archive).table()
-    elif comparison:
-        target, table = Output(output, COMPARISON, force), read_results(archive).comparison()
+    if results or comparison:
+        target = Output(output, RESULTS if results else COMPARISON, force)
+        with open_archive(archive) as store:
+            found = required_results(store)
+            if lag := _lag(found, store):
+                warnings.warn(lag, DataWarning, stacklevel=2)
+        table = found.table() if results else found.comparison()
     else:
         target, table = Output(output, EVALUATIONS, force), read_evaluations(archive)
-    if (results or comparison) and (lag := results_lag(archive)):
-        warnings.warn(lag, DataWarning, stacklevel=2)
     target.write_table(table)
     return len(table)

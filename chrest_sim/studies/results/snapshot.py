@@ -166,7 +166,7 @@ class Snapshot:
     """A study as an archive holds it, which can be read without any code of the user's own.
 
     ``rivals`` holds the theory behind each name, and ``own_code`` the classes that are not built
-    in. An archive that ``keeps_ranges`` goes on in its own, whatever the defaults now are.
+    in.
     """
 
     name: str
@@ -179,7 +179,6 @@ class Snapshot:
     sources: list[Json]
     references: list[str]
     cited: dict[str, dict[str, list[str]]] = attrs.field(factory=dict)
-    keeps_ranges: bool = False
 
     @classmethod
     def of(cls, header: Header) -> "Snapshot":

@@ -117,7 +117,7 @@ class Verdict:
     def is_unfinished(self) -> bool:
         """Whether it is undecided, perhaps only because a search has not converged."""
         # A tie is likely to last only if neither side has much left to find.
-        is_best_found = self.best.gap is not None and self.best.convergence.verdict != "improving"
+        is_best_found = self.best.convergence.has_little_to_gain and not self.best.held_back
         if is_best_found and any(f.theory in self.tied and f.gap is not None for f in self.ranking):
             return False
         undecided = [fit for fit in self.ranking if fit.verdict == "undecided"]
