@@ -2,55 +2,42 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
-
-from typer import Argument, Option
 
 import chrest_sim
-from chrest_sim.cli.options import AsJson, Force, Seed, Settings, progress, tell
-from chrest_sim.core.draws import DEFAULT_SEED
+from chrest_sim.cli.options import (
+    AS_JSON,
+    FORCE,
+    REQUIRED,
+    SEED,
+    SETTINGS,
+    argument,
+    progress,
+    takes,
+    tell,
+    writes,
+)
 from chrest_sim.core.errors import InputError
 
-NetworkFile = Annotated[Path, Argument(metavar="NETWORK", help="A file made by learn.")]
-Texts = Annotated[
-    list[str] | None, Argument(metavar="[TEXT]...", help="Put one with spaces in quotes.")
-]
-TextFile = Annotated[
-    Path | None, Option("--file", metavar="FILE", help="Take each line of this file too.")
-]
+NETWORK = argument("NETWORK", "A file made by learn.")
+TEXTS = argument("[TEXT]...", "Put one with spaces in quotes.", default=None)
+TEXT_FILE = takes("FILE", "Take each line of this file too.")
 
 
 def learn(
-    corpus: Annotated[
-        str,
-        Argument(
-            metavar="FILE",
-            help="Lines of letters or words, FEN, PGN, a visual-search file, or 'engine-games'.",
-        ),
-    ],
-    output: Annotated[Path, Option("--output", "-o", metavar="NETWORK", help="Where to save it.")],
-    start: Annotated[
-        Path | None, Option("--from", metavar="NETWORK", help="Carry on from this network.")
-    ] = None,
-    nodes: Annotated[
-        int | None, Option(metavar="N", help="Go through the corpus until there are so many.")
-    ] = None,
-    passes: Annotated[
-        int | None, Option(metavar="N", help="Go through it so often at most. [default: once]")
-    ] = None,
-    items: Annotated[
-        str | None, Option(metavar="letters|words", help="[default: words if lines have spaces]")
-    ] = None,
-    pieces: Annotated[
-        str | None, Option(metavar="LETTERS", help="The pieces, in order, of a game but chess.")
-    ] = None,
-    move: Annotated[
-        int | None, Option(metavar="N", help="PGN: after Black's move N; 0 for all. [default: 20]")
-    ] = None,
-    settings: Settings = None,
-    seed: Seed = DEFAULT_SEED,
-    force: Force = False,
-    as_json: AsJson = False,
+    corpus: str = argument(
+        "FILE", "Lines of letters or words, FEN, PGN, a visual-search file, or 'engine-games'."
+    ),
+    output: Path = writes("NETWORK", "Where to save it.", default=REQUIRED),
+    start: Path | None = takes("NETWORK", "Carry on from this network.", "--from"),
+    nodes: int | None = takes("N", "Go through the corpus until there are so many."),
+    passes: int | None = takes("N", "Go through it so often at most. [default: once]"),
+    items: str | None = takes("letters|words", "[default: words if lines have spaces]"),
+    pieces: str | None = takes("LETTERS", "The pieces, in order, of a game but chess."),
+    move: int | None = takes("N", "PGN: after Black's move N; 0 for all. [default: 20]"),
+    settings: list[str] | None = SETTINGS,
+    seed: int = SEED,
+    force: bool = FORCE,
+    as_json: bool = AS_JSON,
 ) -> None:
     """Teach CHREST a corpus, and save its network."""
     from chrest_sim.cli.models import named_values
@@ -92,7 +79,10 @@ def _texts(given: list[str] | None, file: Path | None) -> list[str]:
 
 
 def recognise(
-    network: NetworkFile, texts: Texts = None, file: TextFile = None, as_json: AsJson = False
+    network: Path = NETWORK,
+    texts: list[str] | None = TEXTS,
+    file: Path | None = TEXT_FILE,
+    as_json: bool = AS_JSON,
 ) -> None:
     """Say what a network recognises in strings, or in pieces such as 'Pf2 Pg2 Kg1'."""
     from chrest_sim.views.terminal import networks
@@ -103,7 +93,10 @@ def recognise(
 
 
 def split(
-    network: NetworkFile, texts: Texts = None, file: TextFile = None, as_json: AsJson = False
+    network: Path = NETWORK,
+    texts: list[str] | None = TEXTS,
+    file: Path | None = TEXT_FILE,
+    as_json: bool = AS_JSON,
 ) -> None:
     """Split strings into the chunks that a network knows."""
     from chrest_sim.views.terminal import networks
@@ -113,16 +106,14 @@ def split(
 
 
 def recall(
-    network: NetworkFile,
-    position: Annotated[str, Argument(metavar="FEN", help="Or pieces, such as 'Pf2 Pg2 Kg1'.")],
-    seconds: Annotated[float, Option(metavar="S", help="How long it is shown.")] = 5.0,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Draw it: .svg, .pdf or .png.")
-    ] = None,
-    settings: Settings = None,
-    seed: Seed = DEFAULT_SEED,
-    force: Force = False,
-    as_json: AsJson = False,
+    network: Path = NETWORK,
+    position: str = argument("FEN", "Or pieces, such as 'Pf2 Pg2 Kg1'."),
+    seconds: float = takes("S", "How long it is shown.", default=5.0),
+    output: Path | None = writes("FILE", "Draw it: .svg, .pdf or .png."),
+    settings: list[str] | None = SETTINGS,
+    seed: int = SEED,
+    force: bool = FORCE,
+    as_json: bool = AS_JSON,
 ) -> None:
     """Show a network a position, and print what it recalls."""
     from chrest_sim.cli.models import named_values

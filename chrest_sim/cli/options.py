@@ -2,59 +2,52 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Option, echo
+from typer import Argument, Context, Option, echo
+
+from chrest_sim.core.draws import DEFAULT_SEED
 
 if TYPE_CHECKING:
     from chrest_sim.views.terminal.progress import Display
     from chrest_sim.views.terminal.shell import Step
 
+REQUIRED = ...
 
-def takes(what: str, help: str, *names: str) -> Any:
+
+def argument(what: str, help: str, default: object = REQUIRED) -> Any:
+    return Argument(default, metavar=what, help=help)
+
+
+def takes(what: str, help: str, *names: str, default: object = None) -> Any:
     """Declare an option that takes a value, which the help calls ``what``."""
-    return Option(*names, metavar=what, help=help)
+    return Option(default, *names, metavar=what, help=help)
 
 
-def writes(what: str, help: str) -> Any:
-    return takes(what, help, "--output", "-o")
+def writes(what: str, help: str, default: object = None) -> Any:
+    return takes(what, help, "--output", "-o", default=default)
 
 
-Seed = Annotated[int, takes("N", "Decides every random draw.")]
-Workers = Annotated[
-    int | None, takes("N", "Cores to use; they never change a result. [default: all]")
-]
-SchedulerAddress = Annotated[str | None, takes("ADDRESS", "Simulate on this Dask cluster instead.")]
-Force = Annotated[
-    bool, Option("--force", help="Replace a file even if chrest-sim did not write it.")
-]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON value instead of tables.")]
-Details = Annotated[bool, Option("--details", help="Print every table, and not just the answer.")]
-StudyName = Annotated[str, Argument(metavar="STUDY", help="A study file, or a built-in study.")]
-TaskNames = Annotated[list[str] | None, takes("NAME", "Only this task; repeat it.", "--task")]
-AlgorithmName = Annotated[
-    str | None, takes("NAME", "See 'chrest-sim list'. [default: the study's]")
-]
-Generations = Annotated[
-    int | None, takes("N", "Generations in all. [default: the study's, or until it converges]")
-]
-Population = Annotated[int | None, takes("N", "Models per theory. [default: the study's]")]
-ArchiveOrFolder = Annotated[
-    Path, Argument(metavar="ARCHIVE|FOLDER", help="A file made by optimise, or by --each a folder.")
-]
-ExperimentName = Annotated[
-    str | None,
-    takes(
-        "NAME|FILE",
-        "A built-in one, a study file, or a task file of the Java CHREST. "
-        "[default: the archive's, or five-four]",
-    ),
-]
-ConditionName = Annotated[str | None, takes("NAME", "The one participant's, if there are several.")]
-Settings = Annotated[list[str] | None, takes("NAME=VALUE", "Set a parameter; repeat it.", "--set")]
-FromArchive = Annotated[Path | None, takes("FILE", "Start from this archive's best compromise.")]
-ForTask = Annotated[str | None, takes("NAME", "With --archive: the best for this task instead.")]
+def flag(name: str, help: str) -> Any:
+    return Option(False, name, help=help)
+
+
+def study_argument(default: object = REQUIRED) -> Any:
+    return argument("STUDY", "A study file, or a built-in study.", default)
+
+
+SEED = takes("N", "Decides every random draw.", default=DEFAULT_SEED)
+WORKERS = takes("N", "Cores to use; they never change a result. [default: all]")
+FORCE = flag("--force", "Replace a file even if chrest-sim did not write it.")
+AS_JSON = flag("--json", "Print one JSON value instead of tables.")
+DETAILS = flag("--details", "Print every table, and not just the answer.")
+SETTINGS = takes("NAME=VALUE", "Set a parameter; repeat it.", "--set")
+
+
+def all_but(context: Context, *names: str) -> dict[str, Any]:
+    """Return a command's options for the function that it calls, without those on how to print."""
+    kept_back = {*names, "details", "as_json"}
+    return {name: value for name, value in context.params.items() if name not in kept_back}
 
 
 def tell(news: str) -> None:

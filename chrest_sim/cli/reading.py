@@ -1,32 +1,33 @@
 """Commands that write or read files, and search nothing."""
 
 from pathlib import Path
-from typing import Annotated
-
-from typer import Argument, Option
 
 import chrest_sim
 from chrest_sim.cli.options import (
-    ArchiveOrFolder,
-    AsJson,
-    Details,
-    Force,
-    StudyName,
+    AS_JSON,
+    DETAILS,
+    FORCE,
+    REQUIRED,
+    argument,
+    flag,
     progress,
     show,
+    study_argument,
     takes,
     tell,
     writes,
 )
 from chrest_sim.core.names import listed
 
+ARCHIVE_OR_FOLDER = argument("ARCHIVE|FOLDER", "A file made by optimise, or by --each a folder.")
+
 
 def init(
-    files: Annotated[
-        list[Path] | None, Argument(metavar="[DATA_FILE]...", help="Data files, or their folder.")
-    ] = None,
-    output: Annotated[Path | None, writes("FILE.toml", "[default: study.toml]")] = None,
-    force: Force = False,
+    files: list[Path] | None = argument(
+        "[DATA_FILE]...", "Data files, or their folder.", default=None
+    ),
+    output: Path | None = writes("FILE.toml", "[default: study.toml]"),
+    force: bool = FORCE,
 ) -> None:
     """Draft a study file from your data or, without any, write an example that runs."""
     from chrest_sim.views.terminal.shell import command_line
@@ -45,7 +46,7 @@ def init(
     tell(f"Next: {command_line(['check', draft.path])}")
 
 
-def check(study: StudyName, details: Details = False, as_json: AsJson = False) -> None:
+def check(study: str = study_argument(), details: bool = DETAILS, as_json: bool = AS_JSON) -> None:
     """Validate a study file, and show what was read from it."""
     with progress("Reading the study") as display:
         found = chrest_sim.check(study, tell=display.say)
@@ -56,7 +57,9 @@ def check(study: StudyName, details: Details = False, as_json: AsJson = False) -
     show(found, as_json, details, steps)
 
 
-def results(archive: ArchiveOrFolder, details: Details = False, as_json: AsJson = False) -> None:
+def results(
+    archive: Path = ARCHIVE_OR_FOLDER, details: bool = DETAILS, as_json: bool = AS_JSON
+) -> None:
     """Show what a search has found, finished or not, and search no further."""
     from chrest_sim.views.documents.search import notice
     from chrest_sim.views.terminal.shell import to_see
@@ -72,12 +75,10 @@ def results(archive: ArchiveOrFolder, details: Details = False, as_json: AsJson 
 
 
 def report(
-    archive: ArchiveOrFolder,
-    output: Annotated[Path | None, writes("FILE.html", "[default: beside the archive]")] = None,
-    figures: Annotated[
-        Path | None, takes("FOLDER", "Also write each figure as PDF, with its data.")
-    ] = None,
-    force: Force = False,
+    archive: Path = ARCHIVE_OR_FOLDER,
+    output: Path | None = writes("FILE.html", "[default: beside the archive]"),
+    figures: Path | None = takes("FOLDER", "Also write each figure as PDF, with its data."),
+    force: bool = FORCE,
 ) -> None:
     """Write one offline page about a search, finished or not."""
     with progress("Drawing the report"):
@@ -86,15 +87,11 @@ def report(
 
 
 def export(
-    archive: Annotated[Path, Argument(metavar="ARCHIVE", help="A file made by optimise.")],
-    output: Annotated[Path, writes("FILE.csv", "Where to write.")],
-    results: Annotated[
-        bool, Option("--results", help="Write the best models' fits on fresh participants instead.")
-    ] = False,
-    comparison: Annotated[
-        bool, Option("--comparison", help="Write the table that compares the theories instead.")
-    ] = False,
-    force: Force = False,
+    archive: Path = argument("ARCHIVE", "A file made by optimise."),
+    output: Path = writes("FILE.csv", "Where to write.", default=REQUIRED),
+    results: bool = flag("--results", "Write the best models' fits on fresh participants instead."),
+    comparison: bool = flag("--comparison", "Write the table that compares the theories instead."),
+    force: bool = FORCE,
 ) -> None:
     """Write every model that a search evaluated as CSV."""
     with progress("Writing the table"):
@@ -105,10 +102,8 @@ def export(
 
 
 def list_built_in(
-    theories: Annotated[
-        list[str] | None, Argument(metavar="[THEORY]...", help="Show their parameters.")
-    ] = None,
-    details: Details = False,
+    theories: list[str] | None = argument("[THEORY]...", "Show their parameters.", default=None),
+    details: bool = DETAILS,
 ) -> None:
     """List the theories, studies, experiments, algorithms and papers."""
     from chrest_sim.views.documents import listing

@@ -1,50 +1,49 @@
 """Commands that run one model."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Argument, Option
+from typing import Any
 
 import chrest_sim
 from chrest_sim.cli.options import (
-    AsJson,
-    ConditionName,
-    ExperimentName,
-    Force,
-    ForTask,
-    FromArchive,
-    Seed,
-    Settings,
-    Workers,
+    AS_JSON,
+    FORCE,
+    SEED,
+    SETTINGS,
+    WORKERS,
+    argument,
+    flag,
     progress,
     show,
+    takes,
     tell,
+    writes,
 )
-from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError, require_count
+
+EXPERIMENT = takes(
+    "NAME|FILE",
+    "A built-in one, a study file, or a task file of the Java CHREST. "
+    "[default: the archive's, or five-four]",
+)
+CONDITION = takes("NAME", "The one participant's, if there are several.")
+ARCHIVE = takes("FILE", "Start from this archive's best compromise.")
+TASK = takes("NAME", "With --archive: the best for this task instead.")
 
 
 def simulate(
-    theory: Annotated[str, Argument(metavar="THEORY", help="A built-in one, or FILE.py.")],
-    experiment: ExperimentName = None,
-    condition: ConditionName = None,
-    settings: Settings = None,
-    archive: FromArchive = None,
-    task: ForTask = None,
-    participants: Annotated[
-        int | None,
-        Option(metavar="N", help="Per condition. [default: 20000, or 100 with --trials]"),
-    ] = None,
-    step: Annotated[
-        bool, Option("--step", help="Follow one participant, a trial or a fixation at a time.")
-    ] = False,
-    trials: Annotated[
-        Path | None, Option(metavar="FILE.csv", help="Also write a row for every trial.")
-    ] = None,
-    seed: Seed = DEFAULT_SEED,
-    workers: Workers = None,
-    force: Force = False,
-    as_json: AsJson = False,
+    theory: str = argument("THEORY", "A built-in one, or FILE.py."),
+    experiment: str | None = EXPERIMENT,
+    condition: str | None = CONDITION,
+    settings: list[str] | None = SETTINGS,
+    archive: Path | None = ARCHIVE,
+    task: str | None = TASK,
+    participants: int | None = takes("N", "Per condition. [default: 20000, or 100 with --trials]"),
+    step: bool = flag("--step", "Follow one participant, a trial or a fixation at a time."),
+    trials: Path | None = takes("FILE.csv", "Also write a row for every trial."),
+    seed: int = SEED,
+    workers: int | None = WORKERS,
+    force: bool = FORCE,
+    as_json: bool = AS_JSON,
 ) -> None:
     """Run one model's participants through an experiment."""
     from chrest_sim.cli.models import chosen_setup
@@ -76,38 +75,23 @@ def simulate(
 
 
 def network(
-    saved: Annotated[
-        Path | None, Argument(metavar="[NETWORK]", help="One that learn saved, instead.")
-    ] = None,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="By its ending: a picture (.svg .pdf .png), a page (.html), a graph "
-            "(.graphml .dot) or the saved participant (.json). [default: the terminal]",
-        ),
-    ] = None,
-    experiment: ExperimentName = None,
-    condition: ConditionName = None,
-    settings: Settings = None,
-    archive: FromArchive = None,
-    task: ForTask = None,
-    after: Annotated[
-        int | None, Option(metavar="TRIAL", help="Stop after this trial. [default: the last]")
-    ] = None,
-    depth: Annotated[
-        int | None, Option(metavar="N", help="Show only this many tests below the top.")
-    ] = None,
-    subtree: Annotated[
-        int | None, Option(metavar="NODE", help="Show only this node and those below it.")
-    ] = None,
-    explore: Annotated[
-        bool, Option("--explore", help="Make the page an explorer, though it could be a replay.")
-    ] = False,
-    seed: Seed = DEFAULT_SEED,
-    force: Force = False,
+    saved: Path | None = argument("[NETWORK]", "One that learn saved, instead.", default=None),
+    output: Path | None = writes(
+        "FILE",
+        "By its ending: a picture (.svg .pdf .png), a page (.html), a graph "
+        "(.graphml .dot) or the saved participant (.json). [default: the terminal]",
+    ),
+    experiment: str | None = EXPERIMENT,
+    condition: str | None = CONDITION,
+    settings: list[str] | None = SETTINGS,
+    archive: Path | None = ARCHIVE,
+    task: str | None = TASK,
+    after: int | None = takes("TRIAL", "Stop after this trial. [default: the last]"),
+    depth: int | None = takes("N", "Show only this many tests below the top."),
+    subtree: int | None = takes("NODE", "Show only this node and those below it."),
+    explore: bool = flag("--explore", "Make the page an explorer, though it could be a replay."),
+    seed: int = SEED,
+    force: bool = FORCE,
 ) -> None:
     """Show the discrimination network that one CHREST participant learns."""
     from chrest_sim.cli.models import chosen_setup
