@@ -14,7 +14,18 @@ from pathlib import Path
 
 import numpy as np
 
-from chrest_sim import Observer, SimpleModel, Study, five_four_tasks, optimise, real, report, theory
+from chrest_sim import (
+    Chrest,
+    Observer,
+    SimpleModel,
+    Study,
+    five_four_tasks,
+    optimise,
+    real,
+    report,
+    theory,
+)
+from chrest_sim.theories.chrest.graph.chunks import settings_of
 from chrest_sim.theories.chrest.graph.memory import Memory
 from chrest_sim.theories.chrest.graph.network import END
 
@@ -70,7 +81,7 @@ def long_run(folder):
 def network(folder):
     """Acts of learning a second, on random words, as a network grows by a quarter."""
     rng, rates = random.Random(1), []
-    memory = Memory(discrimination_ms=0, familiarisation_ms=0, link_ms=0)
+    memory = Memory(settings_of(Chrest(discrimination_ms=0, familiarisation_ms=0)))
 
     def grow_to(size):
         began, acts = time.perf_counter(), 0

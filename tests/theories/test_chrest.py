@@ -29,6 +29,7 @@ from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
 from chrest_sim.theories.chrest.compiled import branching
 from chrest_sim.theories.chrest.compiled import trials as kernel
+from chrest_sim.theories.chrest.graph.chunks import settings_of
 from chrest_sim.theories.chrest.graph.memory import Memory
 from chrest_sim.theories.chrest.graph.network import END, as_text
 
@@ -75,10 +76,11 @@ def test_every_step_and_final_network_of_the_java_chrest(reference):
     cases = [case for file in files for case in json.loads(file.read_text())]
     assert cases
     for case in cases:
-        memory = Memory(**{name: case[name] for name in TIMES})
+        memory = Memory(settings_of(Chrest(**{name: case[name] for name in TIMES})))
         for step in case["steps"]:
             if "label" in step:
-                memory.learn_name(pattern(step["pattern"]), pattern(step["label"]), step["at"])
+                now = Moment(step["at"], 0, Draws())
+                memory.learn_name(pattern(step["pattern"]), pattern(step["label"]), now)
             else:
                 memory.learn(pattern(step["pattern"]), "visual", step["at"])
             found = memory.busy_until, len(memory.network)
@@ -105,7 +107,7 @@ def assert_same_network(model, experiment, seed):
     visual = [node for node in network.graph if modality[node] == "visual"]
     assert len(nodes) == len(visual)
     for node, row in zip(visual, nodes, strict=True):
-        name = network.name(node)
+        name = network.linked(node)
         if name is None or name == "verbal":
             assert row[kernel.LINK] == kernel.NO_LINK
         else:
@@ -169,7 +171,7 @@ def test_long_term_memory_is_two_trees_joined_by_names():
 
 
 def test_short_term_memories_hold_the_latest_nodes_once_each():
-    memory = Memory(**dict.fromkeys(TIMES, 0))
+    memory = Memory(settings_of(Chrest(**dict.fromkeys(TIMES, 0))))
     for modality in ("visual", "verbal"):
         nodes = {item: memory.learn((item, END), modality, 0).node for item in "abcde"}
         for item in "abcdec":
@@ -179,7 +181,7 @@ def test_short_term_memories_hold_the_latest_nodes_once_each():
 
 
 def test_a_verbal_end_marker_goes_under_the_verbal_root():
-    memory = Memory(**dict.fromkeys(TIMES, 0))
+    memory = Memory(settings_of(Chrest(**dict.fromkeys(TIMES, 0))))
     for text in ["a b $"] * 4 + ["a $"]:
         memory.learn(pattern(text), "verbal", 0)
     last = nodes_in(memory.network.graph)[-1]
@@ -198,10 +200,10 @@ def test_the_nearest_named_ancestor_answers_after_one_sorting_time_per_link():
     assert answer() == ((0.5, 0.5), 100)
     upper = network.grow("visual", ("d1=1",), ())
     lower = network.grow(upper, ("d2=0",), ())
-    network.link("name", "visual", network.grow("verbal", ("A",), ()))
+    network.link("visual", network.grow("verbal", ("A",), ()))
     assert answer() == ((1, 0), 160)
-    network.link("name", upper, network.grow("verbal", ("B",), ()))
-    network.link("name", lower, "verbal")
+    network.link(upper, network.grow("verbal", ("B",), ()))
+    network.link(lower, "verbal")
     assert answer() == ((0, 1), 160)
 
 

@@ -30,7 +30,7 @@ from chrest_sim import (
 from chrest_sim.core.draws import REPORTING_COHORT, SELECTION_COHORT, Purpose
 from chrest_sim.core.engine.choice_of_engine import run_cohort
 from chrest_sim.core.engine.cohort import run_plain
-from chrest_sim.core.experiment.boards import CHESS, Board, Viewing, fen_rows, recall_scores
+from chrest_sim.core.experiment.boards import CHESS, Board, Viewing, fen_rows
 from chrest_sim.core.experiment.drawn_stimuli import practice_draws
 from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
@@ -85,16 +85,17 @@ def done(memory, step):
     elif step["do"] == "recognise":
         found["node"] = number(memory.recognise(tuple(step["pattern"].split())))
     elif step["do"] == "templates":
-        found["count"] = build_templates(memory)
+        build_templates(memory)
+        found["count"] = sum(bool(slots) for _, slots in memory.network.graph.nodes(data="slots"))
     elif step["do"] == "study":
         viewing.study(eye := LedEye(memory, step), len(eye.script))
     else:
         assert step["do"] == "recall"
-        recall = viewing.RecallProcess(eye := LedEye(memory, step))
-        recall.look(250 * len(eye.script))
-        scores = recall_scores(*map(CHESS.items_of, (eye.position, recall.rebuilt())))
+        eye = LedEye(memory, step)
+        recall = viewing.Recalled(eye, 250 * len(eye.script))
+        scores = recall.scores
         found = {
-            "recalled": CHESS.fen(recall.rebuilt()),
+            "recalled": recall.recalled,
             "filled": [as_text(memory.fillings(node)) for node in memory.held],
             "correct": round(scores["recall"] * len(eye.position) / 100),
             "missed": scores["omissions"],
@@ -201,9 +202,9 @@ def learn_all(board, diagrams, model, seed=1):
 
 
 def assert_same_network(twin, memory):
-    assert rows_of(twin.tree) == rows_of(memory.network)
+    assert rows_of(twin) == rows_of(memory.network)
     assert nx.utils.graphs_equal(twin.graph, memory.network.graph)
-    tables = twin.tree.tables
+    tables = twin.tables
     assert tables.busy_until[0] == memory.busy_until
     assert tables.held[: len(memory.held)].tolist() == list(map(number, memory.held))
 

@@ -65,10 +65,10 @@ def search(page, text):
 
 
 def test_the_explorer_opens_searches_and_follows_links(visit, network):
-    page, tree, pattern = opened(visit, network), network.tree, "Kg1 Pf2 Pg2 Ph2"
+    page, pattern = opened(visit, network), "Kg1 Pf2 Pg2 Ph2"
     assert f"{network.templates} templates" in page.inner_text("#summary")
     assert page.locator(".chart").count() == 4
-    sizes = [len(tree.items(node)) for node in range(1, len(tree) + 1)]
+    sizes = [len(network.remembered(node)) for node in range(1, len(network) + 1)]
     assert f"Chunk size: mean {sum(sizes) / len(sizes):.2f}" in page.inner_text("#panel")
 
     rows = page.locator("#tree .node:visible")
@@ -79,15 +79,17 @@ def test_the_explorer_opens_searches_and_follows_links(visit, network):
     assert rows.count() == closed
 
     node = network.recognise(pattern).node
-    holding = sum(set(pattern.split()) <= set(tree.image(n)) for n in range(1, len(tree) + 1))
+    holding = sum(set(pattern.split()) <= set(network.image(n)) for n in range(1, len(network) + 1))
     assert search(page, pattern)[0] == node and f"first: {holding}" in page.inner_text("#panel")
     page.locator("#panel .node").first.click()
     page.wait_for_selector(f'#tree .chosen[data-node="{node}"]')
     assert page.locator(".board div", has_text="♙").count() == sum(
-        i[0] == "P" for i in tree.image(node)
+        i[0] == "P" for i in network.image(node)
     )
-    assert page.locator(".board .slot").count() == sum(len(each) > 1 for each in tree.slots(node))
-    end = tree.similar(node)[0]
+    assert page.locator(".board .slot").count() == sum(
+        len(each) > 1 for each in network.slots(node)
+    )
+    end = network.similar(node)[0]
     page.locator(f'#panel [data-node="{end}"]').last.click()
     page.wait_for_selector(f'#tree .chosen[data-node="{end}"]')
     page.go_back()
@@ -103,9 +105,9 @@ def test_the_explorer_keeps_words_as_text(visit):
 def test_the_explorer_shows_naming_links(visit):
     run = Run(Chrest(), five_four()).advance()
     network, page = run.participant.memory.network, opened(visit, run)
-    node = next(n for n in range(1, len(network) + 1) if network.name(n))
+    node = next(n for n in range(1, len(network) + 1) if network.linked(n))
     search(page, f"#{node}")
-    page.wait_for_selector(f'#panel [data-node="{network.name(node)}"]')
+    page.wait_for_selector(f'#panel [data-node="{network.linked(node)}"]')
     assert "Its name" in page.inner_text("#panel")
 
 

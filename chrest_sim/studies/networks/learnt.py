@@ -7,27 +7,27 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import attrs
-import networkx as nx
 import numpy as np
 
 from chrest_sim.core.draws import DEFAULT_SEED, Draws, Purpose
 from chrest_sim.core.errors import MAX_SEED, MAX_TABLE_BYTES, InputError, require_count, within
-from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Board, Position, recall_scores
+from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Board, Position
 from chrest_sim.core.names import shortened
 from chrest_sim.data.output import Kind, Output
 from chrest_sim.tasks.experiments.corpora import Items, diagram_of, items_in
 from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.compiled import growth
 from chrest_sim.theories.chrest.compiled.grown import NAMES, GrownNetwork, as_arrays, from_arrays
+from chrest_sim.theories.chrest.compiled.tables import Tables
 from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
 from chrest_sim.theories.chrest.graph.eye import Eye
-from chrest_sim.theories.chrest.graph.network import Node, Pattern, as_chunk
-from chrest_sim.theories.chrest.graph.viewing import RecallProcess
+from chrest_sim.theories.chrest.graph.network import Pattern, as_chunk
+from chrest_sim.theories.chrest.graph.viewing import Recalled
 
 USUAL_EXPOSURE_MS = 5_000
 FORMAT, FORMAT_VERSION = "chrest-sim network", 1
@@ -49,7 +49,7 @@ class Chunk(NamedTuple):
     @property
     def image(self) -> Pattern:
         """The items that it remembers."""
-        return self.network.items(self.node or self.network.root)
+        return self.network.remembered(self.node or self.network.root)
 
     @property
     def slots(self) -> tuple[str, ...]:
@@ -59,46 +59,23 @@ class Chunk(NamedTuple):
         return f"Chunk(node={self.node}, image={as_chunk(self.image)})"
 
 
-class Recalled:
-    """A position as it was rebuilt, with the ``process`` that led there. Positions are in FEN."""
-
-    def __init__(self, process: RecallProcess) -> None:
-        board, shown, rebuilt = process.eye.board, process.eye.position, process.rebuilt()
-        self.process = process
-        self.time_ms = process.time_ms
-        self.shown = board.fen(shown)
-        self.recalled = board.fen(rebuilt)
-        self.scan_path = process.eye.path[1:]
-        self.scores = recall_scores(board.items_of(shown), board.items_of(rebuilt))
-        self.scores |= process.chunk_sizes()
-
-    def __repr__(self) -> str:
-        return f"Recalled({self.recalled!r}, {self.scores['recall']:.0f}% right)"
-
-
-class LearntNetwork:
+class LearntNetwork(GrownNetwork):
     """It has been so many ``passes`` through a corpus, and ``studied`` so many patterns.
 
     ``items`` says what the lines were made of, and is None for a board.
     """
 
-    def __init__(self, tree: GrownNetwork, model: Chrest, items: Items | None, passes: int) -> None:
-        self.tree = tree
-        self.model = model
-        self.items = items
-        self.passes = passes
-        self.board = tree.board
-        self.studied = tree.studied
-        self.templates = len(tree.tables.slots) - 1
-        self.semantic_links = len(tree.tables.links) // 2
-
-    @property
-    def graph(self) -> "nx.MultiDiGraph[Node]":
-        """The network as a networkx graph, which is made when first asked for."""
-        return self.tree.graph
-
-    def __len__(self) -> int:
-        return len(self.tree)
+    def __init__(
+        self,
+        tables: Tables,
+        vocabulary: Sequence[str],
+        board: Board | None,
+        model: Chrest,
+        items: Items | None,
+        passes: int,
+    ) -> None:
+        super().__init__(growth.finished(tables, settings_of(model), board), vocabulary, board)
+        self.model, self.items, self.passes = model, items, passes
 
     def __repr__(self) -> str:
         return f"LearntNetwork({len(self):,} nodes, of {self.items or 'positions'})"
@@ -111,14 +88,14 @@ class LearntNetwork:
             "parameters": self.model.values(),
             "board": self.board and attrs.asdict(self.board),
             "items": self.items,
-            "vocabulary": None if self.board else list(self.tree.vocabulary),
+            "vocabulary": None if self.board else list(self.vocabulary),
             "passes": self.passes,
         }
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w") as file:
             # A ZipInfo has no date, so equal networks are equal files.
             file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
-            for name, array in as_arrays(self.tree.tables).items():
+            for name, array in as_arrays(self.tables).items():
                 np.save(member := io.BytesIO(), array, allow_pickle=False)
                 entry = zipfile.ZipInfo(f"{name}.npy")
                 file.writestr(entry, member.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=3)
@@ -143,9 +120,8 @@ class LearntNetwork:
         return self.recognise_all([text])[0]
 
     def recognise_all(self, texts: Iterable[str]) -> list[Chunk]:
-        tree = self.tree
-        nodes = tree.tables.richest[tree.sort_all(list(map(self.pattern, texts)))].tolist()
-        return [Chunk(tree, node or None) for node in nodes]
+        nodes = self.tables.richest[self.sort_all(list(map(self.pattern, texts)))]
+        return [Chunk(self, node or None) for node in nodes.tolist()]
 
     def split(self, text: str) -> list[str]:
         """Return a string's chunks. An item that the network has never learnt stands alone."""
@@ -153,7 +129,7 @@ class LearntNetwork:
             raise InputError("Only a string can be split. This network has learnt positions.")
         rest, chunks = self.pattern(text), []
         while rest:
-            size = len(self.tree.contents(self.tree.sort_all([rest]).item())) or 1
+            size = len(self.contents(self.sort_all([rest]).item())) or 1
             chunks.append((" " if self.items == "words" else "").join(rest[:size]))
             rest = rest[size:]
         return chunks
@@ -176,10 +152,8 @@ class LearntNetwork:
                 f"A position cannot be shown for {time_ms:g} ms. Show it for one fixation "
                 f"({model.fixation_ms:g} ms) to {LONGEST_EXPOSURE_MS // 1000} s."
             )
-        memory = ChunkMemory(self.tree.fork(), settings_of(model), self.board)
-        process = RecallProcess(Eye(memory, shown, Draws().at(seed, Purpose.RESPOND)))
-        process.look(time_ms)
-        return Recalled(process)
+        memory = ChunkMemory(self.fork(), settings_of(model), self.board)
+        return Recalled(Eye(memory, shown, Draws().at(seed, Purpose.RESPOND)), time_ms)
 
     def same_but_for_recall(self, model: Chrest | None) -> Chrest:
         """Refuse a model that would have learnt another network."""
@@ -237,6 +211,5 @@ def _read(saved: zipfile.ZipFile) -> LearntNetwork:
     model = Chrest().with_values(header["parameters"])
     board = Board(**header["board"]) if header["board"] else None
     vocabulary = list(board.items if board else map(str, header["vocabulary"]))
-    tables = from_arrays(arrays, growth.tables_for(board), len(vocabulary))
-    tree = GrownNetwork(growth.finished(tables, settings_of(model), board), vocabulary, board)
-    return LearntNetwork(tree, model, header["items"], header["passes"])
+    tables = from_arrays(arrays, board, len(vocabulary))
+    return LearntNetwork(tables, vocabulary, board, model, header["items"], header["passes"])

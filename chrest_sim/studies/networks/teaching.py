@@ -9,8 +9,7 @@ from chrest_sim.studies.networks.learnt import LearntNetwork
 from chrest_sim.tasks.experiments.corpora import Positions, read_corpus
 from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.compiled import growth
-from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
-from chrest_sim.theories.chrest.compiled.tables import ITEMS, NODES, Tables
+from chrest_sim.theories.chrest.compiled.tables import Tables, blank_tables
 from chrest_sim.theories.chrest.graph.chunks import settings_of
 
 MOST_PASSES = 1_000
@@ -47,48 +46,49 @@ def learn(
 
     found = read_corpus(corpus, items=items, board=board, pieces=pieces, move=move, tell=read)
     board, made_of = (found.board, None) if isinstance(found, Positions) else (None, found.items)
-    start = network
-    if start is None:
-        blank = GrownNetwork(growth.tables_for(board), list(board.items) if board else [], board)
-        start = LearntNetwork(blank, model or Chrest(), made_of, 0)
-    elif (board or made_of) != (start.board or start.items):
-        learnt = start.items or "positions on its own board"
-        raise InputError(f"The network has learnt {learnt}, and can go on only with more of them.")
-    model = start.same_but_for_recall(model)
-    if nodes is not None and len(start) >= nodes:
-        raise InputError(f"The network has {len(start):,} nodes already. Ask for more.")
+    if network is None:
+        tables, vocabulary, earlier = blank_tables(board), list(board.items if board else ()), 0
+        model = model or Chrest()
+    else:
+        if (board or made_of) != (network.board or network.items):
+            learnt = network.items or "positions on its own board"
+            raise InputError(
+                f"The network has learnt {learnt}, and can go on only with more of them."
+            )
+        model = network.same_but_for_recall(model)
+        if nodes is not None and len(network) >= nodes:
+            raise InputError(f"The network has {len(network):,} nodes already. Ask for more.")
+        tables = Tables(*(table.copy() for table in network.tables))
+        vocabulary, earlier = list(network.vocabulary), network.passes
     most_passes, most_nodes = passes or (MAX_NODES if nodes else 1), nodes or MAX_NODES
     size = len(found.diagrams if isinstance(found, Positions) else found.patterns)
     tell(f"Read {found.summary()}.")
-    studied = 0
+    studied_before = tables.used.studied
 
-    def report(patterns: int, grown: int) -> None:
-        nonlocal studied
-        studied += patterns
+    def report(tables: Tables) -> None:
+        studied, grown = tables.used.studied - studied_before, tables.used.nodes - 1
         share = grown / nodes if nodes else studied / (size * most_passes)
         update(f"Studied {studied:,}: {grown:,} nodes, {min(share, 1):.0%} done")
 
     settings, draws = settings_of(model), Draws().at(seed)
-    numbers = {item: number for number, item in enumerate(start.tree.vocabulary)}
-    tables = Tables(*(table.copy() for table in start.tree.tables))
+    numbers = {item: number for number, item in enumerate(vocabulary)}
     if isinstance(found, Positions):
         cells = found.board.cells("".join(found.diagrams))
     else:
         strings = growth.as_strings(found.patterns, lambda i: numbers.setdefault(i, len(numbers)))
-    for number in range(start.passes, start.passes + most_passes):
-        before = tables.used[NODES], tables.used[ITEMS]
-        if isinstance(found, Positions):
+    for number in range(earlier, earlier + most_passes):
+        before = tables.used.nodes, tables.used.items
+        if board:
             order = cells[growth.shuffled(size, draws, number)]
             tables = growth.study_positions(
-                tables, settings, found.board, order, draws, nodes=most_nodes, tell=report
+                tables, settings, board, order, draws, most_nodes, report
             )
             stalled = not passes and growth.has_stalled(tables)
         else:
-            tables = growth.study_lines(tables, settings, strings, nodes=most_nodes, tell=report)
-            stalled = before == (tables.used[NODES], tables.used[ITEMS])
-        if stalled or tables.used[NODES] > most_nodes:
+            tables = growth.study_lines(tables, settings, strings, most_nodes, report)
+            stalled = before == (tables.used.nodes, tables.used.items)
+        if stalled or tables.used.nodes > most_nodes:
             break
-    if nodes is None and tables.used[NODES] > MAX_NODES:
+    if nodes is None and tables.used.nodes > MAX_NODES:
         raise InputError(f"It has grown past the limit of {MAX_NODES:,} nodes. Ask for fewer.")
-    tree = GrownNetwork(growth.finished(tables, settings, start.board), list(numbers), start.board)
-    return LearntNetwork(tree, model, start.items, number + 1)
+    return LearntNetwork(tables, list(numbers), board, model, made_of, number + 1)

@@ -13,8 +13,7 @@ from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.boards import Board
-from chrest_sim.studies.networks.learnt import Recalled
-from chrest_sim.theories.chrest.participants import Viewer
+from chrest_sim.theories.chrest.graph.viewing import Recalled
 from chrest_sim.views.documents.simulation import recall_in_words
 from chrest_sim.views.figures.plotting import COLOURS, GREY, axes, finish, literal
 
@@ -31,11 +30,10 @@ def plot_recall(source: Recalled | Run, ax: Axes | None = None) -> Axes:
 
     Of a run, it draws the latest trial.
     """
-    person = getattr(source, "participant", None)
-    found = Recalled(person.latest) if isinstance(person, Viewer) and person.latest else source
+    found = getattr(source.participant, "latest", None) if isinstance(source, Run) else source
     if not isinstance(found, Recalled):
         raise InputError("Give what recall returned, or a run of CHREST after a trial on a board.")
-    eye, placed = found.process.eye, found.process.placed()
+    eye, placed = found.eye, found.placed
     board, position = eye.board, eye.position
     ax = axes(ax, SIZE)
     ax.set(xlim=(-1.1, 2 * board.files + GAP), ylim=(board.ranks + 0.3, -1.3), aspect="equal")

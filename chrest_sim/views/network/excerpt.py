@@ -11,8 +11,8 @@ from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.core.model.participant import Branch, Participant
 from chrest_sim.studies.networks.learnt import LearntNetwork
 from chrest_sim.theories.chrest.graph.description import LEGEND, label
-from chrest_sim.theories.chrest.graph.network import MODALITIES, Link, Node, Tree, as_chunk, as_text
-from chrest_sim.theories.chrest.participants import ChrestParticipant, StringJudge, Viewer
+from chrest_sim.theories.chrest.graph.network import LINK_FROM, Node, Tree, as_chunk, as_text
+from chrest_sim.theories.chrest.participants import NetworkOwner
 from chrest_sim.views.documents.simulation import tree_lines
 
 MOST_NODES = 400
@@ -42,20 +42,18 @@ class Excerpt:
         return [link for link in links if link[1] in self.children]
 
     @property
-    def link_kind(self) -> Link:
-        return "name" if len(self.tops) > 1 else "association"
+    def link_kind(self) -> str:
+        return LINK_FROM[self.network.modality(self.tops[0])]
 
 
 def tree_of(source: Owner) -> tuple[Tree, tuple[str, ...]]:
     """Return a network with the root of its stimuli, and then that of any labels."""
     owner = source.participant if isinstance(source, Run) else source
     if isinstance(owner, LearntNetwork):
-        return owner.tree, (owner.tree.root,)
-    if isinstance(owner, Viewer | StringJudge):
-        return owner.network, ("visual" if isinstance(owner, Viewer) else "verbal",)
-    if not isinstance(owner, ChrestParticipant):
+        return owner, (owner.root,)
+    if not isinstance(owner, NetworkOwner):
         raise InputError("Only CHREST has a network. Give a Run or a participant of Chrest.")
-    return owner.memory.network, MODALITIES if owner.design.categories else (owner.modality,)
+    return owner.network, owner.roots
 
 
 def excerpt_of(

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from chrest_sim.core.draws import in_seconds
-from chrest_sim.studies.networks.learnt import Chunk, LearntNetwork, Recalled
+from chrest_sim.studies.networks.learnt import Chunk, LearntNetwork
 from chrest_sim.theories.chrest.graph.description import rebuilt_state
 from chrest_sim.theories.chrest.graph.network import as_chunk
+from chrest_sim.theories.chrest.graph.viewing import Recalled
 from chrest_sim.views.documents.simulation import recall_in_words
 from chrest_sim.views.terminal.json_output import print_json
 from chrest_sim.views.terminal.printing import heading, part_in_terminal, terminal
@@ -66,6 +67,6 @@ def print_recall(found: Recalled, *, as_json: bool) -> None:
         f"After {in_seconds(found.time_ms)}: {recall_in_words(found.scores)}", style="bold"
     )
     console.print(found.recalled, soft_wrap=True)
-    for part in rebuilt_state(found.process):
+    for part in rebuilt_state(found):
         heading(console, part.title)
         console.print(part_in_terminal(part))

@@ -12,16 +12,10 @@ from chrest_sim.core.experiment.drawn_stimuli import drawn_members, drawn_positi
 from chrest_sim.core.experiment.schedule import NOT_RECORDED, Recorded, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats
+from chrest_sim.theories.chrest.compiled import growth
 from chrest_sim.theories.chrest.compiled.boards import desk_for, recall_boards
 from chrest_sim.theories.chrest.compiled.eye import gaze_on
-from chrest_sim.theories.chrest.compiled.growth import (
-    as_strings,
-    is_being_grown,
-    judge_strings,
-    practised,
-    tables_for,
-)
-from chrest_sim.theories.chrest.compiled.tables import Tables, as_records, with_room
+from chrest_sim.theories.chrest.compiled.tables import Tables, as_records, blank_tables, with_room
 from chrest_sim.theories.chrest.graph.chunks import Settings, settings_of
 from chrest_sim.theories.chrest.graph.viewing import CHUNK_SIZES
 
@@ -42,15 +36,16 @@ def recall_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
     scores = np.empty((len(settings), len(schedule.participants), plan.trials, len(QUANTITIES)))
     waiting = list(product(alike, sharing))
     while waiting:
-        free = (each for each in waiting if not is_being_grown(viewing, *each))
+        free = (each for each in waiting if not growth.is_being_grown(viewing, *each))
         practice, draws = next(free, waiting[0])
         waiting.remove((practice, draws))
-        tables, rows, people = practised(viewing, practice, draws), alike[practice], sharing[draws]
-        # The links that the Java CHREST makes in a test are one model's, in one person.
-        apart = product([[row] for row in rows], [[who] for who in people])
-        for own, who in apart if practice.java else [(rows, people)]:
-            chosen = [settings[row] for row in own]
-            scores[np.ix_(own, who)] = _recall(tables, chosen, viewing, schedule, who)
+        tables, rows, who = (
+            growth.practised(viewing, practice, draws),
+            alike[practice],
+            sharing[draws],
+        )
+        chosen = [settings[row] for row in rows]
+        scores[np.ix_(rows, who)] = _recall(tables, chosen, viewing, schedule, who)
     out.taken[:], scores = True, scores[:, :, plan.column != NOT_RECORDED]
     for place, name in enumerate(plan.quantities):
         known = name in QUANTITIES
@@ -60,17 +55,25 @@ def recall_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
 def _recall(
     shared: Tables, settings: list[Settings], viewing: Viewing, schedule: Schedule, who: list[int]
 ) -> Floats:
-    places, keys = np.arange(schedule.plan.trials), schedule.trials.people[who]
+    """Return [model, participant, trial, quantity] for those who share a practice."""
+    places, people = np.arange(schedule.plan.trials), schedule.trials.people[who]
+    exposures_ms = schedule.plan.design.exposures_ms[schedule.trials.steps["stimulus"][who]]
+    keys = at(at(people[:, None], places), np.array([RESPOND]))
+    positions = drawn_positions(viewing, people, places)
     own = shared._replace(held=shared.held.copy(), used=shared.used.copy())
-    own = own._replace(richest=shared.richest.copy()) if settings[0].java else own
-    exposures_ms = schedule.plan.design.exposures_ms[schedule.trials.steps["stimulus"][who]].ravel()
-    positions = drawn_positions(viewing, keys, places).reshape(-1, viewing.board.size)
-    trials = positions, exposures_ms, at(at(keys[:, None], places), np.array([RESPOND])).ravel()
-    gaze = gaze_on(viewing.board)
-    scores = np.empty((len(settings), len(positions), len(QUANTITIES)))
-    desk = desk_for(gaze, int(exposures_ms.max() / min(each.fixation_ms for each in settings)))
-    recall_boards(own, gaze, desk, as_records(settings), trials, scores)
-    return scores.reshape(len(settings), len(who), len(places), -1)
+    models, gaze = as_records(settings), gaze_on(viewing.board, settings[0].field_of_view)
+    desk = desk_for(own, gaze, int(exposures_ms.max() / models["fixation_ms"].min()))
+    scores = np.empty((len(models), *keys.shape, len(QUANTITIES)))
+    if not settings[0].java:
+        trials = positions.reshape(keys.size, -1), exposures_ms.ravel(), keys.ravel()
+        recall_boards(own, gaze, desk, models, trials, scores.reshape(len(models), keys.size, -1))
+        return scores
+    # The links that the Java CHREST makes in a test are one model's, in one person.
+    for row, person in np.ndindex(len(models), len(who)):
+        own, one = own._replace(richest=shared.richest.copy()), slice(row, row + 1)
+        trials = positions[person], exposures_ms[person], keys[person]
+        recall_boards(own, gaze, desk, models[one], trials, scores[one, person])
+    return scores
 
 
 def judge_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
@@ -79,7 +82,7 @@ def judge_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
     if judge_cohort not in plan.prepared:
         numbers: dict[str, int] = {}
         patterns = [[*map(str, member)] for pool in pools for member in pool]
-        plan.prepared[judge_cohort] = as_strings(
+        plan.prepared[judge_cohort] = growth.as_strings(
             patterns, lambda i: numbers.setdefault(i, len(numbers))
         )
     strings, shown = plan.prepared[judge_cohort], schedule.trials.steps["stimulus"].astype(np.int64)
@@ -88,12 +91,11 @@ def judge_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
         members += np.cumsum([0, *map(len, pools)])[plan.listed]
         shown = np.take_along_axis(members, shown, axis=1)
     longest, studied = np.diff(strings[1]).max(), np.count_nonzero(plan.steps["feedback"] >= 0)
-    tables = with_room(tables_for(None), int(studied * longest) + 1, int(longest))
+    tables = with_room(blank_tables(None), int(studied * longest) + 1, int(longest))
     familiar = np.zeros(out.taken.shape[1:], np.bool_)
     for row, model in enumerate(models):
         (s,) = as_records([settings_of(model)])
-        own = model.learning_probability, model.most_chunks, model.most_single_items
-        judge_strings(tables, s, own, strings, schedule.trials, shown, familiar)
+        growth.judge_strings(tables, s, strings, schedule.trials, shown, familiar)
         chances = np.stack([familiar, ~familiar], axis=-1)
         out.probabilities[row] = (1 - model.lapse) * chances + model.lapse / 2
     out.taken[:] = plan.asked

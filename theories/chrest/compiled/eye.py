@@ -9,227 +9,187 @@ from chrest_sim.core.compiler.cache import called, inlined
 from chrest_sim.core.compiler.compiled_draws import at, uniform
 from chrest_sim.core.experiment.boards import CHESS, NO_PIECE, Board
 from chrest_sim.theories.chrest.compiled.tables import (
-    ALIKE,
-    CONTENTS,
     END_ITEM,
-    FIRST,
-    HELD,
-    NEWEST_CHILD,
-    NODES,
     ROOT,
-    TEST,
     Tables,
-    place_of_test,
-    replace_front,
+    child_for,
+    insert,
+    record_of,
+    release,
+    to_front,
 )
 from chrest_sim.theories.chrest.graph.chunks import (
     EXPERIENCED_NODES,
     NEARBY_TRIES,
     SALIENT_FIXATIONS,
-    Settings,
 )
-from chrest_sim.theories.chrest.graph.eye import WAYS, stands_out
+from chrest_sim.theories.chrest.graph.eye import stands_out, ways_of
 
 OTHER_RULE, NEARBY_PIECE, GUIDED, GUIDED_TO_A_NEWCOMER = range(4)
-# Columns of ``facts``. The last two say whether an item stands out, to a novice and to an expert.
-PIECE, SQUARE, FILE, ROW, STANDS_OUT = range(5)
-# Places in ``state``.
-AT, FIXATIONS, PIECES, UNSEEN = range(4)
-NOWHERE = -1
-_WAYS = np.zeros((len(CHESS.pieces) // 2, 8, 3), np.int64)
-for _kind, _piece in enumerate(CHESS.pieces[2::2], start=1):
-    _steps, _reach = WAYS[_piece]
-    _WAYS[_kind, : len(_steps)] = [(*step, _reach) for step in _steps]
+FACTS = record_of(np.int16, "piece square strikes_novices strikes_experts")
+EYE = record_of(np.int64, "square fixations pieces unseen")
+"""``unseen`` is 0 once the eye has looked for an unseen square in vain."""
+# [piece, row, way]. A way of zeros leads nowhere.
+_WAYS = np.zeros((len(CHESS.pieces), 8, 8, 5), np.int8)
+for _piece, _row in np.ndindex(_WAYS.shape[:2]):
+    _ways = ways_of(CHESS.pieces[_piece], _row)
+    _WAYS[_piece, _row, : len(_ways)] = _ways
 
 
 class Gaze(NamedTuple):
-    """A board, and the eye's present position on it.
+    """A board, with ``facts`` about each item, and the ``eye`` on a position.
 
-    ``cells`` holds each square's piece, and ``shown`` the items in order. The rest is workspace.
+    From each square, ``sees`` marks those in view. ``others`` has how many others that is, and
+    then lists them. ``cells`` holds each square's item, and ``shown`` the items in order. The rest
+    is workspace.
     """
 
     files: int
     ranks: int
     centre: int
+    reach: int
     is_chess: bool
     facts: Any
+    sees: Any
+    others: Any
+    eye: Any
     cells: Any
     shown: Any
     seen: Any
-    marked: Any
-    visible: Any
-    options: Any
-    state: Any
+    found: Any
 
 
 @cache
-def _facts(board: Board) -> Any:
+def _geometry(board: Board, reach: int) -> tuple[Any, Any, Any]:
     facts = [
-        (number, square, *place, *_stands_out(board, piece, name))
-        for number, piece in enumerate(board.pieces)
-        for square, (name, place) in enumerate(board.places.items())
+        (piece, square, *(stands_out(board, kind, name, expert) for expert in (False, True)))
+        for piece, kind in enumerate(board.pieces)
+        for square, name in enumerate(board.squares)
     ]
-    return np.array(facts, np.int16)
+    places = np.array(list(board.places.values()))
+    distances = abs(places[:, None] - places).max(axis=2)
+    is_other = (distances > 0) & (distances <= reach)
+    others = np.column_stack([is_other.sum(axis=1), np.argsort(~is_other, kind="stable")])
+    return np.array(facts, FACTS), (distances <= reach).astype(np.uint8), others.astype(np.int32)
 
 
-def gaze_on(board: Board) -> Gaze:
-    cells, shown, seen, marked, visible, options = np.zeros((6, board.size), np.int32)
-    return Gaze(
-        *(board.files, board.ranks, board.squares.index(board.centre), board.is_chess),
-        *(_facts(board), cells, shown, seen, marked, visible, options),
-        np.zeros(UNSEEN + 1, np.int64),
-    )
-
-
-def _stands_out(board: Board, piece: str, square: str) -> list[bool]:
-    return [not board.is_chess or stands_out(piece, square, e) for e in (False, True)]
+def gaze_on(board: Board, reach: int) -> Gaze:
+    shape = board.files, board.ranks, board.squares.index(board.centre), reach, board.is_chess
+    cells, shown, found = np.zeros((3, board.size), np.int32)
+    eye, seen = np.zeros(1, EYE)[0], np.zeros(board.size, np.uint8)
+    return Gaze(*shape, *_geometry(board, reach), eye, cells, shown, seen, found)
 
 
 @called
-def lay_out(g: Gaze, cells: Any) -> None:
-    count, size = 0, len(g.cells)
-    for square in range(size):
-        g.cells[square] = cells[square]
-        if g.cells[square] != NO_PIECE:
-            item, place = g.cells[square] * size + square, count
-            while place and g.shown[place - 1] > item:
-                g.shown[place], place = g.shown[place - 1], place - 1
-            g.shown[place], count = item, count + 1
-    g.state[PIECES] = count
+def lay_out(g: Gaze, pieces: Any) -> None:
+    g.eye.pieces = 0
+    for square in range(len(pieces)):
+        g.cells[square] = NO_PIECE
+        if pieces[square] != NO_PIECE:
+            g.cells[square] = pieces[square] * len(pieces) + square
+            g.eye.pieces = insert(g.shown, g.eye.pieces, g.cells[square])
 
 
 @inlined
-def begin(g: Gaze, s: Settings) -> None:
+def begin(g: Gaze) -> None:
     for square in range(len(g.seen)):
-        g.seen[square] = 0
-    g.state[FIXATIONS], g.state[UNSEEN] = 0, len(g.seen)
-    _move_to(g, s, g.centre)
+        g.seen[square] = g.sees[g.centre, square]
+    g.eye.square, g.eye.fixations, g.eye.unseen = g.centre, 0, 1
 
 
 @inlined
-def _field(g: Gaze, s: Settings) -> tuple[int, int, int, int]:
-    """Return the first file in view and the one after the last, and then the same of the rows."""
-    file, row, reach = g.facts[g.state[AT], FILE], g.facts[g.state[AT], ROW], s.field_of_view
-    left, top = max(file - reach, 0), max(row - reach, 0)
-    return left, min(file + reach + 1, g.files), top, min(row + reach + 1, g.ranks)
+def items_on(g: Gaze, marks: Any, mark: int) -> Any:
+    """Return the items whose squares have a mark. The next call writes over them."""
+    count = 0
+    for place in range(g.eye.pieces):
+        item = g.found[count] = np.uint32(g.shown[place])
+        count += marks[np.uint32(g.facts[item].square)] & mark != 0
+    return g.found[:count]
 
 
 @inlined
-def _move_to(g: Gaze, s: Settings, square: int) -> None:
-    g.state[AT] = square
-    left, right, top, bottom = _field(g, s)
-    for file in range(left, right if g.state[UNSEEN] else 0):
-        for each in range(file * g.ranks + top, file * g.ranks + bottom):
-            g.state[UNSEEN] -= 1 - g.seen[each]
-            g.seen[each] = 1
+def in_view(g: Gaze) -> Any:
+    return items_on(g, g.sees[g.eye.square], 1)
 
 
 @inlined
-def in_view(g: Gaze, s: Settings) -> Any:
-    """Return the items in view, and those on any ``marked`` square."""
-    count, (left, right, top, bottom) = 0, _field(g, s)
-    for place in range(g.state[PIECES]):
-        item = np.uint32(g.shown[place])
-        file, row = g.facts[item, FILE], g.facts[item, ROW]
-        g.visible[count] = item
-        inside = (left <= file) & (file < right) & (top <= row) & (row < bottom)
-        count += inside | (g.marked[np.uint32(g.facts[item, SQUARE])] != 0)
-    return g.visible[:count]
-
-
-@inlined
-def fixate(t: Tables, g: Gaze, s: Settings, draws: Any, any_piece_first: bool) -> int:
+def fixate(t: Tables, g: Gaze, draws: Any, any_piece_first: bool) -> int:
     """Move the eye, and return the rule that moved it."""
-    g.state[FIXATIONS] += 1
-    key, experienced = at(draws, g.state[FIXATIONS]), t.used[NODES] > EXPERIENCED_NODES
-    rule, square, count = OTHER_RULE, NOWHERE, 0
-    for each in range(len(g.cells) if g.state[FIXATIONS] <= SALIENT_FIXATIONS else 0):
-        item = g.cells[each] * len(g.cells) + each
-        if item >= 0 and (any_piece_first or g.facts[item, STANDS_OUT + experienced]):
-            g.options[count], count = each, count + 1
-    if not count:
-        square, rule = _guided(t, g)
-    if not count and square == NOWHERE:
-        third = int(3 * uniform(key, 1))
-        if third == 0 and g.is_chess and g.cells[g.state[AT]] != NO_PIECE:
-            count = _moves(g)
-        elif third == 1:
-            square = _nearby_piece(g, s, key)
-            rule = OTHER_RULE if square == NOWHERE else NEARBY_PIECE
-    if not count and square == NOWHERE and experienced and g.state[UNSEEN]:
-        for each in range(len(g.cells)):
-            g.options[count] = each
-            count += 1 - g.seen[each]
-    if count:
-        square = g.options[int(uniform(key, 0) * count)]
-    elif square == NOWHERE:
-        square = _other_square(g, s, uniform(key, 0))
-    _move_to(g, s, square)
+    g.eye.fixations += 1
+    g.eye.square, rule = _choose(t, g, at(draws, g.eye.fixations), any_piece_first)
+    field = g.sees[g.eye.square]
+    for square in range(len(field) if g.eye.unseen else 0):
+        g.seen[square] |= field[square]
     return rule
 
 
 @inlined
+def _choose(t: Tables, g: Gaze, key: Any, any_piece_first: bool) -> tuple[int, int]:
+    here, experienced, count = g.eye.square, t.used.nodes > EXPERIENCED_NODES, 0
+    if g.eye.fixations <= SALIENT_FIXATIONS:
+        for item in g.cells:
+            if item != NO_PIECE:
+                facts = g.facts[item]
+                is_salient = facts.strikes_experts if experienced else facts.strikes_novices
+                g.found[count] = facts.square
+                count += any_piece_first | is_salient
+    if count:
+        return g.found[int(uniform(key, 0) * count)], OTHER_RULE
+    square, rule = _guided(t, g)
+    if rule != OTHER_RULE:
+        return square, rule
+    third = int(3 * uniform(key, 1))
+    if third == 0 and g.is_chess and g.cells[here] != NO_PIECE:
+        count = _moves(g)
+    side = 2 * g.reach + 1
+    for attempt in range(NEARBY_TRIES if third == 1 else 0):
+        files, rows = divmod(int(uniform(key, 2 + attempt) * side**2), side)
+        file, row = here // g.ranks + files - g.reach, here % g.ranks + rows - g.reach
+        is_inside = 0 <= file < g.files and 0 <= row < g.ranks
+        if is_inside and g.cells[file * g.ranks + row] != NO_PIECE:
+            return file * g.ranks + row, NEARBY_PIECE
+    if not count and experienced and g.eye.unseen:
+        for square in range(len(g.seen)):
+            g.found[count] = square
+            count += 1 - g.seen[square]
+        g.eye.unseen = count
+    if count:
+        return g.found[int(uniform(key, 0) * count)], OTHER_RULE
+    return g.others[here, 1 + int(uniform(key, 0) * g.others[here, 0])], OTHER_RULE
+
+
+@inlined
 def _guided(t: Tables, g: Gaze) -> tuple[int, int]:
-    newest = t.nodes[t.held[0], NEWEST_CHILD] if t.used[HELD] else ROOT
-    if newest == ROOT or t.nodes[newest, FIRST] == END_ITEM:
-        return NOWHERE, OTHER_RULE
-    square = np.int64(g.facts[t.nodes[newest, FIRST], SQUARE])
-    if square == g.state[AT]:
-        return NOWHERE, OTHER_RULE
-    if g.cells[square] != NO_PIECE:
-        child = t.by_test[place_of_test(t, t.held[0], g.cells[square] * len(g.cells) + square)]
-        while child != ROOT and t.nodes[t.nodes[child, TEST], CONTENTS] != 1:
-            child = t.nodes[child, ALIKE]
-        if child != ROOT and replace_front(t, child):
-            return int(square), GUIDED_TO_A_NEWCOMER
-    return int(square), GUIDED
+    newest = t.nodes[t.held[0]].newest_child if t.used.held else ROOT
+    if newest == ROOT or t.nodes[newest].first == END_ITEM:
+        return 0, OTHER_RULE
+    square = g.facts[t.nodes[newest].first].square
+    if square == g.eye.square:
+        return 0, OTHER_RULE
+    if g.cells[square] == NO_PIECE:
+        return square, GUIDED
+    child = child_for(t, t.held[0], g.cells[square : square + 1], 1)
+    if child == ROOT:
+        return square, GUIDED
+    release(t, t.held[0])
+    return square, GUIDED_TO_A_NEWCOMER if to_front(t, child) else GUIDED
 
 
 @inlined
 def _moves(g: Gaze) -> int:
-    """A chess piece's number is twice its kind's, plus 1 for Black. The pawn's kind is 0."""
-    here = g.state[AT]
-    file, row, open_squares = here >> 3, here & 7, 0
-    kind, black = g.cells[here] >> 1, g.cells[here] & 1
-    for way in range(3 if kind == 0 else 8):
-        files, rows, reach = _WAYS[kind, way, 0], _WAYS[kind, way, 1], _WAYS[kind, way, 2]
-        if kind == 0:
-            files, rows = way - 1, 2 * black - 1
-            reach = 2 if files == 0 and row == 6 - 5 * black else 1
+    """List the squares open to the fixated piece, and count them. Black's pieces are odd."""
+    here, count = g.eye.square, 0
+    file, row, piece = here >> 3, here & 7, g.facts[g.cells[here]].piece
+    for way in _WAYS[piece, row]:
+        files, rows, reach, may_move, may_take = way[0], way[1], way[2], way[3], way[4]
         for step in range(1, reach + 1):
             to_file, to_row = file + step * files, row + step * rows
             if not (0 <= to_file < 8 and 0 <= to_row < 8):
                 break
-            found = g.cells[8 * to_file + to_row]
-            takes = found != NO_PIECE and found & 1 != black and (kind != 0 or files != 0)
-            if takes or (found == NO_PIECE and (kind != 0 or files == 0)):
-                place = open_squares
-                while place and g.options[place - 1] > 8 * to_file + to_row:
-                    g.options[place], place = g.options[place - 1], place - 1
-                g.options[place], open_squares = 8 * to_file + to_row, open_squares + 1
-            if found != NO_PIECE:
+            item = g.cells[8 * to_file + to_row]
+            is_foe = item != NO_PIECE and g.facts[item].piece & 1 != piece & 1
+            if (may_move and item == NO_PIECE) or (may_take and is_foe):
+                count = insert(g.found, count, 8 * to_file + to_row)
+            if item != NO_PIECE:
                 break
-    return open_squares
-
-
-@inlined
-def _nearby_piece(g: Gaze, s: Settings, key: Any) -> int:
-    reach, side = s.field_of_view, 2 * s.field_of_view + 1
-    for attempt in range(NEARBY_TRIES):
-        files, rows = divmod(int(uniform(key, 2 + attempt) * side**2), side)
-        file = g.facts[g.state[AT], FILE] + files - reach
-        row = g.facts[g.state[AT], ROW] + rows - reach
-        inside = 0 <= file < g.files and 0 <= row < g.ranks
-        if inside and g.cells[file * g.ranks + row] != NO_PIECE:
-            return int(file * g.ranks + row)
-    return NOWHERE
-
-
-@inlined
-def _other_square(g: Gaze, s: Settings, draw: float) -> int:
-    left, right, top, bottom = _field(g, s)
-    height = bottom - top
-    own = (g.facts[g.state[AT], FILE] - left) * height + g.facts[g.state[AT], ROW] - top
-    chosen = int(draw * ((right - left) * height - 1))
-    files, rows = divmod(chosen + (chosen >= own), height)
-    return int((left + files) * g.ranks + top + rows)
+    return count

@@ -11,21 +11,23 @@ import numpy as np
 from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.types import Ints
-from chrest_sim.theories.chrest.compiled import tables as columns
 from chrest_sim.theories.chrest.compiled.growth import as_strings, sort_strings
-from chrest_sim.theories.chrest.compiled.tables import ROOT, Tables
+from chrest_sim.theories.chrest.compiled.tables import (
+    END_ITEM,
+    LINK,
+    NODE,
+    ROOT,
+    Tables,
+    blank_tables,
+    indexed,
+    join,
+)
 from chrest_sim.theories.chrest.graph.chunks import LARGEST_STM
 from chrest_sim.theories.chrest.graph.network import END, Modality, Network, Node, Pattern, Tree
 
 UNKNOWN_ITEM = -2
 
-_STORED = {
-    "parent": columns.PARENT,
-    "test": columns.TEST,
-    "contents_size": columns.CONTENTS,
-    "image_size": columns.IMAGE,
-    "born": columns.BORN,
-}
+_STORED = ("parent", "test", "contents_size", "image_size", "born")
 NAMES = (*_STORED, "items", "links", "short_term", "busy_until", "studied")
 
 
@@ -36,10 +38,13 @@ class GrownNetwork(Tree):
         self.tables, self.vocabulary, self.board = tables, vocabulary, board
         self.root: Modality = "visual" if board else "verbal"
         self.joined: tuple[tuple[Node, Node], ...] = ()
+        self.studied = int(tables.used.studied)
+        self.templates = len(tables.slots) - 1
+        self.semantic_links = len(tables.links) // 2
         # The end marker's number is -1.
         self._names = [*vocabulary, END]
         self._numbers = {item: number for number, item in enumerate(vocabulary)}
-        self._cell = memoryview(tables.nodes)
+        self._columns = {name: memoryview(tables.nodes[name]) for name in NODE.names or ()}
 
     def fork(self) -> Self:
         return copy(self)
@@ -51,56 +56,46 @@ class GrownNetwork(Tree):
             parent = self.parent(node) or self.root
             network.grow(parent, self.test(node), self.image(node), self.contents(node))
             network.give_slots(node, self.slots(node))
-        for end, start in self.tables.links[1:, columns.END_NODE].reshape(-1, 2).tolist():
-            network.join(start, end)
-        for pair in self.joined:
+        for pair in (*_pairs(self.tables).tolist(), *self.joined):
             network.join(*pair)
         return network.graph
 
     def __len__(self) -> int:
         return len(self.tables.nodes) - 1
 
-    @property
-    def studied(self) -> int:
-        """How many positions or strings have been studied."""
-        return int(self.tables.used[columns.STUDIED])
+    def _value(self, node: Node, column: str) -> int:
+        return self._columns[column][ROOT if isinstance(node, str) else node]
 
-    def sizes_after(self, studied: Ints) -> Ints:
-        return np.asarray(self.tables.nodes[1:, columns.BORN].searchsorted(studied, "right"))
-
-    def _value(self, node: Node, column: int) -> int:
-        return self._cell[ROOT if isinstance(node, str) else node, column]
-
-    def _run(self, node: Node, size: int) -> Pattern:
-        start = self._value(node, columns.START)
+    def _run(self, node: Node, size: str) -> Pattern:
+        start = self._value(node, "start")
         codes = self.tables.items[start : start + self._value(node, size)].tolist()
         return tuple(map(self._names.__getitem__, codes))
 
     def contents(self, node: Node) -> Pattern:
-        return self._run(node, columns.CONTENTS)
+        return self._run(node, "contents_size")
 
     def image(self, node: Node) -> Pattern:
-        return self._run(node, columns.IMAGE)
+        return self._run(node, "image_size")
 
     def information(self, node: Node) -> int:
-        return self._value(node, columns.INFORMATION)
+        return self._value(node, "information")
 
     def test(self, node: Node) -> Pattern:
-        return self.contents(self._value(node, columns.TEST))
+        return self.contents(self._value(node, "test"))
 
     def modality(self, node: Node) -> Modality:
         return self.root
 
     def parent(self, node: Node) -> Node | None:
-        return None if isinstance(node, str) else self._value(node, columns.PARENT) or self.root
+        return None if isinstance(node, str) else self._value(node, "parent") or self.root
 
     def children(self, node: Node) -> list[Node]:
         found: list[Node] = []
         is_other_root = isinstance(node, str) and node != self.root
-        child = ROOT if is_other_root else self._value(node, columns.NEWEST_CHILD)
+        child = ROOT if is_other_root else self._value(node, "newest_child")
         while child != ROOT:
             found.append(child)
-            child = self._cell[child, columns.SIBLING]
+            child = self._value(child, "sibling")
         return found[::-1]
 
     def sort_all(self, patterns: Sequence[Sequence[str]]) -> Ints:
@@ -117,10 +112,10 @@ class GrownNetwork(Tree):
 
     def similar(self, node: Node) -> Sequence[Node]:
         found: list[Node] = []
-        link = self._value(node, columns.NEWEST_LINK)
+        link = self._value(node, "newest_link")
         while link:
-            found.append(self.tables.links.item(link, columns.END_NODE))
-            link = self.tables.links.item(link, columns.OLDER_LINK)
+            end, link = self.tables.links.item(link)
+            found.append(end)
         own = (pair[pair[0] == node] for pair in self.joined if node in pair)
         return [*found[::-1], *own]
 
@@ -130,43 +125,52 @@ class GrownNetwork(Tree):
             vars(self).pop("graph", None)
 
     def slots(self, node: Node) -> tuple[str, ...]:
-        if not (self.board and (template := self._value(node, columns.SLOTS))):
+        if not (self.board and (template := self._value(node, "template"))):
             return ()
         names, count = [*self.board.pieces, *self.board.squares], len(self.board.pieces)
         slots = np.flatnonzero(self.tables.slots[template]).tolist()
         return tuple(names[n] for n in sorted(slots, key=lambda n: (n >= count, names[n])))
 
 
+def _pairs(tables: Tables) -> Ints:
+    """Return the nodes that each semantic link joins, oldest first."""
+    return np.array(tables.links["end"][1:].reshape(-1, 2)[:, ::-1], order="C")
+
+
 def as_arrays(tables: Tables) -> dict[str, Any]:
     """``items`` has each node's contents or, if that is longer, its image. The root is left out."""
     nodes = tables.nodes[1:]
-    sizes = np.maximum(nodes[:, columns.CONTENTS], nodes[:, columns.IMAGE])
-    shifts = nodes[:, columns.START] - (sizes.cumsum() - sizes)
+    sizes = np.maximum(nodes["contents_size"], nodes["image_size"])
+    shifts = nodes["start"] - (sizes.cumsum() - sizes)
     return {
-        **{name: nodes[:, column].copy() for name, column in _STORED.items()},
+        **{name: nodes[name] for name in _STORED},
         "items": tables.items[np.arange(sizes.sum()) + shifts.repeat(sizes)],
-        "links": tables.links[1:, columns.END_NODE].reshape(-1, 2)[:, ::-1].copy(),
-        "short_term": tables.held[: tables.used[columns.HELD]],
+        "links": _pairs(tables),
+        "short_term": tables.held[: tables.used.held],
         "busy_until": tables.busy_until,
-        "studied": tables.used[columns.STUDIED],
+        "studied": tables.used.studied,
     }
 
 
-def from_arrays(arrays: dict[str, Any], blank: Tables, kinds_of_item: int) -> Tables:
+def from_arrays(arrays: dict[str, Any], board: Board | None, kinds_of_item: int) -> Tables:
     """Compiled code checks no index, so raise ValueError for any that could lead it astray."""
-    count, items, pairs = len(arrays["parent"]), arrays["items"], arrays["links"]
-    nodes = np.zeros((count + 1, blank.nodes.shape[1]), np.int32)
-    for name, column in _STORED.items():
-        nodes[1:, column] = arrays[name]
-    contents, numbers = nodes[1:, columns.CONTENTS], np.arange(1, count + 1)
-    sizes, held = np.maximum(contents, nodes[1:, columns.IMAGE]), arrays["short_term"]
-    nodes[1:, columns.START] = starts = sizes.cumsum() - sizes
+    items, pairs, held = arrays["items"], arrays["links"], arrays["short_term"]
+    count = len(arrays["parent"])
+    tables = blank_tables(board)._replace(
+        nodes=np.zeros(count + 1, NODE), items=items.copy(), links=np.zeros(1 + pairs.size, LINK)
+    )
+    nodes, numbers = tables.nodes[1:], np.arange(1, count + 1)
+    for name in _STORED:
+        nodes[name] = arrays[name]
+    sizes = np.maximum(nodes["contents_size"], nodes["image_size"])
+    nodes["start"], longest = sizes.cumsum() - sizes, kinds_of_item if board else len(items)
+    is_end = items[nodes["start"]] == END_ITEM
     ranges = [
-        (nodes[1:, columns.PARENT], 0, numbers - 1),
-        (nodes[1:, columns.TEST], 1, numbers),
-        (contents, 1, kinds_of_item if blank.slots.size else len(items)),
-        (nodes[1:, columns.IMAGE], 0, kinds_of_item if blank.slots.size else len(items)),
-        (items, columns.END_ITEM, kinds_of_item - 1),
+        (nodes["parent"], 0, numbers - 1),
+        (nodes["test"], 1, numbers),
+        (nodes["contents_size"], 1, longest),
+        (nodes["image_size"], 0, longest),
+        (items, END_ITEM, kinds_of_item - 1),
         (pairs, 1, count),
         (held, 0, count),
     ]
@@ -174,24 +178,18 @@ def from_arrays(arrays: dict[str, Any], blank: Tables, kinds_of_item: int) -> Ta
         not all(a.dtype == np.int32 and ((low <= a) & (a <= high)).all() for a, low, high in ranges)
         or (items.shape, pairs.shape[1:], held.ndim) != ((sizes.sum(),), (2,), 1)
         or len(held) > LARGEST_STM
-        or np.count_nonzero(items == columns.END_ITEM)
-        != np.count_nonzero(sizes[items[starts] < 0] == 1)
+        or np.count_nonzero(items == END_ITEM) != np.count_nonzero(sizes[is_end] == 1)
     ):
         raise ValueError("the arrays are no network")
-    links = np.zeros((1 + pairs.size, 2), np.int32)
-    links[1:, columns.END_NODE], blank.held[: len(held)] = pairs[:, ::-1].ravel(), held
-    blank.used[:] = count + 1, len(items), len(links), len(held), arrays["studied"]
-    blank.busy_until[:] = arrays["busy_until"]
-    tables = blank._replace(nodes=nodes, items=items.copy(), links=links)
-    _thread(tables := tables._replace(by_test=np.zeros(2 << count.bit_length(), np.int32)))
-    return tables
+    nodes["information"] = np.where(is_end, 0, nodes["image_size"])
+    tables.used.nodes, tables.used.items, tables.used.held = count + 1, len(items), len(held)
+    tables.held[: len(held)], tables.used.studied = held, arrays["studied"]
+    tables.busy_until[:] = arrays["busy_until"]
+    _join_all(tables, pairs)
+    return indexed(tables)
 
 
 @compiled
-def _thread(t: Tables) -> None:
-    for node in range(1, len(t.nodes)):
-        columns.attach(t, node)
-    for link in range(1, len(t.links)):
-        start = t.links[link + 1 if link % 2 else link - 1, columns.END_NODE]
-        t.links[link, columns.OLDER_LINK] = t.nodes[start, columns.NEWEST_LINK]
-        t.nodes[start, columns.NEWEST_LINK] = link
+def _join_all(t: Tables, pairs: Ints) -> None:
+    for number in range(len(pairs)):
+        join(t, np.int64(pairs[number, 0]), np.int64(pairs[number, 1]))

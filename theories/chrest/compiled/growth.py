@@ -19,30 +19,21 @@ from chrest_sim.core.types import Ints
 from chrest_sim.theories.chrest.compiled.boards import build_templates, study_boards
 from chrest_sim.theories.chrest.compiled.eye import gaze_on
 from chrest_sim.theories.chrest.compiled.tables import (
-    CONTENTS,
-    HELD,
-    ITEMS,
-    NEWEST_CHILD,
-    NODES,
     ROOT,
-    STUDIED,
     Tables,
     as_records,
     blank_tables,
     learn,
     sort,
-    trimmed,
     with_room,
 )
 from chrest_sim.theories.chrest.graph.chunks import STUDY_FIXATIONS, Settings
 
-BOARDS_AT_ONCE, STRINGS_AT_ONCE = 200, 5_000
+ITEMS_AT_ONCE = 10_000
 SPARE_BOARDS = 2_000
 KEPT_BYTES = 2_000_000_000
 Strings = tuple[Ints, Ints]
 """Items end to end, and where each string starts and the last one ends."""
-Told = Callable[[int, int], None]
-"""Is told how many patterns have just been studied, and how many nodes there are."""
 
 
 @called
@@ -52,7 +43,7 @@ def _study_string(t: Tables, s: Settings, string: Any, chance: float, key: Any) 
         if chance == 1 or uniform(key, act) < chance:
             learn(t, s, string[done:])
         node = sort(t, string[done:])
-        done, act = len(string) if node == ROOT else done + t.nodes[node, CONTENTS], act + 1
+        done, act = len(string) if node == ROOT else done + t.nodes[node].contents_size, act + 1
 
 
 @compiled
@@ -61,10 +52,10 @@ def study_strings(tables: Tables, s: Settings, items: Any, starts: Any, nodes: i
     t = unowned(tables)
     for done in range(len(starts) - 1):
         size = starts[done + 1] - starts[done]
-        full = t.used[NODES] + size > len(t.nodes) or t.used[ITEMS] + 2 * size**2 > len(t.items)
-        if full or t.used[NODES] > nodes:
+        full = t.used.nodes + size > len(t.nodes) or t.used.items + 2 * size**2 > len(t.items)
+        if full or t.used.nodes > nodes:
             return done
-        t.used[STUDIED] += 1
+        t.used.studied += 1
         _study_string(t, s, items[starts[done] : starts[done + 1]], 1.0, np.uint64(0))
     return len(starts) - 1
 
@@ -77,40 +68,36 @@ def sort_strings(tables: Tables, items: Any, starts: Any, found: Any) -> None:
 
 
 @inlined
-def _seems_familiar(t: Tables, string: Any, most_chunks: int, most_single: int) -> bool:
+def _seems_familiar(t: Tables, s: Settings, string: Any) -> bool:
     done = chunks = single = 0
     node = sort(t, string)
     while node != ROOT:
-        size = t.nodes[node, CONTENTS]
+        size = t.nodes[node].contents_size
         done, chunks, single = done + size, chunks + 1, single + (size == 1)
         node = sort(t, string[done:])
-    return chunks <= most_chunks and single <= most_single
+    return chunks <= s.most_chunks and single <= s.most_single_items
 
 
 @compiled
 def judge_strings(
-    tables: Tables, s: Settings, model: Any, strings: Any, trials: Any, shown: Any, out: Any
+    tables: Tables, s: Settings, strings: Any, trials: Any, shown: Any, out: Any
 ) -> None:
     """Mark [participant, column] where a string seems familiar.
 
     ``shown`` is [participant, trial]: the string's number.
     """
     t, (items, starts) = unowned((tables, strings))
-    chance, most_chunks, most_single = model
     for who in range(len(trials.people)):
         t.by_test[:] = ROOT
-        t.used[NODES], t.used[ITEMS], t.used[HELD], t.nodes[ROOT, NEWEST_CHILD] = 1, 0, 0, ROOT
+        t.used.nodes, t.used.items, t.used.held = 1, 0, 0
         for trial in range(shown.shape[1]):
             step, number = trials.steps[who, trial], shown[who, trial]
             string = items[starts[number] : starts[number + 1]]
             if step.column >= 0:
-                out[who, step.column] = _seems_familiar(t, string, most_chunks, most_single)
+                out[who, step.column] = _seems_familiar(t, s, string)
             if step.feedback >= 0:
-                _study_string(t, s, string, chance, at(at(trials.people[who], trial), LEARN))
-
-
-def tables_for(board: Board | None) -> Tables:
-    return blank_tables(len(board.pieces) + board.size if board else 0)
+                key = at(at(trials.people[who], trial), LEARN)
+                _study_string(t, s, string, s.learning_probability, key)
 
 
 def as_strings(patterns: Sequence[Sequence[str]], number: Callable[[str], int]) -> Strings:
@@ -131,52 +118,54 @@ def study_positions(
     board: Board,
     cells: Ints,
     draws: Draws,
-    *,
     nodes: int,
-    tell: Told = lambda studied, nodes: None,
+    tell: Callable[[Tables], None] = lambda tables: None,
 ) -> Tables:
     """Study positions in order, until there are so many nodes."""
-    gaze, (s,), done = gaze_on(board), as_records([settings]), 0
-    key = np.uint64(draws.at(Purpose.LEARN).key)
+    gaze, (s,) = gaze_on(board, settings.field_of_view), as_records([settings])
     longest = min((2 * settings.field_of_view + 1) ** 2 + STUDY_FIXATIONS, board.size)
     # The Java CHREST can join patterns that were never seen together.
     longest = len(board.items) if settings.java else longest
-    while done < len(cells) and tables.used[NODES] <= nodes:
-        batch = cells[done : done + max(BOARDS_AT_ONCE * 50 // max(longest, 50), 1)]
-        tables = with_room(tables, len(batch) * STUDY_FIXATIONS, longest)
-        studied = study_boards(tables, gaze, s, batch, key, nodes)
-        done += studied
-        tell(studied, tables.used[NODES] - 1)
+    size, key = max(ITEMS_AT_ONCE // longest, 1), np.uint64(draws.at(Purpose.LEARN).key)
+    for first in range(0, len(cells), size):
+        tables = with_room(tables, size * STUDY_FIXATIONS, longest)
+        study_boards(tables, gaze, s, cells[first : first + size], key, nodes)
+        tell(tables)
+        if tables.used.nodes > nodes:
+            break
     return tables
 
 
 def has_stalled(tables: Tables) -> bool:
     """Whether positions have given less than a node each. Varied ones give about eight."""
-    return bool(tables.used[STUDIED] > tables.used[NODES] + SPARE_BOARDS)
+    return bool(tables.used.studied > tables.used.nodes + SPARE_BOARDS)
 
 
 def study_lines(
-    tables: Tables, settings: Settings, strings: Strings, *, nodes: int, tell: Told
+    tables: Tables, settings: Settings, strings: Strings, nodes: int, tell: Callable[[Tables], None]
 ) -> Tables:
-    (items, starts), (s,), done = strings, as_records([settings]), 0
-    while done < len(starts) - 1 and tables.used[NODES] <= nodes:
-        size = int(starts[done + 1] - starts[done])
-        tables = with_room(tables, max(size, STRINGS_AT_ONCE // size), size)
-        studied = study_strings(tables, s, items, starts[done : done + STRINGS_AT_ONCE + 1], nodes)
-        done += studied
-        tell(studied, tables.used[NODES] - 1)
+    (items, starts), (s,) = strings, as_records([settings])
+    while len(starts) > 1 and tables.used.nodes <= nodes:
+        size = int(starts[1] - starts[0])
+        tables = with_room(tables, max(size, ITEMS_AT_ONCE // size), size)
+        starts = starts[study_strings(tables, s, items, starts[:ITEMS_AT_ONCE], nodes) :]
+        tell(tables)
     return tables
 
 
 def finished(tables: Tables, settings: Settings, board: Board | None) -> Tables:
-    """Return tables that are ready to be asked, with their templates built."""
-    tables = trimmed(tables)
-    tables = tables._replace(richest=np.arange(len(tables.nodes), dtype=np.int32))
+    """Return tables that are ready to be asked, with their templates and without spare room."""
+    tables = tables._replace(
+        nodes=tables.nodes[: tables.used.nodes].copy(),
+        items=tables.items[: tables.used.items].copy(),
+        links=tables.links[: tables.used.links].copy(),
+        richest=np.arange(tables.used.nodes, dtype=np.int32),
+    )
     if board is None:
         return tables
     slots = np.zeros((len(tables.nodes) + 1, tables.slots.shape[1]), np.bool_)
-    count = build_templates(tables, gaze_on(board), as_records([settings])[0], slots)
-    return tables._replace(slots=slots[: count + 1].copy())
+    gaze, (s,) = gaze_on(board, settings.field_of_view), as_records([settings])
+    return tables._replace(slots=slots[: build_templates(tables, gaze, s, slots) + 1].copy())
 
 
 # Threads that want the same network wait for the first.
@@ -185,9 +174,7 @@ _grown: dict[object, Tables | str] = {}
 _guard = Lock()
 
 
-def _key(
-    viewing: Viewing, settings: Settings, draws: Draws
-) -> tuple[Board, str, int, Settings, Draws]:
+def _key(viewing: Viewing, settings: Settings, draws: Draws) -> tuple[Any, ...]:
     return viewing.board, viewing.practice, viewing.nodes, settings.for_practice(), draws
 
 
@@ -226,15 +213,13 @@ def _practise(
     board: Board, practice: str, nodes: int, settings: Settings, draws: Draws
 ) -> Tables | str:
     """Return the tables, or why they cannot be had."""
-    cells, tables = _cells(board, practice), tables_for(board)
-    for number in count():
-        if tables.used[NODES] > nodes:
-            return finished(tables, settings, board)
+    cells, tables, passes = _cells(board, practice), blank_tables(board), count()
+    while tables.used.nodes <= nodes:
         if has_stalled(tables):
-            break
-        order = cells[shuffled(len(cells), draws, number)]
-        tables = study_positions(tables, settings, board, order, draws, nodes=nodes)
-    return (
-        f"Practice on {len(cells):,} positions has stalled at {tables.used[NODES] - 1:,} nodes, "
-        f"short of {nodes:,}. Give more positions, or ask for fewer nodes."
-    )
+            return (
+                f"Practice on {len(cells):,} positions has stalled at {tables.used.nodes - 1:,} "
+                f"nodes, short of {nodes:,}. Give more positions, or ask for fewer nodes."
+            )
+        order = shuffled(len(cells), draws, next(passes))
+        tables = study_positions(tables, settings, board, cells[order], draws, nodes)
+    return finished(tables, settings, board)

@@ -11,33 +11,39 @@ import numpy as np
 
 from chrest_sim.core.compiler.cache import called, compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import at
+from chrest_sim.core.experiment.boards import Board
 from chrest_sim.theories.chrest.graph.chunks import LARGEST_STM, Settings
 
-# Columns of ``nodes``. ALIKE is the next older sibling whose test has the same FIRST item.
-PARENT, TEST, FIRST, START, CONTENTS, IMAGE, INFORMATION, SLOTS = range(8)
-# BORN counts the positions or strings studied, up to the one that grew it.
-NEWEST_CHILD, SIBLING, ALIKE, NEWEST_LINK, BORN = range(8, 13)
-# Columns of ``links``. A semantic link has a row for each way, and row 0 is none.
-END_NODE, OLDER_LINK = range(2)
-# Places in ``used``.
-NODES, ITEMS, LINKS, HELD, STUDIED = range(5)
 ROOT, END_ITEM = 0, -1
 
-_END_ALONE = np.array([END_ITEM], np.int32)
+
+def record_of(kind: type, names: str) -> np.dtype[Any]:
+    return np.dtype((np.record, [(name, kind) for name in names.split()]), align=True)
+
+
+NODE = record_of(
+    np.int32,
+    "parent test first start contents_size image_size information template "
+    "newest_child sibling alike newest_link born",
+)
+"""``first`` is its test's first item, and ``alike`` the next older sibling with the same one.
+``born`` counts the positions or strings studied, up to the one that grew it."""
+LINK = record_of(np.int32, "end older")
+"""A semantic link has a row for each way, and row 0 is none."""
+USED = record_of(np.int64, "nodes items links held studied")
 
 
 class Tables(NamedTuple):
-    """``by_test`` and ``joined`` are hash tables, of children and of linked pairs.
+    """``by_test`` is a hash table of children, and ``held`` is short-term memory.
 
     ``slots`` is [template, piece or square], and its row 0 has none. ``richest`` is what each node
-    is recognised as. ``held`` is short-term memory.
+    is recognised as.
     """
 
     nodes: Any
     items: Any
     links: Any
     by_test: Any
-    joined: Any
     slots: Any
     richest: Any
     held: Any
@@ -45,17 +51,16 @@ class Tables(NamedTuple):
     busy_until: Any
 
 
-def blank_tables(kinds_of_slot: int) -> Tables:
+def blank_tables(board: Board | None) -> Tables:
     return Tables(
-        nodes=np.zeros((1, BORN + 1), np.int32),
+        nodes=np.zeros(1, NODE),
         items=np.zeros(0, np.int32),
-        links=np.zeros((1, 2), np.int32),
+        links=np.zeros(1, LINK),
         by_test=np.zeros(2, np.int32),
-        joined=np.zeros(2, np.int64),
-        slots=np.zeros((1, kinds_of_slot), np.bool_),
+        slots=np.zeros((1, len(board.pieces) + board.size if board else 0), np.bool_),
         richest=np.zeros(1, np.int32),
         held=np.zeros(LARGEST_STM + 1, np.int32),
-        used=np.array([1, 0, 1, 0, 0]),
+        used=np.array([(1, 0, 1, 0, 0)], USED)[0],
         busy_until=np.zeros(1),
     )
 
@@ -67,76 +72,91 @@ def as_records(settings: Sequence[Settings]) -> Any:
 
 def with_room(tables: Tables, acts: int, longest: int) -> Tables:
     """Return tables with room for some acts of learning, on patterns up to some length."""
-    # An act enters three nodes, and each may be linked both ways.
-    needed = tables.used[:HELD] + np.array([1, 2 * longest, 6]) * acts
-    nodes, items, links = (
-        table if size <= len(table) else _lengthened(table, max(size, 2 * len(table)))
-        for table, size in zip(tables[:HELD], needed, strict=True)
+    roomy = tables._replace(
+        nodes=_lengthened(tables.nodes, tables.used.nodes + acts),
+        items=_lengthened(tables.items, tables.used.items + 2 * longest * acts),
+        # An act enters three nodes, and each may be linked both ways.
+        links=_lengthened(tables.links, tables.used.links + 6 * acts),
     )
-    by_test, joined = (
-        old if len(old) >= size else np.zeros(1 << (size - 1).bit_length(), old.dtype)
-        for old, size in ((tables.by_test, 2 * len(nodes)), (tables.joined, len(links)))
-    )
-    roomy = tables._replace(nodes=nodes, items=items, links=links, by_test=by_test, joined=joined)
-    index_afresh(roomy, by_test is not tables.by_test, joined is not tables.joined)
-    return roomy
-
-
-def trimmed(tables: Tables) -> Tables:
-    """Return tables without what only learning needs."""
-    nodes, items, links = (tables[part][: tables.used[part]].copy() for part in range(HELD))
-    return tables._replace(nodes=nodes, items=items, links=links, joined=np.zeros(2, np.int64))
+    return roomy if roomy.nodes is tables.nodes else indexed(roomy)
 
 
 def _lengthened(table: Any, size: int) -> Any:
-    longer = np.zeros((size, *table.shape[1:]), table.dtype)
+    if size <= len(table):
+        return table
+    longer = np.zeros(max(size, 2 * len(table)), table.dtype)
     longer[: len(table)] = table
     return longer
 
 
+def indexed(tables: Tables) -> Tables:
+    """Return tables whose ``by_test`` is at most half full, however many nodes they take."""
+    tables = tables._replace(by_test=np.zeros(2 << len(tables.nodes).bit_length(), np.int32))
+    _attach_all(tables)
+    return tables
+
+
 @compiled
-def index_afresh(t: Tables, children: bool, pairs: bool) -> None:
-    for node in range(1, t.used[NODES] if children else 0):
-        t.by_test[place_of_test(t, t.nodes[node, PARENT], t.nodes[node, FIRST])] = node
-    for link in range(1, t.used[LINKS] if pairs else 0, 2):
-        is_new_pair(t, t.links[link, END_NODE], t.links[link + 1, END_NODE])
+def _attach_all(t: Tables) -> None:
+    t.nodes[ROOT].newest_child = ROOT
+    for node in range(1, t.used.nodes):
+        _attach(t, node)
 
 
 @inlined
-def place_of_test(t: Tables, parent: int, first: int) -> int:
-    """Return where ``by_test`` holds a node's newest child whose test begins so, or else a 0."""
+def _attach(t: Tables, node: int) -> None:
+    """Make a node its parent's newest child, given its test."""
+    row, parent = t.nodes[node], t.nodes[t.nodes[node].parent]
+    row.first, row.newest_child = t.items[t.nodes[row.test].start], ROOT
+    place = _place_of_test(t, row.parent, row.first)
+    row.alike, t.by_test[place] = t.by_test[place], node
+    row.sibling, parent.newest_child = parent.newest_child, node
+
+
+@inlined
+def _place_of_test(t: Tables, parent: int, first: int) -> int:
     last = len(t.by_test) - 1
     place = np.int64(at(np.uint64(parent) << np.uint64(32), first)) & last
     while True:
         child = t.by_test[place]
-        if child == ROOT or (t.nodes[child, PARENT] == parent and t.nodes[child, FIRST] == first):
+        if child == ROOT or (t.nodes[child].parent == parent and t.nodes[child].first == first):
             return int(place)
         place = (place + 1) & last
 
 
 @inlined
-def is_new_pair(t: Tables, one: int, other: int) -> bool:
-    pair, last = (np.int64(min(one, other)) << 32) | max(one, other), len(t.joined) - 1
-    place = np.int64(at(np.uint64(pair), 0)) & last
-    while t.joined[place] != 0:
-        if t.joined[place] == pair:
-            return False
-        place = (place + 1) & last
-    t.joined[place] = pair
-    return True
+def child_for(t: Tables, parent: int, pattern: Any, shortest: int) -> int:
+    """Return the newest child whose test matches a pattern and is so long at least, or ROOT."""
+    child: int = t.by_test[_place_of_test(t, parent, pattern[0])]
+    while child != ROOT:
+        test = contents(t, t.nodes[child].test)
+        if shortest <= len(test) == shared_prefix(test, pattern):
+            break
+        child = t.nodes[child].alike
+    return child
+
+
+@called
+def sort(t: Tables, pattern: Any) -> int:
+    node, done = ROOT, 0
+    while done < len(pattern):
+        child = child_for(t, node, pattern[done:], 1)
+        if child == ROOT:
+            break
+        node, done = child, done + t.nodes[t.nodes[child].test].contents_size
+    return node
 
 
 @inlined
 def image(t: Tables, node: int) -> Any:
-    """Without the end marker, which is all that a negative first item can be."""
-    start = t.nodes[node, START]
-    size = t.nodes[node, IMAGE]
+    """Without the end marker, which can only be alone in it."""
+    start, size = t.nodes[node].start, t.nodes[node].image_size
     return t.items[start : start + (size if size and t.items[start] != END_ITEM else 0)]
 
 
 @inlined
 def contents(t: Tables, node: int) -> Any:
-    return t.items[t.nodes[node, START] : t.nodes[node, START] + t.nodes[node, CONTENTS]]
+    return t.items[t.nodes[node].start : t.nodes[node].start + t.nodes[node].contents_size]
 
 
 @inlined
@@ -153,45 +173,34 @@ def matches(prefix: Any, pattern: Any) -> bool:
 
 
 @inlined
-def sort(t: Tables, pattern: Any) -> int:
-    node, done = ROOT, 0
-    while done < len(pattern):
-        child = t.by_test[place_of_test(t, node, pattern[done])]
-        while child != ROOT and not matches(contents(t, t.nodes[child, TEST]), pattern[done:]):
-            child = t.nodes[child, ALIKE]
-        if child == ROOT:
-            break
-        node, done = child, done + t.nodes[t.nodes[child, TEST], CONTENTS]
-    return node
+def insert(ordered: Any, size: int, value: int) -> int:
+    """Put a value among the first ``size``, unless it is there. Return how many there are then."""
+    place = size
+    while place and ordered[place - 1] > value:
+        place -= 1
+    if place and ordered[place - 1] == value:
+        return size
+    for later in range(size, place, -1):
+        ordered[later] = ordered[later - 1]
+    ordered[place] = value
+    return size + 1
 
 
 @inlined
 def richest_linked(t: Tables, node: int) -> int:
-    best, link = node, t.nodes[node, NEWEST_LINK]
-    least = t.nodes[node, INFORMATION] + 1
+    best, least, link = node, t.nodes[node].information + 1, t.nodes[node].newest_link
     while link:
-        end = t.links[link, END_NODE]
-        if t.nodes[end, INFORMATION] >= least:
-            best, least = end, t.nodes[end, INFORMATION]
-        link = t.links[link, OLDER_LINK]
+        end = t.links[link].end
+        if t.nodes[end].information >= least:
+            best, least = end, t.nodes[end].information
+        link = t.links[link].older
     return best
-
-
-@inlined
-def attach(t: Tables, node: int) -> None:
-    """Hang the newest node below its parent, given its test and its items."""
-    row, parent = t.nodes[node], t.nodes[node, PARENT]
-    row[FIRST], row[INFORMATION] = t.items[t.nodes[row[TEST], START]], len(image(t, node))
-    place = place_of_test(t, parent, row[FIRST])
-    row[ALIKE], row[SIBLING] = t.by_test[place], t.nodes[parent, NEWEST_CHILD]
-    row[NEWEST_CHILD], row[NEWEST_LINK], row[SLOTS] = ROOT, 0, 0
-    t.by_test[place], t.nodes[parent, NEWEST_CHILD] = node, node
 
 
 @inlined
 def are_similar(t: Tables, s: Settings, one: int, other: int) -> bool:
     """Both images are in order."""
-    if one == other or min(t.nodes[one, IMAGE], t.nodes[other, IMAGE]) < s.similarity:
+    if one == other or min(t.nodes[one].image_size, t.nodes[other].image_size) < s.similarity:
         return False
     first, second, shared, a, b = image(t, one), image(t, other), 0, 0, 0
     while a < len(first) and b < len(second):
@@ -201,144 +210,129 @@ def are_similar(t: Tables, s: Settings, one: int, other: int) -> bool:
 
 
 @inlined
-def place_held(t: Tables, node: int) -> int:
-    """Return where short-term memory holds a node, or else how many it holds."""
-    place = 0
-    while place < t.used[HELD] and t.held[place] != node:
-        place += 1
-    return place
+def join(t: Tables, one: int, other: int) -> None:
+    """Make a two-way semantic link, unless there is one."""
+    link = t.nodes[other].newest_link
+    while link:
+        if t.links[link].end == one:
+            return
+        link = t.links[link].older
+    for start, end in ((one, other), (other, one)):
+        t.links[t.used.links].end = end
+        t.links[t.used.links].older = t.nodes[start].newest_link
+        t.nodes[start].newest_link = t.used.links
+        t.used.links += 1
 
 
 @inlined
 def hypothesis(t: Tables, s: Settings) -> int:
     choice: int = t.held[0]
-    for place in range(1, 0 if s.java and choice == ROOT else t.used[HELD]):
-        node = t.held[place]
-        richer = t.nodes[node, INFORMATION] > t.nodes[choice, INFORMATION]
+    if s.java and choice == ROOT:
+        return choice
+    for node in t.held[1 : t.used.held]:
+        richer = t.nodes[node].information > t.nodes[choice].information
         if richer and (not s.java or matches(contents(t, choice), contents(t, node))):
             choice = node
     return choice
 
 
 @inlined
-def _to_front(t: Tables, node: int, place: int) -> None:
-    for later in range(place, 0, -1):
-        t.held[later] = t.held[later - 1]
-    t.held[0] = node
+def release(t: Tables, node: int) -> None:
+    count = 0
+    for place in range(t.used.held):
+        t.held[count] = t.held[place]
+        count += t.held[count] != node
+    t.used.held = count
 
 
 @inlined
-def hold(t: Tables, s: Settings, node: int) -> None:
-    """Move a node to the front, and drop one if there are too many."""
-    place = place_held(t, node)
-    _to_front(t, node, place)
-    t.used[HELD] = max(t.used[HELD], place + 1)
-    last = t.used[HELD] - 1
-    if last >= s.stm_size:
-        if t.held[last] == hypothesis(t, s):
-            t.held[last - 1] = t.held[last]
-            if s.java:
-                _to_front(t, t.held[last], last - 1)
-        t.used[HELD] = last
+def to_front(t: Tables, node: int) -> bool:
+    """Return whether the node came from outside short-term memory."""
+    moving = node
+    for place in range(t.used.held):
+        moving, t.held[place] = t.held[place], moving
+        if moving == node:
+            return False
+    t.held[t.used.held] = moving
+    t.used.held += 1
+    return True
 
 
 @inlined
-def replace_front(t: Tables, node: int) -> bool:
-    """Return whether the node came from outside."""
-    place = place_held(t, node)
-    is_new: bool = place == t.used[HELD]
-    if 0 < place < t.used[HELD]:
-        t.used[HELD] -= 1
-        for later in range(place, t.used[HELD]):
-            t.held[later] = t.held[later + 1]
-    t.held[0] = node
+def hold(t: Tables, s: Settings, node: int) -> bool:
+    """Do likewise, and drop a node if there are too many."""
+    is_new = to_front(t, node)
+    if t.used.held > s.stm_size:
+        last = t.held[t.used.held - 1]
+        protected = last == hypothesis(t, s)
+        t.used.held -= 1
+        if protected:
+            t.held[t.used.held - 1] = last
+        if protected and s.java:
+            to_front(t, last)
     return is_new
 
 
 @called
 def _enter(t: Tables, s: Settings, node: int) -> int:
-    front = t.held[0]
-    linking = t.slots.shape[1] and t.used[HELD]
-    if linking and are_similar(t, s, front, node) and is_new_pair(t, front, node):
-        for way in range(2):
-            link, start = t.used[LINKS], node if way else front
-            t.links[link, END_NODE] = front if way else node
-            t.links[link, OLDER_LINK] = t.nodes[start, NEWEST_LINK]
-            t.nodes[start, NEWEST_LINK], t.used[LINKS] = link, link + 1
+    if t.slots.size and t.used.held and are_similar(t, s, t.held[0], node):
+        join(t, np.int64(t.held[0]), node)
     hold(t, s, node)
     return node
 
 
 @called
-def _recognise(t: Tables, s: Settings, pattern: Any) -> int:
-    node = sort(t, pattern)
-    return _enter(t, s, richest_linked(t, node) if s.java else node)
-
-
-@called
 def learn(t: Tables, s: Settings, pattern: Any) -> None:
-    """Only a board has kinds of slot, and so an order of items."""
-    node = _recognise(t, s, pattern)
-    known = t.items[t.nodes[node, START] : t.nodes[node, START] + t.nodes[node, IMAGE]]
+    """Only a board has kinds of slot, and so semantic links and an order of items."""
+    node = sort(t, pattern)
+    node = _enter(t, s, richest_linked(t, node) if s.java else node)
+    row, spare = t.nodes[node], t.items[t.used.items :]
+    known = t.items[row.start : row.start + row.image_size]
     familiar = node != ROOT and matches(known, pattern)
     if familiar and len(known) == len(pattern):
         return
     first = len(known) if familiar else shared_prefix(pattern, contents(t, node))
     rest = pattern[first : first + 1 if familiar else len(pattern)]
-    chunk = _recognise(t, s, rest if len(rest) else _END_ALONE.copy())
-    result, end = node, t.used[ITEMS]
+    is_end = len(rest) == 0
+    if is_end:
+        spare[0], rest = END_ITEM, spare[:1]
+    chunk = sort(t, rest)
+    chunk = _enter(t, s, richest_linked(t, chunk) if s.java else chunk)
     if chunk == ROOT:
-        t.items[end] = rest[0] if len(rest) else END_ITEM
-        result = _grow(t, ROOT, t.used[NODES], 1, 0 if len(rest) else 1)
-        t.busy_until[0] += s.discrimination_ms if len(rest) else 0
+        spare[0] = rest[0]
+        node = _grow(t, ROOT, t.used.nodes, 1, int(is_end))
+        t.busy_until[0] += 0 if is_end else s.discrimination_ms
     elif familiar:
         for place in range(first + 1):
-            t.items[end + place] = pattern[place]
-        t.nodes[node, START], t.nodes[node, IMAGE] = end, first + 1
-        t.nodes[node, INFORMATION], t.used[ITEMS] = t.nodes[node, INFORMATION] + 1, end + first + 1
+            spare[place] = pattern[place]
+        row.start, row.image_size, row.information = t.used.items, first + 1, row.information + 1
+        t.used.items += first + 1
         t.busy_until[0] += s.familiarisation_ms
     else:
-        if len(rest) and not matches(contents(t, chunk), rest):
-            chunk = t.by_test[place_of_test(t, ROOT, rest[0])]
-        if not _has_test(t, node, contents(t, chunk)):
-            size = _join(t, contents(t, node), contents(t, chunk)[: len(rest)])
-            result = _grow(t, node, chunk, size, size)
+        if not matches(contents(t, chunk), rest):
+            chunk = sort(t, rest[:1])
+        test, size = contents(t, chunk), row.contents_size
+        if child_for(t, node, test, len(test)) == ROOT:
+            for place in range(size):
+                spare[place] = t.items[row.start + place]
+            for item in test[: 0 if is_end else len(test)]:
+                if t.slots.size:
+                    size = insert(spare, size, item)
+                else:
+                    spare[size], size = item, size + 1
+            node = _grow(t, node, chunk, size, size)
             t.busy_until[0] += s.discrimination_ms
-    _enter(t, s, result)
+    _enter(t, s, node)
 
 
 @inlined
-def _has_test(t: Tables, node: int, test: Any) -> bool:
-    child = t.by_test[place_of_test(t, node, test[0])]
-    while child != ROOT:
-        other = contents(t, t.nodes[child, TEST])
-        if len(other) == len(test) and matches(other, test):
-            return True
-        child = t.nodes[child, ALIKE]
-    return False
-
-
-@inlined
-def _join(t: Tables, one: Any, other: Any) -> int:
-    """Write two patterns as one after the items in use, and return its length."""
-    is_board, size, a, b = t.slots.shape[1] > 0, 0, 0, 0
-    while a < len(one) or b < len(other):
-        if b == len(other) or (a < len(one) and (not is_board or one[a] <= other[b])):
-            b += is_board and b < len(other) and one[a] == other[b]
-            t.items[t.used[ITEMS] + size], a = one[a], a + 1
-        else:
-            t.items[t.used[ITEMS] + size], b = other[b], b + 1
-        size += 1
-    return size
-
-
-@called
 def _grow(t: Tables, parent: int, test: int, size: int, image_size: int) -> int:
     """Make a node of what has been written after the items in use."""
-    node: int = t.used[NODES]
+    node: int = t.used.nodes
     row = t.nodes[node]
-    row[PARENT], row[TEST], row[START], row[CONTENTS] = parent, test, t.used[ITEMS], size
-    row[IMAGE], row[BORN] = image_size, t.used[STUDIED]
-    attach(t, node)
-    t.used[NODES], t.used[ITEMS] = node + 1, t.used[ITEMS] + size
+    row.parent, row.test, row.born = parent, test, t.used.studied
+    row.start, row.contents_size, row.image_size = t.used.items, size, image_size
+    row.information = len(image(t, node))
+    _attach(t, node)
+    t.used.nodes, t.used.items = node + 1, t.used.items + size
     return node

@@ -17,37 +17,33 @@ T = TypeVar("T", bound=Tree)
 
 
 class Settings(NamedTuple):
-    """See :class:`~chrest_sim.Chrest`. ``java`` and ``any_piece_first`` stand for choices."""
+    """See :class:`~chrest_sim.Chrest`. ``java`` and ``any_piece_first`` stand for choices.
+
+    Those with a default do not shape what practice teaches, but for ``stm_size`` in Java's rules.
+    """
 
     java: bool
-    stm_size: int
     similarity: int
     template_items: int
     slot_repeats: int
     field_of_view: int
-    discrimination_ms: float
-    familiarisation_ms: float
-    fixation_ms: float
-    keep_chunk_ms: float
-    keep_piece_ms: float
-    core_items: int
-    any_piece_first: bool
+    stm_size: int = 2
+    learning_probability: float = 1.0
+    discrimination_ms: float = 0.0
+    familiarisation_ms: float = 0.0
+    link_ms: float = 0.0
+    fixation_ms: float = 0.0
+    keep_chunk_ms: float = 0.0
+    keep_piece_ms: float = 0.0
+    core_items: int = 0
+    most_chunks: int = 0
+    most_single_items: int = 0
+    any_piece_first: bool = False
 
     def for_practice(self) -> "Settings":
-        """Return the same for all settings that grow the same network and templates.
-
-        By default only the front of short-term memory affects learning, so its size does not.
-        """
-        return self._replace(
-            stm_size=self.stm_size if self.java else 2,
-            discrimination_ms=0.0,
-            familiarisation_ms=0.0,
-            fixation_ms=0.0,
-            keep_chunk_ms=0.0,
-            keep_piece_ms=0.0,
-            core_items=0,
-            any_piece_first=False,
-        )
+        """Return the same for all settings that grow the same network and templates."""
+        blank = self._replace(**self._field_defaults)
+        return blank._replace(stm_size=self.stm_size) if self.java else blank
 
 
 def settings_of(model: Any) -> Settings:
@@ -77,14 +73,6 @@ class ChunkMemory(Generic[T]):
     def root(self) -> Modality:
         return "visual" if self.board else "verbal"
 
-    @property
-    def discrimination_ms(self) -> float:
-        return self.settings.discrimination_ms
-
-    @property
-    def familiarisation_ms(self) -> float:
-        return self.settings.familiarisation_ms
-
     def reach(self, pattern: Pattern, modality: Modality) -> Node:
         return self.recognise(pattern, learning=True)
 
@@ -104,7 +92,7 @@ class ChunkMemory(Generic[T]):
     def enter(self, node: Node, *, linking: bool) -> None:
         held, network, java = self.held, self.network, self.settings.java
         if linking and self.board and held and held[0] != node:
-            shared = set(network.items(held[0])) & set(network.items(node))
+            shared = set(network.remembered(held[0])) & set(network.remembered(node))
             if len(shared) >= self.settings.similarity:
                 network.join(held[0], node)
         if java or node not in held:
@@ -133,5 +121,5 @@ class ChunkMemory(Generic[T]):
         self.held = [node, *(each for each in self.held[1:] if each != node)]
 
     def fillings(self, node: Node) -> Pattern:
-        extra = self.noticed.get(node, set()).difference(self.network.items(node))
+        extra = self.noticed.get(node, set()).difference(self.network.remembered(node))
         return self.board.pattern(extra) if self.board else ()

@@ -8,15 +8,8 @@ from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.experiment.boards import EMPTY, Board
 from chrest_sim.core.model.participant import Branch, State, StateTable, StateTree
 from chrest_sim.theories.chrest.graph.memory import Memory
-from chrest_sim.theories.chrest.graph.network import (
-    MODALITIES,
-    Modality,
-    Node,
-    Tree,
-    as_chunk,
-    as_text,
-)
-from chrest_sim.theories.chrest.graph.viewing import Fixation, RecallProcess
+from chrest_sim.theories.chrest.graph.network import MODALITIES, Node, Tree, as_chunk, as_text
+from chrest_sim.theories.chrest.graph.viewing import Fixation, Recalled
 
 LEGEND = "test → #node <image> ┄ name ⇒ associate"
 
@@ -34,20 +27,16 @@ def short_name(node: Node) -> str:
     return f"{node} root" if node in MODALITIES else f"#{node}"
 
 
-def name_of(network: Tree, name: Node) -> str:
-    """What a naming link that ends at this node says."""
-    return as_text(network.contents(name)) or "(verbal root)"
-
-
 def label(network: Tree, node: Node) -> str:
     """A node in one line: the test that leads to it, its number, its image and its name."""
     text = short_name(node)
     if node not in MODALITIES:
         text = f"{as_text(network.test(node))} → {text} {as_chunk(network.image(node))}"
-    if (associate := network.associate(node)) is not None:
-        text += f" ⇒ {short_name(associate)} {as_chunk(network.image(associate))}"
-    name = network.name(node)
-    return text if name is None else f"{text} ┄ {name_of(network, name)}"
+    if (end := network.linked(node)) is None:
+        return text
+    if network.modality(node) == "verbal":
+        return f"{text} ⇒ {short_name(end)} {as_chunk(network.image(end))}"
+    return f"{text} ┄ {as_text(network.contents(end)) or '(verbal root)'}"
 
 
 def working_state(memory: Memory, latest: LatestTrial) -> StateTable:
@@ -64,17 +53,13 @@ def working_state(memory: Memory, latest: LatestTrial) -> StateTable:
     return StateTable("Path and short-term memories (latest first)", ("", ""), rows)
 
 
-def tree_of(network: Tree, latest: LatestTrial, modalities: Iterable[Modality]) -> StateTree:
+def tree_of(network: Tree, latest: LatestTrial, roots: Iterable[Node]) -> StateTree:
     branches = [
         Branch(depth, label(network, node), node in latest.path, node in latest.grown)
-        for modality in modalities
-        for node, depth in network.walk(modality)
+        for root in roots
+        for node, depth in network.walk(root)
     ]
     return StateTree(f"Long-term memory, nodes: {len(network):,} ({LEGEND})", branches)
-
-
-def describe(memory: Memory, latest: LatestTrial) -> State:
-    return working_state(memory, latest), tree_of(memory.network, latest, MODALITIES)
 
 
 def _grid(board: Board, *drawings: Callable[[str], str]) -> list[tuple[str, ...]]:
@@ -87,43 +72,35 @@ def _grid(board: Board, *drawings: Callable[[str], str]) -> list[tuple[str, ...]
     return rows
 
 
-def _memory(fixation: Fixation) -> StateTable:
+def _memory(network: Tree, fixation: Fixation) -> StateTable:
     rows = []
-    for each in fixation.held:
-        held = " + ".join(filter(None, (as_text(each.image), as_text(each.fillings))))
-        if each.node == fixation.hypothesis:
+    for node, fillings in fixation.held.items():
+        held = " + ".join(filter(None, map(as_text, (network.remembered(node), fillings))))
+        if node == fixation.hypothesis:
             held += "  (hypothesis)"
-        rows.append(("root" if each.node in MODALITIES else f"#{each.node}", held))
+        rows.append(("root" if node in MODALITIES else f"#{node}", held))
     if fixation.kept:
         rows.append(("kept", as_text(fixation.kept)))
     return StateTable("Short-term memory, latest first: image + fillings", ("", ""), rows)
 
 
-def fixation_states(recall: RecallProcess) -> list[tuple[str, State]]:
-    board, position, count = recall.eye.board, recall.eye.position, len(recall.fixations)
+def fixation_state(recall: Recalled, number: int) -> tuple[str, State]:
+    board, position, fixation = recall.eye.board, recall.eye.position, recall.fixations[number]
+    field = board.around(fixation.square, recall.settings.field_of_view)
 
-    def state(fixation: Fixation) -> State:
-        field = board.around(fixation.square, recall.settings.field_of_view)
+    def shown(square: str) -> str:
+        piece = position.get(square, EMPTY)
+        return f"[{piece}]" if square == fixation.square else f" {piece} "
 
-        def shown(square: str) -> str:
-            piece = position.get(square, EMPTY)
-            return f"[{piece}]" if square == fixation.square else f" {piece} "
-
-        grid = _grid(board, shown, lambda square: shown(square) if square in field else "   ")
-        return StateTable("The board, and the field of view", ("", "", ""), grid), _memory(fixation)
-
-    return [
-        (
-            f"fixation {number} of {count}, until {in_seconds(each.end_ms)}: "
-            f"{each.square} ({each.rule})",
-            state(each),
-        )
-        for number, each in enumerate(recall.fixations, start=1)
-    ]
+    grid = _grid(board, shown, lambda square: shown(square) if square in field else "   ")
+    boards = StateTable("The board, and the field of view", ("", "", ""), grid)
+    when = f"fixation {number + 1} of {len(recall.fixations)}, until {in_seconds(fixation.end_ms)}"
+    heading = f"{when}: {fixation.square} ({fixation.rule})"
+    return heading, (boards, _memory(recall.memory.network, fixation))
 
 
-def rebuilt_state(recall: RecallProcess) -> State:
-    position, rebuilt = recall.eye.position, recall.rebuilt()
+def rebuilt_state(recall: Recalled) -> State:
+    position, rebuilt = recall.eye.position, recall.position
 
     def recalled(square: str) -> str:
         if square not in rebuilt:
@@ -133,4 +110,4 @@ def rebuilt_state(recall: RecallProcess) -> State:
 
     grid = _grid(recall.eye.board, lambda square: f" {position.get(square, EMPTY)} ", recalled)
     boards = StateTable("The position, and its recall: (wrong), - missed", ("", "", ""), grid)
-    return boards, *map(_memory, recall.fixations[-1:])
+    return boards, *(_memory(recall.memory.network, last) for last in recall.fixations[-1:])

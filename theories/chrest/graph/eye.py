@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from chrest_sim.core.draws import Draws
-from chrest_sim.core.experiment.boards import CHESS, Position
+from chrest_sim.core.experiment.boards import CHESS, Board, Position
 from chrest_sim.theories.chrest.graph.chunks import (
     EXPERIENCED_NODES,
     NEARBY_TRIES,
@@ -16,43 +16,47 @@ from chrest_sim.theories.chrest.graph.network import END, Pattern, Tree
 _STRAIGHT = ((0, 1), (1, 0), (0, -1), (-1, 0))
 _DIAGONAL = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 _JUMPS = ((1, 2), (2, 1), (-1, 2), (-2, 1), (1, -2), (2, -1), (-1, -2), (-2, -1))
-WAYS = {
+_WAYS = {
     "K": (_STRAIGHT + _DIAGONAL, 1),
     "B": (_DIAGONAL, 7),
     "N": (_JUMPS, 1),
     "Q": (_STRAIGHT + _DIAGONAL, 7),
     "R": (_STRAIGHT, 7),
 }
-"""Each piece's directions, as files and rows, and how far it goes."""
 
 Rule = Literal["salient", "guided", "move", "nearby piece", "unseen square", "other square"]
+
+
+def ways_of(piece: str, row: int) -> list[tuple[int, int, int, bool, bool]]:
+    """Return each step in files and rows, how many it may take, and if to move and to capture."""
+    if piece not in "Pp":
+        steps, reach = _WAYS[piece.upper()]
+        return [(files, rows, reach, True, True) for files, rows in steps]
+    forward, home = (-1, 6) if piece.isupper() else (1, 1)
+    ahead = 0, forward, 2 if row == home else 1, True, False
+    return [ahead, (-1, forward, 1, False, True), (1, forward, 1, False, True)]
 
 
 def chess_moves(position: Position, square: str) -> list[str]:
     """Return the squares open to a piece, ignoring check, castling and en passant."""
     (file, row), piece, found = CHESS.places[square], position[square], set()
-
-    def can_take(target: str) -> bool:
-        return target in position and position[target].isupper() != piece.isupper()
-
-    forward, home = (-1, 6) if piece.isupper() else (1, 1)
-    ways, reach = WAYS.get(piece.upper(), (((0, forward),), 2 if row == home else 1))
-    for files, rows in ways:
+    for files, rows, reach, may_move, may_take in ways_of(piece, row):
         for step in range(1, reach + 1):
             target = CHESS.square_at(file + step * files, row + step * rows)
-            if target and (target not in position or (can_take(target) and piece not in "Pp")):
-                found.add(target)
-            if not target or target in position:
+            if target in position:
+                if may_take and position[target].isupper() != piece.isupper():
+                    found.add(target)
                 break
-    if piece in "Pp":
-        aslant = (CHESS.square_at(file + side, row + forward) for side in (-1, 1))
-        found.update(target for target in aslant if target and can_take(target))
+            if may_move:
+                found.add(target)
     return [each for each in CHESS.squares if each in found]
 
 
-def stands_out(piece: str, square: str, experienced: bool) -> bool:
-    """To the experienced, a piece in its opponent's half does. To others, any but a pawn."""
-    return piece.isupper() == (CHESS.places[square][1] < 4) if experienced else piece not in "Pp"
+def stands_out(board: Board, piece: str, square: str, experienced: bool) -> bool:
+    """In chess, a piece in its opponent's half does to the experienced, and else any but a pawn."""
+    if not board.is_chess:
+        return True
+    return piece.isupper() == (board.places[square][1] < 4) if experienced else piece not in "Pp"
 
 
 class Eye:
@@ -93,8 +97,8 @@ class Eye:
 
         if len(self.path) <= SALIENT_FIXATIONS:
             pieces = [each for each in board.squares if each in position]
-            if board.is_chess and not any_piece_first:
-                pieces = [s for s in pieces if stands_out(position[s], s, experienced)]
+            if not any_piece_first:
+                pieces = [s for s in pieces if stands_out(board, position[s], s, experienced)]
             if square := one_of(pieces):
                 return square, "salient"
         if square := self.guided():

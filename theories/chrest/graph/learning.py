@@ -7,10 +7,9 @@ from typing import Protocol
 
 import attrs
 
-from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, Settings
 from chrest_sim.theories.chrest.graph.network import (
     END,
-    MODALITIES,
     Modality,
     Network,
     Node,
@@ -34,13 +33,8 @@ class Learner(Protocol):
     """A memory that learns. Those of trials and of chunks differ in their short-term memories."""
 
     network: Network
+    settings: Settings
     busy_until: float
-
-    @property
-    def discrimination_ms(self) -> float: ...
-
-    @property
-    def familiarisation_ms(self) -> float: ...
 
     def reach(self, pattern: Pattern, modality: Modality) -> Node:
         """Return the node that a pattern is taken for in learning, and hold it in mind."""
@@ -68,7 +62,7 @@ def _discriminate(memory: Learner, node: Node, pattern: Pattern, modality: Modal
         return Act(node, "the test is there already", changed=False)
     contents = memory.as_contents(network.contents(node) + test)
     child = network.grow(node, test, image=contents, contents=contents)
-    memory.busy_until += memory.discrimination_ms
+    memory.busy_until += memory.settings.discrimination_ms
     return Act(child, f"grew node {child} below {mention(network, node)}, testing {as_text(test)}")
 
 
@@ -80,20 +74,20 @@ def _familiarise(memory: Learner, node: Node, pattern: Pattern, modality: Modali
     if memory.reach((item,), modality) == modality:
         return _learn_primitive(memory, item, modality)
     memory.network.extend_image(node, item)
-    memory.busy_until += memory.familiarisation_ms
+    memory.busy_until += memory.settings.familiarisation_ms
     return Act(node, f"added {item} to the image of {mention(memory.network, node)}")
 
 
 def _learn_primitive(memory: Learner, item: str, modality: Modality) -> Act:
     if item == END:
         return Act(memory.network.grow(modality, (END,), image=(END,)), "learnt the end marker")
-    memory.busy_until += memory.discrimination_ms
+    memory.busy_until += memory.settings.discrimination_ms
     node = memory.network.grow(modality, (item,), image=())
     return Act(node, f"learnt {item} as a {modality} primitive, node {node}")
 
 
 def mention(network: Tree, node: Node) -> str:
-    if node in MODALITIES:
+    if isinstance(node, str):
         return f"the {node} root"
     return f"node {node} ({as_text(network.contents(node))})"
 
@@ -135,14 +129,14 @@ def split(network: Tree, string: Pattern) -> list[Node]:
     return chunks
 
 
-def build_templates(memory: ChunkMemory[Network]) -> int:
-    """Give every node its slots afresh, and return how many have any."""
-    network, settings, templates = memory.network, memory.settings, 0
+def build_templates(memory: ChunkMemory[Network]) -> None:
+    """Give every node its slots afresh."""
+    network, settings = memory.network, memory.settings
     for node in range(1, len(network) + 1):
         contents, pieces, squares = network.contents(node), Counter[str](), Counter[str]()
         if len(contents) >= settings.template_items:
             for each in (node, *network.children(node), *network.similar(node)):
-                rest = _after_shared_prefix(network.items(each), contents)
+                rest = _after_shared_prefix(network.remembered(each), contents)
                 pieces.update(item[0] for item in rest)
                 squares.update(item[1:] for item in rest)
         slots = [
@@ -152,6 +146,3 @@ def build_templates(memory: ChunkMemory[Network]) -> int:
             if counts[slot] >= settings.slot_repeats
         ]
         network.give_slots(node, tuple(slots))
-        if slots:
-            templates += 1
-    return templates

@@ -3,37 +3,28 @@
 import attrs
 
 from chrest_sim.core.draws import Moment, in_seconds
+from chrest_sim.theories.chrest.graph.chunks import Settings
 from chrest_sim.theories.chrest.graph.learning import Act, act, mention
-from chrest_sim.theories.chrest.graph.network import (
-    MODALITIES,
-    Modality,
-    Network,
-    Node,
-    Pattern,
-    matches,
-)
+from chrest_sim.theories.chrest.graph.network import Modality, Network, Node, Pattern, matches
 
 SHORT_TERM_CAPACITY = {"visual": 4, "verbal": 2}
 
 
-@attrs.define(kw_only=True)
+@attrs.define
 class Memory:
     """Long- and short-term memories. One act of learning keeps them busy for its duration."""
 
-    discrimination_ms: float
-    familiarisation_ms: float
-    link_ms: float
+    settings: Settings
     network: Network = attrs.field(factory=Network)
-    short_term: dict[Modality, list[Node]] = attrs.field(
-        factory=lambda: {modality: [] for modality in MODALITIES}
-    )
+    short_term: dict[Modality, list[Node]] = attrs.Factory(lambda: {"visual": [], "verbal": []})
     busy_until: float = 0.0
 
     def sort(self, pattern: Pattern, modality: Modality) -> list[Node]:
         """Return a pattern's path, and put the node reached first in short-term memory."""
         path = self.network.path(pattern, modality)
         others = [node for node in self.short_term[modality] if node != path[-1]]
-        self.short_term[modality] = [path[-1], *others][: SHORT_TERM_CAPACITY[modality]]
+        held = [path[-1], *others][: SHORT_TERM_CAPACITY[modality]]
+        self.short_term = self.short_term | {modality: held}
         return path
 
     def reach(self, pattern: Pattern, modality: Modality) -> Node:
@@ -42,78 +33,58 @@ class Memory:
     def as_contents(self, tests: Pattern) -> Pattern:
         return tests
 
-    def learn(
-        self, pattern: Pattern, modality: Modality, time_ms: float, *, willing: bool = True
-    ) -> Act:
-        """Do at most one act of learning. ``willing`` is what the learning probability said."""
+    def learn(self, pattern: Pattern, modality: Modality, time_ms: float, draw: float = 0) -> Act:
+        """Do at most one act of learning, if the draw is below the learning probability."""
         node = self.reach(pattern, modality)
         if self.busy_until > time_ms:
             return Act(node, f"busy until {in_seconds(self.busy_until)}", changed=False)
-        if not willing:
+        if draw >= self.settings.learning_probability:
             return Act(node, "the learning probability said no", changed=False)
         self.busy_until = time_ms
         return act(self, node, pattern, modality)
 
-    def learn_name(
-        self,
-        pattern: Pattern,
-        label: Pattern,
-        time_ms: float,
-        *,
-        willing: tuple[bool, bool] = (True, True),
-    ) -> list[Act]:
+    def learn_name(self, pattern: Pattern, label: Pattern, now: Moment) -> list[Act]:
         """Learn a visual pattern, then its verbal label, then link the two, as time allows."""
-        seen = self.learn(pattern, "visual", time_ms, willing=willing[0])
-        heard = self.learn(label, "verbal", time_ms, willing=willing[1])
-        if self.busy_until > time_ms:
+        seen = self.learn(pattern, "visual", now.time_ms, now.uniform(0))
+        heard = self.learn(label, "verbal", now.time_ms, now.uniform(1))
+        if self.busy_until > now.time_ms:
             return [seen, heard]
-        verb = "relinked" if self.network.name(seen.node) == heard.node else "linked"
-        self.network.link("name", seen.node, heard.node)
-        self.busy_until += self.link_ms
+        verb = "relinked" if self.network.linked(seen.node) == heard.node else "linked"
+        self.network.link(seen.node, heard.node)
+        self.busy_until += self.settings.link_ms
         words = f"{verb} {mention(self.network, seen.node)} to {mention(self.network, heard.node)}"
         return [seen, heard, Act(seen.node, words)]
 
-    def associate(self, cue: Node, target: Node, time_ms: float) -> Act:
-        verb = "associated" if self.network.associate(cue) is None else "associated anew"
-        self.network.link("association", cue, target)
-        self.busy_until = time_ms + self.link_ms
-        return Act(cue, f"{verb} {mention(self.network, cue)} with {mention(self.network, target)}")
+    def study_pair(self, stimulus: Pattern, response: Pattern, now: Moment) -> list[Act]:
+        """Do one act after another while the pair is shown. The last may run on beyond that.
 
-    def remembered(self, node: Node | None) -> Pattern:
-        """Return a node's image without the end marker."""
-        return () if node is None else self.network.items(node)
+        The strategy is this project's.
+        """
+        acts: list[Act] = []
+        # Being willing n times running has the chance p^n, so one draw serves for every act.
+        draw, bar = now.uniform(), self.settings.learning_probability
+        while (time_ms := max(now.time_ms, self.busy_until)) < now.time_ms + now.interval_ms:
+            if draw >= bar:
+                return [*acts, Act("verbal", "the learning probability said no", changed=False)]
+            acts.append(self._next_act(stimulus, response, time_ms))
+            if not acts[-1].changed:
+                break
+            bar *= self.settings.learning_probability
+        return acts or [Act("verbal", f"busy until {in_seconds(time_ms)}", changed=False)]
 
-
-def study_pair(
-    memory: Memory, stimulus: Pattern, response: Pattern, now: Moment, chance: float
-) -> list[Act]:
-    """Do one act after another while the pair is shown. The last may run on beyond that.
-
-    The strategy is this project's.
-    """
-    acts: list[Act] = []
-    # Being willing n times running has the chance p^n, so one draw serves for every act.
-    draw, bar = now.draws.uniform(), chance
-    while (time_ms := max(now.time_ms, memory.busy_until)) < now.time_ms + now.interval_ms:
-        if draw >= bar:
-            return [*acts, Act("verbal", "the learning probability said no", changed=False)]
-        acts.append(_next_act(memory, stimulus, response, time_ms))
-        if not acts[-1].changed:
-            break
-        bar *= chance
-    return acts or [Act("verbal", f"busy until {in_seconds(time_ms)}", changed=False)]
-
-
-def _next_act(memory: Memory, stimulus: Pattern, response: Pattern, time_ms: float) -> Act:
-    target = memory.reach(response, "verbal")
-    if memory.remembered(target) != response[:-1]:
-        return memory.learn(response, "verbal", time_ms)
-    cue = memory.reach(stimulus, "verbal")
-    if cue == "verbal" or not matches(memory.network.image(cue), stimulus):
-        return memory.learn(stimulus, "verbal", time_ms)
-    linked = memory.network.associate(cue)
-    if memory.remembered(linked) == response[:-1]:
-        return Act(cue, "the pair is known", changed=False)
-    if linked is not None and memory.remembered(cue) != stimulus[:-1]:
-        return memory.learn(stimulus, "verbal", time_ms)
-    return memory.associate(cue, target, time_ms)
+    def _next_act(self, stimulus: Pattern, response: Pattern, time_ms: float) -> Act:
+        network, target = self.network, self.reach(response, "verbal")
+        if network.remembered(target) != response[:-1]:
+            return self.learn(response, "verbal", time_ms)
+        cue = self.reach(stimulus, "verbal")
+        if cue == "verbal" or not matches(network.image(cue), stimulus):
+            return self.learn(stimulus, "verbal", time_ms)
+        linked = network.linked(cue)
+        if network.remembered(linked) == response[:-1]:
+            return Act(cue, "the pair is known", changed=False)
+        if linked is not None and network.remembered(cue) != stimulus[:-1]:
+            return self.learn(stimulus, "verbal", time_ms)
+        network.link(cue, target)
+        self.busy_until = time_ms + self.settings.link_ms
+        verb = "associated" if linked is None else "associated anew"
+        return Act(cue, f"{verb} {mention(network, cue)} with {mention(network, target)}")
