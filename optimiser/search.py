@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, Generic, Self, TypeVar
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.draws import Cohort
 from chrest_sim.core.errors import MAX_PARTICIPANTS, MAX_POPULATION, counts
-from chrest_sim.core.model.space import Space
+from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.types import Bools, Floats, Ints, Json
-from chrest_sim.optimiser.problem import Batch, Problem
+from chrest_sim.optimiser.problem import Batch, Problem, Scores
+
+NOT_FINITE = "a fitness was not a finite number"
 
 
 @attrs.frozen(eq=False)
@@ -27,9 +29,7 @@ class Scored:
         return len(self.ids)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Scored":
-        return Scored(
-            self.ids[rows], self.points[rows], self.fitness[rows], self.participants[rows]
-        )
+        return Scored(*(column[rows] for column in self.columns()))
 
     @property
     def succeeded(self) -> Bools:
@@ -67,6 +67,7 @@ class History:
     def __init__(self, spaces: Mapping[str, Space], tasks: int) -> None:
         self._stores = {name: Scored.blank(0, len(s.genes), tasks) for name, s in spaces.items()}
         self._used = dict.fromkeys(spaces, 0)
+        self._tried = {name: (set[int](), 0) for name in spaces}
         self.lowest: dict[str, Floats] = {name: np.full(tasks, np.inf) for name in spaces}
 
     def __len__(self) -> int:
@@ -90,33 +91,81 @@ class History:
         scored = self.of(theory)
         return scored[np.searchsorted(scored.ids, ids)]
 
-    def save(self, theory: str, models: Scored) -> Json:
-        """Return the models' ids, and those of their scores that have since been averaged."""
-        first = self.find(theory, models.ids.tolist())
-        rows = np.flatnonzero(models.participants != first.participants).tolist()
-        averages = [[n, int(models.participants[n]), models.fitness[n].tolist()] for n in rows]
-        return {"ids": models.ids.tolist(), "averages": averages}
+    def tried(self, theory: str) -> set[int]:
+        """Return the :func:`keys_of` a theory's models."""
+        (keys, known), models = self._tried[theory], self.of(theory)
+        keys.update(keys_of(models.points[known:]))
+        self._tried[theory] = keys, len(models)
+        return keys
 
-    def restore(self, theory: str, saved: Json) -> Scored:
-        models = self.find(theory, saved["ids"])
-        for row, participants, fitness in saved["averages"]:
-            models.participants[row], models.fitness[row] = participants, fitness
-        return models
-
-
-NOT_FINITE = "a fitness was not a finite number"
+    def covers(self, problem: Problem, theory: str) -> bool:
+        """Whether a theory has no model left to try."""
+        size = problem.spaces[theory].size
+        if theory not in problem.deterministic or size > self._used[theory]:
+            return size == 1
+        return size <= len(self.tried(theory))
 
 
-@attrs.define
-class Evaluator:
-    """The only way in which an algorithm gets a score.
+def keys_of(points: Floats) -> list[int]:
+    """Return a key for each point, which equal ones share. Adding 0 makes -0.0 into 0.0."""
+    return [hash(point.tobytes()) for point in points + 0.0]
 
-    ``unsaved`` holds each batch with its scores, and the reasons for any failures by row.
+
+@attrs.frozen
+class Standing:
+    """Where a search stands, by theory: its own best score on each task that has one so far, and
+    how many of its models no other dominates. ``attempts`` holds the ends of its restarts, and
+    ``widened`` the genes whose ranges are no longer those that it began with."""
+
+    generation: int
+    evaluations: int
+    best: dict[str, dict[str, float]]
+    front: dict[str, int]
+    attempts: dict[str, dict[str, list[int]]]
+    widened: dict[str, list[Gene]]
+
+    def spaces(self, first: dict[str, Space]) -> dict[str, Space]:
+        """Return the spaces as they now are."""
+        now = {(name, gene.name): gene for name, genes in self.widened.items() for gene in genes}
+        return {
+            name: attrs.evolve(space, genes=tuple(now.get((name, g.name), g) for g in space.genes))
+            for name, space in first.items()
+        }
+
+    def leaders(self) -> dict[str, tuple[str, float]]:
+        """Return each task's leading theory and its search score."""
+        leaders: dict[str, tuple[str, float]] = {}
+        for theory, scores in self.best.items():
+            for task, score in scores.items():
+                if task not in leaders or score < leaders[task][1]:
+                    leaders[task] = theory, score
+        return leaders
+
+
+A = TypeVar("A", bound="Algorithm", covariant=True)
+
+
+class Search(ABC, Generic[A]):
+    """A search in progress. Its steps depend on its settings, not on the run's length.
+
+    ``unsaved`` holds each batch of this generation with its scores, and ``failures`` why any of
+    those models failed, by id.
     """
 
-    problem: Problem
-    history: History
-    unsaved: list[tuple[Batch, Scored, dict[int, str]]] = attrs.field(factory=list)
+    def __init__(self, settings: A, problem: Problem, history: History) -> None:
+        self.settings, self.problem, self.history = settings, problem, history
+        self.population: dict[str, Scored] = {}
+        self.unsaved: dict[Batch, Scored] = {}
+        self.failures: dict[int, str] = {}
+
+    @abstractmethod
+    def step(self, generation: int, rng: np.random.Generator) -> None:
+        """Make and score a generation. The first is number 1."""
+
+    def advance(self, generation: int, seed: int) -> None:
+        """Each step is seeded afresh, so that a resumed run needs no generator's state."""
+        self.unsaved, self.failures = {}, {}
+        self.step(generation, np.random.default_rng([generation, seed]))
 
     def evaluate(self, batches: Sequence[Batch], *, unbiased: bool = False) -> Iterator[Scored]:
         """Begin to score the batches. They are waited for, and recorded, when the first is read.
@@ -127,57 +176,53 @@ class Evaluator:
         for batch in batches:
             alike.setdefault((batch.theory, batch.cohort), []).append(batch)
         merged = [
-            Batch(theory, np.concatenate([batch.points for batch in each]), cohort)
-            for (theory, cohort), each in alike.items()
+            Batch(theory, np.concatenate([batch.points for batch in parts]), cohort)
+            for (theory, cohort), parts in alike.items()
         ]
         begun = self.problem.score(merged)
 
         def recorded() -> Iterator[Scored]:
-            results = {}
-            for each, scores in zip(alike.values(), begun, strict=True):
-                fitness, first = scores.unbiased() if unbiased else scores.fitness.copy(), 0
-                fitness[~np.isfinite(fitness).all(axis=1)] = np.inf
-                for batch in each:
-                    own = fitness[first : first + len(batch.points)]
-                    failed = np.flatnonzero(own[:, 0] == np.inf).tolist()
-                    reasons = {row: scores.reasons.get(first + row, NOT_FINITE) for row in failed}
-                    results[batch], first = self._record(batch, own, reasons), first + len(own)
-            yield from map(results.__getitem__, batches)
+            for whole, parts, scores in zip(merged, alike.values(), begun, strict=True):
+                rest = self._record(whole, scores, unbiased)
+                for part in parts:
+                    self.unsaved[part], rest = rest[: len(part.points)], rest[len(part.points) :]
+            yield from (self.unsaved[batch] for batch in batches)
 
         return recorded()
 
-    def _record(self, batch: Batch, fitness: Floats, reasons: dict[int, str]) -> Scored:
+    def _record(self, batch: Batch, scores: Scores, unbiased: bool) -> Scored:
+        fitness = scores.unbiased() if unbiased else scores.fitness.copy()
         ids = len(self.history) + 1 + np.arange(len(fitness))
+        for row in np.flatnonzero(~np.isfinite(fitness).all(axis=1)).tolist():
+            fitness[row] = np.inf
+            self.failures[int(ids[row])] = scores.reasons.get(row, NOT_FINITE)
         scored = Scored(ids, batch.points, fitness, np.full(len(ids), batch.cohort.size))
         self.history.add(batch.theory, scored)
-        self.unsaved.append((batch, scored, reasons))
         return scored
 
-
-class Search(ABC):
-    """A search in progress. Its steps depend on its settings, not on the run's length."""
-
-    def __init__(self, evaluator: Evaluator) -> None:
-        self.evaluator, self.problem = evaluator, evaluator.problem
-        self.population: dict[str, Scored] = {}
-
-    @abstractmethod
-    def step(self, generation: int, rng: np.random.Generator) -> None:
-        """Make and score a generation. The first is number 1."""
-
     def save(self) -> Json:
-        """Return what, with the history, it takes to carry on exactly."""
-        history = self.evaluator.history
-        return {"population": {k: history.save(k, each) for k, each in self.population.items()}}
+        """Return what, with the history, it takes to carry on exactly.
+
+        Of the population, that is the ids and any scores that have since been averaged.
+        """
+        population = {}
+        for theory, now in self.population.items():
+            first = self.history.find(theory, now.ids.tolist())
+            rows = np.flatnonzero(now.participants != first.participants).tolist()
+            averages = [[n, int(now.participants[n]), now.fitness[n].tolist()] for n in rows]
+            population[theory] = {"ids": now.ids.tolist(), "averages": averages}
+        return {"population": population}
 
     def restore(self, state: Json) -> None:
         """Carry on from a saved state."""
-        history = self.evaluator.history
-        self.population = {k: history.restore(k, each) for k, each in state["population"].items()}
+        for theory, saved in state["population"].items():
+            models = self.population[theory] = self.history.find(theory, saved["ids"])
+            for row, participants, fitness in saved["averages"]:
+                models.participants[row], models.fitness[row] = participants, fitness
 
     def best_so_far(self, theory: str) -> Floats:
         """Return the search's own best score on each task."""
-        return self.evaluator.history.lowest[theory]
+        return self.history.lowest[theory]
 
     def restart_ends(self, theory: str) -> dict[str, list[int]]:
         """Return, by goal, the best evaluations at which independent restarts have ended."""
@@ -225,4 +270,4 @@ class Algorithm(ABC):
         """Say in a line what it does with these settings."""
 
     @abstractmethod
-    def start(self, evaluator: Evaluator) -> Search: ...
+    def start(self, problem: Problem, history: History) -> "Search[Algorithm]": ...

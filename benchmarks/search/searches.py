@@ -18,7 +18,7 @@ def ours(algorithm, problem, seed, budget):
     (theory,) = problem.spaces
     for search in unarchived(algorithm, problem, seed, budget):
         ids = chain(search.favourites(theory), *search.restart_ends(theory).values())
-        favourites = search.evaluator.history.find(theory, list(ids)).points
+        favourites = search.history.find(theory, list(ids)).points
         population = search.population[theory]
         yield population.points, population.fitness, favourites
 

@@ -6,7 +6,7 @@ It stores only text and numbers, so opening one runs no code. ``docs/archive.md`
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,8 +22,7 @@ from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.optimiser.archive.migrations import FORMAT_VERSION, migrate
-from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.search import History, Scored, Search
+from chrest_sim.optimiser.search import Algorithm, History, Scored, Search, Standing
 
 APPLICATION_ID = int.from_bytes(b"CHRS")
 LABELS = ("id", "generation", "theory", "origin", "cohort", "participants", "failure")
@@ -199,44 +198,37 @@ class Archive:
         text = self._one("SELECT versions FROM launches ORDER BY rowid DESC")
         return dict(json.loads(text or "{}"))
 
-    def add_generation(
-        self,
-        generation: int,
-        evaluations: Sequence[tuple[Batch, Scored, dict[int, str]]],
-        search: Search,
-        standing: Json,
-    ) -> None:
+    def add_generation(self, search: Search[Algorithm], standing: Standing) -> None:
         """Store a generation whole, or not at all."""
         population = {theory: models.ids.tolist() for theory, models in search.population.items()}
         favourites = {theory: search.favourites(theory) for theory in population}
-        summary = (generation, _text(population), _text(favourites), _text(standing))
+        summary = map(_text, (population, favourites, attrs.asdict(standing)))
         marks = ", ".join("?" * (len(LABELS) + self.header.width + len(self.header.tasks)))
         with self._transaction():
-            self._db.execute("INSERT INTO generations VALUES (?, ?, ?, ?)", summary)
-            rows = (row for each in evaluations for row in self._rows(generation, *each))
+            generation = standing.generation
+            self._db.execute("INSERT INTO generations VALUES (?, ?, ?, ?)", (generation, *summary))
+            rows = self._rows(generation, search)
             self._db.executemany(f"INSERT INTO evaluations VALUES ({marks})", rows)
             self._db.execute("REPLACE INTO checkpoint VALUES (1, ?)", (_text(search.save()),))
 
-    def _rows(
-        self, generation: int, batch: Batch, scored: Scored, failures: dict[int, str]
-    ) -> Iterator[tuple[Any, ...]]:
-        # SQLite stores NaN as NULL.
-        numbers = np.full((len(scored), self.header.width + len(self.header.tasks)), np.nan)
-        numbers[:, : scored.points.shape[1]] = scored.points
-        numbers[scored.succeeded, self.header.width :] = scored.fitness[scored.succeeded]
-        shared = generation, batch.theory, batch.origin, batch.cohort.id, batch.cohort.size
-        for row, (number, own) in enumerate(
-            zip(scored.ids.tolist(), numbers.tolist(), strict=True)
-        ):
-            yield (number, *shared, failures.get(row), *own)
+    def _rows(self, generation: int, search: Search[Algorithm]) -> Iterator[tuple[Any, ...]]:
+        width = self.header.width
+        for batch, scored in search.unsaved.items():
+            # SQLite stores NaN as NULL.
+            numbers = np.full((len(scored), width + len(self.header.tasks)), np.nan)
+            numbers[:, : scored.points.shape[1]] = scored.points
+            numbers[scored.succeeded, width:] = scored.fitness[scored.succeeded]
+            shared = generation, batch.theory, batch.origin, batch.cohort.id, batch.cohort.size
+            for number, own in zip(scored.ids.tolist(), numbers.tolist(), strict=True):
+                yield (number, *shared, search.failures.get(number), *own)
 
-    def standings(self) -> list[Json]:
+    def standings(self) -> list[Standing]:
         rows = self._db.execute("SELECT standing FROM generations ORDER BY generation").fetchall()
-        return [json.loads(text) for (text,) in rows]
+        return [converter.structure(json.loads(text), Standing) for (text,) in rows]
 
-    def standing(self, generation: int) -> Json:
-        query = "SELECT standing FROM generations WHERE generation = ?"
-        return dict(json.loads(self._one(query, generation)))
+    def standing(self, generation: int) -> Standing:
+        text = self._one("SELECT standing FROM generations WHERE generation = ?", generation)
+        return converter.structure(json.loads(text), Standing)
 
     def members(self, generation: int) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
         """Return the ids of a generation's population and of its favourites, each by theory."""
@@ -262,9 +254,8 @@ class Archive:
 
     def origins(self) -> tuple[str, ...]:
         """Return the different ways in which models came about."""
-        return tuple(
-            each for (each,) in self._db.execute("SELECT DISTINCT origin FROM evaluations")
-        )
+        rows = self._db.execute("SELECT DISTINCT origin FROM evaluations")
+        return tuple(origin for (origin,) in rows)
 
     def point(self, theory: str, evaluation: int) -> Floats:
         row = self._db.execute("SELECT * FROM evaluations WHERE id = ?", (evaluation,)).fetchone()

@@ -3,7 +3,7 @@
 import json
 import math
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,91 +16,68 @@ _FIVE_FOUR = "Smith & Minda (2000), as given in Lane & Gobet (2005), Table 1"
 _GUESSES = 32 * 16, 64 * 16, 960 * 16
 
 
-def _rewrite(
-    db: sqlite3.Connection, table: str, column: str, change: Callable[[Json], None]
-) -> None:
+def _editing(db: sqlite3.Connection, table: str, column: str) -> Iterator[Json]:
+    """Yield each row's data, and store them again as the caller has changed them."""
     for row, text in db.execute(f"SELECT rowid, {column} FROM {table}").fetchall():
-        change(data := json.loads(text))
+        data = json.loads(text)
+        yield data
         db.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (json.dumps(data), row))
 
 
 def _from_format_1(db: sqlite3.Connection) -> None:
     """It made no independent restarts, so its numbers stand but its verdicts do not."""
-
-    def wording(data: Json) -> None:
-        data.update(sources=[], keeps_ranges=True)
-
-    def standing(data: Json) -> None:
-        data.update(attempts={theory: {} for theory in data.pop("refined")}, widened={})
-
-    def checkpoint(data: Json) -> None:
-        data["restarts"] = {}
-
-    def results(data: Json) -> None:
-        data.update(settled=False, makes_attempts="refined by CMA-ES" in data["algorithm"])
-        for task in data["tasks"]:
+    for wording in _editing(db, "study", "wording"):
+        wording.update(sources=[], keeps_ranges=True)
+    for standing in _editing(db, "generations", "standing"):
+        standing.update(attempts={theory: {} for theory in standing.pop("refined")}, widened={})
+    for state in _editing(db, "checkpoint", "state"):
+        state["restarts"] = {}
+    for results in _editing(db, "results", "results"):
+        results.update(settled=False, makes_attempts="refined by CMA-ES" in results["algorithm"])
+        for task in results["tasks"]:
             name, winner = task["name"], task["winner"]
-            (best,) = (m for m in data["models"] if (m["theory"], m["goal"]) == (winner, name))
+            (best,) = (m for m in results["models"] if (m["theory"], m["goal"]) == (winner, name))
             fitness, counted = best["fits"][name]["fitness"], task["responses"] is not None
             task["allowance"] = tolerance_of(fitness, 0, is_likelihood=counted)
-        for each in data["explanations"]:
+        for each in results["explanations"]:
             verdict = each["convergence"]["verdict"].replace("converged", "stalled")
             each["convergence"].update(verdict=verdict, lack=None)
             each.update(held_back={}, near_best=None)
-
-    def analysis(data: Json) -> None:
-        if "over" in data:
-            data.update(se={}, best={}, sound=False)
-
-    _rewrite(db, "study", "wording", wording)
-    _rewrite(db, "generations", "standing", standing)
-    _rewrite(db, "checkpoint", "state", checkpoint)
-    _rewrite(db, "results", "results", results)
-    _rewrite(db, "analyses", "result", analysis)
+    for analysis in _editing(db, "analyses", "result"):
+        if "over" in analysis:
+            analysis.update(se={}, best={}, sound=False)
 
 
 def _from_format_2(db: sqlite3.Connection) -> None:
     """No design stated its kind of response, and no likelihood was of whole sequences."""
-
-    def description(data: Json) -> None:
-        for design in (c["design"] for each in data["experiments"].values() for c in each):
+    for study in _editing(db, "study", "description"):
+        for design in (c["design"] for each in study["experiments"].values() for c in each):
             design["response"] = "choice" if design["categories"] else "recall"
-        for task in data["tasks"].values():
+        for task in study["tasks"].values():
             task["follows_people"] = False
-
-    def results(data: Json) -> None:
-        for task in data["tasks"]:
+    for results in _editing(db, "results", "results"):
+        for task in results["tasks"]:
             task["whole_sequence"] = False
-
-    _rewrite(db, "study", "description", description)
-    _rewrite(db, "results", "results", results)
 
 
 def _from_format_3(db: sqlite3.Connection) -> None:
     """Its 5-4 study had guessed sample sizes."""
-    guessed = set()
-
-    def wording(data: Json) -> None:
-        for name, task in data.get("tasks", {}).items():
+    assumed = {}
+    for wording in _editing(db, "study", "wording"):
+        for name, task in wording.get("tasks", {}).items():
             if sample := task.get("sample"):
                 sample["assumed"] = task["source"] == _FIVE_FOUR and sample["count"] in _GUESSES
-                if sample["assumed"]:
-                    guessed.add(name)
-
-    def results(data: Json) -> None:
-        for task in data["tasks"]:
+                assumed[name] = sample["assumed"]
+    for results in _editing(db, "results", "results"):
+        for task in results["tasks"]:
             if weighing := task.get("weighing"):
-                weighing["assumed"] = task["name"] in guessed
-
-    _rewrite(db, "study", "wording", wording)
-    _rewrite(db, "results", "results", results)
+                weighing["assumed"] = assumed.get(task["name"], False)
 
 
 def _from_format_4(db: sqlite3.Connection) -> None:
     """A theory's fit to a task was spread over three lists, and early ones named no estimates."""
-    spaces, description = map(
-        json.loads, db.execute("SELECT spaces, description FROM study").fetchone()
-    )
+    study = db.execute("SELECT spaces, description FROM study").fetchone()
+    spaces, description = map(json.loads, study)
 
     def estimates(model: Json, tasks: list[Json]) -> Json:
         space = converter.structure(spaces[model["theory"]], Space)
@@ -118,12 +95,12 @@ def _from_format_4(db: sqlite3.Connection) -> None:
             found["bic"] = 2 * fit["fitness"] + free * math.log(task["responses"])
         return {**explanation, **found, "at_bounds": model["at_bounds"]}
 
-    def results(data: Json) -> None:
-        models = {(model["theory"], model["goal"]): model for model in data["models"]}
+    for results in _editing(db, "results", "results"):
+        models = {(model["theory"], model["goal"]): model for model in results["models"]}
         for model in models.values():
-            model["estimates"] = model.get("estimates") or estimates(model, data["tasks"])
-        explanations = data.pop("explanations")
-        for task in data["tasks"]:
+            model["estimates"] = model.get("estimates") or estimates(model, results["tasks"])
+        explanations = results.pop("explanations")
+        for task in results["tasks"]:
             task["fitness_function"] = description["tasks"][task["name"]]["fitness"]["name"]
             task["theory_fits"] = [
                 theory_fit(each, models[each["theory"], each["task"]], task)
@@ -131,8 +108,6 @@ def _from_format_4(db: sqlite3.Connection) -> None:
                 if each["task"] == task["name"]
             ]
             del task["winner"], task["level_with"], task["free"]
-
-    _rewrite(db, "results", "results", results)
 
 
 MIGRATIONS = _from_format_1, _from_format_2, _from_format_3, _from_format_4

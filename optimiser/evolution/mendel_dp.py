@@ -10,8 +10,8 @@ from chrest_sim.core.errors import MAX_GENERATIONS, MAX_PARTICIPANTS, MAX_POPULA
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.references import RITTER_1991
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.search import Algorithm, Evaluator, Scored, Search
+from chrest_sim.optimiser.problem import Batch, Problem
+from chrest_sim.optimiser.search import Algorithm, History, Scored, Search
 
 SURVIVING = 0.2
 CREEP = 0.05
@@ -51,22 +51,18 @@ class MendelDp(Algorithm):
         first, last = np.array(list(SCHEDULE.values())).T
         return np.asarray(first + (last - first) * (generation - 2) / max(self.generations - 2, 1))
 
-    def start(self, evaluator: Evaluator) -> "MendelSearch":
-        return MendelSearch(self, evaluator)
+    def start(self, problem: Problem, history: History) -> "MendelSearch":
+        return MendelSearch(self, problem, history)
 
 
-class MendelSearch(Search):
+class MendelSearch(Search[MendelDp]):
     """A theory's population holds its members for each goal in turn, each lot best first."""
-
-    def __init__(self, settings: MendelDp, evaluator: Evaluator) -> None:
-        super().__init__(evaluator)
-        self.settings = settings
 
     def step(self, generation: int, rng: np.random.Generator) -> None:
         cohort = Cohort(generation, self.settings.participants)
         lots = [(t, goal) for t in self.problem.spaces for goal in range(len(self.problem.goals))]
         batches = [self._batches(*lot, generation, cohort, rng) for lot in lots]
-        scores = iter(self.evaluator.evaluate([each for lot in batches for each in lot]))
+        scores = self.evaluate([each for lot in batches for each in lot])
         members: dict[str, list[Scored]] = {theory: [] for theory in self.problem.spaces}
         for (theory, goal), asked in zip(lots, batches, strict=True):
             parts = [next(scores) for _ in asked]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import compress, filterfalse
+from itertools import compress
 from typing import ClassVar
 
 import attrs
@@ -16,8 +16,8 @@ from chrest_sim.optimiser.evolution.ndsga_2005 import Evolution, NonDominatedSor
 from chrest_sim.optimiser.evolution.operators import blend, by_trade_off, cross, pooled_ranks
 from chrest_sim.optimiser.local.descent import STEPS_PER_GENERATION
 from chrest_sim.optimiser.local.restarts import Restarts
-from chrest_sim.optimiser.problem import COMPROMISE, Batch
-from chrest_sim.optimiser.search import Evaluator, Scored
+from chrest_sim.optimiser.problem import COMPROMISE, Batch, Problem
+from chrest_sim.optimiser.search import History, Scored, keys_of
 
 BLENDED_SHARE = 0.6
 LEAST_BRED_SHARE = 0.25
@@ -56,29 +56,23 @@ class Ndsga(NonDominatedSorting):
             f"{refined if self.refine else 'not refined'}"
         )
 
-    def start(self, evaluator: Evaluator) -> "ElitistSearch":
-        return ElitistSearch(self, evaluator)
+    def start(self, problem: Problem, history: History) -> "ElitistSearch":
+        return ElitistSearch(self, problem, history)
 
 
 class ElitistSearch(Evolution):
     """Parents, children and what the restarts find compete for each theory's places."""
 
-    def __init__(self, settings: Ndsga, evaluator: Evaluator) -> None:
-        super().__init__(settings, evaluator)
-        most = settings.refine_participants
-        self._sizes = min(settings.participants, most), most
-        self._seen = {theory: (set[int](), 0) for theory in self.problem.deterministic}
-        refined = self.problem.spaces if settings.refine else ()
-        self._restarts = {theory: self._new_restarts(theory) for theory in refined}
-
-    def _new_restarts(self, theory: str) -> Restarts:
-        return Restarts(theory, self.problem, self.evaluator, self._sizes)
+    def __init__(self, settings: Ndsga, problem: Problem, history: History) -> None:
+        super().__init__(settings, problem, history)
+        refined = problem.spaces if settings.refine else ()
+        self._restarts = {theory: Restarts(self, theory) for theory in refined}
 
     def widen(self, theory: str, space: Space) -> None:
         """Restarts that agreed within the old ranges show nothing of the new."""
         super().widen(theory, space)
         if self._restarts:
-            self._restarts[theory] = self._new_restarts(theory)
+            self._restarts[theory] = Restarts(self, theory)
 
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
         parents, size = self.population[theory].points, self.settings.population
@@ -100,10 +94,10 @@ class ElitistSearch(Evolution):
         newcomers = self._begin(deterministic, ranks, generation, rng)()
         for theory, restarts in self._restarts.items():
             newcomers += [(theory, ends) for ends in restarts.solve(rng)]
-        for _ in range(STEPS_PER_GENERATION - 1):
-            in_doubt = [theory for theory in deterministic if self._is_in_doubt(theory)]
+        for _ in range(STEPS_PER_GENERATION - 1 if self._restarts else 0):
+            in_doubt = [theory for theory in deterministic if self._restarts[theory].in_doubt]
             if batches := self._ask_restarts(in_doubt, generation, rng):
-                newcomers += self._tell_restarts(batches, self.evaluator.evaluate(batches))
+                newcomers += self._tell_restarts(batches, self.evaluate(batches))
         newcomers += [each for finish in simulated for each in finish()]
         everyone = [*self.population.items(), *newcomers]
         contenders = {
@@ -120,7 +114,7 @@ class ElitistSearch(Evolution):
     ) -> Callable[[], list[tuple[str, Scored]]]:
         """Start to score some theories' new models. Return what waits for their scores."""
         restarts = self._ask_restarts(theories, generation, rng)
-        children = map(self._unseen, self.breed(theories, ranks, generation, rng))
+        children = [self._unseen(self.breed(each, ranks, generation, rng)) for each in theories]
         bred = [each for each in children if len(each.points)]
         # A stochastic champion may owe its place to luck, so it faces each new cohort again.
         champions = {
@@ -132,7 +126,7 @@ class ElitistSearch(Evolution):
             Batch(theory, self.population[theory].points[rows], self.cohort(generation), "again")
             for theory, rows in champions.items()
         ]
-        results = self.evaluator.evaluate([*bred, *again, *restarts], unbiased=True)
+        results = self.evaluate([*bred, *again, *restarts], unbiased=True)
 
         def finish() -> list[tuple[str, Scored]]:
             newcomers = [(batch.theory, next(results)) for batch in bred]
@@ -144,19 +138,11 @@ class ElitistSearch(Evolution):
 
     def _unseen(self, batch: Batch) -> Batch:
         """Leave out repeats: within the batch and, if deterministic, of any earlier model."""
-        seen = self._tried(batch.theory) if batch.theory in self.problem.deterministic else set()
-        keys = {hash(point.tobytes()): point for point in batch.points + 0.0}
-        new = [point for key, point in keys.items() if key not in seen]
-        return attrs.evolve(batch, points=np.reshape(new, (len(new), batch.points.shape[1])))
-
-    def _tried(self, theory: str) -> set[int]:
-        (seen, known), models = self._seen[theory], self.evaluator.history.of(theory)
-        seen.update(hash(point.tobytes()) for point in models.points[known:] + 0.0)
-        self._seen[theory] = seen, len(models)
-        return seen
-
-    def _is_in_doubt(self, theory: str) -> bool:
-        return theory in self._restarts and self._restarts[theory].in_doubt
+        is_deterministic = batch.theory in self.problem.deterministic
+        seen = self.history.tried(batch.theory) if is_deterministic else ()
+        rows = {key: row for row, key in enumerate(keys_of(batch.points))}
+        new = [row for key, row in rows.items() if key not in seen]
+        return attrs.evolve(batch, points=batch.points[new])
 
     def _ask_restarts(
         self, theories: list[str], generation: int, rng: np.random.Generator
@@ -166,11 +152,10 @@ class ElitistSearch(Evolution):
         lowest = {theory: self.best_so_far(theory) for theory in self.population}
         close = CONTESTED * np.min([*lowest.values()], axis=0)
         batches: list[Batch] = []
-        for theory in filterfalse(self._exhausted, theories):
-            contested = [*compress(self.problem.tasks, lowest[theory] <= close), COMPROMISE]
-            batches += self._restarts[theory].ask(
-                2 * generation, self.population[theory], contested, rng
-            )
+        for theory in theories:
+            if not self.history.covers(self.problem, theory):
+                contested = [*compress(self.problem.tasks, lowest[theory] <= close), COMPROMISE]
+                batches += self._restarts[theory].ask(2 * generation, contested, rng)
         return batches
 
     def _tell_restarts(
@@ -178,12 +163,6 @@ class ElitistSearch(Evolution):
     ) -> list[tuple[str, Scored]]:
         theories = dict.fromkeys(batch.theory for batch in batches)
         return [(name, each) for name in theories for each in self._restarts[name].tell(scores)]
-
-    def _exhausted(self, theory: str) -> bool:
-        size = self.problem.spaces[theory].size
-        if size == 1 or theory not in self.problem.deterministic:
-            return size == 1
-        return size < math.inf and len(self._tried(theory)) >= size
 
     def _champions(self, models: Scored) -> Ints:
         return np.unique(self.problem.goal_values(models.fitness).argmin(axis=0))
@@ -217,10 +196,11 @@ class ElitistSearch(Evolution):
 
     def favourites(self, theory: str) -> list[int]:
         """Each goal's best and, as they never join the population, stochastic restarts' leaders."""
-        ids = self.population[theory].ids[self._champions(self.population[theory])].tolist()
+        models = self.population[theory]
+        ids: list[int] = models.ids[self._champions(models)].tolist()
         if self._restarts and theory not in self.problem.deterministic:
             ids += [each.leader for each in self._restarts[theory].running]
-        return list(ids)
+        return ids
 
     def save(self) -> Json:
         restarts = {theory: each.save() for theory, each in self._restarts.items()}

@@ -1,7 +1,6 @@
 """The non-dominated sorting genetic algorithm of Lane & Gobet (2005), Fig. 2."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
 from typing import ClassVar
 
 import attrs
@@ -13,8 +12,8 @@ from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints, Json
 from chrest_sim.optimiser.analysis.predictive import bias_targets
 from chrest_sim.optimiser.evolution.operators import cross, mutate, pooled_ranks
-from chrest_sim.optimiser.problem import Batch
-from chrest_sim.optimiser.search import Algorithm, Evaluator, Search
+from chrest_sim.optimiser.problem import Batch, Problem
+from chrest_sim.optimiser.search import Algorithm, History, Search
 
 # The correlations read the whole history, so they are renewed only when it has grown by 1 in 20.
 RENEWAL = 20
@@ -34,17 +33,16 @@ class NonDominatedSorting(Algorithm):
             )
 
 
-class Evolution(Search):
+class Evolution(Search[NonDominatedSorting]):
     """What both versions of NDSGA share: a population per theory, pooled ranks and the bias.
 
     Subclasses say how parents give children, and who survives.
     """
 
-    def __init__(self, settings: NonDominatedSorting, evaluator: Evaluator) -> None:
-        super().__init__(evaluator)
-        self.settings = settings
+    def __init__(self, settings: NonDominatedSorting, problem: Problem, history: History) -> None:
+        super().__init__(settings, problem, history)
         self._targets: dict[str, list[float | None]] = {
-            theory: [None] * len(space.genes) for theory, space in self.problem.spaces.items()
+            theory: [None] * len(space.genes) for theory, space in problem.spaces.items()
         }
         self._next_renewal = 2
 
@@ -64,24 +62,16 @@ class Evolution(Search):
         if self.settings.bias and generation >= self._next_renewal:
             self._next_renewal = generation + max(1, generation // RENEWAL)
             for theory, space in self.problem.spaces.items():
-                self._targets[theory] = bias_targets(space, self.evaluator.history.of(theory))
+                self._targets[theory] = bias_targets(space, self.history.of(theory))
 
     def breed(
-        self,
-        theories: Iterable[str],
-        ranks: dict[str, Ints],
-        generation: int,
-        rng: np.random.Generator,
-    ) -> list[Batch]:
-        """Return these theories' new models. The first generation has no ranks."""
-        spaces, cohort = self.problem.spaces, self.cohort(generation)
-        size = self.settings.population
-        return [
-            Batch(theory, self.offspring(theory, ranks[theory], rng), cohort, "bred")
-            if ranks
-            else Batch(theory, spaces[theory].sample(size, rng), cohort, "random")
-            for theory in theories
-        ]
+        self, theory: str, ranks: dict[str, Ints], generation: int, rng: np.random.Generator
+    ) -> Batch:
+        """Return a theory's new models. The first generation has no ranks."""
+        space, cohort = self.problem.spaces[theory], self.cohort(generation)
+        if not ranks:
+            return Batch(theory, space.sample(self.settings.population, rng), cohort, "random")
+        return Batch(theory, self.offspring(theory, ranks[theory], rng), cohort, "bred")
 
     def ranks(self) -> dict[str, Ints]:
         return pooled_ranks(self.population) if self.population else {}
@@ -104,15 +94,15 @@ class Ndsga2005(NonDominatedSorting):
     def summary(self) -> str:
         return f"as in Lane & Gobet (2005), {'biased' if self.bias else 'unbiased'} mutation"
 
-    def start(self, evaluator: Evaluator) -> "GenerationalSearch":
-        return GenerationalSearch(self, evaluator)
+    def start(self, problem: Problem, history: History) -> "GenerationalSearch":
+        return GenerationalSearch(self, problem, history)
 
 
 class GenerationalSearch(Evolution):
     def step(self, generation: int, rng: np.random.Generator) -> None:
         self.renew_bias(generation)
-        theories = self.problem.spaces
-        scored = self.evaluator.evaluate(self.breed(theories, self.ranks(), generation, rng))
+        theories, ranks = self.problem.spaces, self.ranks()
+        scored = self.evaluate([self.breed(each, ranks, generation, rng) for each in theories])
         self.population = dict(zip(theories, scored, strict=True))
 
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:

@@ -4,10 +4,9 @@ A local search is a generator, which yields what it wants scored and is sent the
 follows from its seed and those values, so it can be replayed, or run beside others.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
-from itertools import count
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 import attrs
 import numpy as np
@@ -183,6 +182,28 @@ def _among_neighbours(coordinates: Coordinates, best: Floats, size: int, steps: 
     return End(best, finished=False)
 
 
+class Running(Generic[T]):
+    """A local search that wants ``points`` scored on a cohort of ``size``, until it is over."""
+
+    def __init__(self, steps: Steps[T]) -> None:
+        self._steps, self.is_over = steps, False
+        self.tell(None)
+
+    def tell(self, values: Any) -> None:
+        """Send it the values of its points or, to start it, None."""
+        try:
+            self.points, self.size = self._steps.send(values)
+        except StopIteration as stop:
+            self.result: T = stop.value
+            self.is_over = True
+
+
+def shared_out(searches: Sequence[Running[T]], rows: Floats) -> Iterator[tuple[Running[T], Floats]]:
+    """Pair each search with its own of the rows, which are for all their points in turn."""
+    ends = np.cumsum([len(each.points) for each in searches])
+    return zip(searches, np.split(rows, ends[:-1]), strict=True)
+
+
 def side_by_side(
     problem: Problem, theory: str, searches: Sequence[tuple[str, Steps[T]]], cohort: int | None
 ) -> list[T]:
@@ -191,27 +212,16 @@ def side_by_side(
     None is told any value but its own goal's. Without the id of a ``cohort``, each step meets new
     participants.
     """
-    results: dict[int, T] = {}
-    told: dict[int, Floats | None] = dict.fromkeys(range(len(searches)))
-    for step in count(1):
-        by_size: dict[int, dict[int, Floats]] = {}
-        for number, values in told.items():
-            steps = searches[number][1]
-            try:
-                points, size = next(steps) if values is None else steps.send(values)
-                by_size.setdefault(size, {})[number] = points
-            except StopIteration as stop:
-                results[number] = stop.value
-        if not by_size:
-            break
+    goals, step = {Running(steps): goal for goal, steps in searches}, 0
+    while going := [each for each in goals if not each.is_over]:
+        step += 1
+        by_size = {one.size: [each for each in going if each.size == one.size] for one in going}
         batches = [
-            Batch(theory, np.vstack([*asked.values()]), Cohort(cohort or step, size))
-            for size, asked in by_size.items()
+            Batch(theory, np.vstack([each.points for each in alike]), Cohort(cohort or step, size))
+            for size, alike in by_size.items()
         ]
-        told = {}
-        for asked, scores in zip(by_size.values(), problem.score(batches), strict=True):
-            ends = np.cumsum([len(points) for points in asked.values()])
-            for number, own in zip(asked, np.split(scores.unbiased(), ends[:-1]), strict=True):
-                values = problem.goal_value(own, searches[number][0])
-                told[number] = np.where(np.isfinite(values), values, np.inf)
-    return [results[number] for number in range(len(searches))]
+        for alike, scores in zip(by_size.values(), problem.score(batches), strict=True):
+            for search, fitness in shared_out(alike, scores.unbiased()):
+                values = problem.goal_value(fitness, goals[search])
+                search.tell(np.where(np.isfinite(values), values, np.inf))
+    return [each.result for each in goals]

@@ -16,12 +16,14 @@ from chrest_sim.optimiser.local.descent import (
     Coordinates,
     End,
     Objective,
+    Running,
     Steps,
     descent,
     polish,
+    shared_out,
 )
-from chrest_sim.optimiser.problem import Batch, Limits, Problem
-from chrest_sim.optimiser.search import Evaluator, Scored
+from chrest_sim.optimiser.problem import Batch, Limits
+from chrest_sim.optimiser.search import Algorithm, Scored, Search
 
 FEWEST_RESTARTS, AGREEING = 4, 3
 GAP_PER_DISAGREEMENT = 3
@@ -73,7 +75,7 @@ def convergence(
     return Convergence("improving" if halfway - best > tolerance else "stalled", gain, gap)
 
 
-class Restart:
+class Restart(Running[End]):
     """A restart in progress, which can be replayed from the history. It scores its end last.
 
     ``steps`` holds the id of each step's first evaluation, and ``leader`` that of the last's best.
@@ -83,21 +85,19 @@ class Restart:
     def __init__(
         self, objective: Objective, goal: str, seed: int, effort: int, start: Sequence[float]
     ) -> None:
-        self.goal, self.seed, self.effort, self.start = goal, seed, effort, start
-        self.steps: list[int] = []
-        self.leader, self.ending = 0, False
-        self._descent = (
+        super().__init__(
             polish(objective, seed, np.array(start)) if start else descent(objective, seed, effort)
         )
-        self.points, self.size = next(self._descent)
+        self.goal, self.seed, self.effort, self.start = goal, seed, effort, start
+        self.steps: list[int] = []
+        self.leader = 0
 
-    def tell(self, first: int, values: Floats) -> None:
+    def step(self, first: int, values: Floats) -> None:
         self.steps.append(first)
         self.leader = first + int(values.argmin())
-        try:
-            self.points, self.size = self._descent.send(values)
-        except StopIteration as stop:
-            self.points, self.ending = stop.value.point[None], True
+        self.tell(values)
+        if self.is_over:
+            self.points = self.result.point[None]
 
 
 class Restarts:
@@ -107,11 +107,11 @@ class Restarts:
     ``in_doubt`` says whether, when last asked, they disagreed on any goal.
     """
 
-    def __init__(
-        self, theory: str, problem: Problem, evaluator: Evaluator, sizes: tuple[int, int]
-    ) -> None:
-        self._theory, self._problem, self._evaluator = theory, problem, evaluator
-        self._deterministic, self._sizes = theory in problem.deterministic, sizes
+    def __init__(self, search: Search[Algorithm], theory: str) -> None:
+        problem, most = search.problem, search.settings.restart_participants
+        self._search, self._theory, self._problem = search, theory, problem
+        self._deterministic = theory in problem.deterministic
+        self._sizes = min(search.settings.participants, most), most
         self._begun = dict.fromkeys(problem.goals, 0)
         self._checked: dict[str, float] = {}
         can_polish = self._deterministic and Coordinates(problem.spaces[theory]).size
@@ -121,7 +121,7 @@ class Restarts:
         self.in_doubt = True
 
     def values(self, ids: Sequence[int], goal: str) -> Floats:
-        fitness = self._evaluator.history.find(self._theory, ids).fitness
+        fitness = self._search.history.find(self._theory, ids).fitness
         return self._problem.goal_value(fitness, goal)
 
     def solve(self, rng: np.random.Generator) -> Iterator[Scored]:
@@ -132,23 +132,23 @@ class Restarts:
                 continue
             ends = solver(self._problem.spaces[self._theory], GAUSS_NEWTON_STARTS, rng)
             batch = Batch(self._theory, ends, Cohort(0, 1), f"sprint for {task}")
-            (scored,) = self._evaluator.evaluate([batch])
+            (scored,) = self._search.evaluate([batch])
             self._begun[task] = GAUSS_NEWTON_STARTS
             self._keep_best_ends(task, scored.ids[scored.succeeded].tolist())
             yield scored
 
     def ask(
-        self, cohort: int, population: Scored, contested: Collection[str], rng: np.random.Generator
+        self, cohort: int, contested: Collection[str], rng: np.random.Generator
     ) -> Iterator[Batch]:
         """Yield each restart's next models. The population decides only where effort is spent."""
-        self._begin_more(population, contested, rng)
+        self._begin_more(contested, rng)
         for each in self.running:
             points, people = each.points, Cohort(cohort, each.size)
-            if each.ending and not self._deterministic:
+            if each.is_over and not self._deterministic:
                 # The search's own best comes too, to show how far short of it the restarts fall.
-                points = np.vstack([points, self._best(population, each.goal)])
+                points = np.vstack([points, self._best(each.goal)])
                 people = Cohort(CHECKING_COHORT, CHECKING_SHARE * self._sizes[1])
-            origin = f"{'check of' if each.ending else 'attempt for'} {each.goal}"
+            origin = f"{'check of' if each.is_over else 'attempt for'} {each.goal}"
             yield Batch(self._theory, points, people, origin)
 
     def tell(self, scores: Iterator[Scored]) -> list[Scored]:
@@ -160,8 +160,8 @@ class Restarts:
         for restart in list(self.running):
             scored, goal = next(scores), restart.goal
             first, values = int(scored.ids[0]), self._problem.goal_value(scored.fitness, goal)
-            if not restart.ending:
-                restart.tell(first, values)
+            if not restart.is_over:
+                restart.step(first, values)
                 if self._deterministic:
                     newcomers.append(scored[scored.ids == restart.leader])
                 continue
@@ -172,17 +172,19 @@ class Restarts:
                 self._keep_best_ends(goal, [*self.ends[goal], first])
         return newcomers
 
-    def _best(self, population: Scored, goal: str) -> Floats:
-        best = self._problem.goal_value(population.fitness, goal).argmin()
-        return np.asarray(population.points[best])
+    @property
+    def _population(self) -> Scored:
+        return self._search.population[self._theory]
+
+    def _best(self, goal: str) -> Floats:
+        best = self._problem.goal_value(self._population.fitness, goal).argmin()
+        return np.asarray(self._population.points[best])
 
     def _keep_best_ends(self, goal: str, ends: list[int]) -> None:
         order = np.argsort(self.values(ends, goal), kind="stable")
         self.ends[goal] = [ends[row] for row in order[:FEWEST_RESTARTS]]
 
-    def _begin_more(
-        self, population: Scored, contested: Collection[str], rng: np.random.Generator
-    ) -> None:
+    def _begin_more(self, contested: Collection[str], rng: np.random.Generator) -> None:
         """Goals in doubt take turns, a batch at a time. Without any, the least certain gets one.
 
         No verdict rests on a compromise without targets, so it has a single restart of its own.
@@ -190,14 +192,14 @@ class Restarts:
         """
         problem, begun = self._problem, self._begun
         judged = problem.goals if problem.targets else problem.tasks
-        doubts = {goal: self._doubt(goal, population, goal in contested) for goal in judged}
+        doubts = {goal: self._doubt(goal, goal in contested) for goal in judged}
         self.in_doubt = max(doubts.values()) > 1
         for goal in set(problem.goals) - {*judged, *(each.goal for each in self.running)}:
             self._begin(goal, rng)
         for goal in [each for each in self._unpolished if doubts.get(each, np.inf) <= 1]:
             self._unpolished.remove(goal)
-            self._add(goal, int(rng.integers(2**32)), 0, self._best(population, goal).tolist())
-        room = max(len(population) // MEMBERS_PER_RESTART, FEWEST_RESTARTS)
+            self._add(goal, int(rng.integers(2**32)), 0, self._best(goal).tolist())
+        room = max(len(self._population) // MEMBERS_PER_RESTART, FEWEST_RESTARTS)
         running = Counter(
             each.goal for each in self.running if each.goal in judged and not each.start
         )
@@ -227,12 +229,12 @@ class Restarts:
         self.running.append(Restart(objective, goal, seed, effort, start))
         return self.running[-1]
 
-    def _doubt(self, goal: str, population: Scored, is_contested: bool) -> float:
+    def _doubt(self, goal: str, is_contested: bool) -> float:
         """Return how far the restarts are from agreeing with the best, where 1 is just enough."""
         if len(self.ends[goal]) < FEWEST_RESTARTS:
             return np.inf
         if self._deterministic:
-            best, tolerances = self._problem.goal_value(population.fitness, goal).min(), 1
+            best, tolerances = self._problem.goal_value(self._population.fitness, goal).min(), 1
         else:
             best = self._checked[goal]
             tolerances = CONTESTED_TOLERANCES if is_contested else OTHER_TOLERANCES
@@ -256,7 +258,7 @@ class Restarts:
         for goal, seed, effort, steps, *start in state["running"]:
             restart = self._add(goal, seed, effort, start)
             for first in steps:
-                restart.tell(first, self.values(range(first, first + len(restart.points)), goal))
+                restart.step(first, self.values(range(first, first + len(restart.points)), goal))
 
 
 @attrs.frozen(eq=False)
@@ -289,15 +291,11 @@ def best_of_restarts(
 
 def _together(restarts: Sequence[Steps[End]]) -> Steps[list[End]]:
     """Step restarts at once. Each step takes the largest cohort that any of them wants."""
-    asked, ends = {each: next(each) for each in restarts}, []
-    while asked:
-        points, sizes = zip(*asked.values(), strict=True)
-        values = yield np.vstack(points), max(sizes)
-        parts = np.split(values, np.cumsum([len(each) for each in points])[:-1])
-        for restart, own in zip(list(asked), parts, strict=True):
-            try:
-                asked[restart] = restart.send(own)
-            except StopIteration as stop:
-                ends.append(stop.value)
-                del asked[restart]
+    going, ends = [Running(each) for each in restarts], []
+    while going:
+        values = yield np.vstack([each.points for each in going]), max(each.size for each in going)
+        for restart, own in shared_out(going, values):
+            restart.tell(own)
+        ends += [each.result for each in going if each.is_over]
+        going = [each for each in going if not each.is_over]
     return ends

@@ -80,10 +80,11 @@ def test_another_seed_gives_another_search(finished):
 def test_a_generation_is_stored_whole_or_not_at_all(finished, monkeypatch):
     rows = Archive._rows
 
-    def failing(self, generation, batch, *rest):
-        if (generation, batch.theory) == (13, "prototype"):
-            raise sqlite3.OperationalError("database or disk is full")
-        return rows(self, generation, batch, *rest)
+    def failing(self, generation, search):
+        for row in rows(self, generation, search):
+            if row[1:3] == (13, "prototype"):
+                raise sqlite3.OperationalError("database or disk is full")
+            yield row
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match="disk is full"):
         patch.setattr(Archive, "_rows", failing)

@@ -185,7 +185,7 @@ def test_failed_models_are_archived_with_their_reason_and_counted_but_never_win(
     with Archive("a.sqlite") as archive:
         first = archive.members(1)[0]["fragile"]
         assert (
-            archive.standing(1)["front"]["fragile"]
+            archive.standing(1).front["fragile"]
             <= table.set_index("id").loc[first, "failure"].isna().sum()
         )
 

@@ -204,12 +204,5 @@ class Space:
 
     def values(self, point: Floats) -> dict[str, Any]:
         """Return every parameter's value at a point, the fixed ones included."""
-        numbers = point.tolist()
-        values: dict[str, Any] = {}
-        for name, columns in self.columns.items():
-            gene = self.genes[columns[0]]
-            if gene.name != name:
-                values[name] = self._untied(name, point[columns]).tolist()
-            else:
-                values[name] = gene.value(numbers[columns[0]])
-        return {**values, **self.fixed}
+        searched = {name: each.tolist()[0] for name, each in self.arrays(point[None]).items()}
+        return {**searched, **self.fixed}

@@ -15,7 +15,6 @@ from chrest_sim.data.output import Output, output_folder
 from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.study_file.study_file import left_out_of
 from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.evolution.driver import standing_at
 from chrest_sim.studies.fitting.optimisation import Observer, Order
 from chrest_sim.studies.inference.partial_pooling import partially_pooled
 from chrest_sim.studies.results.individual_fits import (
@@ -117,7 +116,7 @@ def _hierarchy(
     scorers, people = [], list(results.values())
     for order in orders.values():
         with Archive(order.path) as archive:
-            spaces = standing_at(archive, archive.generations).spaces(archive.header.spaces)
+            spaces = archive.standing(archive.generations).spaces(archive.header.spaces)
         scorers.append(Scorer(order.study.with_spaces(spaces), executor))
     genes = [[[g.name for g in space.genes] for space in s.study.spaces.values()] for s in scorers]
     if any(own != genes[0] for own in genes):

@@ -11,8 +11,8 @@ from chrest_sim.core.errors import MAX_DATA_SETS, require_count
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
-from chrest_sim.optimiser.evolution.driver import Driver, Standing, standing_at
-from chrest_sim.optimiser.search import Algorithm
+from chrest_sim.optimiser.evolution.driver import Driver
+from chrest_sim.optimiser.search import Algorithm, Standing
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.fitting.preflight import (
     require_able,
@@ -236,7 +236,7 @@ def _search(scorer: Scorer, store: Archive, observer: Observer, *, hurries: bool
         return final_review(selector.at(standing), standing) if due else None
 
     # A run that was stopped during a review must repeat it, to end where an unbroken one would.
-    found = review_if_due(standing_at(store, driver.generation)) if driver.generation else None
+    found = review_if_due(store.standing(driver.generation)) if driver.generation else None
     for standing in () if found else driver.run(study.most_generations):
         for theory in (name for name, best in standing.best.items() if not best):
             require_some_success(scorer, theory, driver.history.of(theory))
@@ -244,7 +244,7 @@ def _search(scorer: Scorer, store: Archive, observer: Observer, *, hurries: bool
         if found := review_if_due(standing):
             break
     observer.judging()
-    last = standing_at(store, driver.generation)
+    last = store.standing(driver.generation)
     selector = selector.at(last)
     found = found or review(selector, last, observer.told)
     results = ranking(selector, found, driver.generation, observer.told)

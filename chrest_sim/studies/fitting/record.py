@@ -8,14 +8,12 @@ import numpy as np
 
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.analysis.predictive import correlations
 from chrest_sim.optimiser.archive.archive import Archive, Header
-from chrest_sim.optimiser.evolution.driver import Standing
-from chrest_sim.optimiser.search import History, Scored
+from chrest_sim.optimiser.search import History, Scored, Standing
 from chrest_sim.studies.fitting.reporting import Tell, ranking
 from chrest_sim.studies.fitting.selection import Selector, review
 from chrest_sim.studies.results.data_files import changes_since, open_archive
@@ -116,7 +114,7 @@ def read_record(archive: str | Path, *, tell: Tell = lambda news: None) -> Recor
     with open_archive(archive) as store:
         # A search in progress may get further meanwhile, so all else is read up to these.
         results = latest_results(store)
-        standings = converter.structure(store.standings(), list[Standing])
+        standings = store.standings()
         if not standings:
             raise InputError(f"{archive} has no finished generation yet. Try again shortly.")
         history, planned = store.history(standings[-1].evaluations), len(standings)

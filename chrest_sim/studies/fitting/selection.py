@@ -9,12 +9,12 @@ import numpy as np
 from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.evolution.driver import WIDENING_EVERY, Standing
+from chrest_sim.optimiser.evolution.driver import WIDENING_EVERY
 from chrest_sim.optimiser.local.bounds import limiting_bounds
 from chrest_sim.optimiser.local.descent import Objective, side_by_side
 from chrest_sim.optimiser.local.restarts import FEWEST_RESTARTS, Convergence, convergence
 from chrest_sim.optimiser.problem import Problem
-from chrest_sim.optimiser.search import History, Scored
+from chrest_sim.optimiser.search import History, Scored, Standing
 from chrest_sim.studies.fitting.preflight import raise_failure
 from chrest_sim.studies.results.verdicts import TheoryFit, compare
 from chrest_sim.studies.scoring.scorer import Scorer
@@ -79,7 +79,7 @@ class Selector:
     def shortlist(self, theory: str, standing: Standing) -> Shortlist:
         """What the search favoured halfway is scored too, to show what the second half added."""
         problem, halfway = self.scorer.problem, max(standing.generation // 2, 1)
-        models, last_early = self.history.of(theory), self.archive.standing(halfway)["evaluations"]
+        models, last_early = self.history.of(theory), self.archive.standing(halfway).evaluations
         population, favourites = self.archive.members(standing.generation)
         ids = [*favourites[theory], *population[theory][:FINALISTS_FROM_POPULATION]]
         is_deterministic = theory in problem.deterministic
@@ -146,7 +146,7 @@ def final_review(selector: Selector, standing: Standing) -> Review | None:
     for theory, restarts in standing.attempts.items():
         imperfect = (t for t in problem.tasks if standing.best[theory].get(t) != 0)
         few = any(len(restarts.get(task, ())) < FEWEST_RESTARTS for task in imperfect)
-        if few and not _tried_every_model(selector, theory):
+        if few and not selector.history.covers(problem, theory):
             return None
     if not review(selector, standing, champions_only=True).stopping_rule_met:
         return None
@@ -178,16 +178,9 @@ def review(
     return Review(shortlists, fits, is_met)
 
 
-def _tried_every_model(selector: Selector, theory: str) -> bool:
-    problem, searched = selector.scorer.problem, selector.history.of(theory)
-    size = problem.spaces[theory].size
-    if theory not in problem.deterministic or size > len(searched):
-        return size == 1
-    return size == len(np.unique(searched.points, axis=0))
-
-
 def _fits(selector: Selector, theory: str, shortlist: Shortlist) -> list[TheoryFit]:
-    problem, complete = selector.scorer.problem, _tried_every_model(selector, theory)
+    problem = selector.scorer.problem
+    complete = selector.history.covers(problem, theory)
     genes, size = problem.spaces[theory].genes, selector.scorer.fresh_participants(theory)
     algorithm = selector.scorer.study.algorithm
     sizes = min(algorithm.participants, size), size

@@ -13,8 +13,9 @@ from chrest_sim.core.types import Bools, Floats
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
-from chrest_sim.optimiser.evolution.driver import Standing, unarchived
+from chrest_sim.optimiser.evolution.driver import unarchived
 from chrest_sim.optimiser.evolution.ndsga_2005 import Ndsga2005
+from chrest_sim.optimiser.search import Standing
 from chrest_sim.studies.fitting.optimisation import Observer, optimise
 from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.papers import Claim, Curves, Paper, Reproduction, Rerun, Row, Scatters

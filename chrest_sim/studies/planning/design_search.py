@@ -12,10 +12,11 @@ from chrest_sim.core.draws import SELECTION_COHORT
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.evolution.driver import Driver, Standing
+from chrest_sim.optimiser.evolution.driver import Driver
 from chrest_sim.optimiser.evolution.ndsga import Ndsga
 from chrest_sim.optimiser.local.gauss_newton import refit
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
+from chrest_sim.optimiser.search import Standing
 from chrest_sim.studies.planning.designs import Blueprint, Roles
 from chrest_sim.studies.planning.power import Effort, TheoryPair, surface_for
 from chrest_sim.studies.results.analyses import WANTED_POWER

@@ -18,7 +18,6 @@ from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.evolution.driver import standing_at
 from chrest_sim.optimiser.local.gauss_newton import refit
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.inference.refitting import loss_of, predictions_at
@@ -141,7 +140,7 @@ def _best_fit_in(path: Path, study: Study, rival: Rival) -> tuple[Space, Floats]
             raise InputError(
                 f"{path} holds no fit to the task {task!r} as it now is. Name another."
             )
-        spaces = standing_at(archive, results.generations).spaces(archive.header.spaces)
+        spaces = archive.standing(results.generations).spaces(archive.header.spaces)
         wanted = study.spaces[rival.name]
         for name in sorted(spaces, key=lambda each: each != rival.name):
             if stored["rivals"][name] == rival.theory.name and _alike(spaces[name], wanted):

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.names import counted
-from chrest_sim.optimiser.evolution.driver import Standing
+from chrest_sim.optimiser.search import Standing
 from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.fitting.optimisation import Launch, Observer
 from chrest_sim.views.documents.blocks import Table
