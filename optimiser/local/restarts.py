@@ -1,6 +1,7 @@
 """Independent restarts: running them beside a search, and judging a fit by whether they agree."""
 
 import math
+import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
@@ -109,7 +110,9 @@ class Restarts:
 
     def __init__(self, search: Search[Algorithm], theory: str) -> None:
         problem, most = search.problem, search.settings.restart_participants
-        self._search, self._theory, self._problem = search, theory, problem
+        # A cycle would keep a finished search's history in memory.
+        self._search: Search[Algorithm] = weakref.proxy(search)
+        self._theory, self._problem = theory, problem
         self._deterministic = theory in problem.deterministic
         self._sizes = min(search.settings.participants, most), most
         self._begun = dict.fromkeys(problem.goals, 0)
