@@ -25,7 +25,6 @@ from chrest_sim import (
     report,
     theory,
 )
-from chrest_sim.theories.chrest.graph.chunks import settings_of
 from chrest_sim.theories.chrest.graph.memory import Memory
 from chrest_sim.theories.chrest.graph.network import END
 
@@ -81,7 +80,7 @@ def long_run(folder):
 def network(folder):
     """Acts of learning a second, on random words, as a network grows by a quarter."""
     rng, rates = random.Random(1), []
-    memory = Memory(settings_of(Chrest(discrimination_ms=0, familiarisation_ms=0)))
+    memory = Memory(Chrest(discrimination_ms=0, familiarisation_ms=0))
 
     def grow_to(size):
         began, acts = time.perf_counter(), 0

@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 from chrest_sim import Chrest, Draws, learn, load_network, save_network
 from chrest_sim.core.experiment.boards import CHESS
 from chrest_sim.tasks.experiments.corpora import read_corpus
-from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.eye import Eye
 from chrest_sim.theories.chrest.graph.network import Network
 from chrest_sim.theories.chrest.graph.viewing import study
@@ -27,7 +27,7 @@ def timed(work, *arguments, **settings):
 
 
 def on_the_graph(diagrams):
-    memory = ChunkMemory(Network(), settings_of(Chrest()), CHESS)
+    memory = ChunkMemory(Network(), Chrest(), CHESS)
     for number, diagram in enumerate(diagrams):
         study(Eye(memory, CHESS.position(diagram), Draws().at(number)))
     return len(memory.network)

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
 from unicodedata import normalize
@@ -26,6 +27,7 @@ from chrest_sim.tasks.experiments.java_files import KINDS
 Items = Literal["letters", "words"]
 Lines = list[tuple[int, str]]
 ENGINE_GAMES = "engine-games"
+_ENGINE_FILE = Path(__file__).with_name(f"{ENGINE_GAMES}.fen.xz")
 MOST_GAMES_NAMED = 20
 _PGN = re.compile(r'\[\w+\s+"|1\.\s*[a-hN]')
 _FEN = re.compile(r"[^\s/]+(/[^\s/]+){2}")
@@ -67,7 +69,9 @@ def read_corpus(
 ) -> Positions | Strings:
     """Read a file, or some lines. What they hold is told from them, unless stated."""
     if isinstance(source, str) and plain(source) == ENGINE_GAMES:
-        source = Path(__file__).with_name(f"{ENGINE_GAMES}.fen.xz")
+        if not (items or pieces or board) and move is None:
+            return _engine_games()
+        source = _ENGINE_FILE
     path = Path(source).expanduser() if isinstance(source, str | Path) else None
     text = read_text(path) if path else "\n".join(map(str, source))  # type: ignore[arg-type]
     numbered = enumerate(normalize("NFC", text).split("\n"), start=1)
@@ -93,6 +97,11 @@ def read_corpus(
         if kind in KINDS:
             raise InputError(f"It is a {kind} task. Give it to 'chrest-sim network --experiment'.")
         return _strings(lines, items, is_table=endings.startswith((".csv", ".tsv")))
+
+
+@cache
+def _engine_games() -> Positions | Strings:
+    return read_corpus(_ENGINE_FILE)
 
 
 def _at_line(number: int, line: str, cause: str) -> InputError:

@@ -29,7 +29,6 @@ from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
 from chrest_sim.theories.chrest.compiled import branching
 from chrest_sim.theories.chrest.compiled import trials as kernel
-from chrest_sim.theories.chrest.graph.chunks import settings_of
 from chrest_sim.theories.chrest.graph.memory import Memory
 from chrest_sim.theories.chrest.graph.network import END, as_text
 
@@ -76,7 +75,7 @@ def test_every_step_and_final_network_of_the_java_chrest(reference):
     cases = [case for file in files for case in json.loads(file.read_text())]
     assert cases
     for case in cases:
-        memory = Memory(settings_of(Chrest(**{name: case[name] for name in TIMES})))
+        memory = Memory(Chrest(**{name: case[name] for name in TIMES}))
         for step in case["steps"]:
             if "label" in step:
                 now = Moment(step["at"], 0, Draws())
@@ -171,7 +170,7 @@ def test_long_term_memory_is_two_trees_joined_by_names():
 
 
 def test_short_term_memories_hold_the_latest_nodes_once_each():
-    memory = Memory(settings_of(Chrest(**dict.fromkeys(TIMES, 0))))
+    memory = Memory(Chrest(**dict.fromkeys(TIMES, 0)))
     for modality in ("visual", "verbal"):
         nodes = {item: memory.learn((item, END), modality, 0).node for item in "abcde"}
         for item in "abcdec":
@@ -181,7 +180,7 @@ def test_short_term_memories_hold_the_latest_nodes_once_each():
 
 
 def test_a_verbal_end_marker_goes_under_the_verbal_root():
-    memory = Memory(settings_of(Chrest(**dict.fromkeys(TIMES, 0))))
+    memory = Memory(Chrest(**dict.fromkeys(TIMES, 0)))
     for text in ["a b $"] * 4 + ["a $"]:
         memory.learn(pattern(text), "verbal", 0)
     last = nodes_in(memory.network.graph)[-1]

@@ -39,7 +39,7 @@ from chrest_sim.tasks.experiments.corpora import read_corpus
 from chrest_sim.testing.contract import seeded
 from chrest_sim.theories.chrest.compiled.growth import shuffled
 from chrest_sim.theories.chrest.graph import learning, viewing
-from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.eye import Eye, chess_moves
 from chrest_sim.theories.chrest.graph.learning import build_templates
 from chrest_sim.theories.chrest.graph.network import Network, as_text
@@ -107,7 +107,7 @@ def done(memory, step):
 
 def check_boards(case):
     model = Chrest(variant="java", **case["settings"])
-    memory = ChunkMemory(Network(), settings_of(model), CHESS)
+    memory = ChunkMemory(Network(), model, CHESS)
     for step in case["steps"]:
         expected = {k: step[k] for k in step.keys() - {"do", "pattern", "board", "fixations"}}
         assert expected.items() <= done(memory, step).items(), (case["name"], step)
@@ -187,7 +187,7 @@ MODELS = st.builds(
 
 
 def studied_on_the_graph(model, board, diagrams, seed, passes):
-    memory, draws = ChunkMemory(Network(), settings_of(model), board), Draws().at(seed)
+    memory, draws = ChunkMemory(Network(), model, board), Draws().at(seed)
     order = [n for each in range(passes) for n in shuffled(len(diagrams), draws, each)]
     for count, chosen in enumerate(order):
         shown = board.position(diagrams[chosen])
@@ -226,7 +226,7 @@ def test_the_tables_grow_the_graph_of_an_experienced_player():
 @seeded
 @given(st.lists(st.text("ab$c", min_size=1, max_size=9), min_size=1, max_size=25))
 def test_the_tables_grow_the_graph_from_strings(lines):
-    memory = ChunkMemory(Network(), settings_of(Chrest()), None)
+    memory = ChunkMemory(Network(), Chrest(), None)
     for line in lines * 3:
         learning.study_string(memory, tuple(line))
     twin = learn(lines * 3)

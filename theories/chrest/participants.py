@@ -18,7 +18,7 @@ from chrest_sim.core.names import counted
 from chrest_sim.core.types import Json
 from chrest_sim.theories.arithmetic import in_proportion
 from chrest_sim.theories.chrest.graph import description
-from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.description import LatestTrial
 from chrest_sim.theories.chrest.graph.eye import Eye
 from chrest_sim.theories.chrest.graph.learning import Act, split, study_string
@@ -34,11 +34,11 @@ from chrest_sim.theories.chrest.graph.network import (
     as_text,
     items_of,
 )
+from chrest_sim.theories.chrest.graph.parameters import Parameters
 from chrest_sim.theories.chrest.graph.viewing import Recalled
 
 if TYPE_CHECKING:
     from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
-    from chrest_sim.theories.chrest.model import Chrest
 
 
 def _own_order(count: int, weights: Sequence[float] | None, draws: Draws) -> list[int]:
@@ -80,9 +80,9 @@ class ChrestParticipant(NetworkOwner):
 
     memory: Memory
 
-    def __init__(self, model: "Chrest", design: Design, draws: Draws) -> None:
+    def __init__(self, model: Parameters, design: Design, draws: Draws) -> None:
         self.model, self.design = model, design
-        self.memory = Memory(settings_of(model))
+        self.memory = Memory(model)
         self.latest = LatestTrial()
         self.reading_order = list(range(len(design.attributes)))
         if draws.uniform() < model.order_variability:
@@ -175,8 +175,8 @@ class PairLearner(ChrestParticipant):
 class Viewer(NetworkOwner):
     """Practice follows from its draws, so those are saved in place of the network."""
 
-    def __init__(self, model: "Chrest", viewing: Viewing, draws: Draws) -> None:
-        self.settings, self.viewing, self._draws = settings_of(model), viewing, draws
+    def __init__(self, model: Parameters, viewing: Viewing, draws: Draws) -> None:
+        self.model, self.viewing, self._draws = model, viewing, draws
         self._showing: Json | None = None
         self.latest: Recalled | None = None
 
@@ -185,8 +185,8 @@ class Viewer(NetworkOwner):
         from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
         from chrest_sim.theories.chrest.compiled.growth import practised
 
-        tables, board = practised(self.viewing, self.settings, self._draws), self.viewing.board
-        return ChunkMemory(GrownNetwork(tables, list(board.items), board), self.settings, board)
+        tables, board = practised(self.viewing, self.model, self._draws), self.viewing.board
+        return ChunkMemory(GrownNetwork(tables, list(board.items), board), self.model, board)
 
     def respond(self, stimulus: Stimulus, now: Moment) -> Response:
         recall = self._recall(list(map(str, stimulus.features)), now.interval_ms, now.draws.key)
@@ -233,9 +233,9 @@ class StringJudge(NetworkOwner):
     roots = ("verbal",)
     memory: ChunkMemory[Network]
 
-    def __init__(self, model: "Chrest", design: Design) -> None:
+    def __init__(self, model: Parameters, design: Design) -> None:
         self.model, self.design = model, design
-        self.memory = ChunkMemory(Network(), settings_of(model), None)
+        self.memory = ChunkMemory(Network(), model, None)
         self._chunks: list[Node] = []
         self._size = 0
 

@@ -24,7 +24,7 @@ from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.compiled import growth
 from chrest_sim.theories.chrest.compiled.grown import NAMES, GrownNetwork, as_arrays, from_arrays
 from chrest_sim.theories.chrest.compiled.tables import Tables
-from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.eye import Eye
 from chrest_sim.theories.chrest.graph.network import Pattern, as_chunk
 from chrest_sim.theories.chrest.graph.viewing import Recalled
@@ -74,7 +74,7 @@ class LearntNetwork(GrownNetwork):
         items: Items | None,
         passes: int,
     ) -> None:
-        super().__init__(growth.finished(tables, settings_of(model), board), vocabulary, board)
+        super().__init__(growth.finished(tables, model, board), vocabulary, board)
         self.model, self.items, self.passes = model, items, passes
 
     def __repr__(self) -> str:
@@ -152,19 +152,19 @@ class LearntNetwork(GrownNetwork):
                 f"A position cannot be shown for {time_ms:g} ms. Show it for one fixation "
                 f"({model.fixation_ms:g} ms) to {LONGEST_EXPOSURE_MS // 1000} s."
             )
-        memory = ChunkMemory(self.fork(), settings_of(model), self.board)
+        memory = ChunkMemory(self.fork(), model, self.board)
         return Recalled(Eye(memory, shown, Draws().at(seed, Purpose.RESPOND)), time_ms)
 
     def same_but_for_recall(self, model: Chrest | None) -> Chrest:
         """Refuse a model that would have learnt another network."""
-        own, other = (settings_of(m).for_practice() for m in (self.model, model or self.model))
-        if changed := [name for name in own._fields if getattr(own, name) != getattr(other, name)]:
-            name = "variant" if changed[0] == "java" else changed[0]
-            raise InputError(
-                f"The network was learnt with {name} = {getattr(self.model, name)}, which shapes "
-                "what is learnt. Keep that, or learn a new network."
-            )
-        return model or self.model
+        model = model or self.model
+        for name, value in self.model.shaping():
+            if getattr(model, name) != value:
+                raise InputError(
+                    f"The network was learnt with {name} = {value}, which shapes what is learnt. "
+                    "Keep that, or learn a new network."
+                )
+        return model
 
 
 class _SavedNetwork(Kind):

@@ -10,7 +10,6 @@ from chrest_sim.tasks.experiments.corpora import Positions, read_corpus
 from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.compiled import growth
 from chrest_sim.theories.chrest.compiled.tables import Tables, blank_tables
-from chrest_sim.theories.chrest.graph.chunks import settings_of
 
 MOST_PASSES = 1_000
 
@@ -70,7 +69,7 @@ def learn(
         share = grown / nodes if nodes else studied / (size * most_passes)
         update(f"Studied {studied:,}: {grown:,} nodes, {min(share, 1):.0%} done")
 
-    settings, draws = settings_of(model), Draws().at(seed)
+    draws = Draws().at(seed)
     numbers = {item: number for number, item in enumerate(vocabulary)}
     if isinstance(found, Positions):
         cells = found.board.cells("".join(found.diagrams))
@@ -80,12 +79,10 @@ def learn(
         before = tables.used.nodes, tables.used.items
         if board:
             order = cells[growth.shuffled(size, draws, number)]
-            tables = growth.study_positions(
-                tables, settings, board, order, draws, most_nodes, report
-            )
+            tables = growth.study_positions(tables, model, board, order, draws, most_nodes, report)
             stalled = not passes and growth.has_stalled(tables)
         else:
-            tables = growth.study_lines(tables, settings, strings, most_nodes, report)
+            tables = growth.study_lines(tables, model, strings, most_nodes, report)
             stalled = before == (tables.used.nodes, tables.used.items)
         if stalled or tables.used.nodes > most_nodes:
             break

@@ -11,7 +11,8 @@ from chrest_sim.core.experiment.boards import NO_PIECE
 from chrest_sim.theories.chrest.compiled import eye, tables
 from chrest_sim.theories.chrest.compiled.eye import Gaze, in_view
 from chrest_sim.theories.chrest.compiled.tables import ROOT, Tables, image
-from chrest_sim.theories.chrest.graph.chunks import STUDY_FIXATIONS, Settings
+from chrest_sim.theories.chrest.graph.parameters import Parameters
+from chrest_sim.theories.chrest.graph.viewing import STUDY_FIXATIONS
 
 # What a template has taken from a square: that its piece is in the image, or a filling, and
 # whether the view from it has been taken in full.
@@ -22,7 +23,7 @@ SURE = 2**30
 
 @compiled
 def study_boards(
-    given: Tables, gaze: Gaze, s: Settings, positions: Any, key: Any, nodes: int
+    given: Tables, gaze: Gaze, m: Parameters, positions: Any, key: Any, nodes: int
 ) -> None:
     """Study positions until there are so many nodes."""
     t, g = unowned((given, gaze))
@@ -41,7 +42,7 @@ def study_boards(
             if pauses or rule == eye.NEARBY_PIECE or g.eye.fixations == STUDY_FIXATIONS:
                 for square in range(len(to_learn)):
                     to_learn[square] |= g.sees[g.eye.square, square]
-                tables.learn(t, s, eye.items_on(g, to_learn, 1))
+                tables.learn(t, m, eye.items_on(g, to_learn, 1))
                 to_learn[:] = False
 
 
@@ -54,13 +55,13 @@ def _count_rest(t: Tables, g: Gaze, node: int, other: int, counts: Any) -> None:
 
 
 @compiled
-def build_templates(given: Tables, gaze: Gaze, s: Settings, slots: Any) -> int:
+def build_templates(given: Tables, gaze: Gaze, m: Parameters, slots: Any) -> int:
     """Fill in ``slots``, which is blank, and ``richest``. Return the number of templates."""
     t, g = unowned((given, gaze))
     counts, templates = np.zeros(slots.shape[1], np.int32), 0
     for node in range(1, t.used.nodes):
         row, found = t.nodes[node], 0
-        if row.contents_size >= s.template_items:
+        if row.contents_size >= m.template_items:
             _count_rest(t, g, node, node, counts)
             child, link = row.newest_child, row.newest_link
             while child != ROOT:
@@ -70,7 +71,7 @@ def build_templates(given: Tables, gaze: Gaze, s: Settings, slots: Any) -> int:
                 _count_rest(t, g, node, t.links[link].end, counts)
                 link = t.links[link].older
             for slot in range(len(counts)):
-                if counts[slot] >= s.slot_repeats:
+                if counts[slot] >= m.slot_repeats:
                     slots[templates + 1, slot], found = True, found + 1
                 counts[slot] = 0
         templates += found > 0
@@ -114,39 +115,39 @@ def recall_boards(
         eye.lay_out(g, positions[trial])
         d.sorted_at[:] = UNSORTED
         for row in range(len(models)):
-            s = models[row]
-            _look(t, g, d, s, exposures_ms[trial], keys[trial])
-            _rebuild(t, g, d, s, out[row, trial])
+            m = models[row]
+            _look(t, g, d, m, exposures_ms[trial], keys[trial])
+            _rebuild(t, g, d, m, out[row, trial])
             for template in d.filled[: g.eye.fixations]:
                 d.marks[template][:] = 0
 
 
 @inlined
-def _look(t: Tables, g: Gaze, d: Desk, s: Settings, time_ms: float, draws: Any) -> None:
+def _look(t: Tables, g: Gaze, d: Desk, m: Parameters, time_ms: float, draws: Any) -> None:
     eye.begin(g)
     t.used.held = chunks = pieces = 0
     d.kept[:], d.ranks[:] = False, UNRANKED
-    for number in range(1, int(time_ms / s.fixation_ms) + 1):
-        rule = eye.fixate(t, g, draws, s.any_piece_first)
-        if rule == eye.GUIDED_TO_A_NEWCOMER and not s.java:
+    for number in range(1, int(time_ms / m.fixation_ms) + 1):
+        rule = eye.fixate(t, g, draws, m.any_piece_first)
+        if rule == eye.GUIDED_TO_A_NEWCOMER and not m.java:
             d.marks[t.nodes[t.held[0]].template][:] = 0
         if rule < eye.GUIDED:
             if d.sorted_at[g.eye.square] == UNSORTED:
                 d.sorted_at[g.eye.square] = tables.sort(t, in_view(g))
             front, node = t.held[0], t.richest[d.sorted_at[g.eye.square]]
-            if s.java and t.used.held and tables.are_similar(t, s, front, node):
+            if m.java and t.used.held and tables.are_similar(t, m, front, node):
                 for start, end in ((front, node), (node, front)):
                     if t.nodes[end].information > t.nodes[t.richest[start]].information:
                         t.richest[start] = end
-            if tables.hold(t, s, node) or s.java:
+            if tables.hold(t, m, node) or m.java:
                 d.marks[t.nodes[node].template][:] = 0
-        node = t.held[0] if s.java else tables.hypothesis(t, s)
+        node = t.held[0] if m.java else tables.hypothesis(t, m)
         d.filled[number - 1] = t.nodes[node].template
-        _fill(t, g, d, s, node)
-        while not s.java and (chunks + 1) * s.keep_chunk_ms <= number * s.fixation_ms:
+        _fill(t, g, d, m, node)
+        while not m.java and (chunks + 1) * m.keep_chunk_ms <= number * m.fixation_ms:
             _keep_chunk(t, g, d)
             chunks += 1
-        while not s.java and (pieces + 1) * s.keep_piece_ms <= number * s.fixation_ms:
+        while not m.java and (pieces + 1) * m.keep_piece_ms <= number * m.fixation_ms:
             for item in in_view(g):
                 if not d.kept[item]:
                     _place(g, d, item, SURE)
@@ -155,7 +156,7 @@ def _look(t: Tables, g: Gaze, d: Desk, s: Settings, time_ms: float, draws: Any) 
 
 
 @inlined
-def _fill(t: Tables, g: Gaze, d: Desk, s: Settings, node: int) -> None:
+def _fill(t: Tables, g: Gaze, d: Desk, m: Parameters, node: int) -> None:
     template, here, confirmed = t.nodes[node].template, g.eye.square, 0
     marks, slots, pieces = d.marks[template], t.slots[template], t.slots.shape[1] - len(g.cells)
     if not template or marks[here] & TAKEN:
@@ -165,7 +166,7 @@ def _fill(t: Tables, g: Gaze, d: Desk, s: Settings, node: int) -> None:
         if g.cells[square] == item and (g.sees[here, square] or marks[square] & IN_IMAGE):
             marks[square] |= IN_IMAGE
             confirmed += 1
-    if confirmed >= s.core_items:
+    if confirmed >= m.core_items:
         marks[here] |= TAKEN
         for item in in_view(g):
             piece, square = g.facts[item].piece, g.facts[item].square
@@ -204,12 +205,12 @@ def _keep_chunk(t: Tables, g: Gaze, d: Desk) -> None:
 
 
 @called
-def _rebuild(t: Tables, g: Gaze, d: Desk, s: Settings, scores: Any) -> None:
+def _rebuild(t: Tables, g: Gaze, d: Desk, m: Parameters, scores: Any) -> None:
     right = placed = largest = total = chunks = 0
     for node in t.held[: t.used.held]:
         # A node that is held ranks above an equally rich one that was only kept.
         for item in image(t, node):
-            _place(g, d, item, SURE if s.java else 2 * t.nodes[node].information + 1)
+            _place(g, d, item, SURE if m.java else 2 * t.nodes[node].information + 1)
         fillings = _fillings(t, g, d, node)
         for item in fillings:
             _place(g, d, item, SURE)

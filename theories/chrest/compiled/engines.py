@@ -1,13 +1,14 @@
 """Takes cohorts through experiments on boards, and on the familiarity of strings."""
 
 from collections import defaultdict
-from itertools import groupby, product
+from itertools import product
+from typing import Any
 
 import numpy as np
 
 from chrest_sim.core.compiler.compiled_draws import RESPOND, at
 from chrest_sim.core.draws import Draws
-from chrest_sim.core.experiment.boards import PEOPLE_PER_PRACTICE, SCORES, Viewing
+from chrest_sim.core.experiment.boards import SCORES, Viewing
 from chrest_sim.core.experiment.drawn_stimuli import drawn_members, drawn_positions, practice_draws
 from chrest_sim.core.experiment.schedule import NOT_RECORDED, Recorded, Schedule
 from chrest_sim.core.model.model_set import ModelSet
@@ -16,35 +17,28 @@ from chrest_sim.theories.chrest.compiled import growth
 from chrest_sim.theories.chrest.compiled.boards import desk_for, recall_boards
 from chrest_sim.theories.chrest.compiled.eye import gaze_on
 from chrest_sim.theories.chrest.compiled.tables import Tables, as_records, blank_tables, with_room
-from chrest_sim.theories.chrest.graph.chunks import Settings, settings_of
+from chrest_sim.theories.chrest.graph.parameters import Parameters
 from chrest_sim.theories.chrest.graph.viewing import CHUNK_SIZES
 
 QUANTITIES = (*SCORES, *CHUNK_SIZES)
 
 
-def recall_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
-    plan, settings = schedule.plan, list(map(settings_of, models))
-    viewing = plan.design.viewing
+def recall_cohort(model_set: ModelSet, schedule: Schedule, out: Recorded) -> None:
+    plan, viewing, models = schedule.plan, schedule.plan.design.viewing, list[Any](model_set)
     assert viewing is not None
-    alike, sharing = defaultdict[Settings, list[int]](list), defaultdict[Draws, list[int]](list)
-    for row, each in enumerate(settings):
-        alike[each.for_practice()].append(row)
-    for _, group in groupby(schedule.participants, lambda each: each // PEOPLE_PER_PRACTICE):
-        people = list(group)
-        draws = practice_draws(schedule.seed, schedule.cohort, people[0])
-        sharing[draws] += [each - schedule.participants.start for each in people]
-    scores = np.empty((len(settings), len(schedule.participants), plan.trials, len(QUANTITIES)))
-    waiting = list(product(alike, sharing))
+    alike, sharing = defaultdict[object, list[int]](list), defaultdict[Draws, list[int]](list)
+    for row, model in enumerate(models):
+        alike[model.shaping()].append(row)
+    for place, number in enumerate(schedule.participants):
+        sharing[practice_draws(schedule.seed, schedule.cohort, number)].append(place)
+    scores = np.empty((len(models), len(schedule.participants), plan.trials, len(QUANTITIES)))
+    waiting = list(product(alike.values(), sharing))
     while waiting:
-        free = (each for each in waiting if not growth.is_being_grown(viewing, *each))
-        practice, draws = next(free, waiting[0])
-        waiting.remove((practice, draws))
-        tables, rows, who = (
-            growth.practised(viewing, practice, draws),
-            alike[practice],
-            sharing[draws],
-        )
-        chosen = [settings[row] for row in rows]
+        free = ((r, d) for r, d in waiting if not growth.is_being_grown(viewing, models[r[0]], d))
+        rows, draws = next(free, waiting[0])
+        waiting.remove((rows, draws))
+        chosen, who = [models[row] for row in rows], sharing[draws]
+        tables = growth.practised(viewing, chosen[0], draws)
         scores[np.ix_(rows, who)] = _recall(tables, chosen, viewing, schedule, who)
     out.taken[:], scores = True, scores[:, :, plan.column != NOT_RECORDED]
     for place, name in enumerate(plan.quantities):
@@ -53,7 +47,7 @@ def recall_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
 
 
 def _recall(
-    shared: Tables, settings: list[Settings], viewing: Viewing, schedule: Schedule, who: list[int]
+    shared: Tables, chosen: list[Parameters], viewing: Viewing, schedule: Schedule, who: list[int]
 ) -> Floats:
     """Return [model, participant, trial, quantity] for those who share a practice."""
     places, people = np.arange(schedule.plan.trials), schedule.trials.people[who]
@@ -61,10 +55,10 @@ def _recall(
     keys = at(at(people[:, None], places), np.array([RESPOND]))
     positions = drawn_positions(viewing, people, places)
     own = shared._replace(held=shared.held.copy(), used=shared.used.copy())
-    models, gaze = as_records(settings), gaze_on(viewing.board, settings[0].field_of_view)
+    models, gaze = as_records(chosen), gaze_on(viewing.board, chosen[0].field_of_view)
     desk = desk_for(own, gaze, int(exposures_ms.max() / models["fixation_ms"].min()))
     scores = np.empty((len(models), *keys.shape, len(QUANTITIES)))
-    if not settings[0].java:
+    if not chosen[0].java:
         trials = positions.reshape(keys.size, -1), exposures_ms.ravel(), keys.ravel()
         recall_boards(own, gaze, desk, models, trials, scores.reshape(len(models), keys.size, -1))
         return scores
@@ -93,10 +87,9 @@ def judge_cohort(models: ModelSet, schedule: Schedule, out: Recorded) -> None:
     longest, studied = np.diff(strings[1]).max(), np.count_nonzero(plan.steps["feedback"] >= 0)
     tables = with_room(blank_tables(None), int(studied * longest) + 1, int(longest))
     familiar = np.zeros(out.taken.shape[1:], np.bool_)
-    for row, model in enumerate(models):
-        (s,) = as_records([settings_of(model)])
-        growth.judge_strings(tables, s, strings, schedule.trials, shown, familiar)
+    for row, m in enumerate(as_records(list[Any](models))):
+        growth.judge_strings(tables, m, strings, schedule.trials, shown, familiar)
         chances = np.stack([familiar, ~familiar], axis=-1)
-        out.probabilities[row] = (1 - model.lapse) * chances + model.lapse / 2
+        out.probabilities[row] = (1 - m["lapse"]) * chances + m["lapse"] / 2
     out.taken[:] = plan.asked
     out.quantities[:] = np.nan

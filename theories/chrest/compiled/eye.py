@@ -18,12 +18,13 @@ from chrest_sim.theories.chrest.compiled.tables import (
     release,
     to_front,
 )
-from chrest_sim.theories.chrest.graph.chunks import (
+from chrest_sim.theories.chrest.graph.eye import (
     EXPERIENCED_NODES,
     NEARBY_TRIES,
     SALIENT_FIXATIONS,
+    stands_out,
+    ways_of,
 )
-from chrest_sim.theories.chrest.graph.eye import stands_out, ways_of
 
 OTHER_RULE, NEARBY_PIECE, GUIDED, GUIDED_TO_A_NEWCOMER = range(4)
 FACTS = record_of(np.int16, "piece square strikes_novices strikes_experts")

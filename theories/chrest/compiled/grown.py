@@ -22,8 +22,8 @@ from chrest_sim.theories.chrest.compiled.tables import (
     indexed,
     join,
 )
-from chrest_sim.theories.chrest.graph.chunks import LARGEST_STM
 from chrest_sim.theories.chrest.graph.network import END, Modality, Network, Node, Pattern, Tree
+from chrest_sim.theories.chrest.graph.parameters import LARGEST_STM
 
 UNKNOWN_ITEM = -2
 
@@ -62,6 +62,9 @@ class GrownNetwork(Tree):
 
     def __len__(self) -> int:
         return len(self.tables.nodes) - 1
+
+    def sizes_after(self, studied: Ints) -> Ints:
+        return np.asarray(self.tables.nodes["born"][1:].searchsorted(studied, "right"))
 
     def _value(self, node: Node, column: str) -> int:
         return self._columns[column][ROOT if isinstance(node, str) else node]

@@ -27,7 +27,8 @@ from chrest_sim.theories.chrest.compiled.tables import (
     sort,
     with_room,
 )
-from chrest_sim.theories.chrest.graph.chunks import STUDY_FIXATIONS, Settings
+from chrest_sim.theories.chrest.graph.parameters import Parameters
+from chrest_sim.theories.chrest.graph.viewing import STUDY_FIXATIONS
 
 ITEMS_AT_ONCE = 10_000
 SPARE_BOARDS = 2_000
@@ -37,17 +38,17 @@ Strings = tuple[Ints, Ints]
 
 
 @called
-def _study_string(t: Tables, s: Settings, string: Any, chance: float, key: Any) -> None:
+def _study_string(t: Tables, m: Parameters, string: Any, chance: float, key: Any) -> None:
     done = act = 0
     while done < len(string):
         if chance == 1 or uniform(key, act) < chance:
-            learn(t, s, string[done:])
+            learn(t, m, string[done:])
         node = sort(t, string[done:])
         done, act = len(string) if node == ROOT else done + t.nodes[node].contents_size, act + 1
 
 
 @compiled
-def study_strings(tables: Tables, s: Settings, items: Any, starts: Any, nodes: int) -> int:
+def study_strings(tables: Tables, m: Parameters, items: Any, starts: Any, nodes: int) -> int:
     """Study strings while there is room and there are fewer nodes. Return how many that was."""
     t = unowned(tables)
     for done in range(len(starts) - 1):
@@ -56,7 +57,7 @@ def study_strings(tables: Tables, s: Settings, items: Any, starts: Any, nodes: i
         if full or t.used.nodes > nodes:
             return done
         t.used.studied += 1
-        _study_string(t, s, items[starts[done] : starts[done + 1]], 1.0, np.uint64(0))
+        _study_string(t, m, items[starts[done] : starts[done + 1]], 1.0, np.uint64(0))
     return len(starts) - 1
 
 
@@ -68,19 +69,19 @@ def sort_strings(tables: Tables, items: Any, starts: Any, found: Any) -> None:
 
 
 @inlined
-def _seems_familiar(t: Tables, s: Settings, string: Any) -> bool:
+def _seems_familiar(t: Tables, m: Parameters, string: Any) -> bool:
     done = chunks = single = 0
     node = sort(t, string)
     while node != ROOT:
         size = t.nodes[node].contents_size
         done, chunks, single = done + size, chunks + 1, single + (size == 1)
         node = sort(t, string[done:])
-    return chunks <= s.most_chunks and single <= s.most_single_items
+    return chunks <= m.most_chunks and single <= m.most_single_items
 
 
 @compiled
 def judge_strings(
-    tables: Tables, s: Settings, strings: Any, trials: Any, shown: Any, out: Any
+    tables: Tables, m: Parameters, strings: Any, trials: Any, shown: Any, out: Any
 ) -> None:
     """Mark [participant, column] where a string seems familiar.
 
@@ -94,10 +95,10 @@ def judge_strings(
             step, number = trials.steps[who, trial], shown[who, trial]
             string = items[starts[number] : starts[number + 1]]
             if step.column >= 0:
-                out[who, step.column] = _seems_familiar(t, s, string)
+                out[who, step.column] = _seems_familiar(t, m, string)
             if step.feedback >= 0:
                 key = at(at(trials.people[who], trial), LEARN)
-                _study_string(t, s, string, s.learning_probability, key)
+                _study_string(t, m, string, m.learning_probability, key)
 
 
 def as_strings(patterns: Sequence[Sequence[str]], number: Callable[[str], int]) -> Strings:
@@ -114,7 +115,7 @@ def shuffled(count: int, draws: Draws, number: int) -> Ints:
 
 def study_positions(
     tables: Tables,
-    settings: Settings,
+    model: Parameters,
     board: Board,
     cells: Ints,
     draws: Draws,
@@ -122,14 +123,14 @@ def study_positions(
     tell: Callable[[Tables], None] = lambda tables: None,
 ) -> Tables:
     """Study positions in order, until there are so many nodes."""
-    gaze, (s,) = gaze_on(board, settings.field_of_view), as_records([settings])
-    longest = min((2 * settings.field_of_view + 1) ** 2 + STUDY_FIXATIONS, board.size)
+    gaze, (m,) = gaze_on(board, model.field_of_view), as_records([model])
+    longest = min((2 * model.field_of_view + 1) ** 2 + STUDY_FIXATIONS, board.size)
     # The Java CHREST can join patterns that were never seen together.
-    longest = len(board.items) if settings.java else longest
+    longest = len(board.items) if model.java else longest
     size, key = max(ITEMS_AT_ONCE // longest, 1), np.uint64(draws.at(Purpose.LEARN).key)
     for first in range(0, len(cells), size):
         tables = with_room(tables, size * STUDY_FIXATIONS, longest)
-        study_boards(tables, gaze, s, cells[first : first + size], key, nodes)
+        study_boards(tables, gaze, m, cells[first : first + size], key, nodes)
         tell(tables)
         if tables.used.nodes > nodes:
             break
@@ -142,18 +143,18 @@ def has_stalled(tables: Tables) -> bool:
 
 
 def study_lines(
-    tables: Tables, settings: Settings, strings: Strings, nodes: int, tell: Callable[[Tables], None]
+    tables: Tables, model: Parameters, strings: Strings, nodes: int, tell: Callable[[Tables], None]
 ) -> Tables:
-    (items, starts), (s,) = strings, as_records([settings])
+    (items, starts), (m,) = strings, as_records([model])
     while len(starts) > 1 and tables.used.nodes <= nodes:
         size = int(starts[1] - starts[0])
         tables = with_room(tables, max(size, ITEMS_AT_ONCE // size), size)
-        starts = starts[study_strings(tables, s, items, starts[:ITEMS_AT_ONCE], nodes) :]
+        starts = starts[study_strings(tables, m, items, starts[:ITEMS_AT_ONCE], nodes) :]
         tell(tables)
     return tables
 
 
-def finished(tables: Tables, settings: Settings, board: Board | None) -> Tables:
+def finished(tables: Tables, model: Parameters, board: Board | None) -> Tables:
     """Return tables that are ready to be asked, with their templates and without spare room."""
     tables = tables._replace(
         nodes=tables.nodes[: tables.used.nodes].copy(),
@@ -164,8 +165,8 @@ def finished(tables: Tables, settings: Settings, board: Board | None) -> Tables:
     if board is None:
         return tables
     slots = np.zeros((len(tables.nodes) + 1, tables.slots.shape[1]), np.bool_)
-    gaze, (s,) = gaze_on(board, settings.field_of_view), as_records([settings])
-    return tables._replace(slots=slots[: build_templates(tables, gaze, s, slots) + 1].copy())
+    gaze, (m,) = gaze_on(board, model.field_of_view), as_records([model])
+    return tables._replace(slots=slots[: build_templates(tables, gaze, m, slots) + 1].copy())
 
 
 # Threads that want the same network wait for the first.
@@ -174,22 +175,22 @@ _grown: dict[object, Tables | str] = {}
 _guard = Lock()
 
 
-def _key(viewing: Viewing, settings: Settings, draws: Draws) -> tuple[Any, ...]:
-    return viewing.board, viewing.practice, viewing.nodes, settings.for_practice(), draws
+def _key(viewing: Viewing, model: Parameters, draws: Draws) -> object:
+    return viewing.board, viewing.practice, viewing.nodes, model.shaping(), draws
 
 
-def is_being_grown(viewing: Viewing, settings: Settings, draws: Draws) -> bool:
+def is_being_grown(viewing: Viewing, model: Parameters, draws: Draws) -> bool:
     """Whether another thread is busy with this practice."""
-    return _key(viewing, settings, draws) in _growing
+    return _key(viewing, model, draws) in _growing
 
 
-def practised(viewing: Viewing, settings: Settings, draws: Draws) -> Tables:
+def practised(viewing: Viewing, model: Parameters, draws: Draws) -> Tables:
     """Return tables that must not be changed."""
-    key = _key(viewing, settings, draws)
+    key = _key(viewing, model, draws)
     with _guard:
         growing = _growing.setdefault(key, Lock())
     with growing:
-        found = _grown.get(key) or _practise(*key)
+        found = _grown.get(key) or _practise(viewing, model, draws)
         with _guard:
             is_new = _grown.pop(key, None) is None
             _grown[key] = found
@@ -209,11 +210,10 @@ def _cells(board: Board, practice: str) -> Ints:
     return board.cells(practice)
 
 
-def _practise(
-    board: Board, practice: str, nodes: int, settings: Settings, draws: Draws
-) -> Tables | str:
+def _practise(viewing: Viewing, model: Parameters, draws: Draws) -> Tables | str:
     """Return the tables, or why they cannot be had."""
-    cells, tables, passes = _cells(board, practice), blank_tables(board), count()
+    board, nodes, passes = viewing.board, viewing.nodes, count()
+    cells, tables = _cells(board, viewing.practice), blank_tables(board)
     while tables.used.nodes <= nodes:
         if has_stalled(tables):
             return (
@@ -221,5 +221,5 @@ def _practise(
                 f"nodes, short of {nodes:,}. Give more positions, or ask for fewer nodes."
             )
         order = shuffled(len(cells), draws, next(passes))
-        tables = study_positions(tables, settings, board, cells[order], draws, nodes)
-    return finished(tables, settings, board)
+        tables = study_positions(tables, model, board, cells[order], draws, nodes)
+    return finished(tables, model, board)

@@ -4,15 +4,17 @@ Two facts keep them small. A node's image begins with its contents, unless it is
 of ``items`` holds both. And every test is the contents of some node, so a test is a node's number.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, get_type_hints
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from chrest_sim.core.compiler.cache import called, compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import at
 from chrest_sim.core.experiment.boards import Board
-from chrest_sim.theories.chrest.graph.chunks import LARGEST_STM, Settings
+from chrest_sim.theories.chrest.graph.parameters import LARGEST_STM, Parameters
 
 ROOT, END_ITEM = 0, -1
 
@@ -65,9 +67,11 @@ def blank_tables(board: Board | None) -> Tables:
     )
 
 
-def as_records(settings: Sequence[Settings]) -> Any:
-    """Compiled code passes a record by its address, and reads it as it would the settings."""
-    return np.array(settings, list(get_type_hints(Settings).items()))
+def as_records(models: Iterable[Parameters]) -> Any:
+    """Compiled code passes a record by its address, and reads it as it would the model."""
+    kinds = {each.name: each.type for each in attrs.fields(Parameters) if each.type in (int, float)}
+    kinds |= {"java": bool, "any_piece_first": bool}
+    return np.array(list(map(attrgetter(*kinds), models)), list(kinds.items()))
 
 
 def with_room(tables: Tables, acts: int, longest: int) -> Tables:
@@ -136,7 +140,7 @@ def child_for(t: Tables, parent: int, pattern: Any, shortest: int) -> int:
     return child
 
 
-@called
+@inlined
 def sort(t: Tables, pattern: Any) -> int:
     node, done = ROOT, 0
     while done < len(pattern):
@@ -198,15 +202,15 @@ def richest_linked(t: Tables, node: int) -> int:
 
 
 @inlined
-def are_similar(t: Tables, s: Settings, one: int, other: int) -> bool:
+def are_similar(t: Tables, m: Parameters, one: int, other: int) -> bool:
     """Both images are in order."""
-    if one == other or min(t.nodes[one].image_size, t.nodes[other].image_size) < s.similarity:
+    if one == other or min(t.nodes[one].image_size, t.nodes[other].image_size) < m.similarity:
         return False
     first, second, shared, a, b = image(t, one), image(t, other), 0, 0, 0
     while a < len(first) and b < len(second):
         left, right = first[a], second[b]
         shared, a, b = shared + (left == right), a + (left <= right), b + (right <= left)
-    return shared >= s.similarity
+    return shared >= m.similarity
 
 
 @inlined
@@ -225,13 +229,13 @@ def join(t: Tables, one: int, other: int) -> None:
 
 
 @inlined
-def hypothesis(t: Tables, s: Settings) -> int:
+def hypothesis(t: Tables, m: Parameters) -> int:
     choice: int = t.held[0]
-    if s.java and choice == ROOT:
+    if m.java and choice == ROOT:
         return choice
     for node in t.held[1 : t.used.held]:
         richer = t.nodes[node].information > t.nodes[choice].information
-        if richer and (not s.java or matches(contents(t, choice), contents(t, node))):
+        if richer and (not m.java or matches(contents(t, choice), contents(t, node))):
             choice = node
     return choice
 
@@ -259,33 +263,33 @@ def to_front(t: Tables, node: int) -> bool:
 
 
 @inlined
-def hold(t: Tables, s: Settings, node: int) -> bool:
+def hold(t: Tables, m: Parameters, node: int) -> bool:
     """Do likewise, and drop a node if there are too many."""
     is_new = to_front(t, node)
-    if t.used.held > s.stm_size:
+    if t.used.held > m.stm_size:
         last = t.held[t.used.held - 1]
-        protected = last == hypothesis(t, s)
+        protected = last == hypothesis(t, m)
         t.used.held -= 1
         if protected:
             t.held[t.used.held - 1] = last
-        if protected and s.java:
+        if protected and m.java:
             to_front(t, last)
     return is_new
 
 
 @called
-def _enter(t: Tables, s: Settings, node: int) -> int:
-    if t.slots.size and t.used.held and are_similar(t, s, t.held[0], node):
+def _enter(t: Tables, m: Parameters, node: int) -> int:
+    if t.slots.size and t.used.held and are_similar(t, m, t.held[0], node):
         join(t, np.int64(t.held[0]), node)
-    hold(t, s, node)
+    hold(t, m, node)
     return node
 
 
 @called
-def learn(t: Tables, s: Settings, pattern: Any) -> None:
+def learn(t: Tables, m: Parameters, pattern: Any) -> None:
     """Only a board has kinds of slot, and so semantic links and an order of items."""
     node = sort(t, pattern)
-    node = _enter(t, s, richest_linked(t, node) if s.java else node)
+    node = _enter(t, m, richest_linked(t, node) if m.java else node)
     row, spare = t.nodes[node], t.items[t.used.items :]
     known = t.items[row.start : row.start + row.image_size]
     familiar = node != ROOT and matches(known, pattern)
@@ -297,17 +301,17 @@ def learn(t: Tables, s: Settings, pattern: Any) -> None:
     if is_end:
         spare[0], rest = END_ITEM, spare[:1]
     chunk = sort(t, rest)
-    chunk = _enter(t, s, richest_linked(t, chunk) if s.java else chunk)
+    chunk = _enter(t, m, richest_linked(t, chunk) if m.java else chunk)
     if chunk == ROOT:
         spare[0] = rest[0]
         node = _grow(t, ROOT, t.used.nodes, 1, int(is_end))
-        t.busy_until[0] += 0 if is_end else s.discrimination_ms
+        t.busy_until[0] += 0 if is_end else m.discrimination_ms
     elif familiar:
         for place in range(first + 1):
             spare[place] = pattern[place]
         row.start, row.image_size, row.information = t.used.items, first + 1, row.information + 1
         t.used.items += first + 1
-        t.busy_until[0] += s.familiarisation_ms
+        t.busy_until[0] += m.familiarisation_ms
     else:
         if not matches(contents(t, chunk), rest):
             chunk = sort(t, rest[:1])
@@ -321,8 +325,8 @@ def learn(t: Tables, s: Settings, pattern: Any) -> None:
                 else:
                     spare[size], size = item, size + 1
             node = _grow(t, node, chunk, size, size)
-            t.busy_until[0] += s.discrimination_ms
-    _enter(t, s, node)
+            t.busy_until[0] += m.discrimination_ms
+    _enter(t, m, node)
 
 
 @inlined

@@ -22,6 +22,7 @@ from chrest_sim.core.model.array_model import Steps
 from chrest_sim.core.types import Ints
 from chrest_sim.theories.arithmetic import in_proportion
 from chrest_sim.theories.chrest.graph.network import END, Pattern, items_of
+from chrest_sim.theories.chrest.graph.parameters import Parameters
 
 # Columns of the node table. SOURCE is a word that begins with the node's contents.
 PARENT, DEPTH, SIZE, SOURCE, IMAGE_SIZE, IMAGE, LINK, NEWEST_CHILD, OLDER_SIBLING = range(9)
@@ -37,17 +38,8 @@ Index = int | np.uint32
 NODES_PER_ITEM = 8
 
 
-class CompiledMemory(Steps):
-    """Its steps are run on a CHREST model, and read these of its parameters."""
-
-    learning_probability: float
-    reaction_ms: float
-    sorting_ms: float
-    order_variability: float
-    weights: Any
-    discrimination_ms: float
-    familiarisation_ms: float
-    link_ms: float
+class CompiledMemory(Steps, Parameters):
+    """Its steps are run on a CHREST model."""
 
     counted_by: ClassVar[Mapping[str, str]] = {"nodes": "count"}
     sorted_by: ClassVar[str] = "learning_probability"

@@ -86,7 +86,7 @@ def _memory(network: Tree, fixation: Fixation) -> StateTable:
 
 def fixation_state(recall: Recalled, number: int) -> tuple[str, State]:
     board, position, fixation = recall.eye.board, recall.eye.position, recall.fixations[number]
-    field = board.around(fixation.square, recall.settings.field_of_view)
+    field = board.around(fixation.square, recall.model.field_of_view)
 
     def shown(square: str) -> str:
         piece = position.get(square, EMPTY)

@@ -5,13 +5,12 @@ from typing import Any, Literal
 
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.experiment.boards import CHESS, Board, Position
-from chrest_sim.theories.chrest.graph.chunks import (
-    EXPERIENCED_NODES,
-    NEARBY_TRIES,
-    SALIENT_FIXATIONS,
-    ChunkMemory,
-)
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.network import END, Pattern, Tree
+
+EXPERIENCED_NODES = 2_000
+SALIENT_FIXATIONS = 4
+NEARBY_TRIES = 3
 
 _STRAIGHT = ((0, 1), (1, 0), (0, -1), (-1, 0))
 _DIAGONAL = ((1, 1), (1, -1), (-1, 1), (-1, -1))
@@ -65,7 +64,7 @@ class Eye:
     def __init__(self, memory: ChunkMemory[Any], position: Position, draws: Draws) -> None:
         assert memory.board is not None
         self.memory, self.board, self.position = memory, memory.board, position
-        self._draws, self._reach = draws, memory.settings.field_of_view
+        self._draws, self._reach = draws, memory.model.field_of_view
         self.path = [self.board.centre]
         self._seen = set(self.field)
 

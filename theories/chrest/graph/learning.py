@@ -7,7 +7,7 @@ from typing import Protocol
 
 import attrs
 
-from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, Settings
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.network import (
     END,
     Modality,
@@ -18,6 +18,7 @@ from chrest_sim.theories.chrest.graph.network import (
     as_text,
     matches,
 )
+from chrest_sim.theories.chrest.graph.parameters import Parameters
 
 
 @attrs.frozen
@@ -33,7 +34,7 @@ class Learner(Protocol):
     """A memory that learns. Those of trials and of chunks differ in their short-term memories."""
 
     network: Network
-    settings: Settings
+    model: Parameters
     busy_until: float
 
     def reach(self, pattern: Pattern, modality: Modality) -> Node:
@@ -62,7 +63,7 @@ def _discriminate(memory: Learner, node: Node, pattern: Pattern, modality: Modal
         return Act(node, "the test is there already", changed=False)
     contents = memory.as_contents(network.contents(node) + test)
     child = network.grow(node, test, image=contents, contents=contents)
-    memory.busy_until += memory.settings.discrimination_ms
+    memory.busy_until += memory.model.discrimination_ms
     return Act(child, f"grew node {child} below {mention(network, node)}, testing {as_text(test)}")
 
 
@@ -74,14 +75,14 @@ def _familiarise(memory: Learner, node: Node, pattern: Pattern, modality: Modali
     if memory.reach((item,), modality) == modality:
         return _learn_primitive(memory, item, modality)
     memory.network.extend_image(node, item)
-    memory.busy_until += memory.settings.familiarisation_ms
+    memory.busy_until += memory.model.familiarisation_ms
     return Act(node, f"added {item} to the image of {mention(memory.network, node)}")
 
 
 def _learn_primitive(memory: Learner, item: str, modality: Modality) -> Act:
     if item == END:
         return Act(memory.network.grow(modality, (END,), image=(END,)), "learnt the end marker")
-    memory.busy_until += memory.settings.discrimination_ms
+    memory.busy_until += memory.model.discrimination_ms
     node = memory.network.grow(modality, (item,), image=())
     return Act(node, f"learnt {item} as a {modality} primitive, node {node}")
 
@@ -131,10 +132,10 @@ def split(network: Tree, string: Pattern) -> list[Node]:
 
 def build_templates(memory: ChunkMemory[Network]) -> None:
     """Give every node its slots afresh."""
-    network, settings = memory.network, memory.settings
+    network, model = memory.network, memory.model
     for node in range(1, len(network) + 1):
         contents, pieces, squares = network.contents(node), Counter[str](), Counter[str]()
-        if len(contents) >= settings.template_items:
+        if len(contents) >= model.template_items:
             for each in (node, *network.children(node), *network.similar(node)):
                 rest = _after_shared_prefix(network.remembered(each), contents)
                 pieces.update(item[0] for item in rest)
@@ -143,6 +144,6 @@ def build_templates(memory: ChunkMemory[Network]) -> None:
             slot
             for counts in (pieces, squares)
             for slot in sorted(counts)
-            if counts[slot] >= settings.slot_repeats
+            if counts[slot] >= model.slot_repeats
         ]
         network.give_slots(node, tuple(slots))

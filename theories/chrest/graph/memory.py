@@ -3,9 +3,9 @@
 import attrs
 
 from chrest_sim.core.draws import Moment, in_seconds
-from chrest_sim.theories.chrest.graph.chunks import Settings
 from chrest_sim.theories.chrest.graph.learning import Act, act, mention
 from chrest_sim.theories.chrest.graph.network import Modality, Network, Node, Pattern, matches
+from chrest_sim.theories.chrest.graph.parameters import Parameters
 
 SHORT_TERM_CAPACITY = {"visual": 4, "verbal": 2}
 
@@ -14,7 +14,7 @@ SHORT_TERM_CAPACITY = {"visual": 4, "verbal": 2}
 class Memory:
     """Long- and short-term memories. One act of learning keeps them busy for its duration."""
 
-    settings: Settings
+    model: Parameters
     network: Network = attrs.field(factory=Network)
     short_term: dict[Modality, list[Node]] = attrs.Factory(lambda: {"visual": [], "verbal": []})
     busy_until: float = 0.0
@@ -38,7 +38,7 @@ class Memory:
         node = self.reach(pattern, modality)
         if self.busy_until > time_ms:
             return Act(node, f"busy until {in_seconds(self.busy_until)}", changed=False)
-        if draw >= self.settings.learning_probability:
+        if draw >= self.model.learning_probability:
             return Act(node, "the learning probability said no", changed=False)
         self.busy_until = time_ms
         return act(self, node, pattern, modality)
@@ -51,7 +51,7 @@ class Memory:
             return [seen, heard]
         verb = "relinked" if self.network.linked(seen.node) == heard.node else "linked"
         self.network.link(seen.node, heard.node)
-        self.busy_until += self.settings.link_ms
+        self.busy_until += self.model.link_ms
         words = f"{verb} {mention(self.network, seen.node)} to {mention(self.network, heard.node)}"
         return [seen, heard, Act(seen.node, words)]
 
@@ -62,14 +62,14 @@ class Memory:
         """
         acts: list[Act] = []
         # Being willing n times running has the chance p^n, so one draw serves for every act.
-        draw, bar = now.uniform(), self.settings.learning_probability
+        draw, bar = now.uniform(), self.model.learning_probability
         while (time_ms := max(now.time_ms, self.busy_until)) < now.time_ms + now.interval_ms:
             if draw >= bar:
                 return [*acts, Act("verbal", "the learning probability said no", changed=False)]
             acts.append(self._next_act(stimulus, response, time_ms))
             if not acts[-1].changed:
                 break
-            bar *= self.settings.learning_probability
+            bar *= self.model.learning_probability
         return acts or [Act("verbal", f"busy until {in_seconds(time_ms)}", changed=False)]
 
     def _next_act(self, stimulus: Pattern, response: Pattern, time_ms: float) -> Act:
@@ -85,6 +85,6 @@ class Memory:
         if linked is not None and network.remembered(cue) != stimulus[:-1]:
             return self.learn(stimulus, "verbal", time_ms)
         network.link(cue, target)
-        self.busy_until = time_ms + self.settings.link_ms
+        self.busy_until = time_ms + self.model.link_ms
         verb = "associated" if linked is None else "associated anew"
         return Act(cue, f"{verb} {mention(network, cue)} with {mention(network, target)}")

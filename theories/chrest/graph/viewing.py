@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import attrs
 
 from chrest_sim.core.experiment.boards import recall_scores
-from chrest_sim.theories.chrest.graph.chunks import STUDY_FIXATIONS
 from chrest_sim.theories.chrest.graph.eye import Eye, Rule
 from chrest_sim.theories.chrest.graph.learning import learn
 from chrest_sim.theories.chrest.graph.network import Node, Pattern
 
+STUDY_FIXATIONS = 20
 CHUNK_SIZES = ("largest_chunk", "mean_chunk")
 
 
@@ -43,7 +43,7 @@ class Recalled:
     """
 
     def __init__(self, eye: Eye, time_ms: float) -> None:
-        self.eye, self.memory, self.settings = eye, eye.memory, eye.memory.settings
+        self.eye, self.memory, self.model = eye, eye.memory, eye.memory.model
         self.memory.held, self.memory.noticed = [], {}
         self.time_ms = time_ms
         self.fixations: list[Fixation] = []
@@ -62,18 +62,18 @@ class Recalled:
         return f"Recalled({self.recalled!r}, {self.scores['recall']:.0f}% right)"
 
     def _look(self) -> None:
-        eye, memory, settings = self.eye, self.memory, self.settings
+        eye, memory, model = self.eye, self.memory, self.model
         chunks = pieces = 0
-        for number in range(1, int(self.time_ms / settings.fixation_ms) + 1):
-            rule = eye.fixate(any_piece_first=settings.any_piece_first)
-            view, end_ms = eye.items_on(eye.field), number * settings.fixation_ms
+        for number in range(1, int(self.time_ms / model.fixation_ms) + 1):
+            rule = eye.fixate(any_piece_first=model.any_piece_first)
+            view, end_ms = eye.items_on(eye.field), number * model.fixation_ms
             if rule != "guided":
                 memory.recognise(view)
-            self._fill(memory.held[0] if settings.java else memory.hypothesis(), view)
-            while not settings.java and (chunks + 1) * settings.keep_chunk_ms <= end_ms:
+            self._fill(memory.held[0] if model.java else memory.hypothesis(), view)
+            while not model.java and (chunks + 1) * model.keep_chunk_ms <= end_ms:
                 self._keep_chunk()
                 chunks += 1
-            while not settings.java and (pieces + 1) * settings.keep_piece_ms <= end_ms:
+            while not model.java and (pieces + 1) * model.keep_piece_ms <= end_ms:
                 kept = self._kept()
                 self._kept_singly.update([item for item in view if item not in kept][:1])
                 pieces += 1
@@ -88,7 +88,7 @@ class Recalled:
         image, slots = self.memory.network.remembered(node), self.memory.network.slots(node)
         noticed = self.memory.noticed.setdefault(node, set())
         noticed.update(item for item in view if item in image)
-        if len(noticed.intersection(image)) >= self.settings.core_items:
+        if len(noticed.intersection(image)) >= self.model.core_items:
             noticed.update(item for item in view if item[0] in slots or item[1:] in slots)
 
     def _kept(self) -> set[str]:
@@ -102,7 +102,7 @@ class Recalled:
 
     def _rebuild(self) -> dict[str, tuple[str, Node | None]]:
         memory, network = self.memory, self.memory.network
-        if self.settings.java:
+        if self.model.java:
             return {item[1:]: (item[0], node) for node in memory.held for item in self._chunk(node)}
         richest_first = sorted(
             (*memory.held, *self._kept_nodes), key=lambda node: -network.information(node)
