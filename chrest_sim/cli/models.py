@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from chrest_sim.cli.options import tell
 from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.model.model_set import AnyModel, theory_of
@@ -13,7 +12,7 @@ from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.studies.results.read_archive import fitted_setup, results_lag
+from chrest_sim.studies.results.read_archive import fitted_setup
 from chrest_sim.theories import built_in_theories
 
 
@@ -26,7 +25,6 @@ def chosen_setup(
         model, usual = fitted_setup(
             archive, find_any_theory(theory) if ".py" in theory else theory, task or COMPROMISE
         )
-        tell(results_lag(archive))
     elif task is not None:
         raise InputError("--task picks a model from an archive. Add --archive FILE.")
     else:

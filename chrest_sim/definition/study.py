@@ -169,7 +169,8 @@ class Study:
         known = attrs.asdict(algorithm)
         for name, value in settings.items():
             # Switching off what an algorithm lacks asks for what it does anyway.
-            if name not in known and value is not None and value is not False:
+            is_off = name in ("bias", "refine") and value is False
+            if name not in known and value is not None and not is_off:
                 raise InputError(f"{algorithm.name} has no {name!r}. It has: {', '.join(known)}.")
         changes = {k: value for k, value in settings.items() if k in known and value is not None}
         algorithm = attrs.evolve(algorithm, **changes)

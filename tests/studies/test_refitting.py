@@ -61,7 +61,7 @@ def test_simulated_data_have_the_real_size_and_tasks_of_the_same_data_share_them
     guessed = attrs.evolve(five_four_tasks()[2], participants=64, assumed=True)
     study = Study("s", [Context], [first, second, guessed, counted])
     with Executor(1) as executor:
-        maker = DataMaker(study, executor, None)
+        maker = DataMaker(Scorer(study, executor), None)
         sse, aad, other, made = maker.data_set("context", Context(guessing=0.8))
     assert list(maker.sizes().values())[1:] == [
         "32 participants",

@@ -34,6 +34,7 @@ from chrest_sim.core.experiment.schedule import Plan
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.studies.inference.simulated_data import DataMaker
 from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
 
 PATTERNS = ["".join(each) for each in itertools.product("01", repeat=4)]
 SLIP, DRIFT = 0.05, 0.05
@@ -186,7 +187,7 @@ def test_without_chance_the_sequence_is_worth_just_what_its_trials_are():
 def test_made_up_people_keep_their_hidden_state():
     study, _ = drifting_people(2)
     with Executor(1) as executor:
-        made = DataMaker(study, executor, None).data_set("context", Drifting(drift=0))
+        made = DataMaker(Scorer(study, executor), None).data_set("context", Drifting(drift=0))
     per_response = evaluate(Drifting(drift=0), study.with_data(made))["t"].fitness / 300
     assert per_response < 0.3
 

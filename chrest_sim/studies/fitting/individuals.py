@@ -59,9 +59,10 @@ def optimise_each(
     """
     file = open_study_file(source, tables, theories)
     folder = Path(f"{file.name}-participants" if folder is None else folder).expanduser()
+    archives = archives_of(folder, file.participants())
     orders = {
         name: Order.of(file.study(name), archive, seed, hurries=True, **options)
-        for name, archive in archives_of(folder, file.participants()).items()
+        for name, archive in archives.items()
     }
     tasks = next(iter(orders.values())).study.tasks
     likelihoods = [n for n, task in enumerate(tasks) if task.fitness.is_likelihood]
@@ -85,25 +86,13 @@ def optimise_each(
                 Errand(partial(orders[n].carry_out, 1), orders[n].study.parts) for n in names
             ]
             results.update(zip(names, executor.run(errands), strict=True))
-    hierarchy = _stored(orders, results)
+    hierarchy = stored_hierarchy(archives, results)
     if hierarchical and not hierarchy:
         with Executor(seed, workers, scheduler) as executor:
             hierarchy = _hierarchy(orders, results, likelihoods, executor, tell)
     found = IndividualFits(file.name, results, tuple(left_out_of(file.scored())), folder, hierarchy)
     table.write_table(found.comparison())
     tell(f"Wrote {table.path}.")
-    return found
-
-
-def _stored(
-    orders: dict[str, Order], results: dict[str, Results]
-) -> dict[str, tuple[PooledEstimates, ...]]:
-    found, key = {}, group_key(results)
-    for name, order in orders.items():
-        with Archive(order.path) as archive:
-            found[name] = stored_hierarchy(archive, key)
-        if not found[name]:
-            return {}
     return found
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -141,19 +142,12 @@ class Order:
         seed: int,
         *,
         tasks: Iterable[str] | None = None,
-        algorithm: str | Algorithm | None = None,
-        generations: int | None = None,
-        population: int | None = None,
-        bias: bool | None = None,
-        refine: bool | None = None,
         cross_validate: str | None = None,
         shuffles: int = 0,
         hurries: bool = False,
+        **search: Any,
     ) -> "Order":
-        study = find_study(study).with_tasks(tasks)
-        study = study.with_search(
-            algorithm, generations, population=population, bias=bias, refine=refine
-        )
+        study = find_study(study).with_tasks(tasks).with_search(**search)
         require_count("shuffles", shuffles, 0, MAX_DATA_SETS)
         if shuffles:
             shuffled_tasks(study)
@@ -191,7 +185,7 @@ class Order:
                 results = _search(scorer, store, observer, hurries=self.hurries)
             if has_new_sample:
                 store.reword({"tasks": self.header.wording["tasks"]})
-            self._validate(scorer, store, results, observer)
+            self._validate(scorer, store, with_analyses(results, store), observer)
             return with_analyses(results, store)
 
     def _validate(
@@ -202,11 +196,13 @@ class Order:
         # Other archives' first ranges followed from all the data, the held-out ones included.
         study = scorer.study if store.header.wording.get("keeps_ranges") else self.study
         refitter = Refitter(study, scorer.executor, length, observer.told)
-        if (folds := self.folds) and not _is_validated(store, folds.over, length):
-            store.add_analysis(folds.over, attrs.asdict(cross_validation(refitter, folds)))
+        done = [v.over for v in results.cross_validations if v.sound and v.generations >= length]
+        if self.folds and self.folds.over not in done:
+            store.add_analysis(
+                self.folds.over, attrs.asdict(cross_validation(refitter, self.folds))
+            )
         if self.shuffles:
-            so_far = with_analyses(results, store)
-            for found in further_shuffles(refitter, shuffled_tasks(study), self.shuffles, so_far):
+            for found in further_shuffles(refitter, shuffled_tasks(study), self.shuffles, results):
                 store.add_analysis("shuffles", {"refits": list(map(attrs.asdict, found))})
 
 
@@ -216,11 +212,6 @@ def _finished_results(study: Study, store: Archive) -> Results | None:
         return None
     may_stop = study.has_stopping_rule and results.settled
     return results if may_stop or results.generations >= study.most_generations else None
-
-
-def _is_validated(store: Archive, over: str, length: int) -> bool:
-    stored = store.analyses().get(over)
-    return stored is not None and stored["sound"] and stored["generations"] >= length
 
 
 def _search(scorer: Scorer, store: Archive, observer: Observer, *, hurries: bool) -> Results:

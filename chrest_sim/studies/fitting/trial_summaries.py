@@ -77,12 +77,16 @@ def _of_every_category(
         for condition, trial, given in table[["condition", "trial", "variant"]].to_numpy()
         for place, cell in enumerate(choices.cells_of(str(trial), categories))
     }
-    study = scorer.study.with_data([attrs.evolve(task, measure=choices, human=human)])
-    own, found = Scorer(study, scorer.executor), {}
-    for rival in study.theories:
-        cohort = Cohort(REPORTING_COHORT, min(MOST_PARTICIPANTS, study.fresh_participants))
+    own = scorer.on(attrs.evolve(task, measure=choices, human=human))
+    return _predictions(own, best, min(MOST_PARTICIPANTS, scorer.study.fresh_participants))
+
+
+def _predictions(scorer: Scorer, best: Mapping[str, FittedModel], size: int) -> dict[str, Floats]:
+    """Return what each theory's best model predicts for the scorer's one task."""
+    cohort, found = Cohort(REPORTING_COHORT, size), {}
+    for rival in scorer.study.theories:
         model = model_of(rival.theory, best[rival.name].parameters)
-        found[rival.name] = own.evaluate([model], cohort).predictions[0][0]
+        found[rival.name] = scorer.evaluate([model], cohort).predictions[0][0]
     return found
 
 
@@ -165,7 +169,7 @@ def time_densities(
     edges = np.linspace(0, np.quantile(times, SHARE_SHOWN), TIME_BINS + 1)
     counts = [np.histogram(times[choices == n], edges)[0] for n in range(len(categories))]
     binned = _Histogram(measure.phase, by="all", times_ms=measure.times_ms, edges_ms=tuple(edges))
-    study = scorer.study.with_data([Task("times", task.experiment, binned, None, Mean())])
+    own = scorer.on(Task("times", task.experiment, binned, None, Mean()))
     lengths = np.array(
         [sum(item.kind != "study" for item in c.phases[0].items) for c in conditions]
     )
@@ -174,11 +178,8 @@ def time_densities(
         rows = (densities.reshape(-1, TIME_BINS) / len(times)).tolist()
         return dict(zip(categories, map(tuple, rows), strict=True))
 
-    theories = {}
-    for rival in study.theories:
-        model = model_of(rival.theory, best[rival.name].parameters)
-        found = Scorer(study, scorer.executor).evaluate(
-            [model], Cohort(REPORTING_COHORT, PARTICIPANTS_FOR_TIMES)
-        )
-        theories[rival.name] = by_category(lengths @ found.predictions[0].reshape(len(lengths), -1))
+    theories = {
+        name: by_category(lengths @ predicted.reshape(len(lengths), -1))
+        for name, predicted in _predictions(own, best, PARTICIPANTS_FOR_TIMES).items()
+    }
     return TimeDensities(tuple(edges.tolist()), by_category(np.array(counts) / edges[1]), theories)

@@ -6,6 +6,7 @@ from typing import TypeVar, get_args
 
 import attrs
 import numpy as np
+from scipy.special import stdtrit
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import SEPARATOR
@@ -145,8 +146,6 @@ def _judged(
 
     Return each theory's paired error; and the best theory, with the rivals that it does not beat.
     """
-    from scipy.special import stdtrit
-
     errors: dict[str, float | None] = {fit.theory: None for fit, _ in tested}
     best, of_best = min(tested, key=lambda pair: pair[0].fitness)
     if best.fitness == np.inf:

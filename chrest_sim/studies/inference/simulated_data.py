@@ -10,8 +10,6 @@ from chrest_sim.core.draws import FIRST_SIMULATED_DATA_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import AnyModel, ModelSet
 from chrest_sim.core.types import Floats
-from chrest_sim.definition.study import Study
-from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.sampling import positions
 from chrest_sim.tasks.task import Task
@@ -33,10 +31,10 @@ def simulate_data(
 class DataMaker:
     """Makes data sets of the size of a study's own, or with so many ``participants``."""
 
-    def __init__(self, study: Study, executor: Executor, participants: int | None) -> None:
+    def __init__(self, scorer: Scorer, participants: int | None) -> None:
         self._participants, self._cohorts = participants, count(FIRST_SIMULATED_DATA_COHORT, -1)
-        self._tasks = [with_every_category(task) for task in study.tasks]
-        self._scorers = [Scorer(study.with_data([task]), executor) for task in self._tasks]
+        self._tasks = [with_every_category(task) for task in scorer.study.tasks]
+        self._scorers = [scorer.on(task) for task in self._tasks]
         for measure in (task.measure for task in self._tasks if task.measure.reads_distribution):
             raise InputError(f"Data cannot be simulated for {measure.name}. Leave out that task.")
         if participants and all(map(_is_replay, self._tasks)):

@@ -182,8 +182,7 @@ def _from_design(scorer: Scorer, theory: str, count: int) -> tuple[Floats, str]:
     if not scored:
         return points[:count], "random models"
     own = Task("accuracy", task.experiment, Accuracy(scored[-1].name, by="all"), None, Mean())
-    learners = Scorer(scorer.study.with_data([own]), scorer.executor)
-    accuracy = predictions_at(learners, theory, points, Cohort(SIMULATION_COHORT, LEARNERS))
+    accuracy = predictions_at(scorer.on(own), theory, points, Cohort(SIMULATION_COHORT, LEARNERS))
     nearest = np.argsort(abs(accuracy.mean(axis=1) - USUAL_ACCURACY), kind="stable")[:count]
     source = f"the tenth of some random models that are nearest {USUAL_ACCURACY:.0%} right"
     return points[np.sort(nearest)], source

@@ -2,17 +2,15 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.types import Json
 from chrest_sim.definition.study import Study
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 HeldOut = Literal["items", "participants"]
 WANTED_POWER, ABOUT_CHANCE = 0.9, 0.6
@@ -129,10 +127,8 @@ class Recovery(Displayable):
                 counts[data.theory][winner] += 1 / len(data.winners)
         return counts
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """Return each data set's known and refitted value of each parameter."""
-        import pandas as pd
-
         rows = [
             (number, data.theory, name, value, data.refitted[name])
             for number, data in enumerate(self.data_sets, start=1)
@@ -251,10 +247,8 @@ class ExperimentPlan(Displayable):
     def can_be_told_apart(self) -> bool:
         return any(each.best_power >= ABOUT_CHANCE for each in self.prospects.values())
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """Return a row for each design, number of participants and true theory."""
-        import pandas as pd
-
         return pd.DataFrame(
             {"design": name, **attrs.asdict(each)}
             for name, prospect in self.prospects.items()

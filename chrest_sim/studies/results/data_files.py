@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from chrest_sim.core.errors import DataWarning, InputError
@@ -47,17 +48,14 @@ def changes_since(archive: Archive) -> str:
     return " ".join(news)
 
 
-def open_archive(path: str | Path) -> Archive:
+@contextmanager
+def open_archive(path: str | Path) -> Iterator[Archive]:
     """Open an archive to read its results, with a warning if its data files have changed."""
-    archive = Archive(path)
-    try:
+    with Archive(path) as archive:
         if "plans" in archive.header.description:
             raise InputError(
                 f"{path} holds a plan's search for a design. Repeat that plan to see it."
             )
         if news := changes_since(archive):
-            warnings.warn(news, DataWarning, stacklevel=3)
-    except BaseException:
-        archive.__exit__(None, None, None)
-        raise
-    return archive
+            warnings.warn(news, DataWarning, stacklevel=4)
+        yield archive

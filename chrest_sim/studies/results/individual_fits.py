@@ -197,12 +197,18 @@ def archives_of(folder: Path, people: Iterable[str]) -> dict[str, Path]:
     return paths
 
 
-def stored_hierarchy(archive: Archive, key: str | None = None) -> tuple[PooledEstimates, ...]:
-    """Return a person's hierarchical estimates, unless they are of another group than the key's."""
-    stored = archive.analyses().get("hierarchical")
-    if stored is None or key not in (None, stored["group"]):
-        return ()
-    return converter.structure(stored["estimates"], tuple[PooledEstimates, ...])
+def stored_hierarchy(
+    archives: dict[str, Path], results: dict[str, Results]
+) -> dict[str, tuple[PooledEstimates, ...]]:
+    """Return each person's hierarchical estimates, if all have them and they are of this group."""
+    found, key = {}, group_key(results)
+    for name in results:
+        with Archive(archives[name]) as archive:
+            stored = archive.analyses().get("hierarchical")
+        if stored is None or stored["group"] != key:
+            return {}
+        found[name] = converter.structure(stored["estimates"], tuple[PooledEstimates, ...])
+    return found
 
 
 def group_key(results: dict[str, Results]) -> str:
@@ -222,14 +228,11 @@ def read_individuals(folder: str | Path) -> IndividualFits:
     if not FITS.recognises(path / TABLE):
         raise InputError(f"{path / TABLE} has been changed. Repeat --each, with --force.")
     listed = pd.read_csv(path / TABLE, dtype=str, keep_default_na=False)["participant"].unique()
-    results, hierarchy = {}, {}
+    results = {}
     for name in (each if each in files else each.removeprefix("'") for each in listed):
         with Archive(files.get(name) or archives_of(path, [name])[name]) as archive:
             results[name] = required_results(archive)
         if not results[name].complete:
             raise InputError(f"The fits of {name} are unfinished. Repeat --each to finish them.")
-    for name in results:
-        with Archive(files[name]) as archive:
-            hierarchy[name] = stored_hierarchy(archive, group_key(results))
     study = next(iter(results.values())).study
-    return IndividualFits(study, results, (), path, hierarchy if all(hierarchy.values()) else {})
+    return IndividualFits(study, results, (), path, stored_hierarchy(files, results))

@@ -2,9 +2,10 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import attrs
+import pandas as pd
 
 from chrest_sim.core.errors import DataWarning, InputError
 from chrest_sim.core.experiment.experiment import Experiment
@@ -18,9 +19,6 @@ from chrest_sim.studies.results.analyses import CrossValidation, HeldOut, Recove
 from chrest_sim.studies.results.data_files import open_archive
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def latest_results(archive: Archive) -> Results | None:
@@ -58,21 +56,19 @@ def read_results(archive: str | Path) -> Results:
         return required_results(store)
 
 
-def results_lag(archive: str | Path) -> str:
-    """Say so if an unfinished run has left the stored results behind, or incomplete."""
-    with Archive(archive) as store:
-        return _lag(required_results(store), store)
-
-
-def _lag(results: Results, store: Archive) -> str:
+def _results_to_use(store: Archive) -> Results:
+    """Return the stored results, with a warning if an unfinished run has left them behind."""
+    results = required_results(store)
     if results.generations < store.generations:
-        return (
+        news = (
             f"These results are from generation {results.generations:,}, though {store.path} has "
             f"gone on to {store.generations:,}. Let optimise finish for newer ones."
         )
-    if not results.complete:
-        return "These results are provisional, and have no intervals. Let optimise finish."
-    return ""
+        warnings.warn(news, DataWarning, stacklevel=3)
+    elif not results.complete:
+        news = "These results are provisional, and have no intervals. Let optimise finish."
+        warnings.warn(news, DataWarning, stacklevel=3)
+    return results
 
 
 def fitted_setup(
@@ -80,7 +76,7 @@ def fitted_setup(
 ) -> tuple[AnyModel, Experiment]:
     """Return :func:`fitted_model`, and the experiment in which it was fitted."""
     with open_archive(archive) as store:
-        results, snapshot = required_results(store), Snapshot.of(store.header)
+        results, snapshot = _results_to_use(store), Snapshot.of(store.header)
     if isinstance(theory, str):
         best = results.best(theory, task)
         model = snapshot.model(best)
@@ -110,14 +106,12 @@ def fitted_model(
     return fitted_setup(archive, theory, task)[0]
 
 
-def read_evaluations(archive: str | Path) -> "pd.DataFrame":
+def read_evaluations(archive: str | Path) -> pd.DataFrame:
     """Return a row for every evaluation in an archive.
 
     Each searched parameter has a column ``theory.parameter``. Each task has a column
     ``search_fitness.task``, which holds the search's own score and is no result.
     """
-    import pandas as pd
-
     with open_archive(archive) as store:
         header = store.header
         scores = [f"search_fitness.{task}" for task in header.tasks]
@@ -171,9 +165,7 @@ def export(
     if results or comparison:
         target = Output(output, RESULTS if results else COMPARISON, force)
         with open_archive(archive) as store:
-            found = required_results(store)
-            if lag := _lag(found, store):
-                warnings.warn(lag, DataWarning, stacklevel=2)
+            found = _results_to_use(store)
         table = found.table() if results else found.comparison()
     else:
         target, table = Output(output, EVALUATIONS, force), read_evaluations(archive)

@@ -1,9 +1,10 @@
 """What a search found, scored on participants whom it never met. Plain data, free of theories."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import attrs
+import pandas as pd
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.names import as_spelt, look_up
@@ -11,10 +12,6 @@ from chrest_sim.optimiser.analysis.predictive import PredictiveVariable
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results.analyses import CrossValidation, Recovery, Shuffles
 from chrest_sim.studies.results.verdicts import TheoryFit, Verdict, Weighing, compare
-
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 Limit = Literal["", "bound", "open"]
 
@@ -293,10 +290,8 @@ class Results(Displayable):
             held_out_se={each.over: each.se[fit.task][fit.theory] for each in tested},
         )
 
-    def comparison(self) -> "pd.DataFrame":
+    def comparison(self) -> pd.DataFrame:
         """Return :meth:`entries` as a table, with each model's parameters."""
-        import pandas as pd
-
         return pd.DataFrame(
             {
                 **entry.row(),
@@ -308,13 +303,11 @@ class Results(Displayable):
             for entry in self.entries()
         )
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """Return a row for each fitted model and each task that it was scored on.
 
         Each task's models are ranked as its verdict ranks their theories.
         """
-        import pandas as pd
-
         models = [self.best(fit.theory, fit.task) for fit in self.entries()]
         models += [model for model in self.models if model.goal == COMPROMISE]
         return pd.DataFrame(

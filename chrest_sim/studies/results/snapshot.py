@@ -3,12 +3,12 @@
 import json
 import platform
 import sys
-from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import zip_longest
 from typing import Any
 
 import attrs
+import numpy as np
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError
@@ -24,10 +24,9 @@ from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.optimiser.evolution import built_in_algorithms
 from chrest_sim.studies.results.results import FittedModel
-from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.fitness import built_in_fitnesses
 from chrest_sim.tasks.measures import built_in_measures
-from chrest_sim.tasks.sampling import Sample
+from chrest_sim.tasks.sampling import Sample, numbered
 from chrest_sim.tasks.task import Task
 from chrest_sim.theories import find_theory
 
@@ -42,54 +41,21 @@ def package_versions() -> dict[str, str]:
 
 def header_of(study: Study, seed: int) -> Header:
     """Describe a study in plain data. Generations and workers are no part of it."""
-    classes: list[Any] = list(study.parts)
-    has_chance = not all(rival.theory.deterministic for rival in study.theories)
+    own_code: list[Any] = [each for each in study.parts if not is_built_in(each)]
+    is_stochastic = not all(rival.theory.deterministic for rival in study.theories)
     description = {
         "name": study.name,
         "rivals": {rival.name: rival.theory.name for rival in study.theories},
         "algorithm": _named(study.algorithm),
         "fresh_participants": study.fresh_participants,
-        "own_code": sorted({each.name for each in classes if not is_built_in(each)}),
+        "own_code": sorted({each.name for each in own_code}),
         "experiments": {each.name: experiment_as_data(each) for each in study.experiments},
-        "tasks": {
-            task.name: {
-                "experiment": task.experiment.name,
-                "measure": _named(task.measure),
-                "fitness": _named(task.fitness),
-                "human": [
-                    {"condition": condition, "cell": cell, "value": value}
-                    for (condition, cell), value in zip_longest(task.labels, task.observed)
-                ],
-                "pools": [
-                    [label, task.pools[key]] for key, label in _keys(task) if key in task.pools
-                ],
-                "relative_to": None if (n := task.layout.reference) is None else task.labels[n],
-                "follows_people": has_chance and bool(task.sequences),
-                **({} if task.target is None else {"target": task.target}),
-            }
-            for task in study.tasks
-        },
+        "tasks": {task.name: _description(task, is_stochastic) for task in study.tasks},
     }
     cited: list[Any] = [study.algorithm, *(rival.theory for rival in study.theories), *study.tasks]
     wording = {
-        "tasks": {
-            task.name: {
-                "unit": task.unit,
-                "measured": task.measured,
-                "source": task.source,
-                "account": task.account,
-                "plotted": _plotted(task),
-                "sample": None
-                if task.is_of_single_trials or task.sample is None
-                else task.sample.as_data(),
-            }
-            for task in study.tasks
-        },
-        "code": {
-            sys.implementation.cache_tag: {
-                each.name: fingerprint(each) for each in classes if not is_built_in(each)
-            }
-        },
+        "tasks": {task.name: _wording(task) for task in study.tasks},
+        "code": {sys.implementation.cache_tag: {each.name: fingerprint(each) for each in own_code}},
         "sources": [],
         "cited": {
             "theories": {rival.name: rival.theory.references for rival in study.theories},
@@ -97,13 +63,36 @@ def header_of(study: Study, seed: int) -> Header:
         },
         "references": sorted({text for each in cited for text in each.references}),
     }
-    return Header(
-        seed, study.spaces, tuple(task.name for task in study.tasks), description, wording
-    )
+    return Header(seed, study.spaces, tuple(t.name for t in study.tasks), description, wording)
 
 
-def _keys(task: Task) -> Iterator[tuple[Cell, tuple[str, str]]]:
-    return zip(task.human, task.labels, strict=False)
+def _description(task: Task, is_stochastic: bool) -> Json:
+    labels, reference = dict(zip(task.human, task.labels, strict=False)), task.layout.reference
+    return {
+        "experiment": task.experiment.name,
+        "measure": _named(task.measure),
+        "fitness": _named(task.fitness),
+        "human": [
+            {"condition": condition, "cell": cell, "value": value}
+            for (condition, cell), value in zip_longest(task.labels, task.observed)
+        ],
+        "pools": [[label, task.pools[key]] for key, label in labels.items() if key in task.pools],
+        "relative_to": None if reference is None else task.labels[reference],
+        "follows_people": is_stochastic and bool(task.sequences),
+        **({} if task.target is None else {"target": task.target}),
+    }
+
+
+def _wording(task: Task) -> Json:
+    sample = None if task.is_of_single_trials else task.sample
+    return {
+        "unit": task.unit,
+        "measured": task.measured,
+        "source": task.source,
+        "account": task.account,
+        "plotted": _plotted(task),
+        "sample": sample.as_data() if sample else None,
+    }
 
 
 def _plotted(task: Task) -> list[float] | None:
@@ -112,13 +101,10 @@ def _plotted(task: Task) -> list[float] | None:
         return None
     if task.fitness.on_measures_scale:
         return list(task.observed)
-    if not task.fitness.is_likelihood:
+    if not task.fitness.is_likelihood or len(set(task.groups)) == len(task.groups):
         return None
-    groups = task.groups
-    if len(set(groups)) == len(groups):
-        return None
-    totals = {group: task.observed[[each == group for each in groups]].sum() for group in groups}
-    return [n / (totals[group] or 1) for n, group in zip(task.observed, groups, strict=True)]
+    groups = numbered(task.groups)
+    return list(task.observed / np.maximum(np.bincount(groups, task.observed), 1)[groups])
 
 
 @attrs.frozen(kw_only=True)
@@ -229,17 +215,9 @@ def samples_differ(stored: Header, asked: Header) -> bool:
     return any(old.get("sample", new["sample"]) != new["sample"] for old, new in pairs)
 
 
-def require_same_run(archive: Archive, header: Header) -> None:
+def require_same_run(archive: Archive, header: Header, *, any_algorithm: bool = False) -> None:
     """Refuse an archive of another study or seed, naming the first difference."""
-    _require_same(archive, header, {})
-
-
-def require_same_study(archive: Archive, header: Header) -> None:
-    """Do the same, but let the algorithm differ."""
-    _require_same(archive, header, {"algorithm": None})
-
-
-def _require_same(archive: Archive, header: Header, ignored: dict[str, None]) -> None:
+    ignored = {"algorithm": None} if any_algorithm else {}
     header = attrs.evolve(header, spaces=_without_later_weights(archive.header, header))
     if archive.header.wording.get("keeps_ranges"):
         header = attrs.evolve(header, spaces=_in_ranges_of(archive.header, header))

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from chrest_sim.core.errors import MAX_SEED, require_count
 from chrest_sim.studies.scoring.jobs import Errand, Job, Outcome
-from chrest_sim.studies.scoring.workers import Cluster, LocalWorkers, Scheduler, Workers
+from chrest_sim.studies.scoring.workers import Cluster, LocalWorkers, Scheduler
 
 # Fewer compiled trials than this are done sooner than they are handed to a second worker.
 WORTH_SHARING = 300_000
@@ -25,7 +25,7 @@ class Executor:
     def __init__(self, seed: int, workers: int | None = None, scheduler: Scheduler = None) -> None:
         require_count("seed", seed, 0, MAX_SEED)
         self.seed = seed
-        self._workers: Workers = LocalWorkers(workers) if scheduler is None else Cluster(scheduler)
+        self._workers = LocalWorkers(workers) if scheduler is None else Cluster(scheduler)
         # Having once freed a block this large, glibc keeps smaller ones for reuse. Otherwise it
         # returns each job's arrays to the system, and a tenth of a search goes on page faults.
         np.empty(30_000_000, dtype=np.uint8)

@@ -28,6 +28,7 @@ from chrest_sim.studies.scoring.jobs import (
 )
 from chrest_sim.studies.scoring.simulation_plan import Detail, Evaluation, SimulationPlan
 from chrest_sim.studies.scoring.tallies import Tally
+from chrest_sim.tasks.task import Task
 
 # Plain Python is a thousand times slower than compiled code.
 SLOW_THEORY_SHARE = 20
@@ -106,6 +107,10 @@ class Scorer:
             self.problem.with_spaces(spaces),
         )
         return other
+
+    def on(self, *tasks: Task) -> "Scorer":
+        """Return a scorer of the same theories and ranges, for other tasks."""
+        return Scorer(self.study.with_data(tasks), self.executor)
 
     def is_deterministic(self, theory: type[Model]) -> bool:
         """Whether one participant stands for a whole cohort."""

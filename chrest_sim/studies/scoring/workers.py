@@ -9,11 +9,11 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from importlib.metadata import version
-from typing import Any, Protocol
+from typing import Any
 
 import cloudpickle
+import loky
 
 from chrest_sim.core.errors import MAX_WORKERS, InputError, require_count
 from chrest_sim.core.own_code import own_modules
@@ -30,20 +30,11 @@ MOST_DEATHS = 3
 CONNECTION_SECONDS = 10
 
 
-class Workers(Protocol):
-    def count(self) -> int: ...
-
-    def start(self, jobs: Sequence[Work]) -> Iterator[Any]:
-        """Begin the jobs, and return what each will give."""
-
-    def close(self) -> None: ...
-
-
 class LocalWorkers:
     """They talk through pipes, so nothing listens on a port."""
 
     def __init__(self, count: int | None) -> None:
-        self._count = _available_cores() if count is None else count
+        self._count = loky.cpu_count() if count is None else count
         require_count("workers", self._count, 1, MAX_WORKERS)
         self._threads = ThreadPoolExecutor(self._count)
         self._processes: Any = None
@@ -53,6 +44,7 @@ class LocalWorkers:
         return self._count
 
     def start(self, jobs: Sequence[Work]) -> Iterator[Any]:
+        """Begin the jobs, and return what each will give."""
         compiled = sorted((job for job in jobs if job.is_compiled), key=lambda job: -job.trials)
         shared = self._count > 1 and sum(job.trials for job in compiled) >= WORTH_THREADS
         futures = {job: self._threads.submit(job.run) for job in compiled if shared}
@@ -77,8 +69,12 @@ class LocalWorkers:
             # A theory that cannot be sent gives the same numbers here, only more slowly.
             return [job.run() for job in jobs]
         for _ in range(MOST_DEATHS):
+            # loky starts fresh processes without running the user's script again, on every system.
+            self._processes = self._processes or loky.ProcessPoolExecutor(
+                self._count, initializer=_follow_parent, initargs=(os.getpid(),)
+            )
             try:
-                futures = [self._pool().submit(run_parcel, each) for each in parcels.packed]
+                futures = [self._processes.submit(run_parcel, each) for each in parcels.packed]
                 return parcels.in_order([future.result() for future in futures])
             except BrokenExecutor:
                 self._close_processes()
@@ -86,15 +82,6 @@ class LocalWorkers:
             f"A worker process died {MOST_DEATHS} times over, perhaps for want of memory. "
             "Try fewer workers; a search resumes where it stopped."
         )
-
-    def _pool(self) -> Any:
-        # loky starts fresh processes without running the user's script again, on every system.
-        from loky import ProcessPoolExecutor
-
-        self._processes = self._processes or ProcessPoolExecutor(
-            self._count, initializer=_follow_parent, initargs=(os.getpid(),)
-        )
-        return self._processes
 
     def _close_processes(self) -> None:
         if self._processes:
@@ -117,13 +104,6 @@ def _follow_parent(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
-
-
-def _available_cores() -> int:
-    # On a cluster a job is given only some of the machine's cores.
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Cluster:
@@ -190,9 +170,7 @@ Parcel = tuple[str, bytes]
 """The sender's version and the pickled jobs, which pass between a user's own processes only."""
 
 
-@cache
-def _version() -> str:
-    return version("chrest-sim")
+VERSION = version("chrest-sim")
 
 
 class Parcels:
@@ -209,7 +187,7 @@ class Parcels:
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
             try:
                 self.packed: list[Parcel] = [
-                    (_version(), cloudpickle.dumps([jobs[number] for number in numbers]))
+                    (VERSION, cloudpickle.dumps([jobs[number] for number in numbers]))
                     for numbers in self._numbers
                 ]
             except (TypeError, pickle.PicklingError) as error:
@@ -227,6 +205,6 @@ class Parcels:
 
 def run_parcel(parcel: Parcel) -> list[Any]:
     sender, packed = parcel
-    if sender != _version():
-        raise InputError(f"A worker has chrest-sim {_version()}, not {sender}. Install the same.")
+    if sender != VERSION:
+        raise InputError(f"A worker has chrest-sim {VERSION}, not {sender}. Install the same.")
     return [job.run() for job in pickle.loads(packed)]

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, SIMULATION_COHORT, Cohort
@@ -26,9 +27,6 @@ from chrest_sim.tasks.measures.choices import ChoiceProportion
 from chrest_sim.tasks.measures.learning import Accuracy, BlocksToCriterion, Failures
 from chrest_sim.tasks.measures.quantities import Quantity
 from chrest_sim.tasks.measures.times import ResponseTime
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @attrs.frozen
@@ -72,10 +70,8 @@ class Predictions(Displayable):
     items: tuple[ItemPrediction, ...] = attrs.field(repr=False)
     learning: tuple[Learning, ...] = attrs.field(repr=False)
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """Return a row for each item."""
-        import pandas as pd
-
         return pd.DataFrame(
             {
                 "condition": item.condition,
@@ -225,14 +221,12 @@ def sweep(
     participants: int | None = None,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Vary a parameter, and return ``simulate``'s table for each value, stacked.
 
     With a ``task``, each row is one of its cells instead, with the human value, the prediction and
     the model's fitness. All values meet the same participants, so the curves are smooth.
     """
-    import pandas as pd
-
     values = list(values)
     require_count(f"the number of values of {parameter} to try", len(values), 1, MAX_DATA_SETS)
     models = [model.with_values({parameter: value}) for value in values]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.draws import DEFAULT_SEED, Purpose
 from chrest_sim.core.engine.runner import Run, Trial
@@ -16,9 +17,6 @@ from chrest_sim.core.model.model_set import AnyModel, require_able_in
 from chrest_sim.core.types import Floats
 from chrest_sim.data.output import Columns
 from chrest_sim.data.study_file.load import find_experiment
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 TABLED_PARTICIPANTS = 100
 # A drawn time is found by halving this range of its logarithm so many times.
@@ -37,10 +35,8 @@ def trial_table(
     *,
     participants: int = TABLED_PARTICIPANTS,
     seed: int = DEFAULT_SEED,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Return a row for each trial of the participants whom ``simulate`` averages."""
-    import pandas as pd
-
     experiment = find_experiment(experiment)
     require_able_in(model, [experiment])
     require_count("participants", participants, 1, MAX_PARTICIPANTS)

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, REPORTING_COHORT, Cohort
@@ -31,9 +32,6 @@ from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.measures.learning import Failures
 from chrest_sim.tasks.sampling import CONFIDENCE
 from chrest_sim.tasks.task import Task
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 RESAMPLES = 9_999
 FEWEST_RUNS = 30
@@ -171,10 +169,8 @@ class Comparison(Displayable):
         pair = {self.contender(one).name, self.contender(other).name}
         return next(each for each in self.differences if {each.better, each.worse} == pair)
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """Return a row for each contender."""
-        import pandas as pd
-
         rows = [
             {"contender": each.name, "tuning_runs": each.tuning_runs, **attrs.asdict(each.summary)}
             for each in self.contenders

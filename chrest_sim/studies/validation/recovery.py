@@ -26,7 +26,7 @@ from chrest_sim.studies.fitting.preflight import effective_parameters, require_a
 from chrest_sim.studies.inference.refitting import Refitter
 from chrest_sim.studies.inference.simulated_data import DataMaker
 from chrest_sim.studies.results.analyses import Confounded, Recovered, Recovery, SimulatedDataSet
-from chrest_sim.studies.results.snapshot import header_of, require_same_study
+from chrest_sim.studies.results.snapshot import header_of, require_same_run
 from chrest_sim.studies.results.verdicts import TheoryFit, compare
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
@@ -88,7 +88,7 @@ def _keeper(study: Study, archive: str | Path | None) -> Path | None:
     """An archive that is named must be of this study. The default one is used only if it is."""
     try:
         with Archive(archive or f"{study.name}.sqlite") as store:
-            require_same_study(store, header_of(study, store.header.seed))
+            require_same_run(store, header_of(study, store.header.seed), any_algorithm=True)
     except InputError:
         if archive:
             raise
@@ -98,7 +98,8 @@ def _keeper(study: Study, archive: str | Path | None) -> Path | None:
 
 def _recovery(refitter: Refitter, count: int, participants: int | None) -> Recovery:
     study, executor = refitter.study, refitter.executor
-    scorer, maker = Scorer(study, executor), DataMaker(study, executor, participants)
+    scorer = Scorer(study, executor)
+    maker = DataMaker(scorer, participants)
     for rival in study.theories:
         require_able(scorer, rival)
     known = {theory: plausible(scorer, theory, count) for theory in study.spaces}
