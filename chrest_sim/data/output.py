@@ -8,7 +8,6 @@ import re
 import struct
 import sys
 import zlib
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,14 +29,14 @@ _TAIL = 300
 
 
 @attrs.frozen
-class Kind(ABC):
-    """A kind of output, which can tell its own files."""
+class Kind:
+    """A kind of output. A subclass tells its own files, which may be replaced."""
 
     name: str
     endings: tuple[str, ...]
 
-    @abstractmethod
-    def recognises(self, path: Path) -> bool: ...
+    def recognises(self, path: Path) -> bool:
+        return False
 
     def marked(self, content: bytes, ending: str) -> bytes:
         return content

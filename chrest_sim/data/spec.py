@@ -149,6 +149,11 @@ class Roles:
         return self.correct or self.error
 
     @property
+    def outcome(self) -> str | None:
+        """The column that holds the response, or else its score."""
+        return self.response or self.score
+
+    @property
     def answer(self) -> str | None:
         """The column that holds the right answer."""
         return self.category or self.associate

@@ -242,6 +242,10 @@ class Experiment:
     def _positions(self) -> dict[str, int]:
         return {condition.name: index for index, condition in enumerate(self.conditions)}
 
+    @property
+    def is_replay(self) -> bool:
+        return bool(self.conditions[0].participant)
+
     def only(self, index: int) -> "Experiment":
         """Return one condition as an experiment, in which it gets the same draws as here."""
         place = self.first_place + index

@@ -11,13 +11,12 @@ import numpy as np
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.column_names import natural, suggests, words_of
-from chrest_sim.data.drafting.sources import FoundTable
 from chrest_sim.data.entries import Column, Fault, coded, text_of
-from chrest_sim.data.spec import UNANSWERED
+from chrest_sim.data.spec import UNANSWERED, TableSpec
 from chrest_sim.data.spelling import label_key, label_text
 from chrest_sim.data.tidy.table import NONE, DataTable
 from chrest_sim.data.tidy.trials import NO_RESPONSE
-from chrest_sim.data.toml_text import as_toml, toml_key, toml_pair
+from chrest_sim.data.toml_text import as_toml, toml_pair
 
 GUESS, QUESTION = "Guess:", "QUESTION:"
 _WIDTH = 100
@@ -40,22 +39,19 @@ def _comment(text: str, width: int = _WIDTH) -> list[str]:
     return [f"# {line}" for line in lines]
 
 
-@attrs.define
+@attrs.define(eq=False)
 class DraftSection:
-    """A part of a draft, in which every guess has its reason. ``values`` are those of its keys."""
+    """A part of a draft, in which every guess has its reason."""
 
     heading: str
     lines: list[str] = attrs.field(factory=list)
-    values: dict[str, Any] = attrs.field(factory=dict)
     guesses: int = 0
     questions: list[str] = attrs.field(factory=list)
 
     def state(self, key: str, value: Any) -> None:
-        self.values[key] = value
         self.lines.append(_line(key, value))
 
     def guess(self, key: str, value: Any, reason: str) -> None:
-        self.values[key] = value
         self.guesses += 1
         line, remark = _line(key, value), _comment(f"{GUESS} {reason}")
         beside = f"{line:<34}  {remark[0]}"
@@ -76,26 +72,19 @@ class DraftSection:
 
 @attrs.define(eq=False, slots=False)
 class Evidence:
-    """``section`` is the table's part of the draft, and the ``free`` columns have no role yet."""
+    """``section`` is the table's part of the draft, and the ``free`` columns have no role yet.
+
+    The table has the roles that have been guessed, so it is read as the study will read it.
+    """
 
     table: DataTable
     section: DraftSection
     free: list[str]
     _labels: dict[str, Column] = attrs.field(factory=dict)
 
-    @classmethod
-    def of(cls, source: FoundTable, name: str) -> "Evidence":
-        section = DraftSection(f"[tables.{toml_key(name)}]")
-        reasons = {
-            "columns": "the file has no header. Give these better names, here and below",
-            "parts": "these are parts of one table",
-        }
-        for key, value in source.keys.items():
-            if key in reasons:
-                section.guess(key, value, reasons[key])
-            else:
-                section.state(key, value)
-        return cls(source.table, section, source.table.names)
+    @property
+    def roles(self) -> TableSpec:
+        return self.table.spec
 
     def restrict(self, rows: Bools) -> None:
         self.table = self.table.only(rows)
@@ -121,8 +110,11 @@ class Evidence:
             return None if np.isnan(found).all() else found
         return None
 
-    def given(self, name: str) -> Bools:
-        return np.asarray(self.labels(name).codes != NONE)
+    def given(self, name: str | None) -> Bools:
+        """Mark the rows that have a value in a column, or all if there is no such column."""
+        return (
+            np.asarray(self.labels(name).codes != NONE) if name else np.ones(len(self.table), bool)
+        )
 
     def codes(self, *keys: Key) -> Ints:
         """Number the combinations of these columns."""
@@ -139,30 +131,14 @@ class Evidence:
     def files(self) -> Ints:
         return self.table.files.codes
 
-    @property
-    def is_headerless(self) -> bool:
-        return "columns" in self.section.values
-
-    def role(self, *roles: str) -> str | None:
-        """Return the column of the first of these roles that has one."""
-        return next(filter(None, map(self.section.values.get, roles)), None)
-
-    def having(self, *roles: str) -> Bools:
-        """Mark the rows that have the first of these roles, or all if no column has any."""
-        name = self.role(*roles)
-        return self.given(name) if name else np.ones(len(self.table), dtype=bool)
-
-    @property
-    def stimulus_columns(self) -> list[str]:
-        single = (self.role("stimulus"), self.role("feature_string"))
-        return [*filter(None, single), *self.section.values.get("features", ())]
-
     def set_aside(self, names: Collection[str]) -> None:
         self.free = [each for each in self.free if each not in names]
 
-    def take(self, role: str, names: str | list[str], reason: str) -> None:
-        self.section.guess(role, names, reason)
-        self.set_aside([names] if isinstance(names, str) else names)
+    def take(self, key: str, value: str | list[Any], reason: str) -> None:
+        """Guess a key of the table. The columns that it names are no longer free."""
+        self.section.guess(key, value, reason)
+        self.table = self.table.with_roles(**{key: value})
+        self.set_aside([value] if isinstance(value, str) else value)
 
     def named(self, *meanings: str) -> list[str]:
         """Return the free columns whose names suggest one of these, the plainest first."""

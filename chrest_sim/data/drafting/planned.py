@@ -13,7 +13,7 @@ from chrest_sim.data.drafting.evidence import DraftSection, Evidence
 from chrest_sim.data.drafting.sources import shared_start
 from chrest_sim.data.spelling import is_number
 from chrest_sim.data.tidy.stimuli import name_by_features
-from chrest_sim.data.tidy.times import likely_unit
+from chrest_sim.data.tidy.trials import likely_unit
 from chrest_sim.data.toml_text import lone_or_list
 
 _FEW_RESPONSES = 5
@@ -149,7 +149,7 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection
     )
     found.take_named("condition")
     found.take_named("block")
-    blocks = found.values(name) if (name := found.role("block")) else human.blocks
+    blocks = found.values(name) if (name := found.roles.block) else human.blocks
     tables = [found.section]
     if catalogue:
         _guess_name(found)
@@ -161,7 +161,7 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection
     conditions = human.conditions
     if len(tables) > 1:
         experiment.state("stimuli", "stimuli")
-        if (name := found.role("condition")) and not (catalogue and catalogue.role("condition")):
+        if (name := found.roles.condition) and not (catalogue and catalogue.roles.condition):
             conditions = found.values(name)
     if tables[0] is listing.section:
         categories = _guess_categories(listing, experiment, list(human.counts), conditions)
@@ -184,7 +184,7 @@ def planned_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection
             task.state("table", "data")
         if not blocks:
             task.guess("phase", "test", "the values are of a test")
-        if catalogue and not (blocks or wide or found.stimulus_columns):
+        if catalogue and not (blocks or wide or found.roles.stimulus_columns):
             task.guess("match", "position", "nothing but the order of the rows joins the tables")
     return [*tables, experiment, *tasks]
 
@@ -201,7 +201,7 @@ def _guess_name(found: Evidence) -> None:
     roles.guess_name(found)
     unique = [name for name in found.free if len(found.values(name)) == len(found.table)]
     texts = [name for name in unique if not all(map(is_number, found.values(name)))]
-    if texts and not found.role("stimulus"):
+    if texts and not found.roles.stimulus:
         found.take("stimulus", texts[0], "each row has its own")
 
 
@@ -215,9 +215,11 @@ def _guess_stimuli(found: Evidence) -> None:
 
 def _names(found: Evidence) -> list[str]:
     """Name the stimuli as a study does: by their names, or else by their features."""
-    if name := found.role("stimulus"):
+    if name := found.roles.stimulus:
         return found.values(name)
-    rows = zip(*(map(str, found.labels(each)) for each in found.stimulus_columns), strict=True)
+    rows = zip(
+        *(map(str, found.labels(each)) for each in found.roles.stimulus_columns), strict=True
+    )
     return list(dict.fromkeys(map(name_by_features, rows)))
 
 
@@ -229,7 +231,7 @@ def _state_conditions(experiment: DraftSection, conditions: list[str]) -> None:
 def _guess_categories(
     found: Evidence, experiment: DraftSection, counted: list[str], conditions: list[str]
 ) -> list[str]:
-    if name := found.role("category"):
+    if name := found.roles.category:
         experiment.guess("categories", found.values(name), "the values of that column")
         _state_conditions(experiment, conditions)
         return found.values(name)

@@ -11,11 +11,10 @@ from chrest_sim.data.drafting.evidence import GUESS, DraftSection, Evidence
 from chrest_sim.data.experiments.replayed import counters_in, disorder, in_stretches, likely_tests
 from chrest_sim.data.spelling import is_number
 
-_ANSWERS, _RESPONSES = ("category", "associate"), ("response", "correct", "error")
-
 
 def replay_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection]:
     """A ``catalogue`` may have the features of the stimuli that the trials name."""
+    found.section.heading = "[tables.trials]"
     experiment = DraftSection("[experiment]")
     experiment.state("replay", "trials")
     roles.leave_out_other_rows(found)
@@ -29,7 +28,7 @@ def replay_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection]
     if categories:
         experiment.guess("categories", categories, "the values of that column")
         roles.guess_attributes(featured, experiment)
-    elif not found.role("associate"):
+    elif not found.roles.associate:
         experiment.ask("categories", "What are the categories?", ["A", "B"])
     _guess_sessions(found, experiment)
     tables = [found.section] if featured is found else [found.section, featured.section]
@@ -38,43 +37,44 @@ def replay_of(found: Evidence, catalogue: Evidence | None) -> list[DraftSection]
 
 def _task(found: Evidence) -> DraftSection:
     task = DraftSection("[[tasks]]")
-    scored_only = found.role("correct", "error") and not found.role("response")
-    if not (found.role("associate") or scored_only):
+    scored_only = found.roles.score and not found.roles.response
+    if not (found.roles.associate or scored_only):
         task.guess("measure", "choices", "each response, by its likelihood")
         task.state("fitness", "log-likelihood")
         return task
     task.guess("measure", "accuracy", "the table says which responses were right")
-    task.guess("by", "block" if found.role("block") else "item", "or by any column")
-    if found.role("associate"):
+    task.guess("by", "block" if found.roles.block else "item", "or by any column")
+    if found.roles.associate:
         task.guess("unanswered", "wrong", "nothing was recalled")
     return task
 
 
 def _guess_participant(found: Evidence) -> None:
     found.take_named("participant", lambda name: found.distinct(name) < len(found.table))
-    if found.role("participant"):
+    if found.roles.participant:
         return
     files, first = found.files, found.free[0]
     own = [n for n in found.free if found.follows_from(n, files) and found.follows_from(files, n)]
     if own and files.any():
         found.take("participant", own[-1], "each file has its own")
-    elif found.is_headerless and in_stretches(found.codes(first), files):
+    elif found.roles.columns and in_stretches(found.codes(first), files):
         found.take("participant", first, "it comes first, and seldom changes")
     else:
         found.section.guess("fields", {"everyone": "1"}, "no column names a participant")
         found.section.state("participant", "everyone")
-        found.table = found.table.with_column("everyone", found.table.constant("1"))
+        table = found.table.with_column("everyone", found.table.constant("1"))
+        found.table = table.with_roles(participant="everyone")
 
 
 def _guess_stimuli(found: Evidence, catalogue: Evidence | None) -> Evidence:
     """Return the table that has the features."""
-    if found.role("associate"):
+    if found.roles.associate:
         found.take("feature_string", found.named("stimulus")[0], "by its name")
         return found
     if roles.guess_feature_string(found):
         return found
     roles.guess_name(found)
-    name = found.role("stimulus")
+    name = found.roles.stimulus
     if name and catalogue and _lists(catalogue, name, found.values(name)):
         return catalogue
     if not roles.guess_features(found, [n for n in found.free if _goes_with_stimulus(found, n)]):
@@ -93,9 +93,9 @@ def _lists(catalogue: Evidence, name: str, names: list[str]) -> bool:
 
 
 def _goes_with_stimulus(found: Evidence, name: str) -> bool:
-    if stimulus := found.role("stimulus"):
+    if stimulus := found.roles.stimulus:
         return found.follows_from(name, stimulus)
-    people = found.codes(str(found.role("participant")))
+    people = found.codes(found.roles.named("participant"))
     if found.follows_from(name, people) or in_stretches(found.codes(name), people):
         return False
     return suggests(name, "features") or found.distinct(name) <= len(people) / 2
@@ -103,9 +103,9 @@ def _goes_with_stimulus(found: Evidence, name: str) -> bool:
 
 def _guess_sessions(found: Evidence, experiment: DraftSection) -> None:
     problem = _guess_fresh_start(found, experiment)
-    session = found.codes(str(found.role("participant")), *problem)
+    session = found.codes(found.roles.named("participant"), *problem)
     found.take_named("condition", lambda n: found.follows_from(n, session) and found.given(n).all())
-    if problem and not found.role("condition") and not suggests(problem[0], "run"):
+    if problem and not found.roles.condition and not suggests(problem[0], "run"):
         found.take("condition", problem[0], "it names the problem")
     found.set_aside(problem)
     _guess_order(found, experiment, session)
@@ -115,11 +115,13 @@ def _guess_sessions(found: Evidence, experiment: DraftSection) -> None:
 
 def _guess_fresh_start(found: Evidence, experiment: DraftSection) -> list[str]:
     """Find the column with which a person's stimuli change their right answers, if they do."""
-    right, who = found.role(*_ANSWERS), str(found.role("participant"))
-    if not (right and found.stimulus_columns):
+    right, who = found.roles.answer, found.roles.named("participant")
+    if not (right and found.roles.stimulus_columns):
         return []
     # Rows without a right answer are kept apart, so that they disagree with none.
-    seen = found.codes(who, *found.stimulus_columns, found.having(*_ANSWERS).astype(int))
+    seen = found.codes(
+        who, *found.roles.stimulus_columns, found.given(found.roles.answer).astype(int)
+    )
     if found.follows_from(right, seen):
         return []
 
@@ -143,8 +145,7 @@ def _guess_fresh_start(found: Evidence, experiment: DraftSection) -> list[str]:
 
 def _guess_order(found: Evidence, experiment: DraftSection, session: Ints) -> None:
     rows = np.argsort(session, kind="stable")
-    table, shown = found.table.only(rows), found.codes(*found.stimulus_columns)[rows]
-    table = table.with_roles(block=found.role("block"), stimulus=found.role("stimulus"))
+    table, shown = found.table.only(rows), found.codes(*found.roles.stimulus_columns)[rows]
     counters = counters_in(table, session[rows], shown)
     if not found.follows_from(found.files, session):
         _guess_order_of_files(found, experiment, session, list(counters))
@@ -177,7 +178,7 @@ def _guess_order_of_files(
 
 def _guess_study(found: Evidence, experiment: DraftSection) -> Bools:
     """Mark the trials of a phase in which nobody responds."""
-    no_study = pd.Series(found.having(*_RESPONSES) | ~found.having(*_ANSWERS))
+    no_study = pd.Series(found.given(found.roles.outcome) | ~found.given(found.roles.answer))
     for name in found.sorting():
         silent = ~no_study.groupby(found.codes(name)).transform("any").to_numpy(bool)
         if silent.any() and not silent.all() and found.given(name)[silent].all():
@@ -188,11 +189,9 @@ def _guess_study(found: Evidence, experiment: DraftSection) -> Bools:
 
 
 def _guess_tests(found: Evidence, experiment: DraftSection, session: Ints, responds: Bools) -> None:
-    taught = found.having(*_ANSWERS)
+    taught = found.given(found.roles.answer)
     rows = np.flatnonzero(taught)[np.argsort(session[taught], kind="stable")]
-    about = found.table.only(rows), session[rows], responds[rows]
-    names = [*found.free, *filter(None, [found.role("block")])]
-    hints = {name: tests for name in names if (tests := likely_tests(name, *about))}
+    hints = likely_tests(found.table.only(rows), session[rows], responds[rows])
     if named := [name for name, tests in hints.items() if all(map(means_test, tests))]:
         where = {named[0]: hints[named[0]]}
         experiment.guess("test_trials", where, "by their name, these had no feedback")
@@ -209,9 +208,9 @@ def _guess_tests(found: Evidence, experiment: DraftSection, session: Ints, respo
 
 def _leave_out_filled_in(found: Evidence, experiment: DraftSection, session: Ints) -> None:
     """Trials that never took place have a response but no time, and come last."""
-    if (name := found.role("time")) is None or (times := found.numbers(name)) is None:
+    if (name := found.roles.time) is None or (times := found.numbers(name)) is None:
         return
-    untimed = pd.Series(np.isnan(times) & found.having(*_RESPONSES))
+    untimed = pd.Series(np.isnan(times) & found.given(found.roles.outcome))
     last = untimed[::-1].groupby(session[::-1]).cummin()
     if untimed.sum() == last.sum() > found.distinct(session):
         reason = "the last trials have a response but no time, so they were filled in"

@@ -14,9 +14,16 @@ from chrest_sim.data.column_names import suggests
 from chrest_sim.data.drafting.evidence import DraftSection, Evidence
 from chrest_sim.data.entries import holding
 from chrest_sim.data.spelling import are_measurements, label_key
-from chrest_sim.data.tidy import times
 from chrest_sim.data.tidy.features import bare, split_all
-from chrest_sim.data.tidy.trials import NO, RIGHT, WRONG, YES
+from chrest_sim.data.tidy.trials import (
+    NO,
+    RIGHT,
+    WRONG,
+    YES,
+    likely_codes,
+    likely_unit,
+    scored_right,
+)
 
 _MOST_CATEGORIES = 30
 _STRAY_SHARE = 0.02
@@ -31,7 +38,7 @@ def has_trials(found: Evidence) -> bool:
     rows = len(found.table)
     responses = [name for name in found.named("response") if len(found.values(name)) < 0.7 * rows]
     scores = [name for name in found.named("correct", "error") if _is_score(found, name)]
-    repeats = found.is_headerless and any(found.distinct(each) < rows / 8 for each in found.free)
+    repeats = found.roles.columns and any(found.distinct(each) < rows / 8 for each in found.free)
     return rows > 3 and bool(responses or scores or repeats)
 
 
@@ -67,11 +74,11 @@ def leave_out_other_rows(found: Evidence) -> None:
 
 def guess_time(found: Evidence) -> None:
     found.take_named("time", lambda name: found.numbers(name) is not None)
-    if (name := found.role("time")) and (values := found.numbers(name)) is not None:
+    if (name := found.roles.time) and (values := found.numbers(name)) is not None:
         median = np.median(values[values > 0]) if (values > 0).any() else 0
-        unit = times.likely_unit(median)
+        unit = likely_unit(median)
         found.section.guess("time_unit", unit, f"the median is {median:.4g}")
-        if codes := [*np.unique(values[values < 0]).tolist(), *times.likely_codes(values, unit)]:
+        if codes := [*np.unique(values[values < 0]).tolist(), *likely_codes(values, unit)]:
             found.section.guess("no_time", codes, "these look like codes")
 
 
@@ -79,19 +86,22 @@ def guess_answers(found: Evidence) -> list[str]:
     """Guess the score, the response, the right answer and the keys. Return the categories."""
     _guess_score(found)
     found.take_named("response", lambda name: not suggests(name, "category"))
-    response, right = found.role("response"), _scored_right(found)
+    response, score = found.roles.response, found.roles.score
+    others = [t for t in found.values(score) if label_key(t) not in _SCORES] if score else []
+    if others and not response:
+        found.section.guess("no_response", others, "these say neither right nor wrong")
     if not found.named("category"):
         found.take_named("associate", partial(_is_associate, found))
-    if found.role("associate"):
+    if found.roles.associate:
         return []
     few = [name for name in found.free if 1 < len(found.values(name)) <= _MOST_CATEGORIES]
-    _guess_category(found, few, right)
-    if response is None and right is None:
+    _guess_category(found, few)
+    if not (response or score):
         question = f"Which column holds the response? There are: {listed(few)}."
         found.section.ask("response", question, few[-1] if few else "response")
-    category = found.role("category")
+    category = found.roles.category
     if response and category:
-        _guess_keys(found, response, category, right)
+        _guess_keys(found, response, category)
     return found.values(name) if (name := category or response) else []
 
 
@@ -104,26 +114,16 @@ def _guess_score(found: Evidence) -> None:
                 return
 
 
-def _scored_right(found: Evidence) -> Bools | None:
-    if (name := found.role("correct", "error")) is None:
-        return None
-    others = [text for text in found.values(name) if label_key(text) not in _SCORES]
-    if others and not found.role("response"):
-        found.section.guess("no_response", others, "these say neither right nor wrong")
-    yes = YES if found.role("correct") else NO
-    return _saying(found, name, {*RIGHT, *yes})
-
-
 def _is_associate(found: Evidence, name: str) -> bool:
     """There are as many associates as cues, but fewer categories than stimuli."""
     count = len(found.values(name))
     return any(len(found.values(each)) <= count for each in found.named("stimulus"))
 
 
-def _guess_category(found: Evidence, few: list[str], right: Bools | None) -> None:
+def _guess_category(found: Evidence, few: list[str]) -> None:
     named = [*found.named("category"), *found.named("associate", "correct")]
     named = [name for name in named if name in few]
-    proven = [name for name in [*named, *few] if _explains(found, name, right)]
+    proven = [name for name in [*named, *few] if _explains(found, name)]
     if proven:
         found.take("category", proven[0], "the response is scored right just when it is this")
     elif named:
@@ -133,25 +133,27 @@ def _guess_category(found: Evidence, few: list[str], right: Bools | None) -> Non
         found.section.ask("category", question, next(iter(few), "category"))
 
 
-def _explains(found: Evidence, name: str, right: Bools | None) -> bool:
-    if right is None or (response := found.role("response")) is None:
+def _explains(found: Evidence, name: str) -> bool:
+    response, right = found.roles.response, scored_right(found.table)
+    if not (response and found.roles.score):
         return False
     given, stated = (np.asarray(found.labels(each), dtype=object) for each in (response, name))
     known = found.given(response) & found.given(name)
     return bool(known.any() and np.mean((given == stated)[known] == right[known]) > 0.99)
 
 
-def _guess_keys(found: Evidence, response: str, category: str, right: Bools | None) -> None:
-    columns = {"key": response, "category": category, "who": str(found.role("participant"))}
+def _guess_keys(found: Evidence, response: str, category: str) -> None:
+    columns = {"key": response, "category": category, "who": found.roles.named("participant")}
     trials = pd.DataFrame({k: found.labels(name) for k, name in columns.items()}, dtype=object)
     names = set(map(label_key, found.values(category)))
     shares = trials["key"].value_counts(normalize=True)
     usual = shares[shares > _STRAY_SHARE].index[: len(names)]
     others = [key for key in found.values(response) if label_key(key) not in names]
     if usual.isin(others).any():
-        telling = trials[trials["key"].isin(usual) & (True if right is None else right)].dropna()
+        telling = trials[scored_right(found.table)] if found.roles.score else trials
+        telling = telling[telling["key"].isin(usual)].dropna()
         keys = _meanings(telling)
-        reason = "so most responses are right" if right is None else "so the scores agree"
+        reason = "so the scores agree" if found.roles.score else "so most responses are right"
         found.section.guess("keys", keys, reason)
         _guess_other_keys(found, telling, keys)
     if strays := [key for key in others if key not in usual]:
@@ -164,7 +166,7 @@ def _guess_other_keys(found: Evidence, trials: pd.DataFrame, keys: dict[str, str
         if (own["key"].map(keys) == own["category"]).mean() < _WORSE_THAN_CHANCE:
             people.setdefault(tuple(_meanings(own).items()), []).append(str(person))
     if people:
-        who = found.role("participant")
+        who = found.roles.participant
         value = [{"where": {who: names}, "keys": dict(own)} for own, names in people.items()]
         found.section.guess("other_keys", value, "these people had the keys another way round")
 
@@ -189,7 +191,7 @@ def guess_feature_string(found: Evidence) -> bool:
         if span or (name in suggested and _is_listing(texts)) or _are_cues(texts):
             found.take("feature_string", name, f"it holds {listed(texts[:2])}")
             if span and span != [1, len(texts[0])]:
-                found.section.guess("characters", span, "the others never vary")
+                found.take("characters", span, "the others never vary")
             return True
     return False
 
@@ -254,7 +256,7 @@ def guess_features(found: Evidence, candidates: list[str]) -> bool:
 
 
 def ask_for_features(found: Evidence) -> None:
-    if (name := found.role("stimulus")) is None:
+    if (name := found.roles.stimulus) is None:
         question = f"Which columns hold the features? There are: {listed(found.free)}."
         found.section.ask("features", question, found.free[:2] or ["colour", "size"])
         return
@@ -264,7 +266,7 @@ def ask_for_features(found: Evidence) -> None:
 
 
 def guess_attributes(found: Evidence, experiment: DraftSection) -> None:
-    if (name := found.role("feature_string")) and _are_cues(found.values(name)):
+    if (name := found.roles.feature_string) and _are_cues(found.values(name)):
         experiment.guess("attributes", "cues", "each stimulus lists those that are present")
         return
     attributes = _attributes(found)
@@ -275,9 +277,9 @@ def guess_attributes(found: Evidence, experiment: DraftSection) -> None:
 
 
 def _attributes(found: Evidence) -> dict[str, Collection[str]]:
-    if (name := found.role("feature_string")) is None:
-        return {each: found.values(each) for each in found.section.values.get("features", ())}
-    first, last = found.section.values.get("characters", (1, None))
+    if (name := found.roles.feature_string) is None:
+        return {each: found.values(each) for each in found.roles.features}
+    first, last = found.roles.characters or (1, None)
     texts = [text[first - 1 : last] for text in found.values(name)]
     places = zip(*split_all(texts, None, equally=True), strict=False)
     return {f"d{number}": set(place) for number, place in enumerate(places, start=1)}

@@ -14,29 +14,22 @@ import pandas as pd
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import plain
 from chrest_sim.data.column_names import natural, suggests
+from chrest_sim.data.drafting.evidence import DraftSection, Evidence
 from chrest_sim.data.formats import parts, reading
+from chrest_sim.data.formats.nested import Sought
 from chrest_sim.data.formats.origins import matching_files, path_from
 from chrest_sim.data.spec import Origin, TableSpec
 from chrest_sim.data.structuring import structured
-from chrest_sim.data.tidy import wide
-from chrest_sim.data.tidy.datasets import read_dataset
+from chrest_sim.data.tidy.long_form import lengthened, read_long
 from chrest_sim.data.tidy.table import DataTable
 
 _ENDINGS = {".csv", ".tsv", ".txt", ".dat", *reading.READERS}
 _FEWEST_TRIALS = 4
+_REASONS = {
+    "columns": "the file has no header. Give these better names, here and below",
+    "parts": "these are parts of one table",
+}
 _NOT_DATA = re.compile(r"(?i)[.~].*|(licen[cs]e|readme|changes).*")
-
-
-@attrs.frozen(eq=False)
-class FoundTable:
-    """A table, with the ``keys`` of a study file that read it."""
-
-    keys: dict[str, Any]
-    table: DataTable
-
-    @property
-    def name(self) -> str:
-        return Path(self.table.files.categories[0]).name
 
 
 @attrs.frozen(eq=False)
@@ -53,7 +46,7 @@ class _LikeFiles:
         return shared and (self.ending, self.keys) == (other.ending, other.keys)
 
 
-def sources_in(given: Sequence[Path], folder: Path) -> tuple[list[FoundTable], list[InputError]]:
+def sources_in(given: Sequence[Path], folder: Path) -> tuple[list[Evidence], list[InputError]]:
     """Return the tables, and why any file gave none. Their paths start at ``folder``."""
     alike: list[_LikeFiles] = []
     found, faults = [], []
@@ -69,13 +62,23 @@ def sources_in(given: Sequence[Path], folder: Path) -> tuple[list[FoundTable], l
         except InputError as error:
             faults.append(error)
     for group in alike:
-        keys = _naming(group.files, group.names, folder) | group.keys
         try:
-            table = read_dataset("", structured(keys, TableSpec), folder)
-            found.append(FoundTable(keys, _with_a_row_for_each_trial(table)))
+            found.append(_evidence(_naming(group.files, group.names, folder) | group.keys, folder))
         except InputError as error:
             faults.append(error)
     return found, faults
+
+
+def _evidence(keys: dict[str, Any], folder: Path) -> Evidence:
+    """Read a table by these keys of a study file, with which its part of the draft begins."""
+    section = DraftSection("[tables.data]")
+    for key, value in keys.items():
+        if key in _REASONS:
+            section.guess(key, value, _REASONS[key])
+        else:
+            section.state(key, value)
+    table = _with_a_row_for_each_trial(read_long("", structured(keys, TableSpec), folder))
+    return Evidence(table, section, table.names)
 
 
 def _with_a_row_for_each_trial(table: DataTable) -> DataTable:
@@ -85,7 +88,7 @@ def _with_a_row_for_each_trial(table: DataTable) -> DataTable:
     sizes = [n for each, n in patterns.items() if suggests(each, "response", "correct")]
     if not sizes or max(sizes) < _FEWEST_TRIALS or "trial" in map(plain, names):
         return table
-    return wide.lengthened(table, [each for each, n in patterns.items() if n == max(sizes)], {})
+    return lengthened(table, [each for each, n in patterns.items() if n == max(sizes)], {})
 
 
 def _files(path: Path) -> list[Path]:
@@ -102,9 +105,7 @@ def _files(path: Path) -> list[Path]:
 
 def _tables_in(path: Path) -> Iterator[tuple[dict[str, Any], set[str]]]:
     """Give the keys that read each of a file's tables, and the names of its columns."""
-    sheets = reading.sheets_of(path, Origin(), ())
-    if not sheets:
-        raise InputError(f"{path} has no rows of data.")
+    sheets = reading.sheets_of(path, Origin(), Sought(()))
     found = {name: _layout(sheet, str(path)) for name, sheet in sheets.items()}
     first = next(iter(found.values()))
     if len(found) == 1:
@@ -117,13 +118,12 @@ def _tables_in(path: Path) -> Iterator[tuple[dict[str, Any], set[str]]]:
 
 def _layout(sheet: pd.DataFrame, name: str) -> tuple[dict[str, Any], set[str]]:
     try:
-        names = set(map(plain, parts.part_of(sheet, name, Origin(), ()).rows.columns))
+        _, body = parts.part_of(sheet, name, Origin(), ())
     except parts.NoHeaderError:
-        rows = filter(any, parts.top_of(sheet))
-        widths = [max(n for n, text in enumerate(row, 1) if text) for row in rows]
+        widths = map(parts.named_width, filter(any, parts.top_of(sheet)))
         made = [f"column{n}" for n in range(1, mode(widths) + 1)]
         return {"columns": made}, set(made)
-    return _side_by_side(sheet) if parts.is_grid(sheet) else {}, names
+    return _side_by_side(sheet) if parts.is_grid(sheet) else {}, set(map(plain, body.columns))
 
 
 def _side_by_side(grid: pd.DataFrame) -> dict[str, Any]:

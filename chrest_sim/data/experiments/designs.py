@@ -29,7 +29,6 @@ from chrest_sim.core.types import Ints
 from chrest_sim.data.entries import text_of
 from chrest_sim.data.spec import Declared, ExperimentSpec, PatternsSpec, PhaseSpec, stated_in
 from chrest_sim.data.spelling import number, words_among
-from chrest_sim.data.tidy.datasets import Dataset
 from chrest_sim.data.tidy.features import seem_cues, split_all
 from chrest_sim.data.tidy.stimuli import Shown, attribute_names, cues_shown_in, shown_in
 from chrest_sim.data.tidy.table import NONE, DataTable
@@ -194,20 +193,20 @@ def timing(spec: ExperimentSpec, phase: PhaseSpec) -> dict[str, Any]:
     return found
 
 
-def with_copies(dataset: Dataset, spec: PatternsSpec) -> Dataset:
+def with_copies(table: DataTable, spec: PatternsSpec) -> DataTable:
     """Give a row and a name to each pattern that will be drawn for a participant."""
-    if dataset.spec.has_features:
+    if table.spec.has_features:
         raise InputError("Patterns are drawn, so their table has no features. Leave those out.")
-    counts = dataset.numbers(spec.copies) if spec.copies else np.ones(len(dataset))
+    counts = table.numbers(spec.copies) if spec.copies else np.ones(len(table))
     valid = (counts >= 0) & (counts <= MAX_STIMULI) & (counts == counts.round())
-    dataset.refuse(~valid, f"{spec.copies} must be a whole number of patterns.")
-    rows = np.repeat(np.arange(len(dataset)), counts.astype(int))
-    require_at_most(MAX_STIMULI * len(dataset.conditions.categories), len(rows), "patterns")
-    kinds = pd.Series(dataset.required_labels(dataset.spec.named("stimulus"))[rows]).astype(str)
-    numbers = kinds.groupby([kinds, dataset.conditions.codes[rows]]).cumcount() + 1
+    table.refuse(~valid, f"{spec.copies} must be a whole number of patterns.")
+    rows = np.repeat(np.arange(len(table)), counts.astype(int))
+    require_at_most(MAX_STIMULI * len(table.conditions.categories), len(rows), "patterns")
+    kinds = pd.Series(table.required_labels(table.spec.named("stimulus"))[rows]).astype(str)
+    numbers = kinds.groupby([kinds, table.conditions.codes[rows]]).cumcount() + 1
     names = pd.Categorical(kinds + " " + numbers.astype(str))
-    longer = dataset.only(rows).with_column(_PATTERN_NAME, names)
-    return Dataset.of(dataset.name, longer.with_roles(stimulus=_PATTERN_NAME), {})
+    longer = table.only(rows).with_column(_PATTERN_NAME, names)
+    return attrs.evolve(longer.with_roles(stimulus=_PATTERN_NAME), left_out={})
 
 
 def with_patterns(design: Design, table: DataTable, rows: Ints, spec: PatternsSpec) -> Design:

@@ -146,8 +146,7 @@ class _ConditionBuilder:
         roles, shown = self.shown.table.spec, self.shown
         # A log of trials may give the right answer for an item that was only tested.
         chosen = phase.where or phase.items or isinstance(phase.frequency, str)
-        is_log = roles.response or roles.score
-        if is_log and kind != "test" and len(self.spec.phases) > 1 and not chosen:
+        if roles.outcome and kind != "test" and len(self.spec.phases) > 1 and not chosen:
             raise InputError(f"Say which stimuli are for {kind}, by the phase's where or items.")
         choices = {
             "all": list(right),

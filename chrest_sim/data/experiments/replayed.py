@@ -22,7 +22,6 @@ from chrest_sim.data.entries import Column, coded, holding, text_of
 from chrest_sim.data.experiments import designs
 from chrest_sim.data.spec import ExperimentSpec, PhaseSpec, Where
 from chrest_sim.data.spelling import label_key
-from chrest_sim.data.tidy.datasets import Dataset
 from chrest_sim.data.tidy.filters import chosen_rows, in_toml
 from chrest_sim.data.tidy.stimuli import Shown
 from chrest_sim.data.tidy.table import NONE, DataTable, combinations, joined
@@ -33,40 +32,41 @@ _KINDS: tuple[Kind | None, ...] = (None, "test", "study")
 _TEST, _STUDY = 1, 2
 _COUNTING = ("run", "block", "trial", "onset")
 _MOST_PHASES = 200
+_SCORES = {*RIGHT, *WRONG, *NO_RESPONSE, "timeout", "too slow"}
 
 
 def replay_of(
-    spec: ExperimentSpec, dataset: Dataset, catalogue: Dataset | None, filters: Sequence[Where]
-) -> tuple[list[Condition], Dataset]:
+    spec: ExperimentSpec, table: DataTable, catalogue: DataTable | None, filters: Sequence[Where]
+) -> tuple[list[Condition], DataTable]:
     """Make a condition of each person's each fresh start. A ``catalogue`` gives the features.
 
-    ``filters`` are the tasks'. The dataset comes back knowing each row's ``session`` (its
+    ``filters`` are the tasks'. The table comes back knowing each row's ``session`` (its
     condition's name), ``trial`` (from 1), ``stimulus``, ``answer`` and whether it ``responds``.
     """
     if spec.phases or spec.members or any(c.phases or c.members for c in spec.conditions.values()):
         raise InputError("A replay takes its trials from the table. Leave out phases and members.")
-    shown, stimulus, answers = _trials(spec, dataset, catalogue or dataset)
-    right, kinds = answers.codes, _kinds(spec, dataset)
+    shown, stimulus, answers = _trials(spec, table, catalogue or table)
+    right, kinds = answers.codes, _kinds(spec, table)
     responds = kinds != _STUDY
-    dataset.refuse(~responds & (right == NONE), "a study trial has no category.")
-    people, groups = dataset.participants, dataset.conditions
-    starts = [people, *(dataset.required_labels(name) for name in spec.fresh_start)]
-    session, first = dataset.groups(*starts)
-    dataset.refuse(
+    table.refuse(~responds & (right == NONE), "a study trial has no category.")
+    people, groups = table.participants, table.conditions
+    starts = [people, *(table.required_labels(name) for name in spec.fresh_start)]
+    session, first = table.groups(*starts)
+    table.refuse(
         groups.codes != groups.codes[first][session],
         "the condition changes within a session. If that is a new problem, name its column in "
         "fresh_start.",
     )
-    order = _trial_order(spec, dataset, session, stimulus)
+    order = _trial_order(spec, table, session, stimulus)
     if not (spec.test_trials or spec.feedback):
         taught = order[right[order] != NONE]
-        _refuse_signs_of_phases(dataset.only(taught), session[taught], responds[taught], filters)
+        _refuse_signs_of_phases(table.only(taught), session[taught], responds[taught], filters)
     bounds = np.searchsorted(session[order], np.arange(len(first) + 1))
-    trial = np.empty(len(dataset), dtype=int)
-    trial[order] = np.arange(len(dataset)) - bounds[session[order]] + 1
+    trial = np.empty(len(table), dtype=int)
+    trial[order] = np.arange(len(table)) - bounds[session[order]] + 1
 
     names, options = shown.names, [*answers.options, None]
-    item, examples = dataset.groups(stimulus, right, kinds)
+    item, examples = table.groups(stimulus, right, kinds)
     items = [Item(names[stimulus[n]], options[right[n]], _KINDS[kinds[n]]) for n in examples]
     specs = designs.by_condition(spec, groups.categories)
     timings = {group: designs.timing(own, PhaseSpec()) for group, own in specs.items()}
@@ -82,7 +82,7 @@ def replay_of(
         phase = Phase("trials", trials, shuffled=False, **timings[group])
         conditions.append(Condition(joined(starts, row), shared[key], [phase], group, people[row]))
     require_distinct((each.name for each in conditions), "conditions")
-    return conditions, dataset.knowing(
+    return conditions, table.knowing(
         session=coded(session, [each.name for each in conditions]),
         trial=trial,
         stimulus=pd.Categorical(names)[stimulus],
@@ -122,8 +122,7 @@ def _rows_in(shown: Shown, table: DataTable) -> Ints:
         group = str(groups[row]) if catalogue.spec.condition else next(iter(known))
         return look_up(str(names[row]), look_up(group, known, "condition"), "stimulus")
 
-    codes, found = table.by_group([names, groups], listed)
-    return np.take(found, codes)
+    return table.by_group([names, groups], listed)
 
 
 def _kinds(spec: ExperimentSpec, table: DataTable) -> Ints:
@@ -257,17 +256,15 @@ def _refuse_signs_of_phases(
 
     if not responds.any():
         return
-    names = _without_role(table)
-    for name in names:
-        if tests := likely_tests(name, table, session, responds):
-            refuse(f"column {name!r} tells phases apart", toml_pair(name, lone_or_list(tests)))
+    for name, tests in likely_tests(table, session, responds).items():
+        refuse(f"column {name!r} tells phases apart", toml_pair(name, lone_or_list(tests)))
     for name, test in (each for where in filters for each in where.items()):
         try:
             chosen = chosen_rows(table, {name: test})
         except InputError:  # What is wrong with a filter is for its task to say.
             continue
         shown = map(text_of, table.column(name)[responds].unique())
-        if table.spelt(name) not in names or all(map(means_teaching, shown)):
+        if table.spelt(name) not in _without_role(table) or all(map(means_teaching, shown)):
             continue
         begins = chosen & (np.diff(session, prepend=-1).astype(bool) | ~np.roll(chosen, 1))
         once = np.bincount(session, begins).max() == 1 and _varies(chosen, session)
@@ -279,24 +276,25 @@ def _varies(codes: Ints | Bools, session: Ints) -> bool:
     return bool((codes[1:] != codes[:-1])[np.diff(session) == 0].any())
 
 
-def likely_tests(name: str, table: DataTable, session: Ints, responds: Bools) -> list[str] | None:
-    """If a column seems to tell phases apart, return the values that may mark its tests."""
-    values = table.column(name)
-    if len(values.categories) > _MOST_PHASES:
-        return None
-    texts = [text_of(each) for each in values[responds].unique()]
-    scores = {*RIGHT, *WRONG, *NO_RESPONSE, "timeout", "too slow"}
-    is_score = set(map(label_key, texts)) <= scores
-    if all(map(means_teaching, texts)) or (is_score and not _blank_stretch(values, session)):
-        return None
-    tests = list(filter(means_test, texts))
-    varies = _varies(values.codes, session)
-    if tests and (varies or suggests(name, "phase", "sort")):
-        return tests
-    named = suggests(name, "phase", "feedback") or any(map(means_teaching, texts))
-    if varies and (named or (suggests(name, "sort") and in_stretches(values.codes, session))):
-        return [text for text in texts if not means_teaching(text)][-1:]
-    return None
+def likely_tests(table: DataTable, session: Ints, responds: Bools) -> dict[str, list[str]]:
+    """Return each column that seems to tell phases apart, with the values that may mark tests."""
+    found = {}
+    for name in _without_role(table):
+        values = table.column(name)
+        if len(values.categories) > _MOST_PHASES:
+            continue
+        texts = [text_of(each) for each in values[responds].unique()]
+        others = [text for text in texts if not means_teaching(text)]
+        is_score = set(map(label_key, texts)) <= _SCORES
+        if not others or (is_score and not _blank_stretch(values, session)):
+            continue
+        tests, varies = list(filter(means_test, texts)), _varies(values.codes, session)
+        named = suggests(name, "phase", "feedback") or others != texts
+        if tests and (varies or suggests(name, "phase", "sort")):
+            found[name] = tests
+        elif varies and (named or (suggests(name, "sort") and in_stretches(values.codes, session))):
+            found[name] = others[-1:]
+    return found
 
 
 def _blank_stretch(values: Column, session: Ints) -> bool:

@@ -38,6 +38,7 @@ def grid_of(text: str, name: str, origin: Origin, wanted: Collection[str]) -> pd
     if separator == " " and re.match(r"[#%] ", top[first]):  # as numpy and MATLAB mark a header
         start += 2
     grid = _with_lines(text[start:], separator, name, first + 1)
+    grid.index += first + 1
     grid.attrs["separator"] = separator
     return grid
 
@@ -74,7 +75,7 @@ def _layout(top: list[str], origin: Origin, wanted: Collection[str]) -> tuple[st
 
 
 def _with_lines(text: str, separator: str, name: str, first: int) -> pd.DataFrame:
-    """Parse, and number the records by their lines, of which a quoted field may take several."""
+    """Parse, and number the records by line from 0. A quoted field may take several lines."""
     lines = text.count("\n") + (not text.endswith("\n"))
     try:
         grid = _parsed(text, separator, name, csv.QUOTE_MINIMAL)
@@ -83,20 +84,19 @@ def _with_lines(text: str, separator: str, name: str, first: int) -> pd.DataFram
         opened = int(found[1]) if found else 0
     else:
         if len(grid) == lines:
-            return grid.set_axis(grid.index + first)
+            return grid
         breaks = grid.map(lambda field: field.count("\n")).sum(axis=1).to_numpy()
         grid.index += np.cumsum(breaks) - breaks
         # Lines that have as many fields as a row were rows.
         least = max(1, sum(map(bool, grid.iloc[0])) - 1)
         swallowed = grid[breaks > 0].map(lambda f: "\n" in f and f.count(separator) >= least)
         if not swallowed.any(axis=None):
-            return grid.set_axis(grid.index + first)
+            return grid
         opened = swallowed.index[swallowed.any(axis=1)][0]
     # Most programs that write tabs quote nothing, and then every line has as many tabs.
     if separator != "\t" or len({line.count("\t") for line in text.split("\n") if line}) > 1:
         raise InputError(f"{name}, line {first + opened}: {_OPEN_QUOTE}")
-    grid = _parsed(text, separator, name, csv.QUOTE_NONE).map(lambda field: field.strip('"'))
-    return grid.set_axis(grid.index + first)
+    return _parsed(text, separator, name, csv.QUOTE_NONE).map(lambda field: field.strip('"'))
 
 
 def _parsed(text: str, separator: str, name: str, quoting: int) -> pd.DataFrame:

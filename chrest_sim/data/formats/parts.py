@@ -10,7 +10,6 @@ from collections.abc import Collection, Mapping, Sequence
 from statistics import mode
 from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
 
@@ -18,20 +17,14 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import matched
-from chrest_sim.data.entries import (
-    RAGGED,
-    Fault,
-    RaggedLine,
-    as_texts,
-    categorised,
-    column_of,
-    text_of,
-)
+from chrest_sim.data.entries import RAGGED, Fault, RaggedLine, as_texts, categorised, text_of
 from chrest_sim.data.spec import Origin
 from chrest_sim.data.spelling import is_missing, is_number, number
 
 HEADER_WITHIN = 100
 Rows = Sequence[Sequence[str]]
+Part = tuple[str, pd.DataFrame]
+"""The name of one file or sheet, and its rows by line."""
 _AREA = re.compile(r"([A-Z]{1,3})([1-9]\d*):([A-Z]{1,3})([1-9]\d*)")
 _TOO_MANY = (
     "there are more fields than the header names. If it is no row of data, leave it out by where. "
@@ -45,14 +38,6 @@ _TOO_FEW = (
 
 class NoHeaderError(InputError):
     """The first row looks like data."""
-
-
-@attrs.frozen(eq=False)
-class Part:
-    """The rows of one file or sheet, by line."""
-
-    name: str
-    rows: pd.DataFrame
 
 
 def header_row(rows: Rows, wanted: Collection[str]) -> int:
@@ -131,8 +116,8 @@ def part_of(sheet: pd.DataFrame, name: str, origin: Origin, wanted: Collection[s
     body = body[~_without_data(body, names, wanted)]
     if body.empty:
         raise InputError(f"{name} has no rows of data.")
-    if not stated and separator not in (None, ",") and _has_row_names(body, _named_width(names)):
-        names = ["", *names[: _named_width(names)]]
+    if not stated and separator not in (None, ",") and _has_row_names(body, named_width(names)):
+        names = ["", *names[: named_width(names)]]
     counts = Counter(map(plain, names))
     rows: dict[str, Any] = {}
     for title, (_, values) in zip(names, body.items(), strict=False):
@@ -143,11 +128,9 @@ def part_of(sheet: pd.DataFrame, name: str, origin: Origin, wanted: Collection[s
         if plain(field) in counts:
             raise InputError(f"{name} has a column {field!r}. Give the field another name.")
         rows[field] = text
-    if separator:
-        ragged = _ragged_lines(body, stated or _named_width(names), separator)
-        if len(ragged):
-            rows[RAGGED] = ragged
-    return Part(name, pd.DataFrame(rows, index=body.index, copy=False))
+    if separator and len(ragged := _ragged_lines(body, stated or named_width(names), separator)):
+        rows[RAGGED] = ragged
+    return name, pd.DataFrame(rows, index=body.index, copy=False)
 
 
 def _name(label: Any) -> str:
@@ -215,7 +198,8 @@ def _width(body: pd.DataFrame) -> int:
     return next((n + 1 for n in places if not _holding(body, {n: ""}).all()), 0)
 
 
-def _named_width(names: Sequence[str]) -> int:
+def named_width(names: Sequence[str]) -> int:
+    """Count a row's places up to the last that is not empty."""
     return max((n for n, name in enumerate(names, 1) if name), default=0)
 
 
@@ -246,11 +230,9 @@ def _has_row_names(body: pd.DataFrame, count: int) -> bool:
 
 
 def stacked(parts: Sequence[Part]) -> pd.DataFrame:
-    """Stack parts. A column that one of them lacks is empty there."""
-    spellings = {plain(name): name for part in reversed(parts) for name in part.rows.columns}
-    rows = pd.concat([part.rows.rename(columns=lambda n: spellings[plain(n)]) for part in parts])
-    files = column_of([part.name for part in parts]).repeat([len(part.rows) for part in parts])
-    levels: Any = files.categories, range(rows.index.max() + 1)
-    codes: Any = files.codes, rows.index.to_numpy()
-    index = pd.MultiIndex(levels, codes, verify_integrity=False)
-    return pd.DataFrame({name: categorised(values) for name, values in rows.items()}, index)
+    """Stack parts, indexed by name and line. A column that one of them lacks is empty there."""
+    names, frames = zip(*parts, strict=True)
+    spellings = {plain(column): column for each in reversed(frames) for column in each.columns}
+    alike = [each.rename(columns=lambda column: spellings[plain(column)]) for each in frames]
+    rows = pd.concat(alike, keys=names)
+    return pd.DataFrame({name: categorised(values) for name, values in rows.items()}, rows.index)

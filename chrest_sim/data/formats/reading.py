@@ -83,27 +83,28 @@ READERS: dict[str, Reader] = {
 
 
 def read_table(
-    spec: TableSpec, name: str, folder: Path, wanted: Collection[str] = ()
+    spec: TableSpec,
+    name: str,
+    folder: Path,
+    wanted: Collection[str] = (),
+    frame: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """Stack all of a table's parts. ``wanted`` names the columns that may be looked for."""
+    """Stack a table's parts, unless a ``frame`` stands in. ``wanted`` columns may be looked for."""
+    if frame is not None:
+        require_at_most(MAX_TABLE_ROWS, len(frame), f"rows in the DataFrame {name}")
+        named = frame.set_axis(pd.Index(list(frame.columns), dtype=object), axis=1)
+        return stacked([part_of(named, f"the DataFrame {name}", Origin(fields=spec.fields), ())])
     parts = []
-    rows = 0
+    rows, sought = 0, Sought(wanted, spec.outcome)
     for own in spec.parts or [spec]:
         # A part takes from its table what it does not say itself.
         keys = {key: getattr(own, key) or getattr(spec, key) for key in attrs.fields_dict(Origin)}
         origin = attrs.evolve(Origin(**keys), fields=spec.fields | own.fields)
-        for part in _parts(origin, name, folder, Sought(wanted, spec.response or spec.score)):
-            rows += len(part.rows)
+        for title, part in _parts(origin, name, folder, sought):
+            rows += len(part)
             require_at_most(MAX_TABLE_ROWS, rows, "rows in these files")
-            parts.append(part)
+            parts.append((title, part))
     return stacked(parts)
-
-
-def table_of(frame: pd.DataFrame, name: str, fields: dict[str, str]) -> pd.DataFrame:
-    """A DataFrame's rows count as lines from 1, and a named index as columns."""
-    require_at_most(MAX_TABLE_ROWS, len(frame), f"rows in {name}")
-    named = frame.set_axis(pd.Index(list(frame.columns), dtype=object), axis=1)
-    return stacked([part_of(named, name, Origin(fields=fields), ())])
 
 
 def _parts(origin: Origin, name: str, folder: Path, sought: Sought) -> Iterator[Part]:
@@ -118,9 +119,7 @@ def _parts(origin: Origin, name: str, folder: Path, sought: Sought) -> Iterator[
         yield part_of(grid, name, origin, wanted)
         return
     for path, fields in matching_files(folder, origin.file):
-        sheets = sheets_of(path, origin, wanted, sought.response)
-        if not sheets:
-            raise InputError(f"{path} has no rows of data.")
+        sheets = sheets_of(path, origin, sought)
         with within(path):
             meant = origin.sheets_among(sheets)
         stack = origin.sheet and origin.sheet not in sheets and is_pattern(origin.sheet)
@@ -137,14 +136,11 @@ def _parts(origin: Origin, name: str, folder: Path, sought: Sought) -> Iterator[
             yield part_of(sheets[sheet], f"{path} [{sheet}]" if stack else f"{path}", own, wanted)
 
 
-def sheets_of(
-    path: Path, origin: Origin, wanted: Collection[str], response: str | None = None
-) -> Tables:
+def sheets_of(path: Path, origin: Origin, sought: Sought) -> Tables:
     """Return a file's sheets or objects. One whose columns have no names is a grid, by line."""
     ending = path.suffix.lower()
     if ending.startswith(".edat"):
         raise InputError(f"{path} is E-Prime's own file. {delimited.E_PRIME_CURE}")
-    sought = Sought(wanted, response)
     if ending in READERS:
         data = read_bytes(path)
         # Many programs give the text that they export the name of a workbook.
@@ -157,7 +153,7 @@ def sheets_of(
         return _by_reader(_from_json, path, origin, sought)
     if origin.sheet is not None:
         raise InputError(f"{path} is not a workbook, so it has no sheet {origin.sheet!r}.")
-    return {"": delimited.grid_of(text, str(path), origin, wanted)}
+    return {"": delimited.grid_of(text, str(path), origin, sought.columns)}
 
 
 def _by_reader(read: Reader, path: Path, origin: Origin, sought: Sought) -> Tables:
@@ -170,6 +166,8 @@ def _by_reader(read: Reader, path: Path, origin: Origin, sought: Sought) -> Tabl
         except Exception as error:
             cause = f"{error}".strip().partition("\n")[0].rstrip(".") or type(error).__name__
             raise InputError(f"It cannot be read as a {path.suffix} file: {cause:.200}.") from None
+    if not tables:
+        raise InputError(f"{path} has no rows of data.")
     found: Tables = {}
     for name, table in tables.items():
         found |= with_a_row_for_each_trial(table, name, sought, origin.sheet)

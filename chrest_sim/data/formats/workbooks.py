@@ -1,7 +1,7 @@
 """Reads the sheets of a workbook as they look.
 
-Calamine reads every format quickly, but gives an error or an uncalculated formula as an empty
-cell. Those are therefore looked up in each format's own way.
+Calamine reads every format quickly, but gives an uncalculated formula as an empty cell. In ODS it
+also misses merged cells and some errors. Those are therefore looked up in the file's XML.
 """
 
 import io
@@ -29,7 +29,7 @@ _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def sheets_in(path: Path, origin: Origin) -> dict[str, pd.DataFrame]:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, CellError
 
     data = read_bytes(path)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -41,12 +41,15 @@ def sheets_in(path: Path, origin: Origin) -> dict[str, pd.DataFrame]:
         if not sheet.height:
             continue
         require_at_most(MAX_TABLE_CELLS, sheet.total_height * sheet.total_width, "cells")
-        rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+        rows: list[list[Any]] = [
+            [_error(cell.value) if isinstance(cell, CellError) else cell for cell in row]
+            for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        ]
         if parts and is_ods:
             faults, merged = _ods_faults_and_merges(parts, name)
         else:
-            faults = _xlsx_faults(data, parts, name) if parts else _xls_faults(data, name)
-            merged = sheet.merged_cell_ranges or []
+            faults = _xlsx_faults(data, parts, name) if parts else ()
+            merged = sheet.merged_cell_ranges
         for (row, column), entry in faults:
             if row < len(rows):
                 rows[row] += [""] * (column + 1 - len(rows[row]))
@@ -73,7 +76,7 @@ def _error(text: str) -> Entry:
 
 def _xlsx_faults(data: bytes, parts: ZipFile, name: str) -> Faults:
     sheets = (parts.read(each) for each in parts.namelist() if "worksheets/" in each)
-    if not any(re.search(rb"""[<:]f[ />]|t=["']e["']""", each) for each in sheets):
+    if not any(re.search(rb"[<:]f[ />]", each) for each in sheets):
         return
     from openpyxl import load_workbook
 
@@ -86,20 +89,8 @@ def _xlsx_faults(data: bytes, parts: ZipFile, name: str) -> Faults:
     for row, cells in enumerate(zip(written.iter_rows(), stored.iter_rows(), strict=True)):
         for column, (formula, value) in enumerate(zip(*cells, strict=True)):
             lacking = value.value is None or (uncalculated and value.value == 0)
-            if value.data_type == "e":
-                yield (row, column), _error(str(value.value))
-            elif formula.data_type == "f" and value.data_type == "n" and lacking:
+            if formula.data_type == "f" and value.data_type == "n" and lacking:
                 yield (row, column), _UNCALCULATED
-
-
-def _xls_faults(data: bytes, name: str) -> Faults:
-    import xlrd
-
-    book = xlrd.open_workbook(file_contents=data, on_demand=True, logfile=io.StringIO())
-    for row, cells in enumerate(book.sheet_by_name(name).get_rows()):
-        for column, cell in enumerate(cells):
-            if cell.ctype == xlrd.XL_CELL_ERROR:
-                yield (row, column), _error(xlrd.error_text_from_code[cell.value])
 
 
 def _ods_faults_and_merges(parts: ZipFile, name: str) -> tuple[Faults, Areas]:

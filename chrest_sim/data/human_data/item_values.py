@@ -12,18 +12,19 @@ from chrest_sim.data.human_data.matching import Groups, HumanData, Wanted, group
 from chrest_sim.data.spec import TaskSpec
 from chrest_sim.data.spelling import is_number, number
 from chrest_sim.data.structuring import name_for
-from chrest_sim.data.tidy import times
-from chrest_sim.data.tidy.datasets import Dataset
+from chrest_sim.data.tidy.long_form import COLUMN, lengthened
 from chrest_sim.data.tidy.table import DataTable, joined
-from chrest_sim.data.tidy.wide import COLUMN
+from chrest_sim.data.tidy.trials import times_ms
 from chrest_sim.tasks.cells import Cell
 
 
-def with_a_row_for_each_value(dataset: Dataset, task: TaskSpec, experiment: Experiment) -> Dataset:
+def with_a_row_for_each_value(
+    table: DataTable, task: TaskSpec, experiment: Experiment
+) -> DataTable:
     """Lengthen a table that has a column for each block, item or condition."""
     names = [*task.counts.values(), *filter(None, [task.out_of])]
     if len(task.values) < 2 or task.cells:
-        return dataset.lengthened([*names, *task.values], {})
+        return lengthened(table, [*names, *task.values], {})
     stimuli = {plain(name) for each in experiment.conditions for name in each.design.positions}
     of_items = task.match or set(map(plain, task.values)) <= stimuli
     by = plain(" ".join(task.by)) or ("item" if of_items else "")
@@ -31,23 +32,23 @@ def with_a_row_for_each_value(dataset: Dataset, task: TaskSpec, experiment: Expe
         raise InputError('Say what the columns of values are: by = "block", or by = "item".')
     name = name_for(task.values)
     numbered = "block" if by == "block" else "place"
-    long = dataset.lengthened([*names, name], {name: task.values}, numbered)
+    long = lengthened(table, [*names, name], {name: task.values}, numbered)
     return long.with_roles(stimulus=COLUMN) if by == "item" and not task.match else long
 
 
-def from_items(wanted: Wanted, dataset: Dataset) -> HumanData:
+def from_items(wanted: Wanted, table: DataTable) -> HumanData:
     """Read a value or some counts from each row. Only participants may share a cell."""
     task, measure = wanted.task, wanted.measure
     if (task.counts or task.out_of) and not (measure.names_categories and measure.unit != "ms"):
         raise InputError("counts and out_of are for the measures of choices. Name values.")
-    counts = _counts(wanted, dataset) if task.counts or task.out_of else None
-    values = _by_variant(wanted, dataset) if counts is None else counts.sum(axis=1, keepdims=True)
+    counts = _counts(wanted, table) if task.counts or task.out_of else None
+    values = _by_variant(wanted, table) if counts is None else counts.sum(axis=1, keepdims=True)
     has_value = ~np.isnan(values) if counts is None else values > 0
     present = np.asarray(has_value.any(axis=1))
-    scored = dataset.keeping(present, "without a value")
+    scored = table.keeping(present, "without a value")
     # Matching by position needs every row; matching by name need not know an empty one.
     by_position = task.match == "position"
-    groups = groups_of(wanted, dataset if by_position else scored)
+    groups = groups_of(wanted, table if by_position else scored)
     groups = attrs.evolve(groups, codes=groups.codes[present]) if by_position else groups
     # Where stimuli are drawn, a person's rows of one name are so many draws.
     if not (wanted.experiment.conditions[0].design.is_drawn and scored.spec.participant):
@@ -120,8 +121,8 @@ def _by_variant(wanted: Wanted, table: DataTable) -> Floats:
         found[:, place_of(name)] = _values(wanted, table, column)
     if task.of:
         parts = [table.required_labels(name) for name in task.of]
-        codes, own = table.by_group(parts, lambda row: place_of(joined(parts, row)))
-        found[np.arange(len(table)), np.take(own, codes)] = _values(wanted, table)
+        own = table.by_group(parts, lambda row: place_of(joined(parts, row)))
+        found[np.arange(len(table)), own] = _values(wanted, table)
     return found
 
 
@@ -140,7 +141,7 @@ def _values(wanted: Wanted, table: DataTable, column: str = "") -> Floats:
         raise InputError(f"{measure.name} cannot be in {unit}. Leave out the unit.")
     absolute = wanted.fitness.on_measures_scale and not task.relative_to
     if measure.unit == "ms":
-        values = times.times_ms(table, name, unit or table.spec.time_unit)
+        values = times_ms(table, name, unit or table.spec.time_unit)
         if absolute and not np.isnan(values).all():
             with table.in_column(name):
                 measure.check_human(values[~np.isnan(values)])

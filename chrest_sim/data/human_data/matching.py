@@ -16,7 +16,7 @@ from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.entries import Column, categorised, coded, text_of
 from chrest_sim.data.spec import Declared, TaskSpec
 from chrest_sim.data.spelling import label_key, ordinal
-from chrest_sim.data.tidy.datasets import Dataset
+from chrest_sim.data.tidy.filters import filtered
 from chrest_sim.data.tidy.stimuli import Features, attribute_names, cues_shown_in, shown_in
 from chrest_sim.data.tidy.table import NONE, DataTable
 from chrest_sim.tasks.cells import Cell
@@ -36,13 +36,13 @@ class Groups:
 
 @attrs.frozen(eq=False)
 class HumanData:
-    """``dataset`` keeps the rows that were scored, and ``of_rows`` gives the values of some.
+    """``table`` keeps the rows that were scored, and ``of_rows`` gives the values of some.
 
     Single trials have their cells' ``groups``. Shares made of counts have their ``responses``.
     """
 
     values: dict[Cell, float]
-    dataset: Dataset
+    table: DataTable
     pools: dict[Cell, list[Cell]] = attrs.field(factory=dict)
     of_rows: Callable[[Bools], dict[Cell, float]] | None = None
     groups: Ints | None = None
@@ -79,9 +79,7 @@ class Wanted:
         index = self.experiment.condition_index
         if table.spec.condition is None:
             return np.full(len(table), index(self.task.condition))
-        names = table.conditions
-        codes, found = table.by_group([names], lambda row: index(str(names[row])))
-        return np.take(found, codes)
+        return table.by_group([table.conditions], lambda row: index(str(table.conditions[row])))
 
     def as_fitted(self, observed: Floats) -> Floats:
         """Counts of choices become shares, but for a likelihood."""
@@ -127,8 +125,8 @@ def groups_of(wanted: Wanted, table: DataTable) -> Groups:
         label = wanted.experiment.conditions[conditions[row]].name, name
         return labels.setdefault(label, len(labels))
 
-    codes, merged = table.by_group([conditions, names], group_of)
-    return Groups(np.take(merged, codes), list(labels))
+    codes = table.by_group([conditions, names], group_of)
+    return Groups(codes, list(labels))
 
 
 def _group_names(wanted: Wanted, table: DataTable, conditions: Ints) -> Column:
@@ -270,48 +268,48 @@ def _block_column(table: DataTable, task: TaskSpec) -> str | None:
     return table.spec.block or next((n for n in task.where if plain(n) == "block"), None)
 
 
-def with_blocks(wanted: Wanted, dataset: Dataset) -> Dataset:
+def with_blocks(wanted: Wanted, table: DataTable) -> DataTable:
     """Find where the count of blocks starts. A wide table's trials are counted off in blocks."""
     everywhere = (phase for each in wanted.experiment.conditions for phase in each.phases)
     phases = [phase for phase in everywhere if phase.name == wanted.measure.phase]
-    name = _block_column(dataset, wanted.task)
-    if name is None and dataset.spread and "trial" in dataset.names:
-        return _counted_off(wanted, dataset)
-    if name is None or dataset.spec.first_block is not None:
-        return dataset
+    name = _block_column(table, wanted.task)
+    if name is None and table.spread and "trial" in table.names:
+        return _counted_off(wanted, table)
+    if name is None or table.spec.first_block is not None:
+        return table
     if not (wanted.by == "block" or any(each.shows_answers for each in phases)):
-        return dataset
-    if 0 not in (ordinal(label_key(text_of(each))) for each in dataset.column(name).categories):
-        return dataset
-    return dataset.with_roles(first_block=_first_block(dataset, name, phases, wanted.task))
+        return table
+    if 0 not in (ordinal(label_key(text_of(each))) for each in table.column(name).categories):
+        return table
+    return table.with_roles(first_block=_first_block(table, name, phases, wanted.task))
 
 
-def _first_block(dataset: Dataset, name: str, phases: list[Phase], task: TaskSpec) -> int:
+def _first_block(table: DataTable, name: str, phases: list[Phase], task: TaskSpec) -> int:
     """The table has a block 0, which may be the first, or a practice that came before it."""
-    used = dataset.filtered(task.where, "task").ordinals(name)
+    used = filtered(table, task.where, "task").ordinals(name)
     low, high, planned = np.nanmin(used), np.nanmax(used), max(each.blocks for each in phases)
-    chosen = plain(name) in map(plain, (*task.where, *dataset.spec.where))
+    chosen = plain(name) in map(plain, (*task.where, *table.spec.where))
     if low == 0 and high < planned:
         return 0
     if low > 0 and (high >= planned or not chosen):
         return 1
     cure = "leave it out by where" if low == 0 else "first_block = 1"
     raise InputError(
-        f"{dataset.title}: {name} has a 0, and the task has {low:g} to {high:g} of a phase of "
+        f"{table.title}: {name} has a 0, and the task has {low:g} to {high:g} of a phase of "
         f"{planned}. If 0 is the phase's first, give the table first_block = 0, and if not, {cure}."
     )
 
 
-def _counted_off(wanted: Wanted, dataset: Dataset) -> Dataset:
-    if "block" in map(plain, dataset.names) or dataset.spec.stimulus in dataset.spread:
-        return dataset
-    trials = dataset.ordinals("trial")
+def _counted_off(wanted: Wanted, table: DataTable) -> DataTable:
+    if "block" in map(plain, table.names) or table.spec.stimulus in table.spread:
+        return table
+    trials = table.ordinals("trial")
     sizes = [len(wanted.phase(n).items) for n in range(len(wanted.experiment.conditions))]
-    first = dataset.filtered(wanted.task.where, "task").ordinals("trial").min()
+    first = filtered(table, wanted.task.where, "task").ordinals("trial").min()
     if first > 1:  # These may be later blocks, or a later phase.
-        return dataset
-    blocks = (trials - first) // np.take(sizes, wanted.conditions_of(dataset)) + 1
-    return dataset.with_column("block", categorised(blocks)).with_roles(block="block")
+        return table
+    blocks = (trials - first) // np.take(sizes, wanted.conditions_of(table)) + 1
+    return table.with_column("block", categorised(blocks)).with_roles(block="block")
 
 
 def narrowed(wanted: Wanted, table: DataTable) -> Measure:
@@ -322,7 +320,7 @@ def narrowed(wanted: Wanted, table: DataTable) -> Measure:
     conditions = wanted.conditions_of(table)
     pools_items = measure.by != "item" and roles.stimulus_columns
     stimuli = stimuli_of(table, wanted.experiment, conditions) if pools_items else None
-    filtered = plain(roles.block or "block") in map(plain, task.where)
+    is_filtered = plain(roles.block or "block") in map(plain, task.where)
     column = _block_column(table, task) if measure.by != "block" else None
     items, blocks = [], []
     for index in np.unique(conditions):
@@ -331,7 +329,7 @@ def narrowed(wanted: Wanted, table: DataTable) -> Measure:
             seen = set(stimuli[conditions == index].unique())
             items += [(condition, name) for name in phase.stimuli if name not in seen]
         # Blocks without feedback are all alike. After a criterion, the last may just be empty.
-        if column and phase.shows_answers and (filtered or not phase.criterion):
+        if column and phase.shows_answers and (is_filtered or not phase.criterion):
             planned = [str(number) for number in range(1, phase.blocks + 1)]
             texts = blocks_of(table.only(conditions == index), column).categories
             with within(f"{table.title}, phase {phase.name!r}"):

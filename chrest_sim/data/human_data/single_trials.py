@@ -6,65 +6,62 @@ import pandas as pd
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import counted, plain
 from chrest_sim.core.types import Bools, Ints
-from chrest_sim.data.entries import Column, holding
+from chrest_sim.data.entries import Column
 from chrest_sim.data.human_data.matching import Groups, HumanData, Wanted, groups_of, stimuli_of
-from chrest_sim.data.spelling import label_key
-from chrest_sim.data.tidy.datasets import Dataset
 from chrest_sim.data.tidy.table import NONE, DataTable, joined
-from chrest_sim.data.tidy.trials import as_known, score_meanings
+from chrest_sim.data.tidy.trials import as_known, scored_right, tidied
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.sampling import positions
 
 
-def from_trials(wanted: Wanted, dataset: Dataset) -> HumanData:
+def from_trials(wanted: Wanted, table: DataTable) -> HumanData:
     """Pool single trials into the cells of a planned experiment."""
-    if dataset.spec.participant:
-        _require_planned_length(wanted, dataset)
-    if "correct" in wanted.measure.reads:
-        dataset = _with_answers(wanted, dataset)
-    dataset = _scorable(wanted, _with_criterion_applied(wanted, dataset))
     if wanted.task.responses:
         raise InputError("responses is for a table of values or counts. Leave it out.")
-    return _in_groups(wanted, dataset, groups_of(wanted, dataset))
+    if table.spec.participant:
+        _require_planned_length(wanted, table)
+    if "correct" in wanted.measure.reads:
+        table = _with_answers(wanted, table)
+    table = _scorable(wanted, _with_criterion_applied(wanted, table))
+    return _in_groups(wanted, table, groups_of(wanted, table))
 
 
-def _with_answers(wanted: Wanted, dataset: Dataset) -> Dataset:
+def _with_answers(wanted: Wanted, table: DataTable) -> DataTable:
     """Take the right answers from the experiment, if the table has responses and nothing more."""
-    roles, experiment = dataset.spec, wanted.experiment
+    roles = table.spec
     if roles.answer or roles.score or not (roles.response and roles.stimulus_columns):
-        return dataset
-    conditions = wanted.conditions_of(dataset)
-    stimuli = stimuli_of(dataset, experiment, conditions)
-    codes, first = dataset.groups(conditions, stimuli)
+        return table
+    conditions = wanted.conditions_of(table)
+    stimuli = stimuli_of(table, wanted.experiment, conditions)
+    codes, first = table.groups(conditions, stimuli)
     items = ((n, item) for n in np.unique(conditions) for item in wanted.phase(n).items)
     right = {(n, item.stimulus): item.answer for n, item in items}
     answers = [right.get((conditions[row], stimuli[row])) for row in first]
-    categories = experiment.conditions[0].design.categories
-    return dataset.knowing(answer=as_known(answers, categories)[codes])
+    return table.knowing(answer=as_known(answers, wanted.categories)[codes])
 
 
-def _in_groups(wanted: Wanted, dataset: Dataset, groups: Groups) -> HumanData:
+def _in_groups(wanted: Wanted, table: DataTable, groups: Groups) -> HumanData:
     def of_rows(rows: Bools) -> dict[Cell, float]:
         kept = np.bincount(groups.codes[rows]) > 0
         labels = [groups.labels[each] for each in np.flatnonzero(kept)]
-        trials = dataset.known[rows].reset_index(drop=True)
+        trials = table.trials[rows].reset_index(drop=True)
         codes = (kept.cumsum() - 1)[groups.codes[rows]]
         return wanted.by_cell(labels, wanted.as_fitted(wanted.measure.observed(trials, codes)))
 
-    values = of_rows(np.ones(len(dataset), bool))
-    return HumanData(values, dataset, groups.pools, of_rows, groups.codes)
+    values = of_rows(np.ones(len(table), bool))
+    return HumanData(values, table, groups.pools, of_rows, groups.codes)
 
 
-def from_replay(wanted: Wanted, dataset: Dataset) -> HumanData:
+def from_replay(wanted: Wanted, table: DataTable) -> HumanData:
     """Pool trials by any columns. Each is predicted by its own place in the replay."""
     task, measure = wanted.task, wanted.measure
     if not measure.averages_trials:
         raise InputError(f"A replay cannot give {measure.name}. Use phases instead.")
-    dataset = dataset.keeping(dataset.known["responds"].to_numpy(), "for study only")
-    dataset = _scorable(wanted, dataset)
-    if task.unanswered == "filled" or (task.filled and "unanswered" in dataset.left_out):
+    table = table.keeping(table.known["responds"], "for study only")
+    table = _scorable(wanted, table)
+    if task.unanswered == "filled" or (task.filled and "unanswered" in table.left_out):
         raise InputError("A replay has no criterion, so it fills in no trial. Use phases instead.")
-    known = dataset.known
+    known = table.trials
     numbers = np.arange(known["trial"].max() + 1).astype(str).astype(object)
     trials = list(zip(known["session"].tolist(), numbers[known["trial"]], strict=True))
     by = task.by or ["trial" if wanted.fitness.is_likelihood else "item"]
@@ -72,56 +69,56 @@ def from_replay(wanted: Wanted, dataset: Dataset) -> HumanData:
         values = wanted.as_fitted(measure.observed(known, np.arange(len(known))))
         if wanted.fitness.is_likelihood:  # It has no use for the responses that were not given.
             values = np.where(values > 0, values, np.nan)
-        return HumanData(wanted.by_cell(trials, values), dataset)
-    groups = _pooled(wanted, dataset, by)
+        return HumanData(wanted.by_cell(trials, values), table)
+    groups = _pooled(wanted, table, by)
     cells = {number: wanted.cells_of(number) for number in numbers}
     for code, rows in enumerate(positions(groups.codes.tolist())):
         condition, group = groups.labels[code]
         members = [trials[row] for row in rows]
         for place, name in enumerate(wanted.cells_of(group)):
             groups.pools[condition, name] = [(who, cells[trial][place]) for who, trial in members]
-    return _in_groups(wanted, dataset, groups)
+    return _in_groups(wanted, table, groups)
 
 
-def blocks_in(dataset: Dataset) -> dict[str, Ints]:
+def blocks_in(table: DataTable) -> dict[str, Ints]:
     """Count the blocks of each replayed session in their order, as a table may number them anew."""
-    if not dataset.spec.block:
+    if not table.spec.block:
         return {}
-    labels, found = pd.factorize(dataset.frame[dataset.spec.block])[0], {}
-    trials = dataset.known["trial"].to_numpy()
-    for session, members in dataset.known.groupby("session", observed=True).indices.items():
+    labels, found = table.column(table.spec.block).codes, {}
+    trials = table.known["trial"]
+    for session, members in table.trials.groupby("session", observed=True).indices.items():
         rows = np.asarray(members)[np.argsort(trials[members])]
         found[str(session)] = own = np.zeros(trials[rows[-1]] + 1, np.int64)
         own[trials[rows]] = np.cumsum(np.diff(labels[rows], prepend=-2) != 0)
     return found
 
 
-def _scorable(wanted: Wanted, dataset: Dataset) -> Dataset:
+def _scorable(wanted: Wanted, table: DataTable) -> DataTable:
     measure = wanted.measure
     if wanted.task.unanswered != "wrong":
-        dataset = dataset.reading(["answered"], wanted.categories)
-        dataset = dataset.keeping(dataset.known["answered"].to_numpy(), "unanswered")
+        table = tidied(table, ["answered"], wanted.categories)
+        table = table.keeping(table.known["answered"], "unanswered")
     elif not measure.scores_unanswered:
         raise InputError(f"{measure.name} cannot count an unanswered trial as wrong.")
-    dataset = dataset.reading(measure.reads, wanted.categories)
-    return dataset.keeping(~np.isnan(measure.of_trials(dataset.known)), f"without {measure.needs}")
+    table = tidied(table, measure.reads, wanted.categories)
+    return table.keeping(~np.isnan(measure.of_trials(table.trials)), f"without {measure.needs}")
 
 
-def _pooled(wanted: Wanted, dataset: Dataset, by: list[str]) -> Groups:
+def _pooled(wanted: Wanted, table: DataTable, by: list[str]) -> Groups:
     def labels(name: str) -> Column:
         if plain(name) == "item":
-            return pd.Categorical(dataset.known["stimulus"])
+            return pd.Categorical(table.known["stimulus"])
         if plain(name) == "all":
-            return dataset.constant("all")
-        own = dataset.spec.block if plain(name) == "block" else None
-        return dataset.required_labels(own or name)
+            return table.constant("all")
+        own = table.spec.block if plain(name) == "block" else None
+        return table.required_labels(own or name)
 
-    conditions, found = dataset.conditions, list(map(labels, by))
-    codes, first = dataset.groups(conditions, *found)
+    conditions, found = table.conditions, list(map(labels, by))
+    codes, first = table.groups(conditions, *found)
     if list(map(plain, by)) == ["item"] and wanted.measure.names_categories:
-        right = dataset.known["answer"].cat.codes
-        own = right.groupby([codes, dataset.known["session"].cat.codes]).transform("max")
-        dataset.refuse(
+        right = table.trials["answer"].cat.codes
+        own = right.groupby([codes, table.known["session"].codes]).transform("max")
+        table.refuse(
             ((own != NONE) & (own != right.groupby(codes).transform("max"))).to_numpy(),
             lambda row: (
                 f"{found[0][row]!r} is in another category for other people, so pooling "
@@ -149,64 +146,56 @@ def _require_planned_length(wanted: Wanted, table: DataTable) -> None:
             )
 
 
-def _with_criterion_applied(wanted: Wanted, dataset: Dataset) -> Dataset:
+def _with_criterion_applied(wanted: Wanted, table: DataTable) -> DataTable:
     """Leave out the trials after the criterion or, if ``filled``, make the blank ones right."""
-    task, roles, conditions = wanted.task, dataset.spec, wanted.conditions_of(dataset)
+    task, roles, conditions = wanted.task, table.spec, wanted.conditions_of(table)
     used, condition = np.unique(conditions, return_inverse=True)
     phases = list(map(wanted.phase, used))
     stops, teaches = any(p.criterion for p in phases), any(p.shows_answers for p in phases)
-    if not (roles.score or (roles.response and (roles.answer or "answer" in dataset.known))):
-        return dataset
+    if not (roles.score or (roles.response and (roles.answer or "answer" in table.known))):
+        return table
     if not (stops or (wanted.measure.depends_on_filling and teaches and task.filled is not False)):
-        return dataset
-    categories = wanted.experiment.conditions[0].design.categories
-    dataset = dataset.reading(["answered", "correct"], categories)
-    answered, correct = dataset.known["answered"], dataset.known["correct"]
-    blank = (~answered | (correct.isna() & (roles.response is None))).to_numpy()
+        return table
+    table = tidied(table, ["answered", "correct"], wanted.categories)
+    answered, correct = table.known["answered"], table.known["correct"]
+    blank = ~answered | (np.isnan(correct) & (roles.response is None))
     if roles.participant is None:
         if task.filled and blank.any() and task.unanswered is None:
             raise InputError(
                 "To tell the filled-in trials from the unanswered, name the participant column."
             )
-        return dataset
+        return table
     if not (stops or blank.any()):
-        return dataset
+        return table
     trials = pd.DataFrame({"blank": blank, "wrong": (correct == 0) | blank}).assign(
-        who=dataset.groups_by_person(conditions)[0],
-        block=dataset.ordinals(roles.block) if roles.block else np.nan,
+        who=table.groups_by_person(conditions)[0],
+        block=table.ordinals(roles.block) if roles.block else np.nan,
         size=np.take([len(each.items) for each in phases], condition),
         criterion=np.take([each.criterion or 0 for each in phases], condition),
-        logged_right=_logged_right(dataset),
+        logged_right=scored_right(table),
     )
     blanks, explained = _blank_to_the_end(trials)
     explained |= task.unanswered == "filled"
     lasting = blanks >= trials["size"].to_numpy()
     if not stops and task.filled is None and task.unanswered != "filled":
         if task.unanswered is None:
-            dataset.refuse(
+            table.refuse(
                 explained & lasting,
                 "there is no response from here on. If these trials came after a criterion, and "
                 "count as right, give filled = true, and if not, filled = false.",
             )
-        return dataset
+        return table
     after = _after_criterion(trials) | (explained & (blanks > 0))
     if task.filled is False or (task.filled is None and stops):
-        return dataset.keeping(~after, "after the criterion")
+        return table.keeping(~after, "after the criterion")
     if task.unanswered is None:
-        dataset.refuse(
+        table.refuse(
             lasting & ~after,
             "there is no response from here on, though the criterion was not met. If these trials "
             'count as right, give unanswered = "filled", and if not, "left out" or "wrong".',
         )
-    right = after & (blank | correct.isna())
-    return dataset.knowing(answered=answered | right, correct=correct.mask(right, 1))
-
-
-def _logged_right(table: DataTable) -> Bools:
-    if table.spec.score is None:
-        return np.zeros(len(table), dtype=bool)
-    meanings = score_meanings(table.spec)
-    return holding(table.column(table.spec.score), lambda text: meanings.get(label_key(text)) == 1)
+    right = after & (blank | np.isnan(correct))
+    return table.knowing(answered=answered | right, correct=np.where(right, 1, correct))
 
 
 def _after_criterion(trials: pd.DataFrame) -> Bools:

@@ -23,7 +23,7 @@ from chrest_sim.data.human_data.matching import (
 from chrest_sim.data.human_data.single_trials import blocks_in, from_replay, from_trials
 from chrest_sim.data.spec import TaskSpec, stated_in
 from chrest_sim.data.spelling import label_text
-from chrest_sim.data.tidy.datasets import Dataset
+from chrest_sim.data.tidy.filters import filtered
 from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.fitness import Mean, built_in_fitnesses
@@ -35,49 +35,44 @@ from chrest_sim.tasks.task import Task
 MOST_PARTS, MOST_PARTS_IN_ALL, FEWEST_PARTS = 50, 200, 4
 Subset = Collection[str] | None
 """The names of some participants, or None for everyone."""
+Built = tuple[Experiment, DataTable | None]
+"""An experiment, and any rows that it was made of."""
 
 
-@attrs.frozen(eq=False)
-class BuiltExperiment:
-    """An experiment, and any rows that it was made of."""
-
-    experiment: Experiment
-    dataset: Dataset | None
-
-    @property
-    def is_replay(self) -> bool:
-        return bool(self.experiment.conditions[0].participant)
+def name_of(spec: TaskSpec) -> str:
+    fitness = as_spelt(spec.fitness, built_in_fitnesses(), "fitness")
+    return spec.name or f"{fitness}-{as_spelt(spec.measure, built_in_measures(), 'measure')}"
 
 
 def task_of(
-    spec: TaskSpec, built: BuiltExperiment, read: Callable[[], Dataset], who: Subset, **cited: Any
-) -> tuple[Task, Dataset | None]:
+    spec: TaskSpec, built: Built, read: Callable[[], DataTable], who: Subset, **cited: Any
+) -> tuple[Task, DataTable | None]:
     """Return the task of the participants ``who``, and the rows that it scores.
 
     ``read`` is called only if it needs rows. ``cited`` are its references and sources.
     """
+    experiment, stimuli = built
     fitness = _built(look_up(spec.fitness, built_in_fitnesses(), "fitness"), spec, "margin")
     from_table = fitness.needs_data and not spec.order
     _refuse_idle_keys(spec, from_table=from_table)
-    experiment, replay = built.experiment, built.is_replay
+    replay = experiment.is_replay
     if replay and (spec.values or spec.counts):
         raise InputError("A replay is fitted to its own trials. Leave out values and counts.")
-    dataset = with_a_row_for_each_value(read(), spec, experiment) if from_table else None
-    measure = _measure(spec, experiment, dataset, replay=replay)
-    name = spec.name or f"{fitness.name}-{measure.name}"
-    make = partial(Task, name, experiment, fitness=fitness, assumed=spec.assumed, **cited)
-    if dataset is None:
+    table = with_a_row_for_each_value(read(), spec, experiment) if from_table else None
+    measure = _measure(spec, experiment, table, replay=replay)
+    make = partial(Task, name_of(spec), experiment, fitness=fitness, assumed=spec.assumed, **cited)
+    if table is None:
         ranks = _ranks(spec, experiment) if spec.order else None
         if spec.order and fitness.on_measures_scale:
             raise InputError("An order needs fitness = 'ordinal'.")
         source, reference = spec.source or "", _reference(spec.relative_to, ranks or {})
         return make(measure=measure, human=ranks, source=source, relative_to=reference), None
-    wanted = Wanted(spec, experiment, measure, fitness, built.dataset)
-    found = _collected(wanted, dataset, who, replay=replay)
-    scored, lengths = found.dataset, {each.name: each.trials for each in experiment.conditions}
+    wanted = Wanted(spec, experiment, measure, fitness, stimuli)
+    found = _collected(wanted, table, who)
+    scored, lengths = found.table, {each.name: each.trials for each in experiment.conditions}
     is_stated = spec.participants is not None or spec.assumed
     task = make(
-        measure=measure.with_trials(scored.known, lengths) if replay else narrowed(wanted, scored),
+        measure=measure.with_trials(scored.trials, lengths) if replay else narrowed(wanted, scored),
         human=found.values,
         source=spec.source or scored.spec.source,
         pools=found.pools,
@@ -98,7 +93,7 @@ def blank_task_of(spec: TaskSpec | None, experiment: Experiment) -> Task:
     measure = _measure(attrs.evolve(spec, by=spec.by or ["item"]), experiment, None, replay=False)
     if measure.possible != (0, 1) or fitness.power is None:
         return Task(spec.name or measure.name, experiment, measure, None, Mean())
-    return Task.blank(spec.name or f"{fitness.name}-{measure.name}", experiment, measure, fitness)
+    return Task.blank(name_of(spec), experiment, measure, fitness)
 
 
 def _people_per_condition(table: DataTable) -> int | None:
@@ -126,21 +121,21 @@ def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
             raise InputError(f"Leave out {key}, which does nothing here: {why}.")
 
 
-def _collected(wanted: Wanted, dataset: Dataset, people: Subset, *, replay: bool) -> HumanData:
-    spec = wanted.task
+def _collected(wanted: Wanted, table: DataTable, people: Subset) -> HumanData:
+    spec, replay = wanted.task, wanted.experiment.is_replay
     if not replay:
-        dataset = with_blocks(wanted, dataset)
-    dataset = dataset.filtered(spec.where, "task").well_formed()
+        table = with_blocks(wanted, table)
+    table = filtered(table, spec.where, "task").well_formed()
     if people is not None:
-        theirs = holding(dataset.participants, people.__contains__)
-        dataset = dataset.keeping(theirs, "of other participants")
-    if spec.condition is not None and dataset.spec.condition is not None:
-        column = dataset.conditions
+        theirs = holding(table.participants, people.__contains__)
+        table = table.keeping(theirs, "of other participants")
+    if spec.condition is not None and table.spec.condition is not None:
+        column = table.conditions
         name = as_spelt(label_text(spec.condition), column.categories, "condition")
-        dataset = dataset.keeping(holding(column, name.__eq__), "of other conditions")
+        table = table.keeping(holding(column, name.__eq__), "of other conditions")
     if spec.values or spec.counts:
-        return from_items(wanted, dataset)
-    return from_replay(wanted, dataset) if replay else from_trials(wanted, dataset)
+        return from_items(wanted, table)
+    return from_replay(wanted, table) if replay else from_trials(wanted, table)
 
 
 def _built(kind: type, spec: TaskSpec, *keys: str, **settings: Any) -> Any:
@@ -156,7 +151,7 @@ def _built(kind: type, spec: TaskSpec, *keys: str, **settings: Any) -> Any:
 
 
 def _measure(
-    spec: TaskSpec, experiment: Experiment, dataset: Dataset | None, *, replay: bool
+    spec: TaskSpec, experiment: Experiment, table: DataTable | None, *, replay: bool
 ) -> Measure:
     kind = look_up(spec.measure, built_in_measures(), "measure")
     condition = experiment.conditions[0]
@@ -168,10 +163,10 @@ def _measure(
     if spec.category is not None and not (kind.by_category and spec.out_of):
         settings["category"] = as_spelt(spec.category, condition.design.categories, "category")
     if spec.by or "by" in attrs.fields_dict(kind):
-        settings["by"] = "trial" if replay else _grouping(spec, experiment, dataset)
+        settings["by"] = "trial" if replay else _grouping(spec, experiment, table)
     measure: Measure = _built(kind, spec, "filled", "quantity", "split", "quantiles", **settings)
     stops = condition.phase(measure.phase).criterion
-    if stops and dataset and spec.filled is None and measure.depends_on_filling:
+    if stops and table and spec.filled is None and measure.depends_on_filling:
         raise InputError(
             "Its phase has a criterion. Say whether the data count the trials after it as right "
             "answers: filled = true, or false."
@@ -179,16 +174,16 @@ def _measure(
     return measure
 
 
-def _grouping(spec: TaskSpec, experiment: Experiment, dataset: Dataset | None) -> str:
+def _grouping(spec: TaskSpec, experiment: Experiment, table: DataTable | None) -> str:
     """Unless the study says, go by what the data distinguish."""
-    if dataset is not None and names_columns(spec.by):
+    if table is not None and names_columns(spec.by):
         return "item"
     if spec.by:
         return as_spelt(" ".join(spec.by), [each for each in GROUPINGS if each != "trial"], "by")
-    if dataset is None:
+    if table is None:
         return "item" if spec.order and not _orders_conditions(spec, experiment) else "all"
-    roles = dataset.spec
-    if "trial" in dataset.spread and not roles.stimulus_columns:
+    roles = table.spec
+    if "trial" in table.spread and not roles.stimulus_columns:
         return "block"
     if roles.stimulus_columns or spec.match or not (roles.block or roles.condition):
         return "item"
@@ -223,7 +218,7 @@ def _reference(name: str | None, human: dict[Cell, float]) -> Cell | None:
 
 def _sample_in(found: HumanData, task: Task) -> Sample | None:
     """Return None if the rows tell nothing of it, or if the task has been given other data."""
-    dataset, of_rows, are_sums = found.dataset, found.of_rows, task.fitness.is_likelihood
+    table, of_rows, are_sums = found.table, found.of_rows, task.fitness.is_likelihood
     if task.human != found.values or of_rows is None:
         return None
 
@@ -235,9 +230,9 @@ def _sample_in(found: HumanData, task: Task) -> Sample | None:
             without *= 100 / np.maximum(without[:, [reference]], 1e-12)
         return Sample.of_parts(unit, count, without, strata, are_sums=are_sums)
 
-    if dataset.spec.participant:
-        person, first = dataset.groups(dataset.participants)
-        conditions = positions(list(dataset.conditions[first]))
+    if table.spec.participant:
+        person, first = table.groups(table.participants)
+        conditions = positions(list(table.conditions[first]))
         if min(map(len, conditions)) > 1:
             parts, strata = _dealt(conditions)
             return jackknifed("people", len(first), parts[person], strata)
@@ -248,9 +243,9 @@ def _sample_in(found: HumanData, task: Task) -> Sample | None:
     groups = found.groups
     if groups is None or not task.measure.averages_trials or np.median(np.bincount(groups)) < 2:
         return None
-    order = np.lexsort((np.random.default_rng(0).random(len(dataset)), groups))
-    count = min(MOST_PARTS, len(dataset))
-    return jackknifed("responses", len(dataset), np.argsort(order) % count, np.zeros(count, int))
+    order = np.lexsort((np.random.default_rng(0).random(len(table)), groups))
+    count = min(MOST_PARTS, len(table))
+    return jackknifed("responses", len(table), np.argsort(order) % count, np.zeros(count, int))
 
 
 def _dealt(conditions: list[list[int]]) -> tuple[Ints, Ints]:

@@ -84,7 +84,7 @@ def find_experiment(experiment: str | Path | Experiment) -> Experiment:
         return _built_in(path).experiments[0]
     if path.suffix.lower() != ".toml":
         return read_java_task(path)
-    found = {each.experiment.name: each.experiment for each in StudyFile(path).setups()}
+    found = {each.name: each for each, _ in StudyFile(path).experiments()}
     if not name and len(found) > 1:
         raise InputError(f"{path} has the experiments {listed(found)}. Add one, as {path}:NAME.")
     return look_up(name or next(iter(found)), found, "experiment")

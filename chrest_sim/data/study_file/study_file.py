@@ -9,7 +9,7 @@ import attrs
 import pandas as pd
 
 from chrest_sim.core.errors import InputError, require_distinct, require_kind, within
-from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.model.theory import Model, require_theory
 from chrest_sim.core.names import as_spelt, listed, look_up, plain
 from chrest_sim.core.text_files import Source, read_text
@@ -20,64 +20,21 @@ from chrest_sim.data.experiments.designs import with_copies
 from chrest_sim.data.experiments.planned import planned_conditions
 from chrest_sim.data.experiments.replayed import replay_of
 from chrest_sim.data.formats.origins import source_of
-from chrest_sim.data.human_data.tasks import BuiltExperiment, Subset, blank_task_of, task_of
+from chrest_sim.data.human_data.tasks import Built, Subset, blank_task_of, name_of, task_of
 from chrest_sim.data.spec import FORMAT_VERSION, ExperimentSpec, StudySpec, TaskSpec
 from chrest_sim.data.spelling import is_missing, label_text
 from chrest_sim.data.structuring import LocatedError, located, require_answers, structured
 from chrest_sim.data.study_file.rivals import rival_of, search_of
-from chrest_sim.data.tidy.datasets import Dataset, read_dataset
+from chrest_sim.data.tidy.filters import filtered
+from chrest_sim.data.tidy.long_form import read_long
+from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.tasks.task import Task
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("builtin/*.toml"))}
-TasksWithRows = list[tuple[Task, Dataset | None]]
-TaskMaker = Callable[[Subset, str | None], tuple[Task, Dataset | None]]
+TaskMaker = Callable[[Subset, str | None], tuple[Task, DataTable | None]]
 """Takes the people whose data to use, and the one to whom to cut a replay. None is everyone."""
-
-
-def participants_in(scored: TasksWithRows) -> dict[str, str]:
-    """Return each person with their first condition. All must have data in every task."""
-    each = []
-    for task, dataset in scored:
-        if dataset:
-            with within(f"Task {task.name!r}"):
-                people, conditions = dataset.participants, dataset.conditions
-            first = dataset.groups(people)[1]
-            each.append(dict(zip(people[first], conditions[first], strict=True)))
-    everyone = {person: condition for people in each for person, condition in people.items()}
-    lacking = [person for person in everyone if not all(person in people for people in each)]
-    if lacking or not everyone:
-        raise InputError(
-            f"Some task has no data for {listed(lacking) or 'any participant'}. "
-            "Leave them out by the table's where."
-        )
-    return everyone
-
-
-def left_out_of(scored: TasksWithRows) -> list[str]:
-    """Return those whom a task's table names, but of whom no task has any data."""
-    seen, found = participants_in(scored), list[str]()
-    for dataset in (each for _, each in scored if each):
-        name = str(dataset.spec.participant)
-        key = dataset.key_for(name)
-        keys = set(map(key, [*seen, *found]))
-        for text in map(text_of, dataset.column(name).categories):
-            if not is_missing(text) and key(text) not in keys:
-                found.append(label_text(text))
-                keys.add(key(text))
-    return found
-
-
-@attrs.frozen(eq=False)
-class FilePeople:
-    makers: dict[str, TaskMaker]
-
-    def participants(self, tasks: Iterable[str]) -> dict[str, str]:
-        return participants_in([self.makers[name](None, None) for name in tasks])
-
-    def task_among(self, task: str, participants: Collection[str]) -> Task:
-        return self.makers[task](participants, None)[0]
 
 
 class StudyFile:
@@ -110,55 +67,50 @@ class StudyFile:
             self._frames = {as_spelt(name, self.spec.tables, "table"): each for name, each in given}
         for name, frame in self._frames.items():
             require_kind(f"The table {name}", frame, pd.DataFrame, "pandas.read_csv(...)")
-        self._datasets: dict[str, Dataset] = {}
+        self._tables: dict[str, DataTable] = {}
         self._passed = {}
         for theory in theories:
             require_theory(theory)
             self._passed[theory.name] = theory
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def _errors(self, *keys: str | int) -> Iterator[None]:
         """Put this file, and the line and keys where they are known, before any message."""
         try:
-            with located():
+            with located(*keys):
                 yield
         except LocatedError as error:
             line = toml_text.line_of(self._text, error.keys)
-            keys = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in error.keys)
+            way = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in error.keys)
             where = f"{self.path}, line {line}" if line else str(self.path)
-            where += f" ({keys.lstrip('.')})" if keys else ""
+            where += f" ({way.lstrip('.')})" if way else ""
             raise InputError(f"{where}: {error}") from None
 
     @cached_property
-    def _included(self) -> list[tuple["StudyFile", list[TaskMaker]]]:
-        """Other studies, each with the tasks that this one takes from it."""
-        found = []
-        for name, wanted in self.spec.include.items():
-            with located("include", name):
+    def _included(self) -> dict[str, "StudyFile"]:
+        found = {}
+        for name in self.spec.include:
+            with self._errors("include", name):
                 is_file = Path(name).suffix.lower() == ".toml"
                 path = self.path.parent / name if is_file else look_up(name, BUILT_IN, "study")
-                other = StudyFile(path)
-                if other.spec.include:
+                found[name] = StudyFile(path)
+                if found[name].spec.include:
                     raise InputError("It includes other studies itself. Include those instead.")
-                makers = {make(None, None)[0].name: make for make in other._makers}
-                everything = list(map(plain, wanted)) == ["all"] and "all" not in makers
-                names = list(makers) if everything else wanted
-                found.append((other, [look_up(each, makers, "task") for each in names]))
         return found
 
-    def _dataset(self, name: str | None, key: str = "table") -> Dataset:
+    def _table(self, name: str | None, key: str = "table") -> DataTable:
         """Each is read when it is first needed, so an experiment runs before its data exist."""
         spec, folder = self.spec, self.path.parent
         name = _chosen(name, spec.tables, "table", key)
-        if name not in self._datasets:
-            wanted = {each for task in spec.tasks for each in (*task.counts.values(), *task.values)}
-            filters = [task.where for task in spec.tasks]
-            filters += [where for experiment in spec.experiment for where in experiment.filters]
-            filtered = {column for where in filters for column in where}
+        if name not in self._tables:
+            values = {each for task in spec.tasks for each in (*task.counts.values(), *task.values)}
+            wheres = [task.where for task in spec.tasks]
+            wheres += [where for experiment in spec.experiment for where in experiment.filters]
+            filters = {column for where in wheres for column in where}
             table, frame = spec.tables[name], self._frames.get(name)
             with located("tables", name):
-                self._datasets[name] = read_dataset(name, table, folder, frame, wanted, filtered)
-        return self._datasets[name]
+                self._tables[name] = read_long(name, table, folder, frame, values, filters)
+        return self._tables[name]
 
     @cached_property
     def _sources(self) -> tuple[Source, ...]:
@@ -173,74 +125,86 @@ class StudyFile:
         )
 
     @cached_property
-    def _setups(self) -> dict[str, BuiltExperiment]:
-        found = []
-        for number, spec in enumerate(self.spec.experiment, start=1):
-            with located("experiment", *([number] if len(self.spec.experiment) > 1 else [])):
-                found.append(self._setup(spec))
-        require_distinct((each.experiment.name for each in found), "names of the experiments")
-        return {each.experiment.name: each for each in found}
+    def _experiments(self) -> dict[str, Built]:
+        names, found = [each.name or self.name for each in self.spec.experiment], {}
+        with located("experiment"):
+            require_distinct(names, "names of the experiments")
+        for number, (name, spec) in enumerate(zip(names, self.spec.experiment, strict=True), 1):
+            with located("experiment", *([number] if len(names) > 1 else [])):
+                conditions, table = self._conditions(name, spec)
+                found[name] = Experiment(name, conditions, spec.summary), table
+        return found
 
-    def _setup(self, spec: ExperimentSpec) -> BuiltExperiment:
-        name = spec.name or self.name
+    def _conditions(
+        self, name: str, spec: ExperimentSpec
+    ) -> tuple[list[Condition], DataTable | None]:
         if spec.boards:
-            conditions = board_conditions(spec.boards, spec, self.path.parent)
-            return BuiltExperiment(Experiment(name, conditions, spec.summary), None)
+            return board_conditions(spec.boards, spec, self.path.parent), None
         if spec.replay and (spec.pools or spec.recognition or spec.patterns or spec.outcomes):
             raise InputError("A replay takes no pools, recognition, patterns or outcomes.")
         require_distinct(map(plain, spec.categories), "categories")
-        dataset = self._dataset(spec.replay or spec.stimuli, "stimuli")
-        dataset = dataset.filtered(spec.where, "experiment").well_formed()
+        table = self._table(spec.replay or spec.stimuli, "stimuli")
+        table = filtered(table, spec.where, "experiment").well_formed()
         if spec.replay:
-            catalogue = self._dataset(spec.stimuli).well_formed() if spec.stimuli else None
+            catalogue = self._table(spec.stimuli).well_formed() if spec.stimuli else None
             own = (t for t in self.spec.tasks if plain(t.experiment or name) == plain(name))
-            conditions, dataset = replay_of(spec, dataset, catalogue, [task.where for task in own])
-        else:
-            dataset = with_copies(dataset, spec.patterns) if spec.patterns else dataset
-            conditions = planned_conditions(spec, dataset)
-        return BuiltExperiment(Experiment(name, conditions, spec.summary), dataset)
+            return replay_of(spec, table, catalogue, [task.where for task in own])
+        table = with_copies(table, spec.patterns) if spec.patterns else table
+        return planned_conditions(spec, table), table
 
-    def setups(self) -> list[BuiltExperiment]:
+    def _experiment(self, name: str | None) -> Built:
+        return self._experiments[_chosen(name, self._experiments, "experiment", "experiment")]
+
+    def experiments(self) -> list[Built]:
+        included = [each for other in self._included.values() for each in other.experiments()]
         with self._errors():
-            included = [each for other, _ in self._included for each in other.setups()]
-            return [*included, *self._setups.values()]
+            return [*included, *self._experiments.values()]
 
-    def datasets(self) -> list[Dataset]:
+    def tables(self) -> list[DataTable]:
         with self._errors():
-            return list(map(self._dataset, self.spec.tables))
+            return list(map(self._table, self.spec.tables))
 
-    def scored(self, participant: str | None = None) -> TasksWithRows:
+    def scored(self, participant: str | None = None) -> list[tuple[Task, DataTable | None]]:
         """Return each task with the rows that it scores: everyone's, or one participant's."""
         people = None if participant is None else [participant]
-        return [make(people, participant) for make in self._makers]
+        return [make(people, participant) for make in self._makers.values()]
 
     @cached_property
-    def _makers(self) -> list[TaskMaker]:
+    def _makers(self) -> dict[str, TaskMaker]:
+        """By name, the tasks that it takes from other studies, and then its own."""
+        found = []
+        for name, other in self._included.items():
+            with self._errors("include", name):
+                makers, wanted = other._makers, self.spec.include[name]
+                everything = list(map(plain, wanted)) == ["all"] and "all" not in makers
+                names = makers if everything else [as_spelt(n, makers, "task") for n in wanted]
+                found += [(each, makers[each]) for each in names]
+        for number, spec in enumerate(self.spec.tasks, start=1):
+            with self._errors("tasks", number):
+                found.append((name_of(spec), partial(self._task, number)))
         with self._errors():
-            included = [make for _, makers in self._included for make in makers]
-        return [*included, *(partial(self._task, n) for n in range(len(self.spec.tasks)))]
+            require_distinct((name for name, _ in found), "tasks")
+        return dict(found)
 
-    def _task(self, index: int, who: Subset, replayed: str | None) -> tuple[Task, Dataset | None]:
-        """Make a task of some people's data. A replay may be cut down to one person's trials."""
-        spec, references = self.spec.tasks[index], tuple(self.spec.references)
-        with self._errors():
-            setups = self._setups
-            with located("tasks", index + 1):
-                setup = setups[_chosen(spec.experiment, setups, "experiment", "experiment")]
-                if replayed is not None and setup.is_replay:
-                    own = [c for c in setup.experiment.conditions if c.participant == replayed]
-                    experiment = attrs.evolve(setup.experiment, conditions=own)
-                    setup = BuiltExperiment(experiment, setup.dataset)
-                rows = partial(self._rows_of, spec, setup)
-                sources = self._sources
-                return task_of(spec, setup, rows, who, references=references, sources=sources)
+    def _task(self, number: int, who: Subset, one: str | None) -> tuple[Task, DataTable | None]:
+        """Make a task of some people's data. A replay may be cut to ``one`` person's trials."""
+        spec = self.spec.tasks[number - 1]
+        with self._errors("tasks", number):
+            experiment, table = self._experiment(spec.experiment)
+            if one is not None and experiment.is_replay:
+                own = [each for each in experiment.conditions if each.participant == one]
+                experiment = attrs.evolve(experiment, conditions=own)
+            read = partial(self._rows_of, spec, table if experiment.is_replay else None)
+            cited = {"references": tuple(self.spec.references), "sources": self._sources}
+            return task_of(spec, (experiment, table), read, who, **cited)
 
-    def _rows_of(self, spec: TaskSpec, setup: BuiltExperiment) -> Dataset:
-        if not (setup.is_replay and setup.dataset):
-            return self._dataset(spec.table)
-        if spec.table and self._dataset(spec.table).name != setup.dataset.name:
-            raise InputError(f"A replay is fitted to its own table, {setup.dataset.name!r}.")
-        return setup.dataset
+    def _rows_of(self, spec: TaskSpec, replayed: DataTable | None) -> DataTable:
+        if replayed and spec.table and self._table(spec.table).name != replayed.name:
+            raise InputError(f"A replay is fitted to its own table, {replayed.name!r}.")
+        return replayed or self._table(spec.table)
+
+    def task_among(self, task: str, participants: Collection[str]) -> Task:
+        return self._makers[task](participants, None)[0]
 
     def has_data(self) -> bool:
         """Whether it has tasks, and the files of their tables are there."""
@@ -251,25 +215,47 @@ class StudyFile:
 
     def tasks_without_data(self) -> list[Task]:
         """Return its tasks with blank data. Without any, the choices of the last phase are one."""
-        with self._errors():
-            found = []
-            for number, spec in enumerate(self.spec.tasks or [None], start=1):
-                with located("tasks", number):
-                    name = spec.experiment if spec else None
-                    setup = self._setups[_chosen(name, self._setups, "experiment", "experiment")]
-                    found.append(blank_task_of(spec, setup.experiment))
-            return found
+        found = []
+        for number, spec in enumerate(self.spec.tasks or [None], start=1):
+            with self._errors("tasks", number):
+                experiment, _ = self._experiment(spec.experiment if spec else None)
+                found.append(blank_task_of(spec, experiment))
+        return found
 
-    def participants(self) -> list[str]:
-        """Return those who have data in every task."""
-        scored = self.scored()
-        with self._errors():
-            return list(participants_in(scored))
+    def participants(self, tasks: Iterable[str] = ()) -> dict[str, str]:
+        """Return each person with their first condition. All must have data in all these tasks."""
+        each = []
+        for name in tasks or self._makers:
+            if table := self._makers[name](None, None)[1]:
+                with self._errors(), within(f"Task {name!r}"):
+                    people, conditions = table.participants, table.conditions
+                first = table.groups(people)[1]
+                each.append(dict(zip(people[first], conditions[first], strict=True)))
+        everyone = {person: condition for people in each for person, condition in people.items()}
+        lacking = [person for person in everyone if not all(person in people for people in each)]
+        if lacking or not everyone:
+            raise InputError(
+                f"{self.path}: Some task has no data for {listed(lacking) or 'any participant'}. "
+                "Leave them out by the table's where."
+            )
+        return everyone
+
+    def left_out(self, participants: Collection[str]) -> list[str]:
+        """Return all but these participants whom a task's table names."""
+        found: list[str] = []
+        for table in (each for _, each in self.scored() if each):
+            name = table.spec.named("participant")
+            key = table.key_for(name)
+            keys = set(map(key, [*participants, *found]))
+            for text in map(text_of, table.column(name).categories):
+                if not is_missing(text) and key(text) not in keys:
+                    found.append(label_text(text))
+                    keys.add(key(text))
+        return found
 
     def study(self, participant: str | None = None) -> Study:
         study = self.study_of([task for task, _ in self.scored(participant)])
-        makers = dict(zip((task.name for task in study.tasks), self._makers, strict=True))
-        return attrs.evolve(study, people=FilePeople(makers)) if participant is None else study
+        return attrs.evolve(study, people=self) if participant is None else study
 
     def study_of(self, tasks: list[Task]) -> Study:
         with self._errors():

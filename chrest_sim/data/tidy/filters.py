@@ -6,7 +6,7 @@ import numpy as np
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools
-from chrest_sim.data.entries import crossed_labels, text_of, texts_of
+from chrest_sim.data.entries import RAGGED, RaggedLine, crossed_labels, text_of, texts_of
 from chrest_sim.data.spec import Filter, Where
 from chrest_sim.data.spelling import cased_key, is_missing, label_key
 from chrest_sim.data.tidy.table import DataTable
@@ -18,6 +18,32 @@ def in_toml(name: str, test: Filter) -> str:
     parts = attrs.asdict(test, filter=lambda _, value: value is not None)
     given = {key: lone_or_list(v) if isinstance(v, list) else v for key, v in parts.items()}
     return toml_pair(name, given["one_of"] if list(given) == ["one_of"] else given)
+
+
+def filtered(table: DataTable, where: Where, whose: str) -> DataTable:
+    chosen = chosen_rows(table, where)
+    if RAGGED in table.frame:
+        table.only(~chosen & _shifted(table, where)).well_formed()
+    return table.keeping(chosen, f"by the {whose}'s where")
+
+
+def _shifted(table: DataTable, where: Where) -> Bools:
+    """Mark the lines that would have passed a filter, had their fields not slipped."""
+    wanted = [
+        (list(table.frame).index(table.spelt(name)), set(map(label_key, test.one_of or ())))
+        for name, test in where.items()
+    ]
+
+    def has_slipped(line: RaggedLine) -> bool:
+        keys = list(map(label_key, line.fields))
+        return any(
+            values.isdisjoint(keys[at : at + 1]) and values & set(keys[max(at - 1, 0) : at + 4])
+            for at, values in wanted
+        )
+
+    lines = table.frame[RAGGED].cat
+    found = [isinstance(each, RaggedLine) and has_slipped(each) for each in lines.categories]
+    return np.array(found, dtype=bool).take(lines.codes)
 
 
 def chosen_rows(table: DataTable, where: Where) -> Bools:

@@ -55,8 +55,6 @@ def cues_shown_in(table: DataTable, known: Sequence[str] = ()) -> Shown:
 def shown_in(table: DataTable, declared: Mapping[str, Declared] | None) -> Shown:
     """Read names and features. Without ``declared`` attributes, features are mere sequences."""
     roles = table.spec
-    if not roles.stimulus_columns:
-        raise InputError("Name the table's stimulus, features or feature_string column.")
     in_strings = roles.has_features and not roles.features
     if in_strings:
         written, strings = _strings(table, equally=declared is not None)

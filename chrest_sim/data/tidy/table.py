@@ -55,17 +55,49 @@ class DataTable:
     """A DataFrame of categorical entries, indexed by file and line, and what the study says of it.
 
     ``spread`` names the columns that say which of a wide table's columns a row came from.
+    ``left_out`` counts the rows that are no longer in use, by the reason, and ``known`` holds the
+    tidy columns that have been worked out for the others.
     """
 
+    name: str
     frame: pd.DataFrame
     spec: TableSpec
     spread: tuple[str, ...] = ()
+    left_out: dict[str, int] = attrs.field(factory=dict)
+    known: dict[str, Any] = attrs.field(factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
 
-    def only(self, rows: Bools | Ints) -> "DataTable":
-        return DataTable(self.frame.iloc[rows], self.spec, self.spread)
+    def only(self, rows: Bools | Ints) -> Self:
+        known = {name: values[rows] for name, values in self.known.items()}
+        return attrs.evolve(self, frame=self.frame.iloc[rows], known=known)
+
+    def keeping(self, rows: Bools, others: str) -> Self:
+        """Leave out all but these rows, and count the rest as what ``others`` says they are."""
+        if rows.all():
+            return self
+        kept = attrs.evolve(self.only(rows), left_out=self.left_out | {others: int((~rows).sum())})
+        if not rows.any():
+            raise InputError(f"No row of {self.title} is left: {kept.account()}")
+        return kept
+
+    @property
+    def rows_read(self) -> int:
+        return len(self) + sum(self.left_out.values())
+
+    def account(self) -> str:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
+        used = f"{len(self):,} of {self.rows_read:,} rows used"
+        return f"{used}; left out: {reasons}." if reasons else f"{used}."
+
+    def knowing(self, **values: Any) -> Self:
+        return attrs.evolve(self, known=self.known | values)
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """What is known, as measures take it."""
+        return pd.DataFrame(self.known, range(len(self)), copy=False)
 
     def with_roles(self, **roles: Any) -> Self:
         return attrs.evolve(self, spec=attrs.evolve(self.spec, **roles))
@@ -117,8 +149,10 @@ class DataTable:
     def refuse_empty(self, rows: Bools, name: str) -> None:
         self.refuse(rows, f"column {name!r} is empty. Fill it in.")
 
-    def refuse_ragged(self) -> None:
+    def well_formed(self) -> Self:
+        """Refuse a line with too many or too few fields, now that no filter has left it out."""
         self.refuse(self.ragged, lambda row: text_of(self.frame[RAGGED].iloc[row]))
+        return self
 
     def refuse_summaries(self, names: Column) -> None:
         """Refuse a row of totals or means, which would pass for one more stimulus or person."""
@@ -183,14 +217,14 @@ class DataTable:
     def distinct(self, *keys: Key) -> int:
         return len(self.groups(*keys)[1])
 
-    def by_group(self, keys: Iterable[Key], find: Callable[[int], T]) -> tuple[Ints, list[T]]:
-        """Return each row's group, and what ``find`` gives for each group's first row."""
+    def by_group(self, keys: Iterable[Key], find: Callable[[int], int]) -> Ints:
+        """Return, for each row, what ``find`` gives for the first row of its group."""
         codes, first = self.groups(*keys)
         found = []
         for row in first:
             with within(self.place(row)):
                 found.append(find(row))
-        return codes, found
+        return np.take(found, codes)
 
     def _names_people(self, name: str) -> bool:
         return plain(name) == plain(self.spec.participant or "")

@@ -10,7 +10,7 @@
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import attrs
@@ -22,23 +22,20 @@ from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.column_names import suggests
-from chrest_sim.data.entries import Column, Entry, coded, crossed_labels, text_of, texts_of
+from chrest_sim.data.entries import Column, Entry, coded, crossed_labels, holding, text_of, texts_of
 from chrest_sim.data.spec import Roles
 from chrest_sim.data.spelling import MISSING, label_key, words_among
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.table import NONE, DataTable
-from chrest_sim.data.tidy.times import times_ms
 from chrest_sim.data.toml_text import as_toml, lone_or_list, toml_pair
-from chrest_sim.tasks.measures.times import require_milliseconds
+from chrest_sim.tasks.measures.times import PLAUSIBLE_MS, require_milliseconds
 
 NO_RESPONSE = MISSING | {"none", "[]"}
 YES, NO = ("1", "+1", "true", "t", "yes", "y"), ("0", "-1", "false", "f", "no", "n")
 RIGHT, WRONG = ("correct", "right", "corr"), ("incorrect", "wrong", "error", "incorr")
 _MOST_STRAYS = 12
-
-
-def no_responses(roles: Roles) -> set[str]:
-    return {*NO_RESPONSE, *map(label_key, roles.no_response)}
+MS_PER_UNIT = {"ms": 1.0, "s": 1_000.0}
+_TIME_CODE = re.compile(r"9{2,}[89](\.9+)?|99(\.9+)?|9\.999|32767|65535|2147483647|4294967295")
 
 
 def _translated(
@@ -116,21 +113,29 @@ def _meanings(
     return absent | other | dict.fromkeys(map(label_key, stated), NONE) | own
 
 
-def score_meanings(roles: Roles) -> dict[str, float]:
+def _score_meanings(roles: Roles) -> dict[str, float]:
     """Return 1 for each way of writing that a response was right, 0 for wrong, and NaN for none."""
     yes = float(roles.error is None)
     meanings = dict.fromkeys(YES, yes) | dict.fromkeys(NO, 1 - yes)
     meanings |= dict.fromkeys(RIGHT, 1.0) | dict.fromkeys(WRONG, 0.0)
     # Beside a response column, no_response is about keys, of which one may be 0.
-    absent = dict.fromkeys(no_responses(roles), np.nan)
+    absent = dict.fromkeys([*NO_RESPONSE, *map(label_key, roles.no_response)], np.nan)
     meanings = absent | meanings if roles.response else meanings | absent
     return meanings | {label_key(k): float(v == "right") for k, v in roles.scores.items()}
 
 
-def scores_in(table: DataTable) -> Floats:
+def scored_right(table: DataTable) -> Bools:
+    """Mark the rows that a score column, if there is one, says are right. Refuse nothing."""
+    if table.spec.score is None:
+        return np.zeros(len(table), dtype=bool)
+    meanings = _score_meanings(table.spec)
+    return holding(table.column(table.spec.score), lambda text: meanings.get(label_key(text)) == 1)
+
+
+def _scores_in(table: DataTable) -> Floats:
     """Read the ``correct`` or the ``error`` column as 1 for right, 0 for wrong, or NaN."""
     roles = table.spec
-    name, meanings = roles.error or roles.named("correct"), score_meanings(roles)
+    name, meanings = roles.error or roles.named("correct"), _score_meanings(roles)
     scored = {k for k in map(label_key, table.texts(name)) if not np.isnan(meanings.get(k, np.nan))}
     where = f"{table.title}: column {name!r}"
     if {"0", "-1"} <= scored and not roles.scores:
@@ -145,6 +150,45 @@ def scores_in(table: DataTable) -> Floats:
     return _translated(table, name, meanings, fault=fault, cure=cure, key="no_response")
 
 
+def times_ms(table: DataTable, name: str, unit: str) -> Floats:
+    """Return NaN where there is no time. Nobody answers in 0 ms, so 0 is none."""
+    times, no_time = table.numbers(name), table.spec.no_time
+    times[np.isin(times, [0, *(no_time or ())])] = np.nan
+    negative = np.unique(times[times < 0]).tolist()
+    codes = [*negative, *(likely_codes(times, unit) if no_time is None else ())]
+    line = f"no_time = [{listed(f'{each:.15g}' for each in [*(no_time or ()), *codes])}]"
+    cure = f"If it means no answer, give the table {line}"
+    table.refuse(times < 0, f"{name} is below 0. {cure}, or filter by where.")
+    doubt = f"which looks like a code. {cure}, and if it is a real time, no_time = []."
+    table.refuse(np.isin(times, codes), lambda row: f"{name} is {times[row]:.15g}, {doubt}")
+    return times * MS_PER_UNIT[unit]
+
+
+def likely_codes(times: Floats, unit: str) -> list[float]:
+    """Find a row of nines or a vast round number that stands apart, or a pile at a deadline."""
+    values, counts = np.unique(times[times > 0], return_counts=True)
+    below = np.concatenate([[0], np.cumsum(counts)])
+    low, high = np.searchsorted(values, [values * 0.99, values * 1.01])
+    near = below[high] - below[low]
+    real = values[values * MS_PER_UNIT[unit] <= PLAUSIBLE_MS[1]]
+    if 2 * counts[: len(real)].sum() < counts.sum():  # They are in another unit.
+        return [value for value in values[-1:].tolist() if _TIME_CODE.fullmatch(f"{value:.15g}")]
+    found: list[float] = []
+    for at in np.flatnonzero(2 * counts > near)[::-1]:
+        value = float(values[at])
+        highest = len(values) - 1 - at == len(found)
+        vast = at >= len(real) and value % 100 == 0
+        nines = _TIME_CODE.fullmatch(f"{value:.15g}") and (highest or counts[at] > 2)
+        piled = highest and at >= 20 and counts[at] >= 3 * np.max(counts[at - 10 : at])
+        if vast or nines or piled:
+            found.append(value)
+    return found[::-1]
+
+
+def likely_unit(median: float) -> str:
+    return "s" if median < PLAUSIBLE_MS[0] else "ms"
+
+
 def as_known(answers: Sequence[Answer | None], categories: Sequence[str]) -> Column:
     """Return an experiment's answers as a tidy table holds them."""
     if categories:
@@ -157,16 +201,18 @@ def as_recalled(text: str) -> str:
     return re.sub(r"""[\s,;|_\-\[\]()'"]""", "", label_key(text))
 
 
-@attrs.frozen(eq=False, slots=False)
-class TrialReader:
-    """Has a property for each tidy column.
+def tidied(table: DataTable, wanted: Iterable[str], categories: Sequence[str]) -> DataTable:
+    """Add these tidy columns to what is known. Others may not be readable in these rows."""
+    reader = _TrialReader(table, categories)
+    return table.knowing(**{n: getattr(reader, n) for n in wanted if n not in table.known})
 
-    Without ``categories``, answers are recalled. ``known_answers`` stand in for the table's.
-    """
+
+@attrs.frozen(eq=False, slots=False)
+class _TrialReader:
+    """Has a property for each tidy column. Without ``categories``, answers are recalled."""
 
     table: DataTable
     categories: Sequence[str]
-    known_answers: "Column | None"
 
     @property
     def participant(self) -> Column:
@@ -183,19 +229,19 @@ class TrialReader:
     @property
     def _knows_answers(self) -> bool:
         own = self.table.spec.category if self.categories else self.table.spec.associate
-        return self.known_answers is not None or own is not None
+        return "answer" in self.table.known or own is not None
 
     @cached_property
     def answer(self) -> Column:
-        if self.known_answers is not None:
-            return self.known_answers
+        if "answer" in self.table.known:
+            return pd.Categorical(self.table.known["answer"])
         return self._chosen("category") if self.categories else self._recalled("associate")
 
     @cached_property
     def response(self) -> Column:
         if not self.categories:
             typed = self._recalled("response")
-            absent = {*map(as_recalled, no_responses(self.table.spec))}
+            absent = set(map(as_recalled, [*NO_RESPONSE, *self.table.spec.no_response]))
             absent -= set(self.answer.categories if self._knows_answers else ())
             return typed.remove_categories([each for each in typed.categories if each in absent])
         given = self._chosen("response")
@@ -224,7 +270,7 @@ class TrialReader:
                 f"{shown}. If the keys were counterbalanced, give other_keys."
             )
 
-        table.refuse(scores_in(table) == (given.codes != right.codes), cause)
+        table.refuse(_scores_in(table) == (given.codes != right.codes), cause)
 
     @cached_property
     def answered(self) -> Bools:
@@ -252,7 +298,7 @@ class TrialReader:
             correct: Floats = (given.codes == self.answer.codes).astype(float)
         else:
             correct = np.zeros(len(self.table))
-            correct[self.answered] = scores_in(self.table.only(self.answered))
+            correct[self.answered] = _scores_in(self.table.only(self.answered))
         if self._knows_answers:
             correct[self.answer.codes == NONE] = np.nan
         return correct

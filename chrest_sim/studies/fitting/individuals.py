@@ -13,7 +13,6 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.output import Output, output_folder
 from chrest_sim.data.study_file.load import open_study_file
-from chrest_sim.data.study_file.study_file import left_out_of
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.evolution.driver import standing_at
 from chrest_sim.studies.fitting.optimisation import Observer, Order
@@ -89,7 +88,7 @@ def optimise_each(
     if hierarchical and not hierarchy:
         with Executor(seed, workers, scheduler) as executor:
             hierarchy = _hierarchy(orders, results, likelihoods, executor, tell)
-    found = IndividualFits(file.name, results, tuple(left_out_of(file.scored())), folder, hierarchy)
+    found = IndividualFits(file.name, results, tuple(file.left_out(orders)), folder, hierarchy)
     table.write_table(found.comparison())
     tell(f"Wrote {table.path}.")
     return found

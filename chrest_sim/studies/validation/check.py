@@ -14,8 +14,7 @@ from chrest_sim.core.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.study_file.load import open_study_file
-from chrest_sim.data.tidy.datasets import Dataset
-from chrest_sim.data.tidy.table import is_nobody
+from chrest_sim.data.tidy.table import DataTable, is_nobody
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import Batch
@@ -42,11 +41,11 @@ class RowsUsed:
     left_out: dict[str, int]
 
     @classmethod
-    def of(cls, name: str, dataset: Dataset) -> "RowsUsed":
-        who = dataset.spec.participant
-        people = len(dataset.labels(who, missing=is_nobody).categories) if who else None
-        files = len(dataset.files.categories)
-        return cls(name, files, dataset.rows_read, len(dataset), people, dataset.left_out)
+    def of(cls, name: str, table: DataTable) -> "RowsUsed":
+        who = table.spec.participant
+        people = len(table.labels(who, missing=is_nobody).categories) if who else None
+        files = len(table.files.categories)
+        return cls(name, files, table.rows_read, len(table), people, table.left_out)
 
 
 @attrs.frozen
@@ -95,7 +94,7 @@ def check(
     file = open_study_file(source, tables, theories)
     scored = file.scored()
     study, workloads = file.study_of([task for task, _ in scored]), []
-    of_tasks = tuple(RowsUsed.of(task.name, dataset) for task, dataset in scored if dataset)
+    of_tasks = tuple(RowsUsed.of(task.name, table) for task, table in scored if table)
     # A theory may yet be refused, and what was read may be the cause.
     for each in of_tasks[:TASKS_TOLD]:
         whose = f" of {each.participants:,} participants" if each.participants else ""
@@ -110,12 +109,8 @@ def check(
             workloads.append(_workload(scorer, rival))
     return Inspection(
         study,
-        tuple(RowsUsed.of(each.name, each) for each in file.datasets()),
-        tuple(
-            RowsUsed.of(each.experiment.name, each.dataset)
-            for each in file.setups()
-            if each.dataset
-        ),
+        tuple(RowsUsed.of(each.name, each) for each in file.tables()),
+        tuple(RowsUsed.of(each.name, table) for each, table in file.experiments() if table),
         of_tasks,
         tuple(workloads),
     )

@@ -1,34 +1,89 @@
-"""Gives a row to each cell of a wide table, which has a column for each block, item or trial."""
+"""Reads a study's table in long form, with a row for each trial or value.
+
+A wide table, which has a column for each block, item or trial, gets a row for each of those cells.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
+from pathlib import Path
 
+import attrs
 import numpy as np
 import pandas as pd
 
 from chrest_sim.core.errors import MAX_TABLE_ROWS, InputError, require_at_most, require_distinct
 from chrest_sim.core.names import listed, plain
-from chrest_sim.data.column_names import WILD, fields_in, natural
-from chrest_sim.data.entries import Entry, categorised
-from chrest_sim.data.spelling import ordinal
+from chrest_sim.core.types import Bools
+from chrest_sim.data.column_names import WILD, fields_in, matched, natural
+from chrest_sim.data.entries import Entry, categorised, holding, text_of
+from chrest_sim.data.formats.reading import read_table
+from chrest_sim.data.spec import TableSpec
+from chrest_sim.data.spelling import is_missing, ordinal, words_among
+from chrest_sim.data.tidy.filters import filtered
 from chrest_sim.data.tidy.table import DataTable
 
 COLUMN = "column"
 """The field that holds the names of listed columns."""
 _NUMBERED = ("block", "trial")
+_ROLES = ("stimulus", "block", "condition", "participant")
 Lists = Mapping[str, Sequence[str]]
 """Several columns, by the name that stands for them."""
 Sources = dict[tuple[str, ...], str]
 """A column's name, by the values of the fields."""
 
 
-def lengthened(
-    table: DataTable, names: Collection[str], lists: Lists, numbered: str = "trial"
+def read_long(
+    name: str,
+    spec: TableSpec,
+    folder: Path,
+    frame: pd.DataFrame | None = None,
+    values: Collection[str] = (),
+    filters: Collection[str] = (),
 ) -> DataTable:
-    """Make one column of each name that stands for several: a pattern, or a key of ``lists``.
+    """The rest of the study may look in the table for the columns of ``values`` and ``filters``."""
+    filters = {*filters, *spec.where}
+    wanted = {*values, *filters, *spec.named_columns, *spec.factors}.union(*spec.lists.values())
+    table = DataTable(name, read_table(spec, name, folder, wanted, frame), spec)
+    if spec.factors:
+        parts = list(map(table.column, spec.factors))
+        codes, first = table.groups(*parts)
+        names = [" ".join(text_of(each[row]) for each in parts).strip() for row in first]
+        table = table.with_column(spec.named("condition"), pd.Categorical(names)[codes])
+    lead = spec.outcome
+    if lead in table.names and not spec.associate:
+        table = _exploded(table, lead)
+    here = sorted(each for each in filters if matched(table.names, [each]))
+    table = lengthened(table, here, spec.lists)
+    table.spec.require_no_idle_key()
+    for column in (*table.spec.named_columns, *spec.letter_case):
+        table.spelt(column)
+    table = filtered(table, spec.where, "table")
+    return table.keeping(_with_stimulus(table), "without a stimulus")
 
-    A pattern's fields become columns. A list gives ``COLUMN``, and its places as ``numbered``.
+
+def _with_stimulus(table: DataTable) -> Bools:
+    roles = table.spec
+    if not roles.stimulus_columns:
+        return np.ones(len(table), dtype=bool)
+    lacking = [holding(table.column(name), is_missing) for name in roles.stimulus_columns]
+    found: Bools = table.ragged | ~np.all(lacking, axis=0)
+    if roles.feature_string and roles.answer:
+        # A word such as NULL is a stimulus if it has an answer.
+        words = words_among(table.texts(roles.feature_string))
+        is_word = holding(table.column(roles.feature_string), words.__contains__)
+        found |= is_word & ~holding(table.column(roles.answer), is_missing)
+    return found
+
+
+def lengthened(
+    table: DataTable, others: Collection[str], lists: Lists, numbered: str = "trial"
+) -> DataTable:
+    """Make one column of each name, of a role or among ``others``, that stands for several.
+
+    A pattern's fields become columns. A key of ``lists`` gives ``COLUMN``, and its places as
+    ``numbered``. A field named after a role takes that role.
     """
+    names = [*table.spec.named_columns, *others]
     own = set(map(plain, table.names))
     several = [
         n for n in dict.fromkeys(names) if n in lists or (_fields(n) and plain(n) not in own)
@@ -52,7 +107,7 @@ def lengthened(
     return _melted(table, groups, fields)
 
 
-def exploded(table: DataTable, lead: str) -> DataTable:
+def _exploded(table: DataTable, lead: str) -> DataTable:
     """Give each trial a row where ``lead`` holds lists, as in MATLAB's struct for each person."""
     entries = table.column(lead)
     if not all(isinstance(each, tuple) for each in entries.categories):
@@ -70,7 +125,7 @@ def exploded(table: DataTable, lead: str) -> DataTable:
         name: categorised(list(chain(*map(pieces, table.frame[name], sizes))))
         for name in table.frame
     }
-    return DataTable(pd.DataFrame(cells, table.frame.index.repeat(sizes)), table.spec)
+    return attrs.evolve(table, frame=pd.DataFrame(cells, table.frame.index.repeat(sizes)))
 
 
 def _fields(pattern: str) -> tuple[str, ...]:
@@ -123,4 +178,8 @@ def _melted(table: DataTable, groups: dict[str, Sources], fields: Sequence[str])
     for field, values in zip(fields, zip(*keys, strict=True), strict=True):
         long[field] = categorised(values)[np.tile(np.arange(len(keys)), len(table))]
     spread = [COLUMN] if COLUMN in fields else fields
-    return DataTable(long, table.spec, (*table.spread, *spread))
+    roles = {"stimulus" if plain(each) == "item" else plain(each): each for each in fields}
+    unset = {k: each for k, each in roles.items() if k in _ROLES and not getattr(table.spec, k)}
+    left_out = {why: count * len(keys) for why, count in table.left_out.items()}
+    spec = attrs.evolve(table.spec, **unset)
+    return DataTable(table.name, long, spec, (*table.spread, *spread), left_out)
