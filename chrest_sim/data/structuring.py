@@ -39,19 +39,12 @@ def located(*keys: str | int) -> Iterator[None]:
         raise LocatedError(str(error), keys) from None
 
 
-def require_answers(value: Any, keys: Keys = ()) -> None:
-    """Refuse a draft that still has a question."""
-    if value == UNANSWERED:
-        raise LocatedError(f"Put the answer to the question there in place of {value!r}.", keys)
-    if isinstance(value, dict | list):
-        for key, each in value.items() if isinstance(value, dict) else enumerate(value, start=1):
-            require_answers(each, (*keys, key))
-
-
 def structured(value: Any, kind: Any, keys: Keys = ()) -> Any:
     """Return a value as this type. One value may stand for a list of one."""
     origin, inner = get_origin(kind), get_args(kind)
     with located(*keys):
+        if value == UNANSWERED:
+            raise InputError(f"Put the answer to the question there in place of {value!r}.")
         if attrs.has(kind):
             return _object(_in_full(value, kind), kind, keys)
         if origin is list and not isinstance(value, list):

@@ -217,10 +217,8 @@ def _names(found: Evidence) -> list[str]:
     """Name the stimuli as a study does: by their names, or else by their features."""
     if name := found.roles.stimulus:
         return found.values(name)
-    rows = zip(
-        *(map(str, found.labels(each)) for each in found.roles.stimulus_columns), strict=True
-    )
-    return list(dict.fromkeys(map(name_by_features, rows)))
+    columns = [map(str, found.labels(each)) for each in found.roles.stimulus_columns]
+    return list(dict.fromkeys(map(name_by_features, zip(*columns, strict=True))))
 
 
 def _state_conditions(experiment: DraftSection, conditions: list[str]) -> None:

@@ -119,9 +119,7 @@ def _guess_fresh_start(found: Evidence, experiment: DraftSection) -> list[str]:
     if not (right and found.roles.stimulus_columns):
         return []
     # Rows without a right answer are kept apart, so that they disagree with none.
-    seen = found.codes(
-        who, *found.roles.stimulus_columns, found.given(found.roles.answer).astype(int)
-    )
+    seen = found.codes(who, *found.roles.stimulus_columns, found.given(right).astype(int))
     if found.follows_from(right, seen):
         return []
 

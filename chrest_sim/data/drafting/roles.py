@@ -15,22 +15,13 @@ from chrest_sim.data.drafting.evidence import DraftSection, Evidence
 from chrest_sim.data.entries import holding
 from chrest_sim.data.spelling import are_measurements, label_key
 from chrest_sim.data.tidy.features import bare, split_all
-from chrest_sim.data.tidy.trials import (
-    NO,
-    RIGHT,
-    WRONG,
-    YES,
-    likely_codes,
-    likely_unit,
-    scored_right,
-)
+from chrest_sim.data.tidy.trials import RIGHT, SCORES, likely_codes, likely_unit, scored_right
 
 _MOST_CATEGORIES = 30
 _STRAY_SHARE = 0.02
 _WORSE_THAN_CHANCE = 0.35
 _MOST_VALUES = 8
 _NO_FEATURES = ("participant", "condition", "block", "trial", "onset", "run", "phase", "feedback")
-_SCORES = {*YES, *NO, *RIGHT, *WRONG}
 
 
 def has_trials(found: Evidence) -> bool:
@@ -47,7 +38,7 @@ def _saying(found: Evidence, name: str, words: Collection[str]) -> Bools:
 
 
 def _is_score(found: Evidence, name: str) -> bool:
-    return bool(_saying(found, name, _SCORES).sum() > 0.8 * found.given(name).sum())
+    return bool(_saying(found, name, SCORES).sum() > 0.8 * found.given(name).sum())
 
 
 def leave_out_other_rows(found: Evidence) -> None:
@@ -87,8 +78,8 @@ def guess_answers(found: Evidence) -> list[str]:
     _guess_score(found)
     found.take_named("response", lambda name: not suggests(name, "category"))
     response, score = found.roles.response, found.roles.score
-    others = [t for t in found.values(score) if label_key(t) not in _SCORES] if score else []
-    if others and not response:
+    scores = found.values(score) if score and not response else []
+    if others := [text for text in scores if label_key(text) not in SCORES]:
         found.section.guess("no_response", others, "these say neither right nor wrong")
     if not found.named("category"):
         found.take_named("associate", partial(_is_associate, found))
@@ -134,11 +125,11 @@ def _guess_category(found: Evidence, few: list[str]) -> None:
 
 
 def _explains(found: Evidence, name: str) -> bool:
-    response, right = found.roles.response, scored_right(found.table)
+    response = found.roles.response
     if not (response and found.roles.score):
         return False
     given, stated = (np.asarray(found.labels(each), dtype=object) for each in (response, name))
-    known = found.given(response) & found.given(name)
+    known, right = found.given(response) & found.given(name), scored_right(found.table)
     return bool(known.any() and np.mean((given == stated)[known] == right[known]) > 0.99)
 
 

@@ -34,7 +34,7 @@ def open_study_file(
     path = _file(source, "study")
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".sqlite", ".py"):
         raise InputError(f"{path} is not a study file. 'chrest-sim init' writes one to adapt.")
-    return StudyFile(path, tables=tables, theories=theories)
+    return StudyFile(path, tables, theories)
 
 
 def load_study(

@@ -23,7 +23,7 @@ from chrest_sim.data.formats.origins import source_of
 from chrest_sim.data.human_data.tasks import Built, Subset, blank_task_of, name_of, task_of
 from chrest_sim.data.spec import FORMAT_VERSION, ExperimentSpec, StudySpec, TaskSpec
 from chrest_sim.data.spelling import is_missing, label_text
-from chrest_sim.data.structuring import LocatedError, located, require_answers, structured
+from chrest_sim.data.structuring import LocatedError, located, structured
 from chrest_sim.data.study_file.rivals import rival_of, search_of
 from chrest_sim.data.tidy.filters import filtered
 from chrest_sim.data.tidy.long_form import read_long
@@ -42,19 +42,17 @@ class StudyFile:
 
     def __init__(
         self,
-        path: str | Path,
-        *,
+        path: Path,
         tables: Mapping[str, pd.DataFrame] | None = None,
         theories: Iterable[type[Model]] = (),
     ) -> None:
-        self.path = Path(path).expanduser()
+        self.path = path
         self._text = read_text(self.path)
         data = toml_text.parsed(self._text, str(self.path))
         with self._errors():
             for version in (value for key, value in data.items() if plain(key) == "format"):
                 if structured(version, int, ("format",)) > FORMAT_VERSION:
                     raise InputError(f"It has the newer format {version}. Upgrade chrest-sim.")
-            require_answers(data)
             self.spec: StudySpec = structured(data, StudySpec)
             self.name = self.spec.name or self.path.stem
             if set(self.name) & set("/\\"):

@@ -33,6 +33,7 @@ from chrest_sim.tasks.measures.times import PLAUSIBLE_MS, require_milliseconds
 NO_RESPONSE = MISSING | {"none", "[]"}
 YES, NO = ("1", "+1", "true", "t", "yes", "y"), ("0", "-1", "false", "f", "no", "n")
 RIGHT, WRONG = ("correct", "right", "corr"), ("incorrect", "wrong", "error", "incorr")
+SCORES = {*YES, *NO, *RIGHT, *WRONG}
 _MOST_STRAYS = 12
 MS_PER_UNIT = {"ms": 1.0, "s": 1_000.0}
 _TIME_CODE = re.compile(r"9{2,}[89](\.9+)?|99(\.9+)?|9\.999|32767|65535|2147483647|4294967295")
