@@ -126,7 +126,6 @@ def recall(
     if output is not None:
         from chrest_sim.views.figures import boards, plotting
 
-        ax = boards.plot_recall(recalled, plotting.offscreen(boards.SIZE))
-        plotting.save_figure(ax, output, force=force)
+        plotting.save_figure(plotting.offscreen(boards.plot_recall, recalled), output, force=force)
         tell(f"Wrote {output}.")
     networks.print_recall(recalled, as_json=as_json)

@@ -56,10 +56,10 @@ def tell(news: str) -> None:
         echo(news, err=True)
 
 
-def progress(stage: str, **after_interrupt: bool) -> AbstractContextManager["Display"]:
+def progress(stage: str, *, resumes: bool = False) -> AbstractContextManager["Display"]:
     from chrest_sim.views.terminal.progress import progress_display
 
-    return progress_display(stage, **after_interrupt)
+    return progress_display(stage, resumes=resumes)
 
 
 def show(

@@ -76,7 +76,7 @@ def optimise(
         return
     if hierarchical:
         raise chrest_sim.InputError("--hierarchical is for fits to each person. Add --each.")
-    with progress("Reading the study", resumes=True, fits=True) as display:
+    with progress("Reading the study", resumes=True) as display:
         found = chrest_sim.optimise(study, archive=archive, observer=display, **options)
     settings = {"--algorithm": algorithm, "--population": population, "--archive": archive}
     settings["--seed"] = None if seed == DEFAULT_SEED else seed
@@ -179,11 +179,10 @@ def compare(
     """
     from chrest_sim.cli.models import given_models, tuned_rivals
     from chrest_sim.data.study_file.load import find_study
-    from chrest_sim.views.figures.plotting import FigureFiles
+    from chrest_sim.views.figures.plotting import FigureFiles, offscreen
 
     chosen = find_study(study)
-    if output is not None:
-        FigureFiles(output, force=force)
+    figure = FigureFiles(output, force=force) if output else None
     with progress("Running the contenders", resumes=True) as display:
         found = chrest_sim.compare(
             chosen,
@@ -193,8 +192,8 @@ def compare(
             **all_but(context, "study", "tune", "given", "output", "force"),
         )
     show(found, as_json)
-    if output is not None:
-        chrest_sim.save_figure(chrest_sim.plot_distributions(found), output, force=force)
+    if figure:
+        figure.save(offscreen(chrest_sim.plot_distributions, found))
         tell(f"Wrote {output}.")
 
 

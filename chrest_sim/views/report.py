@@ -1,17 +1,14 @@
 """One offline page that tells what a search found."""
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import attrs
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
@@ -28,25 +25,10 @@ from chrest_sim.views.documents import group, parameters, recovery, search, verd
 from chrest_sim.views.documents.blocks import ANSWER, Block
 from chrest_sim.views.documents.methods import methods
 from chrest_sim.views.documents.simulation import settings
-from chrest_sim.views.figures import boards, people
+from chrest_sim.views.figures import boards, people, plotting, predictions
 from chrest_sim.views.figures.analyses import plot_recovery
-from chrest_sim.views.figures.fits import TRADE_OFF_SIZE, fits_size, plot_fits, plot_trade_off
-from chrest_sim.views.figures.plotting import PANEL, WIDE, FigureFiles, as_address, figure_data
-from chrest_sim.views.figures.predictions import (
-    VIEWS,
-    has_times,
-    is_drawn,
-    plot_predictions,
-    plot_residuals,
-    plot_times,
-    predictions_size,
-)
-from chrest_sim.views.figures.search import (
-    correlations_size,
-    plot_convergence,
-    plot_correlations,
-    plot_parameter,
-)
+from chrest_sim.views.figures.fits import plot_fits, plot_trade_off
+from chrest_sim.views.figures.search import plot_convergence, plot_correlations, plot_parameter
 from chrest_sim.views.html.pages import data_address, render
 from chrest_sim.views.network.drawing import network_figure
 from chrest_sim.views.network.excerpt import excerpt_of
@@ -71,10 +53,22 @@ class Plate:
         return re.sub(r"\W+", "-", self.description).strip("-").lower()[:100]
 
     def picture_address(self) -> str:
-        return as_address(self.figure)
+        return plotting.as_address(self.figure)
 
     def data_address(self) -> str:
         return "" if self.data is None else data_address("text/csv", as_csv(self.data).encode())
+
+
+def _plate(description: str, plot: Callable[..., Axes], *of: object, **how: object) -> Plate | None:
+    try:
+        ax = plotting.offscreen(plot, *of, **how)
+    except plotting.NothingToDrawError:
+        return None
+    return Plate(description, plotting.figure_of(ax), plotting.figure_data(ax))
+
+
+def _drawn(plates: Iterable[Plate | None]) -> list[Plate]:
+    return [each for each in plates if each]
 
 
 @attrs.frozen
@@ -83,7 +77,7 @@ class Chapter:
 
     title: str
     blocks: Sequence[Block] = ()
-    plates: Sequence[Plate] = ()
+    plates: list[Plate] = attrs.field(default=(), converter=_drawn)
     note: str = ""
 
 
@@ -130,19 +124,9 @@ def report(
     target.write(page.encode())
     if folder:
         for number, plate in enumerate((p for each in chapters for p in each.plates), start=1):
-            files = FigureFiles(folder / f"{number:02}-{plate.file_name}.pdf")
+            files = plotting.FigureFiles(folder / f"{number:02}-{plate.file_name}.pdf")
             files.write(plate.figure, plate.data)
     return target.path
-
-
-def _plate(
-    description: str, size: tuple[float, float], plot: Callable[..., Axes], *of: object, **how: Any
-) -> Plate:
-    figure = Figure(size)
-    data = figure_data(plot(*of, ax=figure.add_subplot(), **how))
-    # Laid out once here: a figure that keeps a layout engine is drawn twice whenever it is saved.
-    TightLayoutEngine(pad=0.5).execute(figure)
-    return Plate(description, figure, data)
 
 
 def _first_of(most: int, count: int, what: str) -> str:
@@ -156,17 +140,16 @@ def _chapters(record: Record) -> list[Chapter]:
         "luck, and flatter it. Scores that rise as well as fall are drawn as a running median over "
         "a twentieth of the run."
     )
-    curves = [_plate(f"Convergence on {t}", PANEL, plot_convergence, record, t) for t in tasks]
+    curves = [_plate(f"Convergence on {t}", plot_convergence, record, t) for t in tasks]
     convergence = Chapter("Convergence", (), curves, note)
     if results is None:
         return [convergence, _predictive(record)]
-    size = fits_size(len(record.theories))
-    fits = [_plate(f"Fits to {task}", size, plot_fits, record, task) for task in tasks]
-    predictions = [plate for task in tasks for plate in _prediction_plates(record, task)]
+    fits = [_plate(f"Fits to {task}", plot_fits, record, task) for task in tasks]
+    matches = [plate for task in tasks for plate in _prediction_plates(record, task)]
     return [
         Chapter("Which theory wins", search.comparison(results), fits, search.cohorts(results)),
         Chapter("The verdicts in words", [verdict.in_words(results, t) for t in results.tasks]),
-        Chapter("People and models", (), predictions, "Each theory has its best model for a task."),
+        Chapter("People and models", (), matches, "Each theory has its best model for a task."),
         _trade_offs(record, results),
         Chapter("The best models", parameters.estimates(results), _model_plates(record, results)),
         Chapter("Importance of parameters", parameters.explanations(results)),
@@ -176,21 +159,15 @@ def _chapters(record: Record) -> list[Chapter]:
     ]
 
 
-def _prediction_plates(record: Record, task: str) -> list[Plate]:
-    index, plates = record.task_index(task), []
-    if is_drawn(record, index):
-        size = predictions_size(record, index)
-        if record.fresh_results().task(task).trials is None:
-            plates = [_plate(f"Predictions for {task}", size, plot_predictions, record, task)]
-        else:
-            plates = [
-                _plate(f"{task} by {by}", PANEL, plot_predictions, record, task, by=by)
-                for by in VIEWS
-            ]
-        plates.append(_plate(f"Residuals for {task}", size, plot_residuals, record, task))
-    if has_times(record, index):
-        plates.append(_plate(f"Times for {task}", WIDE, plot_times, record, task))
-    return plates
+def _prediction_plates(record: Record, task: str) -> list[Plate | None]:
+    views = {f"Predictions for {task}": "item"}
+    if record.fresh_results().task(task).trials:
+        views = {f"{task} by {by}": by for by in predictions.VIEWS}
+    return [
+        *(_plate(t, predictions.plot_predictions, record, task, by=by) for t, by in views.items()),
+        _plate(f"Residuals for {task}", predictions.plot_residuals, record, task),
+        _plate(f"Times for {task}", predictions.plot_times, record, task),
+    ]
 
 
 def _trade_offs(record: Record, results: Results) -> Chapter:
@@ -200,7 +177,7 @@ def _trade_offs(record: Record, results: Results) -> Chapter:
         by_data.setdefault(repr((task.experiment, task.measure, task.human)), name)
     pairs = list(combinations(by_data.values() if len(by_data) > 1 else record.header.tasks, 2))
     plates = [
-        _plate(f"Trade-off of {a} and {b}", TRADE_OFF_SIZE, plot_trade_off, record, a, b)
+        _plate(f"Trade-off of {a} and {b}", plot_trade_off, record, a, b)
         for a, b in pairs[:MOST_TRADE_OFFS]
     ]
     note = (
@@ -220,10 +197,9 @@ def _predictive(record: Record) -> Chapter:
     for each in sorted(found, key=lambda variable: -variable.correlation)[:MOST_PARAMETERS]:
         theory, gene, task = each.theory, each.parameter, each.task
         title = f"{theory} {gene} against {task}"
-        plates.append(_plate(title, PANEL, plot_parameter, record, theory, gene, task))
+        plates.append(_plate(title, plot_parameter, record, theory, gene, task))
     if record.header.width:
-        size = correlations_size(record)
-        plates.append(_plate("All correlations", size, plot_correlations, record))
+        plates.append(_plate("All correlations", plot_correlations, record))
     note = (
         "A search crowds around good models, so these correlations describe the search as well as "
         "the theories. The map gives r for every parameter and task."
@@ -236,6 +212,7 @@ def _predictive(record: Record) -> Chapter:
 
 
 def _model_plates(record: Record, results: Results) -> list[Plate]:
+    """Show a participant of CHREST's compromise, and of its model for the first task it wins."""
     plates = []
     for theory in record.theories:
         won = [task.name for task in results.tasks if task.winner == theory]
@@ -258,8 +235,9 @@ def _recall_plate(title: str, run: Run) -> Plate:
     for trial in run:
         if run.time_ms - trial.start_ms >= USUAL_EXPOSURE_MS:
             break
-    plate = _plate(title, boards.SIZE, boards.plot_recall, run)
-    return attrs.evolve(plate, caption=f"{title}: one trial of {run.condition.name}.")
+    ax = plotting.offscreen(boards.plot_recall, run)
+    caption = f"{title}: one trial of {run.condition.name}."
+    return Plate(title, plotting.figure_of(ax), plotting.figure_data(ax), caption)
 
 
 def _recovery(found: Recovery) -> Chapter:
@@ -267,7 +245,7 @@ def _recovery(found: Recovery) -> Chapter:
         (each.theory, each.parameter) for each in found.parameters if each.correlation is not None
     ]
     plates = [
-        _plate(f"Recovery of {theory} {gene}", (2.7, 2.6), plot_recovery, found, theory, gene)
+        _plate(f"Recovery of {theory} {gene}", plot_recovery, found, theory, gene)
         for theory, gene in names[:MOST_RECOVERED]
     ]
     note = _first_of(MOST_RECOVERED, len(names), "parameters")
@@ -276,19 +254,16 @@ def _recovery(found: Recovery) -> Chapter:
 
 def _group_chapters(fits: IndividualFits) -> list[Chapter]:
     blocks: list[Block] = []
-    spreads, matches = [], []
+    evidence, spreads, matches = [], [], []
     for task in fits.first.tasks:
+        name = task.name
         blocks += [*group.head_counts(fits, task, ANSWER), group.in_words(fits, task)]
-        with suppress(InputError):
-            title = f"People and models on {task.name}"
-            matches.append(_plate(title, (4.6, 3.4), people.plot_people, fits, task.name))
+        if name in fits.selections:
+            evidence.append(_plate(f"Evidence on {name}", people.plot_evidence, fits, name))
+        matches.append(_plate(f"People and models on {name}", people.plot_people, fits, name))
         for theory in fits.first.searched:
-            if fits.estimates(theory, task.name).select_dtypes("number").size:
-                title, of = f"Estimates of {theory} on {task.name}", (fits, theory, task.name)
-                spreads.append(_plate(title, people.spread_size(*of), people.plot_spread, *of))
-    evidence = [
-        _plate(f"Evidence on {t}", WIDE, people.plot_evidence, fits, t) for t in fits.selections
-    ]
+            title = f"Estimates of {theory} on {name}"
+            spreads.append(_plate(title, people.plot_spread, fits, theory, name))
     intervals = "Lines span 95% intervals, and an arrow marks an end that the data do not close."
     return [
         Chapter("Which theory wins", [*blocks, *group.caveats(fits)], evidence),

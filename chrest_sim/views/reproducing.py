@@ -14,7 +14,7 @@ from chrest_sim.data.output import output_folder
 from chrest_sim.studies.papers import Curves, Reproduction, Rerun, Scatters, find_paper
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.analyses import DISTRIBUTIONS_SIZE, plot_distributions
+from chrest_sim.views.figures.analyses import plot_distributions
 from chrest_sim.views.figures.plotting import PANEL, FigureFiles, figure_data, finish, offscreen
 from chrest_sim.views.figures.search import plot_parameter
 from chrest_sim.views.network.drawing import network_figure
@@ -49,11 +49,11 @@ def reproduce(
             case Run():
                 files[name].write(network_figure(excerpt_of(exhibit)), None)
             case Comparison():
-                files[name].save(plot_distributions(exhibit, offscreen(DISTRIBUTIONS_SIZE)))
+                files[name].save(offscreen(plot_distributions, exhibit))
             case Scatters():
                 files[name].write(*_scatters(exhibit))
             case Curves():
-                files[name].save(_curves(exhibit))
+                files[name].save(offscreen(_plot_curves, exhibit))
     tell(f"Wrote {', '.join(found.exhibits)} to {path}.")
     return found
 
@@ -68,8 +68,8 @@ def _scatters(scatters: Scatters) -> tuple[Figure, pd.DataFrame]:
     return figure, pd.concat(tables, ignore_index=True)
 
 
-def _curves(curves: Curves) -> Axes:
-    ax = offscreen(plotting.WIDE)
+def _plot_curves(curves: Curves, ax: Axes) -> Axes:
+    ax = plotting.axes(ax, plotting.WIDE)
     legend, tables = {}, []
     for number, (name, values) in enumerate(curves.curves.items()):
         generations, style = np.arange(1, values.shape[1] + 1), plotting.style_at(number)

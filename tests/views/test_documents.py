@@ -173,6 +173,21 @@ def test_each_persons_fits_stand_under_their_own_theory(results_of):
     assert "1 of 2" in screen(group)
 
 
+def test_a_groups_summary_gives_the_summed_difference_with_its_paired_error(results_of):
+    def group(*of_b):
+        fits = ({"b": (b, 0.02), "a": (0.5 + n, 0.01)} for n, b in enumerate(of_b))
+        return IndividualFits(
+            "s", dict(zip("xyz", map(results_of, fits), strict=False)), (), Path()
+        )
+
+    # People differ widely, but the differences of 0.11, 0.21 and 0.31 have an SD of only 0.1.
+    first, second = rows(screen(group(0.6, 1.7, 2.8)), ["a", "b"])[:2]
+    assert first == ["a", "3", "of", "3", "3"] and second[-3:] == ["0.63", "±", "0.17"]
+    # The theory that is best for most people need not have the lowest sum.
+    assert rows(screen(group(0.6, 1.6, 0.5)), ["a", "b"])[1][-3:] == ["-1.8", "±", "2.1"]
+    assert "above the first" not in screen(group(0.6))
+
+
 def test_names_are_not_taken_for_markup(results_of):
     name = "[bold]é:smile:<i>{}"
     results = results_of({name: (0.1, 0.01), "b": (0.1, 0.01)}, [name])

@@ -94,11 +94,12 @@ BROKEN_ESTIMATES = """all => all.filter(e => /^[^ ]+ ± [^ ]+$/.test(e.textConte
 def test_no_digit_is_lost_on_a_phone_or_on_paper(default_report, visit):
     page = visit(default_report)
     # A4 within its margins is 680 px wide.
-    for medium, width in [("screen", 390), ("screen", 1100), ("print", 680)]:
+    for medium, width in [("screen", 390), ("screen", 768), ("screen", 1000), ("print", 680)]:
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(media=medium)
         assert page.locator("td, p, img").evaluate_all(BEYOND_THE_EDGE) == [], width
         assert set(page.locator("td").evaluate_all(BROKEN_ESTIMATES)) == {1}, width
+        assert page.locator(".wide thead").first.is_visible() == (width > 390)
 
 
 def test_the_methods_cite_what_they_list_and_describe_only_what_was_run(record):

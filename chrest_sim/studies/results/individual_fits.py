@@ -117,6 +117,20 @@ class IndividualFits(Displayable):
             totals.append(summed)
         return sorted(totals, key=lambda fit: fit.fitness if fit.bic is None else fit.bic)
 
+    def difference(self, task: str, theory: str, other: str) -> tuple[float, float]:
+        """Return a theory's fitness plus penalty less another's, summed over two or more people.
+
+        Its standard error is paired over the people, and includes the simulation's.
+        """
+        own, others = (
+            [results.explanation(name, task) for results in self.results.values()]
+            for name in (theory, other)
+        )
+        differences = [a.penalised - b.penalised for a, b in zip(own, others, strict=True)]
+        sampling_se = math.sqrt(len(differences)) * np.std(differences, ddof=1)
+        simulation_ses = (sum(fit.se for fit in fits) for fits in (own, others))
+        return sum(differences), math.hypot(sampling_se, *simulation_ses)
+
     def clear_wins(self, task: str) -> dict[str, int]:
         """Count the people for whom each theory's lead is more than their responses' chance."""
         leaders = [each.task(task).leaders for each in self.results.values()]

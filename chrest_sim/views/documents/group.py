@@ -83,7 +83,7 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
         columns["clearly"] = list(map(str, found.clear_wins(task.name).values()))
         note += " 'Clearly' counts those whose lead another session is unlikely to reverse."
     if selection:
-        columns["share of people"] = [f"{each:.0%}" for each in selection.frequency]
+        columns["share of\npeople"] = [f"{each:.0%}" for each in selection.frequency]
         columns["P(commonest)"] = list(map(_chance, selection.protected))
         note += (
             " The share is estimated for people like these. P(commonest) is the protected "
@@ -92,7 +92,15 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
     elif len(heads.won) > 1:
         note += " Only a likelihood can say how common a theory is."
     support = selection.frequency if selection else np.array(list(heads.led.values()))
-    rows = [[cells[n] for cells in columns.values()] for n in np.argsort(-support, stable=True)]
+    order, theories = np.argsort(-support, stable=True), columns["theory"]
+    if count > 1 and len(theories) > 1:
+        first = theories[order[0]]
+        columns[f"{verdict.judged(task)}\nabove the first"] = [
+            "" if theory == first else estimate(*found.difference(task.name, theory, first))
+            for theory in theories
+        ]
+        note += " The last column is summed over people, ± its standard error, paired over them."
+    rows = [[cells[n] for cells in columns.values()] for n in order]
     return [
         Heading(f"Which theory fits each person best on {task.name}, with seed {found.first.seed}"),
         Table(list(columns), rows, priority),
@@ -119,7 +127,8 @@ def in_words(found: IndividualFits, task: TaskResult) -> str:
         )
     if task.weighing and len(heads.won) > 1:
         clear = sum(found.clear_wins(task.name).values())
-        text += f" For {clear} people, the lead was beyond the sampling error of their responses."
+        people = "1 person" if clear == 1 else f"{clear} people"
+        text += f" For {people}, the lead was beyond the sampling error of their responses."
     if selection is None:
         return text
     best = max((each for each in found.group if each.task == task.name), key=lambda e: e.frequency)

@@ -16,7 +16,6 @@ from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures import plotting
 from chrest_sim.views.figures.plotting import GREY, FigureFiles, axes, finish, style_at
 
-DISTRIBUTIONS_SIZE, POWER_SIZE = (6.4, 3.2), (7.4, 3.2)
 MOST_STEPS = 1_000
 NEXT_STUDY = Sealed("planned study", (".toml",))
 _TRIAL_COLUMNS = "phase", "block", "trial", "stimulus", "feedback"
@@ -28,22 +27,22 @@ def plot_distributions(comparison: Comparison, ax: Axes | None = None) -> Axes:
 
     A failure never counts, so a curve that ends below 100% shows how many runs failed.
     """
-    ax = axes(ax, DISTRIBUTIONS_SIZE)
+    ax = axes(ax, (6.4, 3.2))
     scores = np.concatenate([each.scores for each in comparison.contenders])
     steps = np.unique([0.0, *scores])
     steps = steps[plotting.spread(len(steps), MOST_STEPS)]
-    lines, tables = {}, []
+    tables = []
     for number, each in enumerate(comparison.contenders):
         shares = np.searchsorted(np.sort(each.ranked_scores), steps, "right") / comparison.runs
         style = style_at(number, markevery=(0.15 * number / len(comparison.contenders), 0.15))
-        (lines[each.name],) = ax.plot(steps, shares, ds="steps-post", lw=1.2, ms=4, **style)
+        ax.plot(steps, shares, ds="steps-post", lw=1.2, ms=4, label=each.name, **style)
         tables.append(pd.DataFrame({"contender": each.name, "score": steps, "share": shares}))
     ax.set_ylim(-0.02, 1.02)
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.grid(axis="y", color="#e4e4e4")
     title = f"{comparison.study}: {comparison.runs:,} fresh runs each"
     labels = {"xlabel": comparison.measured, "ylabel": "successful runs, cumulative"}
-    return finish(ax, pd.concat(tables, ignore_index=True), lines, title=title, **labels)
+    return finish(ax, pd.concat(tables, ignore_index=True), title=title, **labels)
 
 
 def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | None = None) -> Axes:
@@ -52,7 +51,7 @@ def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | No
     table = table[table["theory"] == theory]
     parameter = as_spelt(parameter, table["parameter"].unique(), "parameter")
     data = table[table["parameter"] == parameter].infer_objects()
-    ax = axes(ax, plotting.PANEL)
+    ax = axes(ax, (2.7, 2.6))
     values = sorted([*data["known"], *data["refitted"]])
     ax.plot(values, values, color="0.7", linewidth=1, zorder=0)
     colour = style_at(found.theories.index(theory))["color"]
@@ -62,7 +61,7 @@ def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | No
 
 def plot_power(found: ExperimentPlan, ax: Axes | None = None) -> Axes:
     """Plot how often the true theory is ahead, and a clear winner, against the participants."""
-    ax, data = axes(ax, POWER_SIZE), found.table()
+    ax, data = axes(ax, (7.4, 3.2)), found.table()
     titles = {"power": "the true theory is ahead", "decided": "and is a clear winner"}
     for column, panel in zip(titles, plotting.panels(ax, list(titles.values()), 2), strict=True):
         panel.axhline(WANTED_POWER, color=GREY, lw=0.6, ls=":")
@@ -96,7 +95,7 @@ class PlanFiles:
         return self._study.path.with_name(f"{self._study.path.stem}-{ending}")
 
     def write(self, found: ExperimentPlan) -> list[Path]:
-        self._figure.save(plot_power(found, plotting.offscreen(POWER_SIZE)))
+        self._figure.save(plotting.offscreen(plot_power, found))
         if found.next_study is None or not found.can_be_told_apart:
             return [self._beside("power.png")]
         summary = f"A design to tell {' from '.join(found.theories)}, planned from {found.study}."

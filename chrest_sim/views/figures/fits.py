@@ -8,15 +8,10 @@ from matplotlib.axes import Axes
 from chrest_sim.views.figures.plotting import GREY, axes, finish, literal, logarithmic, spread
 from chrest_sim.views.figures.searched_task import SearchedTask, Source, record_of
 
-TRADE_OFF_SIZE = (4.2, 2.7)
 MOST_FRONT_POINTS = 200
 MOST_MARKERS = 10
 # An end of a front can buy a last digit on one task at any price on the other.
 MOST_OVER_CONSTANT = 1.25
-
-
-def fits_size(theories: int) -> tuple[float, float]:
-    return 5.6, 1.2 + 0.22 * (theories + 2)
 
 
 def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
@@ -32,7 +27,7 @@ def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
         if fitness is not None:
             rows.append({"model": name, "fitness": fitness, "se": 0.0, "penalised": fitness})
     data = pd.DataFrame(rows, columns=["model", *columns]).astype(dict.fromkeys(columns, float))
-    ax = axes(ax, fits_size(len(own.entries)))
+    ax = axes(ax, (5.6, 1.64 + 0.22 * len(own.entries)))
     ax.axvline(data["penalised"][0], color=GREY, lw=0.8, ls=":")
     for place, row in enumerate(data.to_dict("records")):
         style = own.styles.get(row["model"], {"color": GREY, "marker": "|"})
@@ -61,7 +56,7 @@ def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None =
     scored on the selection sample. Models much worse than the best constant are left out, unless
     the theory has no others.
     """
-    record, ax = record_of(source), axes(ax, TRADE_OFF_SIZE)
+    record, ax = record_of(source), axes(ax, (4.2, 2.7))
     pair = SearchedTask(record, task), SearchedTask(record, other_task)
     constants = np.array([each.result.constant or np.inf for each in pair])
     columns = [each.name for each in pair] + [f"penalised({each.name})" for each in pair]

@@ -13,8 +13,8 @@ from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
 from chrest_sim.studies.results.snapshot import Snapshot
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import GREY, PANEL, WIDE, Style, axes, finish
-from chrest_sim.views.figures.searched_task import by_theory, no_human_values
+from chrest_sim.views.figures.plotting import GREY, WIDE, NothingToDrawError, Style, axes, finish
+from chrest_sim.views.figures.searched_task import NO_HUMAN_VALUES, by_theory
 
 Group = IndividualFits | str | Path
 MOST_NAMED_PEOPLE, MOST_GENES, GENES_ACROSS = 40, 12, 3
@@ -60,21 +60,16 @@ def plot_evidence(source: Group, task: str, ax: Axes | None = None) -> Axes:
     return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
 
 
-def spread_size(group: IndividualFits, theory: str, task: str) -> tuple[float, float]:
-    genes = min(group.estimates(theory, task).select_dtypes("number").shape[1], MOST_GENES)
-    return 7.0, 0.9 + 1.6 * math.ceil(genes / GENES_ACROSS)
-
-
 def plot_spread(source: Group, theory: str, task: str, ax: Axes | None = None) -> Axes:
     """Plot each person's estimates in order, with their 95% intervals; an open end has an arrow."""
     group = _group_of(source)
     theory, task = as_spelt(theory, group.first.searched, "theory"), group.first.task(task).name
     genes = list(group.estimates(theory, task).select_dtypes("number").columns[:MOST_GENES])
     if not genes:
-        raise InputError(f"{theory} has no searched number that changes {task}.")
+        raise NothingToDrawError(f"{theory} has no searched number that changes {task}.")
     table, prefix = group.comparison(), "hierarchical_" if group.hierarchical else ""
     table = table[(table["theory"] == theory) & (table["task"] == task)].set_index("participant")
-    ax, tables = axes(ax, spread_size(group, theory, task)), []
+    ax, tables = axes(ax, (7.0, 0.9 + 1.6 * math.ceil(len(genes) / GENES_ACROSS))), []
     colour = _styles(group, task)[theory]["color"]
     panels = plotting.panels(ax, genes, GENES_ACROSS, alike=False)
     for gene, panel in zip(genes, panels, strict=True):
@@ -116,7 +111,9 @@ def plot_people(source: Group, task: str, ax: Axes | None = None) -> Axes:
             own = pd.DataFrame({"participant": name, "item": items, "human": people})
             tables.append(by_theory(own, theories))
     if not tables:
-        raise no_human_values(task)
+        raise NothingToDrawError(NO_HUMAN_VALUES.format(task))
     data = pd.concat(tables, ignore_index=True)
     dots = _styles(group, task, ls="", ms=2.7, mew=0, alpha=0.5, rasterized=True)
-    return plotting.against_people(axes(ax, PANEL), data, dots, "Each person's items", measured)
+    return plotting.against_people(
+        axes(ax, (4.6, 3.4)), data, dots, "Each person's items", measured
+    )

@@ -4,7 +4,7 @@ import io
 import math
 import re
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 from weakref import WeakKeyDictionary
@@ -41,6 +41,14 @@ Style = dict[str, Any]
 _data: WeakKeyDictionary[Axes, pd.DataFrame] = WeakKeyDictionary()
 
 
+class NothingToDrawError(InputError):
+    """The results hold nothing for this kind of figure, so a report leaves it out."""
+
+
+class _Offscreen(Figure):
+    """A figure that is only to be saved. It takes the size that its plot asks for."""
+
+
 def literal(text: str) -> str:
     """Keep matplotlib from reading a name as mathematics."""
     return text.replace("$", r"\$")
@@ -52,12 +60,19 @@ def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots(figsize=size, layout="constrained")
+    elif isinstance(ax.figure, _Offscreen):
+        ax.figure.set_size_inches(size)
     return ax
 
 
-def offscreen(size: tuple[float, float]) -> Axes:
-    """Return new axes that are only to be saved."""
-    return Figure(size, layout="constrained").add_subplot()
+def offscreen(plot: Callable[..., Axes], *of: object, **how: object) -> Axes:
+    """Call a ``plot_`` function on a figure that pyplot does not show, and lay that out."""
+    figure = _Offscreen()
+    ax = plot(*of, ax=figure.add_subplot(), **how)
+    figure.tight_layout(pad=0.5)
+    # A figure that keeps a layout engine is drawn twice whenever it is saved.
+    figure.set_layout_engine(None)
+    return ax
 
 
 def figure_of(ax: Axes) -> Figure:

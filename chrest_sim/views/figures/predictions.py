@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Json
-from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.results.results import Comparisons, TimeDensities, TrialFit
 from chrest_sim.views.figures import plotting
 from chrest_sim.views.figures.plotting import COLOURS, DASHES, GREY, axes, finish, literal
@@ -47,25 +45,6 @@ def plot_residuals(source: Source, task: str, ax: Axes | None = None) -> Axes:
     return _in_panels(own, data, ax, "Residuals of the best models", ylabel)
 
 
-def is_drawn(record: Record, index: int) -> bool:
-    task = SearchedTask(record, index)
-    return bool(task.result.trials or task.described.plotted)
-
-
-def _conditions(data: pd.DataFrame) -> list[str]:
-    """Conditions get panels unless each has only one value."""
-    count = data["condition"].nunique()
-    several = count > 1 and len(data.drop_duplicates(["condition", "cell"])) > count
-    return list(data["condition"].unique()) if several else [""]
-
-
-def predictions_size(record: Record, index: int) -> tuple[float, float]:
-    task = SearchedTask(record, index)
-    count = len(_conditions(task.predictions()))
-    rows = math.ceil(min(count, MOST_PANELS) / PANELS_ACROSS)
-    return (7.0, 0.9 + 1.9 * rows) if count > 1 and not _viewings(task) else plotting.WIDE
-
-
 def _is_curve(task: SearchedTask, groups: "pd.Series[str]") -> bool:
     """A replay does not say by what it was pooled, but blocks are counted and items are named."""
     names = {each["name"] for each in task.conditions[0]["design"]["stimuli"]}
@@ -78,16 +57,20 @@ def _in_panels(
     task: SearchedTask, data: pd.DataFrame, ax: Axes | None, subject: str, ylabel: str
 ) -> Axes:
     """Draw the data's residuals if it has them, and otherwise the people and the predictions."""
-    ax, names = axes(ax, predictions_size(task.record, task.index)), _conditions(data)
+    names = list(data["condition"].unique())
+    # Conditions get panels, unless each has only one value.
+    has_panels = 1 < len(names) < len(data.drop_duplicates(["condition", "cell"]))
+    shown = names[:MOST_PANELS] if has_panels else [""]
+    height = 0.9 + 1.9 * math.ceil(len(shown) / PANELS_ACROSS)
+    ax = axes(ax, (7.0, height) if has_panels else plotting.WIDE)
     y = "residual" if "residual" in data else "prediction"
     parts = data["cell"].str.partition(": ")
-    if names == [""] and data["condition"].nunique() > 1:
+    if len(names) > 1 and not has_panels:
         xlabel, table = "condition", data.assign(x=data["condition"])
     elif _is_curve(task, parts[0]) and parts[2].nunique() <= MOST_SERIES:
         xlabel, table = "block", data.assign(x=parts[0].astype(int), series=parts[2])
     else:
         xlabel, table = "item", data.assign(x=data["cell"])
-    shown = names[:MOST_PANELS]
     for name, panel in zip(shown, plotting.panels(ax, shown, PANELS_ACROSS), strict=True):
         own = table[table["condition"] == name] if name else table
         if y == "residual":
@@ -97,7 +80,7 @@ def _in_panels(
         else:
             _draw_items(panel, own, y, task, across=min(len(shown), PANELS_ACROSS))
     title = f"{subject} for {task.name}"
-    if len(names) > len(shown):
+    if has_panels and len(names) > len(shown):
         title += f": {len(shown)} of {len(names)} conditions"
     return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
 
@@ -180,19 +163,14 @@ def _recall_curves(task: SearchedTask, ax: Axes) -> Axes:
     return finish(ax, data, title=title, xlabel="time shown (s)", ylabel=task.measured)
 
 
-def has_times(record: Record, index: int) -> bool:
-    task = SearchedTask(record, index)
-    has_quantiles = bool(task.described.measure.get("quantiles") and task.described.plotted)
-    return has_quantiles or task.result.times is not None
-
-
 def plot_times(source: Source, task: str, ax: Axes | None = None) -> Axes:
     """Plot the distributions of a task of ``choices-and-times`` or ``time-quantiles``."""
     own = SearchedTask(source, task)
-    if not has_times(own.record, own.index):
-        raise InputError(f"{task} holds no distributions of times. Use plot_predictions.")
-    densities, ax = own.result.times, axes(ax, plotting.WIDE)
-    return _densities(own, densities, ax) if densities else _quantiles(own, ax)
+    if own.result.times:
+        return _densities(own, own.result.times, axes(ax, plotting.WIDE))
+    if own.described.measure.get("quantiles") and own.described.plotted:
+        return _quantiles(own, axes(ax, plotting.WIDE))
+    raise plotting.NothingToDrawError(f"{task} has no distribution of times. Use plot_predictions.")
 
 
 def _densities(task: SearchedTask, times: TimeDensities, ax: Axes) -> Axes:

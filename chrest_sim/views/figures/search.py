@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 
 from chrest_sim.core.names import look_up
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
-from chrest_sim.studies.fitting.record import Record
 from chrest_sim.views.documents.parameters import with_interval
 from chrest_sim.views.figures import plotting
 from chrest_sim.views.figures.plotting import GREY, PANEL, axes, finish, literal
@@ -78,16 +77,12 @@ def plot_parameter(
     return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
 
 
-def correlations_size(record: Record) -> tuple[float, float]:
-    genes = sum(len(space.genes) for space in record.header.spaces.values())
-    return 3.6 + 0.55 * len(record.header.tasks), 1.3 + 0.22 * genes
-
-
 def plot_correlations(source: Source, ax: Axes | None = None) -> Axes:
     """Map r for every searched parameter and task. Predictive variables are in bold."""
     record = record_of(source)
-    tasks, ax = record.header.tasks, axes(ax, correlations_size(record))
+    tasks = record.header.tasks
     genes = [(name, g.name) for name, space in record.header.spaces.items() for g in space.genes]
+    ax = axes(ax, (3.6 + 0.55 * len(tasks), 1.3 + 0.22 * len(genes)))
     grid = np.vstack([record.correlations[theory][1] for theory in record.theories])
     mesh = ax.pcolormesh(grid, cmap="RdBu", vmin=-1, vmax=1, edgecolors="white", lw=0.5)
     for (row, column), r in np.ndenumerate(grid if grid.size <= MOST_WRITTEN_CELLS else []):

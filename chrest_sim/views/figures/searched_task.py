@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from chrest_sim.core.errors import InputError
 from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.results.results import Fit, TaskResult
 from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.wording import FITNESS_NAMES
-from chrest_sim.views.figures.plotting import style_at
+from chrest_sim.views.figures.plotting import NothingToDrawError, style_at
 
 Source = Record | str | Path
+NO_HUMAN_VALUES = "{} has no human values on the scale of its predictions, or too many."
 
 
 def record_of(source: Source) -> Record:
@@ -25,19 +25,15 @@ def by_theory(people: pd.DataFrame, predictions: Mapping[str, Sequence[float]]) 
     return pd.concat(tables, ignore_index=True)
 
 
-def no_human_values(task: str) -> InputError:
-    return InputError(f"{task} has no human values on the scale of its predictions, or too many.")
-
-
 class SearchedTask:
     """``styles`` has the theories in the verdict's order, best first, once there are results.
 
     A theory has the same colour and marker in every figure.
     """
 
-    def __init__(self, source: Source, task: str | int) -> None:
+    def __init__(self, source: Source, task: str) -> None:
         record = self.record = record_of(source)
-        self.index = task if isinstance(task, int) else record.task_index(task)
+        self.index = record.task_index(task)
         self.name = record.header.tasks[self.index]
         self.described = record.snapshot.tasks[self.name]
         self.conditions = record.snapshot.experiments[self.described.experiment]
@@ -71,8 +67,8 @@ class SearchedTask:
             items = trials.by_item
             people = pd.DataFrame({"condition": "all", "cell": items.labels, "human": items.people})
             return by_theory(people, {t: items.theories[t] for t in self.styles}).assign(se=0.0)
-        if self.described.plotted is None:
-            raise no_human_values(self.name)
+        if not self.described.plotted:
+            raise NothingToDrawError(NO_HUMAN_VALUES.format(self.name))
         people = pd.DataFrame(self.described.human, columns=["condition", "cell"])
         people["human"] = self.described.plotted
         fits = {theory: self.best_fit(theory) for theory in self.styles}

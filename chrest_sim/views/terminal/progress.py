@@ -131,10 +131,10 @@ def _shares(standing: Standing) -> str:
 
 
 @contextmanager
-def progress_display(stage: str, *, resumes: bool = False, fits: bool = False) -> Iterator[Display]:
+def progress_display(stage: str, *, resumes: bool = False) -> Iterator[Display]:
     """Show a sign of life from this first ``stage`` on.
 
-    After Ctrl-C, say whether the work ``resumes``, and how to see any ``fits`` so far.
+    After Ctrl-C, say whether the work ``resumes``, and how to see any fits so far.
     """
     console = terminal(stderr=True)
     display = Display(console, stage)
@@ -149,6 +149,6 @@ def progress_display(stage: str, *, resumes: bool = False, fits: bool = False) -
         launch = display.launch
         has_begun = launch and (launch.finished or display.standing)
         # Ranking an unfinished search takes the study's code, and reading runs none of a user's.
-        if fits and launch and has_begun and all(map(is_built_in, launch.study.parts)):
+        if launch and has_begun and all(map(is_built_in, launch.study.parts)):
             display.say(f"To see the fits so far: {command_line(['results', launch.archive])}")
         raise
