@@ -13,7 +13,7 @@ from rich.text import Text
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.names import counted
-from chrest_sim.optimiser.evolution.driver import Standing
+from chrest_sim.optimiser.search import Standing
 from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.fitting.optimisation import Launch, Observer
 from chrest_sim.views.documents.blocks import Table
@@ -131,10 +131,10 @@ def _shares(standing: Standing) -> str:
 
 
 @contextmanager
-def progress_display(stage: str, *, resumes: bool = False, fits: bool = False) -> Iterator[Display]:
+def progress_display(stage: str, *, resumes: bool = False) -> Iterator[Display]:
     """Show a sign of life from this first ``stage`` on.
 
-    After Ctrl-C, say whether the work ``resumes``, and how to see any ``fits`` so far.
+    After Ctrl-C, say whether the work ``resumes``, and how to see any fits so far.
     """
     console = terminal(stderr=True)
     display = Display(console, stage)
@@ -149,6 +149,6 @@ def progress_display(stage: str, *, resumes: bool = False, fits: bool = False) -
         launch = display.launch
         has_begun = launch and (launch.finished or display.standing)
         # Ranking an unfinished search takes the study's code, and reading runs none of a user's.
-        if fits and launch and has_begun and all(map(is_built_in, launch.study.parts)):
+        if launch and has_begun and all(map(is_built_in, launch.study.parts)):
             display.say(f"To see the fits so far: {command_line(['results', launch.archive])}")
         raise
