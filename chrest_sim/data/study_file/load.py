@@ -34,7 +34,7 @@ def open_study_file(
     path = _file(source, "study")
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".sqlite", ".py"):
         raise InputError(f"{path} is not a study file. 'chrest-sim init' writes one to adapt.")
-    return StudyFile(path, tables=tables, theories=theories)
+    return StudyFile(path, tables, theories)
 
 
 def load_study(
@@ -84,7 +84,7 @@ def find_experiment(experiment: str | Path | Experiment) -> Experiment:
         return _built_in(path).experiments[0]
     if path.suffix.lower() != ".toml":
         return read_java_task(path)
-    found = {each.experiment.name: each.experiment for each in StudyFile(path).setups()}
+    found = {each.name: each for each, _ in StudyFile(path).experiments()}
     if not name and len(found) > 1:
         raise InputError(f"{path} has the experiments {listed(found)}. Add one, as {path}:NAME.")
     return look_up(name or next(iter(found)), found, "experiment")
