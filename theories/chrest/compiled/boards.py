@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import called, compiled, inlined
+from chrest_sim.core.compiler.cache import compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import at
 from chrest_sim.core.compiler.records import unowned
 from chrest_sim.core.experiment.boards import NO_PIECE
@@ -204,7 +204,7 @@ def _keep_chunk(t: Tables, g: Gaze, d: Desk) -> None:
         _place(g, d, item, SURE)
 
 
-@called
+@inlined
 def _rebuild(t: Tables, g: Gaze, d: Desk, m: Parameters, scores: Any) -> None:
     right = placed = largest = total = chunks = 0
     for node in t.held[: t.used.held]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import called, inlined
+from chrest_sim.core.compiler.cache import inlined
 from chrest_sim.core.compiler.compiled_draws import at, uniform
 from chrest_sim.core.experiment.boards import CHESS, NO_PIECE, Board
 from chrest_sim.theories.chrest.compiled.tables import (
@@ -81,7 +81,7 @@ def gaze_on(board: Board, reach: int) -> Gaze:
     return Gaze(*shape, *_geometry(board, reach), eye, cells, shown, seen, found)
 
 
-@called
+@inlined
 def lay_out(g: Gaze, pieces: Any) -> None:
     g.eye.pieces = 0
     for square in range(len(pieces)):

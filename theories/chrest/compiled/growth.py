@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import called, compiled, inlined
+from chrest_sim.core.compiler.cache import compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import LEARN, at, uniform
 from chrest_sim.core.compiler.records import unowned
 from chrest_sim.core.draws import Draws, Purpose
@@ -37,7 +37,7 @@ Strings = tuple[Ints, Ints]
 """Items end to end, and where each string starts and the last one ends."""
 
 
-@called
+@inlined
 def _study_string(t: Tables, m: Parameters, string: Any, chance: float, key: Any) -> None:
     done = act = 0
     while done < len(string):

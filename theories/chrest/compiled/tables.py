@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from chrest_sim.core.compiler.cache import called, compiled, inlined
+from chrest_sim.core.compiler.cache import compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import at
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.theories.chrest.graph.parameters import LARGEST_STM, Parameters
@@ -233,7 +233,8 @@ def hypothesis(t: Tables, m: Parameters) -> int:
     choice: int = t.held[0]
     if m.java and choice == ROOT:
         return choice
-    for node in t.held[1 : t.used.held]:
+    for place in range(1, t.used.held):
+        node = t.held[place]
         richer = t.nodes[node].information > t.nodes[choice].information
         if richer and (not m.java or matches(contents(t, choice), contents(t, node))):
             choice = node
@@ -277,7 +278,7 @@ def hold(t: Tables, m: Parameters, node: int) -> bool:
     return is_new
 
 
-@called
+@inlined
 def _enter(t: Tables, m: Parameters, node: int) -> int:
     if t.slots.size and t.used.held and are_similar(t, m, t.held[0], node):
         join(t, np.int64(t.held[0]), node)
@@ -285,7 +286,7 @@ def _enter(t: Tables, m: Parameters, node: int) -> int:
     return node
 
 
-@called
+@inlined
 def learn(t: Tables, m: Parameters, pattern: Any) -> None:
     """Only a board has kinds of slot, and so semantic links and an order of items."""
     node = sort(t, pattern)
