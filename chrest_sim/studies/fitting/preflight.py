@@ -72,9 +72,8 @@ def _require_repeatable(scorer: Scorer, rival: Rival, models: list[AnyModel]) ->
     for model in models[:3]:
         first, again = (scorer.run_by_run(model, Cohort(SELECTION_COHORT, 3)) for _ in range(2))
         require_same_again(rival.name, first, again)
-        if scorer.is_deterministic(rival.theory) and not np.allclose(
-            first, first[0], equal_nan=True
-        ):
+        are_alike = np.allclose(first, first[0], equal_nan=True)
+        if scorer.is_deterministic(rival.theory) and not are_alike:
             raise InputError(
                 f"The participants of {rival.name} differ, so it must not claim to be "
                 "deterministic or to ignore order."

@@ -107,9 +107,9 @@ def _require_fitted_conditions(study: Study, by_task: dict[str, list[Fold]]) -> 
             known = fold.test.experiment.conditions
             fitted = {known[index].group for index in fold.training.layout.conditions}
             unfitted = {known[index].group for index in fold.test.layout.conditions} - fitted
-            for name in (name for name in apart if name.partition(SEPARATOR)[2] in unfitted):
+            if lost := [name for name in apart if name.partition(SEPARATOR)[2] in unfitted]:
                 raise InputError(
-                    f"A fold of {task!r} would hold out all the data for {name}. "
+                    f"A fold of {task!r} would hold out all the data for {lost[0]}. "
                     "Let the conditions share that parameter, or hold out something else."
                 )
 
@@ -180,4 +180,5 @@ def _of_items(task: Task, folds: list[Fold], fits: list[Evaluation]) -> tuple[fl
     kept = [np.delete(np.arange(len(predicted)), fold.cells or []) for fold in folds]
     without = [task.fitness(predicted[cells], task.observed[cells]) for cells in kept]
     is_sum = task.fitness.is_likelihood or task.fitness.grows_with_cells
-    return float(task.score(predicted)), np.array(without) * len(folds) / (len(folds) - is_sum)
+    share = (len(folds) - 1) / len(folds) if is_sum else 1
+    return float(task.score(predicted)), np.array(without) / share

@@ -153,12 +153,8 @@ def _explored(
         rise = share * gains.mean() / surface.free.sum() + noise * least + tolerance / 100
         refits = found.points
     inside = surface.known[values < least + rise]
-    return (
-        lowest.points,
-        profile(surface, loss, lowest.points[0], least, rise, inside),
-        refits,
-        gain,
-    )
+    ends = profile(surface, loss, lowest.points[0], least, rise, inside)
+    return lowest.points, ends, refits, gain
 
 
 def _intervals(
@@ -171,7 +167,7 @@ def _intervals(
         low, high = min(values), max(values)
         units = surface.units(np.array([[low], [high]]) + 0 * best)[:, column]
         box = np.broadcast_to(surface.box, (2, len(best)))[:, column]
-        low, high = min(low, *further[:, column], low), max(high, *further[:, column], high)
+        low, high = min([low, *further[:, column]]), max([high, *further[:, column]])
         sides: list[tuple[float | None, Limit]] = []
         for side, (value, end) in enumerate(((low, gene.low), (high, gene.high))):
             is_limit = end == limits[column][side] or not gene.widens[side]

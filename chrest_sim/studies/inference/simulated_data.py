@@ -35,8 +35,8 @@ class DataMaker:
         self._participants, self._cohorts = participants, count(FIRST_SIMULATED_DATA_COHORT, -1)
         self._tasks = [with_every_category(task) for task in scorer.study.tasks]
         self._scorers = [scorer.on(task) for task in self._tasks]
-        for measure in (task.measure for task in self._tasks if task.measure.reads_distribution):
-            raise InputError(f"Data cannot be simulated for {measure.name}. Leave out that task.")
+        if names := [task.measure.name for task in self._tasks if task.measure.reads_distribution]:
+            raise InputError(f"Data cannot be simulated for {names[0]}. Leave out that task.")
         if participants and all(map(_is_replay, self._tasks)):
             raise InputError("A replay has its own size. Leave out participants, or use plan.")
 

@@ -132,11 +132,9 @@ def power_curve(
         tell(counted(people, "participant"))
         count = max(n for n in range(1, min(people, MOST_PARTS) + 1) if people % n == 0)
         for truth, points in pair.truths.items():
-            models, cohorts = (
-                scorer.models(truth, points),
-                FIRST_SIMULATED_DATA_COHORT - np.arange(len(points)),
-            )
-            data = simulate_data(scorer, models, cohorts.tolist(), people // count, repeats * count)
+            models = scorer.models(truth, points)
+            cohorts = [FIRST_SIMULATED_DATA_COHORT - row for row in range(len(points))]
+            data = simulate_data(scorer, models, cohorts, people // count, repeats * count)
             parts = _whole(data).reshape(len(points) * repeats, count, -1)
             ahead, decided = np.mean(list(_verdicts(pair, surfaces, truth, parts, people)), axis=0)
             curve.append(PowerAt(people, truth, float(ahead), float(decided)))

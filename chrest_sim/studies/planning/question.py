@@ -71,8 +71,8 @@ def _rival(named: Named, known: Sequence[Rival]) -> Rival:
 
 def _task(study: Study, name: str | None) -> Task:
     tasks = study.with_tasks(name and [name]).tasks
-    for task in (t for t in tasks if t.is_of_shares and t.human and t.fitness.power is not None):
-        return task
+    if usable := [t for t in tasks if t.is_of_shares and t.human and t.fitness.power is not None]:
+        return usable[0]
     raise InputError(
         "A plan needs a task of choices or errors, fitted by a likelihood or a sum of errors, and "
         f"{listed(task.name for task in tasks)} will not do. People's other measures vary in ways "
@@ -118,9 +118,7 @@ def theory_pair(
             best = np.tile(fits[name][1], (count, 1))
             truths[name], sources[name] = _from_fit(scorer, name, free[name], best, path, effort)
         elif has_data:
-            truths[name] = plausible(scorer, name, count)[
-                np.random.default_rng(0).permutation(count)
-            ]
+            truths[name] = np.random.default_rng(0).permutation(plausible(scorer, name, count))
             sources[name] = "the tenth of some random models that fit the data best"
         else:
             truths[name], sources[name] = _from_design(scorer, name, count)

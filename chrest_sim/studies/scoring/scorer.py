@@ -102,10 +102,8 @@ class Scorer:
     def with_spaces(self, spaces: dict[str, Space]) -> "Scorer":
         """Return a scorer with the ranges that a search has come to, which shares these plans."""
         other = copy(self)
-        other.study, other.problem = (
-            self.study.with_spaces(spaces),
-            self.problem.with_spaces(spaces),
-        )
+        other.study = self.study.with_spaces(spaces)
+        other.problem = self.problem.with_spaces(spaces)
         return other
 
     def on(self, *tasks: Task) -> "Scorer":

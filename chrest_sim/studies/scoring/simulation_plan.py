@@ -1,5 +1,6 @@
 """Which conditions to simulate for a study's tasks, and how their sums become estimates."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -148,9 +149,7 @@ class SimulationPlan:
         for column, number in enumerate(tasks):
             task = self._tasks[number]
             if self.follows and task.sequences:
-                means, variances, variance[column], excess[column] = self._filtered(
-                    number, outcomes
-                )
+                means, variances, variance[column], excess[column] = self._follow(number, outcomes)
             elif detail == "predictions":
                 means = self.values(number, outcomes, Tally.means)
             else:
@@ -176,7 +175,7 @@ class SimulationPlan:
         se = np.sqrt(variance.T)
         return Evaluation(simulated.T, excess.T, se, predictions, prediction_se, failures)
 
-    def _filtered(self, number: int, outcomes: Outcomes) -> "Followed":
+    def _follow(self, number: int, outcomes: Outcomes) -> "Followed":
         """Join the particle filters of all a task's people."""
         task, people = self._tasks[number], []
         tallies = self._tallies(number, outcomes)
@@ -205,8 +204,9 @@ def _scores(task: Task, means: Floats, replicates: Floats) -> Floats:
 
 def filter_bounds(participants: int, *, with_error: bool) -> Ints:
     """Return where each filter's particles start, and where the last one's end."""
-    wanted = int(np.clip(participants // FEWEST_PARTICLES, *FILTERS_FOR_AN_ERROR)) * with_error
-    filters = min(max(-(-participants // MOST_PARTICLES), wanted), participants)
+    for_error = int(np.clip(participants // FEWEST_PARTICLES, *FILTERS_FOR_AN_ERROR))
+    filters = math.ceil(participants / MOST_PARTICLES)
+    filters = min(max(filters, for_error) if with_error else filters, participants)
     return np.arange(filters + 1) * participants // filters
 
 
