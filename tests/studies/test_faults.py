@@ -301,6 +301,23 @@ def test_changed_code_is_noticed_but_not_a_comment_and_reading_runs_none_of_it()
     assert not Path("imported").exists()
 
 
+def test_a_stopped_run_with_own_code_shows_its_fits_and_ends_as_an_unbroken_one(run, monkeypatch):
+    def advanced(display, standing):
+        display.standing = standing
+        if standing.generation == 2:
+            raise KeyboardInterrupt
+
+    Path("s.toml").write_text(OWN_STUDY.replace("generations = 1", "generations = 4"))
+    write_theory()
+    with monkeypatch.context() as patch:
+        patch.setattr("chrest_sim.views.terminal.progress.Display.advanced", advanced)
+        assert "the same command with --generations 2." in run("optimise", "s.toml")[2]
+    assert "--generations 2, to rank" in run("results", "s.sqlite")[2]
+    assert optimise("s.toml", generations=2).evaluations == len(read_evaluations("s.sqlite"))
+    assert read_results("s.sqlite").generations == 2
+    assert optimise("s.toml") == optimise("s.toml", archive="unbroken.sqlite")
+
+
 def test_a_change_in_a_file_that_the_theory_reads_is_noticed_too():
     Path("s.toml").write_text(OWN_STUDY)
     Path("beside.py").write_text("import os; number = lambda: os.path.getsize('data')")

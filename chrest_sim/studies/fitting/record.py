@@ -68,7 +68,8 @@ class Record:
         if self.results is None:
             raise InputError(
                 "The archive has no results yet. Its study uses code of your own, which reading an "
-                "archive never runs, so repeat its optimise command to finish the search."
+                "archive never runs. Repeat its optimise command to finish the search or, with "
+                f"--generations {self.generations}, to rank the fits so far."
             )
         return self.results
 

@@ -89,6 +89,17 @@ class Display(Observer):
     def judging(self) -> None:
         self.say("Scoring the best models on fresh simulated participants.")
 
+    def say_how_to_see_fits(self) -> None:
+        """Reading an archive runs none of a user's code, so then the search must rank its fits."""
+        launch = self.launch
+        if launch is None or not (self.standing or launch.finished):
+            return
+        done, study = self.standing.generation if self.standing else launch.finished, launch.study
+        if all(map(is_built_in, study.parts)):
+            self.say(f"To see the fits so far: {command_line(['results', launch.archive])}")
+        elif study.algorithm.lasting(done) == study.algorithm:
+            self.say(f"To see the fits so far, give the same command with --generations {done}.")
+
     def _status(self) -> str:
         return f"{self.stage.rstrip('.')} ({time.monotonic() - self.began:,.0f} s so far)"
 
@@ -146,9 +157,5 @@ def progress_display(stage: str, *, resumes: bool = False) -> Iterator[Display]:
             yield display
     except KeyboardInterrupt:
         display.say(RESUMES if resumes else "Interrupted.")
-        launch = display.launch
-        has_begun = launch and (launch.finished or display.standing)
-        # Ranking an unfinished search takes the study's code, and reading runs none of a user's.
-        if launch and has_begun and all(map(is_built_in, launch.study.parts)):
-            display.say(f"To see the fits so far: {command_line(['results', launch.archive])}")
+        display.say_how_to_see_fits()
         raise
