@@ -4,10 +4,11 @@ Learners run side by side in lanes, so that every inner loop vectorises.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from chrest_sim.core.compiler.cache import compiled, inlined
+from chrest_sim.core.compiler.cache import called, compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import START, at, uniform
 from chrest_sim.core.compiler.records import unowned
 from chrest_sim.core.experiment.schedule import Schedule, Trials
@@ -76,60 +77,58 @@ FORM = "distance_exponent", "similarity_exponent", "choice_rule", "normalise_att
 inlined(bounded), inlined(decay), inlined(raised)
 
 
-def simulate_alcove(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:
-    """A lane is one participant under one model, so a replay fills the lanes with models."""
-    design, every = schedule.plan.design, np.zeros(len(models))
-    numbers, table = models.numbers(design), exemplar_table(design)
-    rates, forms = (np.column_stack([every + numbers[n] for n in names]) for names in (RATES, FORM))
-    scratch = _scratch(len(design.exemplars), len(design.attributes), len(design.categories))
-    attention = every[:, None] + numbers["initial_attention"]
-    tables = rates, attention, table["exemplars"], design.codes, table["widest"], probabilities
-    for form in set(map(tuple, forms.tolist())):
-        rows = np.flatnonzero((forms == form).all(axis=1))
-        _alcove(rows, form, tables, schedule.trials, scratch)
+class Lanes(NamedTuple):
+    """ALCOVE's state and workspace. Each array has a last axis of lanes."""
+
+    rates: Floats
+    attention: Floats
+    weights: Floats
+    activity: Floats
+    outputs: Floats
+    steps: Floats
+    spare: Floats
 
 
-def _scratch(nodes: int, attributes: int, categories: int) -> tuple[Floats, ...]:
-    shapes = (
-        *((count,) for count in (6, attributes, attributes, nodes, categories, BUNCH)),
-        *((nodes, categories), (BUNCH, attributes), (BUNCH, categories), ()),
-    )
-    return tuple(map(_lanes, shapes))
-
-
-def _lanes(shape: tuple[int, ...]) -> Floats:
+def _lanes(*shape: int) -> Floats:
     """Return zeros with a last axis of lanes, placed so that no vector spans two cache lines."""
     block = np.zeros(math.prod(shape) * LANES + 8)
     first = -block.ctypes.data // 8 % 8
     return block[first : first + len(block) - 8].reshape(*shape, LANES)
 
 
+def simulate_alcove(models: ModelSet, schedule: Schedule, probabilities: Floats) -> None:
+    """A lane is one participant under one model, so a replay fills the lanes with models."""
+    design, every = schedule.plan.design, np.zeros(len(models))
+    numbers, table = models.numbers(design), exemplar_table(design)
+    rates, forms = (np.column_stack([every + numbers[n] for n in names]) for names in (RATES, FORM))
+    attention = every[:, None] + numbers["initial_attention"]
+    tables = rates, attention, table["exemplars"], design.codes, table["widest"], probabilities
+    (nodes, attributes), categories = table["exemplars"].shape, len(design.categories)
+    state = _lanes(len(RATES)), _lanes(attributes), _lanes(nodes, categories)
+    lanes = Lanes(*state, _lanes(nodes), _lanes(categories), _lanes(attributes), _lanes())
+    bunch = _lanes(BUNCH, attributes), _lanes(BUNCH), _lanes(BUNCH, categories)
+    for form in set(map(tuple, forms.tolist())):
+        rows = np.flatnonzero((forms == form).all(axis=1))
+        _alcove(rows, form, schedule.trials.steps, (tables, lanes, bunch))
+
+
 @compiled
-def _alcove(
-    rows: Ints,
-    form: tuple[float, ...],
-    tables: tuple[Floats, ...],
-    planned: Trials,
-    scratch: tuple[Floats, ...],
-) -> None:
+def _alcove(rows: Ints, form: tuple[float, ...], plan: Any, arrays: Any) -> None:
     r, q, is_softmax, normalises = form[0], form[1], form[2] == 0, form[3] == 1
-    all_rates, first_attention, nodes, codes, widest, probabilities = unowned(tables)
-    plan, column = planned.steps, np.array([step.column for step in planned.steps[0]])
+    tables, lanes, (seen, taught, chances) = unowned(arrays)
+    rates, attention, nodes, codes, widest, probabilities = tables
     (people, trials), categories, attributes = plan.shape, probabilities.shape[3], len(widest)
-    rates, attention, steps, activity, outputs, taught, weights, seen, chances, spare = unowned(
-        scratch
-    )
     for first in range(0, len(rows) * people, LANES):
         used = min(LANES, len(rows) * people - first)
         for lane in range(used):
             model = rows[(first + lane) // people]
-            for index in range(len(rates)):
-                rates[index, lane] = all_rates[model, index]
+            for index in range(len(lanes.rates)):
+                lanes.rates[index, lane] = rates[model, index]
             for index in range(attributes):
-                attention[index, lane] = first_attention[model, index]
+                lanes.attention[index, lane] = attention[model, index]
         if normalises:
-            _normalise(attention, spare)
-        weights[:] = 0
+            _normalise(lanes.attention, lanes.spare)
+        lanes.weights[:] = 0
         for start in range(0, trials, BUNCH):
             count = min(BUNCH, trials - start)
             for lane in range(used):
@@ -140,33 +139,23 @@ def _alcove(
                     for attribute in range(attributes):
                         seen[step, attribute, lane] = codes[shown, attribute]
             for step in range(count):
-                shown_now, answers = seen[step], taught[step]
-                _activate(r, q / r, rates, attention, nodes, widest, shown_now, activity)
-                _output(weights, activity, outputs)
-                if column[start + step] >= 0:
-                    _choose(is_softmax, rates, outputs, spare, chances[step])
-                _to_errors(rates, answers, outputs)
-                _learn(rates, nodes, widest, shown_now, activity, outputs, spare, weights, steps)
-                _attend(normalises, rates, answers, steps, spare, attention)
+                _look(lanes, nodes, widest, seen[step], r, q)
+                if plan[0, start + step].column >= 0:
+                    _respond(lanes, is_softmax, chances[step])
+                _learn(lanes, nodes, widest, seen[step], taught[step])
+                _attend(lanes, normalises, taught[step])
             for lane in range(used):
                 own = probabilities[rows[(first + lane) // people], (first + lane) % people]
                 for step in range(count):
-                    for category in range(categories if column[start + step] >= 0 else 0):
-                        own[column[start + step], category] = chances[step, category, lane]
+                    column = plan[0, start + step].column
+                    for category in range(categories if column >= 0 else 0):
+                        own[column, category] = chances[step, category, lane]
 
 
-@compiled
-def _activate(
-    r: float,
-    power: float,
-    rates: Floats,
-    attention: Floats,
-    nodes: Floats,
-    widest: Floats,
-    seen: Floats,
-    activity: Floats,
-) -> None:
+@called
+def _look(lanes: Lanes, nodes: Floats, widest: Floats, seen: Floats, r: float, q: float) -> None:
     """The common exponents have loops of their own, as one that may call pow cannot vectorise."""
+    rates, attention, weights, activity, outputs, _, _ = lanes
     for node in range(len(nodes)):
         for index in range(len(widest)):
             place, most = nodes[node, index], widest[index]
@@ -180,28 +169,25 @@ def _activate(
                     gap = min(abs(place - seen[index, lane]), most)
                     part = attention[index, lane] * raised(gap, r)
                     activity[node, lane] = activity[node, lane] + part if index else part
-        if power == 0.5:
+        if q / r == 0.5:
             for lane in range(LANES):
                 activity[node, lane] = np.sqrt(activity[node, lane])
-        elif power != 1:
+        elif q / r != 1:
             for lane in range(LANES):
-                activity[node, lane] = raised(activity[node, lane], power)
+                activity[node, lane] = raised(activity[node, lane], q / r)
         for lane in range(LANES):
             activity[node, lane] = decay(rates[SPECIFICITY, lane] * activity[node, lane])
-
-
-@compiled
-def _output(weights: Floats, activity: Floats, outputs: Floats) -> None:
     for category in range(len(outputs)):
         for lane in range(LANES):
             outputs[category, lane] = 0.0
-        for node in range(len(activity)):
+        for node in range(len(nodes)):
             for lane in range(LANES):
                 outputs[category, lane] += weights[node, category, lane] * activity[node, lane]
 
 
-@compiled
-def _choose(is_softmax: bool, rates: Floats, outputs: Floats, top: Floats, chances: Floats) -> None:
+@called
+def _respond(lanes: Lanes, is_softmax: bool, chances: Floats) -> None:
+    rates, outputs, top = lanes.rates, lanes.outputs, lanes.spare
     for lane in range(LANES):
         top[lane] = outputs[0, lane]
     for category in range(1, len(outputs)):
@@ -215,50 +201,19 @@ def _choose(is_softmax: bool, rates: Floats, outputs: Floats, top: Floats, chanc
         else:
             for lane in range(LANES):
                 chances[category, lane] = max(outputs[category, lane], 0.0) + rates[NOISE, lane]
-    _normalise(chances, top)
+    _normalise(chances, lanes.spare)
 
 
-@compiled
-def _normalise(parts: Floats, total: Floats) -> None:
-    _add_up(parts, total)
-    for part in range(len(parts)):
+@called
+def _learn(lanes: Lanes, nodes: Floats, widest: Floats, seen: Floats, answers: Floats) -> None:
+    """Turn the outputs into errors, change the weights, and sum each attribute's blame."""
+    rates, _, weights, activity, errors, steps, blame = lanes
+    for category in range(len(errors)):
         for lane in range(LANES):
-            share = parts[part, lane] / total[lane]
-            parts[part, lane] = share if total[lane] else 1 / len(parts)
-
-
-@compiled
-def _add_up(parts: Floats, total: Floats) -> None:
-    for lane in range(LANES):
-        total[lane] = 0.0
-    for part in range(len(parts)):
-        for lane in range(LANES):
-            total[lane] += parts[part, lane]
-
-
-@compiled
-def _to_errors(rates: Floats, answers: Floats, outputs: Floats) -> None:
-    for category in range(len(outputs)):
-        for lane in range(LANES):
-            output, answer = outputs[category, lane], answers[lane]
+            output, answer = errors[category, lane], answers[lane]
             if_right, if_wrong = max(1 - output, 0.0), min(rates[ABSENT, lane] - output, 0.0)
             error = if_right if answer == category else if_wrong
-            outputs[category, lane] = bounded(error) if answer >= 0 else 0.0
-
-
-@compiled
-def _learn(
-    rates: Floats,
-    nodes: Floats,
-    widest: Floats,
-    seen: Floats,
-    activity: Floats,
-    errors: Floats,
-    blame: Floats,
-    weights: Floats,
-    steps: Floats,
-) -> None:
-    """Change the weights, and leave in ``steps`` how much each attribute is to blame."""
+            errors[category, lane] = bounded(error) if answer >= 0 else 0.0
     for index in range(len(widest)):
         for lane in range(LANES):
             steps[index, lane] = 0.0
@@ -276,27 +231,38 @@ def _learn(
                 steps[index, lane] += blame[lane] * activity[node, lane] * gap
 
 
-@compiled
-def _attend(
-    normalises: bool,
-    rates: Floats,
-    answers: Floats,
-    steps: Floats,
-    total: Floats,
-    attention: Floats,
-) -> None:
-    count = len(steps)
-    for index in range(count):
+@called
+def _attend(lanes: Lanes, normalises: bool, answers: Floats) -> None:
+    rates, attention, steps, total = lanes.rates, lanes.attention, lanes.steps, lanes.spare
+    for index in range(len(steps)):
         for lane in range(LANES):
             steps[index, lane] *= -rates[ATTENTION, lane] * rates[SPECIFICITY, lane]
     _add_up(steps if normalises else steps[:0], total)
-    for index in range(count):
+    for index in range(len(steps)):
         for lane in range(LANES):
-            step = steps[index, lane] - total[lane] / count
+            step = steps[index, lane] - total[lane] / len(steps)
             steps[index, lane] = bounded(max(attention[index, lane] + step, 0.0))
     if normalises:
         _normalise(steps, total)
-    for index in range(count):
+    for index in range(len(steps)):
         for lane in range(LANES):
             moved, before = steps[index, lane], attention[index, lane]
             attention[index, lane] = moved if answers[lane] >= 0 else before
+
+
+@called
+def _normalise(parts: Floats, total: Floats) -> None:
+    _add_up(parts, total)
+    for part in range(len(parts)):
+        for lane in range(LANES):
+            share = parts[part, lane] / total[lane]
+            parts[part, lane] = share if total[lane] else 1 / len(parts)
+
+
+@called
+def _add_up(parts: Floats, total: Floats) -> None:
+    for lane in range(LANES):
+        total[lane] = 0.0
+    for part in range(len(parts)):
+        for lane in range(LANES):
+            total[lane] += parts[part, lane]
