@@ -46,8 +46,6 @@ class Measure(ABC):
 
     averages_trials: ClassVar[bool] = False
     """Whether a cell is a plain mean of trials, so that cells can be pooled."""
-    names_categories: ClassVar[bool] = False
-    """Whether its meaning changes if the categories are swapped."""
     scores_unanswered: ClassVar[bool] = False
     """Whether a real trial without a response can be counted as an error."""
     depends_on_filling: ClassVar[bool] = False
@@ -71,6 +69,11 @@ class Measure(ABC):
     def quantities(self) -> tuple[str, ...]:
         """The named quantities that it reads."""
         return ()
+
+    @property
+    def names_categories(self) -> bool:
+        """Whether its meaning changes if the categories are swapped."""
+        return "response" in self.reads
 
     @property
     def keeps_trials_apart(self) -> bool:

@@ -1,7 +1,6 @@
 """ALCOVE (Kruschke, 1992)."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -39,9 +38,9 @@ class Alcove(ArrayModel):
     There is a node for each stimulus that will be taught, from the first trial.
     """
 
-    deterministic: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (KRUSCHKE_1992, NOSOFSKY_1994)
-    only_with: ClassVar[Mapping[str, tuple[str, str]]] = {
+    deterministic = True
+    references = (KRUSCHKE_1992, NOSOFSKY_1994)
+    only_with = {
         "choice_scale": ("choice_rule", "softmax"),
         "background_noise": ("choice_rule", "background_noise"),
     }

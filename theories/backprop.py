@@ -1,7 +1,7 @@
 """Back-propagation, as in the program of McClelland & Rumelhart's (1988) handbook."""
 
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -60,8 +60,8 @@ class Backprop(ArrayModel):
     proportion to the likelihood of its target, given the outputs, is this project's choice.
     """
 
-    references: ClassVar[tuple[str, ...]] = (MCCLELLAND_RUMELHART_1988,)
-    responding_leaves_no_trace: ClassVar[bool] = True
+    references = (MCCLELLAND_RUMELHART_1988,)
+    responding_leaves_no_trace = True
 
     learning_rate: float = real(
         0.05, valid=(0, 1e3), search=(0.05, 12), doc="Size of a step down the gradient."

@@ -1,7 +1,7 @@
 """COVIS (Ashby, Paul & Maddox, 2011)."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -52,8 +52,8 @@ class Covis(ArrayModel):
     Each learns from whether its own answer was right. ``by_rule`` is 1 where the rule answers.
     """
 
-    references: ClassVar[tuple[str, ...]] = (ASHBY_2011,)
-    quantities: ClassVar[tuple[str, ...]] = ("by_rule",)
+    references = (ASHBY_2011,)
+    quantities = ("by_rule",)
 
     salience: Any = attribute_amounts(
         0.25, valid=_LARGE, search=(0, 1), doc="Of each attribute's rule, at first."
@@ -106,8 +106,10 @@ class Covis(ArrayModel):
         units = within_range(all_inputs(design), 0)
         nodes = units[exemplar_positions(design)]
         lessons = np.zeros(len(units))
-        for (name, answer), count in design.lessons.items() if self.variant == "ours" else ():
-            lessons[design.positions[name]] += count if answer == design.categories[1] else -count
+        if self.variant == "ours":
+            for (name, answer), count in design.lessons.items():
+                sign = 1 if answer == design.categories[1] else -1
+                lessons[design.positions[name]] += sign * count
         return {
             "units": units,
             "gaps": ((units[:, None] - nodes) ** 2).sum(axis=2),
@@ -206,7 +208,9 @@ class Covis(ArrayModel):
             up = max(above, 0.0) * self.strengthening * max(surprise, 0.0)
             down = max(above, 0.0) * self.weakening * max(-surprise, 0.0)
             down += self.decay * max(-above - self.ampa, 0.0)
-            for node in range(len(weights) if up or down else 0):
+            if not (up or down):
+                continue
+            for node in range(len(weights)):
                 step = up * max(1 - weights[node], 0.0) - down * weights[node]
                 weights[node] = bounded(weights[node] + activities[node] * step)
 

@@ -1,9 +1,8 @@
 """DIVA, the divergent autoencoder (Kurtz, 2007)."""
 
 import math
-from collections.abc import Mapping
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -29,9 +28,9 @@ class Diva(ArrayModel):
     A unit's first weight is its bias.
     """
 
-    references: ClassVar[tuple[str, ...]] = (KURTZ_2007,)
-    responding_leaves_no_trace: ClassVar[bool] = True
-    only_with: ClassVar[Mapping[str, tuple[str, str]]] = {"choice_scale": ("variant", "catlearn")}
+    references = (KURTZ_2007,)
+    responding_leaves_no_trace = True
+    only_with = {"choice_scale": ("variant", "catlearn")}
 
     learning_rate: float = real(0.15, valid=(0, 100), search=(0, 1), doc="Size of a step.")
     hidden: int = integer(3, valid=(1, 100), search=(1, 10), doc="Hidden units.")

@@ -1,6 +1,6 @@
 """The single-unit perceptron, Lane & Gobet's (2005) connectionist model."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +24,8 @@ class Perceptron(ArrayModel):
     That weights start uniform in ±0.5 is this project's choice.
     """
 
-    references: ClassVar[tuple[str, ...]] = (LANE_GOBET_2005,)
-    responding_leaves_no_trace: ClassVar[bool] = True
+    references = (LANE_GOBET_2005,)
+    responding_leaves_no_trace = True
 
     theta: float = real(0.3, valid=(0, 1), search=(0, 1), doc="Threshold of the output unit.")
     eta: float = real(0.1, valid=(0, 1), search=(0, 1), doc="Learning rate.")

@@ -1,7 +1,6 @@
 """Anderson's (1991) rational model."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -31,9 +30,9 @@ class Rational(ArrayModel):
     (n_v + s) / (n + m s). A cluster's score is c n times the product of these.
     """
 
-    deterministic: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (ANDERSON_1991,)
-    counted_by: ClassVar[Mapping[str, str]] = dict.fromkeys(("tallies", "labels"), "clusters")
+    deterministic = True
+    references = (ANDERSON_1991,)
+    counted_by = dict.fromkeys(("tallies", "labels"), "clusters")
 
     coupling: float = real(
         0.3, valid=(1e-9, 1 - 1e-9), search=(0.01, 0.99), doc="c: chance that two share a cluster."

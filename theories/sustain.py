@@ -1,8 +1,7 @@
 """Supervised SUSTAIN (Love, Medin & Gureckis, 2004)."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -37,11 +36,9 @@ class Sustain(ArrayModel):
     and λ the tunings. The winner alone gives an output, H · H^β / Σ H^β.
     """
 
-    deterministic: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (LOVE_2004,)
-    counted_by: ClassVar[Mapping[str, str]] = dict.fromkeys(
-        ("positions", "weights", "made_for"), "clusters"
-    )
+    deterministic = True
+    references = (LOVE_2004,)
+    counted_by = dict.fromkeys(("positions", "weights", "made_for"), "clusters")
 
     attentional_focus: float = real(
         2.8, valid=(0, 1_000), search=(0, 20), doc="How much the sharpest tunings dominate."
@@ -101,8 +98,11 @@ class Sustain(ArrayModel):
             total, opposite = total + focus, math.exp(-tuning)
             for cluster in range(len(activations)):
                 gap = _gap(person, seen, cluster, first, end)
-                near = 1.0 if gap == 0 else opposite if gap == 1 else math.exp(-tuning * gap)
-                activations[cluster] += focus * near
+                if gap == 0:
+                    activations[cluster] += focus
+                else:
+                    near = opposite if gap == 1 else math.exp(-tuning * gap)
+                    activations[cluster] += focus * near
         for cluster in range(len(activations)):
             activations[cluster] /= total
         self.compete(person, -1)
@@ -113,14 +113,17 @@ class Sustain(ArrayModel):
     def compete(self, person: Any, winner: int) -> None:
         """Find the winner, unless that is given, and the strength of its output."""
         activations = person.activations[: person.clusters]
-        top, total, own = max(highest(activations), 0.0), 0.0, 0.0
-        for cluster in range(len(activations) if top else 0):
+        top, total, own = highest(activations), 0.0, 0.0
+        if top <= 0:
+            person.winner, person.strength = max(winner, 0), 0.0
+            return
+        for cluster in range(len(activations)):
             strength = share_raised(activations[cluster] / top, self.cluster_competition)
             if winner < 0 and activations[cluster] >= top - TIE:
                 winner = cluster
-            total, own = total + strength, strength if cluster == winner else own
-        person.winner = max(winner, 0)
-        person.strength = activations[winner] * own / total if top else 0.0
+            total += strength
+            own = strength if cluster == winner else own
+        person.winner, person.strength = winner, activations[winner] * own / total
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         softmax(person.outputs, self.decision_consistency, response.strengths)

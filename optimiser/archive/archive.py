@@ -267,8 +267,9 @@ class Archive:
     def history(self, last: int | None = None) -> History:
         history = History(self.header.spaces, len(self.header.tasks))
         for rows in self.evaluations(last):
-            ids, _, theories, _, _, participants, *_ = map(np.array, zip(*rows, strict=True))
-            numbers = np.array([row[len(LABELS) :] for row in rows], dtype=float)
+            table = np.array(rows, dtype=object)
+            theories, numbers = table[:, 2], table[:, len(LABELS) :].astype(float)
+            ids, participants = table[:, 0].astype(int), table[:, 5].astype(int)
             fitness = np.nan_to_num(numbers[:, self.header.width :], nan=np.inf)
             for theory, space in self.header.spaces.items():
                 scored = Scored(ids, numbers[:, : len(space.genes)], fitness, participants)

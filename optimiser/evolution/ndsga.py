@@ -12,7 +12,7 @@ from chrest_sim.core.errors import MAX_PARTICIPANTS, counts
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.references import HANSEN_2016, LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints, Json
-from chrest_sim.optimiser.evolution.ndsga_2005 import Evolution, NonDominatedSorting
+from chrest_sim.optimiser.evolution.ndsga_2005 import Evolution, Ndsga2005
 from chrest_sim.optimiser.evolution.operators import blend, by_trade_off, cross, pooled_ranks
 from chrest_sim.optimiser.local.descent import STEPS_PER_GENERATION
 from chrest_sim.optimiser.local.restarts import Restarts
@@ -28,7 +28,7 @@ CONTESTED = 1.25
 
 
 @attrs.frozen(kw_only=True)
-class Ndsga(NonDominatedSorting):
+class Ndsga(Ndsga2005):
     """NDSGA with elitism, and refinement by restarts of CMA-ES on larger cohorts."""
 
     name: ClassVar[str] = "ndsga"

@@ -1,6 +1,5 @@
 """The non-dominated sorting genetic algorithm of Lane & Gobet (2005), Fig. 2."""
 
-from abc import abstractmethod
 from typing import ClassVar
 
 import attrs
@@ -20,8 +19,14 @@ RENEWAL = 20
 
 
 @attrs.frozen(kw_only=True)
-class NonDominatedSorting(Algorithm):
-    """``bias`` steers mutation towards the best values of predictive variables."""
+class Ndsga2005(Algorithm):
+    """Lane & Gobet's algorithm as published: every generation replaces the last.
+
+    ``bias`` steers mutation towards the best values of predictive variables.
+    """
+
+    name: ClassVar[str] = "ndsga-2005"
+    references: ClassVar[tuple[str, ...]] = (LANE_GOBET_2005,)
 
     bias: bool = True
     mutation_probability: float = attrs.field(default=1.0, converter=float)
@@ -32,23 +37,41 @@ class NonDominatedSorting(Algorithm):
                 f"mutation_probability cannot be {self.mutation_probability:g}. Use 0 to 1."
             )
 
+    def summary(self) -> str:
+        return f"as in Lane & Gobet (2005), {'biased' if self.bias else 'unbiased'} mutation"
 
-class Evolution(Search[NonDominatedSorting]):
-    """What both versions of NDSGA share: a population per theory, pooled ranks and the bias.
+    def start(self, problem: Problem, history: History) -> "Evolution":
+        return Evolution(self, problem, history)
 
-    Subclasses say how parents give children, and who survives.
-    """
 
-    def __init__(self, settings: NonDominatedSorting, problem: Problem, history: History) -> None:
+class Evolution(Search[Ndsga2005]):
+    """Each theory has a population, and all their models are ranked in one pool."""
+
+    def __init__(self, settings: Ndsga2005, problem: Problem, history: History) -> None:
         super().__init__(settings, problem, history)
         self._targets: dict[str, list[float | None]] = {
             theory: [None] * len(space.genes) for theory, space in problem.spaces.items()
         }
         self._next_renewal = 2
 
-    @abstractmethod
+    def step(self, generation: int, rng: np.random.Generator) -> None:
+        self.renew_bias(generation)
+        theories, ranks = self.problem.spaces, self.ranks()
+        scored = self.evaluate([self.breed(each, ranks, generation, rng) for each in theories])
+        self.population = dict(zip(theories, scored, strict=True))
+
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
-        """Return a population's worth of points."""
+        """Retain members of the first set, each task's best first, and breed the rest.
+
+        With many tasks nearly all are in the first set, so ours is to retain at most half.
+        """
+        parents = self.population[theory]
+        front = parents[ranks == 0]
+        champions = front.fitness.argmin(axis=0).tolist() if front else []
+        order = list(dict.fromkeys([*champions, *rng.permutation(len(front)).tolist()]))
+        retained = front.points[order[: len(parents) // 2]]
+        children = cross(parents.points, ranks, len(parents) - len(retained), rng)
+        return self.mutated(theory, np.vstack([retained, children]), rng)
 
     def mutated(self, theory: str, points: Floats, rng: np.random.Generator) -> Floats:
         space, chance = self.problem.spaces[theory], self.settings.mutation_probability
@@ -82,38 +105,3 @@ class Evolution(Search[NonDominatedSorting]):
     def restore(self, state: Json) -> None:
         super().restore(state)
         self._targets, self._next_renewal = state["bias_targets"], state["next_renewal"]
-
-
-@attrs.frozen(kw_only=True)
-class Ndsga2005(NonDominatedSorting):
-    """Lane & Gobet's algorithm as published: every generation replaces the last."""
-
-    name: ClassVar[str] = "ndsga-2005"
-    references: ClassVar[tuple[str, ...]] = (LANE_GOBET_2005,)
-
-    def summary(self) -> str:
-        return f"as in Lane & Gobet (2005), {'biased' if self.bias else 'unbiased'} mutation"
-
-    def start(self, problem: Problem, history: History) -> "GenerationalSearch":
-        return GenerationalSearch(self, problem, history)
-
-
-class GenerationalSearch(Evolution):
-    def step(self, generation: int, rng: np.random.Generator) -> None:
-        self.renew_bias(generation)
-        theories, ranks = self.problem.spaces, self.ranks()
-        scored = self.evaluate([self.breed(each, ranks, generation, rng) for each in theories])
-        self.population = dict(zip(theories, scored, strict=True))
-
-    def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
-        """Retain members of the first set, each task's best first, and breed the rest.
-
-        With many tasks nearly all are in the first set, so ours is to retain at most half.
-        """
-        parents = self.population[theory]
-        front = parents[ranks == 0]
-        champions = front.fitness.argmin(axis=0).tolist() if front else []
-        order = list(dict.fromkeys([*champions, *rng.permutation(len(front)).tolist()]))
-        retained = front.points[order[: len(parents) // 2]]
-        children = cross(parents.points, ranks, len(parents) - len(retained), rng)
-        return self.mutated(theory, np.vstack([retained, children]), rng)

@@ -24,7 +24,6 @@ class ChoiceProportion(TrialMeasure):
 
     name: ClassVar[str] = "choice-proportion"
     possible: ClassVar[tuple[float, float]] = (0, 1)
-    names_categories: ClassVar[bool] = True
     reads: ClassVar[tuple[str, ...]] = ("response",)
 
     category: str
@@ -57,7 +56,6 @@ class Choices(TrialMeasure):
     name: ClassVar[str] = "choices"
     label: ClassVar[str] = "P(category)"
     possible: ClassVar[tuple[float, float]] = (0, 1)
-    names_categories: ClassVar[bool] = True
     by_category: ClassVar[bool] = True
     reads: ClassVar[tuple[str, ...]] = ("response",)
 

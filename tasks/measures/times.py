@@ -70,10 +70,6 @@ class SplitTimes(ResponseTime):
     split: Split = attrs.field(default="choice", kw_only=True)
 
     @property
-    def names_categories(self) -> bool:  # type: ignore[override]
-        return self.split == "choice"
-
-    @property
     def reads(self) -> tuple[str, ...]:  # type: ignore[override]
         return "time_ms", *{"choice": ["response"], "accuracy": ["correct"]}.get(self.split, ())
 

@@ -1,7 +1,7 @@
 """Cues that compete for a limited attention: EXIT and its two simpler relatives."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -146,8 +146,8 @@ class Gating(SalienceModel):
     This is model 4 of Paskewitz & Jones (2020).
     """
 
-    deterministic: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (PASKEWITZ_JONES_2020,)
+    deterministic = True
+    references = (PASKEWITZ_JONES_2020,)
 
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
         self.find_slopes(person, seen, answer, person.as_catlearn)
@@ -163,8 +163,8 @@ class Shifting(SalienceModel):
     This is model 5 of Paskewitz & Jones (2020).
     """
 
-    deterministic: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (PASKEWITZ_JONES_2020,)
+    deterministic = True
+    references = (PASKEWITZ_JONES_2020,)
 
     shift_rate: float = shift_size()
 
@@ -185,8 +185,8 @@ class Exit(AttentionModel):
     The last cue is a bias, which is always present.
     """
 
-    deterministic: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (KRUSCHKE_2001,)
+    deterministic = True
+    references = (KRUSCHKE_2001,)
 
     specificity: float = real(
         2.0, valid=(0, 1e6), search=(0, 10), doc="How narrow an exemplar is.", scale=per_difference

@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -28,8 +28,8 @@ class ConfiguralCue(ArrayModel):
     Category k's output is o = Σ w u over the cues u. It learns by the delta rule.
     """
 
-    deterministic: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (GLUCK_BOWER_1988,)
+    deterministic = True
+    references = (GLUCK_BOWER_1988,)
 
     learning_rate: float = real(
         0.02, valid=(0, 10), search=(0, 0.3), doc="Size of a step.", scale=per_squared_cue

@@ -1,6 +1,6 @@
 """Theories that learn a weight from each cue, present or absent, to each category."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -59,7 +59,7 @@ class CueModel(ArrayModel):
     quantity ``strength`` is the first category's output.
     """
 
-    quantities: ClassVar[tuple[str, ...]] = ("strength",)
+    quantities = ("strength",)
 
     learning_rate: float = real(
         0.2, valid=(0, 10), search=(0, 1), doc="Size of a step in a weight.", scale=per_squared_cue
@@ -113,8 +113,8 @@ class CueModel(ArrayModel):
 class RescorlaWagner(CueModel):
     """Cues share one error, and so compete: Δw = λ (t - o) x."""
 
-    deterministic: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (RESCORLA_WAGNER_1972,)
+    deterministic = True
+    references = (RESCORLA_WAGNER_1972,)
 
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
         delta_rule(person, seen, answer, self.learning_rate)
@@ -124,8 +124,8 @@ class RescorlaWagner(CueModel):
 class BushMosteller(CueModel):
     """Each cue has an error of its own, so none competes: Δw = λ (t - w x) x."""
 
-    deterministic: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (BUSH_MOSTELLER_1951,)
+    deterministic = True
+    references = (BUSH_MOSTELLER_1951,)
 
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
         weights = person.weights
@@ -143,8 +143,8 @@ class Mackintosh(CueModel):
     This is Mackintosh's (1975) model in the form of Le Pelley et al. (2016).
     """
 
-    deterministic: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (MACKINTOSH_1975,)
+    deterministic = True
+    references = (MACKINTOSH_1975,)
 
     attention_learning_rate: float = attention_rate()
     salience: Any = first_salience(1)

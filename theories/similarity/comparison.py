@@ -119,9 +119,11 @@ class SimilarityModel(Similarity, ArrayModel):
             nearest = max(nearest, logs[category])
         for category in range(len(logs)):
             behind = self.response_scaling * (logs[category] - nearest)
-            strength = 0.0 if logs[category] == UNSEEN else math.exp(behind) if behind else 1.0
-            logs[category] = self.category_bias[category] * strength
+            strength = self.category_bias[category] * (math.exp(behind) if behind else 1.0)
+            logs[category] = 0.0 if logs[category] == UNSEEN else strength
             total += logs[category]
-        for category in range(len(logs) if total else 0):
+        if not total:
+            return
+        for category in range(len(logs)):
             share = (1 - self.guessing) * logs[category] / total
             logs[category] = self.guessing / len(logs) + share

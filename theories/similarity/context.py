@@ -1,7 +1,7 @@
 """The context model (Medin & Schaffer, 1978; Nosofsky, 1986)."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +28,10 @@ class Exemplars(Similarity):
 
     def compare(self, person: Any, seen: Any, logs: Floats) -> None:
         similarity = person.similarity[seen.number]
-        for exemplar in range(0 if person.compared[seen.number] else len(similarity)):
-            similarity[exemplar] = math.exp(_compared(self, person, seen, exemplar))
-        person.compared[seen.number] = True
+        if not person.compared[seen.number]:
+            for exemplar in range(len(similarity)):
+                similarity[exemplar] = math.exp(_compared(self, person, seen, exemplar))
+            person.compared[seen.number] = True
         for category in range(len(person.counts)):
             counts = person.counts[category]
             total = dot(counts, similarity)
@@ -79,8 +80,8 @@ def _compared(model: Exemplars, person: Any, seen: Any, exemplar: int) -> float:
 class Context(Exemplars, SimilarityModel):
     """The exemplar model (GCM): compares a stimulus with every remembered training trial."""
 
-    ignores_order: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (MEDIN_SCHAFFER_1978, NOSOFSKY_1986)
+    ignores_order = True
+    references = (MEDIN_SCHAFFER_1978, NOSOFSKY_1986)
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         self.compare(person, seen, response.strengths)

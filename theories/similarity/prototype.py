@@ -1,8 +1,7 @@
 """The prototype models of Smith & Minda (2000): multiplicative, additive and the mixture."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -118,11 +117,9 @@ def commonest(tallies: Floats, category: int, attribute: int) -> float:
 class Prototype(Prototypes, SimilarityModel):
     """Compares a stimulus with the most typical member of each category."""
 
-    ignores_order: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (SMITH_MINDA_2000,)
-    only_with: ClassVar[Mapping[str, tuple[str, str]]] = {
-        "sensitivity": ("similarity", "multiplicative")
-    }
+    ignores_order = True
+    references = (SMITH_MINDA_2000,)
+    only_with = {"sensitivity": ("similarity", "multiplicative")}
 
     similarity: str = choice(
         "multiplicative", "additive", free=False, doc="exp(-c d), or 1 - d for the distance d."

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -56,8 +56,8 @@ class Walk(Similarity, ArrayModel):
     A step takes ``step_ms``, and a wait whose mean is ``retrieval_ms`` / S.
     """
 
-    quantities: ClassVar[tuple[str, ...]] = ("log_odds", "similarity")
-    time_quantities: ClassVar[tuple[str, ...]] = quantities
+    quantities = ("log_odds", "similarity")
+    time_quantities = quantities
 
     weights: Any = comparison.attention()  # noqa: RUF009
     sensitivity: float = comparison.steepness()
@@ -96,8 +96,9 @@ class Walk(Similarity, ArrayModel):
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         logs = response.strengths
         self.compare(person, seen, logs)
-        for choice in range(2 if self.background else 0):
-            logs[choice] = math.log(math.exp(logs[choice]) + self.background)
+        if self.background:
+            for choice in range(2):
+                logs[choice] = math.log(math.exp(logs[choice]) + self.background)
         if max(logs[0], logs[1]) == UNSEEN:
             response.log_odds = response.similarity = 0.0
             logs[:], response.choice_ms[:] = 1.0, self.residual_ms
@@ -133,13 +134,13 @@ class Walk(Similarity, ArrayModel):
 class ExemplarWalk(Exemplars, Walk):
     """Remembered trials race to be retrieved, and each winner moves a counter to its category."""
 
-    ignores_order: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (NOSOFSKY_PALMERI_1997,)
+    ignores_order = True
+    references = (NOSOFSKY_PALMERI_1997,)
 
 
 @theory
 class PrototypeWalk(Prototypes, Walk):
     """Two prototypes race to be retrieved, and each winner moves a counter to its category."""
 
-    ignores_order: ClassVar[bool] = True
-    references: ClassVar[tuple[str, ...]] = (NOSOFSKY_STANTON_2005,)
+    ignores_order = True
+    references = (NOSOFSKY_STANTON_2005,)
