@@ -13,7 +13,6 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.theory import Model
 from chrest_sim.data.output import Output, output_folder
 from chrest_sim.data.study_file.load import open_study_file
-from chrest_sim.data.study_file.study_file import left_out_of
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.fitting.optimisation import Observer, Order
 from chrest_sim.studies.inference.partial_pooling import partially_pooled
@@ -58,9 +57,10 @@ def optimise_each(
     """
     file = open_study_file(source, tables, theories)
     folder = Path(f"{file.name}-participants" if folder is None else folder).expanduser()
+    archives = archives_of(folder, file.participants())
     orders = {
         name: Order.of(file.study(name), archive, seed, hurries=True, **options)
-        for name, archive in archives_of(folder, file.participants()).items()
+        for name, archive in archives.items()
     }
     tasks = next(iter(orders.values())).study.tasks
     likelihoods = [n for n, task in enumerate(tasks) if task.fitness.is_likelihood]
@@ -84,25 +84,13 @@ def optimise_each(
                 Errand(partial(orders[n].carry_out, 1), orders[n].study.parts) for n in names
             ]
             results.update(zip(names, executor.run(errands), strict=True))
-    hierarchy = _stored(orders, results)
+    hierarchy = stored_hierarchy(archives, results)
     if hierarchical and not hierarchy:
         with Executor(seed, workers, scheduler) as executor:
             hierarchy = _hierarchy(orders, results, likelihoods, executor, tell)
-    found = IndividualFits(file.name, results, tuple(left_out_of(file.scored())), folder, hierarchy)
+    found = IndividualFits(file.name, results, tuple(file.left_out(orders)), folder, hierarchy)
     table.write_table(found.comparison())
     tell(f"Wrote {table.path}.")
-    return found
-
-
-def _stored(
-    orders: dict[str, Order], results: dict[str, Results]
-) -> dict[str, tuple[PooledEstimates, ...]]:
-    found, key = {}, group_key(results)
-    for name, order in orders.items():
-        with Archive(order.path) as archive:
-            found[name] = stored_hierarchy(archive, key)
-        if not found[name]:
-            return {}
     return found
 
 
