@@ -29,7 +29,9 @@ class Scored:
         return len(self.ids)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Scored":
-        return Scored(*(column[rows] for column in self.columns()))
+        return Scored(
+            self.ids[rows], self.points[rows], self.fitness[rows], self.participants[rows]
+        )
 
     @property
     def succeeded(self) -> Bools:

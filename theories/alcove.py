@@ -22,6 +22,7 @@ from chrest_sim.core.references import KRUSCHKE_1992, NOSOFSKY_1994
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import bounded, decay, dot, normalise, raised, softmax
 from chrest_sim.theories.input_units import exemplar_table, exemplar_weights
+from chrest_sim.theories.similarity.comparison import OF_DISTANCE, OF_SIMILARITY, exponent
 
 
 def _against_the_finest(model: "Alcove", sizes: Sizes) -> list[float]:
@@ -75,12 +76,8 @@ class Alcove(ArrayModel):
         doc="By default equal, and summing to 1.",
         scale=_against_the_finest,
     )
-    distance_exponent: float = real(
-        1.0, valid=(0.1, 10), search=(1, 2), free=False, doc="1 is city-block, and 2 Euclidean."
-    )
-    similarity_exponent: float = real(
-        1.0, valid=(0.1, 10), search=(1, 2), free=False, doc="1 is exponential, and 2 Gaussian."
-    )
+    distance_exponent: float = exponent(OF_DISTANCE)
+    similarity_exponent: float = exponent(OF_SIMILARITY)
     response_ms: float = response_time()
     lapse: float = lapse_rate()
 
