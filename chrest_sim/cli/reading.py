@@ -61,12 +61,15 @@ def results(
     archive: Path = ARCHIVE_OR_FOLDER, details: bool = DETAILS, as_json: bool = AS_JSON
 ) -> None:
     """Show what a search has found, finished or not, and search no further."""
+    from chrest_sim.studies.results.read_archive import has_current_results
     from chrest_sim.views.documents.search import notice
     from chrest_sim.views.terminal.shell import to_see
 
     with progress("Reading the fits") as display:
         if archive.expanduser().is_dir():
             found: object = chrest_sim.read_individuals(archive)
+        elif has_current_results(archive):  # Then its many evaluations need not be read.
+            found = chrest_sim.read_results(archive)
         else:
             record = chrest_sim.read_record(archive, tell=display.told)
             found = record.fresh_results()

@@ -1,7 +1,8 @@
 """One offline page that tells what a search found."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -10,7 +11,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
 from chrest_sim.data.output import Output, Sealed, as_csv, output_folder
 from chrest_sim.optimiser.analysis.predictive import predictive_variables
@@ -22,12 +22,13 @@ from chrest_sim.studies.results.individual_fits import IndividualFits, archives_
 from chrest_sim.studies.results.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant, Viewer
 from chrest_sim.views.documents import group, parameters, recovery, search, verdict
-from chrest_sim.views.documents.blocks import ANSWER, Block
+from chrest_sim.views.documents.blocks import Block, Priority
 from chrest_sim.views.documents.methods import methods
 from chrest_sim.views.documents.simulation import settings
-from chrest_sim.views.figures import boards, people, plotting, predictions
+from chrest_sim.views.figures import boards, people, plotting
 from chrest_sim.views.figures.analyses import plot_recovery
 from chrest_sim.views.figures.fits import plot_fits, plot_trade_off
+from chrest_sim.views.figures.predictions import VIEWS, plot_predictions, plot_residuals, plot_times
 from chrest_sim.views.figures.search import plot_convergence, plot_correlations, plot_parameter
 from chrest_sim.views.html.pages import data_address, render
 from chrest_sim.views.network.drawing import network_figure
@@ -59,12 +60,12 @@ class Plate:
         return "" if self.data is None else data_address("text/csv", as_csv(self.data).encode())
 
 
-def _plate(description: str, plot: Callable[..., Axes], *of: object, **how: object) -> Plate | None:
+def _plate(title: str, plot: Callable[..., Axes], *of: object, caption: str = "") -> Plate | None:
     try:
-        ax = plotting.offscreen(plot, *of, **how)
+        ax = plotting.offscreen(plot, *of)
     except plotting.NothingToDrawError:
         return None
-    return Plate(description, plotting.figure_of(ax), plotting.figure_data(ax))
+    return Plate(title, plotting.figure_of(ax), plotting.figure_data(ax), caption)
 
 
 def _drawn(plates: Iterable[Plate | None]) -> list[Plate]:
@@ -160,14 +161,11 @@ def _chapters(record: Record) -> list[Chapter]:
 
 
 def _prediction_plates(record: Record, task: str) -> list[Plate | None]:
-    views = {f"Predictions for {task}": "item"}
+    views: dict[str, Callable[..., Axes]] = {f"Predictions for {task}": plot_predictions}
     if record.fresh_results().task(task).trials:
-        views = {f"{task} by {by}": by for by in predictions.VIEWS}
-    return [
-        *(_plate(t, predictions.plot_predictions, record, task, by=by) for t, by in views.items()),
-        _plate(f"Residuals for {task}", predictions.plot_residuals, record, task),
-        _plate(f"Times for {task}", predictions.plot_times, record, task),
-    ]
+        views = {f"{task} by {by}": partial(plot_predictions, by=by) for by in VIEWS}
+    views |= {f"Residuals for {task}": plot_residuals, f"Times for {task}": plot_times}
+    return [_plate(title, plot, record, task) for title, plot in views.items()]
 
 
 def _trade_offs(record: Record, results: Results) -> Chapter:
@@ -191,13 +189,14 @@ def _trade_offs(record: Record, results: Results) -> Chapter:
 
 
 def _predictive(record: Record) -> Chapter:
-    tasks, found, plates = record.header.tasks, [], []
+    found, plates = [], []
     for theory, space in record.header.spaces.items():
-        found += predictive_variables(theory, space, tasks, *record.correlations[theory])
+        found += predictive_variables(
+            theory, space, record.header.tasks, *record.correlations[theory]
+        )
     for each in sorted(found, key=lambda variable: -variable.correlation)[:MOST_PARAMETERS]:
-        theory, gene, task = each.theory, each.parameter, each.task
-        title = f"{theory} {gene} against {task}"
-        plates.append(_plate(title, plot_parameter, record, theory, gene, task))
+        title = f"{each.theory} {each.parameter} against {each.task}"
+        plates.append(_plate(title, plot_parameter, record, each.theory, each.parameter, each.task))
     if record.header.width:
         plates.append(_plate("All correlations", plot_correlations, record))
     note = (
@@ -211,33 +210,24 @@ def _predictive(record: Record) -> Chapter:
     return Chapter("Predictive variables", blocks, plates, note)
 
 
-def _model_plates(record: Record, results: Results) -> list[Plate]:
+def _model_plates(record: Record, results: Results) -> Iterator[Plate | None]:
     """Show a participant of CHREST's compromise, and of its model for the first task it wins."""
-    plates = []
     for theory in record.theories:
         won = [task.name for task in results.tasks if task.winner == theory]
         for goal in dict.fromkeys([*won[:1], results.best(theory).goal]):
             run = record.participant(results.best(theory, goal))
             if run is not None and isinstance(run.participant, ChrestParticipant):
-                plates.append(_network_plate(f"Network of {theory} for {goal}", run))
+                title = f"Network of {theory} for {goal}"
+                values = settings(run.model, run.condition.design)
+                caption = f"{title}: one participant's, at the end. {values}"
+                yield Plate(title, network_figure(excerpt_of(run.advance())), caption=caption)
             elif run is not None and isinstance(run.participant, Viewer):
-                plates.append(_recall_plate(f"Recall by {theory} for {goal}", run))
-    return plates
-
-
-def _network_plate(title: str, run: Run) -> Plate:
-    caption = f"{title}: one participant's, at the end. {settings(run.model, run.condition.design)}"
-    return Plate(title, network_figure(excerpt_of(run.advance())), None, caption)
-
-
-def _recall_plate(title: str, run: Run) -> Plate:
-    """The first position that one participant sees for a usual time, or else the last."""
-    for trial in run:
-        if run.time_ms - trial.start_ms >= USUAL_EXPOSURE_MS:
-            break
-    ax = plotting.offscreen(boards.plot_recall, run)
-    caption = f"{title}: one trial of {run.condition.name}."
-    return Plate(title, plotting.figure_of(ax), plotting.figure_data(ax), caption)
+                for trial in run:  # To the first position that is seen for a usual time, if any.
+                    if run.time_ms - trial.start_ms >= USUAL_EXPOSURE_MS:
+                        break
+                title = f"Recall by {theory} for {goal}"
+                caption = f"{title}: one trial of {run.condition.name}."
+                yield _plate(title, boards.plot_recall, run, caption=caption)
 
 
 def _recovery(found: Recovery) -> Chapter:
@@ -257,7 +247,7 @@ def _group_chapters(fits: IndividualFits) -> list[Chapter]:
     evidence, spreads, matches = [], [], []
     for task in fits.first.tasks:
         name = task.name
-        blocks += [*group.head_counts(fits, task, ANSWER), group.in_words(fits, task)]
+        blocks += [*group.head_counts(fits, task, Priority.ANSWER), group.in_words(fits, task)]
         if name in fits.selections:
             evidence.append(_plate(f"Evidence on {name}", people.plot_evidence, fits, name))
         matches.append(_plate(f"People and models on {name}", people.plot_people, fits, name))

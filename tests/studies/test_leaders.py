@@ -30,7 +30,7 @@ from chrest_sim.optimiser.local.restarts import Convergence
 from chrest_sim.studies.inference.weighing import weigh_sample
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.tasks.sampling import Sample
-from chrest_sim.views.documents.blocks import ANSWER
+from chrest_sim.views.documents.blocks import Priority
 from chrest_sim.views.documents.group import head_counts
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -121,7 +121,7 @@ def test_a_lead_over_a_stalled_rival_is_not_called_a_tie():
     group = IndividualFits("s", {"1": found}, (), Path())
     heads = group.head_count("counted", by_bic=True)
     assert (heads.tied, heads.unfinished, heads.undecided) == (0, {"1": "good"}, ("1",))
-    _, table, note = head_counts(group, found.task("counted"), ANSWER)
+    _, table, note = head_counts(group, found.task("counted"), Priority.ANSWER)
     assert (table.header[2], [row[2] for row in table.rows]) == ("ahead so far", ["1", "0"])
     assert "tied" not in note.text + write_up(group)
     assert "good for 0 and bad for 0. Of the other people, good led for 1, but" in write_up(group)

@@ -13,7 +13,7 @@ from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.results import Failed
 from chrest_sim.studies.results.verdicts import TheoryFit, Weighing
 from chrest_sim.theories import built_in_theories
-from chrest_sim.views.documents.blocks import ANSWER, CAVEAT, SUPPORT, Heading, Paragraph, Table
+from chrest_sim.views.documents.blocks import Heading, Paragraph, Priority, Table
 from chrest_sim.views.documents.wording import estimate
 from chrest_sim.views.showing import document
 from chrest_sim.views.terminal.json_output import as_json
@@ -143,10 +143,22 @@ def test_many_tasks_fit_one_screen_which_says_what_it_leaves_out(results_of):
 
 
 def test_a_summary_keeps_caveats_before_support_and_lets_sections_take_turns():
-    blocks = [Heading("Answer"), Table(["a", "b"], [["1", "2"]], ANSWER, brief=1), "a detail"]
+    blocks = [
+        Heading("Answer"),
+        Table(["a", "b"], [["1", "2"]], Priority.ANSWER, brief=1),
+        "a detail",
+    ]
     for section in "xy":
-        blocks += [Heading(section), *(Paragraph(f"{section}{n}", SUPPORT) for n in range(50))]
-    blocks += [Heading("Only details"), "a detail", Heading("Last"), Paragraph("Beware", CAVEAT)]
+        blocks += [
+            Heading(section),
+            *(Paragraph(f"{section}{n}", Priority.SUPPORT) for n in range(50)),
+        ]
+    blocks += [
+        Heading("Only details"),
+        "a detail",
+        Heading("Last"),
+        Paragraph("Beware", Priority.CAVEAT),
+    ]
     words = as_text(summary(blocks)).split()
     assert {"1", "x12", "y12", "Beware"} <= set(words)
     assert not {"2", "x20", "detail", "Only"} & set(words)

@@ -56,6 +56,13 @@ def read_results(archive: str | Path) -> Results:
         return required_results(store)
 
 
+def has_current_results(archive: str | Path) -> bool:
+    """Whether it holds results, and they are those of its last generation."""
+    with Archive(archive) as store:
+        stored = store.results()
+        return stored is not None and stored["generations"] == store.generations
+
+
 def _results_to_use(store: Archive) -> Results:
     """Return the stored results, with a warning if an unfinished run has left them behind."""
     results = required_results(store)

@@ -17,16 +17,13 @@ class Priority(IntEnum):
     DETAIL = 3
 
 
-ANSWER, CAVEAT, SUPPORT, DETAIL = Priority
-
-
 @attrs.frozen
 class Paragraph:
     """Some prose. One that is empty is not shown."""
 
     tag: ClassVar[str] = "p"
     text: str
-    priority: Priority = DETAIL
+    priority: Priority = Priority.DETAIL
 
 
 @attrs.frozen
@@ -34,7 +31,7 @@ class Heading(Paragraph):
     """It is shown wherever something under it is."""
 
     tag: ClassVar[str] = "h3"
-    priority: Priority = ANSWER
+    priority: Priority = Priority.ANSWER
 
 
 class Verbatim(Paragraph):
@@ -53,7 +50,7 @@ class Table:
     tag: ClassVar[str] = "table"
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    priority: Priority = DETAIL
+    priority: Priority = Priority.DETAIL
     labels: int = 1
     brief: int | None = None
 

@@ -6,17 +6,7 @@ from chrest_sim.core.names import listed
 from chrest_sim.studies.results.individual_fits import TABLE, IndividualFits
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.views.documents import search, verdict
-from chrest_sim.views.documents.blocks import (
-    ANSWER,
-    CAVEAT,
-    SUPPORT,
-    Block,
-    Heading,
-    Paragraph,
-    Priority,
-    Table,
-    paragraphs,
-)
+from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
 from chrest_sim.views.documents.wording import (
     estimate,
     fitness_name,
@@ -33,13 +23,14 @@ def document(found: IndividualFits) -> list[Block]:
     first, *others = found.first.tasks
     ranking = [each.theory for each in found.totals(first.name)]
     kind = "hierarchical estimates" if found.hierarchical else "estimates"
+    where = f"{found.folder / TABLE} has each person's, with 95% intervals."
     return [
-        *head_counts(found, first, ANSWER),
-        *paragraphs(caveats(found), CAVEAT),
-        *(block for task in others for block in head_counts(found, task, SUPPORT)),
+        *head_counts(found, first, Priority.ANSWER),
+        *paragraphs(caveats(found), Priority.CAVEAT),
+        *(block for task in others for block in head_counts(found, task, Priority.SUPPORT)),
         Heading(f"Typical {kind} on {first.name}: median (quartiles)"),
-        *paragraphs((_typical(found, first.name, name) for name in ranking), SUPPORT),
-        Paragraph(f"{found.folder / TABLE} has each person's, with 95% intervals.", CAVEAT),
+        *paragraphs((_typical(found, first.name, name) for name in ranking), Priority.SUPPORT),
+        Paragraph(where, Priority.CAVEAT),
         *participants(found),
         Heading(f"The search of study {found.study}"),
         f"Algorithm: {found.first.algorithm}",
@@ -92,12 +83,12 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
     elif len(heads.won) > 1:
         note += " Only a likelihood can say how common a theory is."
     support = selection.frequency if selection else np.array(list(heads.led.values()))
-    order, theories = np.argsort(-support, stable=True), columns["theory"]
-    if count > 1 and len(theories) > 1:
-        first = theories[order[0]]
+    order = np.argsort(-support, stable=True)
+    if count > 1 and len(heads.won) > 1:
+        first = columns["theory"][order[0]]
         columns[f"{verdict.judged(task)}\nabove the first"] = [
             "" if theory == first else estimate(*found.difference(task.name, theory, first))
-            for theory in theories
+            for theory in heads.won
         ]
         note += " The last column is summed over people, ± its standard error, paired over them."
     rows = [[cells[n] for cells in columns.values()] for n in order]

@@ -8,16 +8,7 @@ from chrest_sim.core.names import listed
 from chrest_sim.studies.simulation.trial_table import in_words
 from chrest_sim.studies.validation.check import Inspection, Workload
 from chrest_sim.tasks.task import Task
-from chrest_sim.views.documents.blocks import (
-    ANSWER,
-    CAVEAT,
-    SUPPORT,
-    Block,
-    Heading,
-    Paragraph,
-    Table,
-    paragraphs,
-)
+from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
 from chrest_sim.views.documents.wording import (
     duration,
     flowing,
@@ -44,9 +35,9 @@ def document(found: Inspection) -> list[Block]:
     search = f"The search is {algorithm.name} ({algorithm.summary()}), with {size}."
     until = "until its stopping rule is met, or " if study.has_stopping_rule else ""
     return [
-        Paragraph(f"The study {study.name!r} can be run.", ANSWER),
+        Paragraph(f"The study {study.name!r} can be run.", Priority.ANSWER),
         *_rows_used(found),
-        *paragraphs(obstacles, CAVEAT),
+        *paragraphs(obstacles, Priority.CAVEAT),
         Heading("What will be searched, and about how long it takes before refinement"),
         *(block for each in found.workloads for block in _theory(each, study.spaces[each.theory])),
         f"{search} It runs {until}for {study.most_generations:,} generations.",
@@ -70,8 +61,8 @@ def _rows_used(found: Inspection) -> list[Block]:
         for each in many
     ]
     files = "; ".join(f"{t.name} has {t.files:,} files" for t in found.tables if t.files > 1)
-    table = Table(["", "rows used", "participants", "left out"], rows, ANSWER, labels=4)
-    return [Paragraph(files, CAVEAT), table]
+    table = Table(["", "rows used", "participants", "left out"], rows, Priority.ANSWER, labels=4)
+    return [Paragraph(files, Priority.CAVEAT), table]
 
 
 def _theory(workload: Workload, space: Space) -> list[Block]:
@@ -81,7 +72,7 @@ def _theory(workload: Workload, space: Space) -> list[Block]:
     if any(any(gene.widens) for gene in space.genes):
         note += " A range that the study does not set is widened if need be."
     return [
-        Paragraph(flowing(f"{name} ({pace}):", space.columns or ["nothing"]), SUPPORT),
+        Paragraph(flowing(f"{name} ({pace}):", space.columns or ["nothing"]), Priority.SUPPORT),
         f"{note} That takes some {workload.trials:,} simulated trials.",
     ]
 
@@ -100,7 +91,8 @@ def _experiment(experiment: Experiment) -> list[Block]:
     if first.design.categories:
         parts.append(f"categories {listed(first.design.categories)}")
     text = f"{experiment.name}{which}: {'; '.join(parts)}; {phases_in_words(first)}."
-    return [Paragraph(text, SUPPORT), *(block for each in shown for block in _condition(each))]
+    details = (block for each in shown for block in _condition(each))
+    return [Paragraph(text, Priority.SUPPORT), *details]
 
 
 def _condition(condition: Condition) -> list[Block]:
@@ -129,7 +121,7 @@ def _condition(condition: Condition) -> list[Block]:
 def _task(task: Task) -> list[Block]:
     text = f"{task.name}: {task.fitness.name} of {task.measured} in {task.measure.phase}"
     if not task.human:
-        return [Paragraph(f"{text}, without data.", SUPPORT)]
+        return [Paragraph(f"{text}, without data.", Priority.SUPPORT)]
     values = task.observed
     size = f"{len(values):,} values from {number(values.min(), 3)} to {number(values.max(), 3)}"
     if task.fitness.is_likelihood:
@@ -140,4 +132,4 @@ def _task(task: Task) -> list[Block]:
     ]
     more = f"The first {MOST_ROWS} values are shown." if len(values) > MOST_ROWS else ""
     table = Table(["condition", "cell", "human"], rows, labels=2)
-    return [Paragraph(f"{text}, {size}.", SUPPORT), table, more]
+    return [Paragraph(f"{text}, {size}.", Priority.SUPPORT), table, more]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from chrest_sim.core.names import gist
 from chrest_sim.data.study_file.load import built_in_studies
+from chrest_sim.data.study_file.study_file import BUILT_IN
 from chrest_sim.optimiser.evolution import built_in_algorithms
 from chrest_sim.studies.papers import built_in_papers
 from chrest_sim.tasks.fitness import built_in_fitnesses
@@ -23,7 +24,7 @@ def _kinds() -> dict[str, Mapping[str, type]]:
 
 def names() -> list[Block]:
     rows = [[name, gist(theory)] for name, theory in built_in_theories().items()]
-    others = {"Studies": built_in_studies(), **_kinds(), "Papers": built_in_papers()}
+    others = {"Studies": BUILT_IN, **_kinds(), "Papers": built_in_papers()}
     return [
         Table(["theory", "is"], rows, labels=2),
         *(f"{title}: {', '.join(kinds)}" for title, kinds in others.items()),

@@ -161,7 +161,8 @@ def _tasks(record: Record, group: IndividualFits | None) -> str:
 
 
 def _theories(record: Record, group: IndividualFits | None) -> str:
-    parts, tasks = [], record.results.tasks if record.results else ()
+    tasks = record.results.tasks if record.results else ()
+    parts = []
     for name, space in (record.header.spaces if group else record.spaces).items():
         idle = (
             p for p in space.columns if tasks and all(p not in t.effective[name] for t in tasks)

@@ -9,7 +9,7 @@ from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results.results import FittedModel, Interval, Results, TaskResult
 from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.views.documents import verdict
-from chrest_sim.views.documents.blocks import SUPPORT, Block, Heading, Paragraph, Table, paragraphs
+from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
 from chrest_sim.views.documents.wording import (
     decimals,
     flowing,
@@ -61,10 +61,9 @@ def with_interval(value: float | str, interval: Interval | None, between: str = 
     return f"{value:z,.{places}f}{between}({low} to {high})"
 
 
-def _estimates(model: FittedModel) -> dict[str, str]:
-    return {
-        gene: with_interval(v, model.intervals.get(gene)) for gene, v in model.estimates.items()
-    }
+def _estimates(model: FittedModel, between: str = " ") -> dict[str, str]:
+    values = model.estimates.items()
+    return {gene: with_interval(v, model.intervals.get(gene), between) for gene, v in values}
 
 
 def _key(models: Sequence[FittedModel]) -> str:
@@ -94,7 +93,7 @@ def of_leaders(results: Results) -> list[Block]:
     if lines:  # The key goes with the first, so that no summary has one without the other.
         lines[0] = f"{_key(models)}\n{lines[0]}".lstrip()
     title = "The leaders' parameters" if len(tasks) > 1 else "The leader's parameters"
-    return [Heading(title), *paragraphs(lines, SUPPORT)]
+    return [Heading(title), *paragraphs(lines, Priority.SUPPORT)]
 
 
 def in_words(results: Results, task: TaskResult) -> str:
@@ -128,10 +127,7 @@ def estimates(results: Results) -> list[Block]:
     for theory, models in grouped((model.theory, model) for model in results.models).items():
         columns = []
         for model in models:
-            cells = {
-                gene: with_interval(value, model.intervals.get(gene), "\n")
-                for gene, value in model.estimates.items()
-            }
+            cells = _estimates(model, "\n")
             near_best = near.get((theory, model.goal))
             if near_best and not model.intervals:
                 cells = {g: f"{cell}\n[{_range(near_best.ranges[g])}]" for g, cell in cells.items()}
@@ -212,5 +208,5 @@ def predictive(found: Sequence[PredictiveVariable], results: Results | None) -> 
         "where its importance, a total Sobol index, is high too."
     )
     header = ["theory", "parameter", "task", "value of the\nbest score", "r", "importance"]
-    gist = Paragraph(flowing("Fit depends most on", items), SUPPORT)
+    gist = Paragraph(flowing("Fit depends most on", items), Priority.SUPPORT)
     return [gist, note, Table(header, rows, labels=3)]

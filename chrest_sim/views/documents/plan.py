@@ -6,7 +6,7 @@ from pathlib import Path
 
 from chrest_sim.studies.planning.next_files import names_in
 from chrest_sim.studies.results.analyses import ExperimentPlan, Prospect
-from chrest_sim.views.documents.blocks import ANSWER, DETAIL, Block, Heading, Paragraph, Table
+from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table
 from chrest_sim.views.documents.wording import grouped, naming, sentences, with_and
 
 MOST_FEATURE_CHARACTERS = 16
@@ -25,12 +25,12 @@ def document(found: ExperimentPlan) -> list[Block]:
             f"Participants needed to tell {found.theories[0]} from {found.theories[1]} "
             f"on {found.task} (seed {found.seed})"
         ),
-        Paragraph(answer(found), ANSWER),
-        Table(["design", "true theory ahead", "and a clear winner"], rows, ANSWER),
+        Paragraph(answer(found), Priority.ANSWER),
+        Table(["design", "true theory ahead", "and a clear winner"], rows, Priority.ANSWER),
         Paragraph(
             "With so many in each condition, that happens in 90% of experiments, whichever theory "
             f"is true. The true models are, {truths}.",
-            ANSWER,
+            Priority.ANSWER,
         ),
         *_design(found),
         *(block for name in found.prospects for block in _power(found, name)),
@@ -94,7 +94,8 @@ def _design(found: ExperimentPlan) -> list[Block]:
     rows = []
     for role in roles:
         trained = f"{role.category} × {role.frequency}" if role.frequency else "no"
-        tested, predictions = "yes" if role.tested else "no", ["-", "-"]
+        tested = "yes" if role.tested else "no"
+        predictions = ["-", "-"]
         if own := apart.get(role.stimulus):
             category = own.category if several else ""
             predictions = [sentences(category, f"{own.predictions[t]:.2f}") for t in found.theories]
@@ -102,7 +103,7 @@ def _design(found: ExperimentPlan) -> list[Block]:
         rows.append([role.stimulus, shown, trained, tested if has_test else "", *predictions])
     blocks = with_and(f"{phase.blocks} of {phase.name}" for phase in condition.phases)
     predicted = "P(category)" if several else f"P({design.categories[0]})"
-    priority = ANSWER if found.can_be_told_apart else DETAIL
+    priority = Priority.ANSWER if found.can_be_told_apart else Priority.DETAIL
     return [
         Heading(f"The {list(found.prospects)[-1]} design, and each theory's {predicted}"),
         Table(["stimulus", "features", "trained", "tested", *found.theories], rows, priority, 4),

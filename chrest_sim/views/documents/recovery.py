@@ -3,16 +3,7 @@
 from collections import Counter
 
 from chrest_sim.studies.results.analyses import Recovered, Recovery
-from chrest_sim.views.documents.blocks import (
-    ANSWER,
-    CAVEAT,
-    SUPPORT,
-    Block,
-    Heading,
-    Paragraph,
-    Table,
-    paragraphs,
-)
+from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
 from chrest_sim.views.documents.wording import flowing, grouped, naming, number, sentences, with_and
 
 WELL, ROUGHLY = 0.9, 0.6
@@ -30,10 +21,10 @@ def document(found: Recovery) -> list[Block]:
     kinds = grouped((f"{e.theory}, {_verdict(e, found)}:", e.parameter) for e in found.parameters)
     return [
         Heading(f"Recovery in study {found.study}, with seed {found.seed}"),
-        Table(["data from", "won by itself", "most mistaken for"], rows, ANSWER),
-        Paragraph(_conditions(found), CAVEAT),
+        Table(["data from", "won by itself", "most mistaken for"], rows, Priority.ANSWER),
+        Paragraph(_conditions(found), Priority.CAVEAT),
         Heading("Are the true parameters found again?"),
-        *paragraphs((flowing(kind, names) for kind, names in kinds.items()), SUPPORT),
+        *paragraphs((flowing(kind, names) for kind, names in kinds.items()), Priority.SUPPORT),
         *tables(found),
     ]
 

@@ -6,7 +6,7 @@ from chrest_sim.core.names import counted
 from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.results.results import FittedModel, Results, TaskResult
 from chrest_sim.views.documents import parameters, recovery, verdict
-from chrest_sim.views.documents.blocks import CAVEAT, Block, Heading, Table, paragraphs
+from chrest_sim.views.documents.blocks import Block, Heading, Priority, Table, paragraphs
 from chrest_sim.views.documents.wording import (
     estimate,
     flowing,
@@ -42,7 +42,7 @@ def comparison(results: Results) -> list[Block]:
     failures = (failure(name, e.count, e.first_reason) for name, e in results.failed.items())
     return [
         *verdict.answer(results),
-        *paragraphs([*failures, _targets(results), *_caveats(results)], CAVEAT),
+        *paragraphs([*failures, _targets(results), *_caveats(results)], Priority.CAVEAT),
         *verdict.rankings(results),
     ]
 

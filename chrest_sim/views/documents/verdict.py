@@ -9,17 +9,7 @@ from chrest_sim.core.names import counted, listed
 from chrest_sim.studies.results.analyses import CrossValidation, Shuffles
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.studies.results.verdicts import TheoryFit, Weighing, compare_by
-from chrest_sim.views.documents.blocks import (
-    ANSWER,
-    CAVEAT,
-    DETAIL,
-    Block,
-    Heading,
-    Paragraph,
-    Priority,
-    Table,
-    paragraphs,
-)
+from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
 from chrest_sim.views.documents.wording import (
     decimals,
     estimate,
@@ -189,11 +179,12 @@ def answer(results: Results) -> list[Block]:
     tasks, has_rivals = results.tasks, len(results.searched) > 1
     if len(tasks) == 1:
         lead = f"The leader is {tasks[0].winner}. {conclusion(tasks[0])}"
+        notes = _key(results), assumed(tasks), advice(results, tasks[0])
         return [
             Heading(f"Which theory does best on {task_label(tasks[0])}, with seed {results.seed}"),
-            Paragraph(sentences(lead if has_rivals else "", provisional(results)), ANSWER),
-            *_ranking(results, tasks[0], ANSWER),
-            *paragraphs([_key(results), assumed(tasks), advice(results, tasks[0])], CAVEAT),
+            Paragraph(sentences(lead if has_rivals else "", provisional(results)), Priority.ANSWER),
+            *_ranking(results, tasks[0], Priority.ANSWER),
+            *paragraphs(notes, Priority.CAVEAT),
         ]
     states = {sureness(task) for task in tasks if has_rivals}
     meanings = (
@@ -208,9 +199,9 @@ def answer(results: Results) -> list[Block]:
     )
     return [
         Heading(f"Which theory does best in study {results.study}, with seed {results.seed}"),
-        Paragraph(provisional(results), ANSWER),
+        Paragraph(provisional(results), Priority.ANSWER),
         _leaders(results),
-        *paragraphs([_key(results), *meanings, assumed(tasks)], CAVEAT),
+        *paragraphs([_key(results), *meanings, assumed(tasks)], Priority.CAVEAT),
         *(
             f"Undecided on {with_and(names)}, between {rivals}. {text}"
             for (rivals, text), names in undecided.items()
@@ -229,7 +220,7 @@ def _leaders(results: Results) -> Table:
             lead = [rivals[0].theory, margin, sureness(task) + caveat]
         rows.append([task.name, best.theory, estimate(best.penalised, best.se), *lead])
     header = ["task", "leader", judged(*results.tasks), "ahead of", "by", "how sure"]
-    return Table(header, rows, ANSWER, labels=2)
+    return Table(header, rows, Priority.ANSWER, labels=2)
 
 
 def _key(results: Results) -> str:
@@ -254,7 +245,8 @@ def rankings(results: Results) -> list[Block]:
     blocks: list[Block] = []
     unranked = results.tasks if len(results.tasks) > 1 else ()
     for task in unranked:
-        blocks += [Heading(f"The ranking on {task_label(task)}"), *_ranking(results, task, DETAIL)]
+        blocks.append(Heading(f"The ranking on {task_label(task)}"))
+        blocks += _ranking(results, task, Priority.DETAIL)
     notes = ["'free' counts the searched numbers that change the task's predictions."]
     if any(task.responses for task in results.tasks):
         notes.append(

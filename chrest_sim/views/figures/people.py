@@ -67,9 +67,11 @@ def plot_spread(source: Group, theory: str, task: str, ax: Axes | None = None) -
     genes = list(group.estimates(theory, task).select_dtypes("number").columns[:MOST_GENES])
     if not genes:
         raise NothingToDrawError(f"{theory} has no searched number that changes {task}.")
-    table, prefix = group.comparison(), "hierarchical_" if group.hierarchical else ""
-    table = table[(table["theory"] == theory) & (table["task"] == task)].set_index("participant")
-    ax, tables = axes(ax, (7.0, 0.9 + 1.6 * math.ceil(len(genes) / GENES_ACROSS))), []
+    prefix = "hierarchical_" if group.hierarchical else ""
+    table = group.comparison().set_index("participant")
+    table = table[(table["theory"] == theory) & (table["task"] == task)]
+    ax = axes(ax, (7.0, 0.9 + 1.6 * math.ceil(len(genes) / GENES_ACROSS)))
+    tables = []
     colour = _styles(group, task)[theory]["color"]
     panels = plotting.panels(ax, genes, GENES_ACROSS, alike=False)
     for gene, panel in zip(genes, panels, strict=True):
@@ -88,8 +90,10 @@ def plot_spread(source: Group, theory: str, task: str, ax: Axes | None = None) -
         panel.set_xticks([])
         tables.append(own.assign(parameter=gene).reset_index())
     title = f"{'Hierarchical estimates' if prefix else 'Estimates'} of {theory} on {task}"
-    data, xlabel = pd.concat(tables, ignore_index=True), "participants, sorted afresh in each panel"
-    return finish(ax, data, title=title, xlabel=xlabel, ylabel="value")
+    xlabel = "participants, sorted afresh in each panel"
+    return finish(
+        ax, pd.concat(tables, ignore_index=True), title=title, xlabel=xlabel, ylabel="value"
+    )
 
 
 def plot_people(source: Group, task: str, ax: Axes | None = None) -> Axes:

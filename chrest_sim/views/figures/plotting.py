@@ -65,10 +65,10 @@ def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
     return ax
 
 
-def offscreen(plot: Callable[..., Axes], *of: object, **how: object) -> Axes:
+def offscreen(plot: Callable[..., Axes], *of: object) -> Axes:
     """Call a ``plot_`` function on a figure that pyplot does not show, and lay that out."""
     figure = _Offscreen()
-    ax = plot(*of, ax=figure.add_subplot(), **how)
+    ax = plot(*of, ax=figure.add_subplot())
     figure.tight_layout(pad=0.5)
     # A figure that keeps a layout engine is drawn twice whenever it is saved.
     figure.set_layout_engine(None)

@@ -86,8 +86,9 @@ def plot_correlations(source: Source, ax: Axes | None = None) -> Axes:
     grid = np.vstack([record.correlations[theory][1] for theory in record.theories])
     mesh = ax.pcolormesh(grid, cmap="RdBu", vmin=-1, vmax=1, edgecolors="white", lw=0.5)
     for (row, column), r in np.ndenumerate(grid if grid.size <= MOST_WRITTEN_CELLS else []):
-        text, colour = "" if np.isnan(r) else f"{r:z.2f}", "white" if abs(r) > 0.6 else "black"
+        colour = "white" if abs(r) > 0.6 else "black"
         font = {"size": 7, "color": colour, "weight": "bold" if r > THRESHOLD else "normal"}
+        text = "" if np.isnan(r) else f"{r:z.2f}"
         ax.text(column + 0.5, row + 0.5, text, font, ha="center", va="center")
     ax.set_xticks(np.arange(len(tasks)) + 0.5, map(literal, tasks), rotation=45, ha="right")
     ax.set_yticks(np.arange(len(genes)) + 0.5, [literal(" ".join(gene)) for gene in genes])

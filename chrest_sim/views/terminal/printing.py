@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -11,11 +12,10 @@ from rich.text import Text
 
 from chrest_sim.core.model.participant import StateTable, StateTree
 from chrest_sim.views.documents.blocks import (
-    ANSWER,
-    DETAIL,
     Block,
     Heading,
     Paragraph,
+    Priority,
     Table,
     Verbatim,
     visible,
@@ -27,9 +27,9 @@ LINES, MOST_ROWS = 40, 20
 GAP, NARROW_GAP = 3, 2
 
 
-def terminal(*, stderr: bool = False) -> Console:
+def terminal(**options: Any) -> Console:
     """Return a console that shows text as it is, so that no name is taken for markup."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return Console(markup=False, emoji=False, highlight=False, **options)
 
 
 def heading(console: Console, title: str) -> None:
@@ -71,9 +71,8 @@ def drawn(table: Table, gap: int = GAP) -> RichTable:
 
 def as_text(blocks: Sequence[Block]) -> str:
     """Return what a terminal of the usual width would show."""
-    console = terminal()
-    console.file, console.width = (text := io.StringIO()), COLUMNS
-    print_blocks(blocks, console)
+    text = io.StringIO()
+    print_blocks(blocks, terminal(file=text, width=COLUMNS))
     return text.getvalue()
 
 
@@ -82,15 +81,16 @@ def summary(blocks: Sequence[Block], closing: Sequence[Block] = ()) -> list[Bloc
 
     Among those of equal priority, the sections take turns. The answer's tables are cut last.
     """
-    whole, ranks, turns = visible(blocks), {}, Counter[int]()
+    whole = visible(blocks)
+    ranks, turns = {}, Counter[int]()
     for index, block in enumerate(whole):
         if isinstance(block, Heading):
             turns.clear()
-        if block.priority < DETAIL:
+        if block.priority < Priority.DETAIL:
             turns[block.priority] += 1
             ranks[index] = block.priority, turns[block.priority]
     order = sorted(ranks, key=ranks.__getitem__)
-    needed = sum(priority == ANSWER for priority, _ in ranks.values())
+    needed = sum(priority == Priority.ANSWER for priority, _ in ranks.values())
     budgets = [(count, MOST_ROWS) for count in range(min(len(order), needed + LINES), needed, -1)]
     budgets += [(needed, rows) for rows in range(MOST_ROWS, 0, -1)]
     for count, rows in budgets:
@@ -105,10 +105,10 @@ def summary(blocks: Sequence[Block], closing: Sequence[Block] = ()) -> list[Bloc
 
 def part_in_terminal(part: StateTable | StateTree) -> RenderableType:
     if isinstance(part, StateTree):
-        styles = (
-            "bold reverse" if b.new else "bold cyan" if b.visited else "" for b in part.branches
-        )
-        lines = map(Text, tree_lines(part.branches), styles)
+        lines = []
+        for line, branch in zip(tree_lines(part.branches), part.branches, strict=True):
+            old = "bold cyan" if branch.visited else ""
+            lines.append(Text(line, "bold reverse" if branch.new else old))
         return Text("\n", overflow="fold").join(lines)
     if not part.rows:
         return Text("(none yet)")
