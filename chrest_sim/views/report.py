@@ -191,9 +191,8 @@ def _trade_offs(record: Record, results: Results) -> Chapter:
 def _predictive(record: Record) -> Chapter:
     found, plates = [], []
     for theory, space in record.header.spaces.items():
-        found += predictive_variables(
-            theory, space, record.header.tasks, *record.correlations[theory]
-        )
+        values, correlations = record.correlations[theory]
+        found += predictive_variables(theory, space, record.header.tasks, values, correlations)
     for each in sorted(found, key=lambda variable: -variable.correlation)[:MOST_PARAMETERS]:
         title = f"{each.theory} {each.parameter} against {each.task}"
         plates.append(_plate(title, plot_parameter, record, each.theory, each.parameter, each.task))

@@ -41,8 +41,9 @@ def plot_distributions(comparison: Comparison, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.grid(axis="y", color="#e4e4e4")
     title = f"{comparison.study}: {comparison.runs:,} fresh runs each"
-    labels = {"xlabel": comparison.measured, "ylabel": "successful runs, cumulative"}
-    return finish(ax, pd.concat(tables, ignore_index=True), title=title, **labels)
+    data = pd.concat(tables, ignore_index=True)
+    ylabel = "successful runs, cumulative"
+    return finish(ax, data, title=title, xlabel=comparison.measured, ylabel=ylabel)
 
 
 def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | None = None) -> Axes:
