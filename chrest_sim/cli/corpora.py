@@ -1,7 +1,10 @@
 """Commands that teach CHREST a corpus, and ask the network about it."""
 
+import sys
 from functools import partial
 from pathlib import Path
+
+from typer import echo
 
 import chrest_sim
 from chrest_sim.cli.options import (
@@ -16,6 +19,7 @@ from chrest_sim.cli.options import (
     tell,
     writes,
 )
+from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.errors import InputError
 
 NETWORK = argument("NETWORK", "A file made by learn.")
@@ -42,7 +46,8 @@ def learn(
     """Teach CHREST a corpus, and save its network."""
     from chrest_sim.cli.models import named_values
     from chrest_sim.studies.networks.learnt import network_output
-    from chrest_sim.views.terminal import networks
+    from chrest_sim.views.terminal.json_output import print_json
+    from chrest_sim.views.terminal.shell import command_line
 
     target = network_output(output, force)
     if not start and not force and target.path.exists() and target.path.stat().st_size:
@@ -66,7 +71,18 @@ def learn(
         network.save(output, force=force)
     if nodes and len(network) < nodes:
         tell(f"It stopped short of {nodes:,} nodes. For more, give it more to learn.")
-    networks.print_network(network, output, as_json=as_json)
+    counts = {"nodes": len(network)}
+    if network.board:
+        counts |= {"templates": network.templates, "semantic_links": network.semantic_links}
+    if as_json:
+        print_json({"network": str(output), "studied": network.studied, **counts})
+        return
+    held = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
+    studied = "positions" if network.board else "lines"
+    question = ["recall", output, "FEN"] if network.board else ["split", output, "TEXT"]
+    echo(f"Saved {output}: {held}, after {network.studied:,} {studied}.")
+    echo(f"Ask it: {command_line(question)}")
+    echo(f"See it: {command_line(['network', output, '-o', 'network.html'])}")
 
 
 def _texts(given: list[str] | None, file: Path | None) -> list[str]:
@@ -85,11 +101,19 @@ def recognise(
     as_json: bool = AS_JSON,
 ) -> None:
     """Say what a network recognises in strings, or in pieces such as 'Pf2 Pg2 Kg1'."""
-    from chrest_sim.views.terminal import networks
+    from chrest_sim.theories.chrest.graph.network import as_chunk
+    from chrest_sim.views.terminal.json_output import print_json
 
     asked = _texts(texts, file)
-    chunks = chrest_sim.load_network(network).recognise_all(asked)
-    networks.print_chunks(asked, chunks, as_json=as_json)
+    pairs = zip(asked, chrest_sim.load_network(network).recognise_all(asked), strict=True)
+    if as_json:
+        parts = ("node", "contents", "image", "slots")
+        print_json([{"text": t, **{part: getattr(c, part) for part in parts}} for t, c in pairs])
+        return
+    for text, chunk in pairs:
+        slots = f", with slots for {' '.join(chunk.slots)}" if chunk.slots else ""
+        found = f"#{chunk.node} {as_chunk(chunk.image)}{slots}" if chunk.node else "nothing"
+        sys.stdout.write(f"{text}: {found}\n")
 
 
 def split(
@@ -99,10 +123,13 @@ def split(
     as_json: bool = AS_JSON,
 ) -> None:
     """Split strings into the chunks that a network knows."""
-    from chrest_sim.views.terminal import networks
+    from chrest_sim.views.terminal.json_output import print_json
 
     asked, loaded = _texts(texts, file), chrest_sim.load_network(network)
-    networks.print_splits(asked, list(map(loaded.split, asked)), as_json=as_json)
+    if as_json:
+        print_json([{"text": text, "chunks": loaded.split(text)} for text in asked])
+    else:
+        sys.stdout.writelines(" | ".join(loaded.split(text)) + "\n" for text in asked)
 
 
 def recall(
@@ -117,7 +144,9 @@ def recall(
 ) -> None:
     """Show a network a position, and print what it recalls."""
     from chrest_sim.cli.models import named_values
-    from chrest_sim.views.terminal import networks
+    from chrest_sim.theories.chrest.graph.description import rebuilt_state
+    from chrest_sim.views.documents.simulation import recall_in_words
+    from chrest_sim.views.terminal import json_output, printing
 
     with progress("Recalling"):
         loaded = chrest_sim.load_network(network)
@@ -128,4 +157,11 @@ def recall(
 
         plotting.save_figure(plotting.offscreen(boards.plot_recall, recalled), output, force=force)
         tell(f"Wrote {output}.")
-    networks.print_recall(recalled, as_json=as_json)
+    if as_json:
+        parts = ("shown", "time_ms", "recalled", "scan_path")
+        json_output.print_json({part: getattr(recalled, part) for part in parts} | recalled.scores)
+        return
+    heading = f"After {in_seconds(recalled.time_ms)}: {recall_in_words(recalled.scores)}"
+    printing.terminal().print(heading, style="bold")
+    echo(recalled.recalled)
+    printing.print_state(rebuilt_state(recalled))

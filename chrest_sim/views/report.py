@@ -32,7 +32,6 @@ from chrest_sim.views.figures.predictions import VIEWS, plot_predictions, plot_r
 from chrest_sim.views.figures.search import plot_convergence, plot_correlations, plot_parameter
 from chrest_sim.views.html.pages import data_address, render
 from chrest_sim.views.network.drawing import network_figure
-from chrest_sim.views.network.excerpt import excerpt_of
 
 REPORT = Sealed("report", (".html",))
 MOST_TRADE_OFFS = 12
@@ -219,7 +218,7 @@ def _model_plates(record: Record, results: Results) -> Iterator[Plate | None]:
                 title = f"Network of {theory} for {goal}"
                 values = settings(run.model, run.condition.design)
                 caption = f"{title}: one participant's, at the end. {values}"
-                yield Plate(title, network_figure(excerpt_of(run.advance())), caption=caption)
+                yield Plate(title, network_figure(run.advance()), caption=caption)
             elif run is not None and isinstance(run.participant, Viewer):
                 for trial in run:  # To the first position that is seen for a usual time, if any.
                     if run.time_ms - trial.start_ms >= USUAL_EXPOSURE_MS:

@@ -18,7 +18,6 @@ from chrest_sim.views.figures.analyses import plot_distributions
 from chrest_sim.views.figures.plotting import PANEL, FigureFiles, figure_data, finish, offscreen
 from chrest_sim.views.figures.search import plot_parameter
 from chrest_sim.views.network.drawing import network_figure
-from chrest_sim.views.network.excerpt import excerpt_of
 
 BAND = (0.1, 0.9)
 
@@ -47,7 +46,7 @@ def reproduce(
     for name, exhibit in found.exhibits.items():
         match exhibit:
             case Run():
-                files[name].write(network_figure(excerpt_of(exhibit)), None)
+                files[name].write(network_figure(exhibit), None)
             case Comparison():
                 files[name].save(offscreen(plot_distributions, exhibit))
             case Scatters():

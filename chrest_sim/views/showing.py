@@ -62,10 +62,9 @@ def as_html(shown: object) -> str:
     if isinstance(shown, ChrestParticipant):
         from chrest_sim.views.figures.plotting import as_address
         from chrest_sim.views.network.drawing import network_figure
-        from chrest_sim.views.network.excerpt import excerpt_of
 
         parts = tuple(part for part in parts if isinstance(part, StateTable))
-        picture = as_address(network_figure(excerpt_of(shown)))
+        picture = as_address(network_figure(shown))
     blocks += [block for part in parts for block in simulation.of_state(part)]
     return render("notebook.html", blocks=blocks, picture=picture)
 

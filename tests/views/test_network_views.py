@@ -61,7 +61,7 @@ def assert_nothing_overlaps(ax):
 )
 def test_no_label_overlaps_another_or_a_naming_link(make, nodes):
     run = make()
-    ax = network_figure(excerpt_of(run)).axes[0]
+    ax = network_figure(run).axes[0]
     assert len(ax.texts) / 2 - 1 == len(run.participant.graph) - 2 == pytest.approx(nodes, rel=0.25)
     assert_nothing_overlaps(ax)
 

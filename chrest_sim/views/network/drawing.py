@@ -159,7 +159,10 @@ def draw_network(
     return _draw(ax, excerpt, resize=False)
 
 
-def network_figure(excerpt: Excerpt) -> Figure:
+def network_figure(
+    source: Owner, *, depth: int | None = None, subtree: int | None = None
+) -> Figure:
+    excerpt = excerpt_of(source, depth=depth, subtree=subtree)
     return figure_of(_draw(Figure().add_axes((0, 0, 1, 1)), excerpt, resize=True))
 
 

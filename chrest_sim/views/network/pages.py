@@ -167,8 +167,7 @@ def save_network(
         from chrest_sim.views.figures.plotting import as_bytes
         from chrest_sim.views.network.drawing import network_figure
 
-        figure = network_figure(excerpt_of(source, depth=depth, subtree=subtree))
-        target.write(as_bytes(figure, ending))
+        target.write(as_bytes(network_figure(source, depth=depth, subtree=subtree), ending))
 
 
 def save_replay(

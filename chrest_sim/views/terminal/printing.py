@@ -10,7 +10,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from chrest_sim.core.model.participant import StateTable, StateTree
+from chrest_sim.core.model.participant import State, StateTable, StateTree
 from chrest_sim.views.documents.blocks import (
     Block,
     Heading,
@@ -30,11 +30,6 @@ GAP, NARROW_GAP = 3, 2
 def terminal(**options: Any) -> Console:
     """Return a console that shows text as it is, so that no name is taken for markup."""
     return Console(markup=False, emoji=False, highlight=False, **options)
-
-
-def heading(console: Console, title: str) -> None:
-    console.print()
-    console.print(title, style="bold")
 
 
 def print_blocks(blocks: Sequence[Block], console: Console | None = None) -> None:
@@ -101,6 +96,13 @@ def summary(blocks: Sequence[Block], closing: Sequence[Block] = ()) -> list[Bloc
         if as_text([*shown, *closing]).count("\n") <= LINES:
             break
     return [*shown, *closing]
+
+
+def print_state(state: State) -> None:
+    console = terminal()
+    for part in state:
+        console.print(f"\n{part.title}", style="bold")
+        console.print(part_in_terminal(part))
 
 
 def part_in_terminal(part: StateTable | StateTree) -> RenderableType:

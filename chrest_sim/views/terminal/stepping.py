@@ -16,7 +16,7 @@ from chrest_sim.core.engine.runner import Run, Trial
 from chrest_sim.core.model.participant import State, StateTable, StateTree
 from chrest_sim.views.documents import simulation as trial_words
 from chrest_sim.views.documents.simulation import NEW_MARK, VISITED_MARK, settings
-from chrest_sim.views.terminal.printing import heading, part_in_terminal, terminal
+from chrest_sim.views.terminal.printing import part_in_terminal, print_state, terminal
 
 KEYS = "space/→ next · ← back · b block · e end · r restart · ↑↓ scroll · q quit"
 SIDE_BY_SIDE = 130
@@ -208,6 +208,4 @@ def _print_protocol(console: Console, run: Run) -> None:
         lines = (f"  {name}: {words}" for name, words in trial_words.events(run, trial))
         moments = (f"  {words}" for words, _ in run.participant.moments())
         write("", trial_words.when(run, trial), *moments, *lines)
-    for part in run.participant.describe():
-        heading(console, part.title)
-        console.print(part_in_terminal(part))
+    print_state(run.participant.describe())
