@@ -236,15 +236,15 @@ class Archive:
         population, favourites = self._db.execute(query, (generation,)).fetchone()
         return json.loads(population), json.loads(favourites)
 
-    def evaluations(self, last: int | None = None) -> Iterator[list[tuple[Any, ...]]]:
-        """Yield rows in parts, by default all: ``LABELS``, genes, fitnesses.
-
-        Each part is read by itself, so that a run in progress is never kept waiting for long.
-        """
+    def _parts(self, last: int | None) -> list[tuple[int, int]]:
+        """Return ranges of ids to read one by one, so that no run is kept waiting for long."""
         last = last or self._one("SELECT max(id) FROM evaluations") or 0
+        return [(first, min(first + 19_999, last)) for first in range(1, last + 1, 20_000)]
+
+    def evaluations(self) -> Iterator[list[tuple[Any, ...]]]:
+        """Yield all rows, in parts: ``LABELS``, genes, fitnesses."""
         query = "SELECT * FROM evaluations WHERE id BETWEEN ? AND ? ORDER BY id"
-        for first in range(1, last + 1, 20_000):
-            yield self._db.execute(query, (first, min(first + 19_999, last))).fetchall()
+        return (self._db.execute(query, ids).fetchall() for ids in self._parts(None))
 
     def first_successes(self, theory: str, count: int) -> list[tuple[Cohort, Floats]]:
         """Return some evaluations' cohorts, with their genes and fitnesses."""
@@ -265,15 +265,18 @@ class Archive:
         return str(self._one("SELECT failure FROM evaluations WHERE id = ?", evaluation))
 
     def history(self, last: int | None = None) -> History:
-        history = History(self.header.spaces, len(self.header.tasks))
-        for rows in self.evaluations(last):
-            table = np.array(rows, dtype=object)
-            theories, numbers = table[:, 2], table[:, len(LABELS) :].astype(float)
-            ids, participants = table[:, 0].astype(int), table[:, 5].astype(int)
-            fitness = np.nan_to_num(numbers[:, self.header.width :], nan=np.inf)
-            for theory, space in self.header.spaces.items():
-                scored = Scored(ids, numbers[:, : len(space.genes)], fitness, participants)
-                history.add(theory, scored[theories == theory])
+        history, parts = History(self.header.spaces, len(self.header.tasks)), self._parts(last)
+        # A failed model's fitness is NULL, and SQLite reads 9e999 as infinity.
+        scores = [f"ifnull(fitness_{n + 1}, 9e999)" for n in range(len(self.header.tasks))]
+        for theory, space in self.header.spaces.items():
+            genes = [f"gene_{n + 1}" for n in range(len(space.genes))]
+            columns = ", ".join(["id", "participants", *genes, *scores])
+            query = f"SELECT {columns} FROM evaluations WHERE theory = ? AND id BETWEEN ? AND ?"
+            for part in parts:
+                if rows := self._db.execute(f"{query} ORDER BY id", (theory, *part)).fetchall():
+                    whole, points, fitness = np.hsplit(np.array(rows, float), [2, 2 + len(genes)])
+                    ids, participants = whole.T.astype(int)
+                    history.add(theory, Scored(ids, points, fitness, participants))
         return history
 
     def state(self) -> Json | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import binary_design, ranking_of, taught
+from helpers import binary_design, by_each_engine, ranking_of, taught
 
 from chrest_sim import (
     Chrest,
@@ -22,6 +22,8 @@ from chrest_sim import (
     simulate,
     trial_table,
 )
+from chrest_sim.core.engine.cohort import run_plain
+from chrest_sim.core.model.theory import TIME_QUANTITIES
 
 TRUTH = {"sensitivity": 4, "threshold": 3, "residual_ms": 350, "step_ms": 40, "retrieval_ms": 600}
 
@@ -76,6 +78,16 @@ def test_with_equal_thresholds_the_choices_are_the_context_models():
         for model in (ExemplarWalk(threshold=4), Context(response_scaling=4))
     )
     np.testing.assert_allclose(walk, context, atol=1e-12)
+
+
+@pytest.mark.parametrize("second", [3, 2])
+def test_a_cohort_has_each_choices_own_density(second):
+    model, at_ms = ExemplarWalk(threshold=3, second_threshold=second), np.array([900.0, 1_500.0])
+    experiment = taught(binary_design("0"), [("0", "A")] * 3 + [("0", "B")] * 2)
+    (found,) = by_each_engine([model], experiment, 1, [run_plain], quantities=TIME_QUANTITIES)
+    said = response_to(model, 3, 2)
+    expected = [model.time_density(said.quantities, choice, at_ms) for choice in (0, 1)]
+    np.testing.assert_array_equal(found.time_densities(at_ms)[0, 0, -1], expected)
 
 
 def test_drawn_times_have_the_mean_times():

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.draws import Moment
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Design
@@ -110,6 +111,11 @@ class Walk(Similarity, ArrayModel):
             near, far = self.ends(choice)
             response.strengths[choice] = share_of_ends(-odds if choice else odds, near, far)
             response.choice_ms[choice] = self.residual_ms + mean_steps(odds, near, far) * each_ms
+
+    @property
+    def choices_take_equal_times(self) -> bool:
+        """A variant may have distributions of its own."""
+        return is_built_in(type(self)) and self.ends(0) == self.ends(1)
 
     def time_density(self, quantities: Mapping[str, Floats], choice: int, at_ms: Floats) -> Floats:
         return self._distribution(quantities, choice, at_ms, cumulative=False)

@@ -83,7 +83,9 @@ class Responses:
             pairs = zip(names, TIME_QUANTITIES, strict=False)
             own = {name: self.quantities[place][row, :, :, None] for name, place in pairs}
             for choice in range(found.shape[3]):
-                found[row, :, :, choice] = getattr(model, method)(own, choice, at_ms)
+                if choice == 0 or not model.choices_take_equal_times:
+                    distribution = getattr(model, method)(own, choice, at_ms)
+                found[row, :, :, choice] = distribution
         return found
 
     def as_answered(self, schedule: Schedule) -> "Responses":

@@ -122,6 +122,11 @@ class Model(ABC, Displayable):
         """Return the share of this choice's times that are no longer than these."""
         raise InputError(f"{self.name} has time_quantities, so give it a method time_cdf.")
 
+    @property
+    def choices_take_equal_times(self) -> bool:
+        """Whether all choices have one distribution of times, which is then worked out once."""
+        return False
+
     def with_values(self, values: Mapping[str, Any]) -> Self:
         """Return a model with some values changed. They may be text, as typed in a command."""
         changes = {self.parameter_name(name): value for name, value in values.items()}
