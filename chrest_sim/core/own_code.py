@@ -32,6 +32,12 @@ def names_in(code: CodeType) -> list[str]:
     return list(dict.fromkeys(name for each in nested(code) for name in each.co_names))
 
 
+def scope_of(function: FunctionType) -> dict[str, Any]:
+    """Return a function's globals and its closure."""
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    return function.__globals__ | {name: cell.cell_contents for name, cell in cells}
+
+
 def fingerprint(kind: type) -> str:
     """Return a digest that changes with what a class does, but not with comments or layout.
 
@@ -60,9 +66,7 @@ def refuse_other_chance(theory: type) -> None:
 
 def _libraries_used(function: FunctionType, theory: type) -> Iterator[tuple[int | None, Any]]:
     """Yield, with its line, each outside value that a function names, such as ``np.random``."""
-    code = function.__code__
-    cells = (cell.cell_contents for cell in function.__closure__ or ())
-    scope = function.__globals__ | dict(zip(code.co_freevars, cells, strict=True))
+    code, scope = function.__code__, scope_of(function)
     yield from ((code.co_firstlineno, default) for default in function.__defaults__ or ())
     value, imported, local = None, None, dict[str, Any]()
     for step in (step for each in nested(code) for step in dis.get_instructions(each)):

@@ -133,13 +133,19 @@ def test_numba_is_extended_only_in_the_folder_that_every_digest_covers():
     assert extending == {"compiler"}
 
 
-def test_a_constant_of_a_module_that_is_a_default_argument_is_covered():
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def rate(given=settings): return given.RATE",
+        "def read(given): return given.RATE\ndef rate(): return read(settings)",
+        "both = (settings, 0)\ndef rate(): return both[0].RATE",
+    ],
+)
+def test_a_constant_of_a_module_that_is_handed_on_is_covered(source):
     settings = ModuleType("settings")
     settings.RATE = 1
-
-    def rate(given=settings):
-        return given.RATE
-
-    before = code_digest(rate)
+    scope = {"__name__": "mine", "settings": settings}
+    exec(source, scope)
+    before = code_digest(scope["rate"])
     settings.RATE = 2
-    assert code_digest(rate) != before
+    assert code_digest(scope["rate"]) != before

@@ -28,7 +28,7 @@ from chrest_sim import (
 from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.compiler.python_rules import ByPythonsRules
 from chrest_sim.core.engine.choice_of_engine import obstacle, run_cohort
-from chrest_sim.core.engine.cohort import run_plain
+from chrest_sim.core.engine.cohort import run_compiled, run_plain
 from chrest_sim.core.experiment.schedule import Plan
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.data.study_file.rivals import find_any_theory
@@ -317,6 +317,26 @@ def test_a_helper_that_changes_an_array_does_so_in_its_turn_and_numpys_infinity_
     found, plain = by_each_engine([kind()], SHORT, 3, [run_cohort, run_plain])
     np.testing.assert_allclose(found.probabilities, plain.probabilities)
     assert "differs" not in (obstacle(kind, Plan(SHORT, ["test"])) or "")
+
+
+CIRCLE = """
+def even(n):
+    if n == 0:
+        return 1.0
+    return odd(n - 1)
+
+def odd(n):
+    if n == 0:
+        return 0.0
+    return even(n - 1)
+"""
+
+
+def test_helpers_may_call_each_other_in_a_circle_and_print(capsys):
+    kind = made("w[0, 0] += 0.1 * even(seen.number)\nprint('learnt', answer)", CIRCLE)
+    found, plain = by_each_engine([kind()], SHORT, 1, [run_compiled, run_plain])
+    np.testing.assert_allclose(found.probabilities, plain.probabilities)
+    assert capsys.readouterr().out.count("learnt") == 2 * 18
 
 
 def test_a_time_for_only_some_choices_is_refused():

@@ -21,7 +21,7 @@ from chrest_sim import (
     evaluate,
     five_four,
 )
-from chrest_sim.core.engine.programs import _first_words, run_loop, setups
+from chrest_sim.core.engine.programs import run_loop, setups
 from chrest_sim.core.engine.trial_loop import run_people
 from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
@@ -94,7 +94,7 @@ def assert_same_network(model, experiment, seed):
     trials, one = Schedule(plan, seed=seed, cohort=0, participants=range(1)), ModelSet.of([model])
     ((_, setup),) = setups(one, plan)
     last = run_loop(run_people, one, setup, plan, 1, trials.trials, trials.blank(1))
-    words = _first_words(setup.state)
+    words = setup.state.starts
     nodes = last[words["nodes"] :].view(np.uint32)[: 9 * last[words["count"]]].reshape(-1, 9)
     labels = last[words["labels"] :].view(np.uint32)[: len(categories)]
     patterns = [run.participant.perceive(stimulus) for stimulus in run.condition.design.stimuli]

@@ -11,6 +11,8 @@ from uuid import uuid4
 
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 from chrest_sim.core.compiler.digest import code_digest
@@ -18,7 +20,42 @@ from chrest_sim.core.compiler.digest import code_digest
 F = TypeVar("F", bound=Callable[..., Any])
 VERSIONS_KEPT = 24
 CHECKSUM_BYTES = 32
-INLINED = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _Unfinished(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only ever linked into its callers', and is optimised there.
+
+    numba would optimise each such function by itself too, and make machine code that nothing runs.
+    """
+
+    def _optimize_final_module(self) -> None:
+        module = self._final_module
+        # Functions that call each other in a circle find each other by their addresses.
+        if any(each.name.startswith(".numba.unresolved") for each in module.global_variables):
+            super()._optimize_final_module()
+            return
+        self._shared_module = module.clone()
+        for own, linked in zip(module.functions, self._shared_module.functions, strict=True):
+            if not own.is_declaration and own.linkage.name != "internal":
+                own.linkage, linked.linkage = "available_externally", "linkonce_odr"
+
+
+class Sparing(Compiler):  # type: ignore[misc]
+    """Leaves a function unfinished if Python cannot call it."""
+
+    def compile_extra(self, function: Any) -> Any:
+        if self.state.flags.no_cpython_wrapper:
+            self.state.library = _Unfinished(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+INLINED = {
+    "forceinline": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
+    "pipeline_class": Sparing,
+}
 
 
 def compiled(function: F) -> F:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -12,79 +12,38 @@ from numba.extending import overload_attribute, overload_method, register_jitabl
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.cache import INLINED
-from chrest_sim.core.compiler.digest import code_digest, is_of_a_library, read_by
+from chrest_sim.core.compiler.digest import (
+    Members,
+    code_digest,
+    functions_used,
+    is_of_a_library,
+    read_by,
+)
 from chrest_sim.core.compiler.objections import in_the_users_terms
 from chrest_sim.core.compiler.python_rules import ByPythonsRules
 from chrest_sim.core.compiler.records import RecordType
 from chrest_sim.core.own_code import PLAIN, names_in
 
-_OWN = {"pipeline_class": ByPythonsRules}
+_copies: dict[tuple[FunctionType, str], Any] = {}
 
 
 class CompiledSteps:
-    """Private copies of some methods, and of every function that they call.
+    """Private copies of some methods, and of every member and function that they use.
 
     The copies keep the globals as they are now, which ``digest`` covers. Indices are checked,
     unless the class is a built-in one.
     """
 
     def __init__(self, kind: type, names: Iterable[str]) -> None:
-        checked = not is_built_in(kind)
-        self._kind, self._options = kind, INLINED | {"boundscheck": checked}
-        self._copies: dict[FunctionType, Any] = {}
-        self._originals: dict[str, tuple[str, Any]] = {}
+        self._checked = not is_built_in(kind)
         self._members: dict[str, tuple[Any, Any]] = {}
-        for name in names:
-            self._add_member(name)
-        self.digest = code_digest(checked, *self._originals.items())
-        # The linker would mistake two versions of a function that have the same name.
-        for copy in self._copies.values():
-            getattr(copy, "py_func", copy).__qualname__ = f"{copy.__name__}_{self.digest}"
-
-    def _add_member(self, name: str) -> None:
-        if name in self._originals:
-            return
-        member = inspect.getattr_static(self._kind, name, None)
-        if isinstance(member, FunctionType):
-            self._originals[name] = "method", member
-            self._members[name] = overload_method, self._frozen(member, ())
-        elif isinstance(member, property | cached_property):
-            getter = member.fget if isinstance(member, property) else member.func
-            self._originals[name] = "property", getter
-            self._members[name] = overload_attribute, self._frozen(getter, ())
-        elif member is not None and isinstance(member, (*PLAIN, tuple, np.ndarray)):
-            self._originals[name] = "constant", member
-            self._members[name] = overload_attribute, _giving(self._frozen(member, ()))
-
-    def _frozen(self, value: Any, names: Iterable[str]) -> Any:
-        """Return what compiled code uses in place of a value, of which it may read these names."""
-        value = getattr(value, "py_func", value)
-        if isinstance(value, np.ndarray):
-            return value.copy()
-        if is_of_a_library(value) or hasattr(value, "_fields"):
-            return value
-        if isinstance(value, FunctionType):
-            return self._copies.get(value) or self._copy(value)
-        if isinstance(value, ModuleType | type):
-            used = [name for name in names if hasattr(value, name)]
-            space = ModuleType(value.__name__)
-            rest = [name for name in names if name not in used[:1] or isinstance(value, type)]
-            vars(space).update({name: self._frozen(getattr(value, name), rest) for name in used})
-            return space
-        return value
-
-    def _copy(self, function: FunctionType) -> Any:
-        code, scope = function.__code__, {"__name__": __name__}
-        cells, (used, names) = tuple(CellType() for _ in code.co_freevars), read_by(function)
-        copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
-        compile_it = register_jitable if is_built_in(function) else partial(numba.njit, **_OWN)
-        self._copies[function] = compile_it(**self._options)(copy)
-        for cell, given in zip(cells, function.__closure__ or (), strict=True):
-            cell.cell_contents = self._frozen(given.cell_contents, names)
-        scope.update({name: self._frozen(value, names) for name, value in used.items()})
-        for name in names_in(code):
-            self._add_member(name)
-        return self._copies[function]
+        wanted = set(names)
+        while found := {name: use for name in sorted(wanted) if (use := _member(kind, name))}:
+            self._members |= found
+            used = functions_used(*(member for _, member in found.values()))
+            wanted = {name for each in used for name in names_in(each.__code__)} - {*self._members}
+        self.digest = code_digest(self._checked, Members(self._members))
+        self._frozen_members = {k: self._frozen(each) for k, (_, each) in self._members.items()}
 
     def attach(self, kind: RecordType, choices: Mapping[str, tuple[str, ...]]) -> None:
         """Make them the methods of a type of record, but for the names of its fields and choices.
@@ -93,14 +52,61 @@ class CompiledSteps:
         """
         for name, options in choices.items():
             overload_attribute(type(kind), name)(_option(f"{name}#", options))
-        for name, (overload, function) in self._members.items():
+        for name, (overload, _) in self._members.items():
             if name not in kind.fields and name not in choices:
-                rules = self._options | (_OWN if hasattr(function, "py_func") else {})
+                frozen = self._frozen_members[name]
+                function = frozen if callable(frozen) else _giving(frozen)
+                rules = self._options(by_pythons_rules=hasattr(function, "py_func"))
                 overload(type(kind), name, strict=False, jit_options=rules)(_typing(function))
 
     def explain(self, error: Exception) -> str:
-        own = (each for each in self._copies if not is_built_in(each))
+        own = (each for each in functions_used(Members(self._members)) if not is_built_in(each))
         return in_the_users_terms(error, [each.__code__.co_filename for each in own])
+
+    def _options(self, *, by_pythons_rules: bool) -> dict[str, Any]:
+        options = INLINED | {"boundscheck": self._checked}
+        return options | {"pipeline_class": ByPythonsRules} if by_pythons_rules else options
+
+    def _frozen(self, value: Any) -> Any:
+        """Return what compiled code uses in place of a value, which no later change will reach."""
+        value = getattr(value, "py_func", value)
+        if isinstance(value, np.ndarray):
+            return value.copy()
+        if isinstance(value, Members):
+            module = ModuleType("members")
+            vars(module).update({name: self._frozen(each) for name, each in value.items()})
+            return module
+        if isinstance(value, FunctionType) and not is_of_a_library(value):
+            return self._copy(value)
+        return value
+
+    def _copy(self, function: FunctionType) -> Any:
+        """Theories share the copy of a function, so that it is compiled once for them all."""
+        code, digest = function.__code__, code_digest(self._checked, function)
+        if (function, digest) not in _copies:
+            scope, cells = {"__name__": __name__}, tuple(CellType() for _ in code.co_freevars)
+            copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
+            # The linker would mistake two versions of a function that have the same name.
+            copy.__qualname__ = f"{copy.__name__}_{digest}"
+            is_own = not is_built_in(function)
+            compile_it = numba.njit if is_own else register_jitable
+            _copies[function, digest] = compile_it(**self._options(by_pythons_rules=is_own))(copy)
+            scope.update({name: self._frozen(each) for name, each in read_by(function).items()})
+            for name, cell in zip(code.co_freevars, cells, strict=True):
+                cell.cell_contents = scope.get(name)
+        return _copies[function, digest]
+
+
+def _member(kind: type, name: str) -> tuple[Any, Any] | None:
+    """Return a member that compiled code can use, after numba's way of giving it to a type."""
+    member = inspect.getattr_static(kind, name, None)
+    if isinstance(member, FunctionType):
+        return overload_method, member
+    if isinstance(member, property | cached_property):
+        return overload_attribute, member.fget if isinstance(member, property) else member.func
+    if member is not None and isinstance(member, (*PLAIN, tuple, np.ndarray)):
+        return overload_attribute, member
+    return None
 
 
 def _option(field: str, options: tuple[str, ...]) -> Any:

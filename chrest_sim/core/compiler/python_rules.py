@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 from numba.core import ir
 from numba.core.analysis import compute_use_defs
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler import DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions, remove_dead_extensions
 from numba.core.typed_passes import NopythonRewrites, NopythonTypeInference
@@ -17,6 +17,7 @@ from numba.core.untyped_passes import LiteralUnroll
 from numba.np.unsafe.ndarray import empty_inferred
 
 from chrest_sim.core.compiler import guards
+from chrest_sim.core.compiler.cache import Sparing
 from chrest_sim.core.compiler.objections import (
     ARITHMETIC,
     FRACTION,
@@ -54,7 +55,7 @@ def _keep_writes(step: Any, lives: set[str], lives_and_aliases: set[str], *_: An
     return step
 
 
-class ByPythonsRules(CompilerBase):  # type: ignore[misc]
+class ByPythonsRules(Sparing):
     def compile_extra(self, function: Any) -> Any:
         before = dict(remove_dead_extensions)
         remove_dead_extensions.update({ir.SetItem: _keep_writes, ir.Assign: _keep_writes})

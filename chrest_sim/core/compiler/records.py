@@ -2,12 +2,17 @@
 
 A record is a row of a table. Its type holds no shapes, so one compilation serves every design. Its
 arrays are views that own nothing, so no references are counted, which would cost more than a trial.
+
+numba takes a structure apart at every call and assignment, and that is slow to compile. So it is
+told that the values here are primitive.
 """
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
@@ -25,6 +30,7 @@ from chrest_sim.core.types import Ints
 
 WORD = 8
 REBOUND = "An array cannot be replaced. Write into it, as in person.weights[:] = new."
+_WORD_TYPE = ir.IntType(8 * WORD)
 
 
 class Field(NamedTuple):
@@ -38,9 +44,10 @@ class Field(NamedTuple):
 
 
 class RecordTable(NamedTuple):
-    """Rows of words. ``layout`` holds each field's first word, followed by its shape."""
+    """``starts`` has each field's first word. ``layout`` has each array's, and then its shape."""
 
     fields: tuple[Field, ...]
+    starts: dict[str, int]
     layout: Ints
     rows: Ints
 
@@ -50,23 +57,36 @@ def table_of(columns: Mapping[str, Any], rows: int, *, shared: bool = False) -> 
     # Single numbers come first, a word each, so that the compiler knows where they are.
     ordered = sorted(columns.items(), key=lambda pair: pair[1].ndim > 1)
     words = [-(-column[0].nbytes // WORD) for _, column in ordered]
-    packed, fields, layout, first = np.zeros((rows, sum(words)), np.int64), [], [], 0
+    packed = np.zeros((rows, sum(words)), np.int64)
+    fields, starts, layout, first = [], {}, [], 0
     for (name, column), size in zip(ordered, words, strict=True):
         fields.append(Field(name, column.dtype.str, column.ndim - 1, shared))
-        layout += [first, *column.shape[1:]]
+        if column.ndim > 1:
+            layout += [first, *column.shape[1:]]
         part = packed[:, first : first + size].view(column.dtype)
-        part[:, : column[0].size], first = column.reshape(len(column), -1), first + size
-    return RecordTable(tuple(fields), np.array(layout, np.int64), packed)
+        part[:, : column[0].size] = column.reshape(len(column), -1)
+        starts[name], first = first, first + size
+    return RecordTable(tuple(fields), starts, np.array(layout, np.int64), packed)
 
 
 class RecordType(types.Type):  # type: ignore[misc]
+    """Its value is pointers to its own row and to its shared one, followed by the layout.
+
+    Each field comes with its place: a number's in its row, or an array's in that value.
+    """
+
     def __init__(self, name: str, fields: tuple[Field, ...], *, frozen: bool) -> None:
         super().__init__(name)
-        self.frozen, self.size = frozen, 0
+        self.frozen = frozen
+        self.parts = [_WORD_TYPE.as_pointer()] * 2
         self.fields: dict[str, tuple[Field, int]] = {}
         for field in fields:
-            self.fields[field.name] = field, self.size
-            self.size += 1 + field.dimensions
+            if field.dimensions:
+                self.fields[field.name] = field, len(self.parts)
+                self.parts += [_WORD_TYPE] * (1 + field.dimensions)
+            else:
+                row = [each for each in fields if each.shared == field.shared]
+                self.fields[field.name] = field, row.index(field)
 
     def type_of(self, name: str) -> Any:
         field, _ = self.fields[name]
@@ -76,17 +96,31 @@ class RecordType(types.Type):  # type: ignore[misc]
         return types.Array(number, field.dimensions, "C", readonly=self.frozen)
 
 
-class _RecordModel(models.StructModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: RecordType) -> None:
-        row = types.CPointer(types.int64)
-        layout = types.UniTuple(types.int64, kind.size)
-        super().__init__(manager, kind, [("own", row), ("shared", row), ("layout", layout)])
+class _Borrowed(types.Type):  # type: ignore[misc]
+    """A named tuple that is handed on by its address."""
+
+    def __init__(self, whole: Any) -> None:
+        super().__init__(f"borrowed {whole.fields} of {whole}")
+        self.whole = whole
+        self.fields = dict(zip(whole.fields, whole, strict=True))
+
+    def type_of(self, name: str) -> Any:
+        return _unowned_type(self.fields[name])
+
+
+@register_model(_Borrowed)
+def _borrowed_model(manager: Any, kind: _Borrowed) -> Any:
+    return models.PrimitiveModel(manager, kind, manager[kind.whole].get_value_type().as_pointer())
+
+
+def _record_model(manager: Any, kind: RecordType) -> Any:
+    return models.PrimitiveModel(manager, kind, ir.LiteralStructType(kind.parts))
 
 
 def record_type(name: str, fields: tuple[Field, ...], *, frozen: bool) -> RecordType:
     """Each is a class of its own, so that it can have methods. Its name must be unique."""
     kind = type(name, (RecordType,), {})
-    register_model(kind)(_RecordModel)
+    register_model(kind)(_record_model)
     return kind(name, fields, frozen=frozen)  # type: ignore[no-any-return]
 
 
@@ -96,14 +130,12 @@ def record(typing: Any, kind: Any, layout: Any, own: Any, shared: Any) -> Any:
     made = kind.instance_type
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        result = cgutils.create_struct_proxy(made)(context, builder)
-        places, result.own, result.shared = (
+        places, *rows = (
             context.make_array(each)(context, builder, value).data
             for each, value in zip((layout, own, shared), arguments[1:], strict=True)
         )
-        numbers = [builder.load(cgutils.gep(builder, places, n)) for n in range(made.size)]
-        result.layout = cgutils.pack_array(builder, numbers, context.get_value_type(types.int64))
-        return result._getvalue()
+        numbers = (cgutils.gep(builder, places, n) for n in range(len(made.parts) - len(rows)))
+        return cgutils.pack_struct(builder, [*rows, *map(builder.load, numbers)])
 
     return made(kind, layout, own, shared), code
 
@@ -113,12 +145,10 @@ def moved(typing: Any, this: Any, table: Any, row: Any) -> Any:
     """Return a record like this one, at another row."""
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        result = cgutils.create_struct_proxy(this)(context, builder, arguments[0])
         rows = context.make_array(table)(context, builder, arguments[1])
         number = context.cast(builder, arguments[2], row, types.int64)
         first = builder.mul(number, builder.extract_value(rows.shape, 1))
-        result.own = builder.gep(rows.data, [first])
-        return result._getvalue()
+        return builder.insert_value(arguments[0], builder.gep(rows.data, [first]), 0)
 
     return this(this, table, row), code
 
@@ -127,45 +157,64 @@ def moved(typing: Any, this: Any, table: Any, row: Any) -> Any:
 def unowned(typing: Any, given: Any) -> Any:
     """Return arrays, alone or in tuples, as views whose references are not counted.
 
-    Their owner must outlive the views, as a caller's arguments do.
+    Their owner must outlive the views, as a caller's arguments do. A named tuple keeps only its
+    attributes, and cannot be returned.
     """
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def view(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.BaseTuple):
-                parts = map(view, kind, cgutils.unpack_tuple(builder, value, len(kind)))
-                return context.make_tuple(builder, kind, list(parts))
-            if not isinstance(kind, types.Array):
-                return value
-            array = context.make_array(kind)(context, builder, value)
-            array.meminfo, array.parent = array.meminfo.type(None), array.parent.type(None)
-            return array._getvalue()
+        return _unowned_value(context, builder, given, arguments[0])
 
-        return view(given, arguments[0])
+    return _unowned_type(given)(given), code
 
-    return given(given), code
+
+def _unowned_type(kind: Any) -> Any:
+    if isinstance(kind, types.BaseNamedTuple):
+        return _Borrowed(kind)
+    return types.Tuple([*map(_unowned_type, kind)]) if isinstance(kind, types.BaseTuple) else kind
+
+
+def _unowned_value(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.BaseNamedTuple):
+        return cgutils.alloca_once_value(builder, value)
+    if isinstance(kind, types.BaseTuple):
+        parts = zip(kind, cgutils.unpack_tuple(builder, value, len(kind)), strict=True)
+        views = [_unowned_value(context, builder, *part) for part in parts]
+        return context.make_tuple(builder, _unowned_type(kind), views)
+    if isinstance(kind, types.Array):
+        return context.data_model_manager[kind].set(
+            builder, value, value.type.elements[0](None), "meminfo"
+        )
+    return value
 
 
 @infer_getattr
 class _Attributes(AttributeTemplate):  # type: ignore[misc]
-    key = RecordType
+    key: Any = RecordType
 
-    def generic_resolve(self, kind: RecordType, name: str) -> Any:
+    def generic_resolve(self, kind: Any, name: str) -> Any:
         return kind.type_of(name) if name in kind.fields else None
+
+
+@infer_getattr
+class _BorrowedAttributes(_Attributes):
+    key = _Borrowed
+
+
+@lower_getattr_generic(_Borrowed)
+def _get_borrowed(context: Any, builder: Any, kind: _Borrowed, value: Any, name: str) -> Any:
+    part = builder.load(cgutils.gep_inbounds(builder, value, 0, kind.whole.fields.index(name)))
+    return _unowned_value(context, builder, kind.fields[name], part)
 
 
 def _place(context: Any, builder: Any, kind: RecordType, value: Any, name: str) -> Any:
     """Return a pointer to a field, and its shape."""
     field, at = kind.fields[name]
-    this = cgutils.create_struct_proxy(kind)(context, builder, value)
-    first, *shape = cgutils.unpack_tuple(builder, this.layout)[at : at + 1 + field.dimensions]
-    if not shape:
-        earlier = sum(f.shared == field.shared and n < at for f, n in kind.fields.values())
-        first = first.type(earlier)
-    shape = [first.type(field.length)] if field.length else shape
+    first = builder.extract_value(value, at) if field.dimensions else _WORD_TYPE(at)
+    shape = [builder.extract_value(value, at + 1 + axis) for axis in range(field.dimensions)]
     number = context.get_data_type(from_dtype(np.dtype(field.dtype)))
-    word = builder.gep(this.shared if field.shared else this.own, [first])
-    return builder.bitcast(word, number.as_pointer()), shape
+    word = builder.gep(builder.extract_value(value, int(field.shared)), [first])
+    pointer = builder.bitcast(word, number.as_pointer())
+    return pointer, [_WORD_TYPE(field.length)] if field.length else shape
 
 
 @lower_getattr_generic(RecordType)
@@ -173,14 +222,16 @@ def _get(context: Any, builder: Any, kind: RecordType, value: Any, name: str) ->
     pointer, shape = _place(context, builder, kind, value, name)
     if not shape:
         return context.unpack_value(builder, kind.type_of(name), pointer)
-    strides = [shape[0].type(np.dtype(kind.fields[name][0].dtype).itemsize)]
+    strides = [_WORD_TYPE(np.dtype(kind.fields[name][0].dtype).itemsize)]
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(kind.type_of(name))(context, builder)
-    context.populate_array(
-        array, data=pointer, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
-    )
-    return array._getvalue()
+    model = context.data_model_manager[kind.type_of(name)]
+    array = model.get_value_type()(None)
+    array = model.set(builder, array, pointer, "data")
+    array = model.set(builder, array, reduce(builder.mul, shape), "nitems")
+    array = model.set(builder, array, strides[-1], "itemsize")
+    array = model.set(builder, array, cgutils.pack_array(builder, shape), "shape")
+    return model.set(builder, array, cgutils.pack_array(builder, strides), "strides")
 
 
 @lower_setattr_generic(RecordType)

@@ -142,7 +142,7 @@ def _setup(one: ModelSet, plan: Plan) -> ProgramSetup:
     state = {name: state[name] for name in sorted(state, key=counted.__contains__)}
     seen = [seen_of(steps, this, design, number) for number in range(len(design.stimuli))]
     table = _table("person", [state])
-    words = _first_words(table)
+    words = table.starts
     fixed = min((words[name] for name in counted), default=table.rows.shape[1])
     segments = [(0, 8 * fixed, -1, 1)] + [
         (words[name], state[name][:1].nbytes, words[count], len(state[name]))
@@ -160,15 +160,8 @@ def _setup(one: ModelSet, plan: Plan) -> ProgramSetup:
         _table("seen", seen),
         response,
         np.array(segments, np.int64),
-        np.array([_first_words(response)[name] for name in wanted], np.int64),
+        np.array([response.starts[name] for name in wanted], np.int64),
     )
-
-
-def _first_words(table: RecordTable) -> dict[str, int]:
-    starts = np.cumsum([0, *(1 + field.dimensions for field in table.fields)])
-    return {
-        field.name: int(table.layout[at]) for field, at in zip(table.fields, starts, strict=False)
-    }
 
 
 def _table(owner: str, rows: Sequence[Mapping[str, Any]], *, shared: bool = False) -> RecordTable:
@@ -197,7 +190,6 @@ def _entry(
 ) -> Any:
     """Return the loop as compiled for a theory, from memory or disk if it has been before."""
     steps = setup.steps
-    methods = (_built_in_methods if is_built_in(steps) else CompiledSteps)(steps, STEPS)
     unrolled = UNROLLED_OUTCOMES if len(plan.design.outcomes) == UNROLLED_OUTCOMES else 0
     fields = {
         "MODEL": models.fields,
@@ -211,9 +203,10 @@ def _entry(
     options = {k: each.options for k, each in theory.parameters.items() if isinstance(each, Choice)}
     skips = theory.deterministic or vars(steps).get("responding_leaves_no_trace", False)
     settings = {"KIND": KINDS[plan.design.response], "SKIPS_UNREAD": bool(skips)}
-    digest = digest_of([methods.digest, fields, options, settings])
     with _making, warnings.catch_warnings():
         warnings.simplefilter("ignore", numba.NumbaWarning)
+        methods = (_built_in_methods if is_built_in(steps) else CompiledSteps)(steps, STEPS)
+        digest = digest_of([methods.digest, fields, options, settings])
         if (name := f"{loop.__name__}_{digest}") not in _programs:
             kinds = {role: _type(role, own, options, methods) for role, own in fields.items()}
             scope = loop.__globals__ | settings | kinds

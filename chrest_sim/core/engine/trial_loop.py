@@ -65,7 +65,7 @@ class Cast(NamedTuple):
 
 
 def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
-    cast, trials, out = unowned((given, planned, into))
+    cast, trials, out = unowned(given), unowned(planned), unowned(into)
     model = record(MODEL, cast.model_layout, cast.models, cast.models)
     seen = record(SEEN, cast.seen_layout, cast.stimuli, cast.stimuli)
     response = record(RESPONSE, cast.response_layout, cast.response, cast.response)
@@ -107,7 +107,7 @@ def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
 
 def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -> None:
     """Run the participants side by side as particles. See :mod:`particle_filter`."""
-    cast, trials = unowned((given, planned))
+    cast, trials = unowned(given), unowned(planned)
     model = record(MODEL, cast.model_layout, cast.models, cast.models)
     seen = record(SEEN, cast.seen_layout, cast.stimuli, cast.stimuli)
     response = record(RESPONSE, cast.response_layout, cast.response, cast.response)
