@@ -13,7 +13,7 @@ from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.results import Failed
 from chrest_sim.studies.results.verdicts import TheoryFit, Weighing
 from chrest_sim.theories import built_in_theories
-from chrest_sim.views.documents.blocks import ANSWER, CAVEAT, SUPPORT, Heading, Paragraph, Table
+from chrest_sim.views.documents.blocks import Heading, Paragraph, Priority, Table
 from chrest_sim.views.documents.wording import estimate
 from chrest_sim.views.showing import document
 from chrest_sim.views.terminal.json_output import as_json
@@ -143,10 +143,22 @@ def test_many_tasks_fit_one_screen_which_says_what_it_leaves_out(results_of):
 
 
 def test_a_summary_keeps_caveats_before_support_and_lets_sections_take_turns():
-    blocks = [Heading("Answer"), Table(["a", "b"], [["1", "2"]], ANSWER, brief=1), "a detail"]
+    blocks = [
+        Heading("Answer"),
+        Table(["a", "b"], [["1", "2"]], Priority.ANSWER, brief=1),
+        "a detail",
+    ]
     for section in "xy":
-        blocks += [Heading(section), *(Paragraph(f"{section}{n}", SUPPORT) for n in range(50))]
-    blocks += [Heading("Only details"), "a detail", Heading("Last"), Paragraph("Beware", CAVEAT)]
+        blocks += [
+            Heading(section),
+            *(Paragraph(f"{section}{n}", Priority.SUPPORT) for n in range(50)),
+        ]
+    blocks += [
+        Heading("Only details"),
+        "a detail",
+        Heading("Last"),
+        Paragraph("Beware", Priority.CAVEAT),
+    ]
     words = as_text(summary(blocks)).split()
     assert {"1", "x12", "y12", "Beware"} <= set(words)
     assert not {"2", "x20", "detail", "Only"} & set(words)
@@ -171,6 +183,21 @@ def test_each_persons_fits_stand_under_their_own_theory(results_of):
         ["bob", "b", "0.2100", "0.7100", "converged"],
     ]
     assert "1 of 2" in screen(group)
+
+
+def test_a_groups_summary_gives_the_summed_difference_with_its_paired_error(results_of):
+    def group(*of_b):
+        fits = ({"b": (b, 0.02), "a": (0.5 + n, 0.01)} for n, b in enumerate(of_b))
+        return IndividualFits(
+            "s", dict(zip("xyz", map(results_of, fits), strict=False)), (), Path()
+        )
+
+    # People differ widely, but the differences of 0.11, 0.21 and 0.31 have an SD of only 0.1.
+    first, second = rows(screen(group(0.6, 1.7, 2.8)), ["a", "b"])[:2]
+    assert first == ["a", "3", "of", "3", "3"] and second[-3:] == ["0.63", "±", "0.17"]
+    # The theory that is best for most people need not have the lowest sum.
+    assert rows(screen(group(0.6, 1.6, 0.5)), ["a", "b"])[1][-3:] == ["-1.8", "±", "2.1"]
+    assert "above the first" not in screen(group(0.6))
 
 
 def test_names_are_not_taken_for_markup(results_of):

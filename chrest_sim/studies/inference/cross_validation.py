@@ -6,6 +6,7 @@ from typing import TypeVar, get_args
 
 import attrs
 import numpy as np
+from scipy.special import stdtrit
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import SEPARATOR
@@ -106,9 +107,9 @@ def _require_fitted_conditions(study: Study, by_task: dict[str, list[Fold]]) -> 
             known = fold.test.experiment.conditions
             fitted = {known[index].group for index in fold.training.layout.conditions}
             unfitted = {known[index].group for index in fold.test.layout.conditions} - fitted
-            for name in (name for name in apart if name.partition(SEPARATOR)[2] in unfitted):
+            if lost := [name for name in apart if name.partition(SEPARATOR)[2] in unfitted]:
                 raise InputError(
-                    f"A fold of {task!r} would hold out all the data for {name}. "
+                    f"A fold of {task!r} would hold out all the data for {lost[0]}. "
                     "Let the conditions share that parameter, or hold out something else."
                 )
 
@@ -145,8 +146,6 @@ def _judged(
 
     Return each theory's paired error; and the best theory, with the rivals that it does not beat.
     """
-    from scipy.special import stdtrit
-
     errors: dict[str, float | None] = {fit.theory: None for fit, _ in tested}
     best, of_best = min(tested, key=lambda pair: pair[0].fitness)
     if best.fitness == np.inf:
@@ -181,4 +180,5 @@ def _of_items(task: Task, folds: list[Fold], fits: list[Evaluation]) -> tuple[fl
     kept = [np.delete(np.arange(len(predicted)), fold.cells or []) for fold in folds]
     without = [task.fitness(predicted[cells], task.observed[cells]) for cells in kept]
     is_sum = task.fitness.is_likelihood or task.fitness.grows_with_cells
-    return float(task.score(predicted)), np.array(without) * len(folds) / (len(folds) - is_sum)
+    share = (len(folds) - 1) / len(folds) if is_sum else 1
+    return float(task.score(predicted)), np.array(without) / share

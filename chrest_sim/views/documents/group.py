@@ -6,17 +6,7 @@ from chrest_sim.core.names import listed
 from chrest_sim.studies.results.individual_fits import TABLE, IndividualFits
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.views.documents import search, verdict
-from chrest_sim.views.documents.blocks import (
-    ANSWER,
-    CAVEAT,
-    SUPPORT,
-    Block,
-    Heading,
-    Paragraph,
-    Priority,
-    Table,
-    paragraphs,
-)
+from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
 from chrest_sim.views.documents.wording import (
     estimate,
     fitness_name,
@@ -33,13 +23,14 @@ def document(found: IndividualFits) -> list[Block]:
     first, *others = found.first.tasks
     ranking = [each.theory for each in found.totals(first.name)]
     kind = "hierarchical estimates" if found.hierarchical else "estimates"
+    where = f"{found.folder / TABLE} has each person's, with 95% intervals."
     return [
-        *head_counts(found, first, ANSWER),
-        *paragraphs(caveats(found), CAVEAT),
-        *(block for task in others for block in head_counts(found, task, SUPPORT)),
+        *head_counts(found, first, Priority.ANSWER),
+        *paragraphs(caveats(found), Priority.CAVEAT),
+        *(block for task in others for block in head_counts(found, task, Priority.SUPPORT)),
         Heading(f"Typical {kind} on {first.name}: median (quartiles)"),
-        *paragraphs((_typical(found, first.name, name) for name in ranking), SUPPORT),
-        Paragraph(f"{found.folder / TABLE} has each person's, with 95% intervals.", CAVEAT),
+        *paragraphs((_typical(found, first.name, name) for name in ranking), Priority.SUPPORT),
+        Paragraph(where, Priority.CAVEAT),
         *participants(found),
         Heading(f"The search of study {found.study}"),
         f"Algorithm: {found.first.algorithm}",
@@ -83,7 +74,7 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
         columns["clearly"] = list(map(str, found.clear_wins(task.name).values()))
         note += " 'Clearly' counts those whose lead another session is unlikely to reverse."
     if selection:
-        columns["share of people"] = [f"{each:.0%}" for each in selection.frequency]
+        columns["share of\npeople"] = [f"{each:.0%}" for each in selection.frequency]
         columns["P(commonest)"] = list(map(_chance, selection.protected))
         note += (
             " The share is estimated for people like these. P(commonest) is the protected "
@@ -92,7 +83,15 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
     elif len(heads.won) > 1:
         note += " Only a likelihood can say how common a theory is."
     support = selection.frequency if selection else np.array(list(heads.led.values()))
-    rows = [[cells[n] for cells in columns.values()] for n in np.argsort(-support, stable=True)]
+    order = np.argsort(-support, stable=True)
+    if count > 1 and len(heads.won) > 1:
+        first = columns["theory"][order[0]]
+        columns[f"{verdict.judged(task)}\nabove the first"] = [
+            "" if theory == first else estimate(*found.difference(task.name, theory, first))
+            for theory in heads.won
+        ]
+        note += " The last column is summed over people, ± its standard error, paired over them."
+    rows = [[cells[n] for cells in columns.values()] for n in order]
     return [
         Heading(f"Which theory fits each person best on {task.name}, with seed {found.first.seed}"),
         Table(list(columns), rows, priority),
@@ -119,7 +118,8 @@ def in_words(found: IndividualFits, task: TaskResult) -> str:
         )
     if task.weighing and len(heads.won) > 1:
         clear = sum(found.clear_wins(task.name).values())
-        text += f" For {clear} people, the lead was beyond the sampling error of their responses."
+        people = "1 person" if clear == 1 else f"{clear} people"
+        text += f" For {people}, the lead was beyond the sampling error of their responses."
     if selection is None:
         return text
     best = max((each for each in found.group if each.task == task.name), key=lambda e: e.frequency)
