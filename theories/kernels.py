@@ -155,7 +155,8 @@ def _alcove(rows: Ints, form: tuple[float, ...], plan: Any, arrays: Any) -> None
 @called
 def _look(lanes: Lanes, nodes: Floats, widest: Floats, seen: Floats, r: float, q: float) -> None:
     """The common exponents have loops of their own, as one that may call pow cannot vectorise."""
-    rates, attention, weights, activity, outputs, _, _ = lanes
+    rates, attention, weights = lanes.rates, lanes.attention, lanes.weights
+    activity, outputs = lanes.activity, lanes.outputs
     for node in range(len(nodes)):
         for index in range(len(widest)):
             place, most = nodes[node, index], widest[index]
@@ -207,7 +208,8 @@ def _respond(lanes: Lanes, is_softmax: bool, chances: Floats) -> None:
 @called
 def _learn(lanes: Lanes, nodes: Floats, widest: Floats, seen: Floats, answers: Floats) -> None:
     """Turn the outputs into errors, change the weights, and sum each attribute's blame."""
-    rates, _, weights, activity, errors, steps, blame = lanes
+    rates, weights, activity = lanes.rates, lanes.weights, lanes.activity
+    errors, steps, blame = lanes.outputs, lanes.steps, lanes.spare
     for category in range(len(errors)):
         for lane in range(LANES):
             output, answer = errors[category, lane], answers[lane]
