@@ -171,7 +171,8 @@ class Shifting(SalienceModel):
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
         for _ in range(SHIFTS):
             self.find_slopes(person, seen, answer, person.as_catlearn)
-            self.shift(person, seen, self.shift_rate, LEAST_GAIN)
+            if not self.shift(person, seen, self.shift_rate, LEAST_GAIN):
+                break
         for place in range(person.live):
             shifted = person.gains[place] - person.first_gains[place]
             self.change_salience(person, seen, place, shifted)

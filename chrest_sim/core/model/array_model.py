@@ -121,7 +121,8 @@ def with_arrays(model: Model, design: Design, kind: type | None = None) -> Any:
 
 def seen_of(steps: type[Steps], model: Any, design: Design, number: int) -> dict[str, Any]:
     stimulus, usual = design.stimuli[number], dict[str, Any](number=number)
-    if design.attributes:
+    # CHREST reads neither of these, and without them one compilation serves more designs.
+    if design.attributes and issubclass(steps, ArrayModel):
         levels = [known[f] for known, f in zip(design.levels, stimulus.features, strict=True)]
         usual |= {"features": design.codes[number], "levels": np.array(levels)}
     return usual | steps.perceive(model, design, stimulus)
