@@ -270,7 +270,7 @@ def test_a_study_with_code_of_its_own_is_reported_without_running_it(text_only):
         tasks=five_four_tasks(five_four(blocks=1))[7:],
         algorithm=Ndsga(population=8, participants=2),
         generations=2,
-        fresh_participants=20,
+        fresh_participants=100,
     )
     during = During(1, lambda: report("five-four.sqlite").read_text("utf-8"))
     optimise(study, observer=during)
