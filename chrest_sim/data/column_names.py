@@ -1,7 +1,7 @@
 """The names of columns: patterns such as ``rt_{item}`` that match them, and what they suggest."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from chrest_sim.core.names import plain
 
@@ -57,11 +57,18 @@ def fields_in(name: str, pattern: str, numbered: Collection[str] = ()) -> dict[s
     return dict(zip(fields, match.groups(), strict=True)) if match else None
 
 
-def matched(names: Collection[str], wanted: Collection[str]) -> int:
-    """Count the wanted names and patterns that are among these."""
+def matches(rows: Iterable[Collection[str]], wanted: Collection[str]) -> list[int]:
+    """Count, in each row of names, the wanted names and patterns that it has."""
     patterns = [each for each in wanted if is_pattern(each) and WILD.sub("", each)]
-    fitting = sum(any(fields_in(name, each) for name in names) for each in patterns)
-    return fitting + len(set(map(plain, filter(None, names))) & set(map(plain, wanted)))
+    spellings, counts = set(map(plain, wanted)), []
+    for names in rows:
+        fitting = sum(any(fields_in(name, each) for name in names) for each in patterns)
+        counts.append(fitting + len(spellings.intersection(map(plain, filter(None, names)))))
+    return counts
+
+
+def matched(names: Collection[str], wanted: Collection[str]) -> int:
+    return matches([names], wanted)[0]
 
 
 def natural(name: str) -> list[str | int]:

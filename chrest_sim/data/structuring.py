@@ -65,7 +65,8 @@ def structured(value: Any, kind: Any, keys: Keys = ()) -> Any:
 
 
 def _object(entries: dict[str, Any], kind: Any, keys: Keys) -> Any:
-    names = [field.name for field in attrs.fields(kind) if field.metadata.get("is_key", True)]
+    fields = attrs.fields_dict(kind)
+    names = [name for name, field in fields.items() if field.metadata.get("is_key", True)]
     given = {}
     for key, value in entries.items():
         with located(*keys, key):
@@ -77,12 +78,11 @@ def _object(entries: dict[str, Any], kind: Any, keys: Keys) -> Any:
         given |= {"cells": cells, "values": list(cells.values())}
     if kind is TableSpec:
         given |= _named_lists(given, keys)
-    for name, field in attrs.fields_dict(kind).items():
-        if name in given:
-            given[name] = structured(given[name], field.type, (*keys, name))
-        elif field.default is attrs.NOTHING:
+    found = {k: structured(each, fields[k].type, (*keys, k)) for k, each in given.items()}
+    for name, field in fields.items():
+        if name not in found and field.default is attrs.NOTHING:
             raise InputError(f"{name!r} is missing. 'chrest-sim init' writes an example.")
-    return kind(**given)
+    return kind(**found)
 
 
 def _in_full(value: Any, kind: type) -> dict[str, Any]:

@@ -289,6 +289,10 @@ def test_blocks_count_from_0_or_1_under_any_name(form, first):
     assert human == {("all", "1"): 0.5, ("all", "2"): 0, ("all", "3"): 0}
 
 
+def test_a_replays_block_column_may_be_named_in_another_letter_case():
+    assert values(**BLOCKS | {"roles": {"block": "B"}}) == [1 / 6]
+
+
 def test_a_block_0_that_may_be_practice_is_asked_about():
     blocks, later = BLOCKS | {"b": each(0, 0, 1, 1, 2, 2)}, CURVE + "where = { b = [1, 2] }"
     with refused("first_block = 0"):

@@ -61,7 +61,7 @@ def draft_study(
 
 
 def _file(source: Evidence) -> Path:
-    return Path(source.table.files[0])
+    return Path(source.table.files.categories[0])
 
 
 def _sections(sources: list[Evidence]) -> list[DraftSection]:

@@ -16,7 +16,7 @@ import pandas as pd
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Bools
-from chrest_sim.data.column_names import matched
+from chrest_sim.data.column_names import matched, matches
 from chrest_sim.data.entries import RAGGED, Fault, RaggedLine, as_texts, categorised, text_of
 from chrest_sim.data.spec import Origin
 from chrest_sim.data.spelling import is_missing, is_number, number
@@ -42,11 +42,11 @@ class NoHeaderError(InputError):
 
 def header_row(rows: Rows, wanted: Collection[str]) -> int:
     """Where no row names anything wanted, take the first that is about as full as most."""
-    matches = [matched(row, wanted) for row in rows]
+    named = matches(rows, wanted)
     filled = [sum(map(bool, row)) for row in rows]
     usual = mode([count for count in reversed(filled) if count] or [0])
     full = [count >= max(0.6 * usual, min(2, usual)) for count in filled]
-    return max(range(len(rows)), key=lambda row: (matches[row], full[row]), default=0)
+    return max(range(len(rows)), key=lambda row: (named[row], full[row]), default=0)
 
 
 def first_data_row(rows: Rows, width: int) -> int:
@@ -93,7 +93,7 @@ def likeness(sheet: pd.DataFrame, origin: Origin, wanted: Collection[str]) -> tu
     if origin.columns:
         return int(sheet.shape[1] == len(origin.columns)), is_grid(sheet)
     rows = top_of(sheet) if is_grid(sheet) else [as_texts(sheet.columns)]
-    return max((matched(row, wanted) for row in rows), default=0), not is_grid(sheet)
+    return max(matches(rows, wanted), default=0), not is_grid(sheet)
 
 
 def part_of(sheet: pd.DataFrame, name: str, origin: Origin, wanted: Collection[str]) -> Part:
@@ -234,5 +234,9 @@ def stacked(parts: Sequence[Part]) -> pd.DataFrame:
     names, frames = zip(*parts, strict=True)
     spellings = {plain(column): column for each in reversed(frames) for column in each.columns}
     alike = [each.rename(columns=lambda column: spellings[plain(column)]) for each in frames]
-    rows = pd.concat(alike, keys=names)
-    return pd.DataFrame({name: categorised(values) for name, values in rows.items()}, rows.index)
+    rows = pd.concat(alike)
+    places, files = pd.factorize(pd.Index(names, dtype=object))
+    codes: Any = places.repeat(list(map(len, frames))), rows.index.to_numpy()
+    levels: Any = files, range(rows.index.max() + 1)
+    index = pd.MultiIndex(levels, codes, verify_integrity=False)
+    return pd.DataFrame({name: categorised(values) for name, values in rows.items()}, index)

@@ -123,7 +123,7 @@ def _parts(origin: Origin, name: str, folder: Path, sought: Sought) -> Iterator[
         with within(path):
             meant = origin.sheets_among(sheets)
         stack = origin.sheet and origin.sheet not in sheets and is_pattern(origin.sheet)
-        if not stack:
+        if len(meant) > 1 and not stack:
             likely = {sheet: likeness(sheets[sheet], origin, wanted) for sheet in meant}
             meant = {sheet: {} for sheet, each in likely.items() if each == max(likely.values())}
             if len(meant) > 1:

@@ -181,5 +181,5 @@ def _melted(table: DataTable, groups: dict[str, Sources], fields: Sequence[str])
     roles = {"stimulus" if plain(each) == "item" else plain(each): each for each in fields}
     unset = {k: each for k, each in roles.items() if k in _ROLES and not getattr(table.spec, k)}
     left_out = {why: count * len(keys) for why, count in table.left_out.items()}
-    spec = attrs.evolve(table.spec, **unset)
-    return DataTable(table.name, long, spec, (*table.spread, *spread), left_out)
+    longer = DataTable(table.name, long, table.spec, (*table.spread, *spread), left_out)
+    return longer.with_roles(**unset)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import cache, cached_property
-from typing import Any, NoReturn, Self, TypeAlias, TypeVar
+from typing import Any, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import attrs
 import numpy as np
@@ -180,7 +180,7 @@ class DataTable:
 
     def column(self, name: str) -> Column:
         """Its categories are the entries of the whole table, whichever rows are left."""
-        return pd.Categorical(self.frame[self.spelt(name)])
+        return cast("Column", self.frame[self.spelt(name)].array)
 
     def constant(self, text: str) -> Column:
         return coded(np.zeros(len(self), dtype=np.int8), [text])
