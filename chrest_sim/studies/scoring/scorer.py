@@ -28,6 +28,7 @@ from chrest_sim.studies.scoring.jobs import (
 )
 from chrest_sim.studies.scoring.simulation_plan import Detail, Evaluation, SimulationPlan
 from chrest_sim.studies.scoring.tallies import Tally
+from chrest_sim.tasks.task import Task
 
 # Plain Python is a thousand times slower than compiled code.
 SLOW_THEORY_SHARE = 20
@@ -101,11 +102,13 @@ class Scorer:
     def with_spaces(self, spaces: dict[str, Space]) -> "Scorer":
         """Return a scorer with the ranges that a search has come to, which shares these plans."""
         other = copy(self)
-        other.study, other.problem = (
-            self.study.with_spaces(spaces),
-            self.problem.with_spaces(spaces),
-        )
+        other.study = self.study.with_spaces(spaces)
+        other.problem = self.problem.with_spaces(spaces)
         return other
+
+    def on(self, *tasks: Task) -> "Scorer":
+        """Return a scorer of the same theories and ranges, for other tasks."""
+        return Scorer(self.study.with_data(tasks), self.executor)
 
     def is_deterministic(self, theory: type[Model]) -> bool:
         """Whether one participant stands for a whole cohort."""
