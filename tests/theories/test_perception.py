@@ -30,7 +30,7 @@ from chrest_sim import (
 from chrest_sim.core.draws import REPORTING_COHORT, SELECTION_COHORT, Purpose
 from chrest_sim.core.engine.choice_of_engine import run_cohort
 from chrest_sim.core.engine.cohort import run_plain
-from chrest_sim.core.experiment.boards import CHESS, Board, Viewing, fen_rows, recall_scores
+from chrest_sim.core.experiment.boards import CHESS, Board, Viewing, fen_rows
 from chrest_sim.core.experiment.drawn_stimuli import practice_draws
 from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
@@ -39,7 +39,7 @@ from chrest_sim.tasks.experiments.corpora import read_corpus
 from chrest_sim.testing.contract import seeded
 from chrest_sim.theories.chrest.compiled.growth import shuffled
 from chrest_sim.theories.chrest.graph import learning, viewing
-from chrest_sim.theories.chrest.graph.chunks import ChunkMemory, settings_of
+from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.eye import Eye, chess_moves
 from chrest_sim.theories.chrest.graph.learning import build_templates
 from chrest_sim.theories.chrest.graph.network import Network, as_text
@@ -85,16 +85,17 @@ def done(memory, step):
     elif step["do"] == "recognise":
         found["node"] = number(memory.recognise(tuple(step["pattern"].split())))
     elif step["do"] == "templates":
-        found["count"] = build_templates(memory)
+        build_templates(memory)
+        found["count"] = sum(bool(slots) for _, slots in memory.network.graph.nodes(data="slots"))
     elif step["do"] == "study":
         viewing.study(eye := LedEye(memory, step), len(eye.script))
     else:
         assert step["do"] == "recall"
-        recall = viewing.RecallProcess(eye := LedEye(memory, step))
-        recall.look(250 * len(eye.script))
-        scores = recall_scores(*map(CHESS.items_of, (eye.position, recall.rebuilt())))
+        eye = LedEye(memory, step)
+        recall = viewing.Recalled(eye, 250 * len(eye.script))
+        scores = recall.scores
         found = {
-            "recalled": CHESS.fen(recall.rebuilt()),
+            "recalled": recall.recalled,
             "filled": [as_text(memory.fillings(node)) for node in memory.held],
             "correct": round(scores["recall"] * len(eye.position) / 100),
             "missed": scores["omissions"],
@@ -106,7 +107,7 @@ def done(memory, step):
 
 def check_boards(case):
     model = Chrest(variant="java", **case["settings"])
-    memory = ChunkMemory(Network(), settings_of(model), CHESS)
+    memory = ChunkMemory(Network(), model, CHESS)
     for step in case["steps"]:
         expected = {k: step[k] for k in step.keys() - {"do", "pattern", "board", "fixations"}}
         assert expected.items() <= done(memory, step).items(), (case["name"], step)
@@ -186,7 +187,7 @@ MODELS = st.builds(
 
 
 def studied_on_the_graph(model, board, diagrams, seed, passes):
-    memory, draws = ChunkMemory(Network(), settings_of(model), board), Draws().at(seed)
+    memory, draws = ChunkMemory(Network(), model, board), Draws().at(seed)
     order = [n for each in range(passes) for n in shuffled(len(diagrams), draws, each)]
     for count, chosen in enumerate(order):
         shown = board.position(diagrams[chosen])
@@ -201,9 +202,9 @@ def learn_all(board, diagrams, model, seed=1):
 
 
 def assert_same_network(twin, memory):
-    assert rows_of(twin.tree) == rows_of(memory.network)
+    assert rows_of(twin) == rows_of(memory.network)
     assert nx.utils.graphs_equal(twin.graph, memory.network.graph)
-    tables = twin.tree.tables
+    tables = twin.tables
     assert tables.busy_until[0] == memory.busy_until
     assert tables.held[: len(memory.held)].tolist() == list(map(number, memory.held))
 
@@ -225,7 +226,7 @@ def test_the_tables_grow_the_graph_of_an_experienced_player():
 @seeded
 @given(st.lists(st.text("ab$c", min_size=1, max_size=9), min_size=1, max_size=25))
 def test_the_tables_grow_the_graph_from_strings(lines):
-    memory = ChunkMemory(Network(), settings_of(Chrest()), None)
+    memory = ChunkMemory(Network(), Chrest(), None)
     for line in lines * 3:
         learning.study_string(memory, tuple(line))
     twin = learn(lines * 3)
