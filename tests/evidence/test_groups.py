@@ -154,7 +154,7 @@ def test_a_mixed_group_from_its_table_to_its_report(run, visit, monkeypatch):
     assert alone.results == read_individuals("s-participants").results
     lines = run("optimise", "s.toml", "--each")[1].splitlines()
     clearly = str(alone.clear_wins("t")["context"])
-    assert len(lines) <= 40 and lines[3].split()[:6] == ["context", "9", "of", "12", clearly, "71%"]
+    assert len(lines) <= 40 and lines[4].split()[:6] == ["context", "9", "of", "12", clearly, "71%"]
     drawn = figure_data(plot_evidence("alone", "t", Figure().add_subplot()))
     assert drawn["log_evidence"].sum() == pytest.approx(-alone.comparison()["bic"].sum() / 2)
     page = visit(report("s-participants"))

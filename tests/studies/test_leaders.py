@@ -122,7 +122,7 @@ def test_a_lead_over_a_stalled_rival_is_not_called_a_tie():
     heads = group.head_count("counted", by_bic=True)
     assert (heads.tied, heads.unfinished, heads.undecided) == (0, {"1": "good"}, ("1",))
     _, table, note = head_counts(group, found.task("counted"), Priority.ANSWER)
-    assert (table.header[2], [row[2] for row in table.rows]) == ("ahead so far", ["1", "0"])
+    assert (table.header[2], [row[2] for row in table.rows]) == ("ahead\nso far", ["1", "0"])
     assert "tied" not in note.text + write_up(group)
     assert "good for 0 and bad for 0. Of the other people, good led for 1, but" in write_up(group)
 

@@ -68,7 +68,7 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
     note = f"'Best for' counts people by {'BIC' if selection else fitness_name(task)}"
     note += f", leaving out {heads.tied} all but tied." if heads.tied else "."
     if heads.unfinished:
-        columns["ahead so far"] = list(map(str, heads.ahead_so_far.values()))
+        columns["ahead\nso far"] = list(map(str, heads.ahead_so_far.values()))
         note += " 'Ahead so far' counts further people, for whom a rival's search is unfinished."
     if task.weighing and len(heads.won) > 1:
         columns["clearly"] = list(map(str, found.clear_wins(task.name).values()))
