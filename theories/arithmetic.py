@@ -49,7 +49,9 @@ def share_raised(share: float, power: float) -> float:
 
 
 def bounded(x: float) -> float:
-    return min(max(x, -LARGEST), LARGEST)
+    # In plain Python, min and max would take three times as long.
+    x = -LARGEST if x < -LARGEST else x
+    return LARGEST if x > LARGEST else x
 
 
 def dot(one: Floats, other: Floats) -> float:

@@ -145,7 +145,7 @@ class ChoicesAndTimes(Choices):
         return self.joint(responses, densities)[..., 0]
 
     def joint(self, responses: Responses, densities: Floats) -> Floats:
-        guess = responses.lapses[:, None, None, None, None] / responses.probabilities.shape[3]
+        guess = responses.models.lapses.reshape(-1, 1, 1, 1, 1) / responses.probabilities.shape[3]
         own = np.maximum(responses.probabilities[..., None] - guess, 0)
         return np.asarray(own * np.minimum(densities, GREATEST_DENSITY) + guess / self.longest_ms)
 

@@ -61,10 +61,6 @@ class Responses:
             self.models,
         )
 
-    @property
-    def lapses(self) -> Floats:
-        return self.models.lapses
-
     def time_densities(self, at_ms: Floats) -> Floats | None:
         """Take times as [time] or [trial, time], and add [category, time] to the usual axes.
 

@@ -175,30 +175,24 @@ class Condition:
     @cached_property
     def foreseen(self) -> Design:
         """The design as a participant gets it, which says what will be taught."""
-        design = self.design
-        items = [(i, i.kind or p.kind) for p in self.phases for i in p.distinct_items if i.answer]
-        named = {item.stimulus for item, kind in items if kind != "test"}
-        taught = filter(named.__contains__, design.positions)
-        answers = design.categories or dict.fromkeys(i.answer for i, _ in items if i.answer)
-        return design.foreseeing(
-            taught if design.taught is None else design.taught,
-            self.trials,
-            answers,
-            self._lessons(),
-        )
-
-    def _lessons(self) -> dict[tuple[str, Answer], float]:
-        found = defaultdict[tuple[str, Answer], float](float)
+        design, answers = self.design, dict[Answer, None]()
+        lessons = defaultdict[tuple[str, Answer], float](float)
         for phase in self.phases:
             times = Counter(map(id, phase.items))
             for item in phase.distinct_items:
+                if item.answer:
+                    answers[item.answer] = None
                 if item.answer and (item.kind or phase.kind) != "test":
-                    chances = dict[Answer, float](
-                        zip(self.design.categories, item.chances, strict=False)
-                    )
-                    for answer, chance in (chances or {item.answer: 1}).items():
-                        found[item.stimulus, answer] += phase.blocks * times[id(item)] * chance
-        return dict(found)
+                    drawn = design.categories if item.chances else [item.answer]
+                    for answer, chance in zip(drawn, item.chances or [1], strict=True):
+                        lessons[item.stimulus, answer] += phase.blocks * times[id(item)] * chance
+        named = {stimulus for stimulus, _ in lessons}
+        taught = design.taught
+        if taught is None:
+            taught = tuple(name for name in design.positions if name in named)
+        return design.foreseeing(
+            taught, self.trials, design.categories or tuple(answers), dict(lessons)
+        )
 
     def phase(self, name: str) -> Phase:
         for phase in self.phases:

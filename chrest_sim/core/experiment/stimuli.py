@@ -19,8 +19,9 @@ from chrest_sim.core.errors import (
     InputError,
     require_at_most,
     require_distinct,
+    within,
 )
-from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, SCORES, Viewing
+from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Viewing
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Floats, Ints, as_tuple
 
@@ -238,11 +239,6 @@ class Design:
         return bool(self.pools or self.viewing)
 
     @property
-    def scores(self) -> tuple[str, ...]:
-        """The quantities that the runner scores, whatever the theory."""
-        return SCORES if self.viewing else ()
-
-    @property
     def is_drawn(self) -> bool:
         return self.has_stand_ins or self.patterns is not None
 
@@ -271,22 +267,21 @@ class Design:
 
     def foreseeing(
         self,
-        taught: Iterable[str],
+        taught: tuple[str, ...],
         trials: int,
-        answers: Iterable[Answer],
+        answers: tuple[Answer, ...],
         lessons: Mapping[tuple[str, Answer], float],
     ) -> "Design":
         """Fill in what will happen. A replay has thousands of designs, so none is checked again."""
         filled = copy(self)
-        vars(filled).update(taught=tuple(taught), trials=trials, answers=tuple(answers))
-        vars(filled).update(lessons=lessons)
+        vars(filled).update(taught=taught, trials=trials, answers=answers, lessons=lessons)
         vars(filled).pop("exemplars", None)
         return filled
 
     def __deepcopy__(self, memo: object) -> "Design":
         return self
 
-    @property
+    @cached_property
     def outcomes(self) -> tuple[str, ...]:
         """What a response has probabilities of. A recall is right or wrong."""
         return {"choice": self.categories, "recall": ("correct", "wrong")}.get(self.response, ())
@@ -325,9 +320,16 @@ class Design:
 
     def encode(self, stimulus: Stimulus) -> tuple[float, ...]:
         """Return a stimulus as one :meth:`Attribute.code` per attribute."""
-        if stimulus.features not in self._encoded:
-            self._encoded[stimulus.features] = self._encode(stimulus)
-        return self._encoded[stimulus.features]
+        features = stimulus.features
+        if features not in self._encoded:
+            if len(features) != len(self.attributes):
+                raise InputError(
+                    f"Stimulus {stimulus.name!r} has {len(features)} features. "
+                    f"Give it {len(self.attributes)}, one per attribute."
+                )
+            with within(f"Stimulus {stimulus.name!r}"):
+                self._encoded[features] = tuple(map(Attribute.code, self.attributes, features))
+        return self._encoded[features]
 
     def decode(self, codes: Iterable[float | None]) -> tuple[Feature, ...]:
         """Undo :meth:`encode`, for people to read. None is an undecided attribute."""
@@ -339,17 +341,6 @@ class Design:
     @cached_property
     def _encoded(self) -> dict[tuple[Feature, ...], tuple[float, ...]]:
         return {}
-
-    def _encode(self, stimulus: Stimulus) -> tuple[float, ...]:
-        if len(stimulus.features) != len(self.attributes):
-            raise InputError(
-                f"Stimulus {stimulus.name!r} has {len(stimulus.features)} features. "
-                f"Give it {len(self.attributes)}, one per attribute."
-            )
-        try:
-            return tuple(map(Attribute.code, self.attributes, stimulus.features))
-        except InputError as error:
-            raise InputError(f"Stimulus {stimulus.name!r}: {error}") from None
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from copy import copy, deepcopy
+from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from traceback import extract_stack
@@ -24,12 +25,14 @@ from chrest_sim.core.model.participant import (
     State,
     as_table,
     from_data,
+    shares,
     to_data,
 )
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Json
 
-_NUMBERS = (bool | np.bool_, "False"), (Integral, "0"), (Real, "0.0")
+# A field can hold its own kind of number, and those before it.
+_NUMBERS = bool, int, float
 
 
 class Steps:
@@ -159,16 +162,20 @@ class Fields:
         old = vars(self)[name]
         if isinstance(old, np.ndarray) and value is not old:
             raise _slip(f"An array cannot be replaced. Write into it: {name}[:] = ...")
-        if type(value) is not type(old) and isinstance(old, Real | np.bool_):
-            had, has = (
-                next((n for n, (kind, _) in enumerate(_NUMBERS) if isinstance(each, kind)), -1)
-                for each in (old, value)
-            )
-            if not 0 <= has <= had:
-                cure = f"Start it as {_NUMBERS[has][1]}." if has > 0 else "Give it a number."
-                raise _slip(f"{name} cannot hold {value!r}. {cure}")
-            value = (bool, int, float)[had](value)
+        if type(value) is not type(old) and (room := _breadth(type(old))) is not None:
+            if (needed := _breadth(type(value))) is None:
+                raise _slip(f"{name} cannot hold {value!r}. Give it a number.")
+            if needed > room:
+                raise _slip(f"{name} cannot hold {value!r}. Start it as {_NUMBERS[needed]()}.")
+            value = _NUMBERS[room](value)
         vars(self)[name] = value
+
+
+@cache
+def _breadth(kind: type) -> int | None:
+    """Return a kind of number's place in ``_NUMBERS``."""
+    families = bool | np.bool_, Integral, Real
+    return next((place for place, each in enumerate(families) if issubclass(kind, each)), None)
 
 
 def _slip(message: str) -> InputError:
@@ -211,8 +218,8 @@ class ArrayParticipant(Participant):
         }
 
     def _enlarged(self, stimuli: Any, taught: Any, trials: int) -> Design:
-        design = attrs.evolve(self._planned, stimuli=stimuli)
-        return design.foreseeing(taught, trials, self._planned.answers, self._planned.lessons)
+        planned, design = self._planned, attrs.evolve(self._planned, stimuli=stimuli)
+        return design.foreseeing(tuple(taught), trials, planned.answers, planned.lessons)
 
     def meet(self, stimulus: Stimulus, *, is_lesson: bool) -> Any:
         """Make room for a stimulus, and return what is seen of it."""
@@ -245,14 +252,16 @@ class ArrayParticipant(Participant):
         strengths = said.strengths.tolist() if self.design.response == "choice" else []
         if min(strengths, default=0) < 0:
             raise InputError(f"{self.model!r} gave the strengths {strengths}. Give 0 or more.")
-        total, each_time = sum(strengths), not all(map(math.isnan, said.choice_ms))
-        if each_time and any(map(math.isnan, said.choice_ms)):
+        times = said.choice_ms.tolist()
+        missing = sum(map(math.isnan, times))
+        if 0 < missing < len(times):
             raise InputError(f"{self.model!r} gave only some of choice_ms. Give all or none.")
+        timing: dict[str, Any] = {"time_ms": said.time_ms} if missing else {"choice_ms": times}
         return Response(
-            probabilities=[each / total if total else 1 / len(strengths) for each in strengths],
+            probabilities=shares(strengths),
             outputs=() if math.isnan(said.outputs[0]) else said.outputs.tolist(),
             quantities={name: getattr(said, name) for name in self.model.quantities},
-            **{"choice_ms": said.choice_ms.tolist()} if each_time else {"time_ms": said.time_ms},
+            **timing,
         )
 
     @np.errstate(all="ignore")
@@ -305,7 +314,11 @@ class ArrayParticipant(Participant):
 
 
 def _copied(state: dict[str, Any]) -> dict[str, Any]:
-    return {
-        k: v.copy() if type(v) is np.ndarray else v if type(v) in (int, float) else deepcopy(v)
-        for k, v in state.items()
-    }
+    """Do what ``deepcopy`` does, in a fraction of its time."""
+    copies = state.copy()
+    for name, value in state.items():
+        if type(value) is np.ndarray:
+            copies[name] = value.copy()
+        elif type(value) not in _NUMBERS:
+            copies[name] = deepcopy(value)
+    return copies

@@ -68,13 +68,11 @@ class Response:
         if not lapse and not max(times or [self.time_ms]) > deadline_ms:
             return self
         chances = [(1 - lapse) * p + lapse / count for p in self.probabilities]
-        if times:
-            time_ms = cut_off(chances, times, deadline_ms)
-            return attrs.evolve(self, probabilities=chances, choice_ms=times, time_ms=time_ms)
-        if self.time_ms > deadline_ms:
+        if not times and self.time_ms > deadline_ms:
             guess = [1 / count for _ in chances]
             return Response(probabilities=guess, time_ms=deadline_ms, quantities=self.quantities)
-        return attrs.evolve(self, probabilities=chances)
+        time_ms = cut_off(chances, times, deadline_ms) if times else self.time_ms
+        return attrs.evolve(self, probabilities=chances, choice_ms=times, time_ms=time_ms)
 
     def squared_error(self, answer: Answer, design: Design) -> float:
         """Compare the outputs with the answer's target. Without any, use their expected value."""
@@ -85,6 +83,12 @@ class Response:
         ]
         target = patterns[design.categories.index(str(answer))]
         return sum((wanted - output) ** 2 for wanted, output in zip(target, outputs, strict=True))
+
+
+def shares(strengths: Sequence[float]) -> list[float]:
+    """Scale strengths to sum to 1. If all are 0, they become equal."""
+    total = sum(strengths)
+    return [each / total if total else 1 / len(strengths) for each in strengths]
 
 
 def cut_off(chances: Any, choice_ms: Any, deadline_ms: float) -> float:
@@ -185,17 +189,14 @@ def to_data(value: Any, name: str) -> Any:
         parts = sorted(value, key=str)
     elif isinstance(value, dict):
         parts = value.items()
-        details = [key for key, blank in _BLANKS.items() if blank is _blank_of(value)]
+        factory = getattr(value, "default_factory", None)
+        details = [key for key, blank in _BLANKS.items() if blank is factory]
     if kind not in _BUILDERS or (kind == "defaultdict" and not details):
         raise InputError(
             f"person.{name} holds a {kind}, which cannot be saved. "
             "Use numbers, text, stimuli, lists, tuples, sets, dicts or numpy arrays."
         )
     return [kind, [to_data(part, name) for part in parts], *details]
-
-
-def _blank_of(mapping: dict[Any, Any]) -> object:
-    return getattr(mapping, "default_factory", None)
 
 
 def from_data(data: Any) -> Any:

@@ -15,6 +15,7 @@ from chrest_sim.core.model.participant import (
     State,
     as_table,
     from_data,
+    shares,
     to_data,
 )
 from chrest_sim.core.model.theory import Model
@@ -80,13 +81,10 @@ class SimpleParticipant(Participant):
             return Response(items=tuple(map(str, reply or ())), time_ms=time_ms)
         if reply is None or (isinstance(reply, str) and reply in design.categories):
             return Response.naming(reply, design, time_ms)
-        strengths = self._strengths(reply, design.categories)
-        if not (total := sum(strengths)):
-            return Response.naming(None, design, time_ms)
-        return Response(probabilities=[each / total for each in strengths], time_ms=time_ms)
+        return Response(probabilities=shares(self._strengths(reply)), time_ms=time_ms)
 
-    def _strengths(self, reply: Any, categories: tuple[str, ...]) -> list[float]:
-        strengths = []
+    def _strengths(self, reply: Any) -> list[float]:
+        categories, strengths = self.person.design.categories, []
         if isinstance(reply, Mapping) and reply.keys() <= set(categories):
             strengths = [float(reply.get(category, 0)) for category in categories]
         elif isinstance(reply, list | tuple | np.ndarray):

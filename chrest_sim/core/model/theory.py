@@ -12,6 +12,7 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.boards import SCORES
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.parameters import Lapse, Parameter, Real, Weights
 from chrest_sim.core.model.participant import Participant
@@ -107,7 +108,7 @@ class Model(ABC, Displayable):
     @classmethod
     def quantities_in(cls, design: Design) -> tuple[str, ...]:
         """Name the theory's quantities, and before them any that the runner scores."""
-        return (*design.scores, *cls.quantities)
+        return (*SCORES, *cls.quantities) if design.viewing else cls.quantities
 
     @classmethod
     def quantity_for(cls, wanted: str) -> str:
