@@ -69,14 +69,12 @@ def test_the_same_seed_gives_the_same_export_on_two_workers_interrupted_and_exte
     assert query("a.sqlite", "SELECT generations FROM results") == [(5,), (24,)]
 
 
-@pytest.mark.slow
 def test_another_seed_gives_another_search(finished):
     optimise(STUDY, archive="a.sqlite", seed=2, generations=1)
     first = [read_evaluations(each)["chrest.sorting_ms"][0] for each in ("a.sqlite", finished[0])]
     assert first[0] != first[1]
 
 
-@pytest.mark.slow
 def test_a_generation_is_stored_whole_or_not_at_all(finished, monkeypatch):
     rows = Archive._rows
 
@@ -127,7 +125,6 @@ def test_a_different_run_is_refused(finished, copy, study, options, message):
     assert copy.read_bytes() == finished[0].read_bytes()
 
 
-@pytest.mark.slow
 def test_changed_packages_are_noticed(copy, monkeypatch):
     versions = optimisation.package_versions()
     monkeypatch.setattr(optimisation, "package_versions", lambda: {**versions, "numpy": "99"})
