@@ -27,23 +27,28 @@ def study_boards(
 ) -> None:
     """Study positions until there are so many nodes."""
     t, g = unowned((given, gaze))
-    fixated, to_learn = np.empty(len(g.cells), np.uint8), np.zeros(len(g.cells), np.uint8)
+    fixated, to_learn = np.zeros(len(g.cells), np.uint8), np.zeros(len(g.cells), np.uint8)
     for number in range(len(positions)):
         if t.used.nodes > nodes:
             return
         eye.lay_out(g, positions[number])
-        eye.begin(g)
-        fixated[:], draws = False, at(key, t.used.studied)
         t.used.studied += 1
-        while g.eye.fixations < STUDY_FIXATIONS:
-            fixated[g.eye.square] = to_learn[g.eye.square] = True
-            rule = eye.fixate(t, g, draws, False)
-            pauses = fixated[g.eye.square] or g.cells[g.eye.square] == NO_PIECE
-            if pauses or rule == eye.NEARBY_PIECE or g.eye.fixations == STUDY_FIXATIONS:
-                for square in range(len(to_learn)):
-                    to_learn[square] |= g.sees[g.eye.square, square]
-                tables.learn(t, m, eye.items_on(g, to_learn, 1))
-                to_learn[:] = False
+        _study(t, g, m, at(key, t.used.studied - 1), fixated, to_learn)
+
+
+@inlined
+def _study(t: Tables, g: Gaze, m: Parameters, draws: Any, fixated: Any, to_learn: Any) -> None:
+    eye.begin(g)
+    fixated[:] = False
+    for number in range(1, STUDY_FIXATIONS + 1):
+        fixated[g.eye.square] = to_learn[g.eye.square] = True
+        rule = eye.fixate(t, g, draws, False)
+        pauses = fixated[g.eye.square] or g.cells[g.eye.square] == NO_PIECE
+        if pauses or rule == eye.NEARBY_PIECE or number == STUDY_FIXATIONS:
+            for square in range(len(to_learn)):
+                to_learn[square] |= g.sees[g.eye.square, square]
+            tables.learn(t, m, eye.items_on(g, to_learn, 1))
+            to_learn[:] = False
 
 
 @inlined

@@ -195,4 +195,4 @@ def from_arrays(arrays: dict[str, Any], board: Board | None, kinds_of_item: int)
 @compiled
 def _join_all(t: Tables, pairs: Ints) -> None:
     for number in range(len(pairs)):
-        join(t, np.int64(pairs[number, 0]), np.int64(pairs[number, 1]))
+        join(t, pairs[number, 0], pairs[number, 1])

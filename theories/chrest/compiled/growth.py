@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import chain, count
+from itertools import accumulate, chain, count
 from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
@@ -102,7 +102,7 @@ def judge_strings(
 
 
 def as_strings(patterns: Sequence[Sequence[str]], number: Callable[[str], int]) -> Strings:
-    starts = np.cumsum([0, *map(len, patterns)])
+    starts = np.fromiter(accumulate(map(len, patterns), initial=0), np.int64)
     return np.fromiter(map(number, chain.from_iterable(patterns)), np.int32, starts[-1]), starts
 
 

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-import attrs
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import at
+from chrest_sim.core.compiler.records import unowned
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.theories.chrest.graph.parameters import LARGEST_STM, Parameters
 
@@ -69,7 +69,9 @@ def blank_tables(board: Board | None) -> Tables:
 
 def as_records(models: Iterable[Parameters]) -> Any:
     """Compiled code passes a record by its address, and reads it as it would the model."""
-    kinds = {each.name: each.type for each in attrs.fields(Parameters) if each.type in (int, float)}
+    kinds = {
+        name: kind for name, kind in Parameters.__annotations__.items() if kind in (int, float)
+    }
     kinds |= {"java": bool, "any_piece_first": bool}
     return np.array(list(map(attrgetter(*kinds), models)), list(kinds.items()))
 
@@ -101,7 +103,8 @@ def indexed(tables: Tables) -> Tables:
 
 
 @compiled
-def _attach_all(t: Tables) -> None:
+def _attach_all(tables: Tables) -> None:
+    t = unowned(tables)
     t.nodes[ROOT].newest_child = ROOT
     for node in range(1, t.used.nodes):
         _attach(t, node)
@@ -221,11 +224,12 @@ def join(t: Tables, one: int, other: int) -> None:
         if t.links[link].end == one:
             return
         link = t.links[link].older
-    for start, end in ((one, other), (other, one)):
-        t.links[t.used.links].end = end
-        t.links[t.used.links].older = t.nodes[start].newest_link
-        t.nodes[start].newest_link = t.used.links
+    for _ in range(2):
+        row = t.links[t.used.links]
+        row.end, row.older = other, t.nodes[one].newest_link
+        t.nodes[one].newest_link = t.used.links
         t.used.links += 1
+        one, other = other, one
 
 
 @inlined
@@ -281,7 +285,7 @@ def hold(t: Tables, m: Parameters, node: int) -> bool:
 @inlined
 def _enter(t: Tables, m: Parameters, node: int) -> int:
     if t.slots.size and t.used.held and are_similar(t, m, t.held[0], node):
-        join(t, np.int64(t.held[0]), node)
+        join(t, t.held[0], node)
     hold(t, m, node)
     return node
 

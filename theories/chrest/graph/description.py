@@ -96,7 +96,7 @@ def fixation_state(recall: Recalled, number: int) -> tuple[str, State]:
     boards = StateTable("The board, and the field of view", ("", "", ""), grid)
     when = f"fixation {number + 1} of {len(recall.fixations)}, until {in_seconds(fixation.end_ms)}"
     heading = f"{when}: {fixation.square} ({fixation.rule})"
-    return heading, (boards, _memory(recall.memory.network, fixation))
+    return heading, (boards, _memory(recall.network, fixation))
 
 
 def rebuilt_state(recall: Recalled) -> State:
@@ -110,4 +110,4 @@ def rebuilt_state(recall: Recalled) -> State:
 
     grid = _grid(recall.eye.board, lambda square: f" {position.get(square, EMPTY)} ", recalled)
     boards = StateTable("The position, and its recall: (wrong), - missed", ("", "", ""), grid)
-    return boards, *(_memory(recall.memory.network, last) for last in recall.fixations[-1:])
+    return boards, *(_memory(recall.network, last) for last in recall.fixations[-1:])

@@ -42,6 +42,8 @@ def chess_moves(position: Position, square: str) -> list[str]:
     for files, rows, reach, may_move, may_take in ways_of(piece, row):
         for step in range(1, reach + 1):
             target = CHESS.square_at(file + step * files, row + step * rows)
+            if target is None:
+                break
             if target in position:
                 if may_take and position[target].isupper() != piece.isupper():
                     found.add(target)

@@ -7,7 +7,7 @@ import attrs
 from chrest_sim.core.experiment.boards import recall_scores
 from chrest_sim.theories.chrest.graph.eye import Eye, Rule
 from chrest_sim.theories.chrest.graph.learning import learn
-from chrest_sim.theories.chrest.graph.network import Node, Pattern
+from chrest_sim.theories.chrest.graph.network import Node, Pattern, Tree
 
 STUDY_FIXATIONS = 20
 CHUNK_SIZES = ("largest_chunk", "mean_chunk")
@@ -44,6 +44,7 @@ class Recalled:
 
     def __init__(self, eye: Eye, time_ms: float) -> None:
         self.eye, self.memory, self.model = eye, eye.memory, eye.memory.model
+        self.network: Tree = self.memory.network
         self.memory.held, self.memory.noticed = [], {}
         self.time_ms = time_ms
         self.fixations: list[Fixation] = []
@@ -82,17 +83,17 @@ class Recalled:
             self.fixations.append(Fixation(end_ms, eye.square, rule, *state))
 
     def _chunk(self, node: Node) -> Pattern:
-        return self.memory.network.remembered(node) + self.memory.fillings(node)
+        return self.network.remembered(node) + self.memory.fillings(node)
 
     def _fill(self, node: Node, view: Pattern) -> None:
-        image, slots = self.memory.network.remembered(node), self.memory.network.slots(node)
+        image, slots = self.network.remembered(node), self.network.slots(node)
         noticed = self.memory.noticed.setdefault(node, set())
         noticed.update(item for item in view if item in image)
         if len(noticed.intersection(image)) >= self.model.core_items:
             noticed.update(item for item in view if item[0] in slots or item[1:] in slots)
 
     def _kept(self) -> set[str]:
-        return self._kept_singly.union(*map(self.memory.network.remembered, self._kept_nodes))
+        return self._kept_singly.union(*map(self.network.remembered, self._kept_nodes))
 
     def _keep_chunk(self) -> None:
         kept = self._kept()
@@ -101,7 +102,7 @@ class Recalled:
         self._kept_singly.update(self.memory.fillings(best))
 
     def _rebuild(self) -> dict[str, tuple[str, Node | None]]:
-        memory, network = self.memory, self.memory.network
+        memory, network = self.memory, self.network
         if self.model.java:
             return {item[1:]: (item[0], node) for node in memory.held for item in self._chunk(node)}
         richest_first = sorted(
