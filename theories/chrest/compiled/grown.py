@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled
+from chrest_sim.core.compiler.records import unowned
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.types import Ints
 from chrest_sim.theories.chrest.compiled.growth import as_strings, sort_strings
@@ -119,7 +120,7 @@ class GrownNetwork(Tree):
         while link:
             end, link = self.tables.links.item(link)
             found.append(end)
-        own = (pair[pair[0] == node] for pair in self.joined if node in pair)
+        own = (b if a == node else a for a, b in self.joined if node in (a, b))
         return [*found[::-1], *own]
 
     def join(self, node: Node, other: Node) -> None:
@@ -193,6 +194,7 @@ def from_arrays(arrays: dict[str, Any], board: Board | None, kinds_of_item: int)
 
 
 @compiled
-def _join_all(t: Tables, pairs: Ints) -> None:
+def _join_all(tables: Tables, pairs: Ints) -> None:
+    t = unowned(tables)
     for number in range(len(pairs)):
         join(t, pairs[number, 0], pairs[number, 1])
