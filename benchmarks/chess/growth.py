@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 
 from chrest_sim import Chrest, Draws, learn, load_network, save_network
 from chrest_sim.core.experiment.boards import CHESS
-from chrest_sim.tasks.experiments.corpora import read_corpus
+from chrest_sim.tasks.experiments.corpora import ENGINE_FILE, read_corpus
 from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.eye import Eye
 from chrest_sim.theories.chrest.graph.network import Network
@@ -39,7 +39,7 @@ def boards(folder):
     nodes, plain = timed(on_the_graph, read_corpus("engine-games").diagrams[::40])
     print(f"On the graph, {nodes:,} nodes: {plain:.1f} s")
     for variant, size in (("java", 100_000), ("default", 100_000), ("default", 300_000)):
-        network, seconds = timed(learn, "engine-games", Chrest(variant=variant), nodes=size)
+        network, seconds = timed(learn, ENGINE_FILE, Chrest(variant=variant), nodes=size)
         ratio = size / seconds / (nodes / plain)
         print(f"{variant}, {size:,} nodes, read and with templates: {seconds:.1f} s ({ratio:.0f}x)")
     print(f"At most {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")

@@ -27,7 +27,7 @@ from chrest_sim.tasks.experiments.java_files import KINDS
 Items = Literal["letters", "words"]
 Lines = list[tuple[int, str]]
 ENGINE_GAMES = "engine-games"
-_ENGINE_FILE = Path(__file__).with_name(f"{ENGINE_GAMES}.fen.xz")
+ENGINE_FILE = Path(__file__).with_name(f"{ENGINE_GAMES}.fen.xz")
 MOST_GAMES_NAMED = 20
 _PGN = re.compile(r'\[\w+\s+"|1\.\s*[a-hN]')
 _FEN = re.compile(r"[^\s/]+(/[^\s/]+){2}")
@@ -71,7 +71,7 @@ def read_corpus(
     if isinstance(source, str) and plain(source) == ENGINE_GAMES:
         if not (items or pieces or board) and move is None:
             return _engine_games()
-        source = _ENGINE_FILE
+        source = ENGINE_FILE
     path = Path(source).expanduser() if isinstance(source, str | Path) else None
     text = read_text(path) if path else "\n".join(map(str, source))  # type: ignore[arg-type]
     numbered = enumerate(normalize("NFC", text).split("\n"), start=1)
@@ -101,7 +101,7 @@ def read_corpus(
 
 @cache
 def _engine_games() -> Positions | Strings:
-    return read_corpus(_ENGINE_FILE)
+    return read_corpus(ENGINE_FILE)
 
 
 def _at_line(number: int, line: str, cause: str) -> InputError:
