@@ -190,11 +190,7 @@ class Task:
     def is_of_single_trials(self) -> bool:
         """Whether each value is of one trial of a replay."""
         by_trial = getattr(self.measure, "by", "") == "trial" and not self.pools
-        return self._is_replay and bool(self.human) and by_trial
-
-    @property
-    def _is_replay(self) -> bool:
-        return bool(self.experiment.conditions[0].participant)
+        return self.experiment.is_replay and bool(self.human) and by_trial
 
     @cached_property
     def trials_each(self) -> Floats:
@@ -235,7 +231,7 @@ class Task:
             return found
         if self.fitness.is_likelihood:
             return Sample(unit="responses", count=int(self.observed.sum()))
-        if self.participants and self.is_of_shares and not self._is_replay:
+        if self.participants and self.is_of_shares and not self.experiment.is_replay:
             found = self.sample_of_responses(self.participants * self.trials_each)
             return attrs.evolve(found, assumed=self.assumed) if found else None
         return None

@@ -128,7 +128,7 @@ def _is_cramped(surface: Surface, points: Floats) -> bool:
 def _cohort_size(scorer: Scorer, theory: str, sample: Sample, index: int) -> int:
     """Each emulated model meets ten times the participants that the data had, if it can."""
     task = scorer.study.tasks[index]
-    if task.experiment.conditions[0].participant:
+    if task.experiment.is_replay:
         return 0
     each = len(task.layout.conditions) if sample.unit == "people" else len(set(task.groups))
     return min(10 * sample.count // each, scorer.fresh_participants(theory) // 40)

@@ -37,7 +37,7 @@ class DataMaker:
         self._scorers = [scorer.on(task) for task in self._tasks]
         if names := [task.measure.name for task in self._tasks if task.measure.reads_distribution]:
             raise InputError(f"Data cannot be simulated for {names[0]}. Leave out that task.")
-        if participants and all(map(_is_replay, self._tasks)):
+        if participants and all(task.experiment.is_replay for task in self._tasks):
             raise InputError("A replay has its own size. Leave out participants, or use plan.")
 
     def sizes(self) -> dict[str, str]:
@@ -45,9 +45,9 @@ class DataMaker:
 
     def _size(self, task: Task) -> tuple[int, str]:
         """Return the participants, or 0 if responses are drawn singly, and the size in words."""
-        if task.fitness.is_likelihood and (_is_replay(task) or not self._participants):
+        if task.fitness.is_likelihood and (task.experiment.is_replay or not self._participants):
             return 0, f"{task.observed.sum():,.0f} responses"
-        if _is_replay(task):
+        if task.experiment.is_replay:
             return 1, "each participant's own trials"
         known = self._participants or task.participants
         size = known or ASSUMED_PARTICIPANTS
@@ -79,10 +79,6 @@ class DataMaker:
             pairs = zip(task.human, values.tolist(), strict=True)
             made.append(attrs.evolve(task, human={k: v for k, v in pairs if np.isfinite(v)}))
         return made
-
-
-def _is_replay(task: Task) -> bool:
-    return any(condition.participant for condition in task.experiment.conditions)
 
 
 def with_every_category(task: Task) -> Task:
