@@ -49,9 +49,7 @@ def share_raised(share: float, power: float) -> float:
 
 
 def bounded(x: float) -> float:
-    # In plain Python, min and max would take three times as long.
-    x = -LARGEST if x < -LARGEST else x
-    return LARGEST if x > LARGEST else x
+    return min(max(x, -LARGEST), LARGEST)
 
 
 def dot(one: Floats, other: Floats) -> float:
