@@ -4,8 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from copy import copy, deepcopy
-from functools import cache
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from traceback import extract_stack
 from types import SimpleNamespace
@@ -33,6 +32,7 @@ from chrest_sim.core.types import Json
 
 # A field can hold its own kind of number, and those before it.
 _NUMBERS = bool, int, float
+_ALIKE = (bool, np.bool_), (int, np.integer), (float, Real)
 
 
 class Steps:
@@ -162,8 +162,8 @@ class Fields:
         old = vars(self)[name]
         if isinstance(old, np.ndarray) and value is not old:
             raise _slip(f"An array cannot be replaced. Write into it: {name}[:] = ...")
-        if type(value) is not type(old) and (room := _breadth(type(old))) is not None:
-            if (needed := _breadth(type(value))) is None:
+        if type(value) is not type(old) and (room := _breadth(old)) is not None:
+            if (needed := _breadth(value)) is None:
                 raise _slip(f"{name} cannot hold {value!r}. Give it a number.")
             if needed > room:
                 raise _slip(f"{name} cannot hold {value!r}. Start it as {_NUMBERS[needed]()}.")
@@ -171,11 +171,9 @@ class Fields:
         vars(self)[name] = value
 
 
-@cache
-def _breadth(kind: type) -> int | None:
-    """Return a kind of number's place in ``_NUMBERS``."""
-    families = bool | np.bool_, Integral, Real
-    return next((place for place, each in enumerate(families) if issubclass(kind, each)), None)
+def _breadth(value: object) -> int | None:
+    """Return the place of a number's kind in ``_NUMBERS``."""
+    return next((n for n, kinds in enumerate(_ALIKE) if isinstance(value, kinds)), None)
 
 
 def _slip(message: str) -> InputError:
