@@ -13,6 +13,7 @@ import chrest_sim
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|console|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SLOW = {"comparisons.md": pytest.mark.slow}
 
 
 # Each command in the manual says what the entry for its longest beginning here holds.
@@ -58,14 +59,27 @@ def check_command(run, words):
         assert Path(words[words.index("-o") + 1]).stat().st_size > 0
 
 
-def case(page):
-    marks = [pytest.mark.slow] if page.name == "comparisons.md" else []
-    return pytest.param(page, id=page.name, marks=marks)
+def pages(*, reading_the_default_run):
+    texts = {page: page.read_text("utf-8") for page in PAGES}
+    return [
+        pytest.param(page, id=page.name, marks=SLOW.get(page.name, ()))
+        for page, text in texts.items()
+        if BLOCK.search(text) and ("five-four.sqlite" in text) == reading_the_default_run
+    ]
 
 
-@pytest.mark.parametrize("page", [case(p) for p in PAGES if BLOCK.search(p.read_text("utf-8"))])
-def test_a_pages_examples_run(page, default_run, run, capsys):
+@pytest.mark.parametrize("page", pages(reading_the_default_run=True))
+def test_examples_run_on_the_default_archive(page, default_run, run, capsys):
     shutil.copy(default_run, "five-four.sqlite")
+    check_page(page, run, capsys)
+
+
+@pytest.mark.parametrize("page", pages(reading_the_default_run=False))
+def test_examples_run(page, run, capsys):
+    check_page(page, run, capsys)
+
+
+def check_page(page, run, capsys):
     names, text = {"__name__": "__main__"}, page.read_text("utf-8")
     if "simulate_trials.py" in text:
         runpy.run_path(str(ROOT / "examples" / "simulate_trials.py"))

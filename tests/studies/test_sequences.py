@@ -26,7 +26,6 @@ from chrest_sim import (
     load_study,
     real,
     theory,
-    trial_table,
 )
 from chrest_sim.core.engine.particle_filter import follow_compiled, follow_plain
 from chrest_sim.core.engine.trial_loop import resample
@@ -152,8 +151,9 @@ def task_of(experiment, said, count=1):
 def test_chrests_likelihood_is_the_mean_over_participants_of_the_product_over_trials():
     model = Chrest(learning_probability=0.6, order_variability=0.5, lapse=0.2)
     experiment, said = one_person(model, 24)
-    table = trial_table(model, experiment, participants=1_500)
-    own = np.where(np.tile(said, 1_500) == "A", table["p(A)"], table["p(B)"]).reshape(1_500, -1)
+    runs = (Run(model, experiment, participant=number) for number in range(1_500))
+    chances = np.array([[trial.response.probabilities for trial in run] for run in runs])
+    own = np.where(np.array(said) == "A", chances[..., 0], chances[..., 1])
     products = own.prod(axis=1)
     fit = evaluate(model, Study("s", [Chrest], [task_of(experiment, said)]))["t"]
     error = products.std() / products.mean() / 1_500**0.5

@@ -3,6 +3,7 @@
 import json
 import platform
 import sys
+from functools import cache
 from importlib.metadata import version
 from itertools import zip_longest
 from typing import Any
@@ -34,6 +35,7 @@ MOST_PLOTTED = 400
 _PACKAGES = ("chrest-sim", "numpy", "numba", "networkx", "moocore", "scipy")
 
 
+@cache
 def package_versions() -> dict[str, str]:
     """Return the versions of all that a search's numbers depend on."""
     return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
