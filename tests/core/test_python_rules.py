@@ -332,8 +332,15 @@ def odd(n):
 """
 
 
-def test_helpers_may_call_each_other_in_a_circle_and_print(capsys):
-    kind = made("w[0, 0] += 0.1 * even(seen.number)\nprint('learnt', answer)", CIRCLE)
+def test_helpers_that_call_each_other_in_a_circle_run_as_plain_python():
+    """Compiled, they would crash in the next process, which loads them from the cache."""
+    kind = made("w[0, 0] += 0.1 * even(seen.number)", CIRCLE)
+    assert "this recursion is not compiled" in obstacle(kind, Plan(SHORT, ["test"]))
+
+
+def test_a_helper_may_call_itself_and_a_step_may_print(capsys):
+    itself = CIRCLE.replace("return odd(", "return 1 - even(")
+    kind = made("w[0, 0] += 0.1 * even(seen.number)\nprint('learnt', answer)", itself)
     found, plain = by_each_engine([kind()], SHORT, 1, [run_compiled, run_plain])
     np.testing.assert_allclose(found.probabilities, plain.probabilities)
     assert capsys.readouterr().out.count("learnt") == 2 * 18

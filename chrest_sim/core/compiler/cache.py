@@ -13,6 +13,7 @@ import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.errors import UnsupportedError
 from numba.extending import register_jitable
 
 from chrest_sim.core.compiler.digest import code_digest
@@ -30,10 +31,9 @@ class _Unfinished(JITCodeLibrary):  # type: ignore[misc]
 
     def _optimize_final_module(self) -> None:
         module = self._final_module
-        # Functions that call each other in a circle find each other by their addresses.
+        # Such functions find each other by addresses, which crash once they come from the cache.
         if any(each.name.startswith(".numba.unresolved") for each in module.global_variables):
-            super()._optimize_final_module()
-            return
+            raise UnsupportedError("Refused: this recursion is not compiled; write a loop")
         self._shared_module = module.clone()
         for own, linked in zip(module.functions, self._shared_module.functions, strict=True):
             if not own.is_declaration and own.linkage.name != "internal":
