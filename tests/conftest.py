@@ -18,7 +18,7 @@ SHARED = Path(os.environ.get("CHREST_SIM_SHARED", Path(__file__).parents[2] / "s
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep tests that share a search in one process, so that it is run once.
+    """Keep tests that share a search or a browser in one process, so that it is started once.
 
     They come first, beside those that compile the theories which that search does not, so that
     the two processes seldom compile the same thing.
@@ -26,8 +26,8 @@ def pytest_collection_modifyitems(items):
     early = ["default_run", "test_contract", "test_catlearn", "test_python_rules"]
     groups = {}
     for item in items:
-        group = "default_run" if "first_command" in item.fixturenames else item.path.stem
-        groups[item] = "test_perception" if group in ("test_networks", "test_explorer") else group
+        shares = {"first_command", "browser"}.intersection(item.fixturenames)
+        groups[item] = "default_run" if shares else item.path.stem
         item.add_marker(pytest.mark.xdist_group(groups[item]))
     items.sort(key=lambda item: [groups[item] != each for each in early])
 
@@ -94,6 +94,13 @@ def run(monkeypatch, capsys):
         return (stop.value.code, *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def text_only(monkeypatch):
+    """A report's figures are plotted, but not laid out or rendered, which is slow."""
+    monkeypatch.setattr("matplotlib.layout_engine.TightLayoutEngine.execute", lambda *_: None)
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
 @pytest.fixture(scope="session")

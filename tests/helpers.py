@@ -8,7 +8,9 @@ from pathlib import Path
 import attrs
 
 from chrest_sim import (
+    SSE,
     Attribute,
+    ChoiceProportion,
     Chrest,
     Condition,
     Design,
@@ -23,6 +25,7 @@ from chrest_sim import (
     Run,
     StateTable,
     Stimulus,
+    Task,
     choice,
     export,
     integer,
@@ -126,6 +129,12 @@ def small_study(**changes):
         "fresh_participants": 200,
     }
     return attrs.evolve(find_study("five-four"), **{**small, **changes})
+
+
+def tiny_task():
+    """Four trials, for theories in plain Python."""
+    experiment = taught(binary_design("00", "11"), [("00", "A"), ("11", "B")])
+    return Task("t", experiment, ChoiceProportion("test", "A"), {"00": 0.9, "11": 0.2}, SSE())
 
 
 def exported(archive, **options):

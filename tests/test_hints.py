@@ -5,8 +5,6 @@ import shlex
 from pathlib import Path
 
 import pytest
-from matplotlib.figure import Figure
-from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim import Context, trial_table
 from chrest_sim.optimiser.evolution.driver import Driver
@@ -71,7 +69,7 @@ def hints(run):
 
 
 @pytest.fixture
-def shown(run, monkeypatch):
+def shown(run, monkeypatch, text_only):
     """Runs a command that must neither search nor change an archive, and gives its output."""
 
     def refuse(*_):
@@ -85,9 +83,6 @@ def shown(run, monkeypatch):
         with monkeypatch.context() as patch:
             for owner, name in ((Driver, "run"), (Refitter, "refit"), (DesignJudge, "scores")):
                 patch.setattr(owner, name, refuse)
-            # A report's figures are plotted, but laying them out and rendering them is slow.
-            patch.setattr(TightLayoutEngine, "execute", lambda *_: None)
-            patch.setattr(Figure, "savefig", lambda *_, **__: None)
             status, out, err = run(*words)
         assert status == 0, err
         assert archives() == before

@@ -59,7 +59,7 @@ def test_its_study_file_extends_it_within_its_own_ranges():
         optimise("study.toml", archive="archive.sqlite")
 
 
-def test_its_cross_validation_is_shown_as_unsound_and_redone_when_asked_for(run):
+def test_its_cross_validation_is_shown_as_unsound_and_redone_when_asked_for(run, text_only):
     assert "cross-validation is unsound" in report("archive.sqlite").read_text("utf-8")
     words = ["optimise", "study.toml", "--archive", "archive.sqlite", "--details"]
     assert "unsound" in run(*words)[1]

@@ -80,7 +80,7 @@ def test_the_best_fifth_survive_with_the_mean_of_their_generations():
     np.testing.assert_allclose(oldest.fitness[:, 0] - 100 * oldest.points[:, 0], 30)
 
 
-def test_it_resumes_exactly_and_reports_but_cannot_be_extended():
+def test_it_resumes_exactly_and_reports_but_cannot_be_extended(text_only):
     study = small_study(theories=[Context, Chrest], algorithm=MendelDp(), generations=None)
     small = {"study": study, "tasks": ["aad-time"]}
     results = optimise(archive="whole.sqlite", **small)

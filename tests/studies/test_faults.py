@@ -24,6 +24,7 @@ from helpers import (
     exported,
     printed,
     small_study,
+    tiny_task,
 )
 
 from chrest_sim import (
@@ -159,15 +160,14 @@ class FragileParticipant(RoteParticipant):
         return spoilt if self.model.pace == "slow" else response
 
 
-def small(rival, **more):
+def small(rival):
     search = Ndsga(population=10, participants=2, refine=False)
     return small_study(
         theories=[rival],
+        tasks=[tiny_task()],
         algorithm=search,
         generations=4,
         fresh_participants=100,
-        tasks=five_four_tasks(five_four(blocks=1))[4:5],
-        **more,
     )
 
 
@@ -307,7 +307,7 @@ def test_a_stopped_run_with_own_code_shows_its_fits_and_ends_as_an_unbroken_one(
         if standing.generation == 2:
             raise KeyboardInterrupt
 
-    Path("s.toml").write_text(OWN_STUDY.replace("generations = 1", "generations = 4"))
+    Path("s.toml").write_text(OWN_STUDY.replace("generations = 1", "generations = 3"))
     write_theory()
     with monkeypatch.context() as patch:
         patch.setattr("chrest_sim.views.terminal.progress.Display.advanced", advanced)

@@ -110,7 +110,7 @@ def test_the_refusal_comes_before_the_work(run, words, theirs):
     assert (status, theirs in told, set(Path().iterdir())) == (2, True, before)
 
 
-def test_whatever_reads_an_archive_says_that_its_data_have_changed(run):
+def test_whatever_reads_an_archive_says_that_its_data_have_changed(run, text_only):
     assert "data-1.csv" in report("s.sqlite").read_text("utf-8")
     Path("data-1.csv").write_text(DATA.replace("0.9", "0.8"))
     for read in (read_results, read_evaluations, read_record, lambda a: fitted_model(a, "context")):

@@ -142,7 +142,7 @@ def test_the_default_study_claims_no_sample(default_run):
     assert not any(model.intervals for model in results.models)
 
 
-def test_an_assumed_sample_is_called_so_wherever_it_counts(run):
+def test_an_assumed_sample_is_called_so_wherever_it_counts(run, text_only):
     Path("s.toml").write_text(ASSUMED)
     for more in ([], ["--details"]):
         assert "an assumed 160 responses" in " ".join(run("optimise", "s.toml", *more)[1].split())

@@ -89,7 +89,7 @@ def test_a_likelihood_is_the_sum_of_count_times_log_probability():
     assert evaluate(Context(sensitivity=2), out_of)["counts"].fitness == pytest.approx(loss)
 
 
-def test_a_parameter_per_condition_is_fitted_counted_and_usable(run):
+def test_a_parameter_per_condition_is_fitted_counted_and_usable(run, text_only):
     results = optimise(written())
     (entry,) = results.entries()
     # In the hard condition P(A | s1) = 1 / (1 + exp(-c / 2)) can be exactly 0.6.

@@ -72,13 +72,13 @@ def test_everyday_values_survive_saving():
         to_data([lambda: 0], "rule")
 
 
-def test_a_file_named_in_a_study_is_fitted_reported_and_stepped(run):
+def test_a_file_named_in_a_study_is_fitted_reported_and_stepped(run, text_only):
     Path("mine").mkdir()
     Path("mine/one_rule.py").write_text(ONE_RULE)
     run("init", "mine/study.toml")
     text = Path("mine/study.toml").read_text().split("[theories.context]")[0]
     search = "[search]\ngenerations = 2\npopulation = 3\nparticipants = 4\nfresh_participants = 100"
-    text = text.replace("blocks = 16", "blocks = 2")
+    text = text.replace("blocks = 16", "blocks = 1")
     Path("mine/study.toml").write_text(f'{text}[theories.rule]\ntheory = "one_rule.py"\n{search}')
     assert "plain Python" in " ".join(run("check", "mine/study.toml")[1].split())
     results = optimise("mine/study.toml", workers=2)

@@ -8,9 +8,8 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import AWKWARD, Rote, awkward_experiment, small_study
+from helpers import AWKWARD, Rote, awkward_experiment, small_study, tiny_task
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import TightLayoutEngine
 
 from chrest_sim import (
     AAD,
@@ -49,13 +48,6 @@ from chrest_sim.views.documents.wording import estimate
 @pytest.fixture(scope="module")
 def record(default_run):
     return read_record(default_run)
-
-
-@pytest.fixture
-def text_only(monkeypatch):
-    """A report's figures are plotted, but not laid out or rendered, which is slow."""
-    monkeypatch.setattr(TightLayoutEngine, "execute", lambda *_: None)
-    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
 
 
 def drawn(plot, *arguments):
@@ -267,7 +259,7 @@ def test_a_run_in_progress_reports_the_fits_that_it_would_if_it_ended_there(text
 def test_a_study_with_code_of_its_own_is_reported_without_running_it(text_only):
     study = small_study(
         theories=[Rote],
-        tasks=five_four_tasks(five_four(blocks=1))[7:],
+        tasks=[tiny_task()],
         algorithm=Ndsga(population=8, participants=2),
         generations=2,
         fresh_participants=100,
