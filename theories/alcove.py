@@ -18,7 +18,6 @@ from chrest_sim.core.model.parameters import (
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import Sizes
 from chrest_sim.core.model.theory import Engine, theory
-from chrest_sim.core.references import KRUSCHKE_1992, NOSOFSKY_1994
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import bounded, decay, dot, normalise, raised, softmax
 from chrest_sim.theories.input_units import exemplar_table, exemplar_weights
@@ -40,7 +39,13 @@ class Alcove(ArrayModel):
     """
 
     deterministic = True
-    references = (KRUSCHKE_1992, NOSOFSKY_1994)
+    references = (
+        "Kruschke, J. K. (1992). ALCOVE: An exemplar-based connectionist model of category "
+        "learning. Psychological Review, 99, 22-44.",
+        "Nosofsky, R. M., Gluck, M. A., Palmeri, T. J., McKinley, S. C. & Glauthier, P. (1994). "
+        "Comparing models of rule-based classification learning: A replication and extension of "
+        "Shepard, Hovland, and Jenkins (1961). Memory & Cognition, 22, 352-369.",
+    )
     only_with = {
         "choice_scale": ("choice_rule", "softmax"),
         "background_noise": ("choice_rule", "background_noise"),

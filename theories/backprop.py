@@ -21,7 +21,6 @@ from chrest_sim.core.model.parameters import (
 )
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import MCCLELLAND_RUMELHART_1988
 from chrest_sim.theories.arithmetic import dot, logistic, softmax
 from chrest_sim.theories.input_units import input_names, inputs
 
@@ -60,7 +59,10 @@ class Backprop(ArrayModel):
     proportion to the likelihood of its target, given the outputs, is this project's choice.
     """
 
-    references = (MCCLELLAND_RUMELHART_1988,)
+    references = (
+        "McClelland, J. L. & Rumelhart, D. E. (1988). Explorations in Parallel Distributed "
+        "Processing: A Handbook of Models, Programs, and Exercises. Cambridge, MA: MIT Press.",
+    )
     responding_leaves_no_trace = True
 
     learning_rate: float = real(

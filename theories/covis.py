@@ -20,7 +20,6 @@ from chrest_sim.core.model.parameters import (
 )
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import ASHBY_2011
 from chrest_sim.theories.arithmetic import bounded, dot, in_proportion, raised
 from chrest_sim.theories.input_units import (
     all_inputs,
@@ -52,7 +51,10 @@ class Covis(ArrayModel):
     Each learns from whether its own answer was right. ``by_rule`` is 1 where the rule answers.
     """
 
-    references = (ASHBY_2011,)
+    references = (
+        "Ashby, F. G., Paul, E. J. & Maddox, W. T. (2011). COVIS. In E. M. Pothos & A. J. Wills "
+        "(Eds.), Formal Approaches in Categorization (pp. 65-87). Cambridge University Press.",
+    )
     quantities = ("by_rule",)
 
     salience: Any = attribute_amounts(

@@ -13,7 +13,6 @@ from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import choice, integer, lapse_rate, real, response_time
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import KURTZ_2007
 from chrest_sim.theories.arithmetic import bounded, dot, logistic, normalise, softmax
 from chrest_sim.theories.input_units import all_inputs, input_names, owners, within_range
 
@@ -28,7 +27,10 @@ class Diva(ArrayModel):
     A unit's first weight is its bias.
     """
 
-    references = (KURTZ_2007,)
+    references = (
+        "Kurtz, K. J. (2007). The divergent autoencoder (DIVA) model of category learning. "
+        "Psychonomic Bulletin & Review, 14, 560-576.",
+    )
     responding_leaves_no_trace = True
     only_with = {"choice_scale": ("variant", "catlearn")}
 

@@ -11,7 +11,6 @@ from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import lapse_rate, real, response_time
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import ANDERSON_1991
 from chrest_sim.theories.arithmetic import highest, share_raised
 
 TIED = 1 + 1e-12
@@ -31,7 +30,10 @@ class Rational(ArrayModel):
     """
 
     deterministic = True
-    references = (ANDERSON_1991,)
+    references = (
+        "Anderson, J. R. (1991). The adaptive nature of human categorization. Psychological "
+        "Review, 98, 409-429.",
+    )
     counted_by = dict.fromkeys(("tallies", "labels"), "clusters")
 
     coupling: float = real(

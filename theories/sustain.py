@@ -18,7 +18,6 @@ from chrest_sim.core.model.parameters import (
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import per_difference
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import LOVE_2004
 from chrest_sim.theories.arithmetic import highest, share_raised, softmax
 from chrest_sim.theories.input_units import input_names, inputs, owners
 
@@ -37,7 +36,10 @@ class Sustain(ArrayModel):
     """
 
     deterministic = True
-    references = (LOVE_2004,)
+    references = (
+        "Love, B. C., Medin, D. L. & Gureckis, T. M. (2004). SUSTAIN: A network model of category "
+        "learning. Psychological Review, 111, 309-332.",
+    )
     counted_by = dict.fromkeys(("positions", "weights", "made_for"), "clusters")
 
     attentional_focus: float = real(

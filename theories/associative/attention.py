@@ -12,11 +12,15 @@ from chrest_sim.core.model.parameters import choice, integer, real
 from chrest_sim.core.model.participant import State
 from chrest_sim.core.model.sizes import per_difference
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import KRUSCHKE_2001, PASKEWITZ_JONES_2020
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import LARGEST, bounded, distance, dot, highest, share_raised
 from chrest_sim.theories.associative.cues import CueModel, attention_rate, first_salience
 from chrest_sim.theories.input_units import exemplar_positions
+
+PASKEWITZ_JONES_2020 = (
+    "Paskewitz, S. & Jones, M. (2020). Dissecting EXIT. Journal of Mathematical Psychology, 97, "
+    "102371."
+)
 
 SHIFTS = 10
 LARGEST_EXPONENT = math.log(LARGEST)
@@ -187,7 +191,11 @@ class Exit(AttentionModel):
     """
 
     deterministic = True
-    references = (KRUSCHKE_2001,)
+    references = (
+        "Kruschke, J. K. (2001). The inverse base-rate effect is not explained by eliminative "
+        "inference. Journal of Experimental Psychology: Learning, Memory, and Cognition, 27, "
+        "1385-1400.",
+    )
 
     specificity: float = real(
         2.0, valid=(0, 1e6), search=(0, 10), doc="How narrow an exemplar is.", scale=per_difference

@@ -14,7 +14,6 @@ from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import integer, lapse_rate, real, response_time
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import GLUCK_BOWER_1988
 from chrest_sim.theories.arithmetic import softmax
 from chrest_sim.theories.associative.cues import delta_rule, per_squared_cue, sum_cues
 
@@ -29,7 +28,10 @@ class ConfiguralCue(ArrayModel):
     """
 
     deterministic = True
-    references = (GLUCK_BOWER_1988,)
+    references = (
+        "Gluck, M. A. & Bower, G. H. (1988). Evaluating an adaptive network model of human "
+        "learning. Journal of Memory and Language, 27, 166-195.",
+    )
 
     learning_rate: float = real(
         0.02, valid=(0, 10), search=(0, 0.3), doc="Size of a step.", scale=per_squared_cue

@@ -12,7 +12,6 @@ from chrest_sim.core.model.parameters import attribute_amounts, lapse_rate, real
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import Sizes
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import BUSH_MOSTELLER_1951, MACKINTOSH_1975, RESCORLA_WAGNER_1972
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import bounded, softmax
 from chrest_sim.theories.input_units import has_named_values, input_names, inputs, owners
@@ -114,7 +113,11 @@ class RescorlaWagner(CueModel):
     """Cues share one error, and so compete: Δw = λ (t - o) x."""
 
     deterministic = True
-    references = (RESCORLA_WAGNER_1972,)
+    references = (
+        "Rescorla, R. A. & Wagner, A. R. (1972). A theory of Pavlovian conditioning: Variations in "
+        "the effectiveness of reinforcement and nonreinforcement. In A. H. Black & W. F. Prokasy "
+        "(Eds.), Classical Conditioning II (pp. 64-99). New York: Appleton-Century-Crofts.",
+    )
 
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
         delta_rule(person, seen, answer, self.learning_rate)
@@ -125,7 +128,10 @@ class BushMosteller(CueModel):
     """Each cue has an error of its own, so none competes: Δw = λ (t - w x) x."""
 
     deterministic = True
-    references = (BUSH_MOSTELLER_1951,)
+    references = (
+        "Bush, R. R. & Mosteller, F. (1951). A mathematical model for simple learning. "
+        "Psychological Review, 58, 313-323.",
+    )
 
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
         weights = person.weights
@@ -144,7 +150,10 @@ class Mackintosh(CueModel):
     """
 
     deterministic = True
-    references = (MACKINTOSH_1975,)
+    references = (
+        "Mackintosh, N. J. (1975). A theory of attention: Variations in the associability of "
+        "stimuli with reinforcement. Psychological Review, 82, 276-298.",
+    )
 
     attention_learning_rate: float = attention_rate()
     salience: Any = first_salience(1)

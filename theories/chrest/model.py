@@ -9,7 +9,6 @@ from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.array_model import Steps
 from chrest_sim.core.model.participant import Participant
 from chrest_sim.core.model.theory import Engine, theory
-from chrest_sim.core.references import GOBET_2001
 from chrest_sim.theories.chrest import participants
 from chrest_sim.theories.chrest.graph.parameters import Parameters
 from chrest_sim.theories.chrest.graph.viewing import CHUNK_SIZES
@@ -40,7 +39,11 @@ class Chrest(Parameters):
     ``order_variability`` and ``weights`` are this project's choices.
     """
 
-    references: ClassVar[tuple[str, ...]] = (GOBET_2001,)
+    references = (
+        "Gobet, F., Lane, P. C. R., Croker, S., Cheng, P. C-H., Jones, G., Oliver, I. & Pine, J. "
+        "M. (2001). Chunking mechanisms in human learning. Trends in Cognitive Sciences, 5, "
+        "236-243.",
+    )
     recalls: ClassVar[bool] = True
     recalls_boards: ClassVar[bool] = True
 

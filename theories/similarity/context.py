@@ -9,7 +9,6 @@ from chrest_sim.core.draws import Moment
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import MEDIN_SCHAFFER_1978, NOSOFSKY_1986
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import dot
 from chrest_sim.theories.similarity.comparison import UNSEEN, Similarity, SimilarityModel
@@ -81,7 +80,12 @@ class Context(Exemplars, SimilarityModel):
     """The exemplar model (GCM): compares a stimulus with every remembered training trial."""
 
     ignores_order = True
-    references = (MEDIN_SCHAFFER_1978, NOSOFSKY_1986)
+    references = (
+        "Medin, D. L. & Schaffer, M. M. (1978). Context theory of classification learning. "
+        "Psychological Review, 85, 207-238.",
+        "Nosofsky, R. M. (1986). Attention, similarity, and the identification-categorization "
+        "relationship. Journal of Experimental Psychology: General, 115, 39-57.",
+    )
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         self.compare(person, seen, response.strengths)

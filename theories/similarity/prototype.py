@@ -10,7 +10,6 @@ from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.parameters import PROBABILITY, choice, real
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import SMITH_MINDA_2000
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import normalise, raised
 from chrest_sim.theories.similarity.comparison import UNSEEN, Similarity, SimilarityModel
@@ -118,7 +117,10 @@ class Prototype(Prototypes, SimilarityModel):
     """Compares a stimulus with the most typical member of each category."""
 
     ignores_order = True
-    references = (SMITH_MINDA_2000,)
+    references = (
+        "Smith, J. D. & Minda, J. P. (2000). Thirty categorization results in search of a model. "
+        "Journal of Experimental Psychology: Learning, Memory, and Cognition, 26, 3-27.",
+    )
     only_with = {"sensitivity": ("similarity", "multiplicative")}
 
     similarity: str = choice(

@@ -14,7 +14,6 @@ from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import NOT_NEGATIVE, integer, lapse_rate, real
 from chrest_sim.core.model.theory import theory
-from chrest_sim.core.references import NOSOFSKY_PALMERI_1997, NOSOFSKY_STANTON_2005
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.similarity import comparison
 from chrest_sim.theories.similarity.comparison import UNSEEN, Similarity
@@ -141,7 +140,10 @@ class ExemplarWalk(Exemplars, Walk):
     """Remembered trials race to be retrieved, and each winner moves a counter to its category."""
 
     ignores_order = True
-    references = (NOSOFSKY_PALMERI_1997,)
+    references = (
+        "Nosofsky, R. M. & Palmeri, T. J. (1997). An exemplar-based random walk model of speeded "
+        "classification. Psychological Review, 104, 266-300.",
+    )
 
 
 @theory
@@ -149,4 +151,9 @@ class PrototypeWalk(Prototypes, Walk):
     """Two prototypes race to be retrieved, and each winner moves a counter to its category."""
 
     ignores_order = True
-    references = (NOSOFSKY_STANTON_2005,)
+    references = (
+        "Nosofsky, R. M. & Stanton, R. D. (2005). Speeded classification in a probabilistic "
+        "category structure: Contrasting exemplar-retrieval, decision-boundary, and prototype "
+        "models. Journal of Experimental Psychology: Human Perception and Performance, 31, "
+        "608-629.",
+    )
