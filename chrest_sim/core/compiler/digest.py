@@ -52,8 +52,10 @@ def functions_used(*values: Any) -> list[FunctionType]:
 
 def is_of_a_library(value: Any) -> bool:
     """Whether numba knows a module, or one of its members, by its name alone."""
-    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
-    is_known = str(home).partition(".")[0] in _KNOWN_TO_NUMBA and not hasattr(value, "_dispatcher")
+    if isinstance(value, ModuleType):
+        return value.__name__.partition(".")[0] in _KNOWN_TO_NUMBA
+    home = str(getattr(value, "__module__", "")).partition(".")[0]
+    is_known = home in _KNOWN_TO_NUMBA and not hasattr(value, "_dispatcher")
     return is_known or isinstance(value, np.ufunc)
 
 
@@ -64,8 +66,15 @@ def read_by(function: FunctionType) -> Members:
 
 
 def _narrowed(value: Any, read: dict[str, Any]) -> Any:
-    if _WHOLE in read or is_of_a_library(value) or not isinstance(value, ModuleType | type):
+    if is_of_a_library(value) or not isinstance(value, ModuleType | type):
         return value
+    if _WHOLE in read:
+        if isinstance(value, type) and issubclass(value, tuple | Enum | BaseException):
+            return value
+        # It is handed on, so any code may read any of its constants and functions.
+        usable = (*PLAIN, tuple, np.ndarray, FunctionType)
+        members = inspect.getmembers(value, lambda member: isinstance(member, usable))
+        read = {name: {} for name, _ in members if not name.startswith("__")} | read
     return Members({k: _narrowed(getattr(value, k), read[k]) for k in read if hasattr(value, k)})
 
 
