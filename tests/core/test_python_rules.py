@@ -338,16 +338,11 @@ def test_helpers_that_call_each_other_in_a_circle_run_as_plain_python():
     assert "this recursion is not compiled" in obstacle(kind, Plan(SHORT, ["test"]))
 
 
-def test_a_class_of_constants_may_be_given_another_name():
-    head = "class Rates:\n    SLOW = 0.1\n    LABELS = ['unused']"
-    kind = made("rates = Rates\nw[0, 0] += rates.SLOW", head)
-    found, plain = by_each_engine([kind()], SHORT, 1, [run_compiled, run_plain])
-    np.testing.assert_allclose(found.probabilities, plain.probabilities)
-
-
-def test_a_helper_may_call_itself_and_a_step_may_print(capsys):
-    itself = CIRCLE.replace("return odd(", "return 1 - even(")
-    kind = made("w[0, 0] += 0.1 * even(seen.number)\nprint('learnt', answer)", itself)
+def test_a_step_may_print_rename_a_class_and_use_a_helper_that_calls_itself(capsys):
+    head = CIRCLE.replace("return odd(", "return 1 - even(")
+    head += "class Rates:\n    SLOW = 0.1\n    LABELS = ['unused']"
+    body = "rates = Rates\nw[0, 0] += rates.SLOW * even(seen.number)\nprint('learnt', answer)"
+    kind = made(body, head)
     found, plain = by_each_engine([kind()], SHORT, 1, [run_compiled, run_plain])
     np.testing.assert_allclose(found.probabilities, plain.probabilities)
     assert capsys.readouterr().out.count("learnt") == 2 * 18
