@@ -20,6 +20,19 @@ LARGEST_STM = 20
 _TIMES = (10.0, math.inf)
 
 
+def _learning_time(default: float, search: tuple[float, float], doc: str) -> Any:
+    """Its range grows with the interval between trials."""
+    return real(
+        default,
+        valid=NOT_NEGATIVE,
+        search=search,
+        free=False,
+        unit="ms",
+        doc=doc,
+        scale=with_intervals,
+    )
+
+
 @theory
 class Parameters(Model):
     """The base of :class:`~chrest_sim.Chrest`, which adds its participants."""
@@ -43,33 +56,11 @@ class Parameters(Model):
     weights: Any = attribute_weights(
         free=False, doc="In an order of their own, how likely each attribute is to come next."
     )
-    discrimination_ms: float = real(
-        10_000.0,
-        valid=NOT_NEGATIVE,
-        search=(1_000, 20_000),
-        free=False,
-        unit="ms",
-        doc="Time to grow a node.",
-        scale=with_intervals,
+    discrimination_ms: float = _learning_time(10_000.0, (1_000, 20_000), "Time to grow a node.")
+    familiarisation_ms: float = _learning_time(
+        2_000.0, (500, 8_000), "Time to add an item to an image."
     )
-    familiarisation_ms: float = real(
-        2_000.0,
-        valid=NOT_NEGATIVE,
-        search=(500, 8_000),
-        free=False,
-        unit="ms",
-        doc="Time to add an item to an image.",
-        scale=with_intervals,
-    )
-    link_ms: float = real(
-        10_000.0,
-        valid=NOT_NEGATIVE,
-        search=(1_000, 20_000),
-        free=False,
-        unit="ms",
-        doc="Time to link two nodes.",
-        scale=with_intervals,
-    )
+    link_ms: float = _learning_time(10_000.0, (1_000, 20_000), "Time to link two nodes.")
     lapse: float = lapse_rate()
 
     variant: str = choice("default", "java", free=False, doc="Boards: whose rules of memory.")
