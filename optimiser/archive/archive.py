@@ -291,6 +291,11 @@ class Archive:
         """Return the latest results, which an unfinished extension may have left behind."""
         return _data(self._one("SELECT results FROM results ORDER BY generations DESC"))
 
+    @property
+    def has_current_results(self) -> bool:
+        """Whether it holds results, and they are those of its last generation."""
+        return bool(self._one("SELECT 1 FROM results WHERE generations = ?", self.generations))
+
     def add_analysis(self, name: str, result: Json) -> None:
         """Keep an analysis of the study, in place of any earlier one of this name."""
         self._write("REPLACE INTO analyses VALUES (?, ?)", name, _text(result))

@@ -57,10 +57,8 @@ def read_results(archive: str | Path) -> Results:
 
 
 def has_current_results(archive: str | Path) -> bool:
-    """Whether it holds results, and they are those of its last generation."""
     with Archive(archive) as store:
-        stored = store.results()
-        return stored is not None and stored["generations"] == store.generations
+        return store.has_current_results
 
 
 def _results_to_use(store: Archive) -> Results:
