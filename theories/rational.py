@@ -62,9 +62,8 @@ class Rational(ArrayModel):
         }
 
     def workspace(self, design: Design) -> dict[str, Any]:
-        """``fits`` is each cluster's score before the label, and ``sizes`` its members."""
-        fits, sizes = np.zeros((2, design.trials))
-        return {"kinds": np.array(_kinds(design), float), "fits": fits, "sizes": sizes}
+        """``fits`` is each cluster's score, but for the label's n_v + s."""
+        return {"kinds": np.array(_kinds(design), float), "fits": np.zeros(design.trials)}
 
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
         pairs = zip(design.attributes, design.encode(stimulus), strict=True)
@@ -73,25 +72,27 @@ class Rational(ArrayModel):
 
     def look(self, person: Any, seen: Any) -> None:
         """Each probability is taken times m, which all clusters share, so the empty one's is 1."""
+        labels, prior = person.labels.shape[1], self.feature_prior
         for cluster in range(person.clusters):
-            size = person.sizes[cluster] = float(person.labels[cluster].sum())
-            fit, prior = self.coupling * size, self.feature_prior
+            size = 0
+            for label in range(labels):
+                size += person.labels[cluster, label]
+            fit = self.coupling * size * labels / (size + labels * self.label_prior)
             for index in range(len(seen.values)):
                 kinds, alike = person.kinds[index], person.tallies[cluster, seen.values[index]]
                 fit *= kinds * (alike + prior) / (size + kinds * prior)
             person.fits[cluster] = fit
 
     def score(self, person: Any, cluster: int, label: int) -> float:
-        kinds, alike = person.labels.shape[1], person.labels[cluster, label]
-        chance = (alike + self.label_prior) / (person.sizes[cluster] + kinds * self.label_prior)
-        return float(person.fits[cluster] * kinds * chance)
+        return float(person.fits[cluster] * (person.labels[cluster, label] + self.label_prior))
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         strengths = response.strengths
         for label in range(len(strengths)):
-            strengths[label] = 1 - self.coupling
+            total = 1 - self.coupling
             for cluster in range(person.clusters):
-                strengths[label] += self.score(person, cluster, label)
+                total += self.score(person, cluster, label)
+            strengths[label] = total
         raise_to(strengths, self.response_scaling)
 
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:

@@ -6,7 +6,7 @@ It stores only text and numbers, so opening one runs no code. ``docs/archive.md`
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -300,13 +300,15 @@ class Archive:
         """Keep an analysis of the study, in place of any earlier one of this name."""
         self._write("REPLACE INTO analyses VALUES (?, ?)", name, _text(result))
 
-    def remove_analyses(self, names: Iterable[str]) -> None:
-        with self._transaction():
-            self._db.executemany("DELETE FROM analyses WHERE name = ?", [(n,) for n in names])
+    def remove_analyses(self, prefix: str) -> None:
+        """Remove those whose names begin so, and shrink the file if they were much of it."""
+        self._write("DELETE FROM analyses WHERE instr(name, ?) = 1", prefix)
+        if 4 * self._one("PRAGMA freelist_count") > self._one("PRAGMA page_count"):
+            self._db.execute("VACUUM")
 
-    def analyses(self) -> dict[str, Json]:
-        rows = self._db.execute("SELECT name, result FROM analyses ORDER BY name").fetchall()
-        return {name: json.loads(text) for name, text in rows}
+    def analysis(self, name: str) -> Json:
+        """It is empty if there is none."""
+        return _data(self._one("SELECT result FROM analyses WHERE name = ?", name)) or {}
 
 
 def _text(data: object) -> str:

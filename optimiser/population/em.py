@@ -1,270 +1,133 @@
 """Finds the normal population under which people's data are most likely, by Monte Carlo EM.
 
-In each round every person gets a batch of draws, and the population moves to where those draws
-make everyone most likely. A *pass* is a few rounds, after which its draws are dropped, as they suit
-a population that has been left behind. Draws that have shaped the population flatter it, and
-those that have shaped later proposals get too little weight. So the results come from a final
-sample, which shapes nothing.
+In each round people get a batch of draws, and the population moves to where all the draws so far
+make everyone most likely. A *pass* is a few rounds, and begins by trying other people's values on
+each person. Draws that have shaped the population flatter it, and those that have shaped later
+proposals get too little weight. So the results come from a final sample, which shapes nothing.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 
-import attrs
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from chrest_sim.core.types import Bools, Floats
+from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.population import prior
-from chrest_sim.optimiser.population.importance import Normal, PersonSample
+from chrest_sim.optimiser.population.distributions import Mixture, Normal
+from chrest_sim.optimiser.population.estimate import Estimate
+from chrest_sim.optimiser.population.importance import PersonSample
+from chrest_sim.optimiser.population.proposals import PersonSearch
 from chrest_sim.optimiser.population.scales import Scales
 
 FIRST_SD = 0.8
 LEAST_SDS = (0.6, 0.5, 0.4, 0.3)
 """In the first passes. A mean moves by a share of its SD, so a narrow population would crawl."""
-MOST_ROUNDS, USUAL_ROUNDS = 4, 3
-"""The first pass and the last have the most."""
-FEWEST_PASSES, MOST_PASSES = 5, 9
-STILL_RISING = 25
+FEWEST_PASSES, MOST_PASSES, ROUNDS = 6, 9, 4
+STILL_RISING = 20
 """If two passes add this much evidence, people's proposals have yet to find their peaks."""
+BATCHES_IN_THE_DRAWS = 12
+ENOUGH_IN_A_PASS, ENOUGH_AT_LAST = 1 / 4, 1 / 8
+"""A person gets no further batch once their effective draws are this share of ``draws``."""
 FEWEST_BATCHES, MOST_BATCHES = 2, 4
-LEAST_GAIN = 1.0
+"""Of the final sample."""
 LONGEST_STEP, LARGEST_RESCALING = 0.8, 0.4
 """In a round, a mean moves by at most so many SDs, and the logarithm of an SD by so much."""
 DAMPING = 3
 """A step is resisted in proportion to its Monte Carlo noise, which it would otherwise chase."""
-EFFECTIVE_SHARE = 1 / 8
-"""The final sample gives a person no more draws once this share of the most are effective."""
+NEGLIGIBLE_WEIGHT = 1e-6
 
 Likelihoods = Callable[[Mapping[int, Floats], int], Mapping[int, Floats]]
 """Takes some people's draws and a number that no other call has. Returns each draw's ln L."""
 
 
-@attrs.frozen
-class Checkpoint:
-    """All that the next pass needs: the population, and each person's proposal.
+class Fitting:
+    """A fit under way. ``draws``, a multiple of 240, is the most that a person finally gets."""
 
-    ``evidence`` has the sum over people after each pass.
-    """
-
-    evidence: list[float]
-    mean: list[float]
-    sd: list[float]
-    centres: list[list[float]]
-    covariances: list[list[list[float]]]
-
-    @classmethod
-    def first(cls, start: Floats, people: int, fixed_sd: Bools) -> "Checkpoint":
-        sd = np.where(fixed_sd, 1, FIRST_SD)
-        covariances = [np.diag(sd**2).tolist()] * people
-        return cls([], start.tolist(), sd.tolist(), [start.tolist()] * people, covariances)
+    def __init__(self, start: Floats, people: int, scales: Scales, draws: int, seed: int) -> None:
+        self.population = Normal(start, np.where(scales.is_choice, 1, FIRST_SD))
+        self.people = [PersonSearch(self.population) for _ in range(people)]
+        self._evidence: list[float] = []
+        self._scales, self._draws, self._calls = scales, draws, 0
+        self._rng = np.random.default_rng([7, seed])
 
     @property
     def passes(self) -> int:
-        return len(self.evidence)
+        return len(self._evidence)
 
     @property
     def is_ready(self) -> bool:
-        """Whether the next pass is the last."""
+        """Whether only the final sample remains."""
         if self.passes < FEWEST_PASSES:
-            return False
-        return self.passes == MOST_PASSES or self.evidence[-1] - self.evidence[-3] < STILL_RISING
+            return not self._scales.size
+        return self.passes == MOST_PASSES or self._evidence[-1] - self._evidence[-3] < STILL_RISING
 
+    def explore(self, likelihoods: Likelihoods) -> None:
+        """Make a pass."""
+        batch, everyone = self._draws // BATCHES_IN_THE_DRAWS, dict(enumerate(self.people))
+        least_sd = LEAST_SDS[self.passes] if self.passes < len(LEAST_SDS) else 0
+        if self.passes:
+            self._share(likelihoods, batch)
+        else:
+            blind = dict.fromkeys(everyone, Mixture.of(self.population))
+            self._sample(likelihoods, everyone, blind, 2 * batch)
+        wanting = everyone
+        for _ in range(ROUNDS):
+            proposals = {
+                n: each.proposal(self.population, self._rng) for n, each in wanting.items()
+            }
+            self._sample(likelihoods, wanting, proposals, batch)
+            self.population = _climb(self.people, self.population, self._scales, least_sd)
+            evidence = sum(each.weigh(self.population) for each in self.people)
+            enough = ENOUGH_IN_A_PASS * self._draws
+            wanting = {n: each for n, each in everyone.items() if each.effective_size < enough}
+        self._evidence.append(evidence)
 
-@attrs.frozen(eq=False, slots=False)
-class Estimate:
-    """A population, and each person's posterior and log marginal likelihood (``evidence``).
-
-    The coordinate of a choice keeps an SD of 1, as only its sign or its bin matters. Gradients and
-    information are with respect to the means, in units of their SDs, and then the logarithms of
-    the SDs.
-    """
-
-    population: Normal
-    people: Sequence[PersonSample]
-    evidence: Floats
-    scales: Scales
-
-    @cached_property
-    def _halves(self) -> tuple[Floats, Floats]:
-        """From each half of the draws: the evidence, and its gradient, as [half, person]."""
-        evidence, scores = [], []
-        for person, whole in zip(self.people, self.evidence, strict=True):
-            logs = person.log_ratios + self.population.log_density(person.draws)
-            units = (person.draws - self.population.mean) / self.population.sd
-            terms = np.hstack([units, (units**2 - 1) * ~self.scales.is_choice])
-            for half in (person.halves, ~person.halves):
-                total = np.logaddexp.reduce(logs[half])
-                evidence.append(max(total + np.log(2), whole - 20))
-                scores.append(np.exp(logs[half] - total) @ terms[half])
-        shape = len(self.people), 2, -1
-        return np.reshape(evidence, shape)[..., 0].T, np.reshape(scores, shape).swapaxes(0, 1)
-
-    @property
-    def se(self) -> float:
-        """The Monte Carlo error of the summed evidence."""
-        first, second = self._halves[0]
-        return float(np.linalg.norm(first - second) / 2)
-
-    @property
-    def negligible_gain(self) -> float:
-        return max(LEAST_GAIN, self.se / 2)
-
-    @property
-    def _is_free(self) -> Bools:
-        """A mean at the end of its range stays there, as does the SD of a choice."""
-        is_at_bound = np.isclose(self.population.mean, self.scales.range_of_means).any(axis=0)
-        return ~np.append(is_at_bound, self.scales.is_choice)
-
-    @property
-    def _slopes(self) -> Floats:
-        """The gradient of the log posterior, from each half of the draws."""
-        _, of_prior = prior.log_density(self.population, self.scales, self.population.sd)
-        return np.asarray((self._halves[1].sum(axis=1) + of_prior) * self._is_free)
-
-    @property
-    def gain(self) -> float:
-        """What a Newton step would add to the log posterior.
-
-        One half of the draws chooses the step and the other values it, so that noise adds nothing.
-        """
-        free = self._is_free
-        first, second = self._slopes[:, free]
-        information = (self.information + prior.information(self.population))[np.ix_(free, free)]
-        return max(float(first @ np.linalg.solve(information, second)) / 2, 0.0)
-
-    @property
-    def shortfall(self) -> float:
-        """The logarithm of an estimate is too low. This is what doubling the draws has added."""
-        return float((self.evidence - self._halves[0].mean(axis=0)).sum())
-
-    @cached_property
-    def _posterior_covariances(self) -> Floats:
-        """Each person's, in units of the population's SDs."""
-        found = []
-        for person in self.people:
-            units = (person.draws - person.weights @ person.draws) / self.population.sd
-            found.append((units.T * person.weights) @ units)
-        return np.array(found)
-
-    @property
-    def covariance_of_means(self) -> Floats:
-        """The inverse of the information in people's gradients, plus the prior's.
-
-        The whole outer product of a few people's gradients is nearly singular, so it is measured
-        only along the principal axes of their posteriors. Noise would add to a gradient's square,
-        so the product is of one half's with the other's.
-        """
-        sd, axes = self.population.sd, np.linalg.eigh(self._posterior_covariances.sum(axis=0))[1]
-        first, second = self._halves[1][..., : len(sd)] @ axes
-        information = (axes * np.maximum((first * second).sum(axis=0), 0)) @ axes.T
-        of_prior = prior.information(self.population)[: len(sd), : len(sd)]
-        covariance = np.linalg.inv(information + of_prior)
-        # On a flat ridge the fit may stop short of the mode, by about one Newton step.
-        squared_step = np.outer(*self._slopes[:, : len(sd)] @ covariance)
-        covariance += _not_negative((squared_step + squared_step.T) / 2)
-        return np.asarray(covariance * np.outer(sd, sd))
-
-    @cached_property
-    def scores(self) -> Floats:
-        """The gradient of each person's evidence."""
-        return np.asarray(self._halves[1].mean(axis=0))
-
-    @cached_property
-    def information(self) -> Floats:
-        """The mean of two estimates, without the prior's.
-
-        The outer product is too small for few people, and the normal approximation too small for
-        a posterior with several peaks.
-        """
-        size = len(self.population.sd)
-        normal = np.zeros((2 * size, 2 * size))
-        for covariance in self._posterior_covariances:
-            learnt = _not_negative(np.eye(size) - covariance)
-            normal[:size, :size] += learnt
-            normal[size:, size:] += 2 * learnt**2
-        return np.asarray((normal + self.scores.T @ self.scores) / 2)
-
-    @cached_property
-    def optimism(self) -> Floats:
-        """About how much lower each person's evidence would be, had they been left out."""
-        covariance = np.linalg.inv(self.information + prior.information(self.population))
-        return np.asarray(((self.scores @ covariance) * self.scores).sum(axis=1))
-
-
-def _not_negative(matrix: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(matrix)
-    return np.asarray((vectors * np.maximum(values, 0)) @ vectors.T)
-
-
-@attrs.frozen(eq=False)
-class Sampler:
-    """``draws``, a multiple of 240, is the most that a person gets in the final sample."""
-
-    likelihoods: Likelihoods
-    draws: int
-    scales: Scales
-    seed: int
-
-    def explore(self, start: Checkpoint) -> Checkpoint:
-        """Make one of the passes before the last."""
-        rounds = USUAL_ROUNDS if start.passes else MOST_ROUNDS
-        found = self._pass(start, self.draws // 12, rounds)
-        return Checkpoint(
-            [*start.evidence, float(found.evidence.sum())],
-            found.population.mean.tolist(),
-            found.population.sd.tolist(),
-            [person.centre.tolist() for person in found.people],
-            [person.covariance.tolist() for person in found.people],
-        )
-
-    def finish(self, start: Checkpoint) -> Estimate:
-        """Make the last pass, and draw the final sample from the proposals that it leaves."""
-        last = self._pass(start, self.draws * 2 // 15, MOST_ROUNDS)
-        people = [PersonSample(each.centre, each.covariance) for each in last.people]
-        population, wanting = last.population, dict(enumerate(people))
+    def finish(self, likelihoods: Likelihoods) -> Estimate:
+        """Draw the final sample."""
+        people = [PersonSample(self._scales.size) for _ in self.people]
+        proposals = [each.final_proposal(self.population) for each in self.people]
+        wanting = dict(enumerate(people))
         for done in range(1, MOST_BATCHES + 1):
-            number = (start.passes + 1) * MOST_ROUNDS + done
-            self._sample(wanting, self.draws // MOST_BATCHES, population, number)
-            evidence = np.array([each.weigh(population) for each in people])
+            own = {n: proposals[n] for n in wanting}
+            self._sample(likelihoods, wanting, own, self._draws // MOST_BATCHES)
             if done >= FEWEST_BATCHES:
-                enough = EFFECTIVE_SHARE * self.draws
+                enough = ENOUGH_AT_LAST * self._draws
                 wanting = {n: each for n, each in wanting.items() if each.effective_size < enough}
-        return Estimate(population, people, evidence, self.scales)
-
-    def _pass(self, start: Checkpoint, batch: int, rounds: int) -> Estimate:
-        population = Normal(np.array(start.mean), np.array(start.sd))
-        least_sd = LEAST_SDS[start.passes] if start.passes < len(LEAST_SDS) else 0
-        centres = np.array(start.centres)
-        covariances = np.reshape(start.covariances, (*centres.shape, self.scales.size))
-        people = [PersonSample(*each) for each in zip(centres, covariances, strict=True)]
-        for done in range(1, rounds + 1):
-            number = start.passes * MOST_ROUNDS + done
-            self._sample(dict(enumerate(people)), batch, population, number)
-            # The very first draws are blind, and say too little to move the population by.
-            if self.scales.size and number > 1:
-                population = _climb(people, population, self.scales, least_sd)
-            evidence = np.array([each.weigh(population) for each in people])
-            for each in people:
-                each.adapt()
-        return Estimate(population, people, evidence, self.scales)
+        evidence = np.array([each.weigh(self.population) for each in people])
+        return Estimate(self.population, people, evidence, self._scales)
 
     def _sample(
-        self, people: Mapping[int, PersonSample], count: int, population: Normal, number: int
+        self,
+        likelihoods: Likelihoods,
+        people: Mapping[int, PersonSample],
+        proposals: Mapping[int, Mixture],
+        count: int,
     ) -> None:
-        rng = np.random.default_rng([7, number, self.seed])
-        draws = {who: each.propose(count, population, rng) for who, each in people.items()}
-        for who, logs in self.likelihoods(draws, number).items() if draws else ():
-            people[who].add(logs)
+        draws = {who: each.draw(count // 2, self._rng) for who, each in proposals.items()}
+        for who, logs in self._tried(likelihoods, draws).items():
+            people[who].add(draws[who], logs, proposals[who])
+            people[who].weigh(self.population)
+
+    def _share(self, likelihoods: Likelihoods, count: int) -> None:
+        """A narrow peak that one person's draws have found often suits others too."""
+        pool = np.vstack([each.resampled(count, self._rng) for each in self.people])
+        draws = {who: self._rng.choice(pool, count) for who in range(len(self.people))}
+        for who, logs in self._tried(likelihoods, draws).items():
+            self.people[who].borrow(draws[who], logs)
+
+    def _tried(self, likelihoods: Likelihoods, draws: Mapping[int, Floats]) -> Mapping[int, Floats]:
+        self._calls += 1
+        return likelihoods(draws, self._calls) if draws else {}
 
 
 def _climb(people: Sequence[PersonSample], now: Normal, scales: Scales, least_sd: float) -> Normal:
     """Reweigh the draws for populations near this one, and return the best."""
-    sizes, count = [len(person.draws) for person in people], len(people)
+    kept = [(each, each.weights > NEGLIGIBLE_WEIGHT) for each in people]
+    sizes, count = [rows.sum() for _, rows in kept], len(people)
     starts = np.cumsum([0, *sizes[:-1]])
-    units = (np.vstack([person.draws for person in people]) - now.mean) / now.sd
+    units = (np.vstack([person.draws[rows] for person, rows in kept]) - now.mean) / now.sd
     powers = np.hstack([units, units**2])
-    ratios = np.concatenate([person.log_ratios for person in people])
+    ratios = np.concatenate([person.log_ratios[rows] for person, rows in kept])
 
     def weighed(shift: Floats, precision: Floats) -> tuple[float, Floats]:
         logs = ratios + powers @ np.append(shift * precision, -precision / 2)

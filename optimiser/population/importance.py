@@ -1,126 +1,67 @@
-"""One person's posterior and marginal likelihood, by adaptive multiple importance sampling.
+"""One person's posterior and marginal likelihood, by multiple importance sampling.
 
-Each batch of draws comes from a Student's t that is fitted to the earlier ones, and every draw is
-weighed against the mixture of all the batches' proposals (Cornuet et al., 2012). The likelihoods
-may be noisy, if they are unbiased (Tran et al., 2013).
+Every draw is weighed against the mixture of all the batches' proposals (Cornuet et al., 2012). The
+likelihoods may be noisy, if they are unbiased (Tran et al., 2013).
 """
 
-import math
-
-import attrs
 import numpy as np
 
-from chrest_sim.core.types import Bools, Floats
+from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.optimiser.population.distributions import Mixture, Normal
 
-DEGREES = 7
-FROM_POPULATION = 0.1
-"""So many of the draws come from the population itself, which bounds their weights."""
-CAPPED_WEIGHTS = 20
-"""A proposal treats this many of the best draws alike, so that it cannot shrink onto one."""
 IMPOSSIBLE = -1e7
 """Stands for the logarithm of a likelihood of 0."""
 
 
-@attrs.frozen(eq=False)
-class Normal:
-    """Independent normal coordinates."""
-
-    mean: Floats
-    sd: Floats
-
-    def log_density(self, draws: Floats) -> Floats:
-        squares = (((draws - self.mean) / self.sd) ** 2).sum(axis=1)
-        return np.asarray(-squares / 2 - np.log(self.sd * math.sqrt(2 * math.pi)).sum())
-
-
-class _Proposal:
-    """A Student's t, mixed with the population."""
-
-    def __init__(self, centre: Floats, covariance: Floats, population: Normal) -> None:
-        self._centre, self._population = centre, population
-        self._root = np.linalg.cholesky(covariance)
-        self._inverse = np.linalg.inv(self._root).T
-        size = len(centre)
-        self._log_height = (
-            math.lgamma((DEGREES + size) / 2)
-            - math.lgamma(DEGREES / 2)
-            - size / 2 * math.log(DEGREES * math.pi)
-            - np.log(self._root.diagonal()).sum()
-        )
-
-    def draw(self, pairs: int, rng: np.random.Generator) -> Floats:
-        """The two draws of a pair mirror each other, which cancels much of their noise."""
-        normal, population = rng.standard_normal((pairs, len(self._centre))), self._population
-        tails = np.sqrt(DEGREES / rng.chisquare(DEGREES, (pairs, 1)))
-        is_wide = rng.random((pairs, 1)) < FROM_POPULATION
-        centres = np.where(is_wide, population.mean, self._centre)
-        steps = np.where(is_wide, normal * population.sd, tails * (normal @ self._root.T))
-        return np.stack([centres + steps, centres - steps], axis=1).reshape(2 * pairs, -1)
-
-    def density(self, draws: Floats) -> Floats:
-        squares = (((draws - self._centre) @ self._inverse) ** 2).sum(axis=1)
-        own = self._log_height - (DEGREES + len(self._centre)) / 2 * np.log1p(squares / DEGREES)
-        wide = self._population.log_density(draws)
-        return np.asarray((1 - FROM_POPULATION) * np.exp(own) + FROM_POPULATION * np.exp(wide))
+def finite(log_likelihoods: Floats) -> Floats:
+    return np.where(np.isfinite(log_likelihoods), log_likelihoods, IMPOSSIBLE)
 
 
 class PersonSample:
-    """Draws of one person's coordinates, with the ``centre`` and ``covariance`` of the next ones.
+    """Draws of one person's coordinates, and the ``proposals`` that they came from.
 
     ``weights`` sum to 1, and make the draws the posterior under the population last given to
-    :meth:`weigh`. ``halves`` divides them into two independent samples.
+    :meth:`weigh`. ``halves`` divides them into two independent samples. A proposal's share is its
+    number of draws, and ``densities`` are those of their sum.
     """
 
-    def __init__(self, centre: Floats, covariance: Floats) -> None:
-        self.centre, self.covariance = centre, covariance
-        self.draws = np.empty((0, len(centre)))
+    def __init__(self, size: int) -> None:
+        self.draws = np.empty((0, size))
         self.halves: Bools = np.empty(0, bool)
-        self.weights = self._logs = self._log_likelihoods = self._mixture = np.empty(0)
-        self._proposals: list[_Proposal] = []
+        self.weights = self.log_likelihoods = self.log_ratios = self.densities = np.empty(0)
+        self.proposals = Mixture.empty(size)
 
-    def propose(self, count: int, population: Normal, rng: np.random.Generator) -> Floats:
-        """Return new draws, whose likelihoods :meth:`add` must be given next.
-
-        The ``count`` is a multiple of 4, and the same in every batch.
-        """
-        self._proposals.append(_Proposal(self.centre, self.covariance, population))
-        new = self._proposals[-1].draw(count // 2, rng)
-        of_old = self._mixture + self._proposals[-1].density(self.draws) * count
-        of_new = sum(each.density(new) for each in self._proposals) * count
-        self._mixture = np.append(of_old, of_new)
-        self.draws = np.vstack([self.draws, new])
+    def add(self, draws: Floats, log_likelihoods: Floats, proposal: Mixture) -> None:
+        """Take a multiple of 4 draws."""
+        count = len(draws)
+        self.proposals = self.proposals.plus(proposal, count)
+        of_old = self.densities + count * proposal.density(self.draws)
+        self.densities = np.append(of_old, self.proposals.density(draws))
+        self.draws = np.vstack([self.draws, draws])
         self.halves = np.append(self.halves, np.arange(count) < count // 2)
-        return new
+        self.log_likelihoods = np.append(self.log_likelihoods, finite(log_likelihoods))
+        # Times a population's density, these ratios sum to the marginal likelihood under it.
+        self.log_ratios = self.log_likelihoods - np.log(self.densities)
 
-    def add(self, log_likelihoods: Floats) -> None:
-        possible = np.where(np.isfinite(log_likelihoods), log_likelihoods, IMPOSSIBLE)
-        self._log_likelihoods = np.append(self._log_likelihoods, possible)
-
-    @property
-    def log_ratios(self) -> Floats:
-        """Times a population's density, these ratios sum to the marginal likelihood under it."""
-        return self._log_likelihoods - np.log(self._mixture)
+    def log_weights(self, population: Normal) -> Floats:
+        return np.asarray(self.log_ratios + population.log_density(self.draws))
 
     def weigh(self, population: Normal) -> float:
         """Set the weights, and return the log marginal likelihood."""
-        self._logs = logs = self.log_ratios + population.log_density(self.draws)
-        ratios = np.exp(logs - logs.max())
+        logs = self.log_weights(population)
+        ratios = np.exp(np.maximum(logs - logs.max(), -200))
         self.weights = ratios / ratios.sum()
         return float(logs.max() + np.log(ratios.sum()))
-
-    def adapt(self) -> None:
-        """Fit the next proposal to the draws as they were last weighed.
-
-        Few draws give a poor covariance, so the last one counts as a draw per coordinate.
-        """
-        cap = np.sort(self._logs)[-min(CAPPED_WEIGHTS, len(self._logs) // 4)]
-        weights = np.exp(np.minimum(self._logs - cap, 0))
-        weights /= weights.sum()
-        self.centre = weights @ self.draws
-        offsets, size = self.draws - self.centre, len(self.centre)
-        share = size / (size + 1 / (weights @ weights))
-        self.covariance = share * self.covariance + (1 - share) * (offsets.T * weights) @ offsets
 
     @property
     def effective_size(self) -> float:
         return float(1 / (self.weights @ self.weights))
+
+    def resampled(self, count: int, rng: np.random.Generator) -> Floats:
+        """Return draws that are equally likely."""
+        return self.draws[evenly_chosen(self.weights, count, rng.random())]
+
+
+def evenly_chosen(weights: Floats, count: int, offset: float) -> Ints:
+    """Return rows by systematic resampling, from an offset between 0 and 1."""
+    return np.asarray(weights.cumsum()[:-1].searchsorted((np.arange(count) + offset) / count))

@@ -7,7 +7,7 @@ logarithms of the SDs.
 import numpy as np
 
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.population.importance import Normal
+from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.optimiser.population.scales import Scales
 
 SD_OF_MEANS = 2.0

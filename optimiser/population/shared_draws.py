@@ -11,8 +11,8 @@ import numpy as np
 
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.population import prior
+from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.optimiser.population.em import best_step
-from chrest_sim.optimiser.population.importance import Normal
 from chrest_sim.optimiser.population.scales import Scales
 
 FIRST_ROUNDS, LATER_ROUNDS = (4, 4, 4, 4, 4), (4, 4, 2, 2, 1)

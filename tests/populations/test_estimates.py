@@ -21,10 +21,24 @@ from scipy.stats import norm
 
 from chrest_sim import SimpleModel, load_study, optimise, real, theory
 from chrest_sim.core.model.space import Gene, Space
-from chrest_sim.optimiser.population.em import Checkpoint, Sampler
+from chrest_sim.optimiser.population.em import Fitting
 from chrest_sim.optimiser.population.scales import Scales
 
 NOISE = 0.5
+
+
+def fitted(likelihoods, people, start):
+    """Take a function of a person and their draws of two coordinates."""
+    space = Space(tuple(Gene(name, name, "real", 0, 1, widens=(True, True)) for name in "xy"), {})
+    scales = Scales(space, [(-math.inf, math.inf)] * 2, ["x", "y"], np.zeros(2), {})
+
+    def of_all(draws, number):
+        return {who: likelihoods(who, own) for who, own in draws.items()}
+
+    fitting = Fitting(np.array(start, float), people, scales, 960, seed=1)
+    while not fitting.is_ready:
+        fitting.explore(of_all)
+    return fitting.finish(of_all)
 
 
 @pytest.fixture(scope="module")
@@ -32,17 +46,7 @@ def normals():
     """Sixty people's two coordinates, each seen with normal noise, and the population of those."""
     rng = np.random.default_rng(0)
     seen = rng.normal([1, -0.5], [0.6, 1], (60, 2)) + rng.normal(0, NOISE, (60, 2))
-
-    def likelihoods(draws, number):
-        return {who: norm.logpdf(seen[who], own, NOISE).sum(axis=1) for who, own in draws.items()}
-
-    space = Space(tuple(Gene(name, name, "real", 0, 1, widens=(True, True)) for name in "xy"), {})
-    scales = Scales(space, [(-math.inf, math.inf)] * 2, ["x", "y"], np.zeros(2), {})
-    sampler = Sampler(likelihoods, 960, scales, seed=1)
-    at = Checkpoint.first(np.zeros(2), len(seen), scales.is_choice)
-    while not at.is_ready:
-        at = sampler.explore(at)
-    return seen, sampler.finish(at)
+    return seen, fitted(lambda who, own: norm.logpdf(seen[who], own, NOISE).sum(axis=1), 60, [0, 0])
 
 
 def test_a_normal_population_has_the_mean_variance_and_error_of_the_closed_form(normals):

@@ -33,7 +33,7 @@ from chrest_sim.studies.fitting.selection import (
 from chrest_sim.studies.inference.cross_validation import Folds, cross_validation, folds_of
 from chrest_sim.studies.inference.refitting import Refitter, gauss_newton_solvers
 from chrest_sim.studies.inference.shuffles import further_shuffles, shuffled_tasks
-from chrest_sim.studies.populations.comparing import forget_checkpoints
+from chrest_sim.studies.populations.checkpoints import forget_checkpoints
 from chrest_sim.studies.results.data_files import record_sources
 from chrest_sim.studies.results.read_archive import latest_results, with_analyses
 from chrest_sim.studies.results.results import Results

@@ -203,10 +203,10 @@ class _Stages:
         def tell(stage: str) -> None:
             self.observer.told(f"Power of the {which} design: {stage}")
 
-        if key not in store.analyses():
+        if not store.analysis(key):
             curve = power_curve(pair, *settings, self.executor, tell)
             store.add_analysis(key, {"curve": list(map(attrs.asdict, curve))})
-        stored = converter.structure(store.analyses()[key]["curve"], tuple[PowerAt, ...])
+        stored = converter.structure(store.analysis(key)["curve"], tuple[PowerAt, ...])
         return Prospect(stored, roles or (blueprint.roles if blueprint else ()))
 
     def best_design(self, store: Archive) -> Roles | None:
@@ -219,10 +219,10 @@ class _Stages:
         if done < generations:
             store.add_launch(generations, package_versions())
         key = f"design after {max(done, generations)}"
-        if key not in store.analyses():
+        if not store.analysis(key):
             best = self._searched(blueprint, store)
             store.add_analysis(key, {"design": list(map(attrs.asdict, best))})
-        return converter.structure(store.analyses()[key]["design"], Roles) or None
+        return converter.structure(store.analysis(key)["design"], Roles) or None
 
     def _searched(self, blueprint: Blueprint, store: Archive) -> Roles:
         budget, executor, pair = self.budget, self.executor, self.pair.among(FOR_DESIGN)

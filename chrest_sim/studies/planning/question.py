@@ -19,7 +19,7 @@ from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.population.importance import Normal
+from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.optimiser.population.scales import Scales
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.inference.refitting import predictions_at

@@ -10,9 +10,10 @@ from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.local.restarts import Convergence
-from chrest_sim.optimiser.population.em import Checkpoint, Estimate
+from chrest_sim.optimiser.population.estimate import Estimate
 from chrest_sim.studies.inference.intervals import surroundings
 from chrest_sim.studies.inference.predictive_check import simulated_check
+from chrest_sim.studies.populations.checkpoints import Checkpoints
 from chrest_sim.studies.populations.summaries import TAILS, Summariser
 from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
 from chrest_sim.studies.results.estimates import Population
@@ -23,7 +24,6 @@ MODELS_FOR_THE_CHECK = 40
 GAP_FACTOR = 3
 UNIFORM_MARGIN = 10
 """People are not shown to differ if the centre alone fits within so many nats of the population."""
-KEPT = "population of "
 
 
 @attrs.frozen
@@ -66,34 +66,17 @@ def fitted_population(
     tell: Callable[[str], None],
 ) -> FittedPopulation:
     """Carry on from what the archive has kept of this fit, which began near the ``start``."""
-    subject = f"{own.rival.name} on {own.people.task.name}"
-    key = f"{KEPT}{subject}, after generation {archive.generations}"
-    stored = archive.analyses().get(key, {})
-    if "model" in stored:
+    checkpoints = Checkpoints(archive, f"{own.rival.name} on {own.people.task.name}", tell)
+    if stored := archive.analysis(checkpoints.name):
         return converter.structure(stored, FittedPopulation)
 
-    def announce(at: Checkpoint) -> None:
-        which = "the last pass" if at.is_ready else f"pass {at.passes + 1}"
-        tell(f"Fitting the population of {subject}: {which}")
-
-    def keep(at: Checkpoint) -> None:
-        passes.append(at)
-        archive.add_analysis(key, attrs.asdict(at))
-        announce(at)
-
-    passes = [Checkpoint(**stored) if stored else own.first_checkpoint(start)]
-    announce(passes[0])
-    estimate = own.fit(passes[0], keep)
+    estimate, participants = own.fit(start, checkpoints)
     raised = own.people.failures
     failed = Failed(len(raised), raised[0]) if raised else None
-    found = _described(own, estimate, searched, own.participants(passes[-1]), failed)
-    archive.add_analysis(key, attrs.asdict(found))
+    found = _described(own, estimate, searched, participants, failed)
+    archive.add_analysis(checkpoints.name, attrs.asdict(found))
+    checkpoints.forget()
     return found
-
-
-def forget_checkpoints(archive: Archive) -> None:
-    """Once the results are stored, they hold all that is worth keeping."""
-    archive.remove_analyses([name for name in archive.analyses() if name.startswith(KEPT)])
 
 
 def _described(

@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.population.importance import Normal
+from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.optimiser.population.scales import Scales
 
 ASSUMED_SD = 0.5

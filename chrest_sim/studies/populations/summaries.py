@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtrit
 
 from chrest_sim.core.model.space import Gene
 from chrest_sim.core.types import Floats
-from chrest_sim.optimiser.population.em import Estimate
+from chrest_sim.optimiser.population.estimate import Estimate
 from chrest_sim.optimiser.population.importance import PersonSample
 from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
 from chrest_sim.studies.results.estimates import Contrast, Interval, Limit, PersonEstimates, Spread
@@ -97,12 +97,7 @@ class Summariser:
 
     def posterior_draws(self, count: int) -> dict[int, Floats]:
         """Return so many of each person's coordinates."""
-        return {n: self._resampled(each, count) for n, each in enumerate(self._found.people)}
-
-    def _resampled(self, person: PersonSample, count: int) -> Floats:
-        places = (np.arange(count) + self._rng.random()) / count
-        rows = person.weights.cumsum().searchsorted(places)
-        return np.take(person.draws, rows, axis=0, mode="clip")
+        return {n: each.resampled(count, self._rng) for n, each in enumerate(self._found.people)}
 
     def people(self, of_centre: Mapping[str, Interval]) -> dict[str, PersonEstimates]:
         """A person who had only one level of a factor is described at that level."""
@@ -133,7 +128,7 @@ class Summariser:
         population, offsets = self._found.population, person.draws - person.weights @ person.draws
         following = (offsets.T * person.weights) @ offsets / population.sd[:, None] ** 2
         shifts = (self._means[:POSTERIOR_DRAWS] - population.mean) @ following
-        return np.asarray(self._resampled(person, POSTERIOR_DRAWS) + shifts)
+        return np.asarray(person.resampled(POSTERIOR_DRAWS, self._rng) + shifts)
 
     def contrasts(self) -> Iterator[Contrast]:
         own, means = self._own, np.vstack([self._found.population.mean, self._means])

@@ -1,8 +1,8 @@
 """One theory as a population on one task's people, and the Monte Carlo fit of it."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, partial
 
 import attrs
 import numpy as np
@@ -12,16 +12,18 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
-from chrest_sim.optimiser.population.em import Checkpoint, Estimate, Sampler
+from chrest_sim.optimiser.population.em import Fitting
+from chrest_sim.optimiser.population.estimate import Estimate
 from chrest_sim.optimiser.population.importance import IMPOSSIBLE
 from chrest_sim.optimiser.population.scales import Scales
+from chrest_sim.studies.populations.checkpoints import Checkpoints
 from chrest_sim.studies.scoring.by_person import ModelsOf, PersonScorer
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.responses import ResponseCounts, Session
 from chrest_sim.tasks.task import Task
 
 DRAWS_STEP, USUAL_DRAWS, FEWEST_DRAWS, PLAIN_DRAWS = 240, 2_400, 960, 480
-TRIALS_IN_THE_LAST_PASS = 100_000_000
+TRIALS_IN_THE_FINAL_SAMPLE = 100_000_000
 """A study whose draws would take more than this gets fewer of them."""
 USUAL_PARTICIPANTS, FEWEST_PARTICIPANTS, MOST_PARTICIPANTS, PLAIN_PARTICIPANTS = 32, 4, 128, 8
 TRIALS_PER_DRAW, MANY_TRIALS = 300_000, 50_000
@@ -106,7 +108,7 @@ class TheoryOnTask:
         wanted = people.scorer.study.person_draws or (0 if people.is_compiled else PLAIN_DRAWS)
         if not wanted:
             trials = people.trials * self.usual_participants
-            wanted = min(max(TRIALS_IN_THE_LAST_PASS // trials, FEWEST_DRAWS), USUAL_DRAWS)
+            wanted = min(max(TRIALS_IN_THE_FINAL_SAMPLE // trials, FEWEST_DRAWS), USUAL_DRAWS)
         return wanted // DRAWS_STEP * DRAWS_STEP
 
     @property
@@ -117,12 +119,12 @@ class TheoryOnTask:
             return PLAIN_PARTICIPANTS
         return USUAL_PARTICIPANTS // 2 if self.people.trials > MANY_TRIALS else USUAL_PARTICIPANTS
 
-    def participants(self, at: Checkpoint) -> int:
+    def participants(self, at: Fitting) -> int:
         """Return how many are to be simulated for a draw, by trying each person's centre twice."""
         people, usual = self.people, self.usual_participants
         if people.is_deterministic:
             return usual
-        models_of = self.models_of(dict(enumerate(np.array(at.centres)[:, None])))
+        models_of = self.models_of({n: each.centre[None] for n, each in enumerate(at.people)})
         calls = range(FIRST_PILOT_CALL + 2 * at.passes, FIRST_PILOT_CALL + 2 * at.passes + 2)
         logs = [list(people.log_likelihoods(models_of, usual, n).values()) for n in calls]
         variance = np.diff(np.maximum(logs, IMPOSSIBLE), axis=0) ** 2 / 2
@@ -132,34 +134,28 @@ class TheoryOnTask:
         affordable = min(most, usual) if people.follows else 0
         return min(max(wanted, affordable, FEWEST_PARTICIPANTS), max(most, usual))
 
-    def _sampler(self, at: Checkpoint) -> Sampler:
-        participants = self.participants(at)
+    def fit(self, point: Floats, checkpoints: Checkpoints) -> tuple[Estimate, int]:
+        """Begin near the best model that a search on shared parameters found.
 
-        def likelihoods(draws: Mapping[int, Floats], number: int) -> dict[int, Floats]:
-            return self.people.log_likelihoods(self.models_of(draws), participants, number)
-
-        seed = self.people.scorer.executor.seed
-        return Sampler(likelihoods, self.draws, self.scales, seed)
-
-    def first_checkpoint(self, point: Floats) -> Checkpoint:
-        """Begin near the best model that a search on shared parameters found."""
-        people = len(self.people.counts.people)
-        return Checkpoint.first(self.scales.start_near(point), people, self.scales.is_choice)
-
-    def fit(
-        self, at: Checkpoint, reached: Callable[[Checkpoint], None] = lambda at: None
-    ) -> Estimate:
-        """Carry on from a checkpoint, and say when each further one is ``reached``."""
-        while not at.is_ready:
-            at = self._sampler(at).explore(at)
-            reached(at)
-        sampler = self._sampler(at)
-        self.people.failures.clear()  # Only the last pass's bear on the results.
-        found = sampler.finish(at)
+        Also return how many participants were simulated for each draw of the final sample.
+        """
+        people, seed = len(self.people.counts.people), self.people.scorer.executor.seed
+        fitting = Fitting(self.scales.start_near(point), people, self.scales, self.draws, seed)
+        while not fitting.is_ready:
+            checkpoints.explore(fitting, partial(self._likelihoods, self.participants(fitting)))
+        checkpoints.announce("the final sample")
+        participants = self.participants(fitting)
+        self.people.failures.clear()  # Only the final sample's bear on the results.
+        found = fitting.finish(partial(self._likelihoods, participants))
         for person in np.flatnonzero(found.evidence < IMPOSSIBLE / 2):
             raise InputError(
                 f"Every {self.rival.name} model that was tried fails for participant "
                 f"{self.people.counts.people[person]}, or gives probability 0 to one of their "
                 "answers. Let its lapse be searched, or check its responses."
             )
-        return found
+        return found, participants
+
+    def _likelihoods(
+        self, participants: int, draws: Mapping[int, Floats], number: int
+    ) -> dict[int, Floats]:
+        return self.people.log_likelihoods(self.models_of(draws), participants, number)

@@ -29,12 +29,11 @@ def latest_results(archive: Archive) -> Results | None:
 
 
 def with_analyses(results: Results, archive: Archive) -> Results:
-    stored = archive.analyses()
-    held_out = [stored[over] for over in get_args(HeldOut) if over in stored]
-    refits = stored.get("shuffles", {}).get("refits", [])
+    held_out = [stored for over in get_args(HeldOut) if (stored := archive.analysis(over))]
+    refits = archive.analysis("shuffles").get("refits", [])
     return attrs.evolve(
         results,
-        recovery=converter.structure(stored.get("recovery"), Recovery | None),  # type: ignore[arg-type]
+        recovery=converter.structure(archive.analysis("recovery") or None, Recovery | None),  # type: ignore[arg-type]
         cross_validations=converter.structure(held_out, tuple[CrossValidation, ...]),
         shuffles=converter.structure(refits, tuple[Shuffles, ...]),
     )

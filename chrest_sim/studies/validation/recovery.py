@@ -89,7 +89,7 @@ def recover(
 def _kept(found: Recovery, archive: Path) -> str:
     """A quick trial does not replace a thorough one."""
     with Archive(archive) as store:
-        old = store.analyses().get("recovery", {"generations": 0, "data_sets": []})
+        old = store.analysis("recovery") or {"generations": 0, "data_sets": []}
         if old["generations"] > found.generations or len(old["data_sets"]) > len(found.data_sets):
             return f"Not kept in {archive}, which holds a more thorough recovery."
         store.add_analysis("recovery", attrs.asdict(found))

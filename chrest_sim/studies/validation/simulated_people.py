@@ -13,7 +13,7 @@ from chrest_sim.core.names import counted
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.population.importance import Normal
+from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.studies.fitting.optimisation import Order
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.inference.simulated_data import require_simulable, with_every_category
