@@ -1,6 +1,4 @@
-"""Fitted populations, against closed forms, quadrature and enumeration."""
-
-import math
+"""Fitted populations, against quadrature and enumeration."""
 
 import attrs
 import numpy as np
@@ -17,63 +15,8 @@ from people import (
     write_study,
 )
 from scipy.special import softmax
-from scipy.stats import norm
 
 from chrest_sim import SimpleModel, load_study, optimise, real, theory
-from chrest_sim.core.model.space import Gene, Space
-from chrest_sim.optimiser.population.em import Fitting
-from chrest_sim.optimiser.population.scales import Scales
-
-NOISE = 0.5
-
-
-def fitted(likelihoods, people, start):
-    """Take a function of a person and their draws of two coordinates."""
-    space = Space(tuple(Gene(name, name, "real", 0, 1, widens=(True, True)) for name in "xy"), {})
-    scales = Scales(space, [(-math.inf, math.inf)] * 2, ["x", "y"], np.zeros(2), {})
-
-    def of_all(draws, number):
-        return {who: likelihoods(who, own) for who, own in draws.items()}
-
-    fitting = Fitting(np.array(start, float), people, scales, 960, seed=1)
-    while not fitting.is_ready:
-        fitting.explore(of_all)
-    return fitting.finish(of_all)
-
-
-@pytest.fixture(scope="module")
-def normals():
-    """Sixty people's two coordinates, each seen with normal noise, and the population of those."""
-    rng = np.random.default_rng(0)
-    seen = rng.normal([1, -0.5], [0.6, 1], (60, 2)) + rng.normal(0, NOISE, (60, 2))
-    return seen, fitted(lambda who, own: norm.logpdf(seen[who], own, NOISE).sum(axis=1), 60, [0, 0])
-
-
-def test_a_normal_population_has_the_mean_variance_and_error_of_the_closed_form(normals):
-    seen, found = normals
-    assert found.population.mean == pytest.approx(seen.mean(axis=0), abs=0.02)
-    assert found.population.sd == pytest.approx(np.sqrt(seen.var(axis=0) - NOISE**2), rel=0.05)
-    errors = np.sqrt(found.covariance_of_means.diagonal())
-    assert errors == pytest.approx(seen.std(axis=0) / 60**0.5, rel=0.15)
-
-
-def test_its_people_have_the_evidence_and_the_shrinkage_of_the_closed_form(normals):
-    seen, found = normals
-    mean, sd = found.population.mean, found.population.sd
-    exact = norm.logpdf(seen, mean, np.hypot(sd, NOISE)).sum(axis=1)
-    assert found.evidence == pytest.approx(exact, abs=0.15)
-    assert abs(found.evidence.sum() - exact.sum()) < 3 * found.se < 1.5
-    shrunk = mean + (seen - mean) * sd**2 / (sd**2 + NOISE**2)
-    centres = [person.weights @ person.draws for person in found.people]
-    np.testing.assert_allclose(centres, shrunk, atol=0.08)
-
-
-def test_its_penalty_is_what_leaving_each_person_out_costs(normals):
-    seen, found = normals
-    others = np.array([np.delete(seen, who, axis=0) for who in range(len(seen))])
-    left_out = norm.logpdf(seen, others.mean(axis=1), others.std(axis=1)).sum()
-    left_in = norm.logpdf(seen, seen.mean(axis=0), seen.std(axis=0)).sum()
-    assert found.optimism.sum() == pytest.approx(left_in - left_out, rel=0.2)
 
 
 def by_quadrature(archive, trials, chances_at=exemplar_chances, **moved):

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import attrs
 import numpy as np
@@ -54,6 +56,24 @@ def test_two_workers_that_are_stopped_after_every_pass_give_what_one_does_unbrok
         begun += stopped.passes[:-1]
     assert optimise(study, workers=2, observer=(last := Listener())) == expected
     assert begun + last.passes == unbroken.passes
+
+
+def test_likelihoods_that_were_kept_for_other_draws_are_not_used(group):
+    study = write_study(group.trials)
+    with pytest.raises(KeyboardInterrupt):
+        optimise(study, observer=Listener(stop=4))
+    with closing(sqlite3.connect("s.sqlite")) as db, db:
+        rows = db.execute("SELECT name, result FROM analyses").fetchall()
+        (_, of_first), *later = sorted(rows)
+        db.executemany("REPLACE INTO analyses VALUES (?, ?)", [(n, of_first) for n, _ in later])
+    assert len(later) == 2
+    assert optimise(study).population("context", "t") == group.results.population("context", "t")
+
+
+def test_a_finished_archive_keeps_no_passes_nor_the_room_that_they_took(group):
+    with closing(sqlite3.connect(group.archive)) as db:
+        assert db.execute("SELECT name FROM analyses").fetchall() == []
+        assert db.execute("PRAGMA freelist_count").fetchone() == (0,)
 
 
 def test_an_extended_run_is_one_that_was_that_long_from_the_start(copied):
