@@ -14,15 +14,15 @@ from scipy.optimize import Bounds, minimize
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.population import prior
 from chrest_sim.optimiser.population.distributions import Mixture, Normal
-from chrest_sim.optimiser.population.estimate import Estimate
+from chrest_sim.optimiser.population.estimate import LEAST_GAIN, Estimate
 from chrest_sim.optimiser.population.importance import PersonSample
 from chrest_sim.optimiser.population.proposals import PersonSearch
 from chrest_sim.optimiser.population.scales import Scales
 
-FIRST_SD = 0.8
-LEAST_SDS = (0.6, 0.5, 0.4, 0.3)
-"""In the first passes. A mean moves by a share of its SD, so a narrow population would crawl."""
-FEWEST_PASSES, MOST_PASSES, ROUNDS = 6, 9, 4
+WIDE, NARROW = (0.8, 0.6, 0.5, 0.4, 0.3), (0.15, 0.1)
+"""The first SD, and the least in each of the first passes. A mean moves by a share of its SD, so
+from a rough start a narrow population would crawl."""
+FEWEST_FREE_PASSES, ROUNDS = 2, 4
 STILL_RISING = 20
 """If two passes add this much evidence, people's proposals have yet to find their peaks."""
 BATCHES_IN_THE_DRAWS = 12
@@ -41,46 +41,67 @@ Likelihoods = Callable[[Mapping[int, Floats], int], Mapping[int, Floats]]
 
 
 class Fitting:
-    """A fit under way. ``draws``, a multiple of 240, is the most that a person finally gets."""
+    """A fit under way. ``draws``, a multiple of 240, is the most that a person finally gets.
 
-    def __init__(self, start: Floats, people: int, scales: Scales, draws: int, seed: int) -> None:
-        self.population = Normal(start, np.where(scales.is_choice, 1, FIRST_SD))
+    ``evidence`` has the sum over people after each pass.
+    """
+
+    def __init__(
+        self,
+        start: Floats,
+        people: int,
+        scales: Scales,
+        draws: int,
+        seed: int,
+        sds: Sequence[float] = WIDE,
+    ) -> None:
+        self.population = Normal(start, np.where(scales.is_choice, 1, sds[0]))
         self.people = [PersonSearch(self.population) for _ in range(people)]
-        self._evidence: list[float] = []
-        self._scales, self._draws, self._calls = scales, draws, 0
+        self.evidence: list[float] = []
+        self._gains: list[float] = []
+        self._scales, self._draws, self._least_sds, self._calls = scales, draws, sds[1:], 0
         self._rng = np.random.default_rng([7, seed])
 
     @property
     def passes(self) -> int:
-        return len(self._evidence)
+        return len(self.evidence)
 
     @property
-    def is_ready(self) -> bool:
-        """Whether only the final sample remains."""
-        if self.passes < FEWEST_PASSES:
+    def is_settled(self) -> bool:
+        """People who are alike make a narrow population, which is slow to follow a ridge."""
+        if self.passes < len(self._least_sds) + FEWEST_FREE_PASSES:
             return not self._scales.size
-        return self.passes == MOST_PASSES or self._evidence[-1] - self._evidence[-3] < STILL_RISING
+        is_rising = self.evidence[-1] - self.evidence[-3] > STILL_RISING
+        return not is_rising and self._recent_gain < LEAST_GAIN
+
+    @property
+    def _recent_gain(self) -> float:
+        """What the population's moves in the last two passes were worth."""
+        return float(np.abs(self._gains[-2:]).sum())
+
+    def log_posterior(self, population: Normal) -> float:
+        evidence = sum(each.evidence(population) for each in self.people)
+        return evidence + prior.log_density(population, self._scales, population.sd)[0]
 
     def explore(self, likelihoods: Likelihoods) -> None:
         """Make a pass."""
         batch, everyone = self._draws // BATCHES_IN_THE_DRAWS, dict(enumerate(self.people))
-        least_sd = LEAST_SDS[self.passes] if self.passes < len(LEAST_SDS) else 0
+        least_sd = self._least_sds[self.passes] if self.passes < len(self._least_sds) else 0
         if self.passes:
             self._share(likelihoods, batch)
         else:
             blind = dict.fromkeys(everyone, Mixture.of(self.population))
             self._sample(likelihoods, everyone, blind, 2 * batch)
-        wanting = everyone
+        wanting, before = everyone, self.population
         for _ in range(ROUNDS):
-            proposals = {
-                n: each.proposal(self.population, self._rng) for n, each in wanting.items()
-            }
-            self._sample(likelihoods, wanting, proposals, batch)
+            own = {n: each.proposal(self.population, self._rng) for n, each in wanting.items()}
+            self._sample(likelihoods, wanting, own, batch)
             self.population = _climb(self.people, self.population, self._scales, least_sd)
             evidence = sum(each.weigh(self.population) for each in self.people)
             enough = ENOUGH_IN_A_PASS * self._draws
             wanting = {n: each for n, each in everyone.items() if each.effective_size < enough}
-        self._evidence.append(evidence)
+        self.evidence.append(evidence)
+        self._gains.append(self.log_posterior(self.population) - self.log_posterior(before))
 
     def finish(self, likelihoods: Likelihoods) -> Estimate:
         """Draw the final sample."""
@@ -94,7 +115,8 @@ class Fitting:
                 enough = ENOUGH_AT_LAST * self._draws
                 wanting = {n: each for n, each in wanting.items() if each.effective_size < enough}
         evidence = np.array([each.weigh(self.population) for each in people])
-        return Estimate(self.population, people, evidence, self._scales)
+        recent_gain = 0.0 if self.is_settled else self._recent_gain
+        return Estimate(self.population, people, evidence, self._scales, recent_gain)
 
     def _sample(
         self,

@@ -21,13 +21,14 @@ class Estimate:
 
     The coordinate of a choice keeps an SD of 1, as only its sign or its bin matters. Gradients and
     information are with respect to the means, in units of their SDs, and then the logarithms of
-    the SDs.
+    the SDs. ``recent_gain`` is what the last two passes added, if the fit had not settled.
     """
 
     population: Normal
     people: Sequence[PersonSample]
     evidence: Floats
     scales: Scales
+    recent_gain: float
 
     @cached_property
     def _halves(self) -> tuple[Floats, Floats]:
@@ -68,14 +69,14 @@ class Estimate:
 
     @property
     def gain(self) -> float:
-        """What a Newton step would add to the log posterior.
+        """What a Newton step would add to the log posterior, or the recent gain if that is more.
 
         One half of the draws chooses the step and the other values it, so that noise adds nothing.
         """
         free = self._is_free
         first, second = self._slopes[:, free]
         information = (self.information + prior.information(self.population))[np.ix_(free, free)]
-        return max(float(first @ np.linalg.solve(information, second)) / 2, 0.0)
+        return max(float(first @ np.linalg.solve(information, second)) / 2, self.recent_gain, 0.0)
 
     @property
     def shortfall(self) -> float:

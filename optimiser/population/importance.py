@@ -5,6 +5,7 @@ likelihoods may be noisy, if they are unbiased (Tran et al., 2013).
 """
 
 import numpy as np
+from scipy.special import logsumexp
 
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.population.distributions import Mixture, Normal
@@ -46,8 +47,12 @@ class PersonSample:
     def log_weights(self, population: Normal) -> Floats:
         return np.asarray(self.log_ratios + population.log_density(self.draws))
 
+    def evidence(self, population: Normal) -> float:
+        """Return the log marginal likelihood."""
+        return float(logsumexp(self.log_weights(population)))
+
     def weigh(self, population: Normal) -> float:
-        """Set the weights, and return the log marginal likelihood."""
+        """Set the weights, and return the evidence."""
         logs = self.log_weights(population)
         ratios = np.exp(np.maximum(logs - logs.max(), -200))
         self.weights = ratios / ratios.sum()

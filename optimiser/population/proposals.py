@@ -11,6 +11,9 @@ from chrest_sim.optimiser.population.distributions import Mixture, Normal
 from chrest_sim.optimiser.population.importance import PersonSample, evenly_chosen, finite
 
 FROM_POPULATION, FROM_WHOLE, FROM_EACH_PART = 0.1, 0.4, 0.25
+ENOUGH_WITHOUT_PARTS = 60
+"""Effective draws. A part takes weight from the draws that shaped it, so a region that has been
+sampled seems worse than one that has not. On flat ground the population would then wander."""
 POWERS = (1, 0.4)
 """Of the likelihood, in choosing each part. The lower gives a lesser peak its chance."""
 CAPPED_IN_WHOLE, CAPPED_IN_PART, CAPPED_AT_LAST = 20, 3, 5
@@ -40,11 +43,14 @@ class PersonSearch(PersonSample):
         likelihoods = np.append(self.log_likelihoods, self._of_borrowed)
         densities = np.append(self.densities, self.proposals.density(self._borrowed))
         without_data = population.log_density(draws) - np.log(densities)
-        mixture = self._whole.scaled(FROM_WHOLE).plus(Mixture.of(population), FROM_POPULATION)
+        weights = _capped(without_data + likelihoods, 1)
+        if 1 / (weights @ weights) > ENOUGH_WITHOUT_PARTS:
+            return _guarded(self._whole, population)
+        mixture = self._whole.scaled(FROM_WHOLE)
         for power in POWERS:
             part = self._part(draws, without_data + power * likelihoods, rng)
             mixture = mixture.plus(part, FROM_EACH_PART)
-        return mixture
+        return _guarded(mixture, population)
 
     def final_proposal(self, population: Normal) -> Mixture:
         """Share the draws among all the distributions so far, as they suit the posterior."""
@@ -58,8 +64,7 @@ class PersonSearch(PersonSample):
         for _ in range(REFITS):
             shares = shares * (densities / (shares @ densities)).mean(axis=1)
         is_kept = shares > NEGLIGIBLE_SHARE
-        own = pool.only(is_kept, shares[is_kept] / shares[is_kept].sum())
-        return own.scaled(1 - FROM_POPULATION).plus(Mixture.of(population), FROM_POPULATION)
+        return _guarded(pool.only(is_kept, shares[is_kept]), population)
 
     @property
     def _whole(self) -> Mixture:
@@ -84,6 +89,12 @@ class PersonSearch(PersonSample):
         distances = (offsets @ precision * offsets).sum(axis=1)
         near = offsets[np.argsort(distances)[:neighbours]]
         return Mixture.around(centre, (near.T @ near + self._covariance) / (len(near) + 1))
+
+
+def _guarded(own: Mixture, population: Normal) -> Mixture:
+    """Return a proposal whose shares sum to 1, of which the population has some."""
+    own = own.scaled((1 - FROM_POPULATION) / own.shares.sum())
+    return own.plus(Mixture.of(population), FROM_POPULATION)
 
 
 def _capped(log_weights: Floats, count: int) -> Floats:

@@ -22,7 +22,7 @@ def fitted(likelihoods, people, start, limits=(-math.inf, math.inf)):
         return {who: likelihoods(who, own) for who, own in draws.items()}
 
     fitting = Fitting(np.array(start, float), people, scales, 960, seed=1)
-    while not fitting.is_ready:
+    while not fitting.is_settled and fitting.passes < 30:
         fitting.explore(of_all)
     return fitting.finish(of_all)
 

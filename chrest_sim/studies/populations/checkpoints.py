@@ -24,13 +24,15 @@ class Checkpoints:
     def __init__(self, archive: Archive, subject: str, tell: Callable[[str], None]) -> None:
         self._archive, self._subject, self._tell = archive, subject, tell
         self.name = f"{KEPT}{subject}, after generation {archive.generations}"
+        self._passes = 0
 
     def explore(self, fitting: Fitting, likelihoods: Likelihoods) -> None:
         """Make the next pass, or repeat it from the archive."""
-        name = f"{self.name}, pass {fitting.passes + 1}"
+        self._passes += 1
+        name = f"{self.name}, pass {self._passes}"
         stored, calls = self._archive.analysis(name), {}
         if not stored:
-            self.announce(f"pass {fitting.passes + 1}")
+            self.announce(f"pass {self._passes}")
 
         def remembered(draws: Mapping[int, Floats], number: int) -> dict[int, Floats]:
             digest = hashlib.sha256(np.vstack(list(draws.values())).tobytes()).hexdigest()

@@ -15,15 +15,13 @@ from chrest_sim.studies.inference.intervals import surroundings
 from chrest_sim.studies.inference.predictive_check import simulated_check
 from chrest_sim.studies.populations.checkpoints import Checkpoints
 from chrest_sim.studies.populations.summaries import TAILS, Summariser
-from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
+from chrest_sim.studies.populations.theory_on_task import UNIFORM_MARGIN, TheoryOnTask
 from chrest_sim.studies.results.estimates import Population
 from chrest_sim.studies.results.results import Failed, Fit, FittedModel
 from chrest_sim.studies.results.verdicts import LEAST_LEAD, TheoryFit, Weighing
 
 MODELS_FOR_THE_CHECK = 40
 GAP_FACTOR = 3
-UNIFORM_MARGIN = 10
-"""People are not shown to differ if the centre alone fits within so many nats of the population."""
 
 
 @attrs.frozen

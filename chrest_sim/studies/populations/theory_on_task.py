@@ -7,15 +7,17 @@ from functools import cache, partial
 import attrs
 import numpy as np
 
+from chrest_sim.core.draws import Cohort
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
-from chrest_sim.optimiser.population.em import Fitting
+from chrest_sim.optimiser.population.em import NARROW, Fitting
 from chrest_sim.optimiser.population.estimate import Estimate
 from chrest_sim.optimiser.population.importance import IMPOSSIBLE
 from chrest_sim.optimiser.population.scales import Scales
+from chrest_sim.optimiser.population.shared_start import MODELS_PER_RESTART, best_shared
 from chrest_sim.studies.populations.checkpoints import Checkpoints
 from chrest_sim.studies.scoring.by_person import ModelsOf, PersonScorer
 from chrest_sim.studies.scoring.scorer import Scorer
@@ -25,11 +27,15 @@ from chrest_sim.tasks.task import Task
 DRAWS_STEP, USUAL_DRAWS, FEWEST_DRAWS, PLAIN_DRAWS = 240, 2_400, 960, 480
 TRIALS_IN_THE_FINAL_SAMPLE = 100_000_000
 """A study whose draws would take more than this gets fewer of them."""
+MOST_PASSES, MOST_COSTLY_PASSES = 30, 9
 USUAL_PARTICIPANTS, FEWEST_PARTICIPANTS, MOST_PARTICIPANTS, PLAIN_PARTICIPANTS = 32, 4, 128, 8
 TRIALS_PER_DRAW, MANY_TRIALS = 300_000, 50_000
 WANTED_VARIANCE = 1.5
 """Of a person's estimated ln L. More simulated participants than this takes are wasted."""
 FIRST_PILOT_CALL = 200
+MOST_RESTARTS, TRIALS_FOR_A_START, PLAIN_TRIALS_FOR_A_START = 32, 50_000_000, 500_000
+UNIFORM_MARGIN = 10
+"""One model for everyone and a population fit alike if they are within so many nats."""
 
 
 @attrs.frozen(eq=False)
@@ -112,6 +118,15 @@ class TheoryOnTask:
         return wanted // DRAWS_STEP * DRAWS_STEP
 
     @property
+    def most_passes(self) -> int:
+        """Cheaper passes may be as many more."""
+        if not self.people.is_compiled:
+            return MOST_COSTLY_PASSES
+        trials = self.people.trials * self.usual_participants * self.draws
+        affordable = MOST_COSTLY_PASSES * TRIALS_IN_THE_FINAL_SAMPLE // trials
+        return min(max(affordable, MOST_COSTLY_PASSES), MOST_PASSES)
+
+    @property
     def usual_participants(self) -> int:
         if self.people.is_deterministic:
             return 1
@@ -140,9 +155,11 @@ class TheoryOnTask:
         Also return how many participants were simulated for each draw of the final sample.
         """
         people, seed = len(self.people.counts.people), self.people.scorer.executor.seed
-        fitting = Fitting(self.scales.start_near(point), people, self.scales, self.draws, seed)
-        while not fitting.is_ready:
-            checkpoints.explore(fitting, partial(self._likelihoods, self.participants(fitting)))
+        begin = partial(Fitting, people=people, scales=self.scales, draws=self.draws, seed=seed)
+        fitting = self._explored(begin(self.scales.start_near(point)), checkpoints)
+        if (start := self._better_start(fitting)) is not None:
+            second = self._explored(begin(start, sds=NARROW), checkpoints)
+            fitting = max(fitting, second, key=lambda each: each.log_posterior(each.population))
         checkpoints.announce("the final sample")
         participants = self.participants(fitting)
         self.people.failures.clear()  # Only the final sample's bear on the results.
@@ -154,6 +171,26 @@ class TheoryOnTask:
                 "answers. Let its lapse be searched, or check its responses."
             )
         return found, participants
+
+    def _explored(self, fitting: Fitting, checkpoints: Checkpoints) -> Fitting:
+        while not fitting.is_settled and fitting.passes < self.most_passes:
+            checkpoints.explore(fitting, partial(self._likelihoods, self.participants(fitting)))
+        return fitting
+
+    def _better_start(self, fitting: Fitting) -> Floats | None:
+        """Return one model that suits everyone better than this population, if that is found."""
+        people, scorer = self.people, self.people.scorer_of_task
+        budget = TRIALS_FOR_A_START if people.is_compiled else PLAIN_TRIALS_FOR_A_START
+        restarts = min(budget // (scorer.plan.trials * MODELS_PER_RESTART), MOST_RESTARTS)
+        if not (people.is_deterministic and restarts and self.scales.size):
+            return None
+
+        def log_likelihoods(coordinates: Floats) -> Floats:
+            models = self._models(self.scales.points(coordinates))
+            return -scorer.evaluate(models, Cohort(0, 1), detail="fitness").fitness[:, 0]
+
+        start, shared = best_shared(log_likelihoods, self.scales, restarts, scorer.executor.seed)
+        return start if shared > fitting.evidence[-1] + UNIFORM_MARGIN else None
 
     def _likelihoods(
         self, participants: int, draws: Mapping[int, Floats], number: int

@@ -45,7 +45,7 @@ class PersonScorer:
         self, scorer: Scorer, task: Task, counts: ResponseCounts, theory: type[Model]
     ) -> None:
         self.scorer, self.task, self.counts, self.theory = scorer, task, counts, theory
-        own = scorer if scorer.study.tasks == (task,) else scorer.on(task)
+        own = self.scorer_of_task = scorer if scorer.study.tasks == (task,) else scorer.on(task)
         self.is_deterministic = own.is_deterministic(theory)
         self._sites = dict(zip(task.layout.conditions, own.plan_of(theory).sites, strict=True))
         self._free_sites = dict(zip(task.layout.conditions, own.plan.sites, strict=True))
