@@ -34,6 +34,9 @@ LONGEST_STEP, LARGEST_RESCALING = 0.8, 0.4
 """In a round, a mean moves by at most so many SDs, and the logarithm of an SD by so much."""
 DAMPING = 3
 """A step is resisted in proportion to its Monte Carlo noise, which it would otherwise chase."""
+NOISE_GROWTH, NOISE_PER_PERSON = 2, 0.01
+"""A step is halved until the evidence there has no more Monte Carlo variance than so many times the
+present one, plus so much. Where draws are sparse, a few lucky ones can make a false peak."""
 NEGLIGIBLE_WEIGHT = 1e-6
 
 Likelihoods = Callable[[Mapping[int, Floats], int], Mapping[int, Floats]]
@@ -169,7 +172,12 @@ def _climb(people: Sequence[PersonSample], now: Normal, scales: Scales, least_sd
         scatter = squares - 2 * shift * sums + count * shift**2
         return evidence, np.append((sums - count * shift) * precision, scatter * precision - count)
 
-    return best_step(evidence_after, now, scales, damping, least_sd)
+    best = best_step(evidence_after, now, scales, damping, least_sd)
+    shift, rescaling = (best.mean - now.mean) / now.sd, np.log(best.sd / now.sd)
+    allowed = NOISE_GROWTH * unmoved @ unmoved + NOISE_PER_PERSON * count
+    while (weighed(shift, np.exp(-2 * rescaling))[1] ** 2).sum() > allowed:
+        shift, rescaling = shift / 2, rescaling / 2
+    return Normal(now.mean + now.sd * shift, now.sd * np.exp(rescaling))
 
 
 def best_step(
