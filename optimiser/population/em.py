@@ -173,6 +173,8 @@ def _climb(people: Sequence[PersonSample], now: Normal, scales: Scales, least_sd
         return evidence, np.append((sums - count * shift) * precision, scatter * precision - count)
 
     best = best_step(evidence_after, now, scales, damping, least_sd)
+    if least_sd:
+        return best  # While it is kept wide, speed matters more than a false step.
     shift, rescaling = (best.mean - now.mean) / now.sd, np.log(best.sd / now.sd)
     allowed = NOISE_GROWTH * unmoved @ unmoved + NOISE_PER_PERSON * count
     while (weighed(shift, np.exp(-2 * rescaling))[1] ** 2).sum() > allowed:

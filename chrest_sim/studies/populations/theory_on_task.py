@@ -33,7 +33,8 @@ TRIALS_PER_DRAW, MANY_TRIALS = 300_000, 50_000
 WANTED_VARIANCE = 1.5
 """Of a person's estimated ln L. More simulated participants than this takes are wasted."""
 FIRST_PILOT_CALL = 200
-MOST_RESTARTS, TRIALS_FOR_A_START, PLAIN_TRIALS_FOR_A_START = 32, 50_000_000, 500_000
+MOST_RESTARTS, MOST_TRIALS_FOR_A_START, FINAL_SAMPLES_FOR_A_START = 32, 50_000_000, 2
+"""The search for a second start may cost as much as so many final samples."""
 UNIFORM_MARGIN = 10
 """One model for everyone and a population fit alike if they are within so many nats."""
 
@@ -180,7 +181,8 @@ class TheoryOnTask:
     def _better_start(self, fitting: Fitting) -> Floats | None:
         """Return one model that suits everyone better than this population, if that is found."""
         people, scorer = self.people, self.people.scorer_of_task
-        budget = TRIALS_FOR_A_START if people.is_compiled else PLAIN_TRIALS_FOR_A_START
+        budget = FINAL_SAMPLES_FOR_A_START * people.trials * self.draws
+        budget = min(budget, MOST_TRIALS_FOR_A_START)
         restarts = min(budget // (scorer.plan.trials * MODELS_PER_RESTART), MOST_RESTARTS)
         if not (people.is_deterministic and restarts and self.scales.size):
             return None
