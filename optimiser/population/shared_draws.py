@@ -20,6 +20,7 @@ FIRST_ROUNDS, LATER_ROUNDS = (4, 4, 4, 4, 4), (4, 4, 2, 2, 1)
 FEWEST_IN_A_ROUND = 400
 FIRST_SD = 0.5
 DAMPING = 4
+"""Of a step. It is fixed, as everyone shares the draws and so their noise."""
 LAST_BATCHES = 4
 LEAST_CHANCE, LEAST_LOG = 1e-12, -60
 

@@ -7,22 +7,28 @@ import pytest
 from scipy.stats import norm
 
 from chrest_sim.core.model.space import Gene, Space
-from chrest_sim.optimiser.population.em import Fitting
+from chrest_sim.optimiser.population import prior
+from chrest_sim.optimiser.population.distributions import Normal
+from chrest_sim.optimiser.population.em import NARROW, WIDE, Fitting
 from chrest_sim.optimiser.population.scales import Scales
+from chrest_sim.optimiser.population.shared_start import best_shared
 
 NOISE = 0.5
 
 
-def fitted(likelihoods, people, start, limits=(-math.inf, math.inf)):
-    """Take a function of a person and their draws of two coordinates."""
+def scales_of(limits=(-math.inf, math.inf)):
     space = Space(tuple(Gene(name, name, "real", 0, 1, widens=(True, True)) for name in "xy"), {})
-    scales = Scales(space, [limits] * 2, ["x", "y"], np.zeros(2), {})
+    return Scales(space, [limits] * 2, ["x", "y"], np.zeros(2), {})
+
+
+def fitted(likelihoods, people, start, most_passes=30, sds=WIDE):
+    """Take a function of a person and their draws of two coordinates."""
 
     def of_all(draws, number):
         return {who: likelihoods(who, own) for who, own in draws.items()}
 
-    fitting = Fitting(np.array(start, float), people, scales, 960, seed=1)
-    while not fitting.is_settled and fitting.passes < 30:
+    fitting = Fitting(np.array(start, float), people, scales_of(), 960, seed=1, sds=sds)
+    while not fitting.is_settled and fitting.passes < most_passes:
         fitting.explore(of_all)
     return fitting.finish(of_all)
 
@@ -85,11 +91,29 @@ def test_people_who_are_alike_are_reached_from_a_far_start():
     assert found.population.mean == pytest.approx([0, 0], abs=standard_error)
 
 
-def test_the_prior_does_not_draw_a_probability_away_from_its_bound():
-    """The data favour lower values so weakly that the prior stops an unbounded mean at −0.8."""
+def test_the_prior_draws_an_amount_towards_the_middle_but_not_a_probability():
+    low = Normal(np.array([-1.0, -2.0]), np.ones(2))
+    assert prior.log_density(low, scales_of(), low.sd)[1][:2] == pytest.approx([1 / 4, 2 / 4])
+    assert not prior.log_density(low, scales_of(limits=(0, 1)), low.sd)[1][:2].any()
+
+
+def test_a_fit_that_is_stopped_while_it_still_moves_owns_up_to_that():
+    """These people all lie far along a narrow ridge."""
 
     def likelihoods(who, draws):
-        return -0.05 * draws.sum(axis=1)
+        along, across = draws[:, 0] - 3, draws[:, 1] - draws[:, 0]
+        return -(along**2) / 4 - across**2 / 0.02
 
-    assert fitted(likelihoods, 4, [-1, -1]).population.mean.min() > -1.5
-    assert fitted(likelihoods, 4, [-1, -1], limits=(0, 1)).population.mean == pytest.approx(-2)
+    stopped, settled = (fitted(likelihoods, 20, [0, 0], most, NARROW) for most in (3, 30))
+    assert settled.population.mean[0] == pytest.approx(3, abs=0.7) and not settled.recent_gain
+    assert stopped.gain > 5 and settled.evidence.sum() > stopped.evidence.sum() + 5
+
+
+def test_restarts_find_a_narrow_valley_beside_a_broad_one():
+    def likelihoods(models):
+        broad = norm.logpdf(models, -1, 0.5).sum(axis=1)
+        return np.logaddexp(broad, norm.logpdf(models, 2, 0.3).sum(axis=1) + 50)
+
+    start, shared = best_shared(likelihoods, scales_of(), restarts=8, seed=1)
+    assert start == pytest.approx([2, 2], abs=0.15)
+    assert shared == pytest.approx(likelihoods(start[None])[0])

@@ -28,7 +28,7 @@ from chrest_sim.studies.scoring.scorer import Scorer
 # About as many models are scored on fresh participants at the end.
 FINALISTS = 30
 LONGEST_TIMED, TIMED_DRAWS = 0.2, 120
-DRAWS_IN_ALL = 3
+DRAWS_IN_ALL = 4
 """The usual fit of a population draws about this many times the most of its final sample."""
 TASKS_TOLD = 3
 

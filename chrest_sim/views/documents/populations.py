@@ -214,8 +214,8 @@ def methods(results: Results) -> str:
         "were independent and normal on transformed scales: about logarithmic for amounts, "
         "S-shaped for probabilities, and a softmax for weights. On those scales the search range "
         "spanned −2 to 2, and could be exceeded up to a legal or stated limit. The means had "
-        "normal priors with an SD of 2, and the variances scaled inverse χ² priors with one degree "
-        "of freedom and a scale of 0.05. "
+        "normal priors with an SD of 2, or flat ones between two bounds. The variances had scaled "
+        "inverse χ² priors with one degree of freedom and a scale of 0.05. "
         "Their posterior mode was found by Monte Carlo expectation-maximisation, with adaptive "
         "multiple importance sampling (Cornuet et al., 2012).",
         naming(
