@@ -114,3 +114,15 @@ def test_biased_or_decisive_people_are_given_their_true_theory(shared_data, case
     study = attrs.evolve(load_study("study.toml"), person_draws=240)
     (task,) = optimise(study, generations=1).tasks
     assert (task.winner, task.adequate) == (truth, True)
+
+
+@pytest.mark.shared
+def test_a_population_fits_about_as_well_as_a_shared_model_in_a_narrow_valley(shared_data):
+    """Prototypes suit these people best with an extreme bias, which a wide population overlooks."""
+    shutil.copytree(shared_data.parent / "cases/people/none-fits", ".", dirs_exist_ok=True)
+    runpy.run_path("make.py")
+    study = load_study("study.toml")
+    study = attrs.evolve(study, theories=study.theories[1:], person_draws=480)
+    (fit,) = optimise(study).entries()
+    (pooled,) = optimise(study, pooled=True, archive="pooled.sqlite").entries()
+    assert fit.fitness < pooled.fitness + 30

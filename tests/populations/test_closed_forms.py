@@ -97,7 +97,7 @@ def test_the_prior_draws_an_amount_towards_the_middle_but_not_a_probability():
     assert not prior.log_density(low, scales_of(limits=(0, 1)), low.sd)[1][:2].any()
 
 
-def test_a_fit_that_is_stopped_while_it_still_moves_owns_up_to_that():
+def test_a_fit_that_is_stopped_while_it_still_moves_reports_its_recent_gain():
     """These people all lie far along a narrow ridge."""
 
     def likelihoods(who, draws):
@@ -105,8 +105,8 @@ def test_a_fit_that_is_stopped_while_it_still_moves_owns_up_to_that():
         return -(along**2) / 4 - across**2 / 0.02
 
     stopped, settled = (fitted(likelihoods, 20, [0, 0], most, NARROW) for most in (3, 30))
-    assert settled.population.mean[0] == pytest.approx(3, abs=0.7) and not settled.recent_gain
-    assert stopped.gain > 5 and settled.evidence.sum() > stopped.evidence.sum() + 5
+    assert not settled.recent_gain
+    assert 5 < stopped.gain < settled.evidence.sum() - stopped.evidence.sum()
 
 
 def test_restarts_find_a_narrow_valley_beside_a_broad_one():

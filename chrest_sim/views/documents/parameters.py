@@ -78,6 +78,14 @@ def _without_complements(model: FittedModel) -> dict[str, str]:
     return found
 
 
+def gene_in_words(gene: str) -> str:
+    """``category_bias[A]`` becomes "category bias for A", and ``weights[d1]`` "weight for d1"."""
+    name, bracket, rest = gene.partition("[")
+    if bracket and rest.endswith("]"):
+        return f"{name.replace('_', ' ').replace('weights', 'weight')} for {rest[:-1]}"
+    return gene.replace("_", " ") if gene.isidentifier() else gene
+
+
 def in_prose(model: FittedModel) -> dict[str, str]:
     return {
         gene: text.replace("*)", ", a bound)").replace("* to", ", a bound, to")
@@ -142,7 +150,7 @@ def interval_method(task: TaskResult) -> str:
 def in_words(results: Results, task: TaskResult) -> str:
     """Return the estimates of a task's leader, for a paper."""
     model = results.winner(task.name)
-    items = [f"{gene} = {text}" for gene, text in in_prose(model).items()]
+    items = [f"{gene_in_words(gene)} = {text}" for gene, text in in_prose(model).items()]
     how = interval_method(task) if task.responses else "resampling"
     if task.weighing and task.weighing.assumed:
         how += f" {verdict.sample(task.weighing)}"

@@ -6,7 +6,7 @@ from chrest_sim.core.names import counted
 from chrest_sim.studies.results.estimates import Contrast, Interval, Population
 from chrest_sim.studies.results.results import FittedModel, Results, TaskResult
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table
-from chrest_sim.views.documents.parameters import in_prose, with_interval
+from chrest_sim.views.documents.parameters import gene_in_words, in_prose, with_interval
 from chrest_sim.views.documents.wording import (
     chance_in_words,
     flowing,
@@ -188,12 +188,13 @@ def estimates_in_words(results: Results, task: TaskResult) -> str:
     for gene, text in in_prose(model).items():
         spread = population.spread.get(gene)
         with_sd = f"{text.removesuffix(')')}; SD {number(spread.sd, 2)})" if spread else text
-        items.append(f"{gene} = {with_sd}")
+        items.append(f"{gene_in_words(gene)} = {with_sd}")
     verb = "included" if len(items) > MOST_IN_PROSE else "were"
     start = f"Under {model.theory}, the central estimates (95% interval; SD among people)"
     contrasts = (
-        f"Under {each.theory}, {each.parameter} was {number(each.values[0], 3)} for {each.factor} "
-        f"{each.levels[0]} and {number(each.values[1], 3)} for {each.levels[1]}, a difference of "
+        f"Under {each.theory}, {gene_in_words(each.parameter)} was {number(each.values[0], 3)} "
+        f"for {each.factor} {each.levels[0]} and {number(each.values[1], 3)} for {each.levels[1]}, "
+        "a difference of "
         f"{with_interval(each.difference, Interval(*each.interval))}."
         for each in population.contrasts
     )
