@@ -33,7 +33,7 @@ SAYS = {
     "network": "Wrote",
     "optimise": "sse-avg context 0.02835",
     "optimise --algorithm": "unfinished",
-    "optimise sorting.toml": "25 ± 11 18% The best constant has 931.1",
+    "optimise sorting.toml": "The best constant has 931.1, and context's pseudo-R² is 0.29",
     "results": "Importance of parameters",
     "export paper.sqlite": "Wrote 200 rows",
     "export five-four.sqlite": "Wrote 288 rows",
