@@ -12,8 +12,8 @@ import numpy as np
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.population import prior
 from chrest_sim.optimiser.population.distributions import Normal
-from chrest_sim.optimiser.population.em import best_step
 from chrest_sim.optimiser.population.scales import Scales
+from chrest_sim.optimiser.population.step import best_step
 
 FIRST_ROUNDS, LATER_ROUNDS = (4, 4, 4, 4, 4), (4, 4, 2, 2, 1)
 """A round takes one in so many of the people, and as many draws, unless that leaves too few."""
