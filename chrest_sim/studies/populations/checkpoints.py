@@ -23,7 +23,7 @@ class Checkpoints:
 
     def __init__(self, archive: Archive, subject: str, tell: Callable[[str], None]) -> None:
         self._archive, self._subject, self._tell = archive, subject, tell
-        self.name = f"{KEPT}{subject}, after generation {archive.generations}"
+        self.name = f"{KEPT}{subject}, from generation {archive.generations}"
         self._passes = 0
 
     def explore(self, fitting: Fitting, likelihoods: Likelihoods) -> None:

@@ -120,7 +120,7 @@ class TheoryOnTask:
 
     @property
     def most_passes(self) -> int:
-        """Cheaper passes may be as many more."""
+        """The cheaper a pass is, the more of them a fit may make."""
         if not self.people.is_compiled:
             return MOST_COSTLY_PASSES
         trials = self.people.trials * self.usual_participants * self.draws
