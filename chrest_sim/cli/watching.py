@@ -47,7 +47,7 @@ def simulate(
 ) -> None:
     """Run one model's participants through an experiment."""
     from chrest_sim.cli.models import chosen_setup
-    from chrest_sim.data.output import Output
+    from chrest_sim.core.output import Output
     from chrest_sim.studies.simulation.trial_table import TABLED_PARTICIPANTS, TRIALS
     from chrest_sim.views.terminal import stepping
 
@@ -95,7 +95,7 @@ def network(
 ) -> None:
     """Show the discrimination network that one CHREST participant learns."""
     from chrest_sim.cli.models import chosen_setup
-    from chrest_sim.data.output import Output, ending_of
+    from chrest_sim.core.output import Output, ending_of
     from chrest_sim.studies.simulation.saved_runs import SAVED_RUN
     from chrest_sim.views.network.excerpt import as_tree, excerpt_of
     from chrest_sim.views.network.pages import NETWORK, PAGE, can_replay

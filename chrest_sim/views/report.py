@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.data.output import Output, Sealed, as_csv, output_folder
+from chrest_sim.core.output import Output, Sealed, as_csv, output_folder
 from chrest_sim.optimiser.analysis.predictive import predictive_variables
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.fitting.record import Record, read_record

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.data.output import output_folder
+from chrest_sim.core.output import output_folder
 from chrest_sim.studies.papers import Curves, Reproduction, Rerun, Scatters, find_paper
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures import plotting

@@ -24,7 +24,7 @@ from chrest_sim import (
     load_study,
     simulate,
 )
-from chrest_sim.data.output import as_csv
+from chrest_sim.core.output import as_csv
 from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.studies.planning.next_files import names_in, study_text, trial_list
 from chrest_sim.tasks.fitness import built_in_fitnesses

@@ -29,7 +29,7 @@ from chrest_sim import (
     simulate,
     trial_table,
 )
-from chrest_sim.data.output import as_csv
+from chrest_sim.core.output import as_csv
 from chrest_sim.testing.contract import seeded
 from chrest_sim.testing.strategies import experiments, models, seeds
 from chrest_sim.views.documents.simulation import tree_lines

@@ -8,10 +8,10 @@ import attrs
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import gist, listed
+from chrest_sim.core.output import Kind, Output
 from chrest_sim.data.drafting import planned, replay, roles
 from chrest_sim.data.drafting.evidence import GUESS, QUESTION, DraftSection, Evidence
 from chrest_sim.data.drafting.sources import sources_in
-from chrest_sim.data.output import Kind, Output
 from chrest_sim.data.spec import FORMAT_VERSION, UNANSWERED
 from chrest_sim.theories import find_theory
 

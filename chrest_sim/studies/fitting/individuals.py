@@ -9,7 +9,7 @@ import pandas as pd
 
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.model.theory import Model
-from chrest_sim.data.output import Output, output_folder
+from chrest_sim.core.output import Output, output_folder
 from chrest_sim.data.study_file.load import open_study_file
 from chrest_sim.studies.fitting.optimisation import Observer, Order
 from chrest_sim.studies.results.individual_fits import (

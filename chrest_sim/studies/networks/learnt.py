@@ -18,7 +18,7 @@ from chrest_sim.core.draws import DEFAULT_SEED, Draws, Purpose
 from chrest_sim.core.errors import MAX_SEED, MAX_TABLE_BYTES, InputError, require_count, within
 from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Board, Position
 from chrest_sim.core.names import shortened
-from chrest_sim.data.output import Kind, Output
+from chrest_sim.core.output import Kind, Output
 from chrest_sim.tasks.experiments.corpora import Items, diagram_of, items_in
 from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.compiled import growth

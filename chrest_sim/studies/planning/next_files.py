@@ -24,10 +24,10 @@ from chrest_sim.core.experiment.experiment import Condition, Phase
 from chrest_sim.core.experiment.stimuli import Attribute, Design, Feature
 from chrest_sim.core.model.parameters import Weights
 from chrest_sim.core.names import look_up, plain
+from chrest_sim.core.output import is_formula
 from chrest_sim.core.types import Json
 from chrest_sim.data.entries import entry_of, text_of
 from chrest_sim.data.formats.origins import path_from
-from chrest_sim.data.output import is_formula
 from chrest_sim.data.spelling import MISSING, cased_key, label_key
 from chrest_sim.data.tidy.table import is_summary
 from chrest_sim.data.toml_text import toml_key, toml_section

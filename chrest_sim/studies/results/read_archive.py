@@ -12,7 +12,7 @@ from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.model_set import AnyModel, model_of
 from chrest_sim.core.model.theory import Model
-from chrest_sim.data.output import Columns, Output
+from chrest_sim.core.output import Columns, Output
 from chrest_sim.optimiser.archive.archive import LABELS, Archive
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut, Recovery, Shuffles

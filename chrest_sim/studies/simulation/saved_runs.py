@@ -16,8 +16,8 @@ from chrest_sim.core.experiment.stimuli import Stimulus
 from chrest_sim.core.model.array_model import ArrayParticipant
 from chrest_sim.core.model.participant import to_data
 from chrest_sim.core.model.theory import Model
+from chrest_sim.core.output import Beginning, Output
 from chrest_sim.core.types import Json
-from chrest_sim.data.output import Beginning, Output
 from chrest_sim.theories import find_theory
 from chrest_sim.theories.associative.configural_cue import ConfiguralCue, numbered_cues
 from chrest_sim.theories.backprop import Backprop

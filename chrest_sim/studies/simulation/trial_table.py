@@ -14,8 +14,8 @@ from chrest_sim.core.errors import MAX_PARTICIPANTS, MAX_TRIAL_ROWS, InputError,
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.model.model_set import AnyModel, require_able_in
+from chrest_sim.core.output import Columns
 from chrest_sim.core.types import Floats
-from chrest_sim.data.output import Columns
 from chrest_sim.data.study_file.load import find_experiment
 
 TABLED_PARTICIPANTS = 100

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt
+from chrest_sim.core.output import Columns, Output, Sealed
 from chrest_sim.data.column_names import is_pattern
-from chrest_sim.data.output import Columns, Output, Sealed
 from chrest_sim.studies.planning.next_files import study_text, trial_list
 from chrest_sim.studies.results.analyses import WANTED_POWER, ExperimentPlan, Recovery
 from chrest_sim.studies.validation.comparison import Comparison

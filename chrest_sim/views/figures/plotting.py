@@ -21,7 +21,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from matplotlib.transforms import Bbox
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.data.output import Kind, Output, Sealed, as_csv, digest, label_of
+from chrest_sim.core.output import Kind, Output, Sealed, as_csv, digest, label_of
 from chrest_sim.views.html.pages import data_address
 
 ENDINGS = (".svg", ".pdf", ".png")

@@ -12,8 +12,8 @@ import numpy as np
 
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
+from chrest_sim.core.output import Output, Sealed, ending_of
 from chrest_sim.core.types import Json
-from chrest_sim.data.output import Output, Sealed, ending_of
 from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
 from chrest_sim.theories.chrest.graph.description import short_name, working_state
 from chrest_sim.theories.chrest.graph.network import END, MODALITIES, Node, Tree, as_chunk, as_text
