@@ -18,8 +18,8 @@ from numba.core.caching import IndexDataCacheFile
 
 from chrest_sim import Context, InputError, optimise, read_results
 from chrest_sim.cli import main
+from chrest_sim.core import output
 from chrest_sim.core.compiler import cache
-from chrest_sim.data import output
 from chrest_sim.optimiser.evolution.operators import ranks
 from chrest_sim.views.terminal import shell
 

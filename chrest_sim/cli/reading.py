@@ -1,5 +1,7 @@
 """Commands that write or read files, and search nothing."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import chrest_sim
@@ -30,20 +32,28 @@ def init(
     force: bool = FORCE,
 ) -> None:
     """Draft a study file from your data or, without any, write an example that runs."""
-    from chrest_sim.views.terminal.shell import command_line
+    from chrest_sim.views.documents.inspection import of_draft
+    from chrest_sim.views.terminal import asking, printing, shell
 
     data = [each for each in files or () if each.suffix.lower() != ".toml"]
     outputs = [each for each in [*(files or ()), output] if each and each not in data]
     if len(outputs) > 1:
         raise chrest_sim.InputError("Name one study file to write.")
-    with progress("Reading the data"):
-        draft = chrest_sim.draft_study(data, *outputs, force=force)
-    marked = f", with {draft.guesses} guesses marked for you to check" if draft.guesses else ""
-    tell(f"Wrote {draft.path}{marked}.")
+    # A spinner would write over the questions.
+    asks = sys.stdin.isatty() and sys.stderr.isatty()
+    ask = asking.Asker(printing.terminal(stderr=True)) if asks else None
+    tell("Reading the data." if asks and data else "")
+    with nullcontext() if asks else progress("Reading the data"):
+        draft = chrest_sim.draft_study(data, *outputs, force=force, ask=ask)
+    tell(f"Wrote {draft.path}.")
     tell(f"Not used: {listed(draft.unused)}." if draft.unused else "")
     for question in draft.questions:
         tell(f"Answer in it: {question}")
-    tell(f"Next: {command_line(['check', draft.path])}")
+    tell(f"It cannot be read yet. {draft.fault}" if draft.fault else "")
+    if draft.file:
+        tell("With the likely answers, this is what is read:" if draft.questions else "")
+        printing.print_blocks(printing.summary(of_draft(draft.file)))
+    tell(f"Next: {shell.command_line(['check', draft.path])}")
 
 
 def check(study: str = study_argument(), details: bool = DETAILS, as_json: bool = AS_JSON) -> None:

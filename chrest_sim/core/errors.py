@@ -16,7 +16,7 @@ MAX_GENERATIONS = 1_000_000
 MAX_WORKERS = 1_024
 MAX_SEED = 2**63 - 1
 MAX_ATTRIBUTES = 200
-MAX_STIMULI = 2_000
+MAX_STIMULI = 20_000
 MAX_CATEGORIES = 200
 MAX_TABLE_ROWS = 2_000_000
 MAX_TABLE_CELLS = 200_000_000
@@ -31,9 +31,12 @@ MAX_PATTERN_ITEMS = 1_000
 class InputError(ValueError):
     """Something that the user gave cannot be used. The message names the cause and the cure."""
 
+    keys: tuple[str | int, ...] | None = None
+    """The way to the value at fault, if it is in a study file."""
+
 
 class DataWarning(UserWarning):
-    """An archive's data files have changed since its fit, or games of a corpus were left out."""
+    """An archive's data have changed, games of a corpus were left out, or a study is in doubt."""
 
 
 def require_distinct(names: Iterable[object], what: str) -> None:
@@ -68,7 +71,8 @@ def within(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}" if place else str(error)) from None
+        error.args = (f"{place}: {error}" if place else str(error),)
+        raise
 
 
 def counts(low: int, high: int) -> Callable[[Any, Any, Any], None]:

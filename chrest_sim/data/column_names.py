@@ -10,29 +10,50 @@ _NUMBER = r"(n|no|nr|num|number|index|idx|id|count|counter|order|this|total|over
 _PERSON = r"(participant|subject|subj|sub|sbj|ppt|pp|pid|person|worker|prolific|observer|vp|ss?)"
 _RIGHT_ANSWER = r"(\w+ )?(correct|corr|right|true|c) ?(resp|key|ans|cat|choice|button)\w*|right"
 _SORT = r"(trial|block|event|row)?type|task|part|mode|kind|section|period|procedure"
+_TESTED = r"(pre|post|im|fin|re)?test(s|ing)?|transfer|generali[sz]\w*|probe|no ?(feedback|fb)"
+_SHOWN = r"stimulus|stim|item|exemplar|pattern|image|img|picture|cues?|word"
+_SEEN = r"colou?r|shape|size|form|orientation|angle|length|width|height|brightness|hue|texture"
+# What the name of a column suggests. Gorilla, jsPsych, PsychoPy and E-Prime's own are among them.
 _NAMES = {
-    "participant": rf"({_PERSON}( ?{_NUMBER}| code| name| pid)?|id)",
+    "participant": rf"({_PERSON}( private| public)?( ?{_NUMBER}| code| name| pid)?|(run )?id)",
     "condition": r"(condition|cond|group|grp)( \w+)?",
-    "block": rf"({_NUMBER} ?)?(blocks?|blk|epoch|cycle|pass)( ?{_NUMBER})*",
-    "trial": rf"({_NUMBER} ?)*trials?( ?({_NUMBER}|trial|block|phase|problem|run))*",
+    "problem": rf"(problem|game|list)( ?{_NUMBER})?",
+    "structure": r"((problem|shj) ?)?type|structure|rule",
+    "block": rf"({_NUMBER} ?)?(blocks?|blk|epoch|cycle|pass)( ?{_NUMBER})*|(\w+ )*this rep n",
+    "trial": rf"({_NUMBER} ?|sub ?)*trials?( ?({_NUMBER}|trial|block|phase|problem|run))*"
+    r"|(\w+ )*this (trial )?n",
+    "id": r"id|name|file( ?name)?",
+    "total": r"n|total|n ?trials|trials|out of",
+    "index": r".* (id|idx|index)",
+    "practice flag": r"(is )?prac\w*( trial)?",
     "onset": r"(\w+ )?onset( time)?|time ?(elapsed|stamp)",
     "run": rf"(run|session|sess|ses|day)( ?{_NUMBER})?",
     "phase": r"(\w+ ?)?(phase|stage)( ?\w+)?|(is ?)?(test|train|training|transfer|probe)( trial)?",
     "feedback": r"(\w+ )?(feedback|fb|reinforced|supervised)( (given|shown|on|present|type))?",
     "sort": rf"(.* )?({_SORT})( .*)?",
-    "stimulus": r"(stimulus|stim|item|exemplar|pattern|image|picture|cues?|word)( ?\w+)?",
-    "features": r"\w*(features?|feat|dimension|dim|attribute|pattern|stim|cue)\w*( \w+)?",
+    "screen": r"running( \w+)?|display|(screen|zone)( name| number| counter)?|sender",
+    "stimulus": rf"(\w+ )?({_SHOWN})( ?\w+)?",
+    "features": r"\w*(features?|feat|dimension|dim|attribute|pattern|stim|cue)\w*( \w+)?"
+    rf"|(\w+ )?({_SEEN})|[xy]|(f|d|xi?) \d+",
     "category": rf"(\w+ |log|true)?(category|cat|class|label|outcome)( \w+)?|{_RIGHT_ANSWER}",
     "associate": r"associate|target",
-    "response": r"(\w+ )?(response|resp|choice|answer|key|button|said)(s| keys?| press(ed)?)?",
-    "correct": r"(\w+ )?(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
+    "answer": r"(\w+ )?answer",
+    "response": r"(\w+ ){0,2}(\w*resp|response|choice|answer|key|button|said)"
+    r"(s| keys?| press(ed)?)?",
+    "correct": r"(\w+ ){0,2}(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
     "error": r"(is ?)?(errors?|err|wrong|incorrect|mistake)",
-    "share": r"(\w+ )*(p|pr|prob\w*|prop\w*|pct|percent\w*|share|observed)( \w+)*",
+    "rating": r"(\w+ )?(rating|judge?ment|estimate|slider)( \w+)?",
+    "share": r"(\w+ )*(p|pr|prob|probabilit\w+|prop\w*|pct|percent\w*|share|observed)( \w+)*",
     "time": r"(\w+ )*(rt|latency|(response|reaction|resp) ?time)( \w+)?",
+    "log": r"(.* )?(time(stamp|zone)?|date|started|stopped|delay|duration|error|ran|index|sample"
+    r"|\w+ row|node|attempt|timed out|incorrect|points|bonus|confidence)( .*)?",
+    # What a value suggests.
+    "test": rf"(.* )?({_TESTED})( .*)?",
+    "teaching": r"(.* )?(train(ing)?|learn(ing)?|study|acquisition|acq)( .*)?",
+    "practice": r"(.* )?(prac(t|tice|tise)?|warm ?up|demo|catch|attention)( .*)?",
+    "pause": r"(.* )?(fix(ation)?|feedback|instructions?|iti|isi|blank|break|continue)( .*)?",
+    "no answer": r"time(d)? ?out|too (slow|late)|miss(ed|ing)?|no ?(resp(onse)?|answer|key)",
 }
-_TESTED = r"(pre|post|im|fin|re)?test(s|ing)?|transfer|generali[sz]\w*|probe|no ?(feedback|fb)"
-_TEST = rf"(.* )?({_TESTED})( .*)?"
-_TEACHING = r"(.* )?(train(ing)?|learn(ing)?|study|acquisition|acq)( .*)?"
 
 
 def is_pattern(name: str) -> bool:
@@ -86,9 +107,5 @@ def suggests(name: str, *roles: str) -> bool:
     return any(re.fullmatch(_NAMES[role], words_of(name)) for role in roles)
 
 
-def means_test(value: str) -> bool:
-    return bool(re.fullmatch(_TEST, words_of(value)))
-
-
 def means_teaching(value: str) -> bool:
-    return bool(re.fullmatch(_TEACHING, words_of(value))) and not means_test(value)
+    return suggests(value, "teaching") and not suggests(value, "test")

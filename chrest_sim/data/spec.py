@@ -11,6 +11,7 @@ from chrest_sim.core.experiment.experiment import Kind
 from chrest_sim.core.experiment.stimuli import ResponseKind
 from chrest_sim.core.names import as_spelt, listed
 from chrest_sim.data.column_names import fields_in, is_pattern
+from chrest_sim.data.toml_text import lone_or_list
 
 FORMAT_VERSION = 1
 UNANSWERED = "???"
@@ -46,7 +47,31 @@ class Filter:
 
 
 Where = Mapping[str, Filter]
+
+
+def as_written(where: Where) -> dict[str, Any]:
+    """Return filters as a study file has them."""
+    tests = {name: stated_in(test) for name, test in where.items()}
+    return {
+        name: lone_or_list(own["one_of"]) if list(own) == ["one_of"] else own
+        for name, own in tests.items()
+    }
+
+
 OfAllAttributes = Literal["nominal", "continuous", "cues", "none"]
+Intended = Literal[
+    "two roles",
+    "revealing feature",
+    "varying answers",
+    "answers shown",
+    "repeated trials",
+    "changing categories",
+    "missed category",
+    "scored study trials",
+    "untaught test",
+    "untimed responses",
+    "order",
+]
 
 
 @attrs.frozen(kw_only=True)
@@ -183,8 +208,12 @@ class TableSpec(Origin, Roles):
     source: str = ""
     lists: dict[str, list[str]] = attrs.field(factory=dict, metadata={"is_key": False})
     """Where a role was given several columns, those, by the name that stands for them."""
-    factors: list[str] = attrs.field(factory=list, metadata={"is_key": False})
-    """The columns, if there are several, whose values together name a row's condition."""
+    merged: dict[str, list[str]] = attrs.field(factory=dict)
+
+    @property
+    def columns_used(self) -> set[str]:
+        several = [*self.lists.values(), *self.merged.values()]
+        return {*self.where, *self.named_columns}.union(*several)
 
 
 @attrs.frozen(kw_only=True)
@@ -247,6 +276,8 @@ class ExperimentSpec(ConditionSpec):
     attributes: dict[str, Declared] | OfAllAttributes = attrs.field(factory=dict)
     conditions: dict[str, ConditionSpec] = attrs.field(factory=dict)
     where: dict[str, Filter] = attrs.field(factory=dict)
+    intended: list[Intended] = attrs.field(factory=list)
+    ignored: list[str] = attrs.field(factory=list)
 
     replay: str | None = None
     fresh_start: list[str] = attrs.field(factory=list)
@@ -255,6 +286,11 @@ class ExperimentSpec(ConditionSpec):
     study_trials: dict[str, Filter] = attrs.field(factory=dict)
     test_trials: dict[str, Filter] = attrs.field(factory=dict)
     feedback: dict[str, Filter] | Literal["all"] = attrs.field(factory=dict)
+
+    @property
+    def describes_study(self) -> bool:
+        """Whether a replay's trials follow a study phase that was not recorded."""
+        return bool(self.phases or any(each.phases for each in self.conditions.values()))
 
     @property
     def filters(self) -> list[dict[str, Filter]]:

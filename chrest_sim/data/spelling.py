@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Iterable
 from chrest_sim.core.errors import InputError
 
 MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "<na>", "null"})
+NO_RESPONSE = MISSING | {"none", "[]"}
+BLANKS = ["NaN", *(spell(each) for each in NO_RESPONSE for spell in (str, str.upper, str.title))]
 
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL = re.compile(r"[-+]?(?:\d*|[1-9]\d{0,2}(?:([.,' ])\d{3})+(?!\1))([.,])\d+(?:e[-+]?\d+)?")

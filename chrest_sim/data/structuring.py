@@ -20,23 +20,14 @@ _PRESENTED = ("stimulus", "feature_string", "category", "associate")
 _RECORDED = ("response", "correct", "error", "time")
 
 
-class LocatedError(InputError):
-    """An error with the keys that lead to it."""
-
-    def __init__(self, message: str, keys: Keys) -> None:
-        super().__init__(message)
-        self.keys = keys
-
-
 @contextmanager
 def located(*keys: str | int) -> Iterator[None]:
     """Give these keys to any error that has none yet."""
     try:
         yield
-    except LocatedError:
-        raise
     except InputError as error:
-        raise LocatedError(str(error), keys) from None
+        error.keys = keys if error.keys is None else error.keys
+        raise
 
 
 def structured(value: Any, kind: Any, keys: Keys = ()) -> Any:
@@ -107,9 +98,13 @@ def _named_lists(given: dict[str, Any], keys: Keys) -> dict[str, Any]:
             found[role] = name_for(columns)
             if len(columns) > 1:
                 found["lists"][found[role]] = columns
-    if isinstance(given.get("condition"), list):
-        factors = structured(given["condition"], list[str], (*keys, "condition"))
-        found |= {"condition": " and ".join(factors), "factors": factors if factors[1:] else []}
+    for role in ("condition", "participant"):
+        if isinstance(given.get(role), list):
+            columns = structured(given[role], list[str], (*keys, role))
+            found[role] = " and ".join(columns)
+            if len(columns) > 1:
+                merged = _table((given | found).get("merged", {}))
+                found["merged"] = merged | {found[role]: columns}
     return found
 
 

@@ -1,8 +1,10 @@
 """Real files that nobody tidied, read through study files alone, against their known answers."""
 
 import json
+import re
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
 
@@ -18,6 +20,7 @@ from chrest_sim import (
     optimise_each,
     report,
 )
+from chrest_sim.data.study_file.load import open_study_file
 
 pytestmark = pytest.mark.shared
 
@@ -310,27 +313,49 @@ ITEM_NAMES = [
 ]
 FEATURES_OF = ", ".join(f'{n} = "{f}"' for n, f in zip(ITEM_NAMES, FIVE_FOUR.split(), strict=True))
 MEMBERS = NOSOFSKY.split("[experiment.conditions]\n")[1].split("\n[theories")[0]
+LIKELY = None
 ANSWERS = {
-    "medin-schaffer-1978": ["{" + MEDIN_SCHAFFER.split("members = {")[1].split("\n")[0]],
-    "johansen-palmeri-2002": [f"{{ {FEATURES_OF} }}"],
-    "nosofsky-1989": [f"{{ {', '.join(MEMBERS.splitlines())} }}"],
-    "lewandowsky-2011": [],
+    "medin-schaffer-1978": [
+        "{" + MEDIN_SCHAFFER.split("members = {")[1].split("\n")[0],
+        LIKELY,
+        LIKELY,
+    ],
+    "johansen-palmeri-2002": [f"{{ {FEATURES_OF} }}", LIKELY, LIKELY],
+    "nosofsky-1989": [f"{{ {', '.join(MEMBERS.splitlines())} }}", LIKELY],
+    "lewandowsky-2011": [LIKELY, LIKELY],
     "bowman-2020": [BOWMAN.split("runs = ")[1].split("\n[theories]")[0]],
 }
 
 
 def drafted(shared_data, name):
     """The draft of a whole folder, with nothing changed but the answers to its questions."""
-    draft = draft_study(shared_data / "field" / name, force=True)
-    assert len(draft.questions) == len(ANSWERS[name])
-    text = draft.path.read_text("utf-8")
-    for answer in ANSWERS[name]:
-        text = text.replace('"???"', answer)
+    draft, answers = draft_study(shared_data / "field" / name, force=True), ANSWERS.get(name, [])
+    assert len(draft.questions) == len(answers)
+    left = iter(answers)
+    question = r'(?m)^# (\w+) = (.*)\n\w+ = "\?\?\?"$'
+    text = re.sub(
+        question, lambda m: f"{m[1]} = {next(left) or m[2]}", draft.path.read_text("utf-8")
+    )
     draft.path.write_text(text, "utf-8")
-    return load_study(draft.path)
+    return open_study_file(draft.path, strict=True).study()
 
 
-def test_drafts_of_item_values_need_one_line_each(shared_data):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bowman-2020-all/trials",
+        *(f"six-problems/{n}" for n in ("rehder", "nosofsky", "lewandowsky")),
+    ],
+)
+def test_tidy_tables_get_no_question(shared_data, name):
+    written = shared_data / "field" / f"{name.replace('trials', 'study')}.toml"
+    theirs = open_study_file(written, strict=True).experiments()[0][0]
+    ours = drafted(shared_data, f"{name}.csv").experiments[0]
+    for one, other in zip(ours.conditions, theirs.conditions, strict=True):
+        assert attrs.evolve(one, name=other.name) == other
+
+
+def test_drafts_of_item_values_need_only_answers(shared_data):
     for name, weights, sensitivity, sse in (
         ("medin-schaffer-1978", (0.242, 0.196, 0.253, 0.309), 7.06, 0.0595),
         ("johansen-palmeri-2002", (0.321, 0.151, 0.324, 0.204), 8.58, 0.0230),
@@ -340,7 +365,7 @@ def test_drafts_of_item_values_need_one_line_each(shared_data):
         assert fit.fitness == pytest.approx(sse, abs=1e-4)
 
 
-def test_the_draft_of_nosofskys_workbooks_needs_one_line(shared_data, study):
+def test_the_draft_of_nosofskys_workbooks_needs_only_answers(shared_data, study):
     found, written = drafted(shared_data, "nosofsky-1989"), load_study(study(NOSOFSKY))
     assert list(found.tasks[0].observed) == list(written.tasks[0].observed)
     trained = [

@@ -338,7 +338,7 @@ def test_a_study_that_would_mislead_is_refused(old, new, message):
 
 
 def test_two_people_with_one_name_are_not_merged():
-    with pytest.raises(InputError, match="same participant and trial_in_problem as line"):
+    with pytest.raises(InputError, match="Add a column to order or to fresh_start"):
         load_study(written(REPLAY.replace("q,", "p,")))
     two = load_study(written(REPLAY.replace("q,", "1.10,").replace("p,", "1.1,")))
     assert {each.participant for each in two.experiments[0].conditions} == {"1.1", "1.10"}

@@ -64,7 +64,7 @@ def each(*six):
 )
 def test_a_replay_with_signs_of_phases_must_say_which_had_feedback(columns, where):
     task = f"{ERRORS}\nwhere = {{ {where} }}"
-    with refused('or else give feedback = "all"') as error:
+    with refused('feedback = "all"') as error:
         study("", REPLAY, task, **columns)
     line = re.search("test_trials = .*}", str(error.value))[0]
     assert "test" in {item.kind for item in items(study("", f"{REPLAY}\n{line}", task, **columns))}
@@ -108,7 +108,7 @@ def test_rows_are_not_replayed_against_a_column_that_counts_them(columns):
     shown = {"cues": each("01", "10", "01", "11", "00", "10"), **columns}
     with refused('order = "rows"') as error:
         study(**shown)
-    line = re.search("order = .*?(?= or, if)", str(error.value))[0]
+    line = re.search(r"order = (?!.rows).*?(?=\. If|\.$)", str(error.value))[0]
     numbers = [[float(str(v).removeprefix("run")) for v in own[:6]] for own in columns.values()]
     expected = [shown["cues"][row] for row in np.lexsort(numbers[::-1])]
     assert [i.stimulus for i in items(study("", f"{REPLAY}\n{line}", **shown))] == expected

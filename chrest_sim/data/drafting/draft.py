@@ -1,31 +1,37 @@
 """Writes a study file to start from: a draft for some data, or else an example that runs."""
 
 from collections.abc import Iterable
-from copy import copy
 from pathlib import Path
 
 import attrs
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.names import gist, listed
+from chrest_sim.core.names import listed
 from chrest_sim.core.output import Kind, Output
-from chrest_sim.data.drafting import planned, replay, roles
-from chrest_sim.data.drafting.evidence import GUESS, QUESTION, DraftSection, Evidence
+from chrest_sim.data.drafting.drafter import Ask, Drafter, comment
+from chrest_sim.data.drafting.item_values import draft_values
+from chrest_sim.data.drafting.single_trials import draft_replay, has_trials
 from chrest_sim.data.drafting.sources import sources_in
 from chrest_sim.data.spec import FORMAT_VERSION, UNANSWERED
-from chrest_sim.theories import find_theory
+from chrest_sim.data.study_file.study_file import StudyFile
 
 EXAMPLE = Path(__file__).with_name("example.toml")
 
 
 @attrs.frozen
 class Draft:
-    """A study file that was written. It cannot be read until its ``questions`` are answered."""
+    """A study file that was written. It cannot be read until its ``questions`` are answered.
+
+    ``file`` is what it would be with the likely answers. ``fault`` is what else keeps it from
+    being read.
+    """
 
     path: Path
     guesses: int = 0
     questions: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
+    fault: str = ""
+    file: StudyFile | None = attrs.field(default=None, repr=False)
 
 
 def draft_study(
@@ -33,6 +39,7 @@ def draft_study(
     output: str | Path = "study.toml",
     *,
     force: bool = False,
+    ask: Ask | None = None,
 ) -> Draft:
     """Draft a study file for these files or folders. Without ``force``, no file is replaced."""
     target = Output(output, Kind("new study file", (".toml",)), force)
@@ -43,41 +50,33 @@ def draft_study(
     sources, faults = sources_in(paths, target.path.parent)
     if not sources or (faults and not any(map(Path.is_dir, paths))):
         raise faults[0] if faults else InputError(f"There is no data file in {listed(paths)}.")
-    sections = _sections(sources)
-    heading = f"# A draft for chrest-sim. Each line that rests on a guess is marked {GUESS!r}."
-    top = DraftSection(heading)
-    if any(each.questions for each in sections):
-        top.remark(f"Answer each {QUESTION[:-1]} in place of its {UNANSWERED}.")
-    top.remark("Then 'chrest-sim check' on this file shows what is read.")
-    unused = tuple(_file(each).name for each in sources if each.section not in sections)
-    if unused:
-        top.remark(f"Not used: {listed(unused)}.")
-    for fault in faults[:5]:
-        top.remark(f"Not read: {fault}")
-    top.state("format", FORMAT_VERSION)
-    target.write("\n".join(each.text() for each in [top, *sections]).encode())
-    questions = tuple(question for each in sections for question in each.questions)
-    return Draft(target.path, sum(each.guesses for each in sections), questions, unused)
-
-
-def _file(source: Evidence) -> Path:
-    return Path(source.table.files.categories[0])
-
-
-def _sections(sources: list[Evidence]) -> list[DraftSection]:
-    """Take the largest table of trials or of values, and one that may list its stimuli."""
-    sources = sorted(sources, key=lambda each: -len(each.table))
-    of_trials = list(filter(roles.has_trials, sources))
-    of_values = [each for each in sources if planned.take_values(copy(each))]
-    main = (of_trials or of_values or sources)[0]
-    others = [each for each in sources if each not in (main, *of_trials, *of_values)]
-    catalogue = min(others, key=lambda each: _file(each).suffix != _file(main).suffix, default=None)
-    if catalogue:
-        catalogue.section.heading = "[tables.stimuli]"
-    sections = (replay.replay_of if of_trials else planned.planned_of)(main, catalogue)
-    theories = DraftSection("[theories]")
-    theories.remark("'chrest-sim list' shows the others, and 'list NAME' a theory's parameters.")
-    for name in ["chrest"] if main.roles.associate else ["context", "prototype"]:
-        theories.remark(gist(find_theory(name)))
-        theories.state(name, {})
-    return [*sections, theories]
+    drafter, file, fault = Drafter(target.path, ask), None, ""
+    drafter.state("", format=FORMAT_VERSION)
+    drafter.state("theories", context={}, prototype={})
+    draft = draft_replay if any(has_trials(each.table) for each in sources) else draft_values
+    try:
+        draft(drafter, sources)
+        drafter.study()
+        file = drafter.study(afresh=True)
+    except InputError as error:
+        if not drafter.saved:
+            raise
+        fault = str(error)
+    questions = [issue for line in drafter.lines for issue in line.questions]
+    if any(each.support == "example" for each in questions):
+        file, fault = None, ""
+    used = {each.title for each in drafter.saved.values()}
+    unused = tuple(
+        dict.fromkeys(Path(s.table.title).name for s in sources if s.table.title not in used)
+    )
+    remarks = [
+        "A draft for chrest-sim. 'chrest-sim check' on this file shows what is read.",
+        *([f"Answer each QUESTION in place of its {UNANSWERED}."] if questions else []),
+        *([f"Not used: {listed(unused)}."] if unused else []),
+        *(f"Not read: {each}" for each in faults[:5]),
+    ]
+    top = [line for each in remarks for line in comment(each)]
+    others = comment("'chrest-sim list' shows other theories, and 'list NAME' their parameters.")
+    target.write("\n".join([*top, drafter.text() + others[0], ""]).encode())
+    guesses = sum(bool(line.reason) and not line.questions for line in drafter.lines)
+    return Draft(target.path, guesses, tuple(each.cause for each in questions), unused, fault, file)

@@ -9,27 +9,39 @@ from statistics import mode
 from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import plain
 from chrest_sim.data.column_names import natural, suggests
-from chrest_sim.data.drafting.evidence import DraftSection, Evidence
+from chrest_sim.data.drafting.drafter import Drafter
 from chrest_sim.data.formats import parts, reading
 from chrest_sim.data.formats.nested import Sought
 from chrest_sim.data.formats.origins import matching_files, path_from
+from chrest_sim.data.formats.reading import read_table
 from chrest_sim.data.spec import Origin, TableSpec
 from chrest_sim.data.structuring import structured
-from chrest_sim.data.tidy.long_form import lengthened, read_long
+from chrest_sim.data.tidy.long_form import exploded, holds_lists, lengthened
 from chrest_sim.data.tidy.table import DataTable
 
 _ENDINGS = {".csv", ".tsv", ".txt", ".dat", *reading.READERS}
 _FEWEST_TRIALS = 4
-_REASONS = {
-    "columns": "the file has no header. Give these better names, here and below",
-    "parts": "these are parts of one table",
-}
 _NOT_DATA = re.compile(r"(?i)[.~].*|(licen[cs]e|readme|changes).*")
+
+
+@attrs.frozen(eq=False)
+class SavedTable:
+    """A table, with the keys of a study file that read it."""
+
+    keys: dict[str, Any]
+    ending: str
+    table: DataTable
+
+    def add_to(self, drafter: Drafter, name: str) -> DataTable:
+        drafter.saved[name] = self.table
+        drafter.state(f"tables.{name}", **self.keys)
+        return drafter.table(name)
 
 
 @attrs.frozen(eq=False)
@@ -46,7 +58,7 @@ class _LikeFiles:
         return shared and (self.ending, self.keys) == (other.ending, other.keys)
 
 
-def sources_in(given: Sequence[Path], folder: Path) -> tuple[list[Evidence], list[InputError]]:
+def sources_in(given: Sequence[Path], folder: Path) -> tuple[list[SavedTable], list[InputError]]:
     """Return the tables, and why any file gave none. Their paths start at ``folder``."""
     alike: list[_LikeFiles] = []
     found, faults = [], []
@@ -63,32 +75,30 @@ def sources_in(given: Sequence[Path], folder: Path) -> tuple[list[Evidence], lis
             faults.append(error)
     for group in alike:
         try:
-            found.append(_evidence(_naming(group.files, group.names, folder) | group.keys, folder))
+            keys = _naming(group.files, group.names, folder) | group.keys
+            found.append(SavedTable(keys, group.ending, _read(keys, folder)))
         except InputError as error:
             faults.append(error)
     return found, faults
 
 
-def _evidence(keys: dict[str, Any], folder: Path) -> Evidence:
-    """Read a table by these keys of a study file, with which its part of the draft begins."""
-    section = DraftSection("[tables.data]")
-    for key, value in keys.items():
-        if key in _REASONS:
-            section.guess(key, value, _REASONS[key])
-        else:
-            section.state(key, value)
-    table = _with_a_row_for_each_trial(read_long("", structured(keys, TableSpec), folder))
-    return Evidence(table, section, table.names)
-
-
-def _with_a_row_for_each_trial(table: DataTable) -> DataTable:
-    """Lengthen columns such as resp1, resp2, ..., with the others that are numbered alike."""
-    names = table.names
-    patterns = Counter(re.sub(r"\d+$", "{trial}", name) for name in names if name[-1].isdigit())
+def _read(keys: dict[str, Any], folder: Path) -> DataTable:
+    """Give each trial a row, if trials are numbered columns or lie along a matrix."""
+    spec = structured(keys, TableSpec)
+    table = DataTable("", read_table(spec, "", folder), spec)
+    lists = [name for name in table.names if holds_lists(table, name)]
+    field, names = ("{phase}", lists) if len(lists) > 1 else ("{trial}", table.names)
+    patterns = Counter(re.sub(r"\d+$", field, name) for name in names if name[-1].isdigit())
     sizes = [n for each, n in patterns.items() if suggests(each, "response", "correct")]
-    if not sizes or max(sizes) < _FEWEST_TRIALS or "trial" in map(plain, names):
-        return table
-    return lengthened(table, [each for each, n in patterns.items() if n == max(sizes)], {})
+    is_wide = sizes and max(sizes) >= (2 if names is lists else _FEWEST_TRIALS)
+    if is_wide and field[1:-1] not in map(plain, table.names):
+        table = lengthened(table, [each for each, n in patterns.items() if n == max(sizes)], {})
+    leads = [name for name in table.named("response", "correct") if holds_lists(table, name)]
+    if leads:  # A matrix is padded to the length of its longest row.
+        lists = [name for name in table.names if holds_lists(table, name)]
+        table = exploded(table, leads[0])
+        table = table.only(np.any(list(map(table.given, lists)), axis=0))
+    return attrs.evolve(table, spec=spec)
 
 
 def _files(path: Path) -> list[Path]:
@@ -107,10 +117,13 @@ def _tables_in(path: Path) -> Iterator[tuple[dict[str, Any], set[str]]]:
     """Give the keys that read each of a file's tables, and the names of its columns."""
     sheets = reading.sheets_of(path, Origin(), Sought(()))
     found = {name: _layout(sheet, str(path)) for name, sheet in sheets.items()}
+    # Matrices of one height are each a grid, and also the columns of one table.
+    columns = {column for _, names in found.values() for column in names}
+    found = {k: v for k, v in found.items() if plain(k.split(".")[-1]) not in columns} or found
     first = next(iter(found.values()))
-    if len(found) == 1:
+    if len(sheets) == 1:
         yield first
-    elif all(each == first for each in found.values()):
+    elif len(found) > 1 and all(each == first for each in found.values()):
         yield {"sheet": "{sheet}"} | first[0], first[1]
     else:
         yield from (({"sheet": name} | keys, names) for name, (keys, names) in found.items())
@@ -170,7 +183,7 @@ def _naming(files: list[str], taken: set[str], folder: Path) -> dict[str, Any]:
                 continue
             start = shared_start(values)
             words = re.findall(r"[A-Za-z]+(?=[-_]?$)", pattern + start)
-            name = (words or ["name"])[0].lower()
+            name = re.sub("^p$", "participant", (words or ["name"])[0].lower())
             while name in (*taken, *fields.values()):
                 name += "_"
             own = tuple(each[len(start) :] for each in values)

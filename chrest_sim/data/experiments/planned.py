@@ -36,12 +36,12 @@ def planned_conditions(spec: ExperimentSpec, table: DataTable) -> list[Condition
     for code, (name, own) in enumerate(designs.by_condition(spec, names).items()):
         rows = np.flatnonzero(column.codes == (code if table.spec.condition else 0))
         with within(f"Condition {name!r}" if len(names) > 1 else ""):
-            conditions.append(_ConditionBuilder(shown, answers, own).condition(name, rows))
+            conditions.append(ConditionBuilder(shown, answers, own).condition(name, rows))
     return conditions
 
 
 @attrs.frozen(eq=False)
-class _ConditionBuilder:
+class ConditionBuilder:
     shown: Shown
     answers: designs.Answers
     spec: ExperimentSpec

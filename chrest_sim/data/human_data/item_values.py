@@ -39,9 +39,10 @@ def with_a_row_for_each_value(
 def from_items(wanted: Wanted, table: DataTable) -> HumanData:
     """Read a value or some counts from each row. Only participants may share a cell."""
     task, measure = wanted.task, wanted.measure
-    if (task.counts or task.out_of) and not (measure.names_categories and measure.unit != "ms"):
-        raise InputError("counts and out_of are for the measures of choices. Name values.")
-    counts = _counts(wanted, table) if task.counts or task.out_of else None
+    of_choices = measure.names_categories and measure.unit != "ms"
+    if (task.counts and not of_choices) or (task.out_of and measure.unit == "ms"):
+        raise InputError("counts are for the measures of choices, and out_of for shares.")
+    counts = _counts(wanted, table) if of_choices and (task.counts or task.out_of) else None
     values = _by_variant(wanted, table) if counts is None else counts.sum(axis=1, keepdims=True)
     has_value = ~np.isnan(values) if counts is None else values > 0
     present = np.asarray(has_value.any(axis=1))
@@ -147,6 +148,8 @@ def _values(wanted: Wanted, table: DataTable, column: str = "") -> Floats:
                 measure.check_human(values[~np.isnan(values)])
         return values
     values = table.numbers(name, percentages=(unit == "%") if share else None)
+    if task.out_of and not measure.names_categories:
+        values /= _totals(table, task.out_of)
     if (share and absolute) or task.out_of:
         table.refuse(
             (values < 0) | (values > 1),
@@ -161,12 +164,16 @@ def _values(wanted: Wanted, table: DataTable, column: str = "") -> Floats:
     return values
 
 
+def _totals(table: DataTable, out_of: str) -> Floats | float:
+    return float(out_of) if out_of.isdecimal() else table.numbers(out_of)
+
+
 def _counts(wanted: Wanted, table: DataTable) -> Floats:
     """Return [row, category]. ``out_of`` gives the count of the one category not named."""
     task, categories = wanted.task, wanted.categories
     known = {as_spelt(k, categories, "category"): table.numbers(c) for k, c in task.counts.items()}
     if task.out_of:
-        total = float(task.out_of) if task.out_of.isdecimal() else table.numbers(task.out_of)
+        total = _totals(table, task.out_of)
         if task.values:
             known = {_category(wanted): (_values(wanted, table) * total).round()}
         rest = total - np.sum(list(known.values()), axis=0)

@@ -132,10 +132,10 @@ def groups_of(wanted: Wanted, table: DataTable) -> Groups:
 def _group_names(wanted: Wanted, table: DataTable, conditions: Ints) -> Column:
     if wanted.by == "all":
         return table.constant("all")
-    if wanted.by == "block":
+    if wanted.by == "block" and (table.spec.block or not wanted.task.match):
         return blocks_of(table, table.spec.named("block"))
-    if wanted.task.match == "position":
-        return _by_position(table, wanted.experiment, conditions)
+    if wanted.task.match:
+        return _by_position(wanted, table, conditions)
     if not table.spec.stimulus_columns:
         raise InputError(
             f"Nothing says which stimulus each row of {table.title} is about. Name its stimulus "
@@ -152,16 +152,19 @@ def blocks_of(table: DataTable, name: str) -> Column:
     return coded(codes, [f"{each:.15g}" for each in distinct])
 
 
-def _by_position(table: DataTable, experiment: Experiment, conditions: Ints) -> Column:
+def _by_position(wanted: Wanted, table: DataTable, conditions: Ints) -> Column:
     lists, names = table.groups_by_person(conditions)[0], np.empty(len(table), dtype=object)
     for rows in positions(lists.tolist()):
-        stimuli = list(experiment.conditions[conditions[rows[0]]].design.positions)
-        if len(rows) != len(stimuli):
+        index = conditions[rows[0]]
+        cells, what = list(wanted.experiment.conditions[index].design.positions), "stimuli"
+        if wanted.by == "block":
+            cells, what = [str(n + 1) for n in range(wanted.phase(index).blocks)], "blocks"
+        if len(rows) != len(cells):
             raise InputError(
-                f"{table.title} has {len(rows)} rows for {len(stimuli)} stimuli, so they cannot be "
+                f"{table.title} has {len(rows)} rows for {len(cells)} {what}, so they cannot be "
                 "matched by position. Write NA where a value is missing."
             )
-        names[rows] = stimuli
+        names[rows] = cells
     return pd.Categorical(names)
 
 

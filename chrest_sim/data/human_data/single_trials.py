@@ -9,7 +9,7 @@ from chrest_sim.core.types import Bools, Ints
 from chrest_sim.data.entries import Column
 from chrest_sim.data.human_data.matching import Groups, HumanData, Wanted, groups_of, stimuli_of
 from chrest_sim.data.tidy.table import NONE, DataTable, joined
-from chrest_sim.data.tidy.trials import as_known, scored_right, tidied
+from chrest_sim.data.tidy.trials import as_known, as_scores, tidied
 from chrest_sim.tasks.cells import Cell
 from chrest_sim.tasks.sampling import positions
 
@@ -172,7 +172,7 @@ def _with_criterion_applied(wanted: Wanted, table: DataTable) -> DataTable:
         block=table.ordinals(roles.block) if roles.block else np.nan,
         size=np.take([len(each.items) for each in phases], condition),
         criterion=np.take([each.criterion or 0 for each in phases], condition),
-        logged_right=scored_right(table),
+        logged_right=as_scores(table, roles.score) == 1,
     )
     blanks, explained = _blank_to_the_end(trials)
     explained |= task.unanswered == "filled"

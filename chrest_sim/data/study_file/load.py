@@ -30,11 +30,13 @@ def open_study_file(
     source: str | Path,
     tables: Mapping[str, pd.DataFrame] | None = None,
     theories: Iterable[type[Model]] = (),
+    *,
+    strict: bool = False,
 ) -> StudyFile:
     path = _file(source, "study")
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".sqlite", ".py"):
         raise InputError(f"{path} is not a study file. 'chrest-sim init' writes one to adapt.")
-    return StudyFile(path, tables, theories)
+    return StudyFile(path, tables, theories, strict=strict)
 
 
 def load_study(

@@ -1,5 +1,6 @@
 """A study file, read a part at a time as it is needed."""
 
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -8,25 +9,27 @@ from pathlib import Path
 import attrs
 import pandas as pd
 
-from chrest_sim.core.errors import InputError, require_distinct, require_kind, within
+from chrest_sim.core.errors import DataWarning, InputError, require_distinct, require_kind, within
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.model.theory import Model, require_theory
 from chrest_sim.core.names import as_spelt, listed, look_up, plain
 from chrest_sim.core.text_files import Source, read_text
 from chrest_sim.data import toml_text
+from chrest_sim.data.diagnosis import diagnose
 from chrest_sim.data.entries import text_of
 from chrest_sim.data.experiments.boards import board_conditions, files_of
 from chrest_sim.data.experiments.designs import with_copies
 from chrest_sim.data.experiments.planned import planned_conditions
 from chrest_sim.data.experiments.replayed import replay_of
 from chrest_sim.data.formats.origins import source_of
+from chrest_sim.data.formats.reading import read_table
 from chrest_sim.data.human_data.tasks import Built, Subset, blank_task_of, name_of, task_of
 from chrest_sim.data.spec import FORMAT_VERSION, ExperimentSpec, StudySpec, TaskSpec
 from chrest_sim.data.spelling import is_missing, label_text
-from chrest_sim.data.structuring import LocatedError, located, structured
+from chrest_sim.data.structuring import located, structured
 from chrest_sim.data.study_file.rivals import rival_of, search_of
 from chrest_sim.data.tidy.filters import filtered
-from chrest_sim.data.tidy.long_form import read_long
+from chrest_sim.data.tidy.long_form import in_long_form
 from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study, fullest_condition
@@ -38,16 +41,24 @@ TaskMaker = Callable[[Subset, str | None], tuple[Task, DataTable | None]]
 
 
 class StudyFile:
-    """``tables`` stand in for the file's tables by name. ``theories`` join those that it names."""
+    """``tables`` stand in for the file's tables by name. ``theories`` join those that it names.
+
+    If it is ``strict``, every issue stops it. A draft gives its ``text``, and the tables that it
+    has ``read``.
+    """
 
     def __init__(
         self,
         path: Path,
         tables: Mapping[str, pd.DataFrame] | None = None,
         theories: Iterable[type[Model]] = (),
+        *,
+        strict: bool = False,
+        text: str | None = None,
+        read: Mapping[str, DataTable] | None = None,
     ) -> None:
-        self.path = path
-        self._text = read_text(self.path)
+        self.path, self._strict, self._read = path, strict, read or {}
+        self._text = text or read_text(self.path)
         data = toml_text.parsed(self._text, str(self.path))
         with self._errors():
             for version in (value for key, value in data.items() if plain(key) == "format"):
@@ -66,6 +77,7 @@ class StudyFile:
         for name, frame in self._frames.items():
             require_kind(f"The table {name}", frame, pd.DataFrame, "pandas.read_csv(...)")
         self._tables: dict[str, DataTable] = {}
+        self._diagnosed: set[tuple[int, str]] = set()
         self._passed = {}
         for theory in theories:
             require_theory(theory)
@@ -77,12 +89,14 @@ class StudyFile:
         try:
             with located(*keys):
                 yield
-        except LocatedError as error:
-            line = toml_text.line_of(self._text, error.keys)
-            way = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in error.keys)
+        except InputError as error:
+            keys, error.keys = error.keys or (), None
+            line = toml_text.line_of(self._text, keys)
+            way = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in keys)
             where = f"{self.path}, line {line}" if line else str(self.path)
             where += f" ({way.lstrip('.')})" if way else ""
-            raise InputError(f"{where}: {error}") from None
+            error.args = (f"{where}: {error}",)
+            raise
 
     @cached_property
     def _included(self) -> dict[str, "StudyFile"]:
@@ -91,7 +105,7 @@ class StudyFile:
             with self._errors("include", name):
                 is_file = Path(name).suffix.lower() == ".toml"
                 path = self.path.parent / name if is_file else look_up(name, BUILT_IN, "study")
-                found[name] = StudyFile(path)
+                found[name] = StudyFile(path, strict=self._strict)
                 if found[name].spec.include:
                     raise InputError("It includes other studies itself. Include those instead.")
         return found
@@ -107,8 +121,28 @@ class StudyFile:
             filters = {column for where in wheres for column in where}
             table, frame = spec.tables[name], self._frames.get(name)
             with located("tables", name):
-                self._tables[name] = read_long(name, table, folder, frame, values, filters)
+                if name in self._read:
+                    saved = attrs.evolve(self._read[name], spec=table)
+                else:
+                    wanted = {*values, *filters, *table.columns_used}
+                    saved = DataTable(name, read_table(table, name, folder, wanted, frame), table)
+                self._tables[name] = in_long_form(saved, filters)
         return self._tables[name]
+
+    def _diagnose(self, table: DataTable, spec: ExperimentSpec) -> None:
+        """Raise the first issue that refuses the study, or else warn of the first."""
+        if (key := (id(spec), table.name)) in self._diagnosed:
+            return
+        self._diagnosed.add(key)
+        name = spec.name or self.name
+        tasks = [t for t in self.spec.tasks if plain(t.experiment or name) == plain(name)]
+        doubts = []
+        for issue in diagnose(table, spec, tasks):
+            if self._strict or issue.refuses:
+                raise issue
+            doubts.append(issue)
+        if doubts:
+            warnings.warn(f"{self.path}: {doubts[0]}", DataWarning, stacklevel=2)
 
     @cached_property
     def _sources(self) -> tuple[Source, ...]:
@@ -129,13 +163,11 @@ class StudyFile:
             require_distinct(names, "names of the experiments")
         for number, (name, spec) in enumerate(zip(names, self.spec.experiment, strict=True), 1):
             with located("experiment", *([number] if len(names) > 1 else [])):
-                conditions, table = self._conditions(name, spec)
+                conditions, table = self._conditions(spec)
                 found[name] = Experiment(name, conditions, spec.summary), table
         return found
 
-    def _conditions(
-        self, name: str, spec: ExperimentSpec
-    ) -> tuple[list[Condition], DataTable | None]:
+    def _conditions(self, spec: ExperimentSpec) -> tuple[list[Condition], DataTable | None]:
         if spec.boards:
             return board_conditions(spec.boards, spec, self.path.parent), None
         if spec.replay and (spec.pools or spec.recognition or spec.patterns or spec.outcomes):
@@ -144,9 +176,10 @@ class StudyFile:
         table = self._table(spec.replay or spec.stimuli, "stimuli")
         table = filtered(table, spec.where, "experiment").well_formed()
         if spec.replay:
-            catalogue = self._table(spec.stimuli).well_formed() if spec.stimuli else None
-            own = (t for t in self.spec.tasks if plain(t.experiment or name) == plain(name))
-            return replay_of(spec, table, catalogue, [task.where for task in own])
+            catalogue = self._table(spec.stimuli).well_formed() if spec.stimuli else table
+            conditions, table = replay_of(spec, table, catalogue)
+            self._diagnose(table, spec)
+            return conditions, table
         table = with_copies(table, spec.patterns) if spec.patterns else table
         return planned_conditions(spec, table), table
 
@@ -199,7 +232,12 @@ class StudyFile:
     def _rows_of(self, spec: TaskSpec, replayed: DataTable | None) -> DataTable:
         if replayed and spec.table and self._table(spec.table).name != replayed.name:
             raise InputError(f"A replay is fitted to its own table, {replayed.name!r}.")
-        return replayed or self._table(spec.table)
+        table = replayed or self._table(spec.table)
+        if table.spec.outcome and not replayed:
+            names = list(self._experiments)
+            place = names.index(_chosen(spec.experiment, names, "experiment", "experiment"))
+            self._diagnose(table, self.spec.experiment[place])
+        return table
 
     def task_among(self, task: str, participants: Collection[str]) -> Task:
         return self._makers[task](participants, None)[0]

@@ -6,16 +6,9 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools
 from chrest_sim.data.entries import RAGGED, RaggedLine, crossed_labels, text_of, texts_of
-from chrest_sim.data.spec import Filter, Where, stated_in
+from chrest_sim.data.spec import Where
 from chrest_sim.data.spelling import cased_key, is_missing, label_key
 from chrest_sim.data.tidy.table import DataTable
-from chrest_sim.data.toml_text import lone_or_list, toml_pair
-
-
-def in_toml(name: str, test: Filter) -> str:
-    """Write a filter as a study file does."""
-    given = {k: lone_or_list(v) if isinstance(v, list) else v for k, v in stated_in(test).items()}
-    return toml_pair(name, given["one_of"] if list(given) == ["one_of"] else given)
 
 
 def filtered(table: DataTable, where: Where, whose: str) -> DataTable:

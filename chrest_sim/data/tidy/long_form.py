@@ -5,7 +5,6 @@ A wide table, which has a column for each block, item or trial, gets a row for e
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
-from pathlib import Path
 
 import attrs
 import numpy as np
@@ -16,8 +15,6 @@ from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import WILD, fields_in, matched, natural
 from chrest_sim.data.entries import Entry, categorised, holding, text_of
-from chrest_sim.data.formats.reading import read_table
-from chrest_sim.data.spec import TableSpec
 from chrest_sim.data.spelling import is_missing, ordinal, words_among
 from chrest_sim.data.tidy.filters import filtered
 from chrest_sim.data.tidy.table import DataTable
@@ -32,28 +29,18 @@ Sources = dict[tuple[str, ...], str]
 """A column's name, by the values of the fields."""
 
 
-def read_long(
-    name: str,
-    spec: TableSpec,
-    folder: Path,
-    frame: pd.DataFrame | None = None,
-    values: Collection[str] = (),
-    filters: Collection[str] = (),
-) -> DataTable:
-    """The rest of the study may look in the table for the columns of ``values`` and ``filters``."""
-    filters = {*filters, *spec.where}
-    wanted = {*values, *filters, *spec.named_columns, *spec.factors}.union(*spec.lists.values())
-    table = DataTable(name, read_table(spec, name, folder, wanted, frame), spec)
-    if spec.factors:
-        parts = list(map(table.column, spec.factors))
+def in_long_form(table: DataTable, filters: Collection[str] = ()) -> DataTable:
+    """Take a table as it was saved. The rest of the study may have ``filters`` on its columns."""
+    spec = table.spec
+    for name, columns in spec.merged.items():
+        parts = list(map(table.column, columns))
         codes, first = table.groups(*parts)
         names = [" ".join(text_of(each[row]) for each in parts).strip() for row in first]
-        table = table.with_column(spec.named("condition"), pd.Categorical(names)[codes])
-    lead = spec.outcome
-    if lead in table.names and not spec.associate:
-        table = _exploded(table, lead)
-    here = sorted(each for each in filters if matched(table.names, [each]))
-    table = lengthened(table, here, spec.lists)
+        table = table.with_column(name, pd.Categorical(names)[codes])
+    here = sorted(each for each in {*filters, *spec.where} if matched(table.names, [each]))
+    lead = None if spec.associate else spec.outcome
+    # The lists may be in one column, or in those of a pattern.
+    table = exploded(lengthened(exploded(table, lead), here, spec.lists), lead)
     table.spec.require_no_idle_key()
     for column in (*table.spec.named_columns, *spec.letter_case):
         table.spelt(column)
@@ -67,7 +54,7 @@ def _with_stimulus(table: DataTable) -> Bools:
         return np.ones(len(table), dtype=bool)
     lacking = [holding(table.column(name), is_missing) for name in roles.stimulus_columns]
     found: Bools = table.ragged | ~np.all(lacking, axis=0)
-    if roles.feature_string and roles.answer:
+    if roles.feature_string and roles.answer and not found.all():
         # A word such as NULL is a stimulus if it has an answer.
         words = words_among(table.texts(roles.feature_string))
         is_word = holding(table.column(roles.feature_string), words.__contains__)
@@ -107,11 +94,15 @@ def lengthened(
     return _melted(table, groups, fields)
 
 
-def _exploded(table: DataTable, lead: str) -> DataTable:
-    """Give each trial a row where ``lead`` holds lists, as in MATLAB's struct for each person."""
-    entries = table.column(lead)
-    if not all(isinstance(each, tuple) for each in entries.categories):
+def holds_lists(table: DataTable, name: str) -> bool:
+    return all(isinstance(each, tuple) for each in table.column(name).categories)
+
+
+def exploded(table: DataTable, lead: str | None) -> DataTable:
+    """Give each trial a row where ``lead`` holds lists, as a matrix of people by trials does."""
+    if lead is None or lead not in table.names or not holds_lists(table, lead):
         return table
+    entries = table.column(lead)
     sizes = np.array([len(each) for each in entries.categories])[entries.codes].tolist()
     require_at_most(MAX_TABLE_ROWS, sum(sizes), f"values in {lead}")
 
@@ -125,7 +116,13 @@ def _exploded(table: DataTable, lead: str) -> DataTable:
         name: categorised(list(chain(*map(pieces, table.frame[name], sizes))))
         for name in table.frame
     }
-    return attrs.evolve(table, frame=pd.DataFrame(cells, table.frame.index.repeat(sizes)))
+    index = table.frame.index.repeat(sizes)
+    places = {
+        "row": index.get_level_values(1),
+        "place": np.concatenate(list(map(np.arange, sizes))) + 1,
+    }
+    cells |= {k: categorised(v) for k, v in places.items() if k not in map(plain, table.names)}
+    return attrs.evolve(table, frame=pd.DataFrame(cells, index))
 
 
 def _fields(pattern: str) -> tuple[str, ...]:

@@ -12,11 +12,13 @@ from chrest_sim.core.experiment.stimuli import Attribute, Feature
 from chrest_sim.core.names import listed, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.data.entries import Column, Entry, column_of, text_of
+from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spec import Declared
-from chrest_sim.data.spelling import are_measurements, label_key, number
+from chrest_sim.data.spelling import are_measurements, is_number, label_key, number
 from chrest_sim.data.tidy.features import cues_in, marks_in, split_all
 from chrest_sim.data.tidy.table import DataTable
 
+MOST_NAMES = 8
 Features = tuple[Feature | None, ...]
 """None stands for an empty cell."""
 
@@ -192,10 +194,7 @@ def _nominal(table: DataTable, name: str, labels: Column, declared: Declared | N
         table.refuse_row(int(np.argmax(labels == text)), cause)
 
     if declared is None and are_measurements(texts):
-        raise InputError(
-            f"{table.title}: {name} holds {listed(texts[:5])}. Say whether it is 'continuous' or "
-            "'nominal' in the experiment's attributes."
-        )
+        raise _about_numbers(table, name, texts)
     for text in texts:
         if declared is None and text.endswith(".") and text[:-1] in texts:
             refuse(text, f"{name} has both {text!r} and {text[:-1]!r}.")
@@ -210,6 +209,21 @@ def _nominal(table: DataTable, name: str, labels: Column, declared: Declared | N
     words = sorted({each for each in values if isinstance(each, str)})
     ordered: list[Feature] = [*stated.values()] or [*numbers, *sorted(words, key=str.casefold)]
     return Attribute(name, ordered), labels.codes, [*values, None]
+
+
+def _about_numbers(table: DataTable, name: str, texts: list[str]) -> Issue:
+    """The reply covers all the attributes that hold numbers."""
+    numeric = [n for n in table.spec.features if all(map(is_number, table.values(n)))]
+    kinds = {"they are measurements": "continuous", "they are mere names": "nominal"}
+    is_mixed = len(numeric) < len(table.spec.features)
+    return Issue(
+        f"{table.title}: {name} holds {listed(texts[:5])}. Is it 'continuous' or 'nominal'?",
+        *(
+            Reply(meaning, {"attributes": dict.fromkeys(numeric, kind) if is_mixed else kind})
+            for meaning, kind in kinds.items()
+        ),
+        support=confirmed_if(len(texts) > MOST_NAMES or not all(map(str.isdecimal, texts))),
+    )
 
 
 def _feature(text: str) -> Feature:

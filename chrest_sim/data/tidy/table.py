@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import cache, cached_property
+from itertools import chain
 from typing import Any, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import attrs
@@ -15,21 +16,22 @@ from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.names import as_spelt, plain
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data import spelling
+from chrest_sim.data.column_names import natural, suggests, words_of
 from chrest_sim.data.entries import RAGGED, Column, Entry, Fault, Labelled, coded, holding, text_of
-from chrest_sim.data.spec import TableSpec
-from chrest_sim.data.spelling import is_missing
-from chrest_sim.data.toml_text import toml_pair
+from chrest_sim.data.issues import Issue, Reply
+from chrest_sim.data.spec import TableSpec, as_written
+from chrest_sim.data.spelling import BLANKS, NO_RESPONSE, is_missing
 
 T = TypeVar("T")
-Key: TypeAlias = "Column | Ints"
-"""A label or a code for each row."""
+Key: TypeAlias = "Column | Ints | str"
+"""A label or a code for each row, or the name of a column."""
 NONE = -1
 """The code of a missing label."""
 ONE_CONDITION = "all"
 _ALSO_NAMES = ("NA", "Na", "na", "Nan")
 
 
-def combinations(keys: Iterable[Key], rows: int) -> tuple[Ints, Ints]:
+def combinations(keys: Iterable["Column | Ints"], rows: int) -> tuple[Ints, Ints]:
     """Number distinct combinations as they occur. Return each row's, and each one's first row."""
     found = np.zeros(rows, dtype=np.int64)
     for key in keys:
@@ -65,6 +67,7 @@ class DataTable:
     spread: tuple[str, ...] = ()
     left_out: dict[str, int] = attrs.field(factory=dict)
     known: dict[str, Any] = attrs.field(factory=dict)
+    _loose: dict[str, Column] = attrs.field(factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -134,17 +137,27 @@ class DataTable:
     def in_column(self, name: str) -> AbstractContextManager[None]:
         return within(f"{self.title}, column {name!r}")
 
-    def refuse(self, rows: Bools, cause: str | Callable[[int], str]) -> None:
+    def reply(self, meaning: str, **lines: Any) -> Reply:
+        return Reply(meaning, lines, f"tables.{self.name}")
+
+    def keeping_only(self, meaning: str, name: str, test: Any) -> Reply:
+        """Return the reply that adds a filter to the table's."""
+        return self.reply(meaning, where=as_written(self.spec.where) | {name: test})
+
+    def refuse(self, rows: Bools, cause: str | Callable[[int], str], *replies: Reply) -> None:
         """Refuse the first of these rows, if there is one."""
         if rows.any():
             row = int(rows.argmax())
-            self.refuse_row(row, cause if isinstance(cause, str) else cause(row))
+            self.refuse_row(row, cause if isinstance(cause, str) else cause(row), *replies)
 
-    def refuse_row(self, row: int, cause: str) -> NoReturn:
+    def refuse_row(self, row: int, cause: str, *replies: Reply) -> NoReturn:
+        raise Issue(self.at(row, cause), *replies)
+
+    def at(self, row: int, cause: str) -> str:
         people = next(filter(self._names_people, self.names), None)
         who = self.frame[people].iloc[row] if people else ""
         whose = "" if who == "" or isinstance(who, Fault) else f"participant {text_of(who):.40} in "
-        raise InputError(f"{whose}{self.place(row)}: {cause}")
+        return f"{whose}{self.place(row)}: {cause}"
 
     def refuse_empty(self, rows: Bools, name: str) -> None:
         self.refuse(rows, f"column {name!r} is empty. Fill it in.")
@@ -160,10 +173,10 @@ class DataTable:
         self.refuse(holding(names, is_summary), cause)
 
     def refuse_letter_case(self, name: str, *spellings: str) -> NoReturn:
-        raise InputError(
-            f"{self.title}: column {name!r} has both {spellings[0]!r} and {spellings[1]!r}. If "
-            f"they differ, give the table {toml_pair('letter_case', {name: 'matters'})}, and if "
-            'not, "ignored".'
+        raise Issue(
+            f"{self.title}: column {name!r} has both {spellings[0]!r} and {spellings[1]!r}.",
+            self.reply("they differ", letter_case=self.spec.letter_case | {name: "matters"}),
+            self.reply("they are one", letter_case=self.spec.letter_case | {name: "ignored"}),
         )
 
     def refuse_crossed(self, name: str, labelled: Labelled, other: Labelled) -> NoReturn:
@@ -212,10 +225,54 @@ class DataTable:
 
     def groups(self, *keys: Key) -> tuple[Ints, Ints]:
         """Return the :func:`combinations` of these keys."""
-        return combinations(keys, len(self))
+        return combinations((self.loose(k) if isinstance(k, str) else k for k in keys), len(self))
 
     def distinct(self, *keys: Key) -> int:
         return len(self.groups(*keys)[1])
+
+    def follows_from(self, key: Key, *others: Key) -> bool:
+        """Whether rows that agree in the others agree in this too."""
+        return self.distinct(key, *others) == self.distinct(*others)
+
+    def are_alike(self, one: Key, other: Key, *within: Key) -> bool:
+        return self.follows_from(one, other, *within) and self.follows_from(other, one, *within)
+
+    def loose(self, name: str) -> Column:
+        """Return labels to reason about: sorted, with spellings merged, and nothing refused."""
+        if name not in self._loose:
+            rows, used = pd.factorize(self.column(name).codes)
+            entries = self.column(name).categories.to_numpy()[used]
+            texts = ["" if isinstance(each, Fault) else text_of(each) for each in entries]
+            keys = list(map(self.key_for(name), texts))
+            spelt = {k: t for k, t in zip(keys, texts, strict=True) if k.lower() not in NO_RESPONSE}
+            places = {key: n for n, key in enumerate(sorted(spelt, key=natural))}
+            codes = np.array([places.get(key, NONE) for key in keys], dtype=int)[rows]
+            self._loose[name] = coded(codes, [spelling.label_text(spelt[key]) for key in places])
+        return self._loose[name]
+
+    def values(self, name: str, rows: Bools | slice = slice(None)) -> list[str]:
+        return list(self.loose(name)[rows].remove_unused_categories().categories)
+
+    def given(self, name: str | None) -> Bools:
+        """Mark the rows that have a value in a column, or all if there is no such column."""
+        if name is None:
+            return np.ones(len(self), bool)
+        return np.take(~self.column(name).categories.isin(BLANKS), self.column(name).codes)
+
+    def has_at_most(self, most: int, name: str) -> bool:
+        """Whether a column varies, with no more values than this."""
+        return 1 < len(pd.unique(self.column(name).codes)) <= most
+
+    @cached_property
+    def free(self) -> list[str]:
+        """The columns that have no role."""
+        taken = set(map(plain, chain(self.spec.named_columns, *self.spec.merged.values())))
+        return [name for name in self.names if plain(name) not in taken]
+
+    def named(self, *meanings: str) -> list[str]:
+        """Return the free columns whose names suggest one of these, the plainest first."""
+        found = [name for name in self.free if suggests(name, *meanings) and self.given(name).any()]
+        return sorted(found, key=lambda name: (plain(name) == "id", len(words_of(name).split())))
 
     def by_group(self, keys: Iterable[Key], find: Callable[[int], int]) -> Ints:
         """Return, for each row, what ``find`` gives for the first row of its group."""

@@ -7,10 +7,14 @@
 | ``answered`` | whether there was a response |
 | ``correct`` | 1 or 0, or NaN without a right answer. No response is a wrong one |
 | ``time_ms`` | the response time, or NaN |
+| ``session``, ``trial`` | in a replay, the name of its condition, and its place there from 1 |
+| ``stimulus`` | in a replay, its name |
+| ``responds``, ``teaches`` | in a replay, whether it took a response, and showed the answer |
 """
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import attrs
@@ -21,31 +25,29 @@ from chrest_sim.core.errors import InputError, within
 from chrest_sim.core.experiment.stimuli import Answer
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.data.column_names import suggests
-from chrest_sim.data.entries import Column, Entry, coded, crossed_labels, holding, text_of, texts_of
+from chrest_sim.data.column_names import natural, suggests
+from chrest_sim.data.entries import Column, Entry, coded, crossed_labels, text_of, texts_of
+from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spec import Roles
-from chrest_sim.data.spelling import MISSING, label_key, words_among
+from chrest_sim.data.spelling import MISSING, NO_RESPONSE, is_number, label_key, words_among
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.table import NONE, DataTable
-from chrest_sim.data.toml_text import as_toml, lone_or_list, toml_pair
+from chrest_sim.data.toml_text import as_toml
 from chrest_sim.tasks.measures.times import PLAUSIBLE_MS, require_milliseconds
 
-NO_RESPONSE = MISSING | {"none", "[]"}
 YES, NO = ("1", "+1", "true", "t", "yes", "y"), ("0", "-1", "false", "f", "no", "n")
 RIGHT, WRONG = ("correct", "right", "corr"), ("incorrect", "wrong", "error", "incorr")
 SCORES = {*YES, *NO, *RIGHT, *WRONG}
-_MOST_STRAYS = 12
+_MOST_STRAYS, _RARE = 20, 0.02
+FALSE_FEEDBACK = "A study cannot state false feedback yet."
 MS_PER_UNIT = {"ms": 1.0, "s": 1_000.0}
 _TIME_CODE = re.compile(r"9{2,}[89](\.9+)?|99(\.9+)?|9\.999|32767|65535|2147483647|4294967295")
 
 
 def _translated(
-    table: DataTable, name: str, meanings: Mapping[str, float], *, fault: str, cure: str, key: str
+    table: DataTable, name: str, meanings: Mapping[str, float], role: str, categories: Sequence[str]
 ) -> Floats:
-    """Look up every entry, first as it is written. Refuse all the unknown ones at once.
-
-    The message gives their ``fault``, and how the study's ``key`` would be their ``cure``.
-    """
+    """Look up every entry, first as it is written. Refuse all the unknown ones at once."""
 
     def meaning_of(entry: Entry) -> float | None:
         forms = (form for text in texts_of(entry) for form in (f"={text}", label_key(text)))
@@ -53,15 +55,32 @@ def _translated(
 
     _require_labels_or_codes(table, name, meanings.keys())
     rows, found = table.converted(name, lambda entry: (meaning_of(entry), text_of(entry)))
-    if strays := sorted(text for meaning, text in found if meaning is None):
-        line = toml_pair(key, lone_or_list([*getattr(table.spec, key), *strays]))
-        advice = f"{cure}, give {line}."
-        if len(strays) > _MOST_STRAYS or max(map(len, strays)) > 30:
-            advice = "Is it the right column? Leave out rows of another sort by where."
-        names = f"{listed(map(repr, strays))} {'is' if len(strays) == 1 else 'are'}"
+    if strays := sorted((text for meaning, text in found if meaning is None), key=natural):
         unknown = np.take([meaning is None for meaning, _ in found], rows)
-        table.refuse(unknown, f"column {name!r}: {names} {fault}. {advice}")
+        raise _about_strays(table, name, strays, unknown, role, categories)
     return np.array([meaning for meaning, _ in found], dtype=float)[rows]
+
+
+def _about_strays(
+    table: DataTable, name: str, strays: list[str], rows: Bools, role: str, known: Sequence[str]
+) -> Issue:
+    fault = f"none of the categories {listed(known)}. A key needs its meaning in keys."
+    if role == "score":
+        fault = 'neither right nor wrong. Other scores need scores = { ... = "right" }.'
+    elif len(strays) > 2 and all(map(is_number, strays)):
+        fault += " Estimates and ratings on single trials cannot be stated yet."
+    names = f"{listed(map(repr, strays))} {'is' if len(strays) == 1 else 'are'}"
+    cause = table.at(int(rows.argmax()), f"column {name!r}: {names} {fault}")
+    if len(strays) > _MOST_STRAYS or max(map(len, strays)) > 30:
+        return Issue(f"{cause} Is it the right column? Leave out rows of another sort by where.")
+    key = "no_category" if role == "category" else "no_response"
+    stated = {key: [*getattr(table.spec, key), *strays]}
+    replies = [table.reply(f"that means {key.replace('_', ' ')}", **stated)]
+    say_so = all(suggests(each, "no answer") for each in strays)
+    if role == "response" and not say_so:
+        offered = Reply("they were wrong answers on offer", {"categories": [*known, *strays]})
+        replies.insert(int(len(strays) == 1 or rows.mean() < _RARE), offered)
+    return Issue(cause, *replies, support=confirmed_if(say_so))
 
 
 def _require_labels_or_codes(table: DataTable, name: str, known: Collection[str]) -> None:
@@ -83,14 +102,12 @@ def categories_in(table: DataTable, role: str, categories: Sequence[str]) -> Int
     for number, other in enumerate(roles.other_keys, start=1):
         mapping[chosen_rows(table, other.where)] = number
     name, stated = roles.named(role), getattr(roles, f"no_{role}")
-    cure = "If that means none" if role == "category" else "Put any answer in keys; for no answer"
-    fault = f"none of the categories {listed(categories)}"
     found = np.empty(len(table), dtype=int)
     for number, keys in enumerate([roles.keys, *(each.keys for each in roles.other_keys)]):
         own = mapping == number
         meanings = _meanings(keys, role, categories, stated)
         part = table.only(own) if roles.other_keys else table
-        found[own] = _translated(part, name, meanings, fault=fault, cure=cure, key=f"no_{role}")
+        found[own] = _translated(part, name, meanings, role, categories)
     return found
 
 
@@ -125,12 +142,20 @@ def _score_meanings(roles: Roles) -> dict[str, float]:
     return meanings | {label_key(k): float(v == "right") for k, v in roles.scores.items()}
 
 
-def scored_right(table: DataTable) -> Bools:
-    """Mark the rows that a score column, if there is one, says are right. Refuse nothing."""
-    if table.spec.score is None:
-        return np.zeros(len(table), dtype=bool)
-    meanings = _score_meanings(table.spec)
-    return holding(table.column(table.spec.score), lambda text: meanings.get(label_key(text)) == 1)
+def as_scores(table: DataTable, name: str | None) -> Floats:
+    """Read any column as 1 for right, 0 for wrong, or NaN, and refuse nothing."""
+    if name is None or len(table.column(name).categories) > _MOST_STRAYS:
+        return np.full(len(table), np.nan)
+    other = Roles(error=name) if suggests(name, "error") else Roles()
+    meanings = _score_meanings(table.spec if name == table.spec.score else other)
+    found = [meanings.get(label_key(each), np.nan) for each in table.values(name)]
+    return np.take([*found, np.nan], table.loose(name).codes)
+
+
+def says_right_or_wrong(table: DataTable, name: str) -> bool:
+    """A column of 1 and 0 that is called feedback may only say whether there was any."""
+    has_words = any(each.casefold() in RIGHT for each in table.values(name))
+    return has_words or not suggests(name, "feedback")
 
 
 def _scores_in(table: DataTable) -> Floats:
@@ -140,15 +165,21 @@ def _scores_in(table: DataTable) -> Floats:
     scored = {k for k in map(label_key, table.texts(name)) if not np.isnan(meanings.get(k, np.nan))}
     where = f"{table.title}: column {name!r}"
     if {"0", "-1"} <= scored and not roles.scores:
-        raise InputError(
-            f"{where} has both 0 and -1. Put the one that means no answer in no_response, or give "
-            'scores = { 1 = "right", 0 = "wrong", -1 = "wrong" }.'
+        raise Issue(
+            f"{where} has both 0 and -1.",
+            *(table.reply(f"{each} means no answer", no_response=[each]) for each in ("-1", "0")),
+            table.reply("both are errors", scores={"0": "wrong", "-1": "wrong"}),
         )
     if roles.correct and suggests(name, "error") and scored & {*YES, *NO} and not roles.scores:
         raise InputError(f"{where} seems to mark errors. Name it by error = {as_toml(name)}.")
-    fault = f"neither 1 for {'wrong nor 0 for right' if roles.error else 'right nor 0 for wrong'}"
-    cure = 'Put any score in scores = { ... = "right" }; for no answer'
-    return _translated(table, name, meanings, fault=fault, cure=cure, key="no_response")
+    return _translated(table, name, meanings, "score", ())
+
+
+def by_score(table: DataTable, one: Ints) -> Ints:
+    """With two categories, a score turns the response into the right answer, or the reverse."""
+    scores = np.full(len(table), np.nan)
+    scores[one != NONE] = _scores_in(table.only(one != NONE))
+    return np.where(np.isnan(scores), NONE, np.where(scores == 1, one, 1 - one))
 
 
 def times_ms(table: DataTable, name: str, unit: str) -> Floats:
@@ -208,6 +239,14 @@ def tidied(table: DataTable, wanted: Iterable[str], categories: Sequence[str]) -
     return table.knowing(**{n: getattr(reader, n) for n in wanted if n not in table.known})
 
 
+def with_outcomes(table: DataTable, categories: Sequence[str]) -> DataTable:
+    """Read them for all tasks. What cannot be read is left to the tasks that score its row."""
+    for name in ("response", "answered", "correct"):
+        with suppress(InputError):
+            table = tidied(table, [name], categories)
+    return table
+
+
 @attrs.frozen(eq=False, slots=False)
 class _TrialReader:
     """Has a property for each tidy column. Without ``categories``, answers are recalled."""
@@ -240,6 +279,11 @@ class _TrialReader:
 
     @cached_property
     def response(self) -> Column:
+        roles = self.table.spec
+        if "response" in self.table.known:
+            return pd.Categorical(self.table.known["response"])
+        if not roles.response and roles.score and len(self.categories) == 2 and self._knows_answers:
+            return coded(by_score(self.table, self.answer.codes), self.categories)
         if not self.categories:
             typed = self._recalled("response")
             absent = set(map(as_recalled, [*NO_RESPONSE, *self.table.spec.no_response]))
@@ -268,7 +312,7 @@ class _TrialReader:
             shown = {"true": "1", "false": "0"}.get(text.casefold(), text)
             return (
                 f"the response is {given[row]} and the category {right[row]}, but {score} is "
-                f"{shown}. If the keys were counterbalanced, give other_keys."
+                f"{shown}. If the keys were counterbalanced, give other_keys. {FALSE_FEEDBACK}"
             )
 
         table.refuse(_scores_in(table) == (given.codes != right.codes), cause)

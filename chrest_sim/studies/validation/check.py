@@ -24,6 +24,7 @@ from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
 from chrest_sim.studies.scoring.by_person import MODELS_PER_COHORT
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.studies.validation.preview import Preview, previews_of
 
 # About as many models are scored on fresh participants at the end.
 FINALISTS = 30
@@ -76,6 +77,7 @@ class Inspection(Displayable):
     experiments: tuple[RowsUsed, ...]
     tasks: tuple[RowsUsed, ...]
     workloads: tuple[Workload, ...]
+    previews: tuple[Preview, ...]
 
     def data(self) -> pd.DataFrame:
         """Return every human value that will be fitted."""
@@ -95,7 +97,7 @@ def check(
     tell: Callable[[str], None] = lambda news: None,
 ) -> Inspection:
     """Read a study file as ``load_study`` does, try each theory on it, and say what was read."""
-    file = open_study_file(source, tables, theories)
+    file = open_study_file(source, tables, theories, strict=True)
     scored = file.scored()
     study, workloads = file.study_of([task for task, _ in scored]), []
     of_tasks = tuple(RowsUsed.of(task.name, table) for task, table in scored if table)
@@ -118,6 +120,7 @@ def check(
         tuple(RowsUsed.of(each.name, table) for each, table in file.experiments() if table),
         of_tasks,
         tuple(workloads),
+        previews_of(file),
     )
 
 

@@ -2,11 +2,15 @@
 
 from collections import Counter
 
+import attrs
+
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.model.space import Space
-from chrest_sim.core.names import listed
+from chrest_sim.core.names import listed, shortened
+from chrest_sim.data.study_file.study_file import StudyFile
 from chrest_sim.studies.simulation.trial_table import in_words
 from chrest_sim.studies.validation.check import Inspection, Workload
+from chrest_sim.studies.validation.preview import Preview, previews_of
 from chrest_sim.tasks.task import Task
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
 from chrest_sim.views.documents.wording import (
@@ -52,6 +56,30 @@ def document(found: Inspection) -> list[Block]:
         *(block for each in study.experiments for block in _experiment(each)),
         Heading("Tasks"),
         *(block for each in study.tasks for block in _task(each)),
+        *(block for each in found.previews for block in _preview(each)),
+    ]
+
+
+def of_draft(file: StudyFile) -> list[Block]:
+    """Show what a draft reads, without trying any theory."""
+    experiments, tasks = (e for e, _ in file.experiments()), [task for task, _ in file.scored()]
+    return [
+        *(block for each in experiments for block in _experiment(each)),
+        *(block for each in tasks for block in _task(each)),
+        *paragraphs((task.account for task in tasks), Priority.SUPPORT),
+        *(block for each in previews_of(file) for block in _preview(each)),
+    ]
+
+
+def _preview(found: Preview) -> list[Block]:
+    header = ["trial", "kind", "stimulus", "features", "response", "feedback"]
+    rows = [[shortened(str(each)) for each in attrs.astuple(trial)] for trial in found.trials]
+    shares = ["right", *(f"{each:.0%}" for each in found.accuracy.values())]
+    return [
+        Heading(f"The first and last trials of participant {found.participant}"),
+        Table(header, rows, Priority.ANSWER, labels=len(header)),
+        Heading("The group's accuracy"),
+        Table([found.by, *found.accuracy], [shares] if found.accuracy else [], Priority.ANSWER),
     ]
 
 

@@ -1,0 +1,205 @@
+"""Checks the course of a session: that it is one person's one problem, in the right order."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from chrest_sim.core.names import listed
+from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.data.column_names import suggests
+from chrest_sim.data.diagnosis.sessions import MOST_PHASES, Sessions, in_stretches
+from chrest_sim.data.experiments.replayed import is_as_saved, ways_to_split
+from chrest_sim.data.issues import Issue, Reply, confirmed_if
+from chrest_sim.data.tidy.table import NONE, Key, combinations
+from chrest_sim.data.toml_text import lone_or_list
+
+_NO_PARTS = (
+    "response",
+    "correct",
+    "error",
+    "category",
+    "feedback",
+    "trial",
+    "onset",
+    "time",
+    "log",
+)
+
+
+def repeats(found: Sessions) -> Iterator[Issue]:
+    """Look for a trial with several rows, and for a count that starts again without a reason."""
+    table, counters = found.table, [n for n in found.counters if not suggests(n, "onset")]
+    if not (trials := [name for name in counters if found.counts(name) == "trial"]):
+        return
+    parts = [
+        n for n in table.named("phase", "sort", "screen") if _lasts(found, table.loose(n).codes)
+    ]
+    keys: list[Key] = [found.session, table.files, *counters, *found.mentioned, *parts]
+    trial, first = table.groups(*keys)
+    again = (first[trial] != np.arange(len(table))) & np.any(list(map(table.given, trials)), axis=0)
+    if not again.any():
+        return
+    row = int(again.argmax())
+    same = f"{trials[0]} {table.text_at(trials[0], row)}"
+    cause = table.at(row, f"{same} comes again, after {table.place(first[trial[row]])}.")
+    are_neighbours = np.mean(trial[again] == np.roll(trial, 1)[again]) > 0.5
+    if are_neighbours and table.follows_from(found.stimulus, trial):
+        if issues := list(_extra_rows(found, trial, cause)):
+            yield from issues
+            return
+    elif name := next((n for n in found.dividing() if _tells_apart(found, n, trial)), None):
+        splits = ways_to_split(table, found.spec, name)
+        support = confirmed_if(suggests(name, "problem"))
+        yield from found.asking("repeated trials", cause, *splits, support=support)
+        return
+    cause += " Two people may share a name, or a trial may have been saved twice."
+    yield from found.asking("repeated trials", cause)
+
+
+def _lasts(found: Sessions, codes: Ints) -> bool:
+    """Whether a column keeps its values for several trials."""
+    starts = np.flatnonzero(np.diff(codes, prepend=-2) | np.diff(found.session, prepend=-1))
+    return bool(np.quantile(np.diff(starts, append=len(codes)), 0.25) >= 2)
+
+
+def _tells_apart(found: Sessions, name: str, trial: Ints) -> bool:
+    return found.table.distinct(trial, name) == len(trial) and not suggests(name, *_NO_PARTS)
+
+
+def _extra_rows(found: Sessions, trial: Ints, cause: str) -> Iterator[Issue]:
+    """Seek the value that leaves one row of each trial, with the most responses and trials."""
+    table, options = found.table, {}
+    for name in (each for each in found.unmentioned if table.has_at_most(MOST_PHASES, each)):
+        for code, value in enumerate(table.values(name)):
+            kept = table.loose(name).codes == code
+            if np.bincount(trial[kept]).max() == 1:
+                options[name, value] = found.answered[kept].sum(), kept.sum()
+    if options:
+        name, value = max(options, key=options.__getitem__)
+        reply = table.keeping_only(f"each trial has a row for each {name}", name, value)
+        support = confirmed_if(options[name, value] == (found.answered.sum(), trial.max() + 1))
+        yield from found.asking("repeated trials", cause, reply, support=support, refuses=True)
+
+
+def changing_categories(found: Sessions) -> Iterator[Issue]:
+    part = found.only(found.table.known["answer"].codes != NONE)
+    table, answers = part.table, part.table.known["answer"]
+    seen, first = table.groups(part.session, part.stimulus)
+    if not (changed := answers.codes != answers.codes[first][seen]).any():
+        return
+    row = int(changed.argmax())
+    cause = table.at(
+        row,
+        f"the right answer to {table.known['stimulus'][row]!r} is {answers[row]}, but was "
+        f"{answers[first[seen[row]]]} in {table.place(first[seen[row]])}. Theories go on with what "
+        "they have learnt, as is right for a reversal or for probabilistic feedback.",
+    )
+    names = [n for n in part.dividing() if 1.5 * table.distinct(seen, n) <= len(table)]
+    names = [n for n in names if in_stretches(table.loose(n).codes, part.session)]
+    name = next((n for n in names if table.follows_from(answers, seen, n)), "")
+    splits = ways_to_split(table, found.spec, name) if name else []
+    support = confirmed_if(suggests(name, "problem"))
+    yield from found.asking("changing categories", cause, *splits, support=support)
+
+
+def disorder(found: Sessions) -> Iterator[Issue]:
+    """No column that counts may fall back, unless it starts its count afresh."""
+    table, spec, counters = found.table, found.spec, found.counters
+    if is_as_saved(spec, table):
+        return
+    as_saved = Reply("the trials ran as the rows are", {"order": "rows"})
+    if table.spec.stimulus in table.spread and not spec.order:
+        yield Issue("A column for each item does not say in what order they came.", as_saved)
+    parts = [n for n in table.names if suggests(n, "run", "block", "phase", "sort")]
+    place = table.groups(found.session, table.files, *spec.order)[0]
+    stretches = 1 + np.count_nonzero(np.diff(place) | np.diff(found.stimulus))
+    by_stimulus = stretches == table.distinct(place, found.stimulus) < len(table) / 2
+    unique = [n for n in counters if table.distinct(found.session, table.column(n)) == len(table)]
+    falls = {}
+    for name, values in counters.items():
+        group = table.groups(found.session, *(n for run in spec.runs for n in run))[0]
+        if suggests(name, "onset"):  # A clock starts afresh in each run.
+            group = table.groups(place, *map(table.column, parts))[0]
+        elif name not in unique:
+            group = place
+        if (wrong := _falls(values, group, may_restart=not by_stimulus)).any():
+            falls[name] = int(wrong.argmax())
+    # Where the trials are counted in order, a block's number is only its name.
+    is_counted = any(name not in falls for name in unique)
+    for name, row in falls.items():
+        if is_counted and found.counts(name) in ("run", "block"):
+            continue
+        before = pd.Series(counters[name][:row]).dropna().iloc[-1]
+        cause = table.at(row, f"{name} {counters[name][row]:.15g} comes after {before:.15g}.")
+        columns = [name] if name in unique else list(dict.fromkeys([*spec.order, *counters]))
+        counted = Reply(
+            f"they ran in the order of {listed(columns)}", {"order": lone_or_list(columns)}
+        )
+        if place[row] != place[row - 1]:
+            yield from found.asking("order", cause, counted)
+        elif found.counts(name) == "trial" and not suggests(name, "trial"):
+            yield Issue(cause, counted, as_saved, refuses=False)
+        elif is_counted or suggests(name, "index"):
+            yield Issue(cause, as_saved, counted)
+        else:
+            yield Issue(cause, counted, as_saved, support="confirmed")
+
+
+def _falls(values: Floats, group: Ints, *, may_restart: bool) -> Bools:
+    """A count that starts afresh comes to a number that it has had before."""
+    found, known = np.zeros(len(values), dtype=bool), ~np.isnan(values)
+    values, group = values[known], group[known]
+    begins = np.diff(group, prepend=-1) != 0
+    falls = (np.diff(values, prepend=values[:1]) < 0) & ~begins
+    if falls.any():
+        climb = np.cumsum(falls | begins) - 1
+        same, first = combinations([group, pd.factorize(values)[0]], len(values))
+        repeated = np.bincount(climb, climb[first[same]] < climb) > 0
+        found[known] = falls & ~(repeated[climb] & may_restart)
+    return found
+
+
+def stretches(found: Sessions) -> Iterator[Issue]:
+    """Look for a column that parts most people's trials in a way that the study does not."""
+    table, known = found.table, found.table.known
+    names = [n for n in found.unmentioned if not suggests(n, *_NO_PARTS)]
+    names += [n for n in found.counters if n not in table.free]
+    if not names:
+        return
+    kinds = known["responds"], known["teaches"], known["answer"].codes == NONE
+    context = table.groups(found.session, *(k.astype(int) for k in kinds), *found.mentioned)[0]
+    order = np.argsort(context, kind="stable")
+    for name in (each for each in names if table.has_at_most(MOST_PHASES, each)):
+        codes = table.loose(name).codes
+        if not (in_stretches(codes[order], context[order]) and _lasts(found, codes)):
+            continue
+        parted = table.distinct(context, name) - table.distinct(context)
+        named = (table.are_alike(name, k, found.session) for k in (found.stimulus, known["answer"]))
+        if 2 * parted < table.distinct(found.session) or any(named):
+            continue
+        taught = found.only(known["teaches"])
+        shown = taught.table.distinct(taught.session, taught.stimulus)
+        has_own_stimuli = 1.5 * shown <= len(taught.table) and taught.table.follows_from(
+            name, taught.session, taught.stimulus
+        )
+        counts = suggests(name, "run", "block") or name in found.counters
+        if (
+            name in found.mentioned
+            or name in found.spec.ignored
+            or (counts and not has_own_stimuli)
+        ):
+            continue
+        replies = [found.ignoring(name), *ways_to_split(table, found.spec, name)]
+        if has_own_stimuli or suggests(name, "problem", "condition", "participant"):
+            replies = [*replies[1:], replies[0]]
+        if not (found.spec.test_trials or found.spec.feedback):
+            last = table.loose(name)[-1]
+            replies.append(Reply(f"{last} had no feedback", {"test_trials": {name: last}}))
+        yield Issue(
+            f"In {table.title}, column {name!r} parts each person's trials into stretches "
+            f"({listed(table.values(name)[:6])}), and the study never mentions it.",
+            *replies,
+            support=confirmed_if(has_own_stimuli and suggests(name, "problem")),
+            refuses=False,
+        )

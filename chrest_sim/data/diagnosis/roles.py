@@ -1,0 +1,137 @@
+"""Checks that each column holds what its role says."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from chrest_sim.core.names import plain
+from chrest_sim.data.column_names import suggests
+from chrest_sim.data.diagnosis.sessions import Sessions
+from chrest_sim.data.issues import Issue, Reply
+from chrest_sim.data.tidy.table import NONE, DataTable
+from chrest_sim.data.tidy.trials import FALSE_FEEDBACK, as_scores, says_right_or_wrong
+
+_GIVEN = ("response", "correct", "error", "time")
+_ROLES = ("feature_string", "category", "associate", "participant", "block", *_GIVEN)
+_FEWEST_REPEATS = 8
+
+
+def _without_feature(table: DataTable, name: str) -> list[Reply]:
+    others = [each for each in table.spec.features if each != name]
+    is_one = 0 < len(others) < len(table.spec.features)
+    return [table.reply("it is no feature", features=others)] if is_one else []
+
+
+def two_roles(found: Sessions) -> Iterator[Issue]:
+    roles = found.table.spec
+    uses = [(name, "a feature") for name in roles.features]
+    uses += [(name, f"the {role}") for role in _ROLES if (name := getattr(roles, role))]
+    for (name, one), (other_name, other) in combinations(uses, 2):
+        is_recognition = (one, other) == ("the feature_string", "the associate")
+        if plain(name) == plain(other_name) and not is_recognition:
+            cause = f"In {found.table.title}, column {name!r} is both {one} and {other}."
+            replies = _without_feature(found.table, name)
+            yield from found.asking("two roles", cause, *replies, refuses=True)
+
+
+def revealed_by(found: Sessions, name: str, others: list[str]) -> str:
+    """Say what a supposed feature gives away, beside the other features, if anything."""
+    table, roles = found.table, found.table.spec
+
+    def is_like(column: str | None) -> bool:
+        if column is None or not table.has_at_most(len(table) // 4, name):
+            return False
+        part = found.only(table.given(column))
+        varies = not part.table.follows_from(column, part.session)
+        return varies and part.table.are_alike(name, column, part.session)
+
+    if not is_like(roles.answer):
+        return "the response" if is_like(roles.response) or is_like(roles.score) else ""
+    # In the simplest problems, one of several like features does decide the category.
+    has_sibling = any(table.values(name) == table.values(each) for each in others)
+    adds_nothing = not others or table.follows_from(name, found.session, *others)
+    is_plausible = has_sibling or not adds_nothing or suggests(name, "features")
+    is_suspect = suggests(name, "category", "response") or not is_plausible
+    return "the right answer" if is_suspect else ""
+
+
+def revealing_features(found: Sessions) -> Iterator[Issue]:
+    table, features = found.table, found.table.spec.features
+    for name in features:
+        if what := revealed_by(found, name, [each for each in features if each != name]):
+            cause = f"In {table.title}, the feature {name!r} gives {what} away."
+            replies = _without_feature(table, name)
+            yield from found.asking(
+                "revealing feature",
+                cause,
+                *replies,
+                refuses=what == "the response",
+            )
+
+
+def varying_answers(found: Sessions) -> Iterator[Issue]:
+    """People's responses vary, and right answers seldom do, so these two may be swapped."""
+    answer, response = found.table.spec.answer, found.table.spec.response
+    if not (answer and response):
+        return
+    part = found.only(found.table.given(answer) & found.answered)
+    table, shown = part.table, part.stimulus
+    for keys, between in (([shown], "people"), ([shown, part.session], "a person's trials")):
+        if table.follows_from(answer, *keys):
+            return
+        repeats = len(table) - table.distinct(*keys) >= _FEWEST_REPEATS
+        if repeats and table.follows_from(response, *keys) and table.distinct(response) > 1:
+            role = "category" if table.spec.category else "associate"
+            swapped = table.reply("they are swapped", **{role: response, "response": answer})
+            yield from found.asking(
+                "varying answers",
+                f"In {table.title}, the right answer {answer!r} differs between {between} for one "
+                f"stimulus, while the response {response!r} never does.",
+                swapped.along_with(categories=table.values(response))
+                if table.spec.category
+                else swapped,
+                refuses=True,
+            )
+            return
+
+
+def missed_category(found: Sessions) -> Iterator[Issue]:
+    table, answers = found.table, found.table.known["answer"]
+    if not (table.spec.category and len(found.spec.categories) > 2 and found.answered.any()):
+        return
+    asked = table.known["responds"] & (answers.codes != NONE)
+    for name in sorted(set(answers[asked].unique()) - set(answers[found.answered].unique())):
+        if table.known["responds"][answers == name].all():
+            others = [each for each in found.spec.categories if each != name]
+            reply = table.reply("it means no category", no_category=[*table.spec.no_category, name])
+            yield from found.asking(
+                "missed category",
+                f"In {table.title}, only trials without a response have the category {name!r}.",
+                reply.along_with(categories=others),
+                refuses=True,
+            )
+
+
+def scores(found: Sessions) -> Iterator[Issue]:
+    """Look for signs that feedback was something other than the right answer."""
+    table, roles = found.table, found.table.spec
+    if not (found.spec.categories and "correct" in table.known):
+        return
+    rows, right = table.known["teaches"] & found.answered, table.known["correct"]
+    for name in filter(None, [roles.correct, *found.unmentioned]):
+        said = as_scores(table, name) if suggests(name, "feedback", "correct") else None
+        if said is None or not (known := rows & ~np.isnan(said)).any():
+            continue
+        wrong = known & (said != right)
+        if wrong.any() and says_right_or_wrong(table, name):
+            cause = f"{name} contradicts the response and the category on {wrong.sum():,} trials."
+            cause = table.at(int(wrong.argmax()), f"{cause} {FALSE_FEEDBACK}")
+            yield Issue(cause, found.ignoring(name), support="example", refuses=False)
+        elif not wrong.any() and suggests(name, "feedback") and len(found.spec.categories) > 2:
+            yield from found.asking(
+                "answers shown",
+                f"In {table.title}, {name} says only right or wrong. If people heard no more, a "
+                "study cannot state that yet.",
+                meaning="they were also shown the right category",
+            )

@@ -1,0 +1,158 @@
+"""A study file in the making: its lines, each with its reason or its question."""
+
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import listed
+from chrest_sim.data.issues import Issue, Reply, confirmed_if
+from chrest_sim.data.spec import UNANSWERED, ExperimentSpec, TableSpec
+from chrest_sim.data.structuring import structured
+from chrest_sim.data.study_file.study_file import StudyFile
+from chrest_sim.data.tidy.long_form import in_long_form
+from chrest_sim.data.tidy.table import DataTable
+from chrest_sim.data.toml_text import as_toml, toml_pair
+
+Ask = Callable[[Issue, DataTable], Reply | None]
+"""Puts a question about a table to the user. None leaves it in the draft."""
+_WIDTH, _MOST_ISSUES = 100, 40
+_SECTIONS = ("", "tables", "experiment", "tasks", "theories")
+
+
+@attrs.define
+class _Line:
+    """While it has ``questions``, its value is the first reply to them."""
+
+    value: Any
+    reason: str = ""
+    questions: list[Issue] = attrs.field(factory=list)
+
+
+@attrs.define
+class Drafter:
+    """``saved`` has the tables as they were read, of which the first holds the human data."""
+
+    path: Path
+    ask: Ask | None = None
+    saved: dict[str, DataTable] = attrs.field(factory=dict)
+    sections: dict[str, dict[str, _Line]] = attrs.field(factory=dict)
+    _tables: dict[str, DataTable] = attrs.field(factory=dict)
+
+    def state(self, section: str, reason: str = "", /, **lines: Any) -> None:
+        """Write some lines. With a ``reason``, they are marked as guesses."""
+        own = self.sections.setdefault(section, {})
+        for key, value in lines.items():
+            own[key] = _Line(value, reason, own[key].questions if key in own else [])
+        self._tables.clear()
+
+    def guess(self, table: DataTable, reason: str, /, **lines: Any) -> DataTable:
+        self.state(f"tables.{table.name}", reason, **lines)
+        return self.table(table.name)
+
+    def settle(self, issue: Issue) -> None:
+        """Take a reply that the data confirm, or else the user's. Failing both, note the issue."""
+        reply, reason = issue.replies[0], issue.replies[0].meaning
+        answer = reply if issue.support == "confirmed" else None
+        if answer is None:
+            reason = ""
+            answer = self.ask(issue, next(iter(self.saved.values()))) if self.ask else None
+        for section, key, value in (answer or reply).settings():
+            self.state(section, reason if answer else "it goes with a question", **{key: value})
+        if answer is None:
+            section, key, _ = reply.settings()[0]
+            self.sections[section][key].questions.append(issue)
+
+    def values(self, section: str) -> dict[str, Any]:
+        return {key: line.value for key, line in self.sections.get(section, {}).items()}
+
+    @property
+    def experiment(self) -> ExperimentSpec:
+        spec: ExperimentSpec = structured(self.values("experiment"), ExperimentSpec)
+        return spec
+
+    @property
+    def lines(self) -> list[_Line]:
+        return [line for own in self.sections.values() for line in own.values()]
+
+    def table(self, name: str) -> DataTable:
+        """Return a table as the study so far would read it."""
+        if name not in self._tables:
+            spec = structured(self.values(f"tables.{name}"), TableSpec)
+            self._tables[name] = in_long_form(attrs.evolve(self.saved[name], name=name, spec=spec))
+        return self._tables[name]
+
+    def rows(self, name: str) -> DataTable:
+        """The same, though the example in an open question names no real column."""
+        try:
+            return self.table(name)
+        except InputError:
+            return attrs.evolve(self.saved[name], name=name)
+
+    def study(self, *, afresh: bool = False) -> StudyFile:
+        """Read the study, with the first reply to each open question, and settle its issues."""
+        settled = set[str]()
+        while True:
+            read = {} if afresh else {n: attrs.evolve(t, name=n) for n, t in self.saved.items()}
+            file = StudyFile(self.path, strict=True, text=self.text(as_if=True), read=read)
+            try:
+                file.scored()
+            except Issue as issue:
+                if not issue.replies or issue.cause in settled or len(settled) > _MOST_ISSUES:
+                    raise
+                settled.add(issue.cause)
+                self.settle(issue)
+            else:
+                return file
+
+    def text(self, *, as_if: bool = False) -> str:
+        """Write the draft or, ``as_if`` each question had its first reply, a study to be read."""
+        parts = []
+        for name in sorted(self.sections, key=lambda each: _SECTIONS.index(each.split(".")[0])):
+            heading = "[[tasks]]" if name.startswith("tasks") else f"[{name}]"
+            own = (_written(*each, as_if=as_if) for each in self.sections[name].items())
+            parts.append([*([heading] if name else []), *(text for each in own for text in each)])
+        return "\n\n".join(map("\n".join, parts)) + "\n"
+
+
+def choice(
+    table: DataTable, role: str, names: Sequence[str], is_sure: object, *more: Reply
+) -> Issue:
+    """Ask which column has a role. ``names`` are the likeliest."""
+    meaning = "by its name and values" if is_sure else "it is {}"
+    replies = [table.reply(meaning.format(each), **{role: each}) for each in dict.fromkeys(names)]
+    return Issue(
+        f"Which column holds the {role}? There are: {listed(table.free)}.",
+        *(replies[:3] or [table.reply("it is called so", **{role: role})]),
+        *more,
+        support=confirmed_if(is_sure) if replies else "example",
+        columns=table.free,
+    )
+
+
+def comment(text: str, width: int = _WIDTH) -> list[str]:
+    """What the data hold stays inside the comment, whatever it is."""
+    printable = "".join(each if each.isprintable() else " " for each in text)
+    lines = textwrap.wrap(printable, width - 2, break_on_hyphens=False, break_long_words=False)
+    return [f"# {line}" for line in lines]
+
+
+def _written(key: str, line: _Line, *, as_if: bool) -> Iterator[str]:
+    value, text = line.value, toml_pair(key, line.value)
+    if line.questions and not as_if:
+        for issue in line.questions:
+            yield from comment(" ".join(["QUESTION:", issue.cause, *map(str, issue.replies[1:])]))
+        last = line.questions[-1]
+        how = "Write it like this" if last.support == "example" else "The likely answer"
+        yield from comment(f"{how}, if {last.replies[0].meaning}:")
+        yield f"# {text}"
+        yield toml_pair(key, UNANSWERED)
+        return
+    if isinstance(value, list) and len(text) > _WIDTH and isinstance(value[0], dict):
+        text = "\n".join([f"{key} = [", *(f"    {as_toml(each)}," for each in value), "]"])
+    remark = comment(f"Guess: {line.reason}") if line.reason else []
+    beside = f"{text:<34}  {''.join(remark)}".rstrip()
+    yield from [beside] if len(beside) <= _WIDTH else [*remark, text]

@@ -1,0 +1,216 @@
+"""Drafts the replay of a table that has a row for each trial.
+
+This finds the roles of the columns. Reading the study then raises all that is still in doubt.
+"""
+
+from contextlib import suppress
+from itertools import product
+
+import numpy as np
+
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import listed, plain
+from chrest_sim.core.types import Bools
+from chrest_sim.data.column_names import means_teaching, suggests
+from chrest_sim.data.diagnosis.course import repeats
+from chrest_sim.data.diagnosis.phases import SORTING, silent_rows
+from chrest_sim.data.diagnosis.sessions import Sessions, in_stretches
+from chrest_sim.data.drafting import stimuli
+from chrest_sim.data.drafting.answers import scores_in, settle_answers, usual_responses
+from chrest_sim.data.drafting.drafter import Drafter, choice
+from chrest_sim.data.drafting.sources import SavedTable, shared_start
+from chrest_sim.data.issues import Issue, Reply, confirmed_if
+from chrest_sim.data.spelling import label_key
+from chrest_sim.data.tidy.filters import chosen_rows
+from chrest_sim.data.tidy.stimuli import MOST_NAMES
+from chrest_sim.data.tidy.table import DataTable
+from chrest_sim.data.tidy.trials import likely_unit
+from chrest_sim.data.toml_text import lone_or_list
+
+_MOST_SORTS = 3
+
+
+def has_trials(table: DataTable) -> bool:
+    """Whether rows are single trials, going by their responses or by how they repeat."""
+    rows = len(table)
+    if rows < 4 or (table.named("share") and not table.named("trial")):
+        return False
+    responses = [n for n in table.named("response") if table.distinct(n) < 0.9 * rows]
+    if responses or scores_in(table) or table.named("trial"):
+        return True
+    owners = table.named("participant", "condition")
+    few = [n for n in table.free if table.has_at_most(MOST_NAMES, n) and not suggests(n, "block")]
+    repeat = len(set(few) - set(owners)) > 2 and table.distinct(*few, *owners) < 0.95 * rows
+    return repeat and not table.named("correct", "error")
+
+
+def draft_replay(drafter: Drafter, sources: list[SavedTable]) -> None:
+    of_trials = (each for each in sources if has_trials(each.table))
+    main = max(of_trials, key=lambda s: (bool(s.table.named("response", "correct")), len(s.table)))
+    ratings = main.table.named("rating")
+    if ratings and not (main.table.named("response") or scores_in(main.table)):
+        raise InputError(
+            f"{main.table.title} has a {ratings[0]} on each trial, which a study cannot state yet. "
+            "Ratings are fitted from their means for each item."
+        )
+    others = [each for each in sources if each is not main]
+    table = main.add_to(drafter, "trials")
+    drafter.state("experiment", replay="trials")
+    drafter.state("tasks", measure="choices", fitness="log-likelihood")
+    _settle_participant(drafter, table)
+    settle_answers(drafter, any(each.table.named("category") for each in others))
+    _settle_rows(drafter)
+    table = drafter.rows("trials")
+    for name in table.named("time")[:1]:
+        with suppress(InputError):
+            median = np.nanmedian([*filter(None, table.numbers(name)[:10_000]), np.inf])
+            table = drafter.guess(
+                table, "by its name and size", time=name, time_unit=likely_unit(median)
+            )
+    if blocks := [n for n in table.named("block") if 2 * table.distinct(n) <= len(table)]:
+        table = drafter.guess(table, "by its name", block=blocks[0])
+    _settle_stimuli(drafter, table, others)
+    _settle_categories_and_task(drafter)
+    table = drafter.study().experiments()[0][1] or table
+    for name in table.named("condition") + table.named("structure"):
+        varies = table.distinct(name) > 1 and table.given(name).all()
+        if varies and table.follows_from(name, table.known["session"]):
+            drafter.guess(table, "by its name", condition=name)
+            break
+
+
+def _settle_participant(drafter: Drafter, table: DataTable) -> None:
+    several = [name for name in table.free if table.has_at_most(len(table) // 2, name)]
+    named = [name for name in table.named("participant") if name in several]
+    others = [n for n in several if not suggests(n, *stimuli.OTHER_ROLES, "stimulus", "features")]
+    whole = np.zeros(len(table), int)
+    lasting = [name for name in named + others if in_stretches(table.loose(name).codes, whole)]
+    plainest = [name for name in named if plain(name) != "id" or name in lasting]
+    is_sure = bool(plainest) and all(table.are_alike(plainest[0], each) for each in plainest)
+    of_files = [name for name in lasting if table.follows_from(name, table.files)]
+    if not named and of_files:  # Sheets may be called P1, P2 and so on.
+        start = shared_start(table.values(of_files[0])).strip("-_ ")
+        is_sure = plain(start) == "p" or suggests(start, "participant")
+    if {"row", "place"} <= set(others):
+        lasting = sorted(["row", "place"], key=table.distinct)
+    names = [*plainest, *of_files, *lasting, *named]
+    if lone := [name for name in table.named("participant") if table.distinct(name) == 1]:
+        names, is_sure = (names, is_sure) if named else (lone, True)
+    if not names and "who" not in table.names:
+        drafter.saved["trials"] = table.with_column("who", table.constant("1"))
+        table = drafter.guess(table, "no column names a participant", fields={"who": "1"})
+        names, is_sure = ["who", *others], not others
+    drafter.settle(choice(table, "participant", names, is_sure))
+    if table.spread and drafter.table("trials").spec.participant == "place":
+        drafter.state("experiment", order=[*table.spread, "row"])
+
+
+def _settle_rows(drafter: Drafter) -> None:
+    """Leave out the rows that are no trials, and mark the trials that took no response."""
+    for issue in repeats(Sessions.of(drafter.rows("trials"), drafter.experiment, [])):
+        if issue.support == "confirmed":
+            drafter.settle(issue)
+    for _ in range(_MOST_SORTS):
+        found = Sessions.of(drafter.rows("trials"), drafter.experiment, [])
+        answered = _with_a_usual_response(found)
+        if found.spec.study_trials:
+            answered = answered | chosen_rows(found.table, found.spec.study_trials)
+        if sort := silent_rows(found, answered):
+            drafter.settle(_about_silent_rows(found, *sort))
+
+
+def _with_a_usual_response(found: Sessions) -> Bools:
+    """Pressing space to go on is no answer."""
+    table, response, category = found.table, found.table.spec.response, found.table.spec.category
+    if not (response and category):
+        return found.answered
+    codes, names = table.loose(response).codes, set(map(label_key, table.values(category)))
+    usual = [n for n, each in enumerate(table.values(response)) if label_key(each) in names]
+    taught = codes[table.given(category) & found.answered]
+    answered = found.answered & np.isin(codes, usual if len(usual) > 1 else taught)
+    return answered if answered.any() else found.answered
+
+
+def _about_silent_rows(found: Sessions, name: str, silent: Bools) -> Issue:
+    """Those that show a right answer, in a phase of their own, are study trials."""
+    table, labels = found.table, found.table.loose(name)
+    taught = table.given(table.spec.answer)
+    shown = [each for each in table.values(name, silent & taught) if not suggests(each, "pause")]
+    studied = labels.isin(shown) & (
+        in_stretches(silent, found.session) or any(map(means_teaching, shown))
+    )
+    rows = silent & ~studied if (silent & ~studied).any() else studied
+    values = table.only(rows).texts(name)
+    cause = (
+        f"In {table.title}, no row with {name} {listed(map(repr, values))} has a usual response."
+    )
+    study = Reply("they took no response", {"study_trials": {name: lone_or_list(values)}})
+    drop = table.keeping_only("the others are no trials", name, table.only(~rows).texts(name))
+    if rows is studied:
+        is_sure = suggests(name, *SORTING) or all(map(means_teaching, values))
+        return Issue(cause, study, drop, support=confirmed_if(is_sure))
+    is_empty = not taught[rows].any() and 5 * found.answered[rows].sum() < found.answered.sum()
+    is_sure = all(suggests(each, "pause") for each in values)
+    is_sure |= is_empty and not any(suggests(each, "test") for each in values)
+    return Issue(cause, drop, study, support=confirmed_if(is_sure))
+
+
+def _settle_stimuli(drafter: Drafter, table: DataTable, others: list[SavedTable]) -> None:
+    if table.spec.associate or stimuli.settle_string(drafter, table):
+        return
+    for source in others:
+        if _join(drafter, table, source):
+            drafter.state("experiment", stimuli="stimuli")
+            stimuli.settle_stimuli(drafter, drafter.table("stimuli"))
+            return
+    grids = [each.table for each in others if "columns" in each.keys]
+    rows = [
+        " ".join(g.text_at(n, row) for n in g.names)
+        for g in grids[:1]
+        for row in range(len(g))[:999]
+    ]
+    stimuli.settle_features(drafter, stimuli.guess_name(drafter, table), rows=rows)
+
+
+def _join(drafter: Drafter, table: DataTable, source: SavedTable) -> bool:
+    """Look for the columns by which another table lists each trial's stimulus, once."""
+    other, people = source.table, set(table.values(table.spec.named("participant")))
+    names = [
+        n for n in other.free if suggests(n, "participant") or other.follows_from(n, other.files)
+    ]
+    owners = [{"participant": n} for n in names if people <= set(other.values(n))][:1]
+    for ours, theirs in product(table.named("stimulus") + table.named("trial"), other.free):
+        is_named = plain(ours) == plain(theirs) or (
+            suggests(ours, "stimulus") and suggests(theirs, "stimulus", "id")
+        )
+        if not (is_named and set(table.values(ours)) <= set(other.values(theirs))):
+            continue
+        for owner in [{}, *owners]:
+            if other.distinct(theirs, *owner.values()) == len(other):
+                reason = "the two tables have the same values"
+                drafter.guess(table, reason, stimulus=ours)
+                drafter.guess(source.add_to(drafter, "stimuli"), reason, stimulus=theirs, **owner)
+                return True
+    return False
+
+
+def _settle_categories_and_task(drafter: Drafter) -> None:
+    roles = drafter.values("tables.trials")
+    if "associate" in roles:
+        drafter.sections["theories"].clear()
+        drafter.state("theories", chrest={})
+    else:
+        drafter.state("experiment", "the values in the table", categories=_categories(drafter))
+    if "associate" in roles or not ("response" in roles or len(drafter.experiment.categories) == 2):
+        drafter.sections["tasks"].clear()
+        drafter.state("tasks", measure="accuracy", by="block" if "block" in roles else "item")
+        if "associate" in roles:
+            drafter.state("tasks", "nothing was recalled", unanswered="wrong")
+
+
+def _categories(drafter: Drafter) -> list[str]:
+    for table in map(drafter.rows, drafter.saved):
+        if table.spec.category:
+            return table.values(table.spec.category)
+    table = drafter.rows("trials")
+    return usual_responses(table, table.spec.response) if table.spec.response else ["A", "B"]
