@@ -1,11 +1,11 @@
 """Checks the course of a session: that it is one person's one problem, in the right order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.names import listed
+from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.diagnosis.sessions import MOST_PHASES, Sessions, in_stretches
@@ -160,12 +160,13 @@ def _falls(values: Floats, group: Ints, *, may_restart: bool) -> Bools:
     return found
 
 
-def stretches(found: Sessions) -> Iterator[Issue]:
+def stretches(found: Sessions, factors: Sequence[str]) -> Iterator[Issue]:
     """Look for a column that parts most people's trials in a way that the study does not."""
     table, known = found.table, found.table.known
     names = [n for n in found.unmentioned if not suggests(n, *_NO_PARTS)]
     names += [n for n in found.counters if n not in table.free]
-    if not names:
+    spoken_of = [*factors, *found.spec.ignored, *(name for task in found.tasks for name in task.by)]
+    if not (names := [name for name in names if plain(name) not in map(plain, spoken_of)]):
         return
     kinds = known["responds"], known["teaches"], known["answer"].codes == NONE
     context = table.groups(found.session, *(k.astype(int) for k in kinds), *found.mentioned)[0]
@@ -184,11 +185,7 @@ def stretches(found: Sessions) -> Iterator[Issue]:
             name, taught.session, taught.stimulus
         )
         counts = suggests(name, "run", "block") or name in found.counters
-        if (
-            name in found.mentioned
-            or name in found.spec.ignored
-            or (counts and not has_own_stimuli)
-        ):
+        if counts and not has_own_stimuli:
             continue
         replies = [found.ignoring(name), *ways_to_split(table, found.spec, name)]
         if has_own_stimuli or suggests(name, "problem", "condition", "participant"):

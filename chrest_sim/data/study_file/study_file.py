@@ -136,8 +136,10 @@ class StudyFile:
         self._diagnosed.add(key)
         name = spec.name or self.name
         tasks = [t for t in self.spec.tasks if plain(t.experiment or name) == plain(name)]
+        settings = (each for own in self.spec.theories.values() for each in own.values())
+        factors = [str(each["by"]) for each in settings if isinstance(each, dict) and "by" in each]
         doubts = []
-        for issue in diagnose(table, spec, tasks):
+        for issue in diagnose(table, spec, tasks, factors):
             if self._strict or issue.refuses:
                 raise issue
             doubts.append(issue)
