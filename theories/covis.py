@@ -21,10 +21,13 @@ from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
 from chrest_sim.theories.arithmetic import bounded, dot, in_proportion, raised
 from chrest_sim.theories.input_units import (
+    activities_of,
     all_inputs,
     exemplar_positions,
     exemplar_weights,
     input_names,
+    is_kept,
+    kept_activities,
     owners,
     within_range,
 )
@@ -104,7 +107,6 @@ class Covis(ArrayModel):
 
     def workspace(self, design: Design) -> dict[str, Any]:
         units = within_range(all_inputs(design), 0)
-        nodes = units[exemplar_positions(design)]
         lessons = np.zeros(len(units))
         if self.variant == "ours":
             for (name, answer), count in design.lessons.items():
@@ -112,10 +114,10 @@ class Covis(ArrayModel):
                 lessons[design.positions[name]] += sign * count
         return {
             "units": units,
-            "gaps": ((units[:, None] - nodes) ** 2).sum(axis=2),
+            "nodes": units[exemplar_positions(design)],
             "lessons": lessons,
             "owners": owners(design),
-            "activities": np.zeros((len(units), len(nodes))),
+            **kept_activities(design),
             "directions": np.zeros(units.shape[1]),
             "pulls": np.zeros(units.shape[1]),
             "outputs": np.zeros(2),
@@ -125,9 +127,6 @@ class Covis(ArrayModel):
 
     def prepare(self, person: Any) -> None:
         """Work out what is the same for all of a model's people."""
-        for number in range(len(person.units)):
-            for node in range(person.gaps.shape[1]):
-                person.activities[number, node] = math.exp(-person.gaps[number, node] / self.width)
         for rule in range(len(person.directions)):
             lead = 0.0
             for number in range(len(person.units)):
@@ -135,6 +134,16 @@ class Covis(ArrayModel):
                 lead += person.lessons[number] if is_above else -person.lessons[number]
             person.directions[rule] = -1.0 if lead < 0 else 1.0
         person.is_ready = True
+
+    def activities(self, person: Any, number: int) -> Any:
+        found = activities_of(person, number)
+        if not is_kept(person, number):
+            for node in range(len(found)):
+                gap = 0.0
+                for unit in range(person.units.shape[1]):
+                    gap += (person.units[number, unit] - person.nodes[node, unit]) ** 2
+                found[node] = math.exp(-gap / self.width)
+        return found
 
     def start(self, person: Any, now: Moment) -> None:
         (least, most), nodes = FIRST_WEIGHTS, person.weights.shape[1]
@@ -161,7 +170,7 @@ class Covis(ArrayModel):
         distance = person.directions[rule] * (person.units[seen.number, rule] - self.criterion)
         noise = self.rule_noise * now.normal(0) if self.rule_noise else 0.0
         for category in range(2):
-            outputs[category] = dot(person.weights[category], person.activities[seen.number])
+            outputs[category] = dot(person.weights[category], self.activities(person, seen.number))
         for pair in range(MOST_PAIRS if self.striatal_noise else 0):
             # Marsaglia's polar method gives both noises for one logarithm.
             x, y = 2 * now.uniform(3 + 2 * pair) - 1, 2 * now.uniform(4 + 2 * pair) - 1
@@ -200,7 +209,7 @@ class Covis(ArrayModel):
 
     def reinforce(self, person: Any, seen: Any, reward: float) -> None:
         person.expected += EXPECTATION_RATE * (person.reward - person.expected)
-        person.reward, activities = reward, person.activities[seen.number]
+        person.reward, activities = reward, self.activities(person, seen.number)
         dopamine = min(max(0.8 * (reward - person.expected) + BASE_DOPAMINE, 0.0), 1.0)
         surprise = dopamine - BASE_DOPAMINE
         for category in range(2):

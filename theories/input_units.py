@@ -4,6 +4,7 @@ An attribute is one unit or, where a theory ``splits`` it, one unit for each of 
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from chrest_sim.core.model.participant import StateTable
 from chrest_sim.core.types import Floats, Ints
 
 Splits = Callable[[Attribute], bool]
+
+MOST_KEPT = 4_000_000
 
 
 def has_many_values(attribute: Attribute) -> bool:
@@ -66,6 +69,29 @@ def exemplar_table(design: Design) -> dict[str, Floats]:
     """Return the taught ``exemplars``, and the ``widest`` difference that each attribute counts."""
     codes = np.array(list(design.exemplars), float).reshape(-1, len(design.attributes))
     return {"exemplars": codes, "widest": np.where(design.continuous, np.inf, 1.0)}
+
+
+def kept_activities(design: Design) -> dict[str, Any]:
+    """Return room for the exemplars' ``activities`` for each stimulus, which never change.
+
+    Among thousands of stimuli there is room for only some, and :func:`is_kept` says whose.
+    """
+    stimuli, exemplars = len(design.stimuli), len(design.exemplars)
+    rows = stimuli if stimuli * exemplars <= MOST_KEPT else 1
+    return {"activities": np.zeros((rows, exemplars)), "kept_for": np.full(rows, -1)}
+
+
+def is_kept(person: Any, number: int) -> bool:
+    """If not, the caller must now fill in :func:`activities_of` this stimulus."""
+    row = min(number, len(person.kept_for) - 1)
+    was_kept: bool = person.kept_for[row] == number
+    person.kept_for[row] = number
+    return was_kept
+
+
+def activities_of(person: Any, number: int) -> Floats:
+    found: Floats = person.activities[min(number, len(person.kept_for) - 1)]
+    return found
 
 
 def exemplar_positions(design: Design) -> list[int]:

@@ -15,7 +15,12 @@ from chrest_sim.core.model.theory import theory
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import LARGEST, bounded, distance, dot, highest, share_raised
 from chrest_sim.theories.associative.cues import CueModel, attention_rate, first_salience
-from chrest_sim.theories.input_units import exemplar_positions
+from chrest_sim.theories.input_units import (
+    activities_of,
+    exemplar_positions,
+    is_kept,
+    kept_activities,
+)
 
 PASKEWITZ_JONES_2020 = (
     "Paskewitz, S. & Jones, M. (2020). Dissecting EXIT. Journal of Mathematical Psychology, 97, "
@@ -217,31 +222,29 @@ class Exit(AttentionModel):
         return super().state(design) | {"gain_weights": np.zeros(shape)}
 
     def workspace(self, design: Design) -> dict[str, Any]:
-        """An exemplar's activity for a stimulus never changes, so it is kept once ``compared``."""
         stimuli = np.array([self.cues(design, each) for each in design.stimuli])
         return super().workspace(design) | {
             "exemplars": stimuli[exemplar_positions(design)],
             "stimuli": stimuli,
-            "activities": np.zeros((len(stimuli), len(design.exemplars))),
-            "compared": np.zeros(len(stimuli), bool),
+            **kept_activities(design),
             "saliences": np.zeros(stimuli.shape[1]),
         }
 
     def compare(self, person: Any, number: int) -> None:
         for cue in range(len(person.owners)):
             person.saliences[cue] = self.salience[person.owners[cue]]
-        person.saliences[-1], person.compared[number] = self.bias_salience, True
+        person.saliences[-1], activities = self.bias_salience, activities_of(person, number)
         for node in range(len(person.exemplars)):
             gap = distance(person.exemplars[node], person.stimuli[number], person.saliences, 1.0)
-            person.activities[number, node] = math.exp(-self.specificity * gap)
+            activities[node] = math.exp(-self.specificity * gap)
 
     def look(self, person: Any, seen: Any) -> None:
-        if not person.compared[seen.number]:
+        if not is_kept(person, seen.number):
             self.compare(person, seen.number)
         person.live = seen.present
         for place in range(seen.present):
             cue = seen.cues[place]
-            learnt = dot(person.gain_weights[cue], person.activities[seen.number])
+            learnt = dot(person.gain_weights[cue], activities_of(person, seen.number))
             boost = math.exp(min(learnt, LARGEST_EXPONENT))
             gain = seen.values[place] * person.saliences[cue] * boost
             person.first_gains[place] = person.gains[place] = max(gain, 0.0)
@@ -256,7 +259,7 @@ class Exit(AttentionModel):
             cue, first = seen.cues[place], person.first_gains[place]
             step = self.attention_learning_rate * (person.gains[place] - first) * first
             for node in range(len(person.exemplars)):
-                own = step * person.activities[seen.number, node]
+                own = step * activities_of(person, seen.number)[node]
                 own *= person.exemplars[node, cue] if person.as_catlearn else 1.0
                 person.gain_weights[cue, node] = bounded(person.gain_weights[cue, node] + own)
         self.associate(person, seen, answer)

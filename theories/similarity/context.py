@@ -3,14 +3,13 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from chrest_sim.core.draws import Moment
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import dot
+from chrest_sim.theories.input_units import activities_of, is_kept, kept_activities
 from chrest_sim.theories.similarity.comparison import UNSEEN, Similarity, SimilarityModel
 
 # Below this a sum of similarities may have lost terms to underflow.
@@ -21,16 +20,13 @@ class Exemplars(Similarity):
     """S_K sums the similarity to every remembered trial of category K."""
 
     def workspace(self, design: Design) -> dict[str, Any]:
-        similarity = np.zeros((len(design.stimuli), len(design.exemplars)))
-        compared = np.zeros(len(design.stimuli), bool)
-        return super().workspace(design) | {"similarity": similarity, "compared": compared}
+        return super().workspace(design) | kept_activities(design)
 
     def compare(self, person: Any, seen: Any, logs: Floats) -> None:
-        similarity = person.similarity[seen.number]
-        if not person.compared[seen.number]:
+        similarity = activities_of(person, seen.number)
+        if not is_kept(person, seen.number):
             for exemplar in range(len(similarity)):
                 similarity[exemplar] = math.exp(_compared(self, person, seen, exemplar))
-            person.compared[seen.number] = True
         for category in range(len(person.counts)):
             counts = person.counts[category]
             total = dot(counts, similarity)

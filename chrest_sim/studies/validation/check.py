@@ -143,15 +143,16 @@ def _workload(scorer: Scorer, rival: Rival) -> Workload:
     for task in study.populations:
         counts, free = task.response_counts_by(study.factors), tuple(space.columns)
         own = TheoryOnTask.of(scorer, rival, task, counts, free, points[0])
-        more, longer = _population_work(own)
+        more, longer = _population_work(own, seconds / (models * size * len(counts.people)))
         trials, whole = trials + more, whole + longer
     return Workload(rival.name, not found, deterministic, trials, whole, next(iter(found), ""))
 
 
-def _population_work(own: TheoryOnTask) -> tuple[int, float]:
+def _population_work(own: TheoryOnTask, seconds_each: float) -> tuple[int, float]:
     """Return the trials and the seconds that a fit takes, by timing a few draws of one person."""
     people, participants = own.people, own.usual_participants
     tried = TIMED_DRAWS if people.is_deterministic and people.is_compiled else MODELS_PER_COHORT
+    tried = min(tried, math.ceil(LONGEST_TIMED / seconds_each))
     models_of = own.models_of({0: np.random.default_rng(0).normal(size=(tried, own.scales.size))})
     for _ in range(2):  # The first time may compile.
         began = time.perf_counter()
