@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import ClassVar, Literal, Self, get_args
 
 import attrs
@@ -121,7 +122,7 @@ class Measure(ABC):
         return ("",)
 
     def cells_of(self, group: str, categories: Sequence[str]) -> list[str]:
-        return [f"{group}: {each}" if each else group for each in self.variants(categories)]
+        return _named_cells([group], self.variants(categories))
 
     def width(self, categories: Sequence[str]) -> int:
         """Return how many numbers are averaged for a group, which is usually one for each cell."""
@@ -189,8 +190,8 @@ class TrialMeasure(Measure):
             raise InputError(f"Phase {self.phase!r} is shuffled, so its trials cannot be matched.")
 
     def cells(self, condition: Condition) -> tuple[str, ...]:
-        categories = condition.design.categories
-        return tuple(cell for g in self._groups(condition) for cell in self.cells_of(g, categories))
+        variants = self.variants(condition.design.categories)
+        return _shared_cells(self._groups(condition), tuple(variants))
 
     def groups(self, condition: Condition) -> tuple[str, ...]:
         return self._groups(condition)
@@ -247,3 +248,13 @@ class TrialMeasure(Measure):
         size = {"block": len(phase.items), "trial": 1, "all": phase.trials}[self.by]
         cells = np.arange(phase.trials, dtype=np.int32) // np.int32(size)
         return np.tile(cells, (len(responses.stimulus), 1)), counted
+
+
+def _named_cells(groups: Sequence[str], variants: Sequence[str]) -> list[str]:
+    return [f"{group}: {each}" if each else group for group in groups for each in variants]
+
+
+@lru_cache(maxsize=32)
+def _shared_cells(groups: tuple[str, ...], variants: tuple[str, ...]) -> tuple[str, ...]:
+    """The thousands of people in a replay mostly have the same."""
+    return tuple(_named_cells(groups, variants))

@@ -30,7 +30,7 @@ from chrest_sim.tasks.sampling import Sample, numbered
 
 def _cell(key: Any) -> Cell:
     """Cells are named by text, so 1 stands for "1"."""
-    pair = isinstance(key, tuple | list) and len(key) == 2
+    pair = isinstance(key, (tuple, list)) and len(key) == 2
     return (str(key[0]), str(key[1])) if pair else str(key)
 
 

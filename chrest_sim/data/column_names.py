@@ -7,11 +7,12 @@ from chrest_sim.core.names import plain
 
 WILD = re.compile(r"(\{\w+\}|\*)")
 _NUMBER = r"(n|no|nr|num|number|index|idx|id|count|counter|order|this|total|overall|in|within|of)"
-_PERSON = r"(participant|subject|subj|sub|sbj|ppt|pp|pid|person|worker|prolific|observer|vp|ss?)"
-_RIGHT_ANSWER = r"(\w+ )?(correct|corr|right|true|c) ?(resp|key|ans|cat|choice|button)\w*|right"
+_PERSON = r"(participant|sub(j|ject)?|sbj|ppt|pp|pid|person|worker|prolific|observer|who|vp|ss?)"
+_RIGHT_ANSWER = r"(\w+ )*(corr(ect)?|right|true|c) ?(resp|key|ans|cat|choice|button)\w*|right"
 _SORT = r"(trial|block|event|row)?type|task|part|mode|kind|section|period|procedure"
 _TESTED = r"(pre|post|im|fin|re)?test(s|ing)?|transfer|generali[sz]\w*|probe|no ?(feedback|fb)"
 _SHOWN = r"stimulus|stim|item|exemplar|pattern|image|img|picture|cues?|word"
+_GIVEN = r"\w*resp|response|choice|answer|key|button|said|chosen|typed|prediction"
 _SEEN = r"colou?r|shape|size|form|orientation|angle|length|width|height|brightness|hue|texture"
 # What the name of a column suggests. Gorilla, jsPsych, PsychoPy and E-Prime's own are among them.
 _NAMES = {
@@ -34,25 +35,24 @@ _NAMES = {
     "screen": r"running( \w+)?|display|(screen|zone)( name| number| counter)?|sender",
     "stimulus": rf"(\w+ )?({_SHOWN})( ?\w+)?",
     "features": r"\w*(features?|feat|dimension|dim|attribute|pattern|stim|cue)\w*( \w+)?"
-    rf"|(\w+ )?({_SEEN})|[xy]|(f|d|xi?) \d+",
+    rf"|(\w+ )?({_SEEN})|[xy]|(f|d|xi?) ?\d+",
     "category": rf"(\w+ |log|true)?(category|cat|class|label|outcome)( \w+)?|{_RIGHT_ANSWER}",
     "associate": r"associate|target",
     "answer": r"(\w+ )?answer",
-    "response": r"(\w+ ){0,2}(\w*resp|response|choice|answer|key|button|said)"
-    r"(s| keys?| press(ed)?)?",
-    "correct": r"(\w+ ){0,2}(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
+    "response": rf"(\w+ ){{0,3}}({_GIVEN})(s| keys?| press(ed)?)?",
+    "correct": r"(\w+ ){0,3}(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
     "error": r"(is ?)?(errors?|err|wrong|incorrect|mistake)",
     "rating": r"(\w+ )?(rating|judge?ment|estimate|slider)( \w+)?",
     "share": r"(\w+ )*(p|pr|prob|probabilit\w+|prop\w*|pct|percent\w*|share|observed)( \w+)*",
     "time": r"(\w+ )*(rt|latency|(response|reaction|resp) ?time)( \w+)?",
     "log": r"(.* )?(time(stamp|zone)?|date|started|stopped|delay|duration|error|ran|index|sample"
-    r"|\w+ row|node|attempt|timed out|incorrect|points|bonus|confidence)( .*)?",
+    r"|\w+ row|node|attempt|timed out|incorrect|points|bonus|randomise|confidence)( .*)?",
     # What a value suggests.
     "test": rf"(.* )?({_TESTED})( .*)?",
     "teaching": r"(.* )?(train(ing)?|learn(ing)?|study|acquisition|acq)( .*)?",
     "practice": r"(.* )?(prac(t|tice|tise)?|warm ?up|demo|catch|attention)( .*)?",
     "pause": r"(.* )?(fix(ation)?|feedback|instructions?|iti|isi|blank|break|continue)( .*)?",
-    "no answer": r"time(d)? ?out|too (slow|late)|miss(ed|ing)?|no ?(resp(onse)?|answer|key)",
+    "no answer": r"timed? ?out|timelimit.*|too (slow|late)|miss(ed|ing)?|no ?(resp|answer|key)\w*",
 }
 
 

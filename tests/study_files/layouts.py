@@ -42,6 +42,8 @@ class Known:
 
     def reply(self, issue, table):
         """Take the reply that is true, or else type the true value."""
+        if "far below chance" in issue.cause:
+            return issue.replies[-1]
         for reply in issue.replies:
             if all(self.lines.get(key) in (value, [value]) for _, key, value in reply.settings()):
                 return reply

@@ -72,6 +72,16 @@ WRONG = {
         "gives the right answer away",
     ),
     "swapped": (T, [t("category", "said"), t("response", "right")], "differs between people"),
+    "the person's score": (
+        T.assign(hit=T["said"] == T["right"]),
+        [t("features", ["a", "b", "hit"])],
+        "gives the response away",
+    ),
+    "a code for no response": (
+        pd.concat([T.assign(rt=800), T[MISSED].assign(trial=17, said="X")]),
+        [e("categories", ["A", "B", "X"])],
+        "only missed trials have",
+    ),
     "two rows a trial": (
         pd.concat([T.assign(dv="rt"), T.assign(dv="gaze")]).sort_values(["who", "trial"]),
         [],
@@ -85,14 +95,14 @@ WRONG = {
     "a missed category": (
         pd.concat([T, T[MISSED].assign(trial=17, right="-1", said="", a=2)]),
         [e("categories", ["A", "B", "-1"]), e("attributes", "nominal")],
-        "only trials without a response",
+        "only missed trials have",
     ),
     "practice": (
         pd.concat(
             [T[T["trial"] < 3].assign(trial=T["trial"] - 2, kind="practice"), T.assign(kind="main")]
         ),
         [],
-        "kind practice are learnt",
+        "marks practice trials",
     ),
     "trials that were filled in": (
         pd.concat([T.assign(rt=800), T[T["trial"] < 3].assign(trial=T["trial"] + 16)]),
@@ -133,7 +143,7 @@ def test_the_first_reply_mends_a_wrong_study_and_the_last_keeps_it(name):
     ("changes", "message"),
     [
         ({"right": T["right"].where(~LATE, T["right"].map(OTHER))}, "the right answer to"),
-        ({"b": T["b"] + 2 * LATE}, "parts each person's trials into stretches"),
+        ({"b": T["b"] + 2 * LATE}, "splits each person's trials"),
     ],
 )
 def test_two_problems_are_not_joined(changes, message):
@@ -141,6 +151,49 @@ def test_two_problems_are_not_joined(changes, message):
     issue = issue_of(table, nominal, message)
     write(table, [*nominal, *issue.replies[0].settings()])
     assert list(map(len, sessions_of(strictly()))) == [8] * 6
+
+
+def test_a_category_that_nobody_chooses_may_mark_transfer_items():
+    new = T[T["trial"] < 3].assign(trial=T["trial"] + 16, right="T", b=2)
+    lines = [e("categories", ["A", "B", "T"]), e("attributes", "nominal")]
+    issue = issue_of(pd.concat([T, new]), lines, "nobody ever responds 'T'")
+    write(pd.concat([T, new]), [*lines, *issue.replies[0].settings()])
+    assert [trial[1] for trial in sessions_of(strictly())[0][-2:]] == [None, None]
+
+
+def test_a_group_far_below_chance_is_asked_about_but_one_poor_learner_is_not():
+    table = pd.concat([T.assign(who=n // 2 + 1, said=T["right"])[T["who"] == 1] for n in range(8)])
+    table = table.assign(trial=np.arange(len(table)) % 32, hand=table["who"] % 2)
+    write(table.assign(said=table["said"].where(table["who"] > 1, table["said"].map(OTHER))))
+    assert list(map(right_in, sessions_of(strictly()))) == [0, 32, 32, 32]
+    table["said"] = table["said"].where(table["hand"] == 0, table["said"].map(OTHER))
+    write(table, issue_of(table, [], "50% of the people are far below").replies[0].settings())
+    assert list(map(right_in, sessions_of(strictly()))) == [32] * 4
+
+
+@pytest.mark.parametrize(
+    ("table", "lines", "message"),
+    [
+        (
+            T.drop(columns="trial").assign(rt=T.index + 500).loc[T.index.repeat(2)],
+            [],
+            "in the table twice",
+        ),
+        (
+            T.assign(ok=(T["said"] == T["right"]).where(~LATE)),
+            [t("correct", "ok")],
+            "look like a test",
+        ),
+        (T.rename(columns={"a": "shape"}), [t("features", ["b"])], "shape is a feature too"),
+        (
+            T.assign(image=T["right"] + "_" + T["b"].astype(str)),
+            [t("features", None), t("feature_string", "image")],
+            "is the name of a category",
+        ),
+    ],
+)
+def test_other_signs_of_a_wrong_study(table, lines, message):
+    assert issue_of(table, lines, message).replies
 
 
 def test_a_study_that_may_be_intended_still_loads_as_it_did_with_a_warning(run):

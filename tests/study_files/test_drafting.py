@@ -162,6 +162,7 @@ ITEMS = "item,size,shape,category\nx,0.5,round,A\ny,1.5,square,B\nz,2.5,round,\n
     [
         ("item,p_b\nx,0.1\ny,0.8\nz,0.5", [0.1, 0.8, 0.5], 1),
         ("percent B\n10\n80\n50", [0.1, 0.8, 0.5], 2),
+        ("item,nA,nB\nx,9,1\ny,2,8\nz,5,5", [9, 1, 2, 8, 5, 5], 1),
         ("item;n_a;n_b\nx;9;1\ny;2;8\nz;5;5", [9, 1, 2, 8, 5, 5], 1),
         ("id,x,y,z\np,0,1,0.5\nq,0.5,1,0.5", [0.25, 1, 0.5], 2),
         ("id,block1,block2\np,0.5,1\nq,0,1", [0.25, 1], 1),
@@ -350,6 +351,21 @@ def test_the_usual_columns_of_experiment_software(rows_of, questions):
     assert_replays_the_trials(drafted("data.csv", questions=questions))
 
 
+def test_a_trial_that_timed_out_in_gorilla_is_still_learnt_from():
+    table = pd.DataFrame(row for trial in trials().itertuples() for row in as_gorilla(trial))
+    table["Screen Name"] = table["Screen Number"].map({1: "fixation", 2: "stimulus"})
+    table.loc[3, ["Zone Type", "Response", "Correct"]] = "timelimit_screen", None, 0
+    table.to_csv("data.csv", index=False)
+    first = sessions_of(drafted("data.csv"))[0]
+    assert (len(first), first[1][1:]) == (16, (trials()["category"][1], False, None))
+
+
+def test_a_name_that_spells_the_category_is_no_string_of_features():
+    table = trials()
+    table.assign(pattern=table["category"] + "_" + table["pattern"].str[1]).to_csv("data.csv")
+    assert "What are the features of A_0" in draft_study("data.csv").questions[0]
+
+
 def test_stimuli_in_a_second_file_for_each_person():
     for who, own in trials().groupby("subject"):
         names = dict(zip(PATTERNS, np.roll(list("wxyz"), who), strict=True))
@@ -380,6 +396,15 @@ def test_rows_as_blocks_with_a_column_for_each_condition():
     accept_likely_answers()
     (task,) = load_study("study.toml").tasks
     assert (task.measure.name, task.human["1", "2"], task.human["2", "3"]) == ("errors", 0.1, 0.2)
+
+
+def test_one_person_may_meet_thousands_of_stimuli():
+    points = np.random.default_rng(1).normal(size=(6_000, 2)).round(4)
+    table = pd.DataFrame(points, columns=["x", "y"]).assign(subject=1)
+    said = np.where(table["x"] > 0, "A", "B")
+    table = table.assign(category=np.where(points.sum(axis=1) > 0, "A", "B"), response=said)
+    table.to_csv("data.csv", index=False)
+    assert len(drafted("data.csv").experiments[0].conditions[0].design.stimuli) == 6_000
 
 
 def test_what_cannot_be_stated_is_said():

@@ -17,6 +17,7 @@ from chrest_sim import (
     five_four,
     simulate,
 )
+from chrest_sim.theories import find_theory
 
 
 def first_category(model, experiment):
@@ -118,3 +119,14 @@ def test_an_additive_prototype_gives_the_share_of_matching_weight_on_the_five_fo
     expected = [sum(w * int(x) for w, x in zip(weights, s.features, strict=True)) for s in stimuli]
     model = Prototype(weights=weights, similarity="additive")
     assert first_category(model, five_four()) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["context", "exit", "covis"])
+def test_with_room_for_one_stimulus_the_responses_are_the_same(name, monkeypatch):
+    def responses():
+        run = Run(find_theory(name)(), five_four(blocks=2))
+        return [list(trial.response.probabilities) for trial in run]
+
+    kept = responses()
+    monkeypatch.setattr("chrest_sim.theories.input_units.MOST_KEPT", 0)
+    assert responses() == kept

@@ -25,7 +25,13 @@ def diagnose(
         course.repeats,
     ]
     if spec.replay:
-        checks += [keys.unreadable_responses, roles.missed_category, roles.scores, phases.practice]
+        checks += [
+            keys.unreadable_responses,
+            roles.odd_categories,
+            keys.below_chance,
+            roles.scores,
+            phases.practice,
+        ]
         checks += [course.changing_categories, course.disorder, phases.scored_study]
         checks += [
             phases.feedback,

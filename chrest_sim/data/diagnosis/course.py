@@ -31,6 +31,7 @@ def repeats(found: Sessions) -> Iterator[Issue]:
     """Look for a trial with several rows, and for a count that starts again without a reason."""
     table, counters = found.table, [n for n in found.counters if not suggests(n, "onset")]
     if not (trials := [name for name in counters if found.counts(name) == "trial"]):
+        yield from _twin_rows(found)
         return
     parts = [
         n for n in table.named("phase", "sort", "screen") if _lasts(found, table.loose(n).codes)
@@ -55,6 +56,17 @@ def repeats(found: Sessions) -> Iterator[Issue]:
         return
     cause += " Two people may share a name, or a trial may have been saved twice."
     yield from found.asking("repeated trials", cause)
+
+
+def _twin_rows(found: Sessions) -> Iterator[Issue]:
+    """Without a count, rows that agree even in their times show a trial that was saved twice."""
+    table = found.table
+    times = list(filter(None, [table.spec.time, *table.named("time")]))
+    if times and len(table.column(times[0]).categories) > len(table) / 20:
+        same, first = table.groups(*map(table.column, table.names))
+        if (again := (first[same] != np.arange(len(table))) & table.given(times[0])).mean() > 0.4:
+            cause = table.at(int(again.argmax()), "this row, like many, is in the table twice.")
+            yield from found.asking("repeated trials", cause)
 
 
 def _lasts(found: Sessions, codes: Ints) -> bool:
@@ -99,6 +111,10 @@ def changing_categories(found: Sessions) -> Iterator[Issue]:
     names = [n for n in names if in_stretches(table.loose(n).codes, part.session)]
     name = next((n for n in names if table.follows_from(answers, seen, n)), "")
     splits = ways_to_split(table, found.spec, name) if name else []
+    if table.spec.features and not name:
+        lacking = (n for n in table.named("features") if table.has_at_most(len(table) // 4, n))
+        whole = ([*table.spec.features, n] for n in lacking if table.follows_from(answers, seen, n))
+        splits = [table.reply(f"{each[-1]} is a feature too", features=each) for each in whole]
     support = confirmed_if(suggests(name, "problem"))
     yield from found.asking("changing categories", cause, *splits, support=support)
 
@@ -112,17 +128,16 @@ def disorder(found: Sessions) -> Iterator[Issue]:
     if table.spec.stimulus in table.spread and not spec.order:
         yield Issue("A column for each item does not say in what order they came.", as_saved)
     parts = [n for n in table.names if suggests(n, "run", "block", "phase", "sort")]
-    place = table.groups(found.session, table.files, *spec.order)[0]
+    runs = table.groups(found.session, *(name for run in spec.runs for name in run))[0]
+    place = table.groups(runs, table.files, *map(table.column, spec.order))[0]
     stretches = 1 + np.count_nonzero(np.diff(place) | np.diff(found.stimulus))
     by_stimulus = stretches == table.distinct(place, found.stimulus) < len(table) / 2
     unique = [n for n in counters if table.distinct(found.session, table.column(n)) == len(table)]
     falls = {}
     for name, values in counters.items():
-        group = table.groups(found.session, *(n for run in spec.runs for n in run))[0]
+        group = runs if name in unique else place
         if suggests(name, "onset"):  # A clock starts afresh in each run.
             group = table.groups(place, *map(table.column, parts))[0]
-        elif name not in unique:
-            group = place
         if (wrong := _falls(values, group, may_restart=not by_stimulus)).any():
             falls[name] = int(wrong.argmax())
     # Where the trials are counted in order, a block's number is only its name.
@@ -194,7 +209,7 @@ def stretches(found: Sessions, factors: Sequence[str]) -> Iterator[Issue]:
             last = table.loose(name)[-1]
             replies.append(Reply(f"{last} had no feedback", {"test_trials": {name: last}}))
         yield Issue(
-            f"In {table.title}, column {name!r} parts each person's trials into stretches "
+            f"In {table.title}, column {name!r} splits each person's trials into parts "
             f"({listed(table.values(name)[:6])}), and the study never mentions it.",
             *replies,
             support=confirmed_if(has_own_stimuli and suggests(name, "problem")),

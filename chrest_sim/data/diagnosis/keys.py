@@ -9,12 +9,12 @@ import numpy as np
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.diagnosis.sessions import Sessions
-from chrest_sim.data.issues import Issue
+from chrest_sim.data.issues import Issue, Reply, Support
 from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import FALSE_FEEDBACK, as_scores, tidied
 
-_USUAL_SHARE, _FAR_BELOW_CHANCE, _MOST_GROUPS = 0.8, 0.7, 8
+_USUAL_SHARE, _FAR_BELOW_CHANCE, _MOST_GROUPS, _FEWEST_TRIALS = 0.8, 0.7, 8, 20
 
 
 def unreadable_responses(found: Sessions) -> Iterator[Issue]:
@@ -39,6 +39,23 @@ class _Presses:
     key: Ints
     right: Bools
 
+    @classmethod
+    def of(cls, table: DataTable, response: str, categories: list[str]) -> "_Presses":
+        keys = sorted(table.loose(response).value_counts().nlargest(len(categories)).index)
+        key, scores = (
+            table.loose(response).set_categories(keys).codes,
+            as_scores(table, table.spec.score),
+        )
+        rows = (key >= 0) & (table.known["answer"].codes >= 0)
+        rows &= np.isfinite(scores) | (not table.spec.score)
+        return cls(table.only(rows), keys, categories, key[rows], scores[rows] != 0)
+
+    def stated(self) -> Ints | None:
+        """Return the keys' meanings, if the study gives them all."""
+        meant = [label_key(self.table.spec.keys.get(each, each)) for each in self.keys]
+        names = list(map(label_key, self.categories))
+        return np.array(list(map(names.index, meant)), int) if set(meant) <= set(names) else None
+
     def meanings(self, rows: Bools | slice = slice(None)) -> Ints:
         """Give each key a category of its own, so that the most of these trials agree."""
         from scipy.optimize import linear_sum_assignment
@@ -54,9 +71,11 @@ class _Presses:
     def written(self, meanings: Ints) -> dict[str, str]:
         return {key: self.categories[n] for key, n in zip(self.keys, meanings, strict=True)}
 
-    def exceptions(self, name: str, least: float) -> tuple[list[dict[str, Any]], Bools, bool]:
+    def exceptions(
+        self, name: str, least: float, usual: Ints
+    ) -> tuple[list[dict[str, Any]], Bools, bool]:
         """Return other keys for a column's values that agree less, their rows, and if all agree."""
-        codes, agree = self.table.loose(name).codes, self.agree(self.meanings())
+        codes, agree = self.table.loose(name).codes, self.agree(usual)
         odd = np.bincount(codes, agree) / np.bincount(codes) < least
         values, all_agree = dict[tuple[int, ...], list[str]](), True
         for code in np.flatnonzero(odd):
@@ -67,30 +86,58 @@ class _Presses:
         return found, odd[codes], all_agree
 
 
+def below_chance(found: Sessions) -> Iterator[Issue]:
+    """Responses that have the names of the categories may still be counterbalanced keys."""
+    table, roles, categories = found.table, found.table.spec, found.spec.categories
+    if (
+        not (roles.response and categories and "correct" in table.known)
+        or roles.score
+        or roles.other_keys
+    ):
+        return
+    rows = found.answered & ~np.isnan(table.known["correct"])
+    trials, right = (
+        np.bincount(found.session[rows], each) for each in (None, table.known["correct"][rows])
+    )
+    poor = (trials >= _FEWEST_TRIALS) & (right < trials * _FAR_BELOW_CHANCE / len(categories))
+    if poor.sum() < max(2, len(poor) / 3):
+        return
+    presses = _Presses.of(found.only(rows).table, roles.response, categories)
+    if (stated := presses.stated()) is None:
+        return
+    replies, support = _swap(presses, stated)
+    # Whoever stated the keys has said what they meant, unless a column or everyone disagrees.
+    if support == "likely" or not roles.keys or poor.all():
+        cause = f"In {table.title}, {poor.mean():.0%} of the people are far below chance."
+        yield from found.asking("below chance", cause, *replies, support=support)
+
+
 def _about_keys(table: DataTable, response: str, categories: list[str]) -> Iterator[Issue]:
-    roles, counts = table.spec, table.loose(response).value_counts()
-    keys = sorted(counts.nlargest(len(categories)).index)
-    key, scores = table.loose(response).set_categories(keys).codes, as_scores(table, roles.score)
-    rows = (key >= 0) & (table.known["answer"].codes >= 0) & ~(np.isnan(scores) & bool(roles.score))
-    presses = _Presses(table.only(rows), keys, categories, key[rows], scores[rows] != 0)
-    usual, names = presses.meanings(), list(map(label_key, categories))
-    stated = {"keys": presses.written(usual)}
-    cause = f"In {table.title}, {response} holds {listed(keys)}. Which category did each stand for?"
-    plainly = table.reply("all had the same keys", **stated)
-    meant = [label_key(roles.keys.get(each, each)) for each in keys]
-    if set(meant) - set(names):
-        shared = [names[n] == each for n, each in zip(usual, meant, strict=True) if each in names]
-        is_usual = counts[keys].sum() > _USUAL_SHARE * counts.sum()
+    presses, roles = _Presses.of(table, response, categories), table.spec
+    keys, usual, stated = presses.keys, presses.meanings(), presses.stated()
+    if stated is None:
+        names = list(map(label_key, categories))
+        shared = [
+            names[n] == label_key(k)
+            for n, k in zip(usual, keys, strict=True)
+            if label_key(k) in names
+        ]
+        is_usual = (
+            table.loose(response).isin(keys).sum() > _USUAL_SHARE * table.given(response).sum()
+        )
         if roles.keys or (shared and all(shared)) or not is_usual:
             return  # The others are strays, and no keys.
-    elif not roles.score or presses.agree(np.array(list(map(names.index, meant)))).all():
+    elif not roles.score or presses.agree(stated).all():
         return
-    if not rows.any():
+    cause = f"In {table.title}, {response} holds {listed(keys)}. Which category did each stand for?"
+    plainly = table.reply("all had the same keys", keys=presses.written(usual))
+    if not len(presses.table):
         yield Issue(cause, plainly, support="example")
     elif roles.score:
-        yield _by_scores(presses, cause, stated)
+        yield _by_scores(presses, cause, usual)
     else:
-        yield _by_accuracy(presses, cause, stated)
+        swapped, support = _swap(presses, usual)
+        yield Issue(cause, *([*swapped, plainly] if support == "likely" else [plainly, *swapped]))
 
 
 def _groups(table: DataTable) -> list[str]:
@@ -98,31 +145,31 @@ def _groups(table: DataTable) -> list[str]:
     return [*few, table.spec.named("participant")]
 
 
-def _by_scores(presses: _Presses, cause: str, stated: dict[str, Any]) -> Issue:
-    table, score = presses.table, presses.table.spec.score
-    if not (wrong := ~presses.agree(presses.meanings())).any():
-        return Issue(cause, table.reply("so the scores agree", **stated), support="confirmed")
+def _by_scores(presses: _Presses, cause: str, usual: Ints) -> Issue:
+    table, score, keys = presses.table, presses.table.spec.score, presses.written(usual)
+    if not (wrong := ~presses.agree(usual)).any():
+        return Issue(cause, table.reply("so the scores agree", keys=keys), support="confirmed")
     for name in _groups(table):
-        others, _, all_agree = presses.exceptions(name, 1)
+        others, _, all_agree = presses.exceptions(name, 1, usual)
         if all_agree:
-            reply = table.reply("so the scores agree", **stated, other_keys=others)
+            reply = table.reply("so the scores agree", keys=keys, other_keys=others)
             return Issue(cause, reply, support="confirmed")
     cause = f"{score} contradicts the response and the category on {wrong.sum():,} trials."
-    unused = table.reply("it is no score", **{"correct" if table.spec.correct else "error": ""})
+    role = "correct" if table.spec.correct else "error"
+    unused = table.reply(f"{score} says nothing of what people saw", **{role: ""})
     cause = table.at(int(wrong.argmax()), f"{cause} {FALSE_FEEDBACK}")
     return Issue(cause, unused.along_with(ignored=[score]), support="example")
 
 
-def _by_accuracy(presses: _Presses, cause: str, stated: dict[str, Any]) -> Issue:
-    """A few people below chance are more likely poor learners than a counterbalanced group."""
+def _swap(presses: _Presses, usual: Ints) -> tuple[list[Reply], Support]:
+    """Offer other keys to those far below chance. It is likely only if a column sets them apart."""
     table, who = presses.table, presses.table.spec.named("participant")
-    plainly = table.reply("all had the same keys", **stated)
-    for name in (each for each in _groups(table) if table.follows_from(each, who)):
-        others, rows, _ = presses.exceptions(name, _FAR_BELOW_CHANCE / len(presses.categories))
-        people = table.only(rows).distinct(who)
-        are_many = people > 1 and 3 * people >= table.distinct(who)
-        if are_many or (people and name == who):
-            swapped = table.reply(f"keys differed by {name}", other_keys=others, **stated)
-            cause += f" With the same keys, {name} {listed(table.values(name, rows))} did badly."
-            return Issue(cause, *([swapped, plainly] if are_many else [plainly, swapped]))
-    return Issue(cause, plainly)
+    least, everyone = _FAR_BELOW_CHANCE / len(presses.categories), table.distinct(who)
+    groups = [n for n in _groups(table) if table.follows_from(n, who)]
+    for name in [*(n for n in groups if 2 * table.distinct(n) <= everyone), who]:
+        others, rows, _ = presses.exceptions(name, least, usual)
+        if 3 * table.only(rows).distinct(who) >= everyone:
+            break
+    meaning = f"{name} {listed(table.values(name, rows))}, far below chance, had other keys"
+    reply = table.reply(meaning, other_keys=others, keys=presses.written(usual))
+    return [reply] if others else [], "example" if name == who else "likely"

@@ -15,11 +15,11 @@ from chrest_sim.data.spec import as_written
 from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.table import NONE
-from chrest_sim.data.tidy.trials import RIGHT, WRONG
+from chrest_sim.data.tidy.trials import RIGHT, WRONG, YES
 from chrest_sim.data.toml_text import lone_or_list
 
 _VERDICTS = {*RIGHT, *WRONG, "timeout", "too slow"}
-_FEWEST_SILENT = 4
+_FEWEST_SILENT, _MOST_SORTS = 4, 30
 SORTING = ("phase", "sort", "screen")
 
 
@@ -28,16 +28,26 @@ def _without_feedback(name: str, test: object) -> Reply:
 
 
 def practice(found: Sessions) -> Iterator[Issue]:
+    """It may be a column's value, a flag, or the only rows that fill a column of its own."""
     table = found.table
-    named = [name for name in table.free if name not in found.spec.ignored]
-    for name in (each for each in named if table.has_at_most(MOST_PHASES, each)):
-        values = [each for each in table.values(name) if suggests(each, "practice")]
-        if suggests(name, "practice flag"):
-            values = [v for v in table.values(name) if label_key(v) in ("1", "true", "yes")]
-        if values and varies(table.loose(name).codes, found.session):
+    for name in (each for each in table.free if each not in found.spec.ignored):
+        test: dict[str, object] = {}
+        if table.has_at_most(MOST_PHASES, name) and varies(table.loose(name).codes, found.session):
+            flags = YES if suggests(name, "practice flag") else ()
+            values = [
+                v for v in table.values(name) if suggests(v, "practice") or label_key(v) in flags
+            ]
+            test = {"none_of": values} if values and not suggests(name, "stimulus") else {}
+        if (
+            not test
+            and suggests(name, "practice")
+            and in_stretches(table.given(name), found.session)
+        ):
+            test = {"missing": True}
+        if test:
             yield Issue(
-                f"In {table.title}, the trials with {name} {listed(values)} are learnt and scored.",
-                table.keeping_only("they were only practice", name, {"none_of": values}),
+                f"In {table.title}, column {name!r} marks practice trials, which are being fitted.",
+                table.keeping_only("they should be left out", name, test),
                 found.ignoring(name),
                 refuses=False,
             )
@@ -46,15 +56,18 @@ def practice(found: Sessions) -> Iterator[Issue]:
 def silent_rows(found: Sessions, answered: Bools) -> tuple[str, Bools] | None:
     """Return a column of which some values never have a response, and their rows."""
     table, options = found.table, {}
-    for name in (each for each in found.course if table.has_at_most(MOST_PHASES, each)):
-        codes = table.loose(name).codes
-        silent = ~np.isin(codes, codes[answered]) & table.known.get("responds", True)
+    for name in (each for each in found.course if table.has_at_most(_MOST_SORTS, each)):
+        labels = table.loose(name)
+        silent = ~np.isin(labels.codes, labels.codes[answered]) & table.known.get("responds", True)
+        silent &= ~labels.isin([each for each in labels.categories if suggests(each, "no answer")])
         sorts = suggests(name, *SORTING) or any(map(means_teaching, table.values(name, silent)))
         is_most = silent.sum() >= max(_FEWEST_SILENT, (~answered).sum() / 2)
         if 0 < silent.sum() < len(table) and (
             sorts or (is_most and in_stretches(silent, found.session))
         ):
-            options[sorts, silent.sum(), suggests(name, "phase", "sort")] = name, silent
+            shown = table.values(name, silent & table.given(table.spec.answer))
+            are_pauses = all(suggests(each, "pause") for each in shown)
+            options[sorts, are_pauses, silent.sum(), suggests(name, "phase", "sort")] = name, silent
     return options[max(options)] if options else None
 
 
@@ -141,8 +154,12 @@ def _picked_stretches(found: Sessions) -> Iterator[tuple[str, object]]:
 
 
 def _other_signs(found: Sessions) -> Iterator[tuple[str, object]]:
-    """Responses after study trials, a test's own column, or old items among new ones."""
+    """Responses without a score or after study, a test's own column, or old items among new."""
     table, known = found.table, found.table.known
+    if (score := table.spec.score) and table.spec.response:
+        unscored = known["teaches"] & found.answered & ~table.given(score)
+        if unscored.sum() > table.distinct(found.session):
+            yield score, lone_or_list(table.only(unscored).texts(score))
     for name in found.spec.study_trials:
         yield name, table.values(name, known["responds"])
     for name in table.named("test"):

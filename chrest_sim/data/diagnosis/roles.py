@@ -1,15 +1,19 @@
 """Checks that each column holds what its role says."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import combinations
 
 import numpy as np
 
+from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import plain
+from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue, Reply
-from chrest_sim.data.tidy.table import NONE, DataTable
+from chrest_sim.data.tidy.features import split_all
+from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import FALSE_FEEDBACK, as_scores, says_right_or_wrong
 
 _GIVEN = ("response", "correct", "error", "time")
@@ -39,15 +43,21 @@ def revealed_by(found: Sessions, name: str, others: list[str]) -> str:
     """Say what a supposed feature gives away, beside the other features, if anything."""
     table, roles = found.table, found.table.spec
 
-    def is_like(column: str | None) -> bool:
+    def is_like(column: str | None, values: Bools | None = None) -> bool:
         if column is None or not table.has_at_most(len(table) // 4, name):
             return False
-        part = found.only(table.given(column))
-        varies = not part.table.follows_from(column, part.session)
-        return varies and part.table.are_alike(name, column, part.session)
+        rows = table.given(column) & (values is None or table.given(roles.answer))
+        part, key = found.only(rows), column if values is None else values[rows].astype(int)
+        varies = not part.table.follows_from(key, part.session)
+        return varies and part.table.are_alike(name, key, part.session)
 
     if not is_like(roles.answer):
-        return "the response" if is_like(roles.response) or is_like(roles.score) else ""
+        is_score = (
+            roles.response
+            and roles.category
+            and is_like(roles.response, table.same(roles.response, roles.category))
+        )
+        return "the response" if is_like(roles.response) or is_like(roles.score) or is_score else ""
     # In the simplest problems, one of several like features does decide the category.
     has_sibling = any(table.values(name) == table.values(each) for each in others)
     adds_nothing = not others or table.follows_from(name, found.session, *others)
@@ -56,8 +66,23 @@ def revealed_by(found: Sessions, name: str, others: list[str]) -> str:
     return "the right answer" if is_suspect else ""
 
 
+def spells_category(table: DataTable, name: str) -> bool:
+    """Whether one part of strings such as A_1.jpg, and no other, has the categories' names."""
+    if table.spec.category is None or table.spec.characters:
+        return False
+    with suppress(InputError):
+        places = zip(
+            *split_all(table.values(name), table.spec.split_at, equally=True), strict=False
+        )
+        return [set(each) for each in places].count(set(table.values(table.spec.category))) == 1
+    return False
+
+
 def revealing_features(found: Sessions) -> Iterator[Issue]:
     table, features = found.table, found.table.spec.features
+    if (string := table.spec.feature_string) and spells_category(table, string):
+        cause = f"In {table.title}, a part of each {string!r} is the name of a category."
+        yield from found.asking("revealing feature", f"{cause} Leave that out by characters.")
     for name in features:
         if what := revealed_by(found, name, [each for each in features if each != name]):
             cause = f"In {table.title}, the feature {name!r} gives {what} away."
@@ -96,21 +121,33 @@ def varying_answers(found: Sessions) -> Iterator[Issue]:
             return
 
 
-def missed_category(found: Sessions) -> Iterator[Issue]:
-    table, answers = found.table, found.table.known["answer"]
-    if not (table.spec.category and len(found.spec.categories) > 2 and found.answered.any()):
+def odd_categories(found: Sessions) -> Iterator[Issue]:
+    """Look for a code of missed trials or of transfer items among the categories."""
+    table, roles, categories = found.table, found.table.spec, found.spec.categories
+    if not (roles.category and "response" in table.known and len(categories) > 2):
         return
-    asked = table.known["responds"] & (answers.codes != NONE)
-    for name in sorted(set(answers[asked].unique()) - set(answers[found.answered].unique())):
-        if table.known["responds"][answers == name].all():
-            others = [each for each in found.spec.categories if each != name]
-            reply = table.reply("it means no category", no_category=[*table.spec.no_category, name])
-            yield from found.asking(
-                "missed category",
-                f"In {table.title}, only trials without a response have the category {name!r}.",
-                reply.along_with(categories=others),
-                refuses=True,
-            )
+    answers, responses = table.known["answer"], table.known["response"]
+    times = list(filter(None, [roles.time, *table.named("time")]))
+    answered = found.answered & table.given(times[0] if times else None)
+    is_learnt = (
+        answered.sum() > 4 * len(categories) and (answers.codes == responses.codes)[answered].any()
+    )
+    for name in categories if is_learnt else ():
+        is_right, is_given = np.asarray(answers == name), np.asarray(responses == name)
+        if (is_given & answered).any() or not (is_right & table.known["responds"] | is_given).any():
+            continue
+        cause = f"only missed trials have the category {name!r}"
+        if (is_right & answered).any():
+            cause = f"nobody ever responds {name!r}, which may only mark transfer items"
+        lines = {"no_category": [*roles.no_category, name]} if is_right.any() else {}
+        lines |= {"no_response": [*roles.no_response, name]} if is_given.any() else {}
+        reply = table.reply("it is no category", **lines)
+        yield from found.asking(
+            "odd category",
+            f"In {table.title}, {cause}.",
+            reply.along_with(categories=[each for each in categories if each != name]),
+            refuses=not (is_right & answered).any(),
+        )
 
 
 def scores(found: Sessions) -> Iterator[Issue]:

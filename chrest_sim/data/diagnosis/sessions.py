@@ -53,7 +53,7 @@ class Sessions:
         name: Intended,
         cause: str,
         *replies: Reply,
-        meaning: str = "that is intended",
+        meaning: str = "the study is right as it is",
         support: Support | None = None,
         refuses: bool = False,
     ) -> Iterator[Issue]:
@@ -112,9 +112,15 @@ class Sessions:
         if not varies(values.codes, session):
             return None
         # A "trial id" may be the number of the stimulus.
-        shown = table.distinct(session, self.stimulus)
-        may_be_id = table.spec.stimulus_columns and shown < len(table)
-        if may_be_id and table.distinct(session, self.stimulus, values) == shown:
+        own = self.only(table.given(name))
+        shown = own.table.distinct(own.session, own.stimulus)
+        may_be_id = table.spec.stimulus_columns and (
+            shown < len(own.table) or suggests(name, "index")
+        )
+        if (
+            may_be_id
+            and own.table.distinct(own.session, own.stimulus, own.table.column(name)) == shown
+        ):
             return None
         with suppress(InputError):
             if suggests(name, *_COUNTING) or name not in table.free:

@@ -9,12 +9,11 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.errors import MAX_CATEGORIES
-from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.drafting.drafter import Drafter, choice
 from chrest_sim.data.issues import Reply
 from chrest_sim.data.spelling import label_key
-from chrest_sim.data.tidy.table import NONE, DataTable
+from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import as_scores, says_right_or_wrong
 
 _MOST_UNNAMED = 12
@@ -30,13 +29,6 @@ def scores_in(table: DataTable) -> list[str]:
 def usual_responses(table: DataTable, response: str) -> list[str]:
     shares = table.loose(response).value_counts() / table.given(response).sum()
     return [each for each in shares.index[shares > 0.05] if not suggests(each, "no answer")]
-
-
-def _same(table: DataTable, one: str, other: str) -> Bools:
-    """Mark the rows that have the same label in both columns."""
-    places = {label_key(text): n for n, text in enumerate(table.values(other))}
-    theirs = [places.get(label_key(text), NONE - 1) for text in (*table.values(one), "")]
-    return np.asarray(np.take(theirs, table.loose(one).codes) == table.loose(other).codes)
 
 
 class _Pair(NamedTuple):
@@ -99,7 +91,7 @@ class _Candidates:
         rows = table.given(response) & table.given(category) & np.isfinite(scores)
         if not (rows & (scores == 1)).any():
             return False
-        if np.mean((_same(table, response, category) == scores)[rows]) > 0.99:
+        if np.mean((table.same(response, category) == scores)[rows]) > 0.99:
             return True
         right = table.only(rows & (scores == 1))
         is_one_to_one = right.are_alike(response, category, who) and right.distinct(response) > 1
@@ -125,7 +117,7 @@ class _Candidates:
                 shown = self.shown or set(self.unnamed) - {response}
                 kinds = table.distinct(table.spec.named("participant"), *shown, category)
                 evidence = explains, naming > 0, share, naming + (response in self.responses)
-                agreement = round(10 * _same(table, response, category).mean())
+                agreement = round(10 * table.same(response, category).mean())
                 yield _Pair(*evidence, agreement, -kinds, response, category)
 
 
@@ -157,13 +149,21 @@ def _named_responses(drafter: Drafter) -> list[str]:
     """A list of the allowed keys is none. Columns that take turns, as in PsychoPy, become one."""
     table = drafter.table("trials")
     names = [name for name in table.named("response") if not suggests(name, "category")]
-    who = table.spec.named("participant")
+    varied = (name for name in names if len(table.values(name)) > 1)
     names = [
-        n for n in names if len(table.values(n)) > 1 and not table.follows_from(n, who)
+        n for n in varied if not table.follows_from(n, table.spec.named("participant"))
     ] or names
     turns = [name for name in names if set(table.values(name)) <= set(table.values(names[0]))]
     if len(turns) > 1 and np.sum(list(map(table.given, turns)), axis=0).max() == 1:
-        drafter.guess(table, "each trial has one of these", merged={"any response": turns})
+        merged = {"any response": turns}
+        for role, name in (("correct", "any correct"), ("time", "any rt")):
+            own = [
+                n
+                for n in table.named(role)
+                if any(n.split(".")[0] == t.split(".")[0] for t in turns)
+            ]
+            merged |= {name: own} if len(own) == len(turns) else {}
+        drafter.guess(table, "each trial has one of each", merged=merged)
         return ["any response"]
     return names
 
@@ -179,7 +179,7 @@ def _settle_choices(drafter: Drafter, found: _Candidates, has_categories_elsewhe
         or not (found.score and (found.categories or has_categories_elsewhere))
     ):
         rivals = [pair.response for pair in tied] or found.responses
-        are_one = all(_same(table, rivals[0], each)[table.given(each)].all() for each in rivals)
+        are_one = all(table.same(rivals[0], each)[table.given(each)].all() for each in rivals)
         names = [pair.response for pair in pairs] or found.responses or found.unnamed
         names = names or [n for n in table.free if len(table.values(n)) == 2 and n != found.score]
         drafter.settle(
@@ -194,8 +194,13 @@ def _settle_choices(drafter: Drafter, found: _Candidates, has_categories_elsewhe
         is_named = bool(rivals) and rivals[0] in found.categories
         is_hinted = bool(rivals) and suggests(rivals[0], *_HINTS)
         is_sure = is_proven or is_named or (is_hinted and found.is_fixed(rivals[0]))
-        is_sure &= all(table.are_alike(rivals[0], each) for each in rivals)
+        rivals += [n for n in found.categories if rivals and table.same(rivals[0], n).any()]
+        for each in rivals:
+            is_sure &= table.only(table.given(each) & table.given(rivals[0])).are_alike(
+                rivals[0], each
+            )
+            is_sure &= table.given(each).sum() <= table.given(rivals[0]).sum()
         taught = {"members": {k: [] for k in usual}, "phases": [{"kind": "study", "blocks": 1}]}
         more = [] if names else [Reply("it has only the test of stimuli that you list", taught)]
-        drafter.settle(choice(table, "category", names, is_sure, *more))
+        drafter.settle(choice(table, "category", names + rivals, is_sure, *more))
     return is_proven

@@ -19,7 +19,7 @@ from chrest_sim.data.toml_text import as_toml, toml_pair
 
 Ask = Callable[[Issue, DataTable], Reply | None]
 """Puts a question about a table to the user. None leaves it in the draft."""
-_WIDTH, _MOST_ISSUES = 100, 40
+_WIDTH, _MOST_TRIES = 100, 3
 _SECTIONS = ("", "tables", "experiment", "tasks", "theories")
 
 
@@ -61,10 +61,15 @@ class Drafter:
             reason = ""
             answer = self.ask(issue, next(iter(self.saved.values()))) if self.ask else None
         for section, key, value in (answer or reply).settings():
-            self.state(section, reason if answer else "it goes with a question", **{key: value})
+            self.state(
+                section,
+                reason if answer else "it follows from the likely answer to a question",
+                **{key: value},
+            )
         if answer is None:
             section, key, _ = reply.settings()[0]
-            self.sections[section][key].questions.append(issue)
+            questions = self.sections[section][key].questions
+            questions[:] = [*(each for each in questions if each.cause != issue.cause), issue]
 
     def values(self, section: str) -> dict[str, Any]:
         return {key: line.value for key, line in self.sections.get(section, {}).items()}
@@ -94,16 +99,18 @@ class Drafter:
 
     def study(self, *, afresh: bool = False) -> StudyFile:
         """Read the study, with the first reply to each open question, and settle its issues."""
-        settled = set[str]()
+        causes: list[str] = []
         while True:
             read = {} if afresh else {n: attrs.evolve(t, name=n) for n, t in self.saved.items()}
             file = StudyFile(self.path, strict=True, text=self.text(as_if=True), read=read)
             try:
                 file.scored()
             except Issue as issue:
-                if not issue.replies or issue.cause in settled or len(settled) > _MOST_ISSUES:
+                # The user may give another answer, but the first reply stays the same.
+                tries = _MOST_TRIES if self.ask else 1
+                if not issue.replies or causes.count(issue.cause) >= tries:
                     raise
-                settled.add(issue.cause)
+                causes.append(issue.cause)
                 self.settle(issue)
             else:
                 return file
@@ -125,7 +132,7 @@ def choice(
     meaning = "by its name and values" if is_sure else "it is {}"
     replies = [table.reply(meaning.format(each), **{role: each}) for each in dict.fromkeys(names)]
     return Issue(
-        f"Which column holds the {role}? There are: {listed(table.free)}.",
+        f"Which column holds the {role}?",
         *(replies[:3] or [table.reply("it is called so", **{role: role})]),
         *more,
         support=confirmed_if(is_sure) if replies else "example",
@@ -144,10 +151,13 @@ def _written(key: str, line: _Line, *, as_if: bool) -> Iterator[str]:
     value, text = line.value, toml_pair(key, line.value)
     if line.questions and not as_if:
         for issue in line.questions:
-            yield from comment(" ".join(["QUESTION:", issue.cause, *map(str, issue.replies[1:])]))
+            columns = [f"The columns are {listed(issue.columns)}."] if issue.columns else []
+            yield from comment(" ".join(["QUESTION:", issue.cause, *columns]))
+            yield from (each for reply in issue.replies[1:] for each in comment(str(reply)))
         last = line.questions[-1]
         how = "Write it like this" if last.support == "example" else "The likely answer"
-        yield from comment(f"{how}, if {last.replies[0].meaning}:")
+        is_own = last.replies[0].lines[key] == value
+        yield from comment(f"{how}, if {last.replies[0].meaning}:" if is_own else f"{how}:")
         yield f"# {text}"
         yield toml_pair(key, UNANSWERED)
         return

@@ -104,7 +104,8 @@ def draft_values(drafter: Drafter, sources: list[SavedTable]) -> None:
 
 
 def _with_roles(drafter: Drafter, table: DataTable, *roles: str) -> DataTable:
-    named = {role: names[0] for role in roles if (names := table.named(role))}
+    also = {"condition": ["structure"]}
+    named = {r: names[0] for r in roles if (names := table.named(r, *also.get(r, ())))}
     return drafter.guess(table, "by its name", **named)
 
 
@@ -178,9 +179,7 @@ def _settle_values(drafter: Drafter, table: DataTable, values: Values, names: li
     choices = [lone_or_list(names)] if names else [*values.shares] or ["p_a"]
     support = confirmed_if(len(choices) == 1) if names or values.shares else "example"
     cause = f"Which column holds people's values? There are: {listed(table.free)}."
-    _ask(
-        drafter, cause, support, {f"{each} holds shares": {"values": each} for each in choices[:3]}
-    )
+    _ask(drafter, cause, support, {f"they are in {each}": {"values": each} for each in choices[:3]})
     numbers = np.concatenate([[0], *values.shares.values()])
     if (most := np.nanmax(numbers)) > 1:
         totals = table.named("total")

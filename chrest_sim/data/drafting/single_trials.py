@@ -4,7 +4,7 @@ This finds the roles of the columns. Reading the study then raises all that is s
 """
 
 from contextlib import suppress
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import means_teaching, suggests
 from chrest_sim.data.diagnosis.course import repeats
-from chrest_sim.data.diagnosis.phases import SORTING, silent_rows
+from chrest_sim.data.diagnosis.phases import SORTING, practice, silent_rows
 from chrest_sim.data.diagnosis.sessions import Sessions, in_stretches
 from chrest_sim.data.drafting import stimuli
 from chrest_sim.data.drafting.answers import scores_in, settle_answers, usual_responses
@@ -41,7 +41,9 @@ def has_trials(table: DataTable) -> bool:
     owners = table.named("participant", "condition")
     few = [n for n in table.free if table.has_at_most(MOST_NAMES, n) and not suggests(n, "block")]
     repeat = len(set(few) - set(owners)) > 2 and table.distinct(*few, *owners) < 0.95 * rows
-    return repeat and not table.named("correct", "error")
+    labels = [frozenset(table.values(name)) for name in few]
+    has_twins = rows > 20 and len(set(labels)) < len(labels) and bool(table.spec.columns)
+    return (repeat or has_twins) and not table.named("correct", "error")
 
 
 def draft_replay(drafter: Drafter, sources: list[SavedTable]) -> None:
@@ -107,6 +109,8 @@ def _settle_participant(drafter: Drafter, table: DataTable) -> None:
 
 def _settle_rows(drafter: Drafter) -> None:
     """Leave out the rows that are no trials, and mark the trials that took no response."""
+    for issue in islice(practice(Sessions.of(drafter.rows("trials"), drafter.experiment, [])), 1):
+        drafter.settle(issue)
     for issue in repeats(Sessions.of(drafter.rows("trials"), drafter.experiment, [])):
         if issue.support == "confirmed":
             drafter.settle(issue)
@@ -142,16 +146,16 @@ def _about_silent_rows(found: Sessions, name: str, silent: Bools) -> Issue:
     rows = silent & ~studied if (silent & ~studied).any() else studied
     values = table.only(rows).texts(name)
     cause = (
-        f"In {table.title}, no row with {name} {listed(map(repr, values))} has a usual response."
+        f"In {table.title}, nobody chooses a category where {name} is {listed(map(repr, values))}."
     )
     study = Reply("they took no response", {"study_trials": {name: lone_or_list(values)}})
-    drop = table.keeping_only("the others are no trials", name, table.only(~rows).texts(name))
+    drop = table.keeping_only("only the other rows are trials", name, table.only(~rows).texts(name))
     if rows is studied:
         is_sure = suggests(name, *SORTING) or all(map(means_teaching, values))
         return Issue(cause, study, drop, support=confirmed_if(is_sure))
-    is_empty = not taught[rows].any() and 5 * found.answered[rows].sum() < found.answered.sum()
-    is_sure = all(suggests(each, "pause") for each in values)
-    is_sure |= is_empty and not any(suggests(each, "test") for each in values)
+    is_sure = all(suggests(each, "pause") for each in table.values(name, rows & taught))
+    is_sure &= 5 * found.answered[rows & ~taught].sum() < found.answered.sum()
+    is_sure &= not any(suggests(each, "test") for each in values)
     return Issue(cause, drop, study, support=confirmed_if(is_sure))
 
 

@@ -165,9 +165,9 @@ def _side_by_side(grid: pd.DataFrame) -> dict[str, Any]:
 
 
 def shared_start(names: Sequence[str]) -> str:
-    """Return the letters that come before a number in all of these, as in p01 and p02."""
-    starts = {re.sub(r"\d+$", "", name) if name[-1:].isdigit() else None for name in names}
-    return (starts.pop() or "") if len(starts) == 1 else ""
+    """Return what comes before a number or a capital in all of these, as in p01, or in nA."""
+    starts = {re.sub(r"(\d+|(?<=[a-z])[A-Z])$", "", name) for name in names}
+    return starts.pop() if len(starts) == 1 < len(set(names)) else ""
 
 
 def _naming(files: list[str], taken: set[str], folder: Path) -> dict[str, Any]:

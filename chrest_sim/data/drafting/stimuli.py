@@ -8,9 +8,10 @@ import attrs
 from chrest_sim.core.errors import MAX_STIMULI, InputError
 from chrest_sim.core.names import listed
 from chrest_sim.data.column_names import suggests
-from chrest_sim.data.diagnosis.roles import revealed_by
+from chrest_sim.data.diagnosis.roles import revealed_by, spells_category
 from chrest_sim.data.diagnosis.sessions import Sessions, in_stretches
 from chrest_sim.data.drafting.drafter import Drafter, choice
+from chrest_sim.data.drafting.sources import shared_start
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spelling import is_number
 from chrest_sim.data.tidy.features import bare, split_all
@@ -47,6 +48,8 @@ def _strings(table: DataTable) -> Iterator[tuple[Reply, bool]]:
         if not table.has_at_most(MAX_STIMULI, name) or len(texts := table.values(name)) < 2:
             continue
         reply = table.reply(f"{name} spells them, as in {listed(texts[:2])}", feature_string=name)
+        if spells_category(table, name):
+            continue
         if _are_cues(texts):
             yield reply.along_with(attributes="cues"), True
         elif span := _packed(texts):
@@ -127,14 +130,23 @@ def settle_features(
         each for each in possible if suggests(each, "features") and not suggests(each, "index")
     ]
     if possible:
-        is_enough = len(named) > 1 and found.table.follows_from(
-            table.spec.stimulus or table.spec.category or named[0], found.session, *named
+        told = name or table.spec.category
+        numbered = [each for each in possible if shared_start([each, possible[0]])]
+        few = [each for each in possible if table.has_at_most(MOST_NAMES, each)]
+        parts = [own for own in (named, few) if len(own) > 1]
+        enough = [
+            own for own in parts if told and found.table.follows_from(told, found.session, *own)
+        ]
+        family = [possible[0], *numbered] if numbered else []
+        lists = dict.fromkeys(map(tuple, filter(None, [*enough, family, possible, named])))
+        is_sure = named == possible or (name and named in enough)
+        meaning = "by their names" if is_sure else "they are in these columns"
+        replies = (
+            table.reply(meaning, features=list(each)) for each in ([named] if is_sure else lists)
         )
-        lists = [named, possible] if is_enough else [possible, named]
-        lists = list(filter(None, lists))[: 1 + (named != possible)]
-        replies = (table.reply(f"they are {listed(each)}", features=each) for each in lists)
-        support = confirmed_if(named == possible or (is_enough and name))
-        drafter.settle(Issue(_QUESTION, *replies, support=support, columns=table.free))
+        drafter.settle(
+            Issue(_QUESTION, *replies, support=confirmed_if(is_sure), columns=table.free)
+        )
     elif name:
         drafter.settle(_about_names(table, table.values(name), rows))
     else:

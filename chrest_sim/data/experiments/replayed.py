@@ -107,7 +107,8 @@ def ways_to_split(table: DataTable, spec: ExperimentSpec, name: str) -> list[Rep
     """Return the replies by which a column parts a person's trials, the likelier first."""
     who = table.spec.participant or ""
     people = table.reply(
-        f"each {name} has people of its own", participant=[name, *table.spec.merged.get(who, [who])]
+        f"people are numbered anew in each {name}",
+        participant=[name, *table.spec.merged.get(who, [who])],
     )
     problems = Reply(f"each {name} is a new problem", {"fresh_start": [*spec.fresh_start, name]})
     if suggests(name, "condition", "participant") and spec.replay:

@@ -213,9 +213,13 @@ def _nominal(table: DataTable, name: str, labels: Column, declared: Declared | N
 
 def _about_numbers(table: DataTable, name: str, texts: list[str]) -> Issue:
     """The reply covers all the attributes that hold numbers."""
-    numeric = [n for n in table.spec.features if all(map(is_number, table.values(n)))]
+    values = {name: table.values(name) for name in table.spec.features}
+    if not values:
+        places = zip(*_strings(table, equally=True)[1].categories, strict=True)
+        values = dict(zip(attribute_names(table), map(list, places), strict=True))
+    numeric = [name for name, own in values.items() if are_measurements(set(own))]
     kinds = {"they are measurements": "continuous", "they are mere names": "nominal"}
-    is_mixed = len(numeric) < len(table.spec.features)
+    is_mixed = not all(is_number(each) for own in values.values() for each in own)
     return Issue(
         f"{table.title}: {name} holds {listed(texts[:5])}. Is it 'continuous' or 'nominal'?",
         *(

@@ -28,6 +28,7 @@ Key: TypeAlias = "Column | Ints | str"
 NONE = -1
 """The code of a missing label."""
 ONE_CONDITION = "all"
+_LARGEST_CODE = 2**60
 _ALSO_NAMES = ("NA", "Na", "na", "Nan")
 
 
@@ -36,7 +37,11 @@ def combinations(keys: Iterable["Column | Ints"], rows: int) -> tuple[Ints, Ints
     found = np.zeros(rows, dtype=np.int64)
     for key in keys:
         codes = key.codes if isinstance(key, pd.Categorical) else key
-        found = pd.factorize(found * (int(codes.max(initial=0)) + 2) + codes + 1)[0]
+        size = int(codes.max(initial=0)) + 2
+        if int(found.max(initial=0)) * size > _LARGEST_CODE:
+            found = pd.factorize(found)[0]
+        found = found * size + codes + 1
+    found = pd.factorize(found)[0]
     return found, np.flatnonzero(np.diff(np.maximum.accumulate(found), prepend=-1))
 
 
@@ -259,6 +264,14 @@ class DataTable:
             return np.ones(len(self), bool)
         return np.take(~self.column(name).categories.isin(BLANKS), self.column(name).codes)
 
+    def same(self, one: str, other: str) -> Bools:
+        """Mark the rows that have the same label in both columns."""
+        places = {spelling.label_key(text): n for n, text in enumerate(self.values(other))}
+        theirs = [
+            places.get(spelling.label_key(each), NONE - 1) for each in (*self.values(one), "")
+        ]
+        return np.asarray(np.take(theirs, self.loose(one).codes) == self.loose(other).codes)
+
     def has_at_most(self, most: int, name: str) -> bool:
         """Whether a column varies, with no more values than this."""
         return 1 < len(pd.unique(self.column(name).codes)) <= most
@@ -270,9 +283,10 @@ class DataTable:
         return [name for name in self.names if plain(name) not in taken]
 
     def named(self, *meanings: str) -> list[str]:
-        """Return the free columns whose names suggest one of these, the plainest first."""
+        """Return the free columns whose names suggest these, the fullest and plainest first."""
         found = [name for name in self.free if suggests(name, *meanings) and self.given(name).any()]
-        return sorted(found, key=lambda name: (plain(name) == "id", len(words_of(name).split())))
+        gaps = {name: round(1 - self.given(name).mean(), 1) for name in found}
+        return sorted(found, key=lambda n: (gaps[n], plain(n) == "id", len(words_of(n).split())))
 
     def by_group(self, keys: Iterable[Key], find: Callable[[int], int]) -> Ints:
         """Return, for each row, what ``find`` gives for the first row of its group."""

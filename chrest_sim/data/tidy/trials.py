@@ -78,9 +78,12 @@ def _about_strays(
     replies = [table.reply(f"that means {key.replace('_', ' ')}", **stated)]
     say_so = all(suggests(each, "no answer") for each in strays)
     if role == "response" and not say_so:
-        offered = Reply("they were wrong answers on offer", {"categories": [*known, *strays]})
+        offered = Reply(
+            "they were options that were never right", {"categories": [*known, *strays]}
+        )
         replies.insert(int(len(strays) == 1 or rows.mean() < _RARE), offered)
-    return Issue(cause, *replies, support=confirmed_if(say_so))
+    are_most = role == "response" and rows.mean() > 0.5
+    return Issue(cause, *replies, support="example" if are_most else confirmed_if(say_so))
 
 
 def _require_labels_or_codes(table: DataTable, name: str, known: Collection[str]) -> None:

@@ -9,8 +9,8 @@ import pandas as pd
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.data.human_data.single_trials import blocks_in
 from chrest_sim.data.study_file.study_file import StudyFile
+from chrest_sim.data.tidy.stimuli import name_by_features
 from chrest_sim.data.tidy.table import DataTable
-from chrest_sim.studies.simulation.trial_table import in_words
 
 AT_EACH_END, MOST_BLOCKS, PARTS = 3, 12, 4
 
@@ -61,7 +61,14 @@ def _ends(experiment: Experiment, table: DataTable) -> tuple[ShownTrial, ...]:
         features = " ".join(map(str, design.stimuli[design.positions[item.stimulus]].features))
         kind = item.kind or ("training" if item.answer else "test")
         said = "" if pd.isna(response) else str(response)
-        feedback = "" if kind == "test" else in_words(item.answer) or ""
+        answer = item.answer or ""
+        feedback = (
+            ""
+            if kind == "test"
+            else name_by_features(answer)
+            if isinstance(answer, tuple)
+            else answer
+        )
         found.append(ShownTrial(number, kind, item.stimulus, features, said, feedback))
     return tuple(found)
 
