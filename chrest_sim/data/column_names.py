@@ -25,6 +25,7 @@ _NAMES = {
     r"|(\w+ )*this (trial )?n",
     "id": r"id|name|file( ?name)?",
     "total": r"n|total|n ?trials|trials|out of",
+    "placing": r"(.* )?(pos(ition)?|side|loc(ation)?|number|num|type|set)( .*)?",
     "index": r".* (id|idx|index)",
     "practice flag": r"(is )?prac\w*( trial)?",
     "onset": r"(\w+ )?onset( time)?|time ?(elapsed|stamp)",

@@ -60,7 +60,7 @@ LATE = T["trial"] > 8
 OTHER = {"A": "B", "B": "A"}
 MISSED = T["trial"] == 5
 WRONG = {
-    "two roles": (T, [t("features", ["a", "b", "said"])], "both a feature and the response"),
+    "two roles": (T, [t("features", ["a", "b", "said"])], "both features and response"),
     "a copy of the response": (
         T.assign(key=T["said"].map({"A": 70, "B": 74})),
         [t("features", ["a", "b", "key"])],
@@ -284,7 +284,7 @@ CASES = {
     "missed-trials-third-category": (2, 298),
     "picture-names-with-suffix": (1, 24),
     "poor-learner-keys-swapped": (1, 80),
-    "problem-types-pooled": (1, 6),
+    "problem-types-pooled": (2, 6),
     "recall-without-study": (1, 18),
     "score-without-response": (0, 6),
     "several-rows-a-trial": (1, 16),

@@ -139,6 +139,18 @@ def test_what_the_data_do_not_tell_is_asked_and_blocks_the_study(run):
     assert run("init", "data.csv", "mine.toml")[0] == 2
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: t.assign(phase=t["phase"].where(~t["trial"].between(9, 12), "critical")),
+        lambda t: t.assign(feedback=((t["phase"] == "train") & (t["trial"] % 3 > 0)).astype(int)),
+    ],
+)
+def test_the_name_of_a_test_does_not_settle_what_else_hints_at_one(change):
+    change(trials()).to_csv("data.csv", index=False)
+    assert "Which trials had no feedback" in draft_study("data.csv").questions[0]
+
+
 def test_every_role_is_marked_as_a_guess():
     trials().to_csv("data.csv", index=False)
     draft_study("data.csv")
@@ -165,9 +177,9 @@ ITEMS = "item,size,shape,category\nx,0.5,round,A\ny,1.5,square,B\nz,2.5,round,\n
         ("item,nA,nB\nx,9,1\ny,2,8\nz,5,5", [9, 1, 2, 8, 5, 5], 1),
         ("item;n_a;n_b\nx;9;1\ny;2;8\nz;5;5", [9, 1, 2, 8, 5, 5], 1),
         ("id,x,y,z\np,0,1,0.5\nq,0.5,1,0.5", [0.25, 1, 0.5], 2),
-        ("id,block1,block2\np,0.5,1\nq,0,1", [0.25, 1], 1),
-        ("block,error\n0,0.5\n1,0.25", [0.5, 0.25], 0),
-        ("id,block,correct,n\np,1,2,8\np,2,6,8", [0.25, 0.75], 0),
+        ("id,block1,block2\np,0.5,1\nq,0,1", [0.25, 1], 2),
+        ("block,error\n0,0.5\n1,0.25", [0.5, 0.25], 1),
+        ("id,block,correct,n\np,1,2,8\np,2,6,8", [0.25, 0.75], 1),
         ("item,p\nx,0.9\ny,0.2\nz,0.5", [0.9, 0.2, 0.5], 2),
         ("item,mean rt\nx,0.9\ny,1.1\nz,1.25", [900, 1100, 1250], 1),
     ],
@@ -243,6 +255,14 @@ def test_a_column_that_is_left_over_is_no_feature_unless_the_user_says_so():
     table = with_feature_columns(trials()).rename(columns={"form": "b", "size": "c"})
     table.to_csv("data.csv", index=False)
     assert "features" in draft_study("data.csv").questions[0]
+
+
+@pytest.mark.parametrize("spare", ["x", "stim_side"])
+def test_nor_is_one_of_another_kind_whose_name_sounds_like_one(spare):
+    rng = np.random.default_rng(1)
+    values = rng.random(48) if spare == "x" else rng.choice(["left", "right"], 48)
+    with_feature_columns(trials()).assign(**{spare: values}).to_csv("data.csv", index=False)
+    assert_replays_the_trials(drafted("data.csv", questions=1))
 
 
 def as_gorilla(trial):

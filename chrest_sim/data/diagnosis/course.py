@@ -1,30 +1,19 @@
-"""Checks the course of a session: that it is one person's one problem, in the right order."""
+"""Checks the course of a session: that it is one person's one problem, with each trial once."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 
 from chrest_sim.core.names import listed, plain
-from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.core.types import Ints
 from chrest_sim.data.column_names import suggests
-from chrest_sim.data.diagnosis.sessions import MOST_PHASES, Sessions, in_stretches
-from chrest_sim.data.experiments.replayed import is_as_saved, ways_to_split
+from chrest_sim.data.diagnosis.sessions import MOST_PHASES, SORTING, Sessions, in_stretches
+from chrest_sim.data.experiments.replayed import ways_to_split
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
-from chrest_sim.data.tidy.table import NONE, Key, combinations
-from chrest_sim.data.toml_text import lone_or_list
+from chrest_sim.data.tidy.table import NONE, Key
 
-_NO_PARTS = (
-    "response",
-    "correct",
-    "error",
-    "category",
-    "feedback",
-    "trial",
-    "onset",
-    "time",
-    "log",
-)
+_OF_ONE_TRIAL = ("response", "correct", "error", "category", "feedback")
+_NO_PARTS = (*_OF_ONE_TRIAL, "trial", "onset", "time", "log")
 
 
 def repeats(found: Sessions) -> Iterator[Issue]:
@@ -33,9 +22,7 @@ def repeats(found: Sessions) -> Iterator[Issue]:
     if not (trials := [name for name in counters if found.counts(name) == "trial"]):
         yield from _twin_rows(found)
         return
-    parts = [
-        n for n in table.named("phase", "sort", "screen") if _lasts(found, table.loose(n).codes)
-    ]
+    parts = [name for name in table.named(*SORTING) if _lasts(found, name)]
     keys: list[Key] = [found.session, table.files, *counters, *found.mentioned, *parts]
     trial, first = table.groups(*keys)
     again = (first[trial] != np.arange(len(table))) & np.any(list(map(table.given, trials)), axis=0)
@@ -60,8 +47,7 @@ def repeats(found: Sessions) -> Iterator[Issue]:
 
 def _twin_rows(found: Sessions) -> Iterator[Issue]:
     """Without a count, rows that agree even in their times show a trial that was saved twice."""
-    table = found.table
-    times = list(filter(None, [table.spec.time, *table.named("time")]))
+    table, times = found.table, found.times
     if times and len(table.column(times[0]).categories) > len(table) / 20:
         same, first = table.groups(*map(table.column, table.names))
         if (again := (first[same] != np.arange(len(table))) & table.given(times[0])).mean() > 0.4:
@@ -69,9 +55,10 @@ def _twin_rows(found: Sessions) -> Iterator[Issue]:
             yield from found.asking("repeated trials", cause)
 
 
-def _lasts(found: Sessions, codes: Ints) -> bool:
+def _lasts(found: Sessions, name: str) -> bool:
     """Whether a column keeps its values for several trials."""
-    starts = np.flatnonzero(np.diff(codes, prepend=-2) | np.diff(found.session, prepend=-1))
+    codes = found.table.loose(name).codes
+    starts = np.flatnonzero(np.diff(codes, prepend=-2) | found.begins)
     return bool(np.quantile(np.diff(starts, append=len(codes)), 0.25) >= 2)
 
 
@@ -119,62 +106,6 @@ def changing_categories(found: Sessions) -> Iterator[Issue]:
     yield from found.asking("changing categories", cause, *splits, support=support)
 
 
-def disorder(found: Sessions) -> Iterator[Issue]:
-    """No column that counts may fall back, unless it starts its count afresh."""
-    table, spec, counters = found.table, found.spec, found.counters
-    if is_as_saved(spec, table):
-        return
-    as_saved = Reply("the trials ran as the rows are", {"order": "rows"})
-    if table.spec.stimulus in table.spread and not spec.order:
-        yield Issue("A column for each item does not say in what order they came.", as_saved)
-    parts = [n for n in table.names if suggests(n, "run", "block", "phase", "sort")]
-    runs = table.groups(found.session, *(name for run in spec.runs for name in run))[0]
-    place = table.groups(runs, table.files, *map(table.column, spec.order))[0]
-    stretches = 1 + np.count_nonzero(np.diff(place) | np.diff(found.stimulus))
-    by_stimulus = stretches == table.distinct(place, found.stimulus) < len(table) / 2
-    unique = [n for n in counters if table.distinct(found.session, table.column(n)) == len(table)]
-    falls = {}
-    for name, values in counters.items():
-        group = runs if name in unique else place
-        if suggests(name, "onset"):  # A clock starts afresh in each run.
-            group = table.groups(place, *map(table.column, parts))[0]
-        if (wrong := _falls(values, group, may_restart=not by_stimulus)).any():
-            falls[name] = int(wrong.argmax())
-    # Where the trials are counted in order, a block's number is only its name.
-    is_counted = any(name not in falls for name in unique)
-    for name, row in falls.items():
-        if is_counted and found.counts(name) in ("run", "block"):
-            continue
-        before = pd.Series(counters[name][:row]).dropna().iloc[-1]
-        cause = table.at(row, f"{name} {counters[name][row]:.15g} comes after {before:.15g}.")
-        columns = [name] if name in unique else list(dict.fromkeys([*spec.order, *counters]))
-        counted = Reply(
-            f"they ran in the order of {listed(columns)}", {"order": lone_or_list(columns)}
-        )
-        if place[row] != place[row - 1]:
-            yield from found.asking("order", cause, counted)
-        elif found.counts(name) == "trial" and not suggests(name, "trial"):
-            yield Issue(cause, counted, as_saved, refuses=False)
-        elif is_counted or suggests(name, "index"):
-            yield Issue(cause, as_saved, counted)
-        else:
-            yield Issue(cause, counted, as_saved, support="confirmed")
-
-
-def _falls(values: Floats, group: Ints, *, may_restart: bool) -> Bools:
-    """A count that starts afresh comes to a number that it has had before."""
-    found, known = np.zeros(len(values), dtype=bool), ~np.isnan(values)
-    values, group = values[known], group[known]
-    begins = np.diff(group, prepend=-1) != 0
-    falls = (np.diff(values, prepend=values[:1]) < 0) & ~begins
-    if falls.any():
-        climb = np.cumsum(falls | begins) - 1
-        same, first = combinations([group, pd.factorize(values)[0]], len(values))
-        repeated = np.bincount(climb, climb[first[same]] < climb) > 0
-        found[known] = falls & ~(repeated[climb] & may_restart)
-    return found
-
-
 def stretches(found: Sessions, factors: Sequence[str]) -> Iterator[Issue]:
     """Look for a column that parts most people's trials in a way that the study does not."""
     table, known = found.table, found.table.known
@@ -188,17 +119,13 @@ def stretches(found: Sessions, factors: Sequence[str]) -> Iterator[Issue]:
     order = np.argsort(context, kind="stable")
     for name in (each for each in names if table.has_at_most(MOST_PHASES, each)):
         codes = table.loose(name).codes
-        if not (in_stretches(codes[order], context[order]) and _lasts(found, codes)):
+        if not (in_stretches(codes[order], context[order]) and _lasts(found, name)):
             continue
         parted = table.distinct(context, name) - table.distinct(context)
         named = (table.are_alike(name, k, found.session) for k in (found.stimulus, known["answer"]))
         if 2 * parted < table.distinct(found.session) or any(named):
             continue
-        taught = found.only(known["teaches"])
-        shown = taught.table.distinct(taught.session, taught.stimulus)
-        has_own_stimuli = 1.5 * shown <= len(taught.table) and taught.table.follows_from(
-            name, taught.session, taught.stimulus
-        )
+        has_own_stimuli = _has_own_stimuli(found.only(known["teaches"]), name)
         counts = suggests(name, "run", "block") or name in found.counters
         if counts and not has_own_stimuli:
             continue
@@ -215,3 +142,9 @@ def stretches(found: Sessions, factors: Sequence[str]) -> Iterator[Issue]:
             support=confirmed_if(has_own_stimuli and suggests(name, "problem")),
             refuses=False,
         )
+
+
+def _has_own_stimuli(taught: Sessions, name: str) -> bool:
+    """Whether stimuli come up again, but never in another part."""
+    table, keys = taught.table, (taught.session, taught.stimulus)
+    return 1.5 * table.distinct(*keys) <= len(table) and table.follows_from(name, *keys)

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import combinations
 
 import numpy as np
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import plain
-from chrest_sim.core.types import Bools
+from chrest_sim.core.types import Ints
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue, Reply
 from chrest_sim.data.tidy.features import split_all
-from chrest_sim.data.tidy.table import DataTable
+from chrest_sim.data.tidy.table import NONE, DataTable
 from chrest_sim.data.tidy.trials import FALSE_FEEDBACK, as_scores, says_right_or_wrong
 
 _GIVEN = ("response", "correct", "error", "time")
-_ROLES = ("feature_string", "category", "associate", "participant", "block", *_GIVEN)
+_MAY_SHARE = ("associate", "stimulus", "condition")
+"""These may be the column of another role too, but not of what a person gave."""
+_ROLES = ("feature_string", "category", "participant", "block", *_MAY_SHARE, *_GIVEN)
 _FEWEST_REPEATS = 8
 
 
@@ -28,13 +29,13 @@ def _without_feature(table: DataTable, name: str) -> list[Reply]:
 
 
 def two_roles(found: Sessions) -> Iterator[Issue]:
-    roles = found.table.spec
-    uses = [(name, "a feature") for name in roles.features]
-    uses += [(name, f"the {role}") for role in _ROLES if (name := getattr(roles, role))]
-    for (name, one), (other_name, other) in combinations(uses, 2):
-        is_recognition = (one, other) == ("the feature_string", "the associate")
-        if plain(name) == plain(other_name) and not is_recognition:
-            cause = f"In {found.table.title}, column {name!r} is both {one} and {other}."
+    roles, uses = found.table.spec, dict[str, str]()
+    named = [(name, "features") for name in roles.features]
+    named += [(name, role) for role in _ROLES if (name := getattr(roles, role))]
+    for name, role in named:
+        other = uses.setdefault(plain(name), role)
+        if other != role and role not in _MAY_SHARE:
+            cause = f"In {found.table.title}, column {name!r} is in both {other} and {role}."
             replies = _without_feature(found.table, name)
             yield from found.asking("two roles", cause, *replies, refuses=True)
 
@@ -42,22 +43,20 @@ def two_roles(found: Sessions) -> Iterator[Issue]:
 def revealed_by(found: Sessions, name: str, others: list[str]) -> str:
     """Say what a supposed feature gives away, beside the other features, if anything."""
     table, roles = found.table, found.table.spec
+    if not table.has_at_most(len(table) // 4, name):
+        return ""
 
-    def is_like(column: str | None, values: Bools | None = None) -> bool:
-        if column is None or not table.has_at_most(len(table) // 4, name):
-            return False
-        rows = table.given(column) & (values is None or table.given(roles.answer))
-        part, key = found.only(rows), column if values is None else values[rows].astype(int)
-        varies = not part.table.follows_from(key, part.session)
-        return varies and part.table.are_alike(name, key, part.session)
+    def is_like(codes: Ints) -> bool:
+        part, known = found.only(codes != NONE), codes[codes != NONE]
+        varies = not part.table.follows_from(known, part.session)
+        return varies and part.table.are_alike(name, known, part.session)
 
-    if not is_like(roles.answer):
-        is_score = (
-            roles.response
-            and roles.category
-            and is_like(roles.response, table.same(roles.response, roles.category))
-        )
-        return "the response" if is_like(roles.response) or is_like(roles.score) or is_score else ""
+    if not (roles.answer and is_like(table.loose(roles.answer).codes)):
+        given = [table.loose(each).codes for each in (roles.response, roles.score) if each]
+        if roles.response and roles.category:
+            scored = table.given(roles.response) & table.given(roles.category)
+            given.append(np.where(scored, table.same(roles.response, roles.category), NONE))
+        return "the response" if any(map(is_like, given)) else ""
     # In the simplest problems, one of several like features does decide the category.
     has_sibling = any(table.values(name) == table.values(each) for each in others)
     adds_nothing = not others or table.follows_from(name, found.session, *others)
@@ -71,9 +70,8 @@ def spells_category(table: DataTable, name: str) -> bool:
     if table.spec.category is None or table.spec.characters:
         return False
     with suppress(InputError):
-        places = zip(
-            *split_all(table.values(name), table.spec.split_at, equally=True), strict=False
-        )
+        strings = split_all(table.values(name), table.spec.split_at, equally=True)
+        places = zip(*strings, strict=False)
         return [set(each) for each in places].count(set(table.values(table.spec.category))) == 1
     return False
 
@@ -88,10 +86,7 @@ def revealing_features(found: Sessions) -> Iterator[Issue]:
             cause = f"In {table.title}, the feature {name!r} gives {what} away."
             replies = _without_feature(table, name)
             yield from found.asking(
-                "revealing feature",
-                cause,
-                *replies,
-                refuses=what == "the response",
+                "revealing feature", cause, *replies, refuses=what == "the response"
             )
 
 
@@ -127,8 +122,7 @@ def odd_categories(found: Sessions) -> Iterator[Issue]:
     if not (roles.category and "response" in table.known and len(categories) > 2):
         return
     answers, responses = table.known["answer"], table.known["response"]
-    times = list(filter(None, [roles.time, *table.named("time")]))
-    answered = found.answered & table.given(times[0] if times else None)
+    answered = found.answered & table.given(next(iter(found.times), None))
     is_learnt = (
         answered.sum() > 4 * len(categories) and (answers.codes == responses.codes)[answered].any()
     )

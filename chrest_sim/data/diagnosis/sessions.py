@@ -16,6 +16,7 @@ from chrest_sim.data.spec import ExperimentSpec, Intended, TaskSpec
 from chrest_sim.data.tidy.table import DataTable, combinations
 
 MOST_PHASES, _FEWEST_COUNTED = 200, 4
+SORTING = ("phase", "sort", "screen")
 _COUNTING = ("run", "block", "trial", "onset")
 _NO_COUNTERS = ("time", "log", "stimulus", "features")
 
@@ -60,13 +61,8 @@ class Sessions:
         """Give an issue, unless the study says that it is intended."""
         if name not in self.spec.intended:
             intended = Reply(meaning, {"intended": [*self.spec.intended, name]})
-            yield Issue(
-                cause,
-                *replies,
-                intended,
-                support=support or ("likely" if replies else "example"),
-                refuses=refuses,
-            )
+            support = support or ("likely" if replies else "example")
+            yield Issue(cause, *replies, intended, support=support, refuses=refuses)
 
     def ignoring(self, name: str) -> Reply:
         return Reply(f"{name} does not matter", {"ignored": [*self.spec.ignored, name]})
@@ -75,6 +71,15 @@ class Sessions:
     def answered(self) -> Bools:
         known: Bools = self.table.known.get("answered", True)
         return known & self.table.given(self.table.spec.response or self.table.spec.score)
+
+    @cached_property
+    def times(self) -> list[str]:
+        """The columns of response times, whether or not the study names them."""
+        return list(filter(None, [self.table.spec.time, *self.table.named("time")]))
+
+    @property
+    def begins(self) -> Bools:
+        return np.asarray(np.diff(self.session, prepend=-1) != 0)
 
     @cached_property
     def mentioned(self) -> list[str]:
@@ -108,37 +113,34 @@ class Sessions:
         return next((role for role in _COUNTING if suggests(name, role)), unnamed)
 
     def _count_in(self, name: str) -> Floats | None:
-        table, session, values = self.table, self.session, self.table.column(name)
-        if not varies(values.codes, session):
-            return None
-        # A "trial id" may be the number of the stimulus.
-        own = self.only(table.given(name))
-        shown = own.table.distinct(own.session, own.stimulus)
-        may_be_id = table.spec.stimulus_columns and (
-            shown < len(own.table) or suggests(name, "index")
-        )
-        if (
-            may_be_id
-            and own.table.distinct(own.session, own.stimulus, own.table.column(name)) == shown
-        ):
+        table = self.table
+        if not varies(table.column(name).codes, self.session) or self._numbers_stimuli(name):
             return None
         with suppress(InputError):
-            if suggests(name, *_COUNTING) or name not in table.free:
+            if suggests(name, *_COUNTING) or name not in table.free or self._runs_through(name):
                 return table.ordinals(name)
-            # Without a name, it must have the same few numbers for everyone, without gaps.
-            if (
-                len(values.categories)
-                <= table.loose(table.spec.named("participant")).value_counts().max()
-            ):
-                numbers = table.numbers(name)
-                is_whole = np.ptp(numbers) + 1 == len(np.unique(numbers)) > _FEWEST_COUNTED
-                steps = np.diff(numbers)[np.diff(session) == 0]
-                if is_whole and (
-                    np.mean(steps == 1) > 0.7
-                    or table.distinct(session, values) == len(table) > shown
-                ):
-                    return numbers
         return None
+
+    def _numbers_stimuli(self, name: str) -> bool:
+        """A "trial id" may be the number of the stimulus."""
+        own = self.only(self.table.given(name))
+        keys = own.session, own.stimulus
+        can_tell = own.table.distinct(*keys) < len(own.table) or suggests(name, "index")
+        is_possible = can_tell and bool(self.table.spec.stimulus_columns)
+        return is_possible and own.table.follows_from(own.table.column(name), *keys)
+
+    def _runs_through(self, name: str) -> bool:
+        """Whether it has the same whole numbers for everyone, without gaps, and few twice."""
+        table, values = self.table, self.table.column(name)
+        longest = table.loose(table.spec.named("participant")).value_counts().max()
+        if not _FEWEST_COUNTED < len(values.categories) <= longest:
+            return False
+        numbers = table.numbers(name)
+        steps = np.diff(numbers)[np.diff(self.session) == 0]
+        is_unique = table.distinct(self.session, values) == len(table)
+        is_unique &= table.distinct(self.session, self.stimulus) < len(table)
+        has_no_gap = np.ptp(numbers) + 1 == len(np.unique(numbers))
+        return bool(has_no_gap and (is_unique or np.mean(steps == 1) > 0.7))
 
     def dividing(self) -> list[str]:
         """Return the columns that may name parts of a session, the likeliest first."""

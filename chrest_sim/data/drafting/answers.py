@@ -11,7 +11,7 @@ import numpy as np
 from chrest_sim.core.errors import MAX_CATEGORIES
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.drafting.drafter import Drafter, choice
-from chrest_sim.data.issues import Reply
+from chrest_sim.data.issues import Issue, Reply
 from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import as_scores, says_right_or_wrong
@@ -51,17 +51,15 @@ class _Candidates:
 
     @cached_property
     def categories(self) -> list[str]:
-        return [
-            n for n in self.table.named("category") if self.table.has_at_most(MAX_CATEGORIES, n)
-        ]
+        names = self.table.named("category")
+        return [name for name in names if self.table.has_at_most(MAX_CATEGORIES, name)]
 
     @cached_property
     def score(self) -> str | None:
         """A column called correct may hold the right answer, as 0 or 1."""
         is_unambiguous = self.categories or all(map(self.is_fixed, self.responses))
-        return next(
-            (n for n in scores_in(self.table) if is_unambiguous or not self.is_fixed(n)), None
-        )
+        names = (n for n in scores_in(self.table) if is_unambiguous or not self.is_fixed(n))
+        return next(names, None)
 
     @cached_property
     def unnamed(self) -> list[str]:
@@ -93,12 +91,10 @@ class _Candidates:
             return False
         if np.mean((table.same(response, category) == scores)[rows]) > 0.99:
             return True
-        right = table.only(rows & (scores == 1))
+        scored, right = table.only(rows), table.only(rows & (scores == 1))
         is_one_to_one = right.are_alike(response, category, who) and right.distinct(response) > 1
-        errs = (scores[rows] == 0).any() and not table.only(rows).are_alike(response, category, who)
-        is_decided = table.only(rows).follows_from(
-            scores[rows].astype(int), who, response, category
-        )
+        errs = (scores[rows] == 0).any() and not scored.are_alike(response, category, who)
+        is_decided = scored.follows_from(scores[rows].astype(int), who, response, category)
         return bool(is_one_to_one and errs and is_decided)
 
     def pairs(self) -> Iterator[_Pair]:
@@ -124,22 +120,21 @@ class _Candidates:
 def settle_answers(drafter: Drafter, has_categories_elsewhere: bool) -> None:
     responses = _named_responses(drafter)
     table = drafter.table("trials")
-    found, is_proven = _Candidates(table, responses), False
+    found, pairs = _Candidates(table, responses), []
     cues, targets = table.named("stimulus")[:1], table.named("associate")[:1]
+    are_named = cues and targets and not found.categories
     # There are as many associates as cues, but fewer categories than stimuli.
-    if (
-        cues
-        and targets
-        and not found.categories
-        and table.distinct(*targets) >= table.distinct(*cues)
-    ):
+    if are_named and table.distinct(*targets) >= table.distinct(*cues):
         table = drafter.guess(table, "by its name", feature_string=cues[0], associate=targets[0])
         score = next(iter(scores_in(table)), None)
         if responses or not score:
             drafter.settle(choice(table, "response", responses, len(responses) == 1))
     else:
-        score, is_proven = found.score, _settle_choices(drafter, found, has_categories_elsewhere)
-    table = drafter.table("trials")
+        score, pairs = found.score, sorted(found.pairs(), reverse=True)
+        if pairs or responses or not (score and (found.categories or has_categories_elsewhere)):
+            drafter.settle(_about_response(found, pairs))
+        _settle_category(drafter, found, pairs, has_categories_elsewhere)
+    table, is_proven = drafter.table("trials"), any(pair.explains_score for pair in pairs)
     if score in table.free and (is_proven or says_right_or_wrong(table, score)):
         role = "error" if suggests(score, "error") else "correct"
         drafter.guess(table, "by its name and values", **{role: score})
@@ -149,58 +144,52 @@ def _named_responses(drafter: Drafter) -> list[str]:
     """A list of the allowed keys is none. Columns that take turns, as in PsychoPy, become one."""
     table = drafter.table("trials")
     names = [name for name in table.named("response") if not suggests(name, "category")]
-    varied = (name for name in names if len(table.values(name)) > 1)
-    names = [
-        n for n in varied if not table.follows_from(n, table.spec.named("participant"))
-    ] or names
+    varied = [n for n in names if not table.follows_from(n, table.spec.named("participant"))]
+    names = [name for name in varied if len(table.values(name)) > 1] or names
     turns = [name for name in names if set(table.values(name)) <= set(table.values(names[0]))]
-    if len(turns) > 1 and np.sum(list(map(table.given, turns)), axis=0).max() == 1:
-        merged = {"any response": turns}
-        for role, name in (("correct", "any correct"), ("time", "any rt")):
-            own = [
-                n
-                for n in table.named(role)
-                if any(n.split(".")[0] == t.split(".")[0] for t in turns)
-            ]
-            merged |= {name: own} if len(own) == len(turns) else {}
-        drafter.guess(table, "each trial has one of each", merged=merged)
-        return ["any response"]
-    return names
+    if len(turns) < 2 or np.sum(list(map(table.given, turns)), axis=0).max() > 1:
+        return names
+    merged, components = {"any response": turns}, {name.split(".")[0] for name in turns}
+    for role, joint in (("correct", "any correct"), ("time", "any rt")):
+        own = [name for name in table.named(role) if name.split(".")[0] in components]
+        merged |= {joint: own} if len(own) == len(turns) else {}
+    drafter.guess(table, "each trial has one of each", merged=merged)
+    return ["any response"]
 
 
-def _settle_choices(drafter: Drafter, found: _Candidates, has_categories_elsewhere: bool) -> bool:
-    """Return whether the score has confirmed the response and the category."""
-    table, pairs = found.table, sorted(found.pairs(), reverse=True)
-    tied = [pair for pair in pairs if pair[:4] == pairs[0][:4]]
-    is_proven = any(pair.explains_score for pair in tied)
-    if (
-        pairs
-        or found.responses
-        or not (found.score and (found.categories or has_categories_elsewhere))
-    ):
-        rivals = [pair.response for pair in tied] or found.responses
-        are_one = all(table.same(rivals[0], each)[table.given(each)].all() for each in rivals)
-        names = [pair.response for pair in pairs] or found.responses or found.unnamed
-        names = names or [n for n in table.free if len(table.values(n)) == 2 and n != found.score]
-        drafter.settle(
-            choice(table, "response", names, (found.is_response_named or is_proven) and are_one)
-        )
+def _best(pairs: list[_Pair]) -> list[_Pair]:
+    return [pair for pair in pairs if pair[:4] == pairs[0][:4]]
+
+
+def _about_response(found: _Candidates, pairs: list[_Pair]) -> Issue:
+    table, rivals = found.table, [pair.response for pair in _best(pairs)] or found.responses
+    are_one = all(table.same(rivals[0], each)[table.given(each)].all() for each in rivals)
+    is_sure = are_one and (found.is_response_named or any(pair.explains_score for pair in pairs))
+    names = [pair.response for pair in pairs] or found.responses or found.unnamed
+    names = names or [n for n in table.free if len(table.values(n)) == 2 and n != found.score]
+    return choice(table, "response", names, is_sure)
+
+
+def _settle_category(
+    drafter: Drafter, found: _Candidates, pairs: list[_Pair], is_elsewhere: bool
+) -> None:
+    """With two responses, a score gives the category."""
     table = drafter.rows("trials")
-    response = table.spec.response
-    usual = usual_responses(table, response) if response else []
-    names = [pair.category for pair in pairs if pair.response == response] or found.categories
-    if names or not (has_categories_elsewhere or (found.score and len(usual) == 2)):
-        rivals = [pair.category for pair in tied if pair.response == response] or names
-        is_named = bool(rivals) and rivals[0] in found.categories
-        is_hinted = bool(rivals) and suggests(rivals[0], *_HINTS)
-        is_sure = is_proven or is_named or (is_hinted and found.is_fixed(rivals[0]))
-        rivals += [n for n in found.categories if rivals and table.same(rivals[0], n).any()]
-        for each in rivals:
-            is_sure &= table.only(table.given(each) & table.given(rivals[0])).are_alike(
-                rivals[0], each
-            )
-            is_sure &= table.given(each).sum() <= table.given(rivals[0]).sum()
+    pairs = [pair for pair in pairs if pair.response == table.spec.response]
+    if not (rivals := [pair.category for pair in _best(pairs)] or found.categories):
+        usual = usual_responses(table, table.spec.response) if table.spec.response else []
         taught = {"members": {k: [] for k in usual}, "phases": [{"kind": "study", "blocks": 1}]}
-        more = [] if names else [Reply("it has only the test of stimuli that you list", taught)]
-        drafter.settle(choice(table, "category", names + rivals, is_sure, *more))
-    return is_proven
+        described = Reply("it has only the test of stimuli that you list", taught)
+        if not (is_elsewhere or (found.score and len(usual) == 2)):
+            drafter.settle(choice(table, "category", [], False, described))
+        return
+    best = rivals[0]
+    is_sure = best in found.categories or any(pair.explains_score for pair in pairs)
+    is_sure |= suggests(best, *_HINTS) and found.is_fixed(best)
+    # The outcome that was shown may differ from the answer that was scored.
+    rivals = rivals + [name for name in found.categories if table.same(best, name).any()]
+    for each in rivals:
+        both = table.only(table.given(each) & table.given(best))
+        is_sure &= both.are_alike(best, each) and table.given(each).sum() <= table.given(best).sum()
+    names = [*rivals, *(pair.category for pair in pairs)]
+    drafter.settle(choice(table, "category", names, is_sure))

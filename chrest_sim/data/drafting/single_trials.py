@@ -13,8 +13,8 @@ from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import means_teaching, suggests
 from chrest_sim.data.diagnosis.course import repeats
-from chrest_sim.data.diagnosis.phases import SORTING, practice, silent_rows
-from chrest_sim.data.diagnosis.sessions import Sessions, in_stretches
+from chrest_sim.data.diagnosis.phases import practice, silent_rows
+from chrest_sim.data.diagnosis.sessions import SORTING, Sessions, in_stretches
 from chrest_sim.data.drafting import stimuli
 from chrest_sim.data.drafting.answers import scores_in, settle_answers, usual_responses
 from chrest_sim.data.drafting.drafter import Drafter, choice
@@ -24,7 +24,7 @@ from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.stimuli import MOST_NAMES
 from chrest_sim.data.tidy.table import DataTable
-from chrest_sim.data.tidy.trials import likely_unit
+from chrest_sim.data.tidy.times import likely_unit
 from chrest_sim.data.toml_text import lone_or_list
 
 _MOST_SORTS = 3
@@ -65,10 +65,9 @@ def draft_replay(drafter: Drafter, sources: list[SavedTable]) -> None:
     table = drafter.rows("trials")
     for name in table.named("time")[:1]:
         with suppress(InputError):
-            median = np.nanmedian([*filter(None, table.numbers(name)[:10_000]), np.inf])
-            table = drafter.guess(
-                table, "by its name and size", time=name, time_unit=likely_unit(median)
-            )
+            times = table.numbers(name)
+            unit = likely_unit(np.median(np.append(times[times > 0], np.inf)))
+            table = drafter.guess(table, "by its name and size", time=name, time_unit=unit)
     if blocks := [n for n in table.named("block") if 2 * table.distinct(n) <= len(table)]:
         table = drafter.guess(table, "by its name", block=blocks[0])
     _settle_stimuli(drafter, table, others)
@@ -107,15 +106,19 @@ def _settle_participant(drafter: Drafter, table: DataTable) -> None:
         drafter.state("experiment", order=[*table.spread, "row"])
 
 
+def _so_far(drafter: Drafter) -> Sessions:
+    return Sessions.of(drafter.rows("trials"), drafter.experiment, [])
+
+
 def _settle_rows(drafter: Drafter) -> None:
     """Leave out the rows that are no trials, and mark the trials that took no response."""
-    for issue in islice(practice(Sessions.of(drafter.rows("trials"), drafter.experiment, [])), 1):
+    for issue in islice(practice(_so_far(drafter)), 1):
         drafter.settle(issue)
-    for issue in repeats(Sessions.of(drafter.rows("trials"), drafter.experiment, [])):
+    for issue in repeats(_so_far(drafter)):
         if issue.support == "confirmed":
             drafter.settle(issue)
     for _ in range(_MOST_SORTS):
-        found = Sessions.of(drafter.rows("trials"), drafter.experiment, [])
+        found = _so_far(drafter)
         answered = _with_a_usual_response(found)
         if found.spec.study_trials:
             answered = answered | chosen_rows(found.table, found.spec.study_trials)
@@ -140,9 +143,8 @@ def _about_silent_rows(found: Sessions, name: str, silent: Bools) -> Issue:
     table, labels = found.table, found.table.loose(name)
     taught = table.given(table.spec.answer)
     shown = [each for each in table.values(name, silent & taught) if not suggests(each, "pause")]
-    studied = labels.isin(shown) & (
-        in_stretches(silent, found.session) or any(map(means_teaching, shown))
-    )
+    is_phase = in_stretches(silent, found.session) or any(map(means_teaching, shown))
+    studied = labels.isin(shown) & is_phase
     rows = silent & ~studied if (silent & ~studied).any() else studied
     values = table.only(rows).texts(name)
     cause = (
@@ -167,34 +169,28 @@ def _settle_stimuli(drafter: Drafter, table: DataTable, others: list[SavedTable]
             drafter.state("experiment", stimuli="stimuli")
             stimuli.settle_stimuli(drafter, drafter.table("stimuli"))
             return
-    grids = [each.table for each in others if "columns" in each.keys]
-    rows = [
-        " ".join(g.text_at(n, row) for n in g.names)
-        for g in grids[:1]
-        for row in range(len(g))[:999]
-    ]
-    stimuli.settle_features(drafter, stimuli.guess_name(drafter, table), rows=rows)
+    grid = next((each.table for each in others if "columns" in each.keys), None)
+    stimuli.settle_features(drafter, stimuli.guess_name(drafter, table), grid=grid)
 
 
 def _join(drafter: Drafter, table: DataTable, source: SavedTable) -> bool:
     """Look for the columns by which another table lists each trial's stimulus, once."""
     other, people = source.table, set(table.values(table.spec.named("participant")))
-    names = [
-        n for n in other.free if suggests(n, "participant") or other.follows_from(n, other.files)
+    names = other.named("participant") + [
+        n for n in other.free if other.follows_from(n, other.files)
     ]
-    owners = [{"participant": n} for n in names if people <= set(other.values(n))][:1]
-    for ours, theirs in product(table.named("stimulus") + table.named("trial"), other.free):
-        is_named = plain(ours) == plain(theirs) or (
-            suggests(ours, "stimulus") and suggests(theirs, "stimulus", "id")
-        )
-        if not (is_named and set(table.values(ours)) <= set(other.values(theirs))):
+    owners = [{"participant": name} for name in names if people <= set(other.values(name))]
+    keys = product(table.named("stimulus") + table.named("trial"), other.free, [{}, *owners[:1]])
+    for ours, theirs, owner in keys:
+        are_named = suggests(ours, "stimulus") and suggests(theirs, "stimulus", "id")
+        if not (are_named or plain(ours) == plain(theirs)):
             continue
-        for owner in [{}, *owners]:
-            if other.distinct(theirs, *owner.values()) == len(other):
-                reason = "the two tables have the same values"
-                drafter.guess(table, reason, stimulus=ours)
-                drafter.guess(source.add_to(drafter, "stimuli"), reason, stimulus=theirs, **owner)
-                return True
+        lists_all = set(table.values(ours)) <= set(other.values(theirs))
+        if lists_all and other.distinct(theirs, *owner.values()) == len(other):
+            reason = "the two tables have the same values"
+            drafter.guess(table, reason, stimulus=ours)
+            drafter.guess(source.add_to(drafter, "stimuli"), reason, stimulus=theirs, **owner)
+            return True
     return False
 
 

@@ -1,7 +1,7 @@
 """Finds the columns that hold a stimulus's name and features."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 import attrs
 
@@ -16,7 +16,7 @@ from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spelling import is_number
 from chrest_sim.data.tidy.features import bare, split_all
 from chrest_sim.data.tidy.stimuli import MOST_NAMES
-from chrest_sim.data.tidy.table import DataTable
+from chrest_sim.data.tidy.table import DataTable, joined
 
 OTHER_ROLES = (
     *("participant", "condition", "problem", "block", "trial", "onset", "run", "phase", "feedback"),
@@ -34,17 +34,14 @@ def settle_string(drafter: Drafter, table: DataTable) -> bool:
         rivals = (reply.lines["feature_string"] for reply, is_sure in found if is_sure)
         is_sure = found[0][1] and all(table.are_alike(first, each) for each in rivals)
         replies = (reply for reply, _ in found)
-        drafter.settle(
-            Issue(_QUESTION, *replies, support=confirmed_if(is_sure), columns=table.free)
-        )
+        support = confirmed_if(is_sure)
+        drafter.settle(Issue(_QUESTION, *replies, support=support, columns=table.free))
     return bool(found)
 
 
 def _strings(table: DataTable) -> Iterator[tuple[Reply, bool]]:
     suggested = table.named("features", "stimulus")
-    for name in dict.fromkeys(
-        [*suggested, *(n for n in table.free if not suggests(n, *OTHER_ROLES))]
-    ):
+    for name in dict.fromkeys(suggested + _without_a_use(table)):
         if not table.has_at_most(MAX_STIMULI, name) or len(texts := table.values(name)) < 2:
             continue
         reply = table.reply(f"{name} spells them, as in {listed(texts[:2])}", feature_string=name)
@@ -101,13 +98,10 @@ def _are_cues(texts: list[str]) -> bool:
 def guess_name(drafter: Drafter, table: DataTable, taken: Collection[str] = ()) -> DataTable:
     """A name tells all the features, which stim_size beside stim_colour does not."""
     owners = list(filter(None, [table.spec.participant, table.spec.condition]))
-    features = [
-        n for n in table.named("features") if n not in taken and not suggests(n, *OTHER_ROLES)
-    ]
-    unique = [n for n in table.free if n not in taken and not table.spec.outcome]
-    unique = [
-        n for n in unique if table.distinct(n) == len(table) > 2 and not _holds_numbers(table, n)
-    ]
+    free = [name for name in _without_a_use(table) if name not in taken]
+    features = [name for name in free if suggests(name, "features")]
+    words = [name for name in free if not (table.spec.outcome or _holds_numbers(table, name))]
+    unique = [name for name in words if table.distinct(name) == len(table) > 2]
     for name in [] if table.spec.stimulus else table.named("stimulus") + unique:
         is_numbered = name[-1].isdigit() and len(features) > 1
         if not is_numbered and all(table.follows_from(each, name, *owners) for each in features):
@@ -115,49 +109,55 @@ def guess_name(drafter: Drafter, table: DataTable, taken: Collection[str] = ()) 
     return table
 
 
+def _without_a_use(table: DataTable) -> list[str]:
+    return [name for name in table.free if not suggests(name, *OTHER_ROLES)]
+
+
 def _holds_numbers(table: DataTable, name: str) -> bool:
     return all(map(is_number, table.only(table.given(name)).texts(name)[:100]))
 
 
 def settle_features(
-    drafter: Drafter, table: DataTable, taken: Collection[str] = (), rows: Sequence[str] = ()
+    drafter: Drafter, table: DataTable, taken: Collection[str] = (), grid: DataTable | None = None
 ) -> None:
-    """Only names can confirm columns as features. Another table's ``rows`` may be the stimuli."""
+    """Only names can confirm columns as features. The rows of a ``grid`` may be the stimuli."""
     found, name = Sessions.of(table, drafter.experiment, []), table.spec.stimulus
-    possible = [n for n in table.free if n not in taken and _may_be_feature(found, n)]
+    possible = [n for n in _without_a_use(table) if n not in taken and _may_be_feature(found, n)]
     possible = [n for n in possible if not revealed_by(found, n, [e for e in possible if e != n])]
-    named = [
-        each for each in possible if suggests(each, "features") and not suggests(each, "index")
-    ]
     if possible:
-        told = name or table.spec.category
-        numbered = [each for each in possible if shared_start([each, possible[0]])]
-        few = [each for each in possible if table.has_at_most(MOST_NAMES, each)]
-        parts = [own for own in (named, few) if len(own) > 1]
-        enough = [
-            own for own in parts if told and found.table.follows_from(told, found.session, *own)
-        ]
-        family = [possible[0], *numbered] if numbered else []
-        lists = dict.fromkeys(map(tuple, filter(None, [*enough, family, possible, named])))
-        is_sure = named == possible or (name and named in enough)
-        meaning = "by their names" if is_sure else "they are in these columns"
-        replies = (
-            table.reply(meaning, features=list(each)) for each in ([named] if is_sure else lists)
-        )
-        drafter.settle(
-            Issue(_QUESTION, *replies, support=confirmed_if(is_sure), columns=table.free)
-        )
+        drafter.settle(_about_columns(found, possible))
     elif name:
-        drafter.settle(_about_names(table, table.values(name), rows))
+        drafter.settle(_about_names(table, table.values(name), grid))
     else:
         reply = table.reply("columns hold them", features=["colour", "size"])
         cause = f"{_QUESTION} No column seems to hold them, so they may have to be added."
         drafter.settle(Issue(cause, reply, support="example", columns=table.free))
 
 
+def _about_columns(found: Sessions, possible: list[str]) -> Issue:
+    """The x and y of a click, beside d1 to d3, have names of features but are of another kind."""
+    table, name = found.table, found.table.spec.stimulus
+    named = [n for n in possible if suggests(n, "features") and not suggests(n, "index", "placing")]
+    few = [each for each in possible if table.has_at_most(MOST_NAMES, each)]
+    told = name or table.spec.category
+    parts = (own for own in (named, few) if len(own) > 1)
+    enough = [own for own in parts if told and table.follows_from(told, found.session, *own)]
+    is_whole = named == possible or (name and named in enough)
+    kinds = {(each in few, each[-1].isdigit()) for each in named}
+    if is_whole and (len(kinds) == 1 or not table.spec.outcome):
+        return Issue(_QUESTION, table.reply("by their names", features=named), support="confirmed")
+    numbered = [each for each in possible if shared_start([each, possible[0]])]
+    family = [possible[0], *numbered] if numbered else []
+    lists = dict.fromkeys(
+        tuple(own) for own in (*sorted(enough, key=len), family, possible, named) if own
+    )
+    replies = (table.reply("they are in these columns", features=list(own)) for own in lists)
+    return Issue(_QUESTION, *replies, columns=table.free)
+
+
 def _may_be_feature(found: Sessions, name: str) -> bool:
     table, roles = found.table, found.table.spec
-    if suggests(name, *OTHER_ROLES) or not table.has_at_most(len(table), name):
+    if not table.has_at_most(len(table), name):
         return False
     if not (table.has_at_most(MOST_NAMES, name) or _holds_numbers(table, name)):
         return False
@@ -171,13 +171,14 @@ def _may_be_feature(found: Sessions, name: str) -> bool:
     return not (is_steady or name in found.counters)
 
 
-def _about_names(table: DataTable, names: list[str], rows: Sequence[str]) -> Issue:
+def _about_names(table: DataTable, names: list[str], grid: DataTable | None) -> Issue:
     cause = f"What are the features of {listed(names)}?"
     if all(re.fullmatch("[01]+", each) for each in names):
         padded = {each: each.zfill(max(map(len, names))) for each in names}
         return Issue(cause, table.reply("they have lost their leading zeros", features_of=padded))
-    if names == [str(n + 1) for n in range(len(rows))]:
-        numbered = dict(zip(names, rows, strict=True))
+    if grid and names == [str(n + 1) for n in range(len(grid))]:
+        columns = list(map(grid.loose, grid.names))
+        numbered = {name: joined(columns, row) for row, name in enumerate(names)}
         return Issue(cause, table.reply("they number the other table's rows", features_of=numbered))
     width = max(2, len(names).bit_length())
     made_up = {each: f"{n:0{width}b}" for n, each in enumerate(names[:_MOST_LISTED])}

@@ -14,7 +14,7 @@ from chrest_sim.data.spelling import is_number, number
 from chrest_sim.data.structuring import name_for
 from chrest_sim.data.tidy.long_form import COLUMN, lengthened
 from chrest_sim.data.tidy.table import DataTable, joined
-from chrest_sim.data.tidy.trials import times_ms
+from chrest_sim.data.tidy.times import times_ms
 from chrest_sim.tasks.cells import Cell
 
 

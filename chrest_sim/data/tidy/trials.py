@@ -32,16 +32,15 @@ from chrest_sim.data.spec import Roles
 from chrest_sim.data.spelling import MISSING, NO_RESPONSE, is_number, label_key, words_among
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.table import NONE, DataTable
+from chrest_sim.data.tidy.times import times_ms
 from chrest_sim.data.toml_text import as_toml
-from chrest_sim.tasks.measures.times import PLAUSIBLE_MS, require_milliseconds
+from chrest_sim.tasks.measures.times import require_milliseconds
 
 YES, NO = ("1", "+1", "true", "t", "yes", "y"), ("0", "-1", "false", "f", "no", "n")
 RIGHT, WRONG = ("correct", "right", "corr"), ("incorrect", "wrong", "error", "incorr")
 SCORES = {*YES, *NO, *RIGHT, *WRONG}
 _MOST_STRAYS, _RARE = 20, 0.02
 FALSE_FEEDBACK = "A study cannot state false feedback yet."
-MS_PER_UNIT = {"ms": 1.0, "s": 1_000.0}
-_TIME_CODE = re.compile(r"9{2,}[89](\.9+)?|99(\.9+)?|9\.999|32767|65535|2147483647|4294967295")
 
 
 def _translated(
@@ -183,45 +182,6 @@ def by_score(table: DataTable, one: Ints) -> Ints:
     scores = np.full(len(table), np.nan)
     scores[one != NONE] = _scores_in(table.only(one != NONE))
     return np.where(np.isnan(scores), NONE, np.where(scores == 1, one, 1 - one))
-
-
-def times_ms(table: DataTable, name: str, unit: str) -> Floats:
-    """Return NaN where there is no time. Nobody answers in 0 ms, so 0 is none."""
-    times, no_time = table.numbers(name), table.spec.no_time
-    times[np.isin(times, [0, *(no_time or ())])] = np.nan
-    negative = np.unique(times[times < 0]).tolist()
-    codes = [*negative, *(likely_codes(times, unit) if no_time is None else ())]
-    line = f"no_time = [{listed(f'{each:.15g}' for each in [*(no_time or ()), *codes])}]"
-    cure = f"If it means no answer, give the table {line}"
-    table.refuse(times < 0, f"{name} is below 0. {cure}, or filter by where.")
-    doubt = f"which looks like a code. {cure}, and if it is a real time, no_time = []."
-    table.refuse(np.isin(times, codes), lambda row: f"{name} is {times[row]:.15g}, {doubt}")
-    return times * MS_PER_UNIT[unit]
-
-
-def likely_codes(times: Floats, unit: str) -> list[float]:
-    """Find a row of nines or a vast round number that stands apart, or a pile at a deadline."""
-    values, counts = np.unique(times[times > 0], return_counts=True)
-    below = np.concatenate([[0], np.cumsum(counts)])
-    low, high = np.searchsorted(values, [values * 0.99, values * 1.01])
-    near = below[high] - below[low]
-    real = values[values * MS_PER_UNIT[unit] <= PLAUSIBLE_MS[1]]
-    if 2 * counts[: len(real)].sum() < counts.sum():  # They are in another unit.
-        return [value for value in values[-1:].tolist() if _TIME_CODE.fullmatch(f"{value:.15g}")]
-    found: list[float] = []
-    for at in np.flatnonzero(2 * counts > near)[::-1]:
-        value = float(values[at])
-        highest = len(values) - 1 - at == len(found)
-        vast = at >= len(real) and value % 100 == 0
-        nines = _TIME_CODE.fullmatch(f"{value:.15g}") and (highest or counts[at] > 2)
-        piled = highest and at >= 20 and counts[at] >= 3 * np.max(counts[at - 10 : at])
-        if vast or nines or piled:
-            found.append(value)
-    return found[::-1]
-
-
-def likely_unit(median: float) -> str:
-    return "s" if median < PLAUSIBLE_MS[0] else "ms"
 
 
 def as_known(answers: Sequence[Answer | None], categories: Sequence[str]) -> Column:
