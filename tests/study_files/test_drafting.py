@@ -108,6 +108,7 @@ def test_jspsychs_other_rows_are_left_out():
     rows = []
     for row in trials().rename(columns={"pattern": "stimulus"}).to_dict("records"):
         cross = {"subject": row["subject"], "task": "fixation", "stimulus": "<p>+</p>", "rt": None}
+        cross["choices"] = row["choices"] = ["A", "B"]
         rows += [cross, {**row, "task": "sort"}]
     Path("data.json").write_text(json.dumps(rows))
     assert_replays_the_trials(drafted("data.json"))

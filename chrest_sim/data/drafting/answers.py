@@ -174,7 +174,7 @@ def _settle_category(
     drafter: Drafter, found: _Candidates, pairs: list[_Pair], is_elsewhere: bool
 ) -> None:
     """With two responses, a score gives the category."""
-    table = drafter.rows("trials")
+    table = drafter.table("trials")
     pairs = [pair for pair in pairs if pair.response == table.spec.response]
     if not (rivals := [pair.category for pair in _best(pairs)] or found.categories):
         usual = usual_responses(table, table.spec.response) if table.spec.response else []
@@ -184,7 +184,8 @@ def _settle_category(
             drafter.settle(choice(table, "category", [], False, described))
         return
     best = rivals[0]
-    is_sure = best in found.categories or any(pair.explains_score for pair in pairs)
+    is_alone = len(rivals) == 1 or suggests(best, *_HINTS)  # A feature may decide the category.
+    is_sure = best in found.categories or (is_alone and any(pair.explains_score for pair in pairs))
     is_sure |= suggests(best, *_HINTS) and found.is_fixed(best)
     # The outcome that was shown may differ from the answer that was scored.
     rivals = rivals + [name for name in found.categories if table.same(best, name).any()]

@@ -7,7 +7,6 @@ from typing import Any
 
 import attrs
 
-from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import listed
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spec import UNANSWERED, ExperimentSpec, TableSpec
@@ -30,6 +29,10 @@ class _Line:
     value: Any
     reason: str = ""
     questions: list[Issue] = attrs.field(factory=list)
+
+    @property
+    def is_made_up(self) -> bool:
+        return any(each.support == "example" and each.columns for each in self.questions)
 
 
 @attrs.define
@@ -84,18 +87,12 @@ class Drafter:
         return [line for own in self.sections.values() for line in own.values()]
 
     def table(self, name: str) -> DataTable:
-        """Return a table as the study so far would read it."""
+        """Return a table as the study so far would read it, without columns that were made up."""
         if name not in self._tables:
-            spec = structured(self.values(f"tables.{name}"), TableSpec)
+            own = self.sections[f"tables.{name}"].items()
+            spec = structured({k: line.value for k, line in own if not line.is_made_up}, TableSpec)
             self._tables[name] = in_long_form(attrs.evolve(self.saved[name], name=name, spec=spec))
         return self._tables[name]
-
-    def rows(self, name: str) -> DataTable:
-        """The same, though the example in an open question names no real column."""
-        try:
-            return self.table(name)
-        except InputError:
-            return attrs.evolve(self.saved[name], name=name)
 
     def study(self, *, afresh: bool = False) -> StudyFile:
         """Read the study, with the first reply to each open question, and settle its issues."""

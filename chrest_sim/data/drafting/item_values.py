@@ -27,7 +27,7 @@ def draft_values(drafter: Drafter, sources: list[SavedTable]) -> None:
         source = min(others, key=lambda each: each.ending != main.ending)
         listing = _with_roles(drafter, source.add_to(drafter, "stimuli"), "condition")
         stimuli.settle_stimuli(drafter, listing)
-        known = list(map(plain, _names(drafter.rows("stimuli"))))
+        known = list(map(plain, _names(drafter.table("stimuli"))))
     values = Values.of(table, [name for name in table.free if plain(name) in known])
     # A mere "id" that each row has for itself is an item's, unless the items are columns.
     repeats = any(table.distinct(name) < len(table) for name in table.named("participant"))
@@ -66,7 +66,7 @@ def _with_roles(drafter: Drafter, table: DataTable, *roles: str) -> DataTable:
 
 def _settle_repeats(drafter: Drafter, taken: list[str], of: list[str]) -> DataTable:
     """Where a cell has several rows, another column must tell them apart."""
-    table = drafter.rows("data")
+    table = drafter.table("data")
     keys = [*table.spec.named_columns, *of]
     names = [n for n in table.free if n not in taken and table.distinct(n, *keys) == len(table)]
     if names and table.spec.named_columns and table.distinct(*keys) < len(table):
@@ -77,7 +77,7 @@ def _settle_repeats(drafter: Drafter, taken: list[str], of: list[str]) -> DataTa
         cause = f"In {table.title}, {name} tells rows apart. What does it name?"
         support = confirmed_if(suggests(name, "structure", "problem"))
         drafter.settle(Issue(cause, groups, people, support=support))
-    return drafter.rows("data")
+    return drafter.table("data")
 
 
 def _names(table: DataTable) -> list[str]:
@@ -90,7 +90,7 @@ def _names(table: DataTable) -> list[str]:
 
 def _settle_design(drafter: Drafter, responses: list[str], conditions: list[str]) -> list[str]:
     """Settle which stimuli were trained in which category. Return the categories."""
-    table = drafter.rows("stimuli" if "stimuli" in drafter.saved else "data")
+    table = drafter.table("stimuli" if "stimuli" in drafter.saved else "data")
     drafter.state("experiment", stimuli=table.name)
     if column := table.spec.category:
         drafter.state("experiment", "the values of that column", categories=table.values(column))

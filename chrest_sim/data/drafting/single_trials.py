@@ -36,7 +36,7 @@ def has_trials(table: DataTable) -> bool:
     if rows < 4 or (table.named("share") and not table.named("trial")):
         return False
     responses = [n for n in table.named("response") if table.distinct(n) < 0.9 * rows]
-    if responses or scores_in(table) or table.named("trial"):
+    if responses or scores_in(table) or table.named("trial") or "place" in table.names[-1:]:
         return True
     owners = table.named("participant", "condition")
     few = [n for n in table.free if table.has_at_most(MOST_NAMES, n) and not suggests(n, "block")]
@@ -62,7 +62,7 @@ def draft_replay(drafter: Drafter, sources: list[SavedTable]) -> None:
     _settle_participant(drafter, table)
     settle_answers(drafter, any(each.table.named("category") for each in others))
     _settle_rows(drafter)
-    table = drafter.rows("trials")
+    table = drafter.table("trials")
     for name in table.named("time")[:1]:
         with suppress(InputError):
             times = table.numbers(name)
@@ -107,7 +107,7 @@ def _settle_participant(drafter: Drafter, table: DataTable) -> None:
 
 
 def _so_far(drafter: Drafter) -> Sessions:
-    return Sessions.of(drafter.rows("trials"), drafter.experiment, [])
+    return Sessions.of(drafter.table("trials"), drafter.experiment, [])
 
 
 def _settle_rows(drafter: Drafter) -> None:
@@ -209,8 +209,8 @@ def _settle_categories_and_task(drafter: Drafter) -> None:
 
 
 def _categories(drafter: Drafter) -> list[str]:
-    for table in map(drafter.rows, drafter.saved):
+    for table in map(drafter.table, drafter.saved):
         if table.spec.category:
             return table.values(table.spec.category)
-    table = drafter.rows("trials")
+    table = drafter.table("trials")
     return usual_responses(table, table.spec.response) if table.spec.response else ["A", "B"]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from statistics import mode
+from string import digits
 from typing import Any
 
 import attrs
@@ -87,18 +88,26 @@ def _read(keys: dict[str, Any], folder: Path) -> DataTable:
     spec = structured(keys, TableSpec)
     table = DataTable("", read_table(spec, "", folder), spec)
     lists = [name for name in table.names if holds_lists(table, name)]
-    field, names = ("{phase}", lists) if len(lists) > 1 else ("{trial}", table.names)
-    patterns = Counter(re.sub(r"\d+$", field, name) for name in names if name[-1].isdigit())
-    sizes = [n for each, n in patterns.items() if suggests(each, "response", "correct")]
-    is_wide = sizes and max(sizes) >= (2 if names is lists else _FEWEST_TRIALS)
-    if is_wide and field[1:-1] not in map(plain, table.names):
-        table = lengthened(table, [each for each, n in patterns.items() if n == max(sizes)], {})
-    leads = [name for name in table.named("response", "correct") if holds_lists(table, name)]
-    if leads:  # A matrix is padded to the length of its longest row.
+    are_named = any(suggests(name.rstrip(digits), "response", "correct") for name in lists)
+    if (are_named or lists[1:]) and set(table.named("response")) <= set(lists):
+        table = _with_numbered_alike(table, lists, "{phase}", 2)
         lists = [name for name in table.names if holds_lists(table, name)]
-        table = exploded(table, leads[0])
-        table = table.only(np.any(list(map(table.given, lists)), axis=0))
+        table = exploded(table, max(lists, key=lambda n: suggests(n, "response", "correct")))
+        # A matrix is padded to the length of its longest row.
+        table = table.only(np.any([table.given(n) for n in lists if not holds_lists(table, n)], 0))
+    else:
+        table = _with_numbered_alike(table, table.names, "{trial}", _FEWEST_TRIALS)
     return attrs.evolve(table, spec=spec)
+
+
+def _with_numbered_alike(table: DataTable, names: list[str], field: str, fewest: int) -> DataTable:
+    """Lengthen columns such as resp1, resp2, ..., with the others that are numbered alike."""
+    patterns = Counter(re.sub(r"\d+$", field, name) for name in names if name[-1].isdigit())
+    sizes = (n for each, n in patterns.items() if suggests(each, "response", "correct"))
+    size = max(sizes, default=0)
+    if size < fewest or field[1:-1] in map(plain, table.names):
+        return table
+    return lengthened(table, [each for each, n in patterns.items() if n == size], {})
 
 
 def _files(path: Path) -> list[Path]:
