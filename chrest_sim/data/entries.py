@@ -66,7 +66,8 @@ def entry_of(value: Any) -> Entry:
     """Take a cell as any reader gives it."""
     if isinstance(value, str):
         text = normalize("NFC", value.strip())
-        return error_entry(text) if _SPREADSHEET_ERROR.fullmatch(text) else text
+        is_error = text[:1] in "#E" and _SPREADSHEET_ERROR.fullmatch(text)
+        return error_entry(text) if is_error else text
     if isinstance(value, Fault | Labelled):
         return value
     if isinstance(value, list | tuple | np.ndarray):

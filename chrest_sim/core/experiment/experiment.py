@@ -80,7 +80,7 @@ class Phase:
         if self.criterion and not (self.takes_responses and any(answered)):
             raise InputError(f"{where} has a criterion, so it needs responses and right answers.")
 
-    @property
+    @cached_property
     def distinct_items(self) -> list[Item]:
         # By identity, which is quick, and a replayed session repeats the same few objects.
         return list({id(item): item for item in self.items}.values())

@@ -18,10 +18,12 @@ _NO_PARTS = (*_OF_ONE_TRIAL, "trial", "onset", "time", "log")
 
 def repeats(found: Sessions) -> Iterator[Issue]:
     """Look for a trial with several rows, and for a count that starts again without a reason."""
-    table, counters = found.table, [n for n in found.counters if not suggests(n, "onset")]
-    if not (trials := [name for name in counters if found.counts(name) == "trial"]):
+    table = found.table
+    trials = [n for n in found.course if found.counts(n) == "trial" and n in found.counters]
+    if not trials:
         yield from _twin_rows(found)
         return
+    counters = [name for name in found.counters if not suggests(name, "onset")]
     parts = [name for name in table.named(*SORTING) if _lasts(found, name)]
     keys: list[Key] = [found.session, table.files, *counters, *found.mentioned, *parts]
     trial, first = table.groups(*keys)
@@ -48,7 +50,7 @@ def repeats(found: Sessions) -> Iterator[Issue]:
 def _twin_rows(found: Sessions) -> Iterator[Issue]:
     """Without a count, rows that agree even in their times show a trial that was saved twice."""
     table, times = found.table, found.times
-    if times and len(table.column(times[0]).categories) > len(table) / 20:
+    if times and len(table) / 20 < table.distinct(table.column(times[0])) < 0.6 * len(table):
         same, first = table.groups(*map(table.column, table.names))
         if (again := (first[same] != np.arange(len(table))) & table.given(times[0])).mean() > 0.4:
             cause = table.at(int(again.argmax()), "this row, like many, is in the table twice.")

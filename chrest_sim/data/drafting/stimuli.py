@@ -142,7 +142,7 @@ def _about_columns(found: Sessions, possible: list[str]) -> Issue:
     told = name or table.spec.category
     parts = (own for own in (named, few) if len(own) > 1)
     enough = [own for own in parts if told and table.follows_from(told, found.session, *own)]
-    is_whole = named == possible or (name and named in enough)
+    is_whole = (named == possible or (name and named in enough)) and named not in (["x"], ["y"])
     kinds = {(each in few, each[-1].isdigit()) for each in named}
     if is_whole and (len(kinds) == 1 or not table.spec.outcome):
         return Issue(_QUESTION, table.reply("by their names", features=named), support="confirmed")

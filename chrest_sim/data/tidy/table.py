@@ -1,6 +1,7 @@
 """Reads the columns of a table as labels or numbers, and names the place of what is wrong."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import cache, cached_property
@@ -28,6 +29,7 @@ Key: TypeAlias = "Column | Ints | str"
 NONE = -1
 """The code of a missing label."""
 ONE_CONDITION = "all"
+_WITH_POINT = re.compile(r"[0-9]{1,15}\.[0-9]+")
 _LARGEST_CODE = 2**60
 _ALSO_NAMES = ("NA", "Na", "na", "Nan")
 
@@ -369,6 +371,9 @@ class DataTable:
         mark = cache(lambda: self._decimal_mark(name))
 
         def value(entry: Entry) -> float:
+            usual = isinstance(entry, str) and not percentages and _WITH_POINT.fullmatch(entry)
+            if usual and mark() != ",":
+                return float(usual[0])
             entry = entry.as_number() if isinstance(entry, Labelled) else entry
             if isinstance(entry, float | int) and math.isfinite(entry):
                 return entry / 100 if percentages else entry
