@@ -92,7 +92,9 @@ def _as_written(value: float) -> float:
     return short if float(np.float32(short)) == value else value
 
 
-def error_entry(error: str) -> Fault:
+def error_entry(error: str) -> Entry:
+    if error == "#N/A":
+        return ""
     return Fault(f"it holds the error {error}. Mend the formula, or empty the cell.")
 
 

@@ -4,7 +4,7 @@ A row is the record that holds the response. A list within it is opened only if 
 response, and some wanted column that the record lacks.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -145,7 +145,7 @@ def _lists_of_trials(rows: list[Record], lists: list[str], sought: Sought) -> li
     for key in lists:
         holders = [row for row in rows if records_in(row.get(key))]
         own = {name for row in holders for name in row}
-        inner = _names_within(each for row in holders for each in records_in(row[key]))
+        inner = {name for row in holders for name in _names_within(row[key])}
         gains[key] = sought.count_in(own | inner) - sought.count_in(own)
         if sought.has_response(inner):
             answered[key] = gains[key]
@@ -157,14 +157,12 @@ def _lists_of_trials(rows: list[Record], lists: list[str], sought: Sought) -> li
     return [key for key, gain in gains.items() if 2 * gain > max(gains.values())]
 
 
-def _names_within(records: Iterable[Record]) -> set[str]:
-    names = set()
-    for record in records:
-        for name, value in flattened(record):
-            names.add(name)
-            if inner := records_in(value):
-                names |= _names_within(inner)
-    return names
+def _names_within(value: Any) -> Iterator[str]:
+    for record in records_in(value):
+        for name, each in flattened(record):
+            yield name
+            if isinstance(each, _HOLDERS):
+                yield from _names_within(each)
 
 
 def _opened(rows: list[Record], lists: list[str]) -> pd.DataFrame:

@@ -9,7 +9,6 @@ import gzip
 import io
 import lzma
 from collections.abc import Iterator
-from enum import IntEnum
 from typing import Any
 
 import attrs
@@ -25,35 +24,10 @@ _INTEGER_NA = -(2**31)
 _HAS_ATTRIBUTES, _HAS_TAG, _IS_LATIN_1, _IS_UTF_8 = 1 << 9, 1 << 10, 1 << 14, 1 << 15
 _DAMAGED = "It is cut short or damaged. Save it again."
 _ODD_COLUMN = Fault("R holds no plain vector there. Convert it by as.numeric or as.character.")
-
-
-class _Type(IntEnum):
-    """The codes of the types that are each stored in a way of their own."""
-
-    SYMBOL = 1
-    ENVIRONMENT = 4
-    LOGICAL = 10
-    INTEGER = 13
-    REAL = 14
-    COMPLEX = 15
-    CHARACTER = 16
-    BYTECODE = 21
-    POINTER = 22
-    WEAK_REFERENCE = 23
-    RAW = 24
-    ALTREP = 238
-    REPEAT = 243
-    FIRST_OF_REPEATS = 244
-    REFERENCE = 255
-
-
+# R stores an object's type as a number.
 _PAIRS = {2, 3, 5, 6, 17}  # pairlist, closure, promise, call, dots
-_STRINGS = {7, 8, 9}  # special function, built-in function, string
-_LISTS = {19, 20}  # list, expression
-_PACKAGES = {247, 248, 249}  # persistent name, package, namespace
-_WITHOUT_VALUE = {25, 241, 242, *range(250, 255)}  # S4 object, R's own environments, NULL, markers
-# In bytecode, a pairlist or call has one item before its two halves, or two if it has attributes.
-_ITEMS_BEFORE_HALVES = {2: 1, 6: 1, 239: 2, 240: 2}
+_REFERABLE = {4, 22, 23, 247, 248, 249}  # environment, pointer, weak reference, packages
+_WITHOUT_VALUE = {23, 25, 241, 242, *range(250, 255)}  # weak reference, S4 object, R's constants
 
 
 @attrs.frozen(eq=False)
@@ -131,18 +105,17 @@ class _Stream:
     def item(self, flags: int | None = None) -> RObject:
         """Read an object, of which the flags may have been read already."""
         flags = self.integer() if flags is None else flags
-        kind = flags & 0xFF
-        if kind == _Type.REFERENCE:
-            return self._referable[(flags >> 8 or self.integer()) - 1]
-        if kind == _Type.SYMBOL:
-            self._referable.append(RObject(self._string(self.integer())))
-            return self._referable[-1]
-        if kind == _Type.ALTREP:
-            return RObject(self._expanded(), self.named_items())
-        if kind in _PAIRS:
-            return RObject(tuple(self._pairs(flags)))
-        value = self._value(kind, flags)
-        return RObject(value, self.named_items() if flags & _HAS_ATTRIBUTES else {})
+        match flags & 0xFF:
+            case 255:  # reference to an earlier object
+                return self._referable[(flags >> 8 or self.integer()) - 1]
+            case 1:  # symbol
+                self._referable.append(RObject(self._string(self.integer())))
+                return self._referable[-1]
+            case 238:  # alternative representation
+                return RObject(self._expanded(), self.named_items())
+            case kind if kind in _PAIRS:
+                return RObject(tuple(self._pairs(flags)))
+        return RObject(self._value(flags), self.named_items() if flags & _HAS_ATTRIBUTES else {})
 
     def _pairs(self, flags: int) -> Iterator[tuple[str, RObject]]:
         while flags & 0xFF in _PAIRS:
@@ -153,44 +126,45 @@ class _Stream:
             flags = self.integer()
         self.item(flags)
 
-    def _value(self, kind: int, flags: int) -> Any:
+    def _value(self, flags: int) -> Any:
         """Read a vector or a list, and step over anything else."""
-        if kind in (_Type.ENVIRONMENT, _Type.POINTER, _Type.WEAK_REFERENCE, *_PACKAGES):
+        kind = flags & 0xFF
+        if kind in _REFERABLE:
             self._referable.append(RObject())
         match kind:
-            case _Type.LOGICAL | _Type.INTEGER:
+            case 10 | 13:  # logical, integer
                 stored = self._numbers(self.integer(), ">i4")
-                values = stored.astype(bool) if kind == _Type.LOGICAL else stored
+                values = stored.astype(bool) if kind == 10 else stored
                 missing = stored == _INTEGER_NA
                 return np.where(missing, np.array(None), values) if missing.any() else values
-            case _Type.REAL:
+            case 14:  # real
                 return self._numbers(self.integer(), ">f8")
-            case _Type.CHARACTER:
+            case 16:  # character
                 strings = [self._string(self.integer()) for _ in range(self.integer())]
                 return np.array(strings, dtype=object)
-            case _ if kind in _LISTS:
+            case 19 | 20:  # list, expression
                 return self._items(self.integer())
-            case _ if kind in _STRINGS:
+            case 7 | 8 | 9:  # special function, built-in function, string
                 self._string(flags)
-            case _ if kind in _PACKAGES:
+            case 247 | 248 | 249:  # persistent name, package, namespace
                 self.integer()
                 self._items(self.integer())
-            case _Type.ENVIRONMENT:
+            case 4:  # environment
                 self.integer()
                 self._items(4)
-            case _Type.COMPLEX:
+            case 15:  # complex
                 self._numbers(2 * self.integer(), ">f8")
-            case _Type.RAW if self._is_text:
+            case 24 if self._is_text:  # raw
                 for _ in range(self.integer()):
                     self._file.readline()
-            case _Type.RAW:
+            case 24:
                 self._bytes(self.integer())
-            case _Type.POINTER:
+            case 22:  # pointer
                 self._items(2)
-            case _Type.BYTECODE:
+            case 21:  # bytecode
                 self.integer()
-                self._skip_bytecode()
-            case _ if kind not in (_Type.WEAK_REFERENCE, *_WITHOUT_VALUE):
+                self._skip_bytecode(kind)
+            case _ if kind not in _WITHOUT_VALUE:
                 raise InputError(_DAMAGED)
         return None
 
@@ -207,25 +181,23 @@ class _Stream:
             return np.array([None if pd.isna(each) else f"{each:.15g}" for each in state], object)
         return state if form.startswith("wrap_") else None
 
-    def _skip_bytecode(self) -> None:
-        self.item()
-        for _ in range(self.integer()):
-            self._skip_constant()
-
-    def _skip_constant(self) -> None:
-        kind = self.integer()
-        if kind == _Type.FIRST_OF_REPEATS:
-            _, kind = self.integer(), self.integer()
-        if kind == _Type.BYTECODE:
-            self._skip_bytecode()
-        elif kind == _Type.REPEAT:
-            self.integer()
-        elif kind in _ITEMS_BEFORE_HALVES:
-            self._items(_ITEMS_BEFORE_HALVES[kind])
-            self._skip_constant()
-            self._skip_constant()
-        else:
-            self.item()
+    def _skip_bytecode(self, kind: int) -> None:
+        match kind:
+            case 21:  # code, and then its constants
+                self.item()
+                for _ in range(self.integer()):
+                    self._skip_bytecode(self.integer())
+            case 244:  # the first of several uses of a constant
+                self.integer()
+                self._skip_bytecode(self.integer())
+            case 243:  # a later use
+                self.integer()
+            case 2 | 6 | 239 | 240:  # pairlist or call: any attributes, a tag, and two halves
+                self._items(2 if kind in (239, 240) else 1)
+                self._skip_bytecode(self.integer())
+                self._skip_bytecode(self.integer())
+            case _:
+                self.item()
 
 
 def _in_python(saved: RObject) -> Any:

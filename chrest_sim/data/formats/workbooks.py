@@ -42,7 +42,7 @@ def sheets_in(path: Path, origin: Origin) -> dict[str, pd.DataFrame]:
             continue
         require_at_most(MAX_TABLE_CELLS, sheet.total_height * sheet.total_width, "cells")
         rows: list[list[Any]] = [
-            [_error(cell.value) if isinstance(cell, CellError) else cell for cell in row]
+            [error_entry(cell.value) if isinstance(cell, CellError) else cell for cell in row]
             for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
         ]
         if parts and is_ods:
@@ -68,10 +68,6 @@ def _fill(rows: list[list[Any]], first: Position, last: Position) -> None:
     if right == left or sum(cell != "" for cell in rows[top]) > 1:
         for row in rows[top : bottom + 1]:
             row[left : right + 1] = [rows[top][left]] * len(row[left : right + 1])
-
-
-def _error(text: str) -> Entry:
-    return "" if text == "#N/A" else error_entry(text)
 
 
 def _xlsx_faults(data: bytes, parts: ZipFile, name: str) -> Faults:
@@ -110,7 +106,7 @@ def _ods_faults_and_merges(parts: ZipFile, name: str) -> tuple[Faults, Areas]:
                 merged.append(((row, column), (row + down - 1, column + across - 1)))
             kinds = [value for key, value in cell.items() if key.endswith("value-type")]
             if "error" in kinds:
-                faults.append(((row, column), _error("".join(cell.itertext()).strip())))
+                faults.append(((row, column), error_entry("".join(cell.itertext()).strip())))
             elif cell.get(f"{_ODS}formula") and not kinds and not len(cell):
                 faults.append(((row, column), _UNCALCULATED))
             column += count(cell, "columns-repeated")
