@@ -123,8 +123,8 @@ class OtherKeys:
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class Roles:
-    """The names of the columns that hold each thing, and how their values are written."""
+class TableSpec(Origin):
+    """A table's source, the columns that hold each thing, and how their values are written."""
 
     stimulus: str | None = None
     features: list[str] = attrs.field(factory=list)
@@ -151,6 +151,14 @@ class Roles:
     no_response: list[str] = attrs.field(factory=list)
     no_category: list[str] = attrs.field(factory=list)
     no_time: list[float] | None = None
+    parts: list[Origin] = attrs.field(factory=list)
+    decimal: Literal[".", ","] | None = None
+    letter_case: dict[str, Literal["matters", "ignored"]] = attrs.field(factory=dict)
+    where: dict[str, Filter] = attrs.field(factory=dict)
+    source: str = ""
+    lists: dict[str, list[str]] = attrs.field(factory=dict, metadata={"is_key": False})
+    """Where a role was given several columns, those, by the name that stands for them."""
+    merged: dict[str, list[str]] = attrs.field(factory=dict)
 
     def __attrs_post_init__(self) -> None:
         if self.correct and self.error:
@@ -198,18 +206,6 @@ class Roles:
         given = self.response, self.score, self.time
         names = *about, *self.targets, *self.probabilities.values(), *given
         return [*self.stimulus_columns, *filter(None, names)]
-
-
-@attrs.frozen(kw_only=True, slots=False)
-class TableSpec(Origin, Roles):
-    parts: list[Origin] = attrs.field(factory=list)
-    decimal: Literal[".", ","] | None = None
-    letter_case: dict[str, Literal["matters", "ignored"]] = attrs.field(factory=dict)
-    where: dict[str, Filter] = attrs.field(factory=dict)
-    source: str = ""
-    lists: dict[str, list[str]] = attrs.field(factory=dict, metadata={"is_key": False})
-    """Where a role was given several columns, those, by the name that stands for them."""
-    merged: dict[str, list[str]] = attrs.field(factory=dict)
 
     @property
     def columns_used(self) -> set[str]:

@@ -37,7 +37,7 @@ def structured(value: Any, kind: Any, keys: Keys = ()) -> Any:
         if value == UNANSWERED:
             raise InputError(f"Put the answer to the question there in place of {value!r}.")
         if attrs.has(kind):
-            return _object(_in_full(value, kind), kind, keys)
+            return _object(value, kind, keys)
         if origin is list and not isinstance(value, list):
             return [structured(value, inner[0], keys)]
         if origin is list:
@@ -55,11 +55,16 @@ def structured(value: Any, kind: Any, keys: Keys = ()) -> Any:
         return value if kind is Any else readers[kind](value)
 
 
-def _object(entries: dict[str, Any], kind: Any, keys: Keys) -> Any:
+def _object(entries: Any, kind: Any, keys: Keys) -> Any:
+    # A filter and an attribute have short forms.
+    if kind is Filter and not isinstance(entries, dict):
+        entries = {"one_of": entries}
+    if kind is Declared and not isinstance(entries, dict):
+        entries = {"values" if isinstance(entries, list) else "kind": entries}
     fields = attrs.fields_dict(kind)
     names = [name for name, field in fields.items() if field.metadata.get("is_key", True)]
     given = {}
-    for key, value in entries.items():
+    for key, value in _table(entries).items():
         with located(*keys, key):
             if (name := as_spelt(key, names, "key")) in given:
                 raise InputError(f"{name} is given twice. Give it once.")
@@ -74,15 +79,6 @@ def _object(entries: dict[str, Any], kind: Any, keys: Keys) -> Any:
         if name not in found and field.default is attrs.NOTHING:
             raise InputError(f"{name!r} is missing. 'chrest-sim init' writes an example.")
     return kind(**found)
-
-
-def _in_full(value: Any, kind: type) -> dict[str, Any]:
-    """Expand the short ways of writing a filter or an attribute."""
-    if kind is Filter and not isinstance(value, dict):
-        return {"one_of": value}
-    if kind is Declared and not isinstance(value, dict):
-        return {"values" if isinstance(value, list) else "kind": value}
-    return _table(value)
 
 
 def name_for(columns: list[str]) -> str:

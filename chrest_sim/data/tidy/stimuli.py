@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import compress
-from typing import NoReturn
 
 import attrs
 import numpy as np
@@ -51,7 +50,8 @@ def cues_shown_in(table: DataTable, known: Sequence[str] = ()) -> Shown:
     joined = ["+".join(compress(cues, row)) or "nothing" for row in present[first]]
     names = list(called[0][first]) if called else joined
     features: list[Features] = list(map(tuple, present[first].astype(int).tolist()))
-    return Shown(table, codes, first, names, features, list(map(_cue, cues)))
+    attributes = [Attribute(cue, (0, 1), cue=True) for cue in cues]
+    return Shown(table, codes, first, names, features, attributes)
 
 
 def shown_in(table: DataTable, declared: Mapping[str, Declared] | None) -> Shown:
@@ -168,14 +168,10 @@ Coded = tuple[Attribute, Ints, Sequence[Feature | None]]
 """An attribute, and its feature in each row as a position among some values."""
 
 
-def _cue(name: str) -> Attribute:
-    return Attribute(name, (0, 1), cue=True)
-
-
 def _attribute(table: DataTable, name: str, labels: Column, declared: Declared | None) -> Coded:
     has_column = bool(table.spec.features)
     if declared and declared.kind == "cue" and has_column:
-        return _cue(name), marks_in(table, name).astype(int), (0, 1)
+        return Attribute(name, (0, 1), cue=True), marks_in(table, name).astype(int), (0, 1)
     if not (declared and declared.continuous):
         return _nominal(table, name, labels, declared)
     if has_column:
@@ -189,22 +185,18 @@ def _attribute(table: DataTable, name: str, labels: Column, declared: Declared |
 
 def _nominal(table: DataTable, name: str, labels: Column, declared: Declared | None) -> Coded:
     texts = list(labels.categories)
-
-    def refuse(text: str, cause: str) -> NoReturn:
-        table.refuse_row(int(np.argmax(labels == text)), cause)
-
     if declared is None and are_measurements(texts):
         raise _about_numbers(table, name, texts)
     for text in texts:
         if declared is None and text.endswith(".") and text[:-1] in texts:
-            refuse(text, f"{name} has both {text!r} and {text[:-1]!r}.")
+            table.refuse(labels == text, f"{name} has both {text!r} and {text[:-1]!r}.")
     stated = {each: _feature(each) for each in declared.values} if declared else {}
     values: list[Feature] = []
     for text in texts:
         try:
             values.append(look_up(text, stated, f"value of {name}") if stated else _feature(text))
         except InputError as error:
-            refuse(text, str(error))
+            table.refuse(labels == text, str(error))
     numbers = sorted({each for each in values if isinstance(each, int)})
     words = sorted({each for each in values if isinstance(each, str)})
     ordered: list[Feature] = [*stated.values()] or [*numbers, *sorted(words, key=str.casefold)]

@@ -28,7 +28,7 @@ from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.column_names import natural, suggests
 from chrest_sim.data.entries import Column, Entry, coded, crossed_labels, text_of, texts_of
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
-from chrest_sim.data.spec import Roles
+from chrest_sim.data.spec import TableSpec
 from chrest_sim.data.spelling import MISSING, NO_RESPONSE, is_number, label_key, words_among
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.table import NONE, DataTable
@@ -38,7 +38,6 @@ from chrest_sim.tasks.measures.times import require_milliseconds
 
 YES, NO = ("1", "+1", "true", "t", "yes", "y"), ("0", "-1", "false", "f", "no", "n")
 RIGHT, WRONG = ("correct", "right", "corr"), ("incorrect", "wrong", "error", "incorr")
-SCORES = {*YES, *NO, *RIGHT, *WRONG}
 _MOST_STRAYS, _RARE = 20, 0.02
 FALSE_FEEDBACK = "A study cannot state false feedback yet."
 
@@ -133,7 +132,7 @@ def _meanings(
     return absent | other | dict.fromkeys(map(label_key, stated), NONE) | own
 
 
-def _score_meanings(roles: Roles) -> dict[str, float]:
+def _score_meanings(roles: TableSpec) -> dict[str, float]:
     """Return 1 for each way of writing that a response was right, 0 for wrong, and NaN for none."""
     yes = float(roles.error is None)
     meanings = dict.fromkeys(YES, yes) | dict.fromkeys(NO, 1 - yes)
@@ -148,7 +147,7 @@ def as_scores(table: DataTable, name: str | None) -> Floats:
     """Read any column as 1 for right, 0 for wrong, or NaN, and refuse nothing."""
     if name is None or len(table.column(name).categories) > _MOST_STRAYS:
         return np.full(len(table), np.nan)
-    other = Roles(error=name) if suggests(name, "error") else Roles()
+    other = TableSpec(error=name) if suggests(name, "error") else TableSpec()
     meanings = _score_meanings(table.spec if name == table.spec.score else other)
     found = [meanings.get(label_key(each), np.nan) for each in table.values(name)]
     return np.take([*found, np.nan], table.loose(name).codes)
@@ -263,8 +262,7 @@ class _TrialReader:
     def _recalled(self, role: str) -> Column:
         rows, texts = self.table.converted(self.table.spec.named(role), text_of)
         given = words_among(texts) if role == "associate" else set(texts)
-        recalled = [as_recalled(text) if text in given else "" for text in texts]
-        return pd.Categorical([each or None for each in recalled])[rows]
+        return as_known([text if text in given else None for text in texts], ())[rows]
 
     def _require_agreement(self, responses: Column, score: str) -> None:
         both = (responses.codes != NONE) & (self.answer.codes != NONE)
