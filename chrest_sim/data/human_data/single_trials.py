@@ -16,8 +16,6 @@ from chrest_sim.tasks.sampling import positions
 
 def from_trials(wanted: Wanted, table: DataTable) -> HumanData:
     """Pool single trials into the cells of a planned experiment."""
-    if wanted.task.responses:
-        raise InputError("responses is for a table of values or counts. Leave it out.")
     if table.spec.participant:
         _require_planned_length(wanted, table)
     if "correct" in wanted.measure.reads:

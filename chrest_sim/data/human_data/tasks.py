@@ -107,7 +107,7 @@ def _people_per_condition(table: DataTable) -> int | None:
 
 def _refuse_idle_keys(spec: TaskSpec, *, from_table: bool) -> None:
     """A key that changes nothing would leave its writer believing that it had."""
-    of_items = ["values", "counts", "unit", "out_of", "match", "of"]
+    of_items = ["values", "counts", "unit", "out_of", "match", "of", "responses"]
     idle, why = ["unanswered"], "its table has no single trials"
     if not from_table:
         idle = ["table", "where", "participants", *idle, *of_items]
