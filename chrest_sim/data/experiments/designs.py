@@ -5,29 +5,13 @@ from typing import Any
 
 import attrs
 import numpy as np
-import pandas as pd
 
-from chrest_sim.core.draws import Draws
-from chrest_sim.core.errors import (
-    MAX_ATTRIBUTES,
-    MAX_STIMULI,
-    InputError,
-    require_at_most,
-    require_count,
-    within,
-)
-from chrest_sim.core.experiment.stimuli import (
-    Answer,
-    Attribute,
-    Design,
-    Feature,
-    Patterns,
-    Stimulus,
-)
+from chrest_sim.core.errors import InputError, within
+from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.data.entries import text_of
-from chrest_sim.data.spec import Declared, ExperimentSpec, PatternsSpec, PhaseSpec, stated_in
+from chrest_sim.data.spec import Declared, ExperimentSpec, PhaseSpec, stated_in
 from chrest_sim.data.spelling import number, words_among
 from chrest_sim.data.tidy.features import seem_cues, split_all
 from chrest_sim.data.tidy.stimuli import Shown, attribute_names, cues_shown_in, shown_in
@@ -37,7 +21,6 @@ from chrest_sim.tasks.experiments.pattern_sets import spelt
 from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
 
 ROUNDING = 0.011
-_PATTERN_NAME = "name of the pattern"
 
 
 @attrs.frozen(eq=False)
@@ -100,7 +83,7 @@ def stimuli_in(table: DataTable, spec: ExperimentSpec) -> Shown:
     """Read the stimuli as the experiment declares them. Patterns are drawn later."""
     roles = table.spec
     if spec.patterns:
-        rows, names = np.arange(len(table)), list(table.column(_PATTERN_NAME))
+        rows, names = np.arange(len(table)), list(table.column(roles.named("stimulus")))
         return Shown(table, rows, rows, names, [(name,) for name in names], [])
     if not roles.has_features:
         raise InputError(f"{table.title} needs its features or feature_string named.")
@@ -191,37 +174,3 @@ def timing(spec: ExperimentSpec, phase: PhaseSpec) -> dict[str, Any]:
         if 0 < time < PLAUSIBLE_MS[0]:
             raise InputError(f"{key} = {time:g} looks like seconds. Write {time * 1000:g}.")
     return found
-
-
-def with_copies(table: DataTable, spec: PatternsSpec) -> DataTable:
-    """Give a row and a name to each pattern that will be drawn for a participant."""
-    if table.spec.has_features:
-        raise InputError("Patterns are drawn, so their table has no features. Leave those out.")
-    counts = table.numbers(spec.copies) if spec.copies else np.ones(len(table))
-    valid = (counts >= 0) & (counts <= MAX_STIMULI) & (counts == counts.round())
-    table.refuse(~valid, f"{spec.copies} must be a whole number of patterns.")
-    rows = np.repeat(np.arange(len(table)), counts.astype(int))
-    require_at_most(MAX_STIMULI * len(table.conditions.categories), len(rows), "patterns")
-    kinds = pd.Series(table.required_labels(table.spec.named("stimulus"))[rows]).astype(str)
-    numbers = kinds.groupby([kinds, table.conditions.codes[rows]]).cumcount() + 1
-    names = pd.Categorical(kinds + " " + numbers.astype(str))
-    longer = table.only(rows).with_column(_PATTERN_NAME, names)
-    return attrs.evolve(longer.with_roles(stimulus=_PATTERN_NAME), left_out={})
-
-
-def with_patterns(design: Design, table: DataTable, rows: Ints, spec: PatternsSpec) -> Design:
-    """A pattern without a prototype is unrelated to all others."""
-    require_count("attributes", spec.attributes, 1, MAX_ATTRIBUTES)
-    if bool(spec.values) == bool(spec.range) or len(spec.range) not in (0, 2):
-        raise InputError("Give the patterns a range, like [0, 30], or else values, like [0, 1].")
-    owners = table.labels(spec.prototype).codes[rows].astype(int)
-    owners = pd.factorize(np.where(owners == NONE, -1 - np.arange(len(rows)), owners))[0]
-    sizes = table.numbers(spec.distortion)
-    valid = (sizes >= 0) & (sizes <= (1 if spec.values else np.inf))
-    table.refuse(~valid, f"{spec.distortion} is no distortion. Give 0 for none.")
-    values = [int(each) if each.isdecimal() else each for each in spec.values]
-    attributes = [Attribute(f"d{n + 1}", values) for n in range(spec.attributes)]
-    blank = [Stimulus(each.name, [(values or [0])[0]] * spec.attributes) for each in design.stimuli]
-    patterns = Patterns(owners.tolist(), sizes[rows].tolist(), *spec.range)
-    design = attrs.evolve(design, attributes=attributes, stimuli=blank, patterns=patterns)
-    return attrs.evolve(design, stimuli=design.drawn_for(Draws()).stimuli)

@@ -7,19 +7,29 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count, within
+from chrest_sim.core.draws import Draws
+from chrest_sim.core.errors import (
+    MAX_ATTRIBUTES,
+    MAX_STIMULI,
+    MAX_TRIALS,
+    InputError,
+    require_at_most,
+    require_count,
+    within,
+)
 from chrest_sim.core.experiment.experiment import Condition, Item, Kind, Phase
-from chrest_sim.core.experiment.stimuli import Answer
+from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Patterns, Stimulus
 from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.core.types import Ints
 from chrest_sim.data.experiments import designs
-from chrest_sim.data.spec import ExperimentSpec, PhaseSpec
+from chrest_sim.data.spec import ExperimentSpec, PatternsSpec, PhaseSpec
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.stimuli import Shown
 from chrest_sim.data.tidy.table import NONE, ONE_CONDITION, DataTable, combinations
 
 RightAnswers = dict[str, Answer | None]
 _SHUFFLED = {"shuffled": True, "listed": False, "model": None}
+_PATTERN_NAME = "name of the pattern"
 
 
 def planned_conditions(spec: ExperimentSpec, table: DataTable) -> list[Condition]:
@@ -54,7 +64,7 @@ class ConditionBuilder:
         right |= {stimulus: answers.options[code] for stimulus, code in codes.items()}
         chances = {name: answers.chances[code] for name, code in codes.items() if answers.chances}
         if self.spec.patterns:
-            design = designs.with_patterns(design, shown.table, rows, self.spec.patterns)
+            design = _with_patterns(design, shown.table, rows, self.spec.patterns)
         if self.spec.members and shown.table.spec.category:
             raise InputError("Give members or a category column, not both.")
         for category, members in self.spec.members.items():
@@ -159,3 +169,37 @@ class ConditionBuilder:
         if not names:
             raise InputError(f"There is no stimulus for {kind}. Has any a category?")
         return names
+
+
+def with_copies(table: DataTable, spec: PatternsSpec) -> DataTable:
+    """Give a row and a name to each pattern that will be drawn for a participant."""
+    if table.spec.has_features:
+        raise InputError("Patterns are drawn, so their table has no features. Leave those out.")
+    counts = table.numbers(spec.copies) if spec.copies else np.ones(len(table))
+    valid = (counts >= 0) & (counts <= MAX_STIMULI) & (counts == counts.round())
+    table.refuse(~valid, f"{spec.copies} must be a whole number of patterns.")
+    rows = np.repeat(np.arange(len(table)), counts.astype(int))
+    require_at_most(MAX_STIMULI * len(table.conditions.categories), len(rows), "patterns")
+    kinds = pd.Series(table.required_labels(table.spec.named("stimulus"))[rows]).astype(str)
+    numbers = kinds.groupby([kinds, table.conditions.codes[rows]]).cumcount() + 1
+    names = pd.Categorical(kinds + " " + numbers.astype(str))
+    longer = table.only(rows).with_column(_PATTERN_NAME, names)
+    return attrs.evolve(longer.with_roles(stimulus=_PATTERN_NAME), left_out={})
+
+
+def _with_patterns(design: Design, table: DataTable, rows: Ints, spec: PatternsSpec) -> Design:
+    """A pattern without a prototype is unrelated to all others."""
+    require_count("attributes", spec.attributes, 1, MAX_ATTRIBUTES)
+    if bool(spec.values) == bool(spec.range) or len(spec.range) not in (0, 2):
+        raise InputError("Give the patterns a range, like [0, 30], or else values, like [0, 1].")
+    owners = table.labels(spec.prototype).codes[rows].astype(int)
+    owners = pd.factorize(np.where(owners == NONE, -1 - np.arange(len(rows)), owners))[0]
+    sizes = table.numbers(spec.distortion)
+    valid = (sizes >= 0) & (sizes <= (1 if spec.values else np.inf))
+    table.refuse(~valid, f"{spec.distortion} is no distortion. Give 0 for none.")
+    values = [int(each) if each.isdecimal() else each for each in spec.values]
+    attributes = [Attribute(f"d{n + 1}", values) for n in range(spec.attributes)]
+    blank = [Stimulus(each.name, [(values or [0])[0]] * spec.attributes) for each in design.stimuli]
+    patterns = Patterns(owners.tolist(), sizes[rows].tolist(), *spec.range)
+    design = attrs.evolve(design, attributes=attributes, stimuli=blank, patterns=patterns)
+    return attrs.evolve(design, stimuli=design.drawn_for(Draws()).stimuli)

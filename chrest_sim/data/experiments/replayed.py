@@ -1,7 +1,6 @@
 """An experiment that replays each real participant's own trials, in their order."""
 
 import zlib
-from itertools import pairwise
 
 import attrs
 import numpy as np
@@ -49,7 +48,7 @@ def replay_of(
         *ways_to_split(table, spec, table.spec.condition or ""),
     )
     order = _trial_order(spec, table, session)
-    bounds = np.searchsorted(session[order], np.arange(len(first) + 1))
+    sessions = np.split(order, np.bincount(session).cumsum()[:-1])
 
     names, options = shown.names, [*answers.options, None]
     item, examples = table.groups(stimulus, right, kinds)
@@ -58,8 +57,8 @@ def replay_of(
     timings = {group: designs.timing(own, PhaseSpec()) for group, own in specs.items()}
     shared: dict[object, Design] = {}
     conditions, trial = [], np.empty(len(table), dtype=int)
-    for row, (start, stop) in zip(first, pairwise(bounds), strict=True):
-        group, rows, name = groups[row], order[start:stop], joined(starts, row)
+    for row, rows in zip(first, sessions, strict=True):
+        group, name = groups[row], joined(starts, row)
         studied, entries = [], entry[rows]
         if specs[group].phases or specs[group].members:
             if catalogue is not table:

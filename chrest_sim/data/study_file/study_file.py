@@ -18,8 +18,7 @@ from chrest_sim.data import toml_text
 from chrest_sim.data.diagnosis import diagnose
 from chrest_sim.data.entries import text_of
 from chrest_sim.data.experiments.boards import board_conditions, files_of
-from chrest_sim.data.experiments.designs import with_copies
-from chrest_sim.data.experiments.planned import planned_conditions
+from chrest_sim.data.experiments.planned import planned_conditions, with_copies
 from chrest_sim.data.experiments.replayed import replay_of
 from chrest_sim.data.formats.origins import source_of
 from chrest_sim.data.formats.reading import read_table
@@ -77,7 +76,7 @@ class StudyFile:
         for name, frame in self._frames.items():
             require_kind(f"The table {name}", frame, pd.DataFrame, "pandas.read_csv(...)")
         self._tables: dict[str, DataTable] = {}
-        self._diagnosed: set[tuple[int, str]] = set()
+        self._diagnosed: set[tuple[str, str]] = set()
         self._passed = {}
         for theory in theories:
             require_theory(theory)
@@ -129,12 +128,12 @@ class StudyFile:
                 self._tables[name] = in_long_form(saved, filters)
         return self._tables[name]
 
-    def _diagnose(self, table: DataTable, spec: ExperimentSpec) -> None:
-        """Raise the first issue that refuses the study, or else warn of the first."""
-        if (key := (id(spec), table.name)) in self._diagnosed:
+    def _diagnose(self, table: DataTable, name: str) -> None:
+        """Raise the first issue that refuses the named experiment, or else warn of the first."""
+        if (key := (name, table.name)) in self._diagnosed:
             return
         self._diagnosed.add(key)
-        name = spec.name or self.name
+        spec = next(each for each in self.spec.experiment if (each.name or self.name) == name)
         tasks = [t for t in self.spec.tasks if plain(t.experiment or name) == plain(name)]
         settings = (each for own in self.spec.theories.values() for each in own.values())
         factors = [str(each["by"]) for each in settings if isinstance(each, dict) and "by" in each]
@@ -180,7 +179,7 @@ class StudyFile:
         if spec.replay:
             catalogue = self._table(spec.stimuli).well_formed() if spec.stimuli else table
             conditions, table = replay_of(spec, table, catalogue)
-            self._diagnose(table, spec)
+            self._diagnose(table, spec.name or self.name)
             return conditions, table
         table = with_copies(table, spec.patterns) if spec.patterns else table
         return planned_conditions(spec, table), table
@@ -227,18 +226,17 @@ class StudyFile:
             if one is not None and experiment.is_replay:
                 own = [each for each in experiment.conditions if each.participant == one]
                 experiment = attrs.evolve(experiment, conditions=own)
-            read = partial(self._rows_of, spec, table if experiment.is_replay else None)
+            replayed = table if experiment.is_replay else None
+            read = partial(self._rows_of, spec, experiment.name, replayed)
             cited = {"references": tuple(self.spec.references), "sources": self._sources}
             return task_of(spec, (experiment, table), read, who, **cited)
 
-    def _rows_of(self, spec: TaskSpec, replayed: DataTable | None) -> DataTable:
+    def _rows_of(self, spec: TaskSpec, experiment: str, replayed: DataTable | None) -> DataTable:
         if replayed and spec.table and self._table(spec.table).name != replayed.name:
             raise InputError(f"A replay is fitted to its own table, {replayed.name!r}.")
         table = replayed or self._table(spec.table)
         if table.spec.outcome and not replayed:
-            names = list(self._experiments)
-            place = names.index(_chosen(spec.experiment, names, "experiment", "experiment"))
-            self._diagnose(table, self.spec.experiment[place])
+            self._diagnose(table, experiment)
         return table
 
     def task_among(self, task: str, participants: Collection[str]) -> Task:
