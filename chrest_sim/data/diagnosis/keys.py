@@ -42,10 +42,8 @@ class _Presses:
     @classmethod
     def of(cls, table: DataTable, response: str, categories: list[str]) -> "_Presses":
         keys = sorted(table.loose(response).value_counts().nlargest(len(categories)).index)
-        key, scores = (
-            table.loose(response).set_categories(keys).codes,
-            as_scores(table, table.spec.score),
-        )
+        key = table.loose(response).set_categories(keys).codes
+        scores = as_scores(table, table.spec.score)
         rows = (key >= 0) & (table.known["answer"].codes >= 0)
         rows &= np.isfinite(scores) | (not table.spec.score)
         return cls(table.only(rows), keys, categories, key[rows], scores[rows] != 0)
@@ -89,20 +87,16 @@ class _Presses:
 def below_chance(found: Sessions) -> Iterator[Issue]:
     """Responses that have the names of the categories may still be counterbalanced keys."""
     table, roles, categories = found.table, found.table.spec, found.spec.categories
-    if (
-        not (roles.response and categories and "correct" in table.known)
-        or roles.score
-        or roles.other_keys
-    ):
+    is_unscored = roles.response and not (roles.score or roles.other_keys)
+    if not (is_unscored and categories and "correct" in table.known):
         return
     rows = found.answered & ~np.isnan(table.known["correct"])
-    trials, right = (
-        np.bincount(found.session[rows], each) for each in (None, table.known["correct"][rows])
-    )
+    trials = np.bincount(found.session[rows])
+    right = np.bincount(found.session[rows], table.known["correct"][rows])
     poor = (trials >= _FEWEST_TRIALS) & (right < trials * _FAR_BELOW_CHANCE / len(categories))
     if poor.sum() < max(2, len(poor) / 3):
         return
-    presses = _Presses.of(found.only(rows).table, roles.response, categories)
+    presses = _Presses.of(found.only(rows).table, roles.named("response"), categories)
     if (stated := presses.stated()) is None:
         return
     replies, support = _swap(presses, stated)
@@ -116,15 +110,10 @@ def _about_keys(table: DataTable, response: str, categories: list[str]) -> Itera
     presses, roles = _Presses.of(table, response, categories), table.spec
     keys, usual, stated = presses.keys, presses.meanings(), presses.stated()
     if stated is None:
-        names = list(map(label_key, categories))
-        shared = [
-            names[n] == label_key(k)
-            for n, k in zip(usual, keys, strict=True)
-            if label_key(k) in names
-        ]
-        is_usual = (
-            table.loose(response).isin(keys).sum() > _USUAL_SHARE * table.given(response).sum()
-        )
+        names, meant = set(map(label_key, categories)), presses.written(usual).items()
+        shared = [label_key(key) == label_key(own) for key, own in meant if label_key(key) in names]
+        pressed = table.loose(response).isin(keys).sum()
+        is_usual = pressed > _USUAL_SHARE * table.given(response).sum()
         if roles.keys or (shared and all(shared)) or not is_usual:
             return  # The others are strays, and no keys.
     elif not roles.score or presses.agree(stated).all():

@@ -84,10 +84,8 @@ def revealing_features(found: Sessions) -> Iterator[Issue]:
     for name in features:
         if what := revealed_by(found, name, [each for each in features if each != name]):
             cause = f"In {table.title}, the feature {name!r} gives {what} away."
-            replies = _without_feature(table, name)
-            yield from found.asking(
-                "revealing feature", cause, *replies, refuses=what == "the response"
-            )
+            replies, refuses = _without_feature(table, name), what == "the response"
+            yield from found.asking("revealing feature", cause, *replies, refuses=refuses)
 
 
 def varying_answers(found: Sessions) -> Iterator[Issue]:
@@ -104,15 +102,11 @@ def varying_answers(found: Sessions) -> Iterator[Issue]:
         if repeats and table.follows_from(response, *keys) and table.distinct(response) > 1:
             role = "category" if table.spec.category else "associate"
             swapped = table.reply("they are swapped", **{role: response, "response": answer})
-            yield from found.asking(
-                "varying answers",
-                f"In {table.title}, the right answer {answer!r} differs between {between} for one "
-                f"stimulus, while the response {response!r} never does.",
-                swapped.along_with(categories=table.values(response))
-                if table.spec.category
-                else swapped,
-                refuses=True,
-            )
+            if table.spec.category:
+                swapped = swapped.along_with(categories=table.values(response))
+            cause = f"In {table.title}, the right answer {answer!r} differs between {between} "
+            cause += f"for one stimulus, while the response {response!r} never does."
+            yield from found.asking("varying answers", cause, swapped, refuses=True)
             return
 
 
@@ -123,25 +117,24 @@ def odd_categories(found: Sessions) -> Iterator[Issue]:
         return
     answers, responses = table.known["answer"], table.known["response"]
     answered = found.answered & table.given(next(iter(found.times), None))
-    is_learnt = (
-        answered.sum() > 4 * len(categories) and (answers.codes == responses.codes)[answered].any()
-    )
-    for name in categories if is_learnt else ():
+    is_ever_right = (answers.codes == responses.codes)[answered].any()
+    if answered.sum() <= 4 * len(categories) or not is_ever_right:
+        return
+    for name in categories:
         is_right, is_given = np.asarray(answers == name), np.asarray(responses == name)
         if (is_given & answered).any() or not (is_right & table.known["responds"] | is_given).any():
             continue
-        cause = f"only missed trials have the category {name!r}"
-        if (is_right & answered).any():
-            cause = f"nobody ever responds {name!r}, which may only mark transfer items"
+        only_missed = not (is_right & answered).any()
+        if only_missed:
+            cause = f"In {table.title}, only missed trials have the category {name!r}."
+        else:
+            cause = f"In {table.title}, nobody ever responds {name!r}, "
+            cause += "which may only mark transfer items."
         lines = {"no_category": [*roles.no_category, name]} if is_right.any() else {}
         lines |= {"no_response": [*roles.no_response, name]} if is_given.any() else {}
-        reply = table.reply("it is no category", **lines)
-        yield from found.asking(
-            "odd category",
-            f"In {table.title}, {cause}.",
-            reply.along_with(categories=[each for each in categories if each != name]),
-            refuses=not (is_right & answered).any(),
-        )
+        others = [each for each in categories if each != name]
+        reply = table.reply("it is no category", **lines).along_with(categories=others)
+        yield from found.asking("odd category", cause, reply, refuses=only_missed)
 
 
 def scores(found: Sessions) -> Iterator[Issue]:

@@ -27,7 +27,6 @@ class Draft:
     """
 
     path: Path
-    guesses: int = 0
     questions: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
     fault: str = ""
@@ -62,13 +61,12 @@ def draft_study(
         if not drafter.saved:
             raise
         fault = str(error)
-    questions = [issue for line in drafter.lines for issue in line.questions]
+    questions = drafter.questions
     if any(each.support == "example" for each in questions):
         file, fault = None, ""
     used = {each.title for each in drafter.saved.values()}
-    unused = tuple(
-        dict.fromkeys(Path(s.table.title).name for s in sources if s.table.title not in used)
-    )
+    titles = (each.table.title for each in sources)
+    unused = tuple(dict.fromkeys(Path(each).name for each in titles if each not in used))
     remarks = [
         "A draft for chrest-sim. 'chrest-sim check' on this file shows what is read.",
         *([f"Answer each QUESTION in place of its {UNANSWERED}."] if questions else []),
@@ -78,5 +76,4 @@ def draft_study(
     top = [line for each in remarks for line in comment(each)]
     others = comment("'chrest-sim list' shows other theories, and 'list NAME' their parameters.")
     target.write("\n".join([*top, drafter.text() + others[0], ""]).encode())
-    guesses = sum(bool(line.reason) and not line.questions for line in drafter.lines)
-    return Draft(target.path, guesses, tuple(each.cause for each in questions), unused, fault, file)
+    return Draft(target.path, tuple(each.cause for each in questions), unused, fault, file)

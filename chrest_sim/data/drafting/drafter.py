@@ -58,21 +58,20 @@ class Drafter:
 
     def settle(self, issue: Issue) -> None:
         """Take a reply that the data confirm, or else the user's. Failing both, note the issue."""
-        reply, reason = issue.replies[0], issue.replies[0].meaning
-        answer = reply if issue.support == "confirmed" else None
-        if answer is None:
-            reason = ""
-            answer = self.ask(issue, next(iter(self.saved.values()))) if self.ask else None
-        for section, key, value in (answer or reply).settings():
-            self.state(
-                section,
-                reason if answer else "it follows from the likely answer to a question",
-                **{key: value},
-            )
-        if answer is None:
-            section, key, _ = reply.settings()[0]
-            questions = self.sections[section][key].questions
-            questions[:] = [*(each for each in questions if each.cause != issue.cause), issue]
+        first = issue.replies[0]
+        if issue.support == "confirmed":
+            self._take(first, first.meaning)
+        elif self.ask and (answer := self.ask(issue, next(iter(self.saved.values())))):
+            self._take(answer, "")
+        else:
+            self._take(first, "it follows from the likely answer to a question")
+            line = self.sections[first.section][next(iter(first.lines))]
+            line.questions = [each for each in line.questions if each.cause != issue.cause]
+            line.questions.append(issue)
+
+    def _take(self, reply: Reply, reason: str) -> None:
+        for section, key, value in reply.settings():
+            self.state(section, reason, **{key: value})
 
     def values(self, section: str) -> dict[str, Any]:
         return {key: line.value for key, line in self.sections.get(section, {}).items()}
@@ -83,8 +82,9 @@ class Drafter:
         return spec
 
     @property
-    def lines(self) -> list[_Line]:
-        return [line for own in self.sections.values() for line in own.values()]
+    def questions(self) -> list[Issue]:
+        lines = (line for own in self.sections.values() for line in own.values())
+        return [issue for line in lines for issue in line.questions]
 
     def table(self, name: str) -> DataTable:
         """Return a table as the study so far would read it, without columns that were made up."""

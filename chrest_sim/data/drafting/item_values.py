@@ -56,12 +56,10 @@ def draft_values(drafter: Drafter, sources: list[SavedTable]) -> None:
 
 
 def _with_roles(drafter: Drafter, table: DataTable, *roles: str) -> DataTable:
-    found = {role: table.named(role) for role in roles}
-    if "condition" in found:
-        found["condition"] += table.named("structure")
-    return drafter.guess(
-        table, "by its name", **{role: own[0] for role, own in found.items() if own}
-    )
+    also = {"condition": table.named("structure")}
+    found = {role: table.named(role) + also.get(role, []) for role in roles}
+    lines = {role: names[0] for role, names in found.items() if names}
+    return drafter.guess(table, "by its name", **lines)
 
 
 def _settle_repeats(drafter: Drafter, taken: list[str], of: list[str]) -> DataTable:
@@ -109,9 +107,8 @@ def _settle_design(drafter: Drafter, responses: list[str], conditions: list[str]
     is_likely = list(map(plain, members)) == list(map(plain, categories)) and not conditions
     example = {category: [name] for category, name in zip(categories, names, strict=False)}
     lines = {"members": members if is_likely else example}
-    reply = Reply(
-        "it was these", {"conditions": dict.fromkeys(conditions, lines)} if conditions else lines
-    )
+    by_condition = {"conditions": dict.fromkeys(conditions, lines)}
+    reply = Reply("it was these", by_condition if conditions else lines)
     cause = f"Which stimuli were trained in each category? They are: {listed(names)}."
     cause += "" if responses else f" Unless its name says otherwise, a share is of {categories[0]}."
     drafter.settle(Issue(cause, reply, support="likely" if is_likely else "example"))
@@ -120,9 +117,7 @@ def _settle_design(drafter: Drafter, responses: list[str], conditions: list[str]
 
 def _ask_for_stimuli(drafter: Drafter, categories: list[str], conditions: list[str]) -> None:
     roles = {"feature_string": "features", "category": "category"}
-    rows = [
-        f"{features}, {each}" for features, each in zip(("011", "100"), categories, strict=False)
-    ]
+    rows = [f"{each}, {name}" for each, name in zip(("011", "100"), categories, strict=False)]
     if conditions:
         roles["condition"] = "condition"
         rows = [f"{row}, {each}" for each in conditions for row in rows]

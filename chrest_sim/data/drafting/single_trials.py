@@ -97,7 +97,7 @@ def _settle_participant(drafter: Drafter, table: DataTable) -> None:
     names = [*plainest, *of_files, *lasting, *named]
     if lone := [name for name in table.named("participant") if table.distinct(name) == 1]:
         names, is_sure = (names, is_sure) if named else (lone, True)
-    if not names and "who" not in table.names:
+    if not names and "who" not in map(plain, table.names):
         drafter.saved["trials"] = table.with_column("who", table.constant("1"))
         table = drafter.guess(table, "no column names a participant", fields={"who": "1"})
         names, is_sure = ["who", *others], not others
@@ -147,9 +147,8 @@ def _about_silent_rows(found: Sessions, name: str, silent: Bools) -> Issue:
     studied = labels.isin(shown) & is_phase
     rows = silent & ~studied if (silent & ~studied).any() else studied
     values = table.only(rows).texts(name)
-    cause = (
-        f"In {table.title}, nobody chooses a category where {name} is {listed(map(repr, values))}."
-    )
+    where = f"{name} is {listed(map(repr, values))}"
+    cause = f"In {table.title}, nobody chooses a category where {where}."
     study = Reply("they took no response", {"study_trials": {name: lone_or_list(values)}})
     drop = table.keeping_only("only the other rows are trials", name, table.only(~rows).texts(name))
     if rows is studied:
@@ -176,9 +175,8 @@ def _settle_stimuli(drafter: Drafter, table: DataTable, others: list[SavedTable]
 def _join(drafter: Drafter, table: DataTable, source: SavedTable) -> bool:
     """Look for the columns by which another table lists each trial's stimulus, once."""
     other, people = source.table, set(table.values(table.spec.named("participant")))
-    names = other.named("participant") + [
-        n for n in other.free if other.follows_from(n, other.files)
-    ]
+    of_files = [name for name in other.free if other.follows_from(name, other.files)]
+    names = other.named("participant") + of_files
     owners = [{"participant": name} for name in names if people <= set(other.values(name))]
     keys = product(table.named("stimulus") + table.named("trial"), other.free, [{}, *owners[:1]])
     for ours, theirs, owner in keys:

@@ -42,11 +42,10 @@ def settle_string(drafter: Drafter, table: DataTable) -> bool:
 def _strings(table: DataTable) -> Iterator[tuple[Reply, bool]]:
     suggested = table.named("features", "stimulus")
     for name in dict.fromkeys(suggested + _without_a_use(table)):
-        if not table.has_at_most(MAX_STIMULI, name) or len(texts := table.values(name)) < 2:
+        texts = table.values(name) if table.has_at_most(MAX_STIMULI, name) else []
+        if len(texts) < 2 or spells_category(table, name):
             continue
         reply = table.reply(f"{name} spells them, as in {listed(texts[:2])}", feature_string=name)
-        if spells_category(table, name):
-            continue
         if _are_cues(texts):
             yield reply.along_with(attributes="cues"), True
         elif span := _packed(texts):
@@ -148,9 +147,8 @@ def _about_columns(found: Sessions, possible: list[str]) -> Issue:
         return Issue(_QUESTION, table.reply("by their names", features=named), support="confirmed")
     numbered = [each for each in possible if shared_start([each, possible[0]])]
     family = [possible[0], *numbered] if numbered else []
-    lists = dict.fromkeys(
-        tuple(own) for own in (*sorted(enough, key=len), family, possible, named) if own
-    )
+    options = *sorted(enough, key=len), family, possible, named
+    lists = dict.fromkeys(tuple(own) for own in options if own)
     replies = (table.reply("they are in these columns", features=list(own)) for own in lists)
     return Issue(_QUESTION, *replies, columns=table.free)
 
@@ -183,9 +181,8 @@ def _about_names(table: DataTable, names: list[str], grid: DataTable | None) -> 
     width = max(2, len(names).bit_length())
     made_up = {each: f"{n:0{width}b}" for n, each in enumerate(names[:_MOST_LISTED])}
     cause += " A table of stimuli can also be given to init, beside this one."
-    return Issue(
-        cause, table.reply("these were its features", features_of=made_up), support="example"
-    )
+    reply = table.reply("these were its features", features_of=made_up)
+    return Issue(cause, reply, support="example")
 
 
 def settle_stimuli(drafter: Drafter, table: DataTable, taken: Collection[str] = ()) -> None:
