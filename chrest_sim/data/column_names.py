@@ -43,6 +43,7 @@ _NAMES = {
     "response": rf"(\w+ ){{0,3}}({_GIVEN})(s| keys?| press(ed)?)?",
     "correct": r"(\w+ ){0,3}(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
     "error": r"(is ?)?(errors?|err|wrong|incorrect|mistake)",
+    "errors": r"(.* )?((pr?|prop|pct|n|mean)?err\w*|wrong|incorrect|mistakes?|not correct)( .*)?",
     "rating": r"(\w+ )?(rating|judge?ment|estimate|slider)( \w+)?",
     "share": r"(\w+ )*(p|pr|prob|probabilit\w+|prop\w*|pct|percent\w*|share|observed)( \w+)*",
     "time": r"(\w+ )*(rt|latency|(response|reaction|resp) ?time)( \w+)?",

@@ -347,3 +347,20 @@ def test_the_offered_answers_give_the_right_values(shared_data, name):
 def test_the_other_cases_ask(shared_data, name, message):
     (question,) = draft_study(shared_data.parent / "cases/drafts" / name / "trials.csv").questions
     assert message in question
+
+
+def test_the_blocks_of_a_test_after_a_described_study_need_no_mention():
+    write(T.assign(block=(T["trial"] - 1) // 4), [e("phases", [{"kind": "study", "blocks": 1}])])
+    strictly()
+
+
+@pytest.mark.parametrize(
+    ("table", "lines"),
+    [(T, [e("test_trials", {"trial": {"max": 4}})]), (T.assign(half=np.where(LATE, "", "x")), [])],
+    ids=["a range of tests", "a blank part"],
+)
+def test_no_reply_is_a_line_that_cannot_be_read(table, lines):
+    write(table, lines)
+    with pytest.raises(Issue) as raised:
+        strictly()
+    assert not re.search(r"none_of = \{|= nan", str(raised.value))

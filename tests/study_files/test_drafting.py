@@ -455,3 +455,44 @@ def test_at_a_terminal_it_asks_and_then_shows_what_was_read(run, monkeypatch):
     lines = [line.split() for line in shown.splitlines()]
     assert ["1", "training", "red", "moon", "small", "red", "moon", "small", "B", "A"] in lines
     assert (lines[-3], lines[-1]) == (["quarter", *"1234"], ["right", *["75%"] * 4])
+
+
+def drafted_task(text, ask=None):
+    Path("data.csv").write_text(text)
+    draft_study("data.csv", ask=ask)
+    return tomllib.loads(Path("study.toml").read_text())["tasks"][0]
+
+
+@pytest.mark.parametrize("name", ["wrong", "incorrect", "p_error", "p_not_correct"])
+def test_shares_of_wrong_answers_are_errors(name):
+    task = drafted_task(f"pattern,category,{name}\n000,A,.1\n011,A,.2\n101,B,.3\n110,B,.1")
+    assert task["measure"] == "errors"
+
+
+def test_a_word_that_only_contains_err_names_no_measure():
+    assert drafted_task("block,p_preferred\n1,.5\n2,.7\n3,.9")["measure"] == "???"
+
+
+def test_the_measure_of_a_curve_follows_the_column_that_was_chosen():
+    def ask(issue, table):
+        return issue.replies[1] if "Which column" in issue.cause else None
+
+    task = drafted_task("block,accuracy,errors\n1,.5,.5\n2,.7,.3\n3,.9,.1", ask)
+    assert (task["values"], task["measure"]) == ("errors", "errors")
+
+
+def test_small_means_are_not_taken_for_percentages_without_a_question():
+    assert drafted_task("block,errors\n1,6.5\n2,3.2\n3,1.1")["unit"] == "???"
+
+
+def test_a_person_called_na_may_have_other_keys():
+    table = counterbalanced(trials())
+    table["subject"] = table["subject"].map({1: "AB", 2: "NA", 3: "CD"})
+    table.to_csv("data.csv", index=False)
+    said = [each[-1] for own in sessions_of(drafted("data.csv")) for each in own]
+    assert said == list(trials()["response"])
+
+
+def test_an_error_in_an_unused_cell_does_not_hide_the_keys():
+    counterbalanced(trials()).assign(note=["#DIV/0!"] + ["a"] * 47).to_excel("d.xlsx", index=False)
+    assert_replays_the_trials(drafted("d.xlsx"))

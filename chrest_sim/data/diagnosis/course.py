@@ -135,8 +135,10 @@ def stretches(found: Sessions, factors: Sequence[str]) -> Iterator[Issue]:
         if has_own_stimuli or suggests(name, "problem", "condition", "participant"):
             replies = [*replies[1:], replies[0]]
         if not (found.spec.test_trials or found.spec.feedback):
-            last = table.loose(name)[-1]
-            replies.append(Reply(f"{last} had no feedback", {"test_trials": {name: last}}))
+            last = table.text_at(name, -1)
+            replies.append(
+                Reply(f"{last or 'the blank rows'} had no feedback", {"test_trials": {name: last}})
+            )
         yield Issue(
             f"In {table.title}, column {name!r} splits each person's trials into parts "
             f"({listed(table.values(name)[:6])}), and the study never mentions it.",
@@ -149,4 +151,4 @@ def stretches(found: Sessions, factors: Sequence[str]) -> Iterator[Issue]:
 def _has_own_stimuli(taught: Sessions, name: str) -> bool:
     """Whether stimuli come up again, but never in another part."""
     table, keys = taught.table, (taught.session, taught.stimulus)
-    return 1.5 * table.distinct(*keys) <= len(table) and table.follows_from(name, *keys)
+    return 0 < 1.5 * table.distinct(*keys) <= len(table) and table.follows_from(name, *keys)

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Floats, Ints
@@ -74,14 +75,14 @@ class _Presses:
     ) -> tuple[list[dict[str, Any]], Bools, bool]:
         """Return other keys for a column's values that agree less, their rows, and if all agree."""
         codes, agree = self.table.loose(name).codes, self.agree(usual)
-        odd = np.bincount(codes, agree) / np.bincount(codes) < least
+        odd = pd.Series(agree).groupby(codes).transform("mean").to_numpy() < least
         values, all_agree = dict[tuple[int, ...], list[str]](), True
-        for code in np.flatnonzero(odd):
-            own = self.meanings(codes == code)
-            values.setdefault(tuple(own), []).append(self.table.values(name)[code])
-            all_agree &= bool(self.agree(own)[codes == code].all())
+        for rows in (codes == code for code in np.unique(codes[odd])):
+            own = self.meanings(rows)
+            values.setdefault(tuple(own), []).append(self.table.text_at(name, int(rows.argmax())))
+            all_agree &= bool(self.agree(own)[rows].all())
         found = [{"where": {name: v}, "keys": self.written(np.array(k))} for k, v in values.items()]
-        return found, odd[codes], all_agree
+        return found, odd, all_agree
 
 
 def below_chance(found: Sessions) -> Iterator[Issue]:
@@ -130,8 +131,8 @@ def _about_keys(table: DataTable, response: str, categories: list[str]) -> Itera
 
 
 def _groups(table: DataTable) -> list[str]:
-    few = [n for n in table.free if table.has_at_most(_MOST_GROUPS, n) and table.given(n).all()]
-    return [*few, table.spec.named("participant")]
+    few = [n for n in table.free if table.has_at_most(_MOST_GROUPS, n)]
+    return [*(n for n in few if table.loose(n).notna().all()), table.spec.named("participant")]
 
 
 def _by_scores(presses: _Presses, cause: str, usual: Ints) -> Issue:
@@ -159,6 +160,6 @@ def _swap(presses: _Presses, usual: Ints) -> tuple[list[Reply], Support]:
         others, rows, _ = presses.exceptions(name, least, usual)
         if 3 * table.only(rows).distinct(who) >= everyone:
             break
-    meaning = f"{name} {listed(table.values(name, rows))}, far below chance, had other keys"
+    meaning = f"{name} {listed(table.only(rows).texts(name))}, far below chance, had other keys"
     reply = table.reply(meaning, other_keys=others, keys=presses.written(usual))
     return [reply] if others else [], "example" if name == who else "likely"

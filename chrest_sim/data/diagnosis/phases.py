@@ -94,10 +94,13 @@ def untaught(found: Sessions) -> Iterator[Issue]:
         return
     replies = [Reply("each was studied once before", {"phases": [{"kind": "study", "blocks": 1}]})]
     if lessons.any():
+        # Only a filter on one column's values has an opposite that can be written.
         first = as_written(spec.test_trials)
-        runs = [[{n: {"none_of": v}}, {n: v}] for n, v in first.items() if len(first) == 1]
+        lone = {n: v for n, v in first.items() if len(first) == 1 and not isinstance(v, dict)}
+        runs = ([{name: {"none_of": values}}, {name: values}] for name, values in lone.items())
         replies = [Reply("the test came last", {"runs": each}) for each in runs]
     cause = "this is a test of what nothing has taught yet, so the theories can only guess."
+    cause += "" if replies else " If the test came last, say so by [experiment] runs."
     yield from found.asking("untaught test", table.at(int(early.argmax()), cause), *replies)
 
 

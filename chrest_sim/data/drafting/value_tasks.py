@@ -93,8 +93,14 @@ def settle_response_column(drafter: Drafter, table: DataTable, values: Values) -
     return []
 
 
-def _settle_shares(drafter: Drafter, table: DataTable, values: Values, *first: Reply) -> None:
-    """Say which columns hold the shares, and in which unit."""
+def _measure_named(column: str) -> str | None:
+    if suggests(column, "errors", "error"):
+        return "errors"
+    return "accuracy" if suggests(column, "correct") else None
+
+
+def _settle_shares(drafter: Drafter, table: DataTable, values: Values, *first: Reply) -> str:
+    """Say which columns hold the shares, and in which unit. Return the name, if it is one."""
     wide = values.items or values.blocks
     names = [lone_or_list(wide)] if wide else list(values.shares)[:3]
     replies = [*first, *(_if(f"they are in {each}", values=each) for each in names or ["p_a"])]
@@ -107,28 +113,30 @@ def _settle_shares(drafter: Drafter, table: DataTable, values: Values, *first: R
         counts = _if("they are counts", out_of=totals[0] if totals else int(most))
         percent = _if("they are percentages", unit="%")
         says_so = any(re.search("(?i)%|pct|percent", name) for name in values.shares)
-        is_percent = says_so or np.nansum(numbers % 1) > 0
-        replies = (
-            [percent, counts] if is_percent or (most > 50 and not totals) else [counts, percent]
-        )
-        support = confirmed_if(is_percent or totals)
+        has_fractions, is_large = np.nansum(numbers % 1) > 0, most > 50
+        is_percent = says_so or has_fractions or (is_large and not totals)
+        replies = [percent, counts] if is_percent else [counts, percent]
+        # Small fractions may be mean numbers of errors, or ratings.
+        support = confirmed_if(says_so or (is_large if has_fractions else totals))
         drafter.settle(Issue("Some values are above 1. What are they?", *replies, support=support))
+    return "" if wide else str(drafter.values("tasks").get("values", ""))
 
 
 def settle_curve(drafter: Drafter, table: DataTable, values: Values) -> list[str]:
     """Return the conditions, if each has a column."""
     names, roles = list(values.shares), table.spec
+    start = shared_start(names)
+    are_conditions = len(names) > 1 and not (values.blocks or any(map(_measure_named, names)))
+    pattern = _if("each column is a condition", values=f"{start}{{condition}}")
+    column = _settle_shares(drafter, table, values, *([pattern] if are_conditions else []))
     course = [np.nanmean(values.shares[each]) for each in values.blocks]
-    course = course or [each for column in values.shares.values() for each in column]
-    says = [name for name in names if "err" in plain(name) or suggests(name, "correct")]
-    are_errors = "err" in plain(says[0]) if says else course[:1] > course[-1:]
+    course = course or [each for shares in values.shares.values() for each in shares]
+    named = _measure_named(column)
+    are_errors = named == "errors" if named else course[:1] > course[-1:]
     measures = ["errors", "accuracy"] if are_errors else ["accuracy", "errors"]
     replies = [_if(f"the values are of {each}", measure=each) for each in measures]
-    drafter.settle(Issue("What does the curve show?", *replies, support=confirmed_if(says)))
+    drafter.settle(Issue("What does the curve show?", *replies, support=confirmed_if(named)))
     drafter.state("tasks", by="block")
-    start, are_conditions = shared_start(names), len(names) > 1 and not (values.blocks or says)
-    pattern = _if("each column is a condition", values=f"{start}{{condition}}")
-    _settle_shares(drafter, table, values, *([pattern] if are_conditions else []))
     count = len(values.blocks or (table.values(roles.block) if roles.block else []))
     if not count:
         count = len(table) // table.distinct(*filter(None, [roles.participant, roles.condition]))
@@ -137,7 +145,7 @@ def settle_curve(drafter: Drafter, table: DataTable, values: Values) -> list[str
     phases = [{"kind": "training", "blocks": count, "frequency": 1}]
     once = Reply("each was shown once", {"phases": phases})
     drafter.settle(Issue("How often was each stimulus shown in a block?", once))
-    has_pattern = drafter.values("tasks")["values"] == pattern.lines["values"]
+    has_pattern = column == pattern.lines["values"]
     return [name.removeprefix(start) for name in names] if has_pattern else []
 
 
@@ -158,10 +166,8 @@ def settle_test(drafter: Drafter, table: DataTable, values: Values, categories: 
         support = confirmed_if(table.spec.category or list(counts) != values.counts)
         drafter.settle(Issue(f"What do {listed(values.counts)} hold?", reply, support=support))
     elif values.shares or not values.times:
-        _settle_shares(drafter, table, values)
-        name = "" if values.items else str(drafter.values("tasks")["values"])
-        if suggests(name, "correct", "error"):
-            measure = "errors" if "err" in plain(name) else "accuracy"
+        name = _settle_shares(drafter, table, values)
+        if measure := _measure_named(name):
             drafter.state("tasks", "by the name of the values", measure=measure)
         elif "of" not in task:
             drafter.state("tasks", measure="choice-proportion")
