@@ -93,6 +93,12 @@ def test_exact_outcomes_fill_each_block():
         study(*UNCERTAIN, phases % 3)
 
 
+def test_uncertain_outcomes_keep_the_listed_order():
+    shown = ["00", "11", "00", "11"]
+    phases = f"phases = [{{ kind = 'training', order = 'listed', items = {shown} }}]"
+    assert [i.stimulus for i in condition_of(study(*UNCERTAIN, phases)).phases[0].items] == shown
+
+
 def test_proportions_may_be_wide_or_long():
     roles, task = "feature_string = 's'\ncategory = 'c'", "measure = 'choices'\nvalues = "
     wide = study("s,c,a,b\n00,A,.7,.2\n11,B,.1,", roles, task=task + "{ A = 'a', B = 'b' }")

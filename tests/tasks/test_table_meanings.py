@@ -88,6 +88,11 @@ def test_a_replay_without_them_is_not_asked(columns, where):
     assert len(items(study("", REPLAY, f"{ERRORS}\nwhere = {{ {where} }}", **columns))) == 6
 
 
+def test_responses_cannot_rename_a_replays_choices():
+    with refused("Leave out responses"):
+        study(task='measure = "choices"\nresponses = ["B", "A"]')
+
+
 def test_feedback_may_name_the_trials_that_had_it():
     found = study("", f"{REPLAY}\nfeedback = {{ fb = 1 }}", fb=each(1, 0, 1, 1, 0, 0))
     assert [item.kind for item in items(found)] == [None, "test", None, None, "test", "test"]

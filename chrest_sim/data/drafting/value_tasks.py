@@ -117,7 +117,8 @@ def _settle_shares(drafter: Drafter, table: DataTable, values: Values, *first: R
         is_percent = says_so or has_fractions or (is_large and not totals)
         replies = [percent, counts] if is_percent else [counts, percent]
         # Small fractions may be mean numbers of errors, or ratings.
-        support = confirmed_if(says_so or (is_large if has_fractions else totals))
+        are_counts = totals and all(re.match("(?i)n|count", name) for name in values.shares)
+        support = confirmed_if(says_so or (is_large if has_fractions else are_counts))
         drafter.settle(Issue("Some values are above 1. What are they?", *replies, support=support))
     return "" if wide else str(drafter.values("tasks").get("values", ""))
 

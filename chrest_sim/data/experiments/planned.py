@@ -99,6 +99,9 @@ class ConditionBuilder:
                 )
             for category, each in zip(self.answers.categories, whole, strict=True):
                 items += [Item(item.stimulus, category)] * int(each)
+        if phase.shuffled is False:
+            left = {name: iter([i for i in items if i.stimulus == name]) for name in phase.stimuli}
+            items = [next(left[each.stimulus]) for each in phase.items]
         return attrs.evolve(phase, items=items)
 
     def _per_stimulus(self, rows: Ints, values: Ints, other: str) -> dict[str, int]:
