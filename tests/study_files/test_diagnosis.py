@@ -259,6 +259,28 @@ def test_a_right_study_gets_no_question(columns):
     assert list(map(len, sessions_of(strictly()))) == [16] * 3
 
 
+@pytest.mark.parametrize(
+    ("features", "kinds", "message"),
+    [
+        (["a", "right"], ["training", "test"], "in both features and category"),
+        (["a", "p"], ["training", "test"], "in both features and a task's values"),
+        (["a", "b"], ["test"], "nothing is taught"),
+    ],
+)
+def test_a_planned_experiment_is_checked_too(features, kinds, message):
+    items = pd.DataFrame({"a": [0, 1], "b": [0, 0], "right": ["A", "B"], "p": [1, 0]})
+    lines = [t("features", features), t("participant", None), t("response", None)]
+    lines += [e("replay", None), e("phases", [{"kind": each} for each in kinds])]
+    issue_of(items, lines, message, {"measure": "accuracy", "phase": "test", "values": "p"})
+
+
+def test_people_who_flip_coins_get_no_question():
+    rng = np.random.default_rng(3)
+    for _ in range(30):
+        write(T.assign(said=rng.choice(["A", "B"], len(T))))
+        assert strictly().tasks[0].observed.sum() == len(T)
+
+
 def test_check_shows_the_ends_and_the_accuracy_by_block():
     table = T.assign(block=(T["trial"] + 3) // 4)
     write(table, [t("block", "block"), e("test_trials", {"block": 4})])

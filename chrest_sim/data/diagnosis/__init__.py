@@ -1,4 +1,4 @@
-"""Finds what may be wrong with a study of single trials, whoever wrote it."""
+"""Finds what may be wrong with a study, whoever wrote it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,9 +17,13 @@ def diagnose(
     Parameters vary by the columns in ``factors``.
     """
     sessions = Sessions.of(table, spec, tasks)
-    for check in (roles.two_roles, roles.varying_answers, roles.revealing_features, course.repeats):
-        yield from check(sessions)
-    if not spec.replay:
+    yield from roles.two_roles(sessions)
+    yield from phases.untaught_plan(sessions)
+    if table.spec.outcome or "session" in table.known:
+        yield from roles.varying_answers(sessions)
+        yield from roles.revealing_features(sessions)
+        yield from course.repeats(sessions)
+    if "session" not in table.known:
         return
     yield from keys.unreadable_responses(sessions)
     yield from roles.odd_categories(sessions)

@@ -52,7 +52,9 @@ def _twin_rows(found: Sessions) -> Iterator[Issue]:
     table, times = found.table, found.times
     if times and len(table) / 20 < table.distinct(table.column(times[0])) < 0.6 * len(table):
         same, first = table.groups(*map(table.column, table.names))
-        if (again := (first[same] != np.arange(len(table))) & table.given(times[0])).mean() > 0.4:
+        again = (first[same] != np.arange(len(table))) & table.given(times[0])
+        # Coarse times agree by chance too, but then many rows are left single.
+        if again.mean() > 0.4 and np.mean(np.bincount(same) == 1) < 0.05:
             cause = table.at(int(again.argmax()), "this row, like many, is in the table twice.")
             yield from found.asking("repeated trials", cause)
 

@@ -15,7 +15,7 @@ from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import FALSE_FEEDBACK, as_scores, tidied
 
-_USUAL_SHARE, _FAR_BELOW_CHANCE, _MOST_GROUPS, _FEWEST_TRIALS = 0.8, 0.7, 8, 20
+_USUAL_SHARE, _FAR_BELOW_CHANCE, _MOST_GROUPS = 0.8, 0.7, 8
 
 
 def unreadable_responses(found: Sessions) -> Iterator[Issue]:
@@ -94,7 +94,8 @@ def below_chance(found: Sessions) -> Iterator[Issue]:
     rows = found.answered & ~np.isnan(table.known["correct"])
     trials = np.bincount(found.session[rows])
     right = np.bincount(found.session[rows], table.known["correct"][rows])
-    poor = (trials >= _FEWEST_TRIALS) & (right < trials * _FAR_BELOW_CHANCE / len(categories))
+    chance = trials / len(categories)
+    poor = right < np.minimum(chance * _FAR_BELOW_CHANCE, chance - 2 * np.sqrt(chance))
     if poor.sum() < max(2, len(poor) / 3):
         return
     presses = _Presses.of(found.only(rows).table, roles.named("response"), categories)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.names import listed
+from chrest_sim.core.names import listed, plain
 from chrest_sim.core.types import Bools
 from chrest_sim.data.column_names import means_teaching, suggests
 from chrest_sim.data.diagnosis.sessions import MOST_PHASES, SORTING, Sessions, in_stretches, varies
@@ -102,6 +102,13 @@ def untaught(found: Sessions) -> Iterator[Issue]:
     cause = "this is a test of what nothing has taught yet, so the theories can only guess."
     cause += "" if replies else " If the test came last, say so by [experiment] runs."
     yield from found.asking("untaught test", table.at(int(early.argmax()), cause), *replies)
+
+
+def untaught_plan(found: Sessions) -> Iterator[Issue]:
+    phases = [*found.spec.phases, *(p for c in found.spec.conditions.values() for p in c.phases)]
+    if found.tasks and {plain(each.kind or each.name or "") for each in phases} == {"test"}:
+        cause = "Its only phases are tests, so nothing is taught. Add one of training or study."
+        yield from found.asking("untaught test", cause)
 
 
 def untimed(found: Sessions) -> Iterator[Issue]:

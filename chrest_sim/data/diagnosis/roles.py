@@ -32,6 +32,8 @@ def two_roles(found: Sessions) -> Iterator[Issue]:
     roles, uses = found.table.spec, dict[str, str]()
     named = [(name, "features") for name in roles.features]
     named += [(name, role) for role in _ROLES if (name := getattr(roles, role))]
+    values = {name for task in found.tasks for name in (*task.values, *task.counts.values())}
+    named += [(name, "a task's values") for name in roles.features if name in values]
     for name, role in named:
         other = uses.setdefault(plain(name), role)
         if other != role and role not in _MAY_SHARE:

@@ -179,10 +179,14 @@ class StudyFile:
         if spec.replay:
             catalogue = self._table(spec.stimuli).well_formed() if spec.stimuli else table
             conditions, table = replay_of(spec, table, catalogue)
-            self._diagnose(table, spec.name or self.name)
+            for each in (table, catalogue):
+                self._diagnose(each, spec.name or self.name)
             return conditions, table
         table = with_copies(table, spec.patterns) if spec.patterns else table
-        return planned_conditions(spec, table), table
+        conditions = planned_conditions(spec, table)
+        if not table.spec.outcome:  # Trials are diagnosed when a task reads them.
+            self._diagnose(table, spec.name or self.name)
+        return conditions, table
 
     def _experiment(self, name: str | None) -> Built:
         return self._experiments[_chosen(name, self._experiments, "experiment", "experiment")]
