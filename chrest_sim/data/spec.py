@@ -68,6 +68,7 @@ Intended = Literal[
     "changing categories",
     "odd category",
     "below chance",
+    "changed responses",
     "scored study trials",
     "untaught test",
     "untimed responses",

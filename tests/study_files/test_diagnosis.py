@@ -184,6 +184,16 @@ def test_a_group_far_below_chance_is_asked_about_but_one_poor_learner_is_not():
             [t("correct", "ok")],
             "look like a test",
         ),
+        (
+            T.assign(said=T["said"].where(T["trial"] > 4, T["trial"])),
+            [t("no_response", [1, 2, 3, 4])],
+            "leaves out 12 responses",
+        ),
+        (
+            pd.concat([T, T[T["who"] == 1].assign(who=4)]),
+            [t("other_keys", [{"where": {"who": 4}, "keys": OTHER}])],
+            "Only who 4 had other_keys",
+        ),
         (T.rename(columns={"a": "shape"}), [t("features", ["b"])], "shape is a feature too"),
         (
             T.assign(image=T["right"] + "_" + T["b"].astype(str)),

@@ -28,6 +28,7 @@ def diagnose(
     yield from keys.unreadable_responses(sessions)
     yield from roles.odd_categories(sessions)
     yield from keys.below_chance(sessions)
+    yield from keys.flattered(sessions)
     yield from roles.scores(sessions)
     yield from phases.practice(sessions)
     yield from course.changing_categories(sessions)

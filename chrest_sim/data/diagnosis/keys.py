@@ -9,13 +9,16 @@ import pandas as pd
 
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.data.column_names import suggests
 from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue, Reply, Support
 from chrest_sim.data.spelling import label_key
+from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import FALSE_FEEDBACK, as_scores, tidied
 
 _USUAL_SHARE, _FAR_BELOW_CHANCE, _MOST_GROUPS = 0.8, 0.7, 8
+_MOST_CODES, _RARE = 3, 0.05
 
 
 def unreadable_responses(found: Sessions) -> Iterator[Issue]:
@@ -106,6 +109,27 @@ def below_chance(found: Sessions) -> Iterator[Issue]:
     if support == "likely" or not roles.keys or poor.all():
         cause = f"In {table.title}, {poor.mean():.0%} of the people are far below chance."
         yield from found.asking("below chance", cause, *replies, support=support)
+
+
+def flattered(found: Sessions) -> Iterator[Issue]:
+    """Look for lines that only make people look right."""
+    table, roles = found.table, found.table.spec
+    if not (roles.response and found.spec.categories):
+        return
+    dropped = [each for each in roles.no_response if not suggests(each, "no answer")]
+    rows = table.given(roles.response) & ~found.answered & table.known["responds"]
+    if len(dropped) > _MOST_CODES and rows.mean() > _RARE:
+        cause = f"no_response leaves out {rows.sum():,} responses of {len(dropped)} kinds."
+        cause += " If those were errors, list them among the categories instead."
+        yield from found.asking("changed responses", cause)
+    who = roles.named("participant")
+    by_person = [each.where for each in roles.other_keys if list(each.where) == [who]]
+    if by_person and not roles.score:
+        people = table.values(who, np.any([chosen_rows(table, each) for each in by_person], axis=0))
+        if 3 * len(people) < table.distinct(who):
+            cause = f"Only {who} {listed(people)} had other_keys, and no column confirms that."
+            reply = table.reply("they only learnt poorly", other_keys=[])
+            yield from found.asking("changed responses", cause, reply)
 
 
 def _about_keys(table: DataTable, response: str, categories: list[str]) -> Iterator[Issue]:
