@@ -60,3 +60,8 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def shortened(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= LONGEST_NAME else f"{line[: LONGEST_NAME - 3]}..."
+
+
+def printable(text: str, instead: str = " ") -> str:
+    """Replace line ends and control characters, which would break out of a line of output."""
+    return "".join(each if each.isprintable() else instead for each in text)

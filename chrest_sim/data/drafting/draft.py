@@ -55,7 +55,6 @@ def draft_study(
     draft = draft_replay if any(has_trials(each.table) for each in sources) else draft_values
     try:
         draft(drafter, sources)
-        drafter.study()
         file = drafter.study(afresh=True)
     except InputError as error:
         if not drafter.saved:

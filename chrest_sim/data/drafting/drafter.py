@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from chrest_sim.core.names import listed
+from chrest_sim.core.names import listed, printable
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spec import UNANSWERED, ExperimentSpec, TableSpec
 from chrest_sim.data.structuring import structured
@@ -137,10 +137,10 @@ def choice(
     )
 
 
-def comment(text: str, width: int = _WIDTH) -> list[str]:
+def comment(text: str) -> list[str]:
     """What the data hold stays inside the comment, whatever it is."""
-    printable = "".join(each if each.isprintable() else " " for each in text)
-    lines = textwrap.wrap(printable, width - 2, break_on_hyphens=False, break_long_words=False)
+    wrapper = textwrap.TextWrapper(_WIDTH - 2, break_on_hyphens=False, break_long_words=False)
+    lines = wrapper.wrap(printable(text))
     return [f"# {line}" for line in lines]
 
 

@@ -55,16 +55,20 @@ def replay_of(
     items = [Item(names[stimulus[n]], options[right[n]], _KINDS[kinds[n]]) for n in examples]
     specs = designs.by_condition(spec, groups.categories)
     timings = {group: designs.timing(own, PhaseSpec()) for group, own in specs.items()}
+    described = {group: own for group, own in specs.items() if own.phases or own.members}
+    if described:
+        listed_answers = designs.answers_in(catalogue, spec.categories)
+        owners = catalogue.groups_by_person(catalogue.conditions)[0]
     shared: dict[object, Design] = {}
     conditions, trial = [], np.empty(len(table), dtype=int)
     for row, rows in zip(first, sessions, strict=True):
         group, name = groups[row], joined(starts, row)
         studied, entries = [], entry[rows]
-        if specs[group].phases or specs[group].members:
+        if group in described:
             if catalogue is not table:
-                owners = catalogue.groups_by_person(catalogue.conditions)[0]
                 entries = np.flatnonzero(owners == owners[entry[row]])
-            studied = _described_study(specs[group], shown, entries, name)
+            builder = ConditionBuilder(shown, listed_answers, described[group])
+            studied = _described_study(builder, entries, name)
         seen = np.unique(shown.codes[entries])
         key = group, seen.tobytes()
         if key not in shared:
@@ -115,13 +119,12 @@ def ways_to_split(table: DataTable, spec: ExperimentSpec, name: str) -> list[Rep
     return [problems, people] if spec.replay else [people]
 
 
-def _described_study(spec: ExperimentSpec, shown: Shown, rows: Ints, name: str) -> list[Item]:
+def _described_study(builder: ConditionBuilder, rows: Ints, name: str) -> list[Item]:
     """Return trials that were not recorded. Each person has one shuffled order of their own."""
-    if {each.kind for each in spec.phases} != {"study"}:
+    if {each.kind for each in builder.spec.phases} != {"study"}:
         raise InputError("A replay takes its trials from the table. Its phases can only be study.")
-    answers = designs.answers_in(shown.table, spec.categories)
     rng, found = np.random.default_rng(zlib.crc32(name.encode())), list[Item]()
-    for phase in ConditionBuilder(shown, answers, spec).condition(name, rows).phases:
+    for phase in builder.condition(name, rows).phases:
         items = [attrs.evolve(each, kind="study") for each in phase.items]
         for _ in range(phase.blocks):
             found += [items[n] for n in rng.permutation(len(items))] if phase.shuffled else items

@@ -18,7 +18,7 @@ def times_ms(table: DataTable, name: str, unit: str) -> Floats:
     times, no_time = table.numbers(name), table.spec.no_time
     times[np.isin(times, [0, *(no_time or ())])] = np.nan
     negative = np.unique(times[times < 0]).tolist()
-    codes = [*negative, *(likely_codes(times, unit) if no_time is None else ())]
+    codes = [*negative, *(_likely_codes(times, unit) if no_time is None else ())]
     line = f"no_time = [{listed(f'{each:.15g}' for each in [*(no_time or ()), *codes])}]"
     cure = f"If it means no answer, give the table {line}"
     table.refuse(times < 0, f"{name} is below 0. {cure}, or filter by where.")
@@ -27,7 +27,7 @@ def times_ms(table: DataTable, name: str, unit: str) -> Floats:
     return times * MS_PER_UNIT[unit]
 
 
-def likely_codes(times: Floats, unit: str) -> list[float]:
+def _likely_codes(times: Floats, unit: str) -> list[float]:
     """Find a row of nines or a vast round number that stands apart, or a pile at a deadline."""
     values, counts = np.unique(times[times > 0], return_counts=True)
     below = np.concatenate([[0], np.cumsum(counts)])

@@ -23,7 +23,7 @@ from chrest_sim.core.draws import Draws
 from chrest_sim.core.experiment.experiment import Condition, Phase
 from chrest_sim.core.experiment.stimuli import Attribute, Design, Feature
 from chrest_sim.core.model.parameters import Weights
-from chrest_sim.core.names import look_up, plain
+from chrest_sim.core.names import look_up, plain, printable
 from chrest_sim.core.output import is_formula
 from chrest_sim.core.types import Json
 from chrest_sim.data.entries import entry_of, text_of
@@ -126,7 +126,7 @@ def _stays_text(name: str) -> bool:
 def _as_text(name: str, prefix: str) -> str:
     if _stays_text(name):
         return name
-    shown = "".join(each if each.isprintable() else "_" for each in name.strip())
+    shown = printable(name.strip(), "_")
     return normalize("NFC", f"{prefix}_{shown}").replace("\\n", "_n")
 
 

@@ -6,7 +6,7 @@ import attrs
 from rich.console import Console
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.names import as_spelt
+from chrest_sim.core.names import as_spelt, printable
 from chrest_sim.data.issues import Issue, Reply
 from chrest_sim.data.spec import ExperimentSpec, TableSpec, TaskSpec
 from chrest_sim.data.structuring import structured
@@ -46,18 +46,18 @@ class Asker:
     def _show_rows(self, table: DataTable) -> None:
         names = table.names[:COLUMNS]
         rows = [[table.text_at(n, row) for n in names] for row in range(min(ROWS, len(table)))]
-        header, *cut = [[_printable(cell)[:LONGEST_CELL] for cell in row] for row in (names, *rows)]
+        header, *cut = [[printable(cell)[:LONGEST_CELL] for cell in row] for row in (names, *rows)]
         print_blocks([f"{table.title} begins:", Table(header, cut, labels=0)], self.console)
 
     def _put(self, issue: Issue) -> str:
         """Show a question with its replies, and return the prompt."""
-        self.console.print(f"\n{_printable(issue.cause)}", style="bold")
+        self.console.print(f"\n{printable(issue.cause)}", style="bold")
         has_example = issue.support == "example"
         for number, reply in enumerate(issue.replies, start=1):
             lines = "; ".join(toml_pair(key, value) for _, key, value in reply.settings())
-            self.console.print(_printable(f"  {number}. If {reply.meaning}: {lines}"))
+            self.console.print(printable(f"  {number}. If {reply.meaning}: {lines}"))
         if issue.columns:
-            self.console.print(_printable(f"  Columns: {', '.join(issue.columns)}"))
+            self.console.print(printable(f"  Columns: {', '.join(issue.columns)}"))
         key = next(iter(issue.replies[0].lines))
         own = "the names of columns" if issue.columns else f"your own value of {key}"
         enter = (
@@ -65,10 +65,6 @@ class Asker:
         )
         self.console.print(f"Type a number or {own}. {enter}.", style="dim")
         return "> "
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _understood(typed: str, issue: Issue) -> Reply | None:
