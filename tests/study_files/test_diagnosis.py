@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from drafts import accept_likely_answers
 from layouts import sessions_of
 
 from chrest_sim import Context, InputError, check, draft_study, evaluate, load_study
@@ -360,8 +361,8 @@ def test_the_offered_answers_give_the_right_values(shared_data, name):
     draft = draft_study(
         [each for each in sorted(folder.iterdir()) if each.suffix in (".csv", ".mat")]
     )
-    text = re.sub(r'(?m)^# (.*)\n.* = "\?\?\?"$', r"\1", draft.path.read_text("utf-8"))
-    draft.path.write_text(text, "utf-8")
+    accept_likely_answers()
+    text = draft.path.read_text("utf-8")
     ((_, table),) = open_study_file(draft.path, strict=True).scored()
     assert (len(draft.questions), len(table)) == CASES[name]
     assert RIGHT_VALUES[name](strictly(), next(iter(tomllib.loads(text)["tables"].values())))

@@ -1,7 +1,6 @@
-"""Drafts of study files, against what was put into the data."""
+"""What a draft of single trials states and what it asks, against what was put into the data."""
 
 import json
-import re
 import sys
 import tomllib
 from pathlib import Path
@@ -9,51 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from drafts import PATTERNS, accept_likely_answers, assert_replays_the_trials, drafted, trials
 from layouts import sessions_of, write_experiment
-from scipy.io import savemat
 
 from chrest_sim import InputError, draft_study, load_study
-from chrest_sim.data.study_file.load import open_study_file
-
-PATTERNS = ["000", "011", "101", "110"]
-
-
-def trials(people=3):
-    """Each learns for three blocks, with a mistake on every fifth trial, and is then tested."""
-    rows = []
-    for who in range(1, people + 1):
-        for trial in range(16):
-            pattern = PATTERNS[(trial * 3 + who + trial // 4) % 4]
-            right, ok = "AB"[int(pattern[0])], trial % 5 > 0
-            phase = "test" if trial > 11 else "train"
-            said = right if ok else "AB"[right == "A"]
-            rows.append((who, phase, trial + 1, pattern, right, said, int(ok), 600 + 7 * trial))
-    names = ["subject", "phase", "trial", "pattern", "category", "response", "correct", "rt"]
-    return pd.DataFrame(rows, columns=names)
-
-
-def accept_likely_answers():
-    """As a user does in an editor: each question's last comment is its likely answer."""
-    text = Path("study.toml").read_text()
-    Path("study.toml").write_text(re.sub(r'(?m)^# (.*)\n.* = "\?\?\?"$', r"\1", text))
-
-
-def drafted(*files, questions=0):
-    draft = draft_study(files)
-    assert (len(draft.questions), draft.fault) == (questions, ""), draft.questions
-    accept_likely_answers()
-    return open_study_file("study.toml", strict=True).study()
-
-
-def assert_replays_the_trials(study):
-    truth = trials()
-    items = [item for each in study.experiments[0].conditions for item in each.phases[0].items]
-    assert [item.answer for item in items] == list(truth["category"])
-    assert [item.kind == "test" for item in items] == list(truth["phase"] == "test")
-    said = sorted((int(who[-1]), int(cell[:-3]), cell[-1]) for who, cell in study.tasks[0].labels)
-    assert said == list(truth[["subject", "trial", "response"]].itertuples(index=False))
-    design = study.experiments[0].conditions[0].design
-    assert (len(design.stimuli), len(design.attributes)) == (4, 3)
 
 
 def counterbalanced(table):
@@ -84,47 +42,6 @@ SAVED = {
 def test_a_table_of_trials_needs_no_change(saved):
     SAVED[saved](trials()).to_csv("data.csv", index=False)
     assert_replays_the_trials(drafted("data.csv"))
-
-
-def test_a_file_for_each_person_and_phase():
-    Path("raw").mkdir()
-    for (who, phase), own in trials().groupby(["subject", "phase"]):
-        own.drop(columns=["subject", "phase"]).to_csv(f"raw/s{who:02}_{phase}.csv", index=False)
-    assert_replays_the_trials(drafted("raw"))
-
-
-def test_a_sheet_for_each_person_and_a_list_of_stimuli():
-    table = trials().assign(
-        item=lambda t: t["pattern"].map(dict(zip(PATTERNS, "wxyz", strict=True)))
-    )
-    table[["item", "pattern"]].drop_duplicates().to_csv("items.csv", index=False)
-    with pd.ExcelWriter("data.xlsx") as book:
-        for who, own in table.drop(columns="pattern").groupby("subject"):
-            own.drop(columns="subject").to_excel(book, sheet_name=f"P{who}", index=False)
-    assert_replays_the_trials(drafted("data.xlsx", "items.csv"))
-
-
-def test_jspsychs_other_rows_are_left_out():
-    rows = []
-    for row in trials().rename(columns={"pattern": "stimulus"}).to_dict("records"):
-        cross = {"subject": row["subject"], "task": "fixation", "stimulus": "<p>+</p>", "rt": None}
-        cross["choices"] = row["choices"] = ["A", "B"]
-        rows += [cross, {**row, "task": "sort"}]
-    Path("data.json").write_text(json.dumps(rows))
-    assert_replays_the_trials(drafted("data.json"))
-
-
-def test_a_column_for_each_trial():
-    wide = trials().pivot(index="subject", columns="trial")[
-        ["pattern", "phase", "category", "response"]
-    ]
-    wide.set_axis([f"{name}{n}" for name, n in wide.columns], axis=1).to_csv("data.csv")
-    draft_study("data.csv")
-    assert (
-        tomllib.loads(Path("study.toml").read_text())["tables"]["trials"]["response"]
-        == "response{trial}"
-    )
-    assert_replays_the_trials(load_study("study.toml"))
 
 
 def test_what_the_data_do_not_tell_is_asked_and_blocks_the_study(run):
@@ -165,36 +82,6 @@ def test_paired_associates():
     )
     study = drafted("data.csv")
     assert (study.theories[0].name, list(study.tasks[0].observed)) == ("chrest", [0, 1])
-
-
-ITEMS = "item,size,shape,category\nx,0.5,round,A\ny,1.5,square,B\nz,2.5,round,\n"
-
-
-@pytest.mark.parametrize(
-    ("data", "values", "questions"),
-    [
-        ("item,p_b\nx,0.1\ny,0.8\nz,0.5", [0.1, 0.8, 0.5], 1),
-        ("percent B\n10\n80\n50", [0.1, 0.8, 0.5], 2),
-        ("item,nA,nB\nx,9,1\ny,2,8\nz,5,5", [9, 1, 2, 8, 5, 5], 1),
-        ("item;n_a;n_b\nx;9;1\ny;2;8\nz;5;5", [9, 1, 2, 8, 5, 5], 1),
-        ("id,x,y,z\np,0,1,0.5\nq,0.5,1,0.5", [0.25, 1, 0.5], 2),
-        ("id,block1,block2\np,0.5,1\nq,0,1", [0.25, 1], 2),
-        ("block,error\n0,0.5\n1,0.25", [0.5, 0.25], 1),
-        ("id,block,n_correct,n\np,1,2,8\np,2,6,8", [0.25, 0.75], 1),
-        ("id,block,correct,n\np,1,2,8\np,2,6,8", [0.25, 0.75], 2),
-        ("item,p\nx,0.9\ny,0.2\nz,0.5", [0.9, 0.2, 0.5], 2),
-        ("item,mean rt\nx,0.9\ny,1.1\nz,1.25", [900, 1100, 1250], 1),
-    ],
-)
-def test_values_beside_a_table_of_stimuli(data, values, questions):
-    Path("items.csv").write_text(ITEMS)
-    Path("data.csv").write_text(data)
-    (task,) = drafted("items.csv", "data.csv", questions=questions).tasks
-    assert list(task.observed) == pytest.approx(values)
-    assert getattr(task.measure, "category", "B") == (
-        "A" if data.startswith(("id,x", "item,p\n")) else "B"
-    )
-    assert [a.continuous for a in task.experiment.conditions[0].design.attributes] == [True, False]
 
 
 def test_the_datas_text_stays_text():
@@ -267,157 +154,10 @@ def test_nor_is_one_of_another_kind_whose_name_sounds_like_one(spare):
     assert_replays_the_trials(drafted("data.csv", questions=1))
 
 
-def as_gorilla(trial):
-    common = {
-        "Participant Public ID": f"ab{trial.subject}",
-        "Participant Private ID": 7_000_000 + trial.subject,
-        "Task Name": "sorting",
-        "Spreadsheet Row": trial.trial * 7 % 16,
-        "Trial Number": (trial.trial - 1) % 12 + 1,
-        "display": trial.phase,
-        "ANSWER": trial.category,
-        "image": f"{trial.pattern}.png",
-    }
-    zones = [
-        ("fixation", None, 0, 500),
-        ("response_button_text", trial.response, trial.correct, trial.rt),
-    ]
-    for number, (zone, response, correct, rt) in enumerate(zones, start=1):
-        own = {
-            "Screen Number": number,
-            "Zone Type": zone,
-            "Reaction Time": rt,
-            "Response": response,
-        }
-        yield (
-            {"UTC Timestamp": 1e12 + 2 * trial.Index + number}
-            | common
-            | own
-            | {
-                "Attempt": 1 if response else None,
-                "Correct": correct,
-                "Incorrect": 1 - correct,
-            }
-        )
-
-
-def as_jspsych(trial):
-    common = {"subject_id": trial.subject, "trial_type": "html-keyboard-response"}
-    count = {"trial_index": 3 * trial.trial, "time_elapsed": 2_000 * trial.trial + trial.subject}
-    if trial.trial == 1:
-        yield common | {
-            "stimulus": "<p>Welcome</p>",
-            "response": "space",
-            "rt": 5_000,
-            "trial_index": 0,
-        }
-    yield (
-        common
-        | count
-        | {
-            "trial_type": "image-keyboard-response",
-            "stimulus": f"img/{trial.pattern}.png",
-            "task": trial.phase,
-            "response": "fj"[trial.response == "B"],
-            "category": trial.category,
-            "correct": bool(trial.correct),
-            "rt": trial.rt,
-        }
-    )
-    yield common | {"stimulus": "<p>+</p>", "task": "fixation", "trial_index": 3 * trial.trial + 1}
-
-
-def as_psychopy(trial):
-    common = {"participant": trial.subject, "session": "001", "date": "2026-01-05", "frameRate": 60}
-    if trial.trial == 1:
-        yield common | {"instr_resp.keys": "space", "instr_resp.rt": 3.2}
-    loop, number = trial.phase, (trial.trial - 1) % 12
-    counts = {"thisRepN": number // 4, "thisTrialN": number % 4, "thisN": number, "ran": 1}
-    counts["thisIndex"] = PATTERNS.index(trial.pattern)
-    own = {"keys": trial.response, "corr": trial.correct, "rt": trial.rt / 1000}
-    yield (
-        {"image": f"{trial.pattern}.png", "corrAns": trial.category}
-        | {f"{loop}.{key}": value for key, value in counts.items()}
-        | {f"{loop}_resp.{key}": value for key, value in own.items()}
-        | common
-    )
-
-
-def as_eprime(trial):
-    yield {
-        "ExperimentName": "Sorting",
-        "Subject": trial.subject,
-        "Session": 1,
-        "SessionDate": "01-05-2026",
-        "Block": 1 + (trial.phase == "test"),
-        "Procedure[Block]": f"{trial.phase.title()}Proc",
-        "Running[Block]": "BlockList",
-        "Trial": (trial.trial - 1) % 12 + 1,
-        "CorrectAnswer": trial.category,
-        "Picture": f"{trial.pattern}.bmp",
-        "Running[Trial]": f"{trial.phase.title()}List",
-        "Stimulus.ACC": trial.correct,
-        "Stimulus.CRESP": trial.category,
-        "Stimulus.OnsetTime": 2_000 * trial.trial + trial.subject,
-        "Stimulus.RESP": trial.response,
-        "Stimulus.RT": trial.rt,
-    }
-
-
-@pytest.mark.parametrize(
-    ("rows_of", "questions"), [(as_gorilla, 0), (as_jspsych, 0), (as_psychopy, 1), (as_eprime, 0)]
-)
-def test_the_usual_columns_of_experiment_software(rows_of, questions):
-    rows = [row for trial in trials().itertuples() for row in rows_of(trial)]
-    pd.DataFrame(rows, dtype=object).to_csv("data.csv", index=False)
-    assert_replays_the_trials(drafted("data.csv", questions=questions))
-
-
-def test_a_trial_that_timed_out_in_gorilla_is_still_learnt_from():
-    table = pd.DataFrame(row for trial in trials().itertuples() for row in as_gorilla(trial))
-    table["Screen Name"] = table["Screen Number"].map({1: "fixation", 2: "stimulus"})
-    table.loc[3, ["Zone Type", "Response", "Correct"]] = "timelimit_screen", None, 0
-    table.to_csv("data.csv", index=False)
-    first = sessions_of(drafted("data.csv"))[0]
-    assert (len(first), first[1][1:]) == (16, (trials()["category"][1], False, None))
-
-
 def test_a_name_that_spells_the_category_is_no_string_of_features():
     table = trials()
     table.assign(pattern=table["category"] + "_" + table["pattern"].str[1]).to_csv("data.csv")
     assert "What are the features of A_0" in draft_study("data.csv").questions[0]
-
-
-def test_stimuli_in_a_second_file_for_each_person():
-    for who, own in trials().groupby("subject"):
-        names = dict(zip(PATTERNS, np.roll(list("wxyz"), who), strict=True))
-        own = own.assign(item=own["pattern"].map(names)).drop(columns="subject")
-        own[["item", "pattern", "category"]].drop_duplicates().to_csv(
-            f"items_p{who}.csv", index=False
-        )
-        own.drop(columns=["pattern", "category"]).to_csv(f"trials_p{who}.csv", index=False)
-    assert_replays_the_trials(drafted("."))
-
-
-@pytest.mark.parametrize("transposed", [False, True])
-def test_matrices_of_people_by_trials(transposed):
-    table = trials().assign(stim=lambda t: t["pattern"].map(PATTERNS.index) + 1)
-    table = table[table["trial"] < 11 + table["subject"]].replace({"A": 0, "B": 1})
-    wide = table.pivot(index="subject", columns="trial")
-    matrices = {name: wide[name].to_numpy(float) for name in ("stim", "response", "correct")}
-    matrices = {name: each.T if transposed else each for name, each in matrices.items()}
-    savemat("data.mat", {"d": matrices | {"cs": np.array([list(map(int, p)) for p in PATTERNS])}})
-    found = [each for own in sessions_of(drafted("data.mat", questions=2)) for each in own]
-    truth = table[["pattern", "category", "response"]].astype(str).itertuples(index=False)
-    assert found == [(pattern, right, False, said) for pattern, right, said in truth]
-
-
-def test_rows_as_blocks_with_a_column_for_each_condition():
-    Path("data.csv").write_text("type1,type2\n0.4,0.5\n0.1,0.3\n0.0,0.2")
-    draft_study("data.csv")
-    accept_likely_answers()
-    (task,) = load_study("study.toml").tasks
-    assert (task.measure.name, task.human["1", "2"], task.human["2", "3"]) == ("errors", 0.1, 0.2)
 
 
 def test_one_person_may_meet_thousands_of_stimuli():
@@ -456,34 +196,6 @@ def test_at_a_terminal_it_asks_and_then_shows_what_was_read(run, monkeypatch):
     lines = [line.split() for line in shown.splitlines()]
     assert ["1", "training", "red", "moon", "small", "red", "moon", "small", "B", "A"] in lines
     assert (lines[-3], lines[-1]) == (["quarter", *"1234"], ["right", *["75%"] * 4])
-
-
-def drafted_task(text, ask=None):
-    Path("data.csv").write_text(text)
-    draft_study("data.csv", ask=ask)
-    return tomllib.loads(Path("study.toml").read_text())["tasks"][0]
-
-
-@pytest.mark.parametrize("name", ["wrong", "incorrect", "p_error", "p_not_correct"])
-def test_shares_of_wrong_answers_are_errors(name):
-    task = drafted_task(f"pattern,category,{name}\n000,A,.1\n011,A,.2\n101,B,.3\n110,B,.1")
-    assert task["measure"] == "errors"
-
-
-def test_a_word_that_only_contains_err_names_no_measure():
-    assert drafted_task("block,p_preferred\n1,.5\n2,.7\n3,.9")["measure"] == "???"
-
-
-def test_the_measure_of_a_curve_follows_the_column_that_was_chosen():
-    def ask(issue, table):
-        return issue.replies[1] if "Which column" in issue.cause else None
-
-    task = drafted_task("block,accuracy,errors\n1,.5,.5\n2,.7,.3\n3,.9,.1", ask)
-    assert (task["values"], task["measure"]) == ("errors", "errors")
-
-
-def test_small_means_are_not_taken_for_percentages_without_a_question():
-    assert drafted_task("block,errors\n1,6.5\n2,3.2\n3,1.1")["unit"] == "???"
 
 
 def test_a_person_called_na_may_have_other_keys():
