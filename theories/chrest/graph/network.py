@@ -1,7 +1,7 @@
 """CHREST's patterns, and its long-term memory of them, which is a networkx graph."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any, Final, Literal
 from weakref import WeakSet
@@ -97,6 +97,10 @@ class Tree(ABC):
         """The end of a node's naming or association link."""
         return None
 
+    def actions(self, node: Node) -> Mapping[Node, float]:
+        """The ends of a node's action links, oldest first, each with its weight."""
+        return {}
+
     def remembered(self, node: Node | None) -> Pattern:
         """A node's image without the end marker."""
         return () if node is None else tuple(item for item in self.image(node) if item != END)
@@ -117,8 +121,8 @@ class Network(Tree):
     """A tree of test links for each modality, with other links across them.
 
     Nodes of ``graph`` hold ``modality``, ``contents``, ``image`` and, in a template, ``slots``.
-    Edges are keyed ``"test"`` (and hold their ``test``), ``"name"``, ``"association"`` or
-    ``"semantic"``.
+    Edges are keyed ``"test"`` (and hold their ``test``), ``"name"``, ``"association"``,
+    ``"semantic"`` or ``"action"`` (and hold their ``weight``).
     """
 
     def __init__(self) -> None:
@@ -180,6 +184,10 @@ class Network(Tree):
     def similar(self, node: Node) -> Sequence[Node]:
         return self._similar.get(node, ())
 
+    def actions(self, node: Node) -> Mapping[Node, float]:
+        ends = self.graph.succ[node].items()
+        return {end: links["action"]["weight"] for end, links in ends if "action" in links}
+
     def path(self, pattern: Pattern, modality: Modality) -> list[Node]:
         path: list[Node] = [modality]
         while pattern:
@@ -231,6 +239,11 @@ class Network(Tree):
                 self.graph.add_edge(start, end, key="semantic")
                 self._similar[start] = (*self.similar(start), end)
 
+    def link_action(self, node: Node, action: Node, weight: float) -> None:
+        """Make an action link, or give one a new weight."""
+        self._unshare()
+        self.graph.add_edge(node, action, key="action", weight=weight)
+
     def save(self) -> dict[str, Any]:
         parts = {"test": self.test, "image": self.image, "contents": self.contents}
         nodes = [
@@ -240,7 +253,9 @@ class Network(Tree):
         links: dict[str, list[list[Node]]] = {"visual": [], "verbal": []}
         for node, target in self._linked.items():
             links[self.modality(node)].append([node, target])
-        return {"nodes": nodes, "names": links["visual"], "associations": links["verbal"]}
+        saved = {"nodes": nodes, "names": links["visual"], "associations": links["verbal"]}
+        actions = [[node, *link] for node in self.graph for link in self.actions(node).items()]
+        return saved | {"actions": actions} if actions else saved
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> "Network":
@@ -250,4 +265,6 @@ class Network(Tree):
             network.grow(node["parent"], tuple(node["test"]), tuple(node["image"]), contents)
         for node, target in (*saved["names"], *saved["associations"]):
             network.link(node, target)
+        for node, action, weight in saved.get("actions", ()):
+            network.link_action(node, action, weight)
         return network
