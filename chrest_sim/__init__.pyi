@@ -7,10 +7,12 @@ from .core.experiment.experiment import Condition as Condition
 from .core.experiment.experiment import Experiment as Experiment
 from .core.experiment.experiment import Item as Item
 from .core.experiment.experiment import Phase as Phase
+from .core.experiment.rating_scale import RatingScale as RatingScale
 from .core.experiment.stimuli import Attribute as Attribute
 from .core.experiment.stimuli import Design as Design
 from .core.experiment.stimuli import Patterns as Patterns
 from .core.experiment.stimuli import Stimulus as Stimulus
+from .core.feedback import Reward as Reward
 from .core.model.array_model import ArrayModel as ArrayModel
 from .core.model.parameters import attribute_weights as attribute_weights
 from .core.model.parameters import category_weights as category_weights
@@ -78,6 +80,8 @@ from .tasks.measures.quantities import MeanChunk as MeanChunk
 from .tasks.measures.quantities import Omissions as Omissions
 from .tasks.measures.quantities import Quantity as Quantity
 from .tasks.measures.quantities import Recall as Recall
+from .tasks.measures.ratings import MeanRating as MeanRating
+from .tasks.measures.ratings import Ratings as Ratings
 from .tasks.measures.times import ChoiceTime as ChoiceTime
 from .tasks.measures.times import ResponseTime as ResponseTime
 from .tasks.measures.times import TimeQuantiles as TimeQuantiles

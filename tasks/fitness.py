@@ -109,8 +109,10 @@ class LogLikelihood(Fitness):
             return np.asarray(-(np.log(predicted[..., human > 0]) * human[human > 0]).sum(axis=-1))
 
     def check(self, human: Floats, measure: Measure) -> None:
-        if not measure.by_category:
-            raise InputError("A likelihood needs the measure choices, with a count per category.")
+        if not (measure.by_category or measure.is_density):
+            raise InputError(
+                "A likelihood needs the measure choices, with a count per category, or ratings."
+            )
         if (human < 0).any() or (human != human.round()).any() or not human.any():
             raise InputError("A likelihood needs counts: whole numbers of 0 or more, not all 0.")
 

@@ -62,7 +62,7 @@ class Measure(ABC):
     reads_distribution: ClassVar[bool] = False
     """Whether it reads the distribution of each choice's times."""
     is_density: ClassVar[bool] = False
-    """Whether its values are per ms, and so only for a likelihood."""
+    """Whether its values say how likely real trials were, and so are only for a likelihood."""
 
     phase: str
 

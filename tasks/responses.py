@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import attrs
 import numpy as np
 import pandas as pd
 
 from chrest_sim.core.experiment.experiment import Condition, Experiment
-from chrest_sim.core.types import Floats, Ints
+from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.tasks.cells import Layout
 from chrest_sim.tasks.measure import Measure
+from chrest_sim.tasks.measures.ratings import Ratings
 
 NO_ANSWER = NO_VALUE = -1
 PARTS_OF_A_SESSION = 10
@@ -78,7 +79,9 @@ class ResponseCounts:
 
         ``cells`` has the ``value`` that each ``condition`` and ``cell`` belongs to.
         """
-        sizes = np.array([len(each.design.categories) for each in experiment.conditions])
+        sizes = np.array(
+            [len(measure.variants(c.design.categories)) for c in experiment.conditions]
+        )
         for index, pooling in poolings.items():
             sizes[index] = len(pooling.responses)
         options = sizes[entries["condition"]]
@@ -153,6 +156,40 @@ class ResponseCounts:
         weights = self.counts.sum(axis=1, keepdims=True) * known
         totals = (np.bincount(self.values[known], w[known]) for w in (weights * chances, weights))
         return np.asarray(np.divide(*totals))
+
+    @cached_property
+    def ratings(self) -> Floats | None:
+        """Each row's rating, if those are the responses."""
+        if not isinstance(measure := self.measure, Ratings):
+            return None
+        found = np.empty(len(self.rows))
+        for session in self.sessions:
+            own = measure.ratings_in(self.experiment.conditions[session.condition])
+            found[session.rows] = own[self.places[session.rows, 0]]
+        return found
+
+    @cached_property
+    def offered(self) -> Bools:
+        """Whether each row's responses could be given: [row, response]."""
+        possible = np.arange(self.counts.shape[1]) < self.rows["options"].to_numpy()[:, None]
+        for index, rows in self.rows.groupby("condition").indices.items():
+            condition = self.experiment.conditions[cast(int, index)]
+            if condition.design.offers and index not in self.poolings:
+                offers = self._offers_in(condition)[self.places[rows, 0]]
+                possible[rows, : offers.shape[1]] = offers
+        return possible
+
+    def _offers_in(self, condition: Condition) -> Bools:
+        phase, by = condition.phase(self.measure.phase), getattr(self.measure, "by", "")
+        names = (
+            [item.stimulus for item in phase.items] * phase.blocks
+            if by == "trial"
+            else phase.stimuli
+        )
+        offers = np.array(list(map(condition.design.offered, names)))
+        if by in ("trial", "item"):
+            return offers
+        return np.tile(offers.any(axis=0), (len(self.measure.groups(condition)), 1))
 
     @cached_property
     def labels(self) -> pd.DataFrame:

@@ -170,7 +170,8 @@ class Task:
     def sequences(self) -> dict[int, Ints]:
         """By condition, the category that its one person gave in each trial, or -1.
 
-        It is empty unless this is a likelihood of single trials, met in a known order.
+        It is empty unless this is a likelihood of single trials, met in a known order. Ratings have
+        one cell for a trial, so there it is 0.
         """
         layout, found, first = self.layout, {}, 0
         single = self.measure.keeps_trials_apart and len(layout.members) == len(layout.starts)
@@ -180,7 +181,7 @@ class Task:
         for index, size in zip(layout.conditions, layout.sizes, strict=True):
             condition = self.experiment.conditions[index]
             own = given[slice(*given.searchsorted([first, first + size]))] - first
-            trials, said = np.divmod(own, len(condition.design.categories))
+            trials, said = np.divmod(own, len(self.measure.variants(condition.design.categories)))
             varies = any(
                 each.is_shuffled(True) or each.criterion or each.draws_answers
                 for each in condition.phases

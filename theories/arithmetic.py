@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from chrest_sim.core.types import Floats
+from chrest_sim.core.types import Bools, Floats
 
 LARGEST = 1e6
 """Only a diverging network reaches a number this large, which is held there to stay finite."""
@@ -80,6 +80,17 @@ def softmax(outputs: Floats, scale: float, strengths: Floats) -> None:
     for index in range(len(outputs)):
         behind = outputs[index] - top
         strengths[index] = math.exp(scale * behind) if behind else 1.0
+
+
+def softmax_among(outputs: Floats, offered: Bools, scale: float, strengths: Floats) -> None:
+    """Leave out the others first: beside one far better, all on offer would round to 0."""
+    top = -math.inf
+    for index in range(len(outputs)):
+        if offered[index]:
+            top = max(top, outputs[index])
+    for index in range(len(outputs)):
+        behind = outputs[index] - top
+        strengths[index] = 1.0 if behind >= 0 else math.exp(scale * behind)
 
 
 def highest(values: Floats) -> float:

@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.feedback import Feedback
+
 if TYPE_CHECKING:
     from chrest_sim.core.types import Floats
 
@@ -98,11 +101,37 @@ def _absorb(key: int, coordinate: int) -> int:
 
 @attrs.frozen
 class Moment:
-    """A trial's start, the time until the next one, and the draws for what happens now."""
+    """A trial's start, the time until the next one, and the draws for what happens now.
+
+    A theory that learns from its own responses also gets their ``feedback``.
+    """
 
     time_ms: float
     interval_ms: float
     draws: Draws
+    feedback: Feedback | None = None
+
+    @property
+    def given(self) -> Any:
+        """The response: in a replay the real person's, and else the one that was drawn."""
+        return self._known.given
+
+    @property
+    def correct(self) -> bool:
+        return self._known.correct
+
+    @property
+    def reward(self) -> float:
+        return self._known.reward
+
+    @property
+    def _known(self) -> Feedback:
+        if self.feedback is None:
+            raise InputError(
+                "Only learn can read now.given, now.correct and now.reward, and only if the "
+                'class says so, as in learns_from = ("answer", "response").'
+            )
+        return self.feedback
 
     def uniform(self, index: int = 0) -> float:
         """Return a number in [0, 1). The same index gives the same number."""

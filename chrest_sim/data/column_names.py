@@ -38,6 +38,12 @@ _NAMES = {
     "features": r"\w*(features?|feat|dimension|dim|attribute|pattern|stim|cue)\w*( \w+)?"
     rf"|(\w+ )?({_SEEN})|[xy]|(f|d|xi?) ?\d+",
     "category": rf"(\w+ |log|true)?(category|cat|class|label|outcome)( \w+)?|{_RIGHT_ANSWER}",
+    "right answer": rf"{_RIGHT_ANSWER}|(best|better|good|optimal)( \w+)?",
+    "shown": r"(.* )?(feedback|fb|shown|displayed|told)( .*)?",
+    "outcome": r"(\w+ )?(outcome|result)",
+    "reward": r"(is |trial )?(reward(ed)?|rew|pay ?off|payout|points?|gain|won|win|reinforcement)"
+    r"( (received|given|won|amount|value))?",
+    "option": rf"(.* )?(opt(ion)?s?|offer|arm|deck|symbol|left|right|{_SHOWN})( .*)?",
     "associate": r"associate|target",
     "answer": r"(\w+ )?answer",
     "response": rf"(\w+ ){{0,3}}({_GIVEN})(s| keys?| press(ed)?)?",

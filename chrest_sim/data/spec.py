@@ -9,6 +9,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.boards import Arrangement
 from chrest_sim.core.experiment.experiment import Kind
 from chrest_sim.core.experiment.stimuli import ResponseKind
+from chrest_sim.core.feedback import FeedbackKind
 from chrest_sim.core.names import as_spelt, listed
 from chrest_sim.data.column_names import fields_in, is_pattern
 from chrest_sim.data.toml_text import lone_or_list
@@ -18,13 +19,13 @@ UNANSWERED = "???"
 """What a draft has in place of a value that the data do not tell."""
 _NEEDS = {
     "characters": ["feature_string"],
-    "split_at": ["feature_string", "associate"],
+    "split_at": ["feature_string", "associate", "options"],
     "features_of": ["stimulus"],
     "keys": ["response", "category"],
     "other_keys": ["response", "category"],
-    "scores": ["correct", "error"],
-    "no_response": ["response", "correct", "error"],
-    "no_category": ["category"],
+    "scores": ["correct", "error", "shown"],
+    "no_response": ["response", "correct", "error", "rating"],
+    "no_category": ["category", "shown"],
 }
 
 
@@ -63,7 +64,7 @@ Intended = Literal[
     "two roles",
     "revealing feature",
     "varying answers",
-    "answers shown",
+    "falling ratings",
     "repeated trials",
     "changing categories",
     "odd category",
@@ -137,6 +138,8 @@ class TableSpec(Origin):
     associate: str | None = None
     targets: list[str] = attrs.field(factory=list)
     probabilities: dict[str, str] = attrs.field(factory=dict)
+    rewards: dict[str, str] = attrs.field(factory=dict)
+    options: list[str] = attrs.field(factory=list)
     condition: str | None = None
     participant: str | None = None
     block: str | None = None
@@ -144,6 +147,9 @@ class TableSpec(Origin):
     response: str | None = None
     correct: str | None = None
     error: str | None = None
+    rating: str | None = None
+    reward: str | None = None
+    shown: str | None = None
     time: str | None = None
     time_unit: Literal["ms", "s"] = "ms"
     keys: dict[str, str] = attrs.field(factory=dict)
@@ -204,8 +210,9 @@ class TableSpec(Origin):
     @property
     def named_columns(self) -> list[str]:
         about = self.category, self.associate, self.condition, self.participant, self.block
-        given = self.response, self.score, self.time
-        names = *about, *self.targets, *self.probabilities.values(), *given
+        given = self.response, self.score, self.rating, self.reward, self.shown, self.time
+        per_category = *self.probabilities.values(), *self.rewards.values(), *self.options
+        names = *about, *self.targets, *per_category, *given
         return [*self.stimulus_columns, *filter(None, names)]
 
     @property
@@ -266,6 +273,9 @@ class ExperimentSpec(ConditionSpec):
     stimuli: str | None = None
     categories: list[str] = attrs.field(factory=list)
     response: ResponseKind | None = None
+    scale: list[float] = attrs.field(factory=list)
+    feedback_type: FeedbackKind | None = None
+    unrewarded: float | None = None
     recognition: bool = False
     pools: bool = False
     boards: BoardsSpec | None = None

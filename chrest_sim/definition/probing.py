@@ -24,6 +24,7 @@ from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats
 
 TAUGHT_ITEMS, BLOCKS, TESTED_ITEMS = 10, 3, 6
+FEWEST_TRIALS = 12
 FEWEST_CHANGED = 3
 """Fewer responses than this could be reproduced by luck."""
 SAME, CHANGED, LEAST_PROBABILITY = 1e-7, 1e-4, 1e-8
@@ -34,14 +35,24 @@ def shortened(condition: Condition) -> Condition:
     taught, tested = dict[Item, None](), dict[Item, None]()
     for phase in condition.phases:
         for item in phase.distinct_items:
-            is_taught = item.answer is not None and (item.kind or phase.kind) != "test"
-            (taught if is_taught else tested)[attrs.evolve(item, kind=None)] = None
+            own = taught if condition.has_feedback(item, phase) else tested
+            own[attrs.evolve(item, kind=None)] = None
     interval_ms, phases = condition.phases[0].interval_ms, []
     if items := _spread_among(list(taught), TAUGHT_ITEMS):
-        phases.append(Phase("training", items, blocks=BLOCKS, interval_ms=interval_ms))
+        blocks = max(BLOCKS, FEWEST_TRIALS // len(items))
+        phases.append(Phase("training", items, blocks=blocks, interval_ms=interval_ms))
     if items := _spread_among(list(tested), TESTED_ITEMS):
         phases.append(Phase("test", items, kind="test", interval_ms=interval_ms))
-    return Condition("probe", condition.design, phases)
+    design, trials = condition.design, sum(phase.trials for phase in phases)
+    if design.response != "choice":
+        return Condition("probe", design, phases)
+    # Drawn responses would differ with each parameter, and so would all that is learnt from them.
+    rng = np.random.default_rng(0)
+    responses, rewards = rng.choice(design.categories, trials).tolist(), []
+    if design.feedback == "reward":
+        rewards = (rng.random(trials) * Sizes.of([condition], 0).reward).tolist()
+    design = attrs.evolve(design, offers={}) if design.offers else design
+    return Condition("probe", design, phases, responses=responses, rewards=rewards)
 
 
 def _spread_among(items: Sequence[Item], most: int) -> list[Item]:

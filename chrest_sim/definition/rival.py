@@ -13,7 +13,15 @@ from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.core.model.parameters import Choice, Parameter, Range, Real, Weights
-from chrest_sim.core.model.response_stage import BIAS, LAPSE, SUPPLIED, SuppliedLapse, applied_names
+from chrest_sim.core.model.response_stage import (
+    BIAS,
+    LAPSE,
+    OF_RATINGS,
+    SCALING,
+    SUPPLIED,
+    SuppliedLapse,
+    applied_names,
+)
 from chrest_sim.core.model.sizes import Sizes
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.model.theory import Model, require_model, require_same_labels, require_theory
@@ -123,6 +131,8 @@ class Rival:
         stage = self._stage_offered(designs, likelihood, response_stage)
         if stage and (response_stage or not is_built_in(self.theory)):
             stage -= self._redundant(base, used, probed or experiments[0].conditions[0], likelihood)
+        if any(design.scale for design in designs):
+            stage |= set(OF_RATINGS)
         searched = {k: v for k, v in self._searched(base, stage).items() if k in used}
         genes: list[Gene] = []
         ties = {self.theory.parameter_name(name): groups for name, groups in self.tied.items()}
@@ -179,7 +189,11 @@ class Rival:
         names = {lapse} if lapse and (likelihood or whole) else set()
         if whole:
             # A theory may apply one of these itself, and then perhaps it has no range.
-            names |= {k for k in SUPPLIED if k in declared and getattr(declared[k], "search", True)}
+            names |= {
+                k
+                for k in (SCALING, BIAS, LAPSE)
+                if k in declared and getattr(declared[k], "search", True)
+            }
         if len({design.categories for design in designs}) > 1:
             names.discard(BIAS)
         return names
@@ -189,7 +203,7 @@ class Rival:
     ) -> set[str]:
         """Name those that would add nothing to the parameters that are searched or fixed."""
         applied, named = applied_names(base.parameters), self.theory.parameter_name
-        own = [name for name in used if name not in applied.values()]
+        own = [name for name in used if name not in (*applied.values(), *OF_RATINGS)]
         searched, fixed = self._searched(base), {*map(named, self.fixed), *SUPPLIED}
         neutral = base.with_values({name: SUPPLIED[k].default for k, name in applied.items()})
         jobs = redundant(

@@ -185,6 +185,11 @@ class Study:
                 found.append(task.experiment)
         return tuple(found)
 
+    def learns_from_people(self, experiment: Experiment) -> bool:
+        """Whether any of its theories learns from the responses that people gave there."""
+        replays = (each for each in experiment.conditions if each.responses)
+        return any(rival.theory.acts_in(c.design) for c in replays for rival in self.theories)
+
     @cached_property
     def spaces(self) -> dict[str, Space]:
         return {r.name: self.space(r, self.tasks) for r in self.theories}
@@ -196,7 +201,7 @@ class Study:
         of_choices = [t for t in self.tasks if isinstance(t.measure, ChoiceProportion | Choices)]
         return rival.space(
             self.experiments,
-            likelihood=any(task.fitness.is_likelihood for task in self.tasks),
+            likelihood=any(t.fitness.is_likelihood and t.measure.by_category for t in self.tasks),
             response_stage=self.response_stage and bool(of_choices),
             response_ms=max(task.slowest_ms for task in seen),
             probed=self.probed or fullest_condition(self.experiments),

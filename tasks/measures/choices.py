@@ -46,8 +46,8 @@ class ChoiceProportion(TrialMeasure):
     def of_trials(self, trials: pd.DataFrame) -> Floats:
         return np.asarray(trials["response"] == self.category, dtype=float)
 
-    def chance(self, condition: Condition) -> float:
-        return 1 / len(condition.design.categories)
+    def chance(self, condition: Condition) -> float | None:
+        return condition.design.chance
 
 
 class Choices(TrialMeasure):
@@ -81,8 +81,8 @@ class Choices(TrialMeasure):
     def values(self, responses: Responses, condition: Condition) -> Floats:
         return responses.probabilities
 
-    def chance(self, condition: Condition) -> float:
-        return 1 / len(condition.design.categories)
+    def chance(self, condition: Condition) -> float | None:
+        return condition.design.chance
 
 
 def _times(stated: Mapping[str, Iterable[float]]) -> dict[str, tuple[float, ...]]:
@@ -124,6 +124,8 @@ class ChoicesAndTimes(Choices):
         trials = condition.phase(self.phase).trials
         if self.by != "trial" or len(self.times_ms.get(condition.name, ())) != trials:
             raise InputError(f"{self.name} needs a replay with a time column, scored by trial.")
+        if condition.design.offers:
+            raise InputError(f"{self.name} needs all the categories on offer in every trial.")
 
     def lacking(self, predicted: Floats) -> str:
         words = "it gives a time but no distribution of times. Fit it by choice-time instead."
@@ -150,4 +152,4 @@ class ChoicesAndTimes(Choices):
         return np.asarray(own * np.minimum(densities, GREATEST_DENSITY) + guess / self.longest_ms)
 
     def chance(self, condition: Condition) -> float:
-        return super().chance(condition) / self.longest_ms
+        return 1 / len(condition.design.categories) / self.longest_ms

@@ -62,8 +62,8 @@ class Errors(TrialMeasure):
         return np.asarray((responses.taken | filled) & (responses.answer >= 0))
 
     def chance(self, condition: Condition) -> float | None:
-        categories = condition.design.categories
-        return 1 - 1 / len(categories) if categories else None
+        right = condition.design.chance
+        return None if right is None else 1 - right
 
 
 class Accuracy(Errors):

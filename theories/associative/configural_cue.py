@@ -10,18 +10,18 @@ import numpy as np
 from chrest_sim.core.draws import Moment
 from chrest_sim.core.errors import require_at_most, within
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
-from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import integer, real, response_time
 from chrest_sim.core.model.participant import State, StateTable
+from chrest_sim.core.model.sizes import per_reward
 from chrest_sim.core.model.theory import theory
-from chrest_sim.theories.arithmetic import softmax
-from chrest_sim.theories.associative.cues import delta_rule, per_squared_cue, sum_cues
+from chrest_sim.theories.arithmetic import softmax_among
+from chrest_sim.theories.associative.cues import Reinforced, delta_rule, per_squared_cue, sum_cues
 
 MOST_ACTIVE_CUES = 2_000
 
 
 @theory
-class ConfiguralCue(ArrayModel):
+class ConfiguralCue(Reinforced):
     """A linear network with a cue for every feature, and for every combination of a few.
 
     Category k's output is o = Σ w u over the cues u. It learns by the delta rule.
@@ -36,7 +36,9 @@ class ConfiguralCue(ArrayModel):
     learning_rate: float = real(
         0.02, valid=(0, 10), search=(0, 0.3), doc="Size of a step.", scale=per_squared_cue
     )
-    choice_scale: float = real(4.0, valid=(0, 1e6), search=(0, 20), doc="θ in exp(θ output).")
+    choice_scale: float = real(
+        4.0, valid=(0, 1e6), search=(0, 20), doc="θ in exp(θ output).", scale=per_reward
+    )
     largest_cue: int = integer(
         3, valid=(1, 200), search=(1, 4), free=False, doc="Most features in one cue."
     )
@@ -65,22 +67,24 @@ class ConfiguralCue(ArrayModel):
         active, values = np.zeros((2, _most_cues(design, self.largest_cue)))
         active[: len(own)] = [numbers[cue] for cue, _ in own]
         values[: len(own)] = [value for _, value in own]
-        return {"cues": active.astype(np.uint32), "values": values, "present": len(own)}
+        present = {"cues": active.astype(np.uint32), "values": values, "present": len(own)}
+        return present | {"offered": np.array(design.offered(stimulus.name))}
 
     def look(self, person: Any, seen: Any) -> None:
         sum_cues(person, seen)
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
-        softmax(person.outputs, self.choice_scale, response.strengths)
+        softmax_among(person.outputs, seen.offered, self.choice_scale, response.strengths)
 
-    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
-        delta_rule(person, seen, answer, self.learning_rate)
+    def move(self, person: Any, seen: Any, category: int, target: float) -> None:
+        delta_rule(person, seen, category, target, self.learning_rate)
 
     def explain(
         self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
     ) -> str:
         count, category = len(cues(design, stimulus, self.largest_cue)), design.categories[answer]
-        step = self.learning_rate * (1 - person.outputs[answer])
+        changes = (person.weights - before.weights)[answer]
+        step = changes[abs(changes).argmax()]
         return f"changed the weights from {count} cues to {category} by {step:+.3g}"
 
     def describe(self, design: Design, person: Any) -> State:

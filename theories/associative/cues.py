@@ -1,5 +1,7 @@
 """Theories that learn a weight from each cue, present or absent, to each category."""
 
+from abc import abstractmethod
+from collections.abc import Collection
 from typing import Any
 
 import attrs
@@ -10,10 +12,10 @@ from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import attribute_amounts, real, response_time
 from chrest_sim.core.model.participant import State, StateTable
-from chrest_sim.core.model.sizes import Sizes
+from chrest_sim.core.model.sizes import Sizes, per_reward, with_rewards
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.types import Floats
-from chrest_sim.theories.arithmetic import bounded, softmax
+from chrest_sim.theories.arithmetic import bounded, softmax_among
 from chrest_sim.theories.input_units import has_named_values, input_names, inputs, owners
 
 LEAST_SALIENCE = 0.1
@@ -41,13 +43,47 @@ def sum_cues(person: Any, seen: Any) -> None:
         person.outputs[category] = output
 
 
-def delta_rule(person: Any, seen: Any, answer: int, rate: float) -> None:
-    """Δw = λ (t - o) x, where t is 1 for the right category and 0 for the others."""
-    for category in range(len(person.outputs)):
-        step = rate * ((category == answer) - person.outputs[category])
-        for place in range(seen.present):
-            cue, change = seen.cues[place], step * seen.values[place]
-            person.weights[category, cue] = bounded(person.weights[category, cue] + change)
+def delta_rule(person: Any, seen: Any, category: int, target: float, rate: float) -> None:
+    """Δw = λ (t - o) x."""
+    step = rate * (target - person.outputs[category])
+    for place in range(seen.present):
+        cue, change = seen.cues[place], step * seen.values[place]
+        person.weights[category, cue] = bounded(person.weights[category, cue] + change)
+
+
+@attrs.frozen(kw_only=True, repr=False, slots=False)
+class Reinforced(ArrayModel):
+    """Each category's weights move towards a target t, from an answer or from a reward.
+
+    An answer makes t 1 for the right category and 0 for the others. A reward is the t of the
+    chosen category, and the others learn nothing.
+    """
+
+    learns_from = ("answer", "reward")
+
+    initial_value: float = real(
+        0.0,
+        valid=(-1e6, 1e6),
+        search=(-1, 1),
+        free=False,
+        doc="Rewards: what each option is expected to give at first.",
+        scale=with_rewards,
+    )
+
+    @classmethod
+    def idle_in(cls, design: Design) -> Collection[str]:
+        return () if cls.acts_in(design) else ("initial_value",)
+
+    @abstractmethod
+    def move(self, person: Any, seen: Any, category: int, target: float) -> None:
+        """Change one category's weights."""
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        if answer < 0:
+            self.move(person, seen, now.given, now.reward - self.initial_value)
+            return
+        for category in range(len(person.outputs)):
+            self.move(person, seen, category, 1.0 if category == answer else 0.0)
 
 
 @attrs.frozen(kw_only=True, repr=False, slots=False)
@@ -63,7 +99,9 @@ class CueModel(ArrayModel):
     learning_rate: float = real(
         0.2, valid=(0, 10), search=(0, 1), doc="Size of a step in a weight.", scale=per_squared_cue
     )
-    choice_scale: float = real(4.0, valid=(0, 1e6), search=(0, 20), doc="φ in exp(φ output).")
+    choice_scale: float = real(
+        4.0, valid=(0, 1e6), search=(0, 20), doc="φ in exp(φ output).", scale=per_reward
+    )
     response_ms: float = response_time()
 
     def names(self, design: Design) -> list[str]:
@@ -83,14 +121,15 @@ class CueModel(ArrayModel):
         """``cues`` lists the ``present`` ones first, and ``values`` is in that order."""
         values = self.cues(design, stimulus)
         order = np.argsort(values == 0, kind="stable").astype(np.uint32)
-        return {"cues": order, "values": values[order], "present": int(np.count_nonzero(values))}
+        present, offered = int(np.count_nonzero(values)), np.array(design.offered(stimulus.name))
+        return {"cues": order, "values": values[order], "present": present, "offered": offered}
 
     def look(self, person: Any, seen: Any) -> None:
         sum_cues(person, seen)
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         response.strength = person.outputs[0]
-        softmax(person.outputs, self.choice_scale, response.strengths)
+        softmax_among(person.outputs, seen.offered, self.choice_scale, response.strengths)
 
     def explain(
         self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
@@ -108,7 +147,7 @@ class CueModel(ArrayModel):
 
 
 @theory
-class RescorlaWagner(CueModel):
+class RescorlaWagner(Reinforced, CueModel):
     """Cues share one error, and so compete: Δw = λ (t - o) x."""
 
     deterministic = True
@@ -118,12 +157,12 @@ class RescorlaWagner(CueModel):
         "(Eds.), Classical Conditioning II (pp. 64-99). New York: Appleton-Century-Crofts.",
     )
 
-    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
-        delta_rule(person, seen, answer, self.learning_rate)
+    def move(self, person: Any, seen: Any, category: int, target: float) -> None:
+        delta_rule(person, seen, category, target, self.learning_rate)
 
 
 @theory
-class BushMosteller(CueModel):
+class BushMosteller(Reinforced, CueModel):
     """Each cue has an error of its own, so none competes: Δw = λ (t - w x) x."""
 
     deterministic = True
@@ -132,13 +171,12 @@ class BushMosteller(CueModel):
         "Psychological Review, 58, 313-323.",
     )
 
-    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+    def move(self, person: Any, seen: Any, category: int, target: float) -> None:
         weights = person.weights
-        for category in range(len(person.outputs)):
-            for place in range(seen.present):
-                cue, value = seen.cues[place], seen.values[place]
-                step = self.learning_rate * ((category == answer) - weights[category, cue] * value)
-                weights[category, cue] = bounded(weights[category, cue] + step * value)
+        for place in range(seen.present):
+            cue, value = seen.cues[place], seen.values[place]
+            step = self.learning_rate * (target - weights[category, cue] * value)
+            weights[category, cue] = bounded(weights[category, cue] + step * value)
 
 
 @theory

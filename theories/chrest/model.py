@@ -20,6 +20,11 @@ FOR_TRIALS = (
     *("learning_probability", "reaction_ms", "sorting_ms", "order_variability", "weights"),
     *("discrimination_ms", "familiarisation_ms", "link_ms", "lapse"),
 )
+FOR_REWARDS = (
+    *(name for name in FOR_TRIALS if name != "link_ms"),
+    "reinforcement_rate",
+    "choice_scale",
+)
 FOR_BOARDS = (
     *("variant", "stm_size", "similarity", "template_items", "slot_repeats", "field_of_view"),
     *("fixation_ms", "keep_chunk_ms", "keep_piece_ms", "core_items", "first_glances"),
@@ -46,13 +51,16 @@ class Chrest(Parameters):
     )
     recalls: ClassVar[bool] = True
     recalls_boards: ClassVar[bool] = True
+    learns_from: ClassVar[tuple[str, ...]] = ("answer", "reward")
 
     @classmethod
     def idle_in(cls, design: Design) -> Collection[str]:
         used: Collection[str] = FOR_JUDGEMENTS if _judges(design) else FOR_TRIALS
         if design.response == "board":
             used = FOR_BOARDS
-        return {*FOR_TRIALS, *FOR_BOARDS, *FOR_JUDGEMENTS}.difference(used)
+        elif not design.shows_answers:
+            used = FOR_REWARDS
+        return {*FOR_TRIALS, *FOR_REWARDS, *FOR_BOARDS, *FOR_JUDGEMENTS}.difference(used)
 
     @classmethod
     def quantities_in(cls, design: Design) -> tuple[str, ...]:
@@ -76,6 +84,8 @@ class Chrest(Parameters):
             return participants.Viewer(self, design.viewing, draws)
         if _judges(design):
             return participants.StringJudge(self, design)
+        if not design.shows_answers:
+            return participants.Actor(self, design, draws)
         if design.response == "choice":
             return participants.Categoriser(self, design, draws)
         kind = participants.Recogniser if design.recognition else participants.PairLearner
@@ -88,6 +98,8 @@ class Chrest(Parameters):
         # A variant may have changed what the compiled steps stand for.
         if cls.participant is not Chrest.participant or design.recognition:
             return None
+        if not design.shows_answers:
+            return trials.CompiledActor
         choice = design.response == "choice"
         return trials.CompiledCategoriser if choice else trials.CompiledPairLearner
 

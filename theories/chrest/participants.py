@@ -13,10 +13,10 @@ import numpy as np
 from chrest_sim.core.draws import Draws, Moment
 from chrest_sim.core.experiment.boards import Viewing
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
-from chrest_sim.core.model.participant import Participant, Response, State, StateTable
+from chrest_sim.core.model.participant import Participant, Response, State, StateTable, shares
 from chrest_sim.core.names import counted
 from chrest_sim.core.types import Json
-from chrest_sim.theories.arithmetic import in_proportion
+from chrest_sim.theories.arithmetic import in_proportion, softmax_among
 from chrest_sim.theories.chrest.graph import description
 from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.description import LatestTrial
@@ -95,7 +95,7 @@ class ChrestParticipant(NetworkOwner):
         return (*items, END)
 
     @abstractmethod
-    def answer(self, path: list[Node], time_ms: float) -> Response:
+    def answer(self, stimulus: Stimulus, path: list[Node], time_ms: float) -> Response:
         """Respond to a stimulus that was sorted along this path."""
 
     @abstractmethod
@@ -105,7 +105,8 @@ class ChrestParticipant(NetworkOwner):
     def respond(self, stimulus: Stimulus, now: Moment) -> Response:
         path = self.memory.sort(self.perceive(stimulus), self.roots[0])
         self.latest = LatestTrial(path)
-        return self.answer(path, self.model.reaction_ms + self.model.sorting_ms * (len(path) - 1))
+        time_ms = self.model.reaction_ms + self.model.sorting_ms * (len(path) - 1)
+        return self.answer(stimulus, path, time_ms)
 
     def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
         network, pattern = self.memory.network, self.perceive(stimulus)
@@ -140,7 +141,7 @@ class ChrestParticipant(NetworkOwner):
 class Categoriser(ChrestParticipant):
     roots = MODALITIES
 
-    def answer(self, path: list[Node], time_ms: float) -> Response:
+    def answer(self, stimulus: Stimulus, path: list[Node], time_ms: float) -> Response:
         """Give the name of the node reached, or else of its nearest named ancestor."""
         ends = map(self.network.linked, reversed(path))
         name = next((end for end in ends if end not in (None, "verbal")), None)
@@ -151,10 +152,26 @@ class Categoriser(ChrestParticipant):
         return self.memory.learn_name(pattern, (str(answer), END), now)
 
 
+class Actor(ChrestParticipant):
+    """Chooses by the weights of action links, which rewards reinforce."""
+
+    roots = MODALITIES
+
+    def answer(self, stimulus: Stimulus, path: list[Node], time_ms: float) -> Response:
+        weights = np.array([self.memory.worth(path, each) for each in self.design.categories])
+        offered, strengths = np.array(self.design.offered(stimulus.name)), np.zeros(len(weights))
+        softmax_among(weights, offered, self.model.choice_scale, strengths)
+        return Response(probabilities=shares(strengths.tolist()), time_ms=time_ms)
+
+    def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Act]:
+        reinforced = self.memory.reinforce(pattern, now.given, now.reward)
+        return [reinforced, self.memory.learn(pattern, "visual", now.time_ms, now.uniform())]
+
+
 class Recogniser(ChrestParticipant):
     """Recalls what is seen, as far as the image goes, and learns it by one act a trial."""
 
-    def answer(self, path: list[Node], time_ms: float) -> Response:
+    def answer(self, stimulus: Stimulus, path: list[Node], time_ms: float) -> Response:
         return Response(items=self.network.remembered(path[-1]), time_ms=time_ms)
 
     def study(self, pattern: Pattern, answer: Answer, now: Moment) -> list[Act]:
@@ -164,7 +181,7 @@ class Recogniser(ChrestParticipant):
 class PairLearner(ChrestParticipant):
     roots = ("verbal",)
 
-    def answer(self, path: list[Node], time_ms: float) -> Response:
+    def answer(self, stimulus: Stimulus, path: list[Node], time_ms: float) -> Response:
         associate = self.network.linked(path[-1])
         return Response(items=self.network.remembered(associate), time_ms=time_ms)
 

@@ -8,6 +8,7 @@ from numba.extending import overload_method
 
 from chrest_sim.core import draws
 from chrest_sim.core.compiler.cache import inlined
+from chrest_sim.core.feedback import NO_CATEGORY
 
 _GOLDEN = np.uint64(draws.GOLDEN)
 _FIRST = np.uint64(draws.FIRST_MULTIPLIER)
@@ -39,6 +40,9 @@ class Now(NamedTuple):
     key: Any
     first: float
     second: float
+    given: Any
+    correct: bool
+    reward: float
 
     def uniform(self, index: int = 0) -> float:
         return self.first if index == 0 else self.second if index == 1 else uniform(self.key, index)
@@ -50,7 +54,14 @@ class Now(NamedTuple):
 @inlined
 def moment(time_ms: float, interval_ms: float, key: Any) -> Now:
     """A draw that no step reads is never made."""
-    return Now(time_ms, interval_ms, key, uniform(key, 0), uniform(key, 1))
+    now: Now = lesson(time_ms, interval_ms, key, uniform(key, 0), uniform(key, 1))
+    return now
+
+
+@inlined
+def lesson(time_ms: float, interval_ms: float, key: Any, first: float, second: float) -> Now:
+    """Return a moment whose first draws have been made, and that tells of no response."""
+    return Now(time_ms, interval_ms, key, first, second, np.int64(NO_CATEGORY), False, 0.0)
 
 
 @overload_method(types.BaseNamedTuple, "uniform", strict=False, jit_options={"forceinline": True})

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled
-from chrest_sim.core.compiler.compiled_draws import CHOOSE, at, uniform
+from chrest_sim.core.compiler.compiled_draws import CHOOSE, at, moment, uniform
 from chrest_sim.core.compiler.records import unowned
 from chrest_sim.core.draws import drawn
 from chrest_sim.core.engine.programs import run_loop, setups
@@ -17,7 +17,7 @@ from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.engine.trial_loop import run_people
 from chrest_sim.core.experiment.schedule import NOT_RECORDED, Plan, Recorded, Schedule, Trials
 from chrest_sim.core.model.model_set import ModelSet
-from chrest_sim.core.model.response_stage import StageValues, to_probabilities
+from chrest_sim.core.model.response_stage import STRENGTH, StageValues, to_probabilities
 from chrest_sim.core.model.theory import TIME_QUANTITIES, Engine, Kernel
 from chrest_sim.core.types import Bools, Floats, Ints
 
@@ -30,7 +30,8 @@ class Responses:
     [participant, trial]. ``met`` is True on the trial that met a criterion. ``taken`` is False on
     those after the criterion or without a response, whose other values mean nothing.
     ``choice_ms``, which adds [category], and ``quantities`` hold only what a measure asked for.
-    The ``models`` are there to give the distributions of their times.
+    The ``models`` are there to give the distributions of their times, and their ratings. Where
+    those are drawn, ``normals`` has the draws, as [participant, trial].
     """
 
     stimulus: Ints
@@ -42,6 +43,7 @@ class Responses:
     choice_ms: Floats
     quantities: Mapping[str, Floats]
     models: ModelSet
+    normals: Floats | None = None
 
     @classmethod
     def of(cls, models: ModelSet, schedule: Schedule, recorded: Recorded) -> "Responses":
@@ -61,7 +63,18 @@ class Responses:
             self.choice_ms[:, :, columns],
             {name: each[:, :, columns] for name, each in self.quantities.items()},
             self.models,
+            None if self.normals is None else self.normals[:, columns],
         )
+
+    def intended_ratings(self) -> tuple[Floats, Floats]:
+        """Return each rating's mean and noise, as shares of the scale."""
+        intercept, slope, noise = self.models.rating_stages()[..., None, None]
+        return intercept + slope * self._strength, noise
+
+    @property
+    def _strength(self) -> Floats:
+        own = self.quantities[STRENGTH]
+        return np.where(np.isnan(own), self.probabilities[..., 0], own)
 
     def time_densities(self, at_ms: Floats) -> Floats | None:
         """Take times as [time] or [trial, time], and add [category, time] to the usual axes.
@@ -93,7 +106,13 @@ class Responses:
         given = _given(self.probabilities, schedule.trials)
         if self.choice_ms.size:
             self.response_ms[:] = np.take_along_axis(self.choice_ms, given[..., None], 3)[..., 0]
-        return attrs.evolve(self, probabilities=np.eye(outcomes)[given])
+        answered = attrs.evolve(self, probabilities=np.eye(outcomes)[given])
+        if not (schedule.plan.design.scale and STRENGTH in self.quantities):
+            return answered
+        # A rating follows from the probability of the first category, and not from the choice.
+        quantities = {**self.quantities, STRENGTH: self._strength}
+        normals = _normals(schedule.trials, schedule.plan.columns)
+        return attrs.evolve(answered, quantities=quantities, normals=normals)
 
 
 def run_compiled(models: ModelSet, schedule: Schedule) -> Responses:
@@ -145,7 +164,7 @@ def run_plain(models: ModelSet, schedule: Schedule, most_trials: int | None = No
 def kernel_engine(kernel: Kernel, plan: Plan) -> Engine | None:
     """Make an engine of a kernel, if the plan needs only choices and at most a last criterion."""
     phases = plan.phases
-    if plan.design.is_drawn or plan.choice_times or plan.quantities:
+    if plan.design.is_drawn or plan.design.offers or plan.choice_times or plan.quantities:
         return None
     has_deadline = np.isfinite(phases["deadline_ms"]).any()
     if has_deadline or phases["tolerance"].any() or phases["criterion"][:-1].any():
@@ -192,6 +211,16 @@ def _given(probabilities: Floats, trials: Trials) -> Ints:
             for row in range(len(given) if slot >= 0 else 0):
                 given[row, who, slot] = drawn(probabilities[row, who, slot], draw)
     return given
+
+
+@compiled
+def _normals(trials: Trials, columns: int) -> Floats:
+    normals = np.zeros((len(trials.people), columns))
+    for who, own in enumerate(trials.people):
+        for trial, step in enumerate(trials.steps[who]):
+            if step.column >= 0:
+                normals[who, step.column] = moment(0.0, 0.0, at(at(own, trial), CHOOSE)).normal(0)
+    return normals
 
 
 @compiled

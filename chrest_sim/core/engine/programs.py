@@ -20,7 +20,7 @@ from chrest_sim.core.compiler.objections import LOSES
 from chrest_sim.core.compiler.records import Field, RecordTable, record_type, table_of
 from chrest_sim.core.engine import trial_loop
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.schedule import Plan
+from chrest_sim.core.experiment.schedule import NO_ACTIONS, Plan
 from chrest_sim.core.model.array_model import Steps, blank_response, seen_of, with_arrays
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.parameters import Choice
@@ -85,6 +85,10 @@ def run_loop(
         np.zeros(len(models)) + numbers.get("response_ms", 0),
         np.array(design.target_patterns or [()], float),
         setup.quantities,
+        plan.offered,
+        *(plan.actions if models.theory.acts_in(design) else NO_ACTIONS),
+        design.shows_answers,
+        "answer" in models.theory.learns_from,
     )
     tables = own, setup.state, setup.workspace, setup.stimuli
     if (key := (loop, models.theory, *(each.fields for each in tables))) not in plan.programs:
@@ -203,6 +207,7 @@ def _entry(
     options = {k: each.options for k, each in theory.parameters.items() if isinstance(each, Choice)}
     skips = theory.deterministic or vars(steps).get("responding_leaves_no_trace", False)
     settings = {"KIND": KINDS[plan.design.response], "SKIPS_UNREAD": bool(skips)}
+    settings["ACTS"] = theory.acts_in(plan.design)
     with _making, warnings.catch_warnings():
         warnings.simplefilter("ignore", numba.NumbaWarning)
         methods = (_built_in_methods if is_built_in(steps) else CompiledSteps)(steps, STEPS)

@@ -21,8 +21,9 @@ from chrest_sim.core.errors import (
 )
 from chrest_sim.core.experiment.boards import recall_scores
 from chrest_sim.core.experiment.drawn_stimuli import StimulusSource
-from chrest_sim.core.experiment.experiment import Experiment, Kind, Phase
+from chrest_sim.core.experiment.experiment import Experiment, Item, Phase
 from chrest_sim.core.experiment.stimuli import Answer, Feature, Stimulus
+from chrest_sim.core.feedback import Feedback
 from chrest_sim.core.model.model_set import AnyModel, require_able_in
 from chrest_sim.core.model.participant import Response
 from chrest_sim.core.names import look_up
@@ -37,8 +38,9 @@ class Trial:
 
     ``number`` and ``block`` count from 1. ``position`` counts from 0 through the planned trials,
     so it jumps where a criterion cut a phase short; it is negative for an extra trial. ``given``
-    is drawn from the response's probabilities. ``learnt`` is None without feedback.
-    ``squared_error`` is reckoned only in a phase with a tolerance.
+    is drawn from the response's probabilities. ``learnt`` is None without ``feedback``, which in
+    a replay is on the real person's response. ``squared_error`` is reckoned only in a phase with a
+    tolerance, and a ``rating`` is drawn only where there is a scale.
     """
 
     number: int
@@ -54,6 +56,8 @@ class Trial:
     learnt: str | None
     squared_error: float | None = None
     met_criterion: bool = False
+    feedback: Feedback | None = None
+    rating: float | None = None
 
     @property
     def correct(self) -> bool | None:
@@ -105,6 +109,7 @@ class Run(Iterator[Trial], Displayable):
         start = self._source.start(seed, cohort, participant)
         self.design = self.condition.foreseen.drawn_for(self._draws)
         self.participant = self.model.participant(self.design, start)
+        self._acts = self.model.acts_in(self.design)
         self.progress = Progress()
         sizes = (phase.trials for phase in self.condition.phases)
         self._phase_starts = list(accumulate(sizes, initial=0))
@@ -134,11 +139,10 @@ class Run(Iterator[Trial], Displayable):
         listed = self._order(phase, position - place)[place]
         item = phase.items[listed]
         shown = self._source.member(self._stimulus(item.stimulus), index, listed)
-        answer = item.answer
         if item.chances:
             draw = self._draws.at(position, Purpose.OUTCOME).uniform()
-            answer = self.design.categories[drawn(item.chances, draw)]
-        trial = self._trial(phase, item.kind or phase.kind, block + 1, position, shown, answer)
+            item = attrs.evolve(item, answer=self.design.categories[drawn(item.chances, draw)])
+        trial = self._trial(phase, block + 1, position, shown, item)
         progress.position += 1
         error = trial.correct is False if trial.squared_error is None else trial.squared_error
         progress.errors_in_block += error
@@ -170,10 +174,14 @@ class Run(Iterator[Trial], Displayable):
         """
         shown = self._stimulus(stimulus)
         self.condition.design.check_answer(answer)
+        is_rewarded = self.design.feedback == "reward"
+        if is_rewarded and answer is not None:
+            raise InputError("Here feedback is a reward, so an extra trial can have no answer.")
+        item = Item(shown.name, answer, "test" if is_rewarded else "training")
         timing = self.condition.phases[self._phase_index]
         extra = attrs.evolve(timing, name="extra", criterion=None, tolerance=None)
         self.progress.extra_trials += 1
-        return self._trial(extra, "training", 1, -self.progress.extra_trials, shown, answer)
+        return self._trial(extra, 1, -self.progress.extra_trials, shown, item)
 
     def probe(self, stimulus: AnyStimulus) -> Response:
         """Return how the participant would respond now. No time passes, and no trace is left."""
@@ -212,26 +220,26 @@ class Run(Iterator[Trial], Displayable):
         return given
 
     def _trial(
-        self,
-        phase: Phase,
-        kind: Kind,
-        block: int,
-        position: int,
-        stimulus: Stimulus,
-        answer: Answer | None,
+        self, phase: Phase, block: int, position: int, stimulus: Stimulus, item: Item
     ) -> Trial:
-        start_ms, draws = self.time_ms, self._draws.at(position)
+        start_ms, draws, design = self.time_ms, self._draws.at(position), self.condition.design
+        answer, rating, feedback = item.answer, None, None
         stimulus, interval_ms = self._source.exposed(stimulus, position, phase.interval_ms)
         response, given, late, learnt, error = None, None, False, None, None
-        if kind != "study":
+        if (item.kind or phase.kind) != "study":
             now = Moment(start_ms, interval_ms, draws.at(Purpose.RESPOND))
             own = self.participant.respond(stimulus, now)
             self._check(own)
-            own = own.staged(*self.model.stage_values)
+            offered = design.offered(stimulus.name) if design.offers else ()
+            scaling, bias, lapse = self.model.stage_values
+            own = own.staged(scaling, bias, lapse, offered)
             deadline_ms = math.inf if phase.deadline_ms is None else phase.deadline_ms
             response = own.by_deadline(deadline_ms)
             draw = draws.at(Purpose.CHOOSE).uniform()
-            design = self.condition.design
+            if design.scale:
+                normal = Moment(start_ms, interval_ms, draws.at(Purpose.CHOOSE)).normal()
+                mean = self.model.mean_rating(response)
+                rating = float(design.scale.drawn(mean, self.model.rating_noise, normal))
             if design.response == "board":
                 scores = recall_scores(map(str, stimulus.features), response.items)
                 response = attrs.evolve(response, quantities={**scores, **response.quantities})
@@ -242,9 +250,12 @@ class Run(Iterator[Trial], Displayable):
             late = (times[drawn(own.probabilities, draw)] if times else own.time_ms) > deadline_ms
             if phase.tolerance and answer is not None:
                 error = response.squared_error(answer, self.condition.design)
-        if kind != "test" and answer is not None:
-            now = Moment(start_ms, interval_ms, draws.at(Purpose.LEARN))
-            learnt = self.participant.learn(stimulus, answer, now)
+        if self.condition.has_feedback(item, phase):
+            feedback = self._feedback(item, position, given)
+        if feedback:
+            told = feedback if self._acts else None
+            now = Moment(start_ms, interval_ms, draws.at(Purpose.LEARN), told)
+            learnt = self.participant.learn(stimulus, feedback.answer, now)
         self.progress.time_ms += interval_ms
         self.progress.trials += 1
         return Trial(
@@ -260,7 +271,28 @@ class Run(Iterator[Trial], Displayable):
             late=late,
             learnt=learnt,
             squared_error=error,
+            feedback=feedback,
+            rating=rating,
         )
+
+    def _feedback(self, item: Item, position: int, given: Answer | None) -> Feedback | None:
+        """Return None if there was no response, and the theory can learn nothing without one."""
+        condition, design, right = self.condition, self.design, item.shown or item.answer
+        is_replayed = position >= 0 and bool(condition.responses)
+        given = condition.responses[position] if is_replayed else given
+        if given is None and not (design.shows_answers and "answer" in self.model.learns_from):
+            return None
+        reward = float(given == right)
+        if condition.rewards:
+            reward = float(condition.rewards[position])
+        elif item.rewards:
+            number = design.answers.index(given)
+            payoff, draw = (
+                item.rewards[number],
+                self._draws.at(position, Purpose.OUTCOME).uniform(number),
+            )
+            reward = payoff.amount if draw < payoff.chance else payoff.otherwise
+        return Feedback(right if design.shows_answers else None, given, reward)
 
     def _check(self, response: Response) -> None:
         """Refuse what cannot be a response. NaN passes, for a search to count as a failure."""

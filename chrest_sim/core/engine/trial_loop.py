@@ -12,19 +12,23 @@ from chrest_sim.core.compiler.cache import compiled, inlined
 from chrest_sim.core.compiler.compiled_draws import (
     CHOOSE,
     LEARN,
+    OUTCOME,
     RESAMPLE,
     RESPOND,
     START,
     Now,
     at,
+    lesson,
     moment,
     uniform,
 )
 from chrest_sim.core.compiler.records import moved, record, unowned
 from chrest_sim.core.draws import drawn
-from chrest_sim.core.experiment.schedule import NOT_RECORDED, Recorded, Trials
+from chrest_sim.core.engine.rating_chances import chance_of_point
+from chrest_sim.core.experiment.schedule import NOT_ASKED, NOT_RECORDED, Recorded, Trials
+from chrest_sim.core.feedback import NO_CATEGORY
 from chrest_sim.core.model.participant import cut_off
-from chrest_sim.core.model.response_stage import raise_to, to_probabilities
+from chrest_sim.core.model.response_stage import among_offered, raise_to, to_probabilities
 from chrest_sim.core.types import Bools, Floats, Ints
 
 MODEL: Any = None
@@ -33,9 +37,9 @@ SEEN: Any = None
 RESPONSE: Any = None
 CHOICE, RECALL, RATING = range(3)
 KIND = CHOICE
-SKIPS_UNREAD = False
+SKIPS_UNREAD = ACTS = False
 
-inlined(cut_off), inlined(raise_to), inlined(to_probabilities)
+inlined(cut_off), inlined(raise_to), inlined(to_probabilities), inlined(among_offered)
 
 
 class Cast(NamedTuple):
@@ -45,6 +49,8 @@ class Cast(NamedTuple):
     first word of the state, the bytes in a row, the word that counts the rows (or -1, for one row)
     and the most that there can be. ``numbers`` is the response again, in which ``quantities`` are
     the words of those that are wanted. ``scaling`` to ``is_neutral`` are the response stages.
+    ``offered`` and ``responses`` to ``payoffs`` are the plan's. A theory that ``takes_answers``
+    learns even from a trial without a response.
     """
 
     models: Ints
@@ -66,6 +72,25 @@ class Cast(NamedTuple):
     response_ms: Floats
     targets: Floats
     quantities: Ints
+    offered: Bools
+    responses: Ints
+    rewards: Floats
+    payoffs: Floats
+    shows_answers: bool
+    takes_answers: bool
+
+
+class Said(NamedTuple):
+    """The category that a real person gave in each trial, or -1 where that is not scored.
+
+    If their ratings are scored instead, it is 0, and ``rated`` has each one's place among the
+    scale's ``points``. ``stages`` is then each model's intercept, slope and noise: [3, model].
+    """
+
+    category: Ints
+    rated: Floats
+    points: int
+    stages: Floats
 
 
 def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
@@ -88,19 +113,20 @@ def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
                     for place in range(len(steps)):
                         step, key = steps[place], at(own, first + place)
                         seen = moved(seen, cast.stimuli, step.stimulus)
-                        asked = step.column >= (0 if SKIPS_UNREAD else NOT_RECORDED)
+                        draws = ACTS and _draws_response(cast, step)
+                        asked = draws or step.column >= (0 if SKIPS_UNREAD else NOT_RECORDED)
+                        records = model, person, seen, response
                         if asked or step.feedback >= 0:
                             model.look(person, seen)
                         if asked:
-                            records = model, person, seen, response
-                            answer(cast, row, records, step, clock, phase, key, KIND)
+                            answer(cast, row, records, step, clock, phase, key, KIND, draws)
                             if step.column >= 0:
                                 write(cast, response, out, row, who, step.column, KIND)
                             if phase.criterion and step.answer >= 0:
                                 errors += _error(cast, response, step.answer, phase, key, KIND)
                         if step.feedback >= 0:
-                            now = Now(clock, interval, at(key, LEARN), step.first, step.second)
-                            model.learn(person, seen, np.int64(step.feedback), now)
+                            now = lesson(clock, interval, at(key, LEARN), step.first, step.second)
+                            _teach(cast, records, step, first + place, key, now, ACTS)
                         clock += interval
                     model.finish_block(person)
                     in_a_row = in_a_row + 1 if errors < phase.error_limit else 0
@@ -109,9 +135,9 @@ def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
                         break
 
 
-def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -> None:
+def follow_person(given: Cast, planned: Trials, theirs: Said, predicted: Floats) -> None:
     """Run the participants side by side as particles. See :mod:`particle_filter`."""
-    cast, trials = unowned(given), unowned(planned)
+    cast, trials, said = unowned(given), unowned(planned), unowned(theirs)
     model = record(MODEL, cast.model_layout, cast.models, cast.models)
     seen = record(SEEN, cast.seen_layout, cast.stimuli, cast.stimuli)
     response = record(RESPONSE, cast.response_layout, cast.response, cast.response)
@@ -128,33 +154,74 @@ def follow_person(given: Cast, planned: Trials, said: Ints, predicted: Floats) -
         for phase in trials.phases:
             for trial in range(phase.first, phase.first + phase.size * phase.blocks):
                 step = trials.steps[0, trial]
-                right, slot = step.feedback, step.column
+                slot, taught = step.column, step.feedback >= 0
                 seen = moved(seen, cast.stimuli, step.stimulus)
-                asked, taught = slot >= (0 if SKIPS_UNREAD else NOT_RECORDED), right >= 0
+                draws, category = ACTS and _draws_response(cast, step), said.category[trial]
+                asked = draws or slot >= (0 if SKIPS_UNREAD else NOT_RECORDED)
                 ends_block = (trial + 1 - phase.first) % phase.size == 0
                 for who in range(count):
                     person = moved(person, cast.people, who + 1)
                     key = at(trials.people[who], trial)
+                    records = model, person, seen, response
                     if asked or taught:
                         model.look(person, seen)
                     if asked:
-                        records = model, person, seen, response
-                        answer(cast, row, records, step, clock, phase, key, CHOICE)
-                        for choice in range(len(response.strengths) if slot >= 0 else 0):
+                        answer(cast, row, records, step, clock, phase, key, CHOICE, draws)
+                    if slot >= 0 and said.points:
+                        chance = _of_rating(cast, said, row, trial, response)
+                        predicted[row, slot, 0] += weights[who] * chance
+                        weights[who] *= chance if category >= 0 else 1.0
+                    elif slot >= 0:
+                        for choice in range(len(response.strengths)):
                             share = weights[who] * response.strengths[choice]
                             predicted[row, slot, choice] += share
-                        if said[trial] >= 0:
-                            weights[who] *= response.strengths[said[trial]]
+                        weights[who] *= response.strengths[category] if category >= 0 else 1.0
                     if taught:
                         now = moment(clock, phase.interval_ms, at(key, LEARN))
-                        model.learn(person, seen, np.int64(right), now)
+                        _teach(cast, records, step, trial, key, now, ACTS)
                     if ends_block:
                         model.finish_block(person)
                 clock += phase.interval_ms
-                if said[trial] >= 0 and resample(weights, trials.people[0], trial, parents):
+                if category >= 0 and resample(weights, trials.people[0], trial, parents):
                     for who in range(count):
                         if parents[who] != who:
                             fork(cast, parents[who] + 1, who + 1)
+
+
+@inlined
+def _of_rating(cast: Cast, said: Said, row: int, trial: int, response: Any) -> float:
+    """The only quantity that is wanted is the strength."""
+    strength = cast.numbers[cast.quantities[0]]
+    strength = response.strengths[0] if math.isnan(strength) else strength
+    mean = said.stages[0, row] + said.stages[1, row] * strength
+    return float(chance_of_point(said.rated[trial], mean, said.stages[2, row], said.points))
+
+
+@inlined
+def _draws_response(cast: Cast, step: Any) -> bool:
+    """Whether feedback will be on the participant's own response, and not on a real person's."""
+    return bool(step.feedback >= 0 and step.column != NOT_ASKED and not len(cast.responses))
+
+
+@inlined
+def _teach(cast: Cast, records: Any, step: Any, trial: int, key: Any, now: Now, acts: bool) -> None:
+    model, person, seen, response = records
+    shown = np.int64(step.feedback)
+    if acts:
+        given = cast.responses[trial] if len(cast.responses) else NO_CATEGORY
+        if _draws_response(cast, step):
+            given = drawn(response.strengths, uniform(at(key, CHOOSE), 0))
+        if given < 0 and not (cast.shows_answers and cast.takes_answers):
+            return
+        reward = 1.0 if given == shown else 0.0
+        if len(cast.rewards):
+            reward = cast.rewards[trial]
+        elif len(cast.payoffs):
+            pays = uniform(at(key, OUTCOME), given) < cast.payoffs[shown, given, 1]
+            reward = cast.payoffs[shown, given, 0 if pays else 2]
+        now = Now(now[0], now[1], now[2], now[3], now[4], given, reward > 0, reward)
+        shown = shown if cast.shows_answers else np.int64(NO_CATEGORY)
+    model.learn(person, seen, shown, now)
 
 
 @inlined
@@ -171,9 +238,17 @@ def fork(cast: Cast, parent: int, child: int) -> None:
 
 @inlined
 def answer(
-    cast: Cast, row: int, records: Any, step: Any, clock: float, phase: Any, key: Any, kind: int
+    cast: Cast,
+    row: int,
+    records: Any,
+    step: Any,
+    clock: float,
+    phase: Any,
+    key: Any,
+    kind: int,
+    draws: bool,
 ) -> None:
-    """Have a person respond, and leave any response that is recorded as it is given."""
+    """Have a person respond. Leave a response as it is given, to record or if one ``draws``."""
     model, person, seen, response = records
     for choice in range(len(response.strengths)):
         response.strengths[choice] = 0.0
@@ -188,19 +263,24 @@ def answer(
         raise ValueError("respond must return nothing")
     if kind == RECALL:
         response.strengths[0 if response.recalled == step.answer >= 0 else 1] = 1.0
-    if step.column >= 0:
-        _settle(cast, row, response, phase.deadline_ms, kind)
+    if draws or step.column >= 0:
+        _settle(cast, row, response, step.stimulus, phase.deadline_ms, kind)
 
 
 @inlined
-def _settle(cast: Cast, row: int, response: Any, deadline_ms: float, kind: int) -> None:
+def _settle(
+    cast: Cast, row: int, response: Any, stimulus: int, deadline_ms: float, kind: int
+) -> None:
     """Turn the strengths into the probabilities of the response as it is given."""
     chances, total, least = response.strengths, 0.0, response.time_ms
     for choice in range(len(chances) if kind == CHOICE else 0):
         total, least = total + chances[choice], min(least, chances[choice])
     if least < 0:
         raise ValueError("a strength or a time is below 0")
-    if kind == CHOICE and not cast.is_neutral[row]:
+    if kind == CHOICE and len(cast.offered):
+        offered = cast.offered[stimulus]
+        among_offered(chances, offered, cast.scaling[row], cast.bias[row], cast.lapse[row])
+    elif kind == CHOICE and not cast.is_neutral[row]:
         to_probabilities(chances, cast.scaling[row], cast.bias[row], cast.lapse[row])
     elif kind == CHOICE and total != 1:
         for choice in range(len(chances)):

@@ -9,6 +9,7 @@ import attrs
 
 from chrest_sim.core.errors import MAX_TRIALS, InputError, counts, require_distinct, require_kind
 from chrest_sim.core.experiment.stimuli import Answer, Design
+from chrest_sim.core.feedback import Reward
 from chrest_sim.core.names import listed, look_up
 from chrest_sim.core.types import as_tuple
 
@@ -21,13 +22,16 @@ class Item:
 
     In an unshuffled training phase, as when a real session is replayed, it may have its own kind.
     With ``chances``, one for each category, each trial draws its answer, and ``answer`` is only the
-    usual one.
+    usual one. False feedback calls another answer right: the one ``shown``. ``rewards`` has what
+    each category gives, if it is chosen.
     """
 
     stimulus: str = attrs.field(converter=str)
     answer: Answer | None = None
     kind: Kind | None = None
     chances: tuple[float, ...] = attrs.field(default=(), converter=as_tuple, kw_only=True)
+    shown: str | None = attrs.field(default=None, kw_only=True)
+    rewards: tuple[Reward, ...] = attrs.field(default=(), converter=as_tuple, kw_only=True)
 
 
 @attrs.frozen
@@ -121,6 +125,8 @@ class Condition:
     """What one group of participants goes through.
 
     The replay of a real session names its ``participant``, and the ``group`` that it was part of.
+    It may have their ``responses``, with None for none, and their ``rewards``, one for each trial.
+    Theories learn from those in place of their own.
     """
 
     name: str
@@ -128,6 +134,12 @@ class Condition:
     phases: tuple[Phase, ...] = attrs.field(converter=as_tuple)
     group: str = attrs.field(default=attrs.Factory(lambda self: self.name, takes_self=True))
     participant: str = ""
+    responses: tuple[str | None, ...] = attrs.field(
+        default=(), converter=as_tuple, kw_only=True, repr=False
+    )
+    rewards: tuple[float, ...] = attrs.field(
+        default=(), converter=as_tuple, kw_only=True, repr=False
+    )
 
     def __attrs_post_init__(self) -> None:
         require_distinct((phase.name for phase in self.phases), "phases")
@@ -148,6 +160,38 @@ class Condition:
                 raise InputError(f"Phase {phase.name!r} has a tolerance, which needs categories.")
             for item in phase.distinct_items:
                 self._check(item, f"Phase {phase.name!r}")
+            if self.design.offers and phase.deadline_ms:
+                raise InputError("Where the options on offer vary, a phase can have no deadline.")
+            if not self.design.shows_answers:
+                self._check_feedback(phase)
+        self._check_record()
+
+    def _check_feedback(self, phase: Phase) -> None:
+        for item in phase.distinct_items:
+            where, kind = (
+                f"Phase {phase.name!r}, stimulus {item.stimulus!r}",
+                item.kind or phase.kind,
+            )
+            if kind == "study":
+                raise InputError(
+                    f"{where}: a study trial shows the answer, but this feedback cannot."
+                )
+            needs_rewards = self.design.feedback == "reward" and kind != "test" and not self.rewards
+            if needs_rewards and not item.rewards:
+                raise InputError(f"{where}: give it a reward for each category.")
+
+    def _check_record(self) -> None:
+        has_rewards = self.design.feedback == "reward" and bool(self.responses)
+        if (len(self.responses), len(self.rewards)) not in [
+            (0, 0),
+            (self.trials, self.trials if has_rewards else 0),
+        ]:
+            raise InputError(
+                f"Condition {self.name!r} needs a response for each of its {self.trials:,} trials, "
+                "or none, and as many rewards if those are its feedback."
+            )
+        for response in set(self.responses) - {None, *self.design.categories}:
+            raise InputError(f"The response {response!r} is no category.")
 
     def _check(self, item: Item, where: str) -> None:
         if item.stimulus not in self.design.positions:
@@ -162,7 +206,18 @@ class Condition:
                 f"{where}, stimulus {item.stimulus!r}: give it an answer, and a chance for each "
                 "category, all summing to 1."
             )
+        if item.shown and (item.chances or not item.answer):
+            raise InputError(f"{where}: false feedback needs one right answer to differ from.")
+        wanted = len(self.design.categories) if self.design.feedback == "reward" else 0
+        if len(item.rewards) not in (0, wanted) or (wanted and (item.chances or item.shown)):
+            raise InputError(
+                f'{where}: rewards go with feedback="reward", one for each category, and with no '
+                "drawn or false answer."
+            )
+        for reward in item.rewards:
+            require_kind(f"{where}: a reward", reward, Reward, "Reward(1, chance=0.8)")
         try:
+            self.design.check_answer(item.shown)
             self.design.check_answer(item.answer)
         except InputError as error:
             raise InputError(f"{where}, stimulus {item.stimulus!r}: {error}") from None
@@ -172,21 +227,27 @@ class Condition:
         """The number of trials if no criterion is met."""
         return sum(phase.trials for phase in self.phases)
 
+    def has_feedback(self, item: Item, phase: Phase) -> bool:
+        has_any = item.answer is not None or self.design.feedback == "reward"
+        return has_any and (item.kind or phase.kind) != "test"
+
     @cached_property
     def foreseen(self) -> Design:
         """The design as a participant gets it, which says what will be taught."""
-        design, answers = self.design, dict[Answer, None]()
+        design, answers, named = self.design, dict[Answer, None](), set[str]()
         lessons = defaultdict[tuple[str, Answer], float](float)
         for phase in self.phases:
             times = Counter(map(id, phase.items))
             for item in phase.distinct_items:
                 if item.answer:
                     answers[item.answer] = None
-                if item.answer and (item.kind or phase.kind) != "test":
-                    drawn = design.categories if item.chances else [item.answer]
+                if not self.has_feedback(item, phase):
+                    continue
+                named.add(item.stimulus)
+                if item.answer and design.shows_answers:
+                    drawn = design.categories if item.chances else [item.shown or item.answer]
                     for answer, chance in zip(drawn, item.chances or [1], strict=True):
                         lessons[item.stimulus, answer] += phase.blocks * times[id(item)] * chance
-        named = {stimulus for stimulus, _ in lessons}
         taught = design.taught
         if taught is None:
             taught = tuple(name for name in design.positions if name in named)

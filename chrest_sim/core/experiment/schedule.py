@@ -6,12 +6,14 @@ from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.compiler.compiled_draws import LEARN, ORDER, OUTCOME, at, uniform
 from chrest_sim.core.draws import Draws, drawn
 from chrest_sim.core.experiment.experiment import Experiment, Phase
+from chrest_sim.core.feedback import NO_CATEGORY, Reward
 from chrest_sim.core.types import Bools, Floats, Ints
 
 # Looking at a position takes about as long as this many trials of another kind, each second.
@@ -44,6 +46,7 @@ class Plan:
     ``obstacles`` holds why theories are not compiled, and may be shared by a study's plans. Where
     there are pools, a step's stimulus is its item's place among all that the phases list, and
     ``listed`` holds their stimuli. ``effort`` is about how many usual trials all these are worth.
+    A step's feedback is the answer that is called right or, for a reward, its row of ``payoffs``.
     """
 
     def __init__(
@@ -68,6 +71,7 @@ class Plan:
         odds = dict.fromkeys(i.chances for p in phases for i in p.distinct_items if i.chances)
         numbers |= {each: n for n, each in enumerate(odds, start=len(numbers))}
         rows, blocks, self.chances = [], list[Ints](), np.array(list(odds), float)
+        self._payoffs: dict[tuple[Reward, ...], int] = {}
         for p in phases:
             first = self.condition.positions(p).start
             timing = p.interval_ms, p.deadline_ms or math.inf, p.tolerance or 0, p.error_limit
@@ -79,10 +83,10 @@ class Plan:
                 self.columns += p.trials
         self.phases, self.listed = np.array(rows, PHASE), np.vstack(blocks)[:, 1]
         trials = [np.tile(block.T, p.blocks) for block, p in zip(blocks, phases, strict=True)]
-        place, stimulus, answer, responds, teaches = np.hstack(trials)
+        place, stimulus, answer, responds, feedback = np.hstack(trials)
         self.steps = np.zeros(self.trials, STEP)
         self.steps["stimulus"] = place if self.design.pools else stimulus
-        self.steps["answer"], self.steps["feedback"] = answer, np.where(teaches, answer, NO_ANSWER)
+        self.steps["answer"], self.steps["feedback"] = answer, feedback
         self.steps["column"] = np.where(responds, self.column, NOT_ASKED)
         self.effort = self.trials
         if self.design.response == "board":
@@ -90,13 +94,36 @@ class Plan:
             self.effort += int(TRIALS_PER_SECOND_SHOWN * seconds)
 
     def _block(self, phase: Phase, answers: Mapping[object, int], first: int) -> Ints:
-        """Return each item's place, stimulus and answer, and whether it is asked and taught."""
-        rows = []
+        """Return each item's place, stimulus and answer, whether it is asked, and its feedback."""
+        rows, is_rewarded = [], self.design.feedback == "reward"
         for place, item in enumerate(phase.items, start=first):
             stimulus, kind = self.design.positions[item.stimulus], item.kind or phase.kind
             answer = answers.get(item.chances or item.answer, NO_ANSWER)
-            rows.append((place, stimulus, answer, kind != "study", kind != "test"))
+            feedback = answers[item.shown] if item.shown else answer
+            if is_rewarded and kind != "test":
+                feedback = self._payoffs.setdefault(item.rewards, len(self._payoffs))
+            feedback = NO_ANSWER if kind == "test" else feedback
+            rows.append((place, stimulus, answer, kind != "study", feedback))
         return np.array(rows, np.int32)
+
+    @cached_property
+    def actions(self) -> "Actions":
+        condition, design = self.condition, self.design
+        numbers = {name: number for number, name in enumerate(design.categories)}
+        payoffs = () if condition.rewards else self._payoffs
+        amounts = [attrs.astuple(reward) for row in payoffs for reward in row]
+        return Actions(
+            np.array([numbers.get(each or "", NO_CATEGORY) for each in condition.responses], int),
+            np.array(condition.rewards, float),
+            np.array(amounts, float).reshape(-1, len(numbers), 3),
+        )
+
+    @cached_property
+    def offered(self) -> Bools:
+        """Whether each category can be chosen: [stimulus, category]. It is empty if all can."""
+        if not self.design.offers:
+            return np.zeros((0, 0), bool)
+        return np.array(list(map(self.design.offered, self.design.positions)))
 
     @property
     def asked(self) -> Bools:
@@ -110,6 +137,20 @@ class Plan:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "prepared": {}, "programs": {}}
+
+
+class Actions(NamedTuple):
+    """A real person's ``responses`` and ``rewards`` by trial, or else the ``payoffs`` to draw from.
+
+    Those are [row, category], with an amount, its chance and the amount otherwise.
+    """
+
+    responses: Ints
+    rewards: Floats
+    payoffs: Floats
+
+
+NO_ACTIONS = Actions(np.zeros(0, int), np.zeros(0), np.zeros((0, 0, 3)))
 
 
 class Trials(NamedTuple):

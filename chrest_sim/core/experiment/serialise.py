@@ -7,7 +7,10 @@ from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Answer, Feature
 from chrest_sim.core.types import Json
 
-_RARE = ("pools", "viewing", "patterns", "cue", "chances")
+_RARE = {
+    *("pools", "viewing", "patterns", "cue", "chances"),
+    *("shown", "rewards", "responses", "offers", "scale"),
+}
 _POSITIONS = ("practice", "tests")
 
 converter = cattrs.Converter(detailed_validation=False)
@@ -19,12 +22,21 @@ converter.register_structure_hook(
 
 def _is_stated(field: "attrs.Attribute[object]", value: object) -> bool:
     """Leave out what few designs have, so that the others' descriptions do not depend on it."""
+    if field.name == "feedback":
+        return value != field.default
     return field.init and (bool(value) or field.name not in _RARE)
 
 
-def experiment_as_data(experiment: Experiment) -> list[Json]:
-    """Positions are many, so a repeat of them is the number of the first condition with them."""
-    conditions = [attrs.asdict(each, filter=_is_stated) for each in experiment.conditions]
+def experiment_as_data(experiment: Experiment, *, with_responses: bool = True) -> list[Json]:
+    """Positions are many, so a repeat of them is the number of the first condition with them.
+
+    People's responses are a part of an experiment only for a theory that learns from them.
+    """
+
+    def is_kept(field: "attrs.Attribute[object]", value: object) -> bool:
+        return _is_stated(field, value) and (with_responses or field.name != "responses")
+
+    conditions = [attrs.asdict(each, filter=is_kept) for each in experiment.conditions]
     for key in _POSITIONS:
         firsts: dict[str, int] = {}
         for number, each in enumerate(conditions):

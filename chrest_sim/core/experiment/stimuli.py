@@ -22,6 +22,8 @@ from chrest_sim.core.errors import (
     within,
 )
 from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Viewing
+from chrest_sim.core.experiment.rating_scale import RatingScale
+from chrest_sim.core.feedback import FeedbackKind
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Floats, Ints, as_tuple
 
@@ -79,6 +81,10 @@ def _prototypes(stated: Mapping[str, Iterable[Feature]]) -> dict[str, tuple[Feat
 
 def _pools(stated: Mapping[str, Iterable[Iterable[Feature]]]) -> dict[str, Pool]:
     return {name: tuple(map(_features, members)) for name, members in stated.items()}
+
+
+def _offers(stated: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:
+    return {stimulus: tuple(options) for stimulus, options in stated.items()}
 
 
 def _usual_response(design: "Design") -> ResponseKind:
@@ -153,6 +159,9 @@ class Design:
     that there will be, the ``answers`` that can be right, and how often each stimulus has each
     in the ``lessons``.
 
+    ``feedback`` says what follows a choice. ``offers`` names the categories that can be chosen for
+    a stimulus, where those are not all. With a ``scale``, each choice comes with a rating.
+
     Some stimuli are drawn for each participant. One that is named in ``pools`` stands for another
     of its sequences each time that it is listed. In a ``viewing``, each stands for a position, and
     its one feature is how long that is shown, in ms. With ``patterns``, all features are drawn, and
@@ -176,6 +185,9 @@ class Design:
     viewing: Viewing | None = None
     patterns: Patterns | None = attrs.field(default=None, repr=False)
     response: ResponseKind = attrs.field(default=attrs.Factory(_usual_response, True))
+    feedback: FeedbackKind = "answer"
+    offers: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict, converter=_offers, hash=False)
+    scale: RatingScale | None = None
     trials: int = attrs.field(default=0, init=False, eq=False, repr=False)
     lessons: Mapping[tuple[str, Answer], float] = attrs.field(
         factory=dict, init=False, eq=False, repr=False
@@ -194,6 +206,7 @@ class Design:
                 "A choice needs categories, and a recall has none. Change one of them."
             )
         self._check_drawn()
+        self._check_choices()
         require_at_most(MAX_ATTRIBUTES, len(self.attributes), "attributes")
         require_at_most(MAX_STIMULI, len(self.stimuli), "stimuli in a condition")
         require_at_most(MAX_CATEGORIES, len(self.categories), "categories")
@@ -233,6 +246,44 @@ class Design:
                     f"A position cannot be shown for {time_ms} ms. "
                     f"Show it for up to {LONGEST_EXPOSURE_MS // 1000} s."
                 )
+
+    def _check_choices(self) -> None:
+        if self.feedback not in get_args(FeedbackKind):
+            kinds = ", ".join(get_args(FeedbackKind))
+            raise InputError(f"Feedback cannot be {self.feedback!r}. Use {kinds}.")
+        is_plain_choice = self.response == "choice" and not (self.recognition or self.pools)
+        if (self.feedback != "answer" or self.offers or self.scale) and not is_plain_choice:
+            raise InputError(
+                "Rewards, right-or-wrong feedback, options on offer and a scale of ratings need "
+                "categories to choose from, and no recognition or pools."
+            )
+        for stimulus, options in self.offers.items():
+            if stimulus not in self.positions or not set() < set(options) <= set(self.categories):
+                raise InputError(f"{stimulus!r} must be a stimulus, and offer some categories.")
+
+    @property
+    def shows_answers(self) -> bool:
+        """Of two categories, to hear right or wrong is to hear the answer."""
+        is_implied = self.feedback == "right-or-wrong" and len(self.categories) == 2
+        return self.feedback == "answer" or is_implied
+
+    @property
+    def feedback_kinds(self) -> tuple[FeedbackKind, ...]:
+        """All that its feedback can serve as, the most telling first."""
+        if self.response != "choice" or self.feedback == "reward":
+            return (self.feedback,)
+        kinds = get_args(FeedbackKind)
+        return kinds if self.shows_answers else kinds[1:]
+
+    @property
+    def chance(self) -> float | None:
+        """A guess's probability of each category, if that is the same in every trial."""
+        return 1 / len(self.categories) if self.categories and not self.offers else None
+
+    def offered(self, stimulus: str) -> list[bool]:
+        """Say of each category whether it can be chosen."""
+        options = self.offers.get(stimulus, self.categories)
+        return [each in options for each in self.categories]
 
     @property
     def has_stand_ins(self) -> bool:

@@ -17,6 +17,7 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.draws import Draws, Moment
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
+from chrest_sim.core.feedback import NO_CATEGORY, Feedback
 from chrest_sim.core.model.parameters import Weights
 from chrest_sim.core.model.participant import (
     Participant,
@@ -79,7 +80,10 @@ class Steps:
 
     @abstractmethod
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> str | None:
-        """Learn that the category of this number is right, and perhaps say what was learnt."""
+        """Learn that the category of this number is right, and perhaps say what was learnt.
+
+        In a theory that ``learns_from`` other feedback, it is below 0 if none was shown.
+        """
 
     def finish_block(self, person: Any) -> str | None:
         """Do whatever is done between blocks."""
@@ -87,7 +91,10 @@ class Steps:
     def explain(
         self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int
     ) -> str:
-        """Say what was learnt, if ``learn`` did not. By default, the names of what changed."""
+        """Say what was learnt, if ``learn`` did not. By default, the names of what changed.
+
+        Where no answer was shown, this one is the response.
+        """
         return ""
 
     def describe(self, design: Design, person: Any) -> State:
@@ -264,18 +271,25 @@ class ArrayParticipant(Participant):
 
     @np.errstate(all="ignore")
     def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
-        seen, number = self.meet(stimulus, is_lesson=True), self.design.answers.index(answer)
+        seen, number = self.meet(stimulus, is_lesson=True), self._number(answer)
+        if told := now.feedback:
+            now = attrs.evolve(
+                now, feedback=Feedback(number, self._number(told.given), told.reward)
+            )
         if self._looked != now.time_ms:
             self._self.look(self.person, seen)
         self._lessons, self._looked = self._lessons + 1, math.nan
-        before = _copied(self.state)
+        before, about = _copied(self.state), number if number >= 0 else now.given
         said = self._self.learn(self.person, seen, number, now) or self._self.explain(
-            self.design, SimpleNamespace(**before), self.person, stimulus, number
+            self.design, SimpleNamespace(**before), self.person, stimulus, about
         )
         if said:
             return str(said)
         changed = [k for k, v in self.state.items() if not np.array_equal(v, before[k])]
         return f"changed {', '.join(changed)}" if changed else "nothing"
+
+    def _number(self, answer: Answer | None) -> int:
+        return NO_CATEGORY if answer is None else self.design.answers.index(answer)
 
     @np.errstate(all="ignore")
     def finish_block(self) -> str:

@@ -13,6 +13,7 @@ from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.response_stage import (
     BIAS,
     LAPSE,
+    OF_RATINGS,
     SCALING,
     SUPPLIED,
     StageValues,
@@ -153,6 +154,11 @@ class ModelSet:
     def lapses(self) -> Floats:
         """Each model's chance of a lapse."""
         return np.full(self.size, self._applied(LAPSE), float)
+
+    def rating_stages(self) -> Floats:
+        """Return the intercept, slope and noise of each model's ratings: [3, model]."""
+        columns = (self.varied.get(name, self.value(name, 0)) for name in OF_RATINGS)
+        return np.array([np.full(self.size, each, float) for each in columns])
 
     def stages(self, design: Design) -> StageValues:
         """Return the values of each model's response stage. Equal biases are 1."""

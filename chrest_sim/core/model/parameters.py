@@ -96,8 +96,8 @@ class Real(Parameter):
         return number
 
     def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
-        if self.scale:
-            return (self.gene(name, self.scale(model, sizes)),)
+        if self.scale and len(factors := self.scale(model, sizes)):
+            return (self.gene(name, factors),)
         if self.unit == "ms" or name.startswith("response_ms"):
             return (self.gene(name, with_response_times(model, sizes)),)
         is_plain = is_built_in(type(model)) or self.valid[1] <= 1

@@ -14,7 +14,7 @@ from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import Moment
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Answer, Design, Stimulus
-from chrest_sim.core.model.response_stage import to_probabilities
+from chrest_sim.core.model.response_stage import among_offered, to_probabilities
 from chrest_sim.core.types import Json, as_tuple
 
 _BLANKS: dict[str, Callable[[], Any]] = {
@@ -63,12 +63,21 @@ class Response:
         ]
         return cls(probabilities=chances, time_ms=time_ms)
 
-    def staged(self, scaling: float, bias: Sequence[float] | None, lapse: float) -> "Response":
+    def staged(
+        self,
+        scaling: float,
+        bias: Sequence[float] | None,
+        lapse: float,
+        offered: Sequence[bool] = (),
+    ) -> "Response":
         """Return the response as it leaves the response stage."""
         chances, times = list(self.probabilities), self.choice_ms
-        if not chances or (scaling, bias, lapse) == (1, None, 0):
+        if offered:
+            among_offered(chances, offered, scaling, bias or [1.0] * len(chances), lapse)
+        elif chances and (scaling, bias, lapse) != (1, None, 0):
+            to_probabilities(chances, scaling, bias or [1.0] * len(chances), lapse)
+        else:
             return self
-        to_probabilities(chances, scaling, bias or [1.0] * len(chances), lapse)
         time_ms = sum(map(mul, chances, times)) if times else self.time_ms
         return attrs.evolve(self, probabilities=chances, time_ms=time_ms)
 
@@ -154,7 +163,10 @@ class Participant(ABC, Displayable):
 
     @abstractmethod
     def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
-        """Learn from the right answer. Say in plain words what was learnt, or why nothing was."""
+        """Learn from the right answer. Say in plain words what was learnt, or why nothing was.
+
+        A theory that ``learns_from`` other feedback gets None where no answer was shown.
+        """
 
     def moments(self) -> Sequence[tuple[str, State]]:
         """Return the states that the latest trial went through, each with a heading."""

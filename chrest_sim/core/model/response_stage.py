@@ -1,4 +1,4 @@
-"""The response stage, which turns any theory's strengths into the probabilities of its choices."""
+"""The response stage, which turns any theory's strengths into choices and ratings."""
 
 import math
 from collections.abc import Mapping
@@ -20,6 +20,9 @@ from chrest_sim.core.model.space import Gene
 from chrest_sim.core.types import Bools, Floats
 
 SCALING, BIAS, LAPSE = "response_scaling", "category_bias", "lapse"
+OF_RATINGS = "rating_intercept", "rating_slope", "rating_noise"
+STRENGTH = "strength"
+"""The quantity that is rated, in a theory that has it."""
 
 
 def to_probabilities(strengths: Any, scaling: float, bias: Any, lapse: float) -> None:
@@ -43,6 +46,20 @@ def to_probabilities(strengths: Any, scaling: float, bias: Any, lapse: float) ->
             # However small its bias, a category wins if no other has any strength.
             share = (1 - lapse) * strengths[choice] / total
         strengths[choice] = lapse / count + share
+
+
+def among_offered(strengths: Any, offered: Any, scaling: float, bias: Any, lapse: float) -> None:
+    """Do the same as if only the ``offered`` categories existed."""
+    count, total = 0, 0.0
+    for choice in range(len(strengths)):
+        strengths[choice] = strengths[choice] if offered[choice] else 0.0
+        count, total = count + offered[choice], total + strengths[choice]
+    for choice in range(0 if total else len(strengths)):
+        strengths[choice] = 1.0 if offered[choice] else 0.0
+    to_probabilities(strengths, scaling, bias, 0.0)
+    for choice in range(len(strengths)):
+        if offered[choice]:
+            strengths[choice] = lapse / count + (1 - lapse) * strengths[choice]
 
 
 def raise_to(strengths: Any, power: float) -> None:
@@ -82,6 +99,19 @@ class Bias(Weights):
 
 
 @attrs.frozen(kw_only=True)
+class OfRatings(Real):
+    """A share of the scale, whatever the sizes of the stimuli. A theory's steps never read it."""
+
+    free: bool = False
+
+    def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
+        return (self.gene(name, [1]),)
+
+    def as_numbers(self, value: Any, design: Design) -> None:
+        return None
+
+
+@attrs.frozen(kw_only=True)
 class SuppliedLapse(Lapse):
     """The lapse of a theory that declares none."""
 
@@ -111,6 +141,21 @@ SUPPLIED: dict[str, Parameter] = {
         per="category",
         free=False,
         doc="Response stage: readiness to give each category.",
+    ),
+    "rating_intercept": OfRatings(
+        default=0.0,
+        valid=(-100, 100),
+        search=(-0.5, 1),
+        doc="Ratings: where a strength of 0 lies, from 0 to 1 along the scale.",
+    ),
+    "rating_slope": OfRatings(
+        default=1.0, valid=(0, 1e6), search=(0, 2), doc="Ratings: what a strength of 1 adds."
+    ),
+    "rating_noise": OfRatings(
+        default=0.1,
+        valid=(0.005, 10),
+        search=(0.02, 0.5),
+        doc="Ratings: their SD, as a share of the scale.",
     ),
 }
 """What every theory is given, unless it has its own. These values change nothing."""

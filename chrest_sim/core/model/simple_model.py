@@ -97,7 +97,8 @@ class SimpleParticipant(Participant):
         return strengths
 
     def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
-        return str(self.model.learn(self.person, stimulus, answer, now) or "studied the answer")
+        usual = "took the feedback" if answer is None else "studied the answer"
+        return str(self.model.learn(self.person, stimulus, answer, now) or usual)
 
     def describe(self) -> State:
         return tuple(as_table(name, value) for name, value in vars(self.person).items())

@@ -1,6 +1,6 @@
 """How large a study's stimuli and times are. Default search ranges follow these."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import attrs
@@ -21,12 +21,14 @@ class Sizes:
 
     A difference is the mean gap between two of the attribute's values, and a magnitude is the
     largest of them. ``response_ms`` is the slowest human mean that is fitted, or 0.
+    ``reward`` is the largest in size, or 0 without any.
     """
 
     differences: dict[str, float]
     magnitudes: dict[str, float]
     interval_ms: float
     response_ms: float
+    reward: float = 0.0
 
     @classmethod
     def of(cls, conditions: Sequence[Condition], response_ms: float) -> Self:
@@ -40,11 +42,19 @@ class Sizes:
             {name: max(map(abs, values)) or 1.0 for name, values in seen.items()},
             max(phase.interval_ms for each in conditions for phase in each.phases),
             response_ms,
+            max(map(abs, _rewards(conditions)), default=0.0),
         )
 
     def per_difference(self, power: float = 1) -> list[float]:
         """Return each attribute's factor for a parameter that multiplies differences."""
         return [each**-power for each in self.differences.values()] or [1.0]
+
+
+def _rewards(conditions: Sequence[Condition]) -> Iterator[float]:
+    for condition in (each for each in conditions if each.design.feedback == "reward"):
+        yield from condition.rewards
+        for item in (item for phase in condition.phases for item in phase.distinct_items):
+            yield from (end for each in item.rewards for end in (each.amount, each.otherwise))
 
 
 def _mean_gap(values: Iterable[float]) -> float:
@@ -57,7 +67,8 @@ def _mean_gap(values: Iterable[float]) -> float:
 Scale = Callable[[Any, Sizes], Sequence[float]]
 """Takes a model and a study's sizes, and returns factors of a parameter's declared range.
 
-The range that is searched covers them all. For one number per attribute, each has its own.
+The range that is searched covers them all. For one number per attribute, each has its own. No
+factors leave it to the default.
 """
 
 
@@ -71,6 +82,14 @@ def with_intervals(model: object, sizes: Sizes) -> list[float]:
 
 def per_difference(model: object, sizes: Sizes) -> list[float]:
     return sizes.per_difference()
+
+
+def per_reward(model: object, sizes: Sizes) -> list[float]:
+    return [1 / sizes.reward] if sizes.reward else []
+
+
+def with_rewards(model: object, sizes: Sizes) -> list[float]:
+    return [sizes.reward] if sizes.reward else []
 
 
 def with_any_size(model: object, sizes: Sizes) -> list[float]:

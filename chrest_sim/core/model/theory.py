@@ -1,5 +1,6 @@
 """Theories are classes, and models are their frozen instances."""
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -14,19 +15,22 @@ from chrest_sim.core.draws import Draws
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.boards import SCORES
 from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.feedback import IN_WORDS, OWN_RESPONSE
 from chrest_sim.core.model.parameters import Lapse, Parameter, Real, Weights, declare
-from chrest_sim.core.model.participant import Participant
+from chrest_sim.core.model.participant import Participant, Response
 from chrest_sim.core.model.response_stage import (
     BIAS,
     LAPSE,
+    OF_RATINGS,
     SCALING,
+    STRENGTH,
     SUPPLIED,
     Guessing,
     applied_names,
 )
 from chrest_sim.core.names import as_spelt, plain
 from chrest_sim.core.own_code import reads, refuse_other_chance
-from chrest_sim.core.types import Floats
+from chrest_sim.core.types import Floats, as_tuple
 
 if TYPE_CHECKING:
     from chrest_sim.core.experiment.schedule import Plan, Recorded, Schedule
@@ -49,6 +53,11 @@ class Model(ABC, Displayable):
     parameters: ClassVar[dict[str, Parameter]]
     references: ClassVar[tuple[str, ...]] = ()
 
+    if TYPE_CHECKING:
+        rating_intercept: ClassVar[float]
+        rating_slope: ClassVar[float]
+        rating_noise: ClassVar[float]
+
     only_with: ClassVar[Mapping[str, tuple[str, str]]] = {}
     """Parameters that matter only under one option, with that choice's name and the option. They
     are not searched by default where the choice is fixed to another."""
@@ -67,6 +76,10 @@ class Model(ABC, Displayable):
 
     needs_attributes: ClassVar[bool] = False
     """True if stimuli that are mere sequences of items will not do."""
+
+    learns_from: ClassVar[tuple[str, ...]] = ("answer",)
+    """The kinds of feedback that it can learn from: "answer", "right-or-wrong" and "reward". With
+    "response", it reads its own response even where it learns from the answer."""
 
     deterministic: ClassVar[bool] = False
     """True if participants use no draws, and only feedback changes them. Where all are taught in
@@ -102,12 +115,20 @@ class Model(ABC, Displayable):
         return ()
 
     @classmethod
+    def acts_in(cls, design: Design) -> bool:
+        """Whether what it learns depends on how it responded."""
+        takes_answers = design.shows_answers and "answer" in cls.learns_from
+        return OWN_RESPONSE in cls.learns_from or not takes_answers
+
+    @classmethod
     def used_in(cls, designs: Iterable[Design], *, given: Iterable[str] = ()) -> list[str]:
         """Name the parameters that are not idle in all these designs, or refuse a ``given`` one."""
         designs, applied = list(designs), applied_names(cls.parameters)
         idle = set.intersection(*(set(cls.idle_in(design)) for design in designs))
         if all(design.response != "choice" for design in designs):
             idle |= {SCALING, BIAS} & applied.keys()
+        if not any(design.scale for design in designs):
+            idle |= {name for name in OF_RATINGS if cls.parameters.get(name) is SUPPLIED[name]}
         used = [name for name in cls.parameters if name not in idle]
         for name in sorted(idle.intersection(given)):
             raise InputError(
@@ -152,6 +173,14 @@ class Model(ABC, Displayable):
             raise InputError(f"{self.name} only names categories, so it cannot do a recall task.")
         if design.response == "board" and not self.recalls_boards:
             raise InputError(f"{self.name} cannot rebuild a position on a board. Use chrest.")
+        if not set(design.feedback_kinds) & set(self.learns_from):
+            own = " or ".join(IN_WORDS[each] for each in self.learns_from if each in IN_WORDS)
+            raise InputError(
+                f"{self.name} learns from {own}, and cannot learn from "
+                f"{IN_WORDS[design.feedback]}. Leave it out, or use rescorla-wagner or chrest."
+            )
+        if self.acts_in(design) and design.response != "choice":
+            raise InputError(f"{self.name} learns from its own choices, and here there are none.")
         if self.needs_attributes and not design.attributes:
             raise InputError(f"{self.name} needs stimuli with attributes. Name their features.")
         for name, parameter in self.parameters.items():
@@ -175,6 +204,12 @@ class Model(ABC, Displayable):
             getattr(self, names[each]) if each in names else SUPPLIED[each].default
             for each in (SCALING, BIAS, LAPSE)
         )
+
+    def mean_rating(self, response: Response) -> float:
+        """Return the intended rating, as a share of the scale, before noise and its ends."""
+        strength = response.quantities.get(STRENGTH, math.nan)
+        strength = response.probabilities[0] if math.isnan(strength) else strength
+        return self.rating_intercept + self.rating_slope * strength
 
     def timed(self, time_ms: float) -> float | None:
         """Return a time that the model gave, or None if it is the 0 of a theory without times."""
@@ -266,8 +301,8 @@ def _with_response_stage(cls: type, fields: list[Any]) -> list[Any]:
 def theory(cls: type[M]) -> type[M]:
     """Make a subclass of :class:`Model` a theory, named after the class in lower case.
 
-    It gains the parameters of the response stage: ``response_scaling``, ``category_bias`` and
-    ``lapse``.
+    It gains the parameters of the response stage: ``response_scaling``, ``category_bias``,
+    ``lapse``, and the three that place a rating on its scale.
     """
     cls = attrs.frozen(
         cls, kw_only=True, repr=False, slots=False, field_transformer=_with_response_stage
@@ -292,4 +327,14 @@ def theory(cls: type[M]) -> type[M]:
     # A variant inherits its parent's code but may change it, so it must claim these for itself.
     cls.ignores_order = vars(cls).get("ignores_order", False)
     cls.deterministic = vars(cls).get("deterministic", cls.ignores_order)
+    # The class that says how it learns is the one to say from what.
+    learner = next(
+        c for c in cls.__mro__ if vars(c).keys() & {"learns_from", "learn", "participant"}
+    )
+    cls.learns_from = as_tuple(vars(learner).get("learns_from", Model.learns_from))
+    if not set() < set(cls.learns_from) - {OWN_RESPONSE} <= IN_WORDS.keys():
+        raise InputError(
+            f"{cls.__name__}.learns_from must list some of {', '.join(map(repr, IN_WORDS))}, and "
+            f'may add "{OWN_RESPONSE}". Write one like ("reward",).'
+        )
     return cls

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from chrest_sim.data.diagnosis import course, feedback, keys, order, phases, roles
+from chrest_sim.data.diagnosis import course, feedback, keys, order, phases, roles, told
 from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue
 from chrest_sim.data.spec import ExperimentSpec, TaskSpec
@@ -29,7 +29,8 @@ def diagnose(
     yield from roles.odd_categories(sessions)
     yield from keys.below_chance(sessions)
     yield from keys.flattered(sessions)
-    yield from roles.scores(sessions)
+    yield from told.other_feedback(sessions)
+    yield from roles.falling_ratings(sessions)
     yield from phases.practice(sessions)
     yield from course.changing_categories(sessions)
     yield from order.disorder(sessions)

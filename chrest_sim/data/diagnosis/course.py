@@ -86,6 +86,8 @@ def _extra_rows(found: Sessions, trial: Ints, cause: str) -> Iterator[Issue]:
 
 
 def changing_categories(found: Sessions) -> Iterator[Issue]:
+    if found.table.spec.reward:  # Nothing is taught by which option is the best.
+        return
     part = found.only(found.table.known["answer"].codes != NONE)
     table, answers = part.table, part.table.known["answer"]
     seen, first = table.groups(part.session, part.stimulus)

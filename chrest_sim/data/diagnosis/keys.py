@@ -11,11 +11,12 @@ from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.diagnosis.sessions import Sessions
+from chrest_sim.data.diagnosis.told import false_feedback
 from chrest_sim.data.issues import Issue, Reply, Support
 from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.table import DataTable
-from chrest_sim.data.tidy.trials import FALSE_FEEDBACK, as_scores, tidied
+from chrest_sim.data.tidy.trials import as_scores, tidied
 
 _USUAL_SHARE, _FAR_BELOW_CHANCE, _MOST_GROUPS = 0.8, 0.7, 8
 _MOST_CODES, _RARE = 3, 0.05
@@ -171,9 +172,12 @@ def _by_scores(presses: _Presses, cause: str, usual: Ints) -> Issue:
             return Issue(cause, reply, support="confirmed")
     cause = f"{score} contradicts the response and the category on {wrong.sum():,} trials."
     role = "correct" if table.spec.correct else "error"
-    unused = table.reply(f"{score} says nothing of what people saw", **{role: ""})
-    cause = table.at(int(wrong.argmax()), f"{cause} {FALSE_FEEDBACK}")
-    return Issue(cause, unused.along_with(ignored=[score]), support="example")
+    unused = table.reply(f"{score} says nothing of what people saw", shown="", **{role: ""})
+    replies = false_feedback(table, score or ""), unused.along_with(ignored=[score])
+    is_named = suggests(score or "", "feedback")
+    return Issue(
+        table.at(int(wrong.argmax()), cause), *replies, support="likely" if is_named else "example"
+    )
 
 
 def _swap(presses: _Presses, usual: Ints) -> tuple[list[Reply], Support]:

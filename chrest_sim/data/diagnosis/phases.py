@@ -84,7 +84,7 @@ def untaught(found: Sessions) -> Iterator[Issue]:
     if spec.describes_study:
         return
     answers, earlier = known["answer"].codes, pd.Series(known["teaches"])
-    tests = known["responds"] & ~known["teaches"]
+    tests = known["responds"] & ~known["teaches"] & known.get("answered", True)
     if spec.categories and not tests.any():
         return
     alike = earlier.groupby([found.session, answers]).cumsum() - earlier

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import plain
@@ -12,10 +13,10 @@ from chrest_sim.data.column_names import suggests
 from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue, Reply
 from chrest_sim.data.tidy.features import split_all
+from chrest_sim.data.tidy.ratings import ratings_in
 from chrest_sim.data.tidy.table import NONE, DataTable
-from chrest_sim.data.tidy.trials import FALSE_FEEDBACK, as_scores, says_right_or_wrong
 
-_GIVEN = ("response", "correct", "error", "time")
+_GIVEN = ("response", "correct", "error", "rating", "reward", "time")
 _MAY_SHARE = ("associate", "stimulus", "condition")
 """These may be the column of another role too, but not of what a person gave."""
 _ROLES = ("feature_string", "category", "participant", "block", *_MAY_SHARE, *_GIVEN)
@@ -139,25 +140,23 @@ def odd_categories(found: Sessions) -> Iterator[Issue]:
         yield from found.asking("odd category", cause, reply, refuses=only_missed)
 
 
-def scores(found: Sessions) -> Iterator[Issue]:
-    """Look for signs that feedback was something other than the right answer."""
-    table, roles = found.table, found.table.spec
-    if not (found.spec.categories and "correct" in table.known):
+def falling_ratings(found: Sessions) -> Iterator[Issue]:
+    """Ratings are of the first category, so they should be highest where that is the answer."""
+    table, categories = found.table, found.spec.categories
+    if not (table.spec.rating and len(categories) > 1):
         return
-    rows, right = table.known["teaches"] & found.answered, table.known["correct"]
-    for name in filter(None, [roles.correct, *found.unmentioned]):
-        said = as_scores(table, name) if suggests(name, "feedback", "correct") else None
-        if said is None or not (known := rows & ~np.isnan(said)).any():
-            continue
-        wrong = known & (said != right)
-        if wrong.any() and says_right_or_wrong(table, name):
-            cause = f"{name} contradicts the response and the category on {wrong.sum():,} trials."
-            cause = table.at(int(wrong.argmax()), f"{cause} {FALSE_FEEDBACK}")
-            yield Issue(cause, found.ignoring(name), support="example", refuses=False)
-        elif not wrong.any() and suggests(name, "feedback") and len(found.spec.categories) > 2:
-            yield from found.asking(
-                "answers shown",
-                f"In {table.title}, {name} says only right or wrong. If people heard no more, a "
-                "study cannot state that yet.",
-                meaning="they were also shown the right category",
-            )
+    by_answer = pd.Series(ratings_in(table)).groupby(table.known["answer"].codes)
+    means, errors = by_answer.mean().drop(NONE, errors="ignore").dropna(), by_answer.sem()
+    if 0 not in means or (top := int(means.index[int(means.argmax())])) == 0:
+        return
+    if means[top] - means[0] > 3 * np.hypot(errors[top], errors[0]):
+        first = categories[top]
+        reordered = [first, *(each for each in categories if each != first)]
+        yield from found.asking(
+            "falling ratings",
+            f"Ratings are taken to be of the first category, {categories[0]}, but in {table.title} "
+            f"they are higher where the answer is {first}.",
+            Reply(f"people rated {first}", {"categories": reordered}),
+            support="confirmed",
+            refuses=True,
+        )

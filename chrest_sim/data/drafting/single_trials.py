@@ -18,6 +18,8 @@ from chrest_sim.data.diagnosis.sessions import SORTING, Sessions, in_stretches
 from chrest_sim.data.drafting import stimuli
 from chrest_sim.data.drafting.answers import scores_in, settle_answers, usual_responses
 from chrest_sim.data.drafting.drafter import Drafter, choice
+from chrest_sim.data.drafting.ratings import settle_further_ratings, settle_scale
+from chrest_sim.data.drafting.rewards import reward_columns, settle_cues, settle_rewards
 from chrest_sim.data.drafting.sources import SavedTable, shared_start
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spelling import label_key
@@ -49,18 +51,24 @@ def has_trials(table: DataTable) -> bool:
 def draft_replay(drafter: Drafter, sources: list[SavedTable]) -> None:
     of_trials = (each for each in sources if has_trials(each.table))
     main = max(of_trials, key=lambda s: (bool(s.table.named("response", "correct")), len(s.table)))
-    ratings = main.table.named("rating")
-    if ratings and not (main.table.named("response") or scores_in(main.table)):
-        raise InputError(
-            f"{main.table.title} has a {ratings[0]} on each trial, which a study cannot state yet. "
-            "Ratings are fitted from their means for each item."
-        )
     others = [each for each in sources if each is not main]
     table = main.add_to(drafter, "trials")
     drafter.state("experiment", replay="trials")
     drafter.state("tasks", measure="choices", fitness="log-likelihood")
     _settle_participant(drafter, table)
-    settle_answers(drafter, any(each.table.named("category") for each in others))
+    table = drafter.table("trials")
+    rewards, ratings = reward_columns(table), table.named("rating")
+    is_only_rated = ratings and not (table.named("response") or scores_in(table))
+    if rewards:
+        settle_rewards(drafter, rewards)
+    elif is_only_rated:
+        drafter.settle(choice(table, "rating", ratings, len(ratings) == 1))
+        outcomes = table.named("category", "feedback", "associate")
+        drafter.settle(choice(table, "category", outcomes, len(outcomes) == 1))
+    else:
+        settle_answers(drafter, any(each.table.named("category") for each in others))
+    if ratings and not is_only_rated:
+        settle_further_ratings(drafter, ratings)
     _settle_rows(drafter)
     table = drafter.table("trials")
     for name in table.named("time")[:1]:
@@ -70,14 +78,33 @@ def draft_replay(drafter: Drafter, sources: list[SavedTable]) -> None:
             table = drafter.guess(table, "by its name and size", time=name, time_unit=unit)
     if blocks := [n for n in table.named("block") if 2 * table.distinct(n) <= len(table)]:
         table = drafter.guess(table, "by its name", block=blocks[0])
-    _settle_stimuli(drafter, table, others)
-    _settle_categories_and_task(drafter)
+    if rewards:
+        settle_cues(drafter, table)
+    else:
+        _settle_stimuli(drafter, table, others)
+        _settle_categories_and_task(drafter)
+    if table.spec.rating:
+        settle_scale(drafter)
     table = drafter.study().experiments()[0][1] or table
     for name in table.named("condition") + table.named("structure"):
         varies = table.distinct(name) > 1 and table.given(name).all()
         if varies and table.follows_from(name, table.known["session"]):
             drafter.guess(table, "by its name", condition=name)
             break
+    _settle_theories(drafter)
+
+
+def _settle_theories(drafter: Drafter) -> None:
+    spec, roles = drafter.experiment, drafter.table("trials").spec
+    is_right_or_wrong = spec.feedback_type == "right-or-wrong" and len(spec.categories) > 2
+    if roles.reward or is_right_or_wrong:
+        names = ["rescorla-wagner", *(["configural-cue"] if roles.has_features else [])]
+    elif roles.rating and spec.attributes == "cues":
+        names = ["rescorla-wagner", "bush-mosteller"]
+    else:
+        return
+    drafter.sections["theories"].clear()
+    drafter.state("theories", **{name: {} for name in names})
 
 
 def _settle_participant(drafter: Drafter, table: DataTable) -> None:
@@ -120,6 +147,9 @@ def _settle_rows(drafter: Drafter) -> None:
     for _ in range(_MOST_SORTS):
         found = _so_far(drafter)
         answered = _with_a_usual_response(found)
+        if found.table.spec.rating:
+            rated = found.table.given(found.table.spec.rating)
+            answered = answered | rated if found.table.spec.outcome else rated
         if found.spec.study_trials:
             answered = answered | chosen_rows(found.table, found.spec.study_trials)
         if sort := silent_rows(found, answered):
@@ -199,7 +229,8 @@ def _settle_categories_and_task(drafter: Drafter) -> None:
         drafter.state("theories", chrest={})
     else:
         drafter.state("experiment", "the values in the table", categories=_categories(drafter))
-    if "associate" in roles or not ("response" in roles or len(drafter.experiment.categories) == 2):
+    has_choices = "response" in roles or "rating" in roles
+    if "associate" in roles or not (has_choices or len(drafter.experiment.categories) == 2):
         drafter.sections["tasks"].clear()
         drafter.state("tasks", measure="accuracy", by="block" if "block" in roles else "item")
         if "associate" in roles:

@@ -20,7 +20,7 @@ from chrest_sim.data.tidy.table import DataTable, joined
 
 OTHER_ROLES = (
     *("participant", "condition", "problem", "block", "trial", "onset", "run", "phase", "feedback"),
-    *("category", "response", "correct", "error", "rating", "time", "log", "screen"),
+    *("category", "response", "correct", "error", "rating", "time", "log", "screen", "reward"),
 )
 _FEW_LEVELS, _MOST_LISTED = 4, 200
 _QUESTION = "What are the features of the stimuli?"
@@ -110,6 +110,14 @@ def guess_name(drafter: Drafter, table: DataTable, taken: Collection[str] = ()) 
 
 def _without_a_use(table: DataTable) -> list[str]:
     return [name for name in table.free if not suggests(name, *OTHER_ROLES)]
+
+
+def candidates(table: DataTable) -> list[str]:
+    """Return the columns that vary, and may tell what was shown."""
+    names = [*table.named("stimulus", "features"), *_without_a_use(table)]
+    return [
+        name for name in names if table.distinct(name) > 1 and not suggests(name, "right answer")
+    ]
 
 
 def _holds_numbers(table: DataTable, name: str) -> bool:

@@ -7,10 +7,19 @@ import attrs
 import numpy as np
 
 from chrest_sim.core.errors import InputError, within
-from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
+from chrest_sim.core.experiment.rating_scale import RatingScale
+from chrest_sim.core.experiment.stimuli import (
+    Answer,
+    Attribute,
+    Design,
+    Feature,
+    ResponseKind,
+    Stimulus,
+)
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.data.entries import text_of
+from chrest_sim.data.experiments.options import named_only, with_offers
 from chrest_sim.data.spec import Declared, ExperimentSpec, PhaseSpec, stated_in
 from chrest_sim.data.spelling import number, words_among
 from chrest_sim.data.tidy.features import seem_cues, split_all
@@ -37,8 +46,8 @@ class Answers:
     chances: list[tuple[float, ...]] = attrs.field(factory=list)
 
 
-def answers_in(table: DataTable, categories: list[str]) -> Answers:
-    roles = table.spec
+def answers_in(table: DataTable, spec: ExperimentSpec) -> Answers:
+    roles, categories = table.spec, spec.categories
     if sum(map(bool, (categories, roles.associate, roles.targets))) != 1:
         raise InputError("List its categories, or else name an associate or targets column.")
     if roles.associate:
@@ -54,7 +63,7 @@ def answers_in(table: DataTable, categories: list[str]) -> Answers:
         patterns, codes = np.unique(outputs, axis=0, return_inverse=True)
         targets = {spelt(each): tuple(each) for each in patterns.tolist()}
         return Answers(codes.ravel(), [*targets], [*targets], targets)
-    if roles.probabilities:
+    if roles.probabilities and spec.feedback_type != "reward":
         return _uncertain_answers(table, categories)
     if roles.category is None:
         return Answers(np.full(len(table), NONE), [*categories], categories)
@@ -81,12 +90,19 @@ def _uncertain_answers(table: DataTable, categories: list[str]) -> Answers:
 
 def stimuli_in(table: DataTable, spec: ExperimentSpec) -> Shown:
     """Read the stimuli as the experiment declares them. Patterns are drawn later."""
+    return with_offers(_as_declared(table, spec), spec)
+
+
+def _as_declared(table: DataTable, spec: ExperimentSpec) -> Shown:
     roles = table.spec
     if spec.patterns:
         rows, names = np.arange(len(table)), list(table.column(roles.named("stimulus")))
         return Shown(table, rows, rows, names, [(name,) for name in names], [])
     if not roles.has_features:
-        raise InputError(f"{table.title} needs its features or feature_string named.")
+        if spec.feedback_type == "reward":
+            return named_only(table)
+        hint = ' For a bandit, give feedback_type = "reward".' if roles.probabilities else ""
+        raise InputError(f"{table.title} needs its features or feature_string named.{hint}")
     if spec.pools and not roles.stimulus:
         raise InputError("Rows of one name make a pool, so name the table's stimulus column.")
     are_sequences = spec.pools or spec.recognition
@@ -110,7 +126,9 @@ def by_condition(spec: ExperimentSpec, names: Iterable[str]) -> dict[str, Experi
     return found
 
 
-def design_of(shown: Shown, stimuli: Ints, answers: Answers, spec: ExperimentSpec) -> Design:
+def design_of(
+    shown: Shown, stimuli: Ints, answers: Answers, spec: ExperimentSpec, scale: RatingScale | None
+) -> Design:
     """Return a condition's design of some stimuli, without the attributes that none has."""
     table, categories = shown.table, answers.categories
     by_name: dict[str, int] = {}
@@ -137,6 +155,7 @@ def design_of(shown: Shown, stimuli: Ints, answers: Answers, spec: ExperimentSpe
             table.refuse_row(shown.first_rows[code], cause)
         found.append(Stimulus(shown.names[code], [f for f in values if f is not None]))
     attributes = [shown.attributes[at] for at in used]
+    usual: ResponseKind = "choice" if categories else "recall"
     return Design(
         attributes=attributes,
         stimuli=found,
@@ -148,7 +167,11 @@ def design_of(shown: Shown, stimuli: Ints, answers: Answers, spec: ExperimentSpe
         targets=answers.targets,
         recognition=spec.recognition,
         pools=pools,
-        response=spec.response or ("choice" if categories else "recall"),
+        # A rating on a scale goes with a choice, whose probability it may be.
+        response=usual if scale else spec.response or usual,
+        feedback=spec.feedback_type or "answer",
+        offers={name: shown.offers[code] for name, code in by_name.items() if shown.offers},
+        scale=scale,
     )
 
 

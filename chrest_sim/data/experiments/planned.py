@@ -18,12 +18,15 @@ from chrest_sim.core.errors import (
     within,
 )
 from chrest_sim.core.experiment.experiment import Condition, Item, Kind, Phase
+from chrest_sim.core.experiment.rating_scale import RatingScale
 from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Patterns, Stimulus
 from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.core.types import Ints
 from chrest_sim.data.experiments import designs
+from chrest_sim.data.experiments.options import payoffs_in
 from chrest_sim.data.spec import ExperimentSpec, PatternsSpec, PhaseSpec
 from chrest_sim.data.tidy.filters import chosen_rows
+from chrest_sim.data.tidy.ratings import scale_in
 from chrest_sim.data.tidy.stimuli import Shown
 from chrest_sim.data.tidy.table import NONE, ONE_CONDITION, DataTable, combinations
 
@@ -39,14 +42,16 @@ def planned_conditions(spec: ExperimentSpec, table: DataTable) -> list[Condition
             raise InputError(f"{key} is for an experiment that has a replay.")
     if spec.outcomes and not table.spec.probabilities:
         raise InputError("outcomes is for a table that has probabilities.")
-    answers, column = designs.answers_in(table, spec.categories), table.conditions
-    shown = designs.stimuli_in(table, spec)
+    if table.spec.shown:
+        raise InputError("shown is for an experiment that has a replay.")
+    answers, column = designs.answers_in(table, spec), table.conditions
+    shown, scale = designs.stimuli_in(table, spec), scale_in(table, spec.scale)
     names = column.categories if table.spec.condition else spec.conditions or [ONE_CONDITION]
     conditions = []
     for code, (name, own) in enumerate(designs.by_condition(spec, names).items()):
         rows = np.flatnonzero(column.codes == (code if table.spec.condition else 0))
         with within(f"Condition {name!r}" if len(names) > 1 else ""):
-            conditions.append(ConditionBuilder(shown, answers, own).condition(name, rows))
+            conditions.append(ConditionBuilder(shown, answers, own, scale).condition(name, rows))
     return conditions
 
 
@@ -55,10 +60,17 @@ class ConditionBuilder:
     shown: Shown
     answers: designs.Answers
     spec: ExperimentSpec
+    scale: RatingScale | None
 
     def condition(self, name: str, rows: Ints) -> Condition:
         shown, answers = self.shown, self.answers
-        design = designs.design_of(shown, pd.unique(shown.codes[rows]), answers, self.spec)
+        design = designs.design_of(
+            shown, pd.unique(shown.codes[rows]), answers, self.spec, self.scale
+        )
+        if not self.spec.phases:
+            raise InputError("Give it phases, or a table of real trials to replay.")
+        if design.feedback == "reward":
+            return Condition(name, design, [self._phase(p, {}, rows) for p in self.spec.phases])
         right: RightAnswers = dict.fromkeys(design.positions)
         codes = self._per_stimulus(rows, answers.codes, "another answer")
         right |= {stimulus: answers.options[code] for stimulus, code in codes.items()}
@@ -75,8 +87,6 @@ class ConditionBuilder:
                 right[member] = answer
         if self.spec.recognition and not answers.categories:
             raise InputError("Recognition needs two categories: the familiar one, and the other.")
-        if not self.spec.phases:
-            raise InputError("Give it phases, or a table of real trials to replay.")
         phases = [self._phase(each, right, rows) for each in self.spec.phases]
         if chances:
             phases = [self._uncertain(each, chances) for each in phases]
@@ -126,11 +136,45 @@ class ConditionBuilder:
         if isinstance(phase.frequency, dict):
             stated, what = phase.frequency.items(), "stimulus of the phase"
             return dict.fromkeys(names, 1) | {as_spelt(k, names, what): n for k, n in stated}
+        return self._per_stimulus(rows, self._counts_in(phase.frequency), "another frequency")
+
+    def _counts_in(self, column: str) -> Ints:
         table = self.shown.table
-        numbers = np.nan_to_num(table.numbers(phase.frequency))
+        numbers = np.nan_to_num(table.numbers(column))
         wrong = (numbers < 0) | (numbers > MAX_TRIALS) | (numbers != numbers.round())
-        table.refuse(wrong, f"{phase.frequency} must be a whole number of trials.")
-        return self._per_stimulus(rows, numbers.astype(int), "another frequency")
+        table.refuse(wrong, f"{column} must be a whole number of trials.")
+        return numbers.astype(int)
+
+    def _rewarded(self, phase: PhaseSpec, kind: Kind, rows: Ints) -> list[tuple[Item, int]]:
+        """Each row is a kind of trial. Unless stated, its right answer is what pays best."""
+        shown, answers, spec = self.shown, self.answers, self.spec
+        if spec.members or spec.patterns or spec.outcomes:
+            raise InputError("Rewards take no members, patterns or outcomes. Leave those out.")
+        payoffs, names = payoffs_in(shown.table, spec), [shown.names[n] for n in shown.codes[rows]]
+        wanted = {as_spelt(each, shown.names, "stimulus") for each in phase.items} or set(names)
+        if isinstance(phase.frequency, str):
+            counts = self._counts_in(phase.frequency)[rows].tolist()
+        else:
+            counts = list(map(self._frequencies(phase, names, rows).__getitem__, names))
+        listed = []
+        for row, name, count in zip(rows, names, counts, strict=True):
+            rewards, code = payoffs.rewards[payoffs.codes[row]], answers.codes[row]
+            offered = shown.offers[shown.codes[row]] if shown.offers else spec.categories
+            worth = {
+                k: r.expected
+                for k, r in zip(spec.categories, rewards, strict=False)
+                if k in offered
+            }
+            best = [option for option in worth if worth[option] == max(worth.values())]
+            usual = best[0] if len(best) == 1 else None
+            if name in wanted and (rewards or kind == "test"):
+                answer = usual if code == NONE else answers.options[code]
+                listed.append((Item(name, answer, rewards=rewards), count))
+        if not listed:
+            raise InputError(
+                f"No row for {kind} has rewards. Name their columns by rewards or probabilities."
+            )
+        return listed
 
     def _phase(self, phase: PhaseSpec, right: RightAnswers, rows: Ints) -> Phase:
         kind, kinds = phase.kind or cast(Kind, plain(phase.name or "")), get_args(Kind)
@@ -140,13 +184,17 @@ class ConditionBuilder:
             raise InputError("A phase with a criterion needs blocks: the most that it may take.")
         if phase.where:
             rows = rows[chosen_rows(self.shown.table, phase.where)[rows]]
-        names = self._items(phase, kind, right, rows)
-        frequencies = self._frequencies(phase, names, rows)
-        for frequency in (*frequencies.values(), sum(frequencies.values())):
+        if self.spec.feedback_type == "reward":
+            listed = self._rewarded(phase, kind, rows)
+        else:
+            names = self._items(phase, kind, right, rows)
+            frequencies = self._frequencies(phase, names, rows)
+            listed = [(Item(name, right[name]), frequencies[name]) for name in names]
+        for frequency in (*(count for _, count in listed), sum(count for _, count in listed)):
             require_count("A frequency", frequency, 0, MAX_TRIALS)
         return Phase(
             phase.name or kind,
-            [item for name in names for item in [Item(name, right[name])] * frequencies[name]],
+            [item for item, count in listed for _ in range(count)],
             kind=kind,
             blocks=phase.blocks,
             shuffled=_SHUFFLED[phase.order],

@@ -14,11 +14,14 @@ from chrest_sim.core.types import Ints
 from chrest_sim.data.column_names import means_teaching, suggests
 from chrest_sim.data.entries import coded
 from chrest_sim.data.experiments import designs
+from chrest_sim.data.experiments.options import payoffs_in
 from chrest_sim.data.experiments.planned import ConditionBuilder
+from chrest_sim.data.experiments.received import received_in, responses_in, shown_answers
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spec import ExperimentSpec, PhaseSpec
 from chrest_sim.data.spelling import is_number
 from chrest_sim.data.tidy.filters import chosen_rows
+from chrest_sim.data.tidy.ratings import scale_in
 from chrest_sim.data.tidy.stimuli import Shown
 from chrest_sim.data.tidy.table import NONE, DataTable, joined
 from chrest_sim.data.tidy.trials import as_known, by_score, categories_in, with_outcomes
@@ -34,7 +37,9 @@ def replay_of(
 
     The table comes back with its tidy frame.
     """
-    shown = designs.stimuli_in(catalogue, spec)
+    if catalogue is not table and (table.spec.options or table.spec.rewards):
+        raise InputError("Beside a table of stimuli, options and rewards belong in that table.")
+    shown, scale = designs.stimuli_in(catalogue, spec), scale_in(table, spec.scale)
     entry = np.arange(len(table)) if catalogue is table else _rows_in(shown, table)
     answers = _answers(spec, table, catalogue, entry)
     stimulus, right, kinds = shown.codes[entry], answers.codes, _kinds(spec, table)
@@ -51,13 +56,31 @@ def replay_of(
     sessions = np.split(order, np.bincount(session).cumsum()[:-1])
 
     names, options = shown.names, [*answers.options, None]
-    item, examples = table.groups(stimulus, right, kinds)
-    items = [Item(names[stimulus[n]], options[right[n]], _KINDS[kinds[n]]) for n in examples]
+    table = table.knowing(answer=as_known(options, spec.categories)[right])
+    table = with_outcomes(table, spec.categories)
+    given = responses_in(table, spec, kinds != _STUDY) if spec.categories else None
+    _require_on_offer(table, shown, stimulus, given, spec.categories)
+    received = received_in(table, spec, given, right, kinds != _TEST)
+    kinds = np.where(received.had | (kinds == _STUDY), kinds, _TEST)
+    right, called = np.where(right == NONE, received.called, right), received.called
+    payoffs = payoffs_in(catalogue, spec)
+    item, examples = table.groups(stimulus, right, kinds, called, payoffs.codes[entry])
+    items = [
+        Item(
+            names[stimulus[n]],
+            options[right[n]],
+            _KINDS[kinds[n]],
+            shown=None if called[n] == right[n] else spec.categories[called[n]],
+            rewards=payoffs.rewards[payoffs.codes[entry[n]]],
+        )
+        for n in examples
+    ]
+    said = np.array([*spec.categories, None], object)
     specs = designs.by_condition(spec, groups.categories)
     timings = {group: designs.timing(own, PhaseSpec()) for group, own in specs.items()}
     described = {group: own for group, own in specs.items() if own.phases or own.members}
     if described:
-        listed_answers = designs.answers_in(catalogue, spec.categories)
+        listed_answers = designs.answers_in(catalogue, spec)
         owners = catalogue.groups_by_person(catalogue.conditions)[0]
     shared: dict[object, Design] = {}
     conditions, trial = [], np.empty(len(table), dtype=int)
@@ -67,26 +90,42 @@ def replay_of(
         if group in described:
             if catalogue is not table:
                 entries = np.flatnonzero(owners == owners[entry[row]])
-            builder = ConditionBuilder(shown, listed_answers, described[group])
+            builder = ConditionBuilder(shown, listed_answers, described[group], scale)
             studied = _described_study(builder, entries, name)
         seen = np.unique(shown.codes[entries])
         key = group, seen.tobytes()
         if key not in shared:
-            shared[key] = designs.design_of(shown, seen, answers, specs[group])
+            shared[key] = designs.design_of(shown, seen, answers, specs[group], scale)
         trial[rows] = len(studied) + 1 + np.arange(len(rows))
         trials = [*studied, *(items[each] for each in item[rows].tolist())]
         phase = Phase("trials", trials, shuffled=False, **timings[group])
-        conditions.append(Condition(name, shared[key], [phase], group, people[row]))
+        responses = () if given is None else [None] * len(studied) + said[given[rows]].tolist()
+        rewards = () if received.rewards is None else received.rewards[rows].tolist()
+        conditions.append(
+            Condition(
+                name, shared[key], [phase], group, people[row], responses=responses, rewards=rewards
+            )
+        )
     require_distinct((each.name for each in conditions), "conditions")
     table = table.knowing(
         session=coded(session, [each.name for each in conditions]),
         trial=trial,
         stimulus=pd.Categorical(names)[stimulus],
-        answer=as_known(options, spec.categories)[right],
         responds=kinds != _STUDY,
-        teaches=(kinds != _TEST) & (right != NONE),
+        teaches=(kinds != _TEST) & ((right != NONE) | (received.rewards is not None)),
     )
-    return conditions, with_outcomes(table, spec.categories)
+    return conditions, table
+
+
+def _require_on_offer(
+    table: DataTable, shown: Shown, stimulus: Ints, given: Ints | None, categories: list[str]
+) -> None:
+    if shown.offers and given is not None:
+        offered = np.array([[each in own for each in categories] for own in shown.offers])
+        table.refuse(
+            (given != NONE) & ~offered[stimulus, given],
+            lambda row: f"the response is {categories[given[row]]}, which was not on offer.",
+        )
 
 
 def _answers(
@@ -95,15 +134,20 @@ def _answers(
     """Take each trial's right answer from its row, from its stimulus's, or from its score."""
     roles = table.spec
     if catalogue.spec.answer and not roles.answer:
-        answers = designs.answers_in(catalogue, spec.categories)
+        answers = designs.answers_in(catalogue, spec)
         return attrs.evolve(answers, codes=answers.codes[entry])
-    answers = designs.answers_in(table, spec.categories)
+    answers = designs.answers_in(table, spec)
     if roles.answer or spec.describes_study:
         return answers
-    if not (roles.response and roles.score and len(spec.categories) == 2):
+    if roles.shown and spec.feedback_type == "answer":
+        return attrs.evolve(answers, codes=shown_answers(table, spec.categories))
+    if roles.response and (roles.score or roles.shown) and len(spec.categories) == 2:
+        scored = table if roles.score else table.with_roles(correct=roles.shown)
+        given = categories_in(table, "response", spec.categories)
+        return attrs.evolve(answers, codes=by_score(scored, given))
+    if not (roles.shown or spec.feedback_type == "reward"):
         roles.named("category")
-    given = categories_in(table, "response", spec.categories)
-    return attrs.evolve(answers, codes=by_score(table, given))
+    return answers
 
 
 def ways_to_split(table: DataTable, spec: ExperimentSpec, name: str) -> list[Reply]:

@@ -27,9 +27,10 @@ def counts_in(
     factors = pd.DataFrame({name: _levels(table, name) for name in columns}, range(len(table)))
     people = table.participants if table.spec.participant else table.constant("")
     if task.experiment.is_replay:
-        trials, given = table.trials, table.trials["response"].cat
+        trials, places = table.trials, table.trials["trial"] - 1
+        if task.measure.by_category:
+            places = places * len(responses) + trials["response"].cat.codes
         numbers = {each.name: n for n, each in enumerate(task.experiment.conditions)}
-        places = (trials["trial"] - 1) * len(responses) + given.codes
         conditions = np.asarray(trials["session"].map(numbers), int)
         own = {"person": np.asarray(people), "condition": conditions, "cell": places, "count": 1}
         entries = pd.DataFrame(own)
@@ -53,7 +54,7 @@ def counts_in(
 
 def _levels(table: DataTable, name: str) -> Column:
     labels, spec = table.required_labels(name).remove_unused_categories(), table.spec
-    outcomes = filter(None, (spec.response, spec.correct, spec.error))
+    outcomes = filter(None, (spec.response, spec.correct, spec.error, spec.rating))
     if plain(name) in map(plain, outcomes):
         raise InputError(
             f"{name!r} holds the responses that are to be predicted, so no parameter can vary by "

@@ -68,6 +68,8 @@ def from_replay(wanted: Wanted, table: DataTable) -> HumanData:
         if wanted.fitness.is_likelihood:  # It has no use for the responses that were not given.
             values = np.where(values > 0, values, np.nan)
         return HumanData(wanted.by_cell(trials, values), table)
+    if measure.is_density:
+        raise InputError(f"{measure.name} scores single trials. Leave out by.")
     groups = _pooled(wanted, table, by)
     cells = {number: wanted.cells_of(number) for number in numbers}
     for code, rows in enumerate(positions(groups.codes.tolist())):
@@ -93,11 +95,12 @@ def blocks_in(table: DataTable) -> dict[str, Ints]:
 
 def _scorable(wanted: Wanted, table: DataTable) -> DataTable:
     measure = wanted.measure
-    if wanted.task.unanswered != "wrong":
+    if wanted.task.unanswered == "wrong":
+        if not measure.scores_unanswered:
+            raise InputError(f"{measure.name} cannot count an unanswered trial as wrong.")
+    elif "rating" not in measure.reads:
         table = tidied(table, ["answered"], wanted.categories)
         table = table.keeping(table.known["answered"], "unanswered")
-    elif not measure.scores_unanswered:
-        raise InputError(f"{measure.name} cannot count an unanswered trial as wrong.")
     table = tidied(table, measure.reads, wanted.categories)
     return table.keeping(~np.isnan(measure.of_trials(table.trials)), f"without {measure.needs}")
 

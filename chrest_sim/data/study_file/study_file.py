@@ -18,6 +18,7 @@ from chrest_sim.data import toml_text
 from chrest_sim.data.diagnosis import diagnose
 from chrest_sim.data.entries import text_of
 from chrest_sim.data.experiments.boards import board_conditions, files_of
+from chrest_sim.data.experiments.options import with_feedback_type
 from chrest_sim.data.experiments.planned import planned_conditions, with_copies
 from chrest_sim.data.experiments.replayed import replay_of
 from chrest_sim.data.formats.origins import source_of
@@ -176,6 +177,7 @@ class StudyFile:
         require_distinct(map(plain, spec.categories), "categories")
         table = self._table(spec.replay or spec.stimuli, "stimuli")
         table = filtered(table, spec.where, "experiment").well_formed()
+        spec = with_feedback_type(spec, table.spec)
         if spec.replay:
             catalogue = self._table(spec.stimuli).well_formed() if spec.stimuli else table
             conditions, table = replay_of(spec, table, catalogue)

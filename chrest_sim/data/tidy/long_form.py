@@ -38,7 +38,7 @@ def in_long_form(table: DataTable, filters: Collection[str] = ()) -> DataTable:
         names = [" ".join(text_of(each[row]) for each in parts).strip() for row in first]
         table = table.with_column(name, pd.Categorical(names)[codes])
     here = sorted(each for each in {*filters, *spec.where} if matched(table.names, [each]))
-    lead = None if spec.associate else spec.outcome
+    lead = None if spec.associate else spec.outcome or spec.rating
     # The lists may be in one column, or in those of a pattern.
     table = exploded(lengthened(exploded(table, lead), here, spec.lists), lead)
     table.spec.require_no_idle_key()

@@ -24,7 +24,10 @@ Features = tuple[Feature | None, ...]
 
 @attrs.frozen(eq=False)
 class Shown:
-    """The distinct stimuli of a table, and each row's position among them."""
+    """The distinct stimuli of a table, and each row's position among them.
+
+    Where the options vary, ``offers`` has each one's.
+    """
 
     table: DataTable
     codes: Ints
@@ -32,6 +35,7 @@ class Shown:
     names: list[str]
     features: list[Features]
     attributes: list[Attribute]
+    offers: list[tuple[str, ...]] = attrs.field(factory=list)
 
 
 def attribute_names(table: DataTable) -> list[str]:

@@ -6,10 +6,11 @@
 | ``answer``, ``response`` | the right answer and the one given, or NaN for none |
 | ``answered`` | whether there was a response |
 | ``correct`` | 1 or 0, or NaN without a right answer. No response is a wrong one |
+| ``rating`` | the rating, or NaN |
 | ``time_ms`` | the response time, or NaN |
 | ``session``, ``trial`` | in a replay, the name of its condition, and its place there from 1 |
 | ``stimulus`` | in a replay, its name |
-| ``responds``, ``teaches`` | in a replay, whether it took a response, and showed the answer |
+| ``responds``, ``teaches`` | in a replay, whether it took a response, and gave feedback |
 """
 
 import re
@@ -31,6 +32,7 @@ from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spec import TableSpec
 from chrest_sim.data.spelling import MISSING, NO_RESPONSE, is_number, label_key, words_among
 from chrest_sim.data.tidy.filters import chosen_rows
+from chrest_sim.data.tidy.ratings import ratings_in
 from chrest_sim.data.tidy.table import NONE, DataTable
 from chrest_sim.data.tidy.times import times_ms
 from chrest_sim.data.toml_text import as_toml
@@ -39,7 +41,6 @@ from chrest_sim.tasks.measures.times import require_milliseconds
 YES, NO = ("1", "+1", "true", "t", "yes", "y"), ("0", "-1", "false", "f", "no", "n")
 RIGHT, WRONG = ("correct", "right", "corr"), ("incorrect", "wrong", "error", "incorr")
 _MOST_STRAYS, _RARE = 20, 0.02
-FALSE_FEEDBACK = "A study cannot state false feedback yet."
 
 
 def _translated(
@@ -66,12 +67,12 @@ def _about_strays(
     if role == "score":
         fault = 'neither right nor wrong. Other scores need scores = { ... = "right" }.'
     elif len(strays) > 2 and all(map(is_number, strays)):
-        fault += " Estimates and ratings on single trials cannot be stated yet."
+        fault += " If they are ratings, name the column as the rating."
     names = f"{listed(map(repr, strays))} {'is' if len(strays) == 1 else 'are'}"
     cause = table.at(int(rows.argmax()), f"column {name!r}: {names} {fault}")
     if len(strays) > _MOST_STRAYS or max(map(len, strays)) > 30:
         return Issue(f"{cause} Is it the right column? Leave out rows of another sort by where.")
-    key = "no_category" if role == "category" else "no_response"
+    key = "no_response" if role in ("response", "score") else "no_category"
     stated = {key: [*getattr(table.spec, key), *strays]}
     replies = [table.reply(f"that means {key.replace('_', ' ')}", **stated)]
     say_so = all(suggests(each, "no answer") for each in strays)
@@ -97,18 +98,25 @@ def _require_labels_or_codes(table: DataTable, name: str, known: Collection[str]
 
 
 def categories_in(table: DataTable, role: str, categories: Sequence[str]) -> Ints:
-    """Return the position of each row's ``category`` or ``response``, or else NONE."""
+    """Return the position of each row's ``category``, ``shown`` or ``response``, or else NONE.
+
+    A response may name the column of ``options`` that holds what was chosen.
+    """
     roles = table.spec
     mapping = np.zeros(len(table), dtype=int)
     for number, other in enumerate(roles.other_keys, start=1):
         mapping[chosen_rows(table, other.where)] = number
-    name, stated = roles.named(role), getattr(roles, f"no_{role}")
+    name, stated = roles.named(role), roles.no_response if role == "response" else roles.no_category
+    sides = roles.options if role == "response" and len(roles.options) > 1 else []
     found = np.empty(len(table), dtype=int)
     for number, keys in enumerate([roles.keys, *(each.keys for each in roles.other_keys)]):
         own = mapping == number
-        meanings = _meanings(keys, role, categories, stated)
+        meanings = _meanings(keys, role, [*categories, *sides], stated)
         part = table.only(own) if roles.other_keys else table
         found[own] = _translated(part, name, meanings, role, categories)
+    for number, side in enumerate(sides, start=len(categories)):
+        own, meanings = found == number, _meanings({}, "category", categories, ())
+        found[own] = _translated(table.only(own), side, meanings, "category", categories)
     return found
 
 
@@ -162,7 +170,12 @@ def says_right_or_wrong(table: DataTable, name: str) -> bool:
 def _scores_in(table: DataTable) -> Floats:
     """Read the ``correct`` or the ``error`` column as 1 for right, 0 for wrong, or NaN."""
     roles = table.spec
-    name, meanings = roles.error or roles.named("correct"), _score_meanings(roles)
+    return scores_in_column(table, roles.error or roles.named("correct"))
+
+
+def scores_in_column(table: DataTable, name: str) -> Floats:
+    roles = table.spec if name == table.spec.score else attrs.evolve(table.spec, error=None)
+    meanings = _score_meanings(roles)
     scored = {k for k in map(label_key, table.texts(name)) if not np.isnan(meanings.get(k, np.nan))}
     where = f"{table.title}: column {name!r}"
     if {"0", "-1"} <= scored and not roles.scores:
@@ -171,7 +184,7 @@ def _scores_in(table: DataTable) -> Floats:
             *(table.reply(f"{each} means no answer", no_response=[each]) for each in ("-1", "0")),
             table.reply("both are errors", scores={"0": "wrong", "-1": "wrong"}),
         )
-    if roles.correct and suggests(name, "error") and scored & {*YES, *NO} and not roles.scores:
+    if not roles.error and suggests(name, "error") and scored & {*YES, *NO} and not roles.scores:
         raise InputError(f"{where} seems to mark errors. Name it by error = {as_toml(name)}.")
     return _translated(table, name, meanings, "score", ())
 
@@ -273,7 +286,8 @@ class _TrialReader:
             shown = {"true": "1", "false": "0"}.get(text.casefold(), text)
             return (
                 f"the response is {given[row]} and the category {right[row]}, but {score} is "
-                f"{shown}. If the keys were counterbalanced, give other_keys. {FALSE_FEEDBACK}"
+                f"{shown}. If the keys were counterbalanced, give other_keys. If it is false "
+                'feedback, name the column by shown, with feedback_type = "right-or-wrong".'
             )
 
         table.refuse(_scores_in(table) == (given.codes != right.codes), cause)
@@ -308,6 +322,10 @@ class _TrialReader:
         if self._knows_answers:
             correct[self.answer.codes == NONE] = np.nan
         return correct
+
+    @property
+    def rating(self) -> Floats:
+        return ratings_in(self.table)
 
     @property
     def time_ms(self) -> Floats:

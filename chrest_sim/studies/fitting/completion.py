@@ -13,6 +13,7 @@ from chrest_sim.studies.fitting.reporting import Tell, weighing_of
 from chrest_sim.studies.fitting.selection import Review, Selector, Shortlist
 from chrest_sim.studies.fitting.trial_summaries import time_densities, trial_fit
 from chrest_sim.studies.inference.baselines import (
+    CHANCE,
     beats_constant,
     best_constant,
     likelihood_baselines,
@@ -55,9 +56,9 @@ def completed(selector: Selector, review: Review, results: Results, tell: Tell) 
     failed = dict(results.failed) if selector.judged else {}
     for index, (task, result) in enumerate(zip(scorer.study.tasks, results.tasks, strict=True)):
         if baselines := likelihood_baselines(task):
-            result = attrs.evolve(
-                result, baselines=baselines, constant=best_constant(task, baselines)
-            )
+            constant = best_constant(task, baselines)
+            chance = baselines[CHANCE] if result.chance is None else result.chance
+            result = attrs.evolve(result, baselines=baselines, constant=constant, chance=chance)
         if task.name in selector.judged:
             result = attrs.evolve(
                 result, theory_fits=tuple(own[index] for own in explained.values())

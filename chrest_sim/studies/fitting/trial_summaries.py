@@ -14,8 +14,9 @@ from chrest_sim.core.model.model_set import model_of
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.studies.results.results import Comparisons, FittedModel, TimeDensities, TrialFit
 from chrest_sim.studies.scoring.scorer import Scorer
-from chrest_sim.tasks.fitness import Mean
+from chrest_sim.tasks.fitness import SSE, Mean
 from chrest_sim.tasks.measures.choices import Choices, ChoicesAndTimes
+from chrest_sim.tasks.measures.ratings import MeanRating, Ratings
 from chrest_sim.tasks.task import Task
 
 BLOCKS, BINS, MOST_ITEMS = 10, 10, 400
@@ -30,13 +31,24 @@ def trial_fit(
 ) -> TrialFit | None:
     """Return None unless each of the task's values is one real trial's.
 
-    ``chances`` may hold each theory's probability of every category, trial after trial.
+    ``chances`` may hold each theory's probability of every category, trial after trial, or its
+    mean rating.
     """
     layout, measure = task.layout, task.measure
     if not task.is_of_single_trials or (layout.variants > 1 and not measure.by_category):
         return None
     table = _trials(task)
     predicted = {name: np.array(model.fits[task.name].predictions) for name, model in best.items()}
+    if isinstance(measure, Ratings):
+        places = table[["condition", "trial"]].to_numpy()
+        rated = [measure.given[condition][trial - 1] for condition, trial in places]
+        if chances is None:
+            means = attrs.evolve(task, measure=MeanRating(measure.phase, by="trial"), fitness=SSE())
+            chances = _predictions(
+                scorer.on(means), best, min(MOST_PARTICIPANTS, scorer.study.fresh_participants)
+            )
+        table = table.assign(people=rated, category="", is_right=True)
+        return _pooled(table, chances, (MeanRating.label, MeanRating.label))
     if not measure.by_category:
         table = table.assign(people=task.observed, category="", is_right=True)
         return _pooled(table, predicted, (task.measured, task.measured))

@@ -7,12 +7,14 @@ from scipy.special import chdtri, gammaln, xlogy
 
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.problem import tolerance_of
+from chrest_sim.studies.inference.constant_ratings import rating_baselines
 from chrest_sim.studies.inference.weighing import weigh_sample
 from chrest_sim.studies.results.verdicts import (
     SIGNIFICANCE,
     TheoryFit,
     compare,
 )
+from chrest_sim.tasks.measures.ratings import scale_of
 from chrest_sim.tasks.responses import NO_ANSWER, ResponseCounts
 from chrest_sim.tasks.task import Task
 
@@ -25,10 +27,22 @@ FEWEST_VALUES = 3
 def likelihood_baselines(task: Task) -> dict[str, float]:
     """Return the −ln L of guessing, of the best constants, and of the cells' own proportions."""
     own = task.response_counts
+    if own is not None and own.ratings is not None:
+        scale = scale_of(task.experiment.conditions[0])
+        return rating_baselines(scale.point_of(own.ratings).astype(int), own.owners, scale.points)
     if own is None or task.measure.is_density:
         return {}
-    answers, options = own.labels["answer"].to_numpy(), own.rows["options"].to_numpy()
-    found = constant_baselines(own.counts, own.owners, answers, options)
+    answers, options = own.labels["answer"].to_numpy(), own.offered.sum(axis=1)
+    # No constant can favour what is not on offer, so each set of options has its own.
+    has_offers = any(each.design.offers for each in task.experiment.conditions)
+    sets = np.unique(own.offered & has_offers, axis=0, return_inverse=True)[1].ravel()
+    parts = [
+        constant_baselines(own.counts[rows], own.owners[rows], answers[rows], options[rows])
+        for rows in (sets == each for each in range(sets.max() + 1))
+    ]
+    found = {
+        name: sum(p[name] for p in parts) for name in parts[0] if all(name in p for p in parts)
+    }
     if len(own.people) > 1:
         found[CELL_PROPORTIONS] = min(_held_out(own, keys) for keys in ([], ["block"]))
     return found
@@ -55,7 +69,7 @@ def _constant_accuracy(counts: Floats, answers: Ints, options: Ints) -> float:
     given, known = counts.sum(axis=1), answers != NO_ANSWER
     right = counts[np.arange(len(answers)), answers] * known
     shares = np.array([right.sum(), given @ known - right.sum()])
-    among_others = (given - right) @ np.log(options - known)
+    among_others = (given - right) @ np.log(np.maximum(options - known, 1))
     return float(among_others - xlogy(shares, shares / shares.sum()).sum())
 
 
@@ -75,7 +89,7 @@ def _held_out(own: ResponseCounts, keys: list[str]) -> float:
     table = pd.DataFrame(own.counts)
     theirs = table.groupby([cells, own.owners]).transform("sum")
     others = (table.groupby(cells).transform("sum") - theirs).to_numpy()
-    totals = others.sum(axis=1) + own.rows["options"].to_numpy() / 2
+    totals = others.sum(axis=1) + own.offered.sum(axis=1) / 2
     return float(-(own.counts * np.log((others + 0.5) / totals[:, None])).sum())
 
 

@@ -7,8 +7,14 @@ from scipy.special import stdtr, stdtrit
 
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.types import Floats, Ints
-from chrest_sim.studies.results.verdicts import SIGNIFICANCE, CheckedCell, PredictiveCheck
+from chrest_sim.studies.results.verdicts import (
+    MEAN_RATING,
+    SIGNIFICANCE,
+    CheckedCell,
+    PredictiveCheck,
+)
 from chrest_sim.studies.scoring.by_person import ModelsOf, PersonScorer
+from chrest_sim.tasks.measures.ratings import scale_of
 from chrest_sim.tasks.responses import NO_ANSWER, ResponseCounts
 from chrest_sim.tasks.task import Task
 
@@ -18,13 +24,13 @@ MOST_MISSES, MOST_BLOCKS = 20, 400
 CHECKING_CALL = 100
 TAILS = (0.025, 0.975)
 LEAST_VARIANCE = 0.25
-"""Counts are whole numbers, so one response more or less is never far out."""
+"""Counts are whole numbers, so one response, or one step of a rating, is never far out."""
 
 
 def simulated_check(people: PersonScorer, models_of: ModelsOf) -> tuple[PredictiveCheck, Floats]:
     """Simulate the experiment again and again, with each person drawn from their own models.
 
-    Return the check, and the mean probabilities as [row, response].
+    Return the check, and the mean probabilities, or ratings, as [row, response].
     """
     counts, seed = people.counts, people.scorer.executor.seed
     cells, places, scored = _cells(counts)
@@ -41,12 +47,26 @@ def simulated_check(people: PersonScorer, models_of: ModelsOf) -> tuple[Predicti
         of_person = np.random.default_rng([8, session.person, seed])
         picks = of_person.integers(0, len(chances), REPLICATES)
         rng, real = np.random.default_rng([9, number, seed]), counts.counts[rows]
-        both = np.concatenate([real[None], _responses(real.sum(axis=1), chances, picks, rng)])
+        if counts.ratings is None:
+            replicates = _responses(real.sum(axis=1), chances, picks, rng)
+        else:
+            condition, models = counts.experiment.conditions[session.condition], models_of(session)
+            assert models is not None
+            scale, real = scale_of(condition), counts.ratings[rows, None]
+            noises = models.for_condition(counts.experiment.name, condition.group).rating_stages()[
+                2
+            ]
+            noises = np.repeat(noises, max(len(chances) // len(noises), 1))[:, None, None]
+            means[rows] = scale.expected(chances, noises).mean(axis=0)
+            normals = rng.standard_normal((REPLICATES, *real.shape))
+            replicates = scale.drawn(chances[picks], noises[picks], normals)
+        both = np.concatenate([real[None], replicates])
         for place, response in zip(places[rows].T, scored[rows].T, strict=True):
             own, members = np.unique(place, return_inverse=True)
             belongs = csr_array((np.ones(len(rows)), (members, np.arange(len(rows)))))
             totals[:, own] += np.asarray(belongs @ both[:, np.arange(len(rows)), response].T).T
-    return _judged(cells, totals), means
+    step = 1.0 if counts.ratings is None else scale_of(counts.experiment.conditions[0]).step
+    return _judged(cells, totals, step), means
 
 
 def _responses(trials: Floats, chances: Floats, picks: Ints, rng: np.random.Generator) -> Floats:
@@ -63,10 +83,12 @@ def _cells(counts: ResponseCounts) -> tuple[pd.DataFrame, Ints, Ints]:
     """Return the cells and, as [row, way of pooling], each row's cell and the response counted.
 
     An item has a cell for each category, or for the first of two. A block has one, of its right
-    answers.
+    answers. Ratings have one cell for each.
     """
     labels, options = counts.labels, counts.counts.shape[1]
-    labels = labels.assign(responses=counts.counts.sum(axis=1))
+    labels, names = labels.assign(responses=counts.counts.sum(axis=1)), counts.response_names
+    if counts.ratings is not None:
+        labels, names = labels.assign(answer=NO_ANSWER), [MEAN_RATING]
     ways = [
         labels.assign(block=0, counted=n, is_right=False)
         for n in range(options if options > 2 else 1)
@@ -78,18 +100,18 @@ def _cells(counts: ResponseCounts) -> tuple[pd.DataFrame, Ints, Ints]:
             labels.assign(item=labels["stretch"], answer=0, counted=counted, is_right=is_right)
         )
     every = pd.concat(ways, ignore_index=True)
-    every["response"] = np.where(
-        every["is_right"], "", np.take(counts.response_names, every["counted"])
-    )
+    every["response"] = np.where(every["is_right"], "", np.take(names, every["counted"]))
     grouped = every.groupby(["condition", "item", "answer", "block", "response"])
     cells = grouped["responses"].sum().reset_index()
     places, scored = grouped.ngroup().to_numpy(), every["counted"].to_numpy()
     return cells, places.reshape(len(ways), -1).T, scored.reshape(len(ways), -1).T
 
 
-def _judged(cells: pd.DataFrame, totals: Floats) -> PredictiveCheck:
+def _judged(cells: pd.DataFrame, totals: Floats, step: float) -> PredictiveCheck:
     """Rank the real data among the replicates: by their worst cell, and by all cells together."""
-    residuals = abs(totals - totals.mean(axis=0)) / np.sqrt(totals.var(axis=0) + LEAST_VARIANCE)
+    residuals = abs(totals - totals.mean(axis=0)) / np.sqrt(
+        totals.var(axis=0) + LEAST_VARIANCE * step**2
+    )
     worst, summed = residuals.max(axis=1), (residuals**2).sum(axis=1)
     p = min(1.0, 2 * min((each >= each[0]).mean() for each in (worst, summed)))
     missed = (residuals[0] > np.quantile(worst, 1 - SIGNIFICANCE / 2)).sum()

@@ -23,6 +23,7 @@ from chrest_sim.optimiser.local.gauss_newton import from_random_starts
 from chrest_sim.optimiser.local.restarts import Refit, best_of_restarts
 from chrest_sim.optimiser.local.surface import NUMBERS_AT_ONCE, Loss, Surface
 from chrest_sim.optimiser.problem import Batch, Problem, Scores, Solver
+from chrest_sim.studies.inference.stand_ins import needs_stand_ins
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.scoring.simulation_plan import Evaluation
@@ -61,6 +62,8 @@ class Refitter:
         settings, theory = attrs.asdict(self.study.algorithm), rival.name
         least, most = (min(size, settings.get(key, size)) for key, size in LARGEST_COHORTS.items())
         step = max(min(DATA_SETS_AT_ONCE, MAX_TASKS // len(weights)), 1)
+        # Data sets with stand-ins each have an experiment of their own, under the same name.
+        step = 1 if any(needs_stand_ins(task, self.study) for task in data_sets[0]) else step
         found: list[Refit] = []
         while part := data_sets[len(found) : len(found) + step]:
             self.tell(f"Refitting {theory}: {len(found)} of {len(data_sets)} done")

@@ -40,7 +40,9 @@ def _exchangeable(task: Task) -> list[list[list[int]]]:
 
 def shuffled_tasks(study: Study) -> list[Task]:
     """Return the tasks that can be shuffled, or refuse if none can."""
-    measured = (t for t in study.tasks if t.has_measurements and not t.measure.is_density)
+    measured = [t for t in study.tasks if t.has_measurements and not t.measure.is_density]
+    if any(study.learns_from_people(task.experiment) for task in measured):
+        raise InputError("Theories here learn from people's responses, so none can be shuffled.")
     if tasks := [task for task in map(with_every_category, measured) if _exchangeable(task)]:
         return tasks
     raise InputError(f"No task has measured values for {FEWEST_ITEMS} or more items to shuffle.")

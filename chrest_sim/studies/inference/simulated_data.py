@@ -10,7 +10,9 @@ from chrest_sim.core.draws import FIRST_SIMULATED_DATA_COHORT, Cohort
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import AnyModel, ModelSet
 from chrest_sim.core.types import Floats
+from chrest_sim.studies.inference.stand_ins import needs_stand_ins, with_stand_ins
 from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.tasks.measures.ratings import Ratings
 from chrest_sim.tasks.sampling import positions
 from chrest_sim.tasks.task import Task
 
@@ -31,6 +33,9 @@ class DataMaker:
         self._participants, self._cohorts = participants, count(FIRST_SIMULATED_DATA_COHORT, -1)
         self._tasks = [with_every_category(task) for task in scorer.study.tasks]
         self._scorers = [scorer.on(task) for task in self._tasks]
+        self._with_stand_ins = [
+            t.experiment for t in self._tasks if needs_stand_ins(t, scorer.study)
+        ]
         require_simulable(self._tasks, participants)
 
     def sizes(self) -> dict[str, str]:
@@ -52,8 +57,18 @@ class DataMaker:
         cohorts: dict[object, int] = {}
         made = []
         for task, scorer in zip(self._tasks, self._scorers, strict=True):
-            cohort = cohorts.setdefault((task.labels, task.observed.tobytes()), next(self._cohorts))
-            if size := 1 if task.sequences else self._size(task)[0]:
+            has_stand_ins = task.experiment in self._with_stand_ins
+            source = (
+                task.experiment.name if has_stand_ins else (task.labels, task.observed.tobytes())
+            )
+            cohort = cohorts.setdefault(source, next(self._cohorts))
+            if has_stand_ins:
+                models = dict.fromkeys(range(len(task.experiment.conditions)), model)
+                task = with_stand_ins(task, models, scorer.executor.seed, cohort)
+                scorer = scorer.on(task)
+            if isinstance(task.measure, Ratings):
+                values = task.observed
+            elif size := 1 if task.sequences or has_stand_ins else self._size(task)[0]:
                 values = simulate_data(scorer, model, Cohort(cohort, size))
                 if task.fitness.is_likelihood and not task.sequences:
                     values = np.rint(values * task.trials_each * size)

@@ -63,6 +63,11 @@ def question_of(
     # A new design may score choices in place of errors, and must not gain parameters by that.
     stage = study.response_stage and isinstance(tasks[0].measure, ChoiceProportion | Choices)
     asked = attrs.evolve(study, theories=[first, second], tasks=tasks, response_stage=stage)
+    if asked.learns_from_people(tasks[0].experiment):
+        raise InputError(
+            "A plan cannot use a replay in which theories learn from people's responses. "
+            "'chrest-sim recover' tests its design; or describe the experiment by phases."
+        )
     return attrs.evolve(asked, given_spaces=None), has_data
 
 

@@ -55,7 +55,10 @@ def header_of(study: Study, seed: int) -> Header:
         "algorithm": _named(study.algorithm),
         "fresh_participants": study.fresh_participants,
         "own_code": sorted({each.name for each in own_code}),
-        "experiments": {each.name: experiment_as_data(each) for each in study.experiments},
+        "experiments": {
+            each.name: experiment_as_data(each, with_responses=study.learns_from_people(each))
+            for each in study.experiments
+        },
         "tasks": {task.name: _description(task, is_stochastic) for task in study.tasks},
         "response_stage": study.response_stage,
         "populations": _populations(study),

@@ -10,6 +10,8 @@ from chrest_sim.optimiser.analysis.sensitivity import Importance, NearBest
 from chrest_sim.optimiser.local.restarts import Convergence
 
 CONVERGED = Convergence("converged", None, 0.0)
+MEAN_RATING = "mean rating"
+"""What a checked cell of ratings has in place of a response."""
 SIGNIFICANCE = 0.05
 LEAST_LEAD = 4.0
 """A lead in marginal likelihood that is smaller than this, in nats, decides nothing."""

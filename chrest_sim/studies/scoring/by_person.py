@@ -14,7 +14,9 @@ from chrest_sim.core.types import Floats, Ints
 from chrest_sim.studies.scoring.jobs import Errand, Job, Site, sharing_obstacles
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.scoring.tallies import Tally
+from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.measures.choices import Choices
+from chrest_sim.tasks.measures.ratings import Ratings
 from chrest_sim.tasks.responses import Pooling, ResponseCounts, Session
 from chrest_sim.tasks.task import Task
 
@@ -108,7 +110,7 @@ class PersonScorer:
         """Yield each session's probabilities as [model, participant, row, response].
 
         The simulated participants go their own way, whatever the real person did. ``how`` is as for
-        a job.
+        a job. For ratings there is one number: what is intended, as a share of the scale.
         """
         bounds = np.arange((1 if self.is_deterministic else participants) + 1)
         seed, sessions = self.scorer.executor.seed, self.counts.sessions
@@ -127,8 +129,10 @@ class PersonScorer:
         task = self.task
         if not task.measure.is_density:
             return self._free_sites
-        choices = [Choices(task.measure.phase, by="trial")]
-        sites = {index: Site.of(task.experiment, index, choices) for index in self._sites}
+        measure: Measure = Choices(task.measure.phase, by="trial")
+        if isinstance(task.measure, Ratings):
+            measure = task.measure.intended()
+        sites = {index: Site.of(task.experiment, index, [measure]) for index in self._sites}
         sharing_obstacles([*self._sites.values(), *sites.values()])
         return sites
 

@@ -12,7 +12,7 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.guards import OnlyPythonError
 from chrest_sim.core.engine.choice_of_engine import obstacle, rehearse, run_cohort
 from chrest_sim.core.engine.cohort import run_plain
-from chrest_sim.core.engine.particle_filter import follow
+from chrest_sim.core.engine.particle_filter import NO_RATINGS, follow
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.boards import PEOPLE_PER_PRACTICE
 from chrest_sim.core.experiment.experiment import Experiment
@@ -22,6 +22,7 @@ from chrest_sim.core.model.theory import TIME_QUANTITIES
 from chrest_sim.core.types import Ints
 from chrest_sim.studies.scoring.tallies import Tally
 from chrest_sim.tasks.measure import Measure
+from chrest_sim.tasks.measures.ratings import Ratings
 
 # These bound a worker's memory, and keep its arrays in the processor's cache.
 TRIALS_AT_ONCE = 40_000
@@ -217,7 +218,15 @@ class Job:
         site, particles = self.site, range(*self.bounds[group : group + 2])
         (tally,) = outcome.tallies
         assert site.said is not None
-        found = follow(self.models[rows], site.plan, site.said, self.seed, self.cohort, particles)
+        (measure,), condition, rated = site.measures, site.plan.condition, NO_RATINGS
+        if isinstance(measure, Ratings):
+            rated = np.zeros(condition.trials)
+            rated[condition.positions(condition.phase(measure.phase))] = measure.points_in(
+                condition
+            )
+        found = follow(
+            self.models[rows], site.plan, site.said, self.seed, self.cohort, particles, rated
+        )
         tally.sums[rows, group], tally.counts[rows, group] = found.reshape(len(rows), -1), 1
 
     def parts(self, count: int) -> list[tuple[slice, slice, "Job"]]:

@@ -77,6 +77,11 @@ class Scorer:
 
     def plan_of(self, theory: type[Model]) -> SimulationPlan:
         """A deterministic theory's response tells nothing of its next, so it follows nobody."""
+        if any(map(theory.acts_in, self.plan.lacking_responses)):
+            raise InputError(
+                f"{theory.name} learns from its own responses, so it needs the person's on every "
+                "trial. Name a response column whose values are all categories, keys or blank."
+            )
         return self.plan if theory.deterministic else self._following
 
     @cached_property
@@ -112,7 +117,8 @@ class Scorer:
 
     def is_deterministic(self, theory: type[Model]) -> bool:
         """Whether one participant stands for a whole cohort."""
-        return theory.deterministic and self.plan.same_experience[theory.ignores_order]
+        is_alike = theory.deterministic and self.plan.same_experience[theory.ignores_order]
+        return is_alike and not any(map(theory.acts_in, self.plan.left_free))
 
     def fresh_participants(self, theory: str | type[Model], *, to_report: bool = False) -> int:
         theory = self._theories[theory] if isinstance(theory, str) else theory

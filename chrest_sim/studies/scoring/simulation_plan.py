@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import attrs
 import numpy as np
 
+from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.studies.results.results import Fit
 from chrest_sim.studies.scoring.jobs import Outcome, Site, sharing_obstacles, together_at
@@ -82,7 +83,9 @@ class SimulationPlan:
     """The sites at which to simulate, which tasks share wherever they can.
 
     A plan that ``follows`` people gives each person a site of their own, for any task whose
-    likelihood depends on the order of their responses.
+    likelihood depends on the order of their responses. ``left_free`` has the designs in which
+    participants learn from responses of their own, and ``lacking_responses`` those of them in which
+    a real person's single trials are scored.
     """
 
     def __init__(self, tasks: Sequence[Task], *, follows: bool) -> None:
@@ -104,6 +107,10 @@ class SimulationPlan:
             self.sites.append(Site.of(experiments[first], index, list(measures), said))
         sharing_obstacles(self.sites)
         self.trials = sum(site.plan.trials for site in self.sites)
+        self.left_free = _unrecorded(tasks)
+        self.lacking_responses = _unrecorded(
+            t for t in tasks if t.fitness.is_likelihood and (t.experiment.is_replay or t.sequences)
+        )
         self._together = together_at(self.sites)
         self._cells = sum(sum(t.layout.sizes) * t.layout.width // t.layout.variants for t in tasks)
         phases = [
@@ -189,6 +196,13 @@ class SimulationPlan:
             np.sum([each.log_variance for each in people], axis=0),
             np.sum([each.shortfall for each in people], axis=0),
         )
+
+
+def _unrecorded(tasks: Iterable[Task]) -> list[Design]:
+    conditions = (task.experiment.conditions[n] for task in tasks for n in task.layout.conditions)
+    return list(
+        {id(each.design): each.design for each in conditions if not each.responses}.values()
+    )
 
 
 def _scores(task: Task, means: Floats, replicates: Floats) -> Floats:

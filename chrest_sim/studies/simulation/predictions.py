@@ -26,6 +26,7 @@ from chrest_sim.tasks.measure import Measure
 from chrest_sim.tasks.measures.choices import ChoiceProportion
 from chrest_sim.tasks.measures.learning import Accuracy, BlocksToCriterion, Failures
 from chrest_sim.tasks.measures.quantities import Quantity
+from chrest_sim.tasks.measures.ratings import MeanRating
 from chrest_sim.tasks.measures.times import ResponseTime
 
 
@@ -146,7 +147,10 @@ class _ShownMeasures:
             self.chances = {name: ChoiceProportion(last, name) for name in design.categories}
         elif design.response == "recall":
             self.chances = {"correct": Accuracy(last, filled=False)}
-        self.quantities = {q: Quantity(last, q) for q in theory_of(model).quantities_in(design)}
+        names = theory_of(model).quantities_in(design)
+        self.quantities: dict[str, Measure] = {name: Quantity(last, name) for name in names}
+        if design.scale:
+            self.quantities["rating"] = MeanRating(last)
         self.time = ResponseTime(last)
         stopping = [phase.name for phase in condition.phases if phase.criterion]
         learning = (*map(BlocksToCriterion, stopping), *map(Failures, stopping))

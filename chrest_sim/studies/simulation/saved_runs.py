@@ -45,7 +45,9 @@ def save_run(run: Run, output: str | Path, *, force: bool = False) -> None:
         "progress": attrs.asdict(run.progress),
         "state": run.participant.save(),
         "experiment": run.experiment.name,
-        "conditions": experiment_as_data(run.experiment),
+        "conditions": experiment_as_data(
+            run.experiment, with_responses=run.model.acts_in(run.design)
+        ),
     }
     target.write((json.dumps(saved, ensure_ascii=False, allow_nan=False) + "\n").encode())
 

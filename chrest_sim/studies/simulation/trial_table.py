@@ -25,7 +25,8 @@ TRIALS = Columns(
     "table of trials",
     (".csv",),
     ("condition", "participant", "trial", "phase", "block", "start_ms", "stimulus"),
-    r"(feature|p|quantity)\(.+\)|items|answer|given|correct|response_ms|drawn_ms|late|learnt",
+    r"(feature|p|quantity)\(.+\)|items|answer|given|correct|response_ms|drawn_ms|late|learnt"
+    "|rating|person_gave|shown|reward",
 )
 
 
@@ -62,12 +63,25 @@ def in_words(answer: Answer | None) -> str | None:
     return " ".join(answer) if isinstance(answer, tuple) else answer
 
 
+def _feedback_columns(run: Run) -> dict[str, str]:
+    """Name the parts of the feedback that the other columns do not tell."""
+    condition, design, columns = run.condition, run.condition.design, {}
+    if condition.responses and run.model.acts_in(design):
+        columns["person_gave"] = "given"
+    if not design.shows_answers:
+        columns["reward"] = "reward"
+    elif any(item.shown for phase in condition.phases for item in phase.distinct_items):
+        columns["shown"] = "answer"
+    return columns
+
+
 def _rows(run: Run) -> Iterator[dict[str, Any]]:
     trials, design = list(run), run.condition.design
     names = [f"feature({attribute.name})" for attribute in design.attributes]
     choices = design.categories if design.response == "choice" else ()
     quantities = run.model.quantities_in(design)
     drawn = _drawn_times(run, trials) if run.model.time_quantities else None
+    told = _feedback_columns(run)
     for index, trial in enumerate(trials):
         response, features = trial.response, trial.stimulus.features
         chances = response.probabilities if response else [None] * len(choices)
@@ -87,6 +101,11 @@ def _rows(run: Run) -> Iterator[dict[str, Any]]:
             "response_ms": response and response.time_ms,
             **({} if drawn is None else {"drawn_ms": drawn[index]}),
             "late": response and trial.late,
+            **({"rating": trial.rating} if design.scale else {}),
+            **{
+                name: trial.feedback and getattr(trial.feedback, part)
+                for name, part in told.items()
+            },
             **{f"p({name})": chance for name, chance in zip(choices, chances, strict=False)},
             **{f"quantity({q})": response and response.quantities.get(q) for q in quantities},
             "learnt": trial.learnt,

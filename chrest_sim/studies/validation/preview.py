@@ -6,9 +6,10 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.experiment.experiment import Experiment
+from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.data.human_data.single_trials import blocks_in
 from chrest_sim.data.study_file.study_file import StudyFile
+from chrest_sim.data.tidy.ratings import ratings_in
 from chrest_sim.data.tidy.stimuli import name_by_features
 from chrest_sim.data.tidy.table import DataTable
 
@@ -17,7 +18,7 @@ AT_EACH_END, MOST_BLOCKS, PARTS = 3, 12, 4
 
 @attrs.frozen
 class ShownTrial:
-    """``feedback`` is the answer that the theories are shown, and ``response`` the person's."""
+    """``feedback`` is what the theories are told, and ``response`` the person's."""
 
     trial: int
     kind: str
@@ -54,23 +55,32 @@ def _ends(experiment: Experiment, table: DataTable) -> tuple[ShownTrial, ...]:
     design, items = condition.design, condition.phases[0].items
     own = table.only(np.asarray(table.known["session"] == condition.name) & table.known["responds"])
     responses = dict(zip(own.known["trial"], own.known.get("response", ()), strict=False))
+    ratings = dict(
+        zip(own.known["trial"], ratings_in(own) if own.spec.rating else (), strict=False)
+    )
     numbers = range(1, len(items) + 1)
     found = []
     for number in dict.fromkeys([*numbers[:AT_EACH_END], *numbers[-AT_EACH_END:]]):
         item, response = items[number - 1], responses.get(number)
         features = " ".join(map(str, design.stimuli[design.positions[item.stimulus]].features))
-        kind = item.kind or ("training" if item.answer else "test")
-        said = "" if pd.isna(response) else str(response)
-        answer = item.answer or ""
-        feedback = (
-            ""
-            if kind == "test"
-            else name_by_features(answer)
-            if isinstance(answer, tuple)
-            else answer
-        )
-        found.append(ShownTrial(number, kind, item.stimulus, features, said, feedback))
+        has_feedback = condition.has_feedback(item, condition.phases[0])
+        kind = item.kind or ("training" if has_feedback else "test")
+        rating = ratings.get(number, math.nan)
+        said = [] if pd.isna(response) else [str(response)]
+        said += [] if math.isnan(rating) else [f"rated {rating:g}"]
+        feedback = _feedback(condition, number - 1) if has_feedback else ""
+        found.append(ShownTrial(number, kind, item.stimulus, features, ", ".join(said), feedback))
     return tuple(found)
+
+
+def _feedback(condition: Condition, position: int) -> str:
+    item = condition.phases[0].items[position]
+    answer = item.shown or item.answer or ""
+    if condition.rewards:
+        return f"reward {condition.rewards[position]:g}"
+    if condition.design.feedback == "right-or-wrong" and item.kind != "study":
+        return "right" if condition.responses[position] == answer else "wrong"
+    return name_by_features(answer) if isinstance(answer, tuple) else answer
 
 
 def _accuracy(table: DataTable) -> tuple[str, dict[str, float]]:

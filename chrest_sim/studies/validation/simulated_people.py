@@ -9,6 +9,9 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from chrest_sim.core.draws import FIRST_SIMULATED_DATA_COHORT
+from chrest_sim.core.errors import InputError
+from chrest_sim.core.model.model_set import AnyModel
 from chrest_sim.core.names import counted
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
@@ -17,9 +20,11 @@ from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.studies.fitting.optimisation import Order
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.inference.simulated_data import require_simulable, with_every_category
+from chrest_sim.studies.inference.stand_ins import needs_stand_ins, with_stand_ins
 from chrest_sim.studies.populations.known import KnownPopulation
 from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
 from chrest_sim.studies.results.analyses import SimulatedDataSet
+from chrest_sim.studies.scoring.by_person import ModelsOf, PersonScorer
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.responses import NO_VALUE, ResponseCounts
 from chrest_sim.tasks.task import Task
@@ -76,17 +81,43 @@ class PeopleMaker:
         call = next(self._calls)
         rng = np.random.default_rng([15, call, scorer.executor.seed])
         people = population.coordinates(len(counts.people), rng)[:, None]
+        models_of = own.models_of(dict(enumerate(people)))
+        if needs_stand_ins(self._task, scorer.study):
+            task = self._acted(models_of, FIRST_SIMULATED_DATA_COHORT - call)
+        else:
+            task = self._drawn(own.people, models_of, call, rng)
+        known = own.scales.space.named(population.centre, free)
+        return SimulatedStudy(scorer.study.with_data([task]), rival.name, known)
+
+    def _drawn(
+        self, people: PersonScorer, models_of: ModelsOf, call: int, rng: np.random.Generator
+    ) -> Task:
+        counts = self._counts
         # A stochastic learner's next response may depend on the very answer that it gave.
-        simulated = own.people.chances(
-            own.models_of(dict(enumerate(people))), 1, call, answers_only=own.people.follows
-        )
+        simulated = people.chances(models_of, 1, call, answers_only=people.follows)
         given = np.zeros(counts.counts.shape)
         for session, chances in zip(counts.sessions, simulated, strict=True):
             trials, shares = counts.counts[session.rows].sum(axis=1).astype(int), chances[0, 0]
             given[session.rows] = rng.multinomial(trials, shares / shares.sum(axis=1)[:, None])
-        task = _with_counts(self._task, attrs.evolve(counts, counts=given))
-        known = own.scales.space.named(population.centre, free)
-        return SimulatedStudy(scorer.study.with_data([task]), rival.name, known)
+        return _with_counts(self._task, attrs.evolve(counts, counts=given))
+
+    def _acted(self, models_of: ModelsOf, cohort: int) -> Task:
+        counts, models = self._counts, dict[int, AnyModel]()
+        for session in counts.sessions:
+            (model,) = list(models_of(session) or [])
+            if models.setdefault(session.condition, model) != model:
+                raise InputError(
+                    "Ratings, and responses that are learnt from, cannot be simulated while a "
+                    "parameter changes within a run of trials. Leave out by."
+                )
+        task = with_stand_ins(self._task, models, self._scorer.executor.seed, cohort)
+        given = counts.counts.copy()
+        for session in counts.sessions if counts.ratings is None else ():
+            condition = task.experiment.conditions[session.condition]
+            said = np.array(condition.responses)[counts.places[session.rows, 0]]
+            given[session.rows] = said[:, None] == np.array(condition.design.categories)
+        own = attrs.evolve(counts, experiment=task.experiment, measure=task.measure, counts=given)
+        return _with_counts(task, own)
 
 
 def _resized(counts: ResponseCounts, participants: int) -> ResponseCounts:

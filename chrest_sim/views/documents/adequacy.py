@@ -2,7 +2,7 @@
 
 from chrest_sim.core.names import counted
 from chrest_sim.studies.results.results import Results, TaskResult
-from chrest_sim.studies.results.verdicts import CheckedCell, PredictiveCheck
+from chrest_sim.studies.results.verdicts import MEAN_RATING, CheckedCell, PredictiveCheck
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table
 from chrest_sim.views.documents.wording import naming, number, sentences, with_and
 
@@ -12,6 +12,8 @@ BASELINES = {
     "constant choice": "one constant choice",
     "constant accuracy": "one constant accuracy",
     "each person's constant choice": "a constant choice for each person",
+    "constant rating": "one constant rating with noise",
+    "each person's constant rating": "a constant rating with noise for each person",
     "cell proportions": "the other people's proportions in each cell",
 }
 
@@ -24,11 +26,13 @@ def _cell(cell: CheckedCell) -> str:
 def _measured(cell: CheckedCell) -> str:
     if not cell.responses:
         return ""
+    if cell.response == MEAN_RATING:
+        return MEAN_RATING
     return f"P({cell.response})" if cell.response else "accuracy"
 
 
 def _value(cell: CheckedCell, value: float) -> str:
-    return f"{value:.2f}" if cell.responses else number(value, 3)
+    return f"{value:.2f}" if cell.responses and cell.response != MEAN_RATING else number(value, 3)
 
 
 def _misses(check: PredictiveCheck) -> str:

@@ -15,6 +15,7 @@ from chrest_sim.tasks.task import Task
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
 from chrest_sim.views.documents.wording import (
     duration,
+    feedback_in_words,
     flowing,
     grouped,
     naming,
@@ -78,7 +79,7 @@ def _preview(found: Preview) -> list[Block]:
     return [
         Heading(f"The first and last trials of participant {found.participant}"),
         Table(header, rows, Priority.ANSWER, labels=len(header)),
-        Heading("The group's accuracy"),
+        Heading("The group's accuracy") if found.accuracy else "",
         Table([found.by, *found.accuracy], [shares] if found.accuracy else [], Priority.ANSWER),
     ]
 
@@ -127,7 +128,7 @@ def _experiment(experiment: Experiment) -> list[Block]:
         parts.append(f"categories {listed(first.design.categories)}")
     text = f"{experiment.name}{which}: {'; '.join(parts)}; {phases_in_words(first)}."
     details = (block for each in shown for block in _condition(each))
-    return [Paragraph(text, Priority.SUPPORT), *details]
+    return [Paragraph(sentences(text, feedback_in_words(conditions)), Priority.SUPPORT), *details]
 
 
 def _condition(condition: Condition) -> list[Block]:

@@ -17,6 +17,7 @@ from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.verdicts import LEAST_LEAD
 from chrest_sim.views.documents import parameters, populations, search, verdict
 from chrest_sim.views.documents.wording import (
+    feedback_in_words,
     grouped,
     naming,
     phases_in_words,
@@ -121,6 +122,7 @@ def _experiments(record: Record, group: IndividualFits | None) -> str:
             units = "Continuous attributes kept their own units, to which any weights apply."
         if conditions[0].participant:
             parts.append(_replay(conditions, is_one_of_a_group=group is not None))
+            parts.append(feedback_in_words(conditions))
             continue
         for condition in conditions[:MOST_CONDITIONS]:
             where = f"{name}, condition {condition.name}" if len(conditions) > 1 else name
@@ -128,6 +130,7 @@ def _experiments(record: Record, group: IndividualFits | None) -> str:
             parts.append(f"In experiment {where}, simulated participants had {phases}.")
         if further := conditions[MOST_CONDITIONS:]:
             parts.append(f"It had {counted(len(further), 'further condition')}.")
+        parts.append(feedback_in_words(conditions))
     return sentences(*parts, units)
 
 
@@ -137,6 +140,11 @@ def _replay(conditions: Sequence[Condition], *, is_one_of_a_group: bool) -> str:
     apart = f", in {len(conditions):,} separate problems" if len(conditions) > people else ""
     text = f"Simulated participants met the trials of {whose} in their original order{apart}."
     kinds = {item.kind or p.kind for c in conditions for p in c.phases for item in p.items}
+    if conditions[0].responses:
+        text += (
+            " Theories that learn from their responses were given each person's own, so every "
+            "prediction, in the checks and figures too, is for the next trial given those before."
+        )
     return f"{text} Test trials had no feedback." if "test" in kinds else text
 
 
@@ -284,7 +292,7 @@ def _checks(results: Results) -> str:
     return sentences(
         naming(
             f"For {{}}, the experiment was simulated {REPLICATES} times from each fitted theory. "
-            "The observed proportions, by item and by any block, were ranked among these by their "
+            "The observed means, by item and by any block, were ranked among these by their "
             "largest standardised residual and by the sum of the squared ones, and the smaller p "
             "was doubled.",
             (task.name for task in checked if task.responses),

@@ -124,13 +124,25 @@ def events(run: Run, trial: Trial) -> list[tuple[str, str]]:
     attributes, features = run.condition.design.attributes, trial.stimulus.features
     names = [f"{attribute.name}=" for attribute in attributes] or [""] * len(features)
     parts = " ".join(f"{name}{feature}" for name, feature in zip(names, features, strict=True))
-    feedback = "none" if trial.learnt is None else str(in_words(trial.answer))
     return [
         ("Stimulus", f"{trial.stimulus.name}: {parts}"),
         ("Response", _response(run, trial)),
-        ("Feedback", feedback),
+        ("Feedback", _feedback(run, trial)),
         ("Learnt", trial.learnt or "nothing: there was no feedback"),
     ]
+
+
+def _feedback(run: Run, trial: Trial) -> str:
+    if (told := trial.feedback) is None:
+        return "none"
+    words, kind = str(in_words(told.answer)), run.design.feedback
+    if kind == "reward":
+        words = f"a reward of {told.reward:g}"
+    elif kind == "right-or-wrong" and told.given is not None:
+        words = "right" if told.correct else "wrong"
+    if run.condition.responses and run.model.acts_in(run.design):
+        return f"{words}, for the person's response: {told.given or 'none'}"
+    return words
 
 
 def _board_events(board: Board, trial: Trial) -> list[tuple[str, str]]:
@@ -165,4 +177,5 @@ def _response(run: Run, trial: Trial) -> str:
     after = "" if time_ms is None else f" after {time_ms:,.0f} ms"
     given = "a rating" if trial.given is None else in_words(trial.given) or "nothing"
     named = "".join(f"; {name} {value:.4g}" for name, value in trial.response.quantities.items())
+    named += "" if trial.rating is None else f"; rating {trial.rating:g}"
     return f"{given}{how}{after}{verdict}{named}"

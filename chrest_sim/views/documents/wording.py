@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from chrest_sim.core.draws import in_seconds
@@ -135,6 +135,29 @@ def phases_in_words(condition: Condition) -> str:
             f"{len(viewing.tests) // size:,} others, shown for {with_and(times)} s"
         )
     return ", then ".join(map(_phase, condition.phases))
+
+
+def feedback_in_words(conditions: Sequence[Condition]) -> str:
+    """Say what is unusual in an experiment's feedback, options and responses."""
+    design = conditions[0].design
+    kinds = {
+        "right-or-wrong": "Feedback said only whether a response was right.",
+        "reward": "Feedback was the reward for the chosen option.",
+    }
+    items = (item for each in conditions for phase in each.phases for item in phase.distinct_items)
+    parts = [kinds.get(design.feedback, "")]
+    if any(item.shown for item in items):
+        parts.append("Some feedback was false, and the theories got it as people did.")
+    if any(each.design.offers for each in conditions):
+        parts.append("The options on offer varied by trial.")
+    if scale := design.scale:
+        parts.append(
+            f"Ratings were of {design.categories[0]}, on a scale of {scale.points} points from "
+            f"{scale.low:g} to {scale.high:g}. A theory's rating was a linear function of its "
+            "strength or probability for that category, plus normal noise, taken to the nearest "
+            "point."
+        )
+    return sentences(*parts)
 
 
 def _phase(phase: Phase) -> str:

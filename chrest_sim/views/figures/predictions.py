@@ -13,6 +13,7 @@ from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Json
 from chrest_sim.data.column_names import natural
 from chrest_sim.studies.results.results import Comparisons, TimeDensities, TrialFit
+from chrest_sim.studies.results.verdicts import MEAN_RATING
 from chrest_sim.views.figures import plotting
 from chrest_sim.views.figures.plotting import COLOURS, DASHES, GREY, axes, finish, literal
 from chrest_sim.views.figures.searched_task import SearchedTask, Source, by_theory
@@ -83,6 +84,7 @@ def plot_check(source: Source, task: str, ax: Axes | None = None) -> Axes:
     has_blocks = own.result.trials and own.result.trials.axis == "block"
     xlabel = "block, in the order run" if has_blocks else "trial (first of each tenth)"
     ylabel = "proportion correct" if is_accuracy.any() else f"P({data['response'].iloc[0]})"
+    ylabel = MEAN_RATING if (data["response"] == MEAN_RATING).all() else ylabel
     return finish(
         ax, data, title="People, and 95% of each theory's simulations", xlabel=xlabel, ylabel=ylabel
     )

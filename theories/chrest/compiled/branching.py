@@ -7,7 +7,7 @@ that saves about three quarters of the learning.
 
 import numpy as np
 
-from chrest_sim.core.compiler.compiled_draws import START, Now, at, moment
+from chrest_sim.core.compiler.compiled_draws import START, at, lesson, moment
 from chrest_sim.core.compiler.records import moved, record, unowned
 from chrest_sim.core.engine.trial_loop import (
     CHOICE,
@@ -91,12 +91,12 @@ def run_branches(given: Cast, planned: Trials, into: Recorded) -> None:
                         for row in rows[first : last + 1]:
                             each = moved(model, cast.models, row)
                             records = each, person, seen, response
-                            answer(cast, row, records, step, 0.0, phase, own, CHOICE)
+                            answer(cast, row, records, step, 0.0, phase, own, CHOICE, False)
                             write(cast, response, out, row, who, step.column, CHOICE)
                     if step.feedback >= 0:
                         # Nobody is ever busy, so every trial may as well begin the clock.
                         person.busy_until = 0.0
-                        now = Now(0.0, 0.0, own, step.first, step.second)
+                        now = lesson(0.0, 0.0, own, step.first, step.second)
                         model.learn(person, seen, np.int64(step.feedback), now)
                 if draw < 0:
                     depth -= 1

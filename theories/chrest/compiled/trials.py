@@ -10,6 +10,7 @@ Two facts save most of the graph's work:
 Short-term memories affect no response, and are left out.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -17,10 +18,10 @@ import numpy as np
 
 from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.draws import Moment
-from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.array_model import Steps
 from chrest_sim.core.types import Ints
-from chrest_sim.theories.arithmetic import in_proportion
+from chrest_sim.theories.arithmetic import in_proportion, softmax_among
 from chrest_sim.theories.chrest.graph.network import END, Pattern, items_of
 from chrest_sim.theories.chrest.graph.parameters import Parameters
 
@@ -223,6 +224,47 @@ class CompiledCategoriser(CompiledMemory):
                 return
         person.nodes[node, LINK] = NO_LINK if label == ABSENT else answer + 1
         person.busy_until = (time_ms if sees | hears else person.busy_until) + self.link_ms
+
+
+class CompiledActor(CompiledCategoriser):
+    """``actions`` has the weight of each node's link to each category, or NaN without one."""
+
+    counted_by: ClassVar[Mapping[str, str]] = {"nodes": "count", "actions": "count"}
+    responding_leaves_no_trace: ClassVar[bool] = True
+
+    @staticmethod
+    def cohort_loop(models: Any, plan: Any) -> Any:
+        return None
+
+    def state(self, design: Design) -> dict[str, Any]:
+        state = CompiledCategoriser.state(self, design)
+        return state | {"actions": np.full((len(state["nodes"]), len(design.categories)), np.nan)}
+
+    def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
+        return {"offered": np.array(design.offered(stimulus.name))}
+
+    def worth(self, person: Any, node: Index, option: int) -> float:
+        while node != ROOT and math.isnan(person.actions[node, option]):
+            node = person.nodes[node, PARENT]
+        weight: float = person.actions[node, option]
+        return 0.0 if math.isnan(weight) else weight
+
+    def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
+        node, strengths = person.reached[seen.number], response.strengths
+        response.time_ms = self.reaction_ms + self.sorting_ms * person.nodes[node, DEPTH]
+        for option in range(len(strengths)):
+            strengths[option] = self.worth(person, node, option)
+        softmax_among(strengths, seen.offered, self.choice_scale, strengths)
+
+    def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
+        word, node = np.uint32(seen.number), person.reached[seen.number]
+        weight = self.worth(person, node, now.given)
+        person.actions[node, now.given] = weight + self.reinforcement_rate * (now.reward - weight)
+        is_willing = person.busy_until <= now.time_ms and now.uniform() < self.learning_probability
+        if is_willing and not is_known(person, node, word):
+            grown = person.count
+            person.busy_until = now.time_ms + self.learn_word(person, word)
+            person.actions[grown : person.count] = math.nan
 
 
 class CompiledPairLearner(CompiledMemory):

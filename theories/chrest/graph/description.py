@@ -12,6 +12,8 @@ from chrest_sim.theories.chrest.graph.network import MODALITIES, Node, Tree, as_
 from chrest_sim.theories.chrest.graph.viewing import Fixation, Recalled
 
 LEGEND = "test → #node <image> ┄ name ⇒ associate"
+ACTION_MARK = "↦"
+ACTION_LEGEND = f"test → #node <image> {ACTION_MARK} action weight"
 
 
 @attrs.frozen
@@ -32,6 +34,8 @@ def label(network: Tree, node: Node) -> str:
     text = short_name(node)
     if node not in MODALITIES:
         text = f"{as_text(network.test(node))} → {text} {as_chunk(network.image(node))}"
+    for action, weight in network.actions(node).items():
+        text += f" {ACTION_MARK} {as_text(network.contents(action))} {weight:.3g}"
     if (end := network.linked(node)) is None:
         return text
     if network.modality(node) == "verbal":
@@ -59,7 +63,9 @@ def tree_of(network: Tree, latest: LatestTrial, roots: Iterable[Node]) -> StateT
         for root in roots
         for node, depth in network.walk(root)
     ]
-    return StateTree(f"Long-term memory, nodes: {len(network):,} ({LEGEND})", branches)
+    has_actions = any(ACTION_MARK in branch.label for branch in branches)
+    legend = ACTION_LEGEND if has_actions else LEGEND
+    return StateTree(f"Long-term memory, nodes: {len(network):,} ({legend})", branches)
 
 
 def _grid(board: Board, *drawings: Callable[[str], str]) -> list[tuple[str, ...]]:

@@ -55,6 +55,23 @@ class Memory:
         words = f"{verb} {mention(self.network, seen.node)} to {mention(self.network, heard.node)}"
         return [seen, heard, Act(seen.node, words)]
 
+    def worth(self, path: list[Node], option: str) -> float:
+        """Return the weight of the last action link to an option along a path, or else 0."""
+        action = self.network.path((option,), "verbal")[-1]
+        links = map(self.network.actions, reversed(path))
+        return next((own[action] for own in links if action in own), 0.0)
+
+    def reinforce(self, pattern: Pattern, option: str, reward: float) -> Act:
+        """Move the action link from the chunk that is recognised towards the reward, in no time."""
+        network, path = self.network, self.sort(pattern, "visual")
+        if (action := network.path((option,), "verbal")[-1]) == "verbal":
+            action = network.grow("verbal", (option,), image=(option,))
+        weight = self.worth(path, option)
+        weight += self.model.reinforcement_rate * (reward - weight)
+        network.link_action(path[-1], action, weight)
+        words = f"the action link from {mention(network, path[-1])} to {option} is now {weight:.3g}"
+        return Act(path[-1], words)
+
     def study_pair(self, stimulus: Pattern, response: Pattern, now: Moment) -> list[Act]:
         """Do one act after another while the pair is shown. The last may run on beyond that.
 

@@ -11,7 +11,7 @@ from chrest_sim.core.model.parameters import (
     integer,
     real,
 )
-from chrest_sim.core.model.sizes import with_intervals
+from chrest_sim.core.model.sizes import per_reward, with_intervals
 from chrest_sim.core.model.theory import Model, theory
 
 LARGEST_STM = 20
@@ -60,6 +60,13 @@ class Parameters(Model):
         2_000.0, (500, 8_000), "Time to add an item to an image."
     )
     link_ms: float = _learning_time(10_000.0, (1_000, 20_000), "Time to link two nodes.")
+
+    reinforcement_rate: float = real(
+        0.2, valid=PROBABILITY, search=(0, 1), doc="Rewards: an action link's step towards one."
+    )
+    choice_scale: float = real(
+        4.0, valid=(0, 1e6), search=(0, 20), doc="Rewards: φ in exp(φ weight).", scale=per_reward
+    )
 
     variant: str = choice("default", "java", free=False, doc="Boards: whose rules of memory.")
     stm_size: int = integer(

@@ -1,0 +1,80 @@
+"""Checks that people were told what the study says: the answer, right or wrong, or a reward."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from chrest_sim.data.column_names import suggests
+from chrest_sim.data.diagnosis.sessions import Sessions
+from chrest_sim.data.issues import Issue, Reply
+from chrest_sim.data.tidy.table import DataTable
+from chrest_sim.data.tidy.trials import as_scores, says_right_or_wrong
+
+
+def other_feedback(found: Sessions) -> Iterator[Issue]:
+    """Look for signs that feedback was something other than the right answer."""
+    table, roles = found.table, found.table.spec
+    if not (found.spec.categories and "correct" in table.known) or roles.reward or roles.shown:
+        return
+    taught = found.only(table.known["teaches"] & found.answered)
+    for name in filter(None, [roles.correct, *found.unmentioned] if len(taught.table) else ()):
+        if suggests(name, "reward") and not only_scores(taught.table, name):
+            reply = table.reply("people learnt from it", reward=name)
+            cause = f"In {table.title}, {name} holds more than whether a response was right."
+            yield Issue(cause, reply, found.ignoring(name), refuses=False)
+        elif suggests(name, "shown") and _holds_other_answers(taught, name):
+            reply = table.reply("it is the answer that people were shown", shown=name)
+            cause = f"In {table.title}, {name} holds categories, but not always the right one."
+            yield Issue(cause, reply, found.ignoring(name), refuses=False)
+        elif suggests(name, "feedback", "correct"):
+            yield from _about_verdicts(taught, name)
+
+
+def _holds_other_answers(taught: Sessions, name: str) -> bool:
+    table = taught.table.only(taught.table.given(name))
+    are_categories = set(table.values(name)) == set(taught.spec.categories)
+    others = (table.known[each].codes for each in ("answer", "response") if each in table.known)
+    are_scores = table.follows_from(name, table.known["correct"].astype(int))
+    return are_categories and not (are_scores or any(table.follows_from(name, e) for e in others))
+
+
+def _about_verdicts(taught: Sessions, name: str) -> Iterator[Issue]:
+    table, spec, said = taught.table, taught.spec, as_scores(taught.table, name)
+    if np.isnan(said).all():
+        return
+    wrong = ~np.isnan(said) & (said != table.known["correct"])
+    is_unclear = suggests(name, "feedback") and len(spec.categories) > 2 and not spec.feedback_type
+    if wrong.any() and says_right_or_wrong(table, name):
+        cause = f"{name} contradicts the response and the category on {wrong.sum():,} trials."
+        replies = false_feedback(table, name), taught.ignoring(name)
+        yield Issue(table.at(int(wrong.argmax()), cause), *replies, refuses=False)
+    elif is_unclear and not wrong.any():
+        yield Issue(
+            f"In {table.title}, {name} says only right or wrong. Did people hear more?",
+            Reply("they heard no more", {"feedback_type": "right-or-wrong"}),
+            Reply("they were also shown the right category", {"feedback_type": "answer"}),
+            refuses=False,
+        )
+
+
+def false_feedback(table: DataTable, name: str) -> Reply:
+    lines: dict[str, object] = {"shown": name}
+    if name == table.spec.correct:
+        lines["correct"] = ""
+    elif name == table.spec.error:
+        lines |= {"error": "", "scores": {"1": "wrong", "0": "right"}}
+    reply = table.reply("it is what people were told, true or not", **lines)
+    return reply.along_with(feedback_type="right-or-wrong")
+
+
+def only_scores(table: DataTable, name: str) -> bool:
+    """Whether a reward says only if a response was right, going by any likely category."""
+    if "correct" in table.known:
+        return table.follows_from(name, table.known["correct"].astype(int))
+    pairs = product(table.named("response"), table.named("category", "right answer"))
+    for response, category in pairs:
+        own = table.only(table.given(response) & table.given(category) & table.given(name))
+        if own.follows_from(name, own.spec.named("participant"), response, category):
+            return True
+    return False
