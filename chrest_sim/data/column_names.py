@@ -41,8 +41,9 @@ _NAMES = {
     "right answer": rf"{_RIGHT_ANSWER}|(best|better|good|optimal)( \w+)?",
     "shown": r"(.* )?(feedback|fb|shown|displayed|told)( .*)?",
     "outcome": r"(\w+ )?(outcome|result)",
-    "reward": r"(is |trial )?(reward(ed)?|rew|pay ?off|payout|points?|gain|won|win|reinforcement)"
+    "reward": r"(is |trial )?(reward(ed)?|rew|pay ?off|payout)"
     r"( (received|given|won|amount|value))?",
+    "points": r"(points?|gain|won|win|reinforcement)( (received|given|won))?",
     "option": rf"(.* )?(opt(ion)?s?|offer|arm|deck|symbol|left|right|{_SHOWN})( .*)?",
     "associate": r"associate|target",
     "answer": r"(\w+ )?answer",

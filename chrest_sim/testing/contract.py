@@ -159,7 +159,9 @@ class ModelContract:
         if not self.theory.deterministic:
             pytest.skip("the theory makes no such claim")
         model, experiment, seed = self._case(data)
-        condition = experiment.conditions[0]
+        condition = attrs.evolve(experiment.conditions[0], responses=(), rewards=())
+        if self.theory.acts_in(condition.design):
+            return
         items = [Item(stimulus.name) for stimulus in condition.design.stimuli]
         probe = Phase("probe", items, kind="test", shuffled=False)
         whole = [attrs.evolve(each, criterion=None, tolerance=None) for each in condition.phases]

@@ -5,6 +5,7 @@ Making a strategy costs more than drawing from it, so each is made once.
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import cycle, islice
 from typing import Any, TypeVar, get_args
 
 import attrs
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from chrest_sim.core.errors import MAX_SEED, InputError
 from chrest_sim.core.experiment.experiment import Condition, Experiment, Item, Kind, Phase
 from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
+from chrest_sim.core.feedback import FeedbackKind, Reward
 from chrest_sim.core.model.parameters import Integer, Parameter, Real, Weights
 from chrest_sim.core.model.theory import Model
 
@@ -106,7 +108,40 @@ def experiments(draw: st.DrawFn, theory: type[Model], *, criteria: bool = True) 
     design = draw(_designs_for(theory))
     names = ["first", "second", "third"][: draw(_integers(1, 3))]
     phases = [_phase(draw, name, design, criteria) for name in names]
-    return Experiment("generated", [Condition("only", design, phases)])
+    condition = Condition("only", design, phases)
+    if design.categories and draw(_integers(0, 2)) == 2:
+        condition = _with_other_feedback(draw, theory, condition)
+    return Experiment("generated", [condition])
+
+
+def _with_other_feedback(draw: st.DrawFn, theory: type[Model], plain: Condition) -> Condition:
+    """It may be false, or a reward, and on a real person's responses. The options may vary."""
+    categories, phases = plain.design.categories, []
+    offers = {each.name: categories[_pick(draw, [0, 1]) :] for each in plain.design.stimuli[1:3]}
+    kinds = (attrs.evolve(plain.design, feedback=kind) for kind in get_args(FeedbackKind))
+    design = _pick(draw, [each for each in kinds if _accepts(theory, each)])
+    design = attrs.evolve(design, offers=_pick(draw, [{}, offers]))
+    for phase in plain.phases:
+        items = [_fed_back(draw, item, design) for item in phase.items]
+        kind = "training" if phase.kind == "study" and not design.shows_answers else phase.kind
+        phases.append(attrs.evolve(phase, items=items, kind=kind, deadline_ms=None))
+    if _pick(draw, [True, False]):
+        return Condition(plain.name, design, phases)
+    said = [_pick(draw, [*categories, None]) for _ in range(7)]
+    responses = list(islice(cycle(said), plain.trials))
+    rewards = [n % 3 - 1 for n in range(plain.trials if design.feedback == "reward" else 0)]
+    return Condition(plain.name, design, phases, responses=responses, rewards=rewards)
+
+
+def _fed_back(draw: st.DrawFn, item: Item, design: Design) -> Item:
+    if item.kind == "study" and not design.shows_answers:
+        item = attrs.evolve(item, kind=None)
+    if design.feedback == "reward":
+        payoffs = [Reward(1, 0.8), Reward(1, 0.2, -1), Reward(2.5)]
+        return attrs.evolve(item, rewards=[_pick(draw, payoffs) for _ in design.categories])
+    return attrs.evolve(
+        item, shown=_pick(draw, [None, *design.categories]) if item.answer else None
+    )
 
 
 @cache

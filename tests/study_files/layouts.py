@@ -61,6 +61,8 @@ class Known:
             column = next(iter(self.lines["test_trials"]))
             if repr(column) in issue.cause:
                 return Reply("", {"test_trials": self.lines["test_trials"]})
+        if "Did people hear more" in issue.cause:
+            return issue.replies[1]
         return next(r for r in issue.replies if {"ignored", "intended", "feedback"} & set(r.lines))
 
 

@@ -372,8 +372,8 @@ def test_the_offered_answers_give_the_right_values(shared_data, name):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("false-feedback", "cannot state false feedback"),
-        ("right-wrong-feedback-only", "cannot state that yet"),
+        ("false-feedback", "fb contradicts the response"),
+        ("right-wrong-feedback-only", "Did people hear more"),
         ("procedure-as-feature", "What are the features"),
     ],
 )

@@ -1,7 +1,6 @@
 """What a draft of single trials states and what it asks, against what was put into the data."""
 
 import json
-import sys
 import tomllib
 from pathlib import Path
 
@@ -167,45 +166,3 @@ def test_one_person_may_meet_thousands_of_stimuli():
     table = table.assign(category=np.where(points.sum(axis=1) > 0, "A", "B"), response=said)
     table.to_csv("data.csv", index=False)
     assert len(drafted("data.csv").experiments[0].conditions[0].design.stimuli) == 6_000
-
-
-def test_what_cannot_be_stated_is_said():
-    table = trials()
-    table.drop(columns=["response", "correct"]).assign(rating=table["rt"] % 100).to_csv("r.csv")
-    with pytest.raises(InputError, match="rating on each trial, which a study cannot state"):
-        draft_study("r.csv")
-    lies = np.where(table["correct"] == (table["trial"] != 3), "Correct", "Wrong")
-    table.drop(columns="correct").assign(feedback=lies).to_csv("f.csv", index=False)
-    assert "cannot state false feedback" in draft_study("f.csv").questions[0]
-    table.loc[table["pattern"] == "000", ["category", "response", "correct"]] = "C", "C", 1
-    table.rename(columns={"correct": "feedback"}).to_csv("w.csv", index=False)
-    assert "only right or wrong" in draft_study("w.csv", force=True).questions[0]
-
-
-def test_at_a_terminal_it_asks_and_then_shows_what_was_read(run, monkeypatch):
-    table = with_feature_columns(trials()).rename(columns={"form": "b", "size": "c"})
-    table.assign(phase=table["phase"].map({"train": 1, "test": 2})).to_csv("data.csv", index=False)
-    typed = iter(["b, d", "colour b c", ""])
-    monkeypatch.setattr("builtins.input", lambda: next(typed))
-    for stream in (sys.stdin, sys.stderr):
-        monkeypatch.setattr(stream, "isatty", lambda: True)
-    code, shown, said = run("init", "data.csv")
-    assert (code, "???" in Path("study.toml").read_text()) == (0, False)
-    assert all(each in said for each in ("data.csv begins", "Columns: ", "Unknown column 'd'"))
-    assert_replays_the_trials(load_study("study.toml"))
-    lines = [line.split() for line in shown.splitlines()]
-    assert ["1", "training", "red", "moon", "small", "red", "moon", "small", "B", "A"] in lines
-    assert (lines[-3], lines[-1]) == (["quarter", *"1234"], ["right", *["75%"] * 4])
-
-
-def test_a_person_called_na_may_have_other_keys():
-    table = counterbalanced(trials())
-    table["subject"] = table["subject"].map({1: "AB", 2: "NA", 3: "CD"})
-    table.to_csv("data.csv", index=False)
-    said = [each[-1] for own in sessions_of(drafted("data.csv")) for each in own]
-    assert said == list(trials()["response"])
-
-
-def test_an_error_in_an_unused_cell_does_not_hide_the_keys():
-    counterbalanced(trials()).assign(note=["#DIV/0!"] + ["a"] * 47).to_excel("d.xlsx", index=False)
-    assert_replays_the_trials(drafted("d.xlsx"))

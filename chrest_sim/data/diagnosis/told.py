@@ -8,8 +8,12 @@ import numpy as np
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue, Reply
+from chrest_sim.data.spelling import is_number
 from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import as_scores, says_right_or_wrong
+
+_FALLS_IN_A_TOTAL = 0.25
+"""A reward falls from one trial to the next about as often as it rises."""
 
 
 def other_feedback(found: Sessions) -> Iterator[Issue]:
@@ -19,7 +23,7 @@ def other_feedback(found: Sessions) -> Iterator[Issue]:
         return
     taught = found.only(table.known["teaches"] & found.answered)
     for name in filter(None, [roles.correct, *found.unmentioned] if len(taught.table) else ()):
-        if suggests(name, "reward") and not only_scores(taught.table, name):
+        if suggests(name, "reward", "points") and may_be_reward(taught.table, name):
             reply = table.reply("people learnt from it", reward=name)
             cause = f"In {table.title}, {name} holds more than whether a response was right."
             yield Issue(cause, reply, found.ignoring(name), refuses=False)
@@ -68,13 +72,22 @@ def false_feedback(table: DataTable, name: str) -> Reply:
     return reply.along_with(feedback_type="right-or-wrong")
 
 
-def only_scores(table: DataTable, name: str) -> bool:
-    """Whether a reward says only if a response was right, going by any likely category."""
-    if "correct" in table.known:
-        return table.follows_from(name, table.known["correct"].astype(int))
-    pairs = product(table.named("response"), table.named("category", "right answer"))
-    for response, category in pairs:
-        own = table.only(table.given(response) & table.given(category) & table.given(name))
-        if own.follows_from(name, own.spec.named("participant"), response, category):
-            return True
-    return False
+def holds_amounts(table: DataTable, name: str) -> bool:
+    """Whether it has numbers that vary, and are no running total."""
+    own = table.only(table.given(name))
+    if own.distinct(name) < 2 or not all(map(is_number, own.values(name))):
+        return False
+    steps = np.diff(own.numbers(name))
+    return bool(np.count_nonzero(steps < 0) >= _FALLS_IN_A_TOTAL * np.count_nonzero(steps))
+
+
+def may_be_reward(table: DataTable, name: str) -> bool:
+    """Whether it holds amounts that say more than right or wrong."""
+    own, who = table.only(table.given(name)), table.spec.named("participant")
+    if not holds_amounts(table, name):
+        return False
+    if "correct" in own.known:
+        return not own.follows_from(name, own.known["correct"].astype(int))
+    answers = [each for each in own.named("category", "right answer") if each != name]
+    pairs = product(own.named("response"), answers)
+    return not any(own.follows_from(name, who, *pair) for pair in pairs)

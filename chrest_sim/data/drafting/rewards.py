@@ -3,24 +3,24 @@
 import numpy as np
 
 from chrest_sim.data.column_names import suggests
-from chrest_sim.data.diagnosis.told import only_scores
+from chrest_sim.data.diagnosis.told import holds_amounts, may_be_reward
 from chrest_sim.data.drafting import stimuli
+from chrest_sim.data.drafting.answers import scores_in
 from chrest_sim.data.drafting.drafter import Drafter, choice
 from chrest_sim.data.issues import Issue, Reply
-from chrest_sim.data.spelling import is_number
 from chrest_sim.data.tidy.table import DataTable
 
 
 def reward_columns(table: DataTable) -> list[str]:
-    """Where nothing is shown and nothing is the right answer, an outcome is a reward too."""
+    """Points may go with right answers, and an outcome may be one, unless nothing was shown."""
     if not table.named("response"):
         return []
-    names = [name for name in table.named("reward") if not only_scores(table, name)]
-    if not names and not stimuli.candidates(table) and not table.named("right answer"):
-        outcomes = table.named("outcome", "feedback", "correct")
-        names = outcomes if set(table.named("category")) <= set(outcomes) else []
-    varied = (name for name in names if table.distinct(name) > 1)
-    return [name for name in varied if all(map(is_number, table.values(name)))]
+    names, points = table.named("reward"), table.named("points")
+    if stimuli.candidates(table):
+        names += [] if table.named("category") or scores_in(table) else points
+        return [name for name in names if may_be_reward(table, name)]
+    names = names + points or table.named("outcome", "feedback")
+    return [name for name in names or table.named("correct") if holds_amounts(table, name)]
 
 
 def settle_rewards(drafter: Drafter, rewards: list[str]) -> None:

@@ -20,7 +20,8 @@ from chrest_sim.data.tidy.table import DataTable, joined
 
 OTHER_ROLES = (
     *("participant", "condition", "problem", "block", "trial", "onset", "run", "phase", "feedback"),
-    *("category", "response", "correct", "error", "rating", "time", "log", "screen", "reward"),
+    *("reward", "points"),
+    *("category", "response", "correct", "error", "rating", "time", "log", "screen"),
 )
 _FEW_LEVELS, _MOST_LISTED = 4, 200
 _QUESTION = "What are the features of the stimuli?"

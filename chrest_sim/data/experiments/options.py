@@ -104,7 +104,7 @@ def with_offers(shown: Shown, spec: ExperimentSpec) -> Shown:
     offered = _listed(table, categories) if table.spec.options else stated
     offered = offered | ~offered.any(axis=1, keepdims=True)
     lacking = (offered & ~stated).any(axis=1) & stated.any(axis=1)
-    table.refuse(lacking, "an option is on offer, but has no reward.")
+    table.refuse(np.asarray(lacking), "an option is on offer, but has no reward.")
     if offered.all():
         return shown
     codes, first = table.groups(shown.codes, *offered.T.astype(int))

@@ -68,6 +68,8 @@ def from_replay(wanted: Wanted, table: DataTable) -> HumanData:
         if wanted.fitness.is_likelihood:  # It has no use for the responses that were not given.
             values = np.where(values > 0, values, np.nan)
         return HumanData(wanted.by_cell(trials, values), table)
+    if measure.is_density and not wanted.fitness.is_likelihood:
+        raise InputError(f"{measure.name} needs the fitness log-likelihood. Give it that.")
     if measure.is_density:
         raise InputError(f"{measure.name} scores single trials. Leave out by.")
     groups = _pooled(wanted, table, by)
