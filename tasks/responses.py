@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.experiment.experiment import Condition, Experiment, Phase
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.tasks.cells import Layout
 from chrest_sim.tasks.measure import Measure
@@ -222,7 +222,7 @@ class ResponseCounts:
             return pd.DataFrame({"item": pooling.names, "block": 0, "answer": NO_ANSWER})
         if by == "trial":
             trials = phase.items * phase.blocks
-            items, answers = [each.stimulus for each in trials], [each.answer for each in trials]
+            items, answers = items_in(condition, phase), [each.answer for each in trials]
             blocks: Ints = np.arange(1, len(trials) + 1)
             if condition.name in self.blocks:
                 known = self.blocks[condition.name]
@@ -233,8 +233,27 @@ class ResponseCounts:
             answers, blocks = [right.get(each) for each in items], np.zeros(len(items), int)
         codes = [numbers.get(str(each), NO_ANSWER) if each else NO_ANSWER for each in answers]
         noun = "item" if by == "trial" else by
-        names = items if by == "all" else [f"{noun} {each}" for each in items]
+        names = (
+            items if by == "all" or _is_bandit(condition) else [f"{noun} {each}" for each in items]
+        )
         return pd.DataFrame({"item": names, "block": blocks, "answer": codes})
+
+
+def _is_bandit(condition: Condition) -> bool:
+    return bool(condition.rewards) and len(condition.design.stimuli) == 1
+
+
+def items_in(condition: Condition, phase: Phase) -> list[str]:
+    """Name each trial's stimulus or, in a bandit that has only one, what happened just before."""
+    if not _is_bandit(condition):
+        return [item.stimulus for item in phase.items] * phase.blocks
+    middle, last, names = (min(condition.rewards) + max(condition.rewards)) / 2, "first trial", []
+    for trial, item in zip(condition.positions(phase), phase.items * phase.blocks, strict=True):
+        names.append(last)
+        if condition.has_feedback(item, phase):
+            result = "won" if condition.rewards[trial] > middle else "lost"
+            last = f"after {condition.responses[trial]} {result}"
+    return names
 
 
 def cells_in(layout: Layout) -> pd.DataFrame:

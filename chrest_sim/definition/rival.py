@@ -131,8 +131,6 @@ class Rival:
         stage = self._stage_offered(designs, likelihood, response_stage)
         if stage and (response_stage or not is_built_in(self.theory)):
             stage -= self._redundant(base, used, probed or experiments[0].conditions[0], likelihood)
-        if any(design.scale for design in designs):
-            stage |= set(OF_RATINGS)
         searched = {k: v for k, v in self._searched(base, stage).items() if k in used}
         genes: list[Gene] = []
         ties = {self.theory.parameter_name(name): groups for name, groups in self.tied.items()}

@@ -140,7 +140,7 @@ def test_a_cohort_of_q_learners_agrees_with_every_path_of_three_trials():
 
 @pytest.mark.parametrize("model", [RescorlaWagner(), Chrest(learning_probability=0.5), Fickle()])
 def test_both_engines_draw_the_same_responses_and_rewards(model):
-    _, fast, plain = by_each_engine([model], BANDIT, participants=range(8))
+    _, fast, plain = by_each_engine([model], BANDIT, people=8)
     np.testing.assert_allclose(fast.probabilities, plain.probabilities, atol=1e-12)
     assert np.ptp(fast.probabilities[0, :, -3:, 0], axis=0).any()
 

@@ -128,7 +128,11 @@ def test_false_feedback_teaches_what_was_shown():
         table["trial"] % 4 == 1, table["category"].map({"A": "B", "B": "A"}), table["category"]
     )
     verdicts = np.where(shown == table["response"], "Correct", "Incorrect")
-    how = {"theories": ["context"], "categories": ["A", "B"], "intended": "changing categories"}
+    how = {
+        "theories": ["context"],
+        "categories": ["A", "B"],
+        "intended": ["changing categories", "varying answers"],
+    }
     model = Context(guessing=0.1)
     wanted = fitness(model, study_of(table.assign(category=shown), TAUGHT, **how))
     assert fitness(model, study_of(table, TAUGHT, **how)) != pytest.approx(wanted)
@@ -289,6 +293,13 @@ def test_a_population_of_q_learners_is_recovered_and_reported(text_only):
     stored = read_record("study.sqlite").snapshot.experiment("study").conditions
     assert [reward for each in stored for reward in each.rewards] == list(table["reward"])
     assert "reward for the chosen option" in report("study.sqlite").read_text("utf-8")
+
+
+def test_the_check_notices_people_who_stay_after_a_loss_and_shift_after_a_win():
+    table = BANDIT.assign(reward=1 - BANDIT["reward"])
+    (task,) = optimise(study_of(table, REWARDED), pooled=True).tasks
+    assert task.adequate is False
+    assert any(cell.name.startswith("after ") for cell in task.judged.best.check.misses)
 
 
 @pytest.mark.slow

@@ -102,7 +102,7 @@ class Bias(Weights):
 class OfRatings(Real):
     """A share of the scale, whatever the sizes of the stimuli. A theory's steps never read it."""
 
-    free: bool = False
+    free: bool = True
 
     def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
         return (self.gene(name, [1]),)

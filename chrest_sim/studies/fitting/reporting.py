@@ -180,6 +180,7 @@ def _task_result(
         responses=responses,
         whole_sequence=bool(task.sequences),
         target=task.target,
+        can_be_planned=task.is_of_shares and not scorer.study.learns_from_people(task.experiment),
         times=time_densities(scorer, task, best),
         weighing=weighing,
         trials=trial_fit(scorer, task, best),

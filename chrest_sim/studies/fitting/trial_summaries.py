@@ -17,6 +17,7 @@ from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.fitness import SSE, Mean
 from chrest_sim.tasks.measures.choices import Choices, ChoicesAndTimes
 from chrest_sim.tasks.measures.ratings import MeanRating, Ratings
+from chrest_sim.tasks.responses import items_in
 from chrest_sim.tasks.task import Task
 
 BLOCKS, BINS, MOST_ITEMS = 10, 10, 400
@@ -77,8 +78,10 @@ def _trials(task: Task) -> pd.DataFrame:
     rows = []
     for condition in (task.experiment.conditions[index] for index in task.layout.conditions):
         phase = condition.phase(task.measure.phase)
-        trials = enumerate(phase.items * phase.blocks, start=1)
-        rows += [(condition.name, number, item.stimulus, item.answer) for number, item in trials]
+        trials = enumerate(
+            zip(items_in(condition, phase), phase.items * phase.blocks, strict=True), start=1
+        )
+        rows += [(condition.name, number, name, item.answer) for number, (name, item) in trials]
     places, variants = np.divmod(task.layout.members, task.layout.variants)
     table = pd.DataFrame(rows, columns=["condition", "trial", "item", "answer"]).iloc[places]
     table = table.assign(variant=variants).reset_index(drop=True)

@@ -140,6 +140,7 @@ class TaskResult:
     trials: TrialFit | None = attrs.field(default=None, repr=False)
     baselines: dict[str, float] = attrs.field(factory=dict, repr=False)
     as_populations: bool = False
+    can_be_planned: bool = True
 
     @cached_property
     def judged(self) -> Verdict:

@@ -121,7 +121,8 @@ def _experiment(experiment: Experiment) -> list[Block]:
         shown, which = conditions[:1], f", the first of {len(conditions):,} replays"
     elif len(conditions) > 1:
         which = f", the first of conditions {listed(each.name for each in conditions)}"
-    parts = [f"{len(first.design.stimuli):,} stimuli"]
+    count = len(first.design.stimuli)
+    parts = ["one stimulus" if count == 1 else f"{count:,} stimuli"]
     if first.design.attributes:
         parts.append(f"attributes {listed(each.name for each in first.design.attributes)}")
     if first.design.categories:

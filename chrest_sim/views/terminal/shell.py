@@ -54,7 +54,7 @@ def to_decide(results: Results, again: Sequence[object], archive: Path) -> list[
         longer = max(2 * results.generations, 50)
         return [(["optimise", *again, "--generations", longer], "search on")]
     task = states.get("undecided")
-    if not (task and task.weighing and task.unit in ("", "−ln L")):
+    if not (task and task.can_be_planned and task.weighing and task.unit in ("", "−ln L")):
         return []
     rival = next(
         each.theory for each in results.entries(task.name) if each.theory in task.level_with
