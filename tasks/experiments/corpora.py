@@ -10,16 +10,9 @@ from unicodedata import normalize
 
 import attrs
 
-from chrest_sim.core.errors import (
-    MAX_PATTERN_ITEMS,
-    DataWarning,
-    InputError,
-    require_at_most,
-    require_count,
-    within,
-)
+from chrest_sim.core.errors import DataWarning, InputError, require_count, within
 from chrest_sim.core.experiment.boards import CHESS, EMPTY, Board, fen_rows
-from chrest_sim.core.names import as_spelt, plain, shortened
+from chrest_sim.core.names import as_spelt, counted, plain, shortened
 from chrest_sim.core.text_files import read_text
 from chrest_sim.tasks.experiments import pgn
 from chrest_sim.tasks.experiments.java_files import KINDS
@@ -55,7 +48,7 @@ class Strings:
     patterns: list[tuple[str, ...]]
 
     def summary(self) -> str:
-        return f"{len(self.patterns):,} lines of {self.items}"
+        return f"{counted(len(self.patterns), 'line')} of {self.items}"
 
 
 def read_corpus(
@@ -216,8 +209,4 @@ def _strings(lines: Lines, stated: str | None, *, is_table: bool) -> Strings:
         raise _at_line(*spaced[0], cure)
     if not stated and is_table and all(re.search("[,;\t]", line) for _, line in lines):
         raise InputError("It is a table. Save the one column that is to be learnt.")
-    patterns = [items_in(line, items) for _, line in lines]
-    for (number, _), pattern in zip(lines, patterns, strict=True):
-        if len(pattern) > MAX_PATTERN_ITEMS:
-            require_at_most(MAX_PATTERN_ITEMS, len(pattern), f"{items} in line {number:,}")
-    return Strings(items, patterns)
+    return Strings(items, [items_in(line, items) for _, line in lines])

@@ -8,6 +8,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -127,12 +128,9 @@ class LearntNetwork(GrownNetwork):
         """Return a string's chunks. An item that the network has never learnt stands alone."""
         if not self.items:
             raise InputError("Only a string can be split. This network has learnt positions.")
-        rest, chunks = self.pattern(text), []
-        while rest:
-            size = len(self.contents(self.sort_all([rest]).item())) or 1
-            chunks.append((" " if self.items == "words" else "").join(rest[:size]))
-            rest = rest[size:]
-        return chunks
+        string, gap = self.pattern(text), " " if self.items == "words" else ""
+        edges = [*self.chunk_starts(string), len(string)]
+        return [gap.join(string[start:end]) for start, end in pairwise(edges)]
 
     def recall(
         self,

@@ -12,7 +12,7 @@ from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.compiler.records import unowned
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.types import Ints
-from chrest_sim.theories.chrest.compiled.growth import as_strings, sort_strings
+from chrest_sim.theories.chrest.compiled.growth import Strings, as_strings, mark_chunks, sort_strings
 from chrest_sim.theories.chrest.compiled.tables import (
     END_ITEM,
     LINK,
@@ -104,9 +104,18 @@ class GrownNetwork(Tree):
 
     def sort_all(self, patterns: Sequence[Sequence[str]]) -> Ints:
         """Return the node that each sorts to, or 0."""
-        number, found = self._numbers.get, np.empty(len(patterns), np.int32)
-        sort_strings(self.tables, *as_strings(patterns, lambda i: number(i, UNKNOWN_ITEM)), found)
+        found = np.empty(len(patterns), np.int32)
+        sort_strings(self.tables, *self._numbered(patterns), found)
         return found
+
+    def chunk_starts(self, string: Pattern) -> list[int]:
+        is_start = np.zeros(len(string), np.bool_)
+        mark_chunks(self.tables, self._numbered([string])[0], is_start)
+        return np.flatnonzero(is_start).tolist()
+
+    def _numbered(self, patterns: Sequence[Sequence[str]]) -> Strings:
+        number = self._numbers.get
+        return as_strings(patterns, lambda item: number(item, UNKNOWN_ITEM))
 
     def path(self, pattern: Pattern, modality: Modality) -> list[Node]:
         path: list[Node] = [self.sort_all([pattern]).item() or self.root]
@@ -169,10 +178,11 @@ def from_arrays(arrays: dict[str, Any], board: Board | None, kinds_of_item: int)
     sizes = np.maximum(nodes["contents_size"], nodes["image_size"])
     nodes["start"], longest = sizes.cumsum() - sizes, kinds_of_item if board else len(items)
     is_end = items[nodes["start"]] == END_ITEM
+    joined = tables.nodes["contents_size"].take([nodes["parent"], nodes["test"]], mode="clip")
     ranges = [
         (nodes["parent"], 0, numbers - 1),
         (nodes["test"], 1, numbers),
-        (nodes["contents_size"], 1, longest),
+        (nodes["contents_size"], 1, np.minimum(joined.sum(axis=0), longest)),
         (nodes["image_size"], 0, longest),
         (items, END_ITEM, kinds_of_item - 1),
         (pairs, 1, count),

@@ -27,6 +27,7 @@ from chrest_sim.theories.chrest.compiled.tables import (
     sort,
     with_room,
 )
+from chrest_sim.theories.chrest.graph.learning import LOOK_AHEAD
 from chrest_sim.theories.chrest.graph.parameters import Parameters
 from chrest_sim.theories.chrest.graph.viewing import STUDY_FIXATIONS
 
@@ -41,24 +42,48 @@ Strings = tuple[Ints, Ints]
 def _study_string(t: Tables, m: Parameters, string: Any, chance: float, key: Any) -> None:
     done = act = 0
     while done < len(string):
+        ahead = string[done : done + LOOK_AHEAD]
         if chance == 1 or uniform(key, act) < chance:
-            learn(t, m, string[done:])
-        node = sort(t, string[done:])
+            learn(t, m, ahead)
+        node = sort(t, ahead)
         done, act = len(string) if node == ROOT else done + t.nodes[node].contents_size, act + 1
 
 
 @compiled
 def study_strings(tables: Tables, m: Parameters, items: Any, starts: Any, nodes: int) -> int:
-    """Study strings while there is room and there are fewer nodes. Return how many that was."""
+    """Study strings until a stream, a lack of room or enough nodes. Return how many that was."""
     t = unowned(tables)
     for done in range(len(starts) - 1):
         size = starts[done + 1] - starts[done]
         full = t.used.nodes + size > len(t.nodes) or t.used.items + 2 * size**2 > len(t.items)
-        if full or t.used.nodes > nodes:
+        if full or t.used.nodes > nodes or size > LOOK_AHEAD:
             return done
         t.used.studied += 1
         _study_string(t, m, items[starts[done] : starts[done + 1]], 1.0, np.uint64(0))
     return len(starts) - 1
+
+
+@compiled
+def _study_stream(tables: Tables, m: Parameters, stream: Any, nodes: int) -> int:
+    """Study a stream while there is room and there are fewer nodes. Return the items passed."""
+    t, done = unowned(tables), 0
+    while done < len(stream) and t.used.nodes <= nodes:
+        if t.used.nodes == len(t.nodes) or t.used.items + 2 * LOOK_AHEAD > len(t.items):
+            break
+        ahead = stream[done : done + LOOK_AHEAD]
+        learn(t, m, ahead)
+        # Learning has made its first item known, so this moves on.
+        done += t.nodes[sort(t, ahead)].contents_size
+    return done
+
+
+@compiled
+def mark_chunks(tables: Tables, string: Any, is_start: Any) -> None:
+    """Mark the items with which chunks begin. An unknown item stands alone."""
+    t, done = unowned(tables), 0
+    while done < len(string):
+        is_start[done] = True
+        done += max(t.nodes[sort(t, string[done:])].contents_size, 1)
 
 
 @compiled
@@ -148,8 +173,15 @@ def study_lines(
     (items, starts), (m,) = strings, as_records([model])
     while len(starts) > 1 and tables.used.nodes <= nodes:
         size = int(starts[1] - starts[0])
-        tables = with_room(tables, max(size, ITEMS_AT_ONCE // size), size)
-        starts = starts[study_strings(tables, m, items, starts[:ITEMS_AT_ONCE], nodes) :]
+        if size > LOOK_AHEAD:
+            stream, starts = items[starts[0] : starts[1]], starts[1:]
+            tables.used.studied += 1
+            while len(stream) and tables.used.nodes <= nodes:
+                tables = with_room(tables, LOOK_AHEAD, LOOK_AHEAD)
+                stream = stream[_study_stream(tables, m, stream, nodes) :]
+        else:
+            tables = with_room(tables, max(size, ITEMS_AT_ONCE // size), size)
+            starts = starts[study_strings(tables, m, items, starts[:ITEMS_AT_ONCE], nodes) :]
         tell(tables)
     return tables
 

@@ -20,6 +20,9 @@ from chrest_sim.theories.chrest.graph.network import (
 )
 from chrest_sim.theories.chrest.graph.parameters import Parameters
 
+LOOK_AHEAD = 1_000
+"""The most items of a string that are in view, and so in a chunk. A longer one is a stream."""
+
 
 @attrs.frozen
 class Act:
@@ -111,14 +114,16 @@ def learn(memory: ChunkMemory[Network], pattern: Pattern) -> Node:
 def study_string(
     memory: ChunkMemory[Network], string: Pattern, willing: Callable[[int], bool] = lambda _: True
 ) -> None:
-    """Learn it, strip the contents that it sorts to, and go on with the rest."""
+    """Learn what lies ahead, pass the contents that it sorts to, and go on with the rest."""
+    done = 0
     for number in count():
+        ahead = string[done : done + LOOK_AHEAD]
         if willing(number):
-            learn(memory, string)
-        known = len(memory.network.contents(memory.network.path(string, "verbal")[-1]))
-        if known in (0, len(string)):
+            learn(memory, ahead)
+        known = len(memory.network.contents(memory.network.path(ahead, "verbal")[-1]))
+        done += known
+        if not known or done == len(string):
             return
-        string = string[known:]
 
 
 def split(network: Tree, string: Pattern) -> list[Node]:
