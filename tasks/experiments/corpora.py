@@ -29,11 +29,15 @@ _LATER_FIELDS = re.compile(r"[wb](\s+(-|[KQkqA-Ha-h]+)\s+(-|[a-h][36])(\s.*)?)?"
 
 @attrs.frozen
 class Positions:
-    """``too_short`` counts the games that ended before the move that was asked for."""
+    """``too_short`` counts the games that ended before the move that was asked for.
+
+    ``moves``, if they were asked for, has the one that was played in each position.
+    """
 
     board: Board
     diagrams: list[str]
     too_short: int = 0
+    moves: list[str] = attrs.field(factory=list)
 
     def summary(self) -> str:
         board = self.board
@@ -58,11 +62,14 @@ def read_corpus(
     pieces: str | None = None,
     board: Board | None = None,
     move: int | None = None,
+    moves: bool = False,
     tell: Callable[[int], None] = lambda games: None,
 ) -> Positions | Strings:
     """Read a file, or some lines. What they hold is told from them, unless stated."""
+    if moves and move not in (None, 0):
+        raise InputError("Moves are learnt in every position of a game. Give the move as 0.")
     if isinstance(source, str) and plain(source) == ENGINE_GAMES:
-        if not (items or pieces or board) and move is None:
+        if not (items or pieces or board or moves) and move is None:
             return _engine_games()
         source = ENGINE_FILE
     path = Path(source).expanduser() if isinstance(source, str | Path) else None
@@ -74,7 +81,10 @@ def read_corpus(
             raise InputError("It holds no lines of text. Give words, letters, FEN or PGN.")
         first, endings = lines[0][1].strip(" \t,;"), "".join(path.suffixes).lower() if path else ""
         if not items and (".pgn" in endings or _PGN.match(first)):
-            return _games(text, path, pgn.USUAL_MOVE if move is None else move, tell)
+            usual = 0 if moves else pgn.USUAL_MOVE
+            return _games(text, path, usual if move is None else move, moves, tell)
+        if moves:
+            raise InputError("It has no moves to learn. Give games in PGN, or leave out --moves.")
         if move is not None:
             raise InputError("Only PGN has moves. Leave out the move.")
         kind = plain(first)
@@ -101,12 +111,15 @@ def _at_line(number: int, line: str, cause: str) -> InputError:
     return InputError(f"Line {number:,}, {shortened(line)!r}: {cause}")
 
 
-def _games(text: str, path: Path | None, move: int, tell: Callable[[int], None]) -> Positions:
+def _games(
+    text: str, path: Path | None, move: int, with_moves: bool, tell: Callable[[int], None]
+) -> Positions:
     require_count("The move", move, 0, 1_000)
-    diagrams, too_short, count = list[str](), 0, 0
+    diagrams, moves, too_short, count = list[str](), list[str](), 0, 0
     faults: dict[str, list[str]] = {pgn.VARIANT: [], pgn.UNPLAYABLE: [], pgn.NULL_MOVE: []}
-    for count, game in enumerate(pgn.games_in(text, move), start=1):
-        diagrams += game.diagrams
+    for count, game in enumerate(pgn.games_in(text, move, with_plies=with_moves), start=1):
+        diagrams += [ply.diagram for ply in game.plies] if with_moves else game.diagrams
+        moves += [ply.move for ply in game.plies]
         if game.fault:
             faults[game.fault].append(f"game {count:,} (line {game.line:,}, {game.detail})")
         elif not game.diagrams:
@@ -116,14 +129,14 @@ def _games(text: str, path: Path | None, move: int, tell: Callable[[int], None])
     # The few games that can be played in another language's notation are no fair sample.
     if 2 * len(faults[pgn.UNPLAYABLE]) > count - len(faults[pgn.VARIANT]):
         raise InputError(f"Most games cannot be played. Export them as PGN, in English. {news}")
-    if not diagrams and not too_short:
+    if not diagrams and not (too_short and move):
         raise InputError(f"It holds no positions of chess. {news}".strip())
     if not diagrams:
         cause = f"No game reaches Black's move {move}. Name an earlier one, or 0 for all."
         raise InputError(f"{cause} {news}".strip())
     if news:
         warnings.warn(f"{path}: {news}" if path else news, DataWarning, stacklevel=4)
-    return Positions(CHESS, diagrams, too_short)
+    return Positions(CHESS, diagrams, too_short, moves)
 
 
 def _account(names: list[str], games: int, fault: str) -> str:

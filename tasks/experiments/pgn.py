@@ -6,7 +6,7 @@ pgn-read then plays it. Its own tolerant mode would pass over any move that it d
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -18,6 +18,7 @@ VARIANT = "left out, as not standard chess"
 UNPLAYABLE = "left out, as unplayable"
 NULL_MOVE = "read only up to a null move"
 
+_START = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR"
 _CHESS = {"", "?", "-", "chess", "standard", "normal", "classical", "from-position", "fromposition"}
 _NULL_MOVES = {"--", "Z0", "0000", "@@@@"}
 _OPEN = "unclosed-variation"
@@ -38,6 +39,14 @@ _CASTLING = re.compile(r"[0oO]([-\u2013][0oO]){1,2}")
 _PROMOTION = re.compile(r"([a-h][-x\da-h]*[18])[=/(]?([QRBNqrbn])\)?")
 
 
+class Ply(NamedTuple):
+    """A ``move`` such as ``Pe7e8q``, and before it the diagram and the next three fields of FEN."""
+
+    diagram: str
+    fields: str
+    move: str
+
+
 @attrs.frozen
 class Game:
     """``fault`` says what became of a game that was not read whole, and ``detail`` why."""
@@ -46,10 +55,14 @@ class Game:
     diagrams: list[str]
     fault: str | None = None
     detail: str = ""
+    plies: list[Ply] = attrs.field(factory=list)
 
 
-def games_in(text: str, move: int) -> Iterator[Game]:
-    """Yield each game, with its diagram after Black's ``move`` or, for 0, after every move."""
+def games_in(text: str, move: int, *, with_plies: bool = False) -> Iterator[Game]:
+    """Yield each game, with its diagram after Black's ``move`` or, for 0, after every move.
+
+    Its plies can be had only with every move.
+    """
     from pgn_read.core.game import Game as Played
     from pgn_read.core.parser import PGN
 
@@ -57,12 +70,15 @@ def games_in(text: str, move: int) -> Iterator[Game]:
         def __init__(self) -> None:
             super().__init__()
             self.diagrams: list[str] = []
+            self.moves: list[tuple[str, str]] = []
 
         def modify_board_state(self, change: Any) -> None:
             super().modify_board_state(change)
             if not move or (self.active_color, self.fullmove_number) == ("w", move + 1):
                 pieces = {square: each.name for square, each in self.piece_placement_data.items()}
                 self.diagrams.append("".join(fen_rows(CHESS.fen(pieces))))
+            if with_plies:
+                self.moves.append(_fields_and_move(change))
 
     parser = PGN(game_class=Diagrammed)
     for line, tags, words in _main_lines(text):
@@ -71,15 +87,34 @@ def games_in(text: str, move: int) -> Iterator[Game]:
             continue
         end = next((n for n, word in enumerate(words) if word in _NULL_MOVES), len(words))
         moves = " ".join(map(_in_standard_form, words[:end]))
-        played = next(parser.read_games(f"{_set_up(tags)} {moves} *"))
+        fen = tags.get("fen", "").strip()
+        played = next(parser.read_games(f"{_set_up(fen)} {moves} *"))
         if played.state is not None:
-            is_set_up = next(parser.read_games(f"{_set_up(tags)} *")).state is None
+            is_set_up = can_be_set_up(fen)
             at = repr(played.pgn_text[played.state].split()[0][:20]) if is_set_up else "its FEN"
             yield Game(line, [], UNPLAYABLE, f"at {at}")
-        elif end < len(words):
-            yield Game(line, played.diagrams, NULL_MOVE, words[end])
+            continue
+        before = ["".join(fen_rows(fen.split()[0] if fen else _START)), *played.diagrams]
+        plies = [Ply(each, *made) for each, made in zip(before, played.moves, strict=False)]
+        if end < len(words):
+            yield Game(line, played.diagrams, NULL_MOVE, words[end], plies)
         else:
-            yield Game(line, played.diagrams)
+            yield Game(line, played.diagrams, plies=plies)
+
+
+def _fields_and_move(change: Any) -> tuple[str, str]:
+    """pgn-read lists the pieces taken up and put down. In castling the king comes first."""
+    (taken_up, side, castling, passed, *_), (put_down, *_) = change
+    start, piece = next((at, p.name) for at, p in taken_up if p.name.isupper() == (side == "w"))
+    end, becomes = put_down[0]
+    promotion = "" if becomes.name == piece else becomes.name.lower()
+    return f"{side} {castling} {passed}", f"{piece}{start}{end}{promotion}"
+
+
+def can_be_set_up(fen: str) -> bool:
+    from pgn_read.core.parser import PGN
+
+    return next(PGN().read_games(f"{_set_up(fen)} *")).state is None
 
 
 def _main_lines(text: str) -> Iterator[tuple[int, dict[str, str], list[str]]]:
@@ -117,9 +152,9 @@ def _in_standard_form(move: str) -> str:
     return f"{found[1]}={found[2].upper()}" if found else move
 
 
-def _set_up(tags: dict[str, str]) -> str:
+def _set_up(fen: str) -> str:
     """A FEN tag counts without a SetUp tag, and without its counts of moves."""
-    if not (fields := tags.get("fen", "").split()):
+    if not (fields := fen.split()):
         return ""
     fen = " ".join([*fields, "0", "1"] if len(fields) == 4 else fields)
     return f'[SetUp "1"][FEN "{fen}"]'

@@ -5,21 +5,24 @@ The file is a zip of numpy arrays, and a header in JSON.
 
 import io
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.draws import DEFAULT_SEED, Draws, Purpose
 from chrest_sim.core.errors import MAX_SEED, MAX_TABLE_BYTES, InputError, require_count, within
-from chrest_sim.core.experiment.boards import LONGEST_EXPOSURE_MS, Board, Position
+from chrest_sim.core.experiment.boards import CHESS, LONGEST_EXPOSURE_MS, Board, Position
 from chrest_sim.core.names import shortened
 from chrest_sim.core.output import Kind, Output
+from chrest_sim.core.types import Ints
+from chrest_sim.tasks.experiments.chess_rules import in_full, legal_moves
 from chrest_sim.tasks.experiments.corpora import Items, diagram_of, items_in
 from chrest_sim.theories.chrest import Chrest
 from chrest_sim.theories.chrest.compiled import growth
@@ -27,13 +30,15 @@ from chrest_sim.theories.chrest.compiled.grown import NAMES, GrownNetwork, as_ar
 from chrest_sim.theories.chrest.compiled.tables import Tables
 from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.eye import Eye
+from chrest_sim.theories.chrest.graph.moves import MoveChoice
 from chrest_sim.theories.chrest.graph.network import Pattern, as_chunk
 from chrest_sim.theories.chrest.graph.viewing import Recalled
 
 USUAL_EXPOSURE_MS = 5_000
-FORMAT, FORMAT_VERSION = "chrest-sim network", 1
+FORMAT, FORMAT_VERSION = "chrest-sim network", 2
 HEADER = f"{FORMAT}.json"
 OTHER_ENDINGS = (".html", ".svg", ".pdf", ".png", ".graphml", ".dot", ".csv", ".sqlite", ".toml")
+_MOVE = re.compile("[PKBNQRpkbnqr]([a-h][1-8]){2}[bnqr]?")
 
 
 class Chunk(NamedTuple):
@@ -74,8 +79,9 @@ class LearntNetwork(GrownNetwork):
         model: Chrest,
         items: Items | None,
         passes: int,
+        action_links: growth.Actions,
     ) -> None:
-        super().__init__(growth.finished(tables, model, board), vocabulary, board)
+        super().__init__(growth.finished(tables, model, board), vocabulary, board, action_links)
         self.model, self.items, self.passes = model, items, passes
 
     def __repr__(self) -> str:
@@ -85,18 +91,24 @@ class LearntNetwork(GrownNetwork):
         """Without ``force``, only an earlier saved network is replaced."""
         target = network_output(output, force)
         header = {
-            "version": FORMAT_VERSION,
+            # Without moves nothing is new, so earlier releases can open it.
+            "version": FORMAT_VERSION if self.moves else 1,
             "parameters": self.model.values(),
             "board": self.board and attrs.asdict(self.board),
             "items": self.items,
             "vocabulary": None if self.board else list(self.vocabulary),
             "passes": self.passes,
         }
+        arrays = as_arrays(self.tables)
+        if self.moves:
+            numbers = {move: number for number, move in enumerate(self.moves)}
+            rows = [(chunk, numbers[move], n) for (chunk, move), n in self.action_links.items()]
+            header["moves"], arrays["actions"] = self.moves, np.array(rows, np.int64)
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w") as file:
             # A ZipInfo has no date, so equal networks are equal files.
             file.writestr(zipfile.ZipInfo(HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
-            for name, array in as_arrays(self.tables).items():
+            for name, array in arrays.items():
                 np.save(member := io.BytesIO(), array, allow_pickle=False)
                 entry = zipfile.ZipInfo(f"{name}.npy")
                 file.writestr(entry, member.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=3)
@@ -153,6 +165,17 @@ class LearntNetwork(GrownNetwork):
         memory = ChunkMemory(self.fork(), model, self.board)
         return Recalled(Eye(memory, shown, Draws().at(seed, Purpose.RESPOND)), time_ms)
 
+    def choose_move(self, fen: str, *, seed: int = DEFAULT_SEED) -> MoveChoice:
+        """Show a position, and have the chunks in short-term memory vote for legal moves."""
+        require_count("seed", seed, 0, MAX_SEED)
+        if not self.moves:
+            raise InputError("This network knows no moves. Learn games in PGN with --moves.")
+        with within(repr(shortened(fen))):
+            fen = in_full(fen)
+        memory = ChunkMemory(self.fork(), self.model, self.board)
+        eye = Eye(memory, self.position(fen), Draws().at(seed, Purpose.RESPOND))
+        return MoveChoice(eye, fen, legal_moves(fen))
+
     def same_but_for_recall(self, model: Chrest | None) -> Chrest:
         """Refuse a model that would have learnt another network."""
         model = model or self.model
@@ -205,9 +228,27 @@ def _read(saved: zipfile.ZipFile) -> LearntNetwork:
     header = json.loads(saved.read(HEADER))
     if header["version"] > FORMAT_VERSION:
         raise InputError(f"It has the newer format {header['version']}. Upgrade chrest-sim.")
-    arrays = {n: np.load(io.BytesIO(saved.read(f"{n}.npy")), allow_pickle=False) for n in NAMES}
+    arrays = {name: _array(saved, name) for name in NAMES}
     model = Chrest().with_values(header["parameters"])
     board = Board(**header["board"]) if header["board"] else None
     vocabulary = list(board.items if board else map(str, header["vocabulary"]))
     tables = from_arrays(arrays, board, len(vocabulary))
-    return LearntNetwork(tables, vocabulary, board, model, header["items"], header["passes"])
+    # Format 1 has no moves.
+    actions = growth.Actions()
+    if header["version"] > 1:
+        actions = _action_links(_array(saved, "actions"), header["moves"], len(arrays["parent"]))
+        if board != CHESS:
+            raise ValueError("only chess has moves")
+    items, passes = header["items"], header["passes"]
+    return LearntNetwork(tables, vocabulary, board, model, items, passes, actions)
+
+
+def _array(saved: zipfile.ZipFile, name: str) -> Any:
+    return np.load(io.BytesIO(saved.read(f"{name}.npy")), allow_pickle=False)
+
+
+def _action_links(rows: Ints, moves: list[str], nodes: int) -> growth.Actions:
+    is_sound = rows.dtype == np.int64 and (rows >= (1, 0, 1)).all() and rows[:, 0].max() <= nodes
+    if not is_sound or not all(map(_MOVE.fullmatch, moves)):
+        raise ValueError("the array holds no action links")
+    return growth.Actions({(chunk, moves[move]): n for chunk, move, n in rows.tolist()})

@@ -24,6 +24,7 @@ def learn(
     items: str | None = None,
     pieces: str | None = None,
     move: int | None = None,
+    moves: bool = False,
     seed: int = DEFAULT_SEED,
     tell: Callable[[str], None] = lambda news: None,
     update: Callable[[str], None] = lambda progress: None,
@@ -31,8 +32,8 @@ def learn(
     """Study a file or some lines, afresh or from where a ``network`` has got, which is unchanged.
 
     It goes through them once, or ``passes`` times, or until it has so many ``nodes``. Lines are
-    taken in their order, and positions are shuffled. ``tell`` is told what was read, and
-    ``update`` how far the work has got.
+    taken in their order, and positions are shuffled. With ``moves`` it learns those of games too.
+    ``tell`` is told what was read, and ``update`` how far the work has got.
     """
     require_count("seed", seed, 0, MAX_SEED)
     require_count("nodes", MAX_NODES if nodes is None else nodes, 1, MAX_NODES)
@@ -43,7 +44,9 @@ def learn(
     def read(games: int) -> None:
         update(f"Read {games:,} games")
 
-    found = read_corpus(corpus, items=items, board=board, pieces=pieces, move=move, tell=read)
+    found = read_corpus(
+        corpus, items=items, board=board, pieces=pieces, move=move, moves=moves, tell=read
+    )
     board, made_of = (found.board, None) if isinstance(found, Positions) else (None, found.items)
     if network is None:
         tables, vocabulary, earlier = blank_tables(board), list(board.items if board else ()), 0
@@ -58,10 +61,16 @@ def learn(
         if nodes is not None and len(network) >= nodes:
             raise InputError(f"The network has {len(network):,} nodes already. Ask for more.")
         tables = Tables(*(table.copy() for table in network.tables))
+        if moves:
+            # Slots come after practice, and would change which chunk is kept as the hypothesis.
+            tables.nodes["information"] -= tables.slots.sum(axis=1)[tables.nodes["template"]]
         vocabulary, earlier = list(network.vocabulary), network.passes
     most_passes, most_nodes = passes or (MAX_NODES if nodes else 1), nodes or MAX_NODES
     size = len(found.diagrams if isinstance(found, Positions) else found.patterns)
     tell(f"Read {found.summary()}.")
+    actions = growth.Actions(() if network is None else network.action_links)
+    if actions and not moves:
+        tell("The action links are kept as they are. To add to them, give --moves.")
     studied_before = tables.used.studied
 
     def report(tables: Tables) -> None:
@@ -77,9 +86,12 @@ def learn(
         strings = growth.as_strings(found.patterns, lambda i: numbers.setdefault(i, len(numbers)))
     for number in range(earlier, earlier + most_passes):
         before = tables.used.nodes, tables.used.items
-        if board:
-            order = cells[growth.shuffled(size, draws, number)]
-            tables = growth.study_positions(tables, model, board, order, draws, most_nodes, report)
+        if isinstance(found, Positions):
+            order = growth.shuffled(size, draws, number)
+            played = [found.moves[each] for each in order] if moves else []
+            tables = growth.study_positions(
+                tables, model, found.board, cells[order], draws, most_nodes, report, played, actions
+            )
             stalled = not passes and growth.has_stalled(tables)
         else:
             tables = growth.study_lines(tables, model, strings, most_nodes, report)
@@ -88,4 +100,4 @@ def learn(
             break
     if nodes is None and tables.used.nodes > MAX_NODES:
         raise InputError(f"It has grown past the limit of {MAX_NODES:,} nodes. Ask for fewer.")
-    return LearntNetwork(tables, list(numbers), board, model, made_of, number + 1)
+    return LearntNetwork(tables, list(numbers), board, model, made_of, number + 1, actions)

@@ -23,9 +23,12 @@ SURE = 2**30
 
 @compiled
 def study_boards(
-    given: Tables, gaze: Gaze, m: Parameters, positions: Any, key: Any, nodes: int
+    given: Tables, gaze: Gaze, m: Parameters, positions: Any, key: Any, nodes: int, held: Any
 ) -> None:
-    """Study positions until there are so many nodes."""
+    """Study positions until there are so many nodes.
+
+    If ``held`` has a row for each, each is begun with short-term memory empty, and that is noted.
+    """
     t, g = unowned((given, gaze))
     fixated, to_learn = np.zeros(len(g.cells), np.uint8), np.zeros(len(g.cells), np.uint8)
     for number in range(len(positions)):
@@ -33,7 +36,12 @@ def study_boards(
             return
         eye.lay_out(g, positions[number])
         t.used.studied += 1
+        if len(held):
+            t.used.held = 0
         _study(t, g, m, at(key, t.used.studied - 1), fixated, to_learn)
+        if len(held):
+            for place in range(t.used.held):
+                held[number, place] = t.held[place]
 
 
 @inlined

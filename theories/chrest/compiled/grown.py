@@ -1,8 +1,10 @@
 """A network that was grown as tables: read as the graph is read, and stored as a few arrays."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from heapq import nlargest
 from typing import Any, Self
 
 import networkx as nx
@@ -12,7 +14,13 @@ from chrest_sim.core.compiler.cache import compiled
 from chrest_sim.core.compiler.records import unowned
 from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.types import Ints
-from chrest_sim.theories.chrest.compiled.growth import Strings, as_strings, mark_chunks, sort_strings
+from chrest_sim.theories.chrest.compiled.growth import (
+    Actions,
+    Strings,
+    as_strings,
+    mark_chunks,
+    sort_strings,
+)
 from chrest_sim.theories.chrest.compiled.tables import (
     END_ITEM,
     LINK,
@@ -23,7 +31,16 @@ from chrest_sim.theories.chrest.compiled.tables import (
     indexed,
     join,
 )
-from chrest_sim.theories.chrest.graph.network import END, Modality, Network, Node, Pattern, Tree
+from chrest_sim.theories.chrest.graph.moves import tests_of
+from chrest_sim.theories.chrest.graph.network import (
+    ACTION,
+    END,
+    Modality,
+    Network,
+    Node,
+    Pattern,
+    Tree,
+)
 from chrest_sim.theories.chrest.graph.parameters import LARGEST_STM
 
 UNKNOWN_ITEM = -2
@@ -33,9 +50,18 @@ NAMES = (*_STORED, "items", "links", "short_term", "busy_until", "studied")
 
 
 class GrownNetwork(Tree):
-    """It never changes its tables. Semantic links that it makes are its own, in ``joined``."""
+    """It never changes its tables. Semantic links that it makes are its own, in ``joined``.
 
-    def __init__(self, tables: Tables, vocabulary: Sequence[str], board: Board | None) -> None:
+    The nodes of moves follow from the ``action_links``, and are numbered after those of the tables.
+    """
+
+    def __init__(
+        self,
+        tables: Tables,
+        vocabulary: Sequence[str],
+        board: Board | None,
+        action_links: Actions | None = None,
+    ) -> None:
         self.tables, self.vocabulary, self.board = tables, vocabulary, board
         self.root: Modality = "visual" if board else "verbal"
         self.joined: tuple[tuple[Node, Node], ...] = ()
@@ -46,31 +72,61 @@ class GrownNetwork(Tree):
         self._names = [*vocabulary, END]
         self._numbers = {item: number for number, item in enumerate(vocabulary)}
         self._columns = {name: memoryview(tables.nodes[name]) for name in NODE.names or ()}
+        self.action_links = action_links or Actions()
+        self.moves = list(dict.fromkeys(move for _, move in self.action_links))
+        grown = dict.fromkeys(tests_of(move)[:depth] for move in self.moves for depth in (1, 2))
+        self._move_nodes: dict[Pattern, Node] = {(): ACTION}
+        self._move_nodes.update((tests, n) for n, tests in enumerate(grown, start=len(self) + 1))
+        self._move_contents = {node: tests for tests, node in self._move_nodes.items()}
+        self._move_children = defaultdict[Node, list[Node]](list)
+        for tests in grown:
+            self._move_children[self._move_nodes[tests[:-1]]].append(self._move_nodes[tests])
+        self._actions: dict[Node, dict[Node, float]] = {}
+        for (chunk, move), weight in self.action_links.items():
+            self._actions.setdefault(chunk, {})[self._move_nodes[tests_of(move)]] = weight
 
     def fork(self) -> Self:
         return copy(self)
 
+    def with_strongest_actions(self, most: int) -> Self:
+        """Return a fork in which each chunk has only so many of its action links."""
+        other = self.fork()
+        other._actions = {
+            chunk: {end: ends[end] for end in nlargest(most, ends, key=ends.__getitem__)}
+            for chunk, ends in self._actions.items()
+        }
+        return other
+
     @cached_property
     def graph(self) -> "nx.MultiDiGraph[Node]":  # type: ignore[override]
         network = Network()
-        for node in range(1, len(self) + 1):
+        for node in self.nodes():
             parent = self.parent(node) or self.root
             network.grow(parent, self.test(node), self.image(node), self.contents(node))
             network.give_slots(node, self.slots(node))
         for pair in (*_pairs(self.tables).tolist(), *self.joined):
             network.join(*pair)
+        for chunk, ends in self._actions.items():
+            for end, weight in ends.items():
+                network.link_action(chunk, end, weight)
         return network.graph
 
     def __len__(self) -> int:
         return len(self.tables.nodes) - 1
 
+    def nodes(self) -> range:
+        return range(1, len(self) + len(self._move_nodes))
+
     def sizes_after(self, studied: Ints) -> Ints:
         return np.asarray(self.tables.nodes["born"][1:].searchsorted(studied, "right"))
 
     def _value(self, node: Node, column: str) -> int:
-        return self._columns[column][ROOT if isinstance(node, str) else node]
+        has_no_row = isinstance(node, str) or node in self._move_contents
+        return self._columns[column][ROOT if has_no_row else int(node)]
 
     def _run(self, node: Node, size: str) -> Pattern:
+        if node in self._move_contents:
+            return self._move_contents[node]
         start = self._value(node, "start")
         codes = self.tables.items[start : start + self._value(node, size)].tolist()
         return tuple(map(self._names.__getitem__, codes))
@@ -85,15 +141,24 @@ class GrownNetwork(Tree):
         return self._value(node, "information")
 
     def test(self, node: Node) -> Pattern:
+        if node in self._move_contents:
+            return self._move_contents[node][-1:]
         return self.contents(self._value(node, "test"))
 
     def modality(self, node: Node) -> Modality:
-        return self.root
+        return ACTION if node in self._move_contents else self.root
 
     def parent(self, node: Node) -> Node | None:
+        if tests := self._move_contents.get(node):
+            return self._move_nodes[tests[:-1]]
         return None if isinstance(node, str) else self._value(node, "parent") or self.root
 
+    def actions(self, node: Node) -> Mapping[Node, float]:
+        return self._actions.get(node, {})
+
     def children(self, node: Node) -> list[Node]:
+        if node in self._move_contents:
+            return self._move_children.get(node, [])
         found: list[Node] = []
         is_other_root = isinstance(node, str) and node != self.root
         child = ROOT if is_other_root else self._value(node, "newest_child")

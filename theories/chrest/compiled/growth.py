@@ -1,5 +1,6 @@
 """Grows tables from strings or positions, and shares those of practised participants."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, count
@@ -36,6 +37,8 @@ SPARE_BOARDS = 2_000
 KEPT_BYTES = 2_000_000_000
 Strings = tuple[Ints, Ints]
 """Items end to end, and where each string starts and the last one ends."""
+Actions = Counter[tuple[int, str]]
+"""The weight of the action link from a chunk to a move, for each link from the oldest."""
 
 
 @inlined
@@ -146,8 +149,10 @@ def study_positions(
     draws: Draws,
     nodes: int,
     tell: Callable[[Tables], None] = lambda tables: None,
+    moves: Sequence[str] = (),
+    actions: Actions | None = None,
 ) -> Tables:
-    """Study positions in order, until there are so many nodes."""
+    """Study positions in order until there are so many nodes, adding any moves to ``actions``."""
     gaze, (m,) = gaze_on(board, model.field_of_view), as_records([model])
     longest = min((2 * model.field_of_view + 1) ** 2 + STUDY_FIXATIONS, board.size)
     # The Java CHREST can join patterns that were never seen together.
@@ -155,7 +160,12 @@ def study_positions(
     size, key = max(ITEMS_AT_ONCE // longest, 1), np.uint64(draws.at(Purpose.LEARN).key)
     for first in range(0, len(cells), size):
         tables = with_room(tables, size * STUDY_FIXATIONS, longest)
-        study_boards(tables, gaze, m, cells[first : first + size], key, nodes)
+        played = moves[first : first + size]
+        held = np.full((len(played), model.stm_size), ROOT, np.int32)
+        study_boards(tables, gaze, m, cells[first : first + size], key, nodes, held)
+        if actions is not None:
+            for chunks, move in zip(held.tolist(), played, strict=True):
+                actions.update((chunk, move) for chunk in chunks if chunk != ROOT)
         tell(tables)
         if tables.used.nodes > nodes:
             break

@@ -138,9 +138,9 @@ def split(network: Tree, string: Pattern) -> list[Node]:
 def build_templates(memory: ChunkMemory[Network]) -> None:
     """Give every node its slots afresh."""
     network, model = memory.network, memory.model
-    for node in range(1, len(network) + 1):
+    for node in network.nodes():
         contents, pieces, squares = network.contents(node), Counter[str](), Counter[str]()
-        if len(contents) >= model.template_items:
+        if len(contents) >= model.template_items and network.modality(node) == memory.root:
             for each in (node, *network.children(node), *network.similar(node)):
                 rest = _after_shared_prefix(network.remembered(each), contents)
                 pieces.update(item[0] for item in rest)

@@ -11,7 +11,7 @@ import networkx as nx
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
 
 Pattern = tuple[str, ...]
-Modality = Literal["visual", "verbal"]
+Modality = Literal["visual", "verbal", "action"]
 
 END: Final = ""
 """The end marker, shown as ``$``. No item is empty, so even an item spelt "$" is not mistaken."""
@@ -19,6 +19,8 @@ END: Final = ""
 Node = int | str
 """Nodes are numbered from 1 in order of creation. A root bears the name of its modality."""
 MODALITIES: tuple[Modality, ...] = ("visual", "verbal")
+ACTION: Final = "action"
+"""The root of moves, which is there only once one has been learnt."""
 LINK_FROM = {"visual": "name", "verbal": "association"}
 """A node may have one link to a verbal node, whose kind depends on its own modality."""
 
@@ -53,7 +55,11 @@ class Tree(ABC):
 
     @abstractmethod
     def __len__(self) -> int:
-        """The number of nodes, roots not counted."""
+        """The number of nodes, roots and those of moves not counted."""
+
+    @abstractmethod
+    def nodes(self) -> range:
+        """Every node but the roots."""
 
     @abstractmethod
     def contents(self, node: Node) -> Pattern:
@@ -129,6 +135,7 @@ class Network(Tree):
         self.graph = nx.MultiDiGraph()
         for modality in MODALITIES:
             self.graph.add_node(modality, modality=modality, contents=(), image=())
+        self._grown = self._of_moves = 0
         # Indexes of the edges, so that a root with thousands of links sorts as fast as a small one.
         self._tests: dict[tuple[Node, str], dict[Pattern, Node]] = {}
         self._linked: dict[Node, Node] = {}
@@ -150,7 +157,10 @@ class Network(Tree):
             fork._linked, fork._similar = dict(fork._linked), dict(fork._similar)
 
     def __len__(self) -> int:
-        return len(self.graph) - len(MODALITIES)
+        return self._grown - self._of_moves
+
+    def nodes(self) -> range:
+        return range(1, self._grown + 1)
 
     def contents(self, node: Node) -> Pattern:
         return tuple(self.graph.nodes[node]["contents"])
@@ -205,7 +215,11 @@ class Network(Tree):
     ) -> Node:
         """Add a node below ``parent`` and return it. Its contents are by default the tests'."""
         self._unshare()
-        node = len(self) + 1
+        if parent == ACTION:
+            self.graph.add_node(ACTION, modality=ACTION, contents=(), image=())
+        if self.modality(parent) == ACTION:
+            self._of_moves += 1
+        node = self._grown = self._grown + 1
         contents = self.contents(parent) + test if contents is None else contents
         self.graph.add_node(node, modality=self.modality(parent), contents=contents, image=image)
         self.graph.add_edge(parent, node, key="test", test=test)
@@ -248,7 +262,7 @@ class Network(Tree):
         parts = {"test": self.test, "image": self.image, "contents": self.contents}
         nodes = [
             {"parent": self.parent(node), **{key: list(part(node)) for key, part in parts.items()}}
-            for node in range(1, len(self) + 1)
+            for node in self.nodes()
         ]
         links: dict[str, list[list[Node]]] = {"visual": [], "verbal": []}
         for node, target in self._linked.items():
