@@ -108,6 +108,7 @@ from .views.figures.analyses import plot_distributions as plot_distributions
 from .views.figures.analyses import plot_power as plot_power
 from .views.figures.analyses import plot_recovery as plot_recovery
 from .views.figures.analyses import save_plan as save_plan
+from .views.figures.boards import plot_moves as plot_moves
 from .views.figures.boards import plot_recall as plot_recall
 from .views.figures.fits import plot_fits as plot_fits
 from .views.figures.fits import plot_trade_off as plot_trade_off

@@ -14,6 +14,7 @@ from chrest_sim.cli.options import (
     SEED,
     SETTINGS,
     argument,
+    flag,
     progress,
     takes,
     tell,
@@ -21,6 +22,7 @@ from chrest_sim.cli.options import (
 )
 from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.names import counted
 
 NETWORK = argument("NETWORK", "A file made by learn.")
 TEXTS = argument("[TEXT]...", "Put one with spaces in quotes.", default=None)
@@ -38,6 +40,7 @@ def learn(
     items: str | None = takes("letters|words", "[default: words if lines have spaces]"),
     pieces: str | None = takes("LETTERS", "The pieces, in order, of a game but chess."),
     move: int | None = takes("N", "PGN: after Black's move N; 0 for all. [default: 20]"),
+    moves: bool = flag("--moves", "PGN: learn the move played in every position too."),
     settings: list[str] | None = SETTINGS,
     seed: int = SEED,
     force: bool = FORCE,
@@ -64,6 +67,7 @@ def learn(
             items=items,
             pieces=pieces,
             move=move,
+            moves=moves,
             seed=seed,
             tell=display.say,
             update=partial(setattr, display, "stage"),
@@ -74,13 +78,16 @@ def learn(
     counts = {"nodes": len(network)}
     if network.board:
         counts |= {"templates": network.templates, "semantic_links": network.semantic_links}
+    if network.moves:
+        counts |= {"moves": len(network.moves), "action_links": len(network.action_links)}
     if as_json:
         print_json({"network": str(output), "studied": network.studied, **counts})
         return
     held = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
-    studied = "positions" if network.board else "lines"
-    question = ["recall", output, "FEN"] if network.board else ["split", output, "TEXT"]
-    echo(f"Saved {output}: {held}, after {network.studied:,} {studied}.")
+    studied = counted(network.studied, "position" if network.board else "line")
+    on_a_board = ["move" if network.moves else "recall", output, "FEN"]
+    question = on_a_board if network.board else ["split", output, "TEXT"]
+    echo(f"Saved {output}: {held}, after {studied}.")
     echo(f"Ask it: {command_line(question)}")
     echo(f"See it: {command_line(['network', output, '-o', 'network.html'])}")
 
@@ -165,3 +172,28 @@ def recall(
     printing.terminal().print(heading, style="bold")
     echo(recalled.recalled)
     printing.print_state(rebuilt_state(recalled))
+
+
+def move(
+    network: Path = NETWORK,
+    fen: str = argument("FEN", "In quotes. With only its first field, White is to move."),
+    output: Path | None = writes("FILE", "Draw the moves: .svg, .pdf or .png."),
+    seed: int = SEED,
+    force: bool = FORCE,
+    as_json: bool = AS_JSON,
+) -> None:
+    """Show a network a position of chess, and print the moves that its chunks vote for."""
+    from chrest_sim.views.documents.simulation import choice_blocks
+    from chrest_sim.views.terminal import json_output, printing
+
+    with progress("Choosing"):
+        choice = chrest_sim.load_network(network).choose_move(fen, seed=seed)
+    if output is not None:
+        from chrest_sim.views.figures import boards, plotting
+
+        plotting.save_figure(plotting.offscreen(boards.plot_moves, choice), output, force=force)
+        tell(f"Wrote {output}.")
+    if as_json:
+        json_output.print_json(json_output.as_json(choice) | {"seed": seed})
+    else:
+        printing.print_blocks(choice_blocks(choice, seed))

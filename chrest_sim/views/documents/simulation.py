@@ -11,6 +11,8 @@ from chrest_sim.core.model.participant import Branch, StateTable, StateTree
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.simulation.predictions import ItemPrediction, Predictions
 from chrest_sim.studies.simulation.trial_table import in_words
+from chrest_sim.theories.chrest.graph.moves import MoveChoice
+from chrest_sim.theories.chrest.graph.network import as_text
 from chrest_sim.views.documents.blocks import Block, Heading, Table, Verbatim
 from chrest_sim.views.documents.wording import estimate, grouped, number, parameter
 
@@ -146,6 +148,30 @@ def _board_events(board: Board, trial: Trial) -> list[tuple[str, str]]:
 def recall_in_words(scores: Mapping[str, float]) -> str:
     others = (f"{name.replace('_', ' ')} {n:.3g}" for name, n in scores.items() if name != "recall")
     return f"{scores['recall']:.0f}% right; {', '.join(others)}"
+
+
+def choice_in_words(choice: MoveChoice) -> str:
+    if not choice.legal:
+        return f"{choice.side} has no legal move: the game is over"
+    if not choice.moves:
+        return f"No chunk in short-term memory is linked to a legal move for {choice.side}"
+    return f"{choice.side} plays {choice.moves[0].move}"
+
+
+def choice_blocks(choice: MoveChoice, seed: int) -> list[Block]:
+    rows = [
+        (each.move, " ".join(f"#{c.node}" for c in each.chunks), str(each.votes), f"{each.weight}")
+        for each in choice.moves
+    ]
+    chunks = {chunk.node: chunk.contents for each in choice.moves for chunk in each.chunks}
+    is_blank = choice.legal and not choice.moves
+    return [
+        Heading(choice_in_words(choice)),
+        Table(("move", "chunks", "votes", "weight"), rows, labels=2),
+        *(f"#{node} was recognised by {as_text(items)}" for node, items in chunks.items()),
+        "Another seed looks elsewhere, and more games give more links." if is_blank else "",
+        Verbatim(f"Seed {seed}, in {choice.fen}"),
+    ]
 
 
 def _response(run: Run, trial: Trial) -> str:

@@ -1,24 +1,28 @@
-"""Figures of the recall of positions."""
+"""Figures of the recall of positions, and of the choice of moves."""
 
+import math
 from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.patches import FancyArrowPatch, Patch, Rectangle
 from matplotlib.patheffects import withStroke
 
 from chrest_sim.core.draws import in_seconds
 from chrest_sim.core.engine.runner import Run
-from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.boards import Board
+from chrest_sim.core.errors import InputError, require_kind
+from chrest_sim.core.experiment.boards import CHESS, Board
+from chrest_sim.core.names import counted
+from chrest_sim.theories.chrest.graph.moves import MoveChoice
 from chrest_sim.theories.chrest.graph.viewing import Recalled
-from chrest_sim.views.documents.simulation import recall_in_words
+from chrest_sim.views.documents.simulation import choice_in_words, recall_in_words
 from chrest_sim.views.figures.plotting import COLOURS, GREY, axes, finish, literal
 
 SIZE = (8.2, 3.7)
 GAP = 1.2
+MOST_ARROWS = 6
 _GLYPHS = dict(zip("KQRBNP", "♚♛♜♝♞♟", strict=True))
 _CHUNK_COLOURS = ("#56B4E9", "#E69F00", "#009E73", "#CC79A7", "#F0E442")
 _OTHER, _WRONG = "#b8b8b8", "#c40000"
@@ -65,8 +69,34 @@ def plot_recall(source: Recalled | Run, ax: Axes | None = None) -> Axes:
     return finish(ax, data.astype({"node": "Int64"}), legend, title=recall_in_words(found.scores))
 
 
+def plot_moves(choice: MoveChoice, ax: Axes | None = None) -> Axes:
+    """Draw a position with an arrow for each of the best moves, as wide as its votes."""
+    require_kind("The choice", choice, MoveChoice, "network.choose_move(fen)")
+    ax = axes(ax, (6, SIZE[1]))
+    ax.set(xlim=(-1.1, CHESS.files), ylim=(CHESS.ranks + 0.3, -0.7), aspect="equal")
+    ax.set_anchor("W" if choice.moves else "C")
+    ax.set_axis_off()
+    diagram, legend = _Diagram(ax, CHESS, 0, ""), {}
+    for square, piece in choice.position.items():
+        diagram.piece(square, piece)
+    for each, colour in zip(choice.moves[:MOST_ARROWS], COLOURS, strict=False):
+        ends = CHESS.places[each.move[:2]], CHESS.places[each.move[2:4]]
+        width = 1 + 4 * each.votes / choice.moves[0].votes
+        shape = f"simple,tail_width={width},head_width={width + 6},head_length=8"
+        # A short arrow lies on a longer one, which would hide it.
+        layer = 4 + 1 / math.dist(*ends)
+        ax.add_artist(FancyArrowPatch(*ends, arrowstyle=shape, color=colour, lw=0, zorder=layer))
+        words = f"{each.move}: {counted(each.votes, 'vote')}, weight {each.weight}"
+        legend[words] = Patch(color=colour)
+    if (undrawn := len(choice.moves) - MOST_ARROWS) > 0:
+        legend[f"{undrawn} more, not drawn"] = Patch(visible=False)
+    rows = [(each.move, each.votes, each.weight) for each in choice.moves]
+    data = pd.DataFrame(rows, columns=["move", "votes", "weight"])
+    return finish(ax, data, legend, title=choice_in_words(choice))
+
+
 class _Diagram:
-    """One of the two boards, whose first file is at ``left``. A square is ``points`` wide."""
+    """A board, whose first file is at ``left``. A square is ``points`` wide."""
 
     def __init__(self, ax: Axes, board: Board, left: float, title: str) -> None:
         self.ax, self.board, self.left = ax, board, left

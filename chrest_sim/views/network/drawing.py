@@ -3,9 +3,11 @@
 The visual tree grows from the left and the verbal tree from the right, with a column for each
 depth. Every leaf has a row of its own, and so has every node with a naming link: the link runs
 along that row to the gap between the trees, and so crosses no label. A lone tree grows
-from the left, and its association links turn back in the gap.
+from the left, and its association links turn back in the gap. Action links run likewise, and
+their weights are written on the row just before the gap.
 """
 
+from collections.abc import Iterable
 from itertools import count
 
 import attrs
@@ -18,7 +20,7 @@ from rich.cells import cell_len
 
 from chrest_sim.theories.chrest.graph.network import Node, as_chunk, as_text
 from chrest_sim.views.figures.plotting import COLOURS, GREY, figure_of
-from chrest_sim.views.network.excerpt import Excerpt, Links, Owner, excerpt_of
+from chrest_sim.views.network.excerpt import Excerpt, Links, Owner, actions_in_words, excerpt_of
 
 FONT_SIZE = 8.0
 CHARACTER = 0.61 * FONT_SIZE  # of a monospaced font
@@ -48,12 +50,14 @@ class Place:
 
 
 class TreeLayout:
-    """The ``places`` of an excerpt's nodes, with room for these naming or association links.
+    """The ``places`` of an excerpt's nodes, with room for these links and texts of ``weights``.
 
     ``gap`` is where the visual tree ends and the verbal one begins.
     """
 
-    def __init__(self, excerpt: Excerpt, links: Links, *, numbered: bool = False) -> None:
+    def __init__(
+        self, excerpt: Excerpt, links: Links, weights: Iterable[str], *, numbered: bool = False
+    ) -> None:
         named = {end for link in links for end in link}
         texts = {node: _text(excerpt, node, numbered) for node in excerpt.children}
         tests = {node: as_text(excerpt.network.test(node)) for node in excerpt.children}
@@ -63,6 +67,7 @@ class TreeLayout:
         visual_width, *verbal_width = (max(map(max, own.values())) for own in columns)
         self.height = max(heights) + 2 * MARGIN
         left = MARGIN + visual_width + (PADDING if verbal_width else 3 * PADDING)
+        left += max(map(text_width, weights), default=0)
         self.gap = left, left + min(30 + self.height / 10, 200)
         self.width = self.gap[1] + sum(verbal_width) + MARGIN
         self.places: dict[Node, Place] = {}
@@ -89,6 +94,10 @@ class TreeLayout:
             turn = left + (right - left) * (0.2 + abs(end.y - start.y) / self.height)
             onward = [(turn, start.y), (turn, end.y), (left, end.y), (end.right, end.y)]
         return [(start.right, start.y), (left, start.y), *onward]
+
+    def weights_at(self, node: Node) -> Point:
+        """Return where the text of a node's action links ends."""
+        return self.gap[0], self.places[node].y - 0.65 * FONT_SIZE
 
     def arrowhead(self, target: Node) -> list[Point]:
         """Return the corners of the tip of an association link."""
@@ -172,12 +181,15 @@ def name_colours(excerpt: Excerpt) -> dict[Node, str]:
     nodes = {node for node, depth in network.walk("verbal") if depth}
     if excerpt.link_kind == "association":
         nodes = {end for _, end in excerpt.links()}
+    nodes |= {end for _, end in excerpt.action_links()}
     labels = sorted(nodes, key=network.contents)
     return {"verbal": GREY, **{node: COLOURS[n % len(COLOURS)] for n, node in enumerate(labels)}}
 
 
 def _draw(ax: Axes, excerpt: Excerpt, *, resize: bool) -> Axes:
-    layout = TreeLayout(excerpt, excerpt.links())
+    actions = list(excerpt.action_links())
+    weights = {node: actions_in_words(excerpt.network, node) for node, _ in actions}
+    layout = TreeLayout(excerpt, [*excerpt.links(), *actions], weights.values())
     width = max(layout.width, text_width(excerpt.note) + 2 * MARGIN)
     height = layout.height + (NOTE_HEIGHT if excerpt.note else 0)
     if resize:
@@ -198,6 +210,9 @@ def _draw(ax: Axes, excerpt: Excerpt, *, resize: bool) -> Axes:
         ax.add_artist(dashed)
         if excerpt.link_kind == "association":
             ax.add_artist(Polygon(layout.arrowhead(name), color=colours[name], lw=0))
+    for node, end in actions:
+        path = Path(layout.link(node, end), _NAMING_LINK)
+        ax.add_artist(PathPatch(path, fill=False, color=colours[end], lw=0.8 * scale))
     links = [place.link for place in layout.places.values() if place.link]
     ax.add_collection(LineCollection(links, color="black", lw=0.7 * scale), autolim=False)
     roots = []
@@ -216,6 +231,8 @@ def _draw(ax: Axes, excerpt: Excerpt, *, resize: bool) -> Axes:
         write(*place.test_at, place.test, colour="#333333")
     for root in roots:
         write(*root, colour=GREY)
+    for node, text in weights.items():
+        write(*layout.weights_at(node), text, "right", "#333333")
     if excerpt.note:
         write(MARGIN, layout.height + NOTE_HEIGHT / 4, excerpt.note, "left")
     return ax

@@ -11,19 +11,27 @@ from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.core.model.participant import Branch, Participant
 from chrest_sim.studies.networks.learnt import LearntNetwork
 from chrest_sim.theories.chrest.graph.description import LEGEND, label
-from chrest_sim.theories.chrest.graph.network import LINK_FROM, Node, Tree, as_chunk, as_text
+from chrest_sim.theories.chrest.graph.network import (
+    ACTION,
+    LINK_FROM,
+    Node,
+    Tree,
+    as_chunk,
+    as_text,
+)
 from chrest_sim.theories.chrest.participants import NetworkOwner
 from chrest_sim.views.documents.simulation import tree_lines
 
 MOST_NODES = 400
 TRUNK_NODES = 50
+MOST_MOVES = 2
 Owner = Run | Participant | LearntNetwork
 Links = list[tuple[Node, Node]]
 
 
 @attrs.frozen(eq=False)
 class Excerpt:
-    """``children`` has a key for each node shown; ``tops`` are the stimuli's, then any labels'."""
+    """``children`` has a key for each node shown; ``tops`` are the stimuli's, then any others'."""
 
     network: Tree
     tops: tuple[Node, ...]
@@ -41,16 +49,33 @@ class Excerpt:
         links = ((node, end) for node in self.children for end in self.network.similar(node))
         return [link for link in links if link[1] in self.children]
 
+    def action_links(self) -> dict[tuple[Node, Node], float]:
+        """Return the weights of those that have both ends shown."""
+        ends = ((node, self.network.actions(node)) for node in self.children)
+        return {(n, end): own[end] for n, own in ends for end in own if end in self.children}
+
     @property
     def link_kind(self) -> str:
         return LINK_FROM[self.network.modality(self.tops[0])]
 
 
+def actions_in_words(network: Tree, node: Node) -> str:
+    """Return the end of each of a node's action links, with the link's weight."""
+    return ", ".join(
+        f"{as_text(network.contents(end)) or end}: {_weight(weight)}"
+        for end, weight in network.actions(node).items()
+    )
+
+
+def _weight(weight: float) -> str:
+    return f"{weight:.3g}" if abs(weight) < 100 else f"{weight:.0f}"
+
+
 def tree_of(source: Owner) -> tuple[Tree, tuple[str, ...]]:
-    """Return a network with the root of its stimuli, and then that of any labels."""
+    """Return a network with the root of its stimuli, and then that of any labels or moves."""
     owner = source.participant if isinstance(source, Run) else source
     if isinstance(owner, LearntNetwork):
-        return owner, (owner.root,)
+        return owner, (owner.root, ACTION) if owner.moves else (owner.root,)
     if not isinstance(owner, NetworkOwner):
         raise InputError("Only CHREST has a network. Give a Run or a participant of Chrest.")
     return owner.network, owner.roots
@@ -67,7 +92,7 @@ def excerpt_of(
     """Choose the stimuli's nodes from ``subtree`` down to ``depth``.
 
     Of more than ``most``, choose those that have most below them: ``most``, or if ``trimmed``
-    only a few.
+    only a few. Where there is a ``most``, a chunk has only its strongest links to moves.
     """
     network, (modality, *labels) = tree_of(source)
     if depth is not None:
@@ -90,12 +115,25 @@ def excerpt_of(
         chosen = sorted(chosen, key=lambda node: -sizes[node])[: instead + 1]
         reasons.append(f"beyond the {instead} with most below them")
     chosen.sort(key=levels.__getitem__)
-    shown = dict.fromkeys([*chosen, *(node for root in labels for node, _ in network.walk(root))])
+    others = [node for root in labels for node, _ in network.walk(root)]
+    notes = []
+    if isinstance(network, LearntNetwork) and network.moves:
+        if most is not None:
+            network = network.with_strongest_actions(MOST_MOVES)
+            notes.append(f"Only each chunk's {MOST_MOVES} strongest action links are shown.")
+        sizes |= {node: 1 + len(network.children(node)) for node in others}
+        moves = {end for node in chosen for end in network.actions(node)}
+        wanted = {ACTION, *moves, *map(network.parent, moves)}
+        if len(wanted) < len(others):
+            reasons.append("of moves that no link here leads to")
+        others = [node for node in others if node in wanted]
+    shown = dict.fromkeys([*chosen, *others])
     children = {node: [c for c in network.children(node) if c in shown] for node in shown}
     below = {n: sum(sizes[c] for c in network.children(n) if c not in shown) for n in shown}
-    hidden = len(network) - sum(isinstance(node, int) for node in shown)
-    note = f"{hidden:,} of {len(network):,} nodes are hidden: those {' or '.join(reasons)}."
-    return Excerpt(network, (top, *labels), children, below, note if hidden else "")
+    total = len(network.nodes())
+    if hidden := total - sum(isinstance(node, int) for node in shown):
+        notes.append(f"{hidden:,} of {total:,} nodes are hidden: those {' or '.join(reasons)}.")
+    return Excerpt(network, (top, *labels), children, below, " ".join(notes))
 
 
 def as_tree(excerpt: Excerpt) -> list[str]:
@@ -104,7 +142,8 @@ def as_tree(excerpt: Excerpt) -> list[str]:
         if node in excerpt.children:
             hidden = excerpt.hidden_below[node]
             more = f"  (+{hidden} below)" if hidden else ""
-            branches.append(Branch(depth, label(excerpt.network, node) + more))
+            text = f"{ACTION} root" if node == ACTION else label(excerpt.network, node)
+            branches.append(Branch(depth, text + more))
     return [LEGEND, *tree_lines(branches), *filter(None, [excerpt.note])]
 
 
@@ -123,10 +162,14 @@ def as_graphml(excerpt: Excerpt) -> bytes:
             graph.add_edge(node, child, kind="test", test=as_text(network.test(child)))
     # Another link may join two nodes that a test joins too.
     links, semantic = excerpt.links(), excerpt.semantic_links()
-    parallel = any(graph.has_edge(*link) for link in (*links, *semantic))
+    actions = excerpt.action_links()
+    parallel = any(graph.has_edge(*link) for link in (*links, *semantic, *actions))
+    parallel = parallel or not actions.keys().isdisjoint([*links, *semantic])
     graph = nx.MultiDiGraph(graph) if parallel else graph
     graph.add_edges_from(links, kind=excerpt.link_kind)
     graph.add_edges_from(semantic, kind="semantic")
+    for link, weight in actions.items():
+        graph.add_edge(*link, kind="action", weight=float(weight))
     nx.write_graphml(graph, file := io.BytesIO(), named_key_ids=True)
     return file.getvalue()
 
@@ -145,6 +188,10 @@ def as_dot(excerpt: Excerpt) -> str:
         f"{node} -> {end} [style=dotted, dir=none, constraint=false]"
         for node, end in excerpt.semantic_links()
         if int(node) < int(end)
+    )
+    lines += (
+        f"{node} -> {end} [style=bold, label={_quoted(_weight(weight))}]"
+        for (node, end), weight in excerpt.action_links().items()
     )
     return "digraph network {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 

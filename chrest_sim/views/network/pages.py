@@ -16,11 +16,26 @@ from chrest_sim.core.output import Output, Sealed, ending_of
 from chrest_sim.core.types import Json
 from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
 from chrest_sim.theories.chrest.graph.description import short_name, working_state
-from chrest_sim.theories.chrest.graph.network import END, MODALITIES, Node, Tree, as_chunk, as_text
+from chrest_sim.theories.chrest.graph.network import (
+    ACTION,
+    END,
+    MODALITIES,
+    Node,
+    Tree,
+    as_chunk,
+    as_text,
+)
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views.documents import simulation as trial_words
 from chrest_sim.views.html.pages import render
-from chrest_sim.views.network.excerpt import Owner, as_dot, as_graphml, excerpt_of, tree_of
+from chrest_sim.views.network.excerpt import (
+    Owner,
+    actions_in_words,
+    as_dot,
+    as_graphml,
+    excerpt_of,
+    tree_of,
+)
 
 NETWORK = Sealed("network", (".svg", ".pdf", ".png", ".graphml", ".dot"))
 PAGE = Sealed("page of a network", (".html",))
@@ -37,7 +52,7 @@ def _explorer_page(source: Owner) -> str:
         growth = np.column_stack([studied, network.sizes_after(studied)]).tolist()
         board = network.board
     vocabulary = dict(board.items) if board else {}
-    columns = _columns(network, vocabulary)
+    columns = _columns(network, ACTION if ACTION in roots else MODALITIES[1], vocabulary)
     # Like numbers compress best if their first bytes lie together, then their second, and so on.
     planes = np.concatenate(list(columns.values())).astype("<i4").view("u1").reshape(-1, 4).T
     return render(
@@ -50,6 +65,7 @@ def _explorer_page(source: Owner) -> str:
             "roots": {_number(network, root): root for root in roots},
             "board": board and {**attrs.asdict(board), "chess": board.is_chess},
             "growth": growth,
+            "size": len(network),
             "link": "name" if len(roots) > 1 else "association",
         },
         numbers=b64encode(gzip.compress(planes.tobytes(), 6, mtime=0)).decode(),
@@ -57,14 +73,16 @@ def _explorer_page(source: Owner) -> str:
 
 
 def _number(network: Tree, node: Node | None) -> int:
-    """The visual root is 0, and the verbal one follows the last node."""
+    """The visual root is 0, and the other follows the last node."""
     if isinstance(node, str):
-        return MODALITIES.index(node) * (len(network) + 1)
+        return 0 if node == MODALITIES[0] else len(network.nodes()) + 1
     return -1 if node is None else node
 
 
-def _columns(network: Tree, vocabulary: dict[str, int]) -> dict[str, Sequence[int]]:
-    nodes: list[Node] = [MODALITIES[0], *range(1, len(network) + 1), MODALITIES[1]]
+def _columns(
+    network: Tree, other_root: Node, vocabulary: dict[str, int]
+) -> dict[str, Sequence[int]]:
+    nodes: list[Node] = [MODALITIES[0], *network.nodes(), other_root]
     columns: dict[str, Sequence[int]] = {
         "parent": [_number(network, network.parent(node)) for node in nodes],
         "link": [_number(network, network.linked(node)) for node in nodes],
@@ -77,6 +95,11 @@ def _columns(network: Tree, vocabulary: dict[str, int]) -> dict[str, Sequence[in
     similar = list(map(network.similar, nodes))
     columns["similarSizes"] = list(map(len, similar))
     columns["similar"] = list(map(int, chain.from_iterable(similar)))
+    actions = list(map(network.actions, nodes))
+    columns["actionsSizes"] = list(map(len, actions))
+    columns["actions"] = [_number(network, end) for own in actions for end in own]
+    weights = np.array([weight for own in actions for weight in own.values()], np.float32)
+    columns["weights"] = weights.view(np.int32).tolist()
     return columns
 
 
@@ -87,7 +110,7 @@ def can_replay(learnt: Owner, is_whole: bool) -> bool:
 
 
 def _film(run: Run, count: int) -> tuple[list[Json], dict[Node, list[Json]]]:
-    """Return a frame for now and for each trial, and each node's image and name as they changed."""
+    """Return a frame for now and for each trial, and the changes to each node's image and links."""
     network, _ = tree_of(run)
     person = run.participant
     if not isinstance(person, ChrestParticipant):
@@ -97,7 +120,9 @@ def _film(run: Run, count: int) -> tuple[list[Json], dict[Node, list[Json]]]:
     for trial in chain([None], islice(run, count)):
         latest, number = person.latest, run.progress.trials
         for node in [*latest.path, *latest.grown, *latest.changed] if trial else network.graph:
-            now = {"image": as_chunk(network.image(node)), "name": network.linked(node)}
+            now: Json = {"image": as_chunk(network.image(node)), "name": network.linked(node)}
+            now["actions"] = list(network.actions(node))
+            now["weights"] = actions_in_words(network, node)
             if not changes[node] or any(changes[node][-1][key] != now[key] for key in now):
                 changes[node].append({"frame": len(frames), "trial": number, **now})
         rows: list[tuple[str, object]] = [*trial_words.events(run, trial)] if trial else []
@@ -117,7 +142,9 @@ def _replay_page(run: Run, count: int, depth: int | None, subtree: int | None) -
     ever = dict.fromkeys((node, each["name"]) for node in drawn for each in changes[node])
     links = [(node, end) for node, end in ever if end in drawn]
     # The final network is laid out once, so nothing moves while it grows.
-    placed = drawing.TreeLayout(excerpt, links, numbered=True)
+    actions = list(excerpt.action_links())
+    weights = (each["weights"] for node, _ in actions for each in changes[node])
+    placed = drawing.TreeLayout(excerpt, [*links, *actions], weights, numbered=True)
     # A link may lead to a node that is not drawn.
     undrawn = {end for _, end in ever} - {None, *drawn}
     nodes = {}
@@ -141,6 +168,7 @@ def _replay_page(run: Run, count: int, depth: int | None, subtree: int | None) -
         colours=drawing.name_colours(excerpt),
         associations=excerpt.link_kind == "association",
         names=[(node, name, placed.link(node, name)) for node, name in links],
+        actions=[(node, end, placed.link(node, end)) for node, end in actions],
         film={"frames": frames, "nodes": nodes, "link": excerpt.link_kind.capitalize()},
     )
 

@@ -19,6 +19,7 @@ from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.studies.simulation.predictions import Predictions
 from chrest_sim.studies.validation.check import Inspection
 from chrest_sim.studies.validation.comparison import Comparison
+from chrest_sim.theories.chrest.graph.moves import MoveChoice
 from chrest_sim.views.documents.plan import answer
 from chrest_sim.views.documents.verdict import advice
 
@@ -41,6 +42,12 @@ def _only(result: object, *names: str) -> Json:
 
 def _without(result: Any, *names: str) -> Json:
     return attrs.asdict(result, filter=attrs.filters.exclude(*names))
+
+
+@as_json.register
+def _move_choice(choice: MoveChoice) -> Json:
+    moves = [_only(each, "move", "votes", "weight") | attrs.asdict(each) for each in choice.moves]
+    return {"moves": moves, "fen": choice.fen, "legal_moves": len(choice.legal)}
 
 
 @as_json.register

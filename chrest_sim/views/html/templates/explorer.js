@@ -58,6 +58,15 @@ function listOf(title, nodes) {
   return nodes.length ? [element("h2", {}, title), lazyList(nodes, entry)] : [];
 }
 
+function actionLinks(node) {
+  const ends = network.actions(node), weights = network.weights(node);
+  const places = [...ends.keys()].sort((a, b) => weights[b] - weights[a]);
+  const rounded = weight => Math.abs(weight) < 100 ? Number(weight.toPrecision(3)) : Math.round(weight);
+  const tag = place => element("span", { class: "tag" }, `weight ${rounded(weights[place])}`);
+  const entry = place => element("li", {}, nodeButton(ends[place], false), tag(place));
+  return ends.length ? [element("h2", {}, `Action links: ${whole(ends.length)}`), lazyList(places, entry)] : [];
+}
+
 function fill(...parts) {
   byId("panel").replaceChildren(...parts);
   byId("panel").scrollTop = 0;
@@ -71,7 +80,7 @@ function visit(node) {
 
 function route() {
   const node = /^#\d+$/.test(location.hash) ? Number(location.hash.slice(1)) : -1;
-  if (node in network.roots || (node > 0 && node <= network.size)) showNode(node);
+  if (node in network.roots || (node > 0 && node <= network.last)) showNode(node);
   else showStatistics();
 }
 
@@ -86,10 +95,11 @@ function showNode(node) {
   const key = "Blue pieces were tested on the way here. A ringed square has a slot.";
   fill(
     element("h2", {}, parent < 0 ? `The ${network.roots[node]} root` : `Node ${node}`),
-    ...network.board && parent >= 0 ? [smallBoard(network, node), element("div", { class: "quiet" }, key)] : [],
+    ...network.board && parent >= 0 && node <= network.size ? [smallBoard(network, node), element("div", { class: "quiet" }, key)] : [],
     element("dl", {}, ...facts.filter(([, words]) => words).flatMap(([name, words]) => [element("dt", {}, name), element("dd", {}, words)])),
     ...listOf("Parent", parent < 0 ? [] : [parent]),
     ...listOf(`Its ${network.link}`, linked < 0 ? [] : [linked]),
+    ...actionLinks(node),
     ...listOf(`Semantic links: ${whole(network.count(network.similar, node))}`, network.similar(node)),
   );
 }
@@ -106,10 +116,11 @@ function showStatistics() {
 
 function search(text) {
   const [, number] = text.match(/^#(\d+)$/) ?? [], { items, unknown } = network.pattern(text);
-  if (number > 0 && number <= network.size) return visit(Number(number));
+  if (number > 0 && number <= network.last) return visit(Number(number));
   if (unknown !== undefined) return fill(element("p", {}, `The network has no ${number ? "node" : "item"} ${unknown}.`));
   if (!items.length) return showStatistics();
-  const sorted = Object.keys(network.roots).map(root => network.sort(Number(root), items));
+  const roots = Object.keys(network.roots).filter(root => network.roots[root] !== "action");
+  const sorted = roots.map(root => network.sort(Number(root), items));
   const recognised = sorted.filter(node => network.parent[node] >= 0).map(node => network.recognised(node));
   const holding = network.holding(items);
   fill(
@@ -129,7 +140,8 @@ async function start() {
   let templates = 0;
   for (let node = 1; node <= network.size; node++) templates += network.count(network.slots, node) > 0;
   const rest = `, ${whole(templates)} templates, ${whole(network.similar.values.length / 2)} semantic links`;
-  byId("summary").textContent = `${whole(network.size)} nodes${network.board ? rest : ""}`;
+  const links = network.actions.values.length, actions = links ? `, ${whole(links)} action links` : "";
+  byId("summary").textContent = `${whole(network.size)} nodes${network.board ? rest : ""}${actions}`;
   const example = network.words(network.image(network.size).subarray(0, 3));
   byId("pattern").placeholder = `A pattern${example && `, like ${example}`}, or #node`;
   byId("search").onsubmit = event => {

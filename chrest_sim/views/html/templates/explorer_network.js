@@ -23,19 +23,21 @@ function runs(values, sizes) {
 class Network {
   constructor(about, columns) {
     Object.assign(this, about, { parent: columns.parent, linked: columns.link });
-    for (const part of ["test", "contents", "image", "slots", "similar"]) {
+    for (const part of ["test", "contents", "image", "slots", "similar", "actions"]) {
       this[part] = runs(columns[part], columns[part + "Sizes"]);
     }
+    this.weights = runs(new Float32Array(columns.weights.slice().buffer), columns.actionsSizes);
     const all = this.parent.length, counts = new Int32Array(all);
-    this.size = all - 2;
+    // The nodes of moves come last, and are not counted in the size.
+    this.last = all - 2;
     this.depth = new Int32Array(all);
     this.below = new Int32Array(all);
-    for (let node = 1; node <= this.size; node++) {
+    for (let node = 1; node <= this.last; node++) {
       this.depth[node] = this.depth[this.parent[node]] + 1;
       counts[this.parent[node]]++;
     }
-    this.children = runs(new Int32Array(this.size), counts);
-    for (let node = this.size; node > 0; node--) {
+    this.children = runs(new Int32Array(this.last), counts);
+    for (let node = this.last; node > 0; node--) {
       const parent = this.parent[node];
       this.below[parent] += this.below[node] + 1;
       this.children.values[this.children.starts[parent] + --counts[parent]] = node;

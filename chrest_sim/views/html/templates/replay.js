@@ -27,6 +27,7 @@ function showDetails(frame) {
         ["Contents", node.contents],
         ["Image", state.image],
         [link, reached || "none"],
+        ...(state.weights ? [["Action links", state.weights]] : []),
         [node.changes[0].frame ? "Grown in trial" : "There by trial", node.changes[0].trial],
         ["Last changed in", state.trial],
       ]
@@ -45,6 +46,8 @@ function show() {
     const kind = part.classList;
     let present = state !== undefined;
     if (kind.contains("name")) present &&= String(state.name) === part.dataset.name;
+    if (kind.contains("action")) present &&= state.actions.map(String).includes(part.dataset.action);
+    if (kind.contains("weights") && present) part.textContent = state.weights;
     if (kind.contains("lit")) present &&= path.includes(id);
     kind.toggle("absent", !present);
     if (!present || !kind.contains("node")) continue;
