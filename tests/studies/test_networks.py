@@ -62,6 +62,33 @@ def test_lines_with_spaces_are_words():
     assert network.split("the dog sat go") == ["the dog", "sat", "go"]
 
 
+WORDS = ["tu pi ro", "go la bu", "bi da ku", "pa do ti"]
+
+
+def test_a_stream_teaches_its_words_and_random_syllables_do_not():
+    def advantage(stream):
+        network = learn([" ".join(stream)])
+        parts = [f"{a[6:]} {b[:5]}" for a in WORDS for b in WORDS if a != b]
+        known = (np.mean([len(network.split(x)) == 1 for x in each]) for each in (WORDS, parts))
+        return np.subtract(*known)
+
+    found = []
+    for rng in map(np.random.default_rng, range(20)):
+        order = rng.integers(1, 4, 500).cumsum() % 4
+        stream = " ".join(WORDS[n] for n in order).split()[rng.integers(3) :]
+        found.append((advantage(stream), advantage(rng.permutation(stream))))
+    words, shuffled = np.mean(found, axis=0)
+    assert words > 0.5 and abs(shuffled) < 0.15
+
+
+def test_a_long_stream_is_learnt_split_and_stopped_at_a_size(run):
+    stream = "".join(np.random.default_rng(0).choice([*"abcdef"], 100_000))
+    assert run("learn", written("stream.txt", stream), "-o", "net")[0] == 0
+    (found,) = json.loads(run("split", "net", "--file", "stream.txt", "--json")[1])
+    assert "".join(found["chunks"]) == stream and len(found["chunks"]) < 30_000
+    assert len(learn([stream], nodes=500)) == 500
+
+
 def test_a_position_that_lacks_a_piece_is_still_recalled(fens):
     network, whole = learn(fens, passes=3), CHESS.items_of(learn(fens[:1]).position(fens[0]))
     assert network.recall(" ".join(whole[1:]), 10_000).scores["recall"] > 40
@@ -133,7 +160,6 @@ def test_another_game_has_its_own_board():
         ("visual-search\n2 2\n\nab\nba\n\nab\nb\n", "line 7: Its rank 1 has 1"),
         ("visual-search\n2 2\n\nab\n\nab\nba\n", "line 4: It has 1 ranks"),
         ("cat\ndog\nice cream", "Line 3, 'ice cream'"),
-        ("a" * 1_001, "letters in line 1"),
         ("paired-associate\nA : B", "paired-associate task"),
         ("\n \n", "no lines"),
     ],

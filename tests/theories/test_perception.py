@@ -42,6 +42,7 @@ from chrest_sim.theories.chrest.graph import learning, viewing
 from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.eye import Eye, chess_moves
 from chrest_sim.theories.chrest.graph.learning import build_templates
+from chrest_sim.theories.chrest.graph.moves import study_move
 from chrest_sim.theories.chrest.graph.network import Network, as_text
 
 
@@ -233,6 +234,39 @@ def test_the_tables_grow_the_graph_from_strings(lines):
     assert_same_network(twin, memory)
     for line, chunk in zip(lines, twin.recognise_all(lines), strict=True):
         assert chunk.node == memory.network.path(tuple(line), "verbal")[-1]
+
+
+@pytest.mark.parametrize("letters", ["a", "abc"])
+def test_the_tables_grow_the_graph_from_streams_among_lines(letters):
+    stream = "".join(np.random.default_rng(1).choice([*letters], 9_000))
+    lines = ["ab", stream, stream[:1_000], stream[:1_001], "ba"]
+    memory = ChunkMemory(Network(), Chrest(), None)
+    for line in lines:
+        learning.study_string(memory, tuple(line))
+    assert_same_network(twin := learn(lines), memory)
+    chunks = learning.split(memory.network, tuple(stream))
+    assert twin.split(stream) == ["".join(memory.network.contents(node)) for node in chunks]
+
+
+@pytest.mark.parametrize(
+    "model", [Chrest(template_items=1, slot_repeats=1), Chrest(variant="java", stm_size=3)]
+)
+def test_the_tables_link_moves_as_the_graph_does(model):
+    file = Path(__file__).parents[1] / "fixtures" / "network-2" / "games.pgn"
+    games, draws = read_corpus(file, moves=True), Draws().at(5)
+    memory = ChunkMemory(Network(), model, CHESS)
+    order = [n for each in range(2) for n in shuffled(len(games.moves), draws, each)]
+    for count, chosen in enumerate(order):
+        eye = Eye(memory, CHESS.position(games.diagrams[chosen]), draws.at(Purpose.LEARN, count))
+        study_move(eye, games.moves[chosen])
+    build_templates(memory)
+    plain, twin = memory.network, learn(file, model, moves=True, passes=2, seed=5)
+    # The tables number the nodes of moves last.
+    in_order = sorted(plain.nodes(), key=lambda node: plain.modality(node) == "action")
+    graph = nx.relabel_nodes(plain.graph, dict(zip(in_order, twin.nodes(), strict=True)))
+    assert nx.utils.graphs_equal(twin.graph, graph)
+    assert len(plain) == len(twin) < len(in_order)
+    assert max(weight for *_, weight in graph.edges(data="weight", default=0)) > 1
 
 
 def on_boards(board, diagrams, nodes, arrangement="game"):

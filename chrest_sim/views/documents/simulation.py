@@ -169,7 +169,7 @@ def choice_blocks(choice: MoveChoice, seed: int) -> list[Block]:
         Heading(choice_in_words(choice)),
         Table(("move", "chunks", "votes", "weight"), rows, labels=2),
         *(f"#{node} was recognised by {as_text(items)}" for node, items in chunks.items()),
-        "Another seed looks elsewhere, and more games give more links." if is_blank else "",
+        "Try another seed, or learn from more games or passes." if is_blank else "",
         Verbatim(f"Seed {seed}, in {choice.fen}"),
     ]
 
