@@ -42,6 +42,8 @@ SAYS = {
     "list": "alcove",
     "list context": "sensitivity",
     "learn": "10,005 nodes",
+    "learn games.pgn": "action links",
+    "move": "Black plays",
     "recognise": "<Pf2 Pg2 Ph2 Kg1",
     "recall": "After 5 s: 65% right",
     "init": "Next: chrest-sim check",
@@ -83,6 +85,8 @@ def check_page(page, run, capsys):
     names, text = {"__name__": "__main__"}, page.read_text("utf-8")
     if "simulate_trials.py" in text:
         runpy.run_path(str(ROOT / "examples" / "simulate_trials.py"))
+    if "games.pgn" in text:
+        shutil.copy(ROOT / "tests" / "fixtures" / "network-2" / "games.pgn", ".")
     for language, code in BLOCK.findall(text):
         if file := re.match(r"# ([\w.]+)\n", code):
             Path(file[1]).write_text(code, "utf-8")
