@@ -1,7 +1,7 @@
 """What follows a response: the right answer, only whether it was right, or a reward."""
 
 import math
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import attrs
 
@@ -36,8 +36,7 @@ class Reward:
         return self.chance * self.amount + (1 - self.chance) * self.otherwise
 
 
-@attrs.frozen
-class Feedback:
+class Feedback(NamedTuple):
     """The ``answer`` that was shown or follows, the response ``given``, and its ``reward``.
 
     Without rewards, that is 1 for a response that the feedback called right, and else 0.

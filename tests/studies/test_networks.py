@@ -102,6 +102,12 @@ def test_carrying_on_from_a_file_is_unbroken_learning(kind, fens):
     assert saved(resumed) == saved(learn(lines, passes=3)) != saved(first)
 
 
+def test_it_is_so_under_the_java_rules_too(fens):
+    lines, model = fens[:300], Chrest(variant="java")
+    resumed = learn(lines, network=learn(lines, model, passes=2), passes=2)
+    assert saved(resumed) == saved(learn(lines, model, passes=4))
+
+
 @pytest.mark.parametrize("name", ["positions", "words"])
 def test_a_network_of_format_1_opens_whole(name):
     network = load_network(FIXTURES / "network-1" / f"{name}.npz")

@@ -14,8 +14,14 @@ from chrest_sim.core.model.parameters import integer, real, response_time
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import per_reward
 from chrest_sim.core.model.theory import theory
-from chrest_sim.theories.arithmetic import softmax_among
-from chrest_sim.theories.associative.cues import Reinforced, delta_rule, per_squared_cue, sum_cues
+from chrest_sim.theories.associative.cues import (
+    Reinforced,
+    choose,
+    delta_rule,
+    on_offer,
+    per_squared_cue,
+    sum_cues,
+)
 
 MOST_ACTIVE_CUES = 2_000
 
@@ -68,13 +74,13 @@ class ConfiguralCue(Reinforced):
         active[: len(own)] = [numbers[cue] for cue, _ in own]
         values[: len(own)] = [value for _, value in own]
         present = {"cues": active.astype(np.uint32), "values": values, "present": len(own)}
-        return present | {"offered": np.array(design.offered(stimulus.name))}
+        return present | on_offer(design, stimulus)
 
     def look(self, person: Any, seen: Any) -> None:
         sum_cues(person, seen)
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
-        softmax_among(person.outputs, seen.offered, self.choice_scale, response.strengths)
+        choose(person, seen, self.choice_scale, response.strengths)
 
     def move(self, person: Any, seen: Any, category: int, target: float) -> None:
         delta_rule(person, seen, category, target, self.learning_rate)

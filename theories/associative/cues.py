@@ -15,7 +15,7 @@ from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import Sizes, per_reward, with_rewards
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.types import Floats
-from chrest_sim.theories.arithmetic import bounded, softmax_among
+from chrest_sim.theories.arithmetic import bounded, softmax, softmax_among
 from chrest_sim.theories.input_units import has_named_values, input_names, inputs, owners
 
 LEAST_SALIENCE = 0.1
@@ -41,6 +41,18 @@ def sum_cues(person: Any, seen: Any) -> None:
         for place in range(seen.present):
             output += person.weights[category, seen.cues[place]] * seen.values[place]
         person.outputs[category] = output
+
+
+def on_offer(design: Design, stimulus: Stimulus) -> dict[str, Any]:
+    offered = design.offered(stimulus.name)
+    return {"offered": np.array(offered), "offers_all": all(offered)}
+
+
+def choose(person: Any, seen: Any, scale: float, strengths: Floats) -> None:
+    if seen.offers_all:
+        softmax(person.outputs, scale, strengths)
+    else:
+        softmax_among(person.outputs, seen.offered, scale, strengths)
 
 
 def delta_rule(person: Any, seen: Any, category: int, target: float, rate: float) -> None:
@@ -121,15 +133,15 @@ class CueModel(ArrayModel):
         """``cues`` lists the ``present`` ones first, and ``values`` is in that order."""
         values = self.cues(design, stimulus)
         order = np.argsort(values == 0, kind="stable").astype(np.uint32)
-        present, offered = int(np.count_nonzero(values)), np.array(design.offered(stimulus.name))
-        return {"cues": order, "values": values[order], "present": present, "offered": offered}
+        cues = {"cues": order, "values": values[order], "present": int(np.count_nonzero(values))}
+        return cues | on_offer(design, stimulus)
 
     def look(self, person: Any, seen: Any) -> None:
         sum_cues(person, seen)
 
     def respond(self, person: Any, seen: Any, response: Any, now: Moment) -> None:
         response.strength = person.outputs[0]
-        softmax_among(person.outputs, seen.offered, self.choice_scale, response.strengths)
+        choose(person, seen, self.choice_scale, response.strengths)
 
     def explain(
         self, design: Design, before: Any, person: Any, stimulus: Stimulus, answer: int

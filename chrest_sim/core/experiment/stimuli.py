@@ -261,7 +261,7 @@ class Design:
             if stimulus not in self.positions or not set() < set(options) <= set(self.categories):
                 raise InputError(f"{stimulus!r} must be a stimulus, and offer some categories.")
 
-    @property
+    @cached_property
     def shows_answers(self) -> bool:
         """Of two categories, to hear right or wrong is to hear the answer."""
         is_implied = self.feedback == "right-or-wrong" and len(self.categories) == 2

@@ -231,7 +231,8 @@ class ArrayParticipant(Participant):
         design, name = self.design, stimulus.name
         stimuli, trials = design.stimuli, design.trials
         taught = tuple(design.positions) if design.taught is None else design.taught
-        if name not in design.positions or stimuli[design.positions[name]] != stimulus:
+        listed = stimuli[design.positions[name]] if name in design.positions else None
+        if listed is not stimulus and listed != stimulus:
             names = design.names_by_features.get(stimulus.features)
             name = names[0] if names else f"{name} (extra {len(stimuli)})"
             stimuli += () if names else (Stimulus(name, stimulus.features),)

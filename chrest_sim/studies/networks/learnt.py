@@ -91,8 +91,7 @@ class LearntNetwork(GrownNetwork):
         """Without ``force``, only an earlier saved network is replaced."""
         target = network_output(output, force)
         header = {
-            # Without moves nothing is new, so earlier releases can open it.
-            "version": FORMAT_VERSION if self.moves else 1,
+            "version": FORMAT_VERSION,
             "parameters": self.model.values(),
             "board": self.board and attrs.asdict(self.board),
             "items": self.items,

@@ -61,9 +61,8 @@ def learn(
         if nodes is not None and len(network) >= nodes:
             raise InputError(f"The network has {len(network):,} nodes already. Ask for more.")
         tables = Tables(*(table.copy() for table in network.tables))
-        if moves:
-            # Slots come after practice, and would change which chunk is kept as the hypothesis.
-            tables.nodes["information"] -= tables.slots.sum(axis=1)[tables.nodes["template"]]
+        # Slots come after practice, and would change which chunk is kept as the hypothesis.
+        tables.nodes["information"] -= tables.slots.sum(axis=1)[tables.nodes["template"]]
         vocabulary, earlier = list(network.vocabulary), network.passes
     most_passes, most_nodes = passes or (MAX_NODES if nodes else 1), nodes or MAX_NODES
     size = len(found.diagrams if isinstance(found, Positions) else found.patterns)

@@ -10,7 +10,7 @@ from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
 from chrest_sim.core.model.participant import Branch, Participant
 from chrest_sim.studies.networks.learnt import LearntNetwork
-from chrest_sim.theories.chrest.graph.description import LEGEND, label
+from chrest_sim.theories.chrest.graph.description import label, legend_of
 from chrest_sim.theories.chrest.graph.network import (
     ACTION,
     LINK_FROM,
@@ -144,7 +144,7 @@ def as_tree(excerpt: Excerpt) -> list[str]:
             more = f"  (+{hidden} below)" if hidden else ""
             text = f"{ACTION} root" if node == ACTION else label(excerpt.network, node)
             branches.append(Branch(depth, text + more))
-    return [LEGEND, *tree_lines(branches), *filter(None, [excerpt.note])]
+    return [legend_of(branches), *tree_lines(branches), *filter(None, [excerpt.note])]
 
 
 def as_graphml(excerpt: Excerpt) -> bytes:

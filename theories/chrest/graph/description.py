@@ -57,14 +57,17 @@ def working_state(memory: Memory, latest: LatestTrial) -> StateTable:
     return StateTable("Path and short-term memories (latest first)", ("", ""), rows)
 
 
+def legend_of(branches: Iterable[Branch]) -> str:
+    return ACTION_LEGEND if any(ACTION_MARK in each.label for each in branches) else LEGEND
+
+
 def tree_of(network: Tree, latest: LatestTrial, roots: Iterable[Node]) -> StateTree:
     branches = [
         Branch(depth, label(network, node), node in latest.path, node in latest.grown)
         for root in roots
         for node, depth in network.walk(root)
     ]
-    has_actions = any(ACTION_MARK in branch.label for branch in branches)
-    legend = ACTION_LEGEND if has_actions else LEGEND
+    legend = legend_of(branches)
     return StateTree(f"Long-term memory, nodes: {len(network):,} ({legend})", branches)
 
 
