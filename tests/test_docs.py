@@ -30,7 +30,7 @@ SAYS = {
     "simulate one_rule.py --step": "tried another attribute",
     "simulate one_rule.py --set": "switching=0.8",
     "simulate rescorla-wagner --experiment bandit.toml": "Wrote 1,000 trials",
-    "optimise choices.toml": "learning_rate 0.2",
+    "optimise choices.toml": "learning_rate 0.18",
     "network --after": "d1=1 → #1",
     "network": "Wrote",
     "optimise": "sse-avg context 0.02835",

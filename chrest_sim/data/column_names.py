@@ -44,10 +44,10 @@ _NAMES = {
     "reward": r"(is |trial )?(reward(ed)?|rew|pay ?off|payout)"
     r"( (received|given|won|amount|value))?",
     "points": r"(points?|gain|won|win|reinforcement)( (received|given|won))?",
-    "option": rf"(.* )?(opt(ion)?s?|offer|arm|deck|symbol|left|right|{_SHOWN})( .*)?",
+    "option": rf"((left|right) )?(opt(ion)?s?|offer|arm|deck|symbol|{_SHOWN})( ?\w+)?|left|right",
     "associate": r"associate|target",
     "answer": r"(\w+ )?answer",
-    "response": rf"(\w+ ){{0,3}}({_GIVEN})(s| keys?| press(ed)?)?",
+    "response": rf"(\w+ ){{0,3}}({_GIVEN})(s| keys?| press(ed)?)?|given",
     "correct": r"(\w+ ){0,3}(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
     "error": r"(is ?)?(errors?|err|wrong|incorrect|mistake)",
     "errors": r"(.* )?((pr?|prop|pct|n|mean)?err\w*|wrong|incorrect|mistakes?|not correct)( .*)?",

@@ -34,7 +34,7 @@ class PersonSearch(PersonSample):
     def borrow(self, draws: Floats, log_likelihoods: Floats) -> None:
         """Other people's draws have no known density, so they only guide the proposals."""
         logs = finite(log_likelihoods)
-        best = np.argsort(-logs)[:BORROWED]
+        best = np.argsort(-logs, kind="stable")[:BORROWED]
         self._borrowed, self._of_borrowed = draws[best], logs[best]
 
     def proposal(self, population: Normal, rng: np.random.Generator) -> Mixture:
@@ -82,12 +82,12 @@ class PersonSearch(PersonSample):
         """Centre on one of the best draws, and take the shape of its neighbours among them."""
         neighbours = max(FEWEST_NEIGHBOURS, NEIGHBOURS_PER_COORDINATE * len(self.centre))
         count = min(CANDIDATES_PER_NEIGHBOUR * neighbours, len(draws) // 3)
-        rows = np.argpartition(-log_weights, count)[:count]
+        rows = np.argsort(-log_weights, kind="stable")[:count]
         centre = rng.choice(draws[rows], p=_capped(log_weights[rows], CAPPED_IN_PART))
         offsets = draws[rows] - centre
         precision = np.linalg.pinv(np.atleast_2d(np.cov(offsets.T)), hermitian=True)
         distances = (offsets @ precision * offsets).sum(axis=1)
-        near = offsets[np.argsort(distances)[:neighbours]]
+        near = offsets[np.argsort(distances, kind="stable")[:neighbours]]
         return Mixture.around(centre, (near.T @ near + self._covariance) / (len(near) + 1))
 
 

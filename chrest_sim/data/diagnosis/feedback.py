@@ -27,7 +27,13 @@ def unstated_tests(found: Sessions) -> Iterator[Issue]:
     if not taught.table.known["responds"].any():
         return
     question = "Which trials had no feedback?"
-    if signs := dict(_likely_tests(taught)):
+    signs = dict(_likely_tests(taught))
+    # Such a column says which trials had feedback, but may be filled in for a test too.
+    if table.spec.reward or table.spec.shown:
+        signs = {n: s for n, s in signs.items() if any(suggests(v, "test") for v in s.one_of or ())}
+        if not signs:
+            return
+    if signs:
         names = sorted(signs, key=lambda each: not suggests(each, "feedback"))
         marks = [chosen_rows(table, {name: signs[name]})[table.known["teaches"]] for name in names]
         is_named = any(_is_named_test(taught, name) for name in names)

@@ -88,7 +88,9 @@ def untaught(found: Sessions) -> Iterator[Issue]:
     if spec.categories and not tests.any():
         return
     alike = earlier.groupby([found.session, answers]).cumsum() - earlier
-    lessons = np.where(answers == NONE, earlier.groupby(found.session).cumsum(), alike)
+    lessons = np.where(
+        (answers == NONE) | bool(table.spec.reward), earlier.groupby(found.session).cumsum(), alike
+    )
     early = known["responds"] & (lessons == 0)
     if not (early[known["responds"]].all() or (early & tests).sum() > tests.sum() / 10):
         return

@@ -1,5 +1,7 @@
 """Drafts choices that were rewarded: the reward, the options on offer, and any fresh starts."""
 
+from itertools import combinations
+
 import numpy as np
 
 from chrest_sim.data.column_names import suggests
@@ -25,8 +27,9 @@ def reward_columns(table: DataTable) -> list[str]:
 
 def settle_rewards(drafter: Drafter, rewards: list[str]) -> None:
     table = drafter.table("trials")
-    responses = table.named("response")
-    drafter.settle(choice(table, "response", responses, len(responses) == 1))
+    responses = [n for n in table.named("response") if not suggests(n, "right answer")]
+    plainest = [name for name in responses if not suggests(name, "answer")] or responses
+    drafter.settle(choice(table, "response", [*plainest, *responses], len(plainest) == 1))
     is_sure = len(rewards) == 1 and suggests(rewards[0], "reward")
     drafter.settle(choice(table, "reward", rewards, is_sure))
     table = drafter.table("trials")
@@ -39,19 +42,25 @@ def settle_rewards(drafter: Drafter, rewards: list[str]) -> None:
         table = drafter.guess(table, "they name what could be chosen", **lines)
         chosen = sorted({each for name in options for each in table.values(name)})
     drafter.state("experiment", "the values in the table", categories=chosen)
-    for name in table.named("category", "right answer"):
+    for name in table.named("category", "right answer", "answer"):
         if set(table.values(name)) <= set(chosen) and not suggests(name, "outcome"):
             drafter.guess(table, "it names the better option", category=name)
             break
-    for name in [n for n in table.named("block", "run") if table.distinct(n) > 1][:1]:
-        drafter.settle(_about_fresh_starts(table, name))
+    who = table.spec.named("participant")
+    for name in table.named("block", "run"):
+        if table.distinct(who) < table.distinct(who, name) <= len(table) / 2:
+            drafter.settle(_about_fresh_starts(name))
+            break
 
 
 def _sides(table: DataTable, responses: list[str]) -> dict[str, str]:
-    """Find the column of each side, as left_image is of the response left."""
+    """Find the column of each side, as left_image is of the response left. They always differ."""
     shown = [name for name in table.free if suggests(name, "option")]
     sides = {each: [n for n in shown if each.casefold() in n.casefold()] for each in responses}
     if not all(len(own) == 1 and table.distinct(own[0]) > 1 for own in sides.values()):
+        return {}
+    pairs = combinations((own[0] for own in sides.values()), 2)
+    if any(table.same(*pair).any() for pair in pairs):
         return {}
     return {each: own[0] for each, own in sides.items()}
 
@@ -65,7 +74,7 @@ def _offering(table: DataTable, response: str) -> list[str]:
     return names if len(names) > 1 and np.mean(times[given] == 1) > 0.9 else []
 
 
-def _about_fresh_starts(table: DataTable, name: str) -> Issue:
+def _about_fresh_starts(name: str) -> Issue:
     return Issue(
         f"Did people begin each {name} with new options, of which they knew nothing?",
         Reply("they kept what they had learnt", {"fresh_start": []}),

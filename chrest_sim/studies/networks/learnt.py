@@ -234,7 +234,7 @@ def _read(saved: zipfile.ZipFile) -> LearntNetwork:
     tables = from_arrays(arrays, board, len(vocabulary))
     # Format 1 has no moves.
     actions = growth.Actions()
-    if header["version"] > 1:
+    if "moves" in header:
         actions = _action_links(_array(saved, "actions"), header["moves"], len(arrays["parent"]))
         if board != CHESS:
             raise ValueError("only chess has moves")
