@@ -25,7 +25,10 @@ def q_learners(people, trials, rng, rate=0.3, scale=4.0, spread=0.0, reverses_ev
 
 
 def q_learning_fitness(table, rate, scale, lapse=0.0, first=0.0, arms=ARMS):
-    """Return −ln L. A column ``offer`` lists the arms of each trial, like ``a,c``."""
+    """Return −ln L. A column ``offer`` lists the arms of each trial, like ``a,c``.
+
+    A trial that is ``forced`` teaches, but is not scored.
+    """
     total = 0.0
     for _, own in table.groupby("subject"):
         values = dict.fromkeys(arms, first)
@@ -34,7 +37,8 @@ def q_learning_fitness(table, rate, scale, lapse=0.0, first=0.0, arms=ARMS):
             top = max(values[arm] for arm in offer)
             weights = {arm: np.exp(scale * (values[arm] - top)) for arm in offer}
             share = weights[trial.choice] / sum(weights.values())
-            total -= np.log(lapse / len(offer) + (1 - lapse) * share)
+            if not getattr(trial, "forced", False):
+                total -= np.log(lapse / len(offer) + (1 - lapse) * share)
             if not np.isnan(trial.reward):
                 values[trial.choice] += rate * (trial.reward - values[trial.choice])
     return total

@@ -44,10 +44,16 @@ _NAMES = {
     "reward": r"(is |trial )?(reward(ed)?|rew|pay ?off|payout)"
     r"( (received|given|won|amount|value))?",
     "points": r"(points?|gain|won|win|reinforcement)( (received|given|won))?",
-    "option": rf"((left|right) )?(opt(ion)?s?|offer|arm|deck|symbol|{_SHOWN})( ?\w+)?|left|right",
+    "loss": r"(loss(es)?|lost|punish(ment)?|penalty|cost)( amount)?",
+    "forced": r"(is )?(forced?|instructed)( (choice|trial))?",
+    "free": r"(is )?free( (choice|trial))?",
+    "confidence": r".*(confiden|certain|sure).*",
+    "absence": r"(no|not|non|none|nothing|absent|without)( .*)?",
+    "option": rf"((left|right) )?(opt(ion)?s?|offer|arm|deck|symbol|pair|{_SHOWN})( ?\w+)?"
+    r"|left|right",
     "associate": r"associate|target",
     "answer": r"(\w+ )?answer",
-    "response": rf"(\w+ ){{0,3}}({_GIVEN})(s| keys?| press(ed)?)?|given",
+    "response": rf"(\w+ ){{0,3}}({_GIVEN})(s| keys?| press(ed)?)?|given|deck|arm|action",
     "correct": r"(\w+ ){0,3}(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
     "error": r"(is ?)?(errors?|err|wrong|incorrect|mistake)",
     "errors": r"(.* )?((pr?|prop|pct|n|mean)?err\w*|wrong|incorrect|mistakes?|not correct)( .*)?",

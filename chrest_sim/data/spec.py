@@ -25,6 +25,7 @@ _NEEDS = {
     "other_keys": ["response", "category"],
     "scores": ["correct", "error", "shown"],
     "no_response": ["response", "correct", "error", "rating"],
+    "loss": ["reward"],
     "no_category": ["category", "shown"],
 }
 
@@ -65,6 +66,7 @@ Intended = Literal[
     "revealing feature",
     "varying answers",
     "falling ratings",
+    "slow rewards",
     "repeated trials",
     "changing categories",
     "odd category",
@@ -149,6 +151,7 @@ class TableSpec(Origin):
     error: str | None = None
     rating: str | None = None
     reward: str | None = None
+    loss: str | None = None
     shown: str | None = None
     time: str | None = None
     time_unit: Literal["ms", "s"] = "ms"
@@ -210,7 +213,15 @@ class TableSpec(Origin):
     @property
     def named_columns(self) -> list[str]:
         about = self.category, self.associate, self.condition, self.participant, self.block
-        given = self.response, self.score, self.rating, self.reward, self.shown, self.time
+        given = (
+            self.response,
+            self.score,
+            self.rating,
+            self.reward,
+            self.loss,
+            self.shown,
+            self.time,
+        )
         per_category = *self.probabilities.values(), *self.rewards.values(), *self.options
         names = *about, *self.targets, *per_category, *given
         return [*self.stimulus_columns, *filter(None, names)]

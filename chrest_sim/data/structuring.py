@@ -17,7 +17,7 @@ Keys = tuple[str | int, ...]
 """The way to a value in a study file. Lists are counted from 1."""
 # The roles that a wide table may give to several columns.
 _PRESENTED = ("stimulus", "feature_string", "category", "associate")
-_RECORDED = ("response", "correct", "error", "rating", "reward", "shown", "time")
+_RECORDED = ("response", "correct", "error", "rating", "reward", "loss", "shown", "time")
 
 
 @contextmanager

@@ -123,8 +123,7 @@ def _with_other_feedback(draw: st.DrawFn, theory: type[Model], plain: Condition)
     design = attrs.evolve(design, offers=_pick(draw, [{}, offers]))
     for phase in plain.phases:
         items = [_fed_back(draw, item, design) for item in phase.items]
-        kind = "training" if phase.kind == "study" and not design.shows_answers else phase.kind
-        phases.append(attrs.evolve(phase, items=items, kind=kind, deadline_ms=None))
+        phases.append(attrs.evolve(phase, items=items, deadline_ms=None))
     if _pick(draw, [True, False]):
         return Condition(plain.name, design, phases)
     said = [_pick(draw, [*categories, None]) for _ in range(7)]
@@ -134,8 +133,6 @@ def _with_other_feedback(draw: st.DrawFn, theory: type[Model], plain: Condition)
 
 
 def _fed_back(draw: st.DrawFn, item: Item, design: Design) -> Item:
-    if item.kind == "study" and not design.shows_answers:
-        item = attrs.evolve(item, kind=None)
     if design.feedback == "reward":
         payoffs = [Reward(1, 0.8), Reward(1, 0.2, -1), Reward(2.5)]
         return attrs.evolve(item, rewards=[_pick(draw, payoffs) for _ in design.categories])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from actors import raters, rating_chances, strengths
-from drafts import drafted
+from drafts import drafted, trials
 
 from chrest_sim import (
     ArrayModel,
@@ -170,9 +170,11 @@ def test_a_wrong_study_of_ratings_is_refused(table, how, message):
         study_of(table, **how)
 
 
-def test_ratings_are_drafted_with_the_outcome_first():
-    words = RATED["outcome"].map({1: "yes", 0: "no"})
-    RATED.assign(outcome=words).to_csv("data.csv", index=False)
+@pytest.mark.parametrize(("present", "absent"), [("yes", "no"), ("reaction", "no reaction")])
+def test_ratings_are_drafted_with_the_outcome_first_and_stages_as_one_problem(present, absent):
+    stages = pd.cut(RATED["trial"], [0, 16, 40, 48], labels=["stage1", "stage2", "test"])
+    words = RATED["outcome"].map({1: present, 0: absent})
+    RATED.assign(outcome=words, phase=stages).to_csv("data.csv", index=False)
     study = drafted("data.csv")
     assert [each.name for each in study.theories] == list(RIVALS)
     found = fitness(RescorlaWagner(learning_rate=0.3, **STAGE), study)
@@ -185,6 +187,22 @@ def test_choices_in_training_and_ratings_in_a_test_are_two_tasks():
     table = RATED.assign(response=said, rating=RATED["rating"].where(is_test))
     table.assign(phase=np.where(is_test, "test", "training")).to_csv("data.csv", index=False)
     assert [task.observed.sum() for task in drafted("data.csv").tasks] == [120, 24]
+
+
+def test_a_code_for_a_missed_response_is_still_a_rating():
+    said = np.where(RATED["trial"] % 9, RATED["trial"] % 2 + 1, 0)
+    table = RATED.assign(said=said, rating=RATED["rating"].mask(RATED["trial"] == 3, 999))
+    roles = {"response": "said", "keys": {"1": "1", "2": "0"}, "no_response": [0, 999]}
+    (task,) = study_of(table, roles).tasks
+    assert (table["rating"] == 0).any()
+    assert task.observed.sum() == (table["rating"] != 999).sum()
+
+
+def test_confidence_is_not_drafted_as_a_rating_of_the_outcome():
+    table = trials()
+    table.loc[::9, ["response", "correct"]] = None
+    table.assign(confidence=1 + table.index % 5).to_csv("data.csv", index=False)
+    assert [task.measure.name for task in drafted("data.csv").tasks] == ["choices"]
 
 
 @pytest.mark.shared

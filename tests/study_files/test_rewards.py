@@ -237,6 +237,84 @@ def test_a_bandit_is_drafted(table, questions, reward):
     assert f'reward = "{reward}"' in Path("study.toml").read_text()
 
 
+MISSED = BANDIT.index % 19 == 7
+WITH_GAPS = BANDIT.assign(choice=BANDIT["choice"].mask(MISSED))
+FORCED = BANDIT.assign(forced=(BANDIT["trial"] % 10 < 3).astype(int))
+LOSSES = 3 * (BANDIT.index % 7 == 2)
+NET = BANDIT.assign(reward=BANDIT["reward"] - LOSSES)
+GRADED = BANDIT.assign(reward=BANDIT["reward"] + BANDIT.index % 3)
+
+
+@pytest.mark.parametrize(
+    ("table", "questions", "truth"),
+    [
+        (BANDIT.assign(reward=BANDIT["reward"].map({1: "Win", 0: "Loss"})), 0, BANDIT),
+        (BANDIT.assign(reward=BANDIT["reward"] == 1), 0, BANDIT),
+        (BANDIT.assign(loss=LOSSES), 1, NET),
+        (BANDIT.assign(punishment=-LOSSES), 1, NET),
+        (FORCED, 0, FORCED),
+        (BANDIT.assign(trial_type=np.where(FORCED["forced"], "forced", "free")), 0, FORCED),
+        (
+            GRADED.assign(reward=GRADED["reward"].mask(MISSED, -999)),
+            1,
+            GRADED.assign(reward=GRADED["reward"].mask(MISSED)),
+        ),
+        (
+            BANDIT.assign(
+                choice=WITH_GAPS["choice"].map({"left": 1, "right": 2}).fillna(0).astype(int),
+                reward=BANDIT["reward"].mask(MISSED, 0),
+            ),
+            1,
+            WITH_GAPS,
+        ),
+        (BANDIT.assign(choice=np.where(BANDIT["choice"] == "left", "space", "")), 1, BANDIT),
+    ],
+    ids=["words", "flags", "loss", "minus", "forced", "free", "-999", "missed", "no-go"],
+)
+def test_bandits_as_people_save_them(table, questions, truth):
+    table.to_csv("data.csv", index=False)
+    found = fitness(MODEL, drafted("data.csv", questions=questions))
+    assert found == pytest.approx(q_learning_fitness(truth, 0.35, 3, 0.05))
+
+
+@pytest.mark.parametrize(
+    ("reward", "message"),
+    [
+        (BANDIT["reward"].replace(0, np.nan), "Write 0 where a response won nothing"),
+        (BANDIT.groupby("subject")["reward"].cumsum(), "may be a running total"),
+    ],
+)
+def test_what_is_not_each_trials_own_reward_is_refused(reward, message):
+    with pytest.raises(InputError, match=message):
+        study_of(BANDIT.assign(reward=reward), REWARDED)
+
+
+def simulated_from(study, truth):
+    with Executor(1) as executor:
+        (task,) = DataMaker(Scorer(study, executor), None).data_set("rescorla-wagner", truth)
+    rows = [
+        (each.name, *trial)
+        for each in task.experiment.conditions
+        for trial in zip(each.responses, each.rewards, strict=True)
+    ]
+    return task, pd.DataFrame(rows, columns=["subject", "choice", "reward"])
+
+
+def test_simulated_people_are_forced_and_paid_as_the_real_ones_were():
+    real_trials = FORCED.assign(reward=FORCED["reward"] * 100, p=0.5)
+    roles = REWARDED | {"probabilities": {"left": "p", "right": "p"}}
+    study = study_of(real_trials, roles, study_trials={"forced": 1})
+    truth = MODEL.with_values({"choice_scale": 0.03})
+    task, table = simulated_from(study, truth)
+    is_same = table["choice"] == FORCED["choice"]
+    assert is_same.groupby(FORCED["forced"]).all().to_dict() == {0: False, 1: True}
+    assert set(table["reward"]) == {0, 100}
+    wanted = q_learning_fitness(table.assign(forced=FORCED["forced"]), 0.35, 0.03, 0.05)
+    assert fitness(truth, study.with_data([task])) == pytest.approx(wanted)
+    with pytest.raises(InputError, match="cannot pay"):
+        study_of(GRADED.assign(p=0.5), roles)
+
+
 @pytest.mark.parametrize("response", ["choice", "side"])
 def test_varying_options_are_drafted(response):
     table = with_offers()
@@ -252,6 +330,20 @@ def test_pay_for_right_answers_is_not_drafted_as_a_reward(name):
         trials().assign(**{name: amounts}).to_csv("data.csv", index=False)
         Path("study.toml").unlink(missing_ok=True)
         assert drafted("data.csv").experiments[0].conditions[0].design.feedback == "answer"
+
+
+def test_files_named_for_people_who_are_also_in_a_column():
+    for who, own in BANDIT.rename(columns={"subject": "Participant"}).groupby("Participant"):
+        own.to_csv(f"{who}.csv", index=False)
+    found = fitness(MODEL, drafted(*sorted(Path().glob("p?.csv"))))
+    assert found == pytest.approx(q_learning_fitness(BANDIT, 0.35, 3, 0.05))
+
+
+def test_graded_pay_in_category_learning_is_asked_about():
+    table = trials().query("phase == 'train'")
+    table.assign(reward=table["correct"] * (1 + table.index % 3)).to_csv("data.csv", index=False)
+    (question,) = draft_study("data.csv").questions
+    assert "holds more than whether a response was right" in question
 
 
 def test_false_feedback_is_asked_about():
@@ -270,14 +362,7 @@ def test_false_feedback_is_asked_about():
 def test_simulated_data_follow_from_the_simulated_choices():
     study = study_of(q_learners(6, 200, np.random.default_rng(3), rate=0.05)[0], REWARDED)
     truth = RescorlaWagner(learning_rate=0.7, choice_scale=5)
-    with Executor(1) as executor:
-        (task,) = DataMaker(Scorer(study, executor), None).data_set("rescorla-wagner", truth)
-    rows = [
-        (each.name, *trial)
-        for each in task.experiment.conditions
-        for trial in zip(each.responses, each.rewards, strict=True)
-    ]
-    table = pd.DataFrame(rows, columns=["subject", "choice", "reward"])
+    task, table = simulated_from(study, truth)
     profile = [q_learning_fitness(table, rate, 5) for rate in (0.5, 0.7, 0.9)]
     assert np.argmin(profile) == 1
     assert fitness(truth, study.with_data([task])) == pytest.approx(profile[1])

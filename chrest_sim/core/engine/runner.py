@@ -251,7 +251,7 @@ class Run(Iterator[Trial], Displayable):
             if phase.tolerance and answer is not None:
                 error = response.squared_error(answer, self.condition.design)
         if self.condition.has_feedback(item, phase):
-            feedback = self._feedback(item, position, given)
+            feedback = self._feedback(item, position, given, is_asked=response is not None)
         if feedback:
             told = feedback if self._acts else None
             now = Moment(start_ms, interval_ms, draws.at(Purpose.LEARN), told)
@@ -275,11 +275,15 @@ class Run(Iterator[Trial], Displayable):
             rating=rating,
         )
 
-    def _feedback(self, item: Item, position: int, given: Answer | None) -> Feedback | None:
+    def _feedback(
+        self, item: Item, position: int, given: Answer | None, *, is_asked: bool
+    ) -> Feedback | None:
         """Return None if there was no response, and the theory can learn nothing without one."""
         condition, design, right = self.condition, self.design, item.shown or item.answer
         is_replayed = position >= 0 and bool(condition.responses)
         given = condition.responses[position] if is_replayed else given
+        if not (is_asked or design.shows_answers):
+            given = item.answer
         if given is None and not (design.shows_answers and "answer" in self.model.learns_from):
             return None
         reward = float(given == right)

@@ -211,6 +211,8 @@ def _teach(cast: Cast, records: Any, step: Any, trial: int, key: Any, now: Now, 
         given = cast.responses[trial] if len(cast.responses) else NO_CATEGORY
         if _draws_response(cast, step):
             given = drawn(response.strengths, uniform(at(key, CHOOSE), 0))
+        elif step.column == NOT_ASKED and not cast.shows_answers:
+            given = np.int64(step.answer)
         if given < 0 and not (cast.shows_answers and cast.takes_answers):
             return
         reward = 1.0 if given == shown else 0.0

@@ -39,7 +39,8 @@ class Phase:
     """Blocks that each show all ``items``. List an item twice to show it twice as often.
 
     A ``training`` trial takes a response and then shows the answer, if the item has one. A
-    ``test`` trial only takes the response, and a ``study`` trial only shows the answer. One
+    ``test`` trial only takes the response, and a ``study`` trial only shows the answer or, where
+    feedback shows none, forces that choice. One
     unshuffled block replays a given order; ``shuffled=None`` leaves the order to the model.
 
     The phase ends early once ``criterion`` blocks in a row have had no error or, with a
@@ -162,22 +163,14 @@ class Condition:
                 self._check(item, f"Phase {phase.name!r}")
             if self.design.offers and phase.deadline_ms:
                 raise InputError("Where the options on offer vary, a phase can have no deadline.")
-            if not self.design.shows_answers:
-                self._check_feedback(phase)
+            if self.design.feedback == "reward" and not self.rewards:
+                self._check_rewards(phase)
         self._check_record()
 
-    def _check_feedback(self, phase: Phase) -> None:
+    def _check_rewards(self, phase: Phase) -> None:
         for item in phase.distinct_items:
-            where, kind = (
-                f"Phase {phase.name!r}, stimulus {item.stimulus!r}",
-                item.kind or phase.kind,
-            )
-            if kind == "study":
-                raise InputError(
-                    f"{where}: a study trial shows the answer, but this feedback cannot."
-                )
-            needs_rewards = self.design.feedback == "reward" and kind != "test" and not self.rewards
-            if needs_rewards and not item.rewards:
+            if self.has_feedback(item, phase) and not item.rewards:
+                where = f"Phase {phase.name!r}, stimulus {item.stimulus!r}"
                 raise InputError(f"{where}: give it a reward for each category.")
 
     def _check_record(self) -> None:

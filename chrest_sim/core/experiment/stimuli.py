@@ -257,6 +257,11 @@ class Design:
                 "Rewards, right-or-wrong feedback, options on offer and a scale of ratings need "
                 "categories to choose from, and no recognition or pools."
             )
+        if self.feedback != "answer" and len(self.categories) < 2:
+            raise InputError(
+                "There is only one option to choose. If not responding was the other, name it, "
+                'as in keys = { space = "go", "" = "no-go" }.'
+            )
         for stimulus, options in self.offers.items():
             if stimulus not in self.positions or not set() < set(options) <= set(self.categories):
                 raise InputError(f"{stimulus!r} must be a stimulus, and offer some categories.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from chrest_sim.data.diagnosis import course, feedback, keys, order, phases, roles, told
+from chrest_sim.data.diagnosis import bandits, course, feedback, keys, order, phases, roles, told
 from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue
 from chrest_sim.data.spec import ExperimentSpec, TaskSpec
@@ -26,6 +26,7 @@ def diagnose(
     if "session" not in table.known:
         return
     yield from keys.unreadable_responses(sessions)
+    yield from bandits.doubts(sessions)
     yield from roles.odd_categories(sessions)
     yield from keys.below_chance(sessions)
     yield from keys.flattered(sessions)

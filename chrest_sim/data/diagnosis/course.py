@@ -131,6 +131,8 @@ def stretches(found: Sessions, factors: Sequence[str]) -> Iterator[Issue]:
         named = (table.are_alike(name, k, found.session) for k in (found.stimulus, known["answer"]))
         if 2 * parted < table.distinct(found.session) or any(named):
             continue
+        if _leads_to_a_test(found, name):
+            continue
         has_own_stimuli = _has_own_stimuli(found.only(known["teaches"]), name)
         counts = suggests(name, "run", "block") or name in found.counters
         if counts and not has_own_stimuli:
@@ -150,6 +152,13 @@ def stretches(found: Sessions, factors: Sequence[str]) -> Iterator[Issue]:
             support=confirmed_if(has_own_stimuli and suggests(name, "problem")),
             refuses=False,
         )
+
+
+def _leads_to_a_test(found: Sessions, name: str) -> bool:
+    """Stages that end in one test, as in blocking, are one problem whatever their stimuli."""
+    last = found.table.only(np.roll(found.begins, -1))
+    is_test = all(suggests(each, "test") for each in last.values(name))
+    return suggests(name, "phase") and is_test and not last.known["teaches"].any()
 
 
 def _has_own_stimuli(taught: Sessions, name: str) -> bool:

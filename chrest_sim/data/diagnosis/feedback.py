@@ -28,10 +28,11 @@ def unstated_tests(found: Sessions) -> Iterator[Issue]:
         return
     question = "Which trials had no feedback?"
     signs = dict(_likely_tests(taught))
-    # Such a column says which trials had feedback, but may be filled in for a test too.
-    if table.spec.reward or table.spec.shown:
+    # Empty cells may already say which trials had none. Then only what is called a test is doubted.
+    untaught = (v for name in signs for v in table.values(name, ~table.known["teaches"]))
+    if table.spec.reward or table.spec.shown or any(suggests(each, "test") for each in untaught):
         signs = {n: s for n, s in signs.items() if any(suggests(v, "test") for v in s.one_of or ())}
-        if not signs:
+        if not signs and (table.spec.reward or table.spec.shown):
             return
     if signs:
         names = sorted(signs, key=lambda each: not suggests(each, "feedback"))

@@ -145,7 +145,10 @@ def falling_ratings(found: Sessions) -> Iterator[Issue]:
     table, categories = found.table, found.spec.categories
     if not (table.spec.rating and len(categories) > 1):
         return
-    by_answer = pd.Series(ratings_in(table)).groupby(table.known["answer"].codes)
+    answers = pd.Series(table.known["answer"].codes).replace(NONE, np.nan)
+    # In a test, the answer is the last that the stimulus had.
+    answers = answers.groupby([found.session, found.stimulus]).ffill().fillna(NONE).astype(int)
+    by_answer = pd.Series(ratings_in(table)).groupby(answers)
     means, errors = by_answer.mean().drop(NONE, errors="ignore").dropna(), by_answer.sem()
     if 0 not in means or (top := int(means.index[int(means.argmax())])) == 0:
         return

@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
+from chrest_sim.core.errors import InputError
 from chrest_sim.data.column_names import suggests
 from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue, Reply
-from chrest_sim.data.spelling import is_number
+from chrest_sim.data.tidy.rewards import amounts_in
 from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import as_scores, says_right_or_wrong
 
 _FALLS_IN_A_TOTAL = 0.25
 """A reward falls from one trial to the next about as often as it rises."""
+_STEPS_IN_A_TOTAL, _FEWEST_STEPS, _FEWEST_TOTALS = 0.15, 10, 5
 
 
 def other_feedback(found: Sessions) -> Iterator[Issue]:
@@ -51,7 +54,9 @@ def _about_verdicts(taught: Sessions, name: str) -> Iterator[Issue]:
     is_unclear = suggests(name, "feedback") and len(spec.categories) > 2 and not spec.feedback_type
     if wrong.any() and says_right_or_wrong(table, name):
         cause = f"{name} contradicts the response and the category on {wrong.sum():,} trials."
-        replies = false_feedback(table, name), taught.ignoring(name)
+        replies = [false_feedback(table, name), taught.ignoring(name)]
+        if not (suggests(name, "feedback") or name == table.spec.score):
+            replies.reverse()
         yield Issue(table.at(int(wrong.argmax()), cause), *replies, refuses=False)
     elif is_unclear and not wrong.any():
         yield Issue(
@@ -73,12 +78,24 @@ def false_feedback(table: DataTable, name: str) -> Reply:
 
 
 def holds_amounts(table: DataTable, name: str) -> bool:
-    """Whether it has numbers that vary, and are no running total."""
-    own = table.only(table.given(name))
-    if own.distinct(name) < 2 or not all(map(is_number, own.values(name))):
+    """Whether it has numbers, or wins and losses, that vary and are no running total."""
+    try:
+        amounts = amounts_in(table, name)
+    except InputError:
         return False
-    steps = np.diff(own.numbers(name))
-    return bool(np.count_nonzero(steps < 0) >= _FALLS_IN_A_TOTAL * np.count_nonzero(steps))
+    return np.unique(amounts[~np.isnan(amounts)]).size > 1 and not is_total(table, name)
+
+
+def is_total(table: DataTable, name: str) -> bool:
+    """A total seldom falls or, with losses, moves little in a trial beside its whole range."""
+    amounts = pd.Series(amounts_in(table, name))
+    people = amounts.groupby(table.loose(table.spec.named("participant")).codes)
+    steps = people.diff().dropna()
+    if len(steps) < _FEWEST_STEPS or amounts.nunique() < _FEWEST_TOTALS:
+        return False
+    spread = (amounts - people.transform("mean")).var()
+    seldom_falls = (steps < 0).sum() < _FALLS_IN_A_TOTAL * (steps != 0).sum()
+    return bool(seldom_falls or steps.var() < _STEPS_IN_A_TOTAL * spread)
 
 
 def may_be_reward(table: DataTable, name: str) -> bool:

@@ -99,7 +99,7 @@ def _settle_theories(drafter: Drafter) -> None:
     is_right_or_wrong = spec.feedback_type == "right-or-wrong" and len(spec.categories) > 2
     if roles.reward or is_right_or_wrong:
         names = ["rescorla-wagner", *(["configural-cue"] if roles.has_features else [])]
-    elif roles.rating and spec.attributes == "cues":
+    elif roles.rating and spec.attributes != "continuous":
         names = ["rescorla-wagner", "bush-mosteller"]
     else:
         return

@@ -193,8 +193,8 @@ def _naming(files: list[str], taken: set[str], folder: Path) -> dict[str, Any]:
             start = shared_start(values)
             words = re.findall(r"[A-Za-z]+(?=[-_]?$)", pattern + start)
             name = re.sub("^p$", "participant", (words or ["name"])[0].lower())
-            while name in (*taken, *fields.values()):
-                name += "_"
+            while plain(name) in map(plain, (*taken, *fields.values())):
+                name = f"file_{name}"
             own = tuple(each[len(start) :] for each in values)
             pattern += f"{start}{{{fields.setdefault(own, name)}}}"
         with suppress(InputError):

@@ -20,7 +20,7 @@ from chrest_sim.data.tidy.table import DataTable, joined
 
 OTHER_ROLES = (
     *("participant", "condition", "problem", "block", "trial", "onset", "run", "phase", "feedback"),
-    *("reward", "points"),
+    *("reward", "points", "loss"),
     *("category", "response", "correct", "error", "rating", "time", "log", "screen"),
 )
 _FEW_LEVELS, _MOST_LISTED = 4, 200

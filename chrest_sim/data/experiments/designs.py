@@ -99,7 +99,9 @@ def _as_declared(table: DataTable, spec: ExperimentSpec) -> Shown:
         rows, names = np.arange(len(table)), list(table.column(roles.named("stimulus")))
         return Shown(table, rows, rows, names, [(name,) for name in names], [])
     if not roles.has_features:
-        if spec.feedback_type == "reward":
+        if spec.feedback_type == "reward" or (
+            roles.stimulus and spec.feedback_type == "right-or-wrong"
+        ):
             return named_only(table)
         hint = ' For a bandit, give feedback_type = "reward".' if roles.probabilities else ""
         raise InputError(f"{table.title} needs its features or feature_string named.{hint}")

@@ -52,13 +52,16 @@ class Payoffs:
     rewards: list[tuple[Reward, ...]]
 
 
-def payoffs_in(table: DataTable, spec: ExperimentSpec) -> Payoffs:
+def payoffs_in(table: DataTable, spec: ExperimentSpec, paid: Floats | None = None) -> Payoffs:
+    """Amounts that are not stated are the two that were ``paid``, or else 1 and 0."""
     if not _has_payoffs(table, spec):
         return Payoffs(np.zeros(len(table), int), [()])
     amounts, chances, stated = _amounts_and_chances(table, spec)
+    lower, higher = paid if paid is not None and len(paid) == 2 else (0.0, 1.0)
+    amounts = amounts if table.spec.rewards else amounts * higher
     rows = np.column_stack([amounts, chances, stated.any(axis=1)])
     distinct, codes = np.unique(rows, axis=0, return_inverse=True)
-    count, otherwise = len(spec.categories), spec.unrewarded or 0.0
+    count, otherwise = len(spec.categories), lower if spec.unrewarded is None else spec.unrewarded
     rewards = [
         tuple(Reward(row[n], row[count + n], otherwise) for n in range(count) if row[-1])
         for row in distinct.tolist()

@@ -8,6 +8,7 @@ from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.issues import Issue, Reply
 from chrest_sim.data.spec import ExperimentSpec
 from chrest_sim.data.spelling import label_key
+from chrest_sim.data.tidy.rewards import rewards_in
 from chrest_sim.data.tidy.table import NONE, DataTable
 from chrest_sim.data.tidy.trials import RIGHT, WRONG, categories_in, scores_in_column, tidied
 
@@ -46,7 +47,7 @@ def received_in(
         return Received(taught & (called != NONE), np.where(called == NONE, right, called))
     rows, values = taught & (given != NONE), np.full(len(table), np.nan)
     if spec.feedback_type == "reward":
-        values[rows] = table.only(rows).numbers(roles.named("reward"))
+        values[rows] = rewards_in(table.only(rows))
         return Received(~np.isnan(values), called, np.nan_to_num(values))
     if not roles.shown:
         return Received(rows, called)

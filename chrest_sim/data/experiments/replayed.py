@@ -14,9 +14,9 @@ from chrest_sim.core.types import Ints
 from chrest_sim.data.column_names import means_teaching, suggests
 from chrest_sim.data.entries import coded
 from chrest_sim.data.experiments import designs
-from chrest_sim.data.experiments.options import payoffs_in
+from chrest_sim.data.experiments.options import Payoffs, payoffs_in
 from chrest_sim.data.experiments.planned import ConditionBuilder
-from chrest_sim.data.experiments.received import received_in, responses_in, shown_answers
+from chrest_sim.data.experiments.received import Received, received_in, responses_in, shown_answers
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spec import ExperimentSpec, PhaseSpec
 from chrest_sim.data.spelling import is_number
@@ -43,7 +43,9 @@ def replay_of(
     entry = np.arange(len(table)) if catalogue is table else _rows_in(shown, table)
     answers = _answers(spec, table, catalogue, entry)
     stimulus, right, kinds = shown.codes[entry], answers.codes, _kinds(spec, table)
-    table.refuse((kinds == _STUDY) & (right == NONE), "a study trial has no category.")
+    # With rewards, a study trial is a forced choice, of what the response column holds.
+    is_forced = (kinds == _STUDY) & (spec.feedback_type == "reward")
+    table.refuse((kinds == _STUDY) & (right == NONE) & ~is_forced, "a study trial has no category.")
     people, groups = table.participants, table.conditions
     starts = [people, *(table.required_labels(name) for name in spec.fresh_start)]
     session, first = table.groups(*starts)
@@ -58,12 +60,17 @@ def replay_of(
     names, options = shown.names, [*answers.options, None]
     table = table.knowing(answer=as_known(options, spec.categories)[right])
     table = with_outcomes(table, spec.categories)
-    given = responses_in(table, spec, kinds != _STUDY) if spec.categories else None
+    given = responses_in(table, spec, (kinds != _STUDY) | is_forced) if spec.categories else None
     _require_on_offer(table, shown, stimulus, given, spec.categories)
     received = received_in(table, spec, given, right, kinds != _TEST)
-    kinds = np.where(received.had | (kinds == _STUDY), kinds, _TEST)
+    kinds = np.where(received.had | ((kinds == _STUDY) & ~is_forced), kinds, _TEST)
     right, called = np.where(right == NONE, received.called, right), received.called
     payoffs = payoffs_in(catalogue, spec)
+    responds = (kinds != _STUDY) & ~is_forced
+    if given is not None and received.rewards is not None:
+        right = called = np.where(kinds == _STUDY, given, right)
+        payoffs = payoffs_in(catalogue, spec, np.unique(received.rewards[received.had]))
+        _require_possible(table, payoffs, entry, given, received)
     item, examples = table.groups(stimulus, right, kinds, called, payoffs.codes[entry])
     items = [
         Item(
@@ -111,10 +118,32 @@ def replay_of(
         session=coded(session, [each.name for each in conditions]),
         trial=trial,
         stimulus=pd.Categorical(names)[stimulus],
-        responds=kinds != _STUDY,
+        responds=responds,
         teaches=(kinds != _TEST) & ((right != NONE) | (received.rewards is not None)),
     )
     return conditions, table
+
+
+def _require_possible(
+    table: DataTable, payoffs: Payoffs, entry: Ints, given: Ints, received: Received
+) -> None:
+    """Simulated people are paid by the stated schedule, so it must be the one that paid these."""
+    if payoffs.rewards == [()] or received.rewards is None:
+        return
+    paid, codes = received.rewards, payoffs.codes[entry]
+    kinds, first = table.groups(codes, given, pd.factorize(paid)[0], received.had.astype(int))
+
+    def is_possible(row: int) -> bool:
+        stated = payoffs.rewards[codes[row]][given[row] :][:1]
+        return any(np.isclose(paid[row], [each.amount, each.otherwise]).any() for each in stated)
+
+    table.refuse(
+        np.take([received.had[row] and not is_possible(row) for row in first], kinds),
+        lambda row: (
+            f"the table's probabilities and rewards cannot pay {paid[row]:g}. Give the "
+            "amounts by rewards and unrewarded, or leave all of these out."
+        ),
+    )
 
 
 def _require_on_offer(

@@ -7,19 +7,22 @@ import numpy as np
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.rating_scale import MOST_POINTS, RatingScale
 from chrest_sim.core.types import Floats
-from chrest_sim.data.entries import holding
 from chrest_sim.data.issues import Issue, Reply
-from chrest_sim.data.spelling import label_key
+from chrest_sim.data.spelling import is_number, number
 from chrest_sim.data.tidy.table import DataTable
 
 
 def ratings_in(table: DataTable) -> Floats:
     """Return NaN where there is none."""
-    name, absent = table.spec.named("rating"), set(map(label_key, table.spec.no_response))
-    rated = ~holding(table.column(name), lambda text: label_key(text) in absent)
-    ratings = np.full(len(table), np.nan)
-    ratings[rated] = table.only(rated).numbers(name)
-    return ratings
+    roles = table.spec
+    ratings = table.numbers_given(roles.named("rating"))
+    codes = [number(each, lambda: ".") for each in roles.no_response if is_number(each)]
+    if roles.response not in (None, roles.rating):  # Its codes may be true ratings.
+        others = ratings[~np.isin(ratings, codes) & ~np.isnan(ratings)]
+        codes = [
+            each for each in codes if not others.min(initial=0) <= each <= others.max(initial=0)
+        ]
+    return np.where(np.isin(ratings, codes), np.nan, ratings)
 
 
 def scale_in(table: DataTable, ends: Sequence[float]) -> RatingScale | None:

@@ -391,6 +391,15 @@ class DataTable:
 
         return self.mapped(name, value, float)
 
+    def numbers_given(self, name: str) -> Floats:
+        """Return them with NaN for any word in ``no_response``. A number there may be a key."""
+        words = (each for each in self.spec.no_response if not spelling.is_number(each))
+        absent = set(map(spelling.label_key, words))
+        given = ~holding(self.column(name), lambda text: spelling.label_key(text) in absent)
+        found = np.full(len(self), np.nan)
+        found[given] = self.only(given).numbers(name)
+        return found
+
     def _decimal_mark(self, name: str) -> str | None:
         """The study decides, or else the column's other numbers, or else the table's."""
 

@@ -100,14 +100,14 @@ def _require_labels_or_codes(table: DataTable, name: str, known: Collection[str]
 def categories_in(table: DataTable, role: str, categories: Sequence[str]) -> Ints:
     """Return the position of each row's ``category``, ``shown`` or ``response``, or else NONE.
 
-    A response may name the column of ``options`` that holds what was chosen.
+    It may be given as the column of ``options`` that holds it.
     """
     roles = table.spec
     mapping = np.zeros(len(table), dtype=int)
     for number, other in enumerate(roles.other_keys, start=1):
         mapping[chosen_rows(table, other.where)] = number
     name, stated = roles.named(role), roles.no_response if role == "response" else roles.no_category
-    sides = roles.options if role == "response" and len(roles.options) > 1 else []
+    sides = roles.options if len(roles.options) > 1 else []
     found = np.empty(len(table), dtype=int)
     for number, keys in enumerate([roles.keys, *(each.keys for each in roles.other_keys)]):
         own = mapping == number

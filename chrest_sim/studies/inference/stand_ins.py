@@ -37,7 +37,7 @@ def with_stand_ins(task: Task, models: Mapping[int, AnyModel], seed: int, cohort
         ratings[real.name] = [trial.rating for trial in trials if trial.phase == measure.phase]
         rewards = [trial.feedback.reward if trial.feedback else 0.0 for trial in trials]
         if real.responses:
-            given = [trial.given for trial in trials]
+            given = [trial.feedback.given if trial.feedback else trial.given for trial in trials]
             conditions[index] = attrs.evolve(
                 real, responses=given, rewards=rewards if real.rewards else ()
             )
