@@ -53,7 +53,7 @@ _NAMES = {
     r"|left|right",
     "associate": r"associate|target",
     "answer": r"(\w+ )?answer",
-    "response": rf"(\w+ ){{0,3}}({_GIVEN})(s| keys?| press(ed)?)?|given|deck|arm|action",
+    "response": rf"(\w+ ){{0,3}}({_GIVEN})(s| keys?| press(ed)?)?|given|deck|action",
     "correct": r"(\w+ ){0,3}(is ?)?(correct|corr|accuracy|acc|ok|hit|score)",
     "error": r"(is ?)?(errors?|err|wrong|incorrect|mistake)",
     "errors": r"(.* )?((pr?|prop|pct|n|mean)?err\w*|wrong|incorrect|mistakes?|not correct)( .*)?",
