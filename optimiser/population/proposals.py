@@ -20,6 +20,8 @@ CAPPED_IN_WHOLE, CAPPED_IN_PART, CAPPED_AT_LAST = 20, 3, 5
 """So many of the best draws are treated alike, so that no single one decides."""
 FEWEST_NEIGHBOURS, NEIGHBOURS_PER_COORDINATE, CANDIDATES_PER_NEIGHBOUR = 20, 3, 5
 BORROWED = 20
+WIDTH_IF_BORROWED = 1 / 3
+"""A peak that only other people's draws have met is narrower than its neighbours show."""
 REFITS, DRAWS_FOR_REFITS, NEGLIGIBLE_SHARE = 5, 600, 0.002
 
 
@@ -83,12 +85,15 @@ class PersonSearch(PersonSample):
         neighbours = max(FEWEST_NEIGHBOURS, NEIGHBOURS_PER_COORDINATE * len(self.centre))
         count = min(CANDIDATES_PER_NEIGHBOUR * neighbours, len(draws) // 3)
         rows = np.argsort(-log_weights, kind="stable")[:count]
-        centre = rng.choice(draws[rows], p=_capped(log_weights[rows], CAPPED_IN_PART))
+        row = rng.choice(rows, p=_capped(log_weights[rows], CAPPED_IN_PART))
+        centre = draws[row]
         offsets = draws[rows] - centre
         precision = np.linalg.pinv(np.atleast_2d(np.cov(offsets.T)), hermitian=True)
         distances = (offsets @ precision * offsets).sum(axis=1)
         near = offsets[np.argsort(distances, kind="stable")[:neighbours]]
-        return Mixture.around(centre, (near.T @ near + self._covariance) / (len(near) + 1))
+        covariance = (near.T @ near + self._covariance) / (len(near) + 1)
+        is_borrowed = row >= len(self.draws)
+        return Mixture.around(centre, covariance * (WIDTH_IF_BORROWED**2 if is_borrowed else 1))
 
 
 def _guarded(own: Mixture, population: Normal) -> Mixture:

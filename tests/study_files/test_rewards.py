@@ -223,6 +223,7 @@ def test_a_planned_bandit_has_chances_offers_and_a_reversal():
     [
         (BANDIT, 0, "reward"),
         (BANDIT.rename(columns={"reward": "outcome"}), 1, "outcome"),
+        (BANDIT.rename(columns={"choice": "arm"}), 0, "reward"),
         (BANDIT.assign(total_points=BANDIT["reward"].cumsum(), rt=700), 0, "reward"),
         (BANDIT.assign(p_left=0.2 + BANDIT["trial"] / 100, p_right=0.1), 0, "reward"),
         (BANDIT.rename(columns={"choice": "given"}).assign(answer="left"), 0, "reward"),

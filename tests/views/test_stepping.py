@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import attrs
 import pandas as pd
 import pytest
 from helpers import AWKWARD, Rote, awkward_experiment, binary_design, experiment_of
@@ -200,6 +201,9 @@ def test_a_saved_run_carries_on_identically(data, theory, seed):
     run.present("s0")
     save_run(run, "run.json")
     loaded = load_run("run.json")
+    if not model.acts_in(run.design):  # A real person's responses are saved only if they are used.
+        conditions = [attrs.evolve(each, responses=()) for each in experiment.conditions]
+        experiment = attrs.evolve(experiment, conditions=conditions)
     assert (loaded.model, loaded.experiment) == (model, experiment)
     assert [loaded.present("s0"), *loaded] == [run.present("s0"), *run]
     assert loaded.participant.save() == run.participant.save()

@@ -21,7 +21,7 @@ _MOSTLY, _MOST_CUES = 0.9, 30
 
 def reward_columns(table: DataTable) -> list[str]:
     """Points may go with right answers, and an outcome may be one, unless nothing was shown."""
-    if not table.named("response"):
+    if not _responses(table):
         return []
     names, points = table.named("reward"), table.named("points")
     outcomes = table.named("outcome", "feedback")
@@ -36,9 +36,14 @@ def reward_columns(table: DataTable) -> list[str]:
     return [name for name in names if may_be_reward(table, name)]
 
 
+def _responses(table: DataTable) -> list[str]:
+    names = [name for name in table.named("response") if not suggests(name, "right answer")]
+    return names or table.named("chosen")
+
+
 def settle_rewards(drafter: Drafter, rewards: list[str]) -> None:
     table = drafter.table("trials")
-    responses = [n for n in table.named("response") if not suggests(n, "right answer")]
+    responses = _responses(table)
     plainest = [name for name in responses if not suggests(name, "answer")] or responses
     drafter.settle(choice(table, "response", [*plainest, *responses], len(plainest) == 1))
     is_sure = len(rewards) == 1 and suggests(rewards[0], "reward")
