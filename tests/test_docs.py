@@ -35,7 +35,7 @@ SAYS = {
     "network": "Wrote",
     "optimise": "sse-avg context 0.02835",
     "optimise --algorithm": "unfinished",
-    "optimise sorting.toml": "24 ± 11 19% The best constant has 931.1",
+    "optimise sorting.toml": "24 ± 11 20% The best constant has 931.1",
     "results": "Importance of parameters",
     "export paper.sqlite": "Wrote 200 rows",
     "export five-four.sqlite": "Wrote 288 rows",

@@ -132,16 +132,12 @@ def _listed(item):
 
 
 @settings(seeded, max_examples=200)
-@given(
-    st.data(),
-    experiments(Chrest, criteria=False).filter(lambda e: e.conditions[0].design.categories),
-    seeds,
-)
+@given(st.data(), experiments(Chrest, criteria=False), seeds)
 @pytest.mark.slow
 def test_the_steps_grow_the_same_network(data, experiment, seed):
-    assert_same_network(
-        data.draw(models(Chrest, experiment.conditions[0].design)), experiment, seed
-    )
+    design = experiment.conditions[0].design
+    assume(design.categories and design.shows_answers)
+    assert_same_network(data.draw(models(Chrest, design)), experiment, seed)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -239,8 +235,9 @@ def test_times_match_an_independent_program():
 @pytest.mark.slow
 def test_models_that_branch_from_each_other_respond_as_each_does_alone(data, experiment, seed):
     (condition,) = experiment.conditions
-    assume(condition.design.categories)
-    phases = [attrs.evolve(p, interval_ms=10_000, deadline_ms=900) for p in condition.phases]
+    assume(condition.design.categories and condition.design.shows_answers)
+    deadline = None if condition.design.offers else 900
+    phases = [attrs.evolve(p, interval_ms=10_000, deadline_ms=deadline) for p in condition.phases]
     experiment = experiment_of(condition.design, *phases)
     times = {name: data.draw(st.sampled_from([10_000, 2_000, 0])) for name in TIMES}
     names = "learning_probability", "order_variability", "lapse", "sorting_ms"

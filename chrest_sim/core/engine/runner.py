@@ -280,7 +280,7 @@ class Run(Iterator[Trial], Displayable):
     ) -> Feedback | None:
         """Return None if there was no response, and the theory can learn nothing without one."""
         condition, design, right = self.condition, self.design, item.shown or item.answer
-        is_replayed = position >= 0 and bool(condition.responses)
+        is_replayed = self._acts and position >= 0 and bool(condition.responses)
         given = condition.responses[position] if is_replayed else given
         if not (is_asked or design.shows_answers):
             given = item.answer
