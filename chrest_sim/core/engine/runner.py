@@ -38,9 +38,9 @@ class Trial:
 
     ``number`` and ``block`` count from 1. ``position`` counts from 0 through the planned trials,
     so it jumps where a criterion cut a phase short; it is negative for an extra trial. ``given``
-    is drawn from the response's probabilities. ``learnt`` is None without ``feedback``, which in
-    a replay is on the real person's response. ``squared_error`` is reckoned only in a phase with a
-    tolerance, and a ``rating`` is drawn only where there is a scale.
+    is drawn from the response's probabilities. ``learnt`` is None without ``feedback``, which is
+    on the real person's response if the theory learns from that. ``squared_error`` is reckoned only
+    in a phase with a tolerance, and a ``rating`` is drawn only where there is a scale.
     """
 
     number: int
@@ -110,6 +110,7 @@ class Run(Iterator[Trial], Displayable):
         self.design = self.condition.foreseen.drawn_for(self._draws)
         self.participant = self.model.participant(self.design, start)
         self._acts = self.model.acts_in(self.design)
+        self.learns_from_person = self._acts and bool(self.condition.responses)
         self.progress = Progress()
         sizes = (phase.trials for phase in self.condition.phases)
         self._phase_starts = list(accumulate(sizes, initial=0))
@@ -280,8 +281,8 @@ class Run(Iterator[Trial], Displayable):
     ) -> Feedback | None:
         """Return None if there was no response, and the theory can learn nothing without one."""
         condition, design, right = self.condition, self.design, item.shown or item.answer
-        is_replayed = self._acts and position >= 0 and bool(condition.responses)
-        given = condition.responses[position] if is_replayed else given
+        if self.learns_from_person and position >= 0:
+            given = condition.responses[position]
         if not (is_asked or design.shows_answers):
             given = item.answer
         if given is None and not (design.shows_answers and "answer" in self.model.learns_from):
@@ -291,10 +292,8 @@ class Run(Iterator[Trial], Displayable):
             reward = float(condition.rewards[position])
         elif item.rewards:
             number = design.answers.index(given)
-            payoff, draw = (
-                item.rewards[number],
-                self._draws.at(position, Purpose.OUTCOME).uniform(number),
-            )
+            payoff = item.rewards[number]
+            draw = self._draws.at(position, Purpose.OUTCOME).uniform(number)
             reward = payoff.amount if draw < payoff.chance else payoff.otherwise
         return Feedback(right if design.shows_answers else None, given, reward)
 

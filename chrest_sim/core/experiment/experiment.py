@@ -40,8 +40,8 @@ class Phase:
 
     A ``training`` trial takes a response and then shows the answer, if the item has one. A
     ``test`` trial only takes the response, and a ``study`` trial only shows the answer or, where
-    feedback shows none, forces that choice. One
-    unshuffled block replays a given order; ``shuffled=None`` leaves the order to the model.
+    feedback shows none, forces that choice. One unshuffled block replays a given order;
+    ``shuffled=None`` leaves the order to the model.
 
     The phase ends early once ``criterion`` blocks in a row have had no error or, with a
     ``tolerance``, a summed squared error of the outputs below it.
@@ -219,6 +219,10 @@ class Condition:
     def trials(self) -> int:
         """The number of trials if no criterion is met."""
         return sum(phase.trials for phase in self.phases)
+
+    @property
+    def has_false_feedback(self) -> bool:
+        return any(item.shown for phase in self.phases for item in phase.distinct_items)
 
     def has_feedback(self, item: Item, phase: Phase) -> bool:
         has_any = item.answer is not None or self.design.feedback == "reward"

@@ -99,10 +99,12 @@ class Plan:
         for place, item in enumerate(phase.items, start=first):
             stimulus, kind = self.design.positions[item.stimulus], item.kind or phase.kind
             answer = answers.get(item.chances or item.answer, NO_ANSWER)
-            feedback = answers[item.shown] if item.shown else answer
-            if is_rewarded and kind != "test":
+            if kind == "test":
+                feedback = NO_ANSWER
+            elif is_rewarded:
                 feedback = self._payoffs.setdefault(item.rewards, len(self._payoffs))
-            feedback = NO_ANSWER if kind == "test" else feedback
+            else:
+                feedback = answers[item.shown] if item.shown else answer
             rows.append((place, stimulus, answer, kind != "study", feedback))
         return np.array(rows, np.int32)
 

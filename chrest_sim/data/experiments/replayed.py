@@ -65,11 +65,11 @@ def replay_of(
     received = received_in(table, spec, given, right, kinds != _TEST)
     kinds = np.where(received.had | ((kinds == _STUDY) & ~is_forced), kinds, _TEST)
     right, called = np.where(right == NONE, received.called, right), received.called
-    payoffs = payoffs_in(catalogue, spec)
+    paid = None if received.rewards is None else np.unique(received.rewards[received.had])
+    payoffs = payoffs_in(catalogue, spec, paid)
     responds = (kinds != _STUDY) & ~is_forced
     if given is not None and received.rewards is not None:
         right = called = np.where(kinds == _STUDY, given, right)
-        payoffs = payoffs_in(catalogue, spec, np.unique(received.rewards[received.had]))
         _require_possible(table, payoffs, entry, given, received)
     item, examples = table.groups(stimulus, right, kinds, called, payoffs.codes[entry])
     items = [

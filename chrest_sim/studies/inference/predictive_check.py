@@ -53,9 +53,8 @@ def simulated_check(people: PersonScorer, models_of: ModelsOf) -> tuple[Predicti
             condition, models = counts.experiment.conditions[session.condition], models_of(session)
             assert models is not None
             scale, real = scale_of(condition), counts.ratings[rows, None]
-            noises = models.for_condition(counts.experiment.name, condition.group).rating_stages()[
-                2
-            ]
+            theirs = models.for_condition(counts.experiment.name, condition.group)
+            _, _, noises = theirs.rating_stages()
             noises = np.repeat(noises, max(len(chances) // len(noises), 1))[:, None, None]
             means[rows] = scale.expected(chances, noises).mean(axis=0)
             normals = rng.standard_normal((REPLICATES, *real.shape))

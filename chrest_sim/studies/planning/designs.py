@@ -53,8 +53,7 @@ class Blueprint:
             raise UnsupportedError("the task has several conditions; choose one by --condition")
         if design.is_drawn or design.targets or not (design.attributes and design.categories):
             raise UnsupportedError("its stimuli are not listed with attributes and categories")
-        is_false = any(item.shown for phase in condition.phases for item in phase.distinct_items)
-        if not design.shows_answers or design.offers or is_false:
+        if not design.shows_answers or design.offers or condition.has_false_feedback:
             raise UnsupportedError("its feedback is not the right answer, or its options vary")
         if len(design.stimuli) > MOST_STIMULI:
             raise UnsupportedError(f"it has more than {MOST_STIMULI} stimuli")

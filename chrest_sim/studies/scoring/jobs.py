@@ -221,9 +221,8 @@ class Job:
         (measure,), condition, rated = site.measures, site.plan.condition, NO_RATINGS
         if isinstance(measure, Ratings):
             rated = np.zeros(condition.trials)
-            rated[condition.positions(condition.phase(measure.phase))] = measure.points_in(
-                condition
-            )
+            trials = condition.positions(condition.phase(measure.phase))
+            rated[trials] = measure.points_in(condition)
         found = follow(
             self.models[rows], site.plan, site.said, self.seed, self.cohort, particles, rated
         )

@@ -66,11 +66,11 @@ def in_words(answer: Answer | None) -> str | None:
 def _feedback_columns(run: Run) -> dict[str, str]:
     """Name the parts of the feedback that the other columns do not tell."""
     condition, design, columns = run.condition, run.condition.design, {}
-    if condition.responses and run.model.acts_in(design):
+    if run.learns_from_person:
         columns["person_gave"] = "given"
     if not design.shows_answers:
         columns["reward"] = "reward"
-    elif any(item.shown for phase in condition.phases for item in phase.distinct_items):
+    elif condition.has_false_feedback:
         columns["shown"] = "answer"
     return columns
 

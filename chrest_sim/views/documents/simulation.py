@@ -142,7 +142,7 @@ def _feedback(run: Run, trial: Trial) -> str:
         words = f"a reward of {told.reward:g}"
     elif kind == "right-or-wrong" and told.given is not None:
         words = "right" if told.correct else "wrong"
-    if run.condition.responses and run.model.acts_in(run.design):
+    if run.learns_from_person:
         return f"{words}, for the person's response: {told.given or 'none'}"
     return words
 

@@ -144,9 +144,8 @@ def feedback_in_words(conditions: Sequence[Condition]) -> str:
         "right-or-wrong": "Feedback said only whether a response was right.",
         "reward": "Feedback was the reward for the chosen option.",
     }
-    items = (item for each in conditions for phase in each.phases for item in phase.distinct_items)
     parts = [kinds.get(design.feedback, "")]
-    if any(item.shown for item in items):
+    if any(each.has_false_feedback for each in conditions):
         parts.append("Some feedback was false, and the theories got it as people did.")
     if any(each.design.offers for each in conditions):
         parts.append("The options on offer varied by trial.")
