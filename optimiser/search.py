@@ -7,7 +7,6 @@ from typing import ClassVar, Generic, Self, TypeVar
 import attrs
 import numpy as np
 
-from chrest_sim.core.draws import Cohort
 from chrest_sim.core.errors import MAX_PARTICIPANTS, MAX_POPULATION, counts
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.types import Bools, Floats, Ints, Json
@@ -18,7 +17,11 @@ NOT_FINITE = "a fitness was not a finite number"
 
 @attrs.frozen(eq=False)
 class Scored:
-    """Models of one theory, a row each. A model that failed has infinite fitness on every task."""
+    """Models of one theory, a row each.
+
+    A model that failed has infinite fitness on every task. Any other's is NaN where it was not
+    scored.
+    """
 
     ids: Ints
     points: Floats
@@ -35,7 +38,7 @@ class Scored:
 
     @property
     def succeeded(self) -> Bools:
-        return np.isfinite(self.fitness[:, 0])
+        return np.asarray(self.fitness[:, 0] != np.inf)
 
     def columns(self) -> tuple[Ints, Floats, Floats, Ints]:
         return self.ids, self.points, self.fitness, self.participants
@@ -84,7 +87,7 @@ class History:
             store = self._stores[theory] = Scored.join([store, room])
         for column, values in zip(store.columns(), scored.columns(), strict=True):
             column[first:last] = values
-        self.lowest[theory] = np.vstack([self.lowest[theory], scored.fitness]).min(axis=0)
+        self.lowest[theory] = np.fmin.reduce(np.vstack([self.lowest[theory], scored.fitness]))
 
     def of(self, theory: str) -> Scored:
         return self._stores[theory][: self._used[theory]]
@@ -151,7 +154,7 @@ class Search(ABC, Generic[A]):
     """A search in progress. Its steps depend on its settings, not on the run's length.
 
     ``unsaved`` holds each batch of this generation with its scores, and ``failures`` why any of
-    those models failed, by id.
+    those models failed, by id. ``predictions`` holds those that batches need, until they are taken.
     """
 
     def __init__(self, settings: A, problem: Problem, history: History) -> None:
@@ -159,6 +162,7 @@ class Search(ABC, Generic[A]):
         self.population: dict[str, Scored] = {}
         self.unsaved: dict[Batch, Scored] = {}
         self.failures: dict[int, str] = {}
+        self.predictions: dict[Batch, dict[int, Floats]] = {}
 
     @abstractmethod
     def step(self, generation: int, rng: np.random.Generator) -> None:
@@ -174,29 +178,38 @@ class Search(ABC, Generic[A]):
 
         An ``unbiased`` fitness has its estimated sampling variance subtracted.
         """
-        alike: dict[tuple[str, Cohort], list[Batch]] = {}
+        alike: dict[object, list[Batch]] = {}
         for batch in batches:
-            alike.setdefault((batch.theory, batch.cohort), []).append(batch)
+            tasks = batch.tasks or self.problem.tasks_of(batch.theory)
+            alike.setdefault((batch.theory, batch.cohort, tasks), []).append(batch)
         merged = [
-            Batch(theory, np.concatenate([batch.points for batch in parts]), cohort)
-            for (theory, cohort), parts in alike.items()
+            attrs.evolve(
+                parts[0],
+                points=np.concatenate([batch.points for batch in parts]),
+                needs_predictions=any(batch.needs_predictions for batch in parts),
+            )
+            for parts in alike.values()
         ]
         begun = self.problem.score(merged)
 
         def recorded() -> Iterator[Scored]:
             for whole, parts, scores in zip(merged, alike.values(), begun, strict=True):
-                rest = self._record(whole, scores, unbiased)
+                scored, first = self._record(whole, scores, unbiased), 0
                 for part in parts:
-                    self.unsaved[part], rest = rest[: len(part.points)], rest[len(part.points) :]
+                    rows = slice(first, first := first + len(part.points))
+                    self.unsaved[part] = scored[rows]
+                    if part.needs_predictions:
+                        self.predictions[part] = {k: v[rows] for k, v in scores.predictions.items()}
             yield from (self.unsaved[batch] for batch in batches)
 
         return recorded()
 
     def _record(self, batch: Batch, scores: Scores, unbiased: bool) -> Scored:
-        fitness = scores.unbiased() if unbiased else scores.fitness.copy()
+        fitness = self.problem.with_failures(
+            batch, scores.unbiased() if unbiased else scores.fitness
+        )
         ids = len(self.history) + 1 + np.arange(len(fitness))
-        for row in np.flatnonzero(~np.isfinite(fitness).all(axis=1)).tolist():
-            fitness[row] = np.inf
+        for row in np.flatnonzero(fitness[:, 0] == np.inf).tolist():
             self.failures[int(ids[row])] = scores.reasons.get(row, NOT_FINITE)
         scored = Scored(ids, batch.points, fitness, np.full(len(ids), batch.cohort.size))
         self.history.add(batch.theory, scored)
@@ -211,7 +224,8 @@ class Search(ABC, Generic[A]):
         for theory, now in self.population.items():
             first = self.history.find(theory, now.ids.tolist())
             rows = np.flatnonzero(now.participants != first.participants).tolist()
-            averages = [[n, int(now.participants[n]), now.fitness[n].tolist()] for n in rows]
+            fitness = np.where(np.isnan(now.fitness), np.array(None), now.fitness).tolist()
+            averages = [[n, int(now.participants[n]), fitness[n]] for n in rows]
             population[theory] = {"ids": now.ids.tolist(), "averages": averages}
         return {"population": population}
 
@@ -226,9 +240,19 @@ class Search(ABC, Generic[A]):
         """Return the search's own best score on each task."""
         return self.history.lowest[theory]
 
+    def best_point(self, theory: str, goal: str) -> Floats:
+        models = self.population[theory]
+        values = self.problem.goal_value(theory, models.fitness, goal)
+        return np.asarray(models.points[values.argmin()])
+
     def restart_ends(self, theory: str) -> dict[str, list[int]]:
         """Return, by goal, the best evaluations at which independent restarts have ended."""
         return {}
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether, by its own scores, it has nothing left to find or to confirm."""
+        return False
 
     def widen(self, theory: str, space: Space) -> None:
         """Search a theory in wider ranges from now on."""

@@ -80,11 +80,13 @@ def choices(executor, judge):
         return theory(**values, **exponents)
 
     def scores(points):
-        models, fitness = list(map(model, points)), np.zeros((len(points), 6))
+        models = list(map(model, points))
+        fitness, predictions = np.zeros((len(points), 6)), np.zeros((6, len(points), 16))
         for theory in set(map(type, models)):
             rows = [row for row, each in enumerate(models) if type(each) is theory]
-            fitness[rows] = scorer.evaluate([models[row] for row in rows], Cohort(0, 1)).fitness
-        return Scores(fitness, 0 * fitness)
+            found = scorer.evaluate([models[row] for row in rows], Cohort(0, 1), detail="both")
+            fitness[rows], predictions[:, rows] = found.fitness, found.predictions
+        return Scores(fitness, 0 * fitness, predictions=dict(enumerate(predictions)))
 
     problem = attrs.evolve(
         scorer.problem,

@@ -38,11 +38,14 @@ def optimise(
     study: str = study_argument("five-four"),
     archive: Path | None = takes("FILE", "Where the run is kept. [default: STUDY.sqlite]"),
     tasks: list[str] | None = TASKS,
+    theories: list[str] | None = takes(
+        "NAME|all|FILE.py", "Only this theory; repeat it. Files alone join the study's.", "--theory"
+    ),
     each: bool = flag("--each", "Fit each participant apart; --archive is then a folder."),
     pooled: bool = flag("--pooled", "Give all people one model, and not a population."),
     algorithm: str | None = ALGORITHM,
     no_bias: bool = flag("--no-bias", "Do not steer mutation by predictive variables."),
-    no_refine: bool = flag("--no-refine", "Do not refine the fits by restarts of CMA-ES."),
+    no_refine: bool = flag("--no-refine", "Make no local searches or restarts."),
     cross_validate: str | None = takes(
         "items|participants", "Also score each theory on held-out data."
     ),
@@ -82,6 +85,7 @@ def optimise(
     settings = {"--algorithm": algorithm, "--population": population, "--archive": archive}
     settings["--seed"] = None if seed == DEFAULT_SEED else seed
     again: list[object] = [study, *_task_options(tasks)]
+    again += [word for theory in theories or () for word in ("--theory", theory)]
     again += [word for pair in settings.items() if pair[1] is not None for word in pair]
     flags = {"--no-bias": no_bias, "--no-refine": no_refine, "--pooled": pooled}
     again += [name for name, is_on in flags.items() if is_on]

@@ -293,6 +293,7 @@ class ExperimentSpec(ConditionSpec):
     patterns: PatternsSpec | None = None
     outcomes: Literal["drawn", "exact"] | None = None
     attributes: dict[str, Declared] | OfAllAttributes = attrs.field(factory=dict)
+    counterbalanced: bool = False
     conditions: dict[str, ConditionSpec] = attrs.field(factory=dict)
     where: dict[str, Filter] = attrs.field(factory=dict)
     intended: list[Intended] = attrs.field(factory=list)
@@ -374,5 +375,5 @@ class StudySpec:
     experiment: list[ExperimentSpec] = attrs.field(factory=list)
     targets: dict[str, float] = attrs.field(factory=dict)
     tasks: list[TaskSpec] = attrs.field(factory=list)
-    theories: dict[str, dict[str, Any]] = attrs.field(factory=dict)
+    theories: dict[str, dict[str, Any]] | list[str] = attrs.field(factory=dict)
     search: dict[str, Any] = attrs.field(factory=dict)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import attrs
+import numpy as np
 
 from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError, require_distinct
@@ -27,12 +28,22 @@ from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.model.theory import Model, require_model, require_same_labels, require_theory
 from chrest_sim.core.names import look_up
 from chrest_sim.definition.probing import redundant, shortened
+from chrest_sim.tasks.task import Task
 
 LARGEST_COUNT = 1_000_000
 
 
 def as_names(names: Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _refusal(model: Model, designs: Iterable[Design]) -> str:
+    try:
+        for design in designs:
+            model.check(design)
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 def _tied(
@@ -63,7 +74,8 @@ class Rival:
     So are those named in ``free``, those given ``ranges`` of their own, and those that have a
     value ``per_condition`` or ``per_experiment``. ``tied`` lists, for a set of weights or amounts,
     groups of attributes that share a value; an empty list ties all. In a population, a
-    parameter may vary ``by`` a column of the data. Variants need a ``name``.
+    parameter may vary ``by`` a column of the data. Variants need a ``name``. One that is
+    ``optional`` is left out of a study in which it can do no task, and any other is refused.
     """
 
     theory: type[Model]
@@ -75,6 +87,7 @@ class Rival:
     tied: Mapping[str, Sequence[Sequence[str]]] = attrs.field(factory=dict, kw_only=True)
     by: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
     name: str = attrs.field(default="", kw_only=True)
+    optional: bool = attrs.field(default=False, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         require_theory(self.theory)
@@ -109,6 +122,21 @@ class Rival:
         ranges = {k: v.search for k, v in searched.items() if isinstance(v, Real) and v.search}
         return attrs.evolve(self, ranges=ranges)
 
+    def obstacle(self, task: Task) -> str:
+        """Say why the theory cannot do a task, if so. A fault of a fixed value is not that."""
+        theory, measure = self.theory, task.measure
+        designs = {id(each.design): each.design for each in task.experiment.conditions}.values()
+        refusal = _refusal(theory().with_values(self.fixed), designs)
+        if refusal and _refusal(theory(), designs):
+            return refusal
+        given = {name for design in designs for name in theory.quantities_in(design)}
+        is_absent = {*measure.quantities} - given or (
+            measure.is_density and not theory.time_quantities
+        )
+        if is_absent and (lacking := measure.lacking(np.array([np.nan]))):
+            return f"{self.name} cannot do the task {task.name!r}: {lacking}"
+        return ""
+
     def space(
         self,
         experiments: Sequence[Experiment],
@@ -133,14 +161,18 @@ class Rival:
             stage -= self._redundant(base, used, probed or experiments[0].conditions[0], likelihood)
         searched = {k: v for k, v in self._searched(base, stage).items() if k in used}
         genes: list[Gene] = []
+        fixed = {name: getattr(base, name) for name in used if name not in searched}
         ties = {self.theory.parameter_name(name): groups for name, groups in self.tied.items()}
         for name, parameter in searched.items():
             for label, shared in self._copies(name, experiments).items():
                 own = [condition.design for condition in shared]
+                if self._is_held_equal(name, own[0]):
+                    fixed[label] = None
+                    continue
                 require_same_labels(f"{self.name}.{label}", parameter, own)
                 found = parameter.genes(label, own[0], base, Sizes.of(shared, response_ms))
                 genes += _tied(found, parameter, own[0], ties[name]) if name in ties else found
-        return Space(tuple(genes), {k: getattr(base, k) for k in used if k not in searched})
+        return Space(tuple(genes), fixed)
 
     def limits(self, space: Space, designs: Sequence[Design]) -> list[Range]:
         """Return how far each gene could legally go."""
@@ -157,19 +189,36 @@ class Rival:
 
     def _refuses(self, designs: Sequence[Design], name: str, value: int) -> bool:
         try:
-            model = self.theory().with_values({**self.fixed, name: value})
-            for design in designs:
-                model.check(design)
+            return bool(_refusal(self.theory().with_values({**self.fixed, name: value}), designs))
         except InputError:
             return True
-        return False
+
+    def _is_held_equal(self, name: str, design: Design) -> bool:
+        """Whether these are weights of counterbalanced attributes, which the study did not free."""
+        parameter, named = self.theory.parameters[name], self.theory.parameter_name
+        freed = (*self.free, *self.per_condition, *self.per_experiment, *self.tied, *self.ranges)
+        is_of_attributes = isinstance(parameter, Weights) and parameter.per == "attribute"
+        return is_of_attributes and design.counterbalanced and name not in map(named, freed)
+
+    def _cannot_share(self, name: str, conditions: Iterable[Condition]) -> bool:
+        """Whether these are weights of things that the conditions do not have in common."""
+        if not isinstance(parameter := self.theory.parameters[name], Weights):
+            return False
+        designs = {id(each.design): each.design for each in conditions}.values()
+        kinds = {(frozenset(parameter.labels(d)), self._is_held_equal(name, d)) for d in designs}
+        return len(kinds) > 1
 
     def _copies(self, name: str, experiments: Sequence[Experiment]) -> dict[str, list[Condition]]:
         """Return the label of each value that a parameter has, and the conditions that share it."""
-        by_condition = name in map(self.theory.parameter_name, self.per_condition)
-        by_experiment = name in map(self.theory.parameter_name, self.per_experiment)
+        named = self.theory.parameter_name
+        by_experiment = name in map(named, self.per_experiment) or self._cannot_share(
+            name, (condition for each in experiments for condition in each.conditions)
+        )
         names, groups = {each.name for each in experiments}, dict[str, list[Condition]]()
         for experiment in experiments:
+            by_condition = name in map(named, self.per_condition) or self._cannot_share(
+                name, experiment.conditions
+            )
             for condition in experiment.conditions:
                 if (by_condition or by_experiment) and condition.group in names - {experiment.name}:
                     raise InputError(f"{condition.group!r} is an experiment too. Rename either.")

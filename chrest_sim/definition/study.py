@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import permutations
 from typing import Any, Protocol
 
 import attrs
@@ -19,7 +20,7 @@ from chrest_sim.core.errors import (
 from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.model.theory import Model
-from chrest_sim.core.names import look_up
+from chrest_sim.core.names import look_up, plain
 from chrest_sim.core.types import as_tuple
 from chrest_sim.definition.rival import Rival, as_names
 from chrest_sim.optimiser.evolution import find_algorithm
@@ -28,7 +29,10 @@ from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.optimiser.search import Algorithm
 from chrest_sim.tasks.measures.choices import ChoiceProportion, Choices
 from chrest_sim.tasks.task import Task
+from chrest_sim.theories import built_in_theories, find_theory
 
+ALL = "all"
+Theories = Iterable[Rival | type[Model] | str]
 FRESH_PARTICIPANTS, FEWEST_FRESH_PARTICIPANTS = 20_000, 100
 FEWEST_PEOPLE = 3
 """Fewer say nothing of a population, so they are pooled."""
@@ -45,8 +49,26 @@ def _algorithm(algorithm: Algorithm | str) -> Algorithm:
     return algorithm
 
 
-def _rivals(theories: Iterable[Rival | type[Model]]) -> tuple[Rival, ...]:
-    return tuple(each if isinstance(each, Rival) else Rival(each) for each in theories)
+def _rivals(theories: Theories) -> tuple[Rival, ...]:
+    """With "all", every built-in theory joins those that are named, and all are optional."""
+    given = [theories] if isinstance(theories, str) else list(theories)
+    named = [each for each in given if not (isinstance(each, str) and plain(each) == ALL)]
+    found = (find_theory(each) if isinstance(each, str) else each for each in named)
+    rivals = [each if isinstance(each, Rival) else Rival(each) for each in found]
+    if len(named) == len(given):
+        return tuple(rivals)
+    usual = {name: Rival(theory) for name, theory in built_in_theories().items()}
+    require_distinct((rival.name for rival in rivals), "theories")
+    everyone = usual | {rival.name: rival for rival in rivals}
+    return tuple(attrs.evolve(rival, optional=True) for rival in everyone.values())
+
+
+def experiments_of(tasks: Iterable[Task]) -> tuple[Experiment, ...]:
+    found: list[Experiment] = []
+    for task in tasks:
+        if task.experiment not in found:
+            found.append(task.experiment)
+    return tuple(found)
 
 
 def fullest_condition(experiments: Iterable[Experiment]) -> Condition:
@@ -69,6 +91,7 @@ class People(Protocol):
 class Study:
     """Theories to be searched against tasks. Results are scored on ``fresh_participants``.
 
+    ``theories`` may be "all". Each is skipped for any task that it cannot do.
     Without ``generations`` the algorithm decides: the default runs until its stopping rule is met.
     With ``response_stage``, a study of choices searches each theory's response scaling, category
     bias and lapse, wherever they add to its own parameters. That is found in one of its
@@ -101,6 +124,10 @@ class Study:
     summary: str = attrs.field(default="", kw_only=True)
     probed: Condition | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
     people: People | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
+    left_out: tuple[Rival, ...] = attrs.field(default=(), kw_only=True, repr=False)
+    given_skipped: dict[str, dict[str, str]] | None = attrs.field(
+        default=None, kw_only=True, eq=False, repr=False
+    )
     given_spaces: dict[str, Space] | None = attrs.field(
         default=None, kw_only=True, eq=False, repr=False
     )
@@ -121,6 +148,11 @@ class Study:
             raise InputError(
                 f"{COMPROMISE!r} names the best model over all tasks. Rename the task."
             )
+        unable = [r for r in self.theories if r.optional and all(map(r.obstacle, self.tasks))]
+        if 0 < len(unable) < len(self.theories):
+            able = tuple(rival for rival in self.theories if rival not in unable)
+            object.__setattr__(self, "theories", able)
+            object.__setattr__(self, "left_out", (*self.left_out, *unable))
 
     @property
     def targets(self) -> tuple[float, ...]:
@@ -179,11 +211,25 @@ class Study:
 
     @cached_property
     def experiments(self) -> tuple[Experiment, ...]:
-        found: list[Experiment] = []
-        for task in self.tasks:
-            if task.experiment not in found:
-                found.append(task.experiment)
-        return tuple(found)
+        return experiments_of(self.tasks)
+
+    @cached_property
+    def skipped(self) -> dict[str, dict[str, str]]:
+        """By theory, each task that it cannot do, and why."""
+        if self.given_skipped is not None:
+            return self.given_skipped
+        everyone = (*self.theories, *self.left_out)
+        found = {r.name: {task.name: r.obstacle(task) for task in self.tasks} for r in everyone}
+        reasons = {name: {k: why for k, why in own.items() if why} for name, own in found.items()}
+        return {name: own for name, own in reasons.items() if own}
+
+    def tasks_of(self, theory: str) -> list[Task]:
+        """Return those that a theory can do."""
+        return [task for task in self.tasks if task.name not in self.skipped.get(theory, ())]
+
+    def rivals_on(self, task: Task) -> list[Rival]:
+        """Return those that can do a task."""
+        return [r for r in self.theories if task.name not in self.skipped.get(r.name, ())]
 
     def learns_from_people(self, experiment: Experiment) -> bool:
         """Whether any of its theories learns from the responses that people gave there."""
@@ -192,34 +238,57 @@ class Study:
 
     @cached_property
     def spaces(self) -> dict[str, Space]:
+        """What each theory searches. One that can do no task is refused, as is such a task."""
+        for task in () if self.given_spaces else self.tasks:
+            if not self.rivals_on(task):
+                raise InputError(self.skipped[self.theories[0].name][task.name])
+        for rival, other in () if self.given_spaces else permutations(self.theories, 2):
+            own, others = (self.skipped.get(each.name, {}) for each in (rival, other))
+            # Variants of one theory are simulated alike, so they must do the same tasks.
+            if rival.theory is other.theory and (differing := own.keys() - others.keys()):
+                raise InputError(own[min(differing)])
         return {r.name: self.space(r, self.tasks) for r in self.theories}
 
     def space(self, rival: Rival, seen: Iterable[Task]) -> Space:
         """Return what a rival searches, with ranges that know of no human data but those seen."""
         if self.given_spaces:
             return self.given_spaces[rival.name]
-        of_choices = [t for t in self.tasks if isinstance(t.measure, ChoiceProportion | Choices)]
+        if not (tasks := self.tasks_of(rival.name)):
+            raise InputError(self.skipped[rival.name][self.tasks[0].name])
+        of_choices = [t for t in tasks if isinstance(t.measure, ChoiceProportion | Choices)]
         return rival.space(
-            self.experiments,
-            likelihood=any(t.fitness.is_likelihood and t.measure.by_category for t in self.tasks),
+            experiments_of(tasks),
+            likelihood=any(t.fitness.is_likelihood and t.measure.by_category for t in tasks),
             response_stage=self.response_stage and bool(of_choices),
             response_ms=max(task.slowest_ms for task in seen),
-            probed=self.probed or fullest_condition(self.experiments),
+            probed=self.probed or fullest_condition(experiments_of(tasks)),
         )
 
     def with_tasks(self, names: Iterable[str] | None) -> "Study":
         """Return the study with only these of its tasks. None changes nothing."""
         known = {task.name: task for task in self.tasks}
         tasks = [look_up(name, known, "task") for name in as_names(names or ())]
-        return attrs.evolve(self, tasks=tasks or self.tasks)
+        return attrs.evolve(self, tasks=tasks, given_skipped=None) if tasks else self
+
+    def with_theories(self, theories: Theories) -> "Study":
+        """Return the study with other theories. A name keeps the settings that it has here."""
+        own = {rival.name: rival for rival in (*self.theories, *self.left_out)}
+        known: dict[str, Rival | type[Model] | str] = {ALL: ALL, **built_in_theories(), **own}
+        given = [theories] if isinstance(theories, str) else theories
+        chosen = [look_up(t, known, "theory") if isinstance(t, str) else t for t in given]
+        if ALL in chosen:
+            named = {each.name for each in chosen if not isinstance(each, str)}
+            chosen = [*(rival for name, rival in own.items() if name not in named), *chosen]
+        return attrs.evolve(self, theories=chosen, left_out=(), given_skipped=None)
 
     def with_data(self, tasks: Iterable[Task]) -> "Study":
         """Return the study with other tasks, but with the very same parameters to search."""
-        return attrs.evolve(self, tasks=tasks, people=None).with_spaces(self.spaces)
+        other = attrs.evolve(self, tasks=tasks, people=None, given_skipped=None)
+        return other.with_spaces(self.spaces)
 
     def with_spaces(self, spaces: dict[str, Space]) -> "Study":
         """Return the study with these spaces, whatever its rivals would search."""
-        return attrs.evolve(self, given_spaces=spaces)
+        return attrs.evolve(self, given_spaces=spaces, given_skipped=self.skipped)
 
     def with_search(
         self,

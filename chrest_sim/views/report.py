@@ -288,7 +288,7 @@ def _group_chapters(fits: IndividualFits) -> list[Chapter]:
         if name in fits.selections:
             evidence.append(_plate(f"Evidence on {name}", people.plot_evidence, fits, name))
         matches.append(_plate(f"People and models on {name}", people.plot_people, fits, name))
-        for theory in fits.first.searched:
+        for theory in task.free:
             title = f"Estimates of {theory} on {name}"
             spreads.append(_plate(title, people.plot_spread, fits, theory, name))
     intervals = "Lines span 95% intervals, and an arrow marks an end that the data do not close."

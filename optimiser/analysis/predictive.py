@@ -34,11 +34,11 @@ def correlations(space: Space, models: Scored) -> tuple[Floats, Floats]:
     fitness, or NaN where either never varies. Two different choices lie 1 apart.
     """
     best, correlation = np.full((2, len(space.genes), models.fitness.shape[1]), np.nan)
-    if not models.succeeded.any():
-        return best, correlation
-    rows, choices = np.flatnonzero(models.succeeded), space.of_kind("choice")
-    values = models.points.T.take(rows, axis=1)
-    for task, fitness in enumerate(models.fitness.T.take(rows, axis=1)):
+    choices = space.of_kind("choice")
+    for task, is_scored in enumerate(np.isfinite(models.fitness).T):
+        if not len(rows := np.flatnonzero(is_scored)):
+            continue
+        values, fitness = models.points.T.take(rows, axis=1), models.fitness[rows, task]
         best[:, task] = values[:, fitness.argmin()]
         gaps = abs(values - best[:, [task]])
         gaps[choices] = gaps[choices] > 0

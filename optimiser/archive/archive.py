@@ -266,8 +266,9 @@ class Archive:
 
     def history(self, last: int | None = None) -> History:
         history, parts = History(self.header.spaces, len(self.header.tasks)), self._parts(last)
-        # A failed model's fitness is NULL, and SQLite reads 9e999 as infinity.
-        scores = [f"ifnull(fitness_{n + 1}, 9e999)" for n in range(len(self.header.tasks))]
+        # SQLite reads 9e999 as infinity.
+        either = "CASE WHEN failure IS NULL THEN fitness_{} ELSE 9e999 END"
+        scores = [either.format(n + 1) for n in range(len(self.header.tasks))]
         for theory, space in self.header.spaces.items():
             genes = [f"gene_{n + 1}" for n in range(len(space.genes))]
             columns = ", ".join(["id", "participants", *genes, *scores])

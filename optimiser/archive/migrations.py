@@ -118,7 +118,23 @@ def _from_format_5(db: sqlite3.Connection) -> None:
         wording["earlier_defaults"] = True
 
 
-MIGRATIONS = _from_format_1, _from_format_2, _from_format_3, _from_format_4, _from_format_5
+def _from_format_6(db: sqlite3.Connection) -> None:
+    """Its restarts were all by CMA-ES. Those that had ended stand, and the others begin again."""
+    for state in _editing(db, "checkpoint", "state"):
+        for own in state.get("restarts", {}).values():
+            ends = {goal: ids for goal, ids in own["ends"].items() if ids}
+            own.update(queue=[], followed=[], polished={}, checked={})
+            own["begun"] = {goal: len(ids) for goal, ids in ends.items()}
+
+
+MIGRATIONS = (
+    _from_format_1,
+    _from_format_2,
+    _from_format_3,
+    _from_format_4,
+    _from_format_5,
+    _from_format_6,
+)
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
 

@@ -54,12 +54,13 @@ class Driver:
 
     def _widen(self, theory: str) -> None:
         """Make room wherever a bound that may move limits a task's best model."""
-        problem, models = self.search.problem, self.search.population[theory]
+        problem = self.search.problem
         space, size = problem.spaces[theory], self.search.settings.participants
         limits = movable(space, problem.limits[theory])
         thorough = self.generation % THOROUGH_EVERY == 0
         searches = []
-        for task, best in zip(problem.tasks, models.points[models.fitness.argmin(0)], strict=True):
+        for task in (problem.tasks[each] for each in problem.tasks_of(theory)):
+            best = self.search.best_point(theory, task)
             objective = Objective.of(problem, theory, task, (size, WIDENING_SHARE * size))
             searches.append((task, limiting_bounds(objective, limits, best, thorough=thorough)))
         found = side_by_side(problem, theory, searches, CHECKING_COHORT + self.generation)

@@ -60,7 +60,7 @@ class MendelSearch(Search[MendelDp]):
 
     def step(self, generation: int, rng: np.random.Generator) -> None:
         cohort = Cohort(generation, self.settings.participants)
-        lots = [(t, goal) for t in self.problem.spaces for goal in range(len(self.problem.goals))]
+        lots = [(t, goal) for t in self.problem.spaces for goal in self.problem.goals_of(t)]
         batches = [self._batches(*lot, generation, cohort, rng) for lot in lots]
         scores = self.evaluate([each for lot in batches for each in lot])
         members: dict[str, list[Scored]] = {theory: [] for theory in self.problem.spaces}
@@ -70,18 +70,18 @@ class MendelSearch(Search[MendelDp]):
                 rows = np.arange(len(parts[0]))
                 parts[0] = self._members(theory, goal)[rows].averaged_with(rows, parts[0])
             lot = Scored.join(parts)
-            members[theory].append(lot[np.argsort(self._values(lot, goal), kind="stable")])
+            members[theory].append(lot[np.argsort(self._values(theory, lot, goal), kind="stable")])
         self.population = {theory: Scored.join(parts) for theory, parts in members.items()}
 
-    def _members(self, theory: str, goal: int) -> Scored:
-        size = self.settings.population
-        return self.population[theory][goal * size : (goal + 1) * size]
+    def _members(self, theory: str, goal: str) -> Scored:
+        size, lot = self.settings.population, self.problem.goals_of(theory).index(goal)
+        return self.population[theory][lot * size : (lot + 1) * size]
 
-    def _values(self, models: Scored, goal: int) -> Floats:
-        return self.problem.goal_values(models.fitness)[:, goal]
+    def _values(self, theory: str, models: Scored, goal: str) -> Floats:
+        return self.problem.goal_value(theory, models.fitness, goal)
 
     def _batches(
-        self, theory: str, goal: int, generation: int, cohort: Cohort, rng: np.random.Generator
+        self, theory: str, goal: str, generation: int, cohort: Cohort, rng: np.random.Generator
     ) -> list[Batch]:
         """Return a random lot, or else the survivors and then each operator's children."""
         space, size = self.problem.spaces[theory], self.settings.population
@@ -90,7 +90,7 @@ class MendelSearch(Search[MendelDp]):
         members, survivors = self._members(theory, goal), max(1, round(SURVIVING * size))
         batches = [Batch(theory, members.points[:survivors], cohort, "again")]
         shares = rng.multinomial(size - survivors, self.settings.operator_probabilities(generation))
-        chances = parent_probabilities(self._values(members, goal))
+        chances = parent_probabilities(self._values(theory, members, goal))
         for operator, count in zip(SCHEDULE, shares, strict=True):
             if count:
                 mothers, fathers = members.points[rng.choice(size, (2, count), p=chances)]

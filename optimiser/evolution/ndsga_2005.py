@@ -66,8 +66,8 @@ class Evolution(Search[Ndsga2005]):
         With many tasks nearly all are in the first set, so ours is to retain at most half.
         """
         parents = self.population[theory]
-        front = parents[ranks == 0]
-        champions = front.fitness.argmin(axis=0).tolist() if front else []
+        front, tasks = parents[ranks == 0], list(self.problem.tasks_of(theory))
+        champions = front.fitness[:, tasks].argmin(axis=0).tolist() if front else []
         order = list(dict.fromkeys([*champions, *rng.permutation(len(front)).tolist()]))
         retained = front.points[order[: len(parents) // 2]]
         children = cross(parents.points, ranks, len(parents) - len(retained), rng)

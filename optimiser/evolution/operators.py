@@ -18,9 +18,10 @@ POWER = 3
 def ranks(fitness: Floats) -> Ints:
     """Return 0 for rows that no other dominates, 1 for those that only they dominate, and so on.
 
-    Failed models come last, and are never on the front.
+    Failed models come last, and are never on the front. To skip a task is to do worst at it.
     """
-    succeeded = np.isfinite(fitness).all(axis=1)
+    succeeded = ~np.isinf(fitness).any(axis=1) & ~np.isnan(fitness).all(axis=1)
+    fitness = np.nan_to_num(fitness, nan=np.finfo(float).max)
     result = np.full(len(fitness), len(fitness))
     if succeeded.any():
         result[succeeded] = moocore.pareto_rank(fitness[succeeded])
@@ -40,6 +41,7 @@ def by_trade_off(fitness: Floats, count: int, rng: np.random.Generator) -> Ints:
     With many tasks nearly every model is non-dominated, and crowding distance would keep those
     that are dreadful at something. A weighting keeps the ones that somebody could want.
     """
+    fitness = fitness[:, ~np.isnan(fitness[0])]
     gaps = fitness - fitness.min(axis=0)
     typical = np.median(gaps, axis=0)
     gaps = np.log1p(gaps / np.where(typical > 0, typical, 1.0))

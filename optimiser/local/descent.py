@@ -33,6 +33,8 @@ FLAT_SHARE, FLAT_STEPS = 0.05, 4
 """A restart has ended once its samples agree to this share of the tolerance, so often in a row."""
 NEIGHBOURS_EVERY = 8
 CENTRES_AVERAGED = 6
+CHECKING_SHARE = 4
+"""Under noise, ends are compared on one cohort, this many times as large as a restart's largest."""
 POLISH_SPREAD, POLISH_SHARE = 0.005, 0.002
 
 
@@ -204,6 +206,18 @@ def shared_out(searches: Sequence[Running[T]], rows: Floats) -> Iterator[tuple[R
     return zip(searches, np.split(rows, ends[:-1]), strict=True)
 
 
+def together(restarts: Sequence[Steps[T]]) -> Steps[list[T]]:
+    """Step restarts at once. Each step takes the largest cohort that any of them wants."""
+    going, ends = [Running(each) for each in restarts], []
+    while going:
+        values = yield np.vstack([each.points for each in going]), max(each.size for each in going)
+        for restart, own in shared_out(going, values):
+            restart.tell(own)
+        ends += [each.result for each in going if each.is_over]
+        going = [each for each in going if not each.is_over]
+    return ends
+
+
 def side_by_side(
     problem: Problem, theory: str, searches: Sequence[tuple[str, Steps[T]]], cohort: int | None
 ) -> list[T]:
@@ -215,13 +229,21 @@ def side_by_side(
     goals, step = {Running(steps): goal for goal, steps in searches}, 0
     while going := [each for each in goals if not each.is_over]:
         step += 1
-        by_size = {one.size: [each for each in going if each.size == one.size] for one in going}
+        by_kind: dict[tuple[int, tuple[int, ...]], list[Running[T]]] = {}
+        for each in going:
+            tasks = problem.scored_for(theory, goals[each])
+            by_kind.setdefault((each.size, tasks), []).append(each)
         batches = [
-            Batch(theory, np.vstack([each.points for each in alike]), Cohort(cohort or step, size))
-            for size, alike in by_size.items()
+            Batch(
+                theory,
+                np.vstack([each.points for each in alike]),
+                Cohort(cohort or step, size),
+                tasks=tasks,
+            )
+            for (size, tasks), alike in by_kind.items()
         ]
-        for alike, scores in zip(by_size.values(), problem.score(batches), strict=True):
+        for alike, scores in zip(by_kind.values(), problem.score(batches), strict=True):
             for search, fitness in shared_out(alike, scores.unbiased()):
-                values = problem.goal_value(fitness, goals[search])
+                values = problem.goal_value(theory, fitness, goals[search])
                 search.tell(np.where(np.isfinite(values), values, np.inf))
     return [each.result for each in goals]

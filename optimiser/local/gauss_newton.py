@@ -10,7 +10,6 @@ from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.local.surface import Loss, Surface, in_parts
 
 MOST_STEPS, MOST_NEIGHBOUR_ROUNDS, PATIENCE = 40, 8, 2
-STARTS = 12
 DAMPINGS, LENGTHS = np.array([0.03, 0.3, 10.0]), np.array([[1.0], [2.0], [1.0]])
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-3, 1e-10, 1e3
 PROFILE_ROUNDS, CLOSE_ENOUGH, NARROW = 20, 0.02, 0.02
@@ -80,6 +79,8 @@ def refit(
     _descend(surface, loss, fits, tolerance)
     unsure = np.arange(len(starts))
     for _ in range(MOST_NEIGHBOUR_ROUNDS):
+        if not len(unsure):
+            break
         owners, neighbours = _neighbours(surface, fits[unsure])
         if not len(owners):
             break
@@ -94,35 +95,10 @@ def refit(
     return fits
 
 
-def from_random_starts(
-    surface: Surface, loss: Loss, repeats: int, rng: np.random.Generator
-) -> Solutions:
-    """Fit one data set some times over, each from the best of a few random models of its own."""
-    rows, space = np.zeros(repeats, int), surface.space
-    # Times add up, so few even draws of several are as quick as people are.
-    times = space.linear & (space.low >= 0)
-    count, starts, least = STARTS * max(int(times.sum()), 1) ** 2, [], np.inf
-    for _ in rows:
-        points = space.sample(count, rng)
-        points[::2] = surface.points(rng.random(points[::2].shape) ** np.where(times, 3, 1))
-        values = loss(surface.predict(points)[None], rows[:1])[0]
-        starts.append(points[values.argmin()])
-        least = min(least, values.min())
-    return refit(surface, loss, np.array(starts), tolerance=loss.tolerance(least) / 100)
-
-
 def _neighbours(surface: Surface, fits: Solutions) -> tuple[Ints, Floats]:
-    """Return points with another option, or with a whole number one step away."""
-    owners, points = [], []
-    for row, point in enumerate(fits.points):
-        for column in (each for each in surface.discrete if each != fits.pinned[row]):
-            gene, now = surface.space.genes[column], point[column]
-            step = max(abs(now) // 10, 1)
-            others = range(len(gene.options)) if gene.options else (now - step, now + step)
-            for value in (each for each in others if gene.low <= each <= gene.high and each != now):
-                owners.append(row)
-                points.append(np.where(np.arange(len(point)) == column, value, point))
-    return np.array(owners, int), np.array(points)
+    """Return all the fits' neighbours, and whose each is."""
+    found = list(map(surface.neighbours, fits.points, fits.pinned))
+    return np.arange(len(found)).repeat(list(map(len, found))), np.concatenate(found)
 
 
 def _descend(surface: Surface, loss: Loss, fits: Solutions, tolerance: float) -> None:
@@ -159,7 +135,7 @@ def _stepped(
     hessian = (slopes * second[:, None]) @ slopes.transpose(0, 2, 1)
     units = surface.units(fits.points)
     low, high = ((each - units)[:, None, smooth] for each in surface.box)
-    steps = _within(gradient[:, None], hessian[:, None], dampings, low, high)
+    steps = damped_steps(gradient[:, None], hessian[:, None], dampings, low, high)
     units = units[:, None].repeat(len(DAMPINGS), axis=1)
     units[..., smooth] += np.clip(steps * LENGTHS, low, high)
     points = mend(surface.points(units))
@@ -172,7 +148,7 @@ def _stepped(
     return tried, best[1], hope
 
 
-def _within(
+def damped_steps(
     gradient: Floats, hessian: Floats, dampings: Floats, low: Floats, high: Floats
 ) -> Floats:
     """Solve for the steps. A gene that would leave the box stops there, and the others adapt."""

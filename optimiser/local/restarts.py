@@ -1,18 +1,17 @@
-"""Independent restarts: running them beside a search, and judging a fit by whether they agree."""
+"""The local searches that run beside a population: first to find each best fit, then to confirm."""
 
 import math
 import weakref
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.draws import CHECKING_COHORT, Cohort
 from chrest_sim.core.types import Floats, Json
-from chrest_sim.optimiser.local.bounds import limiting_bounds, widened
+from chrest_sim.optimiser.local.convergence import AGREEING, FEWEST_RESTARTS, GAP_PER_DISAGREEMENT
 from chrest_sim.optimiser.local.descent import (
+    CHECKING_SHARE,
     STEPS_PER_GENERATION,
     Coordinates,
     End,
@@ -21,284 +20,348 @@ from chrest_sim.optimiser.local.descent import (
     Steps,
     descent,
     polish,
-    shared_out,
 )
-from chrest_sim.optimiser.problem import Batch, Limits
+from chrest_sim.optimiser.local.marquardt import SmoothObjective, marquardt, marquardt_polish
+from chrest_sim.optimiser.local.surface import NUMBERS_AT_ONCE
+from chrest_sim.optimiser.problem import COMPROMISE, Batch
 from chrest_sim.optimiser.search import Algorithm, Scored, Search
 
-FEWEST_RESTARTS, AGREEING = 4, 3
-GAP_PER_DISAGREEMENT = 3
 MEMBERS_PER_RESTART = 3
-"""One restart runs for so many members of the population, but at least a batch of them."""
+"""One local search runs for so many members of the population, but at least a batch of them."""
 MOST_EFFORT = 2
-GAUSS_NEWTON_STARTS = 8
-CHECKING_SHARE = 4
-"""Under noise, ends are compared on one cohort, this many times as large as a restart's largest."""
+MOST_ROUNDS, NOISY_ROUNDS = 12, 6
+"""How often in a generation a search by Gauss-Newton steps has its models scored."""
 CONTESTED_TOLERANCES, OTHER_TOLERANCES = 2, 4
-"""How far off such an end may lie, by whether the theory is in the running for the task."""
-MOST_WIDENINGS = 4
+"""Under noise, how far off an end may lie, by whether the theory is in the race for the task."""
+RACE = 25
+"""A theory is in the race while it may be within so many tolerances of the leader."""
+WORTH_POLISHING = 0.01
+"""A share of the tolerance, by which a deterministic theory's best has gained since it last was."""
+JOINT_BATCHES = 3
+"""The most that a compromise among several experiments gets."""
 
 
 @attrs.frozen
-class Convergence:
-    """A fit has *converged* if independent restarts agree with it, or if every model was tried.
+class LocalSearch:
+    """All that decides a local search, whose course then follows from the scores that it is sent.
 
-    Otherwise it is *improving* if its ``gain`` in the second half of the run was more than the
-    tolerance, and else has only *stalled*. ``lack`` is the optimisation gap: how much lower the
-    theory's true best may lie, or None if nothing bounds that.
+    One with a ``start`` goes on from that evaluation, and so is no evidence of convergence.
+    Under noise, one by Gauss-Newton steps ends early if it stays above any ``bar``.
     """
 
-    verdict: Literal["converged", "improving", "stalled"]
-    gain: float | None
-    lack: float | None
+    goal: str
+    seed: int
+    by_slopes: bool
+    effort: int = 0
+    start: int | None = None
+    bar: float | None = None
+    is_polish: bool = False
 
     @property
-    def has_little_to_gain(self) -> bool:
-        """Whether the gap is known, and the search no longer improves."""
-        return self.lack is not None and self.verdict != "improving"
+    def origin(self) -> str:
+        ways = ("attempt", "polish") if not self.by_slopes else ("sprint", "descent")
+        return f"{ways[self.start is not None]} for {self.goal}"
 
 
-def convergence(
-    best: float, halfway: float, ends: Floats, tolerance: float, noise: float, *, complete: bool
-) -> Convergence:
-    """Judge the best fitness by that at halfway, and by those at which restarts have ended.
+class _Underway(Running[End]):
+    """A local search that can be replayed. It scores its end last.
 
-    ``noise`` is the standard error of the scores that the restarts went by. They may all stop short
-    on a slope that it hides, and still agree, so it is part of the gap.
-    """
-    gain = halfway - best if math.isfinite(halfway) else None
-    if complete:
-        return Convergence("converged", gain, 0.0)
-    apart = float(np.sort(ends)[AGREEING - 1]) - best if len(ends) >= FEWEST_RESTARTS else math.inf
-    gap = GAP_PER_DISAGREEMENT * apart + noise if math.isfinite(apart) else None
-    if apart <= tolerance:
-        return Convergence("converged", gain, gap)
-    return Convergence("improving" if halfway - best > tolerance else "stalled", gain, gap)
-
-
-class Restart(Running[End]):
-    """A restart in progress, which can be replayed from the history. It scores its end last.
-
-    ``steps`` holds the id of each step's first evaluation, and ``leader`` that of the last's best.
-    One with a ``start`` only polishes that model, and so is no evidence of convergence.
+    ``rounds`` holds the cohort and the first evaluation of each of its batches so far, and
+    ``leader`` the best evaluation of the last.
     """
 
-    def __init__(
-        self, objective: Objective, goal: str, seed: int, effort: int, start: Sequence[float]
-    ) -> None:
-        super().__init__(
-            polish(objective, seed, np.array(start)) if start else descent(objective, seed, effort)
-        )
-        self.goal, self.seed, self.effort, self.start = goal, seed, effort, start
-        self.steps: list[int] = []
-        self.leader = 0
+    def __init__(self, search: LocalSearch, steps: Steps[End]) -> None:
+        super().__init__(steps)
+        self.search, self.rounds, self.leader = search, list[tuple[int, int]](), 0
 
-    def step(self, first: int, values: Floats) -> None:
-        self.steps.append(first)
+    def step(self, cohort: int, first: int, values: Floats, predictions: Sequence[Floats]) -> None:
+        self.rounds.append((cohort, first))
         self.leader = first + int(values.argmin())
-        self.tell(values)
+        self.tell(np.column_stack([values, *predictions]) if self.search.by_slopes else values)
         if self.is_over:
             self.points = self.result.point[None]
 
 
 class Restarts:
-    """A theory's restarts. The search learns from them, but they learn nothing from it.
+    """A theory's local searches. The population learns from them, and restarts nothing from it.
 
-    ``ends`` holds the evaluations at which each goal's best restarts ended, the best first.
-    ``in_doubt`` says whether, when last asked, they disagreed on any goal.
+    ``ends`` holds the evaluations at which each goal's best restarts ended, the best first. Under
+    noise, ``checked`` holds each goal's best of those on the cohort that compares ends.
     """
 
     def __init__(self, search: Search[Algorithm], theory: str) -> None:
         problem, most = search.problem, search.settings.restart_participants
         # A cycle would keep a finished search's history in memory.
         self._search: Search[Algorithm] = weakref.proxy(search)
-        self._theory, self._problem = theory, problem
+        self._theory, self._problem, self._goals = theory, problem, problem.goals_of(theory)
         self._deterministic = theory in problem.deterministic
         self._sizes = min(search.settings.participants, most), most
-        self._begun = dict.fromkeys(problem.goals, 0)
-        self._checked: dict[str, float] = {}
-        can_polish = self._deterministic and Coordinates(problem.spaces[theory]).size
-        self._unpolished = list(problem.goals) if can_polish else []
-        self.running: list[Restart] = []
-        self.ends: dict[str, list[int]] = {goal: [] for goal in problem.goals}
-        self.in_doubt = True
+        self._objectives = {goal: self._objective(goal) for goal in self._goals}
+        self._begun = dict.fromkeys(self._goals, 0)
+        self.checked: dict[str, int] = {}
+        self._polished: dict[str, int] = {}
+        self._followed: list[str] = []
+        self._queue: list[_Underway] = []
+        self.ends: dict[str, list[int]] = {goal: [] for goal in self._goals}
+
+    def _objective(self, goal: str) -> Objective:
+        problem, theory = self._problem, self._theory
+        plain, tasks = (
+            Objective.of(problem, theory, goal, self._sizes),
+            problem.tasks_of(theory, goal),
+        )
+        parts = [problem.smooth.get((theory, problem.tasks[task])) for task in tasks]
+        has_reals = plain.space.of_kind("real", "weight").any()
+        if not (all(parts) and has_reals) or (goal == COMPROMISE and problem.targets):
+            return plain
+        scales = problem.scales[list(tasks)] * len(tasks) if goal == COMPROMISE else np.ones(1)
+        fields = attrs.asdict(plain, recurse=False)
+        return SmoothObjective(**fields, parts=list(filter(None, parts)), scales=scales.tolist())
+
+    def is_smooth(self, goal: str) -> bool:
+        return isinstance(self._objectives[goal], SmoothObjective)
 
     def values(self, ids: Sequence[int], goal: str) -> Floats:
         fitness = self._search.history.find(self._theory, ids).fitness
-        return self._problem.goal_value(fitness, goal)
+        return self._problem.goal_value(self._theory, fitness, goal)
 
-    def solve(self, rng: np.random.Generator) -> Iterator[Scored]:
-        """Make the Gauss-Newton starts of each task that has a solver, and yield their ends."""
-        for task in self._problem.tasks:
-            solver = self._problem.solvers.get((self._theory, task))
-            if solver is None or self._begun[task]:
-                continue
-            ends = solver(self._problem.spaces[self._theory], GAUSS_NEWTON_STARTS, rng)
-            batch = Batch(self._theory, ends, Cohort(0, 1), f"sprint for {task}")
-            (scored,) = self._search.evaluate([batch])
-            self._begun[task] = GAUSS_NEWTON_STARTS
-            self._keep_best_ends(task, scored.ids[scored.succeeded].tolist())
-            yield scored
+    def best(self, goal: str) -> int:
+        """Return a goal's best evaluation. Under noise, one that was checked owes less to luck."""
+        return self.checked.get(goal) or self._champion(goal)
 
-    def ask(
-        self, cohort: int, contested: Collection[str], rng: np.random.Generator
-    ) -> Iterator[Batch]:
-        """Yield each restart's next models. The population decides only where effort is spent."""
-        self._begin_more(contested, rng)
-        for each in self.running:
-            points, people = each.points, Cohort(cohort, each.size)
-            if each.is_over and not self._deterministic:
-                # The search's own best comes too, to show how far short of it the restarts fall.
-                points = np.vstack([points, self._best(each.goal)])
-                people = Cohort(CHECKING_COHORT, CHECKING_SHARE * self._sizes[1])
-            origin = f"{'check of' if each.is_over else 'attempt for'} {each.goal}"
-            yield Batch(self._theory, points, people, origin)
+    def _champion(self, goal: str) -> int:
+        models = self._search.population[self._theory]
+        values = self._problem.goal_value(self._theory, models.fitness, goal)
+        return int(models.ids[values.argmin()])
 
-    def tell(self, scores: Iterator[Scored]) -> list[Scored]:
-        """Take the scores of what was asked, and return the models that may join the population.
-
-        Samples on small cohorts would get their places by luck.
-        """
-        newcomers = []
-        for restart in list(self.running):
-            scored, goal = next(scores), restart.goal
-            first, values = int(scored.ids[0]), self._problem.goal_value(scored.fitness, goal)
-            if not restart.is_over:
-                restart.step(first, values)
-                if self._deterministic:
-                    newcomers.append(scored[scored.ids == restart.leader])
-                continue
-            self.running.remove(restart)
-            newcomers.append(scored)
-            if scored.succeeded[0] and not restart.start:
-                self._checked[goal] = min(self._checked.get(goal, np.inf), float(values.min()))
-                self._keep_best_ends(goal, [*self.ends[goal], first])
-        return newcomers
+    def _least(self, goal: str) -> float:
+        return float(self.values([self.best(goal)], goal)[0])
 
     @property
-    def _population(self) -> Scored:
-        return self._search.population[self._theory]
+    def leaders(self) -> list[int]:
+        """The latest best model of each local search that is under way."""
+        return [each.leader for each in self._queue if each.leader]
 
-    def _best(self, goal: str) -> Floats:
-        best = self._problem.goal_value(self._population.fitness, goal).argmin()
-        return np.asarray(self._population.points[best])
+    def is_settled(self, leading: Mapping[str, float]) -> bool:
+        """Take each task's best score of any theory. Say whether no goal needs anything more."""
+        is_following = any(each.search.start for each in self._queue)
+        return not is_following and not any(self._need(goal, leading) for goal in self._goals)
 
-    def _keep_best_ends(self, goal: str, ends: list[int]) -> None:
-        order = np.argsort(self.values(ends, goal), kind="stable")
-        self.ends[goal] = [ends[row] for row in order[:FEWEST_RESTARTS]]
+    def plan(self, leading: Mapping[str, float], rng: np.random.Generator, *, spare: bool) -> None:
+        """Give each goal that is not being searched what it needs next.
 
-    def _begin_more(self, contested: Collection[str], rng: np.random.Generator) -> None:
-        """Goals in doubt take turns, a batch at a time. Without any, the least certain gets one.
-
-        No verdict rests on a compromise without targets, so it has a single restart of its own.
-        Restarts end as soon as they could agree, so the best model is polished once they do.
+        With time to ``spare``, a stochastic theory's least certain goal gets one more restart.
         """
-        problem, begun = self._problem, self._begun
-        judged = problem.goals if problem.targets else problem.tasks
-        doubts = {goal: self._doubt(goal, goal in contested) for goal in judged}
-        self.in_doubt = max(doubts.values()) > 1
-        for goal in set(problem.goals) - {*judged, *(each.goal for each in self.running)}:
-            self._begin(goal, rng)
-        for goal in [each for each in self._unpolished if doubts.get(each, np.inf) <= 1]:
-            self._unpolished.remove(goal)
-            self._add(goal, int(rng.integers(2**32)), 0, self._best(goal).tolist())
-        room = max(len(self._population) // MEMBERS_PER_RESTART, FEWEST_RESTARTS)
-        running = Counter(
-            each.goal for each in self.running if each.goal in judged and not each.start
-        )
-        while running.total() < room:
-            wanting = [
-                goal
-                for goal, doubt in doubts.items()
-                if doubt > 1 and running[goal] < FEWEST_RESTARTS
-                if not running[goal] or begun[goal] % FEWEST_RESTARTS
-            ]
-            if wanting:
-                goal = min(wanting, key=begun.__getitem__)
-            elif not running:
-                goal = max(doubts, key=lambda each: (0.1 + doubts[each]) / begun[each])
-            else:
-                return
-            self._begin(goal, rng)
-            running[goal] += 1
+        busy = {each.search.goal for each in self._queue}
+        for goal in (each for each in self._goals if each not in busy):
+            need, bar = self._need(goal, leading), self._bar(goal, leading)
+            if need == "restarts":
+                for _ in range(self._batch(goal)):
+                    self._restart(goal, bar, rng)
+            elif need:
+                self._followed += [goal] if need == "descent" else []
+                seed, is_smooth, start = (
+                    int(rng.integers(2**32)),
+                    self.is_smooth(goal),
+                    self.best(goal),
+                )
+                self._add(LocalSearch(goal, seed, is_smooth, 0, start, bar, need == "polish"))
+        if spare and not self._queue and not self._deterministic:
+            doubts = {goal: self._doubt(goal, leading) for goal in self._goals}
+            goal = max(doubts, key=lambda each: (0.1 + doubts[each]) / (1 + self._begun[each]))
+            self._restart(goal, None, rng)
 
-    def _begin(self, goal: str, rng: np.random.Generator) -> None:
-        effort = min(self._begun[goal] // FEWEST_RESTARTS, MOST_EFFORT)
-        self._begun[goal] += 1
-        self._add(goal, int(rng.integers(2**32)), effort)
+    def _need(self, goal: str, leading: Mapping[str, float]) -> str:
+        """A descent from the population's best comes first, then restarts, and last a polish."""
+        if self.is_smooth(goal) and goal not in self._followed:
+            return "descent"
+        if self._doubt(goal, leading) > 1 and not self._has_had_enough(goal, leading):
+            return "restarts"
+        can_polish = self._deterministic and Coordinates(self._problem.spaces[self._theory]).size
+        if not (can_polish or self.is_smooth(goal)):
+            return ""
+        if goal not in self._polished:
+            return "polish"
+        (then,), now = self.values([self._polished[goal]], goal), self._least(goal)
+        share = WORTH_POLISHING if self._deterministic else CONTESTED_TOLERANCES
+        return "polish" if then - now > share * self._problem.tolerance(goal, now) else ""
 
-    def _add(self, goal: str, seed: int, effort: int, start: Sequence[float] = ()) -> Restart:
-        objective = Objective.of(self._problem, self._theory, goal, self._sizes)
-        self.running.append(Restart(objective, goal, seed, effort, start))
-        return self.running[-1]
+    def _batch(self, goal: str) -> int:
+        """Gauss-Newton steps on a deterministic theory's only task are cheap, so it gets more."""
+        is_cheap = self._deterministic and self.is_smooth(goal) and len(self._goals) == 1
+        return 2 * FEWEST_RESTARTS if is_cheap and not self._begun[goal] else FEWEST_RESTARTS
 
-    def _doubt(self, goal: str, is_contested: bool) -> float:
+    def _has_had_enough(self, goal: str, leading: Mapping[str, float]) -> bool:
+        """Whether no verdict depends on more restarts, though those so far disagree."""
+        batches, problem = self._begun[goal] // FEWEST_RESTARTS, self._problem
+        if len(self.ends[goal]) < FEWEST_RESTARTS:
+            return False
+        if goal == COMPROMISE:
+            is_joint = len(set(problem.experiments.values())) > 1
+            return not problem.targets and batches >= (JOINT_BATCHES if is_joint else 1)
+        hope = self._least(goal) - GAP_PER_DISAGREEMENT * self._apart(goal)
+        return batches > 1 and hope > self._in_the_race(goal, leading)
+
+    def _in_the_race(self, goal: str, leading: Mapping[str, float]) -> float:
+        """Return the worst value that is in the race."""
+        lead = leading.get(goal, math.inf)
+        return lead + RACE * self._problem.tolerance(goal, lead)
+
+    def _bar(self, goal: str, leading: Mapping[str, float]) -> float | None:
+        """Once two batches have not put a theory out of the race, only its own best is a bar."""
+        is_early = goal != COMPROMISE and self._begun[goal] < 2 * FEWEST_RESTARTS
+        bar = self._in_the_race(goal, leading if is_early else {goal: self._least(goal)})
+        return bar if math.isfinite(bar) and goal in self.checked else None
+
+    def _apart(self, goal: str) -> float:
+        return float(self.values(self.ends[goal], goal)[AGREEING - 1]) - self._least(goal)
+
+    def _doubt(self, goal: str, leading: Mapping[str, float]) -> float:
         """Return how far the restarts are from agreeing with the best, where 1 is just enough."""
         if len(self.ends[goal]) < FEWEST_RESTARTS:
-            return np.inf
-        if self._deterministic:
-            best, tolerances = self._problem.goal_value(self._population.fitness, goal).min(), 1
-        else:
-            best = self._checked[goal]
+            return math.inf
+        least, tolerances = self._least(goal), 1
+        if not self._deterministic:
+            is_contested = least <= self._in_the_race(goal, leading)
             tolerances = CONTESTED_TOLERANCES if is_contested else OTHER_TOLERANCES
-        apart = self.values(self.ends[goal], goal)[AGREEING - 1] - best
-        return float(apart / (tolerances * self._problem.tolerance(goal, best)))
+        return self._apart(goal) / (tolerances * self._problem.tolerance(goal, least))
+
+    def _restart(self, goal: str, bar: float | None, rng: np.random.Generator) -> None:
+        """Where Gauss-Newton steps keep disagreeing, every other restart is by CMA-ES."""
+        number, is_smooth = self._begun[goal], self.is_smooth(goal)
+        self._begun[goal] += 1
+        before = FEWEST_RESTARTS * (1 if self._deterministic else 2)
+        has_failed = number >= before and bool(self.ends[goal])
+        by_slopes = is_smooth and not (has_failed and number % 2)
+        effort = min(max(number - before * is_smooth, 0) // FEWEST_RESTARTS, MOST_EFFORT)
+        self._add(LocalSearch(goal, int(rng.integers(2**32)), by_slopes, effort, bar=bar))
+
+    def _add(self, search: LocalSearch) -> _Underway:
+        objective, start = self._objectives[search.goal], None
+        if search.start:
+            (start,) = self._search.history.find(self._theory, [search.start]).points
+        if not (search.by_slopes and isinstance(objective, SmoothObjective)):
+            seed = search.seed
+            steps = (
+                descent(objective, seed, search.effort)
+                if start is None
+                else polish(objective, seed, start)
+            )
+        elif search.is_polish and start is not None:
+            steps = marquardt_polish(objective, start)
+        else:
+            steps = marquardt(objective, search.seed, start, search.bar)
+        self._queue.append(_Underway(search, steps))
+        return self._queue[-1]
+
+    def _due(self, number: int) -> list[_Underway]:
+        """Return the searches that take part in this round of a generation."""
+        room = max(self._search.settings.population // MEMBERS_PER_RESTART, FEWEST_RESTARTS)
+        cells = sum(len(v.data) for k, v in self._problem.smooth.items() if k[0] == self._theory)
+        numbers = cells * len(self._problem.spaces[self._theory].genes)
+        room = min(room, max(FEWEST_RESTARTS * NUMBERS_AT_ONCE // (numbers + 1), 1))
+        by_slopes, without = (
+            (MOST_ROUNDS, STEPS_PER_GENERATION) if self._deterministic else (NOISY_ROUNDS, 1)
+        )
+        running = self._queue[:room]
+        return [e for e in running if number < (by_slopes if e.search.by_slopes else without)]
+
+    def _batch_of(self, each: _Underway, cohort: int) -> Batch:
+        goal, points = each.search.goal, each.points
+        tasks = self._problem.scored_for(self._theory, goal)
+        if not each.is_over:
+            people = Cohort(cohort, each.size)
+            return Batch(
+                self._theory, points, people, each.search.origin, tasks, each.search.by_slopes
+            )
+        people = Cohort(cohort, self._sizes[0])
+        if not self._deterministic:
+            people = Cohort(CHECKING_COHORT, CHECKING_SHARE * self._sizes[1])
+            # The population's best comes with the last, to show how far short of it they fall.
+            if [other for other in self._queue if other.search.goal == goal] == [each]:
+                champion = self._search.history.find(self._theory, [self._champion(goal)])
+                points = np.vstack([points, champion.points])
+        return Batch(self._theory, points, people, f"check of {goal}", tasks)
+
+    def round(self, number: int, cohort: int, newcomers: list[Scored]) -> Iterator[None]:
+        """Begin to score each search's next models, and yield. Then tell each its scores.
+
+        The models that may join the population go to the ``newcomers``. Samples on small cohorts
+        would get their places by luck.
+        """
+        due = self._due(number)
+        batches = [self._batch_of(each, cohort) for each in due]
+        if not batches:
+            return
+        scores = self._search.evaluate(batches, unbiased=True)
+        yield
+        for each, batch, scored in zip(due, batches, scores, strict=True):
+            if each.is_over:
+                self._queue.remove(each)
+                newcomers.append(self._ended(each.search, scored))
+                continue
+            predictions = self._search.predictions.pop(batch, {})
+            self._tell(each, cohort, int(scored.ids[0]), scored.fitness, predictions)
+            if self._deterministic:
+                newcomers.append(scored[scored.ids == each.leader])
+
+    def _tell(
+        self, each: _Underway, cohort: int, first: int, fitness: Floats, found: Mapping[int, Floats]
+    ) -> None:
+        goal = each.search.goal
+        predictions = [found[task] for task in self._problem.tasks_of(self._theory, goal) if found]
+        each.step(cohort, first, self._problem.goal_value(self._theory, fitness, goal), predictions)
+
+    def _ended(self, search: LocalSearch, scored: Scored) -> Scored:
+        goal, ids = search.goal, scored.ids[scored.succeeded].tolist()
+        if scored.succeeded[0] and not search.start:
+            self.ends[goal] = self._in_order([*self.ends[goal], ids[0]], goal)[:FEWEST_RESTARTS]
+        if ids and not self._deterministic:
+            # An end may be the best yet for another task of its experiment.
+            for other in self._goals:
+                best = self._in_order([*filter(None, [self.checked.get(other)]), *ids], other)[0]
+                if other == goal or (other in self.checked and best in ids):
+                    self.checked[other] = best
+        if search.is_polish:
+            self._polished[goal] = self._in_order([self.best(goal), *ids], goal)[0]
+        return scored
+
+    def _in_order(self, ids: list[int], goal: str) -> list[int]:
+        return [ids[row] for row in np.argsort(self.values(ids, goal), kind="stable")]
 
     def save(self) -> Json:
         return {
-            "running": [[r.goal, r.seed, r.effort, r.steps, *r.start] for r in self.running],
-            "unpolished": self._unpolished,
+            "queue": [[attrs.asdict(each.search), each.rounds] for each in self._queue],
             "begun": self._begun,
-            "checked": self._checked,
+            "followed": self._followed,
+            "checked": self.checked,
+            "polished": self._polished,
             "ends": self.ends,
         }
 
     def restore(self, state: Json) -> None:
+        """The archive keeps no predictions, so those that a search was sent are made again."""
         self._begun |= state["begun"]
-        self._checked |= state["checked"]
         self.ends |= state["ends"]
-        self._unpolished = state.get("unpolished", self._unpolished)
-        for goal, seed, effort, steps, *start in state["running"]:
-            restart = self._add(goal, seed, effort, start)
-            for first in steps:
-                restart.step(first, self.values(range(first, first + len(restart.points)), goal))
-
-
-@attrs.frozen(eq=False)
-class Refit:
-    """The best model found. It is ``complete`` unless it was cut short, or limited by a bound."""
-
-    point: Floats
-    value: float
-    complete: bool
-
-
-def best_of_restarts(
-    objective: Objective, limits: Limits, rng: np.random.Generator, generations: int, count: int
-) -> Steps[Refit]:
-    """A whole fit, small enough to repeat for many data sets. It begins again if a range widens."""
-    steps = generations * STEPS_PER_GENERATION if objective.deterministic else generations
-    ends: list[End] = []
-    for _ in range(1 + MOST_WIDENINGS):
-        seeds = rng.integers(2**32, size=count).tolist()
-        ends += yield from _together([descent(objective, seed, 1, steps) for seed in seeds])
-        values = yield np.array([end.point for end in ends]), CHECKING_SHARE * objective.sizes[1]
-        best = ends[values.argmin()]
-        bounds = yield from limiting_bounds(objective, limits, best.point)
-        wider = widened(objective.space, bounds)
-        if wider == objective.space:
-            break
-        objective, ends = attrs.evolve(objective, space=wider), [best]
-    return Refit(best.point, float(values.min()), best.finished and not bounds)
-
-
-def _together(restarts: Sequence[Steps[End]]) -> Steps[list[End]]:
-    """Step restarts at once. Each step takes the largest cohort that any of them wants."""
-    going, ends = [Running(each) for each in restarts], []
-    while going:
-        values = yield np.vstack([each.points for each in going]), max(each.size for each in going)
-        for restart, own in shared_out(going, values):
-            restart.tell(own)
-        ends += [each.result for each in going if each.is_over]
-        going = [each for each in going if not each.is_over]
-    return ends
+        self._followed, self.checked = state["followed"], state["checked"]
+        self._polished = state["polished"]
+        for search, rounds in state["queue"]:
+            each = self._add(LocalSearch(**search))
+            for cohort, first in rounds:
+                # On another machine the last digits differ, and it may end sooner.
+                if each.is_over:
+                    break
+                if each.search.by_slopes:
+                    batch = self._batch_of(each, cohort)
+                    (scores,) = self._problem.score([batch])
+                    fitness = self._problem.with_failures(batch, scores.unbiased())
+                    self._tell(each, cohort, first, fitness, scores.predictions)
+                else:
+                    ids = range(first, first + len(each.points))
+                    self._tell(
+                        each,
+                        cohort,
+                        first,
+                        self._search.history.find(self._theory, ids).fitness,
+                        {},
+                    )

@@ -69,6 +69,17 @@ class Surface:
     def points(self, units: Floats) -> Floats:
         return self.space.repair(self.space.from_unit(units, self.stretches))
 
+    def neighbours(self, point: Floats, pinned: int = -1) -> Floats:
+        """Return the points with another option, or with a whole number one step away."""
+        found = []
+        for column in (each for each in self.discrete if each != pinned):
+            gene, now = self.space.genes[column], point[column]
+            step = max(abs(now) // 10, 1)
+            others = range(len(gene.options)) if gene.options else (now - step, now + step)
+            for value in (each for each in others if gene.low <= each <= gene.high and each != now):
+                found.append(np.where(np.arange(len(point)) == column, value, point))
+        return np.reshape(found, (len(found), len(point)))
+
     def slopes(
         self, points: Floats, outputs: Floats, mend: Callable[[Floats], Floats] = lambda p: p
     ) -> Floats:

@@ -11,7 +11,7 @@ from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.optimiser.evolution.driver import Driver, unarchived
 from chrest_sim.optimiser.local.descent import Objective, side_by_side
-from chrest_sim.optimiser.local.restarts import best_of_restarts
+from chrest_sim.optimiser.local.refits import best_of_restarts
 from chrest_sim.optimiser.problem import Problem, Scores
 
 SPACE = Space(tuple(Gene(name, name, "real", 0, 10) for name in "xyz"))

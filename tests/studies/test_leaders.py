@@ -26,7 +26,7 @@ from chrest_sim import (
     write_up,
 )
 from chrest_sim.data.study_file.load import find_study
-from chrest_sim.optimiser.local.restarts import Convergence
+from chrest_sim.optimiser.local.convergence import Convergence
 from chrest_sim.studies.inference.weighing import weigh_sample
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.tasks.sampling import Sample

@@ -24,7 +24,7 @@ from chrest_sim import (
     read_record,
     read_results,
 )
-from chrest_sim.optimiser.local.restarts import Convergence, convergence
+from chrest_sim.optimiser.local.convergence import Convergence, convergence
 from chrest_sim.studies.results.verdicts import TheoryFit, Weighing, compare, compare_by
 from chrest_sim.views.documents.verdict import advice
 

@@ -168,7 +168,7 @@ def test_nominal_patterns_change_as_often_as_stated_and_are_archived():
     assert abs(codes[1:] - codes[0]).mean(axis=1) == pytest.approx([0.2, 0.5], abs=0.09)
     optimise(found)
     assert (
-        read_record("s.sqlite").snapshot.experiment_of("compromise").conditions
+        read_record("s.sqlite").snapshot.experiment("s").conditions
         == found.experiments[0].conditions
     )
 

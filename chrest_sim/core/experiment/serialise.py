@@ -9,7 +9,7 @@ from chrest_sim.core.types import Json
 
 _RARE = {
     *("pools", "viewing", "patterns", "cue", "chances"),
-    *("shown", "rewards", "responses", "offers", "scale"),
+    *("shown", "rewards", "responses", "offers", "scale", "counterbalanced"),
 }
 _POSITIONS = ("practice", "tests")
 

@@ -160,7 +160,8 @@ class Design:
     in the ``lessons``.
 
     ``feedback`` says what follows a choice. ``offers`` names the categories that can be chosen for
-    a stimulus, where those are not all. With a ``scale``, each choice comes with a rating.
+    a stimulus, where those are not all. With a ``scale``, each choice comes with a rating. Where
+    the attributes were ``counterbalanced`` over people, no model may favour one from the start.
 
     Some stimuli are drawn for each participant. One that is named in ``pools`` stands for another
     of its sequences each time that it is listed. In a ``viewing``, each stands for a position, and
@@ -188,6 +189,7 @@ class Design:
     feedback: FeedbackKind = "answer"
     offers: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict, converter=_offers, hash=False)
     scale: RatingScale | None = None
+    counterbalanced: bool = False
     trials: int = attrs.field(default=0, init=False, eq=False, repr=False)
     lessons: Mapping[tuple[str, Answer], float] = attrs.field(
         factory=dict, init=False, eq=False, repr=False

@@ -174,6 +174,7 @@ def design_of(
         feedback=spec.feedback_type or "answer",
         offers={name: shown.offers[code] for name, code in by_name.items() if shown.offers},
         scale=scale,
+        counterbalanced=spec.counterbalanced,
     )
 
 

@@ -7,12 +7,15 @@ from pathlib import Path
 import attrs
 import pandas as pd
 
+from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import as_spelt, listed, look_up, plain
+from chrest_sim.data.study_file.rivals import theories_named
 from chrest_sim.data.study_file.study_file import BUILT_IN, StudyFile
-from chrest_sim.definition.study import Study
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study, Theories
 from chrest_sim.tasks.experiments.java_files import read_java_task
 from chrest_sim.tasks.task import Task
 
@@ -71,6 +74,17 @@ def find_study(study: str | Path | Study) -> Study:
         return study
     path = _file(study, "study")
     return _built_in(path) if path in BUILT_IN.values() else load_study(path)
+
+
+def with_theories(study: Study, theories: Theories | None) -> Study:
+    """Return a study with only these theories or, if all are the user's own, with these too."""
+    if not (found := theories_named(theories)):
+        return study
+    if not any(isinstance(each, str | Rival) or is_built_in(each) for each in found):
+        names = {getattr(each, "name", "") for each in found}
+        own = [rival for rival in (*study.theories, *study.left_out) if rival.name not in names]
+        found = [*own, *found]
+    return study.with_theories(found)
 
 
 def find_experiment(experiment: str | Path | Experiment) -> Experiment:

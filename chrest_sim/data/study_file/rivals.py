@@ -18,6 +18,7 @@ from chrest_sim.core.types import Json
 from chrest_sim.data.spec import SearchedSpec
 from chrest_sim.data.structuring import as_number, located, structured
 from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import ALL, Theories
 from chrest_sim.optimiser.evolution import find_algorithm
 from chrest_sim.theories import built_in_theories
 
@@ -46,6 +47,12 @@ def find_any_theory(
     with within(path):
         require_theory(theory)
     return theory
+
+
+def theories_named(theories: Theories | None) -> list[Rival | type[Model] | str]:
+    """Return them as a list, with the theory of each file in place of its name."""
+    given = [theories] if isinstance(theories, str) else theories or ()
+    return [find_any_theory(t) if isinstance(t, str) and ".py" in t else t for t in given]
 
 
 def _theories_in(path: Path) -> dict[str, type[Model]]:
@@ -84,11 +91,19 @@ def _require_same_constants(path: Path, code: CodeType, first: dict[str, Any]) -
             )
 
 
-def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[Model]]) -> Rival:
+def rival_of(
+    name: str, entries: Json, folder: Path, passed: Mapping[str, type[Model]]
+) -> Rival | str:
     """Each entry fixes, frees or bounds a parameter, but for ``theory``, which says what it is."""
     keys = "theories", name
     source = next((str(value) for key, value in entries.items() if plain(key) == "theory"), name)
     with located(*keys):
+        if plain(source) == ALL and not entries:
+            return ALL
+        if plain(source) == ALL:
+            raise InputError(
+                "all takes no settings. Give them to a theory, like [theories.chrest]."
+            )
         theory = find_any_theory(source, folder, passed)
     fixed, ranges, searched = {}, {}, dict[str, SearchedSpec]()
     for key, value in entries.items():
@@ -106,7 +121,7 @@ def rival_of(name: str, entries: Json, folder: Path, passed: Mapping[str, type[M
                 theory.parameters[parameter].within(ranges[parameter], parameter)
     return Rival(
         theory,
-        name=theory.name if plain(name) == plain(theory.name) else name,
+        name=theory.name if plain(name) == plain(theory.name) or name == source else name,
         fixed=fixed,
         free=searched,
         ranges=ranges,

@@ -14,6 +14,7 @@ from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.model.theory import Model, require_theory
 from chrest_sim.core.names import as_spelt, listed, look_up, plain
 from chrest_sim.core.text_files import Source, read_text
+from chrest_sim.core.types import Json
 from chrest_sim.data import toml_text
 from chrest_sim.data.diagnosis import diagnose
 from chrest_sim.data.entries import text_of
@@ -136,7 +137,7 @@ class StudyFile:
         self._diagnosed.add(key)
         spec = next(each for each in self.spec.experiment if (each.name or self.name) == name)
         tasks = [t for t in self.spec.tasks if plain(t.experiment or name) == plain(name)]
-        settings = (each for own in self.spec.theories.values() for each in own.values())
+        settings = (each for own in self._theories.values() for each in own.values())
         factors = [str(each["by"]) for each in settings if isinstance(each, dict) and "by" in each]
         doubts = []
         for issue in diagnose(table, spec, tasks, factors):
@@ -320,10 +321,15 @@ class StudyFile:
         return study
 
     @cached_property
-    def rivals(self) -> list[Rival]:
-        named = self.spec.theories.items()
+    def _theories(self) -> dict[str, Json]:
+        named = self.spec.theories
+        return named if isinstance(named, dict) else {name: {} for name in named}
+
+    @cached_property
+    def rivals(self) -> list[Rival | str]:
+        named = self._theories.items()
         rivals = [rival_of(name, each, self.path.parent, self._passed) for name, each in named]
-        used = {rival.theory for rival in rivals}
+        used = {rival.theory for rival in rivals if isinstance(rival, Rival)}
         return [*rivals, *(Rival(each) for each in self._passed.values() if each not in used)]
 
 

@@ -1,5 +1,7 @@
 """Adds the slow analyses to a ranking: populations, intervals, checks and final penalties."""
 
+from collections.abc import Sequence
+
 import attrs
 import numpy as np
 
@@ -9,8 +11,9 @@ from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.analysis.sensitivity import NearBest, importance, near_best
 from chrest_sim.optimiser.search import Scored
+from chrest_sim.studies.fitting.finalists import Selector, Shortlist
 from chrest_sim.studies.fitting.reporting import Tell, weighing_of
-from chrest_sim.studies.fitting.selection import Review, Selector, Shortlist
+from chrest_sim.studies.fitting.selection import Review
 from chrest_sim.studies.fitting.trial_summaries import time_densities, trial_fit
 from chrest_sim.studies.inference.baselines import (
     CHANCE,
@@ -51,17 +54,18 @@ def completed(selector: Selector, review: Review, results: Results, tell: Tell) 
     for theory, shortlist in review.shortlists.items() if selector.judged else ():
         tell(f"Finding which {theory} parameters matter")
         fits = [fit for task in results.tasks for fit in task.theory_fits if fit.theory == theory]
-        explained[theory] = _explained(scorer, fits, shortlist, selector.history.of(theory))
+        for fit in _explained(scorer, fits, shortlist, selector.history.of(theory)):
+            explained[theory, fit.task] = fit
     models, tasks = {(model.theory, model.goal): model for model in results.models}, []
     failed = dict(results.failed) if selector.judged else {}
-    for index, (task, result) in enumerate(zip(scorer.study.tasks, results.tasks, strict=True)):
+    for task, result in zip(scorer.study.tasks, results.tasks, strict=True):
         if baselines := likelihood_baselines(task):
             constant = best_constant(task, baselines)
             chance = baselines[CHANCE] if result.chance is None else result.chance
             result = attrs.evolve(result, baselines=baselines, constant=constant, chance=chance)
         if task.name in selector.judged:
             result = attrs.evolve(
-                result, theory_fits=tuple(own[index] for own in explained.values())
+                result, theory_fits=tuple(explained[f.theory, f.task] for f in result.theory_fits)
             )
             result, best = _with_shared_parameters(selector, review, results, result, tell)
         else:
@@ -83,7 +87,7 @@ def _as_populations(
     scorer = selector.scorer.with_spaces(archive.header.spaces)
     task = scorer.study.tasks[scorer.problem.tasks.index(result.name)]
     counts, found = task.response_counts_by(scorer.study.factors), {}
-    for rival in scorer.study.theories:
+    for rival in scorer.study.rivals_on(task):
         searched = results.best(rival.name, task.name)
         point = archive.point(rival.name, searched.evaluation)
         own = TheoryOnTask.of(scorer, rival, task, counts, result.effective[rival.name], point)
@@ -111,7 +115,7 @@ def _with_shared_parameters(
 ) -> tuple[TaskResult, Best]:
     scorer, weighing, fits = selector.scorer, result.weighing, []
     task = scorer.study.tasks[index := scorer.problem.tasks.index(result.name)]
-    best = {theory: results.best(theory, task.name) for theory in results.searched}
+    best = {theory: results.best(theory, task.name) for theory in result.free}
     slopes: dict[str, Floats] = {}
     if task.sample:
         best, slopes = _with_intervals(selector, review, results, index, tell)
@@ -120,7 +124,7 @@ def _with_shared_parameters(
     constant = (
         best_constant(task, result.baselines) if task.fitness.is_likelihood else result.constant
     )
-    for rival, fit in zip(scorer.study.theories, result.theory_fits, strict=True):
+    for rival, fit in zip(scorer.study.rivals_on(task), result.theory_fits, strict=True):
         model = best[rival.name]
         predictions = np.array(model.fits[task.name].predictions)
         beats = beats_constant(task, fit, constant, predictions, slopes.get(rival.name))
@@ -158,9 +162,10 @@ def _with_intervals(
         if model.exact or knows_a_gap or needs_slopes:
             tell(f"Finding the intervals of {theory} on {task.name}")
             searched = selector.history.of(theory) if model.exact else shortlist.finalists
-            in_order = searched.points[np.argsort(searched.fitness[:, index], kind="stable")]
+            values = searched.fitness[:, index]
+            in_order = searched.points[np.argsort(values, kind="stable")]
             point = shortlist.finalists.points[shortlist.rows[index]]
-            known = np.vstack([point, in_order[: searched.succeeded.sum() // 2]])
+            known = np.vstack([point, in_order[: np.isfinite(values).sum() // 2]])
             free, predicted = task.effective[theory], model.fits[task.name]
             around = surroundings(selector.scorer, theory, index, free, known, predicted)
         if around and (around.gain < 1 if model.exact else fit.convergence.has_little_to_gain):
@@ -180,37 +185,42 @@ def _explained(
     theory, study, usual = fits[0].theory, scorer.study, scorer.study.algorithm.participants
     space, is_deterministic = scorer.problem.spaces[theory], theory in scorer.problem.deterministic
 
-    def fitness(points: Floats, participants: int) -> Floats:
+    tasks = scorer.problem.tasks_of(theory)
+
+    def fitness(points: Floats, participants: int, wanted: Sequence[int]) -> Floats:
         # Every model meets the same participants, so that noise is not taken for an effect.
         models, cohort = scorer.models(theory, points), Cohort(SELECTION_COHORT, participants)
-        return scorer.evaluate(models, cohort, detail="fitness").fitness
+        return scorer.evaluate(models, cohort, wanted, detail="fitness").fitness
 
     def near(index: int) -> NearBest:
         fair = plenty = searched
         if not is_deterministic:
-            fair = shortlist.finalists
+            fair = shortlist.finalists[shortlist.final[:, index]]
             plenty = searched[searched.participants == _largest_usual(searched)]
         size = max(scorer.fresh_participants(theory) // SCAN_SHARE, usual)
+        # Intervals take the place of these ranges wherever the sample is known.
+        budget = len(searched) // (2 * len(tasks) if study.tasks[index].sample else 1)
         return near_best(
             space,
             shortlist.finalists.points[shortlist.rows[index]],
             (fair.points, fair.fitness[:, index]),
             (plenty.points, plenty.fitness[:, index]),
-            lambda points: fitness(points, size)[:, index],
+            lambda points: fitness(points, size, [index])[:, 0],
             is_likelihood=study.tasks[index].fitness.is_likelihood,
-            budget=len(searched) // len(study.tasks) // 2 if is_deterministic else 0,
+            budget=budget if is_deterministic else 0,
         )
 
-    spent = len(searched) if is_deterministic else int(searched.participants.sum()) // usual
+    shares = np.mean(~np.isnan(searched.fitness[:, tasks]), axis=1)
+    spent = len(searched) if is_deterministic else int(searched.participants @ shares) // usual
     budget, seed = spent // DESIGN_SHARE, scorer.executor.seed
-    indices = importance(space, lambda points: fitness(points, usual), budget, seed)
+    indices = importance(space, lambda points: fitness(points, usual, tasks), budget, seed)
     return [
         attrs.evolve(
             fit,
             near_best=near(index) if fit.convergence.verdict == "converged" else None,
-            importance=indices[index] if indices else None,
+            importance=indices[tasks.index(index)] if indices else None,
         )
-        for index, fit in enumerate(fits)
+        for index, fit in zip(tasks, fits, strict=True)
     ]
 
 

@@ -1,6 +1,6 @@
 """Fits each participant of a study file by themselves."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from chrest_sim.core.draws import DEFAULT_SEED
-from chrest_sim.core.model.theory import Model
 from chrest_sim.core.output import Output, output_folder
 from chrest_sim.data.study_file.load import open_study_file
+from chrest_sim.data.study_file.rivals import theories_named
+from chrest_sim.definition.study import Theories
 from chrest_sim.studies.fitting.optimisation import Observer, Order
 from chrest_sim.studies.results.individual_fits import (
     FITS,
@@ -31,7 +32,7 @@ def optimise_each(
     folder: str | Path | None = None,
     *,
     tables: Mapping[str, pd.DataFrame] | None = None,
-    theories: Iterable[type[Model]] = (),
+    theories: Theories = (),
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
     scheduler: Scheduler = None,
@@ -45,7 +46,11 @@ def optimise_each(
     The folder, by default the study's name with ``-participants``, gets an archive for each and
     the table of all their fits. The same call again carries on.
     """
-    file = open_study_file(source, tables, theories)
+    given = theories_named(theories)
+    classes = [each for each in given if isinstance(each, type)]
+    file = open_study_file(source, tables, classes)
+    if len(classes) < len(given):
+        options["theories"] = given
     folder = Path(f"{file.name}-participants" if folder is None else folder).expanduser()
     archives = archives_of(folder, file.participants())
     orders = {

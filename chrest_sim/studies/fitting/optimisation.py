@@ -9,13 +9,14 @@ import attrs
 
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import MAX_DATA_SETS, require_count
-from chrest_sim.data.study_file.load import find_study
-from chrest_sim.definition.study import Study
+from chrest_sim.data.study_file.load import find_study, with_theories
+from chrest_sim.definition.study import Study, Theories
 from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
 from chrest_sim.optimiser.evolution.driver import Driver
 from chrest_sim.optimiser.search import Algorithm, Standing
 from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.fitting.completion import completed
+from chrest_sim.studies.fitting.finalists import Selector
 from chrest_sim.studies.fitting.preflight import (
     require_able,
     require_contrasts,
@@ -25,13 +26,12 @@ from chrest_sim.studies.fitting.preflight import (
 from chrest_sim.studies.fitting.reporting import ranking
 from chrest_sim.studies.fitting.selection import (
     Review,
-    Selector,
     final_review,
     is_review_due,
     review,
 )
 from chrest_sim.studies.inference.cross_validation import Folds, cross_validation, folds_of
-from chrest_sim.studies.inference.refitting import Refitter, gauss_newton_solvers
+from chrest_sim.studies.inference.refitting import Refitter
 from chrest_sim.studies.inference.shuffles import further_shuffles, shuffled_tasks
 from chrest_sim.studies.populations.checkpoints import forget_checkpoints
 from chrest_sim.studies.results.data_files import record_sources
@@ -86,6 +86,7 @@ def optimise(
     *,
     archive: str | Path | None = None,
     tasks: Iterable[str] | None = None,
+    theories: Theories | None = None,
     algorithm: str | Algorithm | None = None,
     generations: int | None = None,
     population: int | None = None,
@@ -104,6 +105,9 @@ def optimise(
     Where a likelihood's data name their people, each theory is fitted as a population of people
     who differ; with ``pooled``, they all share one model instead.
 
+    ``theories`` replace the study's: "all", names or classes. Your own alone, as classes or files,
+    join them instead.
+
     The archive defaults to the study's name with ``.sqlite``, and settings to the study's own. The
     same call again carries on from the last finished generation; a different one is refused.
     Unless given ``generations``, the default search goes on to its stopping rule, up to 1,000.
@@ -116,6 +120,7 @@ def optimise(
         archive,
         seed,
         tasks=tasks,
+        theories=theories,
         algorithm=algorithm,
         generations=generations,
         population=population,
@@ -135,8 +140,8 @@ class Order:
     Cross-validation and shuffles use the study that is ``refitted``, whose search is never cut
     short, as their fits have shared parameters.
 
-    One that ``hurries`` is for one of many people: where it can, it makes its first restarts by
-    Gauss-Newton steps, and stops as soon as they meet the stopping rule.
+    One that ``hurries`` is for one of many people: it stops as soon as it meets the stopping
+    rule, without breeding on to fill its Pareto front.
     """
 
     study: Study
@@ -155,13 +160,14 @@ class Order:
         seed: int,
         *,
         tasks: Iterable[str] | None = None,
+        theories: Theories | None = None,
         cross_validate: str | None = None,
         shuffles: int = 0,
         pooled: bool = False,
         hurries: bool = False,
         **search: Any,
     ) -> "Order":
-        study = find_study(study).with_tasks(tasks).with_search(**search)
+        study = with_theories(find_study(study).with_tasks(tasks), theories).with_search(**search)
         require_count("shuffles", shuffles, 0, MAX_DATA_SETS)
         if shuffles:
             shuffled_tasks(study)
@@ -235,15 +241,13 @@ def _finished_results(study: Study, store: Archive) -> Results | None:
 
 
 def _search(scorer: Scorer, store: Archive, observer: Observer, *, hurries: bool) -> Results:
-    study, problem = scorer.study, scorer.problem
-    smooth = len(study.tasks) == 1 and study.tasks[0].fitness.power in (0, 2)
-    hurries = hurries and smooth and problem.deterministic == problem.spaces.keys()
-    problem = attrs.evolve(problem, solvers=gauss_newton_solvers(scorer, everywhere=hurries))
-    driver = Driver(study.algorithm, problem, store)
+    study, driver = scorer.study, Driver(scorer.study.algorithm, scorer.problem, store)
     selector = Selector(scorer, store, driver.history)
 
     def review_if_due(standing: Standing) -> Review | None:
-        due = study.has_stopping_rule and is_review_due(standing.generation, hurries=hurries)
+        due = study.has_stopping_rule and is_review_due(
+            standing.generation, is_settled=driver.search.is_settled, hurries=hurries
+        )
         return final_review(selector.at(standing), standing) if due else None
 
     # A run that was stopped during a review must repeat it, to end where an unbroken one would.

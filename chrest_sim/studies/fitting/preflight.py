@@ -21,18 +21,22 @@ MODELS, MODELS_BEFORE_GIVING_UP = 8, 50
 MODELS_SCORED_AGAIN = 2
 COHORT = Cohort(SELECTION_COHORT, 10)
 
+Effective = dict[str, tuple[str, ...]]
+"""For each task that a theory can do, the searched parameters that change its predictions."""
+
 
 def require_able(scorer: Scorer, rival: Rival) -> None:
     """Refuse a theory of which no model tried can do a task."""
+    tasks = scorer.problem.tasks_of(rival.name)
     for count in (MODELS, MODELS_BEFORE_GIVING_UP):
         points = scorer.study.spaces[rival.name].sample(count, np.random.default_rng(0))
         models = scorer.models(rival.name, points)
-        tried = scorer.evaluate(models, COHORT)
+        tried = scorer.evaluate(models, COHORT, tasks)
         if (succeeded := np.isfinite(tried.fitness).all(axis=1)).any():
             break
     else:
         scorer.evaluate(models[:1], COHORT, tolerant=False)
-    for index, task in enumerate(scorer.study.tasks):
+    for index, task in enumerate(scorer.study.tasks_of(rival.name)):
         predicted = tried.predictions[index]
         lacking = task.measure.lacking(predicted)
         if not lacking and not np.isfinite(tried.fitness[:, index]).any():
@@ -49,9 +53,10 @@ def require_contrasts(scorer: Scorer, rival: Rival) -> None:
         return
     study = scorer.study
     (point,) = study.spaces[rival.name].sample(1, np.random.default_rng(0))
-    for task, free in zip(study.tasks, effective_parameters(scorer, rival.name), strict=True):
-        if task in study.populations:
-            counts = task.response_counts_by(study.factors)
+    effective = effective_parameters(scorer, rival.name)
+    for task in study.populations:
+        if task.name in effective:
+            counts, free = task.response_counts_by(study.factors), effective[task.name]
             TheoryOnTask.of(scorer, rival, task, counts, free, point)
 
 
@@ -74,7 +79,7 @@ def require_same_scores(scorer: Scorer, archive: Archive) -> None:
             batch = Batch(theory, numbers[None, : len(space.genes)], cohort)
             (now,) = scorer.problem.score([batch])
             then, either = numbers[archive.header.width :], (now.fitness, now.unbiased())
-            if not any(np.allclose(each, then, rtol=1e-6, atol=1e-12) for each in either):
+            if not any(np.allclose(each, then, 1e-6, 1e-12, equal_nan=True) for each in either):
                 raise InputError(
                     f"{archive.path} holds a different run: {theory} no longer gives the scores "
                     "that it gave. Name another archive, or undo the change to it."
@@ -93,15 +98,13 @@ def _require_repeatable(scorer: Scorer, rival: Rival, models: list[AnyModel]) ->
             )
 
 
-def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:
-    """Return, for each task, the searched parameters that change its predictions.
-
-    Only these count as free. A response time, for one, costs a fit to choices nothing.
-    """
+def effective_parameters(scorer: Scorer, theory: str) -> Effective:
+    """Only these count as free. A response time, for one, costs a fit to choices nothing."""
+    tasks = scorer.problem.tasks_of(theory)
     space, rng = scorer.problem.spaces[theory], np.random.default_rng(0)
     for count in (MODELS, MODELS_BEFORE_GIVING_UP):
         points, others = space.sample(count, rng), space.sample(count, rng)
-        before = scorer.evaluate(scorer.models(theory, points), COHORT)
+        before = scorer.evaluate(scorer.models(theory, points), COHORT, tasks)
         if np.isfinite(before.fitness).all():
             break
     choices = space.of_kind("choice")
@@ -113,14 +116,16 @@ def effective_parameters(scorer: Scorer, theory: str) -> list[tuple[str, ...]]:
     after: dict[str, list[Floats]] = {}
     if space.genes:
         found = scorer.evaluate(
-            scorer.models(theory, np.concatenate(changed)), COHORT, detail="predictions"
+            scorer.models(theory, np.concatenate(changed)), COHORT, tasks, detail="predictions"
         )
         parts = (np.split(each, len(changed)) for each in found.predictions)
         after = dict(zip(space.columns, map(list, zip(*parts, strict=True)), strict=True))
-    return [
-        tuple(name for name, changed in after.items() if _differ(changed[task], unchanged))
-        for task, unchanged in enumerate(before.predictions)
-    ]
+    return {
+        scorer.problem.tasks[task]: tuple(
+            k for k, own in after.items() if _differ(own[n], unchanged)
+        )
+        for n, (task, unchanged) in enumerate(zip(tasks, before.predictions, strict=True))
+    }
 
 
 def _differ(one: Floats, other: Floats) -> bool:

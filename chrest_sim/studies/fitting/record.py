@@ -14,8 +14,9 @@ from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.analysis.predictive import correlations
 from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.optimiser.search import History, Scored, Standing
+from chrest_sim.studies.fitting.finalists import Selector
 from chrest_sim.studies.fitting.reporting import Tell, ranking
-from chrest_sim.studies.fitting.selection import Selector, review
+from chrest_sim.studies.fitting.selection import review
 from chrest_sim.studies.results.data_files import changes_since, open_archive
 from chrest_sim.studies.results.read_archive import latest_results, with_analyses
 from chrest_sim.studies.results.results import FittedModel, Results
@@ -73,9 +74,9 @@ class Record:
             )
         return self.results
 
-    def succeeded(self, theory: str) -> Scored:
+    def scored_on(self, theory: str, task: int) -> Scored:
         models = self.history.of(theory)
-        return models[models.succeeded]
+        return models[np.isfinite(models.fitness[:, task])]
 
     @cached_property
     def correlations(self) -> dict[str, tuple[Floats, Floats]]:
@@ -87,24 +88,25 @@ class Record:
         """Return [model, task] for models whose scores owe nothing to the search's luck.
 
         They are the best, with all else of a deterministic theory or a stochastic one's finalists.
+        One that failed, or was not scored on a task, has no finite score there.
         """
         results = self.fresh_results()
         best = [
-            [model.shared_fit(task).fitness for task in model.fits]
+            [model.shared_fit(t).fitness if t in model.fits else None for t in self.header.tasks]
             for model in results.models
             if model.theory == theory
         ]
         if results.best(theory).exact:
-            return np.vstack([best, self.succeeded(theory).fitness])
+            return np.vstack([np.array(best, float), self.history.of(theory).fitness])
         finalists = [f.fitness for f in results.finalists if f.theory == theory and f.fitness]
-        return np.array([*best, *finalists])
+        return np.array([*best, *finalists], float)
 
     def participant(self, fitted: FittedModel) -> Run | None:
         """Return a new participant of a fitted model, unless its theory is the user's own."""
         model = self.snapshot.model(fitted)
         if model is None:
             return None
-        experiment = self.snapshot.experiment_of(fitted.goal)
+        experiment = self.snapshot.experiment_of(fitted)
         return Run(
             model, experiment, condition=experiment.conditions[0].name, seed=self.header.seed
         )

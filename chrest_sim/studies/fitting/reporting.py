@@ -15,8 +15,10 @@ from chrest_sim.core.model.model_set import SEPARATOR, AnyModel
 from chrest_sim.core.types import Floats, Json
 from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.analysis.predictive import correlations, predictive_variables
-from chrest_sim.studies.fitting.preflight import effective_parameters
-from chrest_sim.studies.fitting.selection import Review, Selector, Shortlist
+from chrest_sim.optimiser.problem import COMPROMISE
+from chrest_sim.studies.fitting.finalists import Selector, Shortlist
+from chrest_sim.studies.fitting.preflight import Effective, effective_parameters
+from chrest_sim.studies.fitting.selection import Review
 from chrest_sim.studies.fitting.trial_summaries import time_densities, trial_fit
 from chrest_sim.studies.inference.weighing import weigh_sample
 from chrest_sim.studies.results.results import (
@@ -30,7 +32,6 @@ from chrest_sim.studies.results.verdicts import TheoryFit, Weighing, ranked
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.task import Task
 
-COMPARING_PARTICIPANTS = 2_000
 NO_SAMPLE = "the data give no sample size"
 NO_RULE = "its fitness is neither a likelihood nor a sum of errors"
 UNFINISHED = "the run has not finished"
@@ -52,7 +53,8 @@ def ranking(selector: Selector, review: Review, generation: int, tell: Tell) -> 
             failed[name] = Failed(len(ids), archive.failure(int(ids[0])))
         scored = shortlist.finalists
         for number, row, finite in zip(scored.ids, scored.fitness, scored.succeeded, strict=True):
-            finalists.append(Finalist(name, int(number), tuple(row.tolist()) if finite else None))
+            fitness = tuple(None if math.isnan(each) else each for each in row.tolist())
+            finalists.append(Finalist(name, int(number), fitness if finite else None))
     return Results(
         study=study.name,
         seed=archive.header.seed,
@@ -61,10 +63,14 @@ def ranking(selector: Selector, review: Review, generation: int, tell: Tell) -> 
         evaluations=len(history),
         failed=failed,
         searched={theory: tuple(space.columns) for theory, space in problem.spaces.items()},
-        tasks=tuple(
-            _task_result(scorer, index, review, models, {k: v[index] for k, v in effective.items()})
-            for index in range(len(study.tasks))
-        ),
+        tasks=tuple(_task_result(scorer, task, review, models, effective) for task in study.tasks),
+        skipped=study.skipped,
+        experiments={task.name: task.experiment.name for task in study.tasks},
+        compromises={
+            theory: own[COMPROMISE].convergence
+            for theory, own in review.fits.items()
+            if COMPROMISE in own
+        },
         models=tuple(models),
         predictive=tuple(
             variable
@@ -81,12 +87,15 @@ def ranking(selector: Selector, review: Review, generation: int, tell: Tell) -> 
 
 
 def _best_models(
-    scorer: Scorer, rival: Rival, shortlist: Shortlist, effective: list[tuple[str, ...]]
+    scorer: Scorer, rival: Rival, shortlist: Shortlist, effective: Effective
 ) -> list[FittedModel]:
     """Return a model for each goal. ``effective`` holds the parameters that matter to each task."""
     problem, space = scorer.problem, scorer.problem.spaces[rival.name]
-    points = shortlist.finalists.points[shortlist.rows]
-    anywhere = tuple(name for name in space.columns if any(name in each for each in effective))
+    goals = problem.goals_of(rival.name)
+    columns = list(map(problem.goals.index, goals))
+    rows, of_tasks = shortlist.rows[columns], list(effective.values())
+    points = shortlist.finalists.points[rows]
+    anywhere = tuple(name for name in space.columns if any(name in each for each in of_tasks))
     defaults = {
         name: rival.theory.parameters[name.partition(SEPARATOR)[0]].default
         for name in space.columns
@@ -94,16 +103,16 @@ def _best_models(
     }
     models = list(scorer.models(rival.name, points))
     models = _with_idle_values(scorer, rival.name, models, [defaults] * len(models))
-    shared = [{k: models[-1].values()[k] for k in anywhere if k not in each} for each in effective]
+    shared = [{k: models[-1].values()[k] for k in anywhere if k not in each} for each in of_tasks]
     models[: len(shared)] = _with_idle_values(scorer, rival.name, models[: len(shared)], shared)
-    report, stated = scorer.for_report(rival.name, models), {*space.columns, *space.fixed}
-    search_values = problem.goal_values(shortlist.search_fitness)
-    reasons = [*map(_why_no_intervals, scorer.study.tasks), ""]
-    estimated = [*effective, anywhere]
+    report, stated = scorer.for_report(rival.name, models, goals), {*space.columns, *space.fixed}
+    search_values = problem.goal_values(rival.name, shortlist.search_fitness)[:, columns]
+    reasons = [*map(_why_no_intervals, scorer.study.tasks_of(rival.name)), ""]
+    estimated = [*of_tasks, anywhere]
     return [
         FittedModel(
             theory=rival.name,
-            goal=problem.goals[index],
+            goal=goals[index],
             parameters={k: v for k, v in models[index].values().items() if k in stated},
             fits=report.fits(index, scorer.study.tasks),
             search_fitness=float(search_values[row, index]),
@@ -114,7 +123,7 @@ def _best_models(
             at_bounds=space.at_bounds(points[index], estimated[index]),
             no_intervals=reasons[index],
         )
-        for index, row in enumerate(shortlist.rows)
+        for index, row in enumerate(rows)
     ]
 
 
@@ -135,30 +144,30 @@ def _with_idle_values(
     if not any(values):
         return models
     tried = [model.with_values(each) for model, each in zip(models, values, strict=True)]
-    cohort = Cohort(
-        SELECTION_COHORT, min(scorer.fresh_participants(theory), COMPARING_PARTICIPANTS)
-    )
+    problem, size = scorer.problem, scorer.fresh_participants(theory)
+    cohort = Cohort(SELECTION_COHORT, min(size, scorer.study.algorithm.restart_participants))
     fitness = scorer.evaluate([*models, *tried], cohort, detail="errors").fitness
-    before, after = np.split(scorer.problem.goal_values(fitness), 2)
+    own = np.isin(problem.goals, problem.goals_of(theory))
+    before, after = np.split(problem.goal_values(theory, fitness)[:, own], 2)
     same = np.isclose(before.diagonal(), after.diagonal(), rtol=1e-11, atol=0)
-    same &= np.isfinite(after).all(axis=1)
+    same &= (np.isfinite(after) >= np.isfinite(before)).all(axis=1)
     return [new if ok else old for new, old, ok in zip(tried, models, same, strict=True)]
 
 
 def _task_result(
     scorer: Scorer,
-    index: int,
+    task: Task,
     review: Review,
     models: list[FittedModel],
-    effective: dict[str, tuple[str, ...]],
+    by_theory: dict[str, Effective],
 ) -> TaskResult:
-    task, fits = scorer.study.tasks[index], []
     best = {model.theory: model for model in models if model.goal == task.name}
+    effective, fits = {theory: by_theory[theory][task.name] for theory in best}, []
     responses = int(task.observed.sum()) if task.fitness.is_likelihood else None
     for theory, model in best.items():
         fit, free = model.fits[task.name], scorer.study.spaces[theory].free_count(effective[theory])
         reported = attrs.evolve(
-            review.fits[theory][index],
+            review.fits[theory][task.name],
             fitness=fit.fitness,
             se=fit.se,
             free_parameters=free,

@@ -107,7 +107,7 @@ def _of_every_category(
 def _predictions(scorer: Scorer, best: Mapping[str, FittedModel], size: int) -> dict[str, Floats]:
     """Return what each theory's best model predicts for the scorer's one task."""
     cohort, found = Cohort(REPORTING_COHORT, size), {}
-    for rival in scorer.study.theories:
+    for rival in (each for each in scorer.study.theories if each.name in best):
         model = model_of(rival.theory, best[rival.name].parameters)
         found[rival.name] = scorer.evaluate([model], cohort).predictions[0][0]
     return found

@@ -13,7 +13,7 @@ from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.core.names import as_spelt
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.local.restarts import Convergence
+from chrest_sim.optimiser.local.convergence import Convergence
 from chrest_sim.optimiser.problem import tolerance_of
 from chrest_sim.studies.inference.refitting import Refitter
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut
@@ -116,12 +116,14 @@ def _require_fitted_conditions(study: Study, by_task: dict[str, list[Fold]]) -> 
 
 def cross_validation(refitter: Refitter, folds: Folds) -> CrossValidation:
     whole = {task.name: task for task in refitter.study.tasks}
-    training = [[fold.training] for each in folds.by_task.values() for fold in each]
     combined = _of_people if folds.over == "participants" else _of_items
     tested: dict[str, list[tuple[TheoryFit, Floats]]] = {task: [] for task in folds.by_task}
     for rival in refitter.study.theories:
-        refits = iter(refitter.refit(rival, training))
-        for task, each in folds.by_task.items():
+        skipped = refitter.study.skipped.get(rival.name, {})
+        by_task = {task: each for task, each in folds.by_task.items() if task not in skipped}
+        training = [[fold.training] for each in by_task.values() for fold in each]
+        refits = iter(refitter.refit(rival, training) if training else ())
+        for task, each in by_task.items():
             own = [(next(refits), fold.test) for fold in each]
             fits = [refitter.evaluate(rival.name, refit, test) for refit, test in own]
             with np.errstate(invalid="ignore"):

@@ -5,7 +5,6 @@ likelihood or a sum of errors, Gauss-Newton steps on a :class:`Surface` are far 
 """
 
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
 from itertools import count
 
 import attrs
@@ -19,10 +18,9 @@ from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.local.bounds import stretched
 from chrest_sim.optimiser.local.descent import Objective, side_by_side
-from chrest_sim.optimiser.local.gauss_newton import from_random_starts
-from chrest_sim.optimiser.local.restarts import Refit, best_of_restarts
+from chrest_sim.optimiser.local.refits import Refit, best_of_restarts
 from chrest_sim.optimiser.local.surface import NUMBERS_AT_ONCE, Loss, Surface
-from chrest_sim.optimiser.problem import Batch, Problem, Scores, Solver
+from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.studies.inference.stand_ins import needs_stand_ins
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
@@ -94,7 +92,8 @@ def _summed(problem: Problem, weights: Sequence[float]) -> Problem:
         return np.asarray((values.reshape(len(values), -1, len(weights)) * weights).sum(axis=2))
 
     def score(batches: Sequence[Batch]) -> list[Scores]:
-        return [Scores(total(s.fitness), total(s.sampling_excess)) for s in problem.score(batches)]
+        whole = [attrs.evolve(batch, tasks=None) for batch in batches]
+        return [Scores(total(s.fitness), total(s.sampling_excess)) for s in problem.score(whole)]
 
     return attrs.evolve(
         problem,
@@ -102,6 +101,9 @@ def _summed(problem: Problem, weights: Sequence[float]) -> Problem:
         scales=total(problem.scales[None])[0],
         score=score,
         targets=(),
+        smooth={},
+        experiments={},
+        skipped={},
         likelihoods=problem.likelihoods if set(weights) == {1} else frozenset(),
     )
 
@@ -142,31 +144,6 @@ def surface_of(
 
     moves = [gene.parameter in free and gene.high > gene.low for gene in space.genes]
     return Surface(space, np.array(moves, bool), predict)
-
-
-def gauss_newton_solvers(scorer: Scorer, *, everywhere: bool) -> dict[tuple[str, str], Solver]:
-    """Return solvers for the fits that begin with Gauss-Newton starts, by theory and task.
-
-    CMA-ES cannot change a whole number along with the numbers that make up for it. Nor does it
-    leave the flat ground on which most models give people's times no density.
-    """
-
-    def solve(
-        theory: str, index: int, space: Space, starts: int, rng: np.random.Generator
-    ) -> Floats:
-        task = scorer.study.tasks[index]
-        surface = surface_of(scorer, theory, index, space, space.columns, 1)
-        return from_random_starts(surface, loss_of(task, task.observed[None]), starts, rng).points
-
-    return {
-        (theory, task.name): partial(solve, theory, index)
-        for theory, space in scorer.problem.spaces.items()
-        for index, task in enumerate(scorer.study.tasks)
-        if theory in scorer.problem.deterministic and task.fitness.power in (0, 2) and space.genes
-        if everywhere
-        or task.measure.is_density
-        or {"integer", "real"} <= {g.kind for g in space.genes}
-    }
 
 
 def loss_of(task: Task, data: Floats) -> Loss:

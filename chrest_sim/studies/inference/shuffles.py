@@ -1,7 +1,6 @@
 """Could a theory have fitted anything? Refits it to the human values shuffled among the items."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
 from zlib import crc32
 
 import attrs
@@ -66,7 +65,7 @@ def further_shuffles(
         for each in results.shuffles
         if each.generations >= refitter.generations
     }
-    for task, rival in product(tasks, refitter.study.theories):
+    for task, rival in ((t, rival) for t in tasks for rival in refitter.study.rivals_on(t)):
         key, label = (task.name, rival.name), f"Shuffles of {task.name}, {rival.name}"
         if (own := found.get(key)) is None:
             refitter.tell(f"{label}: refitting the real values")

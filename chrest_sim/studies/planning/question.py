@@ -56,19 +56,22 @@ def question_of(
         has_data = file.has_data()
         file.rivals = file.rivals or [_rival(between[0], ())]
         study = file.study() if has_data else file.study_of(file.tasks_without_data())
-    first, second = (_without_contrasts(_rival(each, study.theories)) for each in between)
+    first, second = (
+        _without_contrasts(_rival(each, (*study.theories, *study.left_out))) for each in between
+    )
     if first.name == second.name:
         second = attrs.evolve(second, name=f"{second.name}-2")
     tasks = [attrs.evolve(_task(study, task), target=None)]
     # A new design may score choices in place of errors, and must not gain parameters by that.
     stage = study.response_stage and isinstance(tasks[0].measure, ChoiceProportion | Choices)
-    asked = attrs.evolve(study, theories=[first, second], tasks=tasks, response_stage=stage)
+    pair = [attrs.evolve(each, optional=False) for each in (first, second)]
+    asked = attrs.evolve(study.with_theories(pair), tasks=tasks, response_stage=stage)
     if asked.learns_from_people(tasks[0].experiment):
         raise InputError(
             "A plan cannot use a replay in which theories learn from people's responses. "
             "'chrest-sim recover' tests its design; or describe the experiment by phases."
         )
-    return attrs.evolve(asked, given_spaces=None), has_data
+    return attrs.evolve(asked, given_spaces=None, given_skipped=None), has_data
 
 
 def _rival(named: Named, known: Sequence[Rival]) -> Rival:
@@ -121,7 +124,7 @@ def theory_pair(
     truths, sources, free = {}, {}, {}
     for rival in study.theories:
         name, found = rival.name, None
-        free[name] = effective_parameters(scorer, name)[0]
+        free[name] = effective_parameters(scorer, name)[study.tasks[0].name]
         if archive or (has_data and path.exists()):
             # An archive that merely has the usual name may be of anything.
             with nullcontext() if archive else suppress(InputError):

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.archive.archive import Archive
-from chrest_sim.optimiser.local.restarts import Convergence
+from chrest_sim.optimiser.local.convergence import Convergence
 from chrest_sim.optimiser.population.estimate import Estimate
 from chrest_sim.studies.inference.intervals import surroundings
 from chrest_sim.studies.inference.predictive_check import simulated_check

@@ -41,13 +41,15 @@ class GroupShare:
     protected_exceedance: float
 
 
-def shares_of(selections: Mapping[str, Selection], theories: Collection[str]) -> list[GroupShare]:
-    """Take each task's selection."""
+def shares_of(
+    selections: Mapping[str, Selection], theories: Mapping[str, Collection[str]]
+) -> list[GroupShare]:
+    """Take each task's selection, and its theories."""
     return [
         GroupShare(task, theory, *map(float, numbers))
         for task, found in selections.items()
         for theory, *numbers in zip(
-            theories, found.frequency, found.exceedance, found.protected, strict=True
+            theories[task], found.frequency, found.exceedance, found.protected, strict=True
         )
     ]
 

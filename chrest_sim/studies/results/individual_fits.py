@@ -73,7 +73,7 @@ class IndividualFits(Displayable):
 
     def head_count(self, task: str, *, by_bic: bool = False) -> HeadCount:
         """Count the people whom each theory fits best or, by the same rule, has the lowest BIC."""
-        won, undecided, unfinished = dict.fromkeys(self.first.searched, 0), [], {}
+        won, undecided, unfinished = dict.fromkeys(self.first.task(task).free, 0), [], {}
         criterion = "bic" if by_bic else "fitness"
         for name, results in self.results.items():
             own = results.task(task)
@@ -89,7 +89,7 @@ class IndividualFits(Displayable):
     def totals(self, task: str) -> list[TheoryFit]:
         """Return each theory's fits summed over the people, best first by BIC or else fitness."""
         totals = []
-        for theory in self.first.searched:
+        for theory in self.first.task(task).free:
             fits = [results.explanation(theory, task) for results in self.results.values()]
             is_likelihood = fits[0].bic is not None
             summed = TheoryFit(
@@ -122,7 +122,7 @@ class IndividualFits(Displayable):
     def clear_wins(self, task: str) -> dict[str, int]:
         """Count the people for whom each theory's lead is more than their responses' chance."""
         leaders = [each.task(task).leaders for each in self.results.values()]
-        return {theory: leaders.count((theory,)) for theory in self.first.searched}
+        return {theory: leaders.count((theory,)) for theory in self.first.task(task).free}
 
     def evidence(self, task: str) -> pd.DataFrame:
         """Return each person's log evidence for each theory, which is −BIC/2."""
@@ -142,12 +142,12 @@ class IndividualFits(Displayable):
     @cached_property
     def selections(self) -> dict[str, Selection]:
         """For each likelihood, if there are theories to choose among."""
-        tasks = (t.name for t in self.first.tasks if t.responses and len(self.first.searched) > 1)
+        tasks = (t.name for t in self.first.tasks if t.responses and len(t.free) > 1)
         return {name: select(self.evidence(name).to_numpy()) for name in tasks}
 
     @property
     def group(self) -> list[GroupShare]:
-        return shares_of(self.selections, self.first.searched)
+        return shares_of(self.selections, {task.name: task.free for task in self.first.tasks})
 
     def comparison(self) -> pd.DataFrame:
         """Return every participant's comparison table, stacked, with estimates and intervals."""

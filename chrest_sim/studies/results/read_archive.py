@@ -97,7 +97,7 @@ def fitted_setup(
         raise InputError(
             f"{best.theory} in {archive} is not built in. Give its .py file or its class."
         )
-    return model, snapshot.experiment_of(best.goal)
+    return model, snapshot.experiment_of(best)
 
 
 def fitted_model(

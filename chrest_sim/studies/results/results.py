@@ -10,6 +10,7 @@ from chrest_sim.core.display import Displayable
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.optimiser.analysis.predictive import PredictiveVariable
+from chrest_sim.optimiser.local.convergence import Convergence
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results.analyses import CrossValidation, Recovery, Shuffles
 from chrest_sim.studies.results.estimates import Contrast, Interval, Population, estimate_columns
@@ -34,7 +35,9 @@ def _as_models_hold_them(values: dict[str, Any]) -> dict[str, Any]:
 
 @attrs.frozen
 class FittedModel:
-    """A theory's best model for a goal (a task, or the compromise), and its fit to every task.
+    """A theory's best model for a goal (a task, or the compromise), and its fit to each task.
+
+    It has none to a task that its theory skips, or to another than its own at which it fails.
 
     ``search_fitness`` is the search's own score, from the archive's row ``evaluation``. It is
     optimistic unless the theory is ``exact``, which means deterministic. ``at_bounds``
@@ -206,11 +209,14 @@ class Failed:
 
 @attrs.frozen
 class Finalist:
-    """An archived model that was scored again on the selection sample; None where it failed."""
+    """An archived model that was scored again on the selection sample, or on a part of that.
+
+    Its fitness is None if it failed, and holds None for a task on which it was not scored.
+    """
 
     theory: str
     evaluation: int
-    fitness: tuple[float, ...] | None
+    fitness: tuple[float | None, ...] | None
 
 
 @attrs.frozen(kw_only=True)
@@ -220,6 +226,9 @@ class Results(Displayable):
     It is ``settled`` if the stopping rule is met: every fit has converged, or else is clearly
     beaten and no longer improves. Results that are not ``complete`` are those of a run that has not
     finished. They have no intervals, and under an SSE their penalties are only Mallows's Cp.
+
+    ``skipped`` holds, by theory, each task that it cannot do, and why. ``experiments`` names each
+    task's, and ``compromises`` says how far the search for each theory's has got.
     """
 
     study: str
@@ -236,6 +245,9 @@ class Results(Displayable):
     models: tuple[FittedModel, ...] = attrs.field(repr=False)
     predictive: tuple[PredictiveVariable, ...] = attrs.field(repr=False)
     finalists: tuple[Finalist, ...] = attrs.field(repr=False)
+    skipped: dict[str, dict[str, str]] = attrs.field(factory=dict, repr=False)
+    experiments: dict[str, str] = attrs.field(factory=dict, repr=False)
+    compromises: dict[str, Convergence] = attrs.field(factory=dict, repr=False)
     cross_validations: tuple[CrossValidation, ...] = attrs.field(default=(), repr=False)
     recovery: Recovery | None = attrs.field(default=None, repr=False)
     shuffles: tuple[Shuffles, ...] = attrs.field(default=(), repr=False)
@@ -252,21 +264,29 @@ class Results(Displayable):
     @property
     def explanations(self) -> list[TheoryFit]:
         """Each theory's fit to each task, in the study's order."""
-        return [self.explanation(theory, t.name) for theory in self.searched for t in self.tasks]
+        fits = self.entries()
+        return [fit for theory in self.searched for fit in fits if fit.theory == theory]
 
     def explanation(self, theory: str, task: str) -> TheoryFit:
         """Return a theory's fit to a task, with all that is known of it."""
+        self._require_done(as_spelt(theory, self.searched, "theory"), task)
         return look_up(theory, {fit.theory: fit for fit in self.entries(task)}, "theory")
+
+    def _require_done(self, theory: str, task: str) -> None:
+        if reason := self.skipped.get(theory, {}).get(task):
+            raise InputError(f"{theory} was skipped for {task}: {reason}")
 
     def free_parameters(self, theory: str) -> list[str]:
         """Return the searched parameters that no task constrains, if all have converged."""
-        each = [self.explanation(theory, task.name).near_best for task in self.tasks]
-        searched = look_up(theory, self.searched, "theory")
+        theory = as_spelt(theory, self.searched, "theory")
+        each = [fit.near_best for fit in self.entries() if fit.theory == theory]
+        searched = self.searched[theory]
         return [name for name in searched if all(n and name in n.unconstrained for n in each)]
 
     def best(self, theory: str, goal: str = COMPROMISE) -> FittedModel:
         """Return a theory's best model for a task or, by default, its best compromise."""
         theory = as_spelt(theory, self.searched, "theory")
+        self._require_done(theory, goal)
         models = {model.goal: model for model in self.models if model.theory == theory}
         # With one task, its best model is also the best for all.
         return look_up(goal, {COMPROMISE: list(models.values())[-1], **models}, "task")
@@ -289,7 +309,7 @@ class Results(Displayable):
 
     def evidence(self, task: str) -> pd.DataFrame:
         """Return each person's log marginal likelihood under each theory's population."""
-        people = {theory: self.population(theory, task).people for theory in self.searched}
+        people = {theory: self.population(theory, task).people for theory in self.task(task).free}
         return pd.DataFrame(
             {k: {n: own.evidence for n, own in v.items()} for k, v in people.items()}
         )
@@ -308,12 +328,12 @@ class Results(Displayable):
     @cached_property
     def selections(self) -> dict[str, Selection]:
         """How common each theory is, for each task of populations that has several."""
-        tasks = (t.name for t in self.tasks if t.as_populations and len(self.searched) > 1)
+        tasks = (t.name for t in self.tasks if t.as_populations and len(t.free) > 1)
         return {name: select(self.evidence(name).to_numpy()) for name in tasks}
 
     @property
     def group(self) -> list[GroupShare]:
-        return shares_of(self.selections, self.searched)
+        return shares_of(self.selections, {task.name: task.free for task in self.tasks})
 
     @property
     def contrasts(self) -> list[Contrast]:
@@ -327,7 +347,7 @@ class Results(Displayable):
 
     def has_constant_rivals(self, task: str) -> bool:
         """Whether the winner alone predicts different values for the task's cells."""
-        flat = {name: self.predicts_a_constant(name, task) for name in self.searched}
+        flat = {name: self.predicts_a_constant(name, task) for name in self.task(task).free}
         return not flat.pop(self.task(task).winner) and bool(flat) and all(flat.values())
 
     def entries(self, task: str | None = None) -> list[TheoryFit]:

@@ -68,6 +68,7 @@ def header_of(study: Study, seed: int) -> Header:
         "tasks": {task.name: _wording(task) for task in study.tasks},
         "code": {sys.implementation.cache_tag: {each.name: fingerprint(each) for each in own_code}},
         "sources": [],
+        "skipped": study.skipped,
         "cited": {
             "theories": {rival.name: rival.theory.references for rival in study.theories},
             "algorithm": {"": study.algorithm.references},
@@ -194,6 +195,7 @@ class Snapshot:
     tasks: dict[str, TaskSnapshot]
     sources: list[Json]
     references: list[str]
+    skipped: dict[str, dict[str, str]] = attrs.field(factory=dict)
     cited: dict[str, dict[str, list[str]]] = attrs.field(factory=dict)
 
     @classmethod
@@ -205,10 +207,10 @@ class Snapshot:
     def experiment(self, name: str) -> Experiment:
         return experiment_from_data(name, self.experiments[name])
 
-    def experiment_of(self, goal: str) -> Experiment:
-        """Return the experiment of a task or, for the compromise, of the first task."""
-        first = next(iter(self.tasks.values()))
-        return self.experiment(self.tasks.get(goal, first).experiment)
+    def experiment_of(self, fitted: FittedModel) -> Experiment:
+        """Return the experiment of a model's task or, for a compromise, of its first task."""
+        task = fitted.goal if fitted.goal in fitted.fits else next(iter(fitted.fits))
+        return self.experiment(self.tasks[task].experiment)
 
     def model(self, fitted: FittedModel) -> AnyModel | None:
         """Return a fitted model, unless its theory is the user's own."""
@@ -228,6 +230,7 @@ class Snapshot:
             fresh_participants=self.fresh_participants,
             response_stage=self.response_stage,
             pooled=True,
+            given_skipped=self.skipped,
         ).with_spaces(spaces)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 import attrs
 
 from chrest_sim.optimiser.analysis.sensitivity import Importance, NearBest
-from chrest_sim.optimiser.local.restarts import Convergence
+from chrest_sim.optimiser.local.convergence import Convergence
 
 CONVERGED = Convergence("converged", None, 0.0)
 MEAN_RATING = "mean rating"

@@ -1,6 +1,6 @@
 """Scores models on tasks. An experiment is simulated once per model, however many tasks read it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import chain, groupby, islice
@@ -12,12 +12,13 @@ import numpy as np
 from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.errors import InputError
+from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.model_set import AnyModel, ModelSet
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.problem import Batch, Problem, Scores
+from chrest_sim.optimiser.problem import COMPROMISE, Batch, Problem, Scores, SmoothFitness
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import (
     Outcome,
@@ -44,16 +45,24 @@ def affordable(participants: int, theory: type[Model], sites: Sequence[Site]) ->
     """Return a cohort's size, made smaller for boards, drawn patterns and plain Python."""
     if (together := together_at(sites)) > 1:
         return max(participants // SLOW_THEORY_SHARE // together, FEWEST_PRACTICES) * together
-    if all(obstacle(theory, s.plan) is None and not s.plan.design.patterns for s in sites):
+    if all(not s.plan.design.patterns and obstacle(theory, s.plan) is None for s in sites):
         return participants
     return max(participants // SLOW_THEORY_SHARE, FEWEST_FRESH_PARTICIPANTS)
+
+
+@attrs.frozen(eq=False)
+class _Request:
+    models: ModelSet
+    cohort: Cohort
+    tasks: Sequence[int]
+    detail: Detail
 
 
 @attrs.frozen(eq=False)
 class _Share:
     """As many of one request's models as memory allows, and the groups at each site."""
 
-    request: int
+    request: _Request
     models: ModelSet
     cohort: int
     groups: dict[int, Ints]
@@ -65,30 +74,31 @@ class Scorer:
     def __init__(self, study: Study, executor: Executor) -> None:
         self.study, self.executor = study, executor
         self._theories = {rival.name: rival.theory for rival in study.theories}
+        self._skipped = {r.theory: tuple(study.skipped.get(r.name, ())) for r in study.theories}
         self.plan = SimulationPlan(study.tasks, follows=False)
+        self._plans: dict[tuple[bool, tuple[str, ...]], SimulationPlan] = {(False, ()): self.plan}
 
-    @cached_property
-    def _following(self) -> SimulationPlan:
-        if not any(task.sequences for task in self.study.tasks):
-            return self.plan
-        following = SimulationPlan(self.study.tasks, follows=True)
-        sharing_obstacles([*self.plan.sites, *following.sites])
-        return following
+    def _plan(self, theory: type[Model], *, follows: bool = False) -> SimulationPlan:
+        skipped = self._skipped.get(theory, ())
+        if (follows, skipped) not in self._plans:
+            plan = SimulationPlan(self.study.tasks, follows=follows, skipped=skipped)
+            sharing_obstacles([*self.plan.sites, *plan.sites])
+            self._plans[follows, skipped] = plan
+        return self._plans[follows, skipped]
 
     def plan_of(self, theory: type[Model]) -> SimulationPlan:
         """A deterministic theory's response tells nothing of its next, so it follows nobody."""
-        if any(map(theory.acts_in, self.plan.lacking_responses)):
+        if any(map(theory.acts_in, self._plan(theory).lacking_responses)):
             raise InputError(
                 f"{theory.name} learns from its own responses, so it needs the person's on every "
                 "trial. Name a response column whose values are all categories, keys or blank."
             )
-        return self.plan if theory.deterministic else self._following
+        has_sequences = any(task.sequences for task in self.study.tasks)
+        return self._plan(theory, follows=has_sequences and not theory.deterministic)
 
     @cached_property
     def problem(self) -> Problem:
         """The study as the optimiser sees it."""
-        designs = (site.plan.condition.design for site in self.plan.sites)
-        distinct = list({id(design): design for design in designs}.values())
         return Problem(
             spaces=dict(self.study.spaces),
             tasks=tuple(task.name for task in self.study.tasks),
@@ -100,9 +110,23 @@ class Scorer:
             ),
             likelihoods=frozenset(t.name for t in self.study.tasks if t.fitness.is_likelihood),
             limits={
-                r.name: r.limits(self.study.spaces[r.name], distinct) for r in self.study.theories
+                r.name: r.limits(self.study.spaces[r.name], self._designs(r.name))
+                for r in self.study.theories
             },
+            smooth={
+                (name, task.name): SmoothFitness(task.score, task.observed, task.fitness.power)
+                for name, theory in self._theories.items()
+                for task in self.study.tasks_of(name)
+                # A particle filter's estimate of each trial is too noisy to have a slope.
+                if task.fitness.power is not None and (theory.deterministic or not task.sequences)
+            },
+            skipped=self.study.skipped,
+            experiments={task.name: task.experiment.name for task in self.study.tasks},
         )
+
+    def _designs(self, theory: str) -> list[Design]:
+        sites = self._plan(self._theories[theory]).sites
+        return list({id(site.plan.design): site.plan.design for site in sites}.values())
 
     def with_spaces(self, spaces: dict[str, Space]) -> "Scorer":
         """Return a scorer with the ranges that a search has come to, which shares these plans."""
@@ -117,13 +141,17 @@ class Scorer:
 
     def is_deterministic(self, theory: type[Model]) -> bool:
         """Whether one participant stands for a whole cohort."""
-        is_alike = theory.deterministic and self.plan.same_experience[theory.ignores_order]
-        return is_alike and not any(map(theory.acts_in, self.plan.left_free))
+        plan = self._plan(theory)
+        is_alike = theory.deterministic and plan.same_experience[theory.ignores_order]
+        return is_alike and not any(map(theory.acts_in, plan.left_free))
 
     def fresh_participants(self, theory: str | type[Model], *, to_report: bool = False) -> int:
         theory = self._theories[theory] if isinstance(theory, str) else theory
         plan, most = self.plan_of(theory), self.study.fresh_participants
-        size = affordable(most, theory, [] if self.is_deterministic(theory) else plan.sites)
+        sites = [] if self.is_deterministic(theory) else plan.sites
+        # Where some theories skip the drawn patterns, all are still measured alike.
+        drawn = [site for site in self.plan.sites if site.plan.design.patterns]
+        size = affordable(most, theory, sites and (drawn or sites))
         if to_report and plan.follows:
             return max(size, min(most, REPORTED_PLAIN_TRIALS // plan.trials))
         return size
@@ -133,7 +161,7 @@ class Scorer:
 
     def rehearse(self, models: ModelSet, *, may_change_engine: bool = False) -> None:
         """Hold the compiled code of a user's theory to plain Python, for these very models."""
-        rehearse_at(self.plan.sites, models, may_change_engine=may_change_engine)
+        rehearse_at(self._plan(models.theory).sites, models, may_change_engine=may_change_engine)
 
     def evaluate(
         self,
@@ -151,15 +179,32 @@ class Scorer:
         models = ModelSet.of(models)
         if cohort.id == REPORTING_COHORT:
             self.rehearse(models)
-        (found,) = self._evaluations([(models, cohort)], tasks, detail, tolerant)
+        wanted = range(len(self.study.tasks)) if tasks is None else tasks
+        (found,) = self._evaluations([_Request(models, cohort, wanted, detail)], tolerant)
         return found
 
-    def for_report(self, theory: str, models: Sequence[AnyModel] | ModelSet) -> Evaluation:
-        """Evaluate chosen models on the reporting sample, where none may fail."""
+    def evaluate_each(
+        self, parts: Mapping[tuple[int, ...], ModelSet], cohort: Cohort, detail: Detail
+    ) -> Iterator[Evaluation]:
+        """Simulate some sets of models at once, each for its own tasks."""
+        requests = [_Request(models, cohort, tasks, detail) for tasks, models in parts.items()]
+        return self._evaluations(requests, tolerant=True)
+
+    def for_report(
+        self, theory: str, models: Sequence[AnyModel] | ModelSet, goals: Sequence[str] = ()
+    ) -> Evaluation:
+        """Evaluate chosen models on the reporting sample.
+
+        None may fail on a task of its goal, which by default is all that the theory can do.
+        """
         cohort = Cohort(REPORTING_COHORT, self.fresh_participants(theory, to_report=True))
-        found = self.evaluate(models, cohort, tolerant=False)
-        if not np.isfinite(found.fitness).all():
-            raise InputError(f"A {theory} model fails for a few people. Check its responses.")
+        models = ModelSet.of(models)
+        found = self.evaluate(models, cohort)
+        for row, goal in enumerate(goals or [COMPROMISE] * len(models)):
+            tasks = list(self.problem.tasks_of(theory, goal))
+            if not np.isfinite(found.fitness[row, tasks]).all():
+                self.evaluate(models[row : row + 1], cohort, tasks, tolerant=False)
+                raise InputError(f"A {theory} model fails for a few people. Check its responses.")
         return found
 
     def group_means(
@@ -171,7 +216,8 @@ class Scorer:
         an experimenter's would.
         """
         self.rehearse(models[:1])
-        sites, seed = self.plan.sites, self.executor.seed
+        plan, seed = self._plan(models.theory), self.executor.seed
+        sites, skipped = plan.sites, self._skipped.get(models.theory, ())
         shares = np.array_split(np.arange(len(models)), len(cohorts))
         done = self.executor.start(
             [
@@ -182,8 +228,10 @@ class Scorer:
         )
         outcomes = [dict(enumerate(islice(done, len(sites)))) for _ in cohorts]
         return [
-            np.concatenate([self.plan.values(task, each, Tally.group_means) for each in outcomes])
-            for task in range(len(self.study.tasks))
+            np.full((len(models), len(bounds) - 1, len(task.labels)), np.nan)
+            if task.name in skipped
+            else np.concatenate([plan.values(number, each, Tally.group_means) for each in outcomes])
+            for number, task in enumerate(self.study.tasks)
         ]
 
     def run_by_run(self, model: AnyModel, cohort: Cohort) -> Floats:
@@ -194,21 +242,29 @@ class Scorer:
         return np.column_stack([task.score(own[0]) for task, own in pairs])
 
     def _score(self, batches: Sequence[Batch]) -> Iterator[Scores]:
-        requests = [(self.models(batch.theory, batch.points), batch.cohort) for batch in batches]
-        found = self._evaluations(requests, None, "fitness", tolerant=True)
-        return (Scores(each.simulated, each.excess, each.failures) for each in found)
+        count = len(self.study.tasks)
 
-    def _evaluations(
-        self,
-        requests: Sequence[tuple[ModelSet, Cohort]],
-        tasks: Sequence[int] | None,
-        detail: Detail,
-        tolerant: bool,
-    ) -> Iterator[Evaluation]:
+        def scores(request: _Request, found: Evaluation) -> Scores:
+            fitness, excess = np.full((2, len(request.models), count), np.nan)
+            fitness[:, request.tasks], excess[:, request.tasks] = found.simulated, found.excess
+            predictions = dict(zip(request.tasks, found.predictions, strict=False))
+            return Scores(fitness, excess, found.failures, predictions)
+
+        requests = [
+            _Request(
+                self.models(batch.theory, batch.points),
+                batch.cohort,
+                list(batch.tasks or range(count)),
+                "both" if batch.needs_predictions else "fitness",
+            )
+            for batch in batches
+        ]
+        return map(scores, requests, self._evaluations(requests, tolerant=True))
+
+    def _evaluations(self, requests: Sequence[_Request], tolerant: bool) -> Iterator[Evaluation]:
         """Begin as much as memory allows at once, and the rest when that has been read."""
-        numbers = range(len(self.study.tasks)) if tasks is None else tasks
 
-        def begin(shares: list[_Share]) -> Iterator[tuple[int, Evaluation]]:
+        def begin(shares: list[_Share]) -> Iterator[tuple[_Request, Evaluation]]:
             jobs, seed = [], self.executor.seed
             for share in shares:
                 sites = self.plan_of(share.models.theory).sites
@@ -219,26 +275,25 @@ class Scorer:
             done = self.executor.start(jobs)
             return (read(share, done) for share in shares)
 
-        def read(share: _Share, done: Iterator[Outcome]) -> tuple[int, Evaluation]:
-            outcomes = {site: next(done) for site in share.groups}
+        def read(share: _Share, done: Iterator[Outcome]) -> tuple[_Request, Evaluation]:
+            outcomes, request = {site: next(done) for site in share.groups}, share.request
             plan = self.plan_of(share.models.theory)
-            return share.request, plan.evaluation(numbers, outcomes, detail)
+            return request, plan.evaluation(request.tasks, outcomes, request.detail)
 
-        first, *later = self._rounds(requests, numbers, detail)
+        first, *later = self._rounds(requests)
         parts = chain(begin(first), chain.from_iterable(map(begin, later)))
         return (
             Evaluation.joined([part for _, part in own]) for _, own in groupby(parts, itemgetter(0))
         )
 
-    def _rounds(
-        self, requests: Sequence[tuple[ModelSet, Cohort]], tasks: Sequence[int], detail: Detail
-    ) -> list[list[_Share]]:
+    def _rounds(self, requests: Sequence[_Request]) -> list[list[_Share]]:
         rounds: list[list[_Share]] = [[]]
         load = 0
-        for request, (models, asked) in enumerate(requests):
-            cohort = Cohort(0, 1) if self.is_deterministic(models.theory) else asked
+        for request in requests:
+            models = request.models
+            cohort = Cohort(0, 1) if self.is_deterministic(models.theory) else request.cohort
             plan = self.plan_of(models.theory)
-            groups = plan.groups(tasks, cohort.size, detail)
+            groups = plan.groups(request.tasks, cohort.size, request.detail)
             each = plan.sums(groups)
             step = max(SUMS_AT_ONCE // each, 1)
             for part in (models[first : first + step] for first in range(0, len(models), step)):

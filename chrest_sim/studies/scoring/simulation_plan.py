@@ -1,7 +1,7 @@
 """Which conditions to simulate for a study's tasks, and how their sums become estimates."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import attrs
@@ -22,8 +22,8 @@ FILTERS_FOR_AN_ERROR, FEWEST_PARTICLES = (2, 10), 250
 Outcomes = Mapping[int, Outcome]
 """By the number of the site."""
 
-Detail = Literal["predictions", "fitness", "errors", "all"]
-"""What to work out: only the predictions, only the fitness, that with its error, or everything."""
+Detail = Literal["predictions", "fitness", "both", "errors", "all"]
+"""What to work out: the predictions, the fitness, both, the fitness with its error, or all."""
 
 
 @attrs.frozen(eq=False)
@@ -33,6 +33,7 @@ class Evaluation:
     ``simulated``, ``excess`` and ``se`` are [model, task]: the fitness of the cohort's means, what
     the cohort's sampling variance added to that, and its standard error. ``predictions`` and their
     errors hold a [model, cell] for each task. ``failures`` holds what a model raised, by its row.
+    A task that the theory skips has NaN.
     """
 
     simulated: Floats
@@ -67,7 +68,7 @@ class Evaluation:
         return self.simulated - self.excess
 
     def fits(self, model: int, tasks: Sequence[Task]) -> dict[str, Fit]:
-        """Return one model's fit to each task."""
+        """Return one model's fit to each task that it can do."""
         return {
             task.name: Fit(
                 fitness=float(self.fitness[model, index]),
@@ -76,6 +77,7 @@ class Evaluation:
                 prediction_se=tuple(self.prediction_se[index][model].tolist()),
             )
             for index, task in enumerate(tasks)
+            if np.isfinite(self.fitness[model, index])
         }
 
 
@@ -85,10 +87,12 @@ class SimulationPlan:
     A plan that ``follows`` people gives each person a site of their own, for any task whose
     likelihood depends on the order of their responses. ``left_free`` has the designs in which
     participants learn from responses of their own, and ``lacking_responses`` those of them in which
-    a real person's single trials are scored.
+    a real person's single trials are scored. The tasks that are ``skipped`` have no sites.
     """
 
-    def __init__(self, tasks: Sequence[Task], *, follows: bool) -> None:
+    def __init__(
+        self, tasks: Sequence[Task], *, follows: bool, skipped: Collection[str] = ()
+    ) -> None:
         self._tasks, self.follows = tasks, follows
         experiments = [task.experiment for task in tasks]
         wanted: dict[tuple[int, int, int | None], dict[Measure, None]] = {}
@@ -96,7 +100,8 @@ class SimulationPlan:
         for number, task in enumerate(tasks):
             alone = number if follows and task.sequences else None
             first = experiments.index(task.experiment)
-            keys.append([(first, index, alone) for index in task.layout.conditions])
+            conditions = () if task.name in skipped else task.layout.conditions
+            keys.append([(first, index, alone) for index in conditions])
             for key in keys[-1]:
                 wanted.setdefault(key, {})[task.measure] = None
         numbers = {key: number for number, key in enumerate(wanted)}
@@ -107,6 +112,7 @@ class SimulationPlan:
             self.sites.append(Site.of(experiments[first], index, list(measures), said))
         sharing_obstacles(self.sites)
         self.trials = sum(site.plan.trials for site in self.sites)
+        tasks = [task for task in tasks if task.name not in skipped]
         self.left_free = _unrecorded(tasks)
         self.lacking_responses = _unrecorded(
             t for t in tasks if t.fitness.is_likelihood and (t.experiment.is_replay or t.sequences)
@@ -149,13 +155,15 @@ class SimulationPlan:
     def evaluation(self, tasks: Sequence[int], outcomes: Outcomes, detail: Detail) -> Evaluation:
         """With errors, only a likelihood has an excess: a large cohort adds little to an SSE."""
         with_errors = detail in ("errors", "all")
-        models = len(self._tallies(tasks[0], outcomes)[0].sums)
+        models = len(next(iter(outcomes.values())).tallies[0].sums)
         simulated, excess, variance = np.zeros((3, len(tasks), models))
         predictions, prediction_se = [], []
         shared: dict[object, tuple[Floats, Floats, Floats]] = {}
         for column, number in enumerate(tasks):
             task = self._tasks[number]
-            if self.follows and task.sequences:
+            if not self._read[number]:
+                means = variances = np.full((models, len(task.labels)), np.nan)
+            elif self.follows and task.sequences:
                 means, variances, variance[column], excess[column] = self._follow(number, outcomes)
             elif detail == "predictions":
                 means = self.values(number, outcomes, Tally.means)
@@ -171,8 +179,8 @@ class SimulationPlan:
                     scores = _scores(task, means, replicates)
                     variance[column] = jackknife_variance(scores[..., None])[:, 0]
             if detail != "predictions":
-                simulated[column] = task.score(means)
-            if detail in ("predictions", "all"):
+                simulated[column] = task.score(means) if self._read[number] else np.nan
+            if detail in ("predictions", "both", "all"):
                 predictions.append(means)
             if detail == "all":
                 prediction_se.append(np.sqrt(variances))

@@ -140,7 +140,7 @@ def _workload(scorer: Scorer, rival: Rival) -> Workload:
             break
     found = [each for site in plan.sites if (each := obstacle(rival.theory, site.plan)) is not None]
     trials, whole = runs * plan.trials, seconds * runs / (models * size)
-    for task in study.populations:
+    for task in (each for each in study.populations if rival in study.rivals_on(each)):
         counts, free = task.response_counts_by(study.factors), tuple(space.columns)
         own = TheoryOnTask.of(scorer, rival, task, counts, free, points[0])
         more, longer = _population_work(own, seconds / (models * size * len(counts.people)))

@@ -16,6 +16,7 @@ from chrest_sim.core.errors import (
     InputError,
     require_count,
 )
+from chrest_sim.core.names import listed
 from chrest_sim.core.types import Floats
 from chrest_sim.data.study_file.load import find_study
 from chrest_sim.definition.study import Study
@@ -159,6 +160,9 @@ def _fitted_in(archive: Path | None) -> Results | None:
 
 def _of_shared_parameters(refitter: Refitter, count: int, participants: int | None) -> Recovery:
     study, executor = refitter.study, refitter.executor
+    for rival in (each for each in study.theories if each.name in study.skipped):
+        tasks = listed(study.skipped[rival.name])
+        raise InputError(f"{rival.name} cannot do {tasks}. Recover one task at a time, by --task.")
     scorer = Scorer(study, executor)
     maker = DataMaker(scorer, participants)
     for rival in study.theories:
@@ -169,7 +173,7 @@ def _of_shared_parameters(refitter: Refitter, count: int, participants: int | No
     by_bic = all(task.fitness.is_likelihood for task in study.tasks)
     weights = np.ones(len(study.tasks)) if by_bic else 1 / scorer.problem.scales / len(study.tasks)
     refits = {rival.name: refitter.refit(rival, data, weights.tolist()) for rival in study.theories}
-    effective = {name: set().union(*effective_parameters(scorer, name)) for name in known}
+    effective = {name: set().union(*effective_parameters(scorer, name).values()) for name in known}
     log_responses = np.log(sum(task.observed.sum() for task in study.tasks)) if by_bic else 0.0
     costs = {name: study.spaces[name].free_count(effective[name]) * log_responses for name in known}
 

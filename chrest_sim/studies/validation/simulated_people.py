@@ -68,7 +68,9 @@ class PeopleMaker:
         self._task = with_every_category(study.tasks[0])
         self._scorer, counts = scorer.on(self._task), self._task.response_counts_by(study.factors)
         self._counts = _resized(counts, participants) if participants else counts
-        self._free = {name: effective_parameters(scorer, name)[0] for name in study.spaces}
+        self._free = {
+            name: effective_parameters(scorer, name)[study.tasks[0].name] for name in study.spaces
+        }
         self.size = counted(len(self._counts.people), "participant")
 
     def data_set(self, rival: Rival, centre: Floats, sd: Sequence[float] | None) -> SimulatedStudy:

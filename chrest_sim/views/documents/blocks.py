@@ -89,6 +89,13 @@ def paragraphs(texts: Iterable[str], priority: Priority) -> list[Block]:
     return [Paragraph(text, priority) for text in texts]
 
 
+def demoted(block: Block) -> Block:
+    """Make a part of an answer into a caveat, which a summary shows only if it has room."""
+    if isinstance(block, str | Heading) or block.priority != Priority.ANSWER:
+        return block
+    return attrs.evolve(block, priority=Priority.CAVEAT)
+
+
 def visible(blocks: Iterable[Block]) -> list[Paragraph | Table]:
     """Leave out what is empty, and the headings that then have nothing under them."""
     typed = (Paragraph(each) if isinstance(each, str) else each for each in blocks)

@@ -12,6 +12,7 @@ from chrest_sim.studies.simulation.trial_table import in_words
 from chrest_sim.studies.validation.check import Inspection, Workload
 from chrest_sim.studies.validation.preview import Preview, previews_of
 from chrest_sim.tasks.task import Task
+from chrest_sim.views.documents import league
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
 from chrest_sim.views.documents.wording import (
     duration,
@@ -44,6 +45,8 @@ def document(found: Inspection) -> list[Block]:
         Paragraph(f"The study {study.name!r} can be run.", Priority.ANSWER),
         *_rows_used(found),
         *paragraphs(obstacles, Priority.CAVEAT),
+        Paragraph(league.skipped_in_brief(study.skipped, len(study.tasks)), Priority.CAVEAT),
+        *league.skipped_in_full(study.skipped),
         Heading("What will be searched, and about how long one core takes before refinement"),
         *(block for each in found.workloads for block in _theory(each, study.spaces[each.theory])),
         f"{search} It runs {until}for {study.most_generations:,} generations.",

@@ -49,8 +49,9 @@ def theories(wanted: Iterable[str]) -> list[Block]:
 def everything() -> list[Block]:
     blocks = [*theories(built_in_theories()), Heading("Studies and their experiments")]
     blocks += [
-        f"{study.name}: {study.summary}\n  Its experiment: {study.experiments[0].summary}\n"
-        f"  Its tasks: {', '.join(task.name for task in study.tasks)}"
+        f"{study.name}: {study.summary}\n"
+        + "".join(f"  Its experiment: {each.summary}\n" for each in study.experiments)
+        + f"  Its tasks: {', '.join(task.name for task in study.tasks)}"
         for study in built_in_studies().values()
     ]
     for title, kinds in _kinds().items():

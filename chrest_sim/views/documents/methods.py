@@ -180,10 +180,14 @@ def _theories(record: Record, group: IndividualFits | None) -> str:
     parts = []
     for name, space in (record.header.spaces if group else record.spaces).items():
         idle = (
-            p for p in space.columns if tasks and all(p not in t.effective[name] for t in tasks)
+            p
+            for p in space.columns
+            if tasks and all(p not in t.effective.get(name, ()) for t in tasks)
         )
         parts.append(theory_in_words(name + _cited_for(record, "theories", name), space, "varied"))
         parts.append(naming("Of these, {} changed no fitted prediction.", idle))
+    for name, own in record.snapshot.skipped.items():
+        parts.append(f"{name} was not fitted to {with_and(own)}, which it cannot do.")
     if group:
         parts.append("A range was widened wherever a person's best model fitted better beyond it.")
     return sentences(*parts)
@@ -209,15 +213,19 @@ def _search(record: Record, group: IndividualFits | None) -> str:
             " A new model of a stochastic theory was first evaluated on "
             f"{settings['participants']:,} simulated participants."
         )
-    if "refined" in origins or "attempt" in origins:
+    ways = {
+        "Gauss-Newton steps (Marquardt, 1963)": ("sprint for", "descent for"),
+        "the covariance matrix adaptation evolution strategy (CMA-ES) (Hansen, 2016)": (
+            "refined",
+            "attempt for",
+            "polish for",
+        ),
+    }
+    used = (way for way, signs in ways.items() if any(sign in origins for sign in signs))
+    text = sentences(text, naming("The fits were refined by {}.", used))
+    if "sprint for" in origins or "check of" in origins:
         text += (
-            " The fits were refined by the covariance matrix adaptation evolution strategy "
-            "(CMA-ES) (Hansen, 2016)."
-        )
-    ways = {"sprint for": "Gauss-Newton steps", "check of": "CMA-ES"}
-    if how := " or ".join(way for origin, way in ways.items() if origin in origins):
-        text += (
-            f" A fit had converged if, of four or more independent restarts of {how} from random "
+            " A fit had converged if, of four or more independent restarts from random "
             "values, three ended within the tolerance and two standard errors of it."
         )
     versions = ", ".join(f"{package} {version}" for package, version in record.versions.items())
@@ -274,7 +282,7 @@ def _verdicts(results: Results) -> str:
 def _intervals(results: Results) -> str:
     ways = []
     for task in (each for each in results.tasks if not each.as_populations):
-        if task.weighing and any(results.best(t, task.name).intervals for t in results.searched):
+        if task.weighing and any(results.best(t, task.name).intervals for t in task.free):
             resampled = f"refitting {RESAMPLES} resamples of the {task.weighing.unit}"
             ways.append(
                 (parameters.interval_method(task) if task.responses else resampled, task.name)

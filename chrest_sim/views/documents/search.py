@@ -5,8 +5,16 @@ from collections import Counter
 from chrest_sim.core.names import counted
 from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.results.results import FittedModel, Results, TaskResult
-from chrest_sim.views.documents import adequacy, parameters, populations, recovery, verdict
-from chrest_sim.views.documents.blocks import Block, Heading, Priority, Table, paragraphs
+from chrest_sim.views.documents import adequacy, league, parameters, populations, recovery, verdict
+from chrest_sim.views.documents.blocks import (
+    Block,
+    Heading,
+    Paragraph,
+    Priority,
+    Table,
+    demoted,
+    paragraphs,
+)
 from chrest_sim.views.documents.wording import (
     estimate,
     flowing,
@@ -18,6 +26,8 @@ from chrest_sim.views.documents.wording import (
 )
 
 FEW_VALUES_EACH = 2
+MOST_BESIDE_A_GRID = 8
+"""With more theories, the grid is the answer, and the verdicts follow where they fit."""
 
 
 def document(results: Results) -> list[Block]:
@@ -42,12 +52,20 @@ def document(results: Results) -> list[Block]:
 def comparison(results: Results) -> list[Block]:
     """Return the verdict, and all that bears on it."""
     failures = (failure(name, e.count, e.first_reason) for name, e in results.failed.items())
+    grid, answer = league.grid(results), verdict.answer(results)
+    skipped = "" if grid else league.skipped_in_brief(results.skipped, len(results.tasks))
+    if len(results.searched) > MOST_BESIDE_A_GRID and grid:
+        answer = [demoted(each) for each in answer]
     return [
-        *verdict.answer(results),
+        *grid,
+        *answer,
+        Paragraph(skipped, Priority.ANSWER),
         *populations.contrasts_of_leaders(results),
         *paragraphs([*failures, _targets(results), *_caveats(results)], Priority.CAVEAT),
         *verdict.rankings(results),
         *adequacy.details(results),
+        *league.dominance(results),
+        *league.skipped_in_full(results.skipped),
     ]
 
 
@@ -154,7 +172,10 @@ def _targets(results: Results) -> str:
     def worst(model: FittedModel) -> float:
         return max(model.fits[task.name].fitness / (task.target or 1) for task in tasks)
 
-    model = min(map(results.best, results.searched), key=worst)
+    models = [results.best(name) for name in results.searched if name not in results.skipped]
+    if not models:
+        return ""
+    model = min(models, key=worst)
     fits = with_and(f"{_fit(model, task)} against {task.target:,.10g}" for task in tasks)
     how = "beats every target" if worst(model) < 1 else "comes nearest to the targets"
     text = f"One {model.theory} model {how}: {fits}."
@@ -170,7 +191,8 @@ def _targets(results: Results) -> str:
 
 def trade_offs(results: Results) -> list[Block]:
     def cell(model: FittedModel, task: TaskResult) -> str:
-        fit = model.fits[task.name]
+        if (fit := model.fits.get(task.name)) is None:
+            return league.SKIPPED if model.theory not in task.free else "fails"
         if task.weighing is None or task.as_populations:
             return _fit(model, task)
         total = estimate(fit.fitness + task.weighing.costs[model.theory], fit.se)

@@ -14,7 +14,14 @@ from chrest_sim.studies.planning.next_files import study_text, trial_list
 from chrest_sim.studies.results.analyses import WANTED_POWER, ExperimentPlan, Recovery
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import GREY, FigureFiles, axes, finish, style_at
+from chrest_sim.views.figures.plotting import (
+    GREY,
+    FigureFiles,
+    axes,
+    finish,
+    style_at,
+    theory_styles,
+)
 
 MOST_STEPS = 1_000
 NEXT_STUDY = Sealed("planned study", (".toml",))
@@ -55,7 +62,7 @@ def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | No
     ax = axes(ax, (2.7, 2.6))
     values = sorted([*data["known"], *data["refitted"]])
     ax.plot(values, values, color="0.7", linewidth=1, zorder=0)
-    colour = style_at(found.theories.index(theory))["color"]
+    colour = theory_styles(found.theories)[theory]["color"]
     ax.scatter(data["known"], data["refitted"], s=14, color=colour)
     return finish(ax, data, title=f"{theory} {parameter}", xlabel="known", ylabel="refitted")
 
@@ -67,7 +74,7 @@ def plot_power(found: ExperimentPlan, ax: Axes | None = None) -> Axes:
     for column, panel in zip(titles, plotting.panels(ax, list(titles.values()), 2), strict=True):
         panel.axhline(WANTED_POWER, color=GREY, lw=0.6, ls=":")
         for (design, truth), rows in data.groupby(["design", "truth"], sort=False):
-            style = style_at(found.theories.index(str(truth)), label=f"{design}, {truth} true")
+            style = theory_styles(found.theories, label=f"{design}, {truth} true")[str(truth)]
             style |= {"ls": "--", "mfc": "white"} if design == "current" else {}
             panel.plot(rows["participants"], rows[column], lw=1.2, ms=4, **style)
         plotting.logarithmic_at(panel, sorted(set(data["participants"]))[::2])

@@ -5,7 +5,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from chrest_sim.views.figures.plotting import GREY, axes, finish, literal, logarithmic, spread
+from chrest_sim.views.figures.plotting import (
+    GREY,
+    MOST_THEORIES,
+    NothingToDrawError,
+    axes,
+    finish,
+    literal,
+    logarithmic,
+    spread,
+    the_rest,
+)
 from chrest_sim.views.figures.searched_task import SearchedTask, Source, record_of
 
 MOST_FRONT_POINTS = 200
@@ -32,7 +42,7 @@ def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
     ax = axes(ax, (5.6, 1.64 + 0.22 * len(own.entries)))
     ax.axvline(data["penalised"][0], color=GREY, lw=0.8, ls=":")
     for place, row in enumerate(data.to_dict("records")):
-        style = own.styles.get(row["model"], {"color": GREY, "marker": "|"})
+        style = own.every_style.get(row["model"], {"color": GREY, "marker": "|"})
         error = 2 * row["difference_se"] if row["difference_se"] > 0 else None
         ax.errorbar(row["penalised"], place, xerr=error, ms=6, capsize=4, **style)
         if row["cost"] > 0:
@@ -63,8 +73,14 @@ def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None =
     constants = np.array([each.result.constant or np.inf for each in pair])
     columns = [each.name for each in pair] + [f"penalised({each.name})" for each in pair]
     tables = []
-    for theory, style in pair[0].styles.items():
+    orders = [list(each.entries) for each in pair]
+    able = [theory for theory in orders[0] if theory in orders[1]]
+    able.sort(key=lambda theory: sorted(order.index(theory) for order in orders))
+    if not able:
+        raise NothingToDrawError(f"No theory can do both {task} and {other_task}.")
+    for theory in able[:MOST_THEORIES]:
         scores = record.fair_scores(theory)[:, [each.index for each in pair]]
+        scores, style = scores[np.isfinite(scores).all(axis=1)], pair[0].every_style[theory]
         front = np.unique(scores[moocore.is_nondominated(scores)], axis=0)
         useful = (front <= MOST_OVER_CONSTANT * constants).all(axis=1)
         front = front[useful] if useful.any() else front
@@ -83,4 +99,4 @@ def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None =
             values.append(constants[column])
         logarithmic(ax, axis, values)
     xlabel, ylabel = (each.label(judged=not each.result.as_populations) for each in pair)
-    return finish(ax, data, xlabel=xlabel, ylabel=ylabel)
+    return finish(ax, data, the_rest(len(able) - MOST_THEORIES), xlabel=xlabel, ylabel=ylabel)

@@ -35,9 +35,10 @@ def _first(group: Fits) -> Results:
 
 def _styles(group: Fits, task: str, **more: object) -> dict[str, Style]:
     """Return each theory's style: the commonest first, where the evidence says which that is."""
-    theories, selection = list(_first(group).searched), group.selections.get(task)
+    theories, selection = list(_first(group).task(task).free), group.selections.get(task)
     order = np.argsort(-selection.frequency, kind="stable") if selection else range(len(theories))
-    return {theories[index]: plotting.style_at(index, **more) for index in order}
+    styles = plotting.theory_styles(_first(group).searched, **more)
+    return {theories[index]: styles[theories[index]] for index in order}
 
 
 def plot_evidence(source: Group, task: str, ax: Axes | None = None) -> Axes:
@@ -50,7 +51,7 @@ def plot_evidence(source: Group, task: str, ax: Axes | None = None) -> Axes:
     evidence, styles = group.evidence(task), _styles(group, task)
     if task not in group.selections:
         raise InputError("Evidence is of one theory against another. Fit two or more.")
-    best, *rivals = styles
+    best, *rivals = list(styles)[: plotting.MOST_THEORIES]
     ax = axes(ax, WIDE)
     factors = evidence[list(styles)].rsub(evidence[best], axis=0)
     leads = factors.loc[factors[rivals].min(axis=1).sort_values().index]
@@ -130,7 +131,9 @@ def plot_people(source: IndividualFits | str | Path, task: str, ax: Axes | None 
             with Archive(path) as archive:
                 described = Snapshot.of(archive.header).tasks[task]
             items, people = tuple(each["cell"] for each in described.human), described.plotted or ()
-            theories = {t: results.best(t, task).fits[task].predictions for t in results.searched}
+            theories = {
+                t: results.best(t, task).fits[task].predictions for t in results.task(task).free
+            }
             measured = described.measured
         if people:
             own = pd.DataFrame({"participant": name, "item": items, "human": people})
@@ -139,6 +142,7 @@ def plot_people(source: IndividualFits | str | Path, task: str, ax: Axes | None 
         raise NothingToDrawError(NO_HUMAN_VALUES.format(task))
     data = pd.concat(tables, ignore_index=True)
     dots = _styles(group, task, ls="", ms=2.7, mew=0, alpha=0.5, rasterized=True)
+    drawn = dict(list(dots.items())[: plotting.MOST_THEORIES])
     return plotting.against_people(
-        axes(ax, (4.6, 3.4)), data, dots, "Each person's items", measured
+        axes(ax, (4.6, 3.4)), data, drawn, "Each person's items", measured, len(dots) - len(drawn)
     )

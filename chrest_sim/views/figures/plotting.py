@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 from weakref import WeakKeyDictionary
+from zlib import crc32
 
 import attrs
 import matplotlib
@@ -29,6 +30,14 @@ ENDINGS = (".svg", ".pdf", ".png")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "osD^vP*X"
 DASHES = ("-", "--", ":", "-.")
+# Those that are most often compared come first, and so differ in colour.
+STYLED_THEORIES = (
+    *("chrest", "context", "prototype", "perceptron", "alcove", "sustain", "backprop"),
+    *("exit", "rational", "covis", "configural-cue", "diva", "rescorla-wagner", "gating"),
+    *("bush-mosteller", "exemplar-walk", "prototype-walk", "mackintosh", "shifting"),
+)
+MOST_THEORIES = 6
+"""A figure that draws theories over each other shows only the best so many."""
 GREY = "#666666"
 PANEL, WIDE = (3.7, 2.7), (5.6, 2.9)
 DOTS_PER_INCH = 200
@@ -88,6 +97,25 @@ def spread(count: int, most: int) -> list[int]:
 
 def style_at(index: int, **more: Any) -> Style:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]} | more
+
+
+def theory_styles(theories: Iterable[str], **more: Any) -> dict[str, Style]:
+    """Give each theory the colour and marker that it has in every study.
+
+    Those of a user's theory follow from its name, unless another in the study has them.
+    """
+    count, theories = len(COLOURS) * len(MARKERS), list(theories)
+    places = {name: place for place, name in enumerate(STYLED_THEORIES)}
+    for name in sorted(set(theories) - places.keys()):
+        free = [place for place in range(count) if place not in places.values()] or range(count)
+        usual = len(STYLED_THEORIES) + crc32(name.encode()) % (count - len(STYLED_THEORIES))
+        places[name] = usual if usual in free else free[0]
+    return {name: style_at(places[name], **more) for name in theories}
+
+
+def the_rest(count: int) -> dict[str, Any]:
+    """Return an entry for a legend, which says that so many theories are not drawn."""
+    return {f"({count} more not drawn)": Line2D([], [], ls="")} if count > 0 else {}
 
 
 def logarithmic(ax: Axes, axis: str, values: Any) -> None:
@@ -182,7 +210,12 @@ def _labelled(ax: Axes) -> dict[str, Any]:
 
 
 def against_people(
-    ax: Axes, data: pd.DataFrame, styles: Mapping[str, Style], title: str, measured: str
+    ax: Axes,
+    data: pd.DataFrame,
+    styles: Mapping[str, Style],
+    title: str,
+    measured: str,
+    hidden: int = 0,
 ) -> Axes:
     """Draw what people did against what each theory predicts. A perfect fit is on the diagonal."""
     ends = np.quantile(data[["human", "prediction"]], [0, 1])
@@ -191,7 +224,7 @@ def against_people(
         rows = data[data["theory"] == theory]
         ax.plot(rows["prediction"], rows["human"], label=theory, **style)
     xlabel, ylabel = f"predicted {measured}", f"observed {measured}"
-    return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
+    return finish(ax, data, the_rest(hidden), title=title, xlabel=xlabel, ylabel=ylabel)
 
 
 def figure_data(ax: Axes) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from chrest_sim.data.column_names import natural
 from chrest_sim.studies.results.results import Comparisons, TimeDensities, TrialFit
 from chrest_sim.studies.results.verdicts import MEAN_RATING
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import COLOURS, DASHES, GREY, axes, finish, literal
+from chrest_sim.views.figures.plotting import COLOURS, DASHES, GREY, axes, finish, literal, the_rest
 from chrest_sim.views.figures.searched_task import SearchedTask, Source, by_theory
 
 VIEWS = "item", "block", "calibration"
@@ -54,7 +54,11 @@ def plot_check(source: Source, task: str, ax: Axes | None = None) -> Axes:
     Each condition has a panel.
     """
     own = SearchedTask(source, task)
-    checks = {theory: fit.check for theory, fit in own.entries.items() if fit.check}
+    checks = {
+        theory: fit.check
+        for theory, fit in own.entries.items()
+        if fit.check and theory in own.styles
+    }
     data = pd.DataFrame(
         {"theory": theory, **attrs.asdict(cell)}
         for theory, each in checks.items()
@@ -86,7 +90,12 @@ def plot_check(source: Source, task: str, ax: Axes | None = None) -> Axes:
     ylabel = "proportion correct" if is_accuracy.any() else f"P({data['response'].iloc[0]})"
     ylabel = MEAN_RATING if (data["response"] == MEAN_RATING).all() else ylabel
     return finish(
-        ax, data, title="People, and 95% of each theory's simulations", xlabel=xlabel, ylabel=ylabel
+        ax,
+        data,
+        the_rest(own.hidden),
+        title="People, and 95% of each theory's simulations",
+        xlabel=xlabel,
+        ylabel=ylabel,
     )
 
 
@@ -127,7 +136,7 @@ def _in_panels(
     title = f"{subject} for {task.name}"
     if has_panels and len(names) > len(shown):
         title += f": {len(shown)} of {len(names)} conditions"
-    return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
+    return finish(ax, data, the_rest(task.hidden), title=title, xlabel=xlabel, ylabel=ylabel)
 
 
 def _draw_curves(ax: Axes, data: pd.DataFrame, y: str, task: SearchedTask) -> None:
@@ -167,16 +176,19 @@ def _single_trials(task: SearchedTask, fit: TrialFit, by: str, ax: Axes) -> Axes
         data = _pooled(fit.by_block, fit.axis).astype({fit.axis: float})
         _draw_curves(ax, data.assign(x=data[fit.axis], series=""), "prediction", task)
         xlabel = "block, in the order run" if fit.axis == "block" else "trial (pooled in tenths)"
-        return finish(ax, data, title="By block", xlabel=xlabel, ylabel=fit.measured[1])
+        return finish(
+            ax, data, the_rest(task.hidden), title="By block", xlabel=xlabel, ylabel=fit.measured[1]
+        )
     if by == "item":
         data = _pooled(fit.by_item, "item")
     else:
         data = pd.concat([_pooled(p, "bin") for p in fit.calibration.values()], ignore_index=True)
+    data = data[data["theory"].isin(task.styles)]
     title, dash = ("By item", "") if by == "item" else ("Calibration", "-")
     is_crowded = len(data) > MOST_NAMED_CELLS * len(task.styles)
     dots = {"ms": 2.7, "mew": 0, "alpha": 0.5} if is_crowded else {"ms": 4}
     styles = {name: style | dots | {"ls": dash, "lw": 1} for name, style in task.styles.items()}
-    return plotting.against_people(ax, data, styles, title, task.measured)
+    return plotting.against_people(ax, data, styles, title, task.measured, task.hidden)
 
 
 def _viewings(task: SearchedTask) -> dict[str, Json]:
@@ -247,7 +259,9 @@ def _densities(task: SearchedTask, times: TimeDensities, ax: Axes) -> Axes:
     ax.set_yticks(places, ["0", f"{tick:g}"] * rows)
     ax.set(xlim=(0, edges[-1]), ylim=(0, height * rows))
     data = pd.concat(tables, ignore_index=True)
-    return finish(ax, data, xlabel="response time (ms)", ylabel="density (per s)")
+    return finish(
+        ax, data, the_rest(task.hidden), xlabel="response time (ms)", ylabel="density (per s)"
+    )
 
 
 def _quantiles(task: SearchedTask, ax: Axes) -> Axes:
@@ -268,4 +282,11 @@ def _quantiles(task: SearchedTask, ax: Axes) -> Axes:
     ax.set_ylim(0, 1)
     count = groups.nunique()
     title = f"The first {len(COLOURS)} of {count} groups" if count > len(COLOURS) else ""
-    return finish(ax, data, title=title, xlabel="response time (ms)", ylabel="cumulative share")
+    return finish(
+        ax,
+        data,
+        the_rest(task.hidden),
+        title=title,
+        xlabel="response time (ms)",
+        ylabel="cumulative share",
+    )

@@ -38,7 +38,14 @@ def plot_convergence(source: Source, task: str, ax: Axes | None = None) -> Axes:
     plotting.logarithmic(ax, "y", data["drawn"].dropna())
     ax.locator_params(axis="x", integer=True, nbins=5)
     title = "The search's own estimates, no penalty"
-    return finish(ax, data, title=title, xlabel="generation", ylabel=f"best {own.label()}")
+    return finish(
+        ax,
+        data,
+        plotting.the_rest(own.hidden),
+        title=title,
+        xlabel="generation",
+        ylabel=f"best {own.label()}",
+    )
 
 
 def plot_parameter(
@@ -51,13 +58,15 @@ def plot_parameter(
     """
     own = SearchedTask(source, task)
     record, index, theory = own.record, own.index, own.record.theory_name(theory)
-    genes, models = record.header.spaces[theory].genes, record.succeeded(theory)
+    genes, models = record.header.spaces[theory].genes, record.scored_on(theory, index)
+    if not models:
+        raise plotting.NothingToDrawError(f"No {theory} model was scored on {own.name}.")
     column = look_up(parameter, {g.name: n for n, g in enumerate(genes)}, "searched parameter")
     gene, ax = genes[column], axes(ax, PANEL)
     best, correlation = (each[column, index] for each in record.correlations[theory])
     rows = np.union1d(plotting.spread(len(models), MOST_POINTS), models.fitness[:, index].argmin())
     values, scores = models.points[rows, column], models.fitness[rows, index]
-    colour = own.styles[theory]["color"]
+    colour = own.every_style[theory]["color"]
     ax.scatter(values, scores, s=5, color=colour, alpha=0.5, lw=0, rasterized=True)
     fitted = record.results.best(theory, task) if record.results else None
     shown = gene.value(best) if fitted is None else fitted.estimates.get(gene.name)

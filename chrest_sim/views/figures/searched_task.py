@@ -9,7 +9,7 @@ from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.results.results import Fit, TaskResult
 from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.wording import FITNESS_NAMES
-from chrest_sim.views.figures.plotting import NothingToDrawError, style_at
+from chrest_sim.views.figures.plotting import MOST_THEORIES, NothingToDrawError, theory_styles
 
 Source = Record | str | Path
 NO_HUMAN_VALUES = "{} has no human values on the scale of its predictions, or too many."
@@ -26,9 +26,9 @@ def by_theory(people: pd.DataFrame, predictions: Mapping[str, Sequence[float]]) 
 
 
 class SearchedTask:
-    """``styles`` has the theories in the verdict's order, best first, once there are results.
+    """``styles`` has the few best theories, in the verdict's order once there are results.
 
-    A theory has the same colour and marker in every figure.
+    The others are ``hidden``, except in a figure that has a row for each.
     """
 
     def __init__(self, source: Source, task: str) -> None:
@@ -39,8 +39,12 @@ class SearchedTask:
         self.conditions = record.snapshot.experiments[self.described.experiment]
         entries = record.results.entries(self.name) if record.results else []
         self.entries = {each.theory: each for each in entries}
-        theories = self.entries or record.theories
-        self.styles = {name: style_at(record.theories.index(name)) for name in theories}
+        scores = {t: own.get(self.name) for t, own in record.standings[-1].best.items()}
+        searched = {theory: score for theory, score in scores.items() if score is not None}
+        theories = list(self.entries) or sorted(searched, key=searched.__getitem__)
+        self.every_style = theory_styles(record.theories)
+        self.styles = {name: self.every_style[name] for name in theories[:MOST_THEORIES]}
+        self.hidden = len(theories) - len(self.styles)
 
     @property
     def result(self) -> TaskResult:

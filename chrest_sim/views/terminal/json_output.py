@@ -14,6 +14,7 @@ from chrest_sim.studies.papers import Reproduction
 from chrest_sim.studies.results.analyses import ExperimentPlan, Prospect, Recovery
 from chrest_sim.studies.results.estimates import Interval, Population
 from chrest_sim.studies.results.individual_fits import IndividualFits
+from chrest_sim.studies.results.league import league
 from chrest_sim.studies.results.results import FittedModel, Results
 from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.studies.simulation.predictions import Predictions
@@ -58,6 +59,8 @@ def _search(results: Results) -> Json:
         **_only(results, "study", "seed", "algorithm", "generations", "evaluations"),
         **_only(results, "settled", "complete", "failures"),
         "failed": {theory: attrs.asdict(each) for theory, each in results.failed.items()},
+        "skipped": _skipped(results.skipped),
+        "league": [attrs.asdict(row) for row in league(results)],
         "tasks": [
             {
                 **_without(task, "theory_fits", "trials"),
@@ -104,6 +107,14 @@ def _search(results: Results) -> Json:
         "shuffles": [{**attrs.asdict(each), "share": each.share} for each in results.shuffles],
         "recovery": as_json(results.recovery) if results.recovery else None,
     }
+
+
+def _skipped(skipped: dict[str, dict[str, str]]) -> list[Json]:
+    return [
+        {"theory": theory, "task": task, "reason": reason}
+        for theory, own in skipped.items()
+        for task, reason in own.items()
+    ]
 
 
 def _check(fit: TheoryFit) -> Json | None:
