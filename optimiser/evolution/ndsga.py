@@ -76,11 +76,9 @@ class ElitistSearch(Evolution):
 
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
         parents, size = self.population[theory].points, self.settings.population
-        is_quick = theory in self.problem.deterministic or any(
-            name == theory for name, _ in self.problem.smooth
-        )
-        # While fits are still to be found or confirmed, the local searches take most places.
-        if self._is_refining and is_quick:
+        # While fits are still to be found or confirmed, simulations are better spent on that.
+        is_smooth = any(name == theory for name, _ in self.problem.smooth)
+        if self._is_refining and is_smooth and theory not in self.problem.deterministic:
             size = math.ceil(size * LEAST_BRED_SHARE)
         blends = int(BLENDED_SHARE * size)
         mutants = self.mutated(theory, cross(parents, ranks, size - blends, rng), rng)

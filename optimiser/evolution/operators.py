@@ -11,6 +11,7 @@ from chrest_sim.optimiser.search import Scored
 
 SET_WEIGHTS = np.array([8.0, 4.0, 2.0, 1.0])
 STEP, REACH = 0.1, 0.25
+UNLIKE = 4
 # A plain weighted sum would pass over the middle of any front that is not convex.
 POWER = 3
 
@@ -69,9 +70,17 @@ def blend(
 ) -> Floats:
     """Return children among three parents or a little beyond, with the first one's choices.
 
-    The trade-offs between tasks lie roughly between the tasks' best models.
+    The trade-offs between tasks lie roughly between the tasks' best models. The same number means
+    something else under other choices, so parents are of one kind wherever there are several.
     """
-    three = _drawn(parents, ranks, (3, count), rng)
+    weights = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
+    first = rng.choice(len(parents), count, p=weights / weights.sum())
+    kinds = parents[:, space.of_kind("choice", "integer")]
+    differences = (kinds[first, None] != kinds).sum(axis=2)
+    # The largest sums of a logarithm and Gumbel noise are a draw without replacement.
+    keys = np.log(weights) - UNLIKE * differences + rng.gumbel(size=differences.shape)
+    keys[np.arange(count), first] = np.inf
+    three = parents[np.argsort(-keys, axis=1)[:, np.arange(3) % len(parents)].T]
     shares = rng.dirichlet(np.ones(3), count).T * (1 + 3 * REACH) - REACH
     children = (shares[..., None] * three).sum(axis=0)
     return space.repair(np.where(space.of_kind("choice"), three[0], children))

@@ -162,6 +162,8 @@ def damped_steps(
         system = np.where(held[..., None], identity, damped)
         free = np.linalg.solve(system, np.where(held, steps, wanted)[..., None])[..., 0]
         steps = np.clip(free, low, high)
+        if (steps == free).all():
+            break
         held = held | (steps != free)
     return np.nan_to_num(steps)
 

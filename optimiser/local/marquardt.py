@@ -7,6 +7,7 @@ CMA-ES. For each model it is sent a row, which holds the value and then the pred
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise, starmap
 
 import attrs
 import numpy as np
@@ -64,30 +65,44 @@ class SmoothObjective(Objective):
     def surface(self) -> Surface:
         return Surface(self.space, self.space.high > self.space.low, np.asarray)
 
-    def derivatives(self, predictions: Floats) -> tuple[Floats, Floats]:
-        """Return the value's slope in each prediction, and a curvature."""
-        found, first = [], 0
-        for part, scale in zip(self.parts, self.scales, strict=True):
-            own = predictions[None, first : (first := first + len(part.data))]
-            loss, rows = Loss(part.data[None], part.power), np.zeros(2, int)
-            # How much the fitness rises with the loss follows from slightly larger errors.
-            pair = np.vstack([own, part.data + (own - part.data) * 1.001])
-            rise = np.diff(loss(pair, rows))[0] if part.power else 0
-            factor = np.diff(part.of(pair))[0] / rise if rise > 0 else 1
-            found.append(np.vstack(loss.derivatives(own, rows[:1])) * factor / scale)
-        slopes, curvatures = np.hstack(found)
-        return slopes, curvatures
+    @cached_property
+    def _losses(self) -> list[tuple[Loss, slice]]:
+        ends = np.cumsum([0, *(len(part.data) for part in self.parts)])
+        losses = (Loss(part.data[None], part.power) for part in self.parts)
+        return list(zip(losses, starmap(slice, pairwise(ends)), strict=True))
+
+    def _weights(self, predictions: Floats) -> list[float]:
+        """Return how much the value rises with each loss, as slightly larger errors show."""
+        found = []
+        for part, scale, (_, cells) in zip(self.parts, self.scales, self._losses, strict=True):
+            errors = (predictions[cells] - part.data) * np.array([[1], [1.001]])
+            (less, more), weight = (abs(errors) ** part.power).sum(axis=1), 1.0
+            if more > less:
+                lower, higher = part.of(part.data + errors)
+                weight = (higher - lower) / (more - less)
+            found.append(weight / scale)
+        return found
+
+    def _derivatives(self, predictions: Floats, weights: Sequence[float]) -> Floats:
+        """Return two rows: the value's slope in each prediction, and a curvature."""
+        found, first = np.empty((2, len(predictions))), np.zeros(1, int)
+        for weight, (loss, cells) in zip(weights, self._losses, strict=True):
+            found[:1, cells], found[1:, cells] = loss.derivatives(predictions[None, cells], first)
+            found[:, cells] *= weight
+        return found
 
     def steps(
         self, predictions: Floats, slopes: Floats, dampings: Floats, room: Floats
     ) -> tuple[Floats, float]:
         """Return a step for each damping, and about twice what the first should gain."""
-        first, second = self.derivatives(predictions)
+        weights = self._weights(predictions)
+        first, second = self._derivatives(predictions, weights)
         gradient = slopes @ first
         steps = damped_steps(gradient, (slopes * second) @ slopes.T, dampings, *room)
         # One weighting of absolute errors goes only a little of the way that the slopes allow.
-        for _ in range(REWEIGHTINGS if any(part.power == 1 for part in self.parts) else 0):
-            first, second = self.derivatives(predictions + steps[0] @ slopes)
+        is_absolute = self.deterministic and any(part.power == 1 for part in self.parts)
+        for _ in range(REWEIGHTINGS if is_absolute else 0):
+            first, second = self._derivatives(predictions + steps[0] @ slopes, weights)
             hessian = (slopes * second) @ slopes.T
             there = slopes @ first - hessian @ steps[0]
             steps[0] = damped_steps(there, hessian, dampings[:1], *room)[0]
@@ -173,9 +188,8 @@ def _among_neighbours(
             break
         tried |= {tuple(each[surface.discrete]) for each in starts}
         walks = [_Walk(objective, size, WIDTHS[0]).down(p[None], AT_A_NEIGHBOUR) for p in starts]
-        points, values = map(
-            np.array, zip((point, value), *(yield from together(walks)), strict=True)
-        )
+        ends = yield from together(walks)
+        points, values = map(np.array, zip((point, value), *ends, strict=True))
         if not objective.deterministic:
             values = (yield points, 2 * size)[:, 0]
         if values.argmin() == 0:

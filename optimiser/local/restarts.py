@@ -46,7 +46,8 @@ class LocalSearch:
     """All that decides a local search, whose course then follows from the scores that it is sent.
 
     One with a ``start`` goes on from that evaluation, and so is no evidence of convergence.
-    Under noise, one by Gauss-Newton steps ends early if it stays above any ``bar``.
+    Under noise, one by Gauss-Newton steps ends early if it stays above any ``bar``. Where not all
+    can run at once, the lowest ``turn`` begins first.
     """
 
     goal: str
@@ -56,6 +57,7 @@ class LocalSearch:
     start: int | None = None
     bar: float | None = None
     is_polish: bool = False
+    turn: int = 0
 
     @property
     def origin(self) -> str:
@@ -97,6 +99,7 @@ class Restarts:
         self._deterministic = theory in problem.deterministic
         self._sizes = min(search.settings.participants, most), most
         self._objectives = {goal: self._objective(goal) for goal in self._goals}
+        self._is_joint = len(set(problem.experiments.values())) > 1
         self._begun = dict.fromkeys(self._goals, 0)
         self.checked: dict[str, int] = {}
         self._polished: dict[str, int] = {}
@@ -144,8 +147,8 @@ class Restarts:
 
     def is_settled(self, leading: Mapping[str, float]) -> bool:
         """Take each task's best score of any theory. Say whether no goal needs anything more."""
-        is_following = any(each.search.start for each in self._queue)
-        return not is_following and not any(self._need(goal, leading) for goal in self._goals)
+        is_busy = any(e.search.start or e.search.goal == COMPROMISE for e in self._queue)
+        return not is_busy and not any(self._need(goal, leading) for goal in self._goals)
 
     def plan(self, leading: Mapping[str, float], rng: np.random.Generator, *, spare: bool) -> None:
         """Give each goal that is not being searched what it needs next.
@@ -167,7 +170,8 @@ class Restarts:
                 )
                 self._add(LocalSearch(goal, seed, is_smooth, 0, start, bar, need == "polish"))
         if spare and not self._queue and not self._deterministic:
-            doubts = {goal: self._doubt(goal, leading) for goal in self._goals}
+            goals = [goal for goal in self._goals if goal != COMPROMISE]
+            doubts = {goal: self._doubt(goal, leading) for goal in goals}
             goal = max(doubts, key=lambda each: (0.1 + doubts[each]) / (1 + self._begun[each]))
             self._restart(goal, None, rng)
 
@@ -188,17 +192,18 @@ class Restarts:
 
     def _batch(self, goal: str) -> int:
         """Gauss-Newton steps on a deterministic theory's only task are cheap, so it gets more."""
+        if goal == COMPROMISE and not (self._is_joint or self._problem.targets):
+            return 1 if self.is_smooth(goal) else FEWEST_RESTARTS
         is_cheap = self._deterministic and self.is_smooth(goal) and len(self._goals) == 1
         return 2 * FEWEST_RESTARTS if is_cheap and not self._begun[goal] else FEWEST_RESTARTS
 
     def _has_had_enough(self, goal: str, leading: Mapping[str, float]) -> bool:
         """Whether no verdict depends on more restarts, though those so far disagree."""
         batches, problem = self._begun[goal] // FEWEST_RESTARTS, self._problem
-        if len(self.ends[goal]) < FEWEST_RESTARTS:
+        if goal == COMPROMISE and not problem.targets:
+            return batches >= JOINT_BATCHES if self._is_joint else self._begun[goal] > 0
+        if goal == COMPROMISE or len(self.ends[goal]) < FEWEST_RESTARTS:
             return False
-        if goal == COMPROMISE:
-            is_joint = len(set(problem.experiments.values())) > 1
-            return not problem.targets and batches >= (JOINT_BATCHES if is_joint else 1)
         hope = self._least(goal) - GAP_PER_DISAGREEMENT * self._apart(goal)
         return batches > 1 and hope > self._in_the_race(goal, leading)
 
@@ -234,7 +239,9 @@ class Restarts:
         has_failed = number >= before and bool(self.ends[goal])
         by_slopes = is_smooth and not (has_failed and number % 2)
         effort = min(max(number - before * is_smooth, 0) // FEWEST_RESTARTS, MOST_EFFORT)
-        self._add(LocalSearch(goal, int(rng.integers(2**32)), by_slopes, effort, bar=bar))
+        # Those by CMA-ES are long, so a short run had better finish one goal's than begin all.
+        turn = number if is_smooth else number - number % FEWEST_RESTARTS
+        self._add(LocalSearch(goal, int(rng.integers(2**32)), by_slopes, effort, bar=bar, turn=turn))
 
     def _add(self, search: LocalSearch) -> _Underway:
         objective, start = self._objectives[search.goal], None
@@ -263,7 +270,7 @@ class Restarts:
         by_slopes, without = (
             (MOST_ROUNDS, STEPS_PER_GENERATION) if self._deterministic else (NOISY_ROUNDS, 1)
         )
-        running = self._queue[:room]
+        running = sorted(self._queue, key=lambda each: (not each.rounds, each.search.turn))[:room]
         return [e for e in running if number < (by_slopes if e.search.by_slopes else without)]
 
     def _batch_of(self, each: _Underway, cohort: int) -> Batch:
