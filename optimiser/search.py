@@ -1,7 +1,7 @@
 """What every search has: scored models, their history, and the base class of algorithms."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar, Generic, Self, TypeVar
 
 import attrs
@@ -254,8 +254,8 @@ class Search(ABC, Generic[A]):
         """Whether, by its own scores, it has nothing left to find or to confirm."""
         return False
 
-    def widen(self, theory: str, space: Space) -> None:
-        """Search a theory in wider ranges from now on."""
+    def widen(self, theory: str, space: Space, tasks: Collection[str]) -> None:
+        """Search a theory in wider ranges from now on, as the old limited its fit to some tasks."""
         self.problem = self.problem.with_spaces({theory: space})
 
     def favourites(self, theory: str) -> list[int]:

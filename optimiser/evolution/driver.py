@@ -64,8 +64,9 @@ class Driver:
             objective = Objective.of(problem, theory, task, (size, WIDENING_SHARE * size))
             searches.append((task, limiting_bounds(objective, limits, best, thorough=thorough)))
         found = side_by_side(problem, theory, searches, CHECKING_COHORT + self.generation)
-        if any(found):
-            self.search.widen(theory, widened(space, (one for each in found for one in each)))
+        if limited := [task for (task, _), own in zip(searches, found, strict=True) if own]:
+            wider = widened(space, (one for each in found for one in each))
+            self.search.widen(theory, wider, limited)
 
     def _standing(self) -> Standing:
         search, ranks = self.search, pooled_ranks(self.search.population)

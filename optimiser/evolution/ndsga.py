@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import ClassVar
 
@@ -68,11 +68,10 @@ class ElitistSearch(Evolution):
         self._restarts = {theory: Restarts(self, theory) for theory in refined}
         self._is_refining = False
 
-    def widen(self, theory: str, space: Space) -> None:
-        """Restarts that agreed within the old ranges show nothing of the new."""
-        super().widen(theory, space)
+    def widen(self, theory: str, space: Space, tasks: Collection[str]) -> None:
+        super().widen(theory, space, tasks)
         if self._restarts:
-            self._restarts[theory] = Restarts(self, theory)
+            self._restarts[theory].widen(tasks)
 
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
         parents, size = self.population[theory].points, self.settings.population

@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -175,6 +175,22 @@ class Restarts:
             goal = max(doubts, key=lambda each: (0.1 + doubts[each]) / (1 + self._begun[each]))
             self._restart(goal, None, rng)
 
+    def widen(self, limited: Collection[str]) -> None:
+        """Take up the search's new ranges, and begin again all that is under way.
+
+        Where a bound limited a task, restarts that agreed show nothing of the room beyond it.
+        """
+        self._problem, under_way, self._queue = self._search.problem, self._queue, []
+        self._objectives = {goal: self._objective(goal) for goal in self._goals}
+        afresh = [goal for goal in self._goals if goal in (*limited, COMPROMISE)]
+        self._followed = [goal for goal in self._followed if goal not in afresh]
+        for goal in afresh:
+            self.ends[goal], self._begun[goal] = [], 0
+            self._polished.pop(goal, None)
+        for each in under_way:
+            if each.search.goal not in afresh:
+                self._add(each.search)
+
     def _need(self, goal: str, leading: Mapping[str, float]) -> str:
         """A descent from the population's best comes first, then restarts, and last a polish."""
         if self.is_smooth(goal) and goal not in self._followed:
@@ -241,7 +257,9 @@ class Restarts:
         effort = min(max(number - before * is_smooth, 0) // FEWEST_RESTARTS, MOST_EFFORT)
         # Those by CMA-ES are long, so a short run had better finish one goal's than begin all.
         turn = number if is_smooth else number - number % FEWEST_RESTARTS
-        self._add(LocalSearch(goal, int(rng.integers(2**32)), by_slopes, effort, bar=bar, turn=turn))
+        self._add(
+            LocalSearch(goal, int(rng.integers(2**32)), by_slopes, effort, bar=bar, turn=turn)
+        )
 
     def _add(self, search: LocalSearch) -> _Underway:
         objective, start = self._objectives[search.goal], None

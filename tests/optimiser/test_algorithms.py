@@ -60,7 +60,7 @@ def test_restarts_find_every_optimum_even_of_a_dominated_theory(search):
     driver, standings = search(Ndsga(population=24), 70)
     assert standings[-1].front["worse"] == 0
     for theory, models in driver.search.population.items():
-        best = models.points[driver.search.problem.goal_values(models.fitness).argmin(axis=0)]
+        best = models.points[driver.search.problem.goal_values(theory, models.fitness).argmin(axis=0)]
         tolerance = 0.01 if theory == "better" else 0.2
         np.testing.assert_allclose(best, [*OPTIMA, OPTIMA.mean(axis=0)], atol=tolerance)
 

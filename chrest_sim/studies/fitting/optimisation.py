@@ -18,8 +18,7 @@ from chrest_sim.studies import DEFAULT_REFIT_GENERATIONS
 from chrest_sim.studies.fitting.completion import completed
 from chrest_sim.studies.fitting.finalists import Selector
 from chrest_sim.studies.fitting.preflight import (
-    require_able,
-    require_contrasts,
+    require_all_able,
     require_same_scores,
     require_some_success,
 )
@@ -187,10 +186,7 @@ class Order:
             ExitStack() as stack,
         ):
             if not self.path.exists():
-                scorer = Scorer(study, executor)
-                for rival in study.theories:
-                    require_able(scorer, rival)
-                    require_contrasts(scorer, rival)
+                require_all_able(Scorer(study, executor))
             store = stack.enter_context(Archive(self.path, create=self.header))
             require_same_run(store, self.header)
             scorer = Scorer(study.with_spaces(store.header.spaces), executor)

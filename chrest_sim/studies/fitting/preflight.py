@@ -1,5 +1,6 @@
 """Tries a theory on a study with a few random models: can it do the tasks, and through what?"""
 
+from collections.abc import Callable
 from typing import NoReturn
 
 import numpy as np
@@ -8,13 +9,15 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.draws import SELECTION_COHORT, Cohort
 from chrest_sim.core.engine.choice_of_engine import require_same_again
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.model.model_set import AnyModel
+from chrest_sim.core.model.model_set import AnyModel, ModelSet
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.optimiser.search import Scored
 from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
+from chrest_sim.studies.scoring.compiling import compiled_side_by_side
+from chrest_sim.studies.scoring.jobs import Job
 from chrest_sim.studies.scoring.scorer import Scorer
 
 MODELS, MODELS_BEFORE_GIVING_UP = 8, 50
@@ -25,12 +28,34 @@ Effective = dict[str, tuple[str, ...]]
 """For each task that a theory can do, the searched parameters that change its predictions."""
 
 
+def require_all_able(scorer: Scorer, tell: Callable[[Rival], None] = lambda rival: None) -> None:
+    """Try each theory in turn, which on a first run compiles it."""
+    executor, rivals = scorer.executor, scorer.study.theories
+
+    def jobs(rival: Rival) -> list[Job]:
+        models, bounds = _random_models(scorer, rival, MODELS), np.array([0, COHORT.size])
+        sites = {each.plan.experiment.name: each for each in scorer.plan_of(rival.theory).sites}
+        own = sites.values() if is_built_in(rival.theory) else ()
+        return [site.job(models, executor.seed, COHORT.id, bounds, tolerant=True) for site in own]
+
+    workers = executor.workers if executor.is_local else 1
+    with compiled_side_by_side(lambda: list(map(jobs, rivals)), workers):
+        for rival in rivals:
+            tell(rival)
+            require_able(scorer, rival)
+            require_contrasts(scorer, rival)
+
+
+def _random_models(scorer: Scorer, rival: Rival, count: int) -> ModelSet:
+    points = scorer.study.spaces[rival.name].sample(count, np.random.default_rng(0))
+    return scorer.models(rival.name, points)
+
+
 def require_able(scorer: Scorer, rival: Rival) -> None:
     """Refuse a theory of which no model tried can do a task."""
     tasks = scorer.problem.tasks_of(rival.name)
     for count in (MODELS, MODELS_BEFORE_GIVING_UP):
-        points = scorer.study.spaces[rival.name].sample(count, np.random.default_rng(0))
-        models = scorer.models(rival.name, points)
+        models = _random_models(scorer, rival, count)
         tried = scorer.evaluate(models, COHORT, tasks)
         if (succeeded := np.isfinite(tried.fitness).all(axis=1)).any():
             break

@@ -25,6 +25,7 @@ class Executor:
     def __init__(self, seed: int, workers: int | None = None, scheduler: Scheduler = None) -> None:
         require_count("seed", seed, 0, MAX_SEED)
         self.seed = seed
+        self.is_local = scheduler is None
         self._workers = LocalWorkers(workers) if scheduler is None else Cluster(scheduler)
         # Having once freed a block this large, glibc keeps smaller ones for reuse. Otherwise it
         # returns each job's arrays to the system, and a tenth of a search goes on page faults.

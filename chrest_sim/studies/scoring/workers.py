@@ -71,7 +71,7 @@ class LocalWorkers:
         for _ in range(MOST_DEATHS):
             # loky starts fresh processes without running the user's script again, on every system.
             self._processes = self._processes or loky.ProcessPoolExecutor(
-                self._count, initializer=_follow_parent, initargs=(os.getpid(),)
+                self._count, initializer=follow_parent, initargs=(os.getpid(),)
             )
             try:
                 futures = [self._processes.submit(run_parcel, each) for each in parcels.packed]
@@ -93,7 +93,7 @@ class LocalWorkers:
         self._threads.shutdown(cancel_futures=True)
 
 
-def _follow_parent(parent: int) -> None:
+def follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
 
     def watch() -> None:

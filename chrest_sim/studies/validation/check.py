@@ -19,7 +19,7 @@ from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies import USUAL_LENGTH
-from chrest_sim.studies.fitting.preflight import require_able, require_contrasts
+from chrest_sim.studies.fitting.preflight import require_all_able
 from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
 from chrest_sim.studies.scoring.by_person import MODELS_PER_COHORT
 from chrest_sim.studies.scoring.executor import Executor
@@ -99,7 +99,7 @@ def check(
     """Read a study file as ``load_study`` does, try each theory on it, and say what was read."""
     file = open_study_file(source, tables, theories, strict=True)
     scored = file.scored()
-    study, workloads = file.study_of([task for task, _ in scored]), []
+    study = file.study_of([task for task, _ in scored])
     of_tasks = tuple(RowsUsed.of(task.name, table) for task, table in scored if table)
     # A theory may yet be refused, and what was read may be the cause.
     for each in of_tasks[:TASKS_TOLD]:
@@ -107,13 +107,14 @@ def check(
         tell(f"Read {each.used:,} rows{whose} for {each.name}.")
     with Executor(DEFAULT_SEED) as executor:
         scorer = Scorer(study.as_searched(), executor)
-        for rival in study.theories:
+
+        def trying(rival: Rival) -> None:
             tell(f"Trying {rival.name}.")
             if obstacle(rival.theory, scorer.plan_of(rival.theory).sites[0].plan) is not None:
                 tell(f"{rival.name} runs as plain Python, so this takes longer.")
-            require_able(scorer, rival)
-            require_contrasts(scorer, rival)
-            workloads.append(_workload(scorer, rival))
+
+        require_all_able(scorer, trying)
+        workloads = [_workload(scorer, rival) for rival in study.theories]
     return Inspection(
         study,
         tuple(RowsUsed.of(each.name, each) for each in file.tables()),

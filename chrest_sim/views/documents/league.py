@@ -66,9 +66,9 @@ def dominance(results: Results) -> list[Block]:
         [row.theory, ", ".join(row.dominated_by)] for row in league(results) if row.dominated_by
     ]
     rule = (
-        "One compromise dominates another if it does all the other's tasks, fits none clearly worse, "
-        "and either fits one clearly better or does more. A clear difference exceeds the tolerance "
-        "and two standard errors of the simulation."
+        "One compromise dominates another if it does all the other's tasks, fits none clearly "
+        "worse, and either fits one clearly better or does more. A clear difference exceeds the "
+        "tolerance and two standard errors of the simulation."
     )
     table = Table(["theory", "dominated by"], rows, labels=2)
     return [Heading("Which theories are dominated"), rule, table] if rows else []
