@@ -240,7 +240,8 @@ class Search(ABC, Generic[A]):
         """Return the search's own best score on each task."""
         return self.history.lowest[theory]
 
-    def best_point(self, theory: str, goal: str) -> Floats:
+    def best_point(self, theory: str, goal: str) -> Floats | None:
+        """Return a theory's best model for a goal, unless a better one is about to be found."""
         models = self.population[theory]
         values = self.problem.goal_value(theory, models.fitness, goal)
         return np.asarray(models.points[values.argmin()])

@@ -77,7 +77,7 @@ def test_the_details_show_every_fit_whole_in_80_columns(first_command, run):
     fits = [*found["best"], *(fit for m in found["compromise"] for fit in m["fits"].values())]
     for fit in fits:
         assert estimate(fit["fitness"], fit["se"]) in out
-    for words in ("20,000 fresh", "CMA-ES", "87,422", "1.252", "Predictive variables"):
+    for words in ("20,000 fresh", "refined on", "87,422", "1.252", "Predictive variables"):
         assert words in " ".join(out.split())
 
 

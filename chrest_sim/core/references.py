@@ -6,6 +6,10 @@ LANE_GOBET_2005 = (
     "models. Proceedings of the Third International Conference on Advances in Pattern "
     "Recognition. Springer."
 )
+MARQUARDT_1963 = (
+    "Marquardt, D. W. (1963). An algorithm for least-squares estimation of nonlinear parameters. "
+    "Journal of the Society for Industrial and Applied Mathematics, 11, 431-441."
+)
 RITTER_1991 = (
     "Ritter, F. E. (1991). Towards fair comparisons of connectionist algorithms through "
     "automatically optimized parameter sets. Proceedings of the Annual Conference of the Cognitive "

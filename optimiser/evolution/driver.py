@@ -60,7 +60,8 @@ class Driver:
         thorough = self.generation % THOROUGH_EVERY == 0
         searches = []
         for task in (problem.tasks[each] for each in problem.tasks_of(theory)):
-            best = self.search.best_point(theory, task)
+            if (best := self.search.best_point(theory, task)) is None:
+                continue
             objective = Objective.of(problem, theory, task, (size, WIDENING_SHARE * size))
             searches.append((task, limiting_bounds(objective, limits, best, thorough=thorough)))
         found = side_by_side(problem, theory, searches, CHECKING_COHORT + self.generation)

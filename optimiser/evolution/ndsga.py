@@ -203,9 +203,11 @@ class ElitistSearch(Evolution):
                     best[task] = self.history.find(theory, [checked]).fitness[0, task]
         return np.asarray(best)
 
-    def best_point(self, theory: str, goal: str) -> Floats:
-        if not self._restarts:
+    def best_point(self, theory: str, goal: str) -> Floats | None:
+        if theory not in self._unexhausted():
             return super().best_point(theory, goal)
+        if self._restarts[theory].is_still_finding(goal):
+            return None
         return np.asarray(self.history.find(theory, [self._restarts[theory].best(goal)]).points[0])
 
     def restart_ends(self, theory: str) -> dict[str, list[int]]:

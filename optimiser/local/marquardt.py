@@ -121,17 +121,17 @@ def marquardt(
     size = least if is_exact else max(least // 2, 2)
     starts = _starts(objective, rng) if start is None else start[None]
     first = ROUGH if is_mixed else PRECISE if is_exact else NOISY
-    point, value = yield from _Walk(objective, size, WIDTHS[0]).down(starts, first)
+    point, value = yield from _Descent(objective, size, WIDTHS[0]).down(starts, first)
     if not math.isfinite(value):
         return End(point, finished=True)
     if is_mixed:
         point = yield from _among_neighbours(objective, point, value, size)
     if is_exact:
         if is_mixed:
-            point, _ = yield from _Walk(objective, size).down(point[None], PRECISE)
+            point, _ = yield from _Descent(objective, size).down(point[None], PRECISE)
         return (yield from _past_any_steps(objective, point, seed))
     for later, width in zip((math.isqrt(size * most), most), WIDTHS[1:], strict=True):
-        point, value = yield from _Walk(objective, later, width).down(point[None], NOISY)
+        point, value = yield from _Descent(objective, later, width).down(point[None], NOISY)
         if bar is not None and value > bar:
             break
     return End(point, finished=True)
@@ -142,7 +142,7 @@ def marquardt_polish(objective: SmoothObjective, start: Floats) -> Steps[End]:
     size, stage = objective.sizes[1], NOISY_POLISH
     if objective.deterministic:
         size, stage = objective.sizes[0], POLISH
-    point, _ = yield from _Walk(objective, size, WIDTHS[-1]).down(start[None], stage)
+    point, _ = yield from _Descent(objective, size, WIDTHS[-1]).down(start[None], stage)
     return End(point, finished=True)
 
 
@@ -187,7 +187,7 @@ def _among_neighbours(
         if not starts:
             break
         tried |= {tuple(each[surface.discrete]) for each in starts}
-        walks = [_Walk(objective, size, WIDTHS[0]).down(p[None], AT_A_NEIGHBOUR) for p in starts]
+        walks = [_Descent(objective, size, WIDTHS[0]).down(p[None], AT_A_NEIGHBOUR) for p in starts]
         ends = yield from together(walks)
         points, values = map(np.array, zip((point, value), *ends, strict=True))
         if not objective.deterministic:
@@ -198,7 +198,7 @@ def _among_neighbours(
     return point
 
 
-class _Walk:
+class _Descent:
     """Moves the real numbers on cohorts of one size."""
 
     def __init__(self, objective: SmoothObjective, size: int, width: float = 0) -> None:

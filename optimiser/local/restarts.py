@@ -37,7 +37,7 @@ RACE = 25
 """A theory is in the race while it may be within so many tolerances of the leader."""
 WORTH_POLISHING = 0.01
 """A share of the tolerance, by which a deterministic theory's best has gained since it last was."""
-JOINT_BATCHES = 3
+JOINT_BATCHES = 2
 """The most that a compromise among several experiments gets."""
 
 
@@ -144,6 +144,10 @@ class Restarts:
     def leaders(self) -> list[int]:
         """The latest best model of each local search that is under way."""
         return [each.leader for each in self._queue if each.leader]
+
+    def is_still_finding(self, goal: str) -> bool:
+        is_descending = any(e.search.goal == goal and e.search.start for e in self._queue)
+        return self.is_smooth(goal) and (is_descending or goal not in self._followed)
 
     def is_settled(self, leading: Mapping[str, float]) -> bool:
         """Take each task's best score of any theory. Say whether no goal needs anything more."""

@@ -253,7 +253,9 @@ def test_the_model_that_is_simulated_is_rehearsed_and_then_run_by_python():
 
 def test_the_model_that_a_search_would_report_is_rehearsed():
     study = TINY_EXPERIMENT.replace("0.9", "1").replace("0.2", "1")
-    Path("s.toml").write_text(f"{study}\n[search]\npopulation = 8\nfresh_participants = 100")
+    Path("s.toml").write_text(
+        f"response_stage = false{study}\n[search]\npopulation = 8\nfresh_participants = 100"
+    )
     study = load_study("s.toml", theories=[Leaky])
     (fit,) = evaluate(Leaky(rate=0.995), study).values()
     assert fit.predictions[0] == pytest.approx(1.025 / (1.025 + 0.145), abs=1e-3)

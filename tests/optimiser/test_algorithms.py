@@ -60,17 +60,18 @@ def test_restarts_find_every_optimum_even_of_a_dominated_theory(search):
     driver, standings = search(Ndsga(population=24), 70)
     assert standings[-1].front["worse"] == 0
     for theory, models in driver.search.population.items():
-        best = models.points[driver.search.problem.goal_values(theory, models.fitness).argmin(axis=0)]
+        best = models.points[
+            driver.search.problem.goal_values(theory, models.fitness).argmin(axis=0)
+        ]
         tolerance = 0.01 if theory == "better" else 0.2
         np.testing.assert_allclose(best, [*OPTIMA, OPTIMA.mean(axis=0)], atol=tolerance)
 
 
 def test_goals_take_turns_and_a_converged_fit_is_polished():
-    problem = problem_of(bowls, {"better": SPACE})
-    for generation, search in enumerate(unarchived(Ndsga(population=12), problem, 1, 60), start=1):
-        if generation == 5:
-            origins = {batch.origin for batch in search.unsaved}
-            assert {f"attempt for {goal}" for goal in problem.goals} <= origins
+    problem, origins = problem_of(bowls, {"better": SPACE}), set()
+    for search in unarchived(Ndsga(population=12), problem, 1, 60):
+        origins |= {batch.origin for batch in search.unsaved}
+    assert {f"attempt for {goal}" for goal in problem.goals} <= origins
     assert search.best_so_far("better") == pytest.approx(1, abs=1e-6)
     ends = search.history.find("better", search.restart_ends("better")["two"])
     assert ends.fitness[:, 1].min() > search.best_so_far("better")[1]

@@ -137,7 +137,7 @@ def test_changed_packages_are_noticed(copy, monkeypatch):
 
 def test_what_the_archive_holds(finished):
     path, results = finished
-    assert query(path, "PRAGMA user_version") == [(6,)]
+    assert query(path, "PRAGMA user_version") == [(7,)]
     ((seed, description),) = query(path, "SELECT seed, description FROM study")
     human = json.loads(description)["tasks"]["aad-time"]["human"]
     assert (seed, human[1]) == (1, {"condition": "all", "cell": "E2", "value": 1340})
@@ -169,7 +169,7 @@ def spoil(path, how):
     elif how == "edited":
         query(path, "UPDATE study SET spaces = '[1'")
     elif how == "newer":
-        query(path, "PRAGMA user_version = 7")
+        query(path, "PRAGMA user_version = 8")
     else:
         path.unlink()
         query(path, "CREATE TABLE notes (text)")

@@ -53,7 +53,7 @@ def test_its_study_file_extends_it_within_its_own_ranges():
     assert after["generation"].max() == 11
     assert read_record("archive.sqlite").spaces == spaces
     with closing(sqlite3.connect("archive.sqlite")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (6,)
+        assert db.execute("PRAGMA user_version").fetchone() == (7,)
     Path("study.toml").write_text(Path("study.toml").read_text().replace("[0.1, 1]", "[0.2, 1]"))
     with pytest.raises(InputError, match=r"0\.1, not 0\.2"):
         optimise("study.toml", archive="archive.sqlite")

@@ -149,7 +149,7 @@ def verdicts(results, theory):
 
 
 def test_a_short_or_unrefined_search_has_not_converged_unless_it_tried_every_model():
-    short = optimise(made_up_study(MadeUp, Switch, generations=8), archive="short.sqlite")
+    short = optimise(made_up_study(MadeUp, Switch, generations=4), archive="short.sqlite")
     assert verdicts(short, "switch") == {"converged"}
     assert "improving" in verdicts(short, "made-up")
     assert "1 improving" in printed(short)

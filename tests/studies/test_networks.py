@@ -272,7 +272,7 @@ def test_a_strangers_experiment_on_boards_is_fitted_and_reported(go_study):
     assert evaluate(Chrest(**best.parameters), go_study)["rmsd-recall"] == best.fits["rmsd-recall"]
     assert optimise(go_study, archive="go.sqlite", generations=3).generations == 3
     expected = load_study(go_study).experiments[0].conditions
-    assert read_record("go.sqlite").snapshot.experiment_of("compromise").conditions == expected
+    assert read_record("go.sqlite").snapshot.experiment_of(best).conditions == expected
     shutil.move("games.txt", "gone.txt")
     with pytest.warns(UserWarning, match="games.txt"):
         assert "Recall by chrest" in report("go.sqlite").read_text("utf-8")

@@ -48,7 +48,7 @@ def test_twins_tie_at_any_length(theory):
 
 def test_a_default_search_stops_at_a_tie_and_says_that_more_will_not_help():
     results = optimise(study_of(Rival(Prototype, name="one"), Rival(Prototype, name="two")))
-    assert (results.settled, results.generations) == (True, 50)
+    assert (results.settled, results.generations) == (True, 25)
     assert "more search will not separate them" in advice(results, results.tasks[0])
 
 

@@ -54,7 +54,9 @@ def test_fine_stimuli():
 
 def test_slow_times():
     results = optimise(without_response_stage(case("slow-times") / "s.toml"))
-    assert results.entries()[0].fitness == pytest.approx(25_800, rel=1e-3)
+    assert results.explanation("context", results.tasks[0].name).fitness == pytest.approx(
+        25_800, rel=1e-3
+    )
     assert results.best("context").parameters["response_ms"] == pytest.approx(4_000, abs=5)
     assert "context" in results.tasks[0].leaders
 

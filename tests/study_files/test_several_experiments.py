@@ -43,7 +43,6 @@ def test_the_example_fits_every_theory_with_parameters_that_the_experiments_shar
         ("include.five-four = 'sse'", r"line 1.*Unknown task 'sse'"),
         ("include.six = 'all'", "Unknown study 'six'"),
         ("include.'study.toml' = 'all'", "includes other studies itself"),
-        ("include = { five-four = 'all', shj = 'all' }", "per experiment"),
         ("", "It needs tables"),
     ],
 )

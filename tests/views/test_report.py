@@ -99,9 +99,9 @@ def test_the_methods_cite_what_they_list_and_describe_only_what_was_run(record):
     for found in (whole := methods(record), short := methods(read_record("five-four.sqlite"))):
         years = re.findall(r"(?:, | \()(\d{4})[;),]", " ".join(found.paragraphs))
         assert set(years) == {re.search(r"\((\d{4})", each)[1] for each in found.references}
-    for words in ("CMA-ES", "Sobol"):
+    for words in ("Gauss-Newton", "Sobol"):
         assert words in " ".join(whole.paragraphs) and words not in " ".join(short.paragraphs)
-    unused = "BIC|Gauss-Newton|shuffled among|95% intervals|bootstrap"
+    unused = "BIC|shuffled among|95% intervals|bootstrap"
     assert not re.search(unused, " ".join(whole.paragraphs))
     for words in ("A task compares", "squared errors (SSE)", "genetic algorithm (NDSGA)"):
         assert words in " ".join(short.paragraphs)

@@ -4,12 +4,13 @@ import hashlib
 import io
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from uuid import uuid4
 
 import numba
+from numba.core import event
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -75,6 +76,24 @@ def inlined(function: F) -> F:
 def called(function: F) -> F:
     """Do likewise for a large one. It is quicker to compile than one that Python can call."""
     return cast(F, register_jitable(**INLINED | {"forceinline": False})(function))
+
+
+class _Listener(event.Listener):  # type: ignore[misc]
+    def __init__(self, call: Callable[[], None]) -> None:
+        self._call = call
+
+    def on_start(self, compiling: object) -> None:
+        self._call()
+
+    def on_end(self, compiling: object) -> None:
+        """Only the start is of interest."""
+
+
+def whenever_compiling(call: Callable[[], None]) -> AbstractContextManager[None]:
+    """Within this, make a call whenever a function proves not to be in the cache."""
+    return cast(
+        AbstractContextManager[None], event.install_listener("numba:compile", _Listener(call))
+    )
 
 
 def _probe(locator: Any) -> None:

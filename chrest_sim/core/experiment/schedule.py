@@ -152,6 +152,7 @@ class Actions(NamedTuple):
     payoffs: Floats
 
 
+OWN_PLANS_KEPT = 64
 NO_ACTIONS = Actions(np.zeros(0, int), np.zeros(0), np.zeros((0, 0, 3)))
 
 
@@ -206,13 +207,26 @@ class Schedule:
 
     def each_with_own_patterns(self) -> Iterator["Schedule"]:
         for who, key in enumerate(self.trials.people.tolist()):
-            own, plan, one = copy(self), object.__new__(Plan), slice(who, who + 1)
+            own, one = copy(self), slice(who, who + 1)
             vars(own).pop("recorded_items", None)
-            design = self.plan.design.drawn_for(Draws(key))
-            vars(plan).update(vars(self.plan), design=design, prepared={})
-            own.plan, own.participants = plan, self.participants[one]
-            own.trials = Trials(self.trials.steps[one], self.trials.people[one], plan.phases)
+            own.plan, own.participants = (
+                self._own_plan(key, self.participants[who]),
+                self.participants[one],
+            )
+            own.trials = Trials(self.trials.steps[one], self.trials.people[one], self.plan.phases)
             yield own
+
+    def _own_plan(self, key: int, participant: int) -> Plan:
+        """Every model of a search's round meets the same first people, so theirs are kept."""
+        kept: dict[int, Plan] = self.plan.prepared.setdefault("own plans", {})
+        if len(kept) > 3 * OWN_PLANS_KEPT:
+            kept.clear()
+        if (plan := kept.get(key)) is None:
+            plan, design = object.__new__(Plan), self.plan.design.drawn_for(Draws(key))
+            vars(plan).update(vars(self.plan), design=design, prepared={})
+            if participant < OWN_PLANS_KEPT:
+                kept[key] = plan
+        return plan
 
     @cached_property
     def recorded_items(self) -> tuple[Ints, Ints]:

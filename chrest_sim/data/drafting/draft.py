@@ -73,6 +73,9 @@ def draft_study(
         *(f"Not read: {each}" for each in faults[:5]),
     ]
     top = [line for each in remarks for line in comment(each)]
-    others = comment("'chrest-sim list' shows other theories, and 'list NAME' their parameters.")
-    target.write("\n".join([*top, drafter.text() + others[0], ""]).encode())
+    others = comment(
+        "'chrest-sim list' shows other theories, and 'list NAME' their parameters. To try every "
+        "one that can do the task, add the line all = {} here, or give optimise --theory all."
+    )
+    target.write("\n".join([*top, drafter.text() + "\n".join(others), ""]).encode())
     return Draft(target.path, tuple(each.cause for each in questions), unused, fault, file)

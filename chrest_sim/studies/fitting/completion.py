@@ -40,7 +40,7 @@ from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.task import Task
 
 DESIGN_SHARE = 5
-"""The sample for the sensitivity analysis costs at most one part in this many of the search."""
+"""A stochastic theory's sensitivity analysis costs at most one part in this many of its search."""
 SCAN_SHARE = 10
 UNCONVERGED = "the search has not converged"
 IMPROVABLE = "the search has not converged: a model near its best fits clearly better"
@@ -212,7 +212,7 @@ def _explained(
 
     shares = np.mean(~np.isnan(searched.fitness[:, tasks]), axis=1)
     spent = len(searched) if is_deterministic else int(searched.participants @ shares) // usual
-    budget, seed = spent // DESIGN_SHARE, scorer.executor.seed
+    budget, seed = spent // (1 if is_deterministic else DESIGN_SHARE), scorer.executor.seed
     indices = importance(space, lambda points: fitness(points, usual, tasks), budget, seed)
     return [
         attrs.evolve(

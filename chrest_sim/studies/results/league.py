@@ -4,16 +4,21 @@ import math
 
 import attrs
 
+from chrest_sim.optimiser.local.convergence import Convergence
+from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results.results import Fit, Results, TaskResult
 
 ERRORS = 2
+MUCH = 0.03
+"""A share of the baseline."""
 
 
 @attrs.frozen
 class LeagueRow:
     """A theory's fitness by task: that of its best model for it ``alone``, and of its compromise.
 
-    ``unconverged`` names the tasks, and perhaps the compromise, where a better model may exist.
+    ``unconverged`` names the tasks, and perhaps the compromise, at which a longer search might gain
+    much.
     """
 
     theory: str
@@ -42,7 +47,7 @@ def league(results: Results) -> list[LeagueRow]:
             tuple(
                 goal
                 for (name, goal), state in states.items()
-                if name == theory and state.verdict != "converged"
+                if name == theory and _may_gain_much(results, goal, state)
             ),
         )
         for theory, own in together.items()
@@ -58,6 +63,11 @@ def league(results: Results) -> list[LeagueRow]:
 def baseline(task: TaskResult) -> float:
     """Return the fitness of the best constant or else of chance, or 1 where there is neither."""
     return task.constant or task.chance or 1.0
+
+
+def _may_gain_much(results: Results, goal: str, state: Convergence) -> bool:
+    scale = 1.0 if goal == COMPROMISE else baseline(results.task(goal))
+    return state.verdict != "converged" and (state.lack is None or state.lack > MUCH * scale)
 
 
 def _dominates(results: Results, one: dict[str, Fit], other: dict[str, Fit]) -> bool:

@@ -39,7 +39,7 @@ def grid(results: Results) -> list[Block]:
     key = sentences(
         f"A cell has {measure}: with its best model for that task → with one model for all.",
         "* No other theory's one model dominates its own." if len(rows) > 1 else "",
-        "? The search has not converged." if any(row.unconverged for row in rows) else "",
+        "? A longer search may gain much." if any(row.unconverged for row in rows) else "",
         f"{SKIPPED} It cannot do the task." if results.skipped else "",
         "Free parameters are not penalised.",
     )

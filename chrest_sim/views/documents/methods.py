@@ -7,7 +7,13 @@ import attrs
 
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.names import counted
-from chrest_sim.core.references import HANSEN_2016, JANSEN_1999, LANE_GOBET_2005, LIU_OWEN_2006
+from chrest_sim.core.references import (
+    HANSEN_2016,
+    JANSEN_1999,
+    LANE_GOBET_2005,
+    LIU_OWEN_2006,
+    MARQUARDT_1963,
+)
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.studies.fitting.record import Record
 from chrest_sim.studies.inference.intervals import RESAMPLES
@@ -45,6 +51,7 @@ ALGORITHMS = {
 REFERENCES = (
     LANE_GOBET_2005,
     HANSEN_2016,
+    MARQUARDT_1963,
     JANSEN_1999,
     LIU_OWEN_2006,
     "Schwarz, G. (1978). Estimating the dimension of a model. The Annals of Statistics, 6, "
