@@ -33,8 +33,8 @@ MOST_ROUNDS, NOISY_ROUNDS = 12, 6
 """How often in a generation a search by Gauss-Newton steps has its models scored."""
 CONTESTED_TOLERANCES, OTHER_TOLERANCES = 2, 4
 """Under noise, how far off an end may lie, by whether the theory is in the race for the task."""
-RACE = 25
-"""A theory is in the race while it may be within so many tolerances of the leader."""
+RACE, FAR = 25, 60
+"""In tolerances: a theory is in the race while it may be within the first of the leader."""
 WORTH_POLISHING = 0.01
 """A share of the tolerance, by which a deterministic theory's best has gained since it last was."""
 JOINT_BATCHES = 2
@@ -233,23 +233,36 @@ class Restarts:
         return lead + RACE * self._problem.tolerance(goal, lead)
 
     def _bar(self, goal: str, leading: Mapping[str, float]) -> float | None:
-        """Once two batches have not put a theory out of the race, only its own best is a bar."""
-        is_early = goal != COMPROMISE and self._begun[goal] < 2 * FEWEST_RESTARTS
-        bar = self._in_the_race(goal, leading if is_early else {goal: self._least(goal)})
-        return bar if math.isfinite(bar) and goal in self.checked else None
+        """Return a value that is well behind the theory's own best, or far behind the leader.
+
+        The second no longer counts once two batches have failed to put the theory out of the race.
+        """
+        if goal not in self.checked:
+            return None
+        own = self._in_the_race(goal, {goal: self._least(goal)})
+        if goal not in leading or self._begun[goal] >= 2 * FEWEST_RESTARTS:
+            return own
+        return min(own, leading[goal] + FAR * self._problem.tolerance(goal, leading[goal]))
 
     def _apart(self, goal: str) -> float:
         return float(self.values(self.ends[goal], goal)[AGREEING - 1]) - self._least(goal)
 
     def _doubt(self, goal: str, leading: Mapping[str, float]) -> float:
-        """Return how far the restarts are from agreeing with the best, where 1 is just enough."""
+        """Return how far the restarts are from agreeing with the best, where 1 is just enough.
+
+        One that strays shows that there are several valleys, of which a lone batch may have missed
+        the best. That could cost a theory which trails its verdict, so there all must agree.
+        """
         if len(self.ends[goal]) < FEWEST_RESTARTS:
             return math.inf
         least, tolerances = self._least(goal), 1
         if not self._deterministic:
             is_contested = least <= self._in_the_race(goal, leading)
             tolerances = CONTESTED_TOLERANCES if is_contested else OTHER_TOLERANCES
-        return self._apart(goal) / (tolerances * self._problem.tolerance(goal, least))
+        apart, tolerance = self._apart(goal), self._problem.tolerance(goal, least)
+        if self._begun[goal] <= FEWEST_RESTARTS and least > leading.get(goal, least) + tolerance:
+            apart = float(self.values(self.ends[goal], goal)[-1]) - least
+        return apart / (tolerances * tolerance)
 
     def _restart(self, goal: str, bar: float | None, rng: np.random.Generator) -> None:
         """Where Gauss-Newton steps keep disagreeing, every other restart is by CMA-ES."""

@@ -163,7 +163,7 @@ def test_a_skipped_task_has_no_number_anywhere_and_twins_do_not_dominate_each_ot
     assert "% of variance" in printed(results) and reason in printed(results)
     assert "perceptron was not fitted to sizes" in report("s.sqlite").read_text("utf-8")
     with pytest.raises(InputError, match="Recover one task at a time"):
-        recover("s.toml", archive="other.sqlite")
+        recover("s.toml")
 
 
 def test_a_stopped_league_is_ranked_as_it_stands_and_resumes_to_the_same_results():
@@ -223,7 +223,7 @@ def test_the_classics_hold_catlearns_figures_and_designs(classics):
 
     homa = table("homa76")
     means = {
-        "six-problems": table("nosof94")["p_error"],
+        "shj": table("nosof94")["p_error"],
         "frequency": table("nosof88")["p_category_2"],
         "size": table("shin92")["p_category_2"],
         "base-rate": table("krus96")["p_response"],

@@ -9,9 +9,9 @@ import numpy as np
 from chrest_sim.core.draws import SELECTION_COHORT
 from chrest_sim.optimiser.local.bounds import LimitingBound, limiting_bounds
 from chrest_sim.optimiser.local.convergence import FEWEST_RESTARTS, Convergence, convergence
-from chrest_sim.optimiser.local.descent import Objective, side_by_side
+from chrest_sim.optimiser.local.descent import CHECKING_SHARE, Objective, side_by_side
 from chrest_sim.optimiser.search import Standing
-from chrest_sim.studies.fitting.finalists import Selector, Shortlist
+from chrest_sim.studies.fitting.finalists import HEAT_SHARE, Selector, Shortlist
 from chrest_sim.studies.results.verdicts import TheoryFit, compare
 
 FIRST_REVIEW, USUAL_INTERVAL, SHORTEST_INTERVAL = 25, 25, 5
@@ -115,8 +115,11 @@ def _fits(selector: Selector, theory: str, shortlist: Shortlist) -> dict[str, Th
 def _limiting_bounds(
     selector: Selector, theory: str, shortlist: Shortlist
 ) -> dict[str, list[LimitingBound]]:
-    problem, size = selector.scorer.problem, selector.scorer.fresh_participants(theory)
-    sizes, probes = (min(selector.scorer.study.algorithm.participants, size), size), {}
+    """Models on either side of a bound meet the same participants, so fewer of them will do."""
+    problem, algorithm = selector.scorer.problem, selector.scorer.study.algorithm
+    whole = selector.scorer.fresh_participants(theory)
+    size = min(whole, max(whole // HEAT_SHARE, CHECKING_SHARE * algorithm.restart_participants))
+    sizes, probes = (min(algorithm.participants, size), size), {}
     for task in (each for each in selector.judged if each in problem.goals_of(theory)):
         index = problem.tasks.index(task)
         row, objective = shortlist.rows[index], Objective.of(problem, theory, task, sizes)

@@ -26,7 +26,7 @@ def grid(results: Results) -> list[Block]:
     as_shares = all(task.constant or task.chance for task in tasks)
     cells = [
         [
-            row.theory + ("" if row.dominated_by or len(rows) == 1 else " *"),
+            row.theory + ("" if row.dominated_by or len(rows) == 1 else "*"),
             *(_cell(row, task, as_shares) for task in tasks),
         ]
         for row in rows
