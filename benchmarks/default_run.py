@@ -12,6 +12,8 @@ import sys
 import tempfile
 import time
 
+FIRST_SEED = 201
+"""The search was tuned on lower ones."""
 SHOWN = [
     ("context", "sse-avg"),
     ("context", "aad-avg"),
@@ -52,7 +54,7 @@ def main(seeds="10", *options):
     ]
     print("seed", *names, sep=" | ")
     rows = []
-    for seed in range(1, int(seeds) + 1):
+    for seed in range(FIRST_SEED, FIRST_SEED + int(seeds)):
         began = time.perf_counter()
         found = optimise("--seed", str(seed), *options)
         seconds = time.perf_counter() - began

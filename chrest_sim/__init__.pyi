@@ -45,6 +45,7 @@ from .studies.networks.learnt import load_network as load_network
 from .studies.networks.teaching import learn as learn
 from .studies.planning.planner import plan as plan
 from .studies.results.individual_fits import read_individuals as read_individuals
+from .studies.results.league import league as league
 from .studies.results.read_archive import export as export
 from .studies.results.read_archive import fitted_model as fitted_model
 from .studies.results.read_archive import read_evaluations as read_evaluations

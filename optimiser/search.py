@@ -240,11 +240,15 @@ class Search(ABC, Generic[A]):
         """Return the search's own best score on each task."""
         return self.history.lowest[theory]
 
+    def champion(self, theory: str, goal: str) -> Scored:
+        """Return the member of a theory's population that scores best for a goal."""
+        models = self.population[theory]
+        row = self.problem.goal_value(theory, models.fitness, goal).argmin()
+        return models[row : row + 1]
+
     def best_point(self, theory: str, goal: str) -> Floats | None:
         """Return a theory's best model for a goal, unless a better one is about to be found."""
-        models = self.population[theory]
-        values = self.problem.goal_value(theory, models.fitness, goal)
-        return np.asarray(models.points[values.argmin()])
+        return np.asarray(self.champion(theory, goal).points[0])
 
     def restart_ends(self, theory: str) -> dict[str, list[int]]:
         """Return, by goal, the best evaluations at which independent restarts have ended."""

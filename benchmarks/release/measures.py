@@ -37,12 +37,16 @@ def search(study, theory, generations):
     return watch.rate
 
 
-def default(workers, seed):
-    """Return the seconds that the default study takes."""
+def default(workers, seed, generations=None):
+    """Return the seconds that the default study takes, and each theory's fit to each task."""
+    options = {"workers": int(workers), "seed": int(seed)}
+    options["generations"] = generations and int(generations)
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        sim.optimise(archive=Path(folder) / "a.sqlite", workers=int(workers), seed=int(seed))
-        return time.perf_counter() - began
+        results = sim.optimise(archive=Path(folder) / "a.sqlite", **options)
+        seconds = time.perf_counter() - began
+    fits = (m.fits[m.goal].fitness for m in results.models if m.goal in m.fits)
+    return " ".join(map(str, (seconds, *fits)))
 
 
 def own(file):

@@ -1,10 +1,9 @@
-"""This version beside release 0.1.0, measured in turn in one run. It needs git, and Linux.
+"""This version beside release 0.2.0, measured in turn in one run. It needs git, and Linux.
 
-Usage: python benchmarks/release/run.py [own] [searches] [default] [replay]
+Usage: python benchmarks/release/run.py [own] [searches] [default] [compiling] [replay]
 """
 
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -16,7 +15,8 @@ import numpy as np
 import pandas as pd
 
 ROOT = Path(__file__).parents[2]
-RELEASE = "b012103"
+RELEASE = "25cecd5"
+SEEDS = range(201, 206)
 SEARCHES = [
     *(("five-four", name, 60) for name in ("chrest", "context", "prototype", "perceptron")),
     *(("shj", name, 30) for name in ("chrest", "context", "prototype", "configural-cue")),
@@ -46,20 +46,17 @@ fresh_participants = 200
 """
 
 
-def measure(tree, *words):
+def measure(tree, *words, **settings):
     command = [sys.executable, Path(__file__).with_name("measures.py"), *map(str, words)]
-    environment = os.environ | {"PYTHONPATH": str(tree)}
+    environment = os.environ | {"PYTHONPATH": str(tree), **settings}
     printed = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
     return np.array(printed.split(), float).squeeze()
 
 
 def own(released):
-    page = (released / "docs" / "write-your-own-theory.md").read_text("utf-8")
-    (released / "one_rule.py").write_text(re.search("```python\n(.*?)```", page, re.S)[1])
-    then = measure(released, "own", released / "one_rule.py")
-    now = measure(ROOT, "own", ROOT / "examples" / "one_rule.py")
+    then, now = (measure(t, "own", t / "examples" / "one_rule.py") for t in (released, ROOT))
     print(
-        f"The tutorial's theory: {then:,.0f} -> {now:,.0f} trials a second, {now / then:.0f} times"
+        f"The tutorial's theory: {then:,.0f} -> {now:,.0f} trials a second, {now / then:.2f} times"
     )
 
 
@@ -71,16 +68,34 @@ def searches(released):
 
 
 def default(released):
-    for tree, theory in ((t, each[1]) for t in (released, ROOT) for each in SEARCHES[:4]):
-        measure(tree, "search", "five-four", theory, 1)
-    ratios = []
-    for seed in (1, 2, 3):
-        then, now = (measure(tree, "default", 2, seed) for tree in (released, ROOT))
-        one = measure(ROOT, "default", 1, seed)
-        ratios.append((now / then, one / now))
+    for tree in (released, ROOT):
+        measure(tree, "default", 2, 1, 6)
+    rows = []
+    for seed in SEEDS:
+        (then, *old), (now, *new) = (measure(t, "default", 2, seed) for t in (released, ROOT))
+        one, *_ = measure(ROOT, "default", 1, seed)
+        rows.append((now / then, one / now, np.divide(new, old)))
         print(f"The default study, seed {seed}: {then:.1f} -> {now:.1f} s; {one:.1f} s on one core")
-    share, gain = map(statistics.median, zip(*ratios, strict=True))
+    shares, gains, fits = zip(*rows, strict=True)
+    share, gain, fits = statistics.median(shares), statistics.median(gains), np.mean(fits, axis=0)
     print(f"Medians: {share:.2f} of the time, and two cores give {gain:.2f} times one")
+    print(
+        f"Its 32 fits are {fits.min():.3f} to {fits.max():.3f} of theirs, {fits.mean():.4f} in all"
+    )
+
+
+def compiling(released):
+    """A short search with an empty cache takes so much longer than it does a second time."""
+
+    def seconds(tree):
+        with tempfile.TemporaryDirectory() as cache:
+            cold, warm = (measure(tree, "default", 2, 1, 6, NUMBA_CACHE_DIR=cache) for _ in "12")
+        return cold[0] - warm[0]
+
+    then, now = np.median([[seconds(tree) for tree in (released, ROOT)] for _ in range(3)], axis=0)
+    print(
+        f"Compiling for the default study: {then:.1f} -> {now:.1f} s, {now / then:.2f} of the time"
+    )
 
 
 def replay(released):
@@ -107,5 +122,5 @@ with tempfile.TemporaryDirectory() as folder:
     subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=ROOT, check=True)
     with tarfile.open(archive) as files:
         files.extractall(folder, filter="data")
-    for name in sys.argv[1:] or ("own", "searches", "default", "replay"):
+    for name in sys.argv[1:] or ("own", "searches", "default", "compiling", "replay"):
         globals()[name](Path(folder))

@@ -2,6 +2,8 @@
 
     python benchmarks/search/run.py FOLDER [--problem NAME] [--search NAME] [--seeds N]
 
+The search was tuned on seeds below 100, so these begin at 101.
+
 Each run is kept in the folder, so delete those that a change has outdated.
 """
 
@@ -22,6 +24,7 @@ from searches import SEARCHES
 from chrest_sim.studies.scoring.executor import Executor
 
 WITHIN = 0.05
+FIRST_SEED = 101
 # Where there is noise, what a search puts forward is judged at these shares of the budget.
 CHECKS = (0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.25, 0.33, 0.5, 0.75, 1)
 NOMINEES_PER_TASK = 3
@@ -84,7 +87,10 @@ def main():
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     options.folder.mkdir(exist_ok=True)
-    searches, seeds = options.search or list(SEARCHES), range(1, options.seeds + 1)
+    searches, seeds = (
+        options.search or list(SEARCHES),
+        range(FIRST_SEED, FIRST_SEED + options.seeds),
+    )
     print("problem | search | mean cost to 5% | seeds that got there | median gap | hypervolume")
     with ProcessPoolExecutor(options.workers) as pool:
         for name in options.problem or PROBLEMS:

@@ -43,6 +43,9 @@ def study_argument(default: object = REQUIRED) -> Any:
 
 SEED = takes("N", "Decides every random draw.", default=DEFAULT_SEED)
 WORKERS = takes("N", "Cores to use; they never change a result. [default: all]")
+THEORIES = takes(
+    "NAME|all|FILE.py", "Only this theory; repeat it. Files alone join the study's.", "--theory"
+)
 FORCE = flag("--force", "Replace a file even if chrest-sim did not write it.")
 AS_JSON = flag("--json", "Print one JSON value instead of tables.")
 DETAILS = flag("--details", "Print every table, and not just the answer.")
@@ -53,6 +56,11 @@ def all_but(context: Context, *names: str) -> dict[str, Any]:
     """Return a command's options for the function that it calls, without those on how to print."""
     kept_back = {*names, "details", "as_json"}
     return {name: value for name, value in context.params.items() if name not in kept_back}
+
+
+def repeated(option: str, values: Sequence[str] | None) -> list[str]:
+    """Return the words that give an option these values again."""
+    return [word for value in values or () for word in (option, value)]
 
 
 def tell(news: str) -> None:

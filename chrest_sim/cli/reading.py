@@ -10,9 +10,11 @@ from chrest_sim.cli.options import (
     DETAILS,
     FORCE,
     REQUIRED,
+    THEORIES,
     argument,
     flag,
     progress,
+    repeated,
     show,
     study_argument,
     takes,
@@ -56,13 +58,19 @@ def init(
     tell(f"Next: {shell.command_line(['check', draft.path])}")
 
 
-def check(study: str = study_argument(), details: bool = DETAILS, as_json: bool = AS_JSON) -> None:
+def check(
+    study: str = study_argument(),
+    theories: list[str] | None = THEORIES,
+    details: bool = DETAILS,
+    as_json: bool = AS_JSON,
+) -> None:
     """Validate a study file, and show what was read from it."""
     with progress("Reading the study") as display:
-        found = chrest_sim.check(study, tell=display.say)
+        found = chrest_sim.check(study, theories=theories or (), tell=display.say)
+    chosen = repeated("--theory", theories)
     steps = [
-        (["check", study, "--details"], "the stimuli, values and ranges"),
-        (["optimise", study], "fit the theories"),
+        (["check", study, *chosen, "--details"], "the stimuli, values and ranges"),
+        (["optimise", study, *chosen], "fit the theories"),
     ]
     show(found, as_json, details, steps)
 

@@ -11,11 +11,13 @@ from chrest_sim.cli.options import (
     FORCE,
     REQUIRED,
     SEED,
+    THEORIES,
     WORKERS,
     all_but,
     argument,
     flag,
     progress,
+    repeated,
     show,
     study_argument,
     switch,
@@ -38,9 +40,7 @@ def optimise(
     study: str = study_argument("five-four"),
     archive: Path | None = takes("FILE", "Where the run is kept. [default: STUDY.sqlite]"),
     tasks: list[str] | None = TASKS,
-    theories: list[str] | None = takes(
-        "NAME|all|FILE.py", "Only this theory; repeat it. Files alone join the study's.", "--theory"
-    ),
+    theories: list[str] | None = THEORIES,
     each: bool = flag("--each", "Fit each participant apart; --archive is then a folder."),
     pooled: bool = flag("--pooled", "Give all people one model, and not a population."),
     algorithm: str | None = ALGORITHM,
@@ -84,8 +84,7 @@ def optimise(
         found = chrest_sim.optimise(study, archive=archive, observer=display, **options)
     settings = {"--algorithm": algorithm, "--population": population, "--archive": archive}
     settings["--seed"] = None if seed == DEFAULT_SEED else seed
-    again: list[object] = [study, *_task_options(tasks)]
-    again += [word for theory in theories or () for word in ("--theory", theory)]
+    again: list[object] = [study, *repeated("--task", tasks), *repeated("--theory", theories)]
     again += [word for pair in settings.items() if pair[1] is not None for word in pair]
     flags = {"--no-bias": no_bias, "--no-refine": no_refine, "--pooled": pooled}
     again += [name for name, is_on in flags.items() if is_on]
@@ -98,6 +97,7 @@ def recover(
     study: str = study_argument("five-four"),
     archive: Path | None = takes("FILE", "Keeps it for the report. [default: STUDY.sqlite]"),
     tasks: list[str] | None = TASKS,
+    theories: list[str] | None = THEORIES,
     data_sets: int = takes("N", "Data sets from each theory.", default=DEFAULT_DATA_SETS),
     participants: int | None = takes("N", "In each condition. [default: as in the real data]"),
     generations: int = takes(
@@ -114,14 +114,14 @@ def recover(
     with progress("Making the data sets") as display:
         found = chrest_sim.recover(**all_but(context), tell=display.say)
     fitted = archive or Path(f"{found.study}.sqlite")
-    options = [*_task_options(tasks), *(["--pooled"] if pooled else [])]
+    options = [
+        *repeated("--task", tasks),
+        *repeated("--theory", theories),
+        *(["--pooled"] if pooled else []),
+    ]
     to_fit = ["optimise", study, *options], "fit the real data"
     to_see = ["report", fitted], "the fits to the real data"
     show(found, as_json, details, [to_see if fitted.expanduser().exists() else to_fit])
-
-
-def _task_options(tasks: list[str] | None) -> list[str]:
-    return [word for task in tasks or () for word in ("--task", task)]
 
 
 def plan(

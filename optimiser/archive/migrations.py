@@ -123,7 +123,7 @@ def _from_format_6(db: sqlite3.Connection) -> None:
     for state in _editing(db, "checkpoint", "state"):
         for own in state.get("restarts", {}).values():
             ends = {goal: ids for goal, ids in own["ends"].items() if ids}
-            own.update(queue=[], followed=[], polished={}, checked={})
+            own.update(searches=[], descended=[], polished={}, checked={})
             own["begun"] = {goal: len(ids) for goal, ids in ends.items()}
 
 

@@ -16,7 +16,7 @@ from chrest_sim.core.references import HANSEN_2016, LANE_GOBET_2005
 from chrest_sim.core.types import Floats, Ints, Json
 from chrest_sim.optimiser.evolution.ndsga_2005 import Evolution, Ndsga2005
 from chrest_sim.optimiser.evolution.operators import blend, by_trade_off, cross, pooled_ranks
-from chrest_sim.optimiser.local.restarts import MOST_ROUNDS, Restarts
+from chrest_sim.optimiser.local.restarts import Restarts
 from chrest_sim.optimiser.problem import Batch, Problem
 from chrest_sim.optimiser.search import History, Scored, keys_of
 
@@ -119,10 +119,8 @@ class ElitistSearch(Evolution):
         newcomers: list[Scored],
     ) -> Iterator[None]:
         """Make a theory's newcomers, and yield whenever some of its models are being scored."""
-        children, cohort = (
-            self._unseen(self.breed(theory, ranks, generation, rng)),
-            self.cohort(generation),
-        )
+        children = self._unseen(self.breed(theory, ranks, generation, rng))
+        cohort = self.cohort(generation)
         batches = [children] if len(children.points) else []
         # A stochastic champion may owe its place to luck, so it faces each new cohort again.
         if meets_again := ranks and theory not in self.problem.deterministic:
@@ -130,9 +128,8 @@ class ElitistSearch(Evolution):
             batches.append(Batch(theory, self.population[theory].points[rows], cohort, "again"))
         bred, found = self.evaluate(batches, unbiased=True), list[Scored]()
         yield
-        for number in range(MOST_ROUNDS if self._restarts else 0):
-            people = 2 * (generation * MOST_ROUNDS + number)
-            yield from self._restarts[theory].round(number, people, found)
+        if self._restarts:
+            yield from self._restarts[theory].rounds(generation, found)
         newcomers += list(bred)
         if meets_again:
             self.population[theory] = self.population[theory].averaged_with(rows, newcomers.pop())
@@ -220,7 +217,11 @@ class ElitistSearch(Evolution):
         if not self._restarts or theory in self.problem.deterministic:
             return ids
         restarts = self._restarts[theory]
-        return [*map(restarts.best, self.problem.goals_of(theory)), *ids, *restarts.leaders]
+        return [
+            *map(restarts.best, self.problem.goals_of(theory)),
+            *ids,
+            *restarts.searches.leaders,
+        ]
 
     def save(self) -> Json:
         restarts = {theory: each.save() for theory, each in self._restarts.items()}

@@ -37,7 +37,9 @@ WIDTHS = 0.14, 0.09, 0.05
 SLOPE_SHARE = 2
 """They need only one in so many of the participants."""
 LIKENESS = 0.5
+"""A gene is smooth if its tiny step's slopes lie within this share of its wide step's."""
 RETREAT, NOISY_RETREAT = 100, 10
+"""How many times greater the damping becomes after a step that gains nothing."""
 
 
 @attrs.frozen
@@ -91,6 +93,7 @@ class SmoothObjective(Objective):
             found[:, cells] *= weight
         return found
 
+    @np.errstate(all="ignore")
     def steps(
         self, predictions: Floats, slopes: Floats, dampings: Floats, room: Floats
     ) -> tuple[Floats, float]:
@@ -119,7 +122,7 @@ def marquardt(
     (least, most), rng = objective.sizes, np.random.default_rng(seed)
     is_exact, is_mixed = objective.deterministic, len(objective.surface.discrete) > 0
     size = least if is_exact else max(least // 2, 2)
-    starts = _starts(objective, rng) if start is None else start[None]
+    starts = (yield from _starts(objective, rng, size)) if start is None else start[None]
     first = ROUGH if is_mixed else PRECISE if is_exact else NOISY
     point, value = yield from _Descent(objective, size, WIDTHS[0]).down(starts, first)
     if not math.isfinite(value):
@@ -166,14 +169,20 @@ def _past_any_steps(objective: SmoothObjective, point: Floats, seed: int) -> Ste
     return search.result
 
 
-def _starts(objective: SmoothObjective, rng: np.random.Generator) -> Floats:
-    """Times add up, so few even draws of several are as quick as people are."""
+def _starts(objective: SmoothObjective, rng: np.random.Generator, size: int) -> Steps[Floats]:
+    """Return random models or, of too many to hold their predictions at once, the best."""
     space = objective.space
+    # Times add up, so few even draws of several are as quick as people are.
     times = space.linear & (space.low >= 0)
     count = STARTS * max(int(times.sum()), 1) ** 2 if objective.deterministic else NOISY_STARTS
     points = space.sample(count, rng)
     points[::2] = objective.surface.points(rng.random(points[::2].shape) ** np.where(times, 3, 1))
-    return points
+    if count <= NOISY_STARTS:
+        return points
+    values: list[float] = []
+    for part in np.array_split(points, count // STARTS):
+        values += (yield part, size)[:, 0].tolist()
+    return points[[int(np.argmin(values))]]
 
 
 def _among_neighbours(
@@ -187,8 +196,10 @@ def _among_neighbours(
         if not starts:
             break
         tried |= {tuple(each[surface.discrete]) for each in starts}
-        walks = [_Descent(objective, size, WIDTHS[0]).down(p[None], AT_A_NEIGHBOUR) for p in starts]
-        ends = yield from together(walks)
+        descents = [
+            _Descent(objective, size, WIDTHS[0]).down(p[None], AT_A_NEIGHBOUR) for p in starts
+        ]
+        ends = yield from together(descents)
         points, values = map(np.array, zip((point, value), *ends, strict=True))
         if not objective.deterministic:
             values = (yield points, 2 * size)[:, 0]

@@ -17,6 +17,7 @@ from chrest_sim import (
     Rival,
     Study,
     figure_data,
+    league,
     load_study,
     optimise,
     plot_predictions,
@@ -26,7 +27,6 @@ from chrest_sim import (
     recover,
     report,
 )
-from chrest_sim.studies.results.league import league
 from chrest_sim.theories import built_in_theories
 from chrest_sim.views.figures.plotting import offscreen, theory_styles
 

@@ -42,6 +42,13 @@ def open_study_file(
     return StudyFile(path, tables, theories, strict=strict)
 
 
+def with_classes_apart(theories: Theories | None) -> tuple[list[type[Model]], Theories]:
+    """Return the classes that a study file may name, and any choice of theories beyond those."""
+    given = theories_named(theories)
+    classes = [each for each in given if isinstance(each, type)]
+    return classes, given if len(classes) < len(given) else ()
+
+
 def load_study(
     source: str | Path,
     *,

@@ -9,8 +9,7 @@ import pandas as pd
 
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.output import Output, output_folder
-from chrest_sim.data.study_file.load import open_study_file
-from chrest_sim.data.study_file.rivals import theories_named
+from chrest_sim.data.study_file.load import open_study_file, with_classes_apart
 from chrest_sim.definition.study import Theories
 from chrest_sim.studies.fitting.optimisation import Observer, Order
 from chrest_sim.studies.results.individual_fits import (
@@ -46,11 +45,8 @@ def optimise_each(
     The folder, by default the study's name with ``-participants``, gets an archive for each and
     the table of all their fits. The same call again carries on.
     """
-    given = theories_named(theories)
-    classes = [each for each in given if isinstance(each, type)]
+    classes, options["theories"] = with_classes_apart(theories)
     file = open_study_file(source, tables, classes)
-    if len(classes) < len(given):
-        options["theories"] = given
     folder = Path(f"{file.name}-participants" if folder is None else folder).expanduser()
     archives = archives_of(folder, file.participants())
     orders = {

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import attrs
@@ -12,11 +12,10 @@ import pandas as pd
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.draws import DEFAULT_SEED, Cohort
 from chrest_sim.core.engine.choice_of_engine import obstacle
-from chrest_sim.core.model.theory import Model
-from chrest_sim.data.study_file.load import open_study_file
+from chrest_sim.data.study_file.load import open_study_file, with_classes_apart, with_theories
 from chrest_sim.data.tidy.table import DataTable, is_nobody
 from chrest_sim.definition.rival import Rival
-from chrest_sim.definition.study import Study
+from chrest_sim.definition.study import Study, Theories
 from chrest_sim.optimiser.problem import Batch
 from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.fitting.preflight import require_all_able
@@ -93,13 +92,14 @@ def check(
     source: str | Path,
     *,
     tables: Mapping[str, pd.DataFrame] | None = None,
-    theories: Iterable[type[Model]] = (),
+    theories: Theories = (),
     tell: Callable[[str], None] = lambda news: None,
 ) -> Inspection:
     """Read a study file as ``load_study`` does, try each theory on it, and say what was read."""
-    file = open_study_file(source, tables, theories, strict=True)
+    classes, chosen = with_classes_apart(theories)
+    file = open_study_file(source, tables, classes, strict=True)
     scored = file.scored()
-    study = file.study_of([task for task, _ in scored])
+    study = with_theories(file.study_of([task for task, _ in scored]), chosen)
     of_tasks = tuple(RowsUsed.of(task.name, table) for task, table in scored if table)
     # A theory may yet be refused, and what was read may be the cause.
     for each in of_tasks[:TASKS_TOLD]:

@@ -18,8 +18,8 @@ from chrest_sim.core.errors import (
 )
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Floats
-from chrest_sim.data.study_file.load import find_study
-from chrest_sim.definition.study import Study
+from chrest_sim.data.study_file.load import find_study, with_theories
+from chrest_sim.definition.study import Study, Theories
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.optimiser.problem import tolerance_of
 from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
@@ -48,6 +48,7 @@ def recover(
     *,
     archive: str | Path | None = None,
     tasks: Iterable[str] | None = None,
+    theories: Theories | None = None,
     data_sets: int = DEFAULT_DATA_SETS,
     participants: int | None = None,
     generations: int = DEFAULT_REFIT_GENERATIONS,
@@ -68,7 +69,7 @@ def recover(
     require_count("data_sets", data_sets, 3, MAX_DATA_SETS)
     require_count("generations", generations, 1, MAX_GENERATIONS)
     require_count("participants", 1 if participants is None else participants, 1, MAX_PARTICIPANTS)
-    study = find_study(study).with_tasks(tasks)
+    study = with_theories(find_study(study).with_tasks(tasks), theories)
     study, archive = _keeper(attrs.evolve(study, pooled=True) if pooled else study, archive)
     usable = [task for task in study.tasks if task.has_measurements]
     if not usable:

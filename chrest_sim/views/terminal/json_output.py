@@ -170,7 +170,8 @@ def _group(found: IndividualFits) -> Json:
 @as_json.register
 def _inspection(found: Inspection) -> Json:
     data = found.data().to_dict("records")
-    return {"study": found.study.name, **_without(found, "study"), "data": data}
+    skipped = _skipped(found.study.skipped)
+    return {"study": found.study.name, **_without(found, "study"), "data": data, "skipped": skipped}
 
 
 @as_json.register
