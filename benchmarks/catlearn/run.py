@@ -1,43 +1,25 @@
-"""Fits each theory of these study files by itself, to data sets that come with R's catlearn.
+"""Fits to the classics the variants of which R's catlearn has archived fits, each by itself.
 
-Usage: python benchmarks/catlearn/run.py FOLDER [SEED...]
-
-The folder holds the data as the CSV files that the study files name.
+Usage: python benchmarks/catlearn/run.py
 """
 
-import shutil
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-import attrs
+from chrest_sim import Alcove, Rival, Sustain, optimise
 
-from chrest_sim import load_study, optimise
+BACKGROUND = {"choice_rule": "background_noise", "absent_target": 0, "normalise_attention": True}
+VARIANTS = [
+    ("shj", Rival(Alcove, name="ALCOVE with background noise", fixed=BACKGROUND)),
+    ("shj", Rival(Sustain, name="catlearn's SUSTAIN", fixed={"variant": "catlearn"})),
+    ("frequency", Rival(Alcove, name="Euclidean ALCOVE", fixed={"distance_exponent": 2})),
+    ("size", Rival(Alcove, name="Euclidean ALCOVE", fixed={"distance_exponent": 2})),
+]
 
-
-def main(data, *seeds):
-    print("data | theory | seed | SSE | seconds | search | parameters")
+for task, rival in VARIANTS:
     with tempfile.TemporaryDirectory() as folder:
-        for table in Path(data).glob("*.csv"):
-            shutil.copyfile(table, Path(folder, table.name))
-        for file in sorted(Path(__file__).parent.glob("*.toml")):
-            study = load_study(shutil.copy(file, folder))
-            for rival in study.theories:
-                for seed in seeds or [1]:
-                    archive = Path(folder, f"{study.name}-{rival.name}-{seed}.sqlite")
-                    began = time.perf_counter()
-                    alone = attrs.evolve(study, theories=[rival])
-                    results = optimise(alone, archive=archive, seed=int(seed))
-                    (entry,) = results.entries()
-                    fit = f"{entry.fitness:.4f} ± {entry.se:.4f}"
-                    rest = (
-                        f"{time.perf_counter() - began:.0f}",
-                        entry.convergence.verdict,
-                        results.best(rival.name).settings(),
-                    )
-                    print(study.name, rival.name, seed, fit, *rest, sep=" | ", flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        archive = Path(folder, "a.sqlite")
+        (fit,) = optimise(
+            "classics", archive=archive, tasks=[task], theories=[rival], generations=40
+        ).entries()
+    print(task, rival.name, f"{fit.fitness:.4f} ± {fit.se:.4f}", fit.convergence.verdict, sep=" | ")

@@ -22,7 +22,7 @@ from chrest_sim.studies.results.individual_fits import IndividualFits, archives_
 from chrest_sim.studies.results.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant, Viewer
 from chrest_sim.views.documents import group, parameters, populations, recovery, search
-from chrest_sim.views.documents.blocks import Block, Priority
+from chrest_sim.views.documents.blocks import Block, Priority, visible
 from chrest_sim.views.documents.methods import methods
 from chrest_sim.views.documents.simulation import settings
 from chrest_sim.views.figures import boards, people, plotting
@@ -125,7 +125,7 @@ def report(
         subtitle=f"{', '.join(record.theories)} · seed {record.header.seed} · "
         + (f"{len(fits.results):,} participants, fitted apart" if fits else size),
         notice=record.changed_data if fits else search.notice(record),
-        chapters=[each for each in chapters if each.blocks or each.plates],
+        chapters=[each for each in chapters if visible(each.blocks) or each.plates],
     )
     target.write(page.encode())
     if folder:

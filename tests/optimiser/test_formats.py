@@ -146,3 +146,13 @@ def test_an_archive_of_format_6_has_its_populations_and_is_extended():
     longer = optimise("six/study.toml", archive="six/archive.sqlite", generations=3)
     assert longer.generations == 3
     assert longer.evidence("choices")["context"].sum() == pytest.approx(-69.65, abs=1.5)
+
+
+def test_an_archive_of_format_7_keeps_what_was_skipped_and_its_unfinished_local_searches():
+    shutil.copytree(FIXTURES / "format-7", "seven")
+    stored = read_results("seven/archive.sqlite")
+    assert list(stored.skipped["perceptron"]) == ["sizes"]
+    assert stored.winner("sizes").fits["sizes"].fitness == pytest.approx(0.3582, abs=1e-4)
+    longer = optimise("seven/study.toml", archive="seven/archive.sqlite", generations=10)
+    assert longer.winner("sizes").fits["sizes"].fitness < 0.36
+    assert "check of sizes" in read_record("seven/archive.sqlite").origins

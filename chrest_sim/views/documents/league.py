@@ -10,6 +10,7 @@ from chrest_sim.views.documents.wording import (
     fitness_name,
     flowing,
     grouped,
+    naming,
     number,
     sentences,
     with_and,
@@ -36,11 +37,14 @@ def grid(results: Results) -> list[Block]:
         measure = "the % of variance that a theory explains"
     elif as_shares:
         measure = f"the % by which a theory lowers the {fitness_name(*tasks)} of the best constant"
+    marks = {
+        "(*) that no other theory's one model dominates its own": len(rows) > 1,
+        "(?) that a longer search may fit much better": any(row.unconverged for row in rows),
+        f"({SKIPPED}) that it cannot do the task": bool(results.skipped),
+    }
     key = sentences(
         f"A cell has {measure}: with its best model for that task → with one model for all.",
-        "* No other theory's one model dominates its own." if len(rows) > 1 else "",
-        "? A longer search may gain much." if any(row.unconverged for row in rows) else "",
-        f"{SKIPPED} It cannot do the task." if results.skipped else "",
+        naming("Marks show {}.", (text for text, is_used in marks.items() if is_used)),
         "Free parameters are not penalised.",
     )
     return [

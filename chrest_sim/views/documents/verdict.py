@@ -214,7 +214,7 @@ def answer(results: Results) -> list[Block]:
             *adequacy.caveats(results),
             *paragraphs(notes, Priority.CAVEAT),
         ]
-    states = {sureness(task) for task in tasks if has_rivals}
+    states = {sureness(task) for task in tasks if len(task.free) > 1}
     meanings = (
         f"{state}: {text.format(leader='the leader', rivals='a rival')}"
         for state, text in CONCLUSIONS.items()

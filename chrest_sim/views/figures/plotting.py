@@ -30,11 +30,22 @@ ENDINGS = (".svg", ".pdf", ".png")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "osD^vP*X"
 DASHES = ("-", "--", ":", "-.")
+# So many theories need more colours. These are from Paul Tol's palettes, made for the same readers.
+THEORY_COLOURS = (
+    *COLOURS,
+    "#332288",
+    "#882255",
+    "#117733",
+    "#999933",
+    "#AA4499",
+    "#44AA99",
+    "#661100",
+)
 # Those that are most often compared come first, and so differ in colour.
 STYLED_THEORIES = (
     *("chrest", "context", "prototype", "perceptron", "alcove", "sustain", "backprop"),
     *("exit", "rational", "covis", "configural-cue", "diva", "rescorla-wagner", "gating"),
-    *("bush-mosteller", "exemplar-walk", "prototype-walk", "mackintosh", "shifting"),
+    *("exemplar-walk", "bush-mosteller", "mackintosh", "shifting", "prototype-walk"),
 )
 MOST_THEORIES = 6
 """A figure that draws theories over each other shows only the best so many."""
@@ -104,13 +115,14 @@ def theory_styles(theories: Iterable[str], **more: Any) -> dict[str, Style]:
 
     Those of a user's theory follow from its name, unless another in the study has them.
     """
-    count, theories = len(COLOURS) * len(MARKERS), list(theories)
+    count, theories = math.lcm(len(THEORY_COLOURS), len(MARKERS)), list(theories)
     places = {name: place for place, name in enumerate(STYLED_THEORIES)}
     for name in sorted(set(theories) - places.keys()):
         free = [place for place in range(count) if place not in places.values()] or range(count)
         usual = len(STYLED_THEORIES) + crc32(name.encode()) % (count - len(STYLED_THEORIES))
         places[name] = usual if usual in free else free[0]
-    return {name: style_at(places[name], **more) for name in theories}
+    colours = {name: THEORY_COLOURS[place % len(THEORY_COLOURS)] for name, place in places.items()}
+    return {name: style_at(places[name], color=colours[name], **more) for name in theories}
 
 
 def the_rest(count: int) -> dict[str, Any]:
