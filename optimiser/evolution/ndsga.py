@@ -71,7 +71,7 @@ class ElitistSearch(Evolution):
     def widen(self, theory: str, space: Space, tasks: Collection[str]) -> None:
         super().widen(theory, space, tasks)
         if self._restarts:
-            self._restarts[theory].widen(tasks)
+            self._restarts[theory].widen(self, tasks)
 
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
         parents, size = self.population[theory].points, self.settings.population

@@ -92,13 +92,13 @@ class Restarts:
             task = max(tasks, key=lambda each: (0.1 + doubts[each]) / (1 + self._begun[each]))
             self._restart(task, None, rng)
 
-    def widen(self, limited: Collection[str]) -> None:
+    def widen(self, search: Search[Algorithm], limited: Collection[str]) -> None:
         """Take up the search's new ranges, and begin again all that is under way.
 
         Where a bound limited a task, restarts that agreed show nothing of the room beyond it.
         """
         unfinished = self.searches.unfinished
-        self.searches = LocalSearches(self._search, self._theory)
+        self.searches = LocalSearches(search, self._theory)
         afresh = [goal for goal in self._goals if goal in (*limited, COMPROMISE)]
         self._descended = [goal for goal in self._descended if goal not in afresh]
         for goal in afresh:
