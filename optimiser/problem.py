@@ -82,6 +82,7 @@ class Problem:
     A ``deterministic`` theory scores the same on every cohort. ``smooth`` holds the fitnesses that
     Gauss-Newton steps can follow, by theory and task, and ``skipped`` the tasks that each theory
     cannot do. Tasks of the same one of the ``experiments`` are scored for the price of one.
+    Some deterministic theories gain little from breeding, and are refined ``at_once``.
     """
 
     spaces: dict[str, Space]
@@ -95,6 +96,7 @@ class Problem:
     smooth: Mapping[tuple[str, str], SmoothFitness] = attrs.field(factory=dict)
     skipped: Mapping[str, Collection[str]] = attrs.field(factory=dict)
     experiments: Mapping[str, str] = attrs.field(factory=dict)
+    at_once: Collection[str] = ()
 
     def tolerance(self, goal: str, value: float) -> float:
         scale = float(self.goal_value("", self.scales[None], goal)[0])

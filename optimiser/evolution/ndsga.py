@@ -23,6 +23,8 @@ from chrest_sim.optimiser.search import History, Scored, keys_of
 BLENDED_SHARE = 0.6
 LEAST_BRED_SHARE = 0.25
 FIRST_REFINEMENT = 5
+MOST_AT_ONCE = 30
+"""A theory that is refined at once gets the local searches of up to so many generations."""
 MOST_GENERATIONS = 1_000
 
 
@@ -76,8 +78,11 @@ class ElitistSearch(Evolution):
     def offspring(self, theory: str, ranks: Ints, rng: np.random.Generator) -> Floats:
         parents, size = self.population[theory].points, self.settings.population
         # While fits are still to be found or confirmed, simulations are better spent on that.
-        is_smooth = any(name == theory for name, _ in self.problem.smooth)
-        if self._is_refining and is_smooth and theory not in self.problem.deterministic:
+        if (
+            self._is_refining
+            and self._is_smooth(theory)
+            and theory not in self.problem.deterministic
+        ):
             size = math.ceil(size * LEAST_BRED_SHARE)
         blends = int(BLENDED_SHARE * size)
         mutants = self.mutated(theory, cross(parents, ranks, size - blends, rng), rng)
@@ -109,6 +114,25 @@ class ElitistSearch(Evolution):
             theory: self._survivors(theory, contenders[theory], ranks, rng)
             for theory, ranks in pooled_ranks(contenders).items()
         }
+        for theory in self._unexhausted() if generation == 1 else ():
+            if theory in self.problem.at_once and self._is_smooth(theory):
+                self._refine_at_once(theory, rng)
+
+    def _refine_at_once(self, theory: str, rng: np.random.Generator) -> None:
+        restarts = self._restarts[theory]
+        for _ in range(MOST_AT_ONCE):
+            restarts.plan(self._leading(), rng, spare=False)
+            if not restarts.searches.unfinished:
+                return
+            found = [self.population[theory]]
+            for _scoring in restarts.rounds(1, found):
+                pass
+            models = Scored.join(found)
+            (ranks,) = pooled_ranks({theory: models}).values()
+            self.population[theory] = self._survivors(theory, models, ranks, rng)
+
+    def _is_smooth(self, theory: str) -> bool:
+        return any(name == theory for name, _ in self.problem.smooth)
 
     def _turns(
         self,

@@ -148,12 +148,12 @@ class Restarts:
     def _bar(self, goal: str, leading: Mapping[str, float]) -> float | None:
         """Return a value that is well behind the theory's own best, or far behind the leader.
 
-        The second no longer counts once two batches have failed to put the theory out of the race.
+        On small cohorts a close fit can seem that far behind, so later batches have no bar.
         """
-        if goal not in self.checked:
+        if goal not in self.checked or self._begun[goal] >= 2 * FEWEST_RESTARTS:
             return None
         own = self._in_the_race(goal, {goal: self._least(goal)})
-        if goal not in leading or self._begun[goal] >= 2 * FEWEST_RESTARTS:
+        if goal not in leading:
             return own
         return min(own, leading[goal] + FAR * self._problem.tolerance(goal, leading[goal]))
 

@@ -145,7 +145,8 @@ def test_what_the_archive_holds(finished):
     table = read_evaluations(path)
     assert table["id"].tolist() == list(range(1, results.evaluations + 1))
     bred = table[table["origin"].isin(["random", "bred"])]
-    assert (bred["theory"] == "perceptron").sum() == 8 * 24
+    sizes = bred[bred["theory"] == "perceptron"].groupby("generation").size()
+    assert sizes.tolist() == [8] * 4 + [2] * 20
     assert table.filter(like="search_fitness.").notna().all(axis=None)
     assert table["chrest.sorting_ms"].notna().equals(table["theory"] == "chrest")
 

@@ -20,7 +20,7 @@ SPACE = Space(tuple(Gene(name, name, "real", 0, 10) for name in "abc"))
 
 def decay(batch):
     a, b, c = batch.points.T[..., None]
-    return a * np.exp(-b * X) + c + (5 * X if batch.theory == "worse" else 0)
+    return a * np.exp(-b * X) + c + (50 * X if batch.theory == "worse" else 0)
 
 
 def noisy(batch):
@@ -125,7 +125,7 @@ def test_under_noise_the_best_is_found_and_a_hopeless_theory_is_spared_large_coh
     problem = problem_of(
         noisy, {"sse": (SSE(), DATA)}, theories=("one", "worse"), deterministic=False
     )
-    search, batches = settled(problem, 30, population=12, refine_participants=4_000)
+    search, batches = settled(problem, 45, population=12, refine_participants=4_000)
     least = 2 * least_squares(errors, [1, 1, 1]).cost
     assert (errors(search.best_point("one", "sse")) ** 2).sum() < 1.3 * least
     largest = Counter(

@@ -162,8 +162,9 @@ def test_a_short_or_unrefined_search_has_not_converged_unless_it_tried_every_mod
 
 def test_the_default_run_converges_and_finds_chrests_times_trading_off(default_run):
     results = read_results(default_run)
-    found = [each.convergence.verdict for each in results.explanations]
-    assert "improving" not in found and found.count("converged") >= 28
+    for fit in results.explanations:
+        is_far_behind = fit.verdict == "beaten" and fit.difference > fit.fitness / 3
+        assert fit.convergence.verdict in ("converged", "stalled" if is_far_behind else "")
     times = results.explanation("chrest", "aad-time")
     assert {"reaction_ms", "sorting_ms"} <= set(times.importance.groups[0])
     assert ("reaction_ms", "sorting_ms") in [pair.genes for pair in times.near_best.trade_offs]

@@ -144,7 +144,7 @@ def people(task, count, more="", blocks=12):
 
 def test_a_likelihood_of_choices_and_times_gives_an_interval():
     known = "".join(f"{name} = {value}\n" for name, value in TRUTH.items() if name != "step_ms")
-    study = people(JOINT, 1, f"{known}[search]\ngenerations = 12")
+    study = people(JOINT, 1, f"{known}[search]\ngenerations = 1")
     intervals = optimise(study, population=4).best("exemplar-walk").intervals
     interval, lapse = intervals["step_ms"], intervals["lapse"]
     assert interval.holds(TRUTH["step_ms"]) and interval.high - interval.low < 30

@@ -139,8 +139,8 @@ class Order:
     Cross-validation and shuffles use the study that is ``refitted``, whose search is never cut
     short, as their fits have shared parameters.
 
-    One that ``hurries`` is for one of many people: it stops as soon as it meets the stopping
-    rule, without breeding on to fill its Pareto front.
+    One that ``hurries`` is for one of many people: it refines its deterministic theories at
+    once, and stops as soon as it meets the stopping rule.
     """
 
     study: Study
@@ -237,7 +237,9 @@ def _finished_results(study: Study, store: Archive) -> Results | None:
 
 
 def _search(scorer: Scorer, store: Archive, observer: Observer, *, hurries: bool) -> Results:
-    study, driver = scorer.study, Driver(scorer.study.algorithm, scorer.problem, store)
+    study, problem = scorer.study, scorer.problem
+    problem = attrs.evolve(problem, at_once=problem.deterministic) if hurries else problem
+    driver = Driver(study.algorithm, problem, store)
     selector = Selector(scorer, store, driver.history)
 
     def review_if_due(standing: Standing) -> Review | None:

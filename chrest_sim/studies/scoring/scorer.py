@@ -122,7 +122,18 @@ class Scorer:
             },
             skipped=self.study.skipped,
             experiments={task.name: task.experiment.name for task in self.study.tasks},
+            at_once=list(filter(self._defeats_breeding, self._theories)),
         )
+
+    def _defeats_breeding(self, theory: str) -> bool:
+        """It cannot change a whole number along with the numbers that make up for it.
+
+        Nor does it leave the flat ground on which most models give people's times no density.
+        """
+        kinds = {gene.kind for gene in self.study.spaces[theory].genes}
+        has_density = any(task.measure.is_density for task in self.study.tasks_of(theory))
+        is_hard = has_density or {"integer", "real"} <= kinds
+        return is_hard and self.is_deterministic(self._theories[theory])
 
     def _designs(self, theory: str) -> list[Design]:
         sites = self._plan(self._theories[theory]).sites
