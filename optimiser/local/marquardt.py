@@ -30,7 +30,7 @@ STARTS, NOISY_STARTS = 12, 24
 FIRST_DAMPING, LEAST_DAMPING, SLIGHT_DAMPING = 1e-2, 1e-9, 1e-3
 LONGEST_STEP = 0.3
 """A share of each range. A longer one tends to land on flat ground."""
-REWEIGHTINGS = 5
+POLISH_BLUNTNESS, POLISH_REWEIGHTINGS = 1e-4, 20
 MOST_NEIGHBOUR_ROUNDS = 8
 WIDTHS = 0.14, 0.09, 0.05
 """Under noise, slopes are taken this far each way: at first, in the middle and at the end."""
@@ -62,6 +62,8 @@ class SmoothObjective(Objective):
 
     parts: Sequence[SmoothFitness]
     scales: Sequence[float]
+    bluntness: float = 0.01
+    reweightings: int = 5
 
     @cached_property
     def surface(self) -> Surface:
@@ -70,7 +72,7 @@ class SmoothObjective(Objective):
     @cached_property
     def _losses(self) -> list[tuple[Loss, slice]]:
         ends = np.cumsum([0, *(len(part.data) for part in self.parts)])
-        losses = (Loss(part.data[None], part.power) for part in self.parts)
+        losses = (Loss(part.data[None], part.power, self.bluntness) for part in self.parts)
         return list(zip(losses, starmap(slice, pairwise(ends)), strict=True))
 
     def _weights(self, predictions: Floats) -> list[float]:
@@ -104,7 +106,7 @@ class SmoothObjective(Objective):
         steps = damped_steps(gradient, (slopes * second) @ slopes.T, dampings, *room)
         # One weighting of absolute errors goes only a little of the way that the slopes allow.
         is_absolute = self.deterministic and any(part.power == 1 for part in self.parts)
-        for _ in range(REWEIGHTINGS if is_absolute else 0):
+        for _ in range(self.reweightings if is_absolute else 0):
             first, second = self._derivatives(predictions + steps[0] @ slopes, weights)
             hessian = (slopes * second) @ slopes.T
             there = slopes @ first - hessian @ steps[0]
@@ -145,6 +147,9 @@ def marquardt_polish(objective: SmoothObjective, start: Floats) -> Steps[End]:
     size, stage = objective.sizes[1], NOISY_POLISH
     if objective.deterministic:
         size, stage = objective.sizes[0], POLISH
+        objective = attrs.evolve(
+            objective, bluntness=POLISH_BLUNTNESS, reweightings=POLISH_REWEIGHTINGS
+        )
     point, _ = yield from _Descent(objective, size, WIDTHS[-1]).down(start[None], stage)
     return End(point, finished=True)
 

@@ -14,7 +14,6 @@ from chrest_sim.core.types import Bools, Floats, Ints
 
 STEP = 1e-6
 NUMBERS_AT_ONCE = 4_000_000
-LEAST_ERROR_SHARE = 0.01
 LENGTHS, NOISES = (0.6, 1.2, 2.4, 5.0), np.logspace(-7, 1, 17)
 CELLS_TUNED_ON = 64
 FIRST_SPREAD, LEAST_SPREAD, OVERSHOOT = 0.1, 0.004, 1.6
@@ -100,10 +99,15 @@ class Surface:
 
 @attrs.frozen(eq=False)
 class Loss:
-    """Σ |error|^power for each row of ``data``. With a power of 0, it is −Σ n ln p."""
+    """Σ |error|^power for each row of ``data``. With a power of 0, it is −Σ n ln p.
+
+    An absolute error has a corner at 0, which its derivatives round off within a ``bluntness``: a
+    share of the mean error.
+    """
 
     data: Floats
     power: int
+    bluntness: float = 0.01
 
     def __call__(self, outputs: Floats, rows: Ints) -> Floats:
         """Take [row, any, cell] or [row, cell]. A model that failed has an infinite loss."""
@@ -134,7 +138,7 @@ class Loss:
             chances = np.maximum(outputs, 1e-100)
             return -data / chances, data / chances**2
         errors = outputs - data
-        least = LEAST_ERROR_SHARE * abs(errors).mean(axis=1, keepdims=True) + 1e-100
+        least = self.bluntness * abs(errors).mean(axis=1, keepdims=True) + 1e-100
         weights = self.power * np.maximum(abs(errors), least) ** (self.power - 2)
         return weights * errors, weights
 
