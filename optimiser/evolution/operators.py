@@ -6,12 +6,13 @@ import moocore
 import numpy as np
 
 from chrest_sim.core.model.space import Space
-from chrest_sim.core.types import Floats, Ints
+from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.search import Scored
 
 SET_WEIGHTS = np.array([8.0, 4.0, 2.0, 1.0])
 STEP, REACH = 0.1, 0.25
 UNLIKE = 4
+"""A mate's chance falls by e to this power for each choice or whole number in which it differs."""
 # A plain weighted sum would pass over the middle of any front that is not convex.
 POWER = 3
 
@@ -70,17 +71,12 @@ def blend(
 ) -> Floats:
     """Return children among three parents or a little beyond, with the first one's choices.
 
-    The trade-offs between tasks lie roughly between the tasks' best models. The same number means
-    something else under other choices, so parents are of one kind wherever there are several.
+    The trade-offs between tasks lie roughly between the tasks' best models.
     """
-    weights = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
-    first = rng.choice(len(parents), count, p=weights / weights.sum())
-    kinds = parents[:, space.of_kind("choice", "integer")]
-    differences = (kinds[first, None] != kinds).sum(axis=2)
-    # The largest sums of a logarithm and Gumbel noise are a draw without replacement.
-    keys = np.log(weights) - UNLIKE * differences + rng.gumbel(size=differences.shape)
-    keys[np.arange(count), first] = np.inf
-    three = parents[np.argsort(-keys, axis=1)[:, np.arange(3) % len(parents)].T]
+    three = _drawn(parents, ranks, (3, count), rng)
+    is_discrete = space.of_kind("choice", "integer")
+    if is_discrete.any() and not is_discrete.all():
+        three[1:] = _of_like_kind(three[0], parents, ranks, is_discrete, rng)
     shares = rng.dirichlet(np.ones(3), count).T * (1 + 3 * REACH) - REACH
     children = (shares[..., None] * three).sum(axis=0)
     return space.repair(np.where(space.of_kind("choice"), three[0], children))
@@ -91,6 +87,18 @@ def _drawn(
 ) -> Floats:
     weights = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
     return parents[rng.choice(len(parents), shape, p=weights / weights.sum())]
+
+
+def _of_like_kind(
+    firsts: Floats, parents: Floats, ranks: Ints, is_discrete: Bools, rng: np.random.Generator
+) -> Floats:
+    """Draw two mates for each, seldom with other choices: there the same numbers mean otherwise."""
+    differences = (firsts[:, None] != parents)[..., is_discrete].sum(axis=2)
+    weights = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
+    # The largest sums of a logarithm and Gumbel noise are a draw without replacement.
+    keys = np.log(weights) - UNLIKE * differences + rng.gumbel(size=differences.shape)
+    keys[(firsts[:, None] == parents).all(axis=2)] = -np.inf
+    return np.asarray(parents[np.argsort(-keys, axis=1, kind="stable")[:, :2].T])
 
 
 def mutate(
