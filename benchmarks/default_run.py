@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 
-FIRST_SEED = 201
+FIRST_SEED = 301
 """The search was tuned on lower ones."""
 SHOWN = [
     ("context", "sse-avg"),

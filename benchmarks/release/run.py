@@ -16,7 +16,7 @@ import pandas as pd
 
 ROOT = Path(__file__).parents[2]
 RELEASE = "25cecd5"
-SEEDS = range(201, 206)
+SEEDS = range(301, 308)
 SEARCHES = [
     *(("five-four", name, 60) for name in ("chrest", "context", "prototype", "perceptron")),
     *(("shj", name, 30) for name in ("chrest", "context", "prototype", "configural-cue")),

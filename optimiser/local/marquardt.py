@@ -30,6 +30,7 @@ STARTS, NOISY_STARTS = 12, 24
 FIRST_DAMPING, LEAST_DAMPING, SLIGHT_DAMPING = 1e-2, 1e-9, 1e-3
 LONGEST_STEP = 0.3
 """A share of each range. A longer one tends to land on flat ground."""
+SETTLED_STEP = 0.03
 POLISH_BLUNTNESS, POLISH_REWEIGHTINGS = 1e-4, 20
 MOST_NEIGHBOUR_ROUNDS = 8
 WIDTHS = 0.14, 0.09, 0.05
@@ -110,7 +111,9 @@ class SmoothObjective(Objective):
             first, second = self._derivatives(predictions + steps[0] @ slopes, weights)
             hessian = (slopes * second) @ slopes.T
             there = slopes @ first - hessian @ steps[0]
-            steps[0] = damped_steps(there, hessian, dampings[:1], *room)[0]
+            before, steps[0] = steps[0].copy(), damped_steps(there, hessian, dampings[:1], *room)[0]
+            if abs(steps[0] - before).max() <= SETTLED_STEP * abs(before).max():
+                break
         return np.clip(steps * LENGTHS, *room), float(-(steps @ gradient).min())
 
 

@@ -137,7 +137,8 @@ class Restarts:
             return batches >= JOINT_BATCHES if self._is_joint else self._begun[goal] > 0
         if goal == COMPROMISE or len(self.ends[goal]) < FEWEST_RESTARTS:
             return False
-        hope = self._least(goal) - GAP_PER_DISAGREEMENT * self._apart(goal)
+        # The verdict's gap is of other participants, so this one errs wide.
+        hope = self._least(goal) - (GAP_PER_DISAGREEMENT + 1) * self._apart(goal)
         return batches > 1 and hope > self._in_the_race(goal, leading)
 
     def _in_the_race(self, goal: str, leading: Mapping[str, float]) -> float:
@@ -146,16 +147,16 @@ class Restarts:
         return lead + RACE * self._problem.tolerance(goal, lead)
 
     def _bar(self, goal: str, leading: Mapping[str, float]) -> float | None:
-        """Return a value that is well behind the theory's own best, or far behind the leader.
+        """Return a value that is far behind the leader, if the theory is, or else behind its best.
 
         On small cohorts a close fit can seem that far behind, so later batches have no bar.
         """
-        if goal not in self.checked or self._begun[goal] >= 2 * FEWEST_RESTARTS:
+        if self._deterministic or self._begun[goal] >= 2 * FEWEST_RESTARTS:
             return None
-        own = self._in_the_race(goal, {goal: self._least(goal)})
-        if goal not in leading:
-            return own
-        return min(own, leading[goal] + FAR * self._problem.tolerance(goal, leading[goal]))
+        least, lead = self._least(goal), leading.get(goal, math.inf)
+        if least > (far := lead + FAR * self._problem.tolerance(goal, lead)):
+            return far
+        return self._in_the_race(goal, {goal: least}) if goal in self.checked else None
 
     def _apart(self, goal: str) -> float:
         return float(self.values(self.ends[goal], goal)[AGREEING - 1]) - self._least(goal)

@@ -158,7 +158,8 @@ class LocalSearches:
         """Return how many rounds it takes in a generation."""
         if search.by_slopes:
             return MOST_ROUNDS if self._deterministic else NOISY_ROUNDS
-        return STEPS_PER_GENERATION if self._deterministic else 1
+        # One that runs beside searches by slopes must not keep them waiting for long.
+        return STEPS_PER_GENERATION if self._deterministic or self.is_smooth(search.goal) else 1
 
     def _batch(self, each: _Underway, cohort: int) -> Batch:
         search, theory, points = each.search, self._theory, each.points
