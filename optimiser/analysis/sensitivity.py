@@ -149,8 +149,10 @@ def near_best(
     near = scores <= limit(scores[0])
     owners = np.repeat(list(scans), [len(each) for each in scans.values()])
     unconstrained = tuple(name for name in scans if near[1:][owners == name].all())
-    everything = np.vstack([best[None], found, scanned[near]])
-    everything = _widened(space, everything, lambda points: score(points) <= highest, budget)
+    known = np.vstack([best[None], found, scanned[near]])
+    everything = _widened(space, known, lambda points: score(points) <= highest, budget)
+    # Gauss-Newton steps go straight to the best, so a search alone shows little of its valley.
+    many = np.unique(np.vstack([many, everything[len(known) :]]), axis=0)
     return NearBest(
         len(found),
         {
