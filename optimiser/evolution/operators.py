@@ -82,10 +82,15 @@ def blend(
     return space.repair(np.where(space.of_kind("choice"), three[0], children))
 
 
+def _parent_weights(ranks: Ints) -> Floats:
+    weights: Floats = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
+    return weights
+
+
 def _drawn(
     parents: Floats, ranks: Ints, shape: tuple[int, int], rng: np.random.Generator
 ) -> Floats:
-    weights = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
+    weights = _parent_weights(ranks)
     return parents[rng.choice(len(parents), shape, p=weights / weights.sum())]
 
 
@@ -94,7 +99,7 @@ def _of_like_kind(
 ) -> Floats:
     """Draw two mates for each, seldom with other choices: there the same numbers mean otherwise."""
     differences = (firsts[:, None] != parents)[..., is_discrete].sum(axis=2)
-    weights = SET_WEIGHTS[np.minimum(ranks, len(SET_WEIGHTS) - 1)]
+    weights = _parent_weights(ranks)
     # The largest sums of a logarithm and Gumbel noise are a draw without replacement.
     keys = np.log(weights) - UNLIKE * differences + rng.gumbel(size=differences.shape)
     keys[(firsts[:, None] == parents).all(axis=2)] = -np.inf

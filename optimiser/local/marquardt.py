@@ -22,7 +22,12 @@ from chrest_sim.optimiser.local.descent import (
     downhill,
     together,
 )
-from chrest_sim.optimiser.local.gauss_newton import DAMPINGS, LENGTHS, damped_steps
+from chrest_sim.optimiser.local.gauss_newton import (
+    DAMPINGS,
+    LENGTHS,
+    MOST_NEIGHBOUR_ROUNDS,
+    damped_steps,
+)
 from chrest_sim.optimiser.local.surface import STEP, Loss, Surface
 from chrest_sim.optimiser.problem import SmoothFitness
 
@@ -32,7 +37,6 @@ LONGEST_STEP = 0.3
 """A share of each range. A longer one tends to land on flat ground."""
 SETTLED_STEP = 0.03
 POLISH_BLUNTNESS, POLISH_REWEIGHTINGS = 1e-4, 20
-MOST_NEIGHBOUR_ROUNDS = 8
 WIDTHS = 0.14, 0.09, 0.05
 """Under noise, slopes are taken this far each way: at first, in the middle and at the end."""
 SLOPE_SHARE = 2
