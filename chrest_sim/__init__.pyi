@@ -25,6 +25,7 @@ from .core.model.participant import Participant as Participant
 from .core.model.participant import Response as Response
 from .core.model.participant import StateTable as StateTable
 from .core.model.participant import StateTree as StateTree
+from .core.model.response_stage import from_stage as from_stage
 from .core.model.simple_model import SimpleModel as SimpleModel
 from .core.model.theory import Model as Model
 from .core.model.theory import theory as theory

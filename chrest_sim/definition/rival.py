@@ -14,6 +14,7 @@ from chrest_sim.core.experiment.experiment import Condition, Experiment
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.core.model.parameters import Choice, Parameter, Range, Real, Weights
+from chrest_sim.core.model.response_history import OPTIONS, options_of
 from chrest_sim.core.model.response_stage import (
     BIAS,
     LAPSE,
@@ -122,6 +123,16 @@ class Rival:
         ranges = {k: v.search for k, v in searched.items() if isinstance(v, Real) and v.search}
         return attrs.evolve(self, ranges=ranges)
 
+    def has_history(self, space: Space | None = None) -> bool:
+        """Whether earlier responses may sway the next, in its own space or in this one."""
+        base = self.theory().with_values(self.fixed)
+        searched, fixed = (
+            (space.columns, space.fixed) if space else (self._searched(base), base.values())
+        )
+        options = options_of(self.theory.parameters)
+        named = (key for key in (*searched, *fixed) if key.partition(SEPARATOR)[0] in options)
+        return any(key in searched or fixed[key] for key in named)
+
     def obstacle(self, task: Task) -> str:
         """Say why the theory cannot do a task, if so. A fault of a fixed value is not that."""
         theory, measure = self.theory, task.measure
@@ -155,6 +166,7 @@ class Rival:
         designs = [condition.design for each in experiments for condition in each.conditions]
         require_model(base, designs)
         given = (*self.fixed, *self.free, *self.per_condition, *self.per_experiment)
+        given += (*self.ranges, *self.by)
         used = self.theory.used_in(designs, given=map(self.theory.parameter_name, given))
         stage = self._stage_offered(designs, likelihood, response_stage)
         if stage and (response_stage or not is_built_in(self.theory)):
@@ -250,9 +262,11 @@ class Rival:
     ) -> set[str]:
         """Name those that would add nothing to the parameters that are searched or fixed."""
         applied, named = applied_names(base.parameters), self.theory.parameter_name
-        own = [name for name in used if name not in (*applied.values(), *OF_RATINGS)]
+        history = [k for option in options_of(base.parameters) for k in OPTIONS[option]]
+        own = [name for name in used if name not in (*applied.values(), *OF_RATINGS, *history)]
         searched, fixed = self._searched(base), {*map(named, self.fixed), *SUPPLIED}
         neutral = base.with_values({name: SUPPLIED[k].default for k, name in applied.items()})
+        neutral = neutral.with_values({name: SUPPLIED[name].default for name in history})
         jobs = redundant(
             neutral,
             tuple(name for name in own if name in searched),
@@ -274,6 +288,7 @@ class Rival:
         if both := fixed & freed:
             raise InputError(f"{self.name}.{min(both)} is both fixed and searched. Choose one.")
         usual = {k for k, v in declared.items() if v.free or k in stage}
+        usual |= {k for option in freed.intersection(options_of(declared)) for k in OPTIONS[option]}
         usual -= fixed
         for name, (choice, option) in self.theory.only_with.items():
             if choice not in usual | freed and getattr(base, choice) != option:

@@ -18,6 +18,7 @@ from chrest_sim.core.errors import (
     require_kind,
 )
 from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.names import look_up, plain
@@ -234,7 +235,18 @@ class Study:
     def learns_from_people(self, experiment: Experiment) -> bool:
         """Whether any of its theories learns from the responses that people gave there."""
         replays = (each for each in experiment.conditions if each.responses)
-        return any(rival.theory.acts_in(c.design) for c in replays for rival in self.theories)
+        return any(self.reads_responses(r.theory, c.design) for c in replays for r in self.theories)
+
+    def reads_responses(self, theory: type[Model], design: Design) -> bool:
+        """Whether what a theory does, as it is searched here, depends on how it responded."""
+        return theory.acts_in(design) or (design.is_plain_choice and theory in self._with_history)
+
+    @cached_property
+    def _with_history(self) -> set[type[Model]]:
+        spaces = self.given_spaces or {}
+        return {
+            rival.theory for rival in self.theories if rival.has_history(spaces.get(rival.name))
+        }
 
     @cached_property
     def spaces(self) -> dict[str, Space]:

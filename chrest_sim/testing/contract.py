@@ -160,7 +160,7 @@ class ModelContract:
             pytest.skip("the theory makes no such claim")
         model, experiment, seed = self._case(data)
         condition = attrs.evolve(experiment.conditions[0], responses=(), rewards=())
-        if self.theory.acts_in(condition.design):
+        if model.reads_responses_in(condition.design):
             return
         items = [Item(stimulus.name) for stimulus in condition.design.stimuli]
         probe = Phase("probe", items, kind="test", shuffled=False)

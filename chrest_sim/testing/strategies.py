@@ -16,6 +16,7 @@ from chrest_sim.core.experiment.experiment import Condition, Experiment, Item, K
 from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Feature, Stimulus
 from chrest_sim.core.feedback import FeedbackKind, Reward
 from chrest_sim.core.model.parameters import Integer, Parameter, Real, Weights
+from chrest_sim.core.model.response_history import OF_HISTORY
 from chrest_sim.core.model.theory import Model
 
 T = TypeVar("T")
@@ -159,9 +160,11 @@ def _values(parameter: Parameter, size: int) -> st.SearchStrategy[Any]:
 
 @st.composite
 def models(draw: st.DrawFn, theory: type[Model], design: Design) -> Model:
-    """Models from the whole of every range, its ends included."""
+    """Models from the whole of every range, its ends included. Options such as habit stay off."""
     values = {}
     for name, parameter in theory.parameters.items():
+        if parameter is OF_HISTORY.get(name):
+            continue
         size = len(parameter.labels(design)) if isinstance(parameter, Weights) else 1
         values[name] = draw(_values(parameter, size))
     return theory(**values)

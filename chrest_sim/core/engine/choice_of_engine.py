@@ -20,6 +20,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.schedule import NOT_RECORDED, Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.parameters import Choice, Integer, Real
+from chrest_sim.core.model.response_history import OF_HISTORY
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats
 
@@ -47,7 +48,7 @@ def _spread_models(theory: type[Model], plan: Plan) -> Iterator[Model]:
     for _ in range(SPREAD_MODELS):
         values = {}
         for name, parameter in theory.parameters.items():
-            if not isinstance(parameter, Real):
+            if not isinstance(parameter, Real) or parameter is OF_HISTORY.get(name):
                 continue
             if np.isfinite(ends := parameter.search or parameter.valid).all():
                 value = rng.uniform(*ends)
@@ -246,7 +247,8 @@ def compiled_or_plain(
 
 def run_cohort(models: ModelSet, schedule: Schedule) -> Responses:
     """Return the recorded responses of models that have passed ``check``."""
-    if engine := models.theory.own_engine(schedule.plan):
+    engine = models.theory.own_engine(schedule.plan)
+    if engine and not models.has_history_in(schedule.plan.design):
         out = schedule.blank(len(models))
         engine(models, schedule, out)
         return Responses.of(models, schedule, out)

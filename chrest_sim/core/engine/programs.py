@@ -62,7 +62,7 @@ def run_loop(
     loop: Any, models: ModelSet, setup: ProgramSetup, plan: Plan, people: int, *arguments: Any
 ) -> Ints:
     """Run a loop with room for this many people at a time, and return the last one's state."""
-    design = plan.design
+    design, remembers = plan.design, models.has_history_in(plan.design)
     numbers, parameters = models.numbers(design), models.theory.parameters
     named = {f"{k}#" if isinstance(parameters[k], Choice) else k: v for k, v in numbers.items()}
     own = table_of(named, len(models))
@@ -86,13 +86,20 @@ def run_loop(
         np.array(design.target_patterns or [()], float),
         setup.quantities,
         plan.offered,
-        *(plan.actions if models.theory.acts_in(design) else NO_ACTIONS),
+        *(plan.actions if remembers or models.theory.acts_in(design) else NO_ACTIONS),
         design.shows_answers,
         "answer" in models.theory.learns_from,
+        models.histories() if remembers else np.zeros((0, 0)),
+        np.zeros((people if remembers else 0, len(design.stimuli), len(design.categories))),
+        np.zeros(people),
+        np.zeros(people, np.int64),
+        np.zeros(len(design.categories)),
     )
     tables = own, setup.state, setup.workspace, setup.stimuli
-    if (key := (loop, models.theory, *(each.fields for each in tables))) not in plan.programs:
-        plan.programs[key] = _entry(loop, models.theory, plan, own, setup, (cast, *arguments))
+    key = loop, models.theory, remembers, *(each.fields for each in tables)
+    if key not in plan.programs:
+        given = cast, *arguments
+        plan.programs[key] = _entry(loop, models.theory, plan, own, setup, given, remembers)
     try:
         plan.programs[key](cast, *arguments)
     except ZeroDivisionError:
@@ -115,7 +122,7 @@ def setups(models: ModelSet, plan: Plan) -> Iterator[tuple[Ints, ProgramSetup]]:
             tables = setup.state, setup.workspace, setup.stimuli
             if sum(each.rows.nbytes for each in tables) <= LARGEST_SETUP_KEPT:
                 known[:] = [setup, *known[:SETUPS_KEPT]]
-        alike = np.array([fits(row, setup) for row in left]) if setup.read else left >= 0
+        alike = models.have(setup.read)[left]
         rows, step = left[alike], WORKSPACE_BYTES // (setup.workspace.rows.nbytes + 1) + 1
         yield from ((rows[first : first + step], setup) for first in range(0, len(rows), step))
         left = left[~alike]
@@ -191,6 +198,7 @@ def _entry(
     models: RecordTable,
     setup: ProgramSetup,
     arguments: Any,
+    remembers: bool,
 ) -> Any:
     """Return the loop as compiled for a theory, from memory or disk if it has been before."""
     steps = setup.steps
@@ -207,7 +215,7 @@ def _entry(
     options = {k: each.options for k, each in theory.parameters.items() if isinstance(each, Choice)}
     skips = theory.deterministic or vars(steps).get("responding_leaves_no_trace", False)
     settings = {"KIND": KINDS[plan.design.response], "SKIPS_UNREAD": bool(skips)}
-    settings["ACTS"] = theory.acts_in(plan.design)
+    settings |= {"ACTS": remembers or theory.acts_in(plan.design), "REMEMBERS": remembers}
     with _making, warnings.catch_warnings():
         warnings.simplefilter("ignore", numba.NumbaWarning)
         methods = (_built_in_methods if is_built_in(steps) else CompiledSteps)(steps, STEPS)

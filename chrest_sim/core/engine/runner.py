@@ -26,6 +26,7 @@ from chrest_sim.core.experiment.stimuli import Answer, Feature, Stimulus
 from chrest_sim.core.feedback import Feedback
 from chrest_sim.core.model.model_set import AnyModel, require_able_in
 from chrest_sim.core.model.participant import Response
+from chrest_sim.core.model.response_history import ResponseHistory
 from chrest_sim.core.names import look_up
 
 AnyStimulus = Stimulus | str | Sequence[Feature]
@@ -77,6 +78,7 @@ class Progress:
     time_ms: float = 0.0
     perfect_blocks: int = 0
     errors_in_block: float = 0.0
+    history: ResponseHistory = attrs.field(factory=ResponseHistory, repr=False)
 
 
 class Run(Iterator[Trial], Displayable):
@@ -110,7 +112,9 @@ class Run(Iterator[Trial], Displayable):
         self.design = self.condition.foreseen.drawn_for(self._draws)
         self.participant = self.model.participant(self.design, start)
         self._acts = self.model.acts_in(self.design)
-        self.learns_from_person = self._acts and bool(self.condition.responses)
+        self._history_values = self.model.history_in(self.design)
+        reads_responses = self.model.reads_responses_in(self.design)
+        self.learns_from_person = reads_responses and bool(self.condition.responses)
         self.progress = Progress()
         sizes = (phase.trials for phase in self.condition.phases)
         self._phase_starts = list(accumulate(sizes, initial=0))
@@ -233,6 +237,9 @@ class Run(Iterator[Trial], Displayable):
             self._check(own)
             offered = design.offered(stimulus.name) if design.offers else ()
             scaling, bias, lapse = self.model.stage_values
+            if values := self._history_values:
+                bias = list(bias or [1.0] * len(design.categories))
+                scaling, bias = self.progress.history.swayed(values, stimulus.name, scaling, bias)
             own = own.staged(scaling, bias, lapse, offered)
             deadline_ms = math.inf if phase.deadline_ms is None else phase.deadline_ms
             response = own.by_deadline(deadline_ms)
@@ -257,6 +264,8 @@ class Run(Iterator[Trial], Displayable):
             told = feedback if self._acts else None
             now = Moment(start_ms, interval_ms, draws.at(Purpose.LEARN), told)
             learnt = self.participant.learn(stimulus, feedback.answer, now)
+        if response is not None:
+            self._remember(stimulus, self._response_at(position, given), feedback)
         self.progress.time_ms += interval_ms
         self.progress.trials += 1
         return Trial(
@@ -276,13 +285,27 @@ class Run(Iterator[Trial], Displayable):
             rating=rating,
         )
 
+    def _response_at(self, position: int, drawn: Answer | None) -> Answer | None:
+        """Return the response that counts, which in a replay may be the real person's."""
+        is_replayed = self.learns_from_person and position >= 0
+        return self.condition.responses[position] if is_replayed else drawn
+
+    def _remember(self, stimulus: Stimulus, given: Answer | None, told: Feedback | None) -> None:
+        if (values := self._history_values) is None or given is None:
+            return
+        categories, history = self.design.answers, self.progress.history
+        number = categories.index(given)
+        history = history.after_response(values, stimulus.name, number, len(categories))
+        if told:
+            history = history.after_feedback(values, correct=told.correct)
+        self.progress.history = history
+
     def _feedback(
         self, item: Item, position: int, given: Answer | None, *, is_asked: bool
     ) -> Feedback | None:
         """Return None if there was no response, and the theory can learn nothing without one."""
         condition, design, right = self.condition, self.design, item.shown or item.answer
-        if self.learns_from_person and position >= 0:
-            given = condition.responses[position]
+        given = self._response_at(position, given)
         if not (is_asked or design.shows_answers):
             given = item.answer
         if given is None and not (design.shows_answers and "answer" in self.model.learns_from):

@@ -28,6 +28,7 @@ from chrest_sim.core.engine.rating_chances import chance_of_point
 from chrest_sim.core.experiment.schedule import NOT_ASKED, NOT_RECORDED, Recorded, Trials
 from chrest_sim.core.feedback import NO_CATEGORY
 from chrest_sim.core.model.participant import cut_off
+from chrest_sim.core.model.response_history import HistoryValues, lean, reinforce, succeeded
 from chrest_sim.core.model.response_stage import among_offered, raise_to, to_probabilities
 from chrest_sim.core.types import Bools, Floats, Ints
 
@@ -37,9 +38,11 @@ SEEN: Any = None
 RESPONSE: Any = None
 CHOICE, RECALL, RATING = range(3)
 KIND = CHOICE
-SKIPS_UNREAD = ACTS = False
+SKIPS_UNREAD = ACTS = REMEMBERS = False
+HABIT, HABIT_RATE, CONFIDENCE, CONFIDENCE_RATE, PERSEVERATION = range(len(HistoryValues._fields))
 
 inlined(cut_off), inlined(raise_to), inlined(to_probabilities), inlined(among_offered)
+inlined(lean), inlined(reinforce), inlined(succeeded)
 
 
 class Cast(NamedTuple):
@@ -50,7 +53,9 @@ class Cast(NamedTuple):
     and the most that there can be. ``numbers`` is the response again, in which ``quantities`` are
     the words of those that are wanted. ``scaling`` to ``is_neutral`` are the response stages.
     ``offered`` and ``responses`` to ``payoffs`` are the plan's. A theory that ``takes_answers``
-    learns even from a trial without a response.
+    learns even from a trial without a response. Where earlier responses sway the next, each model
+    has a row of ``histories``, and each who runs has ``habits``, ``success`` and a ``last``
+    response. ``leaning`` is room for the bias that follows from those.
     """
 
     models: Ints
@@ -78,6 +83,11 @@ class Cast(NamedTuple):
     payoffs: Floats
     shows_answers: bool
     takes_answers: bool
+    histories: Floats
+    habits: Floats
+    success: Floats
+    last: Ints
+    leaning: Floats
 
 
 class Said(NamedTuple):
@@ -93,8 +103,8 @@ class Said(NamedTuple):
     stages: Floats
 
 
-def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
-    cast, trials, out = unowned(given), unowned(planned), unowned(into)
+def run_people(whole: Cast, planned: Trials, into: Recorded) -> None:
+    cast, trials, out = unowned(whole), unowned(planned), unowned(into)
     model = record(MODEL, cast.model_layout, cast.models, cast.models)
     seen = record(SEEN, cast.seen_layout, cast.stimuli, cast.stimuli)
     response = record(RESPONSE, cast.response_layout, cast.response, cast.response)
@@ -104,6 +114,8 @@ def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
             model, clock = moved(model, cast.models, row), 0.0
             person = record(PERSON, cast.person_layout, cast.people[1:], cast.workspaces[row:])
             fork(cast, 0, 1)
+            if REMEMBERS:
+                _forget(cast, 0)
             model.start(person, moment(0.0, 0.0, at(at(own, 0), START)))
             for phase in trials.phases:
                 interval, in_a_row = phase.interval_ms, 0
@@ -114,19 +126,27 @@ def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
                         step, key = steps[place], at(own, first + place)
                         seen = moved(seen, cast.stimuli, step.stimulus)
                         draws = ACTS and _draws_response(cast, step)
+                        draws = draws or (REMEMBERS and _needs_own_response(cast, step))
                         asked = draws or step.column >= (0 if SKIPS_UNREAD else NOT_RECORDED)
                         records = model, person, seen, response
                         if asked or step.feedback >= 0:
                             model.look(person, seen)
                         if asked:
-                            answer(cast, row, records, step, clock, phase, key, KIND, draws)
+                            stage = (
+                                _swayed(cast, row, 0, step) if REMEMBERS else stage_of(cast, row)
+                            )
+                            answer(cast, row, stage, records, step, clock, phase, key, KIND, draws)
                             if step.column >= 0:
                                 write(cast, response, out, row, who, step.column, KIND)
                             if phase.criterion and step.answer >= 0:
                                 errors += _error(cast, response, step.answer, phase, key, KIND)
+                        reward = math.nan
                         if step.feedback >= 0:
                             now = lesson(clock, interval, at(key, LEARN), step.first, step.second)
-                            _teach(cast, records, step, first + place, key, now, ACTS)
+                            reward = _teach(cast, records, step, first + place, key, now, ACTS)
+                        if REMEMBERS and step.column != NOT_ASKED:
+                            given = _given(cast, response, first + place, key)
+                            _remember(cast, row, 0, step.stimulus, given, reward)
                         clock += interval
                     model.finish_block(person)
                     in_a_row = in_a_row + 1 if errors < phase.error_limit else 0
@@ -135,9 +155,9 @@ def run_people(given: Cast, planned: Trials, into: Recorded) -> None:
                         break
 
 
-def follow_person(given: Cast, planned: Trials, theirs: Said, predicted: Floats) -> None:
+def follow_person(whole: Cast, planned: Trials, theirs: Said, predicted: Floats) -> None:
     """Run the participants side by side as particles. See :mod:`particle_filter`."""
-    cast, trials, said = unowned(given), unowned(planned), unowned(theirs)
+    cast, trials, said = unowned(whole), unowned(planned), unowned(theirs)
     model = record(MODEL, cast.model_layout, cast.models, cast.models)
     seen = record(SEEN, cast.seen_layout, cast.stimuli, cast.stimuli)
     response = record(RESPONSE, cast.response_layout, cast.response, cast.response)
@@ -149,6 +169,8 @@ def follow_person(given: Cast, planned: Trials, theirs: Said, predicted: Floats)
         for who in range(count):
             weights[who] = 1 / count
             fork(cast, 0, who + 1)
+            if REMEMBERS:
+                _forget(cast, who)
             start = moment(0.0, 0.0, at(at(trials.people[who], 0), START))
             model.start(moved(person, cast.people, who + 1), start)
         for phase in trials.phases:
@@ -166,7 +188,8 @@ def follow_person(given: Cast, planned: Trials, theirs: Said, predicted: Floats)
                     if asked or taught:
                         model.look(person, seen)
                     if asked:
-                        answer(cast, row, records, step, clock, phase, key, CHOICE, draws)
+                        stage = _swayed(cast, row, who, step) if REMEMBERS else stage_of(cast, row)
+                        answer(cast, row, stage, records, step, clock, phase, key, CHOICE, draws)
                     if slot >= 0 and said.points:
                         chance = _of_rating(cast, said, row, trial, response)
                         predicted[row, slot, 0] += weights[who] * chance
@@ -176,9 +199,14 @@ def follow_person(given: Cast, planned: Trials, theirs: Said, predicted: Floats)
                             share = weights[who] * response.strengths[choice]
                             predicted[row, slot, choice] += share
                         weights[who] *= response.strengths[category] if category >= 0 else 1.0
+                    reward = math.nan
                     if taught:
                         now = moment(clock, phase.interval_ms, at(key, LEARN))
-                        _teach(cast, records, step, trial, key, now, ACTS)
+                        reward = _teach(cast, records, step, trial, key, now, ACTS)
+                    if REMEMBERS and slot != NOT_ASKED:
+                        # The responses are the real person's, so no history needs resampling.
+                        given = _given(cast, response, trial, key)
+                        _remember(cast, row, who, step.stimulus, given, reward)
                     if ends_block:
                         model.finish_block(person)
                 clock += phase.interval_ms
@@ -204,9 +232,61 @@ def _draws_response(cast: Cast, step: Any) -> bool:
 
 
 @inlined
-def _teach(cast: Cast, records: Any, step: Any, trial: int, key: Any, now: Now, acts: bool) -> None:
+def _needs_own_response(cast: Cast, step: Any) -> bool:
+    return bool(step.column != NOT_ASKED and not len(cast.responses))
+
+
+@inlined
+def _given(cast: Cast, response: Any, trial: int, key: Any) -> int:
+    if len(cast.responses):
+        return int(cast.responses[trial])
+    return drawn(response.strengths, uniform(at(key, CHOOSE), 0))
+
+
+@inlined
+def _forget(cast: Cast, who: int) -> None:
+    cast.success[who], cast.last[who] = 0.0, NO_CATEGORY
+    for stimulus in range(cast.habits.shape[1]):
+        for choice in range(cast.habits.shape[2]):
+            cast.habits[who, stimulus, choice] = 0.0
+
+
+@inlined
+def _remember(cast: Cast, row: int, who: int, stimulus: int, given: int, reward: float) -> None:
+    """The ``reward`` is NaN without feedback."""
+    if given < 0:
+        return
+    reinforce(cast.habits[who, stimulus], given, cast.histories[row, HABIT_RATE])
+    cast.last[who] = given
+    if not math.isnan(reward):
+        rate = cast.histories[row, CONFIDENCE_RATE]
+        cast.success[who] = succeeded(cast.success[who], reward > 0, rate)
+
+
+@inlined
+def stage_of(cast: Cast, row: int) -> tuple[float, Floats, bool]:
+    """Return a model's scaling and bias, and whether its response stage changes nothing."""
+    return cast.scaling[row], cast.bias[row], cast.is_neutral[row]
+
+
+@inlined
+def _swayed(cast: Cast, row: int, who: int, step: Any) -> tuple[float, Floats, bool]:
+    """Return them as they are after this person's earlier responses."""
+    own, bias = cast.histories[row], cast.leaning
+    for choice in range(len(bias)):
+        bias[choice] = cast.bias[row, choice]
+    lean(bias, own[HABIT], cast.habits[who, step.stimulus], own[PERSEVERATION], cast.last[who])
+    sharpness = math.exp(own[CONFIDENCE] * cast.success[who]) if own[CONFIDENCE] else 1.0
+    return cast.scaling[row] * sharpness, bias, False
+
+
+@inlined
+def _teach(
+    cast: Cast, records: Any, step: Any, trial: int, key: Any, now: Now, acts: bool
+) -> float:
+    """Return the reward, if there was one and it ``acts``, and else NaN."""
     model, person, seen, response = records
-    shown = np.int64(step.feedback)
+    shown, reward = np.int64(step.feedback), math.nan
     if acts:
         given = cast.responses[trial] if len(cast.responses) else NO_CATEGORY
         if _draws_response(cast, step):
@@ -214,7 +294,7 @@ def _teach(cast: Cast, records: Any, step: Any, trial: int, key: Any, now: Now, 
         elif step.column == NOT_ASKED and not cast.shows_answers:
             given = np.int64(step.answer)
         if given < 0 and not (cast.shows_answers and cast.takes_answers):
-            return
+            return reward
         reward = 1.0 if given == shown else 0.0
         if len(cast.rewards):
             reward = cast.rewards[trial]
@@ -224,6 +304,7 @@ def _teach(cast: Cast, records: Any, step: Any, trial: int, key: Any, now: Now, 
         now = Now(now[0], now[1], now[2], now[3], now[4], given, reward > 0, reward)
         shown = shown if cast.shows_answers else np.int64(NO_CATEGORY)
     model.learn(person, seen, shown, now)
+    return reward
 
 
 @inlined
@@ -242,6 +323,7 @@ def fork(cast: Cast, parent: int, child: int) -> None:
 def answer(
     cast: Cast,
     row: int,
+    stage: Any,
     records: Any,
     step: Any,
     clock: float,
@@ -266,14 +348,15 @@ def answer(
     if kind == RECALL:
         response.strengths[0 if response.recalled == step.answer >= 0 else 1] = 1.0
     if draws or step.column >= 0:
-        _settle(cast, row, response, step.stimulus, phase.deadline_ms, kind)
+        _settle(cast, row, stage, response, step.stimulus, phase.deadline_ms, kind)
 
 
 @inlined
 def _settle(
-    cast: Cast, row: int, response: Any, stimulus: int, deadline_ms: float, kind: int
+    cast: Cast, row: int, stage: Any, response: Any, stimulus: int, deadline_ms: float, kind: int
 ) -> None:
     """Turn the strengths into the probabilities of the response as it is given."""
+    scaling, bias, is_neutral = stage
     chances, total, least = response.strengths, 0.0, response.time_ms
     for choice in range(len(chances) if kind == CHOICE else 0):
         total, least = total + chances[choice], min(least, chances[choice])
@@ -281,9 +364,9 @@ def _settle(
         raise ValueError("a strength or a time is below 0")
     if kind == CHOICE and len(cast.offered):
         offered = cast.offered[stimulus]
-        among_offered(chances, offered, cast.scaling[row], cast.bias[row], cast.lapse[row])
-    elif kind == CHOICE and not cast.is_neutral[row]:
-        to_probabilities(chances, cast.scaling[row], cast.bias[row], cast.lapse[row])
+        among_offered(chances, offered, scaling, bias, cast.lapse[row])
+    elif kind == CHOICE and not is_neutral:
+        to_probabilities(chances, scaling, bias, cast.lapse[row])
     elif kind == CHOICE and total != 1:
         for choice in range(len(chances)):
             chances[choice] = chances[choice] / total if total else 1 / len(chances)

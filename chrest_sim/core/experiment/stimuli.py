@@ -253,8 +253,7 @@ class Design:
         if self.feedback not in get_args(FeedbackKind):
             kinds = ", ".join(get_args(FeedbackKind))
             raise InputError(f"Feedback cannot be {self.feedback!r}. Use {kinds}.")
-        is_plain_choice = self.response == "choice" and not (self.recognition or self.pools)
-        if (self.feedback != "answer" or self.offers or self.scale) and not is_plain_choice:
+        if (self.feedback != "answer" or self.offers or self.scale) and not self.is_plain_choice:
             raise InputError(
                 "Rewards, right-or-wrong feedback, options on offer and a scale of ratings need "
                 "categories to choose from, and no recognition or pools."
@@ -267,6 +266,10 @@ class Design:
         for stimulus, options in self.offers.items():
             if stimulus not in self.positions or not set() < set(options) <= set(self.categories):
                 raise InputError(f"{stimulus!r} must be a stimulus, and offer some categories.")
+
+    @property
+    def is_plain_choice(self) -> bool:
+        return self.response == "choice" and not (self.recognition or self.pools)
 
     @cached_property
     def shows_answers(self) -> bool:

@@ -10,6 +10,12 @@ import numpy as np
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.stimuli import Design
+from chrest_sim.core.model.response_history import (
+    OF_HISTORY,
+    HistoryValues,
+    OfHistory,
+    options_of,
+)
 from chrest_sim.core.model.response_stage import (
     BIAS,
     LAPSE,
@@ -22,7 +28,7 @@ from chrest_sim.core.model.response_stage import (
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.model.theory import Model, require_model
 from chrest_sim.core.names import as_spelt
-from chrest_sim.core.types import Floats, Ints
+from chrest_sim.core.types import Bools, Floats, Ints
 
 SEPARATOR = "@"
 
@@ -89,8 +95,11 @@ def require_able_in(model: AnyModel, experiments: Sequence[Experiment]) -> None:
 
 def values_used(model: AnyModel, designs: Iterable[Design]) -> dict[str, Any]:
     """Return a model's values, but for those that are idle in all these designs."""
-    used = theory_of(model).used_in(designs)
-    return {k: v for k, v in model.values().items() if k.partition(SEPARATOR)[0] in used}
+    theory, designs = theory_of(model), list(designs)
+    values = [(key, key.partition(SEPARATOR)[0], value) for key, value in model.values().items()]
+    options = options_of(theory.parameters) if any(d.is_plain_choice for d in designs) else ()
+    used = theory.used_in(designs, given=(name for _, name, v in values if name in options and v))
+    return {key: value for key, name, value in values if name in used}
 
 
 @cache
@@ -173,6 +182,41 @@ class ModelSet:
         return StageValues(
             scaling, bias, lapse, (scaling == 1) & (bias == 1).all(axis=1) & (lapse == 0)
         )
+
+    def has_history_in(self, design: Design) -> bool:
+        """Whether earlier responses may sway the next.
+
+        An option that is searched or declared counts even at 0, so that one program serves all.
+        """
+        options = options_of(self.theory.parameters) if design.is_plain_choice else []
+        if any(self.theory.parameters[name].free for name in options):
+            return True
+        fixed = (v for k, v in self.fixed.items() if k.partition(SEPARATOR)[0] in options)
+        varied = (v for k, v in self.varied.items() if k.partition(SEPARATOR)[0] in options)
+        return any(fixed) or any(column.dtype != object or column.any() for column in varied)
+
+    def histories(self) -> Floats:
+        """Return each model's :class:`HistoryValues`, as a row."""
+        found = np.empty((self.size, len(HistoryValues._fields)))
+        for column, (name, usual) in enumerate(OF_HISTORY.items()):
+            if not isinstance(self.theory.parameters.get(name), OfHistory):
+                found[:, column] = usual.default
+            else:
+                found[:, column] = self.varied[name] if name in self.varied else self.value(name, 0)
+        return found
+
+    def have(self, values: Mapping[str, Any]) -> Bools:
+        """Mark the models that have all these values."""
+        found = np.ones(self.size, bool)
+        for name, value in values.items():
+            column = self.varied.get(name)
+            if column is None:
+                found &= self.value(name, 0) == value
+            elif column.ndim == 1 and column.dtype != object:
+                found &= column == value
+            else:
+                found &= [self.value(name, row) == value for row in range(self.size)]
+        return found
 
     def _applied(self, usual: str) -> Any:
         """Return the column or the one value of a parameter of the response stage."""

@@ -14,9 +14,12 @@ from chrest_sim.core.model.parameters import (
     Parameter,
     Real,
     Weights,
+    declare,
 )
+from chrest_sim.core.model.response_history import OF_HISTORY
 from chrest_sim.core.model.sizes import Sizes
 from chrest_sim.core.model.space import Gene
+from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Floats
 
 SCALING, BIAS, LAPSE = "response_scaling", "category_bias", "lapse"
@@ -157,8 +160,15 @@ SUPPLIED: dict[str, Parameter] = {
         search=(0.02, 0.5),
         doc="Ratings: their SD, as a share of the scale.",
     ),
+    **OF_HISTORY,
 }
 """What every theory is given, unless it has its own. These values change nothing."""
+
+
+def from_stage(name: str, default: Any) -> Any:
+    """Declare a parameter of the response stage, under its own name, as searched by default."""
+    parameter = look_up(name, SUPPLIED, "parameter of the response stage")
+    return declare(attrs.evolve(parameter, default=default, free=True))
 
 
 def applied_names(parameters: Mapping[str, Parameter]) -> dict[str, str]:

@@ -18,6 +18,13 @@ from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.feedback import IN_WORDS, OWN_RESPONSE
 from chrest_sim.core.model.parameters import Lapse, Parameter, Real, Weights, declare
 from chrest_sim.core.model.participant import Participant, Response
+from chrest_sim.core.model.response_history import (
+    OF_HISTORY,
+    HistoryValues,
+    OfHistory,
+    options_of,
+    unmentioned,
+)
 from chrest_sim.core.model.response_stage import (
     BIAS,
     LAPSE,
@@ -122,13 +129,19 @@ class Model(ABC, Displayable):
 
     @classmethod
     def used_in(cls, designs: Iterable[Design], *, given: Iterable[str] = ()) -> list[str]:
-        """Name the parameters that are not idle in all these designs, or refuse a ``given`` one."""
-        designs, applied = list(designs), applied_names(cls.parameters)
+        """Name the parameters that are not idle in all these designs, or refuse a ``given`` one.
+
+        Options such as ``habit`` are named only if they are given.
+        """
+        designs, given, applied = list(designs), set(given), applied_names(cls.parameters)
         idle = set.intersection(*(set(cls.idle_in(design)) for design in designs))
         if all(design.response != "choice" for design in designs):
             idle |= {SCALING, BIAS} & applied.keys()
         if not any(design.scale for design in designs):
             idle |= {name for name in OF_RATINGS if cls.parameters.get(name) is SUPPLIED[name]}
+        if not any(design.is_plain_choice for design in designs):
+            idle |= {name for name, each in cls.parameters.items() if isinstance(each, OfHistory)}
+        idle |= unmentioned(cls.parameters, given)
         used = [name for name in cls.parameters if name not in idle]
         for name in sorted(idle.intersection(given)):
             raise InputError(
@@ -204,6 +217,19 @@ class Model(ABC, Displayable):
             getattr(self, names[each]) if each in names else SUPPLIED[each].default
             for each in (SCALING, BIAS, LAPSE)
         )
+
+    def history_in(self, design: Design) -> HistoryValues | None:
+        """Return the values by which its earlier responses sway the next, if they do."""
+        is_on = any(getattr(self, option) for option in options_of(self.parameters))
+        if not (is_on and design.is_plain_choice):
+            return None
+        own = (name for name in OF_HISTORY if isinstance(self.parameters.get(name), OfHistory))
+        defaults = {name: parameter.default for name, parameter in OF_HISTORY.items()}
+        return HistoryValues(**defaults | {name: getattr(self, name) for name in own})
+
+    def reads_responses_in(self, design: Design) -> bool:
+        """Whether anything that it does depends on how it responded."""
+        return self.acts_in(design) or self.history_in(design) is not None
 
     def mean_rating(self, response: Response) -> float:
         """Return the intended rating, as a share of the scale, before noise and its ends."""
@@ -302,7 +328,7 @@ def theory(cls: type[M]) -> type[M]:
     """Make a subclass of :class:`Model` a theory, named after the class in lower case.
 
     It gains the parameters of the response stage: ``response_scaling``, ``category_bias``,
-    ``lapse``, and the three that place a rating on its scale.
+    ``lapse``, the three that place a rating on its scale, and options such as ``habit``.
     """
     cls = attrs.frozen(
         cls, kw_only=True, repr=False, slots=False, field_transformer=_with_response_stage

@@ -32,7 +32,7 @@ def with_stand_ins(task: Task, models: Mapping[int, AnyModel], seed: int, cohort
     for index, model in models.items():
         real, rng = conditions[index], np.random.default_rng([16, index, abs(cohort), seed])
         place = experiment.first_place + index
-        free = Experiment(experiment.name, [_left_free(real, rng)], first_place=place)
+        free = Experiment(experiment.name, [left_free(real, rng)], first_place=place)
         trials = list(Run(model, free, seed=seed, cohort=cohort))
         ratings[real.name] = [trial.rating for trial in trials if trial.phase == measure.phase]
         rewards = [trial.feedback.reward if trial.feedback else 0.0 for trial in trials]
@@ -50,7 +50,7 @@ def with_stand_ins(task: Task, models: Mapping[int, AnyModel], seed: int, cohort
     return attrs.evolve(task, experiment=experiment, measure=measure, sampler=None, counter=None)
 
 
-def _left_free(real: Condition, rng: np.random.Generator) -> Condition:
+def left_free(real: Condition, rng: np.random.Generator) -> Condition:
     """Without the person's responses, the options that they did not choose need rewards too."""
     phases = real.phases
     if real.rewards and not any(item.rewards for item in phases[0].distinct_items):

@@ -1,8 +1,8 @@
 """Scores models on tasks. An experiment is simulated once per model, however many tasks read it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, groupby, islice
 from operator import itemgetter
 
@@ -88,13 +88,16 @@ class Scorer:
 
     def plan_of(self, theory: type[Model]) -> SimulationPlan:
         """A deterministic theory's response tells nothing of its next, so it follows nobody."""
-        if any(map(theory.acts_in, self._plan(theory).lacking_responses)):
+        self._require_responses(theory, partial(self.study.reads_responses, theory))
+        has_sequences = any(task.sequences for task in self.study.tasks)
+        return self._plan(theory, follows=has_sequences and not theory.deterministic)
+
+    def _require_responses(self, theory: type[Model], reads: Callable[[Design], bool]) -> None:
+        if any(map(reads, self._plan(theory).lacking_responses)):
             raise InputError(
                 f"{theory.name} learns from its own responses, so it needs the person's on every "
                 "trial. Name a response column whose values are all categories, keys or blank."
             )
-        has_sequences = any(task.sequences for task in self.study.tasks)
-        return self._plan(theory, follows=has_sequences and not theory.deterministic)
 
     @cached_property
     def problem(self) -> Problem:
@@ -154,7 +157,7 @@ class Scorer:
         """Whether one participant stands for a whole cohort."""
         plan = self._plan(theory)
         is_alike = theory.deterministic and plan.same_experience[theory.ignores_order]
-        return is_alike and not any(map(theory.acts_in, plan.left_free))
+        return is_alike and not any(self.study.reads_responses(theory, d) for d in plan.left_free)
 
     def fresh_participants(self, theory: str | type[Model], *, to_report: bool = False) -> int:
         theory = self._theories[theory] if isinstance(theory, str) else theory
@@ -302,8 +305,12 @@ class Scorer:
         load = 0
         for request in requests:
             models = request.models
-            cohort = Cohort(0, 1) if self.is_deterministic(models.theory) else request.cohort
             plan = self.plan_of(models.theory)
+            # These models may have an option that none of the study's has.
+            self._require_responses(models.theory, models.has_history_in)
+            is_swayed = any(map(models.has_history_in, plan.left_free))
+            is_alike = self.is_deterministic(models.theory) and not is_swayed
+            cohort = Cohort(0, 1) if is_alike else request.cohort
             groups = plan.groups(request.tasks, cohort.size, request.detail)
             each = plan.sums(groups)
             step = max(SUMS_AT_ONCE // each, 1)

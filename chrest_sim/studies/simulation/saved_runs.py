@@ -46,7 +46,7 @@ def save_run(run: Run, output: str | Path, *, force: bool = False) -> None:
         "state": run.participant.save(),
         "experiment": run.experiment.name,
         "conditions": experiment_as_data(
-            run.experiment, with_responses=run.model.acts_in(run.design)
+            run.experiment, with_responses=run.model.reads_responses_in(run.design)
         ),
     }
     target.write((json.dumps(saved, ensure_ascii=False, allow_nan=False) + "\n").encode())

@@ -18,6 +18,7 @@ from chrest_sim.core.engine.trial_loop import (
     Cast,
     answer,
     fork,
+    stage_of,
     write,
 )
 from chrest_sim.core.experiment.schedule import Plan, Recorded, Trials
@@ -33,7 +34,7 @@ def is_suited(models: ModelSet, plan: Plan) -> bool:
     The phases may have no criterion, and only one deadline. Responses are not shared, so it pays
     only where most trials are not recorded.
     """
-    if 2 * plan.columns > plan.trials:
+    if 2 * plan.columns > plan.trials or models.has_history_in(plan.design):
         return False
     numbers, phases = models.numbers(plan.design), plan.phases
     alike = all(np.ptp(numbers[name]) == 0 for name in TIMES)
@@ -91,7 +92,8 @@ def run_branches(given: Cast, planned: Trials, into: Recorded) -> None:
                         for row in rows[first : last + 1]:
                             each = moved(model, cast.models, row)
                             records = each, person, seen, response
-                            answer(cast, row, records, step, 0.0, phase, own, CHOICE, False)
+                            stage = stage_of(cast, row)
+                            answer(cast, row, stage, records, step, 0.0, phase, own, CHOICE, False)
                             write(cast, response, out, row, who, step.column, CHOICE)
                     if step.feedback >= 0:
                         # Nobody is ever busy, so every trial may as well begin the clock.
