@@ -38,6 +38,7 @@ from .definition.study import Study as Study
 from .optimiser.evolution.mendel_dp import MendelDp as MendelDp
 from .optimiser.evolution.ndsga import Ndsga as Ndsga
 from .optimiser.evolution.ndsga_2005 import Ndsga2005 as Ndsga2005
+from .studies.discovery.discovering import discover as discover
 from .studies.fitting.individuals import optimise_each as optimise_each
 from .studies.fitting.optimisation import Observer as Observer
 from .studies.fitting.optimisation import optimise as optimise
@@ -45,6 +46,7 @@ from .studies.fitting.record import read_record as read_record
 from .studies.networks.learnt import load_network as load_network
 from .studies.networks.teaching import learn as learn
 from .studies.planning.planner import plan as plan
+from .studies.results.discoveries import read_discovery as read_discovery
 from .studies.results.individual_fits import read_individuals as read_individuals
 from .studies.results.league import league as league
 from .studies.results.read_archive import export as export

@@ -196,7 +196,7 @@ def _comment(ending: str, text: bytes) -> bytes:
     if ending == ".png":
         chunk = b"tEXtComment\0" + text
         return struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-    forms = {".pdf": b"%% %b\n", ".dot": b"// %b\n", ".toml": b"# %b\n"}
+    forms = {".pdf": b"%% %b\n", ".dot": b"// %b\n", ".toml": b"# %b\n", ".py": b"# %b\n"}
     return forms.get(ending, b"<!-- %b -->\n") % text
 
 

@@ -27,7 +27,7 @@ from chrest_sim.core.model.response_stage import (
 from chrest_sim.core.model.sizes import Sizes
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.model.theory import Model, require_model, require_same_labels, require_theory
-from chrest_sim.core.names import look_up
+from chrest_sim.core.names import look_up, plain
 from chrest_sim.definition.probing import redundant, shortened
 from chrest_sim.tasks.task import Task
 
@@ -166,7 +166,7 @@ class Rival:
         designs = [condition.design for each in experiments for condition in each.conditions]
         require_model(base, designs)
         given = (*self.fixed, *self.free, *self.per_condition, *self.per_experiment)
-        given += (*self.ranges, *self.by)
+        given += tuple(key for key in (*self.ranges, *self.by) if plain(key) in OPTIONS)
         used = self.theory.used_in(designs, given=map(self.theory.parameter_name, given))
         stage = self._stage_offered(designs, likelihood, response_stage)
         if stage and (response_stage or not is_built_in(self.theory)):

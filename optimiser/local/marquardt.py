@@ -161,6 +161,12 @@ def marquardt_polish(objective: SmoothObjective, start: Floats) -> Steps[End]:
     return End(point, finished=True)
 
 
+def descend(objective: SmoothObjective, starts: Floats, stage: Stage) -> Steps[Floats]:
+    """Move only the real numbers of a deterministic theory, from the best of some starts."""
+    point, _ = yield from _Descent(objective, objective.sizes[0]).down(starts, stage)
+    return point
+
+
 def _past_any_steps(objective: SmoothObjective, point: Floats, seed: int) -> Steps[End]:
     """Hand over to CMA-ES if a number matters, and yet has no slope, as a threshold has none."""
     surface, size = objective.surface, objective.sizes[0]

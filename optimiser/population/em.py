@@ -48,7 +48,7 @@ class Fitting:
         scales: Scales,
         draws: int,
         seed: int,
-        sds: Sequence[float] = WIDE,
+        sds: Sequence[float | Floats] = WIDE,
     ) -> None:
         self.population = Normal(start, np.where(scales.is_choice, 1, sds[0]))
         self.people = [PersonSearch(self.population) for _ in range(people)]
@@ -78,10 +78,10 @@ class Fitting:
         evidence = sum(each.evidence(population) for each in self.people)
         return evidence + prior.log_density(population, self._scales, population.sd)[0]
 
-    def explore(self, likelihoods: Likelihoods) -> None:
-        """Make a pass."""
+    def explore(self, likelihoods: Likelihoods, *, moves: bool = True) -> None:
+        """Make a pass. Unless the population ``moves``, only people's proposals change."""
         batch, everyone = self._draws // BATCHES_IN_THE_DRAWS, dict(enumerate(self.people))
-        least_sd = self._least_sds[self.passes] if self.passes < len(self._least_sds) else 0
+        least_sd = float(self._least_sds[self.passes]) if self.passes < len(self._least_sds) else 0
         if self.passes:
             self._share(likelihoods, batch)
         else:
@@ -91,7 +91,8 @@ class Fitting:
         for _ in range(ROUNDS):
             own = {n: each.proposal(self.population, self._rng) for n, each in wanting.items()}
             self._sample(likelihoods, wanting, own, batch)
-            self.population = climb(self.people, self.population, self._scales, least_sd)
+            if moves:
+                self.population = climb(self.people, self.population, self._scales, least_sd)
             evidence = sum(each.weigh(self.population) for each in self.people)
             enough = ENOUGH_IN_A_PASS * self._draws
             wanting = {n: each for n, each in everyone.items() if each.effective_size < enough}

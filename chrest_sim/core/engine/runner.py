@@ -112,6 +112,7 @@ class Run(Iterator[Trial], Displayable):
         self.design = self.condition.foreseen.drawn_for(self._draws)
         self.participant = self.model.participant(self.design, start)
         self._acts = self.model.acts_in(self.design)
+        self._stage = self.model.stage_in(self.design)
         self._history_values = self.model.history_in(self.design)
         reads_responses = self.model.reads_responses_in(self.design)
         self.learns_from_person = reads_responses and bool(self.condition.responses)
@@ -236,7 +237,7 @@ class Run(Iterator[Trial], Displayable):
             own = self.participant.respond(stimulus, now)
             self._check(own)
             offered = design.offered(stimulus.name) if design.offers else ()
-            scaling, bias, lapse = self.model.stage_values
+            scaling, bias, lapse = self._stage
             if values := self._history_values:
                 bias = list(bias or [1.0] * len(design.categories))
                 scaling, bias = self.progress.history.swayed(values, stimulus.name, scaling, bias)

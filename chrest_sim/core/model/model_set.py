@@ -173,11 +173,14 @@ class ModelSet:
         """Return the values of each model's response stage. Equal biases are 1."""
         scaling = np.full(self.size, self._applied(SCALING), float)
         bias, given = np.ones((self.size, len(design.categories))), self._applied(BIAS)
+        declared: Any = self.theory.parameters.get(_applied_names(self.theory).get(BIAS, ""))
         if isinstance(given, np.ndarray) and given.dtype == object:
             for row, own in enumerate(given):
-                bias[row] = own or 1
-        elif given is not None:
+                bias[row] = declared.in_design(own, design) or 1
+        elif isinstance(given, np.ndarray):
             bias[:] = given
+        elif given is not None:
+            bias[:] = declared.in_design(given, design) or 1
         lapse = self.lapses
         return StageValues(
             scaling, bias, lapse, (scaling == 1) & (bias == 1).all(axis=1) & (lapse == 0)

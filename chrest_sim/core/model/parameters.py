@@ -207,9 +207,15 @@ class Weights(Parameter):
         # Scaling twice would move the last digits of a model that is read back from an archive.
         return tuple(numbers if abs(total - 1) < 1e-12 else (n / total for n in numbers))
 
+    def in_design(self, value: Any, design: Design) -> Any:
+        """Return the value, or None if it is a default for another number of weights."""
+        if self.default is None or len(self.default) == len(self.labels(design)):
+            return value
+        return None if value == self.check(self.default, "default") else value
+
     def as_numbers(self, value: Any, design: Design) -> Any:
         count = len(self.labels(design))
-        return value or tuple(1 / count for _ in range(count))
+        return self.in_design(value, design) or tuple(1 / count for _ in range(count))
 
     def _numbers(self, value: Any, name: str) -> list[float]:
         parts = value.split(",") if isinstance(value, str) else value
@@ -338,9 +344,15 @@ def choice(default: str, *others: str, free: bool = True, doc: str = "") -> Any:
     return declare(Choice(default=default, options=(default, *others), free=free, doc=doc))
 
 
-def attribute_weights(*, free: bool = True, doc: str = "", scale: Scale | None = None) -> Any:
-    """Declare one weight per attribute, summing to 1 and equal by default."""
-    return declare(Weights(default=None, free=free, doc=doc, per="attribute", scale=scale))
+def attribute_weights(
+    *,
+    default: tuple[float, ...] | None = None,
+    free: bool = True,
+    doc: str = "",
+    scale: Scale | None = None,
+) -> Any:
+    """Declare one weight per attribute, summing to 1. They are equal unless a default suits."""
+    return declare(Weights(default=default, free=free, doc=doc, per="attribute", scale=scale))
 
 
 def attribute_amounts(

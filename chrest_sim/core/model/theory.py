@@ -4,7 +4,6 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import attrs
@@ -197,7 +196,9 @@ class Model(ABC, Displayable):
         if self.needs_attributes and not design.attributes:
             raise InputError(f"{self.name} needs stimuli with attributes. Name their features.")
         for name, parameter in self.parameters.items():
-            if isinstance(parameter, Weights) and (weights := getattr(self, name)):
+            if not isinstance(parameter, Weights):
+                continue
+            if weights := parameter.in_design(getattr(self, name), design):
                 needed = len(parameter.labels(design))
                 if len(weights) != needed:
                     raise InputError(
@@ -209,13 +210,18 @@ class Model(ABC, Displayable):
         """Return the model that runs in a condition, which is this one."""
         return self
 
-    @cached_property
-    def stage_values(self) -> tuple[Any, ...]:
-        """The scaling, bias and lapse of its response stage, but not any that it applies itself."""
+    def stage_in(self, design: Design) -> tuple[float, Any, float]:
+        """Return the scaling, bias and lapse of its response stage, but none that it applies."""
         names = applied_names(self.parameters)
-        return tuple(
+        scaling, bias, lapse = (
             getattr(self, names[each]) if each in names else SUPPLIED[each].default
             for each in (SCALING, BIAS, LAPSE)
+        )
+        declared = self.parameters.get(names.get(BIAS, ""))
+        return (
+            scaling,
+            declared.in_design(bias, design) if isinstance(declared, Weights) else bias,
+            lapse,
         )
 
     def history_in(self, design: Design) -> HistoryValues | None:
@@ -288,7 +294,7 @@ def require_model(model: object, designs: Sequence[Design]) -> None:
     for design in designs:
         model.check(design)
     for name, parameter in model.parameters.items():
-        if getattr(model, name) is not None:
+        if getattr(model, name) not in (None, parameter.check(parameter.default, name)):
             require_same_labels(f"{model.name}.{name}", parameter, designs)
 
 

@@ -13,6 +13,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
+from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.optimiser.population.em import NARROW, Fitting
 from chrest_sim.optimiser.population.estimate import Estimate
 from chrest_sim.optimiser.population.importance import IMPOSSIBLE
@@ -27,7 +28,7 @@ from chrest_sim.tasks.task import Task
 DRAWS_STEP, USUAL_DRAWS, FEWEST_DRAWS, PLAIN_DRAWS = 240, 2_400, 960, 480
 TRIALS_IN_THE_FINAL_SAMPLE = 100_000_000
 """A study whose draws would take more than this gets fewer of them."""
-MOST_PASSES, MOST_COSTLY_PASSES = 30, 9
+MOST_PASSES, MOST_COSTLY_PASSES, PASSES_FOR_NEW_PEOPLE = 30, 9, 3
 USUAL_PARTICIPANTS, FEWEST_PARTICIPANTS, MOST_PARTICIPANTS, PLAIN_PARTICIPANTS = 32, 4, 128, 8
 TRIALS_PER_DRAW, MANY_TRIALS = 300_000, 50_000
 WANTED_VARIANCE = 1.5
@@ -44,6 +45,7 @@ class TheoryOnTask:
     rival: Rival
     people: PersonScorer
     scales: Scales
+    pass_limit: int = MOST_PASSES
 
     @classmethod
     def of(
@@ -122,10 +124,10 @@ class TheoryOnTask:
     def most_passes(self) -> int:
         """The cheaper a pass is, the more of them a fit may make."""
         if not self.people.is_compiled:
-            return MOST_COSTLY_PASSES
+            return min(MOST_COSTLY_PASSES, self.pass_limit)
         trials = self.people.trials * self.usual_participants * self.draws
         affordable = MOST_COSTLY_PASSES * TRIALS_IN_THE_FINAL_SAMPLE // trials
-        return min(max(affordable, MOST_COSTLY_PASSES), MOST_PASSES)
+        return min(max(affordable, MOST_COSTLY_PASSES), self.pass_limit)
 
     @property
     def usual_participants(self) -> int:
@@ -150,7 +152,7 @@ class TheoryOnTask:
         affordable = min(most, usual) if people.follows else 0
         return min(max(wanted, affordable, FEWEST_PARTICIPANTS), max(most, usual))
 
-    def fit(self, point: Floats, checkpoints: Checkpoints) -> tuple[Estimate, int]:
+    def fit(self, point: Floats, checkpoints: Checkpoints | None = None) -> tuple[Estimate, int]:
         """Begin near the best model that a search on shared parameters found.
 
         Also return how many participants were simulated for each draw of the final sample.
@@ -161,7 +163,24 @@ class TheoryOnTask:
         if (start := self._better_start(fitting)) is not None:
             second = self._explored(begin(start, sds=NARROW), checkpoints)
             fitting = max(fitting, second, key=lambda each: each.log_posterior(each.population))
-        checkpoints.announce("the final sample")
+        if checkpoints:
+            checkpoints.announce("the final sample")
+        return self._finished(fitting)
+
+    def on(self, task: Task) -> "TheoryOnTask":
+        """Return the same theory and scales, for other people."""
+        scorer, counts = self.people.scorer.on(task), task.response_counts_by(())
+        return attrs.evolve(self, people=PersonScorer(scorer, task, counts, self.rival.theory))
+
+    def under(self, population: Normal) -> Estimate:
+        """Return people's evidence under a population that was fitted to others."""
+        people, seed = len(self.people.counts.people), self.people.scorer.executor.seed
+        fitting = Fitting(population.mean, people, self.scales, self.draws, seed, [population.sd])
+        for _ in range(PASSES_FOR_NEW_PEOPLE):
+            fitting.explore(partial(self._likelihoods, self.participants(fitting)), moves=False)
+        return self._finished(fitting)[0]
+
+    def _finished(self, fitting: Fitting) -> tuple[Estimate, int]:
         participants = self.participants(fitting)
         self.people.failures.clear()  # Only the final sample's bear on the results.
         found = fitting.finish(partial(self._likelihoods, participants))
@@ -173,9 +192,10 @@ class TheoryOnTask:
             )
         return found, participants
 
-    def _explored(self, fitting: Fitting, checkpoints: Checkpoints) -> Fitting:
+    def _explored(self, fitting: Fitting, checkpoints: Checkpoints | None) -> Fitting:
+        explore = checkpoints.explore if checkpoints else Fitting.explore
         while not fitting.is_settled and fitting.passes < self.most_passes:
-            checkpoints.explore(fitting, partial(self._likelihoods, self.participants(fitting)))
+            explore(fitting, partial(self._likelihoods, self.participants(fitting)))
         return fitting
 
     def _better_start(self, fitting: Fitting) -> Floats | None:

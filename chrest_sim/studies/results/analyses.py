@@ -12,11 +12,20 @@ import pandas as pd
 from chrest_sim.core.display import Displayable
 from chrest_sim.core.types import Json
 from chrest_sim.definition.study import Study
+from chrest_sim.studies.results.verdicts import LEAST_LEAD
 
 HeldOut = Literal["items", "participants"]
 WANTED_POWER, ABOUT_CHANCE = 0.9, 0.6
 CLEAR_GAIN = 0.8
 """A design that needs more than this share of another's people may owe its gain to luck."""
+
+
+def share_of_ceiling(fitness: float, constant: float, ceiling: float) -> float | None:
+    """Return how much of the way from a constant's −ln L to the ceiling's a theory gets.
+
+    There is no such way unless the ceiling clearly beats the constant.
+    """
+    return (constant - fitness) / (constant - ceiling) if constant - ceiling > LEAST_LEAD else None
 
 
 @attrs.frozen

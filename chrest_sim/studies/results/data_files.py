@@ -49,12 +49,17 @@ def changes_since(archive: Archive) -> str:
 
 
 @contextmanager
-def open_archive(path: str | Path) -> Iterator[Archive]:
+def open_archive(path: str | Path, *, any_search: bool = False) -> Iterator[Archive]:
     """Open an archive to read its results, with a warning if its data files have changed."""
     with Archive(path) as archive:
         if "plans" in archive.header.description:
             raise InputError(
                 f"{path} holds a plan's search for a design. Repeat that plan to see it."
+            )
+        if "discovery" in archive.header.description and not any_search:
+            raise InputError(
+                f"{path} holds a discovery. See it with 'chrest-sim results' or 'report', "
+                "or in Python with read_discovery."
             )
         if news := changes_since(archive):
             warnings.warn(news, DataWarning, stacklevel=4)

@@ -116,7 +116,7 @@ def read_evaluations(archive: str | Path) -> pd.DataFrame:
     Each searched parameter has a column ``theory.parameter``. Each task has a column
     ``search_fitness.task``, which holds the search's own score and is no result.
     """
-    with open_archive(archive) as store:
+    with open_archive(archive, any_search=True) as store:
         header = store.header
         scores = [f"search_fitness.{task}" for task in header.tasks]
         columns = pd.Index([*LABELS, *range(header.width), *scores])

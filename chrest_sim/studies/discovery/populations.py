@@ -1,0 +1,149 @@
+"""Fits a theory as a population to the searched people, and tries it on those held out.
+
+Each function here is one errand, which any process can do alone.
+"""
+
+import math
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.draws import Cohort
+from chrest_sim.core.types import Floats
+from chrest_sim.definition.study import Study
+from chrest_sim.optimiser.local.convergence import Convergence
+from chrest_sim.optimiser.population.estimate import Estimate
+from chrest_sim.optimiser.search import Scored
+from chrest_sim.studies.discovery.curves import simulated_accuracy
+from chrest_sim.studies.discovery.mechanisms import Structure, in_order
+from chrest_sim.studies.discovery.search import FOR_A_FINALIST, SharedFits, TheorySpace
+from chrest_sim.studies.fitting.preflight import effective_parameters
+from chrest_sim.studies.populations.comparing import convergence_of
+from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
+from chrest_sim.studies.results.verdicts import LEAST_LEAD
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.tasks.task import Task
+
+DRAWS, ROUGH_DRAWS = 480, 240
+PASSES, ROUGH_PASSES = 9, 6
+STARTS, PARTICIPANTS_FOR_A_START, PEOPLE_FOR_CURVES = 64, 8, 400
+ERRORS_TO_EARN = 1
+"""A mechanism stays if its gain on the searched people is more than so many standard errors."""
+
+
+@attrs.frozen(eq=False)
+class Halves:
+    searched: Task
+    held_out: Task
+
+
+@attrs.frozen
+class TestedPopulation:
+    """Each ``searched`` and ``held_out`` person's evidence, and the second sum's error.
+
+    ``centre`` is a point, and ``accuracy`` is that of simulated people on each held-out trial.
+    """
+
+    searched: list[float]
+    held_out: list[float]
+    se: float
+    convergence: Convergence
+    centre: list[float]
+    accuracy: list[float]
+
+
+def _fitted(
+    study: Study, start: Floats | None, executor: Executor, *, rough: bool
+) -> tuple[TheoryOnTask, Estimate]:
+    """Take a study of one theory and one task."""
+    (rival,), (task,) = study.theories, study.tasks
+    draws = ROUGH_DRAWS if rough else study.person_draws or DRAWS
+    scorer = Scorer(attrs.evolve(study, person_draws=draws), executor)
+    space = study.spaces[rival.name]
+    free = tuple(space.columns)
+    if start is None:
+        free = effective_parameters(scorer, rival.name)[task.name]
+        points = space.sample(STARTS, np.random.default_rng([17, executor.seed]))
+        models, cohort = scorer.models(rival.name, points), Cohort(1, PARTICIPANTS_FOR_A_START)
+        fitness = scorer.evaluate(models, cohort, detail="fitness").fitness
+        start = points[np.fmin(fitness, np.inf).argmin()]
+    own = TheoryOnTask.of(scorer, rival, task, task.response_counts_by(()), free, start)
+    own = attrs.evolve(own, pass_limit=ROUGH_PASSES if rough else PASSES)
+    return own, own.fit(start)[0]
+
+
+def tested(
+    study: Study, held_out: Task, start: Floats | None, seed: int, *, rough: bool = False
+) -> TestedPopulation:
+    """Fit a study's one theory to its task. A ``rough`` fit has fewer draws, and no curves."""
+    with Executor(seed, 1) as executor:
+        own, fit = _fitted(study, start, executor, rough=rough)
+        evidence = own.on(held_out).under(fit.population)
+        population, rng = fit.population, np.random.default_rng([18, seed])
+        drawn = population.mean + population.sd * rng.normal(
+            size=(PEOPLE_FOR_CURVES, own.scales.size)
+        )
+        people = own.people.scorer.models(own.rival.name, own.scales.points(drawn))
+        return TestedPopulation(
+            fit.evidence.tolist(),
+            evidence.evidence.tolist(),
+            evidence.se,
+            convergence_of(fit),
+            own.scales.points(population.mean[None])[0].tolist(),
+            [] if rough else simulated_accuracy(people, held_out, seed).tolist(),
+        )
+
+
+def _shared_fit(fits: SharedFits, structure: Structure, known: Scored, seed: int) -> Floats:
+    """Return the values of a theory's own parameters."""
+    starts = fits.starts(structure, known, np.random.default_rng([19, seed]))
+    return np.asarray(fits.fitted([starts], FOR_A_FINALIST)[0, fits.theories.moving_in(structure)])
+
+
+def tested_structure(
+    theories: TheorySpace,
+    structure: Structure,
+    known: Scored,
+    halves: Halves,
+    sample: Task,
+    seed: int,
+    *,
+    rough: bool,
+) -> TestedPopulation:
+    """Do the same for some mechanisms, starting from their shared fit to a ``sample``."""
+    with Executor(seed, 1) as executor:
+        start = _shared_fit(SharedFits(theories, sample, executor), structure, known, seed)
+    study = theories.study(halves.searched, theories.own_space(structure))
+    return tested(study, halves.held_out, start, seed, rough=rough)
+
+
+def pruned(
+    theories: TheorySpace, structure: Structure, known: Scored, sample: Task, seed: int
+) -> tuple[str, ...]:
+    """Return the mechanisms that earn their place once people are allowed to differ.
+
+    With shared parameters, confidence imitates people who differ in ability, and habit those who
+    attend to different features. So attention is offered first, and those two are tried first.
+    """
+    menu = theories.menu
+    with Executor(seed, 1) as executor:
+        fits, known_scores = SharedFits(theories, sample, executor), dict[Structure, Floats]()
+
+        def scores(of: Structure) -> Floats:
+            if of not in known_scores:
+                study = theories.study(sample, theories.own_space(of))
+                _, fit = _fitted(study, _shared_fit(fits, of, known, seed), executor, rough=True)
+                known_scores[of] = fit.evidence - fit.optimism
+            return known_scores[of]
+
+        def better(smaller: Structure, larger: Structure) -> Structure:
+            gains = scores(larger) - scores(smaller)
+            error = gains.std(ddof=1) * math.sqrt(len(gains))
+            return larger if gains.sum() > max(ERRORS_TO_EARN * error, LEAST_LEAD) else smaller
+
+        names = reversed(in_order(structure))
+        structure = better(structure, menu.legal({*structure, "selective_attention"}))
+        for name in names:
+            structure = better(menu.without_each(structure).get(name, structure), structure)
+    return in_order(structure)

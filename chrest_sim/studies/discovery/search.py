@@ -1,0 +1,258 @@
+"""Evolves theories by NDSGA, on their likelihood with shared parameters and their size.
+
+Each child's parameters are fitted before it is scored, so the archive holds fitted theories.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from chrest_sim.core.draws import Cohort
+from chrest_sim.core.model.response_stage import BIAS, LAPSE
+from chrest_sim.core.model.space import Gene, Space
+from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.definition.rival import Rival
+from chrest_sim.definition.study import Study
+from chrest_sim.optimiser.evolution.ndsga import ElitistSearch, Ndsga
+from chrest_sim.optimiser.evolution.operators import cross, mutate, ranks
+from chrest_sim.optimiser.local.descent import Running, Steps, together
+from chrest_sim.optimiser.local.marquardt import SmoothObjective, Stage, descend
+from chrest_sim.optimiser.problem import Batch, Problem, Scores
+from chrest_sim.optimiser.search import History, Scored
+from chrest_sim.studies.discovery.learner import SWITCH, Learner
+from chrest_sim.studies.discovery.mechanisms import (
+    CLASSICS,
+    MECHANISMS,
+    REPRESENTATIONS,
+    Menu,
+    Structure,
+    in_order,
+    parameters_of,
+)
+from chrest_sim.studies.results.discoveries import FOUND
+from chrest_sim.studies.scoring.executor import Executor
+from chrest_sim.studies.scoring.scorer import Scorer
+from chrest_sim.tasks.task import Task
+
+SIZE = "parameters"
+POPULATION, MOST_NEIGHBOURS, RANDOM_AT_FIRST = 20, 14, 4
+FEWEST_GENERATIONS, MOST_GENERATIONS = 4, 12
+FOR_A_CHILD, FOR_A_FINALIST = Stage(1, 1, 5), Stage(0.1, 2, 20)
+NEAREST_STARTS, RANDOM_STARTS = 3, 3
+FIRST_VALUES = {"habit": 0.5, "confidence": 0.5, LAPSE: 0.02}
+"""A mechanism that is new to a theory starts from its defaults, or from these."""
+CHANGES_MEANINGS = {*REPRESENTATIONS, "delta_rule", "ratio_rule"}
+"""Values that suit a theory are a poor start for one that differs in these."""
+
+
+@attrs.frozen(eq=False, slots=False)
+class TheorySpace:
+    """The mechanisms and parameters for a study. A point has a switch or a value for each."""
+
+    menu: Menu
+    space: Space
+
+    @classmethod
+    def of(cls, task: Task) -> "TheorySpace":
+        designs = [each.foreseen for each in task.experiment.conditions]
+        menu = Menu.of(designs)
+        fixed: dict[str, Any] = {"with_rewards": menu.has_rewards, "largest_set": menu.largest_set}
+        if "selective_attention" in menu.left_out:
+            fixed["attention"] = None
+        if len({design.categories for design in designs}) > 1:
+            fixed[BIAS] = None
+        return cls(menu, Rival(Learner, fixed=fixed).space([task.experiment]))
+
+    def study(self, task: Task, space: Space | None = None) -> Study:
+        rival = Rival(Learner, name=FOUND)
+        return Study(FOUND, [rival], [task], given_spaces={FOUND: space or self.space})
+
+    def free_in(self, structure: Structure) -> list[str]:
+        return [name for name in parameters_of(structure) if name in self.space.columns]
+
+    def size_of(self, structure: Structure) -> int:
+        return self.space.free_count(self.free_in(structure))
+
+    def moving_in(self, structure: Structure) -> Bools:
+        free = self.free_in(structure)
+        return np.array([gene.parameter in free for gene in self.space.genes])
+
+    @cached_property
+    def _neutral(self) -> Floats:
+        """Return the point that has no mechanism, at which every parameter has its default."""
+        defaults = [Learner.parameters[gene.parameter].default for gene in self.space.genes]
+        typical = np.where(self.space.of_kind("weight"), self.space.typical, defaults)
+        return self.space.repair(typical.astype(float))
+
+    def point(self, structure: Structure, like: Floats | None = None) -> Floats:
+        """Return a theory's point, with the values of another wherever that one uses them."""
+        genes = list(zip(self.space.genes, self._neutral, strict=True))
+        values = np.array([FIRST_VALUES.get(gene.name, usual) for gene, usual in genes])
+        if like is not None:
+            values = np.where(self.moving_in(self.structure_at(like)), like, values)
+        return self.with_values(structure, values)
+
+    def with_values(self, structure: Structure, values: Floats) -> Floats:
+        switches = {f"{SWITCH}{name}" for name in structure}
+        others = np.where([gene.name in switches for gene in self.space.genes], 1, self._neutral)
+        return np.where(self.moving_in(structure), values, others)
+
+    def structure_at(self, point: Floats) -> Structure:
+        names = (gene.name for gene, value in zip(self.space.genes, point, strict=True) if value)
+        return frozenset(n.removeprefix(SWITCH) for n in names if n.startswith(SWITCH))
+
+    def pinned(self, structure: Structure) -> Space:
+        """Return the space in which only a theory's own parameters can move."""
+        genes = zip(self.space.genes, self.moving_in(structure), self.point(structure), strict=True)
+        own = (gene if moves else attrs.evolve(gene, low=at, high=at) for gene, moves, at in genes)
+        return Space(tuple(own), self.space.fixed)
+
+    def own_space(self, structure: Structure) -> Space:
+        """Return the space that has only a theory's own parameters."""
+        free, values = self.free_in(structure), self.space.values(self.point(structure))
+        genes = tuple(gene for gene in self.space.genes if gene.parameter in free)
+        return Space(genes, {name: value for name, value in values.items() if name not in free})
+
+
+class SharedFits:
+    """Fits theories to a task's people as if they were all alike."""
+
+    def __init__(self, theories: TheorySpace, task: Task, executor: Executor) -> None:
+        self.theories, self.task = theories, task
+        self._scorer = Scorer(theories.study(task), executor)
+
+    def rows(self, points: Floats) -> Floats:
+        """Return each model's −ln L, followed by its probability of each response."""
+        models = self._scorer.models(FOUND, points)
+        found = self._scorer.evaluate(models, Cohort(0, 1), detail="both")
+        return np.column_stack([np.fmin(found.fitness, np.inf), found.predictions[0]])
+
+    def fitted(self, starts: Sequence[Floats], stage: Stage) -> Floats:
+        """Take some starts for each theory, and fit all the theories side by side."""
+        running = Running(together([self._descent(n, own, stage) for n, own in enumerate(starts)]))
+        while not running.is_over:
+            running.tell(self.rows(running.points))
+        return np.array([point for _, point in sorted(running.result, key=lambda end: end[0])])
+
+    def _descent(self, number: int, starts: Floats, stage: Stage) -> Steps[tuple[int, Floats]]:
+        space = self.theories.pinned(self.theories.structure_at(starts[0]))
+        smooth = self._scorer.problem.smooth[FOUND, self.task.name]
+        objective = SmoothObjective(space, True, lambda value: 1.0, (1, 1), [smooth], [1.0])
+        return number, (yield from descend(objective, starts, stage))
+
+    def starts(self, structure: Structure, known: Scored, rng: np.random.Generator) -> Floats:
+        """Return the values of the most similar fitted theories, the defaults and random ones."""
+        theories = self.theories
+        differences = (theories.structure_at(each) ^ structure for each in known.points)
+        distances = [len(each) + 3 * len(each & CHANGES_MEANINGS) for each in differences]
+        nearest = known.points[
+            np.lexsort((known.fitness[:, 0], np.array(distances)))[:NEAREST_STARTS]
+        ]
+        drawn = theories.space.sample(RANDOM_STARTS, rng)
+        return np.array(
+            [theories.point(structure, like) for like in (None, *nearest)]
+            + [theories.with_values(structure, each) for each in drawn]
+        )
+
+    @cached_property
+    def problem(self) -> Problem:
+        def score(batches: Sequence[Batch]) -> Iterator[Scores]:
+            for batch in batches:
+                sizes = [self.theories.size_of(self.theories.structure_at(p)) for p in batch.points]
+                fitness = np.column_stack([self.rows(batch.points)[:, 0], sizes])
+                yield Scores(fitness, np.zeros(fitness.shape))
+
+        spaces, tasks = {FOUND: self.theories.space}, (self.task.name, SIZE)
+        return Problem(spaces, tasks, np.ones(2), score, frozenset(spaces))
+
+    def penalised(self, fitness: Floats) -> Floats:
+        """Turn −ln L and the number of parameters into half the BIC."""
+        return np.asarray(fitness @ [1, math.log(self.task.observed.sum()) / 2])
+
+    def untried_neighbours(self, known: Scored) -> list[Structure]:
+        """Return those of the theory with the best BIC."""
+        tried = list(map(self.theories.structure_at, known.points))
+        near = self.theories.menu.neighbours(tried[self.penalised(known.fitness).argmin()])
+        return [each for each in dict.fromkeys(near) if each not in tried]
+
+    def is_finished(self, known: Scored, generation: int) -> bool:
+        is_settled = generation >= FEWEST_GENERATIONS and not self.untried_neighbours(known)
+        return is_settled or generation >= MOST_GENERATIONS
+
+    def front(self, known: Scored) -> Floats:
+        """Fit the non-dominated theories thoroughly, and return them from the smallest up."""
+        best = known[ranks(known.fitness) == 0]
+        points = best.points[np.argsort(best.fitness[:, 1], kind="stable")]
+        return self.fitted(list(points[:, None]), FOR_A_FINALIST)
+
+    def chosen(self, front: Floats) -> Floats:
+        """Return the smallest theory whose BIC is within a standard error of the best."""
+        (scores,) = self.problem.score([Batch(FOUND, front, Cohort(0, 1))])
+        values, sample = self.penalised(scores.fitness), self.task.sample
+        assert sample is not None and sample.owners is not None
+        logs = np.log(np.maximum(self.rows(front)[:, 1:], 1e-300)) * self.task.observed
+        people = np.array([np.bincount(sample.owners, each) for each in logs])
+        errors = (people - people[values.argmin()]).std(axis=1, ddof=1) * math.sqrt(sample.count)
+        return np.asarray(front[np.argmax(values - values.min() <= errors)])
+
+
+@attrs.frozen(kw_only=True)
+class TheoryEvolution(Ndsga):
+    """NDSGA, whose children are theories with fitted parameters."""
+
+    fits: SharedFits
+    population: int = POPULATION
+    bias: bool = False
+    refine: bool = False
+
+    def start(self, problem: Problem, history: History) -> "TheorySearch":
+        return TheorySearch(self, problem, history)
+
+
+class TheorySearch(ElitistSearch):
+    """Some children are bred, and the others are the untried neighbours of the best theory."""
+
+    def __init__(self, settings: TheoryEvolution, problem: Problem, history: History) -> None:
+        super().__init__(settings, problem, history)
+        self._fits, self._menu = settings.fits, settings.fits.theories.menu
+        kinds = self._menu.kinds.items()
+        self._genome = Space(
+            tuple(Gene(k, k, "choice", 0, len(v) - 1, options=v) for k, v in kinds)
+        )
+
+    def breed(
+        self, theory: str, ranks: dict[str, Ints], generation: int, rng: np.random.Generator
+    ) -> Batch:
+        fits, known = self._fits, self.history.of(theory)
+        wanted = self._children(ranks[theory], known, rng) if ranks else self._founders(rng)
+        tried = set(map(fits.theories.structure_at, known.points))
+        new = [each for each in dict.fromkeys(wanted) if each not in tried][:POPULATION]
+        starts = [fits.starts(each, known, rng) for each in new]
+        stage = FOR_A_CHILD if ranks else FOR_A_FINALIST
+        points = fits.fitted(starts, stage) if new else known.points[:0]
+        return Batch(theory, points, self.cohort(generation), "bred" if ranks else "random")
+
+    def _founders(self, rng: np.random.Generator) -> list[Structure]:
+        plain = ({name, "delta_rule"} for name in REPRESENTATIONS)
+        wanted = map(self._menu.legal, (*CLASSICS.values(), *plain))
+        drawn = map(self._decoded, self._genome.sample(RANDOM_AT_FIRST, rng))
+        return [*(each for each in wanted if each.intersection(REPRESENTATIONS)), *drawn]
+
+    def _children(self, ranks: Ints, known: Scored, rng: np.random.Generator) -> list[Structure]:
+        near = self._fits.untried_neighbours(known)
+        parents = map(self._fits.theories.structure_at, self.population[FOUND].points)
+        crossed = cross(np.array(list(map(self._encoded, parents))), ranks, 10 * POPULATION, rng)
+        bred = mutate(self._genome, crossed, 1.0, [None] * len(self._genome.genes), rng)
+        chosen = rng.permutation(len(near))[:MOST_NEIGHBOURS]
+        return [*(near[each] for each in chosen), *map(self._decoded, bred)]
+
+    def _encoded(self, structure: Structure) -> list[float]:
+        own = {MECHANISMS[name].kind: name for name in in_order(structure)}
+        return [float(gene.options.index(own.get(gene.name, ""))) for gene in self._genome.genes]
+
+    def _decoded(self, genes: Floats) -> Structure:
+        return self._menu.legal(self._genome.values(genes).values())
