@@ -118,6 +118,8 @@ from .views.figures.analyses import plot_recovery as plot_recovery
 from .views.figures.analyses import save_plan as save_plan
 from .views.figures.boards import plot_moves as plot_moves
 from .views.figures.boards import plot_recall as plot_recall
+from .views.figures.discovery import plot_front as plot_front
+from .views.figures.discovery import plot_learning as plot_learning
 from .views.figures.fits import plot_fits as plot_fits
 from .views.figures.fits import plot_trade_off as plot_trade_off
 from .views.figures.people import plot_evidence as plot_evidence

@@ -37,6 +37,7 @@ def _options(
 app.command()(reading.init)
 app.command()(reading.check)
 app.command()(searching.optimise)
+app.command()(searching.discover)
 app.command()(searching.recover)
 app.command()(searching.plan)
 app.command()(searching.compare)

@@ -23,7 +23,7 @@ from chrest_sim.cli.options import (
 )
 from chrest_sim.core.names import listed
 
-ARCHIVE_OR_FOLDER = argument("ARCHIVE|FOLDER", "A file made by optimise, or by --each a folder.")
+ARCHIVE_OR_FOLDER = argument("ARCHIVE|FOLDER", "An archive, or the folder that --each made.")
 
 
 def init(
@@ -79,6 +79,7 @@ def results(
     archive: Path = ARCHIVE_OR_FOLDER, details: bool = DETAILS, as_json: bool = AS_JSON
 ) -> None:
     """Show what a search has found, finished or not, and search no further."""
+    from chrest_sim.studies.results.discoveries import holds_discovery
     from chrest_sim.studies.results.read_archive import has_current_results
     from chrest_sim.views.documents.search import notice
     from chrest_sim.views.terminal.shell import to_see
@@ -86,6 +87,8 @@ def results(
     with progress("Reading the fits") as display:
         if archive.expanduser().is_dir():
             found: object = chrest_sim.read_individuals(archive)
+        elif holds_discovery(archive):
+            found = chrest_sim.read_discovery(archive)
         elif has_current_results(archive):  # Then its many evaluations need not be read.
             found = chrest_sim.read_results(archive)
         else:

@@ -52,6 +52,9 @@ def optimise(
     shuffles: int = takes(
         "N", "Also refit each theory to so many shuffles of the data.", default=0
     ),
+    ceiling: bool = flag(
+        "--ceiling", "Also say how near each theory gets to a flexible predictor."
+    ),
     generations: int | None = GENERATIONS,
     population: int | None = POPULATION,
     seed: int = SEED,
@@ -90,6 +93,31 @@ def optimise(
     again += [name for name, is_on in flags.items() if is_on]
     kept = archive or Path(f"{found.study}.sqlite")
     show(found, as_json, details, [*to_decide(found, again, kept), *to_see(kept)])
+
+
+def discover(
+    context: Context,
+    study: str = study_argument(),
+    output: Path = writes("FILE.py", "Gets the theory.", default=Path("found.py")),
+    archive: Path | None = takes("FILE", "Keeps the search. [default: STUDY-discovery.sqlite]"),
+    task: str | None = takes("NAME", "[default: the first likelihood of choices]"),
+    theories: list[str] | None = takes("NAME|all|FILE.py", "A rival; repeat it.", "--theory"),
+    seed: int = SEED,
+    workers: int | None = WORKERS,
+    scheduler: str | None = SCHEDULER,
+    force: bool = FORCE,
+    details: bool = DETAILS,
+    as_json: bool = AS_JSON,
+) -> None:
+    """Evolve a new theory on half a replay's people, and test it on the others."""
+    with progress("Reading the study", resumes=True) as display:
+        found = chrest_sim.discover(**all_but(context), tell=display.told)
+    kept = archive or Path(f"{found.study}-discovery.sqlite")
+    steps = [
+        (["report", kept], "learning curves and the front"),
+        (["optimise", study, "--theory", output], "fit it to everyone"),
+    ]
+    show(found, as_json, details, steps, f"Wrote {output}.", file=str(output))
 
 
 def recover(

@@ -13,20 +13,23 @@ from matplotlib.figure import Figure
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.output import Output, Sealed, as_csv, output_folder
+from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.optimiser.analysis.predictive import predictive_variables
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
 from chrest_sim.studies.results.analyses import Recovery
+from chrest_sim.studies.results.discoveries import Discovery, holds_discovery, read_discovery
 from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
 from chrest_sim.studies.results.results import Results
 from chrest_sim.theories.chrest.participants import ChrestParticipant, Viewer
-from chrest_sim.views.documents import group, parameters, populations, recovery, search
-from chrest_sim.views.documents.blocks import Block, Priority, visible
+from chrest_sim.views.documents import discovery, group, parameters, populations, recovery, search
+from chrest_sim.views.documents.blocks import Block, Priority, Verbatim, visible
 from chrest_sim.views.documents.methods import methods
 from chrest_sim.views.documents.simulation import settings
 from chrest_sim.views.figures import boards, people, plotting
 from chrest_sim.views.figures.analyses import plot_recovery
+from chrest_sim.views.figures.discovery import plot_front, plot_learning
 from chrest_sim.views.figures.fits import plot_fits, plot_trade_off
 from chrest_sim.views.figures.predictions import (
     VIEWS,
@@ -111,28 +114,54 @@ def report(
     # Which figures there are depends on the search, so an earlier set must not be mixed in.
     if folder and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Name a new folder for the figures.")
-    record = read_record(path)
-    text = methods(record, fits)
-    chapters = [
-        *(_group_chapters(fits) if fits else _chapters(record)),
-        Chapter("Methods", text.paragraphs),
-        Chapter("References", text.references),
-    ]
-    size = f"{record.generations:,} generations · {len(record.history):,} evaluations"
-    page = render(
-        "report.html",
-        title=f"Report on {record.snapshot.name}",
-        subtitle=f"{', '.join(record.theories)} · seed {record.header.seed} · "
-        + (f"{len(fits.results):,} participants, fitted apart" if fits else size),
-        notice=record.changed_data if fits else search.notice(record),
-        chapters=[each for each in chapters if visible(each.blocks) or each.plates],
-    )
+    if holds_discovery(path):
+        headings, chapters = _of_discovery(read_discovery(path))
+    else:
+        headings, chapters = _of_search(read_record(path), fits)
+    shown = [each for each in chapters if visible(each.blocks) or each.plates]
+    page = render("report.html", **headings, chapters=shown)
     target.write(page.encode())
     if folder:
         for number, plate in enumerate((p for each in chapters for p in each.plates), start=1):
             files = plotting.FigureFiles(folder / f"{number:02}-{plate.file_name}.pdf")
             files.write(plate.figure, plate.data)
     return target.path
+
+
+def _of_search(record: Record, fits: IndividualFits | None) -> tuple[dict[str, str], list[Chapter]]:
+    text = methods(record, fits)
+    size = f"{record.generations:,} generations · {len(record.history):,} evaluations"
+    headings = {
+        "title": f"Report on {record.snapshot.name}",
+        "subtitle": f"{', '.join(record.theories)} · seed {record.header.seed} · "
+        + (f"{len(fits.results):,} participants, fitted apart" if fits else size),
+        "notice": record.changed_data if fits else search.notice(record),
+    }
+    return headings, [
+        *(_group_chapters(fits) if fits else _chapters(record)),
+        Chapter("Methods", text.paragraphs),
+        Chapter("References", text.references),
+    ]
+
+
+def _of_discovery(found: Discovery) -> tuple[dict[str, str], list[Chapter]]:
+    size = (
+        f"seed {found.seed} · {found.theories_tried:,} theories in {found.generations} generations"
+    )
+    curves = (
+        "Simulated people meet the held-out people's trials, but act on their own responses. A "
+        "curve ends where over a fifth of the real sessions have ended."
+    )
+    return {"title": f"A new theory for {found.study}", "subtitle": size, "notice": ""}, [
+        Chapter("What was found", discovery.answer(found)[1:]),
+        Chapter("Learning curves", (), [_plate("Learning curves", plot_learning, found)], curves),
+        Chapter("The rivals", discovery.held_out(found)[1:]),
+        Chapter(
+            "The Pareto front", discovery.front(found)[1:], [_plate("Front", plot_front, found)]
+        ),
+        Chapter("Methods", [*discovery.methods(found), LANE_GOBET_2005]),
+        Chapter("The theory's file", [Verbatim(found.source)]),
+    ]
 
 
 def _first_of(most: int, count: int, what: str) -> str:

@@ -9,6 +9,7 @@ from chrest_sim.core.model.participant import Participant, StateTable
 from chrest_sim.core.model.theory import Model
 from chrest_sim.studies.papers import Reproduction
 from chrest_sim.studies.results.analyses import ExperimentPlan, Recovery
+from chrest_sim.studies.results.discoveries import Discovery
 from chrest_sim.studies.results.individual_fits import IndividualFits, read_individuals
 from chrest_sim.studies.results.read_archive import read_results
 from chrest_sim.studies.results.results import Results
@@ -18,6 +19,7 @@ from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views.documents import (
     comparison,
+    discovery,
     group,
     inspection,
     plan,
@@ -33,6 +35,7 @@ DOCUMENTS: dict[type, Callable[[Any], list[Block]]] = {
     IndividualFits: group.document,
     Inspection: inspection.document,
     ExperimentPlan: plan.document,
+    Discovery: discovery.document,
     Recovery: recovery.document,
     Comparison: comparison.of_learners,
     Reproduction: comparison.of_paper,

@@ -193,7 +193,7 @@ def test_names_that_a_theory_already_uses_stay_its_own():
         def respond(self, person, stimulus, now):
             return self.evidence(person, stimulus) ** self.response_scaling * self.category_bias
 
-    assert [name for name in Own.parameters if "rating" not in name] == [S, "slip"]
+    assert [name for name in Own.parameters if name in (S, B, L, "slip")] == [S, "slip"]
     models = Own(slip=0.1), Tally(response_scaling=2, category_bias=(1, 3), lapse=0.1)
     own, supplied = (simulate(m, five_four(blocks=1), participants=1).table() for m in models)
     np.testing.assert_allclose(own["p(A)"], supplied["p(A)"])

@@ -26,6 +26,12 @@ def _wanted(plan: Plan) -> np.ndarray:
     return answers if (answers >= 0).any() else np.zeros_like(answers)
 
 
+def what_is_measured(task: Task) -> str:
+    condition = task.experiment.conditions[0]
+    has_answers = any(item.answer for phase in condition.phases for item in phase.distinct_items)
+    return "P(correct)" if has_answers else f"P({condition.design.categories[0]})"
+
+
 def simulated_accuracy(people: ModelSet, task: Task, seed: int) -> Floats:
     """Return the chance of the right answer in each scored trial, for some of these people."""
     rng, found = np.random.default_rng([20, seed]), []

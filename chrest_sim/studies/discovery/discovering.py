@@ -21,7 +21,7 @@ from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
 from chrest_sim.optimiser.evolution.driver import Driver, unarchived
 from chrest_sim.optimiser.search import Scored
 from chrest_sim.studies.discovery import populations
-from chrest_sim.studies.discovery.curves import learning_curves
+from chrest_sim.studies.discovery.curves import learning_curves, what_is_measured
 from chrest_sim.studies.discovery.mechanisms import (
     CLASSICS,
     MECHANISMS,
@@ -67,6 +67,8 @@ from chrest_sim.theories import find_theory
 
 THEORY_FILE = Sealed("discovered theory", (".py",))
 SAMPLED_TRIALS, DIGITS = 12_000, 4
+FAR_BEHIND = 0.05
+"""In −ln L per trial. No classic theory that trails another by this wins as a population."""
 STAGE = "stage: "
 """Each finished errand is kept among the archive's analyses under this, until all are done."""
 
@@ -91,10 +93,11 @@ def discover(
     discovery. The same call again carries on from its archive, by default STUDY-discovery.sqlite.
     """
     target = None if output is None else Output(output, THEORY_FILE, force)
-    asked = _with_classics(with_theories(find_study(study), theories), task)
+    given = with_theories(find_study(study), theories)
+    asked = _with_classics(given, task)
     path = Path(f"{asked.name}-discovery.sqlite" if archive is None else archive).expanduser()
     with sole_writer(path), Executor(seed, workers, scheduler) as executor:
-        stages = _Discovering(asked, executor, tell)
+        stages = _Discovering(asked, {each.name for each in given.theories}, executor, tell)
         with Archive(path, create=stages.header) as store:
             if DISCOVERY not in store.header.description:
                 raise InputError(f"{path} holds another kind of search. Name another archive.")
@@ -153,7 +156,9 @@ def _second_seed(theories: TheorySpace, searched: Task, seed: int) -> tuple[str,
 class _Discovering:
     """The stages of a discovery. The search and each mechanism's worth use samples of trials."""
 
-    def __init__(self, study: Study, executor: Executor, tell: Tell) -> None:
+    def __init__(self, study: Study, named: set[str], executor: Executor, tell: Tell) -> None:
+        """The rivals that are ``named`` are fitted, however far behind they are."""
+        self.named = named
         self.study, self.executor, self.tell, self.seed = study, executor, tell, executor.seed
         (self.task,) = study.tasks
         self.theories = TheorySpace.of(self.task)
@@ -177,6 +182,9 @@ class _Discovering:
         front = fits.front(known)
         chosen = theories.structure_at(fits.chosen(front))
 
+        far_behind = self._far_behind(known, samples.searched)
+        rivals = [each for each in self.study.theories if each.name not in far_behind]
+
         self.tell("Pruning the theory, searching with a second seed, and fitting the rivals")
         first = self._kept(
             store,
@@ -186,7 +194,7 @@ class _Discovering:
                 ),
                 "second seed": partial(_second_seed, theories, halves.searched, seed),
                 "ceiling": partial(ceiling_of, halves.searched, halves.held_out, seed),
-                **{f"rival {r.name}": self._fit_of(r, halves) for r in self.study.theories},
+                **{f"rival {r.name}": self._fit_of(r, halves) for r in rivals},
             },
         )
         structure = frozenset(first["pruned"])
@@ -207,9 +215,7 @@ class _Discovering:
             },
         )
 
-        stored = {FOUND: second[FOUND]} | {
-            r.name: first[f"rival {r.name}"] for r in self.study.theories
-        }
+        stored = {FOUND: second[FOUND]} | {r.name: first[f"rival {r.name}"] for r in rivals}
         tested = converter.structure(stored, dict[str, TestedPopulation])
         wins, held_out = judged(halves.held_out, tested, np.array(first["ceiling"]))
         discovered = wins and classic_like(structure) is None
@@ -231,12 +237,14 @@ class _Discovering:
             pruned=in_order(chosen - structure),
             second_seed=tuple(first["second seed"]),
             left_out=theories.menu.left_out,
+            far_behind=far_behind,
             searched_people=len(people_of(halves.searched)),
             sampled_trials=int(samples.searched.observed.sum()),
             generations=store.generations,
             theories_tried=len(known),
             front=self._front(front, fits, halves.held_out),
             curves=tuple(learning_curves(halves.held_out, accuracy)),
+            curves_measure=what_is_measured(halves.held_out),
             source=source_of(structure, values, _remark(discovered, len(held_out.people))),
         )
 
@@ -256,6 +264,19 @@ class _Discovering:
                 f"Generation {driver.generation}, best of {len(known)}: {', '.join(in_order(best))}"
             )
         return driver.history.of(FOUND)
+
+    def _far_behind(self, known: Scored, sample: Task) -> tuple[str, ...]:
+        tried = dict(
+            zip(map(self.theories.structure_at, known.points), known.fitness[:, 0], strict=True)
+        )
+        fitness = {name: tried.get(self.theories.menu.legal(own)) for name, own in CLASSICS.items()}
+        rivals = {
+            name: value for name, value in fitness.items() if value and name in self.study.spaces
+        }
+        bar = min(rivals.values(), default=0) + FAR_BEHIND * sample.observed.sum()
+        return tuple(
+            name for name, value in rivals.items() if value > bar and name not in self.named
+        )
 
     def _fit_of(self, rival: Rival, halves: Halves) -> Callable[[], TestedPopulation]:
         alone = attrs.evolve(self.study, theories=[rival], tasks=[halves.searched])

@@ -162,14 +162,15 @@ class Learner(ArrayModel):
 
     def input_to(self, unit: Any, design: Design, stimulus: Stimulus) -> float:
         """Return how strongly a stimulus drives a unit."""
-        shown = [(stimulus.features[place], value) for place, value in unit]
         if self.with_configural_cues:
+            # The absence of a cue is no feature.
             if any(design.attributes[place].cue and not value for place, value in unit):
                 return 0.0
         if self.with_cues or self.with_prototypes:
+            shown = ((stimulus.features[place], value) for place, value in unit)
             return math.prod(float(own if value is None else own == value) for own, value in shown)
         else:
-            return float(all(own == value for own, value in shown))
+            return float(all(stimulus.features[place] == value for place, value in unit))
 
     def state(self, design: Design) -> dict[str, Any]:
         shape = len(design.categories), len(self.units(design))
@@ -183,7 +184,8 @@ class Learner(ArrayModel):
         }
 
     def workspace(self, design: Design) -> dict[str, Any]:
-        units, count = self.units(design), len(design.attributes)
+        units = self.units(design)
+        count = len(design.attributes)
         holds = [[place in dict(unit) for place in range(count)] for unit in units]
         return {
             "activity": np.zeros(len(units)),
@@ -427,8 +429,11 @@ class Learner(ArrayModel):
     def describe(self, design: Design, person: Any) -> State:
         names, rows = [each.name for each in design.attributes], []
         for unit, weights in zip(self.units(design), person.weights.T.tolist(), strict=True):
-            parts = (names[n] if value is None else f"{names[n]}={value}" for n, value in unit)
-            rows.append((" ".join(parts) or "examples", *weights))
+            if self.with_cues or self.with_prototypes:
+                parts = (names[n] if value is None else f"{names[n]}={value}" for n, value in unit)
+                rows.append((" ".join(parts) or "examples", *weights))
+            else:
+                rows.append((" ".join(f"{names[n]}={value}" for n, value in unit), *weights))
         table = StateTable("Units and their weights", ("unit", *design.categories), rows)
         if self.with_learned_attention:
             attention = zip(names, person.attention.tolist(), strict=True)

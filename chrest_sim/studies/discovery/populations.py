@@ -4,6 +4,7 @@ Each function here is one errand, which any process can do alone.
 """
 
 import math
+from functools import cache
 
 import attrs
 import numpy as np
@@ -25,11 +26,12 @@ from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.task import Task
 
-DRAWS, ROUGH_DRAWS = 480, 240
-PASSES, ROUGH_PASSES = 9, 6
+MANY_TRIALS = 6_000
+DRAWS_AND_PASSES = (960, 9), (480, 6), (240, 6)
+"""A fit takes the next of these if it has many trials, and likewise if it is rough."""
 STARTS, PARTICIPANTS_FOR_A_START, PEOPLE_FOR_CURVES = 64, 8, 400
-ERRORS_TO_EARN = 1
-"""A mechanism stays if its gain on the searched people is more than so many standard errors."""
+ERRORS_TO_EARN = 2
+"""A mechanism stays if its gain exceeds the least lead and so many Monte Carlo errors."""
 
 
 @attrs.frozen(eq=False)
@@ -58,8 +60,8 @@ def _fitted(
 ) -> tuple[TheoryOnTask, Estimate]:
     """Take a study of one theory and one task."""
     (rival,), (task,) = study.theories, study.tasks
-    draws = ROUGH_DRAWS if rough else study.person_draws or DRAWS
-    scorer = Scorer(attrs.evolve(study, person_draws=draws), executor)
+    draws, passes = DRAWS_AND_PASSES[int(task.observed.sum() > MANY_TRIALS) + int(rough)]
+    scorer = Scorer(attrs.evolve(study, person_draws=study.person_draws or draws), executor)
     space = study.spaces[rival.name]
     free = tuple(space.columns)
     if start is None:
@@ -69,7 +71,7 @@ def _fitted(
         fitness = scorer.evaluate(models, cohort, detail="fitness").fitness
         start = points[np.fmin(fitness, np.inf).argmin()]
     own = TheoryOnTask.of(scorer, rival, task, task.response_counts_by(()), free, start)
-    own = attrs.evolve(own, pass_limit=ROUGH_PASSES if rough else PASSES)
+    own = attrs.evolve(own, pass_limit=passes)
     return own, own.fit(start)[0]
 
 
@@ -128,19 +130,18 @@ def pruned(
     """
     menu = theories.menu
     with Executor(seed, 1) as executor:
-        fits, known_scores = SharedFits(theories, sample, executor), dict[Structure, Floats]()
+        fits = SharedFits(theories, sample, executor)
 
-        def scores(of: Structure) -> Floats:
-            if of not in known_scores:
-                study = theories.study(sample, theories.own_space(of))
-                _, fit = _fitted(study, _shared_fit(fits, of, known, seed), executor, rough=True)
-                known_scores[of] = fit.evidence - fit.optimism
-            return known_scores[of]
+        @cache
+        def score(of: Structure) -> tuple[float, float]:
+            study = theories.study(sample, theories.own_space(of))
+            _, fit = _fitted(study, _shared_fit(fits, of, known, seed), executor, rough=True)
+            return float((fit.evidence - fit.optimism).sum()), fit.se
 
         def better(smaller: Structure, larger: Structure) -> Structure:
-            gains = scores(larger) - scores(smaller)
-            error = gains.std(ddof=1) * math.sqrt(len(gains))
-            return larger if gains.sum() > max(ERRORS_TO_EARN * error, LEAST_LEAD) else smaller
+            (less, first_error), (more, second_error) = score(smaller), score(larger)
+            needed = max(ERRORS_TO_EARN * math.hypot(first_error, second_error), LEAST_LEAD)
+            return larger if more - less > needed else smaller
 
         names = reversed(in_order(structure))
         structure = better(structure, menu.legal({*structure, "selective_attention"}))

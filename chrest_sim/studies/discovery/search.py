@@ -41,7 +41,7 @@ from chrest_sim.tasks.task import Task
 SIZE = "parameters"
 POPULATION, MOST_NEIGHBOURS, RANDOM_AT_FIRST = 20, 14, 4
 FEWEST_GENERATIONS, MOST_GENERATIONS = 4, 12
-FOR_A_CHILD, FOR_A_FINALIST = Stage(1, 1, 5), Stage(0.1, 2, 20)
+FOR_A_CHILD, FOR_A_FINALIST = Stage(1, 2, 5), Stage(0.1, 2, 20)
 NEAREST_STARTS, RANDOM_STARTS = 3, 3
 FIRST_VALUES = {"habit": 0.5, "confidence": 0.5, LAPSE: 0.02}
 """A mechanism that is new to a theory starts from its defaults, or from these."""

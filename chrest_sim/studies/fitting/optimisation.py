@@ -29,6 +29,7 @@ from chrest_sim.studies.fitting.selection import (
     is_review_due,
     review,
 )
+from chrest_sim.studies.inference.ceiling import cross_validated_ceiling, tasks_with_a_ceiling
 from chrest_sim.studies.inference.cross_validation import Folds, cross_validation, folds_of
 from chrest_sim.studies.inference.refitting import Refitter
 from chrest_sim.studies.inference.shuffles import further_shuffles, shuffled_tasks
@@ -94,6 +95,7 @@ def optimise(
     pooled: bool = False,
     cross_validate: str | None = None,
     shuffles: int = 0,
+    ceiling: bool = False,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
     scheduler: Scheduler = None,
@@ -111,7 +113,8 @@ def optimise(
     same call again carries on from the last finished generation; a different one is refused.
     Unless given ``generations``, the default search goes on to its stopping rule, up to 1,000.
     ``cross_validate`` over "items" or "participants" adds held-out fits to the comparison, and
-    ``shuffles`` so many refits to the human values in a random order. A
+    ``shuffles`` so many refits to the human values in a random order. ``ceiling`` adds how well
+    a flexible predictor does on a replay's choices, and how near to that each theory gets. A
     Dask ``scheduler``, as its address or a client, does the simulating in place of ``workers``.
     """
     order = Order.of(
@@ -128,6 +131,7 @@ def optimise(
         pooled=pooled,
         cross_validate=cross_validate,
         shuffles=shuffles,
+        ceiling=ceiling,
     )
     return order.carry_out(workers, scheduler, observer)
 
@@ -149,6 +153,7 @@ class Order:
     path: Path
     folds: Folds | None
     shuffles: int
+    ceiling: bool
     hurries: bool
 
     @classmethod
@@ -162,6 +167,7 @@ class Order:
         theories: Theories | None = None,
         cross_validate: str | None = None,
         shuffles: int = 0,
+        ceiling: bool = False,
         pooled: bool = False,
         hurries: bool = False,
         **search: Any,
@@ -170,11 +176,15 @@ class Order:
         require_count("shuffles", shuffles, 0, MAX_DATA_SETS)
         if shuffles:
             shuffled_tasks(study)
+        if ceiling:
+            tasks_with_a_ceiling(study.tasks)
         path = Path(f"{study.name}.sqlite" if archive is None else archive).expanduser()
         study = as_defined_in(path, attrs.evolve(study, pooled=True) if pooled else study)
         folds = None if cross_validate is None else folds_of(study, cross_validate, seed)
         searched = study.as_searched()
-        return cls(searched, study, header_of(searched, seed), path, folds, shuffles, hurries)
+        return cls(
+            searched, study, header_of(searched, seed), path, folds, shuffles, ceiling, hurries
+        )
 
     def carry_out(
         self, workers: int | None, scheduler: Scheduler = None, observer: Observer | None = None
@@ -226,6 +236,11 @@ class Order:
         if self.shuffles:
             for found in further_shuffles(refitter, shuffled_tasks(study), self.shuffles, results):
                 store.add_analysis("shuffles", {"refits": list(map(attrs.asdict, found))})
+        if self.ceiling and not results.ceilings:
+            observer.told("Fitting a flexible predictor, for the ceiling")
+            tasks = tasks_with_a_ceiling(study.tasks)
+            ceilings = {task.name: cross_validated_ceiling(task, scorer.executor) for task in tasks}
+            store.add_analysis("ceilings", ceilings)
 
 
 def _finished_results(study: Study, store: Archive) -> Results | None:

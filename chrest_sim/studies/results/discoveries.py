@@ -98,7 +98,8 @@ class Discovery(Displayable):
 
     ``parameters`` are the typical person's, and ``source`` is the theory's file. It may be the
     ``same_as`` a built-in theory. Those mechanisms were ``pruned`` that only stood in for
-    differences between people, and those ``left_out`` that do not suit the design.
+    differences between people, and those ``left_out`` that do not suit the design. Classic
+    theories that were ``far_behind`` with shared parameters were not fitted as populations.
     """
 
     study: str
@@ -113,12 +114,14 @@ class Discovery(Displayable):
     pruned: tuple[str, ...]
     second_seed: tuple[str, ...]
     left_out: dict[str, str]
+    far_behind: tuple[str, ...]
     searched_people: int
     sampled_trials: int
     generations: int
     theories_tried: int
     front: tuple[OnFront, ...] = attrs.field(repr=False)
     curves: tuple[CurvePoint, ...] = attrs.field(repr=False)
+    curves_measure: str = attrs.field(repr=False)
     source: str = attrs.field(repr=False)
 
     def table(self) -> pd.DataFrame:

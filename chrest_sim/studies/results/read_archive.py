@@ -35,6 +35,7 @@ def with_analyses(results: Results, archive: Archive) -> Results:
         results,
         recovery=converter.structure(archive.analysis("recovery") or None, Recovery | None),  # type: ignore[arg-type]
         cross_validations=converter.structure(held_out, tuple[CrossValidation, ...]),
+        ceilings=archive.analysis("ceilings"),
         shuffles=converter.structure(refits, tuple[Shuffles, ...]),
     )
 

@@ -12,7 +12,12 @@ from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.optimiser.analysis.predictive import PredictiveVariable
 from chrest_sim.optimiser.local.convergence import Convergence
 from chrest_sim.optimiser.problem import COMPROMISE
-from chrest_sim.studies.results.analyses import CrossValidation, Recovery, Shuffles
+from chrest_sim.studies.results.analyses import (
+    CrossValidation,
+    Recovery,
+    Shuffles,
+    share_of_ceiling,
+)
 from chrest_sim.studies.results.estimates import Contrast, Interval, Population, estimate_columns
 from chrest_sim.studies.results.groups import GroupShare, Selection, select, shares_of
 from chrest_sim.studies.results.verdicts import TheoryFit, Verdict, Weighing, compare
@@ -228,7 +233,8 @@ class Results(Displayable):
     finished. They have no intervals, and under an SSE their penalties are only Mallows's Cp.
 
     ``skipped`` holds, by theory, each task that it cannot do, and why. ``experiments`` names each
-    task's, and ``compromises`` says how far the search for each theory's has got.
+    task's, and ``compromises`` says how far the search for each theory's has got. ``ceilings``
+    holds, by task, the −ln L of a flexible predictor.
     """
 
     study: str
@@ -251,6 +257,14 @@ class Results(Displayable):
     cross_validations: tuple[CrossValidation, ...] = attrs.field(default=(), repr=False)
     recovery: Recovery | None = attrs.field(default=None, repr=False)
     shuffles: tuple[Shuffles, ...] = attrs.field(default=(), repr=False)
+    ceilings: dict[str, float] = attrs.field(factory=dict, repr=False)
+
+    def share_of_ceiling(self, fit: TheoryFit) -> float | None:
+        """Return how much of the way from the best constant to the ceiling a theory gets."""
+        constant, ceiling = self.task(fit.task).constant, self.ceilings.get(fit.task)
+        if constant is None or ceiling is None:
+            return None
+        return share_of_ceiling(fit.penalised, constant, ceiling)
 
     @property
     def rests_on_search(self) -> bool:

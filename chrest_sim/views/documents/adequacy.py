@@ -7,6 +7,10 @@ from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priorit
 from chrest_sim.views.documents.wording import naming, number, sentences, with_and
 
 MISSES_IN_PROSE = 3
+CEILING = (
+    "The ceiling is a flexible predictor without a theory, which was fitted to other people. It "
+    "averages boosted trees and neural networks that see a person's earlier trials."
+)
 BASELINES = {
     "chance": "chance",
     "constant choice": "one constant choice",
@@ -72,7 +76,22 @@ def caveats(results: Results) -> list[Block]:
         elif check and parts:
             parts.append("It misses no cell.")
         lines.append(Paragraph(sentences(*parts), Priority.CAVEAT))
-    return [*lines]
+    return [*lines, *(_ceiling(results, results.task(name)) for name in results.ceilings)]
+
+
+def percentage(share: float | None) -> str:
+    return "" if share is None else f"{share:z.0%}"
+
+
+def _ceiling(results: Results, task: TaskResult) -> Paragraph:
+    shares = ((fit.theory, results.share_of_ceiling(fit)) for fit in results.entries(task.name))
+    each = [f"{theory} {percentage(share)}" for theory, share in shares if share is not None]
+    ways = naming("Of the way from the best constant to it, each theory gets: {}.", each)
+    return Paragraph(
+        f"On {task.name} the ceiling, a flexible predictor of held-out people, has "
+        f"{results.ceilings[task.name]:,.0f}. {ways or 'It is not clearly better than a constant.'}",
+        Priority.ANSWER,
+    )
 
 
 def details(results: Results) -> list[Block]:

@@ -12,6 +12,7 @@ from chrest_sim.core.types import Json
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.papers import Reproduction
 from chrest_sim.studies.results.analyses import ExperimentPlan, Prospect, Recovery
+from chrest_sim.studies.results.discoveries import Discovery
 from chrest_sim.studies.results.estimates import Interval, Population
 from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.league import league
@@ -68,6 +69,7 @@ def _search(results: Results) -> Json:
                 **_only(task, "beats_constant", "adequate"),
                 "pseudo_r2": task.pseudo_r2(task.judged.best),
                 "check": _check(task.judged.best),
+                "ceiling": results.ceilings.get(task.name),
                 "advice": advice(results, task),
                 "constant_rivals": results.has_constant_rivals(task.name),
             }
@@ -92,6 +94,7 @@ def _search(results: Results) -> Json:
                 **_only(fit, "held_out", "held_out_se", "beats_constant"),
                 "adequate": fit.check.is_passed if fit.check else None,
                 "pseudo_r2": results.task(fit.task).pseudo_r2(fit),
+                "share_of_ceiling": results.share_of_ceiling(fit),
             }
             for fit in entries
         ],
@@ -191,6 +194,11 @@ def _plan(found: ExperimentPlan) -> Json:
         "proposed": prospect(found.proposed) if found.proposed else None,
         "archive": str(found.archive),
     }
+
+
+@as_json.register
+def _discovery(found: Discovery) -> Json:
+    return _without(found, "source")
 
 
 @as_json.register
