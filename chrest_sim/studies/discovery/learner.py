@@ -177,6 +177,8 @@ class Learner(ArrayModel):
         return {
             "weights": np.zeros(shape),
             "traces": np.zeros((len(LIFETIMES), *shape)),
+            "shares": np.zeros(len(LIFETIMES)),
+            "salience": np.zeros(shape[1]),
             "attention": np.zeros(len(design.attributes)),
             "recent_errors": np.zeros(len(self.feature_sets(design))),
             "lessons": 0,
@@ -196,8 +198,6 @@ class Learner(ArrayModel):
             "gaps": np.zeros((len(design.exemplars) + len(design.categories), count)),
             "first_units": np.cumsum([0, *(len(each.values) or 1 for each in design.attributes)]),
             "holds": np.array(holds, bool).reshape(-1, count),
-            "salience": np.zeros(len(units)),
-            "shares": np.zeros(len(LIFETIMES)),
             "retention": np.exp(-1 / np.array(LIFETIMES)),
         }
 

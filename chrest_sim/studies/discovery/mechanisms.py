@@ -153,8 +153,8 @@ def parameters_of(structure: Structure) -> list[str]:
 
 
 def classic_like(structure: Structure) -> str | None:
-    """Name the built-in theory that has just these mechanisms, whatever its first attention."""
-    same = (name for name, own in CLASSICS.items() if own ^ structure <= {"selective_attention"})
+    """Name a built-in theory that has all these mechanisms, whatever its first attention."""
+    same = (name for name, own in CLASSICS.items() if structure <= {*own, "selective_attention"})
     return next(same, None)
 
 

@@ -96,8 +96,8 @@ class CurvePoint:
 class Discovery(Displayable):
     """The theory that was found. It is ``discovered`` only if it beat every rival when held out.
 
-    ``parameters`` are the typical person's, and ``source`` is the theory's file. It may be the
-    ``same_as`` a built-in theory. Those mechanisms were ``pruned`` that only stood in for
+    ``parameters`` are the typical person's, and ``source`` is the theory's file. ``same_as`` names
+    any built-in theory that has all its mechanisms. Those were ``pruned`` that only stood in for
     differences between people, and those ``left_out`` that do not suit the design. Classic
     theories that were ``far_behind`` with shared parameters were not fitted as populations.
     """

@@ -89,7 +89,7 @@ def _ceiling(results: Results, task: TaskResult) -> Paragraph:
     ways = naming("Of the way from the best constant to it, each theory gets: {}.", each)
     return Paragraph(
         f"On {task.name} the ceiling, a flexible predictor of held-out people, has "
-        f"{results.ceilings[task.name]:,.0f}. {ways or 'It is not clearly better than a constant.'}",
+        f"{results.ceilings[task.name]:,.0f}. {ways or 'That hardly beats a constant.'}",
         Priority.ANSWER,
     )
 

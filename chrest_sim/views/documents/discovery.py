@@ -51,7 +51,7 @@ def _verdict(found: Discovery) -> str:
     if found.discovered:
         return f"Discovered: it predicts {people} better than every rival."
     if found.same_as:
-        return f"Nothing new was discovered: the search chose the mechanisms of {found.same_as}."
+        return f"Nothing new was discovered: the search chose only mechanisms of {found.same_as}."
     if test.fit(FOUND).fitness > test.constant:
         reason = "no better than a constant"
     elif rival.difference <= 0:
@@ -127,7 +127,7 @@ def held_out(found: Discovery) -> list[Block]:
     )
     return [
         Heading("Every theory on the held-out people"),
-        f"Each is a population that was fitted to {counted(found.searched_people, 'other participant')}, "
+        f"Each is a population that was fitted to the other {found.searched_people} participants, "
         f"and predicts these {test.trials:,} responses. {CEILING}",
         _fits(found, list(test.theories), Priority.DETAIL),
         sentences(
@@ -163,10 +163,10 @@ def methods(found: Discovery) -> list[Block]:
         f"The participants were divided at random, within conditions, into {found.searched_people} "
         f"who were searched and {len(test.people)} who were held out. A non-dominated sorting "
         f"genetic algorithm (Lane & Gobet, 2005) tried {found.theories_tried:,} combinations of "
-        f"mechanisms in {found.generations} generations, on {found.sampled_trials:,} of the searched "
-        "responses, minimising −ln L and the number of parameters. The smallest theory whose BIC "
-        "lay within one standard error of the best was chosen, and lost any mechanism that added "
-        "too little once its parameters could differ among people.",
+        f"mechanisms in {found.generations} generations, on {found.sampled_trials:,} of the "
+        "searched responses, minimising −ln L and the number of parameters. The smallest theory "
+        "whose BIC lay within one standard error of the best was chosen, and lost any mechanism "
+        "that added too little once its parameters could differ among people.",
         f"It and its rivals ({with_and(rivals)}) were then fitted to the searched participants as "
         "populations, and compared by the marginal likelihood of the held-out ones. A discovery "
         "had to lead every rival, and a mixture of them, by more than the 95% margin of error, "
