@@ -196,10 +196,11 @@ def test_fitted_weights_become_equal_in_a_design_that_has_another_number():
 @pytest.mark.slow
 class TestAFoundTheory(ModelContract):
     @pytest.fixture(autouse=True, scope="class")
-    def theory_from_a_file(self, tmp_path_factory):
+    @classmethod
+    def theory_from_a_file(cls, tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(tmp_path_factory.mktemp("found"))
-            type(self).theory = rich_theory(
+            cls.theory = rich_theory(
                 "tables selective_attention annealing power_forgetting habit confidence"
             )
 

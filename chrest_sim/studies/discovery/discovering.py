@@ -8,6 +8,8 @@ from typing import Any
 import attrs
 import numpy as np
 
+from chrest_sim.core.catalogue import is_built_in
+from chrest_sim.core.compiler.digest import digest_of
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.serialise import converter
@@ -40,6 +42,7 @@ from chrest_sim.studies.discovery.search import (
 )
 from chrest_sim.studies.discovery.source import source_of
 from chrest_sim.studies.discovery.verdict import error_of_sum, judged
+from chrest_sim.studies.fitting.preflight import require_able
 from chrest_sim.studies.fitting.reporting import Tell
 from chrest_sim.studies.inference.ceiling import ceiling_of, require_enough_people
 from chrest_sim.studies.inference.people_apart import (
@@ -61,12 +64,15 @@ from chrest_sim.studies.results.discoveries import (
 from chrest_sim.studies.results.snapshot import header_of, package_versions, require_same_run
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import Errand
+from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.scoring.workers import Scheduler
 from chrest_sim.tasks.task import Task
 from chrest_sim.theories import find_theory
 
 THEORY_FILE = Sealed("discovered theory", (".py",))
-SAMPLED_TRIALS, DIGITS = 12_000, 4
+DIGITS = 4
+SAMPLED_TRIALS, USUAL_EXEMPLARS = 12_000, 100
+"""Where more stimuli are taught, each trial costs more, so fewer are sampled."""
 FAR_BEHIND = 0.05
 """In −ln L per trial. No classic theory that trails another by this wins as a population."""
 STAGE = "stage: "
@@ -98,6 +104,9 @@ def discover(
     path = Path(f"{asked.name}-discovery.sqlite" if archive is None else archive).expanduser()
     with sole_writer(path), Executor(seed, workers, scheduler) as executor:
         stages = _Discovering(asked, {each.name for each in given.theories}, executor, tell)
+        for rival in () if path.exists() else asked.theories:
+            if not is_built_in(rival.theory):
+                require_able(Scorer(asked, executor), rival)
         with Archive(path, create=stages.header) as store:
             if DISCOVERY not in store.header.description:
                 raise InputError(f"{path} holds another kind of search. Name another archive.")
@@ -129,7 +138,7 @@ def _with_classics(study: Study, name: str | None) -> Study:
         for each in task.experiment.conditions
     ):
         raise InputError("discover needs stimuli with attributes. Name their features.")
-    own = [attrs.evolve(each, by={}) for each in study.rivals_on(tasks[0])]
+    own = [attrs.evolve(each, by={}, optional=False) for each in study.rivals_on(tasks[0])]
     taken = {FOUND, MIXTURE, *CLASSICS}
     plain = {each: Rival(find_theory(each)) for each in CLASSICS}
     rivals = {name: each for name, each in plain.items() if not each.obstacle(task)}
@@ -141,9 +150,14 @@ def _with_classics(study: Study, name: str | None) -> Study:
     return Study(study.name, rivals.values(), [task], person_draws=study.person_draws)
 
 
+def _sample_of(task: Task, rng: np.random.Generator) -> Task:
+    exemplars = max(len(each.foreseen.exemplars) for each in task.experiment.conditions)
+    return sampled(task, SAMPLED_TRIALS * USUAL_EXEMPLARS // max(exemplars, USUAL_EXEMPLARS), rng)
+
+
 def _second_seed(theories: TheorySpace, searched: Task, seed: int) -> tuple[str, ...]:
     """Return what another search chooses, on a sample of its own."""
-    sample = sampled(searched, SAMPLED_TRIALS, np.random.default_rng([22, seed]))
+    sample = _sample_of(searched, np.random.default_rng([22, seed]))
     with Executor(seed, 1) as executor:
         fits = SharedFits(theories, sample, executor)
         searches = unarchived(TheoryEvolution(fits=fits), fits.problem, seed + 1, MOST_GENERATIONS)
@@ -167,16 +181,15 @@ class _Discovering:
     def header(self) -> Header:
         own = header_of(self.study, self.seed)
         rivals = {name: attrs.asdict(space) for name, space in own.spaces.items()}
-        description = own.description | {DISCOVERY: rivals}
+        responses = digest_of([each.responses for each in self.task.experiment.conditions])
+        description = own.description | {DISCOVERY: {"rivals": rivals, "responses": responses}}
         spaces = {FOUND: self.theories.space}
         return Header(self.seed, spaces, (self.task.name, SIZE), description, own.wording)
 
     def carry_out(self, store: Archive) -> Discovery:
         theories, seed, rng = self.theories, self.seed, np.random.default_rng([21, self.seed])
         halves = Halves(*(among(self.task, people) for people in dealt(self.task, 2)))
-        samples = Halves(
-            *(sampled(t, SAMPLED_TRIALS, rng) for t in (halves.searched, halves.held_out))
-        )
+        samples = Halves(*(_sample_of(half, rng) for half in (halves.searched, halves.held_out)))
         fits = SharedFits(theories, samples.searched, self.executor)
         known = self._searched(store, fits)
         front = fits.front(known)

@@ -54,6 +54,7 @@ def _per_difference(model: object, sizes: Sizes) -> list[float]:
 class Learner(ArrayModel):
     """Units are active for a stimulus, and weights lead from them to each category's output."""
 
+    name = "found"
     learns_from = ("answer", "reward")
     deterministic = True
 

@@ -86,7 +86,7 @@ _ALL = (
         ("simplicity",),
         representations=("configural_cues", "tables"),
     ),
-    Mechanism("selective_attention", "favour some features from the start", ("attention",)),
+    Mechanism("selective_attention", "weigh the features unequally from the start", ("attention",)),
     Mechanism(
         "delta_rule",
         "learn from errors, and not by counting",
@@ -198,10 +198,10 @@ class Menu:
                 ("selective_attention",),
             ),
         }
-        reasons = [
-            (name, why) for why, (holds, names) in obstacles.items() if holds for name in names
-        ]
-        return cls(dict(reversed(reasons)), largest, has_rewards)
+        left_out: dict[str, str] = {}
+        for why, (holds, names) in obstacles.items():
+            left_out |= {name: why for name in names if holds and name not in left_out}
+        return cls(left_out, largest, has_rewards)
 
     @property
     def kinds(self) -> dict[str, tuple[str, ...]]:
