@@ -180,7 +180,7 @@ def test_a_lead_over_each_rival_is_no_discovery_if_people_merely_follow_differen
         assert test.gap_closed == pytest.approx((level + noise.mean() + 27.5) / 12.5)
 
 
-def test_a_sample_keeps_whole_sessions_and_the_halves_share_nobody():
+def test_a_sample_keeps_whole_people_and_the_halves_share_nobody():
     task = task_of(trials_of(30))
     first, second = dealt(task, 2)
     assert (len(first), len(second), first & second) == (15, 15, set())

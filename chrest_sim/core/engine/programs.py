@@ -21,9 +21,11 @@ from chrest_sim.core.compiler.records import Field, RecordTable, record_type, ta
 from chrest_sim.core.engine import trial_loop
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.schedule import NO_ACTIONS, Plan
+from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.model.array_model import Steps, blank_response, seen_of, with_arrays
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.model.parameters import Choice
+from chrest_sim.core.model.response_stage import StageValues
 from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Ints
 
@@ -63,9 +65,7 @@ def run_loop(
 ) -> Ints:
     """Run a loop with room for this many people at a time, and return the last one's state."""
     design, remembers = plan.design, models.has_history_in(plan.design)
-    numbers, parameters = models.numbers(design), models.theory.parameters
-    named = {f"{k}#" if isinstance(parameters[k], Choice) else k: v for k, v in numbers.items()}
-    own = table_of(named, len(models))
+    numbers, own, stages = _laid_out(models, design)
     state = np.zeros((people + 1, setup.state.rows.shape[1]), np.int64)
     state[0], response = setup.state.rows, setup.response.rows.copy()
     cast = trial_loop.Cast(
@@ -81,7 +81,7 @@ def run_loop(
         setup.response.layout,
         response[0].view(float),
         setup.segments,
-        *models.stages(design),
+        *stages,
         np.zeros(len(models)) + numbers.get("response_ms", 0),
         np.array(design.target_patterns or [()], float),
         setup.quantities,
@@ -106,6 +106,15 @@ def run_loop(
         # Some of numba's own functions raise this where numpy's give inf.
         raise OnlyPythonError("it divides by 0") from None
     return np.asarray(state[-1])
+
+
+def _laid_out(models: ModelSet, design: Design) -> tuple[dict[str, Any], RecordTable, StageValues]:
+    """Return the models' numbers, their table and their response stages."""
+    if (key := (len(design.attributes), len(design.categories))) not in models.prepared:
+        numbers, parameters = models.numbers(design), models.theory.parameters
+        named = {f"{k}#" if isinstance(parameters[k], Choice) else k: v for k, v in numbers.items()}
+        models.prepared[key] = numbers, table_of(named, len(models)), models.stages(design)
+    return models.prepared[key]  # type: ignore[no-any-return]
 
 
 def setups(models: ModelSet, plan: Plan) -> Iterator[tuple[Ints, ProgramSetup]]:

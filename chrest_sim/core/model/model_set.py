@@ -109,12 +109,16 @@ def _applied_names(theory: type[Model]) -> dict[str, str]:
 
 @attrs.frozen(eq=False)
 class ModelSet:
-    """The values that the models share are ``fixed``. Each of the others is an array."""
+    """The values that the models share are ``fixed``. Each of the others is an array.
+
+    ``prepared`` is the engine's. It serves all of a person's sessions, so no set is copied idly.
+    """
 
     theory: type[Model]
     size: int
     fixed: Mapping[str, Any]
     varied: Mapping[str, Any]
+    prepared: dict[object, Any] = attrs.field(factory=dict, init=False, repr=False)
 
     @classmethod
     def at(cls, theory: type[Model], space: Space, points: Floats) -> "ModelSet":
@@ -139,8 +143,11 @@ class ModelSet:
         return self.size
 
     def __getitem__(self, rows: slice | Ints) -> "ModelSet":
+        every = np.arange(self.size)
+        if np.array_equal(every[rows], every):
+            return self
         varied = {name: values[rows] for name, values in self.varied.items()}
-        return ModelSet(self.theory, len(np.arange(self.size)[rows]), self.fixed, varied)
+        return ModelSet(self.theory, len(every[rows]), self.fixed, varied)
 
     def __iter__(self) -> Iterator[Any]:
         columns = {name: values.tolist() for name, values in self.varied.items()}
@@ -149,6 +156,8 @@ class ModelSet:
             yield model_of(self.theory, {**own, **self.fixed})
 
     def for_condition(self, experiment: str, condition: str) -> "ModelSet":
+        if not any(SEPARATOR in name for name in (*self.varied, *self.fixed)):
+            return self
         here = values_in(self.theory, {**self.varied, **self.fixed}, experiment, condition)
         varied = {name: v for name, v in here.items() if isinstance(v, np.ndarray)}
         return ModelSet(self.theory, self.size, {k: here[k] for k in here.keys() - varied}, varied)

@@ -71,7 +71,7 @@ from chrest_sim.theories import find_theory
 
 THEORY_FILE = Sealed("discovered theory", (".py",))
 DIGITS = 4
-SAMPLED_TRIALS, USUAL_EXEMPLARS = 12_000, 100
+SAMPLED_TRIALS, USUAL_EXEMPLARS = 14_000, 100
 """Where more stimuli are taught, each trial costs more, so fewer are sampled."""
 FAR_BEHIND = 0.05
 """In −ln L per trial. No classic theory that trails another by this wins as a population."""

@@ -1,6 +1,7 @@
 """Divides a replay's people, so that some can be held out of a fit to the others."""
 
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection
 
 import attrs
 import numpy as np
@@ -27,17 +28,13 @@ def people_of(task: Task) -> list[str]:
     return list(dict.fromkeys(each.participant for each in sessions_of(task)))
 
 
-def in_sessions(task: Task, sessions: Iterable[Condition]) -> Task:
-    """Return a task that knows nothing of its other sessions."""
-    experiment = attrs.evolve(task.experiment, conditions=list(sessions))
-    names = {each.name for each in experiment.conditions}
-    pairs = zip(task.labels, task.observed.tolist(), strict=True)
-    human = {label: count for label, count in pairs if label[0] in names}
-    return attrs.evolve(task, experiment=experiment, human=human, sampler=None, counter=None)
-
-
 def among(task: Task, people: Collection[str]) -> Task:
-    return in_sessions(task, (each for each in sessions_of(task) if each.participant in people))
+    """Return a task that knows nothing of its other people."""
+    sessions = [each for each in sessions_of(task) if each.participant in people]
+    names, pairs = {each.name for each in sessions}, zip(task.labels, task.observed, strict=True)
+    human = {label: float(count) for label, count in pairs if label[0] in names}
+    experiment = attrs.evolve(task.experiment, conditions=sessions)
+    return attrs.evolve(task, experiment=experiment, human=human, sampler=None, counter=None)
 
 
 def dealt(task: Task, count: int) -> list[set[str]]:
@@ -53,18 +50,11 @@ def dealt(task: Task, count: int) -> list[set[str]]:
     return [set(ordered[first::count]) for first in range(count)]
 
 
-def sampled(task: Task, most_trials: int, rng: np.random.Generator) -> Task:
-    """Return about so many trials at most, in whole sessions, from as many people as can be."""
-    sessions, turns = sessions_of(task), dict[str, int]()
-    places = {}
-    for index in rng.permutation(len(sessions)).tolist():
-        who = sessions[index].participant
-        places[index] = turns[who] = turns.get(who, 0) + 1
-    order = sorted(places, key=places.__getitem__)
-    count = int(np.cumsum([sessions[n].trials for n in order]).searchsorted(most_trials)) + 1
-    count = max(count, min(len(turns), FEWEST_SAMPLED))
-    return (
-        task
-        if count >= len(order)
-        else in_sessions(task, (sessions[n] for n in sorted(order[:count])))
-    )
+def sampled(task: Task, trials: int, rng: np.random.Generator) -> Task:
+    """Return the task of just enough of its people to have so many trials."""
+    lengths = Counter[str]()
+    for session in sessions_of(task):
+        lengths[session.participant] += session.trials
+    people = rng.permutation(sorted(lengths)).tolist()
+    count = int(np.cumsum([lengths[each] for each in people]).searchsorted(trials)) + 1
+    return among(task, people[: max(count, FEWEST_SAMPLED)])

@@ -97,7 +97,12 @@ def _mechanisms(found: Discovery) -> Table:
         ]
         for each in found.worth
     ]
-    return Table(["mechanism", "people", "worth", "second\nseed"], rows, Priority.ANSWER, labels=2)
+    return Table(
+        ["mechanism", "people", "worth per\n100 trials", "second\nseed"],
+        rows,
+        Priority.ANSWER,
+        labels=2,
+    )
 
 
 def _left_out(found: Discovery) -> str:
