@@ -13,7 +13,7 @@ import chrest_sim
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|console|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-SLOW = {"comparisons.md": pytest.mark.slow}
+SLOW = dict.fromkeys(["comparisons.md", "discovery.md"], pytest.mark.slow)
 
 
 # Each command in the manual says what the entry for its longest beginning here holds.
@@ -50,6 +50,9 @@ SAYS = {
     "recall": "After 5 s: 65% right",
     "init": "Next: chrest-sim check",
     "check": "1,520 of 2,400",
+    "discover": "repeat their own earlier",
+    "report habits-discovery.sqlite": "Wrote",
+    "simulate found.py": "Trial 160 of 160",
     "plan": "Participants needed to tell context from prototype",
 }
 

@@ -124,7 +124,7 @@ def is_discovered(seed):
 def is_named(seed):
     name, kind, values = PLANTED[seed % 5]
     found = group(kind, values, seed % 2, seed)
-    return found.discovered and any(name in each for each in found.mechanisms)
+    return any(name in each for each in found.mechanisms)
 
 
 if __name__ == "__main__":

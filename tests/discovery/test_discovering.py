@@ -12,7 +12,7 @@ import chrest_sim
 from chrest_sim import InputError, discover, load_study
 from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.optimiser.local.convergence import Convergence
-from chrest_sim.studies.discovery import populations
+from chrest_sim.studies.discovery import populations, stages
 from chrest_sim.studies.discovery.verdict import judged
 from chrest_sim.studies.inference.ceiling import ceiling_of
 from chrest_sim.studies.inference.history_features import rows_of
@@ -70,7 +70,7 @@ def make_small(patch):
     patch.setattr("chrest_sim.studies.scoring.workers.WORTH_PROCESSES", np.inf)
     patch.setattr("chrest_sim.studies.discovery.populations.DRAWS_AND_PASSES", [(240, 3)] * 3)
     patch.setattr("chrest_sim.studies.discovery.search.MOST_GENERATIONS", 3)
-    patch.setattr("chrest_sim.studies.discovery.discovering.FAR_BEHIND", -1)
+    patch.setattr("chrest_sim.studies.discovery.stages.FAR_BEHIND", -1)
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +115,7 @@ def test_the_held_out_people_choose_nothing_and_a_stopped_run_resumes(finished, 
             discover(study_of(trials), tell=stop)
     with pytest.raises(InputError, match="no finished discovery"):
         chrest_sim.read_discovery("s-discovery.sqlite")
-    monkeypatch.setattr(populations, "pruned", lambda *_: pytest.fail("It was kept."))
+    monkeypatch.setattr(stages, "pruned", lambda *_: pytest.fail("It was kept."))
     after = discover("s.toml", workers=1)
     assert (after.mechanisms, after.parameters) == (before.mechanisms, before.parameters)
     assert [e.search_fitness for e in after.front] == [e.search_fitness for e in before.front]

@@ -82,34 +82,73 @@ class Learner(ArrayModel):
     with_confidence: int = _switch()
     with_rewards: int = _switch()
 
-    largest_set: int = integer(3, valid=(1, 3), doc="Most features seen together.")
+    largest_set: int = integer(3, valid=(1, 3), doc="Most features in one combination.")
     sensitivity: float = real(
-        5.0, valid=(0, 1e6), search=(0, 20), doc="Fall of similarity.", scale=_per_distance
+        5.0,
+        valid=(0, 1e6),
+        search=(0, 20),
+        doc="How fast similarity falls with distance.",
+        scale=_per_distance,
     )
-    selectivity: float = real(1.0, valid=(0, 100), search=(0, 10), doc="Distrust of errors.")
-    error_decay: float = real(0.1, valid=(0, 1), search=(0, 1), doc="Fading of old errors.")
-    simplicity: float = real(1.0, valid=(0, 50), search=(0, 10), doc="Cost of a further feature.")
+    selectivity: float = real(
+        1.0,
+        valid=(0, 100),
+        search=(0, 10),
+        doc="How much a table's recent errors count against it.",
+    )
+    error_decay: float = real(
+        0.1,
+        valid=(0, 1),
+        search=(0, 1),
+        doc="Share of a table's errors that is forgiven in each trial.",
+    )
+    simplicity: float = real(
+        1.0,
+        valid=(0, 50),
+        search=(0, 10),
+        doc="How much each further feature weakens a combination.",
+    )
     attention: Any = attribute_weights(doc="Attention to each feature.", scale=_per_difference)
     attention_rate: float = real(
-        0.1, valid=(0, 100), search=(0, 20), doc="Step in attention.", scale=_finely
+        0.1, valid=(0, 100), search=(0, 20), doc="Size of a step in attention.", scale=_finely
     )
     learning_rate: float = real(
-        0.1, valid=(0, 10), search=(0, 1), doc="Step in a weight.", scale=_finely_per_cue
+        0.1, valid=(0, 10), search=(0, 1), doc="Size of a step in a weight.", scale=_finely_per_cue
     )
     annealing: float = real(
-        0.01, valid=(0, 100), search=(0, 2), doc="Slowing of learning.", scale=_finely
+        0.01,
+        valid=(0, 100),
+        search=(0, 2),
+        doc="How fast the learning rate falls with practice.",
+        scale=_finely,
     )
     forgetting: float = real(
-        0.01, valid=(0, 100), search=(0, 1), doc="Decay in each trial.", scale=_finely
+        0.01,
+        valid=(0, 100),
+        search=(0, 1),
+        doc="Rate at which weights decay, per trial.",
+        scale=_finely,
     )
-    transience: float = real(0.0, valid=(-20, 20), search=(-4, 4), doc="Weight of brief traces.")
+    transience: float = real(
+        0.0, valid=(-20, 20), search=(-4, 4), doc="How far brief traces outweigh lasting ones."
+    )
     choice_scale: float = real(
-        3.0, valid=(0, 1e6), search=(0, 30), doc="Sharpness of choice.", scale=per_reward
+        3.0,
+        valid=(0, 1e6),
+        search=(0, 30),
+        doc="How sharply a greater output is preferred.",
+        scale=per_reward,
     )
     background: float = real(
-        0.1, valid=(0, 1e6), search=(0, 20), doc="Added to every output.", scale=_finely
+        0.1,
+        valid=(0, 1e6),
+        search=(0, 20),
+        doc="Evidence that every category has from the start.",
+        scale=_finely,
     )
-    feedback_pull: float = real(0.0, valid=(-20, 20), search=(-2, 2), doc="Of the last answer.")
+    feedback_pull: float = real(
+        0.0, valid=(-20, 20), search=(-2, 2), doc="Pull of the last trial's right answer."
+    )
     response_scaling: float = from_stage("response_scaling", 1.0)
     habit: float = from_stage("habit", 0.0)
     habit_rate: float = from_stage("habit_rate", 0.3)
@@ -196,7 +235,8 @@ class Learner(ArrayModel):
             "errors": np.zeros(len(design.categories)),
             "exemplars": np.reshape(list(design.exemplars), (-1, count)).astype(float),
             "continuous": np.array(design.continuous),
-            "gaps": np.zeros((len(design.exemplars) + len(design.categories), count)),
+            "gaps": np.zeros((len(design.exemplars), count)),
+            "gaps_to_prototype": np.zeros(count),
             "first_units": np.cumsum([0, *(len(each.values) or 1 for each in design.attributes)]),
             "holds": np.array(holds, bool).reshape(-1, count),
             "retention": np.exp(-1 / np.array(LIFETIMES)),
@@ -272,7 +312,7 @@ class Learner(ArrayModel):
 
     def compare_with_prototype(self, person: Any, seen: Any, category: int) -> float:
         """A category's weights tally its examples' features, which give its prototype."""
-        tallies, gaps = person.weights[category], person.gaps[category]
+        tallies, gaps = person.weights[category], person.gaps_to_prototype
         if tallies[-1] < 1e-100:
             return 0.0
         for index in range(len(gaps)):

@@ -1,8 +1,9 @@
 """The mechanisms from which a theory is built, and which of them go together."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
 import attrs
 
@@ -26,6 +27,12 @@ class Mechanism:
     kind: str = attrs.Factory(lambda self: self.name, takes_self=True)
     representations: tuple[str, ...] = ()
     needs: str = ""
+    words_if_negative: str = ""
+
+    def in_words(self, values: Mapping[str, Any]) -> str:
+        """Say what people do, given a model's values."""
+        is_reversed = self.words_if_negative and values[self.parameters[0]] < 0
+        return self.words_if_negative if is_reversed else self.words
 
 
 REPRESENTATION = "representation"
@@ -119,11 +126,17 @@ _ALL = (
         "choose by the ratio of the evidence, and not by its difference",
         ("background", "response_scaling"),
     ),
-    Mechanism("last_feedback", "are swayed by the last trial's right answer", ("feedback_pull",)),
+    Mechanism(
+        "last_feedback",
+        "lean towards the last trial's right answer",
+        ("feedback_pull",),
+        words_if_negative="lean away from the last trial's right answer",
+    ),
     Mechanism(
         "perseveration",
-        "are swayed by their last answer, whatever the stimulus",
+        "repeat their last answer, whatever the stimulus",
         ("perseveration",),
+        words_if_negative="switch from their last answer, whatever the stimulus",
     ),
     Mechanism("habit", "repeat their own earlier answers to a stimulus", ("habit", "habit_rate")),
     Mechanism("confidence", "choose more sharply after success", ("confidence", "confidence_rate")),

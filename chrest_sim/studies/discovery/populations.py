@@ -61,7 +61,7 @@ def _fitted(
     """Take a study of one theory and one task."""
     (rival,), (task,) = study.theories, study.tasks
     draws, passes = DRAWS_AND_PASSES[int(task.observed.sum() > MANY_TRIALS) + int(rough)]
-    scorer = Scorer(attrs.evolve(study, person_draws=study.person_draws or draws), executor)
+    scorer = Scorer(study, executor)
     space = study.spaces[rival.name]
     free = tuple(space.columns)
     if start is None:
@@ -71,11 +71,11 @@ def _fitted(
         fitness = scorer.evaluate(models, cohort, detail="fitness").fitness
         start = points[np.fmin(fitness, np.inf).argmin()]
     own = TheoryOnTask.of(scorer, rival, task, task.response_counts_by(()), free, start)
-    own = attrs.evolve(own, pass_limit=passes)
+    own = attrs.evolve(own, draw_limit=draws, pass_limit=passes)
     return own, own.fit(start)[0]
 
 
-def tested(
+def tested_theory(
     study: Study, held_out: Task, start: Floats | None, seed: int, *, rough: bool = False
 ) -> TestedPopulation:
     """Fit a study's one theory to its task. A ``rough`` fit has fewer draws, and no curves."""
@@ -105,11 +105,11 @@ def _shared_fit(fits: SharedFits, structure: Structure, known: Scored, seed: int
 
 def tested_structure(
     theories: TheorySpace,
-    structure: Structure,
     known: Scored,
-    halves: Halves,
     sample: Task,
     seed: int,
+    structure: Structure,
+    halves: Halves,
     *,
     rough: bool,
 ) -> TestedPopulation:
@@ -117,7 +117,7 @@ def tested_structure(
     with Executor(seed, 1) as executor:
         start = _shared_fit(SharedFits(theories, sample, executor), structure, known, seed)
     study = theories.study(halves.searched, theories.own_space(structure))
-    return tested(study, halves.held_out, start, seed, rough=rough)
+    return tested_theory(study, halves.held_out, start, seed, rough=rough)
 
 
 def pruned(

@@ -173,10 +173,13 @@ class SharedFits:
         """Turn −ln L and the number of parameters into half the BIC."""
         return np.asarray(fitness @ [1, math.log(self.task.observed.sum()) / 2])
 
+    def best_of(self, known: Scored) -> Structure:
+        return self.theories.structure_at(known.points[self.penalised(known.fitness).argmin()])
+
     def untried_neighbours(self, known: Scored) -> list[Structure]:
-        """Return those of the theory with the best BIC."""
-        tried = list(map(self.theories.structure_at, known.points))
-        near = self.theories.menu.neighbours(tried[self.penalised(known.fitness).argmin()])
+        """Return those of the best theory."""
+        tried = set(map(self.theories.structure_at, known.points))
+        near = self.theories.menu.neighbours(self.best_of(known))
         return [each for each in dict.fromkeys(near) if each not in tried]
 
     def is_finished(self, known: Scored, generation: int) -> bool:

@@ -29,7 +29,7 @@ def source_of(structure: Structure, values: Mapping[str, Any], remark: str = "")
     switches = SimpleNamespace(**values)
     while (cut := _with_a_branch_taken(lines, switches) or _with_less_unused(lines)) is not None:
         lines = cut
-    sentences = (f"- {name}: {MECHANISMS[name].words}." for name in in_order(structure))
+    sentences = (f"- {name}: {MECHANISMS[name].in_words(values)}." for name in in_order(structure))
     head = [
         "@theory",
         "class Found(ArrayModel):",

@@ -45,6 +45,7 @@ class TheoryOnTask:
     rival: Rival
     people: PersonScorer
     scales: Scales
+    draw_limit: int = USUAL_DRAWS
     pass_limit: int = MOST_PASSES
 
     @classmethod
@@ -114,10 +115,10 @@ class TheoryOnTask:
     def draws(self) -> int:
         """The most that a person gets in the final sample."""
         people = self.people
-        wanted = people.scorer.study.person_draws or (0 if people.is_compiled else PLAIN_DRAWS)
-        if not wanted:
-            trials = people.trials * self.usual_participants
-            wanted = min(max(TRIALS_IN_THE_FINAL_SAMPLE // trials, FEWEST_DRAWS), USUAL_DRAWS)
+        trials = people.trials * self.usual_participants
+        usual = max(TRIALS_IN_THE_FINAL_SAMPLE // trials, FEWEST_DRAWS)
+        usual = usual if people.is_compiled else PLAIN_DRAWS
+        wanted = people.scorer.study.person_draws or min(usual, self.draw_limit)
         return wanted // DRAWS_STEP * DRAWS_STEP
 
     @property

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from chrest_sim.studies.results.discoveries import FOUND, Discovery
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import GREY, axes, finish, theory_styles
+from chrest_sim.views.figures.plotting import COLOURS, GREY, axes, finish, style_at
 
 MOST_PANELS, ACROSS = 12, 3
 
@@ -18,7 +18,7 @@ def plot_front(found: Discovery, ax: Axes | None = None) -> Axes:
     ax, test = axes(ax, (6.4, 3.2)), found.held_out
     data = pd.DataFrame(map(attrs.asdict, found.front))
     data["mechanisms"] = data["mechanisms"].map(" ".join)
-    styles = theory_styles([FOUND, test.rival])
+
     ax.plot(
         data["parameters"],
         data["held_out_fitness"],
@@ -27,11 +27,9 @@ def plot_front(found: Discovery, ax: Axes | None = None) -> Axes:
         ms=4,
         label="the front, shared parameters",
     )
-    for name, dashes in ((test.rival, "-."), (FOUND, "--")):
+    for name, colour, dashes in zip((FOUND, test.rival), COLOURS, ("--", "-."), strict=False):
         data[f"population of {name}"] = fitness = test.fit(name).fitness
-        ax.axhline(
-            fitness, color=styles[name]["color"], ls=dashes, lw=1.2, label=f"{name}, population"
-        )
+        ax.axhline(fitness, color=colour, ls=dashes, lw=1.2, label=f"{name}, population")
     data["ceiling"] = test.ceiling
     ax.axhline(test.ceiling, color="black", ls=":", lw=1.2, label="ceiling")
     ax.locator_params(axis="x", integer=True)
@@ -61,6 +59,8 @@ def plot_learning(found: Discovery, ax: Axes | None = None) -> Axes:
             lw=0.8,
             label="people ± SE",
         )
-        for name, style in theory_styles(found.curves[0].theories, ms=3, lw=1.2).items():
-            panel.plot(own["trial"], own[f"theories.{name}"], label=name, **style)
+        for number, name in enumerate(found.curves[0].theories):
+            panel.plot(
+                own["trial"], own[f"theories.{name}"], label=name, **style_at(number, ms=3, lw=1.2)
+            )
     return finish(ax, data, title="Learning curves", xlabel="trial", ylabel=found.curves_measure)
