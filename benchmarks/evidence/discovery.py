@@ -1,6 +1,6 @@
 """Counts false discoveries among people who follow classic theories, and planted mechanisms found.
 
-python benchmarks/evidence/discovery.py null|planted [FIRST_SEED] [COUNT]
+python benchmarks/evidence/discovery.py null|kinds|planted [FIRST_SEED] [COUNT]
 """
 
 import sys
@@ -26,6 +26,7 @@ response = "response"
 [experiment]
 replay = "trials"
 categories = ["A", "B"]
+fresh_start = ["problem"]
 test_trials = { phase = "test" }
 
 [[tasks]]
@@ -37,6 +38,8 @@ fitness = "log-likelihood"
 context = {}
 """
 FIVE_FOUR = {"A": "1110 1010 1011 1101 0111", "B": "1100 0110 0001 0000"}
+COLUMNS = "person", "problem", "phase", "pattern", "category", "response"
+TYPE_TWO = {"A": "000 001 110 111", "B": "010 011 100 101"}
 TYPE_FOUR = {"A": "000 001 010 100", "B": "111 110 101 011"}
 CLASSICS = [
     (cs.Context, {"sensitivity": 5, "response_scaling": 1.5, "guessing": 0.05}),
@@ -68,7 +71,7 @@ PLANTED = [
 ]
 
 
-def experiment(members):
+def experiment(members, criterion=None):
     taught = [cs.Item(name, own) for own, names in members.items() for name in names.split()]
     width = len(taught[0].stimulus)
     names = ["".join(each) for each in product("01", repeat=width)]
@@ -77,7 +80,7 @@ def experiment(members):
         stimuli=[cs.Stimulus(name, map(int, name)) for name in names],
         categories=list(members),
     )
-    training = cs.Phase("training", taught, blocks=12)
+    training = cs.Phase("training", taught, blocks=12, criterion=criterion)
     test = cs.Phase("test", [cs.Item(name) for name in names], kind="test")
     return cs.Experiment("simulated", [cs.Condition("all", design, [training, test])])
 
@@ -91,26 +94,49 @@ def person(kind, values, spread, width, rng):
     return kind(**own)
 
 
+def rows_of(model, chosen, seed, who, problem=0):
+    trials = cs.Run(model, chosen, seed=seed + 1_000 * problem, participant=who)
+    return [(who, problem, t.phase, t.stimulus.name, t.answer, t.given) for t in trials]
+
+
+def discovery_in(rows, label, seed):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        pd.DataFrame(rows, columns=COLUMNS).to_csv(folder / "trials.csv", index=False)
+        (folder / "study.toml").write_text(STUDY)
+        found = cs.discover(
+            folder / "study.toml", archive=folder / "a.sqlite", seed=seed, workers=1
+        )
+    fits = found.held_out.fit(found.held_out.rival), *found.held_out.controls
+    leads = "; ".join(f"{f.difference:.1f} ± {f.difference_se:.1f} over {f.theory}" for f in fits)
+    print(f"{seed} {label}: {found.discovered}; {leads}; {' '.join(found.mechanisms)}", flush=True)
+    return found
+
+
 def group(kind, values, differ, seed):
     rng, rows = np.random.default_rng(seed), []
     chosen = experiment(FIVE_FOUR if seed % 4 < 2 else TYPE_FOUR)
     width = len(chosen.conditions[0].design.attributes)
     for who in range(PEOPLE):
-        model = person(kind, values, SPREAD * differ, width, rng)
-        for trial in cs.Run(model, chosen, seed=seed, participant=who):
-            rows.append((who, trial.phase, trial.stimulus.name, trial.answer, trial.given))
-    with tempfile.TemporaryDirectory() as name:
-        folder, columns = Path(name), ["person", "phase", "pattern", "category", "response"]
-        pd.DataFrame(rows, columns=columns).to_csv(folder / "trials.csv", index=False)
-        (folder / "study.toml").write_text(STUDY)
-        found = cs.discover(
-            folder / "study.toml", archive=folder / "a.sqlite", seed=seed, workers=1
-        )
-    rival = found.held_out.fit(found.held_out.rival)
-    who = f"{kind.name if values else 'coins'}{', differing' if differ else ''}"
-    lead = f"{rival.difference:.1f} ± {rival.difference_se:.1f} over {rival.theory}"
-    print(f"{seed} {who}: {found.discovered}, {lead}; {' '.join(found.mechanisms)}", flush=True)
-    return found
+        rows += rows_of(person(kind, values, SPREAD * differ, width, rng), chosen, seed, who)
+    return discovery_in(rows, f"{kind.name}{', differing' if differ else ''}", seed)
+
+
+def is_discovered_among_kinds(seed):
+    """ALCOVE's users nearly guess, or are slow, or are quick. Each does two problems to criterion.
+
+    In every other group their kind is drawn anew for the second.
+    """
+    rng, rows = np.random.default_rng(seed), []
+    problems = [experiment(each, criterion=3) for each in (TYPE_TWO, TYPE_FOUR)]
+    for who in range(PEOPLE):
+        kinds = rng.integers(3, size=2) if seed % 2 else [rng.integers(3)] * 2
+        for problem, (chosen, kind) in enumerate(zip(problems, kinds, strict=True)):
+            model = cs.Alcove(**CLASSICS[2][1], choice_scale=(0.3, 2, 6)[kind], lapse=0.02)
+            rows += rows_of(model, chosen, seed, who, problem)
+    return discovery_in(
+        rows, "kinds by problem" if seed % 2 else "kinds by person", seed
+    ).discovered
 
 
 def is_discovered(seed):
@@ -128,7 +154,12 @@ def is_named(seed):
 
 
 if __name__ == "__main__":
-    trial, count = {"null": (is_discovered, 44), "planted": (is_named, 10)}[sys.argv[1]]
+    trials = {
+        "null": (is_discovered, 44),
+        "kinds": (is_discovered_among_kinds, 10),
+        "planted": (is_named, 10),
+    }
+    trial, count = trials[sys.argv[1]]
     first = int(sys.argv[2]) if len(sys.argv) > 2 else 0
     count = int(sys.argv[3]) if len(sys.argv) > 3 else count
     outcomes = list(loky.get_reusable_executor().map(trial, range(first, first + count)))

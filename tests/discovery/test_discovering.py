@@ -174,10 +174,28 @@ def test_a_lead_over_each_rival_is_no_discovery_if_people_merely_follow_differen
     task, noise = task_of(trials_of(habit=0, scale=0)), np.random.default_rng(0).normal(0, 0.3, 12)
     rivals = {"one": tested([-20.0, -35.0] * 6), "other": tested([-35.0, -20.0] * 6)}
     for level, expected in ((-21, False), (-18, True)):
-        wins, test = judged(task, {"found": tested(level + noise), **rivals}, np.full(12, -15.0))
+        wins, test = judged(
+            task, {"found": tested(level + noise), **rivals}, {}, np.full(12, -15.0)
+        )
         assert wins is expected
         assert test.fit("one").difference > 2.5 * test.fit("one").difference_se
         assert test.gap_closed == pytest.approx((level + noise.mean() + 27.5) / 12.5)
+
+
+def test_the_control_for_sessions_pairs_its_evidence_by_person(monkeypatch):
+    """The sessions of each person lie apart in the table, and only the first person guesses."""
+    make_small(monkeypatch)
+    trials = trials_of(8, habit=0, scale=8).assign(problem=lambda table: table.index // 240)
+    trials["person"] = [f"p{n // 60 % 4}" for n in trials.index]
+    trials.loc[trials["person"] == "p0", "response"] = ["A", "B"] * 60
+    study_of(trials).write_text(STUDY.replace("[[tasks]]", 'fresh_start = ["problem"]\n[[tasks]]'))
+    study = load_study("s.toml")
+    task = among(study.tasks[0], ["p0", "p1", "p2", "p3"])
+    found = populations.tested_by_session(study.with_data([task]), task, 1)
+    assert (len(found.searched), people_of(task)[0]) == (8, "p0")
+    assert found.held_out[0] == pytest.approx(-120 * np.log(2), abs=8)
+    assert min(found.held_out[1:]) > -60
+    assert sum(found.held_out) == pytest.approx(sum(found.searched), abs=3)
 
 
 def test_a_sample_keeps_whole_people_and_the_halves_share_nobody():

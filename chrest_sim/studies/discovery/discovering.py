@@ -32,7 +32,6 @@ from chrest_sim.studies.results.data_files import record_sources
 from chrest_sim.studies.results.discoveries import (
     DISCOVERY,
     FOUND,
-    MIXTURE,
     Discovery,
 )
 from chrest_sim.studies.results.snapshot import header_of, require_same_run
@@ -110,7 +109,7 @@ def _with_classics(study: Study, name: str | None) -> Study:
     if not all(design.attributes and design.is_plain_choice for design in designs):
         raise InputError("discover needs stimuli with attributes. Name their features.")
     own = [attrs.evolve(each, by={}, optional=False) for each in study.rivals_on(tasks[0])]
-    taken = {FOUND, MIXTURE, *CLASSICS}
+    taken = {FOUND, *CLASSICS}
     plain = {each: Rival(find_theory(each)) for each in CLASSICS}
     rivals = {name: each for name, each in plain.items() if not each.obstacle(task)}
     for each in own:

@@ -19,6 +19,7 @@ from chrest_sim.studies.discovery.curves import simulated_accuracy
 from chrest_sim.studies.discovery.mechanisms import Structure, in_order
 from chrest_sim.studies.discovery.search import FOR_A_FINALIST, SharedFits, TheorySpace
 from chrest_sim.studies.fitting.preflight import effective_parameters
+from chrest_sim.studies.inference.people_apart import as_strangers, people_of, sessions_of
 from chrest_sim.studies.populations.comparing import convergence_of
 from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
 from chrest_sim.studies.results.verdicts import LEAST_LEAD
@@ -95,6 +96,15 @@ def tested_theory(
             own.scales.points(population.mean[None])[0].tolist(),
             [] if rough else simulated_accuracy(people, held_out, seed).tolist(),
         )
+
+
+def tested_by_session(study: Study, held_out: Task, seed: int) -> TestedPopulation:
+    """Do the same with parameters that are drawn anew for each session, and sum those by person."""
+    strangers = study.with_data(map(as_strangers, study.tasks))
+    found = tested_theory(strangers, as_strangers(held_out), None, seed)
+    people = people_of(held_out)
+    owners = [people.index(each.participant) for each in sessions_of(held_out)]
+    return attrs.evolve(found, held_out=np.bincount(owners, found.held_out).tolist())
 
 
 def _shared_fit(fits: SharedFits, structure: Structure, known: Scored, seed: int) -> Floats:

@@ -29,6 +29,7 @@ from chrest_sim.studies.discovery.populations import (
     Halves,
     TestedPopulation,
     pruned,
+    tested_by_session,
     tested_structure,
     tested_theory,
 )
@@ -47,6 +48,7 @@ from chrest_sim.studies.inference.people_apart import (
     dealt,
     people_of,
     sampled,
+    sessions_of,
 )
 from chrest_sim.studies.results.discoveries import (
     DISCOVERY,
@@ -65,7 +67,8 @@ SAMPLED_TRIALS, USUAL_EXEMPLARS = 14_000, 100
 """Where more stimuli are taught, each trial costs more, so fewer are sampled."""
 FAR_BEHIND = 0.05
 """In −ln L per trial, with shared parameters. That is far more than populations make up."""
-STAGE, WHOLE = "stage: ", "nothing"
+WHOLE, ANEW = "nothing", "by session"
+STAGE = "stage: "
 """Each finished errand is kept among the archive's analyses, until all are done."""
 
 Work = dict[str, Callable[[], Any]]
@@ -101,11 +104,14 @@ class Discovering:
         done = self._kept(self._after_the_search(chosen, known, rivals))
         structure = frozenset(done["pruned"])
         self.tell("Testing it on the held-out people, with and without each mechanism")
-        done |= self._kept(self._after_the_pruning(structure, known))
+        best = max(rivals, key=lambda each: sum(done[f"fit of {each.name}"]["searched"]))
+        done |= self._kept(self._after_the_pruning(structure, known, best))
 
         stored = {name: done[f"fit of {name}"] for name in (FOUND, *(r.name for r in rivals))}
         tested = converter.structure(stored, dict[str, TestedPopulation])
-        wins, held_out = judged(self.halves.held_out, tested, np.array(done["ceiling"]))
+        anew = {f"{best.name}, anew in each session": done[ANEW]} if ANEW in done else {}
+        controls = converter.structure(anew, dict[str, TestedPopulation])
+        wins, held_out = judged(self.halves.held_out, tested, controls, np.array(done["ceiling"]))
         discovered = wins and classic_like(structure) is None
         values = self._rounded(structure, np.array(tested[FOUND].centre))
         accuracy = {name: tested[name].accuracy for name in (FOUND, held_out.rival)}
@@ -171,16 +177,23 @@ class Discovering:
             "ceiling": partial(ceiling_of, halves.searched, halves.held_out, seed),
         }
         for rival in rivals:
-            alone = attrs.evolve(self.study, theories=[rival], tasks=[halves.searched])
-            alone = alone.with_spaces({rival.name: self.study.spaces[rival.name]})
+            alone = self._study_of(rival, halves.searched)
             work[f"fit of {rival.name}"] = partial(
                 tested_theory, alone, halves.held_out, None, seed
             )
         return work
 
-    def _after_the_pruning(self, structure: Structure, known: Scored) -> Work:
+    def _study_of(self, rival: Rival, task: Task) -> Study:
+        alone = attrs.evolve(self.study, theories=[rival], tasks=[task])
+        return alone.with_spaces({rival.name: self.study.spaces[rival.name]})
+
+    def _after_the_pruning(self, structure: Structure, known: Scored, best: Rival) -> Work:
         test = partial(tested_structure, self.theories, known, self.samples.searched, self.seed)
         work: Work = {f"fit of {FOUND}": partial(test, structure, self.halves, rough=False)}
+        if len(sessions_of(self.task)) > len(people_of(self.task)):
+            # Confidence also imitates a person who does better on one problem than on the next.
+            alone = self._study_of(best, self.samples.searched)
+            work[ANEW] = partial(tested_by_session, alone, self.halves.held_out, self.seed)
         for name, each in {WHOLE: structure, **self.theories.menu.without_each(structure)}.items():
             work[f"without {name}"] = partial(test, each, self.samples, rough=True)
         return work

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+import attrs
 import numpy as np
 from scipy.special import logsumexp
 
@@ -13,10 +14,12 @@ from chrest_sim.studies.inference.baselines import best_constant, likelihood_bas
 from chrest_sim.studies.inference.people_apart import people_of
 from chrest_sim.studies.populations.comparing import weigh_people
 from chrest_sim.studies.results.analyses import share_of_ceiling
-from chrest_sim.studies.results.discoveries import FOUND, MIXTURE, HeldOutFit, HeldOutTest
+from chrest_sim.studies.results.discoveries import FOUND, HeldOutFit, HeldOutTest
 from chrest_sim.studies.results.groups import select
 from chrest_sim.studies.results.verdicts import LEAST_LEAD, TheoryFit, compare
 from chrest_sim.tasks.task import Task
+
+MIXTURE = "a mixture of the rivals"
 
 
 def error_of_sum(values: Floats) -> float:
@@ -25,31 +28,30 @@ def error_of_sum(values: Floats) -> float:
 
 
 def judged(
-    task: Task, tested: Mapping[str, TestedPopulation], ceiling: Floats
+    task: Task,
+    tested: Mapping[str, TestedPopulation],
+    controls: Mapping[str, TestedPopulation],
+    ceiling: Floats,
 ) -> tuple[bool, HeldOutTest]:
-    """Say whether the found theory beats every rival, by the rule of all other verdicts.
-
-    It must also beat a group in which each person follows one of the rivals.
-    """
-    evidence = {name: np.array(each.held_out) for name, each in tested.items()}
-    rivals = [name for name in tested if name != FOUND]
-    rival = max(rivals, key=lambda name: evidence[name].sum())
+    """Say whether the found theory beats every rival and control, by the rule of all verdicts."""
+    rivals = {name: each for name, each in tested.items() if name != FOUND}
+    rival = max(rivals, key=lambda name: sum(rivals[name].held_out))
+    everyone = {**tested, **controls}
     if len(rivals) > 1:
-        shares = select(np.transpose([tested[name].searched for name in rivals])).frequency
-        each = np.transpose([evidence[name] for name in rivals])
-        evidence[MIXTURE] = logsumexp(each, axis=1, b=shares)
+        everyone[MIXTURE] = attrs.evolve(tested[rival], held_out=_mixed(list(rivals.values())))
+    evidence = {name: np.array(each.held_out) for name, each in everyone.items()}
     fitness = {name: -float(each.sum()) for name, each in evidence.items()}
-    fits = []
-    for name in sorted(fitness, key=fitness.__getitem__):
-        own = tested.get(name, tested[rival])
-        fits.append(TheoryFit(task.name, name, fitness[name], own.se, convergence=own.convergence))
+    fits = [
+        TheoryFit(task.name, name, fitness[name], own.se, convergence=own.convergence)
+        for name, own in sorted(everyone.items(), key=lambda pair: fitness[pair[0]])
+    ]
     weighing, baselines = weigh_people(fitness, evidence), likelihood_baselines(task)
     constant = best_constant(task, baselines) or min(baselines.values())
     leaders = compare(fits, weighing, TOLERANCE_NATS).leaders
     wins = leaders == (FOUND,) and constant - fitness[FOUND] > LEAST_LEAD
 
     least = -float(ceiling.sum())
-    rows = (
+    rows = [
         HeldOutFit(
             fit.theory,
             fit.fitness,
@@ -59,11 +61,27 @@ def judged(
             share_of_ceiling(fit.fitness, constant, least),
         )
         for fit in fits
-    )
+    ]
     gains, gaps = evidence[FOUND] - evidence[rival], ceiling - evidence[rival]
     closed = closed_se = None
     if gaps.sum() > max(error_of_sum(gaps), LEAST_LEAD):
         closed = float(gains.sum() / gaps.sum())
         closed_se = error_of_sum(gains - closed * gaps) / float(gaps.sum())
-    people, trials = tuple(people_of(task)), int(task.observed.sum())
-    return wins, HeldOutTest(people, trials, constant, least, tuple(rows), rival, closed, closed_se)
+    return wins, HeldOutTest(
+        people=tuple(people_of(task)),
+        trials=int(task.observed.sum()),
+        constant=constant,
+        ceiling=least,
+        theories=tuple(each for each in rows if each.theory in tested),
+        controls=tuple(each for each in rows if each.theory not in tested),
+        rival=rival,
+        gap_closed=closed,
+        gap_closed_se=closed_se,
+    )
+
+
+def _mixed(rivals: list[TestedPopulation]) -> list[float]:
+    """Return the held-out people's evidence if each follows one rival, as the searched ones do."""
+    shares = select(np.transpose([each.searched for each in rivals])).frequency
+    evidence = np.transpose([each.held_out for each in rivals])
+    return list(logsumexp(evidence, axis=1, b=shares))

@@ -37,6 +37,12 @@ def among(task: Task, people: Collection[str]) -> Task:
     return attrs.evolve(task, experiment=experiment, human=human, sampler=None, counter=None)
 
 
+def as_strangers(task: Task) -> Task:
+    """Return the task as if each of its sessions were another person's."""
+    sessions = [attrs.evolve(each, participant=each.name) for each in task.experiment.conditions]
+    return attrs.evolve(task, experiment=attrs.evolve(task.experiment, conditions=sessions))
+
+
 def dealt(task: Task, count: int) -> list[set[str]]:
     """Deal the people into so many parts, each with its share of those who began in a condition.
 

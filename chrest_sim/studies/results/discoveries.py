@@ -12,7 +12,7 @@ from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.data_files import open_archive
 
-FOUND, MIXTURE = "found", "mixture of rivals"
+FOUND = "found"
 DISCOVERY = "discovery"
 """Its key in an archive's description, and its name among the analyses."""
 
@@ -35,7 +35,9 @@ class HeldOutFit:
 
 @attrs.frozen
 class HeldOutTest:
-    """The ``theories`` are in order, best first. ``rival`` names the best single rival.
+    """The ``theories`` are in order, best first. ``rival`` names the best of the known ones.
+
+    The ``controls`` are further ways in which people might merely differ.
 
     ``gap_closed`` is the share of the way from that one to the ceiling which the found theory
     gets. It is None unless the ceiling is clearly better than the rival.
@@ -46,6 +48,7 @@ class HeldOutTest:
     constant: float
     ceiling: float
     theories: tuple[HeldOutFit, ...]
+    controls: tuple[HeldOutFit, ...]
     rival: str
     gap_closed: float | None
     gap_closed_se: float | None

@@ -3,7 +3,7 @@
 from textwrap import wrap
 
 from chrest_sim.core.names import counted
-from chrest_sim.studies.results.discoveries import FOUND, MIXTURE, Discovery, HeldOutFit
+from chrest_sim.studies.results.discoveries import FOUND, Discovery, HeldOutFit
 from chrest_sim.views.documents.adequacy import CEILING, percentage
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table
 from chrest_sim.views.documents.wording import (
@@ -26,7 +26,7 @@ def document(found: Discovery) -> list[Block]:
 
 
 def answer(found: Discovery) -> list[Block]:
-    leading = [each for each in found.held_out.theories if each.theory != MIXTURE]
+    leading = list(found.held_out.theories)
     return [
         Heading(f"A new theory of {found.task} in study {found.study}, with seed {found.seed}"),
         Paragraph(sentences(_verdict(found), _gap(found), _few_people(found)), Priority.ANSWER),
@@ -47,19 +47,20 @@ def answer(found: Discovery) -> list[Block]:
 
 def _verdict(found: Discovery) -> str:
     test = found.held_out
-    rival, people = test.fit(test.rival), counted(len(test.people), "held-out participant")
+    people = counted(len(test.people), "held-out participant")
+    nearest = min((test.fit(test.rival), *test.controls), key=lambda each: each.difference)
     if found.discovered:
         return f"Discovered: it predicts {people} better than every rival."
     if found.same_as:
         return f"Nothing new was discovered: the search chose only mechanisms of {found.same_as}."
     if test.fit(FOUND).fitness > test.constant:
         reason = "no better than a constant"
-    elif rival.difference <= 0:
+    elif test.fit(test.rival).difference <= 0:
         reason = f"no better than {test.rival}"
+    elif nearest.difference <= 0:
+        reason = f"no better than {nearest.theory}"
     else:
         reason = "better than its rivals, but not clearly so"
-        if test.theories[0].theory == MIXTURE:
-            reason = "no better than if each followed one of the rivals"
     return f"Nothing was discovered: the theory that was found predicts {people} {reason}."
 
 
@@ -127,14 +128,12 @@ def _values(found: Discovery) -> str:
 
 def held_out(found: Discovery) -> list[Block]:
     test = found.held_out
-    errors = (
-        f"{each.se:.1f} for {each.theory}" for each in test.theories if each.theory != MIXTURE
-    )
+    errors = (f"{each.se:.1f} for {each.theory}" for each in test.theories)
     return [
         Heading("Every theory on the held-out people"),
         f"Each is a population that was fitted to the other {found.searched_people} participants, "
         f"and predicts these {test.trials:,} responses. {CEILING}",
-        _fits(found, list(test.theories), Priority.DETAIL),
+        _fits(found, [*test.theories, *test.controls], Priority.DETAIL),
         sentences(
             f"The Monte Carlo errors are {with_and(errors)}.",
             naming("Too far behind with shared parameters to be fitted: {}.", found.far_behind),
@@ -163,7 +162,8 @@ def front(found: Discovery) -> list[Block]:
 
 def methods(found: Discovery) -> list[Block]:
     test = found.held_out
-    rivals = (each.theory for each in test.theories if each.theory not in (FOUND, MIXTURE))
+    rivals = (each.theory for each in test.theories if each.theory != FOUND)
+    controls = naming(" It also had to lead {}.", (each.theory for each in test.controls))
     return [
         f"The participants were divided at random, within conditions, into {found.searched_people} "
         f"who were searched and {len(test.people)} who were held out. A non-dominated sorting "
@@ -174,6 +174,6 @@ def methods(found: Discovery) -> list[Block]:
         "that added too little once its parameters could differ among people.",
         f"It and its rivals ({with_and(rivals)}) were then fitted to the searched participants as "
         "populations, and compared by the marginal likelihood of the held-out ones. A discovery "
-        "had to lead every rival, and a mixture of them, by more than the 95% margin of error, "
-        "paired over people.",
+        "had to lead every rival by more than the 95% margin of error, paired over people."
+        + controls,
     ]
