@@ -145,7 +145,7 @@ class SharedFits:
         return number, (yield from descend(objective, starts, stage))
 
     def starts(self, structure: Structure, known: Scored, rng: np.random.Generator) -> Floats:
-        """Return the values of the most similar fitted theories, the defaults and random ones."""
+        """Return the defaults, the values of the most similar theories, and random ones."""
         theories = self.theories
         differences = (theories.structure_at(each) ^ structure for each in known.points)
         distances = [len(each) + 3 * len(each & CHANGES_MEANINGS) for each in differences]
@@ -231,19 +231,36 @@ class TheorySearch(ElitistSearch):
         self, theory: str, ranks: dict[str, Ints], generation: int, rng: np.random.Generator
     ) -> Batch:
         fits, known = self._fits, self.history.of(theory)
-        wanted = self._children(ranks[theory], known, rng) if ranks else self._founders(rng)
+        if not ranks:
+            return Batch(theory, self._founders(known, rng), self.cohort(generation), "random")
         tried = set(map(fits.theories.structure_at, known.points))
-        new = [each for each in dict.fromkeys(wanted) if each not in tried][:POPULATION]
+        wanted = dict.fromkeys(self._children(ranks[theory], known, rng))
+        new = [each for each in wanted if each not in tried][:POPULATION]
         starts = [fits.starts(each, known, rng) for each in new]
-        stage = FOR_A_CHILD if ranks else FOR_A_FINALIST
-        points = fits.fitted(starts, stage) if new else known.points[:0]
-        return Batch(theory, points, self.cohort(generation), "bred" if ranks else "random")
+        points = fits.fitted(starts, FOR_A_CHILD) if new else known.points[:0]
+        return Batch(theory, points, self.cohort(generation), "bred")
 
-    def _founders(self, rng: np.random.Generator) -> list[Structure]:
-        plain = ({name, "delta_rule"} for name in REPRESENTATIONS)
-        wanted = map(self._menu.legal, (*CLASSICS.values(), *plain))
+    def _founders(self, known: Scored, rng: np.random.Generator) -> Floats:
+        """Fit the classics, a plain theory of each representation, and some random ones.
+
+        A classic that lay in a poor valley would make other theories look good, so it has restarts.
+        """
+        fits, legal = self._fits, self._menu.legal
+        plain = (legal({name, "delta_rule"}) for name in REPRESENTATIONS)
         drawn = map(self._decoded, self._genome.sample(RANDOM_AT_FIRST, rng))
-        return [*(each for each in wanted if each.intersection(REPRESENTATIONS)), *drawn]
+        classics = list(map(legal, CLASSICS.values()))
+        wanted = dict.fromkeys((*classics, *plain, *drawn))
+        starts: list[Floats] = []
+        owners: list[int] = []
+        for number, structure in enumerate(each for each in wanted if each & {*REPRESENTATIONS}):
+            own = [fits.starts(structure, known, rng)]
+            if structure in classics:
+                own = [own[0][:1], own[0][1:], fits.starts(structure, known, rng)[1:]]
+            starts += own
+            owners += [number] * len(own)
+        points = fits.fitted(starts, FOR_A_FINALIST)
+        order = np.argsort(fits.rows(points)[:, 0], kind="stable")
+        return np.asarray(points[order[np.unique(np.take(owners, order), return_index=True)[1]]])
 
     def _children(self, ranks: Ints, known: Scored, rng: np.random.Generator) -> list[Structure]:
         near = self._fits.untried_neighbours(known)

@@ -156,18 +156,17 @@ class Discovering:
         return driver.history.of(FOUND)
 
     def _far_behind(self, known: Scored, chosen: Structure) -> tuple[str, ...]:
-        """Name the classics that need not be fitted. One that is like the chosen theory must be."""
+        """Name the classics that need not be fitted, as their representation fits so badly."""
         structures = map(self.theories.structure_at, known.points)
         tried = dict(zip(structures, known.fitness[:, 0], strict=True))
-        classics = {name: self.theories.menu.legal(own) for name, own in CLASSICS.items()}
-        fitness = {
-            k: tried[v] for k, v in classics.items() if v in tried and k in self.study.spaces
-        }
-        bar = min(fitness.values(), default=0) + FAR_BEHIND * self.samples.searched.observed.sum()
-        alike = {k for k, own in classics.items() if own.intersection(chosen, REPRESENTATIONS)}
-        return tuple(
-            k for k, value in fitness.items() if value > bar and k not in self.named | alike
-        )
+        classics = [
+            each for each in map(self.theories.menu.legal, CLASSICS.values()) if each in tried
+        ]
+        margin = FAR_BEHIND * self.samples.searched.observed.sum()
+        bar = min(tried[each] for each in classics) + margin
+        near = chosen.union(*(each for each in classics if tried[each] <= bar))
+        behind = (k for k, own in CLASSICS.items() if not own.intersection(near, REPRESENTATIONS))
+        return tuple(name for name in behind if name in self.study.spaces.keys() - self.named)
 
     def _after_the_search(self, chosen: Structure, known: Scored, rivals: list[Rival]) -> Work:
         theories, halves, seed = self.theories, self.halves, self.seed

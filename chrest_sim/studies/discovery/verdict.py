@@ -64,7 +64,7 @@ def judged(
     ]
     gains, gaps = evidence[FOUND] - evidence[rival], ceiling - evidence[rival]
     closed = closed_se = None
-    if gaps.sum() > max(error_of_sum(gaps), LEAST_LEAD):
+    if gaps.sum() > max(weighing.critical * error_of_sum(gaps), LEAST_LEAD):
         closed = float(gains.sum() / gaps.sum())
         closed_se = error_of_sum(gains - closed * gaps) / float(gaps.sum())
     return wins, HeldOutTest(

@@ -16,8 +16,12 @@ from chrest_sim.views.documents.wording import (
     with_and,
 )
 
-FEW_PEOPLE, RIVALS_IN_A_SUMMARY = 15, 3
+FEW_PEOPLE, RIVALS_IN_A_SUMMARY = 15, 2
 WORDS_WIDTH, FRONT_WIDTH = 30, 42
+WORTH = (
+    "Worth is the held-out −ln L that is added when the theory is refitted without a mechanism. "
+    "± is a standard error over people."
+)
 NO_PROOF = "Predicting better does not prove a mechanism. Test it in a new experiment."
 
 
@@ -26,18 +30,14 @@ def document(found: Discovery) -> list[Block]:
 
 
 def answer(found: Discovery) -> list[Block]:
-    leading = list(found.held_out.theories)
+    leading = [*found.held_out.theories[: 1 + RIVALS_IN_A_SUMMARY], *found.held_out.controls[:1]]
     return [
         Heading(f"A new theory of {found.task} in study {found.study}, with seed {found.seed}"),
         Paragraph(sentences(_verdict(found), _gap(found), _few_people(found)), Priority.ANSWER),
-        _fits(found, leading[: 1 + RIVALS_IN_A_SUMMARY], Priority.ANSWER),
+        _fits(found, leading, Priority.ANSWER),
         Heading("Its mechanisms" if found.discovered else "What the search chose"),
         _mechanisms(found),
-        Paragraph(
-            "Worth is the −ln L per 100 held-out trials that is added when the theory is refitted "
-            "without a mechanism. ± is a standard error over people.",
-            Priority.CAVEAT,
-        ),
+        Paragraph(WORTH if any(each.se for each in found.worth) else "", Priority.CAVEAT),
         Paragraph(NO_PROOF if found.discovered else "", Priority.ANSWER),
         Paragraph(_left_out(found), Priority.CAVEAT),
         Paragraph(_others(found), Priority.SUPPORT),
