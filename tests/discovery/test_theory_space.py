@@ -29,7 +29,7 @@ from chrest_sim import (
 )
 from chrest_sim.core.model.model_set import model_of
 from chrest_sim.data.study_file.rivals import find_any_theory
-from chrest_sim.studies.discovery.learner import Learner
+from chrest_sim.studies.discovery.learner import ModularLearner
 from chrest_sim.studies.discovery.mechanisms import CLASSICS, MECHANISMS, Menu, classic_like
 from chrest_sim.studies.discovery.search import SharedFits, TheorySpace
 from chrest_sim.studies.discovery.source import source_of
@@ -69,7 +69,7 @@ def chances(model, task):
 
 
 def learner(structure, **values):
-    return Learner(**{f"with_{name}": 1 for name in structure}, **values)
+    return ModularLearner(**{f"with_{name}": 1 for name in structure}, **values)
 
 
 @pytest.mark.parametrize("attributes", [BINARY, NOMINAL, MIXED])
@@ -145,9 +145,9 @@ def test_every_mechanism_changes_the_predictions_of_a_theory_that_may_have_it():
             for name, own in theories.menu.without_each(structure).items()
             if name not in tried
         }
-        whole = chances(model_of(Learner, theories.space.values(point)), task)
+        whole = chances(model_of(ModularLearner, theories.space.values(point)), task)
         for name, smaller in models.items():
-            without = chances(model_of(Learner, theories.space.values(smaller)), task)
+            without = chances(model_of(ModularLearner, theories.space.values(smaller)), task)
             tried |= {name} if abs(whole - without).max() > 1e-6 else set()
     assert tried == {name for name, each in MECHANISMS.items() if each.kind != "representation"}
 

@@ -51,7 +51,7 @@ def _per_difference(model: object, sizes: Sizes) -> list[float]:
 
 
 @theory
-class Learner(ArrayModel):
+class ModularLearner(ArrayModel):
     """Units are active for a stimulus, and weights lead from them to each category's output."""
 
     name = "found"

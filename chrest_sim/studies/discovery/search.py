@@ -23,7 +23,7 @@ from chrest_sim.optimiser.local.descent import Running, Steps, together
 from chrest_sim.optimiser.local.marquardt import SmoothObjective, Stage, descend
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.optimiser.search import History, Scored
-from chrest_sim.studies.discovery.learner import SWITCH, Learner
+from chrest_sim.studies.discovery.learner import SWITCH, ModularLearner
 from chrest_sim.studies.discovery.mechanisms import (
     CLASSICS,
     MECHANISMS,
@@ -65,10 +65,10 @@ class TheorySpace:
             fixed["attention"] = None
         if len({design.categories for design in designs}) > 1:
             fixed[BIAS] = None
-        return cls(menu, Rival(Learner, fixed=fixed).space([task.experiment]))
+        return cls(menu, Rival(ModularLearner, fixed=fixed).space([task.experiment]))
 
     def study(self, task: Task, space: Space | None = None) -> Study:
-        rival = Rival(Learner, name=FOUND)
+        rival = Rival(ModularLearner, name=FOUND)
         return Study(FOUND, [rival], [task], given_spaces={FOUND: space or self.space})
 
     def free_in(self, structure: Structure) -> list[str]:
@@ -84,7 +84,7 @@ class TheorySpace:
     @cached_property
     def _neutral(self) -> Floats:
         """Return the point that has no mechanism, at which every parameter has its default."""
-        defaults = [Learner.parameters[gene.parameter].default for gene in self.space.genes]
+        defaults = [ModularLearner.parameters[gene.parameter].default for gene in self.space.genes]
         typical = np.where(self.space.of_kind("weight"), self.space.typical, defaults)
         return self.space.repair(typical.astype(float))
 

@@ -11,7 +11,7 @@ from typing import Any
 from chrest_sim.core.model.parameters import Integer, Real
 from chrest_sim.core.model.response_stage import SUPPLIED
 from chrest_sim.studies.discovery import learner
-from chrest_sim.studies.discovery.learner import SWITCH, Learner
+from chrest_sim.studies.discovery.learner import SWITCH, ModularLearner
 from chrest_sim.studies.discovery.mechanisms import MECHANISMS, Structure, in_order, parameters_of
 
 INDENT, WIDTH = "    ", 100
@@ -51,7 +51,7 @@ def _filled(text: str, first: str = "", later: str = "") -> str:
 
 def _methods() -> Lines:
     """Return the class with only its methods, and without annotations, as in the tutorial."""
-    lines = inspect.getsource(Learner).splitlines()
+    lines = inspect.getsource(ModularLearner).splitlines()
     methods = _of_kind(ast.FunctionDef, lines)
     for each in methods:
         names = ", ".join(argument.arg for argument in each.args.args)
@@ -83,9 +83,8 @@ def _with_a_branch_taken(lines: Lines, switches: SimpleNamespace) -> Lines | Non
 
 
 def _with_less_unused(lines: Lines) -> Lines | None:
-    for node in _unused(lines):
-        return [*lines[: node.lineno - 1], *lines[node.end_lineno :]]
-    return None
+    unused = {n for node in _unused(lines) for n in range(node.lineno - 1, node.end_lineno)}
+    return [line for n, line in enumerate(lines) if n not in unused] if unused else None
 
 
 def _unused(lines: Lines) -> Iterator[Any]:
@@ -112,7 +111,7 @@ def _unused(lines: Lines) -> Iterator[Any]:
 def _declarations(structure: Structure, values: Mapping[str, Any]) -> Iterator[str]:
     names = parameters_of(structure)
     for name in (each for each in names if each not in SUPPLIED):
-        parameter, value = Learner.parameters[name], values[name]
+        parameter, value = ModularLearner.parameters[name], values[name]
         if isinstance(parameter, Real):
             kind, call = ("int", "integer") if isinstance(parameter, Integer) else ("float", "real")
             arguments = [repr(value), f"valid={parameter.valid}".replace("000000.0", "e6")]
