@@ -24,6 +24,8 @@ from chrest_sim.core.types import Bools, Floats
 
 SCALING, BIAS, LAPSE = "response_scaling", "category_bias", "lapse"
 OF_RATINGS = "rating_intercept", "rating_slope", "rating_noise"
+LEAST_TOTAL = 1e-300
+"""Below this, numbers have too few digits left for their shares to sum to 1."""
 STRENGTH = "strength"
 """The quantity that is rated, in a theory that has it."""
 
@@ -43,7 +45,7 @@ def to_probabilities(strengths: Any, scaling: float, bias: Any, lapse: float) ->
             strengths[choice] = 1.0
         biased_total += bias[choice] * strengths[choice]
     for choice in range(count):
-        if biased_total:
+        if not biased_total < LEAST_TOTAL:
             share = (1 - lapse) * (bias[choice] * strengths[choice]) / biased_total
         else:
             # However small its bias, a category wins if no other has any strength.
