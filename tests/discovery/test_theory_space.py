@@ -31,8 +31,9 @@ from chrest_sim.core.model.model_set import model_of
 from chrest_sim.data.study_file.rivals import find_any_theory
 from chrest_sim.studies.discovery.learner import ModularLearner
 from chrest_sim.studies.discovery.mechanisms import CLASSICS, MECHANISMS, Menu, classic_like
-from chrest_sim.studies.discovery.search import SharedFits, TheorySpace
+from chrest_sim.studies.discovery.search import SharedFits
 from chrest_sim.studies.discovery.source import source_of
+from chrest_sim.studies.discovery.theory_space import TheorySpace
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.testing import ModelContract
 

@@ -228,7 +228,7 @@ def _of_rating(cast: Cast, said: Said, row: int, trial: int, response: Any) -> f
 @inlined
 def _draws_response(cast: Cast, step: Any) -> bool:
     """Whether feedback will be on the participant's own response, and not on a real person's."""
-    return bool(step.feedback >= 0 and step.column != NOT_ASKED and not len(cast.responses))
+    return bool(step.feedback >= 0 and _needs_own_response(cast, step))
 
 
 @inlined

@@ -158,6 +158,22 @@ class Integer(Real):
 
 
 @attrs.frozen(kw_only=True)
+class Unscaled(Real):
+    """Its range owes nothing to the sizes of the stimuli."""
+
+    def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
+        return (self.gene(name, [1]),)
+
+
+@attrs.frozen(kw_only=True)
+class Unread(Unscaled):
+    """Only the response stage reads it, and never a theory's steps."""
+
+    def as_numbers(self, value: Any, design: Design) -> None:
+        return None
+
+
+@attrs.frozen(kw_only=True)
 class Lapse(Real):
     """See :func:`lapse_rate`."""
 

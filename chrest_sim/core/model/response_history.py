@@ -6,28 +6,19 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.feedback import NO_CATEGORY
-from chrest_sim.core.model.parameters import PROBABILITY, Parameter, Range, Real
-from chrest_sim.core.model.sizes import Sizes
-from chrest_sim.core.model.space import Gene
+from chrest_sim.core.model.parameters import PROBABILITY, Parameter, Range, Unread
 
 
 @attrs.frozen(kw_only=True)
-class OfHistory(Real):
-    """A theory's steps never read it, and its range owes nothing to the sizes of the stimuli."""
+class OfHistory(Unread):
+    """A parameter of one of these options."""
 
     free: bool = False
 
-    def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
-        return (self.gene(name, [1]),)
-
-    def as_numbers(self, value: Any, design: Design) -> None:
-        return None
-
 
 class HistoryValues(NamedTuple):
-    """One model's values, or an array of each for several models."""
+    """A model's values of the options' parameters."""
 
     habit: Any
     habit_rate: Any

@@ -13,12 +13,12 @@ from chrest_sim.core.model.parameters import (
     Lapse,
     Parameter,
     Real,
+    Unread,
+    Unscaled,
     Weights,
     declare,
 )
 from chrest_sim.core.model.response_history import OF_HISTORY
-from chrest_sim.core.model.sizes import Sizes
-from chrest_sim.core.model.space import Gene
 from chrest_sim.core.names import look_up
 from chrest_sim.core.types import Bools, Floats
 
@@ -87,12 +87,8 @@ class StageValues(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Scaling(Real):
+class Scaling(Unscaled):
     """The stage's γ."""
-
-    def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
-        """Its range owes nothing to the sizes of the stimuli."""
-        return (self.gene(name, [1]),)
 
 
 @attrs.frozen(kw_only=True)
@@ -104,16 +100,10 @@ class Bias(Weights):
 
 
 @attrs.frozen(kw_only=True)
-class OfRatings(Real):
-    """A share of the scale, whatever the sizes of the stimuli. A theory's steps never read it."""
+class OfRatings(Unread):
+    """A share of the scale."""
 
     free: bool = True
-
-    def genes(self, name: str, design: Design, model: Any, sizes: Sizes) -> tuple[Gene, ...]:
-        return (self.gene(name, [1]),)
-
-    def as_numbers(self, value: Any, design: Design) -> None:
-        return None
 
 
 @attrs.frozen(kw_only=True)

@@ -14,26 +14,16 @@ from chrest_sim.data.study_file.load import find_study, with_theories
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study, Theories
 from chrest_sim.optimiser.archive.archive import Archive, Header, sole_writer
-from chrest_sim.studies.discovery.mechanisms import (
-    CLASSICS,
-)
-from chrest_sim.studies.discovery.search import (
-    SIZE,
-    TheorySpace,
-)
+from chrest_sim.studies.discovery.mechanisms import CLASSICS
+from chrest_sim.studies.discovery.search import SIZE
 from chrest_sim.studies.discovery.stages import Discovering
+from chrest_sim.studies.discovery.theory_space import TheorySpace
 from chrest_sim.studies.fitting.preflight import require_able
 from chrest_sim.studies.fitting.reporting import Tell
 from chrest_sim.studies.inference.ceiling import require_enough_people
-from chrest_sim.studies.inference.people_apart import (
-    is_likelihood_of_choices,
-)
+from chrest_sim.studies.inference.people_apart import is_likelihood_of_choices
 from chrest_sim.studies.results.data_files import record_sources
-from chrest_sim.studies.results.discoveries import (
-    DISCOVERY,
-    FOUND,
-    Discovery,
-)
+from chrest_sim.studies.results.discoveries import DISCOVERY, FOUND, Discovery
 from chrest_sim.studies.results.snapshot import header_of, require_same_run
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer

@@ -18,7 +18,7 @@ from chrest_sim.core.model.array_model import ArrayModel
 from chrest_sim.core.model.parameters import attribute_weights, integer, real
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.response_stage import from_stage
-from chrest_sim.core.model.sizes import Sizes, per_reward
+from chrest_sim.core.model.sizes import Sizes, per_difference, per_reward
 from chrest_sim.core.model.theory import theory
 from chrest_sim.core.types import Floats
 from chrest_sim.theories.arithmetic import dot, softmax
@@ -44,10 +44,6 @@ def _finely_per_cue(model: object, sizes: Sizes) -> list[float]:
 
 def _per_distance(model: object, sizes: Sizes) -> list[float]:
     return [*sizes.per_difference(1), *sizes.per_difference(2)]
-
-
-def _per_difference(model: object, sizes: Sizes) -> list[float]:
-    return sizes.per_difference()
 
 
 @theory
@@ -108,7 +104,7 @@ class ModularLearner(ArrayModel):
         search=(0, 10),
         doc="How much each further feature weakens a combination.",
     )
-    attention: Any = attribute_weights(doc="Attention to each feature.", scale=_per_difference)
+    attention: Any = attribute_weights(doc="Attention to each feature.", scale=per_difference)
     attention_rate: float = real(
         0.1, valid=(0, 100), search=(0, 20), doc="Size of a step in attention.", scale=_finely
     )

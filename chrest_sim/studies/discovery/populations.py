@@ -17,10 +17,12 @@ from chrest_sim.optimiser.population.estimate import Estimate
 from chrest_sim.optimiser.search import Scored
 from chrest_sim.studies.discovery.curves import simulated_accuracy
 from chrest_sim.studies.discovery.mechanisms import Structure, in_order
-from chrest_sim.studies.discovery.search import FOR_A_FINALIST, SharedFits, TheorySpace
+from chrest_sim.studies.discovery.search import FOR_A_FINALIST, SharedFits
+from chrest_sim.studies.discovery.theory_space import TheorySpace
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.inference.people_apart import as_strangers, people_of, sessions_of
 from chrest_sim.studies.populations.comparing import convergence_of
+from chrest_sim.studies.populations.known import KnownPopulation
 from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
 from chrest_sim.studies.results.verdicts import LEAST_LEAD
 from chrest_sim.studies.scoring.executor import Executor
@@ -83,18 +85,18 @@ def tested_theory(
     with Executor(seed, 1) as executor:
         own, fit = _fitted(study, start, executor, rough=rough)
         evidence = own.on(held_out).under(fit.population)
-        population, rng = fit.population, np.random.default_rng([18, seed])
-        drawn = population.mean + population.sd * rng.normal(
-            size=(PEOPLE_FOR_CURVES, own.scales.size)
-        )
-        people = own.people.scorer.models(own.rival.name, own.scales.points(drawn))
+        population, accuracy = KnownPopulation(own.scales, fit.population), []
+        if not rough:
+            drawn = population.coordinates(PEOPLE_FOR_CURVES, np.random.default_rng([18, seed]))
+            people = own.people.scorer.models(own.rival.name, own.scales.points(drawn))
+            accuracy = simulated_accuracy(people, held_out, seed).tolist()
         return TestedPopulation(
             fit.evidence.tolist(),
             evidence.evidence.tolist(),
             evidence.se,
             convergence_of(fit),
-            own.scales.points(population.mean[None])[0].tolist(),
-            [] if rough else simulated_accuracy(people, held_out, seed).tolist(),
+            population.centre.tolist(),
+            accuracy,
         )
 
 

@@ -6,33 +6,28 @@ Each child's parameters are fitted before it is scored, so the archive holds fit
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import attrs
 import numpy as np
 
 from chrest_sim.core.draws import Cohort
-from chrest_sim.core.model.response_stage import BIAS, LAPSE
 from chrest_sim.core.model.space import Gene, Space
-from chrest_sim.core.types import Bools, Floats, Ints
-from chrest_sim.definition.rival import Rival
-from chrest_sim.definition.study import Study
+from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.evolution.ndsga import ElitistSearch, Ndsga
 from chrest_sim.optimiser.evolution.operators import cross, mutate, ranks
 from chrest_sim.optimiser.local.descent import Running, Steps, together
 from chrest_sim.optimiser.local.marquardt import SmoothObjective, Stage, descend
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.optimiser.search import History, Scored
-from chrest_sim.studies.discovery.learner import SWITCH, ModularLearner
 from chrest_sim.studies.discovery.mechanisms import (
     CLASSICS,
     MECHANISMS,
     REPRESENTATIONS,
-    Menu,
     Structure,
     in_order,
-    parameters_of,
 )
+from chrest_sim.studies.discovery.theory_space import TheorySpace
+from chrest_sim.studies.populations.comparing import error_of_sum
 from chrest_sim.studies.results.discoveries import FOUND
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
@@ -43,79 +38,8 @@ POPULATION, MOST_NEIGHBOURS, RANDOM_AT_FIRST = 20, 14, 4
 FEWEST_GENERATIONS, MOST_GENERATIONS = 4, 12
 FOR_A_CHILD, FOR_A_FINALIST = Stage(1, 2, 5), Stage(0.1, 2, 20)
 NEAREST_STARTS, RANDOM_STARTS = 3, 3
-FIRST_VALUES = {"habit": 0.5, "confidence": 0.5, LAPSE: 0.02}
-"""A mechanism that is new to a theory starts from its defaults, or from these."""
 CHANGES_MEANINGS = {*REPRESENTATIONS, "delta_rule", "ratio_rule"}
 """Values that suit a theory are a poor start for one that differs in these."""
-
-
-@attrs.frozen(eq=False, slots=False)
-class TheorySpace:
-    """The mechanisms and parameters for a study. A point has a switch or a value for each."""
-
-    menu: Menu
-    space: Space
-
-    @classmethod
-    def of(cls, task: Task) -> "TheorySpace":
-        designs = [each.foreseen for each in task.experiment.conditions]
-        menu = Menu.of(designs)
-        fixed: dict[str, Any] = {"with_rewards": menu.has_rewards, "largest_set": menu.largest_set}
-        if "selective_attention" in menu.left_out:
-            fixed["attention"] = None
-        if len({design.categories for design in designs}) > 1:
-            fixed[BIAS] = None
-        return cls(menu, Rival(ModularLearner, fixed=fixed).space([task.experiment]))
-
-    def study(self, task: Task, space: Space | None = None) -> Study:
-        rival = Rival(ModularLearner, name=FOUND)
-        return Study(FOUND, [rival], [task], given_spaces={FOUND: space or self.space})
-
-    def free_in(self, structure: Structure) -> list[str]:
-        return [name for name in parameters_of(structure) if name in self.space.columns]
-
-    def size_of(self, structure: Structure) -> int:
-        return self.space.free_count(self.free_in(structure))
-
-    def moving_in(self, structure: Structure) -> Bools:
-        free = self.free_in(structure)
-        return np.array([gene.parameter in free for gene in self.space.genes])
-
-    @cached_property
-    def _neutral(self) -> Floats:
-        """Return the point that has no mechanism, at which every parameter has its default."""
-        defaults = [ModularLearner.parameters[gene.parameter].default for gene in self.space.genes]
-        typical = np.where(self.space.of_kind("weight"), self.space.typical, defaults)
-        return self.space.repair(typical.astype(float))
-
-    def point(self, structure: Structure, like: Floats | None = None) -> Floats:
-        """Return a theory's point, with the values of another wherever that one uses them."""
-        genes = list(zip(self.space.genes, self._neutral, strict=True))
-        values = np.array([FIRST_VALUES.get(gene.name, usual) for gene, usual in genes])
-        if like is not None:
-            values = np.where(self.moving_in(self.structure_at(like)), like, values)
-        return self.with_values(structure, values)
-
-    def with_values(self, structure: Structure, values: Floats) -> Floats:
-        switches = {f"{SWITCH}{name}" for name in structure}
-        others = np.where([gene.name in switches for gene in self.space.genes], 1, self._neutral)
-        return np.where(self.moving_in(structure), values, others)
-
-    def structure_at(self, point: Floats) -> Structure:
-        names = (gene.name for gene, value in zip(self.space.genes, point, strict=True) if value)
-        return frozenset(n.removeprefix(SWITCH) for n in names if n.startswith(SWITCH))
-
-    def pinned(self, structure: Structure) -> Space:
-        """Return the space in which only a theory's own parameters can move."""
-        genes = zip(self.space.genes, self.moving_in(structure), self.point(structure), strict=True)
-        own = (gene if moves else attrs.evolve(gene, low=at, high=at) for gene, moves, at in genes)
-        return Space(tuple(own), self.space.fixed)
-
-    def own_space(self, structure: Structure) -> Space:
-        """Return the space that has only a theory's own parameters."""
-        free, values = self.free_in(structure), self.space.values(self.point(structure))
-        genes = tuple(gene for gene in self.space.genes if gene.parameter in free)
-        return Space(genes, {name: value for name, value in values.items() if name not in free})
 
 
 class SharedFits:
@@ -162,12 +86,16 @@ class SharedFits:
     def problem(self) -> Problem:
         def score(batches: Sequence[Batch]) -> Iterator[Scores]:
             for batch in batches:
-                sizes = [self.theories.size_of(self.theories.structure_at(p)) for p in batch.points]
-                fitness = np.column_stack([self.rows(batch.points)[:, 0], sizes])
+                fitness = self._with_sizes(batch.points, self.rows(batch.points))
                 yield Scores(fitness, np.zeros(fitness.shape))
 
         spaces, tasks = {FOUND: self.theories.space}, (self.task.name, SIZE)
         return Problem(spaces, tasks, np.ones(2), score, frozenset(spaces))
+
+    def _with_sizes(self, points: Floats, rows: Floats) -> Floats:
+        """Return each model's −ln L and its number of parameters."""
+        sizes = [self.theories.size_of(self.theories.structure_at(each)) for each in points]
+        return np.column_stack([rows[:, 0], sizes])
 
     def penalised(self, fitness: Floats) -> Floats:
         """Turn −ln L and the number of parameters into half the BIC."""
@@ -194,12 +122,12 @@ class SharedFits:
 
     def chosen(self, front: Floats) -> Floats:
         """Return the smallest theory whose BIC is within a standard error of the best."""
-        (scores,) = self.problem.score([Batch(FOUND, front, Cohort(0, 1))])
-        values, sample = self.penalised(scores.fitness), self.task.sample
+        rows = self.rows(front)
+        values, sample = self.penalised(self._with_sizes(front, rows)), self.task.sample
         assert sample is not None and sample.owners is not None
-        logs = np.log(np.maximum(self.rows(front)[:, 1:], 1e-300)) * self.task.observed
+        logs = np.log(np.maximum(rows[:, 1:], 1e-300)) * self.task.observed
         people = np.array([np.bincount(sample.owners, each) for each in logs])
-        errors = (people - people[values.argmin()]).std(axis=1, ddof=1) * math.sqrt(sample.count)
+        errors = [error_of_sum(each - people[values.argmin()]) for each in people]
         return np.asarray(front[np.argmax(values - values.min() <= errors)])
 
 
@@ -251,16 +179,18 @@ class TheorySearch(ElitistSearch):
         classics = list(map(legal, CLASSICS.values()))
         wanted = dict.fromkeys((*classics, *plain, *drawn))
         starts: list[Floats] = []
-        owners: list[int] = []
-        for number, structure in enumerate(each for each in wanted if each & {*REPRESENTATIONS}):
-            own = [fits.starts(structure, known, rng)]
+        for structure in (each for each in wanted if each.intersection(REPRESENTATIONS)):
+            own = fits.starts(structure, known, rng)
             if structure in classics:
-                own = [own[0][:1], own[0][1:], fits.starts(structure, known, rng)[1:]]
-            starts += own
-            owners += [number] * len(own)
+                starts += [own[:1], own[1:], fits.starts(structure, known, rng)[1:]]
+            else:
+                starts.append(own)
         points = fits.fitted(starts, FOR_A_FINALIST)
-        order = np.argsort(fits.rows(points)[:, 0], kind="stable")
-        return np.asarray(points[order[np.unique(np.take(owners, order), return_index=True)[1]]])
+        values, best = fits.rows(points)[:, 0], dict[Structure, int]()
+        for row, structure in enumerate(map(fits.theories.structure_at, points)):
+            if structure not in best or values[row] < values[best[structure]]:
+                best[structure] = row
+        return points[list(best.values())]
 
     def _children(self, ranks: Ints, known: Scored, rng: np.random.Generator) -> list[Structure]:
         near = self._fits.untried_neighbours(known)

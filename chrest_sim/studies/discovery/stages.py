@@ -33,30 +33,15 @@ from chrest_sim.studies.discovery.populations import (
     tested_structure,
     tested_theory,
 )
-from chrest_sim.studies.discovery.search import (
-    MOST_GENERATIONS,
-    SharedFits,
-    TheoryEvolution,
-    TheorySpace,
-)
+from chrest_sim.studies.discovery.search import MOST_GENERATIONS, SharedFits, TheoryEvolution
 from chrest_sim.studies.discovery.source import source_of
-from chrest_sim.studies.discovery.verdict import error_of_sum, judged
+from chrest_sim.studies.discovery.theory_space import TheorySpace
+from chrest_sim.studies.discovery.verdict import judged
 from chrest_sim.studies.fitting.reporting import Tell
 from chrest_sim.studies.inference.ceiling import ceiling_of
-from chrest_sim.studies.inference.people_apart import (
-    among,
-    dealt,
-    people_of,
-    sampled,
-    sessions_of,
-)
-from chrest_sim.studies.results.discoveries import (
-    DISCOVERY,
-    FOUND,
-    Discovery,
-    OnFront,
-    Worth,
-)
+from chrest_sim.studies.inference.people_apart import among, dealt, people_of, sampled, sessions_of
+from chrest_sim.studies.populations.comparing import error_of_sum
+from chrest_sim.studies.results.discoveries import DISCOVERY, FOUND, Discovery, OnFront, Worth
 from chrest_sim.studies.results.snapshot import package_versions
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import Errand
@@ -66,7 +51,7 @@ DIGITS = 4
 SAMPLED_TRIALS, USUAL_EXEMPLARS = 14_000, 100
 """Where more stimuli are taught, each trial costs more, so fewer are sampled."""
 FAR_BEHIND = 0.05
-"""In −ln L per trial, with shared parameters. That is far more than populations make up."""
+"""How far a classic may trail the best one, in −ln L per trial with shared parameters."""
 WHOLE, ANEW = "nothing", "by session"
 STAGE = "stage: "
 """Each finished errand is kept among the archive's analyses, until all are done."""

@@ -1,6 +1,5 @@
 """Judges the found theory against its rivals, on the people who were held out."""
 
-import math
 from collections.abc import Mapping
 
 import attrs
@@ -12,7 +11,7 @@ from chrest_sim.optimiser.problem import TOLERANCE_NATS
 from chrest_sim.studies.discovery.populations import TestedPopulation
 from chrest_sim.studies.inference.baselines import best_constant, likelihood_baselines
 from chrest_sim.studies.inference.people_apart import people_of
-from chrest_sim.studies.populations.comparing import weigh_people
+from chrest_sim.studies.populations.comparing import error_of_sum, weigh_people
 from chrest_sim.studies.results.analyses import share_of_ceiling
 from chrest_sim.studies.results.discoveries import FOUND, HeldOutFit, HeldOutTest
 from chrest_sim.studies.results.groups import select
@@ -20,11 +19,6 @@ from chrest_sim.studies.results.verdicts import LEAST_LEAD, TheoryFit, compare
 from chrest_sim.tasks.task import Task
 
 MIXTURE = "a mixture of the rivals"
-
-
-def error_of_sum(values: Floats) -> float:
-    """Take a value for each person."""
-    return float(values.std(ddof=1)) * math.sqrt(len(values))
 
 
 def judged(

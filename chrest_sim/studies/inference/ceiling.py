@@ -97,9 +97,9 @@ def _network(training: Rows, check: Rows, seed: int) -> Any:
     for _ in range(MOST_EPOCHS):
         network.partial_fit(training.features, training.chosen, classes=classes)
         loss = log_loss(check.chosen, network.predict_proba(check.features), labels=classes)
-        best, least, waited = (
-            (deepcopy(network), loss, 0) if loss < least else (best, least, waited + 1)
-        )
+        waited += 1
+        if loss < least:
+            best, least, waited = deepcopy(network), loss, 0
         if waited == PATIENCE:
             break
     return best

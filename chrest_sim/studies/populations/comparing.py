@@ -42,14 +42,17 @@ def convergence_of(found: Estimate) -> Convergence:
     return Convergence("converged" if is_settled else "stalled", found.gain, gap)
 
 
+def error_of_sum(values: Floats) -> float:
+    """Return the standard error, over new people, of the sum of a value for each person."""
+    return math.sqrt(len(values)) * float(values.std(ddof=1))
+
+
 def weigh_people(fitness: Mapping[str, float], scores: Mapping[str, Floats]) -> Weighing:
     """Take each theory's −ln L, and each person's evidence for it less the optimism of that."""
     count = len(next(iter(scores.values())))
     costs = {name: -float(own.sum()) - fitness[name] for name, own in scores.items()}
     errors = {
-        one: {
-            other: math.sqrt(count) * float((own - scores[other]).std(ddof=1)) for other in scores
-        }
+        one: {other: error_of_sum(own - scores[other]) for other in scores}
         for one, own in scores.items()
     }
     critical = float(stdtrit(count - 1, TAILS[1]))
