@@ -17,6 +17,10 @@ pytest.register_assert_rewrite("chrest_sim.testing")
 
 SHARED = Path(os.environ.get("CHREST_SIM_SHARED", Path(__file__).parents[2] / "shared")).resolve()
 Group = namedtuple("Group", ["results", "archive", "trials"])
+BROWSERS = {
+    "chromium": (["chromium", "chromium-browser"], {"args": ["--disable-quic"]}),
+    "firefox": (["firefox-esr", "firefox"], {"channel": "moz-firefox"}),
+}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -121,12 +125,18 @@ def default_report(default_run):
 
 
 @pytest.fixture(scope="session")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+def playwright():
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="session", params=BROWSERS)
+def browser(request, playwright):
+    programs, options = BROWSERS[request.param]
+    program = next(filter(None, map(shutil.which, programs)), None)
     if program is None:
-        pytest.skip("Chromium is not installed")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        pytest.skip(f"{request.param} is not installed")
+    return getattr(playwright, request.param).launch(executable_path=program, **options)
 
 
 @pytest.fixture
@@ -135,7 +145,7 @@ def visit(browser):
     page = browser.new_page(viewport={"width": 1280, "height": 800}, has_touch=True)
     trouble, opened = [], []
     page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
+    page.on("pageerror", lambda error: trouble.append(error.message))
     page.on("request", lambda r: r.url.startswith(("data:", *opened)) or trouble.append(r.url))
 
     def open_page(path, width=1280):
