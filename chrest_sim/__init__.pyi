@@ -134,6 +134,7 @@ from .views.figures.predictions import plot_times as plot_times
 from .views.figures.search import plot_convergence as plot_convergence
 from .views.figures.search import plot_correlations as plot_correlations
 from .views.figures.search import plot_parameter as plot_parameter
+from .views.html.progress_bar import ProgressBar as ProgressBar
 from .views.network.drawing import draw_network as draw_network
 from .views.network.pages import save_network as save_network
 from .views.network.pages import save_replay as save_replay

@@ -11,7 +11,7 @@ from helpers import TINY_EXPERIMENT, exported
 
 from chrest_sim import optimise
 
-MANUAL = Path(__file__).parents[2] / "docs" / "long-runs.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "guides" / "long-runs.md"
 # A job is a process group, whose id is the job's.
 SBATCH = """#!/bin/bash
 setsid bash -c "$(cat "$1")" >/dev/null 2>&1 </dev/null &
