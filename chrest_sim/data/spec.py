@@ -17,6 +17,9 @@ from chrest_sim.data.toml_text import lone_or_list
 FORMAT_VERSION = 1
 UNANSWERED = "???"
 """What a draft has in place of a value that the data do not tell."""
+PRESENTED = ("stimulus", "feature_string", "category", "associate")
+RECORDED = ("response", "correct", "error", "rating", "reward", "loss", "shown", "time")
+"""A wide table may give these two kinds of role to several columns."""
 _NEEDS = {
     "characters": ["feature_string"],
     "split_at": ["feature_string", "associate", "options"],
@@ -213,15 +216,7 @@ class TableSpec(Origin):
     @property
     def named_columns(self) -> list[str]:
         about = self.category, self.associate, self.condition, self.participant, self.block
-        given = (
-            self.response,
-            self.score,
-            self.rating,
-            self.reward,
-            self.loss,
-            self.shown,
-            self.time,
-        )
+        given = (getattr(self, role) for role in RECORDED)
         per_category = *self.probabilities.values(), *self.rewards.values(), *self.options
         names = *about, *self.targets, *per_category, *given
         return [*self.stimulus_columns, *filter(None, names)]

@@ -10,14 +10,19 @@ import attrs
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import as_spelt, look_up, plain
-from chrest_sim.data.spec import UNANSWERED, Declared, Filter, TableSpec, TaskSpec
+from chrest_sim.data.spec import (
+    PRESENTED,
+    RECORDED,
+    UNANSWERED,
+    Declared,
+    Filter,
+    TableSpec,
+    TaskSpec,
+)
 from chrest_sim.data.spelling import number
 
 Keys = tuple[str | int, ...]
 """The way to a value in a study file. Lists are counted from 1."""
-# The roles that a wide table may give to several columns.
-_PRESENTED = ("stimulus", "feature_string", "category", "associate")
-_RECORDED = ("response", "correct", "error", "rating", "reward", "loss", "shown", "time")
 
 
 @contextmanager
@@ -88,7 +93,7 @@ def name_for(columns: list[str]) -> str:
 def _named_lists(given: dict[str, Any], keys: Keys) -> dict[str, Any]:
     """Give one name to each list of columns that a table has for one role."""
     found: dict[str, Any] = {"lists": {}}
-    for role in (*_PRESENTED, *_RECORDED):
+    for role in (*PRESENTED, *RECORDED):
         if given.get(role) and isinstance(given[role], list):
             columns = structured(given[role], list[str], (*keys, role))
             found[role] = name_for(columns)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from chrest_sim.data.diagnosis import bandits, course, feedback, keys, order, phases, roles, told
+from chrest_sim.data.diagnosis import course, feedback, keys, phases, roles
 from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue
 from chrest_sim.data.spec import ExperimentSpec, TaskSpec
@@ -26,17 +26,17 @@ def diagnose(
     if "session" not in table.known:
         return
     yield from keys.unreadable_responses(sessions)
-    yield from bandits.doubts(sessions)
+    yield from feedback.odd_rewards(sessions)
     yield from roles.odd_categories(sessions)
     yield from keys.below_chance(sessions)
     yield from keys.flattered(sessions)
-    yield from told.other_feedback(sessions)
+    yield from feedback.other_feedback(sessions)
     yield from roles.falling_ratings(sessions)
     yield from phases.practice(sessions)
     yield from course.changing_categories(sessions)
-    yield from order.disorder(sessions)
+    yield from course.disorder(sessions)
     yield from phases.scored_study(sessions)
-    yield from feedback.unstated_tests(sessions)
+    yield from phases.unstated_tests(sessions)
     yield from course.stretches(sessions, factors)
     yield from phases.untaught(sessions)
     yield from phases.untimed(sessions)

@@ -1,122 +1,159 @@
-"""Checks that a study says which trials had feedback, where its table hints at phases."""
+"""Checks that people were told what the study says: the answer, right or wrong, or a reward."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.names import listed
-from chrest_sim.data.column_names import means_teaching, suggests
-from chrest_sim.data.diagnosis.sessions import MOST_PHASES, Sessions, in_stretches, varies
+from chrest_sim.data.column_names import suggests
+from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
-from chrest_sim.data.spec import Filter, as_written
-from chrest_sim.data.spelling import label_key
-from chrest_sim.data.tidy.filters import chosen_rows
-from chrest_sim.data.tidy.table import NONE
-from chrest_sim.data.tidy.trials import NO, RIGHT, WRONG
-from chrest_sim.data.toml_text import lone_or_list
+from chrest_sim.data.spelling import is_number, label_key, number
+from chrest_sim.data.tidy.table import DataTable
+from chrest_sim.data.tidy.trials import NO, YES, amounts_in, as_scores, says_right_or_wrong
 
-_VERDICTS = {*RIGHT, *WRONG, "timeout", "too slow"}
+_FALLS_IN_A_TOTAL = 0.25
+"""A reward falls from one trial to the next about as often as it rises."""
+_STEPS_IN_A_TOTAL, _FEWEST_STEPS, _FEWEST_TOTALS = 0.15, 10, 5
+# A code for a missed trial is rare, and is 0 or less, or 99 or more.
+_RARE, _LARGEST_OPTION = 0.2, 98
 
 
-def unstated_tests(found: Sessions) -> Iterator[Issue]:
-    spec, table, everything = found.spec, found.table, Reply("all had it", {"feedback": "all"})
-    if spec.test_trials or spec.feedback or spec.describes_study:
+def other_feedback(found: Sessions) -> Iterator[Issue]:
+    """Look for signs that feedback was something other than the right answer."""
+    table, roles = found.table, found.table.spec
+    if not (found.spec.categories and "correct" in table.known) or roles.reward or roles.shown:
         return
-    taught = found.only(table.known["teaches"])
-    if not taught.table.known["responds"].any():
+    taught = found.only(table.known["teaches"] & found.answered)
+    for name in filter(None, [roles.correct, *found.unmentioned] if len(taught.table) else ()):
+        if suggests(name, "reward", "points") and may_be_reward(taught.table, name):
+            reply = table.reply("people learnt from it", reward=name)
+            cause = f"In {table.title}, {name} holds more than whether a response was right."
+            yield Issue(cause, reply, found.ignoring(name), refuses=False)
+        elif suggests(name, "shown") and _holds_other_answers(taught, name):
+            reply = table.reply("it is the answer that people were shown", shown=name)
+            cause = f"In {table.title}, {name} holds categories, but not always the right one."
+            yield Issue(cause, reply, found.ignoring(name), refuses=False)
+        elif suggests(name, "feedback", "correct"):
+            yield from _about_verdicts(taught, name)
+
+
+def _holds_other_answers(taught: Sessions, name: str) -> bool:
+    table = taught.table.only(taught.table.given(name))
+    are_categories = set(table.values(name)) == set(taught.spec.categories)
+    others = (table.known[each].codes for each in ("answer", "response") if each in table.known)
+    are_scores = table.follows_from(name, table.known["correct"].astype(int))
+    return are_categories and not (are_scores or any(table.follows_from(name, e) for e in others))
+
+
+def _about_verdicts(taught: Sessions, name: str) -> Iterator[Issue]:
+    table, spec, said = taught.table, taught.spec, as_scores(taught.table, name)
+    if np.isnan(said).all():
         return
-    question = "Which trials had no feedback?"
-    signs = dict(_likely_tests(taught))
-    # Empty cells may already say which trials had none. Then only what is called a test is doubted.
-    untaught = (v for name in signs for v in table.values(name, ~table.known["teaches"]))
-    if table.spec.reward or table.spec.shown or any(suggests(each, "test") for each in untaught):
-        signs = {n: s for n, s in signs.items() if any(suggests(v, "test") for v in s.one_of or ())}
-        if not signs and (table.spec.reward or table.spec.shown):
-            return
-    if signs:
-        names = sorted(signs, key=lambda each: not suggests(each, "feedback"))
-        marks = [chosen_rows(table, {name: signs[name]})[table.known["teaches"]] for name in names]
-        is_named = any(_is_named_test(taught, name) for name in names)
+    wrong = ~np.isnan(said) & (said != table.known["correct"])
+    is_unclear = suggests(name, "feedback") and len(spec.categories) > 2 and not spec.feedback_type
+    if wrong.any() and says_right_or_wrong(table, name):
+        cause = f"{name} contradicts the response and the category on {wrong.sum():,} trials."
+        replies = [false_feedback(table, name), taught.ignoring(name)]
+        if not (suggests(name, "feedback") or name == table.spec.score):
+            replies.reverse()
+        yield Issue(table.at(int(wrong.argmax()), cause), *replies, refuses=False)
+    elif is_unclear and not wrong.any():
         yield Issue(
-            f"In {table.title}, column {names[0]!r} tells phases apart, as "
-            f"{listed(table.values(names[0]))}. {question}",
-            *(_without_feedback(*as_written({n: signs[n]}).popitem()) for n in names),
-            everything,
-            support=confirmed_if(is_named and np.all(marks == marks[0])),
+            f"In {table.title}, {name} says only right or wrong. Did people hear more?",
+            Reply("they heard no more", {"feedback_type": "right-or-wrong"}),
+            Reply("they were also shown the right category", {"feedback_type": "answer"}),
+            refuses=False,
         )
-    for name, test in _picked_stretches(taught):
-        cause = f"In {table.title}, a task picks a stretch of trials by {name!r}. {question}"
-        yield Issue(cause, _without_feedback(name, test), everything)
-    for name, test in _other_signs(found):
-        cause = f"In {table.title}, some trials look like a test, going by {name!r}. {question}"
-        yield Issue(cause, _without_feedback(name, test), everything, refuses=False)
 
 
-def _likely_tests(found: Sessions) -> Iterator[tuple[str, Filter]]:
-    """Give each column that seems to tell phases apart, with the values that may mark tests."""
-    table, session = found.table, found.session
-    for name in (n for n in found.course if len(table.column(n).categories) <= MOST_PHASES):
-        codes, blank = table.loose(name).codes, ~table.given(name)
-        texts = list(table.loose(name)[table.known["responds"]].dropna().unique())
-        others = [text for text in texts if not means_teaching(text)]
-        has_gap = blank.sum() > table.distinct(session) and in_stretches(blank, session)
-        tests = [text for text in texts if suggests(text, "test")]
-        named = suggests(name, "phase", "feedback") or others != texts
-        if set(map(label_key, others)) <= _VERDICTS:
-            if named and has_gap and table.known["responds"][blank].any():
-                yield name, Filter(one_of=table.only(blank).texts(name))
-        elif tests and (varies(codes, session) or suggests(name, "phase", "sort")):
-            yield name, Filter(one_of=tests)
-        elif named or (suggests(name, "sort") and in_stretches(codes, session)):
-            denials = [text for text in others if label_key(text) in NO]
-            is_flag = suggests(name, "feedback", "teaching")
-            if varies(codes, session):
-                yield name, Filter(one_of=denials if denials and is_flag else others[-1:])
+def false_feedback(table: DataTable, name: str) -> Reply:
+    lines: dict[str, object] = {"shown": name}
+    if name == table.spec.correct:
+        lines["correct"] = ""
+    elif name == table.spec.error:
+        lines |= {"error": "", "scores": {"1": "wrong", "0": "right"}}
+    reply = table.reply("it is what people were told, true or not", **lines)
+    return reply.along_with(feedback_type="right-or-wrong")
 
 
-def _picked_stretches(found: Sessions) -> Iterator[tuple[str, object]]:
-    table, session = found.table, found.session
-    for name, test in (each for task in found.tasks for each in task.where.items()):
-        try:
-            chosen = chosen_rows(table, {name: test})
-        except InputError:  # What is wrong with a filter is for its task to say.
-            continue
-        shown = table.values(name, table.known["responds"])
-        if table.spelt(name) not in found.course or all(map(means_teaching, shown)):
-            continue
-        begins = chosen & (found.begins | ~np.roll(chosen, 1))
-        once = np.bincount(session, begins).max() == 1 and varies(chosen, session)
-        if once or in_stretches(chosen, session):
-            yield name, as_written({name: test})[name]
+def holds_amounts(table: DataTable, name: str) -> bool:
+    """Whether it has numbers, or wins and losses, that vary and are no running total."""
+    try:
+        amounts = amounts_in(table, name)
+    except InputError:
+        return False
+    return np.unique(amounts[~np.isnan(amounts)]).size > 1 and not is_total(table, name)
 
 
-def _other_signs(found: Sessions) -> Iterator[tuple[str, object]]:
-    """Responses without a score or after study, a test's own column, or old items among new."""
-    table, known = found.table, found.table.known
-    if (score := table.spec.score) and table.spec.response:
-        unscored = known["teaches"] & found.answered & ~table.given(score)
-        if unscored.sum() > table.distinct(found.session):
-            yield score, lone_or_list(table.only(unscored).texts(score))
-    for name in found.spec.study_trials:
-        yield name, table.values(name, known["responds"])
-    for name in table.named("test"):
-        if in_stretches(table.given(name), found.session):
-            yield name, {"missing": False}
-    new = (known["answer"].codes == NONE) & found.answered
-    for name in found.course if new.sum() > 2 * table.distinct(found.session) else ():
-        if suggests(name, "block", "run") or name not in table.free:
-            mixed = np.isin(table.loose(name).codes, table.loose(name).codes[new])
-            if not mixed.all() and known["teaches"][mixed].any():
-                yield name, table.values(name, mixed)
+def is_total(table: DataTable, name: str) -> bool:
+    """A total seldom falls or, with losses, moves little in a trial beside its whole range."""
+    amounts = pd.Series(amounts_in(table, name))
+    people = amounts.groupby(table.loose(table.spec.named("participant")).codes)
+    steps = people.diff().dropna()
+    if len(steps) < _FEWEST_STEPS or amounts.nunique() < _FEWEST_TOTALS:
+        return False
+    spread = (amounts - people.transform("mean")).var()
+    seldom_falls = (steps < 0).sum() < _FALLS_IN_A_TOTAL * (steps != 0).sum()
+    return bool(seldom_falls or steps.var() < _STEPS_IN_A_TOTAL * spread)
 
 
-def _is_named_test(found: Sessions, name: str) -> bool:
-    """Whether each of a column's values says that it is a test or that it teaches."""
-    values = found.table.values(name, found.table.known["responds"])
-    others = [each for each in values if not means_teaching(each)]
-    return bool(others) and all(suggests(each, "test") for each in others)
+def may_be_reward(table: DataTable, name: str) -> bool:
+    """Whether it holds amounts that say more than right or wrong."""
+    own, who = table.only(table.given(name)), table.spec.named("participant")
+    if not holds_amounts(table, name):
+        return False
+    if "correct" in own.known:
+        return not own.follows_from(name, own.known["correct"].astype(int))
+    answers = [each for each in own.named("category", "right answer") if each != name]
+    pairs = product(own.named("response"), answers)
+    return not any(own.follows_from(name, who, *pair) for pair in pairs)
 
 
-def _without_feedback(name: str, test: object) -> Reply:
-    return Reply("those had no feedback", {"test_trials": {name: test}})
+def odd_rewards(found: Sessions) -> Iterator[Issue]:
+    """Check that rewards are each trial's own, and follow free choices."""
+    table, reward = found.table, found.table.spec.reward
+    if not reward:
+        return
+    yield from _missed_trials(found, reward)
+    if is_total(found.only(table.known["teaches"]).table, reward):
+        cause = f"In {table.title}, {reward} changes so slowly that it may be a running total."
+        yield from found.asking(
+            "slow rewards", f"{cause} Name each trial's own reward.", refuses=True
+        )
+    for name in found.unmentioned:
+        if suggests(name, "loss") and not table.spec.loss and holds_amounts(table, name):
+            reply = table.reply("it is taken from the reward", loss=name)
+            cause = f"In {table.title}, {name} seems to hold losses."
+            yield Issue(cause, reply, found.ignoring(name), refuses=False)
+        is_scored = not any(name in task.where for task in found.tasks)
+        if is_scored and (forced := _forced_values(found, name)):
+            reply = Reply("people had no choice there", {"study_trials": {name: forced}})
+            cause = f"In {table.title}, {name} marks forced choices, which are being scored."
+            yield Issue(cause, reply, found.ignoring(name), support="confirmed", refuses=False)
+
+
+def _missed_trials(found: Sessions, reward: str) -> Iterator[Issue]:
+    """A code such as 0 or -1 is rare, and never changes what is paid."""
+    table, categories = found.table, found.spec.categories
+    for name in categories if len(categories) > 2 else ():
+        rows = np.asarray(table.known["response"] == name)
+        is_code = is_number(name) and not 0 < number(name) <= _LARGEST_OPTION
+        if is_code and 0 < rows.mean() < _RARE and table.only(rows).distinct(reward) == 1:
+            reply = table.reply("it marks them", no_response=[*table.spec.no_response, name])
+            yield from found.asking(
+                "odd category",
+                f"In {table.title}, the response {name} may only mark missed trials.",
+                reply.along_with(categories=[each for each in categories if each != name]),
+                support=confirmed_if(not table.known["teaches"][rows].any()),
+                refuses=True,
+            )
+
+
+def _forced_values(found: Sessions, name: str) -> list[str]:
+    if not found.table.has_at_most(3, name):
+        return []
+    flags = YES if suggests(name, "forced") else NO if suggests(name, "free") else ()
+    return [v for v in found.table.values(name) if suggests(v, "forced") or label_key(v) in flags]

@@ -10,8 +10,8 @@ import pandas as pd
 from chrest_sim.core.names import listed
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.column_names import suggests
+from chrest_sim.data.diagnosis.feedback import false_feedback
 from chrest_sim.data.diagnosis.sessions import Sessions
-from chrest_sim.data.diagnosis.told import false_feedback
 from chrest_sim.data.issues import Issue, Reply, Support
 from chrest_sim.data.spelling import label_key
 from chrest_sim.data.tidy.filters import chosen_rows
@@ -19,7 +19,7 @@ from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import as_scores, tidied
 
 _USUAL_SHARE, _FAR_BELOW_CHANCE, _MOST_GROUPS = 0.8, 0.7, 8
-_MOST_CODES, _RARE = 3, 0.05
+_MOST_CODES, _RARE = 3, 0.05  # More codes in no_response, on more of the trials, may hide errors.
 
 
 def unreadable_responses(found: Sessions) -> Iterator[Issue]:

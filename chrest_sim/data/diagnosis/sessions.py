@@ -54,13 +54,13 @@ class Sessions:
         name: Intended,
         cause: str,
         *replies: Reply,
-        meaning: str = "the study is right as it is",
         support: Support | None = None,
         refuses: bool = False,
     ) -> Iterator[Issue]:
         """Give an issue, unless the study says that it is intended."""
         if name not in self.spec.intended:
-            intended = Reply(meaning, {"intended": [*self.spec.intended, name]})
+            lines = {"intended": [*self.spec.intended, name]}
+            intended = Reply("the study is right as it is", lines)
             support = support or ("likely" if replies else "example")
             yield Issue(cause, *replies, intended, support=support, refuses=refuses)
 

@@ -1,4 +1,4 @@
-"""Finds the response, the right answer and the score, each of which may confirm the others."""
+"""Finds the response or rating, the right answer and the score. Each may confirm the others."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,12 +13,16 @@ from chrest_sim.data.column_names import suggests
 from chrest_sim.data.drafting.drafter import Drafter, choice
 from chrest_sim.data.issues import Issue, Reply
 from chrest_sim.data.spelling import label_key
+from chrest_sim.data.tidy.features import ABSENT
+from chrest_sim.data.tidy.ratings import ratings_in
 from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.data.tidy.trials import as_scores, says_right_or_wrong
 
 _MOST_UNNAMED = 12
 _HINTS = ("answer", "associate", "correct")
 _NO_ANSWERS = ("trial", "block", "run", "phase", "participant", "features", "stimulus", "time")
+_PILED = 0.01  # More than this share of ratings at the highest or lowest marks an end.
+_USUAL_SCALES = [(0, 1), (1, 5), (1, 7), (1, 9), (0, 10), (-10, 10), (0, 100), (-100, 100)]
 
 
 def scores_in(table: DataTable) -> list[str]:
@@ -194,3 +198,34 @@ def _settle_category(
         is_sure &= both.are_alike(best, each) and table.given(each).sum() <= table.given(best).sum()
     names = [*rivals, *(pair.category for pair in pairs)]
     drafter.settle(choice(table, "category", names, is_sure))
+
+
+def settle_further_ratings(drafter: Drafter, names: list[str]) -> None:
+    """Ratings in place of a response, as in a test, are fitted. Those of confidence are not."""
+    table = drafter.table("trials")
+    unanswered = ~table.given(table.spec.outcome)
+    for name in (each for each in names if not suggests(each, "confidence")):
+        rows = table.given(name) & unanswered
+        # Unlike missed trials, those of a test have no right answer.
+        if rows.any() and table.given(table.spec.answer)[rows].mean() < 0.5:
+            drafter.guess(table, "some trials have only this", rating=name)
+            return
+
+
+def settle_scale(drafter: Drafter) -> None:
+    """With a first category of "no", 0 or the like, ratings are of the other."""
+    table, categories = drafter.table("trials"), drafter.experiment.categories
+    section = "tasks.ratings" if table.spec.outcome else "tasks"
+    drafter.state(section, measure="ratings", fitness="log-likelihood")
+    ordered = sorted(categories, key=lambda c: label_key(c) in ABSENT or suggests(c, "absence"))
+    drafter.state("experiment", "ratings are of the first", categories=ordered)
+    drafter.study()  # It asks about codes for no rating.
+    ratings = ratings_in(drafter.table("trials"))
+    ratings = ratings[~np.isnan(ratings)]
+    used = float(ratings.min()), float(ratings.max())
+    wide_enough = (ends for ends in _USUAL_SCALES if ends[0] <= used[0] and used[1] <= ends[1])
+    usual = next(wide_enough, used)
+    # Ratings pile up at an end, but seldom at the furthest that anyone happened to go.
+    piled = [np.count_nonzero(ratings == end) > max(1, _PILED * len(ratings)) for end in used]
+    ends = [own if is_end else other for own, other, is_end in zip(used, usual, piled, strict=True)]
+    drafter.state("experiment", f"the ratings run from {used[0]:g} to {used[1]:g}", scale=ends)

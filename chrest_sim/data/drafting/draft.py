@@ -40,7 +40,17 @@ def draft_study(
     force: bool = False,
     ask: Ask | None = None,
 ) -> Draft:
-    """Draft a study file for these files or folders. Without ``force``, no file is replaced."""
+    """Write a study file for your data, as ``chrest-sim init`` does.
+
+    What the data do not settle is left in the file as questions, which must be answered before it
+    can be used. The result has those ``questions``, the file's ``path``, the ``unused`` data files,
+    and any other ``fault`` that keeps it from being read.
+
+    :param data: Data files, or their folder. Without any, a commented example is written.
+    :param output: The file to write, which must end in ``.toml``.
+    :param force: Replace that file if it exists.
+    :param ask: A function that puts each question to the user, as the command does at a terminal.
+    """
     target = Output(output, Kind("new study file", (".toml",)), force)
     paths = [Path(each).expanduser() for each in ([data] if isinstance(data, str | Path) else data)]
     if not paths:

@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from chrest_sim.core.names import listed, printable
+from chrest_sim.data.diagnosis.sessions import Sessions
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spec import UNANSWERED, ExperimentSpec, TableSpec
 from chrest_sim.data.structuring import structured
@@ -80,6 +81,10 @@ class Drafter:
     def experiment(self) -> ExperimentSpec:
         spec: ExperimentSpec = structured(self.values("experiment"), ExperimentSpec)
         return spec
+
+    def sessions(self) -> Sessions:
+        """Return each person's trials as the study so far would read them."""
+        return Sessions.of(self.table("trials"), self.experiment, [])
 
     @property
     def questions(self) -> list[Issue]:

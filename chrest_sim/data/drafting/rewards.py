@@ -7,8 +7,8 @@ import numpy as np
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.data.column_names import suggests, words_of
+from chrest_sim.data.diagnosis.feedback import holds_amounts, may_be_reward
 from chrest_sim.data.diagnosis.sessions import Sessions, in_stretches, varies
-from chrest_sim.data.diagnosis.told import holds_amounts, may_be_reward
 from chrest_sim.data.drafting import stimuli
 from chrest_sim.data.drafting.answers import scores_in
 from chrest_sim.data.drafting.drafter import Drafter, choice
@@ -58,7 +58,10 @@ def settle_rewards(drafter: Drafter, rewards: list[str]) -> None:
     who = table.spec.named("participant")
     for name in table.named("block", "run"):
         if table.distinct(who) < table.distinct(who, name) <= len(table) / 2:
-            drafter.settle(_about_fresh_starts(name))
+            cause = f"Did people begin each {name} with new options, of which they knew nothing?"
+            kept = Reply("they kept what they had learnt", {"fresh_start": []})
+            afresh = Reply(f"each {name} is a new problem", {"fresh_start": [name]})
+            drafter.settle(Issue(cause, kept, afresh))
             break
 
 
@@ -69,16 +72,14 @@ def _settle_options(drafter: Drafter, table: DataTable) -> list[str]:
     if len(chosen) == 1:
         blanks = table.only(~table.given(response)).texts(response)
         reply = table.reply("it was", keys={chosen[0]: "go", **dict.fromkeys(blanks, "no-go")})
-        drafter.settle(
-            Issue(f"{response} is only ever {chosen[0]}. Was not responding a choice?", reply)
-        )
+        cause = f"{response} is only ever {chosen[0]}. Was not responding a choice?"
+        drafter.settle(Issue(cause, reply))
         return ["go", "no-go"]
     names = [n for n in table.free if suggests(n, "option") and table.distinct(n) > 1]
     if lists := [name for name in names if _lists_the_response(table, name, response)]:
         drafter.guess(table, "it lists what could be chosen", options=lists[0])
-        return sorted(
-            {each for own in split_all(table.values(lists[0]), None, equally=False) for each in own}
-        )
+        offers = split_all(table.values(lists[0]), None, equally=False)
+        return sorted({each for own in offers for each in own})
     sides = _sides(table, names)
     if not sides:
         return chosen
@@ -87,19 +88,11 @@ def _settle_options(drafter: Drafter, table: DataTable) -> list[str]:
     if names_an_option[table.given(response)].mean() < _MOSTLY:
         named = {key: [n for n in sides if key.casefold() in words_of(n).split()] for key in chosen}
         is_sure = all(len(own) == 1 for own in named.values())
-        keys = (
-            {k: own[0] for k, own in named.items()}
-            if is_sure
-            else dict(zip(chosen, sides, strict=False))
-        )
+        meant = [own[0] for own in named.values()] if is_sure else sides
+        keys = dict(zip(chosen, meant, strict=False))
         reply = table.reply("by their names" if is_sure else "they lie in this order", keys=keys)
-        drafter.settle(
-            Issue(
-                "Which column's option did each response choose?",
-                reply,
-                support=confirmed_if(is_sure),
-            )
-        )
+        cause = "Which column's option did each response choose?"
+        drafter.settle(Issue(cause, reply, support=confirmed_if(is_sure)))
     return sorted({each for name in sides for each in table.values(name)})
 
 
@@ -116,21 +109,10 @@ def _lists_the_response(table: DataTable, name: str, response: str) -> bool:
 def _sides(table: DataTable, names: list[str]) -> list[str]:
     """Return the columns that always differ in a row, and are named for sides or share values."""
     sides = [name for name in names if {"left", "right"} & set(words_of(name).split())]
-    sides = sides or [
-        n
-        for n in names
-        if any(set(table.values(n)) & set(table.values(o)) for o in names if o != n)
-    ]
+    values = {name: set(table.values(name)) for name in names}
+    sides = sides or [n for n in names if any(values[n] & values[o] for o in names if o != n)]
     differ = not any(table.same(*pair).any() for pair in combinations(sides, 2))
     return sides if len(sides) > 1 and differ else []
-
-
-def _about_fresh_starts(name: str) -> Issue:
-    return Issue(
-        f"Did people begin each {name} with new options, of which they knew nothing?",
-        Reply("they kept what they had learnt", {"fresh_start": []}),
-        Reply(f"each {name} is a new problem", {"fresh_start": [name]}),
-    )
 
 
 def settle_cues(drafter: Drafter, table: DataTable) -> None:
@@ -141,7 +123,7 @@ def settle_cues(drafter: Drafter, table: DataTable) -> None:
         table = stimuli.guess_name(drafter, table)
         if [name for name in table.named("features") if table.distinct(name) > 1]:
             stimuli.settle_features(drafter, table)
-    found = Sessions.of(drafter.table("trials"), drafter.experiment, [])
+    found = drafter.sessions()
     if found.table.spec.stimulus_columns or found.table.spec.options:
         return
     for name in (each for each in stimuli.candidates(found.table) if _may_be_cue(found, each)):

@@ -16,9 +16,14 @@ from chrest_sim.data.diagnosis.course import repeats
 from chrest_sim.data.diagnosis.phases import practice, silent_rows
 from chrest_sim.data.diagnosis.sessions import SORTING, Sessions, in_stretches
 from chrest_sim.data.drafting import stimuli
-from chrest_sim.data.drafting.answers import scores_in, settle_answers, usual_responses
+from chrest_sim.data.drafting.answers import (
+    scores_in,
+    settle_answers,
+    settle_further_ratings,
+    settle_scale,
+    usual_responses,
+)
 from chrest_sim.data.drafting.drafter import Drafter, choice
-from chrest_sim.data.drafting.ratings import settle_further_ratings, settle_scale
 from chrest_sim.data.drafting.rewards import reward_columns, settle_cues, settle_rewards
 from chrest_sim.data.drafting.sources import SavedTable, shared_start
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
@@ -133,19 +138,15 @@ def _settle_participant(drafter: Drafter, table: DataTable) -> None:
         drafter.state("experiment", order=[*table.spread, "row"])
 
 
-def _so_far(drafter: Drafter) -> Sessions:
-    return Sessions.of(drafter.table("trials"), drafter.experiment, [])
-
-
 def _settle_rows(drafter: Drafter) -> None:
     """Leave out the rows that are no trials, and mark the trials that took no response."""
-    for issue in islice(practice(_so_far(drafter)), 1):
+    for issue in islice(practice(drafter.sessions()), 1):
         drafter.settle(issue)
-    for issue in repeats(_so_far(drafter)):
+    for issue in repeats(drafter.sessions()):
         if issue.support == "confirmed":
             drafter.settle(issue)
     for _ in range(_MOST_SORTS):
-        found = _so_far(drafter)
+        found = drafter.sessions()
         answered = _with_a_usual_response(found)
         if found.table.spec.rating:
             rated = found.table.given(found.table.spec.rating)

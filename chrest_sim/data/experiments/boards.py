@@ -10,7 +10,7 @@ from chrest_sim.core.names import plain
 from chrest_sim.data.spec import BoardsSpec, ExperimentSpec, stated_in
 from chrest_sim.tasks.experiments.corpora import ENGINE_GAMES, Positions, read_corpus
 
-UNSEEN_SHARE = 20
+UNSEEN_SHARE = 20  # Without a file of tests, one position in this many is kept for them.
 
 
 def files_of(spec: BoardsSpec) -> list[str]:

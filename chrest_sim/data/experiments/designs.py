@@ -19,7 +19,7 @@ from chrest_sim.core.experiment.stimuli import (
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Ints
 from chrest_sim.data.entries import text_of
-from chrest_sim.data.experiments.options import named_only, with_offers
+from chrest_sim.data.experiments.options import named_only
 from chrest_sim.data.spec import Declared, ExperimentSpec, PhaseSpec, stated_in
 from chrest_sim.data.spelling import number, words_among
 from chrest_sim.data.tidy.features import seem_cues, split_all
@@ -29,7 +29,7 @@ from chrest_sim.data.tidy.trials import categories_in
 from chrest_sim.tasks.experiments.pattern_sets import spelt
 from chrest_sim.tasks.measures.times import PLAUSIBLE_MS
 
-ROUNDING = 0.011
+ROUNDING = 0.011  # Probabilities such as 0.33, 0.33 and 0.33 may miss 1 by this much.
 
 
 @attrs.frozen(eq=False)
@@ -90,18 +90,13 @@ def _uncertain_answers(table: DataTable, categories: list[str]) -> Answers:
 
 def stimuli_in(table: DataTable, spec: ExperimentSpec) -> Shown:
     """Read the stimuli as the experiment declares them. Patterns are drawn later."""
-    return with_offers(_as_declared(table, spec), spec)
-
-
-def _as_declared(table: DataTable, spec: ExperimentSpec) -> Shown:
     roles = table.spec
     if spec.patterns:
         rows, names = np.arange(len(table)), list(table.column(roles.named("stimulus")))
         return Shown(table, rows, rows, names, [(name,) for name in names], [])
     if not roles.has_features:
-        if spec.feedback_type == "reward" or (
-            roles.stimulus and spec.feedback_type == "right-or-wrong"
-        ):
+        kind = spec.feedback_type
+        if kind == "reward" or (roles.stimulus and kind == "right-or-wrong"):
             return named_only(table)
         hint = ' For a bandit, give feedback_type = "reward".' if roles.probabilities else ""
         raise InputError(f"{table.title} needs its features or feature_string named.{hint}")

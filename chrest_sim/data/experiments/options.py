@@ -7,7 +7,7 @@ import numpy as np
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.stimuli import Attribute, Feature
-from chrest_sim.core.feedback import FeedbackKind, Reward
+from chrest_sim.core.feedback import Reward
 from chrest_sim.core.names import as_spelt, look_up
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.entries import Entry, text_of
@@ -22,11 +22,9 @@ ONLY_STIMULUS = "trial"
 
 def with_feedback_type(spec: ExperimentSpec, roles: TableSpec) -> ExperimentSpec:
     """A column of rewards says what the feedback is."""
-    if not (roles.reward or roles.rewards):
-        kind: FeedbackKind = spec.feedback_type or "answer"
-    elif spec.feedback_type in (None, "reward") and not roles.shown:
-        kind = "reward"
-    else:
+    has_rewards = roles.reward or roles.rewards
+    kind = spec.feedback_type or ("reward" if has_rewards else "answer")
+    if has_rewards and (kind != "reward" or roles.shown):
         raise InputError("The feedback is a reward here. Leave out feedback_type and shown.")
     if spec.unrewarded is not None and not (kind == "reward" and roles.probabilities):
         raise InputError("unrewarded is for rewards that have probabilities. Leave it out.")
@@ -77,8 +75,6 @@ def _amounts_and_chances(table: DataTable, spec: ExperimentSpec) -> tuple[Floats
     """Return [row, category], and where they are stated. What has no column at all is 1."""
     roles, categories = table.spec, spec.categories
     found = np.ones((2, len(table), len(categories)))
-    if not _has_payoffs(table, spec):
-        return found[0], found[1], found[0] == 0
     for own, role in zip(found, ("rewards", "probabilities"), strict=True):
         columns = {as_spelt(k, categories, "category"): v for k, v in getattr(roles, role).items()}
         if 0 < len(columns) < len(categories):
@@ -86,15 +82,12 @@ def _amounts_and_chances(table: DataTable, spec: ExperimentSpec) -> tuple[Floats
         for category, name in columns.items():
             percentages = None if role == "rewards" else False
             own[:, categories.index(category)] = table.numbers(name, percentages=percentages)
-    table.refuse(
-        np.asarray((abs(found[1] - 0.5) > 0.5).any(axis=1)), "a probability must be 0 to 1."
-    )
+    impossible = np.asarray((abs(found[1] - 0.5) > 0.5).any(axis=1))
+    table.refuse(impossible, "a probability must be 0 to 1.")
     stated = np.asarray(~np.isnan(found).any(axis=0))
     if roles.rewards and roles.probabilities:
-        lone = np.isnan(found[0]) != np.isnan(found[1])
-        table.refuse(
-            np.asarray(lone.any(axis=1)), "an option needs both its reward and its probability."
-        )
+        lone = (np.isnan(found[0]) != np.isnan(found[1])).any(axis=1)
+        table.refuse(lone, "an option needs both its reward and its probability.")
     return np.where(stated, found[0], 0), np.where(stated, found[1], 0), stated
 
 
@@ -103,7 +96,9 @@ def with_offers(shown: Shown, spec: ExperimentSpec) -> Shown:
     table, categories = shown.table, spec.categories
     if not (table.spec.options or _has_payoffs(table, spec)):
         return shown
-    stated = _amounts_and_chances(table, spec)[2]
+    stated = np.zeros((len(table), len(categories)), bool)
+    if _has_payoffs(table, spec):
+        stated = _amounts_and_chances(table, spec)[2]
     offered = _listed(table, categories) if table.spec.options else stated
     offered = offered | ~offered.any(axis=1, keepdims=True)
     lacking = (offered & ~stated).any(axis=1) & stated.any(axis=1)

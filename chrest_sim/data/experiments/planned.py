@@ -23,7 +23,7 @@ from chrest_sim.core.experiment.stimuli import Answer, Attribute, Design, Patter
 from chrest_sim.core.names import as_spelt, look_up, plain
 from chrest_sim.core.types import Ints
 from chrest_sim.data.experiments import designs
-from chrest_sim.data.experiments.options import payoffs_in
+from chrest_sim.data.experiments.options import payoffs_in, with_offers
 from chrest_sim.data.spec import ExperimentSpec, PatternsSpec, PhaseSpec
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.ratings import scale_in
@@ -45,7 +45,7 @@ def planned_conditions(spec: ExperimentSpec, table: DataTable) -> list[Condition
     if table.spec.shown:
         raise InputError("shown is for an experiment that has a replay.")
     answers, column = designs.answers_in(table, spec), table.conditions
-    shown, scale = designs.stimuli_in(table, spec), scale_in(table, spec.scale)
+    shown, scale = with_offers(designs.stimuli_in(table, spec), spec), scale_in(table, spec.scale)
     names = column.categories if table.spec.condition else spec.conditions or [ONE_CONDITION]
     conditions = []
     for code, (name, own) in enumerate(designs.by_condition(spec, names).items()):
@@ -64,9 +64,8 @@ class ConditionBuilder:
 
     def condition(self, name: str, rows: Ints) -> Condition:
         shown, answers = self.shown, self.answers
-        design = designs.design_of(
-            shown, pd.unique(shown.codes[rows]), answers, self.spec, self.scale
-        )
+        stimuli = pd.unique(shown.codes[rows])
+        design = designs.design_of(shown, stimuli, answers, self.spec, self.scale)
         if not self.spec.phases:
             raise InputError("Give it phases, or a table of real trials to replay.")
         if design.feedback == "reward":
@@ -160,11 +159,8 @@ class ConditionBuilder:
         for row, name, count in zip(rows, names, counts, strict=True):
             rewards, code = payoffs.rewards[payoffs.codes[row]], answers.codes[row]
             offered = shown.offers[shown.codes[row]] if shown.offers else spec.categories
-            worth = {
-                k: r.expected
-                for k, r in zip(spec.categories, rewards, strict=False)
-                if k in offered
-            }
+            pairs = zip(spec.categories, rewards, strict=False)
+            worth = {option: reward.expected for option, reward in pairs if option in offered}
             best = [option for option in worth if worth[option] == max(worth.values())]
             usual = best[0] if len(best) == 1 else None
             if name in wanted and (rewards or kind == "test"):

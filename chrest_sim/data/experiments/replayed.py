@@ -10,24 +10,42 @@ from chrest_sim.core.errors import InputError, require_distinct
 from chrest_sim.core.experiment.experiment import Condition, Item, Kind, Phase
 from chrest_sim.core.experiment.stimuli import Design
 from chrest_sim.core.names import listed, look_up, plain
-from chrest_sim.core.types import Ints
+from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.data.column_names import means_teaching, suggests
 from chrest_sim.data.entries import coded
 from chrest_sim.data.experiments import designs
-from chrest_sim.data.experiments.options import Payoffs, payoffs_in
+from chrest_sim.data.experiments.options import Payoffs, payoffs_in, with_offers
 from chrest_sim.data.experiments.planned import ConditionBuilder
-from chrest_sim.data.experiments.received import Received, received_in, responses_in, shown_answers
 from chrest_sim.data.issues import Issue, Reply, confirmed_if
 from chrest_sim.data.spec import ExperimentSpec, PhaseSpec
-from chrest_sim.data.spelling import is_number
+from chrest_sim.data.spelling import is_number, label_key
 from chrest_sim.data.tidy.filters import chosen_rows
 from chrest_sim.data.tidy.ratings import scale_in
 from chrest_sim.data.tidy.stimuli import Shown
 from chrest_sim.data.tidy.table import NONE, DataTable, joined
-from chrest_sim.data.tidy.trials import as_known, by_score, categories_in, with_outcomes
+from chrest_sim.data.tidy.trials import (
+    RIGHT,
+    WRONG,
+    as_known,
+    by_score,
+    categories_in,
+    rewards_in,
+    scores_in_column,
+    tidied,
+    with_outcomes,
+)
 
 _KINDS: tuple[Kind | None, ...] = (None, "test", "study")
 _TEST, _STUDY = 1, 2
+
+
+@attrs.frozen(eq=False)
+class _Received:
+    """Whether each row ``had`` feedback, the answer that this ``called`` right, and any reward."""
+
+    had: Bools
+    called: Ints
+    rewards: Floats | None = None
 
 
 def replay_of(
@@ -39,7 +57,8 @@ def replay_of(
     """
     if catalogue is not table and (table.spec.options or table.spec.rewards):
         raise InputError("Beside a table of stimuli, options and rewards belong in that table.")
-    shown, scale = designs.stimuli_in(catalogue, spec), scale_in(table, spec.scale)
+    shown = with_offers(designs.stimuli_in(catalogue, spec), spec)
+    scale = scale_in(table, spec.scale)
     entry = np.arange(len(table)) if catalogue is table else _rows_in(shown, table)
     answers = _answers(spec, table, catalogue, entry)
     stimulus, right, kinds = shown.codes[entry], answers.codes, _kinds(spec, table)
@@ -60,9 +79,9 @@ def replay_of(
     names, options = shown.names, [*answers.options, None]
     table = table.knowing(answer=as_known(options, spec.categories)[right])
     table = with_outcomes(table, spec.categories)
-    given = responses_in(table, spec, (kinds != _STUDY) | is_forced) if spec.categories else None
+    given = _responses_in(table, spec, (kinds != _STUDY) | is_forced) if spec.categories else None
     _require_on_offer(table, shown, stimulus, given, spec.categories)
-    received = received_in(table, spec, given, right, kinds != _TEST)
+    received = _received_in(table, spec, given, right, kinds != _TEST)
     kinds = np.where(received.had | ((kinds == _STUDY) & ~is_forced), kinds, _TEST)
     right, called = np.where(right == NONE, received.called, right), received.called
     paid = None if received.rewards is None else np.unique(received.rewards[received.had])
@@ -125,7 +144,7 @@ def replay_of(
 
 
 def _require_possible(
-    table: DataTable, payoffs: Payoffs, entry: Ints, given: Ints, received: Received
+    table: DataTable, payoffs: Payoffs, entry: Ints, given: Ints, received: _Received
 ) -> None:
     """Simulated people are paid by the stated schedule, so it must be the one that paid these."""
     if payoffs.rewards == [()] or received.rewards is None:
@@ -169,7 +188,7 @@ def _answers(
     if roles.answer or spec.describes_study:
         return answers
     if roles.shown and spec.feedback_type == "answer":
-        return attrs.evolve(answers, codes=shown_answers(table, spec.categories))
+        return attrs.evolve(answers, codes=_shown_answers(table, spec.categories))
     if roles.response and (roles.score or roles.shown) and len(spec.categories) == 2:
         scored = table if roles.score else table.with_roles(correct=roles.shown)
         given = categories_in(table, "response", spec.categories)
@@ -274,9 +293,8 @@ def _order_of_parts(table: DataTable, spec: ExperimentSpec, place: Ints, cause: 
     if numbered:
         order = [*spec.order, name] if name in of_files else [name, *spec.order]
         support = confirmed_if(suggests(name, "run", "block", "phase"))
-        return Issue(
-            cause, Reply(f"{name} counts them", {"order": order}), *splits, support=support
-        )
+        counting = Reply(f"{name} counts them", {"order": order})
+        return Issue(cause, counting, *splits, support=support)
     values = sorted(table.values(name), key=means_teaching, reverse=True)
     runs = Reply(f"they ran as {listed(values)}", {"runs": [{name: each} for each in values]})
     may_alternate = any(table.follows_from(each, table.files) for each in spec.order)
@@ -284,3 +302,54 @@ def _order_of_parts(table: DataTable, spec: ExperimentSpec, place: Ints, cause: 
         return Issue(cause, runs, support=confirmed_if(suggests(values[1], "test")))
     example = f"A run may name several columns, like {{ {name} = ..., run = [1, 2] }}."
     return Issue(f"{cause} {example}", runs, *splits, support="example")
+
+
+def _responses_in(table: DataTable, spec: ExperimentSpec, responds: Bools) -> Ints | None:
+    """Return each row's category. If they cannot be read, only feedback on them is refused."""
+    given = np.full(len(table), NONE)
+    try:
+        own = tidied(table.only(responds), ["response"], spec.categories)
+    except InputError:
+        if spec.feedback_type == "answer":
+            return None
+        raise
+    given[responds] = own.known["response"].codes
+    return given
+
+
+def _received_in(
+    table: DataTable, spec: ExperimentSpec, given: Ints | None, right: Ints, taught: Bools
+) -> _Received:
+    """Only the ``taught`` rows are read. No reward, and no right or wrong, follows no response."""
+    roles, called = table.spec, right.copy()
+    if spec.feedback_type == "answer" or given is None:
+        if not roles.shown:
+            return _Received(taught, called)
+        called[taught] = _shown_answers(table.only(taught), spec.categories)
+        return _Received(taught & (called != NONE), np.where(called == NONE, right, called))
+    rows, values = taught & (given != NONE), np.full(len(table), np.nan)
+    if spec.feedback_type == "reward":
+        values[rows] = rewards_in(table.only(rows))
+        return _Received(~np.isnan(values), called, np.nan_to_num(values))
+    if not roles.shown:
+        return _Received(rows, called)
+    values[rows] = scores_in_column(table.only(rows), roles.shown)
+    count = len(spec.categories)
+    table.refuse(
+        (values == 0) & (right == NONE) & (count > 2),
+        f"{roles.shown} says wrong, and no category says what was right. If that is unknown, name "
+        "a column of 1 and 0 as the reward instead.",
+    )
+    # Which other answer a false "wrong" stands for does not matter, as only two can show it.
+    other = np.where((right == given) | (right == NONE), (given + 1) % count, right)
+    called = np.select([values == 1, values == 0], [given, other], right)
+    return _Received(~np.isnan(values), called)
+
+
+def _shown_answers(table: DataTable, categories: list[str]) -> Ints:
+    name = table.spec.named("shown")
+    words = set(map(label_key, table.values(name))) - set(map(label_key, categories))
+    if words & {*RIGHT, *WRONG}:
+        reply = Reply("it says right or wrong", {"feedback_type": "right-or-wrong"})
+        raise Issue(f"{table.title}: {name} holds no categories.", reply, support="confirmed")
+    return categories_in(table, "shown", categories)

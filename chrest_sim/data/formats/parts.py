@@ -21,7 +21,7 @@ from chrest_sim.data.entries import RAGGED, Fault, RaggedLine, as_texts, categor
 from chrest_sim.data.spec import Origin
 from chrest_sim.data.spelling import is_missing, is_number, number
 
-HEADER_WITHIN = 100
+HEADER_WITHIN = 100  # lines from the top
 Rows = Sequence[Sequence[str]]
 Part = tuple[str, pd.DataFrame]
 """The name of one file or sheet, and its rows by line."""

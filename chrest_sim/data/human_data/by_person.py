@@ -14,7 +14,7 @@ from chrest_sim.data.tidy.table import DataTable
 from chrest_sim.tasks.responses import ENTRY, Pooling, ResponseCounts, cells_in
 from chrest_sim.tasks.task import Task
 
-MOST_LEVELS = 8
+MOST_LEVELS = 8  # of a column by which a parameter varies
 
 
 def counts_in(
@@ -54,7 +54,7 @@ def counts_in(
 
 def _levels(table: DataTable, name: str) -> Column:
     labels, spec = table.required_labels(name).remove_unused_categories(), table.spec
-    outcomes = filter(None, (spec.response, spec.correct, spec.error, spec.rating))
+    outcomes = filter(None, (spec.response, spec.score, spec.rating))
     if plain(name) in map(plain, outcomes):
         raise InputError(
             f"{name!r} holds the responses that are to be predicted, so no parameter can vary by "

@@ -33,6 +33,7 @@ from chrest_sim.tasks.measures import built_in_measures
 from chrest_sim.tasks.sampling import Sample, Unit, positions
 from chrest_sim.tasks.task import Task
 
+# The jackknife leaves out one part at a time. The first and last of these are for each condition.
 MOST_PARTS, MOST_PARTS_IN_ALL, FEWEST_PARTS = 50, 200, 4
 Subset = Collection[str] | None
 """The names of some participants, or None for everyone."""

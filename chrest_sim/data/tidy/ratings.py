@@ -19,9 +19,8 @@ def ratings_in(table: DataTable) -> Floats:
     codes = [number(each, lambda: ".") for each in roles.no_response if is_number(each)]
     if roles.response not in (None, roles.rating):  # Its codes may be true ratings.
         others = ratings[~np.isin(ratings, codes) & ~np.isnan(ratings)]
-        codes = [
-            each for each in codes if not others.min(initial=0) <= each <= others.max(initial=0)
-        ]
+        low, high = others.min(initial=0), others.max(initial=0)
+        codes = [each for each in codes if not low <= each <= high]
     return np.where(np.isin(ratings, codes), np.nan, ratings)
 
 

@@ -17,7 +17,7 @@ from chrest_sim.data.spelling import are_measurements, is_number, label_key, num
 from chrest_sim.data.tidy.features import cues_in, marks_in, split_all
 from chrest_sim.data.tidy.table import DataTable
 
-MOST_NAMES = 8
+MOST_NAMES = 8  # An attribute with more whole numbers than this is surely continuous.
 Features = tuple[Feature | None, ...]
 """None stands for an empty cell."""
 

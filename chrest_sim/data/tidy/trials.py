@@ -41,6 +41,9 @@ from chrest_sim.tasks.measures.times import require_milliseconds
 YES, NO = ("1", "+1", "true", "t", "yes", "y"), ("0", "-1", "false", "f", "no", "n")
 RIGHT, WRONG = ("correct", "right", "corr"), ("incorrect", "wrong", "error", "incorr")
 _MOST_STRAYS, _RARE = 20, 0.02
+_WON = ("true", "yes", "win", "won", "reward", "rewarded", *RIGHT)
+_LOST = ("false", "no", "loss", "lose", "lost", "no reward", "unrewarded", *WRONG)
+_WORDS = dict.fromkeys(_WON, 1.0) | dict.fromkeys(_LOST, 0.0)
 
 
 def _translated(
@@ -167,13 +170,9 @@ def says_right_or_wrong(table: DataTable, name: str) -> bool:
     return has_words or not suggests(name, "feedback")
 
 
-def _scores_in(table: DataTable) -> Floats:
-    """Read the ``correct`` or the ``error`` column as 1 for right, 0 for wrong, or NaN."""
-    roles = table.spec
-    return scores_in_column(table, roles.error or roles.named("correct"))
-
-
-def scores_in_column(table: DataTable, name: str) -> Floats:
+def scores_in_column(table: DataTable, name: str | None = None) -> Floats:
+    """Read a column, by default the table's score, as 1 for right, 0 for wrong, or NaN."""
+    name = name or table.spec.error or table.spec.named("correct")
     roles = table.spec if name == table.spec.score else attrs.evolve(table.spec, error=None)
     meanings = _score_meanings(roles)
     scored = {k for k in map(label_key, table.texts(name)) if not np.isnan(meanings.get(k, np.nan))}
@@ -192,7 +191,7 @@ def scores_in_column(table: DataTable, name: str) -> Floats:
 def by_score(table: DataTable, one: Ints) -> Ints:
     """With two categories, a score turns the response into the right answer, or the reverse."""
     scores = np.full(len(table), np.nan)
-    scores[one != NONE] = _scores_in(table.only(one != NONE))
+    scores[one != NONE] = scores_in_column(table.only(one != NONE))
     return np.where(np.isnan(scores), NONE, np.where(scores == 1, one, 1 - one))
 
 
@@ -290,7 +289,7 @@ class _TrialReader:
                 'feedback, name the column by shown, with feedback_type = "right-or-wrong".'
             )
 
-        table.refuse(_scores_in(table) == (given.codes != right.codes), cause)
+        table.refuse(scores_in_column(table) == (given.codes != right.codes), cause)
 
     @cached_property
     def answered(self) -> Bools:
@@ -318,7 +317,7 @@ class _TrialReader:
             correct: Floats = (given.codes == self.answer.codes).astype(float)
         else:
             correct = np.zeros(len(self.table))
-            correct[self.answered] = _scores_in(self.table.only(self.answered))
+            correct[self.answered] = scores_in_column(self.table.only(self.answered))
         if self._knows_answers:
             correct[self.answer.codes == NONE] = np.nan
         return correct
@@ -339,3 +338,33 @@ class _TrialReader:
             with within(f"{table.title}, column {roles.time!r}{whose}"):
                 require_milliseconds(np.array(median))
         return found
+
+
+def amounts_in(table: DataTable, name: str) -> Floats:
+    """Return NaN where there is none. Words such as win and loss are 1 and 0."""
+    words = [_WORDS.get(label_key(each), np.nan) for each in table.values(name)]
+    if words and not np.isnan(words).any():
+        return np.take([*words, np.nan], table.loose(name).codes)
+    return table.numbers_given(name)
+
+
+def rewards_in(table: DataTable) -> Floats:
+    """Return each trial's reward, less any loss, whichever sign that is written with."""
+    name = table.spec.named("reward")
+    rewards = amounts_in(table, name)
+    used = np.unique(rewards[~np.isnan(rewards)])
+    if len(used) == 1 and np.isnan(rewards).any():
+        raise InputError(
+            f"{table.title}: column {name!r} is {used[0]:g} or empty, and an empty reward teaches "
+            "nothing. Write 0 where a response won nothing."
+        )
+    for code in (f"{each:g}" for each in used if re.fullmatch("-?9{2,}", f"{each:g}")):
+        others = used[used != float(code)]
+        if len(others) > 1 and abs(others - float(code)).min() > np.ptp(others) / 2:
+            if code not in map(label_key, table.spec.no_response):
+                reply = table.reply("it means none", no_response=[*table.spec.no_response, code])
+                raise Issue(f"{table.title}: the reward {code} lies apart from all others.", reply)
+            rewards = np.where(rewards == float(code), np.nan, rewards)
+    if table.spec.loss:
+        rewards = rewards - abs(np.nan_to_num(table.numbers_given(table.spec.loss)))
+    return rewards
