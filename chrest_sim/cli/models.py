@@ -1,4 +1,4 @@
-"""Makes the models, experiment and contenders that a command's options describe."""
+"""Makes the models, experiment and learners that a command's options describe."""
 
 from pathlib import Path
 
@@ -54,12 +54,12 @@ def tuned_rivals(study: Study, texts: list[str]) -> list[Rival]:
 
 def given_models(study: Study, texts: list[str]) -> dict[str, Model]:
     parts = [_parts(study, text) for text in texts]
-    require_distinct((label for label, _, _ in parts), "contenders")
+    require_distinct((label for label, _, _ in parts), "learners")
     return {label: rival.theory().with_values(values) for label, rival, values in parts}
 
 
 def _parts(study: Study, text: str) -> tuple[str, Rival, dict[str, str]]:
-    """Read a contender, which is written as ``[LABEL:] THEORY [NAME=VALUE]...``."""
+    """Read a learner, which is written as ``[LABEL:] THEORY [NAME=VALUE]...``."""
     label, _, rest = text.rpartition(":")
     if not rest.split():
         raise InputError(f"{text!r} names no theory. Write it like 'mine: backprop grain=epoch'.")

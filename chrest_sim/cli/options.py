@@ -38,18 +38,20 @@ def switch(name: str, help: str) -> Any:
 
 
 def study_argument(default: object = REQUIRED) -> Any:
-    return argument("STUDY", "A study file, or a built-in study.", default)
+    return argument("STUDY", "A study file (.toml), or the name of a built-in study.", default)
 
 
-SEED = takes("N", "Decides every random draw.", default=DEFAULT_SEED)
-WORKERS = takes("N", "Cores to use; they never change a result. [default: all]")
+SEED = takes("N", "Seed of the random numbers.", default=DEFAULT_SEED)
+WORKERS = takes("N", "Cores to use. The results do not depend on it. [default: all]")
 THEORIES = takes(
-    "NAME|all|FILE.py", "Only this theory; repeat it. Files alone join the study's.", "--theory"
+    "NAME|all|FILE.py",
+    "Use only this theory; repeat for more. If you name only files, they are added to the study's.",
+    "--theory",
 )
 FORCE = flag("--force", "Replace a file even if chrest-sim did not write it.")
 AS_JSON = flag("--json", "Print one JSON value instead of tables.")
-DETAILS = flag("--details", "Print every table, and not just the answer.")
-SETTINGS = takes("NAME=VALUE", "Set a parameter; repeat it.", "--set")
+DETAILS = flag("--details", "Print every table, and not just the summary.")
+SETTINGS = takes("NAME=VALUE", "Set a parameter; repeat for more.", "--set")
 
 
 def all_but(context: Context, *names: str) -> dict[str, Any]:

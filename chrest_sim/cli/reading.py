@@ -23,17 +23,17 @@ from chrest_sim.cli.options import (
 )
 from chrest_sim.core.names import listed
 
-ARCHIVE_OR_FOLDER = argument("ARCHIVE|FOLDER", "An archive, or the folder that --each made.")
+ARCHIVE_OR_FOLDER = argument(
+    "ARCHIVE|FOLDER", "The file that a search wrote, or the folder of --each."
+)
 
 
 def init(
-    files: list[Path] | None = argument(
-        "[DATA_FILE]...", "Data files, or their folder.", default=None
-    ),
-    output: Path | None = writes("FILE.toml", "[default: study.toml]"),
+    files: list[Path] | None = argument("DATA_FILE", "Data files, or their folder.", default=None),
+    output: Path | None = writes("FILE.toml", "Where to write the study. [default: study.toml]"),
     force: bool = FORCE,
 ) -> None:
-    """Draft a study file from your data or, without any, write an example that runs."""
+    """Draft a study file from your data. Without any, write an example that runs."""
     from chrest_sim.views.documents.inspection import of_draft
     from chrest_sim.views.terminal import asking, printing, shell
 
@@ -64,7 +64,7 @@ def check(
     details: bool = DETAILS,
     as_json: bool = AS_JSON,
 ) -> None:
-    """Validate a study file, and show what was read from it."""
+    """Look for mistakes in a study file, and show what was read."""
     with progress("Reading the study") as display:
         found = chrest_sim.check(study, theories=theories or (), tell=display.say)
     chosen = repeated("--theory", theories)
@@ -78,7 +78,7 @@ def check(
 def results(
     archive: Path = ARCHIVE_OR_FOLDER, details: bool = DETAILS, as_json: bool = AS_JSON
 ) -> None:
-    """Show what a search has found, finished or not, and search no further."""
+    """Show what a search has found. It need not have finished, and goes no further."""
     from chrest_sim.studies.results.discoveries import holds_discovery
     from chrest_sim.studies.results.read_archive import has_current_results
     from chrest_sim.views.documents.search import notice
@@ -100,11 +100,11 @@ def results(
 
 def report(
     archive: Path = ARCHIVE_OR_FOLDER,
-    output: Path | None = writes("FILE.html", "[default: beside the archive]"),
-    figures: Path | None = takes("FOLDER", "Also write each figure as PDF, with its data."),
+    output: Path | None = writes("FILE.html", "Where to write it. [default: beside the archive]"),
+    figures: Path | None = takes("FOLDER", "Also save each figure there as PDF, with its data."),
     force: bool = FORCE,
 ) -> None:
-    """Write one offline page about a search, finished or not."""
+    """Write a search's results as a web page with figures. It need not have finished."""
     with progress("Drawing the report"):
         written = chrest_sim.report(archive, output, figures=figures, force=force)
     tell(f"Wrote {written}.")
@@ -112,13 +112,13 @@ def report(
 
 def export(
     archive: Path = argument("ARCHIVE", "A file made by optimise."),
-    output: Path = writes("FILE.csv", "Where to write.", default=REQUIRED),
-    results: bool = flag("--results", "Write the best models' fits on fresh participants instead."),
+    output: Path = writes("FILE.csv", "Where to write the table.", default=REQUIRED),
+    results: bool = flag("--results", "Write the final fits of the best models instead."),
     comparison: bool = flag("--comparison", "Write the table that compares the theories instead."),
-    people: bool = flag("--people", "Write each person's estimates in the populations instead."),
+    people: bool = flag("--people", "Write each person's parameter estimates instead."),
     force: bool = FORCE,
 ) -> None:
-    """Write every model that a search evaluated as CSV."""
+    """Write every model that a search evaluated to a CSV file."""
     with progress("Writing the table"):
         rows = chrest_sim.export(
             archive, output, results=results, comparison=comparison, people=people, force=force
@@ -127,10 +127,12 @@ def export(
 
 
 def list_built_in(
-    theories: list[str] | None = argument("[THEORY]...", "Show their parameters.", default=None),
+    theories: list[str] | None = argument(
+        "THEORY", "Show these theories' parameters.", default=None
+    ),
     details: bool = DETAILS,
 ) -> None:
-    """List the theories, studies, experiments, algorithms and papers."""
+    """List the built-in theories, studies, measures and algorithms."""
     from chrest_sim.views.documents import listing
     from chrest_sim.views.terminal.printing import print_blocks
 

@@ -28,33 +28,30 @@ from chrest_sim.cli.options import (
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.studies import DEFAULT_DATA_SETS, DEFAULT_REFIT_GENERATIONS
 
-TASKS = takes("NAME", "Only this task; repeat it.", "--task")
-ALGORITHM = takes("NAME", "See 'chrest-sim list'. [default: the study's]")
-GENERATIONS = takes("N", "Generations in all. [default: the study's, or until it converges]")
-POPULATION = takes("N", "Models per theory. [default: the study's]")
-SCHEDULER = takes("ADDRESS", "Simulate on this Dask cluster instead.")
+TASKS = takes("NAME", "Fit only this task of the study; repeat for more.", "--task")
+ALGORITHM = takes("NAME", "The search algorithm; see 'chrest-sim list'. [default: the study's]")
+GENERATIONS = takes("N", "Generations to search. [default: the study's, or until it converges]")
+POPULATION = takes("N", "Models of each theory in a generation. [default: the study's]")
+POOLED = flag("--pooled", "Fit one set of parameters to everyone, not a hierarchical model.")
+SCHEDULER = takes("ADDRESS", "Simulate on the Dask cluster at this address.")
 
 
 def optimise(
     context: Context,
     study: str = study_argument("five-four"),
-    archive: Path | None = takes("FILE", "Where the run is kept. [default: STUDY.sqlite]"),
+    archive: Path | None = takes("FILE", "Where the search is saved. [default: STUDY.sqlite]"),
     tasks: list[str] | None = TASKS,
     theories: list[str] | None = THEORIES,
-    each: bool = flag("--each", "Fit each participant apart; --archive is then a folder."),
-    pooled: bool = flag("--pooled", "Give all people one model, and not a population."),
+    each: bool = flag("--each", "Fit each person separately; --archive is then a folder."),
+    pooled: bool = POOLED,
     algorithm: str | None = ALGORITHM,
-    no_bias: bool = flag("--no-bias", "Do not steer mutation by predictive variables."),
+    no_bias: bool = flag("--no-bias", "Do not mutate towards values that fitted well."),
     no_refine: bool = flag("--no-refine", "Make no local searches or restarts."),
     cross_validate: str | None = takes(
         "items|participants", "Also score each theory on held-out data."
     ),
-    shuffles: int = takes(
-        "N", "Also refit each theory to so many shuffles of the data.", default=0
-    ),
-    ceiling: bool = flag(
-        "--ceiling", "Also say how near each theory gets to a flexible predictor."
-    ),
+    shuffles: int = takes("N", "Also refit to N random permutations of the data.", default=0),
+    ceiling: bool = flag("--ceiling", "Also compare the theories with a machine-learning model."),
     generations: int | None = GENERATIONS,
     population: int | None = POPULATION,
     seed: int = SEED,
@@ -64,10 +61,10 @@ def optimise(
     details: bool = DETAILS,
     as_json: bool = AS_JSON,
 ) -> None:
-    """Evolve every theory against a study's human data.
+    """Fit each theory to a study's data, and say which fits best.
 
-    The same command again resumes an unfinished run, extends one when given more generations, or
-    shows the result of a finished one.
+    Give the same command again to resume an unfinished search or to show a finished one. Give it
+    more --generations to extend one.
     """
     from chrest_sim.views.terminal.shell import to_decide, to_see
 
@@ -98,10 +95,10 @@ def optimise(
 def discover(
     context: Context,
     study: str = study_argument(),
-    output: Path = writes("FILE.py", "Gets the theory.", default=Path("found.py")),
-    archive: Path | None = takes("FILE", "Keeps the search. [default: STUDY-discovery.sqlite]"),
-    task: str | None = takes("NAME", "[default: the first likelihood of choices]"),
-    theories: list[str] | None = takes("NAME|all|FILE.py", "A rival; repeat it.", "--theory"),
+    output: Path = writes("FILE.py", "Where to write the theory.", default=Path("found.py")),
+    archive: Path | None = takes("FILE", "Saves the search. [default: STUDY-discovery.sqlite]"),
+    task: str | None = takes("NAME", "The task to fit. [default: the first likelihood of choices]"),
+    theories: list[str] | None = takes("NAME|all|FILE.py", "A rival; repeat for more.", "--theory"),
     seed: int = SEED,
     workers: int | None = WORKERS,
     scheduler: str | None = SCHEDULER,
@@ -109,12 +106,12 @@ def discover(
     details: bool = DETAILS,
     as_json: bool = AS_JSON,
 ) -> None:
-    """Evolve a new theory on half a replay's people, and test it on the others."""
+    """Build a new theory on half the people, and test it on the rest."""
     with progress("Reading the study", resumes=True) as display:
         found = chrest_sim.discover(**all_but(context), tell=display.told)
     kept = archive or Path(f"{found.study}-discovery.sqlite")
     steps = [
-        (["report", kept], "learning curves and the front"),
+        (["report", kept], "learning curves, and fit against complexity"),
         (["optimise", study, "--theory", output], "fit it to everyone"),
     ]
     show(found, as_json, details, steps, f"Wrote {output}.", file=str(output))
@@ -123,22 +120,24 @@ def discover(
 def recover(
     context: Context,
     study: str = study_argument("five-four"),
-    archive: Path | None = takes("FILE", "Keeps it for the report. [default: STUDY.sqlite]"),
+    archive: Path | None = takes("FILE", "Save it in this search's file. [default: STUDY.sqlite]"),
     tasks: list[str] | None = TASKS,
     theories: list[str] | None = THEORIES,
-    data_sets: int = takes("N", "Data sets from each theory.", default=DEFAULT_DATA_SETS),
-    participants: int | None = takes("N", "In each condition. [default: as in the real data]"),
+    data_sets: int = takes("N", "Simulated data sets per theory.", default=DEFAULT_DATA_SETS),
+    participants: int | None = takes("N", "People per condition. [default: as in the real data]"),
     generations: int = takes(
-        "N", "Of each refit of shared parameters.", default=DEFAULT_REFIT_GENERATIONS
+        "N",
+        "Generations of each refit, unless it is hierarchical.",
+        default=DEFAULT_REFIT_GENERATIONS,
     ),
-    pooled: bool = flag("--pooled", "Give all people one model, and not a population."),
+    pooled: bool = POOLED,
     seed: int = SEED,
     workers: int | None = WORKERS,
     scheduler: str | None = SCHEDULER,
     details: bool = DETAILS,
     as_json: bool = AS_JSON,
 ) -> None:
-    """Refit data from known models, to see what a study can tell apart."""
+    """Test model and parameter recovery. Every theory is fitted to data simulated from each."""
     with progress("Making the data sets") as display:
         found = chrest_sim.recover(**all_but(context), tell=display.say)
     fitted = archive or Path(f"{found.study}.sqlite")
@@ -156,20 +155,26 @@ def plan(
     context: Context,
     study: str = study_argument(),
     between: list[str] = takes(
-        "THEORY", "Give two: of the study, built in, or FILE.py.", default=REQUIRED
+        "THEORY", "A theory to compare, by name or FILE.py. Give it twice.", default=REQUIRED
     ),
-    output: Path | None = writes("FILE.toml", "[default: STUDY-next.toml]"),
-    task: str | None = takes("NAME", "[default: the first of choices or errors]"),
-    condition: str | None = takes("NAME", "Only this one."),
-    archive: Path | None = takes("FILE", "Its fits are the truth. [default: STUDY.sqlite]"),
+    output: Path | None = writes(
+        "FILE.toml", "Where to write the design. [default: STUDY-next.toml]"
+    ),
+    task: str | None = takes(
+        "NAME", "Plan for this task. [default: the first of choices or errors]"
+    ),
+    condition: str | None = takes("NAME", "Plan for this condition alone."),
+    archive: Path | None = takes("FILE", "Simulate from these fits. [default: STUDY.sqlite]"),
     fix: list[str] = takes(
-        "WHAT", "Keep trained, categories, frequencies, tested or a stimulus.", default=[]
+        "WHAT",
+        "Leave unchanged: trained, categories, frequencies, tested or a stimulus.",
+        default=[],
     ),
     balanced: bool = switch("balanced", "Train every category equally often."),
-    learnable: bool = switch("learnable", "Both theories' people must learn it."),
-    data_sets: int | None = takes("N", "For each point of a curve. [default: 400]"),
-    most_participants: int | None = takes("N", "Where the curves end. [default: 1024]"),
-    generations: int | None = takes("N", "Of the search for a design. [default: 30 or fewer]"),
+    learnable: bool = switch("learnable", "Require that both theories can learn the design."),
+    data_sets: int | None = takes("N", "Simulated experiments per sample size. [default: 400]"),
+    most_participants: int | None = takes("N", "The largest sample size to try. [default: 1024]"),
+    generations: int | None = takes("N", "Generations of the design search. [default: up to 30]"),
     seed: int = SEED,
     workers: int | None = WORKERS,
     scheduler: str | None = SCHEDULER,
@@ -177,7 +182,7 @@ def plan(
     details: bool = DETAILS,
     as_json: bool = AS_JSON,
 ) -> None:
-    """Say how many people it takes to tell two theories apart, and find a better design."""
+    """Find a sample size and a design that tell two theories apart."""
     from chrest_sim.views.documents.plan import written
     from chrest_sim.views.figures.analyses import PlanFiles
 
@@ -193,16 +198,16 @@ def plan(
 def compare(
     context: Context,
     study: str = study_argument("xor"),
-    task: str | None = takes("NAME", "What to tune for. [default: the study's first]"),
+    task: str | None = takes("NAME", "The task to tune for. [default: the study's first]"),
     tune: list[str] | None = takes(
-        "CONTENDER", "One to tune; repeat it. [default: the study's theories]"
+        "LEARNER", "Tune its other parameters; repeat for more. [default: the study's theories]"
     ),
     given: list[str] | None = takes(
-        "CONTENDER", "One to run as it is; repeat it. [default: defaults]"
+        "LEARNER", "Run it untuned; repeat for more. [default: each theory's defaults]"
     ),
-    runs: int | None = takes("N", "Fresh runs of each. [default: the study's]"),
+    runs: int | None = takes("N", "Runs of each learner after tuning. [default: the study's]"),
     output: Path | None = writes("FILE", "Plot the distributions (.svg .pdf .png)."),
-    archive: Path | None = takes("FILE", "Keeps the tuning. [default: STUDY-comparison.sqlite]"),
+    archive: Path | None = takes("FILE", "Saves the tuning. [default: STUDY-comparison.sqlite]"),
     algorithm: str | None = ALGORITHM,
     generations: int | None = GENERATIONS,
     population: int | None = POPULATION,
@@ -213,7 +218,7 @@ def compare(
 ) -> None:
     """Tune learners on an equal budget, and compare them run by run.
 
-    A contender is '[LABEL:] THEORY [NAME=VALUE]...', such as 'mine: backprop grain=epoch'.
+    Write a LEARNER as '[LABEL:] THEORY [NAME=VALUE]...', such as 'mine: backprop grain=epoch'.
     """
     from chrest_sim.cli.models import given_models, tuned_rivals
     from chrest_sim.data.study_file.load import find_study
@@ -221,7 +226,7 @@ def compare(
 
     chosen = find_study(study)
     figure = FigureFiles(output, force=force) if output else None
-    with progress("Running the contenders", resumes=True) as display:
+    with progress("Running the learners", resumes=True) as display:
         found = chrest_sim.compare(
             chosen,
             tuned=tuned_rivals(chosen, tune) if tune else None,
@@ -237,13 +242,13 @@ def compare(
 
 def reproduce(
     paper: str = argument("PAPER", "lane-gobet-2005 or ritter-1991."),
-    output: Path | None = writes("FOLDER", "Gets the figures. [default: PAPER]"),
+    output: Path | None = writes("FOLDER", "Where to write the figures. [default: PAPER]"),
     seed: int = SEED,
     workers: int | None = WORKERS,
     force: bool = FORCE,
     as_json: bool = AS_JSON,
 ) -> None:
-    """Run a paper again: its numbers beside ours, its figures, and a verdict on each claim."""
+    """Repeat a paper's simulations, and compare with its results."""
     with progress("Starting", resumes=True) as display:
         found = chrest_sim.reproduce(
             paper, output, seed=seed, workers=workers, force=force, tell=display.say

@@ -22,22 +22,24 @@ from chrest_sim.core.errors import InputError, require_count
 
 EXPERIMENT = takes(
     "NAME|FILE",
-    "A built-in one, a study file, or a task file of the Java CHREST. "
+    "A built-in study, a study file, or a task file of the Java CHREST. "
     "[default: the archive's, or five-four]",
 )
-CONDITION = takes("NAME", "The one participant's, if there are several.")
-ARCHIVE = takes("FILE", "Start from this archive's best compromise.")
-TASK = takes("NAME", "With --archive: the best for this task instead.")
+CONDITION = takes("NAME", "The condition of the one participant shown, if there are several.")
+ARCHIVE = takes("FILE", "Take the parameters that did best over all this search's tasks.")
+TASK = takes("NAME", "With --archive: take those that best fitted this task instead.")
 
 
 def simulate(
-    theory: str = argument("THEORY", "A built-in one, or FILE.py."),
+    theory: str = argument("THEORY", "The name of a built-in theory, or FILE.py."),
     experiment: str | None = EXPERIMENT,
     condition: str | None = CONDITION,
     settings: list[str] | None = SETTINGS,
     archive: Path | None = ARCHIVE,
     task: str | None = TASK,
-    participants: int | None = takes("N", "Per condition. [default: 20000, or 100 with --trials]"),
+    participants: int | None = takes(
+        "N", "How many per condition. [default: 20000, or 100 with --trials]"
+    ),
     step: bool = flag("--step", "Follow one participant, a trial or a fixation at a time."),
     trials: Path | None = takes("FILE.csv", "Also write a row for every trial."),
     seed: int = SEED,
@@ -45,7 +47,7 @@ def simulate(
     force: bool = FORCE,
     as_json: bool = AS_JSON,
 ) -> None:
-    """Run one model's participants through an experiment."""
+    """Simulate an experiment, and show what a theory predicts."""
     from chrest_sim.cli.models import chosen_setup
     from chrest_sim.core.output import Output
     from chrest_sim.studies.simulation.trial_table import TABLED_PARTICIPANTS, TRIALS
@@ -75,7 +77,7 @@ def simulate(
 
 
 def network(
-    saved: Path | None = argument("[NETWORK]", "One that learn saved, instead.", default=None),
+    saved: Path | None = argument("NETWORK", "Show a file made by learn instead.", default=None),
     output: Path | None = writes(
         "FILE",
         "By its ending: a picture (.svg .pdf .png), a page (.html), a graph "
@@ -87,13 +89,13 @@ def network(
     archive: Path | None = ARCHIVE,
     task: str | None = TASK,
     after: int | None = takes("TRIAL", "Stop after this trial. [default: the last]"),
-    depth: int | None = takes("N", "Show only this many tests below the top."),
+    depth: int | None = takes("N", "Show only this many levels of the network."),
     subtree: int | None = takes("NODE", "Show only this node and those below it."),
-    explore: bool = flag("--explore", "Make the page an explorer, though it could be a replay."),
+    explore: bool = flag("--explore", "Write a page to search the network, not to replay it."),
     seed: int = SEED,
     force: bool = FORCE,
 ) -> None:
-    """Show the discrimination network that one CHREST participant learns."""
+    """Show the discrimination network that CHREST learns."""
     from chrest_sim.cli.models import chosen_setup
     from chrest_sim.core.output import Output, ending_of
     from chrest_sim.studies.simulation.saved_runs import SAVED_RUN
