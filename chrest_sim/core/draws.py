@@ -58,14 +58,18 @@ class Cohort:
 
 @attrs.frozen
 class Draws:
-    """All the draws that share their leading coordinates."""
+    """The random numbers for one occasion, such as a participant's response on one trial.
+
+    A theory must take all its random numbers from the draws that it is given, so that the seed
+    decides them. They have no state: for a second number, ask for another index.
+    """
 
     key: int = 0
 
     def at(self, *coordinates: int) -> "Draws":
-        """Narrow the draws by further coordinates.
+        """Return independent draws for a part of this occasion, which whole numbers name.
 
-        The full list is seed, cohort, condition, participant, trial and purpose.
+        A run names its draws by seed, cohort, condition, participant, trial and purpose.
         """
         key = self.key
         for coordinate in coordinates:
@@ -77,7 +81,7 @@ class Draws:
         return (_absorb(self.key, index) >> 11) * 2.0**-53
 
     def uniforms(self, count: int) -> "Floats":
-        """Return the numbers of the first so many indices."""
+        """Return the uniform numbers for the indices from 0 to ``count - 1``."""
         import numpy as np
 
         bits = _absorb(self.key, np.arange(count, dtype=np.uint64))  # type: ignore[arg-type]
@@ -101,9 +105,13 @@ def _absorb(key: int, coordinate: int) -> int:
 
 @attrs.frozen
 class Moment:
-    """A trial's start, the time until the next one, and the draws for what happens now.
+    """The ``now`` that a theory is given whenever it responds or learns.
 
-    A theory that learns from its own responses also gets their ``feedback``.
+    :param time_ms: When the trial started, on the simulated clock.
+    :param interval_ms: The time until the next trial starts.
+    :param draws: The random numbers for this step of this trial.
+    :param feedback: What followed the response. It is given only to ``learn``, in a theory that
+        learns from its own responses. Read it by ``given``, ``correct`` and ``reward``.
     """
 
     time_ms: float
@@ -118,10 +126,12 @@ class Moment:
 
     @property
     def correct(self) -> bool:
+        """Whether the reward is above 0."""
         return self._known.correct
 
     @property
     def reward(self) -> float:
+        """The response's reward. Without rewards, 1 if the feedback called it right, and else 0."""
         return self._known.reward
 
     @property

@@ -28,14 +28,18 @@ MAX_NODES = 3_000_000
 
 
 class InputError(ValueError):
-    """Something that the user gave cannot be used. The message names the cause and the cure."""
+    """Raised for any input that cannot be used. The message names the cause and the cure."""
 
     keys: tuple[str | int, ...] | None = None
     """The way to the value at fault, if it is in a study file."""
 
 
 class DataWarning(UserWarning):
-    """An archive's data have changed, games of a corpus were left out, or a study is in doubt."""
+    """A doubt about the data that does not stop the work.
+
+    It is given if a study looks wrong, an archive's data files have changed, games were left out of
+    a corpus, or a model or table is taken from an unfinished search.
+    """
 
 
 def require_distinct(names: Iterable[object], what: str) -> None:

@@ -21,7 +21,10 @@ NO_CATEGORY = -1_000_000
 
 @attrs.frozen
 class Reward:
-    """What choosing an option gives: an ``amount`` with some ``chance``, or ``otherwise``."""
+    """What choosing an option pays, such as ``Reward(1, chance=0.8, otherwise=-1)``.
+
+    It pays ``amount`` with the probability ``chance``, and else the amount ``otherwise``.
+    """
 
     amount: float = attrs.field(converter=float)
     chance: float = attrs.field(default=1.0, converter=float)
@@ -33,6 +36,7 @@ class Reward:
 
     @property
     def expected(self) -> float:
+        """The mean amount that it pays."""
         return self.chance * self.amount + (1 - self.chance) * self.otherwise
 
 

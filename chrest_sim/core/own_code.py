@@ -135,9 +135,8 @@ class _Trail:
         elif isinstance(value, property | cached_property):
             yield from self._of(value.fget if isinstance(value, property) else value.func)
         elif isinstance(value, type | FunctionType) and self._is_new(value):
-            yield from (
-                self._of_class(value) if isinstance(value, type) else self._of_function(value)
-            )
+            words = self._of_class(value) if isinstance(value, type) else self._of_function(value)
+            yield from words
         elif isinstance(value, Enum):
             yield from self._of(value.value, constant=True)
         elif constant and id(value) not in self._seen and self._is_own(type(value).__module__):
@@ -158,9 +157,8 @@ class _Trail:
         yield from self._of((kind.__bases__, tuple(kind) if issubclass(kind, Enum) else ()))
         for name, member in sorted(vars(kind).items()):
             is_setting = not name.endswith("_") and name not in ("references", "parameters")
-            if is_setting or isinstance(
-                member, FunctionType | classmethod | staticmethod | property
-            ):
+            is_code = isinstance(member, FunctionType | classmethod | staticmethod | property)
+            if is_setting or is_code:
                 yield from self._named(name, member)
 
     def _of_function(self, function: FunctionType) -> Iterator[str]:

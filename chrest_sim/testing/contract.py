@@ -49,7 +49,12 @@ def _assert_same(fast: Responses, plain: Responses) -> None:
 
 
 class ModelContract:
-    """What the runner, the search and the views rely on."""
+    """The tests that every theory must pass. In a pytest file, subclass it and set ``theory``.
+
+    On generated experiments, they check that runs repeat, responses are valid, a saved or copied
+    participant carries on alike, compiled code equals Python, and any claim to be deterministic
+    holds.
+    """
 
     theory: ClassVar[type[Model]]
 

@@ -137,9 +137,8 @@ def _fed_back(draw: st.DrawFn, item: Item, design: Design) -> Item:
     if design.feedback == "reward":
         payoffs = [Reward(1, 0.8), Reward(1, 0.2, -1), Reward(2.5)]
         return attrs.evolve(item, rewards=[_pick(draw, payoffs) for _ in design.categories])
-    return attrs.evolve(
-        item, shown=_pick(draw, [None, *design.categories]) if item.answer else None
-    )
+    shown = _pick(draw, [None, *design.categories]) if item.answer else None
+    return attrs.evolve(item, shown=shown)
 
 
 @cache

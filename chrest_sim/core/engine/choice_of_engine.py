@@ -25,8 +25,8 @@ from chrest_sim.core.model.theory import Model
 from chrest_sim.core.types import Floats
 
 T = TypeVar("T")
-FIRST_TRIALS, REHEARSED_TRIALS = 400, 2_000
-PARTICIPANTS = 2
+FIRST_TRIALS, REHEARSED_TRIALS = 400, 2_000  # compared for a sample of models; for one that is used
+PARTICIPANTS = 2  # in each rehearsal
 SPREAD_MODELS = 3
 TOLERANCE = 1e-7
 NUDGED_MODELS, NUDGE = 16, 1e-13

@@ -82,9 +82,14 @@ class Progress:
 
 
 class Run(Iterator[Trial], Displayable):
-    """One participant's way through an experiment.
+    """One simulated participant's way through an experiment, a trial at a time.
 
-    Each ``next()`` runs a trial. Between trials, ``participant`` and ``time_ms`` can be read.
+    Each ``next(run)`` runs a trial and returns its record. Between trials, ``run.participant`` is
+    the :class:`Participant`, whose ``describe()`` shows what has been learnt.
+
+    :param condition: The name of the condition, if the experiment has several.
+    :param participant: Which of the participants that :func:`simulate` averages this is, from 0.
+    :param cohort: Which sample of participants they belong to. The default is that of ``simulate``.
     """
 
     def __init__(
@@ -174,9 +179,10 @@ class Run(Iterator[Trial], Displayable):
         return self
 
     def present(self, stimulus: AnyStimulus, answer: Answer | None = None) -> Trial:
-        """Run an extra trial now, with feedback if there is an ``answer``.
+        """Run an extra trial now, with feedback if there is an ``answer``, and return its record.
 
-        It has the present phase's interval and deadline, and puts the planned trials back.
+        Give a stimulus, its name or its features. The trial has the present phase's interval and
+        deadline, and delays the planned trials.
         """
         shown = self._stimulus(stimulus)
         self.condition.design.check_answer(answer)
@@ -199,7 +205,7 @@ class Run(Iterator[Trial], Displayable):
         return self._draws.at(trial.position, purpose)
 
     def fork(self, participant: int | None = None) -> Self:
-        """Return a run that goes on from here by itself, with this or another person's draws."""
+        """Return a copy that goes on by itself, with the same draws or another participant's."""
         other = copy(self)
         other.progress, other.participant = copy(self.progress), self.participant.fork()
         if participant is not None:
@@ -265,8 +271,12 @@ class Run(Iterator[Trial], Displayable):
             told = feedback if self._acts else None
             now = Moment(start_ms, interval_ms, draws.at(Purpose.LEARN), told)
             learnt = self.participant.learn(stimulus, feedback.answer, now)
-        if response is not None:
-            self._remember(stimulus, self._response_at(position, given), feedback)
+        said = None if response is None else self._response_at(position, given)
+        if self._history_values and said is not None:
+            number, count = self.design.answers.index(said), len(self.design.answers)
+            self.progress.history = self.progress.history.after(
+                self._history_values, stimulus.name, number, count, feedback
+            )
         self.progress.time_ms += interval_ms
         self.progress.trials += 1
         return Trial(
@@ -290,16 +300,6 @@ class Run(Iterator[Trial], Displayable):
         """Return the response that counts, which in a replay may be the real person's."""
         is_replayed = self.learns_from_person and position >= 0
         return self.condition.responses[position] if is_replayed else drawn
-
-    def _remember(self, stimulus: Stimulus, given: Answer | None, told: Feedback | None) -> None:
-        if (values := self._history_values) is None or given is None:
-            return
-        categories, history = self.design.answers, self.progress.history
-        number = categories.index(given)
-        history = history.after_response(values, stimulus.name, number, len(categories))
-        if told:
-            history = history.after_feedback(values, correct=told.correct)
-        self.progress.history = history
 
     def _feedback(
         self, item: Item, position: int, given: Answer | None, *, is_asked: bool

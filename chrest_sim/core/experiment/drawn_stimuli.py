@@ -14,7 +14,7 @@ from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.experiment.stimuli import Stimulus
 from chrest_sim.core.types import Ints
 
-SEARCHED_PRACTICES = 4
+SEARCHED_PRACTICES = 4  # Each grows a large network, so a search shares a few.
 
 
 class StimulusSource:

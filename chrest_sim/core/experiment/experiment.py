@@ -18,12 +18,16 @@ Kind = Literal["training", "test", "study"]
 
 @attrs.frozen
 class Item:
-    """A stimulus, by name, with its right answer if it has one.
+    """An entry in a phase's list of trials, such as ``Item("E1", "A")``.
 
-    In an unshuffled training phase, as when a real session is replayed, it may have its own kind.
-    With ``chances``, one for each category, each trial draws its answer, and ``answer`` is only the
-    usual one. False feedback calls another answer right: the one ``shown``. ``rewards`` has what
-    each category gives, if it is chosen.
+    :param stimulus: The name of one of the design's stimuli.
+    :param answer: The right answer, if there is one: a category or, in a design without categories,
+        a tuple of items to recall.
+    :param kind: This trial's own kind, in an unshuffled training phase such as a replayed session.
+    :param chances: The probability that each category is right. Each trial then draws its answer,
+        and ``answer`` is only the usual one.
+    :param shown: The category that false feedback calls right.
+    :param rewards: What each category pays if it is chosen, where the feedback is a reward.
     """
 
     stimulus: str = attrs.field(converter=str)
@@ -36,15 +40,19 @@ class Item:
 
 @attrs.frozen
 class Phase:
-    """Blocks that each show all ``items``. List an item twice to show it twice as often.
+    """A part of an experiment, made of blocks that each show all its items.
 
-    A ``training`` trial takes a response and then shows the answer, if the item has one. A
-    ``test`` trial only takes the response, and a ``study`` trial only shows the answer or, where
-    feedback shows none, forces that choice. One unshuffled block replays a given order;
-    ``shuffled=None`` leaves the order to the model.
-
-    The phase ends early once ``criterion`` blocks in a row have had no error or, with a
-    ``tolerance``, a summed squared error of the outputs below it.
+    :param items: The trials of one block. List an item twice to show it twice as often.
+    :param kind: ``"training"`` takes a response and then gives feedback. ``"test"`` only takes the
+        response. ``"study"`` only shows the answer or, if feedback shows none, forces that choice.
+    :param blocks: The number of blocks or, with a criterion, the most that there may be.
+    :param shuffled: True shuffles each block, False keeps the listed order, and None leaves the
+        order to the model. One unshuffled block replays a given sequence.
+    :param interval_ms: The time from the start of one trial to the start of the next.
+    :param deadline_ms: A response that would take longer than this becomes a guess.
+    :param criterion: The phase ends once this many blocks in a row have had no error.
+    :param tolerance: With this, a block counts towards the criterion if the summed squared error of
+        a network's outputs is below it.
     """
 
     name: str
@@ -123,11 +131,15 @@ class Phase:
 
 @attrs.frozen(slots=False)
 class Condition:
-    """What one group of participants goes through.
+    """What one group of participants goes through: a design, and its phases in order.
 
-    The replay of a real session names its ``participant``, and the ``group`` that it was part of.
-    It may have their ``responses``, with None for none, and their ``rewards``, one for each trial.
-    Theories learn from those in place of their own.
+    The other arguments are for the replay of one real person's trials.
+
+    :param group: The experimental condition that the person was in. By default it is ``name``.
+    :param participant: The person's name.
+    :param responses: Their response on each trial, or None where they gave none. A theory that
+        learns from its responses then learns from these, in place of its own.
+    :param rewards: Their reward on each trial, where the feedback is a reward.
     """
 
     name: str
@@ -160,25 +172,15 @@ class Condition:
             if phase.tolerance and self.design.response != "choice":
                 raise InputError(f"Phase {phase.name!r} has a tolerance, which needs categories.")
             for item in phase.distinct_items:
-                self._check(item, f"Phase {phase.name!r}")
+                self._check(item, phase)
             if self.design.offers and phase.deadline_ms:
                 raise InputError("Where the options on offer vary, a phase can have no deadline.")
-            if self.design.feedback == "reward" and not self.rewards:
-                self._check_rewards(phase)
         self._check_record()
-
-    def _check_rewards(self, phase: Phase) -> None:
-        for item in phase.distinct_items:
-            if self.has_feedback(item, phase) and not item.rewards:
-                where = f"Phase {phase.name!r}, stimulus {item.stimulus!r}"
-                raise InputError(f"{where}: give it a reward for each category.")
 
     def _check_record(self) -> None:
         has_rewards = self.design.feedback == "reward" and bool(self.responses)
-        if (len(self.responses), len(self.rewards)) not in [
-            (0, 0),
-            (self.trials, self.trials if has_rewards else 0),
-        ]:
+        whole = self.trials, self.trials if has_rewards else 0
+        if (len(self.responses), len(self.rewards)) not in [(0, 0), whole]:
             raise InputError(
                 f"Condition {self.name!r} needs a response for each of its {self.trials:,} trials, "
                 "or none, and as many rewards if those are its feedback."
@@ -186,9 +188,11 @@ class Condition:
         for response in set(self.responses) - {None, *self.design.categories}:
             raise InputError(f"The response {response!r} is no category.")
 
-    def _check(self, item: Item, where: str) -> None:
+    def _check(self, item: Item, phase: Phase) -> None:
+        where = f"Phase {phase.name!r}"
         if item.stimulus not in self.design.positions:
             raise InputError(f"{where} shows {item.stimulus!r}. Add it to the design's stimuli.")
+        where += f", stimulus {item.stimulus!r}"
         if item.chances and not (
             item.answer
             and len(item.chances) == len(self.design.categories)
@@ -196,8 +200,7 @@ class Condition:
             and math.isclose(sum(item.chances), 1)
         ):
             raise InputError(
-                f"{where}, stimulus {item.stimulus!r}: give it an answer, and a chance for each "
-                "category, all summing to 1."
+                f"{where}: give it an answer, and a chance for each category, all summing to 1."
             )
         if item.shown and (item.chances or not item.answer):
             raise InputError(f"{where}: false feedback needs one right answer to differ from.")
@@ -207,13 +210,15 @@ class Condition:
                 f'{where}: rewards go with feedback="reward", one for each category, and with no '
                 "drawn or false answer."
             )
+        if wanted and self.has_feedback(item, phase) and not (item.rewards or self.rewards):
+            raise InputError(f"{where}: give it a reward for each category.")
         for reward in item.rewards:
             require_kind(f"{where}: a reward", reward, Reward, "Reward(1, chance=0.8)")
         try:
             self.design.check_answer(item.shown)
             self.design.check_answer(item.answer)
         except InputError as error:
-            raise InputError(f"{where}, stimulus {item.stimulus!r}: {error}") from None
+            raise InputError(f"{where}: {error}") from None
 
     @property
     def trials(self) -> int:
@@ -248,9 +253,8 @@ class Condition:
         taught = design.taught
         if taught is None:
             taught = tuple(name for name in design.positions if name in named)
-        return design.foreseeing(
-            taught, self.trials, design.categories or tuple(answers), dict(lessons)
-        )
+        possible: tuple[Answer, ...] = design.categories or (*answers,)
+        return design.foreseeing(taught, self.trials, possible, dict(lessons))
 
     def phase(self, name: str) -> Phase:
         for phase in self.phases:
@@ -275,9 +279,12 @@ class Condition:
 
 @attrs.frozen(slots=False)
 class Experiment:
-    """Conditions, each run on participants of its own. It knows no theory.
+    """One or more conditions, each with participants of its own. Any theory can be run on it.
 
-    Random draws depend on a condition's place, which counts from ``first_place``.
+    :param conditions: They may differ in everything, their designs included.
+    :param summary: A sentence that describes the experiment.
+    :param first_place: The number of the first condition, on which its random draws depend. It is
+        above 0 only for a part of a larger experiment.
     """
 
     name: str

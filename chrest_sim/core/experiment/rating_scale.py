@@ -17,7 +17,10 @@ MOST_POINTS = 101
 
 @attrs.frozen
 class RatingScale:
-    """So many evenly spaced ``points``. A finer rating counts as the nearest of them."""
+    """A scale of ratings from ``low`` to ``high``, such as ``RatingScale(1, 7, points=7)``.
+
+    :param points: How many evenly spaced ratings it has. A finer rating counts as the nearest.
+    """
 
     low: float = attrs.field(converter=float)
     high: float = attrs.field(converter=float)

@@ -209,10 +209,8 @@ class Schedule:
         for who, key in enumerate(self.trials.people.tolist()):
             own, one = copy(self), slice(who, who + 1)
             vars(own).pop("recorded_items", None)
-            own.plan, own.participants = (
-                self._own_plan(key, self.participants[who]),
-                self.participants[one],
-            )
+            own.plan = self._own_plan(key, self.participants[who])
+            own.participants = self.participants[one]
             own.trials = Trials(self.trials.steps[one], self.trials.people[one], self.plan.phases)
             yield own
 
@@ -232,9 +230,8 @@ class Schedule:
     def recorded_items(self) -> tuple[Ints, Ints]:
         """The stimulus and the right outcome of each recorded trial, for each participant."""
         wanted, steps = self.plan.column != NOT_RECORDED, self.trials.steps
-        stimulus, right = (
-            np.ascontiguousarray(steps[n][:, wanted]) for n in ("stimulus", "answer")
-        )
+        stimulus = np.ascontiguousarray(steps["stimulus"][:, wanted])
+        right = np.ascontiguousarray(steps["answer"][:, wanted])
         stimulus = self.plan.listed[stimulus] if self.plan.design.pools else stimulus
         return stimulus, np.minimum(right, 0) if self.plan.design.response == "recall" else right
 

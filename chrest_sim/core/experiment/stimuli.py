@@ -36,11 +36,14 @@ ResponseKind = Literal["choice", "recall", "rating", "board"]
 
 @attrs.frozen
 class Patterns:
-    """Each stimulus has the number of its prototype, and a distortion.
+    """How a design's stimuli are drawn afresh for each participant, as in dot-pattern tasks.
 
-    A prototype's continuous features are uniform from ``low`` to ``high``, and a distortion is the
-    standard deviation of normal noise. Its nominal features take each value alike, and a distortion
-    is the chance that one changes to any other.
+    :param prototypes: For each stimulus, the number (from 0) of the prototype that it distorts. A
+        prototype's features are drawn uniformly.
+    :param distortions: For each stimulus, the standard deviation of the normal noise in a
+        continuous feature, or the probability that a nominal feature changes to another value.
+    :param low: The lowest value of a prototype's continuous features.
+    :param high: Their highest value.
     """
 
     prototypes: tuple[int, ...] = attrs.field(converter=as_tuple)
@@ -58,11 +61,8 @@ class Patterns:
         """Return codes as [stimulus, attribute]. ``kinds`` counts values: 0 if continuous."""
         count, bases = len(self.prototypes), max(self.prototypes) + 1
         numbers = draws.uniforms((bases + 2 * count) * len(kinds)).reshape(-1, len(kinds))
-        base, first, second = (
-            numbers[list(self.prototypes)],
-            numbers[bases:-count],
-            numbers[-count:],
-        )
+        base = numbers[list(self.prototypes)]
+        first, second = numbers[bases:-count], numbers[-count:]
         size = np.array(self.distortions)[:, None]
         noise = np.sqrt(-2 * np.log1p(-first)) * np.cos(2 * np.pi * second)
         changes = (first < size) * (1 + np.floor(second * (kinds - 1)))
@@ -97,10 +97,12 @@ def _targets(stated: Mapping[str, Iterable[float]]) -> dict[str, tuple[float, ..
 
 @attrs.frozen
 class Attribute:
-    """A nominal attribute with its ``values``, or a continuous one without.
+    """A dimension on which stimuli vary, such as ``Attribute("colour", ["red", "blue"])``.
 
-    ``bins`` are the cut points at which symbolic theories divide a continuous attribute. A ``cue``
-    is 1 where it is present, and its 0 is no feature but the absence of one.
+    :param values: The values of a nominal attribute. Without any, the attribute is continuous.
+    :param bins: Rising cut points, at which theories such as CHREST divide a continuous attribute.
+    :param cue: True for a cue, which is present (1) or absent (0). Its absence is not a feature.
+        Give it ``values=(0, 1)``.
     """
 
     name: str
@@ -135,7 +137,11 @@ class Attribute:
 
 @attrs.frozen
 class Stimulus:
-    """One feature per attribute or, in a design without attributes, a sequence of items."""
+    """Something that is shown, such as ``Stimulus("E1", [1, 1, 1, 0])``.
+
+    :param features: One value for each of the design's attributes or, in a design without
+        attributes, a sequence of items such as letters.
+    """
 
     name: str = attrs.field(converter=str)
     features: tuple[Feature, ...] = attrs.field(converter=_features)
@@ -147,26 +153,31 @@ class Stimulus:
 
 @attrs.frozen(kw_only=True, slots=False)
 class Design:
-    """All that a participant may know before the first trial.
+    """The stimuli and possible responses of a condition: all that a theory knows beforehand.
 
-    A ``response`` is the choice of a category, the recall of a sequence of items, or a rating,
-    which is only a time and named quantities. Without ``categories``, answers are sequences.
-    ``prototypes`` states the features of a category's prototype, for theories that would otherwise
-    learn it. ``targets`` states the outputs that a network should give for each category. With
-    ``recognition``, what is to be recalled is the stimulus itself and not an associate, or else the
-    first of two categories is for what seems familiar. ``taught`` names the stimuli that come with
-    an answer; a condition fills it in, unless it is stated. It also fills in the most ``trials``
-    that there will be, the ``answers`` that can be right, and how often each stimulus has each
-    in the ``lessons``.
+    :param attributes: The dimensions of the stimuli. Without any, stimuli are sequences of items.
+    :param stimuli: Every stimulus that may be shown.
+    :param categories: The responses to choose from. Without any, answers are sequences to recall.
+    :param prototypes: The features of each category's prototype, if it is not to be learnt.
+    :param targets: The outputs, from 0 to 1, that a network should give for each category.
+    :param recognition: True if the first of two categories is the response to what seems familiar
+        or, in recall, if the stimulus itself is to be recalled and not an associate.
+    :param taught: The names of the stimuli that get feedback. By default the phases decide.
+    :param pools: For a stimulus's name, some sequences. Each participant meets another of them,
+        drawn at random, each time that the phases list the name.
+    :param viewing: The board and positions of an experiment on recalling boards. The one feature of
+        a stimulus is then how long a position is shown, in ms.
+    :param patterns: How all features are drawn for each participant. The stated ones are examples.
+    :param response: ``"choice"`` (the default if there are categories), ``"recall"``, ``"board"``,
+        or ``"rating"``, which is only a time and named quantities.
+    :param feedback: What follows a choice: ``"answer"``, ``"right-or-wrong"`` or ``"reward"``.
+    :param offers: For a stimulus's name, the categories that can be chosen, if not all can.
+    :param scale: The scale of a rating that comes with each choice.
+    :param counterbalanced: True if the attributes' roles varied between people, so that no model
+        may favour one from the start.
 
-    ``feedback`` says what follows a choice. ``offers`` names the categories that can be chosen for
-    a stimulus, where those are not all. With a ``scale``, each choice comes with a rating. Where
-    the attributes were ``counterbalanced`` over people, no model may favour one from the start.
-
-    Some stimuli are drawn for each participant. One that is named in ``pools`` stands for another
-    of its sequences each time that it is listed. In a ``viewing``, each stands for a position, and
-    its one feature is how long that is shown, in ms. With ``patterns``, all features are drawn, and
-    those that are stated are only an example.
+    The design that a theory is given also has ``trials``, the most that there will be; the
+    ``answers`` that can be right; and ``lessons``, how often each stimulus is taught each answer.
     """
 
     attributes: tuple[Attribute, ...] = attrs.field(default=(), converter=as_tuple)
@@ -431,4 +442,5 @@ class Design:
 
     @cached_property
     def continuous(self) -> Bools:
+        """Whether each attribute is continuous."""
         return np.array([attribute.continuous for attribute in self.attributes], dtype=bool)

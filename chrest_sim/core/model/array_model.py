@@ -61,11 +61,15 @@ class Steps:
         return {}
 
     def workspace(self, design: Design) -> dict[str, Any]:
-        """Return more, which a model's people share: tables, and room for one trial's sums."""
+        """Return further values for ``person`` to hold, which are neither shown nor saved.
+
+        Use it for tables, and for room for one trial's sums. A model's participants share it, so
+        keep nothing in it that one of them has learnt.
+        """
         return {}
 
     def perceive(self, design: Design, stimulus: Stimulus) -> dict[str, Any]:
-        """Return what is ``seen`` of a stimulus, beside its number, features and levels."""
+        """Return further values for ``seen`` to hold, of the same shape for every stimulus."""
         return {}
 
     def start(self, person: Any, now: Moment) -> None:
@@ -103,7 +107,18 @@ class Steps:
 
 
 class ArrayModel(Steps, Model):
-    """The base of a theory whose state is numbers and arrays."""
+    """The base of a theory whose state is numbers and arrays. It is compiled, and so is fast.
+
+    Write ``state``, ``respond`` and ``learn``; the other methods are optional. Those that are given
+    the ``design`` run as plain Python, and numba compiles the others. Their arguments are:
+
+    - ``person``: one participant, with an attribute for each name in the state and the workspace.
+    - ``seen``: the stimulus. ``features`` has a number for each attribute, ``levels`` the position
+      of each feature among its attribute's values, and ``number`` its place in the design.
+    - ``response``: what ``respond`` fills in. It has ``strengths``, optionally ``time_ms`` or a
+      ``choice_ms`` for each category, and each of the theory's ``quantities``.
+    - ``now``: the :class:`Moment`, whose ``uniform`` and ``normal`` give all random numbers.
+    """
 
     needs_attributes: ClassVar[bool] = True
 
@@ -274,9 +289,8 @@ class ArrayParticipant(Participant):
     def learn(self, stimulus: Stimulus, answer: Answer, now: Moment) -> str:
         seen, number = self.meet(stimulus, is_lesson=True), self._number(answer)
         if told := now.feedback:
-            now = attrs.evolve(
-                now, feedback=Feedback(number, self._number(told.given), told.reward)
-            )
+            numbered = Feedback(number, self._number(told.given), told.reward)
+            now = attrs.evolve(now, feedback=numbered)
         if self._looked != now.time_ms:
             self._self.look(self.person, seen)
         self._lessons, self._looked = self._lessons + 1, math.nan
@@ -304,9 +318,8 @@ class ArrayParticipant(Participant):
         return other
 
     def describe(self) -> State:
-        return tuple(
-            self._self.describe(self.design, SimpleNamespace(**vars(self.person) | self.state))
-        )
+        person = SimpleNamespace(**vars(self.person) | self.state)
+        return tuple(self._self.describe(self.design, person))
 
     def save(self) -> Json:
         design, planned = self.design, self._planned

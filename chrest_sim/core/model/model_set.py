@@ -10,12 +10,7 @@ import numpy as np
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.stimuli import Design
-from chrest_sim.core.model.response_history import (
-    OF_HISTORY,
-    HistoryValues,
-    OfHistory,
-    options_of,
-)
+from chrest_sim.core.model.response_history import OF_HISTORY, HistoryValues, OfHistory, options_of
 from chrest_sim.core.model.response_stage import (
     BIAS,
     LAPSE,
@@ -62,9 +57,8 @@ def values_in(
     theory: type[Model], given: Mapping[str, Any], experiment: str, condition: str
 ) -> dict[str, Any]:
     parts = [(*key.partition(SEPARATOR), value) for key, value in given.items()]
-    values = {
-        name: value for name, _, where, value in parts if where in ("", experiment, condition)
-    }
+    here = "", experiment, condition
+    values = {name: value for name, _, where, value in parts if where in here}
     for name in {name for name, *_ in parts} - values.keys():
         raise InputError(f"This {theory.name} model has no {name} for condition {condition!r}.")
     return values
@@ -175,8 +169,7 @@ class ModelSet:
 
     def rating_stages(self) -> Floats:
         """Return the intercept, slope and noise of each model's ratings: [3, model]."""
-        columns = (self.varied.get(name, self.value(name, 0)) for name in OF_RATINGS)
-        return np.array([np.full(self.size, each, float) for each in columns])
+        return np.array([np.full(self.size, self._column(name), float) for name in OF_RATINGS])
 
     def stages(self, design: Design) -> StageValues:
         """Return the values of each model's response stage. Equal biases are 1."""
@@ -191,9 +184,8 @@ class ModelSet:
         elif given is not None:
             bias[:] = declared.in_design(given, design) or 1
         lapse = self.lapses
-        return StageValues(
-            scaling, bias, lapse, (scaling == 1) & (bias == 1).all(axis=1) & (lapse == 0)
-        )
+        is_neutral = (scaling == 1) & (bias == 1).all(axis=1) & (lapse == 0)
+        return StageValues(scaling, bias, lapse, is_neutral)
 
     def has_history_in(self, design: Design) -> bool:
         """Whether earlier responses may sway the next.
@@ -211,10 +203,8 @@ class ModelSet:
         """Return each model's :class:`HistoryValues`, as a row."""
         found = np.empty((self.size, len(HistoryValues._fields)))
         for column, (name, usual) in enumerate(OF_HISTORY.items()):
-            if not isinstance(self.theory.parameters.get(name), OfHistory):
-                found[:, column] = usual.default
-            else:
-                found[:, column] = self.varied[name] if name in self.varied else self.value(name, 0)
+            is_of_stage = isinstance(self.theory.parameters.get(name), OfHistory)
+            found[:, column] = self._column(name) if is_of_stage else usual.default
         return found
 
     def have(self, values: Mapping[str, Any]) -> Bools:
@@ -230,11 +220,14 @@ class ModelSet:
                 found &= [self.value(name, row) == value for row in range(self.size)]
         return found
 
-    def _applied(self, usual: str) -> Any:
-        """Return the column or the one value of a parameter of the response stage."""
-        if (name := _applied_names(self.theory).get(usual)) is None:
-            return SUPPLIED[usual].default
+    def _column(self, name: str) -> Any:
+        """Return a parameter's value in each model, or the one that they share."""
         return self.varied[name] if name in self.varied else self.value(name, 0)
+
+    def _applied(self, usual: str) -> Any:
+        """Do so for a parameter of the response stage, whatever the theory calls it."""
+        name = _applied_names(self.theory).get(usual)
+        return SUPPLIED[usual].default if name is None else self._column(name)
 
     def numbers(self, design: Design) -> dict[str, Any]:
         """Return each parameter as compiled code holds it, for every model or once for all."""

@@ -40,11 +40,15 @@ def _mean_time(response: "Response") -> float:
 
 @attrs.frozen(kw_only=True)
 class Response:
-    """A probability for each of the design's categories or, in recall, a sequence of items.
+    """What a participant gives on one trial, before the response stage is applied.
 
-    With ``choice_ms``, a time for each category, ``time_ms`` is their expected value. Measures can
-    read the named ``quantities``. A network adds its ``outputs``, which a phase with a tolerance
-    compares with the targets.
+    :param probabilities: The probability of each of the design's categories. They must sum to 1.
+    :param choice_ms: The response time for each category, if those differ.
+    :param time_ms: The response time. With ``choice_ms``, it is by default their expected value.
+    :param items: The sequence that is recalled. The theory must set ``recalls = True``.
+    :param outputs: A network's outputs, which a phase with a tolerance compares with the targets.
+    :param quantities: Further numbers for measures to read, such as familiarity. The theory must
+        list their names in its own ``quantities``.
     """
 
     probabilities: tuple[float, ...] = attrs.field(default=(), converter=as_tuple)
@@ -56,7 +60,7 @@ class Response:
 
     @classmethod
     def naming(cls, category: str | None, design: Design, time_ms: float) -> "Response":
-        """Return a sure answer or, with no category to name, an even guess."""
+        """Return a response that is surely this category or, for None, a guess among them all."""
         chances = [
             1 / len(design.categories) if category is None else float(each == category)
             for each in design.categories
@@ -126,7 +130,7 @@ def cut_off(chances: Any, choice_ms: Any, deadline_ms: float) -> float:
 
 @attrs.frozen
 class StateTable:
-    """A part of a participant's state, which a view can show without knowing the theory."""
+    """A part of a participant's state as a table, with a value for each column in each row."""
 
     title: str
     columns: tuple[str, ...]
@@ -135,7 +139,10 @@ class StateTable:
 
 @attrs.frozen
 class Branch:
-    """A line of a :class:`StateTree`. It may be ``visited`` or ``new`` in the latest trial."""
+    """A line of a :class:`StateTree`, at a ``depth`` that is 0 for a root.
+
+    It is marked if it was ``visited`` in the latest trial, or was ``new`` in it.
+    """
 
     depth: int
     label: str
@@ -145,7 +152,7 @@ class Branch:
 
 @attrs.frozen
 class StateTree:
-    """A part of a participant's state that is a tree. Each branch follows its parent."""
+    """A part of a participant's state as a tree. Each branch is listed after its parent."""
 
     title: str
     branches: tuple[Branch, ...] = attrs.field(converter=as_tuple)
@@ -155,7 +162,12 @@ State = tuple[StateTable | StateTree, ...]
 
 
 class Participant(ABC, Displayable):
-    """A person who responds and learns. All their chance comes from the draws they are handed."""
+    """One simulated person. Subclass it for full control over a theory's state.
+
+    Return one from the method ``participant`` of a :class:`Model`. It runs as plain Python, and
+    must take all its random numbers from the :class:`Draws` that it is given: when it is made, and
+    in each :class:`Moment`.
+    """
 
     @abstractmethod
     def respond(self, stimulus: Stimulus, now: Moment) -> Response:
@@ -177,12 +189,12 @@ class Participant(ABC, Displayable):
         return ""
 
     def fork(self) -> Self:
-        """Return a person in the same state, who goes their own way from here."""
+        """Return an independent person in the same state. By default it is a deep copy."""
         return deepcopy(self)
 
     @abstractmethod
     def describe(self) -> State:
-        """Return the present state, for people to read."""
+        """Return the state for people to read, as a tuple of tables and trees."""
 
     @abstractmethod
     def save(self) -> Json:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from chrest_sim.core.feedback import NO_CATEGORY
+from chrest_sim.core.feedback import NO_CATEGORY, Feedback
 from chrest_sim.core.model.parameters import PROBABILITY, Parameter, Range, Unread
 
 
@@ -75,15 +75,15 @@ class ResponseHistory:
         lean(bias, values.habit, habits, values.perseveration, self.last)
         return scaling * math.exp(values.confidence * self.success), bias
 
-    def after_response(
-        self, values: HistoryValues, stimulus: str, given: int, categories: int
+    def after(
+        self, values: HistoryValues, stimulus: str, given: int, count: int, told: Feedback | None
     ) -> "ResponseHistory":
-        habits = list(self.habits.get(stimulus, [0.0] * categories))
+        """Return the history once one of ``count`` categories was ``given``, with any feedback."""
+        habits, success = list(self.habits.get(stimulus, [0.0] * count)), self.success
         reinforce(habits, given, values.habit_rate)
-        return ResponseHistory({**self.habits, stimulus: tuple(habits)}, self.success, given)
-
-    def after_feedback(self, values: HistoryValues, *, correct: bool) -> "ResponseHistory":
-        return attrs.evolve(self, success=succeeded(self.success, correct, values.confidence_rate))
+        if told:
+            success = succeeded(success, told.correct, values.confidence_rate)
+        return ResponseHistory({**self.habits, stimulus: tuple(habits)}, success, given)
 
 
 def lean(bias: Any, habit: float, habits: Any, perseveration: float, last: int) -> None:

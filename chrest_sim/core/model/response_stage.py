@@ -158,7 +158,10 @@ SUPPLIED: dict[str, Parameter] = {
 
 
 def from_stage(name: str, default: Any) -> Any:
-    """Declare a parameter of the response stage, under its own name, as searched by default."""
+    """Give a parameter of the response stage another default, and have it searched.
+
+    Declare it under its own name, as in ``habit: float = from_stage("habit", 1.0)``.
+    """
     parameter = look_up(name, SUPPLIED, "parameter of the response stage")
     return declare(attrs.evolve(parameter, default=default, free=True))
 

@@ -25,9 +25,11 @@ Reply = Response | Answer | Mapping[str, float] | Sequence[float] | None
 
 
 class SimpleModel(Model):
-    """Keeps each participant's state in attributes of the ``person`` that its methods are given.
+    """The base of a theory that keeps everyday Python values, such as lists, sets and dicts.
 
-    ``person.design`` and ``person.draws`` are there from the start.
+    Write ``respond`` and ``learn``, and usually ``start``. Each is given a ``person``, in whose
+    attributes it keeps one participant's state. ``person.design`` and ``person.draws`` are there
+    from the start. It runs as plain Python, so an :class:`ArrayModel` is much faster.
     """
 
     reads_sequences: ClassVar[bool] = False
@@ -43,9 +45,9 @@ class SimpleModel(Model):
 
     @abstractmethod
     def respond(self, person: Any, stimulus: Stimulus, now: Moment) -> Reply:
-        """Return an answer, None to guess, a strength for each category, or a whole ``Response``.
+        """Return an answer, None to guess, a strength for each category, or a :class:`Response`.
 
-        But for the last, it takes the theory's ``response_ms``, if it has that parameter.
+        Unless it returns a ``Response``, the time is the parameter ``response_ms``, if any.
         """
 
     @abstractmethod

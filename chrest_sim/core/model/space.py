@@ -9,7 +9,7 @@ import numpy as np
 
 from chrest_sim.core.types import Bools, Floats
 
-NEAR = 0.002
+NEAR = 0.002  # An estimate within this share of its range from an end is at that bound.
 MOST_STRETCH, LEAST_STRETCH = 200, 1e-6
 
 

@@ -56,10 +56,13 @@ def load_study(
     theories: Iterable[type[Model]] = (),
     participant: str | int | None = None,
 ) -> Study:
-    """Read a study file, for the whole group or for one participant.
+    """Read a study file with its data, and return the :class:`Study`.
 
-    ``tables`` are DataFrames that stand in for its tables by name. ``theories`` are classes of your
-    own, which the file may name, and which otherwise join its theories.
+    :param source: The path of a study file, or the name of a built-in study.
+    :param tables: DataFrames to use in place of the file's tables, by the tables' names.
+    :param theories: Theory classes of your own. The file may name them; if it does not, they are
+        added to its theories.
+    :param participant: The one person whose data are to be fitted. By default, everyone's are.
     """
     file = open_study_file(source, tables, theories)
     if participant is None:
@@ -116,7 +119,12 @@ def find_experiment(experiment: str | Path | Experiment) -> Experiment:
 def five_four(
     *, blocks: int = 16, interval_ms: float = 10_000, deadline_ms: float | None = None
 ) -> Experiment:
-    """Return the experiment with this many training blocks, and this timing throughout."""
+    """Return the 5-4 categorisation experiment (Medin & Schaffer, 1978): training, then a test.
+
+    :param blocks: The number of training blocks, each of the nine training stimuli.
+    :param interval_ms: The time from the start of one trial to the next, in both phases.
+    :param deadline_ms: A response that would take longer than this becomes a guess.
+    """
     experiment = find_experiment("five-four")
     (condition,) = experiment.conditions
     training, test = (
@@ -128,6 +136,6 @@ def five_four(
 
 
 def five_four_tasks(experiment: Experiment | None = None) -> tuple[Task, ...]:
-    """Return the eight tasks, on the usual experiment or on this one."""
+    """Return the eight tasks of the study ``five-four``, on its own experiment or on this one."""
     tasks = find_study("five-four").tasks
     return tuple(attrs.evolve(task, experiment=experiment or task.experiment) for task in tasks)
