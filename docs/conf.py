@@ -22,6 +22,7 @@ python_use_unqualified_type_names = True
 python_maximum_signature_line_length = 100
 add_module_names = False
 
+html_title = f"{project} {release}"
 html_theme = "furo"
 html_show_sourcelink = False
 
@@ -45,5 +46,11 @@ def complete(app, name, source):
         source[0] = "\n\n".join([title, *generated_pages.PAGES[name]()])
 
 
+def readable_signature(app, kind, name, member, options, signature, returned):
+    """Show as ... the defaults that are not Python, such as a function or an attrs factory."""
+    return signature and re.sub(r"<.*?>+|NOTHING", "...", signature), returned
+
+
 def setup(app):
+    app.connect("autodoc-process-signature", readable_signature)
     app.connect("source-read", complete)
