@@ -79,13 +79,11 @@ def refit(
     _descend(surface, loss, fits, tolerance)
     unsure = np.arange(len(starts))
     for _ in range(MOST_NEIGHBOUR_ROUNDS):
-        if not len(unsure):
+        neighbours = list(map(surface.neighbours, fits.points[unsure], pinned[unsure]))
+        if not any(map(len, neighbours)):
             break
-        owners, neighbours = _neighbours(surface, fits[unsure])
-        if not len(owners):
-            break
-        owners = unsure[owners]
-        tried = Solutions.at(surface, loss, neighbours, rows[owners], pinned[owners])
+        owners = unsure.repeat(list(map(len, neighbours)))
+        tried = Solutions.at(surface, loss, np.vstack(neighbours), rows[owners], pinned[owners])
         _descend(surface, loss, tried, tolerance)
         order = np.argsort(tried.values, kind="stable")
         best = order[np.unique(owners[order], return_index=True)[1]]
@@ -93,12 +91,6 @@ def refit(
         unsure = owners[best]
         fits.take(unsure, tried[best])
     return fits
-
-
-def _neighbours(surface: Surface, fits: Solutions) -> tuple[Ints, Floats]:
-    """Return all the fits' neighbours, and whose each is."""
-    found = list(map(surface.neighbours, fits.points, fits.pinned))
-    return np.arange(len(found)).repeat(list(map(len, found))), np.concatenate(found)
 
 
 def _descend(surface: Surface, loss: Loss, fits: Solutions, tolerance: float) -> None:
@@ -187,7 +179,7 @@ def profile(
     least: float,
     rise: float,
     inside: Floats,
-    widening: Callable[[Solutions], Floats] | None = None,
+    widening: Callable[[Solutions], Floats] | None,
 ) -> Profile:
     """Follow each gene outwards from the furthest of some models known to be ``inside``.
 

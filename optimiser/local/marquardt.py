@@ -31,7 +31,7 @@ from chrest_sim.optimiser.local.gauss_newton import (
 from chrest_sim.optimiser.local.surface import STEP, Loss, Surface
 from chrest_sim.optimiser.problem import SmoothFitness
 
-STARTS, NOISY_STARTS = 12, 24
+STARTS, STOCHASTIC_STARTS = 12, 24
 FIRST_DAMPING, LEAST_DAMPING, SLIGHT_DAMPING = 1e-2, 1e-9, 1e-3
 LONGEST_STEP = 0.3
 """A share of each range. A longer one tends to land on flat ground."""
@@ -43,7 +43,7 @@ SLOPE_SHARE = 2
 """They need only one in so many of the participants."""
 LIKENESS = 0.5
 """A gene is smooth if its tiny step's slopes lie within this share of its wide step's."""
-RETREAT, NOISY_RETREAT = 100, 10
+RETREAT, STOCHASTIC_RETREAT = 100, 10
 """How many times greater the damping becomes after a step that gains nothing."""
 
 
@@ -57,7 +57,7 @@ class Stage:
 
 
 PRECISE, POLISH = Stage(0.01, 3, 40), Stage(0.0005, 3, 40)
-NOISY, NOISY_POLISH = Stage(0.5, 2, 15), Stage(0.25, 3, 15)
+STOCHASTIC, STOCHASTIC_POLISH = Stage(0.5, 2, 15), Stage(0.25, 3, 15)
 ROUGH, AT_A_NEIGHBOUR = Stage(1, 2, 15), Stage(1, 2, 4)
 
 
@@ -129,21 +129,21 @@ def marquardt(
     Under noise the cohorts grow in three stages. The last is spared if the value is above ``bar``.
     """
     (least, most), rng = objective.sizes, np.random.default_rng(seed)
-    is_exact, is_mixed = objective.deterministic, len(objective.surface.discrete) > 0
-    size = least if is_exact else max(least // 2, 2)
+    is_deterministic, is_mixed = objective.deterministic, len(objective.surface.discrete) > 0
+    size = least if is_deterministic else max(least // 2, 2)
     starts = (yield from _starts(objective, rng, size)) if start is None else start[None]
-    first = ROUGH if is_mixed else PRECISE if is_exact else NOISY
-    point, value = yield from _Descent(objective, size, WIDTHS[0]).down(starts, first)
+    first = ROUGH if is_mixed else PRECISE if is_deterministic else STOCHASTIC
+    point, value = yield from Descent(objective, size, WIDTHS[0]).down(starts, first)
     if not math.isfinite(value):
         return End(point, finished=True)
     if is_mixed:
         point = yield from _among_neighbours(objective, point, value, size)
-    if is_exact:
+    if is_deterministic:
         if is_mixed:
-            point, _ = yield from _Descent(objective, size).down(point[None], PRECISE)
+            point, _ = yield from Descent(objective, size).down(point[None], PRECISE)
         return (yield from _past_any_steps(objective, point, seed))
     for later, width in zip((math.isqrt(size * most), most), WIDTHS[1:], strict=True):
-        point, value = yield from _Descent(objective, later, width).down(point[None], NOISY)
+        point, value = yield from Descent(objective, later, width).down(point[None], STOCHASTIC)
         if bar is not None and value > bar:
             break
     return End(point, finished=True)
@@ -151,20 +151,14 @@ def marquardt(
 
 def marquardt_polish(objective: SmoothObjective, start: Floats) -> Steps[End]:
     """Go on from a theory's best model, to a finer tolerance."""
-    size, stage = objective.sizes[1], NOISY_POLISH
+    size, stage = objective.sizes[1], STOCHASTIC_POLISH
     if objective.deterministic:
         size, stage = objective.sizes[0], POLISH
         objective = attrs.evolve(
             objective, bluntness=POLISH_BLUNTNESS, reweightings=POLISH_REWEIGHTINGS
         )
-    point, _ = yield from _Descent(objective, size, WIDTHS[-1]).down(start[None], stage)
+    point, _ = yield from Descent(objective, size, WIDTHS[-1]).down(start[None], stage)
     return End(point, finished=True)
-
-
-def descend(objective: SmoothObjective, starts: Floats, stage: Stage) -> Steps[Floats]:
-    """Move only the real numbers of a deterministic theory, from the best of some starts."""
-    point, _ = yield from _Descent(objective, objective.sizes[0]).down(starts, stage)
-    return point
 
 
 def _past_any_steps(objective: SmoothObjective, point: Floats, seed: int) -> Steps[End]:
@@ -192,10 +186,10 @@ def _starts(objective: SmoothObjective, rng: np.random.Generator, size: int) -> 
     space = objective.space
     # Times add up, so few even draws of several are as quick as people are.
     times = space.linear & (space.low >= 0)
-    count = STARTS * max(int(times.sum()), 1) ** 2 if objective.deterministic else NOISY_STARTS
+    count = STARTS * max(int(times.sum()), 1) ** 2 if objective.deterministic else STOCHASTIC_STARTS
     points = space.sample(count, rng)
     points[::2] = objective.surface.points(rng.random(points[::2].shape) ** np.where(times, 3, 1))
-    if count <= NOISY_STARTS:
+    if count <= STOCHASTIC_STARTS:
         return points
     values: list[float] = []
     for part in np.array_split(points, count // STARTS):
@@ -215,7 +209,7 @@ def _among_neighbours(
             break
         tried |= {tuple(each[surface.discrete]) for each in starts}
         descents = [
-            _Descent(objective, size, WIDTHS[0]).down(p[None], AT_A_NEIGHBOUR) for p in starts
+            Descent(objective, size, WIDTHS[0]).down(p[None], AT_A_NEIGHBOUR) for p in starts
         ]
         ends = yield from together(descents)
         points, values = map(np.array, zip((point, value), *ends, strict=True))
@@ -227,7 +221,7 @@ def _among_neighbours(
     return point
 
 
-class _Descent:
+class Descent:
     """Moves the real numbers on cohorts of one size."""
 
     def __init__(self, objective: SmoothObjective, size: int, width: float = 0) -> None:
@@ -237,13 +231,17 @@ class _Descent:
 
     def down(self, starts: Floats, stage: Stage) -> Steps[tuple[Floats, float]]:
         """Return where steps from the best of these models end, and the value there."""
-        objective, surface, is_exact = self._objective, self._surface, self._objective.deterministic
+        objective, surface, is_deterministic = (
+            self._objective,
+            self._surface,
+            self._objective.deterministic,
+        )
         found = yield starts, self._size
         point, here = starts[found[:, 0].argmin()], found[found[:, 0].argmin()]
         genes, slopes, damping, idle = surface.smooth, None, FIRST_DAMPING, 0
         for _ in range(stage.most_steps if len(genes) and math.isfinite(here[0]) else 0):
             units = surface.units(point)
-            if slopes is None or not is_exact:
+            if slopes is None or not is_deterministic:
                 # A gene that has had no effect is tried again only when the others stop gaining.
                 genes = surface.smooth if idle else genes
                 is_whole = len(genes) == len(surface.smooth)
@@ -255,17 +253,22 @@ class _Descent:
             dampings = np.maximum(damping * DAMPINGS, LEAST_DAMPING)
             room = np.clip([-units[genes], 1 - units[genes]], -LONGEST_STEP, LONGEST_STEP)
             steps, hope = objective.steps(here[1:], slopes, dampings, room)
-            if is_exact and is_whole and hope < least_gain and dampings[0] <= SLIGHT_DAMPING:
+            if (
+                is_deterministic
+                and is_whole
+                and hope < least_gain
+                and dampings[0] <= SLIGHT_DAMPING
+            ):
                 break
             points = surface.points(units + steps @ np.eye(len(units))[genes])
             # Under noise, the steps compete with the present model on new participants.
-            found = yield (points if is_exact else np.vstack([points, point])), self._size
-            best, here = found[: len(points), 0].argmin(), here if is_exact else found[-1]
+            found = yield (points if is_deterministic else np.vstack([points, point])), self._size
+            best, here = found[: len(points), 0].argmin(), here if is_deterministic else found[-1]
             gain = here[0] - found[best, 0] if math.isfinite(found[best, 0]) else -math.inf
             if gain > 0:
                 point, here, damping, slopes = points[best], found[best], dampings[best], None
             else:
-                damping *= RETREAT if is_exact else NOISY_RETREAT
+                damping *= RETREAT if is_deterministic else STOCHASTIC_RETREAT
             idle = 0 if gain > least_gain else idle + 1
             if idle == stage.patience or not math.isfinite(here[0]):
                 break
@@ -279,24 +282,24 @@ class _Descent:
         A tiny step gives an exact slope, unless the gene decides draws or has chaotic effects. Such
         a gene is known by a wide step's giving quite another, and takes wide ones from then on.
         """
-        is_exact, is_first = self._objective.deterministic, self._is_rough is None
+        is_deterministic, is_first = self._objective.deterministic, self._is_rough is None
         if self._is_rough is None:
             self._is_rough = np.zeros(len(units), bool)
-        is_wide = (self._is_rough[genes] | is_first | doubtful) & (not is_exact)
+        is_wide = (self._is_rough[genes] | is_first | doubtful) & (not is_deterministic)
         is_tiny = ~is_wide | is_first
         axes = np.eye(len(units))[genes]
         tiny = np.where(units[genes] > 0.5, -STEP, STEP)[is_tiny, None]
         up, down = (np.clip(units + by * axes[is_wide], 0, 1) for by in (self._width, -self._width))
-        centre = units[None][: int(is_tiny.any() and not is_exact)]
+        centre = units[None][: int(is_tiny.any() and not is_deterministic)]
         asked = np.vstack([up, down, units + tiny * axes[is_tiny], centre])
-        size = self._size if is_exact else max(self._size // SLOPE_SHARE, 2)
+        size = self._size if is_deterministic else max(self._size // SLOPE_SHARE, 2)
         found = (yield self._surface.points(asked), size)[:, 1:]
         above, below, beside, middle = np.split(found, np.cumsum([len(up), len(up), len(tiny)]))
         fine, wide = np.zeros((2, len(genes), len(predictions)))
         with np.errstate(all="ignore"):
             fine[is_tiny] = (beside - (middle if len(middle) else predictions)) / tiny
             wide[is_wide] = (above - below) / (up - down).sum(axis=1, keepdims=True)
-            if is_first and not is_exact:
+            if is_first and not is_deterministic:
                 apart, length = (np.linalg.norm(each, axis=1) for each in (fine - wide, wide))
                 self._is_rough[genes] = is_wide = ~(apart <= LIKENESS * length)
         return np.nan_to_num(np.where(is_wide[:, None], wide, fine), posinf=0, neginf=0)

@@ -11,7 +11,7 @@ from chrest_sim.core.experiment.experiment import Experiment
 from chrest_sim.core.experiment.schedule import Plan, Schedule
 from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats
-from chrest_sim.studies.inference.stand_ins import left_free
+from chrest_sim.studies.inference.simulated_data import left_free
 from chrest_sim.studies.results.discoveries import CurvePoint
 from chrest_sim.tasks.task import Task
 

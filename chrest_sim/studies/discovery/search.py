@@ -16,7 +16,7 @@ from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.evolution.ndsga import ElitistSearch, Ndsga
 from chrest_sim.optimiser.evolution.operators import cross, mutate, ranks
 from chrest_sim.optimiser.local.descent import Running, Steps, together
-from chrest_sim.optimiser.local.marquardt import SmoothObjective, Stage, descend
+from chrest_sim.optimiser.local.marquardt import Descent, SmoothObjective, Stage
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.optimiser.search import History, Scored
 from chrest_sim.studies.discovery.mechanisms import (
@@ -66,7 +66,8 @@ class SharedFits:
         space = self.theories.pinned(self.theories.structure_at(starts[0]))
         smooth = self._scorer.problem.smooth[FOUND, self.task.name]
         objective = SmoothObjective(space, True, lambda value: 1.0, (1, 1), [smooth], [1.0])
-        return number, (yield from descend(objective, starts, stage))
+        point, _ = yield from Descent(objective, size=1).down(starts, stage)
+        return number, point
 
     def starts(self, structure: Structure, known: Scored, rng: np.random.Generator) -> Floats:
         """Return the defaults, the values of the most similar theories, and random ones."""

@@ -21,7 +21,7 @@ from chrest_sim.optimiser.local.descent import Objective, side_by_side
 from chrest_sim.optimiser.local.refits import Refit, best_of_restarts
 from chrest_sim.optimiser.local.surface import NUMBERS_AT_ONCE, Loss, Surface
 from chrest_sim.optimiser.problem import Batch, Problem, Scores
-from chrest_sim.studies.inference.stand_ins import needs_stand_ins
+from chrest_sim.studies.inference.simulated_data import needs_stand_ins
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.scoring.simulation_plan import Evaluation

@@ -18,8 +18,13 @@ from chrest_sim.optimiser.problem import Batch, Problem, Scores
 from chrest_sim.optimiser.search import Standing
 from chrest_sim.studies.inference.refitting import predictions_at
 from chrest_sim.studies.planning.designs import Blueprint, Roles
-from chrest_sim.studies.planning.pair import TYPICAL_SIZE, Effort, TheoryPair
-from chrest_sim.studies.planning.pools import fitted_pool, predictor
+from chrest_sim.studies.planning.pair import (
+    TYPICAL_SIZE,
+    Effort,
+    TheoryPair,
+    fitted_pool,
+    predictor,
+)
 from chrest_sim.studies.results.analyses import WANTED_POWER
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.jobs import Errand

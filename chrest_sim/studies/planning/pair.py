@@ -1,16 +1,20 @@
 """Two theories on one task, the people whom each would mean, and how each is refitted."""
 
+from collections.abc import Callable
+from itertools import count, islice
+
 import attrs
 import numpy as np
 
 from chrest_sim.core.draws import FIRST_SIMULATED_DATA_COHORT, Cohort
-from chrest_sim.core.engine.choice_of_engine import obstacle
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.local.gauss_newton import Solutions, refit
 from chrest_sim.optimiser.local.surface import Loss, Surface, emulated_in_rounds
+from chrest_sim.optimiser.population.scales import Scales
+from chrest_sim.optimiser.population.shared_draws import PoolFit, fit_pool
 from chrest_sim.studies.inference.refitting import (
     FIRST_COHORT,
     loss_of,
@@ -24,6 +28,9 @@ from chrest_sim.tasks.task import Task
 
 FEW_PEOPLE, TYPICAL_SIZE = 80, 100
 STARTS, ROUGHNESS = 32, 20
+MODELS_PER_COHORT, PARTICIPANTS_PER_MODEL = 20, 4
+"""Models that meet the same simulated participants share their luck, so only a few may."""
+MOST_MODELS = 10_000
 
 
 @attrs.frozen
@@ -119,11 +126,6 @@ class TheoryPair:
         return loss_of(task, shares if task.fitness.power else shares * task.trials_each * people)
 
 
-def is_plain_python(scorer: Scorer, theory: str) -> bool:
-    (rival,) = (each for each in scorer.study.theories if each.name == theory)
-    return obstacle(rival.theory, scorer.plan.sites[0].plan) is not None
-
-
 def surface_for(
     scorer: Scorer, theory: str, free: tuple[str, ...], likely: Floats, data: Loss, effort: Effort
 ) -> Surface:
@@ -158,3 +160,41 @@ def _reaching(space: Space, points: Floats) -> Space:
         for gene, own in zip(space.genes, points.T, strict=True)
     ]
     return attrs.evolve(space, genes=tuple(genes))
+
+
+def predictor(scorer: Scorer, theory: str) -> Callable[[Floats], Floats]:
+    """Return what turns points into probabilities, as [model, simulated participant, cell].
+
+    Each call meets new participants, and copies of a theory meet the same ones.
+    """
+    cohorts, together, participants = count(FIRST_COHORT), MODELS_PER_COHORT, PARTICIPANTS_PER_MODEL
+    if theory in scorer.problem.deterministic:
+        together, participants = MOST_MODELS, 1
+    elif not scorer.is_compiled(theory):
+        # Plain Python gains nothing from running models together.
+        together, participants = 1, 1
+    bounds = np.arange(participants + 1)
+
+    def predict(points: Floats) -> Floats:
+        own = list(islice(cohorts, -(-len(points) // together)))
+        return scorer.group_means(scorer.models(theory, points), own, bounds, tolerant=True)[0]
+
+    return predict
+
+
+def fitted_pool(
+    pair: TheoryPair, scorer: Scorer, theory: str, counts: Floats, effort: Effort
+) -> PoolFit:
+    """Take responses as [person, cell].
+
+    The fit begins both near the theory's own people and at its best shared parameters, or a search
+    would find the designs in which one start goes astray.
+    """
+    people, predict = pair.truths[theory], predictor(scorer, theory)
+    space, limits = pair.study.spaces[theory], scorer.problem.limits[theory]
+    scales = Scales(space, limits, pair.free[theory], people[0], {})
+    totals = loss_of(pair.task, counts.mean(axis=0)[None] * TYPICAL_SIZE)
+    shared = pair.shared_fit(scorer, theory, totals, effort).points[0]
+    starts = scales.start_near(np.median(people, axis=0)), scales.coordinates_of(shared)
+    seed = scorer.executor.seed
+    return fit_pool(counts, lambda at: predict(scales.points(at)), scales, starts, seed)

@@ -26,7 +26,7 @@ from chrest_sim.studies.planning.design_search import (
     finalists,
 )
 from chrest_sim.studies.planning.designs import Blueprint, Roles, UnsupportedError
-from chrest_sim.studies.planning.pair import Effort, TheoryPair, is_plain_python
+from chrest_sim.studies.planning.pair import Effort, TheoryPair
 from chrest_sim.studies.planning.power import power_curve
 from chrest_sim.studies.planning.question import Named, for_new_people, question_of, theory_pair
 from chrest_sim.studies.results.analyses import Disagreement, ExperimentPlan, PowerAt, Prospect
@@ -161,7 +161,7 @@ def plan(
 def _usual_budget(scorer: Scorer, blueprint: Blueprint | None) -> Budget:
     for rival in scorer.study.theories:
         require_able(scorer, rival)
-    if any(is_plain_python(scorer, theory) for theory in scorer.study.spaces):
+    if not all(map(scorer.is_compiled, scorer.study.spaces)):
         return PLAIN_PYTHON
     problem = (scorer.on(blueprint.task_with(blueprint.roles)) if blueprint else scorer).problem
     return DETERMINISTIC if problem.deterministic == problem.spaces.keys() else STOCHASTIC

@@ -24,7 +24,7 @@ from chrest_sim.optimiser.population.scales import Scales
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.inference.refitting import predictions_at
 from chrest_sim.studies.inference.simulated_data import with_every_category
-from chrest_sim.studies.planning.pair import TheoryPair, is_plain_python
+from chrest_sim.studies.planning.pair import TheoryPair
 from chrest_sim.studies.populations.known import KnownPopulation
 from chrest_sim.studies.results.data_files import open_archive
 from chrest_sim.studies.results.read_archive import required_results
@@ -214,7 +214,7 @@ def _unfitted(
     task, cohort = scorer.study.tasks[0], Cohort(SIMULATION_COHORT, LEARNERS)
     phases = task.experiment.conditions[0].phases
     scored = [p for p in phases if p.takes_responses and any(item.answer for item in p.items)]
-    count = PLAIN_MODELS if is_plain_python(scorer, theory) else MODELS
+    count = MODELS if scorer.is_compiled(theory) else PLAIN_MODELS
     points = scorer.study.spaces[theory].sample(
         count, np.random.default_rng([0, scorer.executor.seed])
     )

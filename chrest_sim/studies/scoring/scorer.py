@@ -159,6 +159,9 @@ class Scorer:
         is_alike = theory.deterministic and plan.same_experience[theory.ignores_order]
         return is_alike and not any(self.study.reads_responses(theory, d) for d in plan.left_free)
 
+    def is_compiled(self, theory: str) -> bool:
+        return obstacle(self._theories[theory], self.plan.sites[0].plan) is None
+
     def fresh_participants(self, theory: str | type[Model], *, to_report: bool = False) -> int:
         theory = self._theories[theory] if isinstance(theory, str) else theory
         plan, most = self.plan_of(theory), self.study.fresh_participants

@@ -19,8 +19,12 @@ from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.studies.fitting.optimisation import Order
 from chrest_sim.studies.fitting.preflight import effective_parameters
-from chrest_sim.studies.inference.simulated_data import require_simulable, with_every_category
-from chrest_sim.studies.inference.stand_ins import needs_stand_ins, with_stand_ins
+from chrest_sim.studies.inference.simulated_data import (
+    needs_stand_ins,
+    require_simulable,
+    with_every_category,
+    with_stand_ins,
+)
 from chrest_sim.studies.populations.known import KnownPopulation
 from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
 from chrest_sim.studies.results.analyses import SimulatedDataSet
