@@ -20,8 +20,8 @@ from chrest_sim.optimiser.population.scales import Scales
 from chrest_sim.optimiser.population.step import climb
 
 WIDE, NARROW = (0.8, 0.6, 0.5, 0.4, 0.3), (0.15, 0.1)
-"""The first SD, and the least in each of the first passes. A mean moves by a share of its SD, so
-from a rough start a narrow population would crawl."""
+"""The first SD, and then the least in each of the first passes. A mean moves by a share of its
+SD, so from a rough start a narrow population would crawl."""
 FEWEST_FREE_PASSES, ROUNDS = 2, 4
 STILL_RISING = 20
 """If two passes add this much evidence, people's proposals have yet to find their peaks."""
@@ -38,23 +38,24 @@ Likelihoods = Callable[[Mapping[int, Floats], int], Mapping[int, Floats]]
 class Fitting:
     """A fit under way. ``draws``, a multiple of 240, is the most that a person finally gets.
 
-    ``evidence`` has the sum over people after each pass.
+    In its first passes, no SD falls below the ``least_sds``. ``evidence`` has the sum over people
+    after each pass.
     """
 
     def __init__(
         self,
-        start: Floats,
+        start: Normal,
         people: int,
         scales: Scales,
         draws: int,
         seed: int,
-        sds: Sequence[float | Floats] = WIDE,
+        least_sds: Sequence[float] = (),
     ) -> None:
-        self.population = Normal(start, np.where(scales.is_choice, 1, sds[0]))
+        self.population = start
         self.people = [PersonSearch(self.population) for _ in range(people)]
         self.evidence: list[float] = []
         self._gains: list[float] = []
-        self._scales, self._draws, self._least_sds, self._calls = scales, draws, sds[1:], 0
+        self._scales, self._draws, self._least_sds, self._calls = scales, draws, least_sds, 0
         self._rng = np.random.default_rng([7, seed])
 
     @property
@@ -81,7 +82,7 @@ class Fitting:
     def explore(self, likelihoods: Likelihoods, *, moves: bool = True) -> None:
         """Make a pass. Unless the population ``moves``, only people's proposals change."""
         batch, everyone = self._draws // BATCHES_IN_THE_DRAWS, dict(enumerate(self.people))
-        least_sd = float(self._least_sds[self.passes]) if self.passes < len(self._least_sds) else 0
+        least_sd = self._least_sds[self.passes] if self.passes < len(self._least_sds) else 0
         if self.passes:
             self._share(likelihoods, batch)
         else:

@@ -19,9 +19,9 @@ LEAST_GAIN = 1.0
 class Estimate:
     """A population, and each person's posterior and log marginal likelihood (``evidence``).
 
-    The coordinate of a choice keeps an SD of 1, as only its sign or its bin matters. Gradients and
-    information are with respect to the means, in units of their SDs, and then the logarithms of
-    the SDs. ``recent_gain`` is what the last two passes added, if the fit had not settled.
+    Gradients and information are with respect to the means, in units of their SDs, and then the
+    logarithms of the SDs. ``recent_gain`` is what the last two passes added, if the fit had not
+    settled.
     """
 
     population: Normal

@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.core.model.space import LEAST_STRETCH, Space
 from chrest_sim.core.types import Bools, Floats
+from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.optimiser.problem import Limits
 
 END, FURTHEST = 2.0, 5.0
@@ -107,6 +108,10 @@ class Scales:
     def reach(self) -> Floats:
         """The least and the greatest value that a gene of a single number can have."""
         return self._values(np.outer([-FURTHEST, FURTHEST], np.ones(len(self.space.genes))))
+
+    def population(self, mean: Floats, sd: float) -> Normal:
+        """The coordinate of a choice has an SD of 1, as only its sign or its bin matters."""
+        return Normal(mean, np.where(self.is_choice, 1, sd))
 
     def start_near(self, point: Floats) -> Floats:
         """Return coordinates from which to begin, given the best model that a search found."""

@@ -75,8 +75,7 @@ def fit_pool(
         _, ratios, tops = batch(population, 1)
         return float((tops + np.log(ratios.mean(axis=1))).sum())
 
-    sd = np.where(scales.is_choice, 1, FIRST_SD)
-    best = max((climbed(Normal(start, sd), FIRST_ROUNDS) for start in starts), key=total)
+    best = max((climbed(scales.population(at, FIRST_SD), FIRST_ROUNDS) for at in starts), key=total)
     population = climbed(best, LATER_ROUNDS)
     logs, gradients = [], []
     for _ in range(LAST_BATCHES):

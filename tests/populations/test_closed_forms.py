@@ -27,7 +27,8 @@ def fitted(likelihoods, people, start, most_passes=30, sds=WIDE):
     def of_all(draws, number):
         return {who: likelihoods(who, own) for who, own in draws.items()}
 
-    fitting = Fitting(np.array(start, float), people, scales_of(), 960, seed=1, sds=sds)
+    first = scales_of().population(np.array(start, float), sds[0])
+    fitting = Fitting(first, people, scales_of(), 960, seed=1, least_sds=sds[1:])
     while not fitting.is_settled and fitting.passes < most_passes:
         fitting.explore(of_all)
     return fitting.finish(of_all)

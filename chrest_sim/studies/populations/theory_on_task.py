@@ -1,7 +1,7 @@
 """One theory as a population on one task's people, and the Monte Carlo fit of it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 
 import attrs
@@ -14,7 +14,7 @@ from chrest_sim.core.model.model_set import ModelSet
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.optimiser.population.distributions import Normal
-from chrest_sim.optimiser.population.em import NARROW, Fitting
+from chrest_sim.optimiser.population.em import NARROW, WIDE, Fitting
 from chrest_sim.optimiser.population.estimate import Estimate
 from chrest_sim.optimiser.population.importance import IMPOSSIBLE
 from chrest_sim.optimiser.population.scales import Scales
@@ -158,11 +158,9 @@ class TheoryOnTask:
 
         Also return how many participants were simulated for each draw of the final sample.
         """
-        people, seed = len(self.people.counts.people), self.people.scorer.executor.seed
-        begin = partial(Fitting, people=people, scales=self.scales, draws=self.draws, seed=seed)
-        fitting = self._explored(begin(self.scales.start_near(point)), checkpoints)
+        fitting = self._explored(self.scales.start_near(point), WIDE, checkpoints)
         if (start := self._better_start(fitting)) is not None:
-            second = self._explored(begin(start, sds=NARROW), checkpoints)
+            second = self._explored(start, NARROW, checkpoints)
             fitting = max(fitting, second, key=lambda each: each.log_posterior(each.population))
         if checkpoints:
             checkpoints.announce("the final sample")
@@ -175,11 +173,14 @@ class TheoryOnTask:
 
     def under(self, population: Normal) -> Estimate:
         """Return people's evidence under a population that was fitted to others."""
-        people, seed = len(self.people.counts.people), self.people.scorer.executor.seed
-        fitting = Fitting(population.mean, people, self.scales, self.draws, seed, [population.sd])
+        fitting = self._fitting(population)
         for _ in range(PASSES_FOR_NEW_PEOPLE):
             fitting.explore(partial(self._likelihoods, self.participants(fitting)), moves=False)
         return self._finished(fitting)[0]
+
+    def _fitting(self, start: Normal, least_sds: Sequence[float] = ()) -> Fitting:
+        people, seed = len(self.people.counts.people), self.people.scorer.executor.seed
+        return Fitting(start, people, self.scales, self.draws, seed, least_sds)
 
     def _finished(self, fitting: Fitting) -> tuple[Estimate, int]:
         participants = self.participants(fitting)
@@ -193,7 +194,10 @@ class TheoryOnTask:
             )
         return found, participants
 
-    def _explored(self, fitting: Fitting, checkpoints: Checkpoints | None) -> Fitting:
+    def _explored(
+        self, start: Floats, sds: Sequence[float], checkpoints: Checkpoints | None
+    ) -> Fitting:
+        fitting = self._fitting(self.scales.population(start, sds[0]), sds[1:])
         explore = checkpoints.explore if checkpoints else Fitting.explore
         while not fitting.is_settled and fitting.passes < self.most_passes:
             explore(fitting, partial(self._likelihoods, self.participants(fitting)))
