@@ -147,9 +147,7 @@ class Problem:
 
     def goal_values(self, theory: str, fitness: Floats) -> Floats:
         """Turn [model, task] into [model, goal]."""
-        if len(self.tasks) > 1:
-            fitness = np.column_stack([fitness, self.goal_value(theory, fitness, COMPROMISE)])
-        return np.fmin(fitness, np.inf)
+        return np.column_stack([self.goal_value(theory, fitness, goal) for goal in self.goals])
 
     def goal_errors(self, theory: str, se: Floats) -> Floats:
         """Turn standard errors into [model, goal]. A compromise's errs high."""

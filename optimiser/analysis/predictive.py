@@ -9,7 +9,7 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.search import Scored
 
-THRESHOLD = 0.8
+THRESHOLD = 0.8  # Lane & Gobet's least correlation for a predictive variable.
 
 
 @attrs.frozen

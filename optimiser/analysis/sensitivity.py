@@ -10,11 +10,11 @@ import numpy as np
 from chrest_sim.core.model.space import Gene, Space
 from chrest_sim.core.types import Bools, Floats
 
-FEWEST_ROWS, MOST_ROWS = 32, 512
+FEWEST_ROWS, MOST_ROWS = 32, 512  # Base points of the Sobol sample.
 LEAST_INTERACTION = 0.01
-NEAR_SHARE, NEAR_NATS = 0.05, 2.0
+NEAR_SHARE, NEAR_NATS = 0.05, 2.0  # How much worse a near-best fit, or −ln L, may be.
 SCAN_VALUES = 7
-TRIES, MOST_ROUNDS, GUIDES = 3, 30, 200
+TRIES, MOST_ROUNDS, GUIDES = 3, 30, 200  # In pushing the near-best ranges outwards.
 FEWEST_FOR_TRADE_OFF, STRONG_CORRELATION = 20, 0.8
 
 

@@ -12,7 +12,7 @@ from chrest_sim.optimiser.local.descent import Objective, side_by_side
 from chrest_sim.optimiser.problem import Problem
 from chrest_sim.optimiser.search import Algorithm, History, Search, Standing
 
-WIDENING_EVERY, THOROUGH_EVERY = 5, 25
+WIDENING_EVERY, THOROUGH_EVERY = 5, 25  # Generations between tests of the bounds.
 WIDENING_SHARE = 10
 """Under noise, a model is tried beyond its range on this many times the usual participants."""
 

@@ -13,8 +13,8 @@ from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.problem import Batch, Problem
 from chrest_sim.optimiser.search import Algorithm, History, Scored, Search
 
-SURVIVING = 0.2
-CREEP = 0.05
+SURVIVING = 0.2  # The best share of a population, which lives on.
+CREEP = 0.05  # The share of itself by which a number creeps.
 SCHEDULE = {
     "crossover": (0.3, 0.1),
     "mutation": (0.1, 0.01),
@@ -27,7 +27,11 @@ SCHEDULE = {
 
 @attrs.frozen(kw_only=True)
 class MendelDp(Algorithm):
-    """Ritter's algorithm for one task. Several tasks each get a population of their own."""
+    """Ritter's (1991) genetic algorithm, which evolves a ``population`` of models for each task.
+
+    Each model is scored on so many simulated ``participants``. The operators' probabilities follow
+    a schedule over the ``generations``, so a run can be resumed but not extended.
+    """
 
     name: ClassVar[str] = "mendel-dp"
     references: ClassVar[tuple[str, ...]] = (RITTER_1991,)

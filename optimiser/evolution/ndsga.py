@@ -20,9 +20,9 @@ from chrest_sim.optimiser.local.restarts import Restarts
 from chrest_sim.optimiser.problem import Batch, Problem
 from chrest_sim.optimiser.search import History, Scored, keys_of
 
-BLENDED_SHARE = 0.6
+BLENDED_SHARE = 0.6  # Of the children. The others are crossed and mutated.
 LEAST_BRED_SHARE = 0.25
-FIRST_REFINEMENT = 5
+FIRST_REFINEMENT = 5  # The generation in which local searches begin.
 MOST_AT_ONCE = 30
 """A theory that is refined at once gets the local searches of up to so many generations."""
 MOST_GENERATIONS = 1_000
@@ -30,7 +30,11 @@ MOST_GENERATIONS = 1_000
 
 @attrs.frozen(kw_only=True)
 class Ndsga(Ndsga2005):
-    """NDSGA with elitism, and refinement by Gauss-Newton steps or CMA-ES on larger cohorts."""
+    """The default search: :class:`Ndsga2005` made elitist, and with local searches.
+
+    With ``refine``, Gauss-Newton steps or CMA-ES find each task's best fit, and restarts show
+    whether it has converged. They score a stochastic theory on up to ``refine_participants``.
+    """
 
     name: ClassVar[str] = "ndsga"
     references: ClassVar[tuple[str, ...]] = (LANE_GOBET_2005, HANSEN_2016)

@@ -20,9 +20,11 @@ RENEWAL = 20
 
 @attrs.frozen(kw_only=True)
 class Ndsga2005(Algorithm):
-    """Lane & Gobet's algorithm as published: every generation replaces the last.
+    """The non-dominated sorting genetic algorithm, as Lane & Gobet (2005) published it.
 
-    ``bias`` steers mutation towards the best values of predictive variables.
+    Each theory has a ``population`` of models, which are scored on so many simulated
+    ``participants``, and every generation replaces the last. With ``bias``, mutation is steered
+    towards the best value of any parameter that predicts a task's fitness.
     """
 
     name: ClassVar[str] = "ndsga-2005"

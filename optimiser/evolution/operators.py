@@ -9,8 +9,10 @@ from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Bools, Floats, Ints
 from chrest_sim.optimiser.search import Scored
 
-SET_WEIGHTS = np.array([8.0, 4.0, 2.0, 1.0])
-STEP, REACH = 0.1, 0.25
+SET_WEIGHTS = np.array([8.0, 4.0, 2.0, 1.0])  # Of a parent, by its non-dominated set.
+MUTATION_STEP = 0.1  # The SD of a step, as a share of the range.
+BIASED_SHARE = 0.5  # Of the mutations of a gene that has a target.
+REACH = 0.25  # How far below 0 a parent's share in a blend may go.
 UNLIKE = 4
 """A mate's chance falls by e to this power for each choice or whole number in which it differs."""
 # A plain weighted sum would pass over the middle of any front that is not convex.
@@ -58,10 +60,7 @@ def by_trade_off(fitness: Floats, count: int, rng: np.random.Generator) -> Ints:
 
 
 def cross(parents: Floats, ranks: Ints, count: int, rng: np.random.Generator) -> Floats:
-    """Return children that take each gene from either of two parents.
-
-    Parents in the first three non-dominated sets and the rest are drawn as 8:4:2:1.
-    """
+    """Return children that take each gene from either of two parents."""
     mothers, fathers = _drawn(parents, ranks, (2, count), rng)
     return np.asarray(np.where(rng.random(mothers.shape) < 0.5, mothers, fathers))
 
@@ -113,21 +112,20 @@ def mutate(
     targets: Sequence[float | None],
     rng: np.random.Generator,
 ) -> Floats:
-    """Move one gene of each point, with this probability, by a normal step of a tenth of its range.
+    """Move one gene of each point, with this probability, by a normal step.
 
-    Where a gene has a target, half its steps start there. A choice takes its target, or else
-    another option.
+    A biased step starts from the gene's target. A choice takes that, or else another option.
     """
     if not space.genes:
         return points
     rows = np.flatnonzero(rng.random(len(points)) < probability)
     genes = rng.integers(len(space.genes), size=len(rows))
     target = np.array(targets, dtype=float)[genes]
-    biased = ~np.isnan(target) & (rng.random(len(rows)) < 0.5)
+    biased = ~np.isnan(target) & (rng.random(len(rows)) < BIASED_SHARE)
     start, span = np.where(biased, target, points[rows, genes]), (space.high - space.low)[genes]
     # In a range of many sizes, a small value takes small steps.
     reach = np.clip(2 * (start - space.low[genes]), span / space.spread[genes], span)
-    moved = start + STEP * reach * rng.standard_normal(len(rows))
+    moved = start + MUTATION_STEP * reach * rng.standard_normal(len(rows))
     uniform = rng.random(len(rows))
     # Rounding by chance lets an integer move even when a tenth of its range is far below 1.
     moved = np.where(space.of_kind("integer")[genes], np.floor(moved + uniform), moved)

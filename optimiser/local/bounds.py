@@ -11,7 +11,7 @@ from chrest_sim.core.types import Floats
 from chrest_sim.optimiser.local.descent import Coordinates, Objective, Steps, downhill
 from chrest_sim.optimiser.problem import Limits
 
-OUTER_SHARE = 0.1
+OUTER_SHARE = 0.1  # A model within this share of a range's end is tried beyond it.
 SMALL_STEPS = (0.002, 0.05)
 """Parts of a doubling. Where the best lies down a narrow valley, only a small step gains."""
 LEAST_GAIN = 0.1

@@ -8,8 +8,8 @@ import numpy as np
 
 from chrest_sim.core.types import Floats
 
-FEWEST_RESTARTS, AGREEING = 4, 3
-GAP_PER_DISAGREEMENT = 3
+FEWEST_RESTARTS, AGREEING = 4, 3  # So many must have ended, and so many must agree.
+GAP_PER_DISAGREEMENT = 3  # The gap is so many times the distance to the last of those.
 
 
 @attrs.frozen

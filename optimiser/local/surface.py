@@ -12,9 +12,9 @@ import numpy as np
 from chrest_sim.core.model.space import Space
 from chrest_sim.core.types import Bools, Floats, Ints
 
-STEP = 1e-6
+STEP = 1e-6  # The share of a range over which a slope is taken.
 NUMBERS_AT_ONCE = 4_000_000
-LENGTHS, NOISES = (0.6, 1.2, 2.4, 5.0), np.logspace(-7, 1, 17)
+LENGTHS, NOISES = (0.6, 1.2, 2.4, 5.0), np.logspace(-7, 1, 17)  # Kernel widths and ridges to try.
 CELLS_TUNED_ON = 64
 FIRST_SPREAD, LEAST_SPREAD, OVERSHOOT = 0.1, 0.004, 1.6
 ROUNDS_KEPT, FEWEST_MODELS = 2, 10

@@ -7,7 +7,7 @@ import numpy as np
 
 from chrest_sim.core.types import Bools, Floats
 
-DEGREES = 7
+DEGREES = 7  # Of freedom, of Student's t.
 
 
 @attrs.frozen(eq=False)

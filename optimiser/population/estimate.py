@@ -12,7 +12,7 @@ from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.optimiser.population.importance import PersonSample
 from chrest_sim.optimiser.population.scales import Scales
 
-LEAST_GAIN = 1.0
+LEAST_GAIN = 1.0  # In log posterior. A fit that gains less has stopped moving.
 
 
 @attrs.frozen(eq=False, slots=False)

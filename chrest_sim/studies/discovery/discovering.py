@@ -48,9 +48,10 @@ def discover(
 ) -> Discovery:
     """Evolve a theory on half a replay's people, and test it against rivals on the other half.
 
-    The rivals are the study's theories, or else these, and the classic ones that the search could
-    itself have built. The theory is written to ``output``, a Python file, even if it is no
-    discovery. The same call again carries on from its archive, by default STUDY-discovery.sqlite.
+    The rivals are the study's theories, or else these ``theories``, and the classic ones that the
+    search could itself have built. The theory is written to ``output``, a Python file, even if it
+    is no discovery; an edited file is replaced only with ``force``. The same call again carries on
+    from its ``archive``, by default ``STUDY-discovery.sqlite``.
     """
     target = None if output is None else Output(output, THEORY_FILE, force)
     given = with_theories(find_study(study), theories)

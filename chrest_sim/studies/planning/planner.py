@@ -92,10 +92,13 @@ def plan(
     scheduler: Scheduler = None,
     observer: Observer | None = None,
 ) -> ExperimentPlan:
-    """Find the power of a study's design to tell two theories apart, and seek a better design.
+    """Find how many people it takes to tell two theories apart, and seek a design that takes fewer.
 
-    The simulated people differ as do the fits in ``archive``, by default the study's own if it has
-    one. A new design is ``balanced`` and ``learnable``, and is proposed only if it is better.
+    ``between`` names the two theories, and ``condition`` restricts the plan to one. The simulated
+    people differ as do the fits in ``archive``, by default the study's own if it has one. The power
+    is found from so many ``data_sets`` of each size, up to ``most_participants``.
+
+    A new design is ``balanced``, with equally many trials of each category, and ``learnable``.
     ``fix`` names what stays as it is: "trained", "categories", "frequencies", "tested", or a
     stimulus. The search is kept in an archive of its own, so the same call again carries on.
     """

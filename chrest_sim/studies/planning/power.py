@@ -28,7 +28,7 @@ from chrest_sim.tasks.task import Task
 
 TIE = 0.02
 """A lead of this share of the tolerance is the luck of a refit, and counts as half a win."""
-SPARE = 0.03
+SPARE = 0.03  # A curve goes on until its power is this far above what is wanted.
 SURE_OF_CONSTANTS = 200
 """Constants are slow to fit, and samples only grow, so this many wins in a row end the checks."""
 MOST_PARTS = 32

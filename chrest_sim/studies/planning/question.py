@@ -36,7 +36,7 @@ from chrest_sim.tasks.measures.choices import ChoiceProportion, Choices
 from chrest_sim.tasks.measures.learning import Accuracy
 from chrest_sim.tasks.task import Task
 
-USUAL_ACCURACY, LEARNERS = 0.8, 20
+USUAL_ACCURACY, LEARNERS = 0.8, 20  # Without data, people are taken to be about this accurate.
 MODELS, PLAIN_MODELS, BEST_MODELS = 1_000, 100, 10
 ASSUMED = "with an assumed spread"
 

@@ -15,7 +15,7 @@ from chrest_sim.optimiser.population.em import Fitting, Likelihoods
 from chrest_sim.optimiser.population.importance import finite
 
 KEPT = "population of "
-DECIMALS = 2
+DECIMALS = 2  # Of each stored ln L.
 
 
 class Checkpoints:

@@ -21,7 +21,7 @@ from chrest_sim.studies.results.results import Failed, Fit, FittedModel
 from chrest_sim.studies.results.verdicts import LEAST_LEAD, TheoryFit, Weighing
 
 MODELS_FOR_THE_CHECK = 40
-GAP_FACTOR = 3
+GAP_FACTOR = 3  # Gains shrink slowly, so several times the last one may be left.
 
 
 @attrs.frozen

@@ -15,7 +15,8 @@ from chrest_sim.studies.results.estimates import Contrast, Interval, Limit, Pers
 
 TAILS = (0.025, 0.975)
 MEANS, PEOPLE, PEOPLE_FOR_EACH_MEAN, POSTERIOR_DRAWS = 4_000, 4_000, 100, 400
-STEP, MOST_MARGINS = 0.01, 2
+STEP = 0.01  # In standard errors, for the delta method.
+MOST_MARGINS = 2  # How far from its estimate a probability near 0 or 1 may plausibly lie.
 
 
 class Summariser:

@@ -96,7 +96,12 @@ def simulate(
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
 ) -> Predictions:
-    """Run a cohort through an experiment: 20,000 by default; on boards or uncompiled, 1,000."""
+    """Run simulated participants through an experiment, and return their mean responses.
+
+    ``experiment`` is a built-in study's name, a study file or an :class:`Experiment`. Each
+    condition gets 20,000 ``participants`` by default, or 1,000 for boards or a theory that is not
+    compiled. The result's ``table()`` has a row for each item.
+    """
     experiment = find_experiment(experiment)
     require_able_in(model, [experiment])
     shown = [_ShownMeasures(model, condition) for condition in experiment.conditions]
@@ -194,9 +199,11 @@ def evaluate(
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
 ) -> dict[str, Fit]:
-    """Score a model on each of a study's tasks, on the cohort from which ``optimise`` reports.
+    """Return a model's fit to each of a study's tasks, by the task's name.
 
-    A task that the theory cannot do, as one of times if it gives none, is left out.
+    A fit has the ``fitness``, its standard error ``se`` and the ``predictions``. The simulated
+    participants are those from whom :func:`optimise` reports. A task that the theory cannot do,
+    such as one of times if it gives none, is left out.
     """
     study = find_study(study)
     require_able_in(model, study.experiments)
@@ -226,10 +233,11 @@ def sweep(
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
 ) -> pd.DataFrame:
-    """Vary a parameter, and return ``simulate``'s table for each value, stacked.
+    """Give a parameter each of some values, and return :func:`simulate`'s tables, stacked.
 
-    With a ``task``, each row is one of its cells instead, with the human value, the prediction and
-    the model's fitness. All values meet the same participants, so the curves are smooth.
+    With the name of a ``task``, each row is one of its cells instead, with the human value, the
+    prediction and the model's fitness. All values meet the same participants, so the curves are
+    smooth.
     """
     values = list(values)
     require_count(f"the number of values of {parameter} to try", len(values), 1, MAX_DATA_SETS)

@@ -30,7 +30,10 @@ SAVED_RUN = Beginning("saved run", (".json",), json.dumps({"format": FORMAT})[:-
 
 
 def save_run(run: Run, output: str | Path, *, force: bool = False) -> None:
-    """Write a run of any theory. Without ``force``, only an earlier saved run is replaced."""
+    """Write a simulated participant, and their place in the experiment, to a JSON file.
+
+    :func:`load_run` reads it. Without ``force``, only an earlier saved run is replaced.
+    """
     target = Output(output, SAVED_RUN, force)
     saved = {
         "format": FORMAT,
@@ -53,7 +56,10 @@ def save_run(run: Run, output: str | Path, *, force: bool = False) -> None:
 
 
 def load_run(file: str | Path, theory: type[Model] | None = None) -> Run:
-    """Read a saved run. A theory of your own must be given, since no code is found by its name."""
+    """Read what :func:`save_run` wrote, and return a run that carries on exactly as that one would.
+
+    Pass the class of a ``theory`` of your own, since the file holds no code.
+    """
     path = Path(file).expanduser()
     try:
         saved = json.loads(path.read_bytes())

@@ -37,7 +37,10 @@ def trial_table(
     participants: int = TABLED_PARTICIPANTS,
     seed: int = DEFAULT_SEED,
 ) -> pd.DataFrame:
-    """Return a row for each trial of the participants whom ``simulate`` averages."""
+    """Simulate so many participants in each condition, and return a row for each of their trials.
+
+    They are the first of those whom :func:`simulate` averages with the same seed.
+    """
     experiment = find_experiment(experiment)
     require_able_in(model, [experiment])
     require_count("participants", participants, 1, MAX_PARTICIPANTS)

@@ -95,7 +95,11 @@ def check(
     theories: Theories = (),
     tell: Callable[[str], None] = lambda news: None,
 ) -> Inspection:
-    """Read a study file as ``load_study`` does, try each theory on it, and say what was read."""
+    """Read a study file, try each theory on it, and say what was read and how long a fit may take.
+
+    ``tables`` and ``theories`` are as for :func:`load_study`. Pass ``tell=print`` to follow its
+    progress. The result's ``data()`` has every human value that will be fitted.
+    """
     classes, chosen = with_classes_apart(theories)
     file = open_study_file(source, tables, classes, strict=True)
     scored = file.scored()

@@ -193,10 +193,12 @@ def compare(
     workers: int | None = None,
     observer: Observer | None = None,
 ) -> Comparison:
-    """Tune theories on an equal budget, and compare them and ``given`` models run by run.
+    """Tune theories on an equal budget, and compare their scores over so many fresh ``runs``.
 
-    By default the study's theories are tuned on its first task, and meet their own defaults. The
-    search is kept in an archive, by default the study's name with ``-comparison.sqlite``.
+    The ``task``, by default the study's first, must score single runs, as the epochs to learn XOR
+    do. The theories to be ``tuned`` are by default the study's. ``given`` holds models, by label,
+    that run as they are: by default, those theories untuned. The search is as in :func:`optimise`,
+    and its ``archive`` is by default ``STUDY-comparison.sqlite``.
     """
     study = find_study(study)
     study = study.with_tasks(task or study.tasks[0].name)

@@ -37,10 +37,11 @@ from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.studies.scoring.workers import Scheduler
 from chrest_sim.studies.validation.simulated_people import PeopleMaker
 
-CANDIDATES_EACH = 10
+CANDIDATES_EACH = 10  # Random models, for each known one.
 TIE = 0.1
 """Refits that differ by less than this share of the tolerance may be one and the same."""
 STEP, ALIKE, MOST_MODELS = 0.002, 0.999, 10
+"""Parameters are confounded if steps of this share of their ranges have effects of this cosine."""
 
 
 def recover(
@@ -58,13 +59,14 @@ def recover(
     scheduler: Scheduler = None,
     tell: Callable[[str], None] = lambda news: None,
 ) -> Recovery:
-    """Make ``data_sets`` from known models of each theory, and fit every theory to each.
+    """Test whether a study can tell its theories apart, and recover their parameters.
 
-    They are as large as the real data, or have these ``participants`` in each condition. The
-    study's ``archive``, if it has one, keeps the outcome for its summary and report.
+    So many ``data_sets`` are simulated from known models of each theory, and every theory is fitted
+    to each. They are as large as the real data, or have these ``participants`` in each condition.
+    The study's ``archive``, if it has one, keeps the outcome for its summary and report.
 
-    Where ``optimise`` would fit populations, the people differ and ``optimise`` fits them, on the
-    first such task. Otherwise, or if ``pooled``, they share a model, refitted for ``generations``.
+    Where :func:`optimise` would fit populations, the people differ and it fits them, on the first
+    such task. Otherwise, or if ``pooled``, they share a model, refitted for ``generations``.
     """
     require_count("data_sets", data_sets, 3, MAX_DATA_SETS)
     require_count("generations", generations, 1, MAX_GENERATIONS)

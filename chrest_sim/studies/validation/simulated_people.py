@@ -50,14 +50,14 @@ class SimulatedStudy:
             results = Order.of(self.study, Path(folder, "data.sqlite"), seed).carry_out(1)
         (task,), model = results.tasks, results.best(self.theory)
         penalised = {fit.theory: fit.penalised for fit in task.judged.ranking}
-        merits = {name: penalised[name] for name in self.study.spaces}
+        penalised = {name: penalised[name] for name in self.study.spaces}
         known = {name: value for name, value in self.known.items() if name in model.estimates}
         return SimulatedDataSet(
             self.theory,
             known,
             {name: model.estimates[name] for name in known},
-            merits,
-            tuple(name for name, merit in merits.items() if merit == min(merits.values())),
+            penalised,
+            tuple(name for name, own in penalised.items() if own == min(penalised.values())),
             sole_winner=task.winner if task.verdict == "decided" else None,
             covered={k: own.holds(float(known[k])) for k, own in model.intervals.items()},
         )
