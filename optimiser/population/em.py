@@ -25,6 +25,8 @@ SD, so from a rough start a narrow population would crawl."""
 FEWEST_FREE_PASSES, ROUNDS = 2, 4
 STILL_RISING = 20
 """If two passes add this much evidence, people's proposals have yet to find their peaks."""
+LEAST_PEAK = 1.0
+"""New draws that add this much to one person's evidence have met a peak that the others missed."""
 BATCHES_IN_THE_DRAWS = 12
 ENOUGH_IN_A_PASS, ENOUGH_AT_LAST = 1 / 4, 1 / 8
 """A person gets no further batch once their effective draws are this share of ``draws``."""
@@ -55,6 +57,7 @@ class Fitting:
         self.people = [PersonSearch(self.population) for _ in range(people)]
         self.evidence: list[float] = []
         self._gains: list[float] = []
+        self._peaks: list[float] = []
         self._scales, self._draws, self._least_sds, self._calls = scales, draws, least_sds, 0
         self._rng = np.random.default_rng([7, seed])
 
@@ -75,6 +78,9 @@ class Fitting:
         """What the population's moves in the last two passes were worth."""
         return float(np.abs(self._gains[-2:]).sum())
 
+    def _evidence_of_each(self, population: Normal) -> Floats:
+        return np.array([each.evidence(population) for each in self.people])
+
     def log_posterior(self, population: Normal) -> float:
         evidence = sum(each.evidence(population) for each in self.people)
         return evidence + prior.log_density(population, self._scales, population.sd)[0]
@@ -83,6 +89,7 @@ class Fitting:
         """Make a pass. Unless the population ``moves``, only people's proposals change."""
         batch, everyone = self._draws // BATCHES_IN_THE_DRAWS, dict(enumerate(self.people))
         least_sd = self._least_sds[self.passes] if self.passes < len(self._least_sds) else 0
+        known = self._evidence_of_each(self.population) if self.passes else np.inf
         if self.passes:
             self._share(likelihoods, batch)
         else:
@@ -99,6 +106,8 @@ class Fitting:
             wanting = {n: each for n, each in everyone.items() if each.effective_size < enough}
         self.evidence.append(evidence)
         self._gains.append(self.log_posterior(self.population) - self.log_posterior(before))
+        rises = self._evidence_of_each(before) - known
+        self._peaks.append(float(rises[rises > LEAST_PEAK].sum()))
 
     def finish(self, likelihoods: Likelihoods) -> Estimate:
         """Draw the final sample."""
@@ -113,7 +122,8 @@ class Fitting:
                 wanting = {n: each for n, each in wanting.items() if each.effective_size < enough}
         evidence = np.array([each.weigh(self.population) for each in people])
         recent_gain = 0.0 if self.is_settled else self._recent_gain
-        return Estimate(self.population, people, evidence, self._scales, recent_gain)
+        new_peaks = sum(self._peaks[-2:])
+        return Estimate(self.population, people, evidence, self._scales, recent_gain, new_peaks)
 
     def _sample(
         self,

@@ -20,8 +20,9 @@ class Estimate:
     """A population, and each person's posterior and log marginal likelihood (``evidence``).
 
     Gradients and information are with respect to the means, in units of their SDs, and then the
-    logarithms of the SDs. ``recent_gain`` is what the last two passes added, if the fit had not
-    settled.
+    logarithms of the SDs. ``recent_gain`` is what the last two passes added by moving the
+    population, if it had not settled, and ``new_peaks`` what they added by meeting narrow peaks of
+    people's likelihoods. More such peaks may be left, of which the final sample shows nothing.
     """
 
     population: Normal
@@ -29,6 +30,7 @@ class Estimate:
     evidence: Floats
     scales: Scales
     recent_gain: float
+    new_peaks: float
 
     @cached_property
     def _halves(self) -> tuple[Floats, Floats]:
@@ -47,7 +49,7 @@ class Estimate:
 
     @property
     def se(self) -> float:
-        """The Monte Carlo error of the summed evidence."""
+        """The Monte Carlo error of the summed evidence, as the final sample shows it."""
         first, second = self._halves[0]
         return float(np.linalg.norm(first - second) / 2)
 

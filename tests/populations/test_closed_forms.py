@@ -12,6 +12,7 @@ from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.optimiser.population.em import NARROW, WIDE, Fitting
 from chrest_sim.optimiser.population.scales import Scales
 from chrest_sim.optimiser.population.shared_start import best_shared
+from chrest_sim.studies.populations.comparing import convergence_of
 
 NOISE = 0.5
 
@@ -83,6 +84,25 @@ def test_a_narrow_peak_that_some_people_find_is_found_for_others_too():
     broad = norm.logpdf(seen, mean, np.hypot(sd, NOISE)).sum(axis=1) + of_broad
     narrow = norm.logpdf(peak, mean, np.hypot(sd, width)).sum() + of_narrow
     assert found.evidence == pytest.approx(np.logaddexp(broad, narrow), abs=0.3)
+
+
+def test_the_gap_is_of_the_order_of_the_narrow_peaks_that_no_draw_has_met(normals):
+    """Each person has a peak of their own. The final sample shows nothing of those it missed."""
+    seen, peaks = np.random.default_rng(2).normal(0, 0.7, (2, 80, 2))
+    width, height = 0.02, 4
+
+    def likelihoods(who, draws):
+        broad = norm.logpdf(draws, seen[who], NOISE).sum(axis=1)
+        return np.logaddexp(broad, norm.logpdf(draws, peaks[who], width).sum(axis=1) + height)
+
+    found = fitted(likelihoods, len(seen), [0, 0], most_passes=6)
+    mean, sd = found.population.mean, found.population.sd
+    broad = norm.logpdf(seen, mean, np.hypot(sd, NOISE)).sum(axis=1)
+    narrow = norm.logpdf(peaks, mean, np.hypot(sd, width)).sum(axis=1) + height
+    missed = np.logaddexp(broad, narrow).sum() - found.evidence.sum()
+    assert missed > 5 * found.se
+    assert missed / 3 < convergence_of(found).lack < 3 * missed
+    assert normals[1].new_peaks == 0
 
 
 def test_people_who_are_alike_are_reached_from_a_far_start():

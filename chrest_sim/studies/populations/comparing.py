@@ -37,9 +37,9 @@ class FittedPopulation:
 
 def convergence_of(found: Estimate) -> Convergence:
     """The optimisation gap allows for what more draws and more rounds might add."""
-    gap = GAP_FACTOR * (max(found.shortfall, 0) + found.gain)
-    is_settled = found.gain < found.negligible_gain
-    return Convergence("converged" if is_settled else "stalled", found.gain, gap)
+    gain = found.gain + found.new_peaks
+    gap = GAP_FACTOR * (max(found.shortfall, 0) + gain)
+    return Convergence("converged" if gain < found.negligible_gain else "stalled", gain, gap)
 
 
 def error_of_sum(values: Floats) -> float:
@@ -107,7 +107,9 @@ def _described(
     predictions = (
         shared.predictions if task.measure.is_density else counts.as_values(chances).tolist()
     )
-    fits[task.name] = Fit(fitness, found.se, tuple(predictions), (0.0,) * len(predictions))
+    # People often share a peak, so a seed tends to meet or to miss it for all of them at once.
+    se = math.hypot(found.se, found.new_peaks)
+    fits[task.name] = Fit(fitness, se, tuple(predictions), (0.0,) * len(predictions))
     spread, shares = summary.spread()
     population = Population(
         spread=spread,
@@ -139,7 +141,7 @@ def _described(
         task.name,
         theory,
         fitness,
-        found.se,
+        se,
         count,
         aic=2 * fitness + 2 * count,
         bic=2 * fitness + count * math.log(counts.counts.sum()),
