@@ -17,6 +17,9 @@ class Normal:
     mean: Floats
     sd: Floats
 
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.mean + self.sd * rng.standard_normal((count, len(self.mean)))
+
     def log_density(self, draws: Floats) -> Floats:
         squares = (draws - self.mean) ** 2 @ self.sd**-2
         return np.asarray(-squares / 2 - np.log(self.sd * math.sqrt(2 * math.pi)).sum())

@@ -18,6 +18,8 @@ END, FURTHEST = 2.0, 5.0
 WEIGHT_STEEPNESS = 1.5
 START_SHARE, FURTHEST_START = 0.7, 1.5
 """A short search's best model is partly luck, so a fit starts only this far towards it."""
+ASSUMED_SD = 0.5
+"""Of each coordinate, where no data say how people differ. It is an eighth of a search range."""
 
 
 class Scales:
@@ -112,6 +114,14 @@ class Scales:
     def population(self, mean: Floats, sd: float) -> Normal:
         """The coordinate of a choice has an SD of 1, as only its sign or its bin matters."""
         return Normal(mean, np.where(self.is_choice, 1, sd))
+
+    def assumed_about(self, points: Floats) -> Normal:
+        """Return people who differ by the assumed amount, about the middle of some models."""
+        mean = np.mean([self.coordinates_of(point) for point in points], axis=0)
+        return Normal(mean, np.full(self.size, ASSUMED_SD))
+
+    def centre(self, population: Normal) -> Floats:
+        return np.asarray(self.points(population.mean[None])[0])
 
     def start_near(self, point: Floats) -> Floats:
         """Return coordinates from which to begin, given the best model that a search found."""

@@ -22,7 +22,6 @@ from chrest_sim.studies.discovery.theory_space import TheorySpace
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.inference.people_apart import as_strangers, people_of, sessions_of
 from chrest_sim.studies.populations.comparing import convergence_of
-from chrest_sim.studies.populations.known import KnownPopulation
 from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
 from chrest_sim.studies.results.verdicts import LEAST_LEAD
 from chrest_sim.studies.scoring.executor import Executor
@@ -85,9 +84,9 @@ def tested_theory(
     with Executor(seed, 1) as executor:
         own, fit = _fitted(study, start, executor, rough=rough)
         evidence = own.on(held_out).under(fit.population)
-        population, accuracy = KnownPopulation(own.scales, fit.population), []
+        accuracy = []
         if not rough:
-            drawn = population.coordinates(PEOPLE_FOR_CURVES, np.random.default_rng([18, seed]))
+            drawn = fit.population.draw(PEOPLE_FOR_CURVES, np.random.default_rng([18, seed]))
             people = own.people.scorer.models(own.rival.name, own.scales.points(drawn))
             accuracy = simulated_accuracy(people, held_out, seed).tolist()
         return TestedPopulation(
@@ -95,7 +94,7 @@ def tested_theory(
             evidence.evidence.tolist(),
             evidence.se,
             convergence_of(fit),
-            population.centre.tolist(),
+            own.scales.centre(fit.population).tolist(),
             accuracy,
         )
 

@@ -12,11 +12,7 @@ from chrest_sim.core.types import Bools, Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.studies.discovery.learner import SWITCH, ModularLearner
-from chrest_sim.studies.discovery.mechanisms import (
-    Menu,
-    Structure,
-    parameters_of,
-)
+from chrest_sim.studies.discovery.mechanisms import Menu, Structure, parameters_of
 from chrest_sim.studies.results.discoveries import FOUND
 from chrest_sim.tasks.task import Task
 

@@ -10,11 +10,7 @@ from chrest_sim.core.engine.rating_chances import SMALLEST_CHANCE, chances_of_po
 from chrest_sim.core.types import Floats, Ints
 from chrest_sim.optimiser.problem import tolerance_of
 from chrest_sim.studies.inference.weighing import weigh_sample
-from chrest_sim.studies.results.verdicts import (
-    SIGNIFICANCE,
-    TheoryFit,
-    compare,
-)
+from chrest_sim.studies.results.verdicts import SIGNIFICANCE, TheoryFit, compare
 from chrest_sim.tasks.measures.ratings import scale_of
 from chrest_sim.tasks.responses import NO_ANSWER, ResponseCounts
 from chrest_sim.tasks.task import Task

@@ -243,14 +243,6 @@ def _rival(rival: Rival, names: ListNames, folder: Path) -> Json:
     return named | fixed | {name: each or "free" for name, each in searched.items()}
 
 
-def _analysis(study: Study) -> Json:
-    """The data are to be analysed as the plan assumed."""
-    return {
-        "response_stage": None if study.response_stage else False,
-        "pooled": study.pooled or None,
-    }
-
-
 def study_text(study: Study, summary: str, data_file: str, folder: Path) -> str:
     """The file that it names for the data need not exist until they are fitted."""
     task, names = study.tasks[0], names_in(study)
@@ -261,9 +253,11 @@ def study_text(study: Study, summary: str, data_file: str, folder: Path) -> str:
         "category": "category",
         "text": _stimuli(condition, names).to_csv(index=False, lineterminator="\n"),
     }
+    # The data are to be analysed as the plan assumed.
+    stage = None if study.response_stage else False
     data_heading = "# Put the data here: a row for each trial, with these columns and its phase."
     parts: list[tuple[str, Json]] = [
-        ("", {"summary": summary, **_analysis(study)}),
+        ("", {"summary": summary, "response_stage": stage, "pooled": study.pooled or None}),
         ("[tables.stimuli]", stimuli),
         (f"{data_heading}\n[tables.trials]", _data_table(data_file, names)),
         ("[experiment]", _experiment(condition.design, names)),

@@ -25,7 +25,6 @@ from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.inference.refitting import predictions_at
 from chrest_sim.studies.inference.simulated_data import with_every_category
 from chrest_sim.studies.planning.pair import TheoryPair
-from chrest_sim.studies.populations.known import KnownPopulation
 from chrest_sim.studies.results.data_files import open_archive
 from chrest_sim.studies.results.read_archive import required_results
 from chrest_sim.studies.results.snapshot import header_of
@@ -38,9 +37,10 @@ from chrest_sim.tasks.task import Task
 
 USUAL_ACCURACY, LEARNERS = 0.8, 20  # Without data, people are taken to be about this accurate.
 MODELS, PLAIN_MODELS, BEST_MODELS = 1_000, 100, 10
-ASSUMED = "with an assumed spread"
 
 Named = str | Rival | type[Model]
+_People = tuple[Scales, Normal, str]
+"""A population on its scales, and where it came from."""
 
 
 def question_of(
@@ -129,18 +129,15 @@ def theory_pair(
             # An archive that merely has the usual name may be of anything.
             with nullcontext() if archive else suppress(InputError):
                 found = _fitted_in(path, scorer, rival, free[name])
-        population, sources[name] = found or _unfitted(scorer, name, free[name], has_data)
-        drawn = population.coordinates(people, np.random.default_rng([6, executor.seed]))
-        scales = population.scales
+        scales, population, sources[name] = found or _unfitted(scorer, name, free[name], has_data)
+        drawn = population.draw(people, np.random.default_rng([6, executor.seed]))
         truths[name] = _carried(scales.points(drawn), scales.space, study.spaces[name], rival)
     counts = study.tasks[0].response_counts
     is_within = counts and len(counts.people) > 1 and len(counts.sessions) >= 2 * len(counts.people)
     return TheoryPair(study, truths, free, bool(is_within)), sources
 
 
-def _fitted_in(
-    path: Path, scorer: Scorer, rival: Rival, free: tuple[str, ...]
-) -> tuple[KnownPopulation, str] | None:
+def _fitted_in(path: Path, scorer: Scorer, rival: Rival, free: tuple[str, ...]) -> _People | None:
     """Return what an archive knows of a theory's people, if it has the theory.
 
     An archive of other data is refused.
@@ -163,18 +160,14 @@ def _fitted_in(
         point = archive.point(name, best.evaluation)
     if not best.population:
         point = _carried(point[None], spaces[name], wanted, rival)
-        return _about(scorer, rival.name, free, point), f"its best fit in {path}, {ASSUMED}"
+        return _about(scorer, rival.name, free, point, f"its best fit in {path}")
     (effective,) = (each.effective[name] for each in results.tasks if each.name == task.name)
     limits = rival.limits(spaces[name], [each.design for each in task.experiment.conditions])
     scales = Scales(spaces[name], limits, effective, point, {})
     # Any further coordinates are those of contrasts.
-    mean, sd = (
-        np.array(each[: scales.size]) for each in (best.population.mean, best.population.sd)
-    )
-    source = (
-        f"its population in {path}, fitted to {counted(len(best.population.people), 'participant')}"
-    )
-    return KnownPopulation(scales, Normal(mean, sd)), source
+    mean, sd = np.array([best.population.mean, best.population.sd])[:, : scales.size]
+    people = counted(len(best.population.people), "participant")
+    return scales, Normal(mean, sd), f"its population in {path}, fitted to {people}"
 
 
 def _alike(stored: Space, wanted: Space, rival: Rival) -> bool:
@@ -202,14 +195,12 @@ def _carried(points: Floats, stored: Space, wanted: Space, rival: Rival) -> Floa
     return found
 
 
-def _about(scorer: Scorer, theory: str, free: tuple[str, ...], points: Floats) -> KnownPopulation:
-    space, limits = scorer.study.spaces[theory], scorer.problem.limits[theory]
-    return KnownPopulation.about(Scales(space, limits, free, points[0], {}), points)
+def _about(scorer: Scorer, theory: str, free: tuple[str, ...], points: Floats, of: str) -> _People:
+    scales = Scales(scorer.study.spaces[theory], scorer.problem.limits[theory], free, points[0], {})
+    return scales, scales.assumed_about(points), f"{of}, with an assumed spread"
 
 
-def _unfitted(
-    scorer: Scorer, theory: str, free: tuple[str, ...], has_data: bool
-) -> tuple[KnownPopulation, str]:
+def _unfitted(scorer: Scorer, theory: str, free: tuple[str, ...], has_data: bool) -> _People:
     """Most random models only guess, or never err, and people do neither."""
     task, cohort = scorer.study.tasks[0], Cohort(SIMULATION_COHORT, LEARNERS)
     phases = task.experiment.conditions[0].phases
@@ -228,4 +219,4 @@ def _unfitted(
         accuracy = predictions_at(scorer.on(own), theory, points, cohort).mean(axis=1)
         points = points[np.argsort(abs(accuracy - USUAL_ACCURACY), kind="stable")[: count // 10]]
         source = f"a model that is about {USUAL_ACCURACY:.0%} right"
-    return _about(scorer, theory, free, points), f"{source}, {ASSUMED}"
+    return _about(scorer, theory, free, points, source)

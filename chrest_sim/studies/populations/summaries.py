@@ -26,7 +26,7 @@ class Summariser:
         self._own, self._found, self._scales = own, found, own.scales
         self._rng = np.random.default_rng([10, own.people.scorer.executor.seed])
         population, degrees = found.population, len(found.people) - 1
-        self.centre = self._scales.points(population.mean[None])[0]
+        self.centre = self._scales.centre(population)
         genes = enumerate(self._scales.space.genes)
         self._free = [(column, gene) for column, gene in genes if self._scales.free[column]]
         self._numbers = [(column, gene) for column, gene in self._free if gene.kind != "choice"]

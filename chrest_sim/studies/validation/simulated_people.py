@@ -16,7 +16,6 @@ from chrest_sim.core.names import counted
 from chrest_sim.core.types import Floats
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
-from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.studies.fitting.optimisation import Order
 from chrest_sim.studies.fitting.preflight import effective_parameters
 from chrest_sim.studies.inference.simulated_data import (
@@ -25,7 +24,6 @@ from chrest_sim.studies.inference.simulated_data import (
     with_every_category,
     with_stand_ins,
 )
-from chrest_sim.studies.populations.known import KnownPopulation
 from chrest_sim.studies.populations.theory_on_task import TheoryOnTask
 from chrest_sim.studies.results.analyses import SimulatedDataSet
 from chrest_sim.studies.scoring.by_person import ModelsOf, PersonScorer
@@ -81,18 +79,18 @@ class PeopleMaker:
         """People differ about the centre by these SDs of their coordinates, or as is assumed."""
         scorer, counts, free = self._scorer, self._counts, self._free[rival.name]
         own = TheoryOnTask.of(scorer, rival, self._task, counts, free, centre)
-        population = KnownPopulation.about(own.scales, centre[None])
+        population = own.scales.assumed_about(centre[None])
         if sd is not None:
-            population = KnownPopulation(own.scales, Normal(population.normal.mean, np.array(sd)))
+            population = attrs.evolve(population, sd=np.array(sd))
         call = next(self._calls)
         rng = np.random.default_rng([15, call, scorer.executor.seed])
-        people = population.coordinates(len(counts.people), rng)[:, None]
+        people = population.draw(len(counts.people), rng)[:, None]
         models_of = own.models_of(dict(enumerate(people)))
         if needs_stand_ins(self._task, scorer.study):
             task = self._acted(models_of, FIRST_SIMULATED_DATA_COHORT - call)
         else:
             task = self._drawn(own.people, models_of, call, rng)
-        known = own.scales.space.named(population.centre, free)
+        known = own.scales.space.named(own.scales.centre(population), free)
         return SimulatedStudy(scorer.study.with_data([task]), rival.name, known)
 
     def _drawn(
