@@ -7,7 +7,7 @@ import numpy as np
 
 from chrest_sim.core.types import Bools, Floats
 
-DEGREES = 7
+DEGREES = 7  # Of freedom, of Student's t.
 
 
 @attrs.frozen(eq=False)
@@ -16,6 +16,9 @@ class Normal:
 
     mean: Floats
     sd: Floats
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.mean + self.sd * rng.standard_normal((count, len(self.mean)))
 
     def log_density(self, draws: Floats) -> Floats:
         squares = (draws - self.mean) ** 2 @ self.sd**-2

@@ -20,11 +20,13 @@ from chrest_sim.optimiser.population.scales import Scales
 from chrest_sim.optimiser.population.step import climb
 
 WIDE, NARROW = (0.8, 0.6, 0.5, 0.4, 0.3), (0.15, 0.1)
-"""The first SD, and the least in each of the first passes. A mean moves by a share of its SD, so
-from a rough start a narrow population would crawl."""
+"""The first SD, and then the least in each of the first passes. A mean moves by a share of its
+SD, so from a rough start a narrow population would crawl."""
 FEWEST_FREE_PASSES, ROUNDS = 2, 4
 STILL_RISING = 20
 """If two passes add this much evidence, people's proposals have yet to find their peaks."""
+LEAST_PEAK = 1.0
+"""New draws that add this much to one person's evidence have met a peak that the others missed."""
 BATCHES_IN_THE_DRAWS = 12
 ENOUGH_IN_A_PASS, ENOUGH_AT_LAST = 1 / 4, 1 / 8
 """A person gets no further batch once their effective draws are this share of ``draws``."""
@@ -38,23 +40,25 @@ Likelihoods = Callable[[Mapping[int, Floats], int], Mapping[int, Floats]]
 class Fitting:
     """A fit under way. ``draws``, a multiple of 240, is the most that a person finally gets.
 
-    ``evidence`` has the sum over people after each pass.
+    In its first passes, no SD falls below the ``least_sds``. ``evidence`` has the sum over people
+    after each pass.
     """
 
     def __init__(
         self,
-        start: Floats,
+        start: Normal,
         people: int,
         scales: Scales,
         draws: int,
         seed: int,
-        sds: Sequence[float | Floats] = WIDE,
+        least_sds: Sequence[float] = (),
     ) -> None:
-        self.population = Normal(start, np.where(scales.is_choice, 1, sds[0]))
+        self.population = start
         self.people = [PersonSearch(self.population) for _ in range(people)]
         self.evidence: list[float] = []
         self._gains: list[float] = []
-        self._scales, self._draws, self._least_sds, self._calls = scales, draws, sds[1:], 0
+        self._peaks: list[float] = []
+        self._scales, self._draws, self._least_sds, self._calls = scales, draws, least_sds, 0
         self._rng = np.random.default_rng([7, seed])
 
     @property
@@ -74,6 +78,9 @@ class Fitting:
         """What the population's moves in the last two passes were worth."""
         return float(np.abs(self._gains[-2:]).sum())
 
+    def _evidence_of_each(self, population: Normal) -> Floats:
+        return np.array([each.evidence(population) for each in self.people])
+
     def log_posterior(self, population: Normal) -> float:
         evidence = sum(each.evidence(population) for each in self.people)
         return evidence + prior.log_density(population, self._scales, population.sd)[0]
@@ -81,7 +88,8 @@ class Fitting:
     def explore(self, likelihoods: Likelihoods, *, moves: bool = True) -> None:
         """Make a pass. Unless the population ``moves``, only people's proposals change."""
         batch, everyone = self._draws // BATCHES_IN_THE_DRAWS, dict(enumerate(self.people))
-        least_sd = float(self._least_sds[self.passes]) if self.passes < len(self._least_sds) else 0
+        least_sd = self._least_sds[self.passes] if self.passes < len(self._least_sds) else 0
+        known = self._evidence_of_each(self.population) if self.passes else np.inf
         if self.passes:
             self._share(likelihoods, batch)
         else:
@@ -98,6 +106,8 @@ class Fitting:
             wanting = {n: each for n, each in everyone.items() if each.effective_size < enough}
         self.evidence.append(evidence)
         self._gains.append(self.log_posterior(self.population) - self.log_posterior(before))
+        rises = self._evidence_of_each(before) - known
+        self._peaks.append(float(rises[rises > LEAST_PEAK].sum()))
 
     def finish(self, likelihoods: Likelihoods) -> Estimate:
         """Draw the final sample."""
@@ -112,7 +122,8 @@ class Fitting:
                 wanting = {n: each for n, each in wanting.items() if each.effective_size < enough}
         evidence = np.array([each.weigh(self.population) for each in people])
         recent_gain = 0.0 if self.is_settled else self._recent_gain
-        return Estimate(self.population, people, evidence, self._scales, recent_gain)
+        new_peaks = sum(self._peaks[-2:])
+        return Estimate(self.population, people, evidence, self._scales, recent_gain, new_peaks)
 
     def _sample(
         self,

@@ -12,16 +12,17 @@ from chrest_sim.optimiser.population.distributions import Normal
 from chrest_sim.optimiser.population.importance import PersonSample
 from chrest_sim.optimiser.population.scales import Scales
 
-LEAST_GAIN = 1.0
+LEAST_GAIN = 1.0  # In log posterior. A fit that gains less has stopped moving.
 
 
 @attrs.frozen(eq=False, slots=False)
 class Estimate:
     """A population, and each person's posterior and log marginal likelihood (``evidence``).
 
-    The coordinate of a choice keeps an SD of 1, as only its sign or its bin matters. Gradients and
-    information are with respect to the means, in units of their SDs, and then the logarithms of
-    the SDs. ``recent_gain`` is what the last two passes added, if the fit had not settled.
+    Gradients and information are with respect to the means, in units of their SDs, and then the
+    logarithms of the SDs. ``recent_gain`` is what the last two passes added by moving the
+    population, if it had not settled, and ``new_peaks`` what they added by meeting narrow peaks of
+    people's likelihoods. More such peaks may be left, of which the final sample shows nothing.
     """
 
     population: Normal
@@ -29,6 +30,7 @@ class Estimate:
     evidence: Floats
     scales: Scales
     recent_gain: float
+    new_peaks: float
 
     @cached_property
     def _halves(self) -> tuple[Floats, Floats]:
@@ -47,7 +49,7 @@ class Estimate:
 
     @property
     def se(self) -> float:
-        """The Monte Carlo error of the summed evidence."""
+        """The Monte Carlo error of the summed evidence, as the final sample shows it."""
         first, second = self._halves[0]
         return float(np.linalg.norm(first - second) / 2)
 

@@ -26,7 +26,7 @@ from chrest_sim.studies.planning.design_search import (
     finalists,
 )
 from chrest_sim.studies.planning.designs import Blueprint, Roles, UnsupportedError
-from chrest_sim.studies.planning.pair import Effort, TheoryPair, is_plain_python
+from chrest_sim.studies.planning.pair import Effort, TheoryPair
 from chrest_sim.studies.planning.power import power_curve
 from chrest_sim.studies.planning.question import Named, for_new_people, question_of, theory_pair
 from chrest_sim.studies.results.analyses import Disagreement, ExperimentPlan, PowerAt, Prospect
@@ -92,10 +92,13 @@ def plan(
     scheduler: Scheduler = None,
     observer: Observer | None = None,
 ) -> ExperimentPlan:
-    """Find the power of a study's design to tell two theories apart, and seek a better design.
+    """Find how many people it takes to tell two theories apart, and seek a design that takes fewer.
 
-    The simulated people differ as do the fits in ``archive``, by default the study's own if it has
-    one. A new design is ``balanced`` and ``learnable``, and is proposed only if it is better.
+    ``between`` names the two theories, and ``condition`` restricts the plan to one. The simulated
+    people differ as do the fits in ``archive``, by default the study's own if it has one. The power
+    is found from so many ``data_sets`` of each size, up to ``most_participants``.
+
+    A new design is ``balanced``, with equally many trials of each category, and ``learnable``.
     ``fix`` names what stays as it is: "trained", "categories", "frequencies", "tested", or a
     stimulus. The search is kept in an archive of its own, so the same call again carries on.
     """
@@ -161,7 +164,7 @@ def plan(
 def _usual_budget(scorer: Scorer, blueprint: Blueprint | None) -> Budget:
     for rival in scorer.study.theories:
         require_able(scorer, rival)
-    if any(is_plain_python(scorer, theory) for theory in scorer.study.spaces):
+    if not all(map(scorer.is_compiled, scorer.study.spaces)):
         return PLAIN_PYTHON
     problem = (scorer.on(blueprint.task_with(blueprint.roles)) if blueprint else scorer).problem
     return DETERMINISTIC if problem.deterministic == problem.spaces.keys() else STOCHASTIC

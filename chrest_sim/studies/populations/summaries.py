@@ -15,7 +15,8 @@ from chrest_sim.studies.results.estimates import Contrast, Interval, Limit, Pers
 
 TAILS = (0.025, 0.975)
 MEANS, PEOPLE, PEOPLE_FOR_EACH_MEAN, POSTERIOR_DRAWS = 4_000, 4_000, 100, 400
-STEP, MOST_MARGINS = 0.01, 2
+STEP = 0.01  # In standard errors, for the delta method.
+MOST_MARGINS = 2  # How far from its estimate a probability near 0 or 1 may plausibly lie.
 
 
 class Summariser:
@@ -25,7 +26,7 @@ class Summariser:
         self._own, self._found, self._scales = own, found, own.scales
         self._rng = np.random.default_rng([10, own.people.scorer.executor.seed])
         population, degrees = found.population, len(found.people) - 1
-        self.centre = self._scales.points(population.mean[None])[0]
+        self.centre = self._scales.centre(population)
         genes = enumerate(self._scales.space.genes)
         self._free = [(column, gene) for column, gene in genes if self._scales.free[column]]
         self._numbers = [(column, gene) for column, gene in self._free if gene.kind != "choice"]
