@@ -283,7 +283,7 @@ def test_errors_allow_for_the_practice_that_people_share(go_study):
     spread = np.std([each.quantities["recall"] for each in runs], ddof=1)
     said = np.mean([each.quantities_se["recall"] ** 2 for each in runs]) ** 0.5
     assert said == pytest.approx(spread, rel=0.35)
-    assert simulate(Chrest(), go_study, participants=100).items[0].quantities_se is None
+    assert simulate(Chrest(), go_study, participants=200).items[0].quantities_se is None
 
 
 def test_what_cannot_be_done_on_boards_is_refused(go_study, run):

@@ -29,6 +29,9 @@ from chrest_sim.tasks.measures.quantities import Quantity
 from chrest_sim.tasks.measures.ratings import MeanRating
 from chrest_sim.tasks.measures.times import ResponseTime
 
+FEWEST_NETWORKS = 5
+"""People who share a practised network count as one, and fewer networks could agree by luck."""
+
 
 @attrs.frozen
 class ItemPrediction:
@@ -116,13 +119,14 @@ def simulate(
     with Executor(seed, workers) as executor:
         jobs = [site.job(models, seed, SIMULATION_COHORT, bounds) for site in sites]
         outcomes = list(executor.start(jobs))
+    has_errors = participants >= (2 if together == 1 else FEWEST_NETWORKS * together)
     items: list[ItemPrediction] = []
     learning: list[Learning] = []
     trials = 0
     for condition, last, outcome in zip(experiment.conditions, shown, outcomes, strict=True):
         tally = dict(zip(last.measures, outcome.tallies, strict=True))
         own = model.for_condition(experiment.name, condition.group)
-        items += last.items(own, tally, with_errors=participants > together)
+        items += last.items(own, tally, with_errors=has_errors)
         for phase in condition.phases:
             if not phase.criterion:
                 trials += phase.trials * participants
