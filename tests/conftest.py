@@ -140,6 +140,13 @@ def browser(request, playwright):
 
 
 @pytest.fixture
+def touch(browser):
+    """Taps an element. In Firefox, Playwright's tap sends the page no event, so it clicks."""
+    can_tap = browser.browser_type.name == "chromium"
+    return lambda element: element.tap() if can_tap else element.click()
+
+
+@pytest.fixture
 def visit(browser):
     """Opens a file, and afterwards holds it to no error and no request for anything else."""
     page = browser.new_page(viewport={"width": 1280, "height": 800}, has_touch=True)

@@ -167,7 +167,7 @@ def test_the_slider_shows_the_network_as_it_was_after_each_trial(visit):
         assert {node: text.strip().partition("<")[2][:-1] for node, text in drawn.items()} == {
             str(node): " ".join(image) for node, image in graph.nodes(data="image")
         }
-        names = set(zip(shown(page, ".name"), shown(page, ".name", "name"), strict=True))
+        names = set(zip(shown(page, ".name"), shown(page, ".name", "end"), strict=True))
         assert names == {(str(a), str(b)) for a, b, kind in graph.edges if kind == "name"}
         assert set(shown(page, ".visited")) == set(map(str, run.participant.latest.path))
         assert set(shown(page, ".new")) == set(map(str, run.participant.latest.grown))

@@ -75,6 +75,15 @@ class Board:
     def centre(self) -> str:
         return self.squares[self.files // 2 * self.ranks + self.ranks // 2]
 
+    @property
+    def notation(self) -> str:
+        """How to write an item, for someone who has got it wrong."""
+        pieces = "KQRBNP for White or kqrbnp for Black" if self.is_chess else self.pieces
+        return (
+            f"Write it like {self.pieces[0]}{self.centre}: one of {pieces}, "
+            f"and then a square from a1 to {self.square_at(self.files - 1, 0)}."
+        )
+
     def square_at(self, file: int, row: int) -> str | None:
         inside = 0 <= file < self.files and 0 <= row < self.ranks
         return self.squares[file * self.ranks + row] if inside else None
@@ -95,8 +104,7 @@ class Board:
         position: dict[str, str] = {}
         for item in items:
             if item not in self.items:
-                example = self.pieces[0] + self.centre
-                raise InputError(f"{item!r:.60} is no piece on a square. Write it like {example}.")
+                raise InputError(f"{item!r:.60} is no piece on a square. {self.notation}")
             if position.setdefault(item[1:], item[0]) != item[0]:
                 raise InputError(f"There are two pieces on {item[1:]}. Leave one out.")
         return position

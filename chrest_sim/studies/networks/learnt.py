@@ -117,10 +117,12 @@ class LearntNetwork(GrownNetwork):
         """Read FEN, or items such as ``Pf2 Kg1``."""
         if self.board is None:
             raise InputError(f"This network has learnt {self.items}, and knows no board.")
+        words = text.replace(",", " ").split()
+        is_one_rank = self.board.ranks == 1 and words and words[0] not in self.board.items
         with within(repr(shortened(text))):
-            if "/" in text or (self.board.ranks == 1 and text.split()[0] not in self.board.items):
+            if "/" in text or is_one_rank:
                 return self.board.position(diagram_of(text.strip(), self.board))
-            return self.board.position_of(text.replace(",", " ").split())
+            return self.board.position_of(words)
 
     def pattern(self, text: str) -> Pattern:
         if self.items:

@@ -71,9 +71,13 @@ def _weight(weight: float) -> str:
     return f"{weight:.3g}" if abs(weight) < 100 else f"{weight:.0f}"
 
 
+def owner_of(source: Owner) -> Participant | LearntNetwork:
+    return source.participant if isinstance(source, Run) else source
+
+
 def tree_of(source: Owner) -> tuple[Tree, tuple[str, ...]]:
     """Return a network with the root of its stimuli, and then that of any labels or moves."""
-    owner = source.participant if isinstance(source, Run) else source
+    owner = owner_of(source)
     if isinstance(owner, LearntNetwork):
         return owner, (owner.root, ACTION) if owner.moves else (owner.root,)
     if not isinstance(owner, NetworkOwner):

@@ -3,7 +3,7 @@
 import gzip
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,13 +12,15 @@ import numpy as np
 
 from chrest_sim.core.engine.runner import Run
 from chrest_sim.core.errors import MAX_TRIALS, InputError, require_count
+from chrest_sim.core.experiment.boards import Board
 from chrest_sim.core.output import Output, Sealed, ending_of
 from chrest_sim.core.types import Json
+from chrest_sim.studies.networks.learnt import LearntNetwork
+from chrest_sim.tasks.experiments.corpora import Items
 from chrest_sim.theories.chrest.compiled.grown import GrownNetwork
 from chrest_sim.theories.chrest.graph.description import short_name, working_state
 from chrest_sim.theories.chrest.graph.network import (
     ACTION,
-    END,
     MODALITIES,
     Node,
     Tree,
@@ -34,6 +36,7 @@ from chrest_sim.views.network.excerpt import (
     as_dot,
     as_graphml,
     excerpt_of,
+    owner_of,
     tree_of,
 )
 
@@ -48,7 +51,7 @@ def _explorer_page(source: Owner) -> str:
     owner = trial_words.who(source) if isinstance(source, Run) else ""
     board, growth = None, []
     if isinstance(network, GrownNetwork):
-        studied = np.linspace(0, network.studied, GROWTH_POINTS).astype(int)
+        studied = np.unique(np.linspace(0, network.studied, GROWTH_POINTS).astype(int))
         growth = np.column_stack([studied, network.sizes_after(studied)]).tolist()
         board = network.board
     vocabulary = dict(board.items) if board else {}
@@ -60,16 +63,29 @@ def _explorer_page(source: Owner) -> str:
         title=f"The network of {owner}" if owner else "A CHREST network",
         about={
             "lengths": [[name, len(column)] for name, column in columns.items()],
-            "vocabulary": ["$" if item == END else item for item in vocabulary],
-            "end": vocabulary.get(END, -1),
+            "vocabulary": list(vocabulary),
+            "items": _kind_of_item(network, vocabulary),
+            "marksEnds": isinstance(owner_of(source), ChrestParticipant),
             "roots": {_number(network, root): root for root in roots},
-            "board": board and {**attrs.asdict(board), "chess": board.is_chess},
+            "board": board and _about_board(board),
             "growth": growth,
             "size": len(network),
             "link": "name" if len(roots) > 1 else "association",
         },
         numbers=b64encode(gzip.compress(planes.tobytes(), 6, mtime=0)).decode(),
     )
+
+
+def _about_board(board: Board) -> Json:
+    derived = {"chess": board.is_chess, "items": len(board.items), "notation": board.notation}
+    return attrs.asdict(board) | derived
+
+
+def _kind_of_item(network: Tree, vocabulary: Iterable[str]) -> Items | None:
+    """How the search divides its text."""
+    if isinstance(network, LearntNetwork):
+        return network.items
+    return "words" if any(len(item) > 1 for item in vocabulary) else "letters"
 
 
 def _number(network: Tree, node: Node | None) -> int:
@@ -164,6 +180,7 @@ def _replay_page(run: Run, count: int, depth: int | None, subtree: int | None) -
         settings=trial_words.settings(run.model, run.condition.design),
         note=excerpt.note,
         layout=placed,
+        parent_of=network.parent,
         sizes=drawing,
         colours=drawing.name_colours(excerpt),
         associations=excerpt.link_kind == "association",

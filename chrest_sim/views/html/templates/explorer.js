@@ -1,154 +1,149 @@
-// The tree, of which only open branches are elements, and the panel beside it.
+// The panel beside the tree. The address says what it shows, so Back and Forward retrace one's steps.
 
-const AT_ONCE = 40;
-const byId = id => document.getElementById(id);
-const branches = new Map();
-let network;
+const views = new Map();
+let network, shown;
 
-function nodeButton(node, withTest) {
-  const tags = [], isRoot = network.parent[node] < 0;
-  if (network.count(network.slots, node)) tags.push(element("span", { class: "tag template" }, "template"));
-  if (network.below[node]) tags.push(element("span", { class: "tag" }, `${whole(network.below[node])} below`));
-  const test = withTest ? `${network.words(network.test(node))} → ` : "";
-  const words = isRoot ? `${network.roots[node]} root` : `${test}#${node} <${network.words(network.image(node))}>`;
-  return element("button", { class: "node", "data-node": node, onclick: () => visit(node) }, words, ...tags);
-}
+const paragraph = (words, attributes = {}) => words ? element("p", attributes, words) : "";
 
-// A list that makes its entries a few at a time.
-function lazyList(nodes, entryOf) {
-  const list = element("ul"), waiting = [...nodes];
-  const more = element("li", {}, element("button", { class: "more", onclick: () => show(waiting.splice(0, AT_ONCE), true) }));
-  function show(some, focus) {
-    const entries = some.map(entryOf);
-    list.append(...entries, more);
-    more.firstChild.textContent = `${whole(waiting.length)} more`;
-    if (!waiting.length) more.remove();
-    if (focus) entries[0].querySelector(".node").focus();
-  }
-  list.reveal = node => waiting.includes(node) && show(waiting.splice(waiting.indexOf(node), 1));
-  show(waiting.splice(0, AT_ONCE));
-  return list;
-}
-
-function branch(node) {
-  const toggle = element("button", { class: "toggle", "aria-label": "Open or close", "aria-expanded": false }, "▸");
-  const button = nodeButton(node, true), entry = element("li", {}, element("div", { class: "row" }, toggle, button));
-  let list;
-  function open(wanted) {
-    list ??= entry.appendChild(lazyList([...network.children(node)].sort((a, b) => network.below[b] - network.below[a]), branch));
-    list.hidden = !wanted;
-    toggle.textContent = wanted ? "▾" : "▸";
-    toggle.setAttribute("aria-expanded", wanted);
-    return list;
-  }
-  toggle.onclick = () => open(list?.hidden ?? true);
-  if (!network.below[node]) toggle.style.visibility = "hidden";
-  branches.set(node, { button, open });
-  return entry;
-}
-
-function reveal(node) {
-  const parent = network.parent[node];
-  if (parent >= 0) reveal(parent).open(true).reveal(node);
-  return branches.get(node);
-}
-
-function listOf(title, nodes) {
-  const entry = node => element("li", {}, nodeButton(node, false));
-  return nodes.length ? [element("h2", {}, title), lazyList(nodes, entry)] : [];
+function listOf(title, nodes, attributes = {}) {
+  const entry = node => element("li", {}, nodeButton(node));
+  return nodes.length ? element("section", attributes, element("h2", {}, title), lazyList(nodes, entry)) : "";
 }
 
 function actionLinks(node) {
   const ends = network.actions(node), weights = network.weights(node);
+  if (!ends.length) return "";
   const places = [...ends.keys()].sort((a, b) => weights[b] - weights[a]);
   const rounded = weight => Math.abs(weight) < 100 ? Number(weight.toPrecision(3)) : Math.round(weight);
   const tag = place => element("span", { class: "tag" }, `weight ${rounded(weights[place])}`);
-  const entry = place => element("li", {}, nodeButton(ends[place], false), tag(place));
-  return ends.length ? [element("h2", {}, `Action links: ${whole(ends.length)}`), lazyList(places, entry)] : [];
+  const entry = place => element("li", {}, nodeButton(ends[place]), tag(place));
+  return element("section", {}, element("h2", {}, `Action links: ${whole(ends.length)}`), lazyList(places, entry));
 }
 
-function fill(...parts) {
-  byId("panel").replaceChildren(...parts);
-  byId("panel").scrollTop = 0;
+function nodeView(node) {
+  const parent = network.parent[node], linked = network.linked[node], similar = network.similar(node);
+  const { pieces, squares } = network.slotsOf(node), isTemplate = network.count(network.slots, node) > 0;
+  const facts = [
+    [isTemplate ? "core (image)" : "image", network.words(network.image(node))],
+    ["piece slots", pieces.join(" ")],
+    ["square slots", squares.join(" ")],
+    ["contents", network.words(network.contents(node))],
+    ["test", network.words(network.test(node))],
+    ["depth", String(network.depth[node])],
+    ["nodes below", whole(network.below[node])],
+  ].filter(([, words]) => words);
+  const title = parent < 0 ? `The ${network.roots[node]} root` : `Node ${node}`;
+  return [
+    element("h2", {}, isTemplate ? `${title}, a template` : title),
+    smallBoard(node),
+    element("dl", {}, ...facts.flatMap(([name, words]) => [element("dt", {}, name), element("dd", {}, words)])),
+    listOf("Parent", parent < 0 ? [] : [parent]),
+    listOf(`Its ${network.link}`, linked < 0 ? [] : [linked]),
+    actionLinks(node),
+    listOf(`Semantic links: ${whole(similar.length)}`, similar),
+  ];
 }
 
-// The address names the node, so the browser's Back retraces the links that were followed.
-function visit(node) {
-  if (location.hash === `#${node}`) route();
-  else location.hash = node;
+function statisticsView() {
+  if (!network.size) return [paragraph("Nothing has been learnt.")];
+  const studied = network.board ? "positions studied" : "lines studied";
+  return [
+    network.growth.length ? curve("Growth", studied, "nodes", network.growth) : "",
+    curve("Growth in depth", "nodes grown", "mean depth", meanDepths()),
+    histogram("Depth", "tests from the root", node => network.depth[node]),
+    histogram("Chunk size", "items in the image", node => network.chunkSize(node)),
+  ];
 }
 
-function route() {
-  const node = /^#\d+$/.test(location.hash) ? Number(location.hash.slice(1)) : -1;
-  if (node in network.roots || (node > 0 && node <= network.last)) showNode(node);
-  else showStatistics();
+function recognition(sorted) {
+  const node = network.recognised(sorted), answer = listOf("Recognised as", [node], { class: "recognised" });
+  if (node === sorted) return [answer];
+  const why = "It was sorted to this node, and a semantic link was followed to the richer one above.";
+  return [answer, listOf("By a semantic link from", [sorted], { class: "sorted" }), paragraph(why, { class: "quiet" })];
 }
 
-function showNode(node) {
-  const { button } = reveal(node), parent = network.parent[node], linked = network.linked[node];
-  document.querySelector(".chosen")?.classList.remove("chosen");
-  button.classList.add("chosen");
-  button.focus({ preventScroll: true });
-  button.scrollIntoView({ block: "nearest" });
-  const facts = ["image", "contents", "test", "slots"].map(part => [part, network.words(network[part](node))]);
-  facts.push(["depth", String(network.depth[node])], ["nodes below", whole(network.below[node])]);
-  const key = "Blue pieces were tested on the way here. A ringed square has a slot.";
-  fill(
-    element("h2", {}, parent < 0 ? `The ${network.roots[node]} root` : `Node ${node}`),
-    ...network.board && parent >= 0 && node <= network.size ? [smallBoard(network, node), element("div", { class: "quiet" }, key)] : [],
-    element("dl", {}, ...facts.filter(([, words]) => words).flatMap(([name, words]) => [element("dt", {}, name), element("dd", {}, words)])),
-    ...listOf("Parent", parent < 0 ? [] : [parent]),
-    ...listOf(`Its ${network.link}`, linked < 0 ? [] : [linked]),
-    ...actionLinks(node),
-    ...listOf(`Semantic links: ${whole(network.count(network.similar, node))}`, network.similar(node)),
-  );
+function searchView(text) {
+  let items;
+  try {
+    items = patternIn(network, text);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return [element("h2", {}, "This is not a position"), paragraph(error.message, { class: "refusal" })];
+  }
+  const numbers = items.map(item => network.numbers.get(item));
+  const sorted = network.sortFromEachRoot(numbers), holding = network.holding(numbers);
+  return [
+    ...sorted.length ? sorted.flatMap(recognition) : [element("h2", {}, "Nothing is recognised")],
+    paragraph(adviceOn(network, items), { class: "advice" }),
+    listOf(`Chunks that hold it, richest first: ${whole(holding.length)}`, holding) || paragraph("No chunk holds all of it."),
+  ];
 }
 
-function showStatistics() {
-  if (!network.size) return fill(element("p", {}, "Nothing has been learnt."));
-  fill(
-    network.growth.length ? curve("Growth", `${network.board ? "positions" : "lines"} studied`, "nodes", network.growth) : "",
-    curve("Growth in depth", "nodes grown", "mean depth", meanDepths(network)),
-    histogram("Depth", "tests from the root", network, node => network.depth[node]),
-    histogram("Chunk size", "items in the image", network, node => network.chunkSize(node)),
-  );
+function visit(address) {
+  if (location.hash.slice(1) === String(address)) route();
+  else location.hash = address;
 }
 
+function nodeNamed(text) {
+  const node = /^#\d+$/.test(text) ? Number(text.slice(1)) : -1;
+  return node in network.roots || (node > 0 && node <= network.last) ? node : undefined;
+}
+
+// "#12" names a node, unless the network has learnt to read it as a pattern.
 function search(text) {
-  const [, number] = text.match(/^#(\d+)$/) ?? [], { items, unknown } = network.pattern(text);
-  if (number > 0 && number <= network.last) return visit(Number(number));
-  if (unknown !== undefined) return fill(element("p", {}, `The network has no ${number ? "node" : "item"} ${unknown}.`));
-  if (!items.length) return showStatistics();
-  const roots = Object.keys(network.roots).filter(root => network.roots[root] !== "action");
-  const sorted = roots.map(root => network.sort(Number(root), items));
-  const recognised = sorted.filter(node => network.parent[node] >= 0).map(node => network.recognised(node));
-  const holding = network.holding(items);
-  fill(
-    ...listOf("Recognised as", recognised),
-    ...listOf(`Chunks that hold it, richest first: ${whole(holding.length)}`, holding),
-    holding.length ? "" : element("p", {}, "No chunk holds all of it."),
-  );
+  const isNumber = /^#\d+$/.test(text) && !network.isItem(network.items === "letters" ? "#" : text);
+  if (!text) visit("statistics");
+  else visit(isNumber ? text.slice(1) : new URLSearchParams({ search: text }));
+}
+
+// Each view is kept as it was left, with its longer lists and the link that was followed from it.
+function route() {
+  const address = location.hash, node = nodeNamed(address), panel = byId("panel");
+  const text = new URLSearchParams(address.slice(1)).get("search");
+  const focused = panel.contains(document.activeElement) ? document.activeElement : null;
+  if (shown) Object.assign(shown, { focused, scrollTop: panel.scrollTop });
+  shown = views.get(address) ?? { parts: viewOf(address, node, text), scrollTop: 0 };
+  views.set(address, shown);
+  panel.replaceChildren(...shown.parts);
+  panel.scrollTop = shown.scrollTop;
+  if (text !== null) byId("pattern").value = text;
+  markInTree(node);
+  if (focused) (shown.focused ?? panel).focus({ preventScroll: true });
+  else if (byId("tree").contains(document.activeElement)) tabStop().focus();
+}
+
+function viewOf(address, node, text) {
+  if (text !== null) return searchView(text);
+  if (node !== undefined) return nodeView(node);
+  if (!/^#\d+$/.test(address)) return statisticsView();
+  return [paragraph(`There is no node ${address.slice(1)}. The last is ${network.last}.`)];
+}
+
+function summary() {
+  const counts = [counted(network.size, "node")], actions = network.actions.values.length;
+  if (network.board) {
+    let templates = 0;
+    for (let node = 1; node <= network.size; node++) if (network.count(network.slots, node)) templates++;
+    counts.push(counted(templates, "template"), counted(network.similar.values.length / 2, "semantic link"));
+  }
+  if (actions) counts.push(counted(actions, "action link"));
+  return counts.join(", ");
 }
 
 async function start() {
   const about = JSON.parse(byId("about").textContent);
   network = new Network(about, await readColumns(about, byId("numbers").textContent));
-  for (const root of Object.keys(network.roots).map(Number)) {
-    byId("tree").append(branch(root));
-    branches.get(root).open(true);
-  }
-  let templates = 0;
-  for (let node = 1; node <= network.size; node++) templates += network.count(network.slots, node) > 0;
-  const rest = `, ${whole(templates)} templates, ${whole(network.similar.values.length / 2)} semantic links`;
-  const links = network.actions.values.length, actions = links ? `, ${whole(links)} action links` : "";
-  byId("summary").textContent = `${whole(network.size)} nodes${network.board ? rest : ""}${actions}`;
-  const example = network.words(network.image(network.size).subarray(0, 3));
-  byId("pattern").placeholder = `A pattern${example && `, like ${example}`}, or #node`;
+  plantTree();
+  byId("summary").textContent = summary();
+  byId("pattern").placeholder = network.words(network.image(network.size).subarray(0, 3));
   byId("search").onsubmit = event => {
     event.preventDefault();
-    search(byId("pattern").value.trim());
+    search(wordsIn(byId("pattern").value).join(" "));
   };
-  byId("overview").onclick = showStatistics;
+  byId("overview").onclick = () => visit("statistics");
+  byId("panel").onkeydown = event => {
+    if (event.key === "Escape") tabStop().focus();
+  };
   addEventListener("hashchange", route);
   route();
   document.body.dataset.ready = true;

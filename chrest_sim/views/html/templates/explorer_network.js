@@ -43,10 +43,12 @@ class Network {
       this.children.values[this.children.starts[parent] + --counts[parent]] = node;
     }
     this.numbers = new Map(this.vocabulary.map((item, number) => [item, number]));
+    this.end = this.numbers.get("");
   }
 
   count(part, node) { return part.starts[node + 1] - part.starts[node]; }
-  words(items) { return Array.from(items, item => this.vocabulary[item]).join(" "); }
+  names(items) { return Array.from(items, item => this.vocabulary[item] || "$"); }
+  words(items) { return this.names(items).join(" "); }
 
   chunkSize(node) {
     const size = this.count(this.image, node);
@@ -55,17 +57,20 @@ class Network {
 
   information(node) { return this.chunkSize(node) + this.count(this.slots, node); }
 
-  // A word that is no item may be a run of letters.
-  pattern(text) {
-    const words = text.normalize().split(/[\s,]+/).filter(Boolean);
-    const spelt = word => !this.board && !this.numbers.has(word) && [...word].every(c => this.numbers.has(c));
-    const items = words.flatMap(word => spelt(word) ? [...word] : [word]);
-    const isItem = item => this.numbers.has(item) && !(this.board && this.numbers.get(item) >= this.boardItems);
-    const unknown = items.find(item => !isItem(item)), numbers = items.map(item => this.numbers.get(item));
-    return { unknown, items: this.board ? [...new Set(numbers)].sort((a, b) => a - b) : numbers };
+  // A board's vocabulary goes on after its items, with the pieces and squares that have slots.
+  isItem(name) { return this.numbers.get(name) < (this.board?.items ?? Infinity); }
+
+  slotsOf(node) {
+    const slots = this.names(this.slots(node)), isPiece = slot => [...slot].length === 1;
+    return { pieces: slots.filter(isPiece), squares: slots.filter(slot => !isPiece(slot)) };
   }
 
-  get boardItems() { return this.board.files * this.board.ranks * [...this.board.pieces].length; }
+  // Returns the nodes that are reached. An unknown item is undefined, and so passes no test.
+  sortFromEachRoot(items) {
+    const roots = Object.keys(this.roots).map(Number).filter(root => this.roots[root] !== "action");
+    const pattern = this.marksEnds ? [...items, this.end] : items;
+    return roots.map(root => this.sort(root, pattern)).filter(node => !roots.includes(node));
+  }
 
   sort(root, items) {
     let node = root, done = 0;

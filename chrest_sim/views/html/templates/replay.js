@@ -1,10 +1,11 @@
 const { frames, nodes, link } = JSON.parse(byId("film").textContent);
 const slider = byId("trial");
 const FRAME_MS = 450;
-const STRIDE = 60;
-const DRAG = 6;
+const STRIDE_PX = 60;
+const DRAG_PX = 6;
 let chosen = null;
 let timer = null;
+let usesPointer = false;
 
 // A node's latest change by this frame; undefined before it was grown.
 const stateOf = (id, frame) => nodes[id].changes.findLast((change) => change.frame <= frame);
@@ -15,6 +16,10 @@ function fill(list, rows) {
 }
 
 function showDetails(frame) {
+  if (chosen === null) {
+    byId("chosen").textContent = "Choose a node for its details and links";
+    return fill(byId("details"), []);
+  }
   const node = nodes[chosen];
   const state = stateOf(chosen, frame);
   const end = state && nodes[state.name];
@@ -45,11 +50,12 @@ function show() {
     const state = stateOf(id, frame);
     const kind = part.classList;
     let present = state !== undefined;
-    if (kind.contains("name")) present &&= String(state.name) === part.dataset.name;
-    if (kind.contains("action")) present &&= state.actions.map(String).includes(part.dataset.action);
+    if (kind.contains("name")) present &&= String(state.name) === part.dataset.end;
+    if (kind.contains("action")) present &&= state.actions.map(String).includes(part.dataset.end);
     if (kind.contains("weights") && present) part.textContent = state.weights;
     if (kind.contains("lit")) present &&= path.includes(id);
     kind.toggle("absent", !present);
+    if (part.dataset.end) kind.toggle("of-chosen", id === chosen || part.dataset.end === chosen);
     if (!present || !kind.contains("node")) continue;
     kind.toggle("visited", path.includes(id));
     kind.toggle("new", frame > 0 && nodes[id].changes[0].frame === frame);
@@ -63,15 +69,19 @@ function show() {
   byId("when").textContent = frames[frame].when;
   fill(byId("events"), frames[frame].rows);
   byId("number").value = frames[frame].trial;
-  if (chosen !== null) showDetails(frame);
+  svg.classList.toggle("has-chosen", drawn.has(chosen));
+  showDetails(frame);
   return drawn;
 }
 
+// The view follows the new nodes, or else the changed ones, from the end of the sorted path.
 function go(frame) {
   slider.valueAsNumber = frame;
-  const shown = show();
-  const last = frames[slider.valueAsNumber].path.findLast((id) => shown.has(String(id)));
-  if (last !== undefined) reveal(shown.get(String(last)));
+  const drawn = show();
+  const path = frames[slider.valueAsNumber].path.map((id) => drawn.get(String(id))).filter(Boolean);
+  const marked = (kind) => [...drawn.values()].filter((node) => node.classList.contains(kind));
+  reveal(path.slice(-1));
+  reveal(marked("new").length ? marked("new") : marked("changed"));
 }
 
 function pause() {
@@ -95,12 +105,10 @@ function play() {
   byId("play").textContent = "Pause";
 }
 
-function choose(event) {
-  const node = event.target.closest(".node");
-  if (!node) return;
-  chosen = node.dataset.node;
+function choose(node) {
+  chosen = node?.dataset.node ?? null;
   show();
-  byId("about").scrollIntoView({ block: "nearest" });
+  if (node) byId("about").scrollIntoView({ block: "nearest" });
 }
 
 const toggle = () => (timer === null ? play() : pause());
@@ -108,19 +116,27 @@ const step = (by) => jump(slider.valueAsNumber + by);
 const KEYS = {
   ArrowLeft: () => step(-1),
   ArrowRight: () => step(1),
-  ArrowUp: () => pan(0, STRIDE),
-  ArrowDown: () => pan(0, -STRIDE),
+  ArrowUp: () => pan(0, STRIDE_PX),
+  ArrowDown: () => pan(0, -STRIDE_PX),
   Home: () => jump(0),
   End: () => jump(frames.length - 1),
   " ": toggle,
-  "+": () => zoom(1.4),
-  "=": () => zoom(1.4),
-  "-": () => zoom(1 / 1.4),
+  "+": () => zoom(ZOOM_STEP),
+  "=": () => zoom(ZOOM_STEP),
+  "-": () => zoom(1 / ZOOM_STEP),
+  Escape: () => choose(null),
   0: fit,
 };
-const SHIFTED = { ArrowLeft: () => pan(STRIDE, 0), ArrowRight: () => pan(-STRIDE, 0) };
+const SHIFTED = { ArrowLeft: () => pan(STRIDE_PX, 0), ArrowRight: () => pan(-STRIDE_PX, 0) };
 
+// A control keeps the focus, and so Space, only for someone who works it by keyboard.
+function releaseFocus(event) {
+  if (usesPointer) event.target.blur();
+}
+
+addEventListener("pointerdown", () => (usesPointer = true));
 addEventListener("keydown", (event) => {
+  usesPointer = false;
   const isTaken = event.target.matches?.(event.key === " " ? "button, select" : "#number, select");
   const act = (event.shiftKey && SHIFTED[event.key]) || KEYS[event.key];
   if (!act || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -137,13 +153,15 @@ byId("speed").addEventListener("change", () => timer === null || play());
 byId("play").addEventListener("click", toggle);
 byId("back").addEventListener("click", () => step(-1));
 byId("next").addEventListener("click", () => step(1));
-svg.addEventListener("click", (event) => travelled < DRAG && choose(event));
-svg.addEventListener("keydown", (event) => event.key === "Enter" && choose(event));
+byId("speed").addEventListener("change", releaseFocus);
+for (const button of document.querySelectorAll("button")) button.addEventListener("click", releaseFocus);
+svg.addEventListener("click", (event) => travelled < DRAG_PX && choose(event.target.closest(".node")));
+svg.addEventListener("keydown", (event) => event.key === "Enter" && choose(event.target.closest(".node")));
 // The document hears it, as Chromium gives an svg that listens for focus a stop of its own.
 addEventListener("focusin", (event) => {
-  if (fingers.size === 0 && event.target.matches?.(".node")) reveal(event.target);
+  if (fingers.size === 0 && event.target.matches?.(".node")) reveal([event.target]);
 });
 show();
 makeReadable();
-reveal(svg.querySelector(".node"));
+reveal([svg.querySelector(".node")]);
 go(frames.length - 1);
