@@ -146,21 +146,33 @@ def touch(browser):
     return lambda element: element.tap() if can_tap else element.click()
 
 
+@pytest.fixture(scope="session")
+def tab(browser):
+    """One serves all tests, as opening it takes longer than most of them."""
+    return browser.new_page(has_touch=True)
+
+
 @pytest.fixture
-def visit(browser):
+def visit(tab):
     """Opens a file, and afterwards holds it to no error and no request for anything else."""
-    page = browser.new_page(viewport={"width": 1280, "height": 800}, has_touch=True)
     trouble, opened = [], []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error.message))
-    page.on("request", lambda r: r.url.startswith(("data:", *opened)) or trouble.append(r.url))
+    listeners = {
+        "console": lambda message: trouble.append(message.text),
+        "pageerror": lambda error: trouble.append(error.message),
+        "request": lambda r: r.url.startswith(("data:", *opened)) or trouble.append(r.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
 
     def open_page(path, width=1280):
-        page.set_viewport_size({"width": width, "height": 800})
+        tab.set_viewport_size({"width": width, "height": 800})
         opened.append(Path(path).resolve().as_uri())
-        page.goto(opened[-1])
-        return page
+        tab.goto(opened[-1])
+        return tab
 
     yield open_page
-    page.close()
+    tab.emulate_media(media="null")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.goto("about:blank")
     assert trouble == []

@@ -19,9 +19,11 @@ def pattern_set(
     epochs: int = 400,
     tolerance: float = 0.1,
 ) -> Experiment:
-    """Return an experiment that ends when an epoch's summed squared error is below ``tolerance``.
+    """Return an experiment in which a model learns to map rows of numbers to others, as in XOR.
 
-    Each distinct target is a category, and the order of the patterns is left to the model.
+    Each row of ``inputs`` is a stimulus, and the row of ``targets`` in the same place is its
+    category. An epoch shows every pair once, in an order that is left to the model. Training ends
+    when an epoch's summed squared error is below ``tolerance``, or after so many ``epochs``.
     """
     given, wanted = _rows(inputs, "inputs"), _rows(targets, "targets")
     if len(given) != len(wanted):
@@ -55,7 +57,11 @@ def spelt(row: Sequence[float]) -> str:
 
 
 def learning_tasks(experiment: Experiment) -> tuple[Task, Task]:
-    """Return the tasks ``epochs`` and ``failures``: a pattern set's speed and reliability."""
+    """Return two tasks that measure how fast and how reliably a :func:`pattern_set` is learnt.
+
+    ``epochs`` is the number of epochs to the criterion, and ``failures`` is the share of
+    participants who never reach it. Neither has human data, so a search minimises them.
+    """
     cited = (RITTER_1991,)
     return (
         Task("epochs", experiment, BlocksToCriterion("training"), None, Mean(), references=cited),

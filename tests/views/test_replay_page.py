@@ -15,8 +15,10 @@ def replay(tmp_path_factory):
 
 # Which of some elements are not wholly inside the picture.
 OUTSIDE = """parts => parts.filter(part => {
-  const own = part.getBoundingClientRect(), all = document.querySelector("svg").getBoundingClientRect();
-  return own.left < all.left || own.right > all.right || own.top < all.top || own.bottom > all.bottom;
+  const own = part.getBoundingClientRect();
+  const all = document.querySelector("svg").getBoundingClientRect();
+  const isBeside = own.left < all.left || own.right > all.right;
+  return isBeside || own.top < all.top || own.bottom > all.bottom;
 }).map(part => part.dataset.node)"""
 
 

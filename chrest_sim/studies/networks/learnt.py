@@ -131,9 +131,11 @@ class LearntNetwork(GrownNetwork):
         return self.board.items_of(self.position(text))
 
     def recognise(self, text: str) -> Chunk:
+        """Sort a string or a position, and follow any semantic link to a richer chunk."""
         return self.recognise_all([text])[0]
 
     def recognise_all(self, texts: Iterable[str]) -> list[Chunk]:
+        """Recognise many texts, which is much faster than one by one."""
         nodes = self.tables.richest[self.sort_all(list(map(self.pattern, texts)))]
         return [Chunk(self, node or None) for node in nodes.tolist()]
 
@@ -206,7 +208,11 @@ def network_output(output: str | Path, force: bool) -> Output:
 
 
 def load_network(file: str | Path) -> LearntNetwork:
-    """Read a network that ``learn`` saved. It holds only numbers and text, and runs no code."""
+    """Open a network that was saved by ``chrest-sim learn`` or by its own ``save`` method.
+
+    The result is like that of :func:`learn`. The file holds only numbers and text, so opening it
+    runs no code.
+    """
     path = Path(file).expanduser()
     try:
         with zipfile.ZipFile(path) as saved, within(path):

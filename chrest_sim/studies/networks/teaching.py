@@ -29,11 +29,23 @@ def learn(
     tell: Callable[[str], None] = lambda news: None,
     update: Callable[[str], None] = lambda progress: None,
 ) -> LearntNetwork:
-    """Study a file or some lines, afresh or from where a ``network`` has got, which is unchanged.
+    """Teach CHREST a corpus of strings or board positions, and return the network that it grows.
 
-    It goes through them once, or ``passes`` times, or until it has so many ``nodes``. Lines are
-    taken in their order, and positions are shuffled. With ``moves`` it learns those of games too.
-    ``tell`` is told what was read, and ``update`` how far the work has got.
+    ``corpus`` is a file, some lines of text, or ``"engine-games"`` for the built-in chess
+    positions. Lines may hold letters, words or FEN, or be games in PGN. Strings are studied in
+    their order, and positions are shuffled by ``seed``. The result has the methods ``recognise``,
+    ``split``, ``recall``, ``choose_move`` and ``save``.
+
+    :param model: CHREST's parameters; by default, those of ``network`` or of ``Chrest()``.
+    :param network: An earlier network to carry on from. It is left unchanged.
+    :param nodes: Go through the corpus again and again until the network has so many nodes.
+    :param passes: Go through it at most so many times; without ``nodes``, the default is once.
+    :param items: ``"letters"`` or ``"words"``; by default, words if most lines have spaces.
+    :param pieces: For a game other than chess, one character for each kind of piece.
+    :param move: In PGN, study the position after this move of Black's (20), or with 0 every one.
+    :param moves: In PGN, also learn the move that was played in every position.
+    :param tell: Called with a sentence that says what was read.
+    :param update: Called now and then with a line of progress.
     """
     require_count("seed", seed, 0, MAX_SEED)
     require_count("nodes", MAX_NODES if nodes is None else nodes, 1, MAX_NODES)

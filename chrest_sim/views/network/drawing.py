@@ -159,7 +159,11 @@ def _columns(
 def draw_network(
     source: Owner, ax: Axes | None = None, *, depth: int | None = None, subtree: int | None = None
 ) -> Axes:
-    """Draw a CHREST network: at its natural size, or scaled to fit ``ax``."""
+    """Draw a CHREST network with matplotlib, and return the axes.
+
+    It is scaled to fit ``ax``, or without one is drawn at its natural size in a new figure.
+    ``source``, ``depth`` and ``subtree`` are as in :func:`save_network`.
+    """
     excerpt = excerpt_of(source, depth=depth, subtree=subtree)
     if ax is None:
         from matplotlib import pyplot

@@ -22,9 +22,9 @@ from chrest_sim.theories.chrest.graph.network import (
 from chrest_sim.theories.chrest.participants import NetworkOwner
 from chrest_sim.views.documents.simulation import tree_lines
 
-MOST_NODES = 400
-TRUNK_NODES = 50
-MOST_MOVES = 2
+MOST_NODES = 400  # that a picture can show legibly
+TRUNK_NODES = 50  # that a picture shows of a larger network
+MOST_MOVES = 2  # action links that a picture shows for each chunk
 Owner = Run | Participant | LearntNetwork
 Links = list[tuple[Node, Node]]
 

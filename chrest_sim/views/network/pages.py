@@ -43,7 +43,7 @@ from chrest_sim.views.network.excerpt import (
 NETWORK = Sealed("network", (".svg", ".pdf", ".png", ".graphml", ".dot"))
 PAGE = Sealed("page of a network", (".html",))
 GROWTH_POINTS = 150
-MOST_REPLAYED = 20_000
+MOST_REPLAYED = 20_000  # trials, each of which adds to the size of the page
 
 
 def _explorer_page(source: Owner) -> str:
@@ -184,8 +184,8 @@ def _replay_page(run: Run, count: int, depth: int | None, subtree: int | None) -
         sizes=drawing,
         colours=drawing.name_colours(excerpt),
         associations=excerpt.link_kind == "association",
-        names=[(node, name, placed.link(node, name)) for node, name in links],
-        actions=[(node, end, placed.link(node, end)) for node, end in actions],
+        names=links,
+        actions=actions,
         film={"frames": frames, "nodes": nodes, "link": excerpt.link_kind.capitalize()},
     )
 
@@ -198,7 +198,16 @@ def save_network(
     subtree: int | None = None,
     force: bool = False,
 ) -> None:
-    """Write a CHREST network as it is now: SVG, PDF, PNG, GraphML, DOT or, to explore it, HTML."""
+    """Write a CHREST network as it is now, in the format that the ending of ``output`` names.
+
+    ``.svg``, ``.pdf`` and ``.png`` give a drawing, ``.graphml`` and ``.dot`` a graph for other
+    tools, and ``.html`` a page on which to explore and search the whole network.
+
+    :param source: A :class:`Run` of CHREST, its participant, or a network from :func:`learn`.
+    :param depth: Show only the nodes within so many tests of the top.
+    :param subtree: Show only the node of this number, and those below it.
+    :param force: Replace ``output`` even if it holds something other than an earlier network.
+    """
     ending = ending_of(Path(output), *NETWORK.endings, *PAGE.endings)
     target = Output(output, PAGE if ending in PAGE.endings else NETWORK, force)
     if target.kind is PAGE:
@@ -224,7 +233,11 @@ def save_replay(
     subtree: int | None = None,
     force: bool = False,
 ) -> None:
-    """Run a CHREST participant for some trials, or to the end, and write a page that replays it."""
+    """Advance a run of CHREST, and write an HTML page that replays the growth of its network.
+
+    It runs so many more ``trials``, or by default to the end. ``depth``, ``subtree`` and ``force``
+    are as in :func:`save_network`.
+    """
     if trials is not None:
         require_count("the number of trials", trials, 0, MAX_TRIALS)
     if run.finished:

@@ -32,9 +32,9 @@ from chrest_sim.theories.chrest.graph.learning import LOOK_AHEAD
 from chrest_sim.theories.chrest.graph.parameters import Parameters
 from chrest_sim.theories.chrest.graph.viewing import STUDY_FIXATIONS
 
-ITEMS_AT_ONCE = 10_000
-SPARE_BOARDS = 2_000
-KEPT_BYTES = 2_000_000_000
+ITEMS_AT_ONCE = 10_000  # studied between reports of progress; the tables keep room for them
+SPARE_BOARDS = 2_000  # positions that may add no node before practice counts as stalled
+KEPT_BYTES = 2_000_000_000  # of practised networks, which later models reuse
 Strings = tuple[Ints, Ints]
 """Items end to end, and where each string starts and the last one ends."""
 Actions = Counter[tuple[int, str]]

@@ -8,9 +8,9 @@ from chrest_sim.core.experiment.boards import CHESS, Board, Position
 from chrest_sim.theories.chrest.graph.chunks import ChunkMemory
 from chrest_sim.theories.chrest.graph.network import END, Pattern, Tree
 
-EXPERIENCED_NODES = 2_000
-SALIENT_FIXATIONS = 4
-NEARBY_TRIES = 3
+EXPERIENCED_NODES = 2_000  # from this size of network, the eye moves as an expert's does
+SALIENT_FIXATIONS = 4  # the first ones, which go to pieces that stand out
+NEARBY_TRIES = 3  # random squares of the field of view that are tried for a piece
 
 _STRAIGHT = ((0, 1), (1, 0), (0, -1), (-1, 0))
 _DIAGONAL = ((1, 1), (1, -1), (-1, 1), (-1, -1))
