@@ -89,12 +89,12 @@ def test_space_plays_after_a_click_but_presses_a_button_reached_by_keys(replay, 
     [
         lambda: Run(Chrest(), five_four()),
         lambda: Run(Chrest(discrimination_ms=0, familiarisation_ms=0), five_four()),
-        lambda: large_run(12, 6, 12),
+        lambda: large_run(16, 2, 40),
     ],
     ids=["usual", "several nodes at once", "nodes wider than the screen"],
 )
 def test_on_a_phone_every_new_node_grows_in_view(visit, make):
-    save_replay(run := make(), "n.html", trials=72)
+    save_replay(run := make(), "n.html")
     watch = f"""() => {{
       const seen = [], outside = [], slider = document.querySelector("#trial");
       slider.value = 0;
