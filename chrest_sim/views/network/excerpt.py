@@ -22,9 +22,9 @@ from chrest_sim.theories.chrest.graph.network import (
 from chrest_sim.theories.chrest.participants import NetworkOwner
 from chrest_sim.views.documents.simulation import tree_lines
 
-MOST_NODES = 400
-TRUNK_NODES = 50
-MOST_MOVES = 2
+MOST_NODES = 400  # that a picture can show legibly
+TRUNK_NODES = 50  # that a picture shows of a larger network
+MOST_MOVES = 2  # action links that a picture shows for each chunk
 Owner = Run | Participant | LearntNetwork
 Links = list[tuple[Node, Node]]
 
@@ -71,9 +71,13 @@ def _weight(weight: float) -> str:
     return f"{weight:.3g}" if abs(weight) < 100 else f"{weight:.0f}"
 
 
+def owner_of(source: Owner) -> Participant | LearntNetwork:
+    return source.participant if isinstance(source, Run) else source
+
+
 def tree_of(source: Owner) -> tuple[Tree, tuple[str, ...]]:
     """Return a network with the root of its stimuli, and then that of any labels or moves."""
-    owner = source.participant if isinstance(source, Run) else source
+    owner = owner_of(source)
     if isinstance(owner, LearntNetwork):
         return owner, (owner.root, ACTION) if owner.moves else (owner.root,)
     if not isinstance(owner, NetworkOwner):
