@@ -25,7 +25,7 @@ from chrest_sim.core.errors import InputError
 from chrest_sim.core.names import counted
 
 NETWORK = argument("NETWORK", "A file made by learn.")
-TEXTS = argument("[TEXT]...", "Put one with spaces in quotes.", default=None)
+TEXTS = argument("TEXT", "Put one with spaces in quotes.", default=None)
 TEXT_FILE = takes("FILE", "Take each line of this file too.")
 
 
@@ -107,7 +107,10 @@ def recognise(
     file: Path | None = TEXT_FILE,
     as_json: bool = AS_JSON,
 ) -> None:
-    """Say what a network recognises in strings, or in pieces such as 'Pf2 Pg2 Kg1'."""
+    """Say which chunk a network recognises.
+
+    Give it strings or, on a board, FEN or pieces such as 'Pf2 Pg2 Kg1'. Capitals are White.
+    """
     from chrest_sim.theories.chrest.graph.network import as_chunk
     from chrest_sim.views.terminal.json_output import print_json
 
@@ -182,7 +185,7 @@ def move(
     force: bool = FORCE,
     as_json: bool = AS_JSON,
 ) -> None:
-    """Show a network a position of chess, and print the moves that its chunks vote for."""
+    """Print the chess moves that a network's chunks vote for."""
     from chrest_sim.views.documents.simulation import choice_blocks
     from chrest_sim.views.terminal import json_output, printing
 

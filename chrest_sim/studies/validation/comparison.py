@@ -214,7 +214,7 @@ def compare(
     if given is None:
         given = {f"{r.name}, defaults": r.theory().with_values(r.fixed) for r in study.theories}
     names = [f"{rival.name}, tuned" for rival in study.theories]
-    require_distinct([*names, *given], "contenders")
+    require_distinct([*names, *given], "learners")
     for model in given.values():
         require_able_in(model, study.experiments)
     if runs is not None:
