@@ -85,6 +85,11 @@ class Measure(ABC):
         """What is measured, as an axis names it."""
         return f"{self.name} ({self.unit})" if self.unit else self.name
 
+    @property
+    def in_words(self) -> str:
+        """What is measured, as a paper names it within a sentence."""
+        return f"the measure “{self.label}”"
+
     def check(self, condition: Condition) -> None:
         """Refuse a condition on which this cannot be measured."""
         if not condition.phase(self.phase).takes_responses:

@@ -27,6 +27,8 @@ from chrest_sim.tasks.measure import Measure, TrialMeasure
 from chrest_sim.tasks.responses import ResponseCounts, cells_in
 from chrest_sim.tasks.sampling import Sample, numbered
 
+_FOR_EACH = {"item": " for each item", "block": " for each block", "trial": " on each trial"}
+
 
 def _cell(key: Any) -> Cell:
     """Cells are named by text, so 1 stands for "1"."""
@@ -303,6 +305,37 @@ class Task:
         reference = self.layout.reference
         relative = "" if reference is None else f", % of {self.labels[reference][0]}"
         return self.measure.label + relative
+
+    @property
+    def in_words(self) -> str:
+        """What is fitted, as a paper names it within a sentence."""
+        text, by = self.measure.in_words, getattr(self.measure, "by", "all")
+        conditions = self._conditions
+        if self.pools:
+            text += f" in each of {len(set(self.groups)):,} sets of trials"
+        elif self.experiment.is_replay and by == "trial":
+            text += f" on each {self._kind_of_trial()}"
+        else:
+            text += _FOR_EACH.get(by, "")
+            if len(conditions[0].phases) > 1:
+                text += f" in the {self.measure.phase} phase"
+            if len(conditions) > 1:
+                text += f" in each of {len(conditions):,} conditions"
+            elif len(self.experiment.conditions) > 1:
+                text += f" in condition “{conditions[0].name}”"
+        if (reference := self.layout.reference) is not None:
+            text += f", as a percentage of that in “{self.labels[reference][0]}”"
+        return text
+
+    def _kind_of_trial(self) -> str:
+        """Say "test trial" or "training trial" if a replay has others, which are not scored."""
+        phases = {each.name: each.phase(self.measure.phase) for each in self.experiment.conditions}
+        shown = {i.kind or p.kind for p in phases.values() for i in p.distinct_items}
+        scored = {
+            phases[name].items[(int(trial) - 1) % len(phases[name].items)].kind or phases[name].kind
+            for name, trial in (self.groups if len(shown) > 1 else ())
+        }
+        return f"{scored.pop()} trial" if len(scored) == 1 else "trial"
 
     def score(self, predicted: Floats) -> Floats:
         return self.fitness(predicted, self.observed)

@@ -38,6 +38,7 @@ class Alcove(ArrayModel):
     """
 
     deterministic = True
+    published_name = "ALCOVE"
     references = (
         "Kruschke, J. K. (1992). ALCOVE: An exemplar-based connectionist model of category "
         "learning. Psychological Review, 99, 22-44.",
@@ -66,18 +67,22 @@ class Alcove(ArrayModel):
     choice_rule: str = choice(
         "softmax", "background_noise", free=False, doc="How outputs become probabilities."
     )
-    choice_scale: float = real(2.0, valid=(0, 1e6), search=(0, 10), doc="φ in exp(φ output).")
+    choice_scale: float = real(
+        2.0, valid=(0, 1e6), search=(0, 10), doc="How sharply outputs decide a choice."
+    )
     background_noise: float = real(
-        0.01, valid=(0, 1e6), search=(0, 1), doc="Added to each output above 0."
+        0.01, valid=(0, 1e6), search=(0, 1), doc="Constant added to each positive output."
     )
     absent_target: float = real(
-        -1.0, valid=(-1, 0), search=(-1, 0), free=False, doc="Teacher for a wrong category."
+        -1.0, valid=(-1, 0), search=(-1, 0), free=False, doc="Target output of a wrong category."
     )
-    normalise_attention: str = choice("false", "true", free=False, doc="Keep its sum at 1.")
+    normalise_attention: str = choice(
+        "false", "true", free=False, doc="Whether attention sums to 1."
+    )
     initial_attention: Any = attribute_amounts(
         valid=(0, 1e6),
         search=(0.001, 1),
-        doc="By default equal, and summing to 1.",
+        doc="Attention at first; by default equal, and summing to 1.",
         scale=_against_the_finest,
     )
     distance_exponent: float = exponent(OF_DISTANCE)

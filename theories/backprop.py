@@ -59,6 +59,7 @@ class Backprop(ArrayModel):
     proportion to the likelihood of its target, given the outputs, is this project's choice.
     """
 
+    published_name = "the backpropagation network"
     references = (
         "McClelland, J. L. & Rumelhart, D. E. (1988). Explorations in Parallel Distributed "
         "Processing: A Handbook of Models, Programs, and Exercises. Cambridge, MA: MIT Press.",

@@ -53,6 +53,7 @@ class Covis(ArrayModel):
     Each learns from whether its own answer was right. ``by_rule`` is 1 where the rule answers.
     """
 
+    published_name = "COVIS"
     references = (
         "Ashby, F. G., Paul, E. J. & Maddox, W. T. (2011). COVIS. In E. M. Pothos & A. J. Wills "
         "(Eds.), Formal Approaches in Categorization (pp. 65-87). Cambridge University Press.",
@@ -60,14 +61,18 @@ class Covis(ArrayModel):
     quantities = ("by_rule",)
 
     salience: Any = attribute_amounts(
-        0.25, valid=_LARGE, search=(0, 1), doc="Of each attribute's rule, at first."
+        0.25, valid=_LARGE, search=(0, 1), doc="Salience of each attribute's rule, at first."
     )
     selection_power: float = real(
         1.0, valid=(0, 20), search=(0, 5), doc="How surely salience wins."
     )
     rule_noise: float = real(0.0, valid=_LARGE, search=(0, 1), doc="SD of a rule's criterion.")
-    salience_gain: float = real(0.0025, valid=_LARGE, search=(0, 0.2), doc="For a right rule.")
-    salience_loss: float = real(0.02, valid=_LARGE, search=(0, 0.2), doc="For a wrong rule.")
+    salience_gain: float = real(
+        0.0025, valid=_LARGE, search=(0, 0.2), doc="Rise in a right rule's salience."
+    )
+    salience_loss: float = real(
+        0.02, valid=_LARGE, search=(0, 0.2), doc="Fall in a wrong rule's salience."
+    )
     perseveration: float = real(
         1.0, valid=(0, 1e6), search=(0.01, 20), doc="Pull of the last rule."
     )
@@ -76,19 +81,33 @@ class Covis(ArrayModel):
         0.5, valid=PROBABILITY, search=(0, 1), free=False, doc="Where rules cut."
     )
     largest_distance: float = real(0.5, valid=(1e-6, 100), doc="A rule's distance when it is sure.")
-    width: float = real(0.14, valid=(1e-9, 1e9), search=(0.01, 2), doc="Of a stimulus's node.")
-    striatal_noise: float = real(0.0125, valid=_LARGE, search=(0, 0.1), doc="SD of an output.")
-    strengthening: float = real(0.65, valid=_LARGE, search=(0, 3), doc="α: after much dopamine.")
-    weakening: float = real(0.19, valid=_LARGE, search=(0, 3), doc="β: after little dopamine.")
-    decay: float = real(0.02, valid=_LARGE, search=(0, 3), doc="γ: of a barely active output.")
-    nmda: float = real(0.0022, valid=_LARGE, doc="Activity above which dopamine counts.")
-    ampa: float = real(0.01, valid=_LARGE, doc="How far below that an output decays.")
-    initial_trust: float = real(
-        0.99, valid=PROBABILITY, search=(0, 1), free=False, doc="In the rules, at first."
+    width: float = real(
+        0.14, valid=(1e-9, 1e9), search=(0.01, 2), doc="Width of a stimulus's receptive field."
     )
-    trust_gain: float = real(0.01, valid=PROBABILITY, search=(0, 0.5), doc="After a right rule.")
-    trust_loss: float = real(0.04, valid=PROBABILITY, search=(0, 0.5), doc="After a wrong rule.")
-    variant: str = choice("ours", "catlearn", free=False, doc="catlearn reverses no rule.")
+    striatal_noise: float = real(0.0125, valid=_LARGE, search=(0, 0.1), doc="SD of an output.")
+    strengthening: float = real(
+        0.65, valid=_LARGE, search=(0, 3), doc="Learning rate after much dopamine."
+    )
+    weakening: float = real(
+        0.19, valid=_LARGE, search=(0, 3), doc="Unlearning rate after little dopamine."
+    )
+    decay: float = real(
+        0.02, valid=_LARGE, search=(0, 3), doc="Unlearning rate of a barely active output."
+    )
+    nmda: float = real(0.0022, valid=_LARGE, doc="Activity above which dopamine counts.")
+    ampa: float = real(0.01, valid=_LARGE, doc="How far below the NMDA threshold weights decay.")
+    initial_trust: float = real(
+        0.99, valid=PROBABILITY, search=(0, 1), free=False, doc="Trust in the rules, at first."
+    )
+    trust_gain: float = real(
+        0.01, valid=PROBABILITY, search=(0, 0.5), doc="Rise in trust after a right rule."
+    )
+    trust_loss: float = real(
+        0.04, valid=PROBABILITY, search=(0, 0.5), doc="Fall in trust after a wrong rule."
+    )
+    variant: str = choice(
+        "ours", "catlearn", free=False, doc="Whose equations; catlearn reverses no rule."
+    )
     response_ms: float = response_time()
 
     def check(self, design: Design) -> None:

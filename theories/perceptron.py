@@ -24,6 +24,7 @@ class Perceptron(ArrayModel):
     That weights start uniform in ±0.5 is this project's choice.
     """
 
+    published_name = "the perceptron"
     references = (LANE_GOBET_2005,)
     responding_leaves_no_trace = True
 

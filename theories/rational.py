@@ -30,6 +30,7 @@ class Rational(ArrayModel):
     """
 
     deterministic = True
+    published_name = "the rational model of categorisation"
     references = (
         "Anderson, J. R. (1991). The adaptive nature of human categorization. Psychological "
         "Review, 98, 409-429.",
@@ -37,10 +38,17 @@ class Rational(ArrayModel):
     counted_by = dict.fromkeys(("tallies", "labels"), "clusters")
 
     coupling: float = real(
-        0.3, valid=(1e-9, 1 - 1e-9), search=(0.01, 0.99), doc="c: chance that two share a cluster."
+        0.3,
+        valid=(1e-9, 1 - 1e-9),
+        search=(0.01, 0.99),
+        doc="Prior probability that two stimuli share a cluster.",
     )
-    feature_prior: float = real(1.0, valid=_PRIORS, search=(0.01, 10), doc="s for a feature.")
-    label_prior: float = real(1.0, valid=_PRIORS, search=(0.01, 10), doc="s for the label.")
+    feature_prior: float = real(
+        1.0, valid=_PRIORS, search=(0.01, 10), doc="Prior count of each feature."
+    )
+    label_prior: float = real(
+        1.0, valid=_PRIORS, search=(0.01, 10), doc="Prior count of each label."
+    )
     response_scaling: float = real(
         1.0, valid=(0, 1e6), search=(0, 10), doc="Power to which each label's score is raised."
     )

@@ -35,6 +35,7 @@ class Sustain(ArrayModel):
     """
 
     deterministic = True
+    published_name = "SUSTAIN"
     references = (
         "Love, B. C., Medin, D. L. & Gureckis, T. M. (2004). SUSTAIN: A network model of category "
         "learning. Psychological Review, 111, 309-332.",
@@ -48,14 +49,14 @@ class Sustain(ArrayModel):
         2.4, valid=(0, 1_000), search=(0, 10), doc="How little the losers hold the winner back."
     )
     decision_consistency: float = real(
-        12.0, valid=(0, 1e6), search=(0, 40), doc="d in exp(d output)."
+        12.0, valid=(0, 1e6), search=(0, 40), doc="How sharply outputs decide a choice."
     )
     learning_rate: float = real(0.09, valid=(0, 1), search=(0.001, 1), doc="Size of every step.")
     initial_tuning: Any = attribute_amounts(
         1.0,
         valid=(0, 1e6),
         search=(0.1, 5),
-        doc="By default 1 for each attribute.",
+        doc="Attention at first; by default 1 for each attribute.",
         scale=per_difference,
     )
     variant: str = choice("paper", "catlearn", free=False, doc="Whose rules make a new cluster.")

@@ -20,6 +20,7 @@ from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views.documents import (
     comparison,
     discovery,
+    findings,
     group,
     inspection,
     plan,
@@ -70,10 +71,16 @@ def as_html(shown: object) -> str:
 
 
 def write_up(source: Results | IndividualFits | str | Path) -> str:
-    """Return a paragraph for each task of some results, of an archive, or of a folder of them."""
+    """Return the results as text for a paper, with one paragraph for each task.
+
+    ``source`` is what ``optimise`` or ``optimise_each`` returned, the path of an archive, or that
+    of a folder of fits to each participant. A paragraph says what was fitted to which data, how
+    the theories compare, and the best one's estimates with their intervals. The matching methods
+    and references are in the page that ``report`` writes.
+    """
     if isinstance(source, str | Path):
         is_folder = Path(source).expanduser().is_dir()
         source = read_individuals(source) if is_folder else read_results(source)
     if isinstance(source, IndividualFits):
-        return "\n\n".join(group.in_words(source, task) for task in source.first.tasks)
-    return "\n\n".join(search.in_words(source, task) for task in source.tasks)
+        return "\n\n".join(findings.of_group(source, task) for task in source.first.tasks)
+    return "\n\n".join(findings.of_search(source, task) for task in source.tasks)

@@ -184,9 +184,12 @@ class Archive:
         self._write("INSERT INTO launches VALUES (?, ?, ?, ?)", *row)
 
     def reword(self, changes: Json) -> None:
-        wording = self.header.wording | changes
-        self._write("UPDATE study SET wording = ?", _text(wording))
-        self.header = attrs.evolve(self.header, wording=wording)
+        """Wording changes no result, so an archive that cannot be written keeps its own."""
+        wording = self.header.wording | json.loads(_text(changes))
+        is_writable = all(os.access(p, os.W_OK) for p in (self.path.resolve().parent, self.path))
+        if is_writable and wording != self.header.wording:
+            self._write("UPDATE study SET wording = ?", _text(wording))
+            self.header = attrs.evolve(self.header, wording=wording)
 
     @property
     def planned_generations(self) -> int:
@@ -252,10 +255,12 @@ class Archive:
         rows = self._db.execute(query, (theory, count)).fetchall()
         return [(Cohort(*row[4:6]), np.array(row[len(LABELS) :], dtype=float)) for row in rows]
 
-    def origins(self) -> tuple[str, ...]:
-        """Return the different ways in which models came about."""
-        rows = self._db.execute("SELECT DISTINCT origin FROM evaluations")
-        return tuple(origin for (origin,) in rows)
+    def origins(self) -> dict[str, set[str]]:
+        """Return each way in which models came about, with the theories that had such models."""
+        found: dict[str, set[str]] = {}
+        for origin, theory in self._db.execute("SELECT DISTINCT origin, theory FROM evaluations"):
+            found.setdefault(origin, set()).add(theory)
+        return found
 
     def point(self, theory: str, evaluation: int) -> Floats:
         row = self._db.execute("SELECT * FROM evaluations WHERE id = ?", (evaluation,)).fetchone()

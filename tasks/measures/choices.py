@@ -32,6 +32,10 @@ class ChoiceProportion(TrialMeasure):
     def label(self) -> str:
         return f"P({self.category})"
 
+    @property
+    def in_words(self) -> str:
+        return f"the proportion of “{self.category}” responses"
+
     def check(self, condition: Condition) -> None:
         super().check(condition)
         if condition.design.response == "rating":
@@ -54,6 +58,7 @@ class Choices(TrialMeasure):
     """The mean probability of every category. Its cells are named like ``E1: A``."""
 
     name: ClassVar[str] = "choices"
+    in_words: ClassVar[str] = "the choices"
     label: ClassVar[str] = "P(category)"
     possible: ClassVar[tuple[float, float]] = (0, 1)
     by_category: ClassVar[bool] = True
@@ -98,6 +103,7 @@ class ChoicesAndTimes(Choices):
     """
 
     name: ClassVar[str] = "choices-and-times"
+    in_words: ClassVar[str] = "the choices and response times"
     label: ClassVar[str] = "density of choice and time"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
     reads: ClassVar[tuple[str, ...]] = ("response", "time_ms")

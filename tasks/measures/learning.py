@@ -26,6 +26,7 @@ class Errors(TrialMeasure):
     """The share of wrong answers. Trials after the criterion count as right, if ``filled``."""
 
     name: ClassVar[str] = "errors"
+    in_words: ClassVar[str] = "the error rate"
     label: ClassVar[str] = "P(error)"
     possible: ClassVar[tuple[float, float]] = (0, 1)
     scores_unanswered: ClassVar[bool] = True
@@ -70,6 +71,7 @@ class Accuracy(Errors):
     """The share of right answers."""
 
     name: ClassVar[str] = "accuracy"
+    in_words: ClassVar[str] = "the accuracy"
     label: ClassVar[str] = "P(correct)"
 
     def values(self, responses: Responses, condition: Condition) -> Floats:
@@ -87,6 +89,7 @@ class ErrorCount(Errors):
     """How many wrong answers a participant gives, on average, before the phase ends."""
 
     name: ClassVar[str] = "error-count"
+    in_words: ClassVar[str] = "the number of errors per participant"
     label: ClassVar[str] = "errors per participant"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
     averages_trials: ClassVar[bool] = False
@@ -133,6 +136,7 @@ class BlocksToCriterion(CriterionMeasure):
     """Blocks taken, those that met the criterion included. Whoever never meets it takes all."""
 
     name: ClassVar[str] = "blocks-to-criterion"
+    in_words: ClassVar[str] = "the number of blocks to criterion"
     label: ClassVar[str] = "blocks to criterion"
     unit: ClassVar[str] = "blocks"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
@@ -157,6 +161,7 @@ class Failures(CriterionMeasure):
     """The share of participants who never meet the criterion."""
 
     name: ClassVar[str] = "failures"
+    in_words: ClassVar[str] = "the proportion who never met the criterion"
     label: ClassVar[str] = "share that fails"
     possible: ClassVar[tuple[float, float]] = (0, 1)
 

@@ -55,6 +55,7 @@ class Recall(BoardMeasure):
     """The percentage of a position's pieces that are put back rightly."""
 
     name: ClassVar[str] = "recall"
+    in_words: ClassVar[str] = "the percentage of pieces recalled"
     unit: ClassVar[str] = "%"
     possible: ClassVar[tuple[float, float]] = (0, 100)
 
@@ -68,21 +69,25 @@ class Omissions(BoardMeasure):
     """How many of a position's pieces are not put back rightly."""
 
     name: ClassVar[str] = "omissions"
+    in_words: ClassVar[str] = "the number of pieces omitted"
 
 
 class Commissions(BoardMeasure):
     """How many pieces are put where they were not."""
 
     name: ClassVar[str] = "commissions"
+    in_words: ClassVar[str] = "the number of pieces misplaced"
 
 
 class LargestChunk(BoardMeasure):
     """The most pieces in one chunk of short-term memory, when a position is rebuilt."""
 
     name: ClassVar[str] = "largest-chunk"
+    in_words: ClassVar[str] = "the size of the largest chunk"
 
 
 class MeanChunk(BoardMeasure):
     """The mean number of pieces in those chunks that have any."""
 
     name: ClassVar[str] = "mean-chunk"
+    in_words: ClassVar[str] = "the mean size of the chunks"

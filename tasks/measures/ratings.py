@@ -28,6 +28,7 @@ class MeanRating(TrialMeasure):
     """The mean of the ratings, in the units of their scale."""
 
     name: ClassVar[str] = "mean-rating"
+    in_words: ClassVar[str] = "the mean rating"
     label: ClassVar[str] = "rating"
     reads: ClassVar[tuple[str, ...]] = ("rating",)
     needs: ClassVar[str] = "a rating"
@@ -77,6 +78,7 @@ class Ratings(MeanRating):
     """
 
     name: ClassVar[str] = "ratings"
+    in_words: ClassVar[str] = "the ratings"
     label: ClassVar[str] = "probability of the rating"
     is_density: ClassVar[bool] = True
 

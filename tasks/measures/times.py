@@ -32,6 +32,7 @@ class ResponseTime(TrialMeasure):
     """The mean time of all responses, right or wrong."""
 
     name: ClassVar[str] = "response-time"
+    in_words: ClassVar[str] = "the mean response time"
     unit: ClassVar[str] = "ms"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
     reads: ClassVar[tuple[str, ...]] = ("time_ms",)
@@ -116,6 +117,7 @@ class ChoiceTime(SplitTimes):
     """The mean time of each choice, or of right and of wrong answers."""
 
     name: ClassVar[str] = "choice-time"
+    in_words: ClassVar[str] = "the mean time of each kind of response"
 
     def variants(self, categories: Sequence[str]) -> Sequence[str]:
         return self.kinds(categories)
@@ -142,6 +144,7 @@ class TimeQuantiles(SplitTimes):
     """
 
     name: ClassVar[str] = "time-quantiles"
+    in_words: ClassVar[str] = "the quantiles of response time"
     reads_distribution: ClassVar[bool] = True
 
     split: Split = attrs.field(default="none", kw_only=True)

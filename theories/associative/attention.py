@@ -47,7 +47,7 @@ class AttentionModel(CueModel):
 
     attention_learning_rate: float = attention_rate()
     attention_power: float = real(
-        2.5, valid=(1, 30), search=(1.1, 10), doc="P: the lower, the more cues compete."
+        2.5, valid=(1, 30), search=(1.1, 10), doc="The lower it is, the more cues compete."
     )
     salience: Any = first_salience(2)  # noqa: RUF009
     variant: str = choice(
@@ -156,6 +156,7 @@ class Gating(SalienceModel):
     """
 
     deterministic = True
+    published_name = "the attentional gating model"
     references = (PASKEWITZ_JONES_2020,)
 
     def learn(self, person: Any, seen: Any, answer: int, now: Moment) -> None:
@@ -173,6 +174,7 @@ class Shifting(SalienceModel):
     """
 
     deterministic = True
+    published_name = "the rapid attention shift model"
     references = (PASKEWITZ_JONES_2020,)
 
     shift_rate: float = shift_size()
@@ -196,6 +198,7 @@ class Exit(AttentionModel):
     """
 
     deterministic = True
+    published_name = "EXIT"
     references = (
         "Kruschke, J. K. (2001). The inverse base-rate effect is not explained by eliminative "
         "inference. Journal of Experimental Psychology: Learning, Memory, and Cognition, 27, "

@@ -34,16 +34,25 @@ class ConfiguralCue(Reinforced):
     """
 
     deterministic = True
+    published_name = "the configural-cue model"
     references = (
         "Gluck, M. A. & Bower, G. H. (1988). Evaluating an adaptive network model of human "
         "learning. Journal of Memory and Language, 27, 166-195.",
     )
 
     learning_rate: float = real(
-        0.02, valid=(0, 10), search=(0, 0.3), doc="Size of a step.", scale=per_squared_cue
+        0.02,
+        valid=(0, 10),
+        search=(0, 0.3),
+        doc="Size of a step in a weight.",
+        scale=per_squared_cue,
     )
     choice_scale: float = real(
-        4.0, valid=(0, 1e6), search=(0, 20), doc="θ in exp(θ output).", scale=per_reward
+        4.0,
+        valid=(0, 1e6),
+        search=(0, 20),
+        doc="How sharply outputs decide a choice.",
+        scale=per_reward,
     )
     largest_cue: int = integer(
         3, valid=(1, 200), search=(1, 4), free=False, doc="Most features in one cue."

@@ -27,7 +27,9 @@ def per_squared_cue(model: object, sizes: Sizes) -> list[float]:
 
 
 def first_salience(most: float) -> Any:
-    return attribute_amounts(1.0, valid=(0, 1e3), search=(0.01, most), doc="Of each cue, at first.")
+    return attribute_amounts(
+        1.0, valid=(0, 1e3), search=(0.01, most), doc="Salience of each cue, at first."
+    )
 
 
 def attention_rate() -> Any:
@@ -112,7 +114,11 @@ class CueModel(ArrayModel):
         0.2, valid=(0, 10), search=(0, 1), doc="Size of a step in a weight.", scale=per_squared_cue
     )
     choice_scale: float = real(
-        4.0, valid=(0, 1e6), search=(0, 20), doc="φ in exp(φ output).", scale=per_reward
+        4.0,
+        valid=(0, 1e6),
+        search=(0, 20),
+        doc="How sharply outputs decide a choice.",
+        scale=per_reward,
     )
     response_ms: float = response_time()
 
@@ -163,6 +169,7 @@ class RescorlaWagner(Reinforced, CueModel):
     """Cues share one error, and so compete: Δw = λ (t - o) x."""
 
     deterministic = True
+    published_name = "the Rescorla-Wagner model"
     references = (
         "Rescorla, R. A. & Wagner, A. R. (1972). A theory of Pavlovian conditioning: Variations in "
         "the effectiveness of reinforcement and nonreinforcement. In A. H. Black & W. F. Prokasy "
@@ -178,6 +185,7 @@ class BushMosteller(Reinforced, CueModel):
     """Each cue has an error of its own, so none competes: Δw = λ (t - w x) x."""
 
     deterministic = True
+    published_name = "the Bush-Mosteller model"
     references = (
         "Bush, R. R. & Mosteller, F. (1951). A mathematical model for simple learning. "
         "Psychological Review, 58, 313-323.",
@@ -199,6 +207,7 @@ class Mackintosh(CueModel):
     """
 
     deterministic = True
+    published_name = "the Mackintosh model"
     references = (
         "Mackintosh, N. J. (1975). A theory of attention: Variations in the associability of "
         "stimuli with reinforcement. Psychological Review, 82, 276-298.",

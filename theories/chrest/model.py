@@ -44,6 +44,7 @@ class Chrest(Parameters):
     ``order_variability`` and ``weights`` are this project's choices.
     """
 
+    published_name = "CHREST"
     references = (
         "Gobet, F., Lane, P. C. R., Croker, S., Cheng, P. C-H., Jones, G., Oliver, I. & Pine, J. "
         "M. (2001). Chunking mechanisms in human learning. Trends in Cognitive Sciences, 5, "

@@ -76,6 +76,7 @@ class Context(Exemplars, SimilarityModel):
     """The exemplar model (GCM): compares a stimulus with every remembered training trial."""
 
     ignores_order = True
+    published_name = "the generalised context model"
     references = (
         "Medin, D. L. & Schaffer, M. M. (1978). Context theory of classification learning. "
         "Psychological Review, 85, 207-238.",

@@ -117,6 +117,7 @@ class Prototype(Prototypes, SimilarityModel):
     """Compares a stimulus with the most typical member of each category."""
 
     ignores_order = True
+    published_name = "the prototype model"
     references = (
         "Smith, J. D. & Minda, J. P. (2000). Thirty categorization results in search of a model. "
         "Journal of Experimental Psychology: Learning, Memory, and Cognition, 26, 3-27.",
@@ -124,7 +125,10 @@ class Prototype(Prototypes, SimilarityModel):
     only_with = {"sensitivity": ("similarity", "multiplicative")}
 
     similarity: str = choice(
-        "multiplicative", "additive", free=False, doc="exp(-c d), or 1 - d for the distance d."
+        "multiplicative",
+        "additive",
+        free=False,
+        doc="Whether similarity falls exponentially or linearly.",
     )
     memorisation: float = real(
         0.0,

@@ -65,7 +65,11 @@ class Walk(Similarity, ArrayModel):
         3, valid=(1, FURTHEST), search=(1, 10), doc="Steps that the first category needs."
     )
     second_threshold: int = integer(
-        0, valid=(0, FURTHEST), search=(1, 10), free=False, doc="The second's; 0 is the same."
+        0,
+        valid=(0, FURTHEST),
+        search=(1, 10),
+        free=False,
+        doc="Steps that the second category needs; 0 is as many.",
     )
     residual_ms: float = real(
         400.0, valid=NOT_NEGATIVE, search=(0, 1_500), unit="ms", doc="Time outside the walk."
@@ -74,10 +78,18 @@ class Walk(Similarity, ArrayModel):
         50.0, valid=NOT_NEGATIVE, search=(0, 1_500), unit="ms", doc="Fixed time of a step."
     )
     retrieval_ms: float = real(
-        500.0, valid=NOT_NEGATIVE, search=(0, 20_000), unit="ms", doc="Wait for a step, times S."
+        500.0,
+        valid=NOT_NEGATIVE,
+        search=(0, 20_000),
+        unit="ms",
+        doc="Mean wait for a step at a summed similarity of 1.",
     )
     background: float = real(
-        0.0, valid=(0, 1e9), search=(0, 32), free=False, doc="Added to each category's S."
+        0.0,
+        valid=(0, 1e9),
+        search=(0, 32),
+        free=False,
+        doc="Constant added to each category's summed similarity.",
     )
     distance_exponent: float = comparison.exponent(comparison.OF_DISTANCE)
     similarity_exponent: float = comparison.exponent(comparison.OF_SIMILARITY)
@@ -139,6 +151,7 @@ class ExemplarWalk(Exemplars, Walk):
     """Remembered trials race to be retrieved, and each winner moves a counter to its category."""
 
     ignores_order = True
+    published_name = "the exemplar-based random walk model"
     references = (
         "Nosofsky, R. M. & Palmeri, T. J. (1997). An exemplar-based random walk model of speeded "
         "classification. Psychological Review, 104, 266-300.",
@@ -150,6 +163,7 @@ class PrototypeWalk(Prototypes, Walk):
     """Two prototypes race to be retrieved, and each winner moves a counter to its category."""
 
     ignores_order = True
+    published_name = "the prototype-based random walk model"
     references = (
         "Nosofsky, R. M. & Stanton, R. D. (2005). Speeded classification in a probabilistic "
         "category structure: Contrasting exemplar-retrieval, decision-boundary, and prototype "

@@ -57,7 +57,12 @@ class Model(ABC, Displayable):
 
     name: ClassVar[str]
     parameters: ClassVar[dict[str, Parameter]]
+
+    published_name: ClassVar[str] = ""
+    """What a paper calls it within a sentence, such as "the generalised context model"."""
+
     references: ClassVar[tuple[str, ...]] = ()
+    """The works that a report cites for it, each in full, as "Surname, A. (1999). Title."."""
 
     if TYPE_CHECKING:
         rating_intercept: ClassVar[float]

@@ -203,6 +203,7 @@ class Order:
             if store.header.description["own_code"]:
                 require_same_scores(scorer, store)
             record_sources(store, (each for task in study.tasks for each in task.sources))
+            store.reword({"terms": self.header.wording["terms"]})
             now, then = package_versions(), store.versions()
             changed = {k: (then[k], now[k]) for k in now if then.get(k, now[k]) != now[k]}
             # The sample changes no score of the search, but a new one needs a new verdict.

@@ -25,6 +25,21 @@ from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
 
 
+@attrs.frozen(eq=False, repr=False)
+class Procedure:
+    """What one search was given and what it did, which is what its methods are written from.
+
+    ``spaces`` holds the first ranges, and ``last`` any that were widened. ``origins`` names the
+    theories that had models of each origin, such as "random" or "bred".
+    """
+
+    snapshot: Snapshot
+    spaces: dict[str, Space]
+    last: Standing
+    origins: dict[str, set[str]]
+    versions: dict[str, str]
+
+
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Record:
     """A search as its archive holds it.
@@ -40,7 +55,7 @@ class Record:
     versions: dict[str, str]
     results: Results | None
     changed_data: str
-    origins: tuple[str, ...]
+    origins: dict[str, set[str]]
 
     @property
     def generations(self) -> int:
@@ -64,6 +79,11 @@ class Record:
     @cached_property
     def snapshot(self) -> Snapshot:
         return Snapshot.of(self.header)
+
+    @property
+    def procedure(self) -> Procedure:
+        last = self.standings[-1]
+        return Procedure(self.snapshot, self.header.spaces, last, self.origins, self.versions)
 
     def fresh_results(self) -> Results:
         if self.results is None:
@@ -127,6 +147,15 @@ def read_record(archive: str | Path, *, tell: Tell = lambda news: None) -> Recor
         changed, versions = changes_since(store), store.versions()
         return Record(
             store.header, history, standings, planned, versions, results, changed, store.origins()
+        )
+
+
+def read_procedure(archive: Path) -> Procedure:
+    """Read it without the models, as a group may have hundreds of archives."""
+    with Archive(archive) as store:
+        header, last = store.header, store.standing(store.generations)
+        return Procedure(
+            Snapshot.of(header), header.spaces, last, store.origins(), store.versions()
         )
 
 

@@ -1,6 +1,5 @@
 """The files that a study's data came from, and whether they are still what they were."""
 
-import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,14 @@ from chrest_sim.core.types import Json
 from chrest_sim.data.formats.origins import path_from, source_of
 from chrest_sim.optimiser.archive.archive import Archive
 
+DISCOVERY = "discovery"
+OTHER_KINDS = {
+    "plans": "a plan's search for a design. Repeat that plan to see it.",
+    DISCOVERY: "a discovery. See it with 'chrest-sim results' or 'report', or in Python with "
+    "read_discovery.",
+}
+"""Archives that hold no study's results, by the key that marks their description."""
+
 
 def record_sources(archive: Archive, sources: Iterable[Source]) -> None:
     """Keep where a study's data now lie, as seen from its archive, so that the two can be moved."""
@@ -22,8 +29,7 @@ def record_sources(archive: Archive, sources: Iterable[Source]) -> None:
         entry = {"folder": folder, "pattern": each.pattern, "inline": each.inline}
         if (entry := entry | {"digests": each.digests}) not in found:
             found.append(entry)
-    writable = all(os.access(each, os.W_OK) for each in (here, archive.path))
-    if found and found != archive.header.wording["sources"] and writable:
+    if found:
         archive.reword({"sources": found})
 
 
@@ -49,18 +55,12 @@ def changes_since(archive: Archive) -> str:
 
 
 @contextmanager
-def open_archive(path: str | Path, *, any_search: bool = False) -> Iterator[Archive]:
-    """Open an archive to read its results, with a warning if its data files have changed."""
+def open_archive(path: str | Path, *, also: str = "") -> Iterator[Archive]:
+    """Open a study's archive, or ``also`` one of another kind. Warn if its data have changed."""
     with Archive(path) as archive:
-        if "plans" in archive.header.description:
-            raise InputError(
-                f"{path} holds a plan's search for a design. Repeat that plan to see it."
-            )
-        if "discovery" in archive.header.description and not any_search:
-            raise InputError(
-                f"{path} holds a discovery. See it with 'chrest-sim results' or 'report', "
-                "or in Python with read_discovery."
-            )
+        for kind, what in OTHER_KINDS.items():
+            if kind in archive.header.description and kind != also:
+                raise InputError(f"{path} holds {what}")
         if news := changes_since(archive):
             warnings.warn(news, DataWarning, stacklevel=4)
         yield archive

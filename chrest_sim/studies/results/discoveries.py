@@ -10,10 +10,11 @@ from chrest_sim.core.display import Displayable
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.optimiser.archive.archive import Archive
+from chrest_sim.studies.results.data_files import DISCOVERY as DISCOVERY
 from chrest_sim.studies.results.data_files import open_archive
+from chrest_sim.studies.results.terms import Terms, read_terms
 
 FOUND = "found"
-DISCOVERY = "discovery"
 """Its key in an archive's description, and its name among the analyses."""
 
 
@@ -126,6 +127,7 @@ class Discovery(Displayable):
     curves: tuple[CurvePoint, ...] = attrs.field(repr=False)
     curves_measure: str = attrs.field(repr=False)
     source: str = attrs.field(repr=False)
+    terms: Terms = attrs.field(factory=Terms, repr=False, eq=False)
 
     def table(self) -> pd.DataFrame:
         """Return a row for each theory's fit to the people who were held out."""
@@ -139,7 +141,7 @@ def holds_discovery(archive: str | Path) -> bool:
 
 def read_discovery(archive: str | Path) -> Discovery:
     """Return what the archive of a finished discovery holds."""
-    with open_archive(archive, any_search=True) as store:
+    with open_archive(archive, also=DISCOVERY) as store:
         if not (stored := store.analysis(DISCOVERY)):
             raise InputError(f"{archive} holds no finished discovery. Run discover to its end.")
-    return converter.structure(stored, Discovery)
+    return attrs.evolve(converter.structure(stored, Discovery), terms=read_terms(store.header))

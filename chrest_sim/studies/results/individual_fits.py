@@ -86,6 +86,12 @@ class IndividualFits(Displayable):
                 unfinished[name] = verdict.best.theory
         return HeadCount(won, tuple(undecided), unfinished)
 
+    def ranking(self, task: str) -> list[str]:
+        """Name the theories, with the commonest among these people first."""
+        theories, selection = list(self.first.task(task).free), self.selections.get(task)
+        support = selection.frequency if selection else list(self.head_count(task).led.values())
+        return [theories[n] for n in np.argsort(np.negative(support), stable=True)]
+
     def totals(self, task: str) -> list[TheoryFit]:
         """Return each theory's fits summed over the people, best first by BIC or else fitness."""
         totals = []
@@ -138,6 +144,14 @@ class IndividualFits(Displayable):
         """Return a row for each person."""
         rows = {name: each.best(theory, task).estimates for name, each in self.results.items()}
         return pd.DataFrame.from_dict(rows, orient="index")
+
+    def quartiles(self, theory: str, task: str) -> dict[str, list[float]]:
+        """Return each numeric estimate's median over the people, and its two quartiles."""
+        numbers = self.estimates(theory, task).select_dtypes("number")
+        return {
+            gene: numbers[gene].quantile([0.5, 0.25, 0.75]).round(6).tolist()
+            for gene in numbers.columns
+        }
 
     @cached_property
     def selections(self) -> dict[str, Selection]:

@@ -16,9 +16,10 @@ from chrest_sim.core.output import Columns, Output
 from chrest_sim.optimiser.archive.archive import LABELS, Archive
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results.analyses import CrossValidation, HeldOut, Recovery, Shuffles
-from chrest_sim.studies.results.data_files import open_archive
+from chrest_sim.studies.results.data_files import DISCOVERY, open_archive
 from chrest_sim.studies.results.results import Results
 from chrest_sim.studies.results.snapshot import Snapshot
+from chrest_sim.studies.results.terms import read_terms
 
 
 def latest_results(archive: Archive) -> Results | None:
@@ -37,6 +38,7 @@ def with_analyses(results: Results, archive: Archive) -> Results:
         cross_validations=converter.structure(held_out, tuple[CrossValidation, ...]),
         ceilings=archive.analysis("ceilings"),
         shuffles=converter.structure(refits, tuple[Shuffles, ...]),
+        terms=read_terms(archive.header),
     )
 
 
@@ -117,7 +119,7 @@ def read_evaluations(archive: str | Path) -> pd.DataFrame:
     Each searched parameter has a column ``theory.parameter``. Each task has a column
     ``search_fitness.task``, which holds the search's own score and is no result.
     """
-    with open_archive(archive, any_search=True) as store:
+    with open_archive(archive, also=DISCOVERY) as store:
         header = store.header
         scores = [f"search_fitness.{task}" for task in header.tasks]
         columns = pd.Index([*LABELS, *range(header.width), *scores])

@@ -20,6 +20,7 @@ from chrest_sim.studies.results.analyses import (
 )
 from chrest_sim.studies.results.estimates import Contrast, Interval, Population, estimate_columns
 from chrest_sim.studies.results.groups import GroupShare, Selection, select, shares_of
+from chrest_sim.studies.results.terms import Terms
 from chrest_sim.studies.results.verdicts import TheoryFit, Verdict, Weighing, compare
 
 
@@ -234,7 +235,7 @@ class Results(Displayable):
 
     ``skipped`` holds, by theory, each task that it cannot do, and why. ``experiments`` names each
     task's, and ``compromises`` says how far the search for each theory's has got. ``ceilings``
-    holds, by task, the −ln L of a flexible predictor.
+    holds, by task, the −ln L of a flexible predictor, and ``terms`` what a paper calls things.
     """
 
     study: str
@@ -258,6 +259,7 @@ class Results(Displayable):
     recovery: Recovery | None = attrs.field(default=None, repr=False)
     shuffles: tuple[Shuffles, ...] = attrs.field(default=(), repr=False)
     ceilings: dict[str, float] = attrs.field(factory=dict, repr=False)
+    terms: Terms = attrs.field(factory=Terms, repr=False, eq=False)
 
     def share_of_ceiling(self, fit: TheoryFit) -> float | None:
         """Return how much of the way from the best constant to the ceiling a theory gets."""

@@ -29,6 +29,7 @@ from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Archive, Header
 from chrest_sim.optimiser.evolution import built_in_algorithms
 from chrest_sim.studies.results.results import FittedModel
+from chrest_sim.studies.results.terms import terms_of
 from chrest_sim.tasks.fitness import built_in_fitnesses
 from chrest_sim.tasks.measures import built_in_measures
 from chrest_sim.tasks.sampling import Sample, numbered
@@ -69,11 +70,9 @@ def header_of(study: Study, seed: int) -> Header:
         "code": {sys.implementation.cache_tag: {each.name: fingerprint(each) for each in own_code}},
         "sources": [],
         "skipped": study.skipped,
-        "cited": {
-            "theories": {rival.name: rival.theory.references for rival in study.theories},
-            "algorithm": {"": study.algorithm.references},
-        },
+        "cited": {"algorithm": {"": study.algorithm.references}},
         "references": sorted({text for each in cited for text in each.references}),
+        "terms": attrs.asdict(terms_of(study)),
     }
     return Header(seed, study.spaces, tuple(t.name for t in study.tasks), description, wording)
 
@@ -190,6 +189,7 @@ class Snapshot:
     algorithm: Json
     fresh_participants: int
     response_stage: bool
+    populations: Json | None
     own_code: list[str]
     experiments: Json
     tasks: dict[str, TaskSnapshot]

@@ -131,22 +131,21 @@ def _of_task(results: Results, task: TaskResult) -> list[Block]:
     ]
 
 
-def in_words(task: TaskResult) -> str:
-    """Return sentences for a paper, on the leader."""
-    check, parts = task.judged.best.check, []
-    if task.baselines:
-        others = (f"{value:,.1f} for {BASELINES[name]}" for name, value in task.baselines.items())
-        parts.append(f"McFadden's pseudo-R² for {task.winner} was {_pseudo_r2(task)}.")
-        parts.append(naming("For comparison, −ln L was {}.", others))
-    if task.beats_constant is False and (task.as_populations or len(task.theory_fits) == 1):
-        parts.append("No theory fitted clearly better than guessing or a constant.")
-    if check:
-        how = "Data simulated from it" if task.responses else "Its predictions"
-        if check.is_passed:
-            cells = counted(check.cells, "cell")
-            parts.append(f"{how} agreed with the observed data over {cells} ({_p(check)}).")
-        else:
-            parts.append(
-                f"{how} departed from the observed data ({_p(check)}) in {_misses(check)}."
-            )
-    return sentences(*parts)
+def check_in_words(check: PredictiveCheck, *, is_simulated: bool) -> str:
+    """Return a sentence for a paper."""
+    subject = "In a predictive check, data simulated from it" if is_simulated else "Its predictions"
+    means = counted(check.cells, "observed mean")
+    if check.is_passed:
+        return f"{subject} did not differ reliably from the {means} ({_p(check)})."
+    most = ", most of all for" if check.missed > MISSES_IN_PROSE else ":"
+    worst = with_and(map(_miss_in_words, check.misses[:MISSES_IN_PROSE]))
+    return f"{subject} differed ({_p(check)}) from {check.missed:,} of the {means}{most} {worst}."
+
+
+def _miss_in_words(cell: CheckedCell) -> str:
+    name = cell.name if cell.block else f"{'item ' if cell.responses else ''}“{cell.name}”"
+    where = "" if cell.condition in ("", "all") else f" in condition “{cell.condition}”"
+    is_share = cell.response not in ("", MEAN_RATING)
+    what = f"proportion of “{cell.response}” responses" if is_share else _measured(cell)
+    values = f"{_value(cell, cell.people)} observed, {_value(cell, cell.model)} predicted"
+    return f"{name}{where} ({sentences(what, values)})"

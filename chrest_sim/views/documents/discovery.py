@@ -6,6 +6,8 @@ from chrest_sim.core.names import counted
 from chrest_sim.studies.results.discoveries import FOUND, Discovery, HeldOutFit
 from chrest_sim.views.documents.adequacy import CEILING, percentage
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table
+from chrest_sim.views.documents.citations import cited_in
+from chrest_sim.views.documents.paper_names import introduced
 from chrest_sim.views.documents.wording import (
     estimate,
     flowing,
@@ -161,19 +163,38 @@ def front(found: Discovery) -> list[Block]:
 
 
 def methods(found: Discovery) -> list[Block]:
-    test = found.held_out
-    rivals = (each.theory for each in test.theories if each.theory != FOUND)
-    controls = naming(" It also had to lead {}.", (each.theory for each in test.controls))
-    return [
-        f"The participants were divided at random, within conditions, into {found.searched_people} "
-        f"who were searched and {len(test.people)} who were held out. A non-dominated sorting "
-        f"genetic algorithm (Lane & Gobet, 2005) tried {found.theories_tried:,} combinations of "
-        f"mechanisms in {found.generations} generations, on {found.sampled_trials:,} of the "
-        "searched responses, minimising −ln L and the number of parameters. The smallest theory "
-        "whose BIC lay within one standard error of the best was chosen, and lost any mechanism "
-        "that added too little once its parameters could differ among people.",
-        f"It and its rivals ({with_and(rivals)}) were then fitted to the searched participants as "
-        "populations, and compared by the marginal likelihood of the held-out ones. A discovery "
-        "had to lead every rival by more than the 95% margin of error, paired over people."
-        + controls,
-    ]
+    """Return the paragraphs, and then the works that they cite."""
+    test, terms = found.held_out, found.terms
+    rivals = [terms.theory(each.theory) for each in test.theories if each.theory != FOUND]
+    mechanisms = "; ".join(f"{each.words} (“{each.mechanism}”)" for each in found.worth)
+    search = (
+        f"We searched for a theory of {terms.task(found.task).data}. The participants were divided "
+        f"at random, within conditions, into {found.searched_people} whose data were searched and "
+        f"{len(test.people)} who were held out. A non-dominated sorting genetic algorithm (Lane & "
+        f"Gobet, 2005) tried {found.theories_tried:,} combinations of mechanisms in "
+        f"{counted(found.generations, 'generation')}, on {found.sampled_trials:,} of the searched "
+        "responses, minimising both the negative log-likelihood (−ln L) and the number of "
+        "parameters. We chose the smallest theory whose Bayesian information criterion lay within "
+        "one standard error of the best, and removed any mechanism that added too little once its "
+        "parameters could differ among participants. "
+        f"By the theory that remained, people {mechanisms}."
+    )
+    comparison = sentences(
+        f"It was compared with {with_and(map(introduced, rivals))}.",
+        naming(
+            "With shared parameters, {} fitted too poorly to be included.",
+            (introduced(terms.theory(name)) for name in found.far_behind),
+        ),
+        "Each theory was fitted to the searched participants as a hierarchical model, and scored "
+        "by the marginal likelihood of the held-out ones. To count as a discovery, the new one had "
+        "to lead every rival by more than the 95% margin of error, paired over participants.",
+        naming("It also had to lead {}.", (_control(found, each.theory) for each in test.controls)),
+    )
+    known = (each for theory in terms.theories.values() for each in theory.references)
+    return [search, comparison, *cited_in(f"{search} {comparison}", known)]
+
+
+def _control(found: Discovery, name: str) -> str:
+    """One is a mixture of the rivals. The other is named after a rival."""
+    rival, _, how = name.rpartition(", ")
+    return f"{found.terms.theory(rival).title} with parameters drawn {how}" if rival else name

@@ -1,23 +1,26 @@
 """The document of fits to each participant: which theory is commonest, and with what parameters."""
 
-import numpy as np
-
 from chrest_sim.core.names import listed
 from chrest_sim.studies.results.individual_fits import TABLE, IndividualFits
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.views.documents import search, verdict
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
+from chrest_sim.views.documents.findings import of_group
+from chrest_sim.views.documents.parameters import estimate_cells, key_to_intervals
 from chrest_sim.views.documents.wording import (
     chance_in_words,
     estimate,
     fitness_name,
     flowing,
     grouped,
+    naming,
     number,
     sentences,
     task_label,
-    with_and,
 )
+
+MOST_TABLES_OF_ESTIMATES = 4
+"""Each has a row for every person, so only the commonest theories get one."""
 
 
 def document(found: IndividualFits) -> list[Block]:
@@ -56,6 +59,8 @@ def caveats(found: IndividualFits) -> list[str]:
 
 def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> list[Block]:
     """Rank the theories by how many people each fits best."""
+    if len(task.free) == 1:
+        return _only_theory(found, task, priority)
     selection, count = found.selections.get(task.name), len(found.results)
     heads = found.head_count(task.name, by_bic=selection is not None)
     columns = {"theory": [*heads.won], "best for": [f"{n} of {count}" for n in heads.won.values()]}
@@ -64,7 +69,7 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
     if heads.unfinished:
         columns["ahead\nso far"] = list(map(str, heads.ahead_so_far.values()))
         note += " 'Ahead so far' counts further people, for whom a rival's search is unfinished."
-    if task.weighing and len(heads.won) > 1:
+    if task.weighing:
         columns["clearly"] = list(map(str, found.clear_wins(task.name).values()))
         note += " 'Clearly' counts those whose lead another session is unlikely to reverse."
     if selection:
@@ -74,11 +79,10 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
             " The share is estimated for people like these. P(commonest) is the protected "
             "exceedance probability of random-effects model selection."
         )
-    elif len(heads.won) > 1:
+    else:
         note += " Only a likelihood can say how common a theory is."
-    support = selection.frequency if selection else np.array(list(heads.led.values()))
-    order = np.argsort(-support, stable=True)
-    if count > 1 and len(heads.won) > 1:
+    order = [columns["theory"].index(theory) for theory in found.ranking(task.name)]
+    if count > 1:
         first = columns["theory"][order[0]]
         columns[f"{verdict.judged(task)}\nabove the first"] = [
             "" if theory == first else estimate(*found.difference(task.name, theory, first))
@@ -93,48 +97,59 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
     ]
 
 
+def _only_theory(found: IndividualFits, task: TaskResult, priority: Priority) -> list[Block]:
+    (total,) = found.totals(task.name)
+    cells = verdict.information_cells(total, [total], task.allowance)
+    row = [total.theory, str(len(found.results)), estimate(total.fitness, total.se), *cells]
+    return [
+        Heading(
+            f"How well {total.theory} fits each person on {task.name}, with seed {found.first.seed}"
+        ),
+        Table(["theory", "people", fitness_name(task), "free", "AIC", "BIC"], [row], priority),
+        Paragraph("The fits and the free parameters are summed over people.", priority),
+    ]
+
+
 def in_words(found: IndividualFits, task: TaskResult) -> str:
-    """Return the head counts and the group's selection as a paragraph for a paper."""
-    selection = found.selections.get(task.name)
-    heads = found.head_count(task.name, by_bic=selection is not None)
-    ranking = sorted(heads.won, key=lambda theory: -heads.led[theory])
-    won = with_and(f"{theory} for {heads.won[theory]}" for theory in ranking)
-    tied = f", with {heads.tied} all but tied" if heads.tied else ""
-    text = (
-        f"Each of {len(found.results)} participants was fitted separately on {task.name}. The "
-        f"lowest {'BIC' if selection else fitness_name(task)} was that of {won}{tied}."
-    )
-    if heads.unfinished:
-        ahead = (f"{theory} led for {n}" for theory, n in heads.ahead_so_far.items() if n)
-        text += (
-            f" Of the other people, {with_and(ahead)}, but there a rival's search had not "
-            "converged, and may have missed a better fit."
-        )
-    if task.weighing and len(heads.won) > 1:
-        clear = sum(found.clear_wins(task.name).values())
-        people = "1 person" if clear == 1 else f"{clear} people"
-        text += f" For {people}, the lead was beyond the sampling error of their responses."
-    if selection is None:
-        return text
-    best = max((each for each in found.group if each.task == task.name), key=lambda e: e.frequency)
-    return (
-        f"{text} By random-effects model selection (Stephan et al., 2009; Rigoux et al., 2014), "
-        f"{best.theory} had the highest expected frequency, {best.frequency:.2f}, with a protected "
-        f"exceedance probability of {chance_in_words(best.protected_exceedance)}. The probability "
-        f"that all theories were equally common was {chance_in_words(selection.risk)}."
-    )
+    return of_group(found, task)
 
 
 def _typical(found: IndividualFits, task: str, theory: str) -> str:
     items = []
-    for gene, values in found.estimates(theory, task).select_dtypes("number").items():
-        median, low, high = (number(q, 2) for q in values.quantile([0.5, 0.25, 0.75]).round(6))
+    for gene, values in found.quartiles(theory, task).items():
+        median, low, high = (number(each, 2) for each in values)
         items.append(f"{gene} {median} ({low} to {high})")
     return flowing(f"{theory}:", items)
 
 
 def participants(found: IndividualFits) -> list[Block]:
-    return [b for task in found.first.tasks for b in (*_people(found, task), *_totals(found, task))]
+    """Return each person's fits and estimates, and the sums of the fits."""
+    parts = (_people, _estimates, _totals)
+    return [block for task in found.first.tasks for part in parts for block in part(found, task)]
+
+
+def _estimates(found: IndividualFits, task: TaskResult) -> list[Block]:
+    blocks: list[Block] = []
+    ranking = found.ranking(task.name)
+    for theory in ranking[:MOST_TABLES_OF_ESTIMATES]:
+        models = {name: each.best(theory, task.name) for name, each in found.results.items()}
+        cells = {name: estimate_cells(model, "\n") for name, model in models.items()}
+        genes = dict.fromkeys(gene for own in cells.values() for gene in own)
+        rows = [[name, *(own.get(gene, "") for gene in genes)] for name, own in cells.items()]
+        lacking = grouped((m.no_intervals, name) for name, m in models.items() if m.no_intervals)
+        reasons = (
+            f"There are no intervals for {listed(names)}, as {why}."
+            for why, names in lacking.items()
+        )
+        with_intervals = [model for model in models.values() if model.intervals]
+        if genes:
+            blocks += [
+                Heading(f"Each person's estimates of {theory} on {task.name}"),
+                sentences(key_to_intervals(with_intervals), *reasons),
+                Table(["participant", *genes], rows),
+            ]
+    others = ranking[MOST_TABLES_OF_ESTIMATES:]
+    return [*blocks, naming(f"{TABLE} also has the estimates of {{}}.", others)]
 
 
 def _people(found: IndividualFits, task: TaskResult) -> list[Block]:
@@ -144,7 +159,9 @@ def _people(found: IndividualFits, task: TaskResult) -> list[Block]:
         cells = (sentences("!" if e.at_bounds else "", estimate(e.penalised, e.se)) for e in fits)
         own = results.task(task.name)
         winner = "undecided" if own.level_with else own.winner
-        rows.append([name, winner, *cells, _search(results, task.name)])
+        rows.append(
+            [name, winner if len(theories) > 1 else "", *cells, _search(results, task.name)]
+        )
     note = (
         "! marks a model with an estimate at a bound. 'search' names the fits that have not "
         "converged, or that a bound limits."
@@ -171,6 +188,8 @@ def _search(results: Results, task: str) -> str:
 
 def _totals(found: IndividualFits, task: TaskResult) -> list[Block]:
     sums = found.totals(task.name)
+    if len(sums) == 1:
+        return []
     header = ["theory", fitness_name(task), "free", "AIC", "BIC"]
     rows = [
         [e.theory, estimate(e.fitness, e.se), *verdict.information_cells(e, sums, task.allowance)]

@@ -1,73 +1,35 @@
-"""A search's methods in prose: what was run, from what its archive holds, and nothing else."""
+"""A search's methods for a paper: what its archives show to have been run, and nothing else."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import attrs
 
-from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.names import counted
-from chrest_sim.core.references import (
-    HANSEN_2016,
-    JANSEN_1999,
-    LANE_GOBET_2005,
-    LIU_OWEN_2006,
-    MARQUARDT_1963,
-)
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
-from chrest_sim.studies.fitting.record import Record
+from chrest_sim.studies.fitting.record import Procedure, Record, read_procedure
 from chrest_sim.studies.inference.intervals import RESAMPLES
 from chrest_sim.studies.inference.predictive_check import REPLICATES
-from chrest_sim.studies.results.individual_fits import IndividualFits
-from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.inference.shuffles import REAL_REFITS
+from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of
+from chrest_sim.studies.results.results import Results, TaskResult
+from chrest_sim.studies.results.terms import Terms, read_terms
 from chrest_sim.studies.results.verdicts import LEAST_LEAD
-from chrest_sim.views.documents import parameters, populations, search, verdict
-from chrest_sim.views.documents.wording import (
-    feedback_in_words,
-    grouped,
-    naming,
-    phases_in_words,
-    sentences,
-    theory_in_words,
-    with_and,
+from chrest_sim.views.documents import methods_of_data, methods_of_fitting, verdict
+from chrest_sim.views.documents.adequacy import CEILING
+from chrest_sim.views.documents.citations import (
+    GROUP_SELECTION,
+    citation,
+    cited_in,
+    is_cited,
+    not_of_methods,
 )
+from chrest_sim.views.documents.findings import criterion, interval_method
+from chrest_sim.views.documents.methods_of_fitting import CMA_ES, tolerance
+from chrest_sim.views.documents.paper_names import bracketed, capitalised, quoted
+from chrest_sim.views.documents.wording import grouped, naming, sentences, span, with_and
 
-MOST_CONDITIONS = 8
-FITNESSES = {
-    "sse": "the sum of squared errors (SSE)",
-    "aad": "the average absolute deviation (AAD)",
-    "rmsd": "the root-mean-square deviation (RMSD)",
-    "log-likelihood": "the negative log-likelihood (−ln L)",
-    "ordinal": "the number of pairs of values that a model ordered wrongly",
-    "mean": "the model's own mean, which needs no data",
-}
-ALGORITHMS = {
-    "ndsga": "an elitist version of a non-dominated sorting genetic algorithm (NDSGA), which "
-    "prefers the models that no other beats on every task",
-    "ndsga-2005": "a non-dominated sorting genetic algorithm (NDSGA), which prefers the models "
-    "that no other beats on every task",
-    "mendel-dp": "the genetic algorithm Mendel-DP",
-}
-REFERENCES = (
-    LANE_GOBET_2005,
-    HANSEN_2016,
-    MARQUARDT_1963,
-    JANSEN_1999,
-    LIU_OWEN_2006,
-    "Schwarz, G. (1978). Estimating the dimension of a model. The Annals of Statistics, 6, "
-    "461-464.",
-    "Efron, B. (1983). Estimating the error rate of a prediction rule: Improvement on "
-    "cross-validation. Journal of the American Statistical Association, 78, 316-331.",
-    "Stephan, K. E., Penny, W. D., Daunizeau, J., Moran, R. J. & Friston, K. J. (2009). Bayesian "
-    "model selection for group studies. NeuroImage, 46, 1004-1017.",
-    "Rigoux, L., Stephan, K. E., Friston, K. J. & Daunizeau, J. (2014). Bayesian model selection "
-    "for group studies: revisited. NeuroImage, 84, 971-985.",
-    "Cornuet, J.-M., Marin, J.-M., Mira, A. & Robert, C. P. (2012). Adaptive multiple importance "
-    "sampling. Scandinavian Journal of Statistics, 39, 798-812.",
-    "Tran, M.-N., Scharth, M., Pitt, M. K. & Kohn, R. (2013). Importance sampling squared for "
-    "Bayesian inference in latent variable models. arXiv:1309.3339.",
-)
-"""The works that this module may cite. Those that it does are found in its text."""
+SOURCES_OF_CRITERIA = {"BIC": " (Schwarz, 1978)", "expected fit": " (Efron, 1983)"}
+GAP = "an estimate of how much better a fit its search may have missed"
 
 
 @attrs.frozen
@@ -77,278 +39,225 @@ class Methods:
 
 
 def methods(record: Record, group: IndividualFits | None = None) -> Methods:
-    """For a ``group`` that was fitted apart, the record is of its first person."""
-    results = record.results
-    paragraphs = [part(record, group) for part in (_experiments, _tasks, _theories, _search)]
-    if results:
-        paragraphs += [populations.methods(results), _scoring(results), _verdicts(results)]
-        paragraphs += [_intervals(results), _checks(results)]
-        paragraphs.append(verdict.assumed(results.tasks))
-        paragraphs.append(_group(group) if group else _analyses(results))
-    # An archive may name a work of ours in other words, as without its venue.
-    ours = set(map(_cited, REFERENCES))
-    own = [each for each in record.snapshot.references if _cited(each) not in ours]
-    if others := [each for each in own if not _is_cited(each, " ".join(paragraphs))]:
-        paragraphs[0] += f" The study draws on earlier work{_cited(*others)}."
-    references = sorted(e for e in {*own, *REFERENCES} if _is_cited(e, " ".join(paragraphs)))
+    """For a ``group`` that was fitted apart, they are written from everybody's archives."""
+    searches, everyone = [record.procedure], [record.results] if record.results else []
+    if group:
+        searches = list(map(read_procedure, archives_of(group.folder, group.results).values()))
+        everyone = list(group.results.values())
+    terms, snapshots = read_terms(record.header), [each.snapshot for each in searches]
+    paragraphs = [
+        *methods_of_data.experiments(snapshots, terms),
+        sentences(_sharing(everyone, group), methods_of_data.tasks(snapshots, terms)),
+        *methods_of_fitting.theories(searches, everyone, terms),
+        methods_of_fitting.search(searches, everyone, terms),
+    ]
+    if everyone:
+        paragraphs += [
+            methods_of_fitting.populations(searches[0], everyone[0], terms),
+            methods_of_fitting.simulation(everyone, terms),
+            _head_counts(group) if group else _comparison(everyone[0]),
+            sentences(_intervals(everyone, terms), _checks(everyone), _assumed(everyone[0])),
+            _refits(everyone),
+            "" if group else _analyses(everyone[0]),
+            verdict.provisional(everyone[0]),
+        ]
+    software = _software(searches, record.header.seed)
+    paragraphs.append(sentences(software, methods_of_data.files(snapshots)))
+    known, text = record.snapshot.references, " ".join(paragraphs)
+    of_algorithm = record.snapshot.cited.get("algorithm", {}).get("", ())
+    others = [e for e in not_of_methods(known) if not (is_cited(e, text) or e in of_algorithm)]
+    if others:
+        paragraphs[0] += f" The study draws on earlier work ({citation(*others)})."
+    of_theories = (each for own in terms.theories.values() for each in own.references)
+    references = cited_in(" ".join(paragraphs), [*known, *of_theories])
     return Methods([each for each in paragraphs if each], references)
 
 
-def _parts(reference: str) -> tuple[list[str], str]:
-    """Return the surnames and the year of a reference in the usual style."""
-    found = re.match(r"(.*?)\s*\((\d{4})[a-z]?\)", reference)
-    if found is None:
-        return [reference.rstrip(".")], ""
-    names = (each.strip() for each in re.split(r"[,&]", found[1]))
-    return [name for name in names if name and not name.endswith(".")] or [found[1]], found[2]
-
-
-def _cited(*references: str) -> str:
-    """Return a space and the citations in brackets, or nothing if there are none."""
-    short = []
-    for names, year in map(_parts, dict.fromkeys(references)):
-        authors = " & ".join(names) if len(names) < 3 else f"{names[0]} et al."
-        short.append(f"{authors}, {year}" if year else authors)
-    return f" ({'; '.join(short)})" if short else ""
-
-
-def _is_cited(reference: str, text: str) -> bool:
-    names, year = _parts(reference)
-    return bool(re.search(rf"(?<!& ){re.escape(names[0])}[^;()\d]{{0,60}}\(?{year}", text))
-
-
-def _cited_for(record: Record, kind: str, name: str = "") -> str:
-    return _cited(*record.snapshot.cited.get(kind, {}).get(name, ()))
-
-
-def _experiments(record: Record, group: IndividualFits | None) -> str:
-    parts, units = [], ""
-    for name in record.snapshot.experiments:
-        conditions = record.snapshot.experiment(name).conditions
-        if any(each.continuous for each in conditions[0].design.attributes):
-            units = "Continuous attributes kept their own units, to which any weights apply."
-        if conditions[0].participant:
-            parts.append(_replay(conditions, is_one_of_a_group=group is not None))
-            parts.append(feedback_in_words(conditions))
-            continue
-        for condition in conditions[:MOST_CONDITIONS]:
-            where = f"{name}, condition {condition.name}" if len(conditions) > 1 else name
-            phases = phases_in_words(condition)
-            parts.append(f"In experiment {where}, simulated participants had {phases}.")
-        if further := conditions[MOST_CONDITIONS:]:
-            parts.append(f"It had {counted(len(further), 'further condition')}.")
-        parts.append(feedback_in_words(conditions))
-    return sentences(*parts, units)
-
-
-def _replay(conditions: Sequence[Condition], *, is_one_of_a_group: bool) -> str:
-    people, trials = len({c.participant for c in conditions}), sum(c.trials for c in conditions)
-    whose = "each person" if is_one_of_a_group else f"{people:,} participants ({trials:,} in all)"
-    apart = f", in {len(conditions):,} separate problems" if len(conditions) > people else ""
-    text = f"Simulated participants met the trials of {whose} in their original order{apart}."
-    kinds = {item.kind or p.kind for c in conditions for p in c.phases for item in p.items}
-    if conditions[0].responses:
-        text += (
-            " Theories that learn from their responses were given each person's own, so every "
-            "prediction, in the checks and figures too, is for the next trial given those before."
+def _sharing(everyone: Sequence[Results], group: IndividualFits | None) -> str:
+    if group:
+        return (
+            f"The data of each of {counted(len(everyone), 'participant')} were fitted separately."
         )
-    return f"{text} Test trials had no feedback." if "test" in kinds else text
-
-
-def _tasks(record: Record, group: IndividualFits | None) -> str:
-    tasks = record.snapshot.tasks
-    measures = grouped((f"{t.measured} in {t.measure['phase']}", n) for n, t in tasks.items())
-    fitnesses = grouped((task.fitness["name"], name) for name, task in tasks.items())
-    sources = grouped((task.source, name) for name, task in tasks.items() if task.source)
-    digests = (pair for each in record.snapshot.sources for pair in each["digests"].items())
-    files = (f"{name} ({digest[:12]})" for name, digest in digests)
-    parts = [
-        "A task compares one measure of the simulated participants with that of people.",
-        *(f"The measure for {with_and(own)} was {what}." for what, own in measures.items()),
-        *(
-            f"The fitness on {with_and(own)} was {FITNESSES.get(f, f)}."
-            for f, own in fitnesses.items()
-        ),
-        *(f"The data of {with_and(own)} are from {source}." for source, own in sources.items()),
-        naming("The data files, with the start of their SHA-256, were {}.", files),
+    tasks = [task for results in everyone for task in results.tasks]
+    shared = [
+        t for t in tasks if not t.as_populations and t.weighing and t.weighing.unit == "people"
     ]
-    if group:
-        for own in zip(*(each.tasks for each in group.results.values()), strict=True):
-            if responses := sum(task.responses or 0 for task in own):
-                parts.append(f"For {own[0].name}, {responses:,} responses were scored.")
-    else:
-        accounts = {task.account: name for name, task in tasks.items()}
-        parts += [f"For {name}: {text}" for text, name in accounts.items() if "left out" in text]
-    return sentences(*parts)
+    return _in(shared, tasks, "one set of parameters served for all participants.")
 
 
-def _theories(record: Record, group: IndividualFits | None) -> str:
-    tasks = record.results.tasks if record.results else ()
-    parts = []
-    for name, space in (record.header.spaces if group else record.spaces).items():
-        idle = (
-            p
-            for p in space.columns
-            if tasks and all(p not in t.effective.get(name, ()) for t in tasks)
-        )
-        parts.append(theory_in_words(name + _cited_for(record, "theories", name), space, "varied"))
-        parts.append(naming("Of these, {} changed no fitted prediction.", idle))
-    for name, own in record.snapshot.skipped.items():
-        parts.append(f"{name} was not fitted to {with_and(own)}, which it cannot do.")
-    if group:
-        parts.append("A range was widened wherever a person's best model fitted better beyond it.")
-    return sentences(*parts)
-
-
-def _search(record: Record, group: IndividualFits | None) -> str:
-    settings = record.snapshot.algorithm
-    name, origins = settings["name"], " ".join(record.origins)
-    source = _cited(LANE_GOBET_2005) if "ndsga" in name else _cited_for(record, "algorithm")
-    everyone = list(group.results.values()) if group else []
-    lengths = [each.generations for each in everyone] or [record.generations]
-    shortest = f"{min(lengths):,} to " if min(lengths) < max(lengths) else ""
-    text = (
-        f"{'For each person, the' if group else 'The'} theories' parameters were searched with "
-        f"{ALGORITHMS.get(name, name)}{source}. It kept {settings['population']:,} models of each "
-        f"theory for {shortest}{counted(max(lengths), 'generation')}, and evaluated "
-        f"{sum(each.evaluations for each in everyone) or len(record.history):,} in all."
-    )
-    if record.results and not record.results.rests_on_search:
-        text += " In that search all people shared their parameters, and it gave only a start."
-    elif record.results is None or not all(model.exact for model in record.results.models):
-        text += (
-            " A new model of a stochastic theory was first evaluated on "
-            f"{settings['participants']:,} simulated participants."
-        )
-    ways = {
-        "Gauss-Newton steps (Marquardt, 1963)": ("sprint for", "descent for"),
-        "the covariance matrix adaptation evolution strategy (CMA-ES) (Hansen, 2016)": (
-            "refined",
-            "attempt for",
-            "polish for",
-        ),
-    }
-    used = (way for way, signs in ways.items() if any(sign in origins for sign in signs))
-    text = sentences(text, naming("The fits were refined by {}.", used))
-    if "sprint for" in origins or "check of" in origins:
-        text += (
-            " A fit had converged if, of four or more independent restarts from random "
-            "values, three ended within the tolerance and two standard errors of it."
-        )
-    versions = ", ".join(f"{package} {version}" for package, version in record.versions.items())
-    return f"{text} The seed was {record.header.seed} ({versions})."
-
-
-def _scoring(results: Results) -> str:
-    parts = [search.cohorts(results)]
-    if results.rests_on_search and not all(model.exact for model in results.models):
-        parts.append(
-            "A stochastic theory's best models were selected on another sample than the one that "
-            "is reported, and their standard errors are by the jackknife."
-        )
-    if len(results.tasks) > 1:
-        rule = search.compromise_rule(results)
-        parts.append(f"A theory's compromise is its model with the lowest {rule}.")
-    return sentences(*parts, verdict.likelihood_rule(results))
-
-
-def _verdicts(results: Results) -> str:
-    if len(results.searched) < 2:
+def _in(some: Sequence[TaskResult], tasks: Sequence[TaskResult], clause: str) -> str:
+    """Make a sentence of a clause, which names the tasks that it is true of unless it is of all."""
+    names = dict.fromkeys(task.name for task in some)
+    if not names:
         return ""
-    sources = {
-        "BIC": " (Schwarz, 1978)",
-        "expected fit": " (Efron, 1983)",
-        "marginal likelihood": "",
-    }
+    if names.keys() == {task.name for task in tasks}:
+        return capitalised(clause)
+    return f"In {'tasks' if len(names) > 1 else 'task'} {quoted(names)}, {clause}"
+
+
+def _comparison(results: Results) -> str:
+    tasks = [task for task in results.tasks if len(task.free) > 1]
+    if not tasks:
+        return ""
     parts = [
-        f"On {with_and(task.name for task in tasks)}, theories were ranked by "
-        f"{verdict.criterion(tasks)}{sources.get(judge, ', since the sample size is unknown')}."
-        for judge, tasks in grouped((task.judged_by, task) for task in results.tasks).items()
+        _in(own, results.tasks, f"theories were compared by {criterion(own)}")
+        + f"{SOURCES_OF_CRITERIA.get(judge, '')}."
+        for judge, own in grouped((task.judged_by, task) for task in tasks).items()
     ]
-    errors = [f"the sampling of {task.weighing.unit}" for task in results.tasks if task.weighing]
+    units = {"people": "participants", "responses": "responses, taken as independent"}
+    errors = [f"the sampling of {units[task.weighing.unit]}" for task in tasks if task.weighing]
     if not all(model.exact for model in results.models):
         errors.insert(0, "the simulation")
-    tolerances = ("1 in −ln L" if t.responses else "1% of the best fitness" for t in results.tasks)
-    margin = naming("the 95% margin of error from {}, plus ", errors)
+    margin = naming("the 95% margin of error (from {}), plus ", errors)
     parts.append(
-        f"A theory was ruled out only if it trailed by more than {margin}a tolerance of "
-        f"{' or '.join(dict.fromkeys(tolerances))}, plus its optimisation gap (how much better a "
-        "fit its search may have missed)."
+        f"A theory was ruled out only if it trailed by more than {margin}{tolerance(tasks)}, plus "
+        f"{GAP}."
     )
     if results.selections:
         parts.append(
-            f"No lead in marginal likelihood below {LEAST_LEAD:g} counted. Each person's marginal "
-            "likelihoods entered random-effects model selection (Stephan et al., 2009; Rigoux et "
-            "al., 2014), with a flat prior on frequencies."
+            f"A lead of less than {LEAST_LEAD:g} in log marginal likelihood ruled out nothing. "
+            f"The participants' marginal likelihoods also entered {GROUP_SELECTION}, with a flat "
+            "prior on the theories' frequencies."
         )
-    if "the sampling of responses" in errors:
-        parts.append("Responses were taken as independent.")
-    return sentences(*parts, verdict.provisional(results))
+    return sentences(*parts)
 
 
-def _intervals(results: Results) -> str:
-    ways = []
-    for task in (each for each in results.tasks if not each.as_populations):
-        if task.weighing and any(results.best(t, task.name).intervals for t in task.free):
-            resampled = f"refitting {RESAMPLES} resamples of the {task.weighing.unit}"
-            ways.append(
-                (parameters.interval_method(task) if task.responses else resampled, task.name)
-            )
-    by_way = grouped(ways)
-    stochastic = (m.theory for m in results.models if m.intervals and not (m.exact or m.population))
+def _head_counts(group: IndividualFits) -> str:
+    tasks = group.first.tasks
+    compared = [task for task in tasks if len(task.free) > 1]
+    if not compared:
+        return ""
     return sentences(
-        *(f"On {with_and(own)}, 95% intervals are from {how}." for how, own in by_way.items()),
-        naming("For {}, these used a kernel regression on simulated predictions.", stochastic),
+        _in(
+            [task for task in compared if task.responses],
+            tasks,
+            "theories were compared for each participant by the Bayesian information criterion "
+            f"(BIC; Schwarz, 1978). With −BIC/2 as the log evidence, the participants entered "
+            f"{GROUP_SELECTION}, with a flat prior on the theories' frequencies.",
+        ),
+        _in(
+            [task for task in compared if not task.responses],
+            tasks,
+            "theories were compared for each participant by their fit, with no penalty for free "
+            "parameters.",
+        ),
+        "A participant counted for a theory only if each rival trailed by more than "
+        f"{tolerance(compared)}, plus any error of simulation, plus {GAP}.",
     )
 
 
-def _checks(results: Results) -> str:
-    checked = [task for task in results.tasks if task.adequate is not None]
+def _intervals(everyone: Sequence[Results], terms: Terms) -> str:
+    """Those of populations are described with them."""
+    tasks = [task for results in everyone for task in results.tasks]
+    fitted = [
+        (task, results.best(name, task.name))
+        for results in everyone
+        for task in results.tasks
+        if not task.as_populations
+        for name in task.free
+    ]
+    ways = grouped((interval_method(task, RESAMPLES), task) for task, m in fitted if m.intervals)
     return sentences(
-        naming(
-            f"For {{}}, the experiment was simulated {REPLICATES} times from each fitted theory. "
-            "The observed means, by item and by any block, were ranked among these by their "
-            "largest standardised residual and by the sum of the squared ones, and the smaller p "
-            "was doubled.",
-            (task.name for task in checked if task.responses),
+        *(
+            _in(own, tasks, f"the 95% confidence intervals are by {how}.")
+            for how, own in ways.items()
         ),
-        "In a population, each simulated person was drawn from a real one's posterior."
+        naming(
+            "For {}, they rest on a kernel regression of simulated predictions on the parameters.",
+            (terms.theory(m.theory).title for _, m in fitted if m.intervals and not m.exact),
+        ),
+    )
+
+
+def _checks(everyone: Sequence[Results]) -> str:
+    tasks = [task for results in everyone for task in results.tasks]
+    checked = [task for task in tasks if task.adequate is not None]
+    simulated = (
+        f"as a predictive check, the data were simulated {REPLICATES} times from each fit. The "
+        "observed means, by item and by any block, were ranked among the simulated ones by their "
+        "largest standardised residual and by the sum of the squared residuals, and the smaller p "
+        "was doubled."
+    )
+    tested = "each residual of a fit had a t test, with Bonferroni's correction."
+    return sentences(
+        _in([task for task in checked if task.responses], tasks, simulated),
+        "In a hierarchical model, each participant was simulated from their own posterior."
         if any(task.as_populations for task in checked)
         else "",
-        naming(
-            "For {}, each residual had a t test, with Bonferroni's correction.",
-            (task.name for task in checked if not task.responses),
-        ),
+        _in([task for task in checked if not task.responses], tasks, tested),
     )
+
+
+def _assumed(results: Results) -> str:
+    sizes = (
+        f"{verdict.sample(task.weighing)} in task “{task.name}”"
+        for task in results.tasks
+        if task.weighing and task.weighing.assumed
+    )
+    return naming("No source gives the sample size, so standard errors rest on {}.", sizes)
+
+
+def _refits(everyone: Sequence[Results]) -> str:
+    tasks, parts = everyone[0].tasks, []
+
+    def among(names: Iterable[str]) -> list[TaskResult]:
+        return list(map(everyone[0].task, names))
+
+    tested = (each for results in everyone for each in results.cross_validations if each.sound)
+    for over, own in grouped((each.over, each) for each in tested).items():
+        folds = span([count for each in own for count in each.folds.values()])
+        clause = (
+            f"for cross-validation, the {over} were divided at random into {folds} folds, and each "
+            "fold was predicted by a refit to the others."
+        )
+        parts.append(_in(among(name for each in own for name in each.folds), tasks, clause))
+    if shuffles := [each for results in everyone for each in results.shuffles]:
+        clause = (
+            f"to test flexibility, {span([len(each.shuffled) for each in shuffles])} refits were "
+            "made to the observed values shuffled among the items, and compared with the median "
+            f"of {REAL_REFITS} refits to the real values."
+        )
+        parts.append(_in(among(each.task for each in shuffles), tasks, clause))
+    if parts:
+        has_populations = any(task.as_populations for task in tasks)
+        shared = ", with one set of parameters for all participants" if has_populations else ""
+        parts.append(f"The refits were by {CMA_ES} from random values{shared}.")
+    return sentences(*parts, CEILING if everyone[0].ceilings else "")
 
 
 def _analyses(results: Results) -> str:
-    designed = [each.importance for each in results.explanations if each.importance]
-    text = (
-        "A parameter is called predictive of a task if its distance from the value in the search's "
-        f"best-scoring model correlates with the scores at r > {THRESHOLD} (Lane & Gobet, 2005)."
-    )
-    text = text if results.rests_on_search else ""
-    if designed:
-        text += " Its importance is its total Sobol index (Jansen, 1999) over the search ranges."
-    if any(each.groups is not None for each in designed):
-        text += " Interactions are by total interaction indices (Liu & Owen, 2006)."
-    if results.shuffles:
-        text += (
-            " To check their flexibility, the theories were refitted to the human values shuffled "
-            "among the items, each time afresh, and compared with the median of five such refits "
-            "to the real values."
+    parts = []
+    if len(results.tasks) > 1:
+        rule = (
+            "had the lowest mean ratio of its fit to a baseline's, such as a constant prediction's"
         )
-    held_out = (each.over for each in results.cross_validations if each.sound)
-    return sentences(
-        text.strip(),
-        naming("Each theory also predicted held-out {} from a fit to the rest.", held_out),
-    )
+        if results.tasks[0].target is not None:
+            rule = "had the lowest worst ratio of its fit to the task's target"
+        parts.append(
+            f"A theory's compromise was the one parameter set that, over all tasks, {rule}."
+        )
+    if results.rests_on_search:
+        parts.append(
+            "A parameter was called predictive if, over all the sets evaluated, its distance from "
+            f"its best value correlated with the fit at r > {THRESHOLD} (Lane & Gobet, 2005)."
+        )
+    designed = [each.importance for each in results.explanations if each.importance]
+    if designed:
+        parts.append("Its importance was its total Sobol index (Jansen, 1999) over the ranges.")
+    if any(each.groups is not None for each in designed):
+        parts.append("Interactions were found by total interaction indices (Liu & Owen, 2006).")
+    if found := results.recovery:
+        parts.append(
+            f"To test recovery, {counted(len(found.data_sets), 'data set')} were simulated from "
+            "known parameters and refitted."
+        )
+    return sentences(*parts)
 
 
-def _group(group: IndividualFits) -> str:
-    selection = (
-        "Each person's log evidence for a theory was −BIC/2. These entered random-effects model "
-        "selection (Stephan et al., 2009; Rigoux et al., 2014), with a flat prior on frequencies."
+def _software(searches: Sequence[Procedure], seed: int) -> str:
+    used = grouped(pair for each in searches for pair in each.versions.items())
+    named = {name: f"{name} {with_and(dict.fromkeys(own))}" for name, own in used.items()}
+    ours = named.pop("chrest-sim", "chrest-sim")
+    return (
+        f"The analyses used {bracketed(ours, ', '.join(named.values()))}, with random seed {seed}."
     )
-    return selection if group.selections else ""

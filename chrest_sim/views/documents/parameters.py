@@ -8,7 +8,7 @@ from chrest_sim.optimiser.analysis.predictive import THRESHOLD, PredictiveVariab
 from chrest_sim.optimiser.analysis.sensitivity import NEAR_NATS, NEAR_SHARE, STRONG_CORRELATION
 from chrest_sim.optimiser.problem import COMPROMISE
 from chrest_sim.studies.results.estimates import Interval
-from chrest_sim.studies.results.results import FittedModel, Results, TaskResult
+from chrest_sim.studies.results.results import FittedModel, Results
 from chrest_sim.studies.results.verdicts import TheoryFit
 from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
@@ -24,7 +24,6 @@ from chrest_sim.views.documents.wording import (
 )
 
 MOST_PLACES = 4
-MOST_IN_PROSE = 12
 IMPORTANT = 0.25
 NARROW = 22
 RANGES_KEY = (
@@ -45,10 +44,11 @@ def _places(spread: float, largest: float) -> int:
     return min(decimals(spread, 2), max(MOST_PLACES, decimals(largest, 2)))
 
 
-def with_interval(value: float | str, interval: Interval | None, between: str = " ") -> str:
+def interval_parts(value: float | str, interval: Interval | None) -> tuple[str, str, str]:
+    """Show a value and the ends of any interval, to the digits that the interval allows."""
     if isinstance(value, str) or interval is None:
         is_rounded = isinstance(value, float) and not 0 < abs(value) < 1e-4
-        return number(float(value), 3) if is_rounded else parameter(value)
+        return number(float(value), 3) if is_rounded else parameter(value), "", ""
     ends = [each for each in (interval.low, interval.high, value) if each is not None]
     largest = max(map(abs, ends))
     spread = min(max(ends) - min(ends), 3 * max(abs(value), abs(ends[0]))) or largest
@@ -60,37 +60,27 @@ def with_interval(value: float | str, interval: Interval | None, between: str = 
         return f"{end:,.4g}*" if limit else f"{end:z,.{places}f}"
 
     low, high = map(shown, (interval.low, interval.high), interval.limits)
-    return f"{value:z,.{places}f}{between}({low} to {high})"
+    return f"{value:z,.{places}f}", low, high
 
 
-def _estimates(model: FittedModel, between: str = " ") -> dict[str, str]:
+def with_interval(value: float | str, interval: Interval | None, between: str = " ") -> str:
+    text, low, high = interval_parts(value, interval)
+    return f"{text}{between}({low} to {high})" if low else text
+
+
+def estimate_cells(model: FittedModel, between: str = " ") -> dict[str, str]:
     values = model.estimates.items()
     return {gene: with_interval(v, model.intervals.get(gene), between) for gene, v in values}
 
 
-def _without_complements(model: FittedModel) -> dict[str, str]:
+def without_complements(model: FittedModel) -> dict[str, str]:
     """The second of two weights says nothing more."""
-    found = _estimates(model)
+    found = estimate_cells(model)
     for genes in grouped((gene.partition("[")[0], gene) for gene in found).values():
         values = [model.estimates[gene] for gene in genes]
         if model.population and len(genes) == 2 and math.isclose(sum(map(float, values)), 1):
             del found[genes[1]]
     return found
-
-
-def gene_in_words(gene: str) -> str:
-    """``category_bias[A]`` becomes "category bias for A", and ``weights[d1]`` "weight for d1"."""
-    name, bracket, rest = gene.partition("[")
-    if bracket and rest.endswith("]"):
-        return f"{name.replace('_', ' ').replace('weights', 'weight')} for {rest[:-1]}"
-    return gene.replace("_", " ") if gene.isidentifier() else gene
-
-
-def in_prose(model: FittedModel) -> dict[str, str]:
-    return {
-        gene: text.replace("*)", ", a bound)").replace("* to", ", a bound, to")
-        for gene, text in _without_complements(model).items()
-    }
 
 
 def _spread(model: FittedModel) -> str:
@@ -99,11 +89,11 @@ def _spread(model: FittedModel) -> str:
     if model.population.is_uniform:
         return "People are not shown to differ in these."
     spread = model.population.spread
-    items = (f"{g} {number(spread[g].sd, 2)}" for g in _without_complements(model) if g in spread)
+    items = (f"{g} {number(spread[g].sd, 2)}" for g in without_complements(model) if g in spread)
     return flowing("People differ, with these SDs:", items)
 
 
-def _key(models: Sequence[FittedModel]) -> str:
+def key_to_intervals(models: Sequence[FittedModel]) -> str:
     intervals = [each for model in models for each in model.intervals.values()]
     parts = ["Round brackets hold 95% intervals."] if intervals else []
     if any(any(each.limits) for each in intervals):
@@ -125,46 +115,20 @@ def of_leaders(results: Results) -> list[Block]:
     models = [model for task in tasks if (model := results.winner(task.name)).estimates]
     lines = [
         flowing(
-            f"{model.theory} on {model.goal}:", map(" ".join, _without_complements(model).items())
+            f"{model.theory} on {model.goal}:", map(" ".join, without_complements(model).items())
         )
         for model in models
     ]
     if lines:  # The key goes with the first, so that no summary has one without the other.
-        lines[0] = f"{_key(models)}\n{lines[0]}".lstrip()
+        lines[0] = f"{key_to_intervals(models)}\n{lines[0]}".lstrip()
     title = "The leaders' parameters" if len(tasks) > 1 else "The leader's parameters"
+    if len(results.searched) == 1:
+        title = "Its parameters"
     if any(model.population for model in models):
         title += ", for the typical person"
     spreads = [_spread(model) for model in models]
     both = (text for pair in zip(lines, spreads, strict=True) for text in pair)
     return [Heading(title), *paragraphs(both, Priority.SUPPORT)]
-
-
-def interval_method(task: TaskResult) -> str:
-    """Name the method of a pooled likelihood's intervals."""
-    by_people = task.weighing and task.weighing.unit == "people" and task.baselines
-    return (
-        "profile likelihood with a cluster-robust adjustment" if by_people else "profile likelihood"
-    )
-
-
-def in_words(results: Results, task: TaskResult) -> str:
-    """Return the estimates of a task's leader, for a paper."""
-    model = results.winner(task.name)
-    items = [f"{gene_in_words(gene)} = {text}" for gene, text in in_prose(model).items()]
-    how = interval_method(task) if task.responses else "resampling"
-    if task.weighing and task.weighing.assumed:
-        how += f" {verdict.sample(task.weighing)}"
-    intervals = f", with 95% intervals by {how}," if model.intervals else ""
-    verb = "included" if len(items) > MOST_IN_PROSE else "were"
-    parts = [
-        naming(f"The estimates of {model.theory}{intervals} {verb} {{}}.", items[:MOST_IN_PROSE])
-    ]
-    for each in results.shuffles:
-        if (each.task, each.theory) == (task.name, task.winner):
-            rough = ", by refits that fell short of the search" if each.fall_short else ""
-            count = f"{each.as_good} of {len(each.shuffled)}"
-            parts.append(f"It fitted {count} shuffles of the data as well{rough}.")
-    return sentences(*parts)
 
 
 def estimates(results: Results) -> list[Block]:
@@ -176,7 +140,7 @@ def estimates(results: Results) -> list[Block]:
     for theory, models in grouped((model.theory, model) for model in shared).items():
         columns = []
         for model in models:
-            cells = _estimates(model, "\n")
+            cells = estimate_cells(model, "\n")
             near_best = near.get((theory, model.goal))
             if near_best and not model.intervals:
                 cells = {g: f"{cell}\n[{_range(near_best.ranges[g])}]" for g, cell in cells.items()}
@@ -192,7 +156,9 @@ def estimates(results: Results) -> list[Block]:
     if not shared:
         return []
     sampled = dict.fromkeys(model.goal for model in shared if model.intervals)
-    key = sentences(_key(shared), verdict.assumed(map(results.task, sampled)), ranges_key)
+    key = sentences(
+        key_to_intervals(shared), verdict.assumed(map(results.task, sampled)), ranges_key
+    )
     return [Heading("The best parameters"), "One that changes nothing is left blank.", key, *tables]
 
 

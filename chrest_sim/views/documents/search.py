@@ -4,6 +4,7 @@ from collections import Counter
 
 from chrest_sim.core.names import counted
 from chrest_sim.studies.fitting.record import Record
+from chrest_sim.studies.results.analyses import CrossValidation
 from chrest_sim.studies.results.results import FittedModel, Results, TaskResult
 from chrest_sim.views.documents import adequacy, league, parameters, populations, recovery, verdict
 from chrest_sim.views.documents.blocks import (
@@ -15,11 +16,13 @@ from chrest_sim.views.documents.blocks import (
     demoted,
     paragraphs,
 )
+from chrest_sim.views.documents.findings import of_search
 from chrest_sim.views.documents.wording import (
     estimate,
     flowing,
     grouped,
     naming,
+    number,
     sentences,
     task_label,
     with_and,
@@ -70,13 +73,7 @@ def comparison(results: Results) -> list[Block]:
 
 
 def in_words(results: Results, task: TaskResult) -> str:
-    """Return a paragraph for a paper: the verdict, how good the leader is, and its estimates."""
-    if task.as_populations:
-        ranking = populations.ranking_in_words(results, task)
-        estimates = populations.estimates_in_words(results, task)
-    else:
-        ranking, estimates = verdict.in_words(results, task), parameters.in_words(results, task)
-    return sentences(ranking, adequacy.in_words(task), estimates)
+    return of_search(results, task)
 
 
 def failure(theory: str, count: int, first_reason: str) -> str:
@@ -136,27 +133,36 @@ def _caveats(results: Results) -> list[str]:
             simpler.append(task.name)
     limited = (each.theory for each in results.explanations if each.held_back)
     flat = (task.name for task in results.tasks if results.has_constant_rivals(task.name))
-    shared = ", with shared parameters" if any(t.as_populations for t in results.tasks) else ""
     shuffles = (
         f"{each.task} {verdict.shuffles_fitted(each)}"
         for each in results.shuffles
         if each.theory == results.task(each.task).winner
     )
+    has_rivals = len(results.searched) > 1
+    leader = "the leader" if has_rivals else results.tasks[0].winner
     return [
-        naming("On {}, the leader fits no better than guessing or one constant.", poor),
+        f"On {with_and(poor)}, {leader} fits no better than guessing or one constant."
+        if poor
+        else "",
         naming("On {}, a rival fits more closely, but has a larger complexity penalty.", simpler),
         naming("A bound that the study sets limits the fit of {}.", limited),
         naming("On {}, every rival predicts one constant, so the lead shows little.", flat),
-        flowing("Shuffled data that the leader fits as well:", shuffles),
-        *(
-            flowing(
-                f"Best on held-out {each.over}{shared}:",
-                (f"{' or '.join(leaders)} on {task}" for task, leaders in each.best.items()),
-            )
-            for each in results.cross_validations
-            if each.sound
-        ),
+        flowing(f"Shuffled data that {leader} fits as well:", shuffles),
+        *(_held_out(results, each) for each in results.cross_validations if each.sound),
     ]
+
+
+def _held_out(results: Results, found: CrossValidation) -> str:
+    shared = ", with shared parameters" if any(t.as_populations for t in results.tasks) else ""
+    if len(results.searched) > 1:
+        best = (f"{' or '.join(leaders)} on {task}" for task, leaders in found.best.items())
+        return flowing(f"Best on held-out {found.over}{shared}:", best)
+    fits = (
+        f"{'failed' if value is None else number(value)} on {task}"
+        for task, own in found.fitness.items()
+        for value in own.values()
+    )
+    return flowing(f"Fit to held-out {found.over}{shared}:", fits)
 
 
 def _fit(model: FittedModel, task: TaskResult) -> str:
@@ -214,12 +220,12 @@ def trade_offs(results: Results) -> list[Block]:
         ),
         on_every_task({f"{t.winner} for\n{t.name}": results.winner(t.name) for t in results.tasks}),
         Heading("Each theory's best compromise: one model for all tasks"),
-        f"It has the lowest {compromise_rule(results)}.",
+        f"It has the lowest {_compromise_rule(results)}.",
         on_every_task({theory: results.best(theory) for theory in results.searched}),
     ]
 
 
-def compromise_rule(results: Results) -> str:
+def _compromise_rule(results: Results) -> str:
     if results.tasks[0].target is None:
         return "mean over tasks of its fitness divided by a baseline's, such as the best constant's"
     return "worst ratio of fitness to target"

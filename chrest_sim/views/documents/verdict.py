@@ -5,7 +5,7 @@ The quantity that is judged is fitness plus any complexity penalty, in the fitne
 
 from collections.abc import Iterable, Sequence
 
-from chrest_sim.core.names import counted, listed
+from chrest_sim.core.names import listed
 from chrest_sim.studies.results.analyses import CrossValidation, Shuffles
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.studies.results.verdicts import TheoryFit, Weighing, compare_by
@@ -41,10 +41,15 @@ CONCLUSIONS = {
     "unfinished": "The search has not converged, so {rivals} cannot yet be ruled out.",
     "no fit": "No theory beats guessing or one constant, so the ranking shows nothing.",
 }
-HELD_OUT = (
-    "Held-out {over} were predicted by fits to the rest, in {folds} folds. Brackets hold a "
-    "theory's difference from the best there, ± its paired error. A theory is not ruled out within "
-    "that error's 95% interval, or if its refits were cut short or limited by a bound."
+STARS = (
+    "* marks the lowest, and any about as low. Unlike the verdict, it ignores what other people or "
+    "a longer search might give."
+)
+HELD_OUT = "Held-out {over} were predicted by fits to the rest, in {folds} folds."
+HELD_OUT_DIFFERENCES = (
+    "Brackets hold a theory's difference from the best there, ± its paired error. A theory is not "
+    "ruled out within that error's 95% interval, or if its refits were cut short or limited by a "
+    "bound."
 )
 UNSOUND = (
     "This archive's cross-validation is unsound: its folds shared a population, so held-out data "
@@ -64,11 +69,6 @@ def judged(*tasks: TaskResult) -> str:
     return f"{name} + penalty" if any(task.weighing for task in tasks) else name
 
 
-def criterion(tasks: Sequence[TaskResult]) -> str:
-    """Define that quantity, for tasks that are judged alike."""
-    return CRITERIA[tasks[0].judged_by].format(fitness_name(*tasks))
-
-
 def sureness(task: TaskResult) -> str:
     is_unfinished = task.judged.is_unfinished and not task.as_populations
     if task.beats_constant is False:
@@ -78,7 +78,7 @@ def sureness(task: TaskResult) -> str:
     return "unfinished" if is_unfinished else "undecided"
 
 
-def conclusion(task: TaskResult) -> str:
+def _conclusion(task: TaskResult) -> str:
     return CONCLUSIONS[sureness(task)].format(leader=task.winner, rivals=with_and(task.level_with))
 
 
@@ -155,26 +155,6 @@ def provisional(results: Results) -> str:
     return text
 
 
-def in_words(results: Results, task: TaskResult) -> str:
-    """Return the verdict as a paragraph for a paper."""
-    best, *rivals = results.entries(task.name)
-    fitness, penalty, total = sum_cells(best)
-    text = f"On {task.name}, "
-    text += f"{best.theory} ranked first. It" if rivals else f"the best {best.theory} model"
-    fit = sentences(f"{fitness_name(task)} = {fitness}", "" if task.responses else task.unit)
-    text += f" had {fit}, with {counted(best.free_parameters, 'free parameter')}."
-    if penalty:
-        bic = "" if best.bic is None else f", which is half its BIC of {best.bic:,.1f}"
-        text += f" A complexity penalty of {penalty} brought that to {total}{bic}."
-    if rivals:
-        second, margin = rivals[0].theory, estimate(rivals[0].difference, rivals[0].difference_se)
-        error = f" (standard error over {sample(task.weighing)})" if task.weighing else ""
-        text += (
-            f" For the next theory, {second}, it was higher by {margin}{error}. {conclusion(task)}"
-        )
-    return sentences(text, provisional(results))
-
-
 def sum_cells(entry: TheoryFit) -> list[str]:
     """Return the fitness and, to as many places, any penalty and their sum."""
     fitness, total = estimate(entry.fitness, entry.se), entry.penalised
@@ -192,7 +172,7 @@ def information_cells(entry: TheoryFit, rivals: Sequence[TheoryFit], tolerance: 
             cells.append("")
             continue
         found = compare_by(name, rivals, tolerance)
-        is_lowest = entry.theory in (found.best.theory, *found.tied)
+        is_lowest = len(rivals) > 1 and entry.theory in (found.best.theory, *found.tied)
         cells.append(f"* {value:,.1f}" if is_lowest else f"{value:,.1f}")
     return cells
 
@@ -200,11 +180,13 @@ def information_cells(entry: TheoryFit, rivals: Sequence[TheoryFit], tolerance: 
 def answer(results: Results) -> list[Block]:
     """For one task, this ranks every theory. For several, it has a line for each task."""
     tasks, has_rivals = results.tasks, len(results.searched) > 1
+    question, unexplained = "Which theory does best", "No theory beats guessing or one constant"
+    if not has_rivals:
+        question = f"How well {tasks[0].winner} does"
+        unexplained = f"{tasks[0].winner} does not beat guessing or one constant"
     if len(tasks) == 1:
         notes = _key(results), assumed(tasks), advice(results, tasks[0])
-        title = "Which theory does best"
-        if tasks[0].beats_constant is False:
-            title = "No theory beats guessing or one constant"
+        title = unexplained if tasks[0].beats_constant is False else question
         return [
             Heading(f"{title} on {task_label(tasks[0])}, with seed {results.seed}"),
             Paragraph(
@@ -225,15 +207,13 @@ def answer(results: Results) -> list[Block]:
         for task in tasks
         if task.level_with
     )
-    title = f"Which theory does best in study {results.study}, with seed {results.seed}"
-    unexplained = (task.name for task in tasks if task.beats_constant is False)
+    unbeaten = (task.name for task in tasks if task.beats_constant is False)
     inadequate = (t.name for t in tasks if t.adequate is False and t.beats_constant is not False)
-    missing = naming("On {}, the leader is the best of these, but misses the data.", inadequate)
+    subject = "the leader is the best of these, but" if has_rivals else "it"
+    missing = naming(f"On {{}}, {subject} misses the data.", inadequate)
     return [
-        Paragraph(
-            naming("No theory beats guessing or one constant on {}.", unexplained), Priority.ANSWER
-        ),
-        Heading(title),
+        Paragraph(naming(f"{unexplained} on {{}}.", unbeaten), Priority.ANSWER),
+        Heading(f"{question} in study {results.study}, with seed {results.seed}"),
         Paragraph(sentences(provisional(results), missing), Priority.ANSWER),
         _leaders(results),
         *paragraphs([_key(results), *meanings, assumed(tasks)], Priority.CAVEAT),
@@ -251,8 +231,8 @@ def _lead(task: TaskResult, has_rivals: bool) -> str:
     if not has_rivals:
         return f"{task.winner} misses the data." if task.adequate is False else ""
     if task.adequate is False:
-        return f"{task.winner} is the best of these, but misses the data. {conclusion(task)}"
-    return f"The leader is {task.winner}. {conclusion(task)}"
+        return f"{task.winner} is the best of these, but misses the data. {_conclusion(task)}"
+    return f"The leader is {task.winner}. {_conclusion(task)}"
 
 
 def _leaders(results: Results) -> Table:
@@ -265,7 +245,8 @@ def _leaders(results: Results) -> Table:
             margin = estimate(rivals[0].difference, rivals[0].difference_se)
             lead = [rivals[0].theory, margin, sureness(task) + caveat]
         rows.append([task.name, best.theory, estimate(best.penalised, best.se), *lead])
-    header = ["task", "leader", judged(*results.tasks), "ahead of", "by", "how sure"]
+    first = "leader" if len(results.searched) > 1 else "theory"
+    header = ["task", first, judged(*results.tasks), "ahead of", "by", "how sure"]
     return Table(header, rows, Priority.ANSWER, labels=2)
 
 
@@ -273,8 +254,11 @@ def _key(results: Results) -> str:
     kinds = grouped((task.judged_by, task) for task in results.tasks)
     parts = []
     for tasks in kinds.values():
-        subject = f"On {listed(t.name for t in tasks)}, theories" if len(kinds) > 1 else "Theories"
-        parts.append(f"{subject} are ranked by {criterion(tasks)}.")
+        claim = "theories are ranked by" if len(results.searched) > 1 else "the fit is given as"
+        start = (
+            f"On {listed(t.name for t in tasks)}, {claim}" if len(kinds) > 1 else claim.capitalize()
+        )
+        parts.append(f"{start} {CRITERIA[tasks[0].judged_by].format(fitness_name(*tasks))}.")
     parts.append("Lower is better.")
     if len(results.searched) > 1 and any(task.weighing for task in results.tasks):
         units = dict.fromkeys(task.weighing.unit for task in results.tasks if task.weighing)
@@ -289,21 +273,22 @@ def _key(results: Results) -> str:
 def rankings(results: Results) -> list[Block]:
     """Return the rankings that :func:`answer` has no room for, and what all their columns mean."""
     blocks: list[Block] = []
+    has_rivals = len(results.searched) > 1
     unranked = results.tasks if len(results.tasks) > 1 else ()
     for task in unranked:
-        blocks.append(Heading(f"The ranking on {task_label(task)}"))
+        blocks.append(Heading(f"The {'ranking' if has_rivals else 'fit'} on {task_label(task)}"))
         blocks += _ranking(results, task, Priority.DETAIL)
     notes = ["'free' counts the searched numbers that change the task's predictions."]
     if has_populations := any(task.as_populations for task in results.tasks):
         notes[0] += " In a population, each has a mean and an SD."
     if any(task.responses for task in results.tasks):
         notes.append(
-            "AIC and BIC are on twice the scale of −ln L. * marks the lowest, and any about as "
-            "low. Unlike the verdict, it ignores what other people or a longer search might give."
+            sentences("AIC and BIC are on twice the scale of −ln L.", STARS if has_rivals else "")
         )
     for each in results.cross_validations:
         folds = " or ".join(map(str, sorted(set(each.folds.values()))))
-        notes.append((HELD_OUT if each.sound else UNSOUND).format(over=each.over, folds=folds))
+        held_out = sentences(HELD_OUT, HELD_OUT_DIFFERENCES if has_rivals else "")
+        notes.append((held_out if each.sound else UNSOUND).format(over=each.over, folds=folds))
     if results.shuffles:
         notes.append(SHUFFLED)
     if has_populations and (results.shuffles or results.cross_validations):

@@ -75,6 +75,11 @@ def with_and(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def span(counts: Sequence[int]) -> str:
+    """Return "4", or "4 to 6" if they differ."""
+    return " to ".join(f"{each:,}" for each in sorted({min(counts), max(counts)}))
+
+
 def sentences(*parts: str) -> str:
     """Join those that are not empty."""
     return " ".join(filter(None, parts))

@@ -17,7 +17,7 @@ from chrest_sim.optimiser.search import Standing
 from chrest_sim.studies import USUAL_LENGTH
 from chrest_sim.studies.fitting.optimisation import Launch, Observer
 from chrest_sim.views.documents.blocks import Table
-from chrest_sim.views.documents.wording import duration, number
+from chrest_sim.views.documents.wording import duration, number, sentences
 from chrest_sim.views.terminal.printing import drawn, terminal
 from chrest_sim.views.terminal.shell import command_line
 
@@ -85,7 +85,7 @@ class Display(Observer):
         every = max(1, (USUAL_LENGTH if study.has_stopping_rule else total) // PLAIN_LINES)
         if not self.console.is_interactive and (generation % every == 0 or generation == total):
             scores = ", ".join(f"{task} {score} ({who})" for task, who, score in _leaders(standing))
-            self.say(f"{stage}. {_shares(standing)}\n  Best search scores: {scores}")
+            self.say(f"{sentences(f'{stage}.', _shares(standing))}\n  Best search scores: {scores}")
         self.stage = stage
 
     def judging(self) -> None:
@@ -138,6 +138,8 @@ def _leaders(standing: Standing) -> list[list[str]]:
 
 
 def _shares(standing: Standing) -> str:
+    if len(standing.front) == 1:
+        return ""
     total = sum(standing.front.values()) or 1
     shares = (f"{theory} {count / total:.0%}" for theory, count in standing.front.items())
     return f"Share of the Pareto front: {', '.join(shares)}"

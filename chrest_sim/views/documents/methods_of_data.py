@@ -1,0 +1,275 @@
+"""The methods' account of the experiments, their stimuli, and the data that were fitted."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from chrest_sim.core.experiment.experiment import Condition
+from chrest_sim.core.experiment.stimuli import Design, Feature
+from chrest_sim.core.names import counted
+from chrest_sim.studies.results.snapshot import Snapshot
+from chrest_sim.studies.results.terms import Terms
+from chrest_sim.views.documents.paper_names import (
+    attribute_name,
+    bracketed,
+    capitalised,
+    fitness_in_full,
+    quoted,
+)
+from chrest_sim.views.documents.wording import (
+    feedback_in_words,
+    grouped,
+    naming,
+    phases_in_words,
+    sentences,
+    span,
+    with_and,
+)
+
+MOST_CONDITIONS, MOST_LISTED = 8, 16
+OTHER_PEOPLE = "of other participants"
+REASONS = {
+    "by the table's where": "that were excluded beforehand",
+    "by the experiment's where": "that were excluded beforehand",
+    "by the task's where": "that were not selected for this analysis",
+    "unanswered": "without a response",
+    "for study only": "that asked for no response",
+    "after the criterion": "after the learning criterion was met",
+    OTHER_PEOPLE: "of participants who had none to score",
+}
+"""Why rows were left out: as an archive says it, and as a paper does."""
+
+
+def experiments(snapshots: Sequence[Snapshot], terms: Terms) -> list[str]:
+    """Return a paragraph for each. People who were fitted apart have a snapshot each."""
+    paragraphs = []
+    for name in snapshots[0].experiments:
+        everyone = (c for each in snapshots for c in each.experiment(name).conditions)
+        conditions = list({each.name: each for each in everyone}.values())
+        paragraphs.append(
+            sentences(
+                f"Experiment “{name}”." if len(snapshots[0].experiments) > 1 else "",
+                terms.experiments.get(name, ""),
+                _people(conditions) if conditions[0].participant else "",
+                _stimuli([each.design for each in conditions]),
+                _categories(conditions),
+                _response(conditions[0].design),
+                feedback_in_words(conditions),
+                _replay(conditions) if conditions[0].participant else _schedule(conditions),
+            )
+        )
+    return paragraphs
+
+
+def _people(sessions: Sequence[Condition]) -> str:
+    trials = [sum(own) for own in grouped((c.participant, c.trials) for c in sessions).values()]
+    taught = sum(
+        phase.blocks * each.has_feedback(item, phase)
+        for each in sessions
+        for phase in each.phases
+        for item in phase.items
+    )
+    groups = grouped((each.group, each.participant) for each in sessions)
+    sizes = (f"“{name}” (n = {len(set(people)):,})" for name, people in sorted(groups.items()))
+    text = f"The data are from {counted(len(trials), 'participant')}"
+    if len(groups) > MOST_CONDITIONS:
+        text += f" in {len(groups):,} conditions"
+    elif len(groups) > 1:
+        text += f" in conditions {with_and(sizes)}"
+    share = "all" if taught == sum(trials) else f"{taught:,} of the"
+    return f"{text}, with {span(trials)} trials each; {share} {sum(trials):,} trials had feedback."
+
+
+def _stimuli(designs: Sequence[Design]) -> str:
+    first, stimuli = designs[0], {each.features for design in designs for each in design.stimuli}
+    if first.viewing:
+        return "The stimuli were positions on a board."
+    if first.pools:
+        return "The stimuli were sequences of items, drawn anew for each simulated participant."
+    if not first.attributes:
+        example = " ".join(map(str, first.stimuli[0].features))
+        several = f"There were {len(stimuli):,} stimuli, such as “{example}”."
+        return several if len(stimuli) > 1 else ""
+    kinds = " or ".join(dict.fromkeys(map(_attributes, designs)))
+    if first.patterns:
+        return (
+            f"The stimuli had {kinds}, and were drawn anew for each simulated participant as "
+            "distortions of random prototypes."
+        )
+    return f"The experiment had {counted(len(stimuli), 'stimulus', 'stimuli')}, with {kinds}."
+
+
+def _attributes(design: Design) -> str:
+    kinds = []
+    for each in design.attributes:
+        kind = "binary" if len(each.values) == 2 else f"{len(each.values)}-valued"
+        kind = "continuous" if each.continuous else kind
+        kinds.append(("present-or-absent cue" if each.cue else f"{kind} attribute", each.name))
+    parts = []
+    for kind, names in grouped(kinds).items():
+        shown = list(map(attribute_name, names))
+        has_names = len(names) <= MOST_LISTED and not all(map(str.isdigit, shown))
+        units = "not rescaled" if kind.startswith("continuous") else ""
+        parts.append(
+            bracketed(counted(len(names), kind), with_and(shown) if has_names else "", units)
+        )
+    return with_and(parts)
+
+
+def _categories(conditions: Sequence[Condition]) -> str:
+    """Say which stimuli were taught as which category, in each condition if they differ."""
+    design = conditions[0].design
+    if not design.categories or design.feedback == "reward" or design.has_stand_ins:
+        return ""
+    lessons = [(each.group, _lessons(each)) for each in conditions]
+    if not all(_is_consistent(own) for _, own in lessons):
+        return "A stimulus did not always have the same right answer."
+    by_group = {group: set().union(*own) for group, own in grouped(lessons).items()}
+    if not all(map(_is_consistent, by_group.values())):
+        return "The assignment of stimuli to categories differed among participants or problems."
+    structures = grouped((_structure(design, own), group) for group, own in by_group.items() if own)
+    return _by_condition(structures, "The assignment of stimuli to categories differed.")
+
+
+Lessons = set[tuple[tuple[Feature, ...], str]]
+"""Each stimulus that has feedback, with each category that is its right answer."""
+
+
+def _lessons(condition: Condition) -> Lessons:
+    design, found = condition.design, Lessons()
+    for phase in condition.phases:
+        for item in (each for each in phase.distinct_items if condition.has_feedback(each, phase)):
+            drawn = [
+                k for k, chance in zip(design.categories, item.chances, strict=False) if chance
+            ]
+            features = design.stimuli[design.positions[item.stimulus]].features
+            key = (item.stimulus,) if design.patterns else features
+            found.update((key, str(answer)) for answer in drawn or [item.answer])
+    return found
+
+
+def _is_consistent(lessons: Lessons) -> bool:
+    return len(dict(lessons)) == len(lessons)
+
+
+def _structure(design: Design, lessons: Lessons) -> str:
+    """Stimuli are written out where each feature is one character, as in 0110."""
+    members = grouped(sorted((answer, "".join(map(str, key))) for key, answer in lessons))
+    is_short = all(len(code) == len(design.attributes) for own in members.values() for code in own)
+    is_listed = is_short and len(lessons) <= MOST_LISTED and not design.patterns
+    parts = (
+        f"{with_and(own) if is_listed else counted(len(own), 'stimulus', 'stimuli')} as “{answer}”"
+        for answer, own in members.items()
+    )
+    return f"feedback labelled {'stimuli ' if is_listed else ''}{', and '.join(parts)}"
+
+
+def _by_condition(clauses: dict[str, list[str]], otherwise: str) -> str:
+    """Take each clause with the conditions of which it is true."""
+    if len(clauses) < 2:
+        return sentences(*(f"{capitalised(each)}." for each in clauses))
+    if len(clauses) > MOST_CONDITIONS:
+        return otherwise
+    return " ".join(
+        f"In {'conditions' if len(names) > 1 else 'condition'} {quoted(names)}, {clause}."
+        for clause, names in clauses.items()
+    )
+
+
+def _response(design: Design) -> str:
+    if design.response == "choice" and not design.scale:
+        options = design.categories
+        named = quoted(options) if len(options) <= MOST_LISTED else f"{len(options):,} options"
+        return f"The response was a choice {'between' if len(options) == 2 else 'among'} {named}."
+    responses = {
+        "recall": "The response was the recall of a sequence of items.",
+        "board": "The response was to rebuild each position from memory.",
+    }
+    return responses.get(design.response, "")
+
+
+def _schedule(conditions: Sequence[Condition]) -> str:
+    clauses = grouped(
+        (f"simulated participants had {phases_in_words(each)}", each.name) for each in conditions
+    )
+    first = f"In condition “{conditions[0].name}”, {next(iter(clauses))}."
+    kinds = {phase.kind for each in conditions for phase in each.phases}
+    return sentences(
+        _by_condition(clauses, f"{first} There were {len(conditions) - 1:,} further conditions."),
+        "Test trials had no feedback." if "test" in kinds and len(kinds) > 1 else "",
+    )
+
+
+def _replay(sessions: Sequence[Condition]) -> str:
+    text = "Each theory was given each participant's own trials and feedback, in their order"
+    problems = list(Counter(each.participant for each in sessions).values())
+    if max(problems) > 1:
+        text += f", and began afresh in each of their {span(problems)} separate problems"
+    if not any(each.responses for each in sessions):
+        return f"{text}."
+    return (
+        f"{text}. Where a theory learns from its responses, it was given the participant's, so "
+        "each prediction was for the next trial, given those before."
+    )
+
+
+def tasks(snapshots: Sequence[Snapshot], terms: Terms) -> str:
+    """Say what was fitted and by which measure, and what was left out."""
+    first, parts = snapshots[0], []
+    if len(first.tasks) > 1:
+        parts.append(
+            f"There were {len(first.tasks)} tasks, each a set of data with a measure of fit, and "
+            "parameters were estimated separately for each."
+        )
+    alike = grouped(((terms.task(n), task.experiment), n) for n, task in first.tasks.items())
+    for (own, experiment), names in alike.items():
+        where = f" of experiment “{experiment}”" if len(first.experiments) > 1 else ""
+        fitnesses = with_and(fitness_in_full(first.tasks[name].fitness["name"]) for name in names)
+        if len(first.tasks) == 1:
+            fitted = f"The fits were to {own.data} (labelled {quoted(names)} in tables and figures)"
+        else:
+            fitted = f"{'Tasks' if names[1:] else 'Task'} {quoted(names)} fitted {own.data}{where}"
+        parts.append(f"{fitted}, by {fitnesses}{' respectively' if names[1:] else ''}.")
+        parts.append(f"The data are from {own.source}." if own.source else "")
+        is_replay = bool(first.experiments[experiment][0].get("participant"))
+        accounts = ([each.tasks[name].account for each in snapshots] for name in names)
+        parts += dict.fromkeys(
+            _left_out(each, "trials" if is_replay else "rows") for each in accounts
+        )
+    return sentences(*parts)
+
+
+def _left_out(accounts: Sequence[str], rows: str) -> str:
+    """Take the account of each person who was fitted apart, or the one of everybody's rows."""
+    used, read, reasons = 0, 0, Counter[str]()
+    for account in filter(None, accounts):
+        counts, _, others = account.partition("; left out: ")
+        own, read = _numbers(counts)
+        used += own
+        named = [each.partition(" ") for each in others.removesuffix(".").split(", ") if each]
+        order = [reason for _, _, reason in named]
+        # What was left out before the people were told apart is in everybody's account.
+        shared = order[: order.index(OTHER_PEOPLE)] if OTHER_PEOPLE in order else []
+        for count, _, reason in named:
+            earlier = 0 if reason in shared else reasons[reason]
+            reasons[reason] = earlier + _numbers(count)[0]
+    del reasons[OTHER_PEOPLE]
+    reasons[OTHER_PEOPLE] = read - used - reasons.total()
+    said = grouped((REASONS.get(reason, reason), n) for reason, n in reasons.items() if n)
+    return naming(
+        f"Of the {read:,} {rows} in the data, {used:,} were scored. The rest were {{}}.",
+        (f"{sum(counts):,} {reason}" for reason, counts in said.items()),
+    )
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(each.replace(",", "")) for each in re.findall(r"\d[\d,]*", text)]
+
+
+def files(snapshots: Iterable[Snapshot]) -> str:
+    sources = (source for each in snapshots for source in each.sources)
+    digests = {name: digest for each in sources for name, digest in each["digests"].items()}
+    if len(digests) > MOST_LISTED:
+        return f"The data were read from {len(digests):,} files."
+    named = (f"{name} (SHA-256 {digest[:12]}…)" for name, digest in digests.items())
+    return naming("The data were read from {}.", named)

@@ -1,0 +1,92 @@
+"""Theories, parameters and measures of fit as a paper names them, and not as the tables do."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from chrest_sim.core.model.model_set import SEPARATOR
+from chrest_sim.studies.results.terms import ParameterTerms, TheoryTerms, as_phrase
+from chrest_sim.views.documents.citations import citation
+from chrest_sim.views.documents.wording import grouped, parameter, sentences, with_and
+
+FITNESSES = {
+    "sse": "the sum of squared errors (SSE)",
+    "aad": "the average absolute deviation (AAD)",
+    "rmsd": "the root-mean-square deviation (RMSD)",
+    "log-likelihood": "the negative log-likelihood (−ln L)",
+    "ordinal": "the number of misordered pairs of values",
+    "mean": "its mean over simulated participants",
+}
+
+
+def fitness_in_full(name: str) -> str:
+    return FITNESSES.get(name, f"the measure of fit “{name}”")
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def quoted(names: Iterable[str]) -> str:
+    return with_and(f"“{name}”" for name in names)
+
+
+def bracketed(text: str, *notes: str) -> str:
+    inside = "; ".join(filter(None, notes))
+    return f"{text} ({inside})" if inside else text
+
+
+def introduced(theory: TheoryTerms) -> str:
+    """Return a theory's first mention, with what it is and its sources."""
+    fixed = (
+        f"{in_plain_words(key)} = {fixed_value(theory, key, v)}" for key, v in theory.fixed.items()
+    )
+    return bracketed(theory.title, theory.remark, ", ".join(fixed), citation(*theory.references))
+
+
+def _declared(gene: str) -> str:
+    """Return the name of the parameter behind one such as ``weights@hard[d1]``."""
+    return gene.partition("[")[0].partition(SEPARATOR)[0]
+
+
+def terms_of_gene(theory: TheoryTerms, gene: str) -> ParameterTerms:
+    return theory.parameters.get(_declared(gene), ParameterTerms())
+
+
+def in_plain_words(gene: str) -> str:
+    """``sorting_ms`` becomes "sorting time"."""
+    return re.sub(r"_ms$", "_time", _declared(gene)).replace("_", " ")
+
+
+def explained(theory: TheoryTerms, gene: str) -> str:
+    """Name a gene's parameter, and say what it does."""
+    doc = terms_of_gene(theory, gene).doc.removeprefix("Response stage: ")
+    return bracketed(in_plain_words(gene), as_phrase(doc))
+
+
+def attribute_name(name: str) -> str:
+    """Attributes that the data do not name are d1, d2 and so on, in their order."""
+    return name[1:] if re.fullmatch(r"d\d+", name) else f"“{name}”"
+
+
+def which(theory: TheoryTerms, gene: str) -> str:
+    """Say which of its parameter's values a gene is, such as "for attribute 1 in “hard”"."""
+    name, _, labels = gene.removesuffix("]").partition("[")
+    where, per = name.partition(SEPARATOR)[2], terms_of_gene(theory, gene).per
+    shown = (attribute_name(e) if per == "attribute" else f"“{e}”" for e in labels.split("="))
+    return sentences(
+        f"for {with_and(sentences(per, each) for each in shown)}" if labels else "",
+        f"in “{where}”" if where else "",
+    )
+
+
+def fixed_value(theory: TheoryTerms, key: str, value: Any) -> str:
+    own = terms_of_gene(theory, key)
+    text = "its default" if value is None and own.doc and not own.per else parameter(value)
+    return sentences(f"“{text}”" if isinstance(value, str) else text, own.unit, which(theory, key))
+
+
+def equations(theory: TheoryTerms, values: Mapping[str, str]) -> str:
+    """List some genes' values, with each parameter explained once."""
+    by_parameter = grouped((_declared(gene), value) for gene, value in values.items())
+    return "; ".join(f"{explained(theory, k)} = {with_and(v)}" for k, v in by_parameter.items())
