@@ -316,7 +316,8 @@ class Task:
         elif self.experiment.is_replay and by == "trial":
             text += f" on each {self._kind_of_trial()}"
         else:
-            text += _FOR_EACH.get(by, "")
+            is_of_exposures = by == "item" and conditions[0].design.viewing
+            text += " for each presentation time" if is_of_exposures else _FOR_EACH.get(by, "")
             if len(conditions[0].phases) > 1:
                 text += f" in the {self.measure.phase} phase"
             if len(conditions) > 1:

@@ -118,7 +118,9 @@ def test_the_report_and_the_paragraph_describe_the_populations(group, copied, te
     paragraph, (best, second) = write_up("s.sqlite"), group.results.entries()
     assert "960 responses of 10 participants" in paragraph
     assert f"−ln L = {best.fitness:.1f}" in paragraph
-    assert f"prototype by {second.difference:.1f} (SE = {second.difference_se:.1f})" in paragraph
+    assert (
+        f"prototype model by {second.difference:.1f} (SE = {second.difference_se:.1f})" in paragraph
+    )
     page = report("s.sqlite").read_text("utf-8")
     assert "The population of context" in page and "Monte Carlo expectation" in page
 

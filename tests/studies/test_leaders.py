@@ -124,7 +124,7 @@ def test_a_lead_over_a_stalled_rival_is_not_called_a_tie():
     _, table, note = head_counts(group, found.task("counted"), Priority.ANSWER)
     assert (table.header[2], [row[2] for row in table.rows]) == ("ahead\nso far", ["1", "0"])
     assert "tied" not in note.text + write_up(group)
-    assert "good for 0 and bad for 0. Of the other people, good led for 1, but" in write_up(group)
+    assert "nobody. Of those undecided, the “good” variant led for 1, but" in write_up(group)
 
 
 def test_only_built_in_studies_whose_source_gives_a_sample_have_one():
@@ -147,9 +147,9 @@ def test_an_assumed_sample_is_called_so_wherever_it_counts(run, text_only):
     for more in ([], ["--details"]):
         assert "an assumed 160 responses" in " ".join(run("optimise", "s.toml", *more)[1].split())
     assert json.loads(run("optimise", "s.toml", "--json")[1])["tasks"][0]["weighing"]["assumed"]
-    assert "standard error over an assumed 160 responses" in write_up("assumed.sqlite")
-    methods = report("assumed.sqlite").read_text("utf-8").rpartition("A task compares")[2]
-    for words in ("an assumed 160 responses for shares", "95% intervals", "bootstrap"):
+    assert "standard errors paired over an assumed 160 responses" in write_up("assumed.sqlite")
+    methods = report("assumed.sqlite").read_text("utf-8").rpartition("The fits were to")[2]
+    for words in ("an assumed 160 responses in task “shares”", "95% confidence", "bootstrap"):
         assert words in methods
     Path("s.toml").write_text(ASSUMED.replace("participants = 40", ""))
     with pytest.raises(InputError, match="number of participants that is assumed"):

@@ -121,7 +121,9 @@ def test_a_range_is_widened_until_the_best_model_is_inside(unit):
     record = read_record("s.sqlite")
     (gene,) = record.spaces["slope"].genes
     assert gene.low < steepness < gene.high
-    assert f"{parameter(gene.low)} to {parameter(gene.high)}" in methods(record).paragraphs[2]
+    text = " ".join(methods(record).paragraphs)
+    assert f"{parameter(gene.low)} to {parameter(gene.high)}" in text
+    assert ("widened" in text) == (record.spaces != record.header.spaces)
 
 
 def test_a_widened_search_resumes_exactly():

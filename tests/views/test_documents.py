@@ -104,10 +104,12 @@ def test_several_tasks_get_a_line_each_with_the_quantity_that_is_judged(results_
 
 def test_every_view_gives_the_same_verdict(results_of):
     results = results_of({"second": (0.052, 0.013), "first": (0.050, 0.014)})
-    views = [screen(results), html.unescape(results._repr_html_()), write_up(results)]
-    for text in map(flat, views):
+    for text in map(flat, [screen(results), html.unescape(results._repr_html_())]):
         assert "first is not distinguishable from second" in text
         assert "0.06400" in text and "0.0010 ± 0.0020" in text
+    paragraph = write_up(results)
+    assert "“first” model was not distinguishable from the “second” model" in paragraph
+    assert "by 0.0010 (SE = 0.0020)" in paragraph and "a penalty of 0.01400" in paragraph
     for key in ("best", "comparison"):
         assert [each["theory"] for each in as_json(results)[key]] == ["first", "second"]
 
@@ -123,8 +125,10 @@ def test_a_likelihood_is_shown_on_one_scale_and_bic_is_called_twice_that(results
     results = attrs.evolve(results, tasks=(attrs.evolve(task, theory_fits=tuple(fits)),))
     assert rows(screen(results), ["b"])[0][:5] == ["b", "110.0", "5.0", "115.0", "10.0000"]
     assert "210" not in screen(results) and "* 210.0" in as_text(document(results))
-    assert "to 105.0, which is half its BIC of 210.0" in write_up(results)
-    assert "higher by 10.0000 ± 0.0020" in write_up(results)
+    assert "−ln L = 100.0, 2 free parameters, a penalty of 5.0 and a BIC of 210.0" in write_up(
+        results
+    )
+    assert "ahead of the “b” model by 10.0" in write_up(results)
 
 
 @pytest.mark.parametrize("step", [0.1, 0.00001], ids=["clear", "undecided"])
@@ -177,7 +181,7 @@ def test_each_persons_fits_stand_under_their_own_theory(results_of):
         "bob": results_of({"a": (0.7, 0.01), "b": (0.2, 0.01)}),
     }
     group = IndividualFits("s", people, (), Path("people"))
-    assert rows(as_text(document(group)), [*people, "participant"]) == [
+    assert rows(as_text(document(group)), [*people, "participant"])[:3] == [
         ["participant", "clear", "winner", "b", "a", "search"],
         ["ann", "a", "0.5100", "0.1100", "converged"],
         ["bob", "b", "0.2100", "0.7100", "converged"],

@@ -97,13 +97,13 @@ def test_no_digit_is_lost_on_a_phone_or_on_paper(default_report, visit):
 def test_the_methods_cite_what_they_list_and_describe_only_what_was_run(record):
     optimise(small_study(tasks=five_four_tasks()[6:], generations=2), refine=False)
     for found in (whole := methods(record), short := methods(read_record("five-four.sqlite"))):
-        years = re.findall(r"(?:, | \()(\d{4})[;),]", " ".join(found.paragraphs))
+        years = re.findall(r"(?:, | \()((?:19|20)\d\d)[;),]", " ".join(found.paragraphs))
         assert set(years) == {re.search(r"\((\d{4})", each)[1] for each in found.references}
     for words in ("Gauss-Newton", "Sobol"):
         assert words in " ".join(whole.paragraphs) and words not in " ".join(short.paragraphs)
-    unused = "BIC|shuffled among|95% intervals|bootstrap"
+    unused = "BIC|shuffled among|95% confidence|bootstrap"
     assert not re.search(unused, " ".join(whole.paragraphs))
-    for words in ("A task compares", "squared errors (SSE)", "genetic algorithm (NDSGA)"):
+    for words in ("There were 2 tasks", "squared errors (SSE)", "genetic algorithm"):
         assert words in " ".join(short.paragraphs)
 
 

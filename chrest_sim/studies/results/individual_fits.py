@@ -186,15 +186,20 @@ def archives_of(folder: Path, people: Iterable[str]) -> dict[str, Path]:
     return paths
 
 
+def archives_in(folder: Path) -> dict[str, Path]:
+    """Return the archives that a folder holds, by participant."""
+    return {
+        unquote(re.sub(r"^participant-|\+\w{8}$", "", each.stem)): each
+        for each in folder.glob("participant-*.sqlite")
+    }
+
+
 def read_individuals(folder: str | Path) -> IndividualFits:
     """Read the folder that ``optimise_each`` filled. Its table says who is in the group."""
     path = Path(folder).expanduser()
     if not (path / TABLE).is_file():
         raise InputError(f"{path} has no {TABLE}. Name a folder in which --each has finished.")
-    files = {
-        unquote(re.sub(r"^participant-|\+\w{8}$", "", each.stem)): each
-        for each in path.glob("participant-*.sqlite")
-    }
+    files = archives_in(path)
     if not FITS.recognises(path / TABLE):
         raise InputError(f"{path / TABLE} has been changed. Repeat --each, with --force.")
     listed = pd.read_csv(path / TABLE, dtype=str, keep_default_na=False)["participant"].unique()

@@ -1,13 +1,12 @@
 """What a paper calls a study's theories, parameters and data. An archive keeps it as wording."""
 
-from typing import Any
-
 import attrs
 
 from chrest_sim.core.experiment.serialise import converter
+from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.core.model.parameters import Weights
 from chrest_sim.core.model.theory import Model
-from chrest_sim.core.types import Json
+from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Header
 
@@ -25,14 +24,16 @@ class ParameterTerms:
 class TheoryTerms:
     """A theory that has no published name gets a plain ``title``, and a ``remark`` on what it is.
 
-    Where a study has several variants of it, each has the ``fixed`` values that set it apart.
+    Where a study has several variants of one theory, each is a ``variant_of`` that one's title,
+    and has the ``settings`` of the parameters in which they differ.
     """
 
     title: str
     remark: str = ""
     references: tuple[str, ...] = ()
     parameters: dict[str, ParameterTerms] = attrs.field(factory=dict)
-    fixed: dict[str, Any] = attrs.field(factory=dict)
+    variant_of: str = ""
+    settings: dict[str, str] = attrs.field(factory=dict)
 
 
 @attrs.frozen
@@ -61,25 +62,43 @@ def _plain_title(name: str) -> str:
 
 
 def terms_of(study: Study) -> Terms:
-    theories = {}
+    theories = {
+        rival.name: _of_theory(rival.theory) for rival in (*study.theories, *study.left_out)
+    }
     for rival in study.theories:
-        own, space = _of_theory(rival.theory), study.spaces[rival.name]
-        variants = [study.spaces[r.name] for r in study.theories if r.theory is rival.theory]
+        variants = [each for each in study.theories if each.theory is rival.theory]
         if len(variants) > 1:
-            fixed = {
-                name: value
-                for name, value in space.fixed.items()
-                if not all((name, value) in other.fixed.items() for other in variants)
+            settings = {
+                name: _setting(study, rival, name)
+                for name in rival.theory.parameters
+                if len({_setting(study, each, name) for each in variants}) > 1
             }
-            own = attrs.evolve(own, title=f"the “{rival.name}” variant of {own.title}", fixed=fixed)
-        theories[rival.name] = own
-    for rival in study.left_out:
-        theories[rival.name] = _of_theory(rival.theory)
+            own, title = theories[rival.name], f"the “{rival.name}” variant"
+            theories[rival.name] = attrs.evolve(
+                own, title=title, variant_of=own.title, settings=settings
+            )
     return Terms(
         theories,
         {task.name: TaskTerms(task.in_words, task.source) for task in study.tasks},
         {each.name: each.summary for each in study.experiments},
     )
+
+
+def _setting(study: Study, rival: Rival, name: str) -> str:
+    """Say how a study treats a parameter, such as "fixed at 3" or "free in each condition"."""
+    space, named = study.spaces[rival.name], rival.theory.parameter_name
+    if name in space.fixed:
+        value = space.fixed[name]
+        return "equal" if value is None else f"fixed at {value}".removesuffix(".0")
+    if not any(each.partition(SEPARATOR)[0] == name for each in space.columns):
+        return "unused"
+    ranges = {named(key): ends for key, ends in rival.ranges.items()}
+    words = ["tied" if name in map(named, rival.tied) else "free"]
+    words += ["from {:g} to {:g}".format(*ranges[name])] if name in ranges else []
+    words += ["in each condition"] if name in map(named, rival.per_condition) else []
+    words += ["in each experiment"] if name in map(named, rival.per_experiment) else []
+    words += [f"at each level of “{rival.by[name]}”"] if name in rival.by else []
+    return " ".join(words)
 
 
 def _of_theory(theory: type[Model]) -> TheoryTerms:
@@ -107,7 +126,7 @@ def as_phrase(sentence: str) -> str:
 
 def read_terms(header: Header) -> Terms:
     """An archive that was made without them has only its theories' references, and axis labels."""
-    wording: Json = header.wording
+    wording = header.wording
     if "terms" in wording:
         return converter.structure(wording["terms"], Terms)
     cited = wording.get("cited", {}).get("theories", {})

@@ -143,7 +143,7 @@ def check_in_words(check: PredictiveCheck, *, is_simulated: bool) -> str:
 
 
 def _miss_in_words(cell: CheckedCell) -> str:
-    name = cell.name if cell.block else f"{'item ' if cell.responses else ''}“{cell.name}”"
+    name = cell.name if cell.responses else f"“{cell.name}”"
     where = "" if cell.condition in ("", "all") else f" in condition “{cell.condition}”"
     is_share = cell.response not in ("", MEAN_RATING)
     what = f"proportion of “{cell.response}” responses" if is_share else _measured(cell)

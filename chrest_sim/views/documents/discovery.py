@@ -7,7 +7,7 @@ from chrest_sim.studies.results.discoveries import FOUND, Discovery, HeldOutFit
 from chrest_sim.views.documents.adequacy import CEILING, percentage
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table
 from chrest_sim.views.documents.citations import cited_in
-from chrest_sim.views.documents.paper_names import introduced
+from chrest_sim.views.documents.paper_names import introduced, introductions
 from chrest_sim.views.documents.wording import (
     estimate,
     flowing,
@@ -180,7 +180,7 @@ def methods(found: Discovery) -> list[Block]:
         f"By the theory that remained, people {mechanisms}."
     )
     comparison = sentences(
-        f"It was compared with {with_and(map(introduced, rivals))}.",
+        f"It was compared with {introductions(rivals)}.",
         naming(
             "With shared parameters, {} fitted too poorly to be included.",
             (introduced(terms.theory(name)) for name in found.far_behind),

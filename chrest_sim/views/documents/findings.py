@@ -18,7 +18,7 @@ from chrest_sim.views.documents.paper_names import (
     explained,
     fitness_in_full,
     in_plain_words,
-    introduced,
+    introductions,
     terms_of_gene,
     which,
 )
@@ -36,7 +36,7 @@ from chrest_sim.views.documents.wording import (
 MOST_ESTIMATES, MOST_RIVALS = 16, 5
 BIC = "Bayesian information criterion (BIC)"
 CRITERIA = {
-    "fit": "{} alone, with no penalty for free parameters, as the sample size is unknown",
+    "fit": "{} alone, with no penalty for free parameters",
     "BIC": "{} plus a penalty of k ln(n)/2 for k free parameters and n responses, which is half "
     "the Bayesian information criterion",
     "expected fit": "{} plus a penalty for optimism, a bootstrap estimate of what free parameters "
@@ -93,20 +93,18 @@ def of_search(results: Results, task: TaskResult) -> str:
 
 
 def _opening(results: Results, task: TaskResult, sample: str, how: str) -> str:
-    """A theory has its sources in the first paragraph that names it."""
+    """A theory is introduced in the first paragraph that names it."""
     terms, own = results.terms, results.terms.task(task.name)
     earlier = results.tasks[: [each.name for each in results.tasks].index(task.name)]
-    theories = with_and(
-        terms.theory(name).title
-        if any(name in each.free for each in earlier)
-        else introduced(terms.theory(name))
-        for name in task.free
-    )
+    theories = list(map(terms.theory, task.free))
+    named = with_and(each.title for each in theories)
+    if not task.free.keys() <= {name for each in earlier for name in each.free}:
+        named = introductions(theories)
     data = bracketed(own.data, sample, f"task “{task.name}”" if len(results.tasks) > 1 else "")
     if task.fitness_function == "mean":
-        return f"We sought the parameters of {theories} that minimise {data}."
+        return f"We sought the parameters of {named} that minimise {data}."
     source = f" The data are from {own.source}." if own.source else ""
-    return f"We fitted {theories} to {data}, {how}.{source}"
+    return f"We fitted {named} to {data}, {how}.{source}"
 
 
 def _shown(task: TaskResult, value: float, se: float | None = 0.0, label: str = "SE") -> str:
@@ -151,14 +149,15 @@ def _conclusion(task: TaskResult, title: Mapping[str, str]) -> str:
             if task.weighing
             else "Whether that order would hold for other participants could not be tested."
         )
-    tied = task.judged.tied
+    # Until the search has converged, even a tie may not last.
+    tied = () if verdict.sureness(task) == "unfinished" else task.judged.tied
+    rivals = " or from ".join(title[name] for name in tied)
     return sentences(
+        f"On these data, {title[task.winner]} was not distinguishable from {rivals}."
+        if tied
+        else "",
         naming(
-            f"On these data, {title[task.winner]} was not distinguishable from {{}}.",
-            (title[name] for name in tied),
-        ),
-        naming(
-            "We do not rule out {}, for which the optimiser may have missed a better fit.",
+            "We do not rule out {}, as the optimiser may have missed a better fit.",
             (title[name] for name in task.level_with if name not in tied),
         ),
     )
@@ -180,12 +179,12 @@ def _held_out(results: Results, task: TaskResult, found: CrossValidation) -> str
         return ""
     values, title = found.fitness[task.name], {n: results.terms.theory(n).title for n in task.free}
     scored = sorted((value, name) for name, value in values.items() if value is not None)
-    items = []
+    items: list[str] = []
     for value, name in scored:
         text = _shown(task, value) + (f" for {title[name]}" if len(values) > 1 else "")
         if items:
             above = _shown(task, value - scored[0][0], found.se[task.name][name])
-            text += f", which is higher by {above}"
+            text += f" (higher by {above.replace(' (', ', ').removesuffix(')')})"
         items.append(text)
     shared = ", with one set of parameters for all" if task.as_populations else ""
     start = f"In {found.folds[task.name]}-fold cross-validation over {found.over}{shared}"
@@ -193,7 +192,7 @@ def _held_out(results: Results, task: TaskResult, found: CrossValidation) -> str
     _, *level = found.best[task.name]
     outcome = naming("That did not rule out {}.", (title[name] for name in level))
     return sentences(
-        f"{start}, the held-out {fitness_name(task)} was {'; '.join(items) or 'not finite'}.",
+        f"{start}, the held-out {fitness_name(task)} was {with_and(items or ['not finite'])}.",
         naming("It was not finite for {}.", failed) if items else "",
         (outcome or "That ruled out every rival.") if len(scored) > 1 else "",
     )
@@ -202,9 +201,10 @@ def _held_out(results: Results, task: TaskResult, found: CrossValidation) -> str
 def _fit(results: Results, task: TaskResult) -> str:
     """Name the best theory, which the sentences after this one call "it"."""
     best, name, has_rivals = task.judged.best, fitness_name(task), len(task.free) > 1
+    start = f"{name} ="
     if task.as_populations and not has_rivals:
-        name = "a negative log marginal likelihood of −ln L"
-    parts = [f"{name} = {_shown(task, best.fitness, best.se, 'Monte Carlo SE')}"]
+        start = f"a negative log marginal likelihood ({name}) of"
+    parts = [f"{start} {_shown(task, best.fitness, best.se, 'Monte Carlo SE')}"]
     if not task.as_populations:
         parts.append(counted(best.free_parameters, "free parameter"))
     if best.cost and has_rivals:
@@ -216,14 +216,14 @@ def _fit(results: Results, task: TaskResult) -> str:
         baselines.append(f"{_shown(task, min(constants)[0])} for {min(constants)[1]}")
     elif task.constant is not None:
         baselines.append(f"{_shown(task, task.constant)} for the best constant prediction")
-    against = naming(f"; for comparison, {fitness_name(task)} was {{}}", baselines)
+    against = naming(f"; for comparison, {name} was {{}}", baselines)
     return f"{capitalised(results.terms.theory(best.theory).title)} had {with_and(parts)}{against}."
 
 
 def _adequacy(results: Results, task: TaskResult) -> str:
     best, parts = task.judged.best, []
     if (pseudo_r2 := task.pseudo_r2(best)) is not None:
-        parts.append(f"Its McFadden's pseudo-R² was {pseudo_r2:z.2f}.")
+        parts.append(f"Its pseudo-R² (McFadden's) was {pseudo_r2:z.2f}.")
     if task.beats_constant is False and len(task.free) == 1:
         parts.append("It did not fit clearly better than a constant prediction.")
     if share := adequacy.percentage(results.share_of_ceiling(best)):
@@ -302,8 +302,9 @@ def _contrasts(results: Results, task: TaskResult) -> str:
         theory, gene = results.terms.theory(each.theory), each.parameter
         name = in_plain_words(gene) if each.theory == task.winner else explained(theory, gene)
         unit = terms_of_gene(theory, gene).unit
-        first, second = (sentences(number(value, 3), unit) for value in each.values)
         difference, low, high = parameters.interval_parts(each.difference, Interval(*each.interval))
+        places = len(difference.partition(".")[2])
+        first, second = (sentences(f"{value:,.{places}f}", unit) for value in each.values)
         parts.append(
             f"Under {theory.title}, {sentences(name, which(theory, gene))} was {first} where "
             f"“{each.factor}” was “{each.levels[0]}” and {second} where it was “{each.levels[1]}”, "

@@ -4,9 +4,10 @@ from collections import Counter
 
 import attrs
 
-from chrest_sim.core.experiment.experiment import Condition, Experiment
+from chrest_sim.core.draws import in_seconds
+from chrest_sim.core.experiment.experiment import Condition, Experiment, Phase
 from chrest_sim.core.model.space import Space
-from chrest_sim.core.names import listed, shortened
+from chrest_sim.core.names import counted, listed, shortened
 from chrest_sim.data.study_file.study_file import StudyFile
 from chrest_sim.studies.simulation.trial_table import in_words
 from chrest_sim.studies.validation.check import Inspection, Workload
@@ -21,9 +22,9 @@ from chrest_sim.views.documents.wording import (
     grouped,
     naming,
     number,
-    phases_in_words,
+    parameter,
     sentences,
-    theory_in_words,
+    with_and,
 )
 
 MOST_CONDITIONS = 8
@@ -107,7 +108,7 @@ def _rows_used(found: Inspection) -> list[Block]:
 def _theory(workload: Workload, space: Space) -> list[Block]:
     name, time = workload.theory, duration(workload.seconds)
     pace = time if workload.compiled else f"{time}, as plain Python"
-    note = theory_in_words(name, space, "varies")
+    note = _searched(name, space)
     if any(any(gene.widens) for gene in space.genes):
         note += " A range that the study does not set is widened if need be."
     return [
@@ -130,14 +131,14 @@ def _experiment(experiment: Experiment) -> list[Block]:
         parts.append(f"attributes {listed(each.name for each in first.design.attributes)}")
     if first.design.categories:
         parts.append(f"categories {listed(first.design.categories)}")
-    text = f"{experiment.name}{which}: {'; '.join(parts)}; {phases_in_words(first)}."
+    text = f"{experiment.name}{which}: {'; '.join(parts)}; {_phases(first)}."
     details = (block for each in shown for block in _condition(each))
     return [Paragraph(sentences(text, feedback_in_words(conditions)), Priority.SUPPORT), *details]
 
 
 def _condition(condition: Condition) -> list[Block]:
     design, phases = condition.design, condition.phases
-    note = f"Condition {condition.name} has {phases_in_words(condition)}."
+    note = f"Condition {condition.name} has {_phases(condition)}."
     if design.viewing:
         return [note]
     answers = grouped((i.stimulus, in_words(i.answer)) for p in phases for i in p.distinct_items)
@@ -173,3 +174,42 @@ def _task(task: Task) -> list[Block]:
     more = f"The first {MOST_ROWS} values are shown." if len(values) > MOST_ROWS else ""
     table = Table(["condition", "cell", "human"], rows, labels=2)
     return [Paragraph(f"{text}, {size}.", Priority.SUPPORT), table, more]
+
+
+def _searched(name: str, space: Space) -> str:
+    searched = []
+    for free, columns in space.columns.items():
+        gene = space.genes[columns[0]]
+        values = {"weight": "summing to 1", "choice": " or ".join(gene.options)}.get(
+            gene.kind, f"{parameter(gene.low)} to {parameter(gene.high)}"
+        )
+        searched.append(f"{free} ({values})")
+    fixed = (f"{key} = {parameter(value)}" for key, value in space.fixed.items())
+    return f"For {name} the search varies {with_and(searched)}{naming(', with {}', fixed)}."
+
+
+def _phases(condition: Condition) -> str:
+    if viewing := condition.design.viewing:
+        size, times = viewing.board.size, (f"{t / 1000:g}" for t in condition.design.exposures_ms)
+        return (
+            f"practice on {len(viewing.practice) // size:,} positions up to {viewing.nodes:,} "
+            f"nodes, then {viewing.arrangement} positions made from "
+            f"{len(viewing.tests) // size:,} others, shown for {with_and(times)} s"
+        )
+    return ", then ".join(map(_phase, condition.phases))
+
+
+def _phase(phase: Phase) -> str:
+    rules = [f"one every {in_seconds(phase.interval_ms)}"]
+    if phase.deadline_ms:
+        rules.append(f"deadline {in_seconds(phase.deadline_ms)}")
+    if phase.tolerance:
+        limit = f"a summed squared error below {phase.tolerance:g}"
+        rules.append(f"ending after {phase.criterion} in a row with {limit}")
+    elif phase.criterion:
+        rules.append(f"ending after {phase.criterion} perfect in a row")
+    if phase.blocks == 1 and phase.kind == "training" and phase.shuffled is False:
+        kinds = Counter(item.kind or phase.kind for item in phase.items)
+        return f"{with_and(f'{n:,} {kind}' for kind, n in kinds.items())} trials ({rules[0]})"
+    block = f"shuffled {phase.kind} block" if phase.shuffled else f"{phase.kind} block"
+    return f"{counted(phase.blocks, block)} of {len(phase.items)} trials ({', '.join(rules)})"

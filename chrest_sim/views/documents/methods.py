@@ -10,7 +10,7 @@ from chrest_sim.studies.fitting.record import Procedure, Record, read_procedure
 from chrest_sim.studies.inference.intervals import RESAMPLES
 from chrest_sim.studies.inference.predictive_check import REPLICATES
 from chrest_sim.studies.inference.shuffles import REAL_REFITS
-from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of
+from chrest_sim.studies.results.individual_fits import IndividualFits, archives_in, archives_of
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.studies.results.terms import Terms, read_terms
 from chrest_sim.studies.results.verdicts import LEAST_LEAD
@@ -42,7 +42,8 @@ def methods(record: Record, group: IndividualFits | None = None) -> Methods:
     """For a ``group`` that was fitted apart, they are written from everybody's archives."""
     searches, everyone = [record.procedure], [record.results] if record.results else []
     if group:
-        searches = list(map(read_procedure, archives_of(group.folder, group.results).values()))
+        archives = archives_of(group.folder, group.results) | archives_in(group.folder)
+        searches = [read_procedure(archives[name]) for name in group.results]
         everyone = list(group.results.values())
     terms, snapshots = read_terms(record.header), [each.snapshot for each in searches]
     paragraphs = [

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from chrest_sim.core.experiment.experiment import Condition
+from chrest_sim.core.draws import in_seconds
+from chrest_sim.core.experiment.experiment import Condition, Phase
 from chrest_sim.core.experiment.stimuli import Design, Feature
 from chrest_sim.core.names import counted
 from chrest_sim.studies.results.snapshot import Snapshot
@@ -20,7 +21,6 @@ from chrest_sim.views.documents.wording import (
     feedback_in_words,
     grouped,
     naming,
-    phases_in_words,
     sentences,
     span,
     with_and,
@@ -55,6 +55,7 @@ def experiments(snapshots: Sequence[Snapshot], terms: Terms) -> list[str]:
                 _categories(conditions),
                 _response(conditions[0].design),
                 feedback_in_words(conditions),
+                _rewards(conditions),
                 _replay(conditions) if conditions[0].participant else _schedule(conditions),
             )
         )
@@ -86,23 +87,24 @@ def _stimuli(designs: Sequence[Design]) -> str:
         return "The stimuli were positions on a board."
     if first.pools:
         return "The stimuli were sequences of items, drawn anew for each simulated participant."
+    if len(stimuli) == 1 and not first.patterns:
+        return "The stimulus was the same on every trial."
     if not first.attributes:
         example = " ".join(map(str, first.stimuli[0].features))
-        several = f"There were {len(stimuli):,} stimuli, such as “{example}”."
-        return several if len(stimuli) > 1 else ""
+        return f"There were {len(stimuli):,} stimuli, such as “{example}”."
     kinds = " or ".join(dict.fromkeys(map(_attributes, designs)))
     if first.patterns:
         return (
             f"The stimuli had {kinds}, and were drawn anew for each simulated participant as "
             "distortions of random prototypes."
         )
-    return f"The experiment had {counted(len(stimuli), 'stimulus', 'stimuli')}, with {kinds}."
+    return f"There were {len(stimuli):,} stimuli, with {kinds}."
 
 
 def _attributes(design: Design) -> str:
     kinds = []
     for each in design.attributes:
-        kind = "binary" if len(each.values) == 2 else f"{len(each.values)}-valued"
+        kind = "binary" if len(each.values) == 2 else "nominal"
         kind = "continuous" if each.continuous else kind
         kinds.append(("present-or-absent cue" if each.cue else f"{kind} attribute", each.name))
     parts = []
@@ -144,7 +146,7 @@ def _lessons(condition: Condition) -> Lessons:
             ]
             features = design.stimuli[design.positions[item.stimulus]].features
             key = (item.stimulus,) if design.patterns else features
-            found.update((key, str(answer)) for answer in drawn or [item.answer])
+            found.update((key, answer) for answer in drawn or [str(item.answer)])
     return found
 
 
@@ -161,7 +163,7 @@ def _structure(design: Design, lessons: Lessons) -> str:
         f"{with_and(own) if is_listed else counted(len(own), 'stimulus', 'stimuli')} as “{answer}”"
         for answer, own in members.items()
     )
-    return f"feedback labelled {'stimuli ' if is_listed else ''}{', and '.join(parts)}"
+    return f"feedback labelled {(', and ' if len(members) == 2 else '; ').join(parts)}"
 
 
 def _by_condition(clauses: dict[str, list[str]], otherwise: str) -> str:
@@ -188,10 +190,46 @@ def _response(design: Design) -> str:
     return responses.get(design.response, "")
 
 
-def _schedule(conditions: Sequence[Condition]) -> str:
-    clauses = grouped(
-        (f"simulated participants had {phases_in_words(each)}", each.name) for each in conditions
+def _rewards(sessions: Sequence[Condition]) -> str:
+    received = [
+        reward
+        for each in sessions
+        for item, response, reward in zip(
+            each.phases[0].items, each.responses, each.rewards, strict=False
+        )
+        if response and each.has_feedback(item, each.phases[0])
+    ]
+    return f"Rewards ranged from {min(received):g} to {max(received):g}." if received else ""
+
+
+def _phases(condition: Condition) -> str:
+    if viewing := condition.design.viewing:
+        return (
+            f"studied up to {len(viewing.practice) // viewing.board.size:,} positions, to learn at "
+            f"most {viewing.nodes:,} chunks, and were tested on {viewing.arrangement} positions "
+            f"shown for {with_and(f'{t / 1000:g}' for t in condition.design.exposures_ms)} s"
+        )
+    return f"had {', and then '.join(map(_phase, condition.phases))}"
+
+
+def _phase(phase: Phase) -> str:
+    kinds = Counter(item.kind or phase.kind for item in phase.items)
+    trials = with_and(counted(count, f"{kind} trial") for kind, count in kinds.items())
+    order = {True: "in random order", False: "in a fixed order", None: "in each theory's own order"}
+    text = f"{counted(phase.blocks, 'block')} of {trials}" if phase.blocks > 1 else trials
+    deadline = f"a deadline of {in_seconds(phase.deadline_ms)}" if phase.deadline_ms else ""
+    text = bracketed(
+        f"{text} {order[phase.shuffled]}", f"one every {in_seconds(phase.interval_ms)}", deadline
     )
+    if not phase.criterion:
+        return text
+    blocks = f"{phase.criterion} blocks in a row" if phase.criterion > 1 else "a block"
+    met = f"a summed squared error below {phase.tolerance:g}" if phase.tolerance else "no error"
+    return f"up to {text}, until {blocks} had {met}"
+
+
+def _schedule(conditions: Sequence[Condition]) -> str:
+    clauses = grouped((f"simulated participants {_phases(each)}", each.name) for each in conditions)
     first = f"In condition “{conditions[0].name}”, {next(iter(clauses))}."
     kinds = {phase.kind for each in conditions for phase in each.phases}
     return sentences(
@@ -229,7 +267,8 @@ def tasks(snapshots: Sequence[Snapshot], terms: Terms) -> str:
             fitted = f"The fits were to {own.data} (labelled {quoted(names)} in tables and figures)"
         else:
             fitted = f"{'Tasks' if names[1:] else 'Task'} {quoted(names)} fitted {own.data}{where}"
-        parts.append(f"{fitted}, by {fitnesses}{' respectively' if names[1:] else ''}.")
+        measures = "measures" if names[1:] else "measure"
+        parts.append(f"{fitted}, with {fitnesses} as the {measures} of fit.")
         parts.append(f"The data are from {own.source}." if own.source else "")
         is_replay = bool(first.experiments[experiment][0].get("participant"))
         accounts = ([each.tasks[name].account for each in snapshots] for name in names)

@@ -60,8 +60,9 @@ def theories(searches: Sequence[Procedure], everyone: Sequence[Results], terms: 
         by_parameter = grouped((gene.parameter.partition(SEPARATOR)[0], gene) for gene in genes)
         free = "; ".join(_free(own, each) for each in by_parameter.values())
         fixed = {k: fixed_value(own, k, v) for space in spaces for k, v in space.fixed.items()}
+        label = "" if f"“{name}”" in own.title else f", labelled “{name}” in tables and figures,"
         paragraphs.append(
-            f"{capitalised(introduced(own))}, labelled “{name}” in tables and figures, had "
+            f"{capitalised(introduced(own))}{label} had "
             + (f"these free parameters: {free}." if free else "no free parameters.")
             + (f" Its fixed values were: {equations(own, fixed)}." if fixed else "")
         )
@@ -124,7 +125,7 @@ def search(searches: Sequence[Procedure], everyone: Sequence[Results], terms: Te
     first, is_start = searches[0], bool(everyone) and not everyone[0].rests_on_search
     parts = []
     if is_start:
-        parts.append("Starting values came from a search with the same parameters for everybody.")
+        parts.append("Starting values came from a search that gave all participants one model.")
     if _stage(first, ("random",)):
         parts.append("The search began with parameter sets drawn at random from those ranges.")
     bred = [_stage(each, NOT_BRED, others=True) for each in searches]
@@ -142,14 +143,8 @@ def search(searches: Sequence[Procedure], everyone: Sequence[Results], terms: Te
         parts.append(f"Local searches used {'; they also used '.join(ways)}.")
     evaluations = sum(each.last.evaluations for each in searches)
     failures = sum(results.failures for results in everyone)
-    parts.append(
-        f"In all, {counted(evaluations, 'parameter set')} were evaluated"
-        + (
-            f"; {failures:,} gave no valid fit and were discarded."
-            if failures and not is_start
-            else "."
-        )
-    )
+    failed = f", of which {failures:,} gave no valid fit" if failures and not is_start else ""
+    parts.append(f"In all, there were {counted(evaluations, 'evaluation')}{failed}.")
     if is_start:
         return sentences(*parts)
     return sentences(*parts, _widened(searches, terms), _converged(searches, everyone))

@@ -38,10 +38,21 @@ def bracketed(text: str, *notes: str) -> str:
 
 def introduced(theory: TheoryTerms) -> str:
     """Return a theory's first mention, with what it is and its sources."""
-    fixed = (
-        f"{in_plain_words(key)} = {fixed_value(theory, key, v)}" for key, v in theory.fixed.items()
-    )
-    return bracketed(theory.title, theory.remark, ", ".join(fixed), citation(*theory.references))
+    return introductions([theory])
+
+
+def introductions(theories: Iterable[TheoryTerms]) -> str:
+    """Do that for several. The variants of one theory share its name and its sources."""
+    parts = []
+    for title, own in grouped((each.variant_of or each.title, each) for each in theories).items():
+        name = bracketed(title, own[0].remark, citation(*own[0].references))
+        variants = (bracketed(each.title, _settings(each)) for each in own if each.variant_of)
+        parts.append(f"{with_and(variants)} of {name}" if own[0].variant_of else name)
+    return with_and(parts)
+
+
+def _settings(variant: TheoryTerms) -> str:
+    return ", ".join(f"{in_plain_words(name)} {how}" for name, how in variant.settings.items())
 
 
 def _declared(gene: str) -> str:
@@ -50,7 +61,8 @@ def _declared(gene: str) -> str:
 
 
 def terms_of_gene(theory: TheoryTerms, gene: str) -> ParameterTerms:
-    return theory.parameters.get(_declared(gene), ParameterTerms())
+    name = _declared(gene)
+    return theory.parameters.get(name, ParameterTerms(unit="ms" if name.endswith("_ms") else ""))
 
 
 def in_plain_words(gene: str) -> str:

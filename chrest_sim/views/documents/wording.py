@@ -1,14 +1,10 @@
 """Numbers, lists and the parts of a study as text, whichever view shows them."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-from chrest_sim.core.draws import in_seconds
-from chrest_sim.core.experiment.experiment import Condition, Phase
-from chrest_sim.core.model.space import Space
-from chrest_sim.core.names import counted
+from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.studies.results.results import TaskResult
 
 Key = TypeVar("Key")
@@ -119,29 +115,6 @@ def task_label(task: TaskResult) -> str:
     return f"{task.name} ({task.unit})" if task.unit else task.name
 
 
-def theory_in_words(name: str, space: Space, varies: str) -> str:
-    searched = []
-    for free, columns in space.columns.items():
-        gene = space.genes[columns[0]]
-        values = {"weight": "summing to 1", "choice": " or ".join(gene.options)}.get(
-            gene.kind, f"{parameter(gene.low)} to {parameter(gene.high)}"
-        )
-        searched.append(f"{free} ({values})")
-    fixed = (f"{key} = {parameter(value)}" for key, value in space.fixed.items())
-    return f"For {name} the search {varies} {with_and(searched)}{naming(', with {}', fixed)}."
-
-
-def phases_in_words(condition: Condition) -> str:
-    if viewing := condition.design.viewing:
-        size, times = viewing.board.size, (f"{t / 1000:g}" for t in condition.design.exposures_ms)
-        return (
-            f"practice on {len(viewing.practice) // size:,} positions up to {viewing.nodes:,} "
-            f"nodes, then {viewing.arrangement} positions made from "
-            f"{len(viewing.tests) // size:,} others, shown for {with_and(times)} s"
-        )
-    return ", then ".join(map(_phase, condition.phases))
-
-
 def feedback_in_words(conditions: Sequence[Condition]) -> str:
     """Say what is unusual in an experiment's feedback, options and responses."""
     design = conditions[0].design
@@ -156,25 +129,9 @@ def feedback_in_words(conditions: Sequence[Condition]) -> str:
         parts.append("The options on offer varied by trial.")
     if scale := design.scale:
         parts.append(
-            f"Ratings were of {design.categories[0]}, on a scale of {scale.points} points from "
-            f"{scale.low:g} to {scale.high:g}. A theory's rating was a linear function of its "
+            f"Ratings were of category {design.categories[0]}, on a scale of {scale.points} points "
+            f"from {scale.low:g} to {scale.high:g}. A theory's rating was a linear function of its "
             "strength or probability for that category, plus normal noise, taken to the nearest "
             "point."
         )
     return sentences(*parts)
-
-
-def _phase(phase: Phase) -> str:
-    rules = [f"one every {in_seconds(phase.interval_ms)}"]
-    if phase.deadline_ms:
-        rules.append(f"deadline {in_seconds(phase.deadline_ms)}")
-    if phase.tolerance:
-        limit = f"a summed squared error below {phase.tolerance:g}"
-        rules.append(f"ending after {phase.criterion} in a row with {limit}")
-    elif phase.criterion:
-        rules.append(f"ending after {phase.criterion} perfect in a row")
-    if phase.blocks == 1 and phase.kind == "training" and phase.shuffled is False:
-        kinds = Counter(item.kind or phase.kind for item in phase.items)
-        return f"{with_and(f'{n:,} {kind}' for kind, n in kinds.items())} trials ({rules[0]})"
-    block = f"shuffled {phase.kind} block" if phase.shuffled else f"{phase.kind} block"
-    return f"{counted(phase.blocks, block)} of {len(phase.items)} trials ({', '.join(rules)})"
