@@ -27,7 +27,7 @@ from chrest_sim.tasks.measure import Measure, TrialMeasure
 from chrest_sim.tasks.responses import ResponseCounts, cells_in
 from chrest_sim.tasks.sampling import Sample, numbered
 
-_FOR_EACH = {"item": " for each item", "block": " for each block", "trial": " on each trial"}
+_EACH = {"item": "for each item", "block": "for each block", "trial": "on each trial"}
 
 
 def _cell(key: Any) -> Cell:
@@ -307,26 +307,32 @@ class Task:
         return self.measure.label + relative
 
     @property
-    def in_words(self) -> str:
-        """What is fitted, as a paper names it within a sentence."""
-        text, by = self.measure.in_words, getattr(self.measure, "by", "all")
+    def in_words(self) -> list[str]:
+        """What is fitted, as a paper names it: the measure, and phrases that say of what."""
+        phrases, by = [self.measure.in_words], getattr(self.measure, "by", "all")
         conditions = self._conditions
         if self.pools:
-            text += f" in each of {len(set(self.groups)):,} sets of trials"
+            phrases.append(self._pools_in_words())
         elif self.experiment.is_replay and by == "trial":
-            text += f" on each {self._kind_of_trial()}"
+            phrases.append(f"on each {self._kind_of_trial()}")
         else:
             is_of_exposures = by == "item" and conditions[0].design.viewing
-            text += " for each presentation time" if is_of_exposures else _FOR_EACH.get(by, "")
+            phrases.append("for each presentation time" if is_of_exposures else _EACH.get(by, ""))
             if len(conditions[0].phases) > 1:
-                text += f" in the {self.measure.phase} phase"
+                phrases.append(f"in the {self.measure.phase} phase")
             if len(conditions) > 1:
-                text += f" in each of {len(conditions):,} conditions"
+                phrases.append(f"in each of {len(conditions):,} conditions")
             elif len(self.experiment.conditions) > 1:
-                text += f" in condition “{conditions[0].name}”"
+                phrases.append(f"in condition “{conditions[0].name}”")
         if (reference := self.layout.reference) is not None:
-            text += f", as a percentage of that in “{self.labels[reference][0]}”"
-        return text
+            phrases.append(f"as a percentage of that in “{self.labels[reference][0]}”")
+        return list(filter(None, phrases))
+
+    def _pools_in_words(self) -> str:
+        names = [cell.partition(": ")[0] for _, cell in dict.fromkeys(self.groups)]
+        if set(names) <= {name for each in self._conditions for name in each.design.positions}:
+            return _EACH["item"]
+        return f"in each of {len(names):,} sets of trials"
 
     def _kind_of_trial(self) -> str:
         """Say "test trial" or "training trial" if a replay has others, which are not scored."""

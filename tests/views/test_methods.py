@@ -265,3 +265,16 @@ def test_categories_that_differ_among_people_or_trials_are_not_listed():
         right = trials["right"].mask(swapped, trials["right"].map({"A": "B", "B": "A"}))
         text = described(load_study(write_study(trials.assign(right=right))))
         assert words in text and "labelled 0" not in text and "were scored" not in text
+
+
+def test_a_group_is_not_said_to_be_in_its_first_persons_condition():
+    trials = trials_of(exemplar_chances(np.array([3.0, 5.0])), blocks=4)
+    path = write_study(trials.assign(list=trials["who"].map({"p00": "x", "p01": "y"})))
+    items = pd.read_csv("items.csv", dtype=str)
+    pd.concat([items.assign(list="x"), items.assign(list="y")]).to_csv("items.csv", index=False)
+    path.write_text(
+        path.read_text().replace("feature_string", 'condition = "list"\nfeature_string')
+    )
+    fits = optimise_each(path, workers=1)
+    assert "in condition “x”" in write_up(fits.first)
+    assert "“x”" not in write_up(fits) + of_group(fits)

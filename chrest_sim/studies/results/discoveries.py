@@ -12,6 +12,7 @@ from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.data_files import DISCOVERY as DISCOVERY
 from chrest_sim.studies.results.data_files import open_archive
+from chrest_sim.studies.results.snapshot import Snapshot
 from chrest_sim.studies.results.terms import Terms, read_terms
 
 FOUND = "found"
@@ -104,6 +105,7 @@ class Discovery(Displayable):
     any built-in theory that has all its mechanisms. Those were ``pruned`` that only stood in for
     differences between people, and those ``left_out`` that do not suit the design. Classic
     theories that were ``far_behind`` with shared parameters were not fitted as populations.
+    ``terms`` and ``snapshot`` come from its archive, for the methods of a paper.
     """
 
     study: str
@@ -128,6 +130,7 @@ class Discovery(Displayable):
     curves_measure: str = attrs.field(repr=False)
     source: str = attrs.field(repr=False)
     terms: Terms = attrs.field(factory=Terms, repr=False, eq=False)
+    snapshot: Snapshot | None = attrs.field(default=None, repr=False, eq=False)
 
     def table(self) -> pd.DataFrame:
         """Return a row for each theory's fit to the people who were held out."""
@@ -144,4 +147,7 @@ def read_discovery(archive: str | Path) -> Discovery:
     with open_archive(archive, also=DISCOVERY) as store:
         if not (stored := store.analysis(DISCOVERY)):
             raise InputError(f"{archive} holds no finished discovery. Run discover to its end.")
-    return attrs.evolve(converter.structure(stored, Discovery), terms=read_terms(store.header))
+    found = converter.structure(stored, Discovery)
+    # The search had the size of a theory as a further task.
+    header = attrs.evolve(store.header, tasks=(found.task,))
+    return attrs.evolve(found, terms=read_terms(header), snapshot=Snapshot.of(header))

@@ -20,6 +20,7 @@ from chrest_sim.studies.results.estimates import estimate_columns
 from chrest_sim.studies.results.groups import GroupShare, Selection, select, shares_of
 from chrest_sim.studies.results.read_archive import COMPARISON, required_results
 from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.results.terms import Terms
 from chrest_sim.studies.results.verdicts import TheoryFit, compare_by
 
 TABLE = "fits.csv"
@@ -70,6 +71,10 @@ class IndividualFits(Displayable):
     @property
     def first(self) -> Results:
         return next(iter(self.results.values()))
+
+    @cached_property
+    def terms(self) -> Terms:
+        return self.first.terms.shared_with([each.terms for each in self.results.values()])
 
     def head_count(self, task: str, *, by_bic: bool = False) -> HeadCount:
         """Count the people whom each theory fits best or, by the same rule, has the lowest BIC."""

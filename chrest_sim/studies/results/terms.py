@@ -1,11 +1,14 @@
 """What a paper calls a study's theories, parameters and data. An archive keeps it as wording."""
 
+from collections.abc import Sequence
+
 import attrs
 
 from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.core.model.parameters import Weights
 from chrest_sim.core.model.theory import Model
+from chrest_sim.core.types import as_tuple
 from chrest_sim.definition.rival import Rival
 from chrest_sim.definition.study import Study
 from chrest_sim.optimiser.archive.archive import Header
@@ -25,7 +28,8 @@ class TheoryTerms:
     """A theory that has no published name gets a plain ``title``, and a ``remark`` on what it is.
 
     Where a study has several variants of one theory, each is a ``variant_of`` that one's title,
-    and has the ``settings`` of the parameters in which they differ.
+    and has the ``settings`` of the parameters in which they differ. A parameter with several
+    values has one in each of some conditions, or of the ``experiments``.
     """
 
     title: str
@@ -34,12 +38,19 @@ class TheoryTerms:
     parameters: dict[str, ParameterTerms] = attrs.field(factory=dict)
     variant_of: str = ""
     settings: dict[str, str] = attrs.field(factory=dict)
+    experiments: tuple[str, ...] = ()
 
 
 @attrs.frozen
 class TaskTerms:
-    data: str
+    """The ``phrases`` name the measure, and then say of what."""
+
+    phrases: tuple[str, ...] = attrs.field(converter=as_tuple)
     source: str = ""
+
+    @property
+    def data(self) -> str:
+        return " ".join(self.phrases)
 
 
 @attrs.frozen
@@ -54,7 +65,16 @@ class Terms:
         return self.theories.get(name) or TheoryTerms(_plain_title(name))
 
     def task(self, name: str) -> TaskTerms:
-        return self.tasks.get(name) or TaskTerms(f"the data of “{name}”")
+        return self.tasks.get(name) or TaskTerms([f"the data of “{name}”"])
+
+    def shared_with(self, others: Sequence["Terms"]) -> "Terms":
+        """Keep what is true of everybody's data, as people may be in different conditions."""
+        tasks = {}
+        for name, own in self.tasks.items():
+            theirs = [each.task(name).phrases for each in others]
+            shared = [phrase for phrase in own.phrases if all(phrase in each for each in theirs)]
+            tasks[name] = attrs.evolve(own, phrases=shared or own.phrases[:1])
+        return attrs.evolve(self, tasks=tasks)
 
 
 def _plain_title(name: str) -> str:
@@ -62,8 +82,10 @@ def _plain_title(name: str) -> str:
 
 
 def terms_of(study: Study) -> Terms:
+    experiments = {each.name: each.summary for each in study.experiments}
     theories = {
-        rival.name: _of_theory(rival.theory) for rival in (*study.theories, *study.left_out)
+        rival.name: attrs.evolve(_of_theory(rival.theory), experiments=tuple(experiments))
+        for rival in (*study.theories, *study.left_out)
     }
     for rival in study.theories:
         variants = [each for each in study.theories if each.theory is rival.theory]
@@ -77,11 +99,8 @@ def terms_of(study: Study) -> Terms:
             theories[rival.name] = attrs.evolve(
                 own, title=title, variant_of=own.title, settings=settings
             )
-    return Terms(
-        theories,
-        {task.name: TaskTerms(task.in_words, task.source) for task in study.tasks},
-        {each.name: each.summary for each in study.experiments},
-    )
+    tasks = {task.name: TaskTerms(task.in_words, task.source) for task in study.tasks}
+    return Terms(theories, tasks, experiments)
 
 
 def _setting(study: Study, rival: Rival, name: str) -> str:
@@ -133,7 +152,7 @@ def read_terms(header: Header) -> Terms:
     return Terms(
         {name: TheoryTerms(_plain_title(name), "", tuple(own)) for name, own in cited.items()},
         {
-            name: TaskTerms(f"the measure “{task['measured']}”", task["source"])
+            name: TaskTerms([f"the measure “{task['measured']}”"], task["source"])
             for name, task in wording["tasks"].items()
         },
     )

@@ -7,6 +7,7 @@ from chrest_sim.studies.results.discoveries import FOUND, Discovery, HeldOutFit
 from chrest_sim.views.documents.adequacy import CEILING, percentage
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table
 from chrest_sim.views.documents.citations import cited_in
+from chrest_sim.views.documents.methods_of_data import experiments, tasks
 from chrest_sim.views.documents.paper_names import introduced, introductions
 from chrest_sim.views.documents.wording import (
     estimate,
@@ -166,14 +167,16 @@ def methods(found: Discovery) -> list[Block]:
     """Return the paragraphs, and then the works that they cite."""
     test, terms = found.held_out, found.terms
     rivals = [terms.theory(each.theory) for each in test.theories if each.theory != FOUND]
-    mechanisms = "; ".join(f"{each.words} (“{each.mechanism}”)" for each in found.worth)
+    mechanisms = with_and(f"{each.words} (“{each.mechanism}”)" for each in found.worth)
+    data = []
+    if found.snapshot:
+        data = [*experiments([found.snapshot], terms), tasks([found.snapshot], terms)]
     search = (
-        f"We searched for a theory of {terms.task(found.task).data}. The participants were divided "
-        f"at random, within conditions, into {found.searched_people} whose data were searched and "
-        f"{len(test.people)} who were held out. A non-dominated sorting genetic algorithm (Lane & "
-        f"Gobet, 2005) tried {found.theories_tried:,} combinations of mechanisms in "
-        f"{counted(found.generations, 'generation')}, on {found.sampled_trials:,} of the searched "
-        "responses, minimising both the negative log-likelihood (−ln L) and the number of "
+        f"The participants were divided at random, within conditions, into {found.searched_people} "
+        f"whose data were searched and {len(test.people)} who were held out. A non-dominated "
+        f"sorting genetic algorithm (Lane & Gobet, 2005) tried {found.theories_tried:,} "
+        f"combinations of mechanisms in {counted(found.generations, 'generation')}, on "
+        f"{found.sampled_trials:,} of the searched responses, minimising −ln L and the number of "
         "parameters. We chose the smallest theory whose Bayesian information criterion lay within "
         "one standard error of the best, and removed any mechanism that added too little once its "
         "parameters could differ among participants. "
@@ -190,8 +193,9 @@ def methods(found: Discovery) -> list[Block]:
         "to lead every rival by more than the 95% margin of error, paired over participants.",
         naming("It also had to lead {}.", (_control(found, each.theory) for each in test.controls)),
     )
-    known = (each for theory in terms.theories.values() for each in theory.references)
-    return [search, comparison, *cited_in(f"{search} {comparison}", known)]
+    paragraphs = [*data, search, comparison]
+    known = found.snapshot.references if found.snapshot else ()
+    return [*paragraphs, *cited_in(" ".join(paragraphs), known)]
 
 
 def _control(found: Discovery, name: str) -> str:

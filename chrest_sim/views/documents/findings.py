@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import attrs
+
 from chrest_sim.core.names import counted
 from chrest_sim.studies.results.analyses import CrossValidation
 from chrest_sim.studies.results.estimates import Interval
@@ -324,26 +326,25 @@ def of_group(found: IndividualFits, task: TaskResult) -> str:
     )
     shares = [each for each in found.group if each.task == task.name]
     theory = found.ranking(task.name)[0]
-    title = found.first.terms.theory(theory).title
-    checks = [check for each in everyone if (check := each.explanation(theory, task.name).check)]
-    missed = sum(not check.is_passed for check in checks)
     return sentences(
-        _opening(found.first, task, f"{responses:,} responses" if responses else "", how),
+        _opening(
+            attrs.evolve(found.first, terms=found.terms),
+            task,
+            f"{responses:,} responses" if responses else "",
+            how,
+        ),
         _head_count(found, task) if len(task.free) > 1 else "",
         _totals(found, task),
-        _commonest(shares, found.first.terms),
+        _commonest(shares, found.terms),
         _summed_held_out(found, task),
-        f"In a predictive check, data simulated from {title} differed reliably (p ≤ .05) from "
-        f"those of {missed:,} of the {counted(len(checks), 'participant')}."
-        if checks
-        else "",
+        _checks(found, task, theory),
         _medians(found, task, theory),
     )
 
 
 def _head_count(found: IndividualFits, task: TaskResult) -> str:
     heads = found.head_count(task.name, by_bic=bool(task.responses))
-    title = {name: found.first.terms.theory(name).title for name in found.ranking(task.name)}
+    title = {name: found.terms.theory(name).title for name in found.ranking(task.name)}
     judged, clear = BIC if task.responses else fitness_name(task), found.clear_wins(task.name)
     won = (f"{title[n]} for {counted(heads.won[n], 'participant')}" for n in title if heads.won[n])
     ahead = (f"{title[n]} led for {heads.ahead_so_far[n]}" for n in title if heads.ahead_so_far[n])
@@ -372,7 +373,7 @@ def _totals(found: IndividualFits, task: TaskResult) -> str:
         )
     sums = with_and(
         f"{_shown(task, each.fitness if each.bic is None else each.bic)} for "
-        f"{found.first.terms.theory(each.theory).title}"
+        f"{found.terms.theory(each.theory).title}"
         for each in [best, *rivals[:MOST_RIVALS]]
     )
     text = f"Summed over participants, {'BIC' if task.responses else fitness_name(task)} was {sums}"
@@ -393,13 +394,27 @@ def _summed_held_out(found: IndividualFits, task: TaskResult) -> str:
         values = [fit.held_out.get("items") for fit in fits if fit.held_out]
         if len(values) == len(found.results):
             total = "not finite" if None in values else _shown(task, sum(filter(None, values)))
-            sums.append(f"{total} for {found.first.terms.theory(theory).title}")
+            sums.append(f"{total} for {found.terms.theory(theory).title}")
     start = f"In cross-validation over items, the summed held-out {fitness_name(task)}"
     return naming(f"{start} was {{}}.", sums)
 
 
+def _checks(found: IndividualFits, task: TaskResult, theory: str) -> str:
+    fits = (each.explanation(theory, task.name) for each in found.results.values())
+    passed = [fit.check.is_passed for fit in fits if fit.check]
+    if not passed:
+        return ""
+    subject = (
+        "In a predictive check, data simulated from" if task.responses else "The predictions of"
+    )
+    return (
+        f"{subject} {found.terms.theory(theory).title} differed reliably (p ≤ .05) from the data "
+        f"of {passed.count(False):,} of the {counted(len(passed), 'participant')}."
+    )
+
+
 def _medians(found: IndividualFits, task: TaskResult, name: str) -> str:
-    theory, values = found.first.terms.theory(name), {}
+    theory, values = found.terms.theory(name), {}
     for gene, (median, low, high) in found.quartiles(name, task.name).items():
         unit = terms_of_gene(theory, gene).unit
         values[gene] = (

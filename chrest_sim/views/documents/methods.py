@@ -45,7 +45,8 @@ def methods(record: Record, group: IndividualFits | None = None) -> Methods:
         archives = archives_of(group.folder, group.results) | archives_in(group.folder)
         searches = [read_procedure(archives[name]) for name in group.results]
         everyone = list(group.results.values())
-    terms, snapshots = read_terms(record.header), [each.snapshot for each in searches]
+    terms = group.terms if group else read_terms(record.header)
+    snapshots = [each.snapshot for each in searches]
     paragraphs = [
         *methods_of_data.experiments(snapshots, terms),
         sentences(_sharing(everyone, group), methods_of_data.tasks(snapshots, terms)),

@@ -21,6 +21,7 @@ from chrest_sim.views.documents.paper_names import (
     fixed_value,
     in_plain_words,
     introduced,
+    place,
     quoted,
     terms_of_gene,
     which,
@@ -94,11 +95,11 @@ def _free(theory: TheoryTerms, genes: Sequence[Gene]) -> str:
     elif per := terms_of_gene(theory, first.name).per:
         values = f"one for each {per}, {values}"
     tied = (which(theory, gene.name) for gene in genes if len(gene.places) > 1)
-    apart = dict.fromkeys(gene.parameter.partition(SEPARATOR)[2] for gene in genes)
+    apart = filter(None, (gene.parameter.partition(SEPARATOR)[2] for gene in genes))
     return (
         f"{explained(theory, first.name)}, {values}"
         + naming(", with one value {}", tied)
-        + (f", separately in {quoted(apart)}" if any(apart) else "")
+        + naming(", separately in {}", (place(theory, each) for each in apart))
     )
 
 

@@ -17,6 +17,8 @@ FITNESSES = {
     "ordinal": "the number of misordered pairs of values",
     "mean": "its mean over simulated participants",
 }
+HEADINGS = r"^(Response stage|Ratings|Rewards|Boards|Strings): "
+"""These begin some parameters' documentation, to say where they apply."""
 
 
 def fitness_in_full(name: str) -> str:
@@ -72,7 +74,7 @@ def in_plain_words(gene: str) -> str:
 
 def explained(theory: TheoryTerms, gene: str) -> str:
     """Name a gene's parameter, and say what it does."""
-    doc = terms_of_gene(theory, gene).doc.removeprefix("Response stage: ")
+    doc = re.sub(HEADINGS, "", terms_of_gene(theory, gene).doc)
     return bracketed(in_plain_words(gene), as_phrase(doc))
 
 
@@ -82,14 +84,20 @@ def attribute_name(name: str) -> str:
 
 
 def which(theory: TheoryTerms, gene: str) -> str:
-    """Say which of its parameter's values a gene is, such as "for attribute 1 in “hard”"."""
+    """Say which of its parameter's values a gene is, such as "for attribute 1"."""
     name, _, labels = gene.removesuffix("]").partition("[")
     where, per = name.partition(SEPARATOR)[2], terms_of_gene(theory, gene).per
     shown = (attribute_name(e) if per == "attribute" else f"“{e}”" for e in labels.split("="))
     return sentences(
         f"for {with_and(sentences(per, each) for each in shown)}" if labels else "",
-        f"in “{where}”" if where else "",
+        f"in {place(theory, where)}" if where else "",
     )
+
+
+def place(theory: TheoryTerms, name: str) -> str:
+    """An archive without terms does not say which of the two it is."""
+    kind = "experiment" if name in theory.experiments else "condition"
+    return sentences(kind if theory.experiments else "", f"“{name}”")
 
 
 def fixed_value(theory: TheoryTerms, key: str, value: Any) -> str:

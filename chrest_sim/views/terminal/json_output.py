@@ -198,7 +198,7 @@ def _plan(found: ExperimentPlan) -> Json:
 
 @as_json.register
 def _discovery(found: Discovery) -> Json:
-    return _without(found, "source", "terms")
+    return _without(found, "source", "terms", "snapshot")
 
 
 @as_json.register
