@@ -32,9 +32,9 @@ def _against_the_finest(model: "Alcove", sizes: Sizes) -> list[float]:
 class Alcove(ArrayModel):
     """A network of exemplars that learns from its errors what to attend to.
 
-    Node j's activity is a = exp(-c d^q), with d = (Σ α |difference|^r)^(1/r), and category k's
-    output is o = Σ w a. The step in attention α is the gradient for r = q = 1, whatever they are.
-    There is a node for each stimulus that will be taught, from the first trial.
+    Node j's activity is a = exp(-c d^q), with ``d = (Σ α |difference|^r)^(1/r)``, and category
+    k's output is o = Σ w a. The step in attention α is the gradient for r = q = 1, whatever they
+    are. There is a node for each stimulus that will be taught, from the first trial.
     """
 
     deterministic = True
@@ -67,9 +67,7 @@ class Alcove(ArrayModel):
     choice_rule: str = choice(
         "softmax", "background_noise", free=False, doc="How outputs become probabilities."
     )
-    choice_scale: float = real(
-        2.0, valid=(0, 1e6), search=(0, 10), doc="How sharply outputs decide a choice."
-    )
+    choice_scale: float = real(2.0, valid=(0, 1e6), search=(0, 10), doc="Decisiveness of a choice.")
     background_noise: float = real(
         0.01, valid=(0, 1e6), search=(0, 1), doc="Constant added to each positive output."
     )

@@ -63,7 +63,7 @@ def dot(one: Floats, other: Floats) -> float:
 
 
 def distance(one: Floats, other: Floats, weights: Floats, exponent: float = 1.0) -> float:
-    """Return (Σ w |difference|^r)^(1/r): the city-block distance, or with r = 2 the Euclidean."""
+    """Return ``(Σ w |difference|^r)^(1/r)``: the city-block distance, or with r = 2 Euclidean."""
     if not len(one) == len(other) == len(weights):
         raise ValueError("distance needs three arrays of one length")
     total = 0.0

@@ -67,12 +67,8 @@ class Covis(ArrayModel):
         1.0, valid=(0, 20), search=(0, 5), doc="How surely salience wins."
     )
     rule_noise: float = real(0.0, valid=_LARGE, search=(0, 1), doc="SD of a rule's criterion.")
-    salience_gain: float = real(
-        0.0025, valid=_LARGE, search=(0, 0.2), doc="Rise in a right rule's salience."
-    )
-    salience_loss: float = real(
-        0.02, valid=_LARGE, search=(0, 0.2), doc="Fall in a wrong rule's salience."
-    )
+    salience_gain: float = real(0.0025, valid=_LARGE, search=(0, 0.2), doc="For a right rule.")
+    salience_loss: float = real(0.02, valid=_LARGE, search=(0, 0.2), doc="For a wrong rule.")
     perseveration: float = real(
         1.0, valid=(0, 1e6), search=(0.01, 20), doc="Pull of the last rule."
     )
@@ -99,15 +95,9 @@ class Covis(ArrayModel):
     initial_trust: float = real(
         0.99, valid=PROBABILITY, search=(0, 1), free=False, doc="Trust in the rules, at first."
     )
-    trust_gain: float = real(
-        0.01, valid=PROBABILITY, search=(0, 0.5), doc="Rise in trust after a right rule."
-    )
-    trust_loss: float = real(
-        0.04, valid=PROBABILITY, search=(0, 0.5), doc="Fall in trust after a wrong rule."
-    )
-    variant: str = choice(
-        "ours", "catlearn", free=False, doc="Whose equations; catlearn reverses no rule."
-    )
+    trust_gain: float = real(0.01, valid=PROBABILITY, search=(0, 0.5), doc="After a right rule.")
+    trust_loss: float = real(0.04, valid=PROBABILITY, search=(0, 0.5), doc="After a wrong rule.")
+    variant: str = choice("ours", "catlearn", free=False, doc="catlearn reverses no rule.")
     response_ms: float = response_time()
 
     def check(self, design: Design) -> None:

@@ -35,19 +35,14 @@ class Diva(ArrayModel):
     responding_leaves_no_trace = True
     only_with = {"choice_scale": ("variant", "catlearn")}
 
-    learning_rate: float = real(
-        0.15, valid=(0, 100), search=(0, 1), doc="Size of a step in a weight."
-    )
+    learning_rate: float = real(0.15, valid=(0, 100), search=(0, 1), doc="Step in a weight.")
     hidden: int = integer(3, valid=(1, 100), search=(1, 10), doc="Hidden units.")
     focus: float = real(
         5.0, valid=(0, 1e6), search=(0, 20), doc="Weight of inputs that categories rebuild apart."
     )
     variant: str = choice("paper", "catlearn", free=False, doc="Whose choice rule and focusing.")
     choice_scale: float = real(
-        1.0,
-        valid=(0, 1e6),
-        search=(0, 5),
-        doc="How sharply errors decide a choice, in catlearn's rule.",
+        1.0, valid=(0, 1e6), search=(0, 5), doc="Decisiveness of a choice, in catlearn's rule."
     )
     continuous: str = choice(
         "auto", "true", "false", free=False, doc="Linear outputs; auto is for continuous inputs."

@@ -38,10 +38,7 @@ class Rational(ArrayModel):
     counted_by = dict.fromkeys(("tallies", "labels"), "clusters")
 
     coupling: float = real(
-        0.3,
-        valid=(1e-9, 1 - 1e-9),
-        search=(0.01, 0.99),
-        doc="Prior probability that two stimuli share a cluster.",
+        0.3, valid=(1e-9, 1 - 1e-9), search=(0.01, 0.99), doc="Chance that two share a cluster."
     )
     feature_prior: float = real(
         1.0, valid=_PRIORS, search=(0.01, 10), doc="Prior count of each feature."

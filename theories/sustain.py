@@ -8,12 +8,7 @@ import numpy as np
 from chrest_sim.core.draws import Moment
 from chrest_sim.core.experiment.stimuli import Design, Stimulus
 from chrest_sim.core.model.array_model import ArrayModel
-from chrest_sim.core.model.parameters import (
-    attribute_amounts,
-    choice,
-    real,
-    response_time,
-)
+from chrest_sim.core.model.parameters import attribute_amounts, choice, real, response_time
 from chrest_sim.core.model.participant import State, StateTable
 from chrest_sim.core.model.sizes import per_difference
 from chrest_sim.core.model.theory import theory
@@ -49,7 +44,7 @@ class Sustain(ArrayModel):
         2.4, valid=(0, 1_000), search=(0, 10), doc="How little the losers hold the winner back."
     )
     decision_consistency: float = real(
-        12.0, valid=(0, 1e6), search=(0, 40), doc="How sharply outputs decide a choice."
+        12.0, valid=(0, 1e6), search=(0, 40), doc="Decisiveness of a choice."
     )
     learning_rate: float = real(0.09, valid=(0, 1), search=(0.001, 1), doc="Size of every step.")
     initial_tuning: Any = attribute_amounts(

@@ -20,7 +20,11 @@ GREATEST_DENSITY = 1.0
 
 @attrs.frozen
 class ChoiceProportion(TrialMeasure):
-    """The mean probability of answering ``category``, so no noise comes from sampling answers."""
+    """The mean probability of answering ``category``, so no noise comes from sampling answers.
+
+    Like every measure, it reads the trials of one ``phase``. Those of single trials are averaged
+    ``by`` "item", "block" or "trial", or over "all".
+    """
 
     name: ClassVar[str] = "choice-proportion"
     possible: ClassVar[tuple[float, float]] = (0, 1)

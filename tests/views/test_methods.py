@@ -162,7 +162,7 @@ def test_populations_are_written_up_without_a_key_or_a_variable(group):
     assert list(map(float, shown)) == pytest.approx(known, abs=0.051)
     assert not re.search(r"\w_\w|\[d\d|“t”|“context”", paragraph)
     assert "8 stimuli, with 3 binary attributes" in text and "Monte Carlo expectation" in text
-    assert "labelled 000, 001 and 110 as “A”, and 101 and 111 as “B”" in text
+    assert "was “A” for 000, 001 and 110, and “B” for 101 and 111" in text
     assert not re.search(r"\w_\w|genetic|Newton|widened|converged|by profile|were scored", text)
 
 
@@ -239,6 +239,20 @@ def test_an_old_archive_claims_no_name_until_its_study_is_given_again(text_only)
     assert "the Rescorla-Wagner model" in report("archive.sqlite").read_text("utf-8")
 
 
+@pytest.mark.filterwarnings("ignore::chrest_sim.DataWarning")
+@pytest.mark.parametrize(
+    "folder", [each.parent.name for each in sorted(FIXTURES.glob("*/*.sqlite"))]
+)
+def test_every_stored_archive_is_written_up_with_only_its_sound_cross_validation(folder):
+    archive = shutil.copytree(FIXTURES / folder, Path("stored")) / "archive.sqlite"
+    results, text = read_results(archive), text_of(archive)
+    paragraphs, tested = write_up(results), [e for e in results.cross_validations if e.sound]
+    assert ("folds" in text) == ("-fold cross-validation" in paragraphs) == bool(tested)
+    for value in (v for each in tested for own in each.fitness.values() for v in own.values()):
+        assert f"{value:.1f} for" in paragraphs
+    assert not re.search(r"\w_\w", text + paragraphs)
+
+
 def described(study):
     header = header_of(study, 1)
     snapshots, terms = [Snapshot.of(header)], read_terms(header)
@@ -248,7 +262,7 @@ def described(study):
 
 def test_experiments_are_described_condition_by_condition():
     text = described(find_study("shj").with_theories(["context"]))
-    assert "In condition “VI”, feedback labelled 000, 011, 101 and 110 as “A”, and" in text
+    assert "In condition “VI”, the right answer in training was “A” for 000, 011, 101" in text
     assert text.count("imulated participants had") == 1
     text = described(find_study("bugelski"))
     assert "“19 s”, simulated participants had up to 40 blocks of 8 training trials" in text
@@ -264,7 +278,7 @@ def test_categories_that_differ_among_people_or_trials_are_not_listed():
     ]:
         right = trials["right"].mask(swapped, trials["right"].map({"A": "B", "B": "A"}))
         text = described(load_study(write_study(trials.assign(right=right))))
-        assert words in text and "labelled 0" not in text and "were scored" not in text
+        assert words in text and "in training was" not in text and "were scored" not in text
 
 
 def test_a_group_is_not_said_to_be_in_its_first_persons_condition():

@@ -41,18 +41,10 @@ class ConfiguralCue(Reinforced):
     )
 
     learning_rate: float = real(
-        0.02,
-        valid=(0, 10),
-        search=(0, 0.3),
-        doc="Size of a step in a weight.",
-        scale=per_squared_cue,
+        0.02, valid=(0, 10), search=(0, 0.3), doc="Step in a weight.", scale=per_squared_cue
     )
     choice_scale: float = real(
-        4.0,
-        valid=(0, 1e6),
-        search=(0, 20),
-        doc="How sharply outputs decide a choice.",
-        scale=per_reward,
+        4.0, valid=(0, 1e6), search=(0, 20), doc="Decisiveness of a choice.", scale=per_reward
     )
     largest_cue: int = integer(
         3, valid=(1, 200), search=(1, 4), free=False, doc="Most features in one cue."

@@ -114,11 +114,7 @@ class CueModel(ArrayModel):
         0.2, valid=(0, 10), search=(0, 1), doc="Size of a step in a weight.", scale=per_squared_cue
     )
     choice_scale: float = real(
-        4.0,
-        valid=(0, 1e6),
-        search=(0, 20),
-        doc="How sharply outputs decide a choice.",
-        scale=per_reward,
+        4.0, valid=(0, 1e6), search=(0, 20), doc="Decisiveness of a choice.", scale=per_reward
     )
     response_ms: float = response_time()
 

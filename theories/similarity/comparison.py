@@ -100,11 +100,7 @@ class SimilarityModel(Similarity, ArrayModel):
     sensitivity: float = steepness()
     guessing: float = declare(
         Guessing(
-            default=0.0,
-            valid=PROBABILITY,
-            search=(0, 1),
-            free=True,
-            doc="Probability of a random response.",
+            default=0.0, valid=PROBABILITY, search=(0, 1), free=True, doc="Chance of an even guess."
         )
     )
     response_ms: float = response_time()

@@ -125,10 +125,7 @@ class Prototype(Prototypes, SimilarityModel):
     only_with = {"sensitivity": ("similarity", "multiplicative")}
 
     similarity: str = choice(
-        "multiplicative",
-        "additive",
-        free=False,
-        doc="Whether similarity falls exponentially or linearly.",
+        "multiplicative", "additive", free=False, doc="Exponential or linear in distance."
     )
     memorisation: float = real(
         0.0,

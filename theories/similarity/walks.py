@@ -65,11 +65,7 @@ class Walk(Similarity, ArrayModel):
         3, valid=(1, FURTHEST), search=(1, 10), doc="Steps that the first category needs."
     )
     second_threshold: int = integer(
-        0,
-        valid=(0, FURTHEST),
-        search=(1, 10),
-        free=False,
-        doc="Steps that the second category needs; 0 is as many.",
+        0, valid=(0, FURTHEST), search=(1, 10), free=False, doc="The second's steps; 0 is equal."
     )
     residual_ms: float = real(
         400.0, valid=NOT_NEGATIVE, search=(0, 1_500), unit="ms", doc="Time outside the walk."
@@ -78,18 +74,10 @@ class Walk(Similarity, ArrayModel):
         50.0, valid=NOT_NEGATIVE, search=(0, 1_500), unit="ms", doc="Fixed time of a step."
     )
     retrieval_ms: float = real(
-        500.0,
-        valid=NOT_NEGATIVE,
-        search=(0, 20_000),
-        unit="ms",
-        doc="Mean wait for a step at a summed similarity of 1.",
+        500.0, valid=NOT_NEGATIVE, search=(0, 20_000), unit="ms", doc="Wait at a similarity of 1."
     )
     background: float = real(
-        0.0,
-        valid=(0, 1e9),
-        search=(0, 32),
-        free=False,
-        doc="Constant added to each category's summed similarity.",
+        0.0, valid=(0, 1e9), search=(0, 32), free=False, doc="Added to each summed similarity."
     )
     distance_exponent: float = comparison.exponent(comparison.OF_DISTANCE)
     similarity_exponent: float = comparison.exponent(comparison.OF_SIMILARITY)

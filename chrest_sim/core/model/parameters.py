@@ -330,7 +330,13 @@ def real(
     doc: str = "",
     scale: Scale | None = None,
 ) -> Any:
-    """Declare a real parameter. Without a ``search`` range it stays fixed."""
+    """Declare a theory's parameter that is a real number.
+
+    Values outside ``valid`` are refused. ``search`` is the range in which a fit begins, and is
+    widened if a better fit lies beyond it. Without one, the parameter stays fixed; with
+    ``free=False``, it is fixed unless a study frees it. ``doc`` says in a line what it does, and
+    appears in a report's methods. ``scale`` adapts the search range to the size of the stimuli.
+    """
     free = free and search is not None
     return declare(
         Real(
@@ -348,7 +354,7 @@ def integer(
     unit: str = "",
     doc: str = "",
 ) -> Any:
-    """Declare a whole-number parameter. Without a ``search`` range it stays fixed."""
+    """Declare a parameter that is a whole number. The arguments are those of :func:`real`."""
     free = free and search is not None
     return declare(
         Integer(default=default, valid=valid, search=search, free=free, unit=unit, doc=doc)
@@ -356,7 +362,7 @@ def integer(
 
 
 def choice(default: str, *others: str, free: bool = True, doc: str = "") -> Any:
-    """Declare a choice among options, the first of which is the default."""
+    """Declare a parameter that is one of some named options. The first is its default."""
     return declare(Choice(default=default, options=(default, *others), free=free, doc=doc))
 
 
@@ -367,7 +373,10 @@ def attribute_weights(
     doc: str = "",
     scale: Scale | None = None,
 ) -> Any:
-    """Declare one weight per attribute, summing to 1. They are equal unless a default suits."""
+    """Declare one weight per attribute, summing to 1, such as attention.
+
+    They are equal unless ``default`` has one for each attribute. See :func:`real` for the rest.
+    """
     return declare(Weights(default=default, free=free, doc=doc, per="attribute", scale=scale))
 
 

@@ -53,7 +53,11 @@ Engine = Callable[["ModelSet", "Schedule", "Recorded"], None]
 
 
 class Model(ABC, Displayable):
-    """The base of every theory. Decorate a subclass with :func:`theory`."""
+    """The base class of every theory; an instance is a model, which has a value for each parameter.
+
+    Decorate a subclass with :func:`theory`, declare its parameters with :func:`real` and the like,
+    and give it a method ``participant``. An :class:`ArrayModel` is easier to write, and faster.
+    """
 
     name: ClassVar[str]
     parameters: ClassVar[dict[str, Parameter]]

@@ -40,10 +40,12 @@ def optimise_each(
     tell: Callable[[str], None] = lambda news: None,
     **options: Any,
 ) -> IndividualFits:
-    """Run ``optimise``, with these options, for each participant of a study file.
+    """Fit each participant of a study file separately, passing the ``options`` to :func:`optimise`.
 
-    The folder, by default the study's name with ``-participants``, gets an archive for each and
-    the table of all their fits. The same call again carries on.
+    The ``folder``, by default the study's name with ``-participants``, gets an archive for each and
+    the table of all their fits, ``fits.csv``. The same call again carries on. ``tables`` are
+    DataFrames that stand in for the file's tables, by name. ``force`` replaces a table of fits that
+    has been edited, and ``tell`` is called with each line of news.
     """
     classes, options["theories"] = with_classes_apart(theories)
     file = open_study_file(source, tables, classes)

@@ -66,7 +66,7 @@ class Launch:
 
 
 class Observer:
-    """Is told how a run is going. This one does nothing with the news."""
+    """Is told how a run is going. Override its methods, and pass it to :func:`optimise`."""
 
     def launched(self, launch: Launch) -> None:
         """The archive is open and matches the study."""

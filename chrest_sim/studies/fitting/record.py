@@ -133,7 +133,11 @@ class Record:
 
 
 def read_record(archive: str | Path, *, tell: Tell = lambda news: None) -> Record:
-    """Read a search. If it is unfinished, rank its best models so far, changing nothing in it."""
+    """Read a whole search: its results, every model that it evaluated, and each generation.
+
+    The plotting functions take this in place of a path, to read it only once. If the search is
+    unfinished, its best models so far are ranked, and the archive is not changed.
+    """
     with open_archive(archive) as store:
         # A search in progress may get further meanwhile, so all else is read up to these.
         results = latest_results(store)

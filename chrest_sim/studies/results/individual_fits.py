@@ -200,13 +200,14 @@ def archives_in(folder: Path) -> dict[str, Path]:
 
 
 def read_individuals(folder: str | Path) -> IndividualFits:
-    """Read the folder that ``optimise_each`` filled. Its table says who is in the group."""
+    """Return what :func:`optimise_each` returned, from the folder that it filled."""
     path = Path(folder).expanduser()
     if not (path / TABLE).is_file():
         raise InputError(f"{path} has no {TABLE}. Name a folder in which --each has finished.")
     files = archives_in(path)
     if not FITS.recognises(path / TABLE):
         raise InputError(f"{path / TABLE} has been changed. Repeat --each, with --force.")
+    # The table says who is in the group, as the folder may hold archives of others.
     listed = pd.read_csv(path / TABLE, dtype=str, keep_default_na=False)["participant"].unique()
     results = {}
     for name in (each if each in files else each.removeprefix("'") for each in listed):

@@ -29,8 +29,9 @@ class LeagueRow:
 
 
 def league(results: Results) -> list[LeagueRow]:
-    """Return a row for each theory, or none unless the study has several experiments.
+    """Return how well each theory fits each task, alone and with one model for all tasks.
 
+    There is a row for each theory, or none unless the study has several experiments.
     Those that do most tasks come first, and among them the best compromise.
     """
     if len(set(results.experiments.values())) < 2:

@@ -53,7 +53,7 @@ def required_results(archive: Archive) -> Results:
 
 
 def read_results(archive: str | Path) -> Results:
-    """Return the latest results that an archive holds."""
+    """Return what :func:`optimise` returned, from the archive that it wrote."""
     with open_archive(archive) as store:
         return required_results(store)
 
@@ -170,9 +170,12 @@ def export(
     people: bool = False,
     force: bool = False,
 ) -> int:
-    """Write every evaluation, or else the fresh ``results``, the ``comparison`` or the ``people``.
+    """Write a table from an archive to a CSV file, and return the number of rows.
 
-    Return the number of rows. Without ``force``, only an export of the same kind is replaced.
+    By default it has every model that was evaluated. Ask instead for the ``results`` (each best
+    model's fit to each task), the ``comparison`` (the theories' ranking on each task) or the
+    ``people`` (each person's estimates under each population).
+    Without ``force``, only an export of the same kind is replaced.
     """
     kinds = (
         (results, RESULTS, Results.table),

@@ -250,9 +250,11 @@ def _with_interval(value: float | str, interval: Interval | None, unit: str, mor
     ends = ""
     if interval and not isinstance(value, str):
         low, high = (end.replace("*", " [a bound]") for end in (low, high))
-        closed = {(True, True): f"{low} to {high}", (True, False): f"{low} or more"}
-        closed |= {(False, True): f"{high} or less", (False, False): "not determined"}
-        ends = closed[interval.low is not None, interval.high is not None]
+        ends = f"{low} to {high}"
+        if interval.low is None:
+            ends = "not determined" if interval.high is None else f"{high} or less"
+        elif interval.high is None:
+            ends = f"{low} or more"
     text = f"“{text}”" if isinstance(value, str) else sentences(text, unit)
     return bracketed(text, ", ".join(filter(None, [ends, more])))
 

@@ -160,10 +160,11 @@ def _structure(design: Design, lessons: Lessons) -> str:
     is_short = all(len(code) == len(design.attributes) for own in members.values() for code in own)
     is_listed = is_short and len(lessons) <= MOST_LISTED and not design.patterns
     parts = (
-        f"{with_and(own) if is_listed else counted(len(own), 'stimulus', 'stimuli')} as “{answer}”"
+        f"“{answer}” for {with_and(own) if is_listed else counted(len(own), 'stimulus', 'stimuli')}"
         for answer, own in members.items()
     )
-    return f"feedback labelled {(', and ' if len(members) == 2 else '; ').join(parts)}"
+    between = ", and " if len(members) == 2 else "; "
+    return f"the right answer in training was {between.join(parts)}"
 
 
 def _by_condition(clauses: dict[str, list[str]], otherwise: str) -> str:
