@@ -161,7 +161,7 @@ def test_a_skipped_task_has_no_number_anywhere_and_twins_do_not_dominate_each_ot
     assert all(rows["context"].alone[k] <= v + 1e-9 for k, v in rows["context"].together.items())
     assert [row["theory"] for row in found["league"]][-1] == theory
     assert "% of variance" in printed(results) and reason in printed(results)
-    assert "perceptron was not fitted to sizes" in report("s.sqlite").read_text("utf-8")
+    assert "perceptron was not fitted to task “sizes”" in report("s.sqlite").read_text("utf-8")
     with pytest.raises(InputError, match="Recover one task at a time"):
         recover("s.toml")
 

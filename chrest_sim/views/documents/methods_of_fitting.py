@@ -67,16 +67,12 @@ def theories(searches: Sequence[Procedure], everyone: Sequence[Results], terms: 
             + (f"these free parameters: {free}." if free else "no free parameters.")
             + (f" Its fixed values were: {equations(own, fixed)}." if fixed else "")
         )
-    skipped = grouped((quoted(own), name) for name, own in searches[0].snapshot.skipped.items())
     unable = (
-        f"{with_and(terms.theory(name).title for name in names)} to {tasks}"
-        for tasks, names in skipped.items()
+        f"{capitalised(terms.theory(name).title)} was not fitted to "
+        f"{'tasks' if len(own) > 1 else 'task'} {quoted(own)}, which it cannot do."
+        for name, own in searches[0].snapshot.skipped.items()
     )
-    if skipped:
-        paragraphs.append(
-            f"A theory was not fitted to a task that it cannot do: {'; '.join(unable)}."
-        )
-    return paragraphs
+    return [*paragraphs, sentences(*unable)]
 
 
 def _range(genes: Sequence[Gene]) -> str:
