@@ -32,12 +32,13 @@ def _against_the_finest(model: "Alcove", sizes: Sizes) -> list[float]:
 class Alcove(ArrayModel):
     """A network of exemplars that learns from its errors what to attend to.
 
-    Node j's activity is a = exp(-c d^q), with d = (Σ α |difference|^r)^(1/r), and category k's
-    output is o = Σ w a. The step in attention α is the gradient for r = q = 1, whatever they are.
-    There is a node for each stimulus that will be taught, from the first trial.
+    Node j's activity is a = exp(-c d^q), with ``d = (Σ α |difference|^r)^(1/r)``, and category
+    k's output is o = Σ w a. The step in attention α is the gradient for r = q = 1, whatever they
+    are. There is a node for each stimulus that will be taught, from the first trial.
     """
 
     deterministic = True
+    published_name = "ALCOVE"
     references = (
         "Kruschke, J. K. (1992). ALCOVE: An exemplar-based connectionist model of category "
         "learning. Psychological Review, 99, 22-44.",
@@ -66,18 +67,20 @@ class Alcove(ArrayModel):
     choice_rule: str = choice(
         "softmax", "background_noise", free=False, doc="How outputs become probabilities."
     )
-    choice_scale: float = real(2.0, valid=(0, 1e6), search=(0, 10), doc="φ in exp(φ output).")
+    choice_scale: float = real(2.0, valid=(0, 1e6), search=(0, 10), doc="Decisiveness of a choice.")
     background_noise: float = real(
-        0.01, valid=(0, 1e6), search=(0, 1), doc="Added to each output above 0."
+        0.01, valid=(0, 1e6), search=(0, 1), doc="Constant added to each positive output."
     )
     absent_target: float = real(
-        -1.0, valid=(-1, 0), search=(-1, 0), free=False, doc="Teacher for a wrong category."
+        -1.0, valid=(-1, 0), search=(-1, 0), free=False, doc="Target output of a wrong category."
     )
-    normalise_attention: str = choice("false", "true", free=False, doc="Keep its sum at 1.")
+    normalise_attention: str = choice(
+        "false", "true", free=False, doc="Whether attention sums to 1."
+    )
     initial_attention: Any = attribute_amounts(
         valid=(0, 1e6),
         search=(0.001, 1),
-        doc="By default equal, and summing to 1.",
+        doc="Attention at first; by default equal, and summing to 1.",
         scale=_against_the_finest,
     )
     distance_exponent: float = exponent(OF_DISTANCE)

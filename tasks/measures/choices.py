@@ -20,7 +20,11 @@ GREATEST_DENSITY = 1.0
 
 @attrs.frozen
 class ChoiceProportion(TrialMeasure):
-    """The mean probability of answering ``category``, so no noise comes from sampling answers."""
+    """The mean probability of answering ``category``, so no noise comes from sampling answers.
+
+    Like every measure, it reads the trials of one ``phase``. Those of single trials are averaged
+    ``by`` "item", "block" or "trial", or over "all".
+    """
 
     name: ClassVar[str] = "choice-proportion"
     possible: ClassVar[tuple[float, float]] = (0, 1)
@@ -31,6 +35,10 @@ class ChoiceProportion(TrialMeasure):
     @property
     def label(self) -> str:
         return f"P({self.category})"
+
+    @property
+    def in_words(self) -> str:
+        return f"the proportion of “{self.category}” responses"
 
     def check(self, condition: Condition) -> None:
         super().check(condition)
@@ -54,6 +62,7 @@ class Choices(TrialMeasure):
     """The mean probability of every category. Its cells are named like ``E1: A``."""
 
     name: ClassVar[str] = "choices"
+    in_words: ClassVar[str] = "the choices"
     label: ClassVar[str] = "P(category)"
     possible: ClassVar[tuple[float, float]] = (0, 1)
     by_category: ClassVar[bool] = True
@@ -98,6 +107,7 @@ class ChoicesAndTimes(Choices):
     """
 
     name: ClassVar[str] = "choices-and-times"
+    in_words: ClassVar[str] = "the choices and response times"
     label: ClassVar[str] = "density of choice and time"
     possible: ClassVar[tuple[float, float]] = (0, math.inf)
     reads: ClassVar[tuple[str, ...]] = ("response", "time_ms")

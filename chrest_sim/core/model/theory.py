@@ -53,11 +53,20 @@ Engine = Callable[["ModelSet", "Schedule", "Recorded"], None]
 
 
 class Model(ABC, Displayable):
-    """The base of every theory. Decorate a subclass with :func:`theory`."""
+    """The base class of every theory; an instance is a model, which has a value for each parameter.
+
+    Decorate a subclass with :func:`theory`, declare its parameters with :func:`real` and the like,
+    and give it a method ``participant``. An :class:`ArrayModel` is easier to write, and faster.
+    """
 
     name: ClassVar[str]
     parameters: ClassVar[dict[str, Parameter]]
+
+    published_name: ClassVar[str] = ""
+    """What a paper calls it within a sentence, such as "the generalised context model"."""
+
     references: ClassVar[tuple[str, ...]] = ()
+    """The works that a report cites for it, each in full, as "Surname, A. (1999). Title."."""
 
     if TYPE_CHECKING:
         rating_intercept: ClassVar[float]

@@ -20,6 +20,7 @@ from chrest_sim.studies.results.estimates import estimate_columns
 from chrest_sim.studies.results.groups import GroupShare, Selection, select, shares_of
 from chrest_sim.studies.results.read_archive import COMPARISON, required_results
 from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.results.terms import Terms
 from chrest_sim.studies.results.verdicts import TheoryFit, compare_by
 
 TABLE = "fits.csv"
@@ -71,6 +72,10 @@ class IndividualFits(Displayable):
     def first(self) -> Results:
         return next(iter(self.results.values()))
 
+    @cached_property
+    def terms(self) -> Terms:
+        return self.first.terms.shared_with([each.terms for each in self.results.values()])
+
     def head_count(self, task: str, *, by_bic: bool = False) -> HeadCount:
         """Count the people whom each theory fits best or, by the same rule, has the lowest BIC."""
         won, undecided, unfinished = dict.fromkeys(self.first.task(task).free, 0), [], {}
@@ -85,6 +90,12 @@ class IndividualFits(Displayable):
             if not verdict.tied:
                 unfinished[name] = verdict.best.theory
         return HeadCount(won, tuple(undecided), unfinished)
+
+    def ranking(self, task: str) -> list[str]:
+        """Name the theories, with the commonest among these people first."""
+        theories, selection = list(self.first.task(task).free), self.selections.get(task)
+        support = selection.frequency if selection else list(self.head_count(task).led.values())
+        return [theories[n] for n in np.argsort(np.negative(support), stable=True)]
 
     def totals(self, task: str) -> list[TheoryFit]:
         """Return each theory's fits summed over the people, best first by BIC or else fitness."""
@@ -139,6 +150,14 @@ class IndividualFits(Displayable):
         rows = {name: each.best(theory, task).estimates for name, each in self.results.items()}
         return pd.DataFrame.from_dict(rows, orient="index")
 
+    def quartiles(self, theory: str, task: str) -> dict[str, list[float]]:
+        """Return each numeric estimate's median over the people, and its two quartiles."""
+        numbers = self.estimates(theory, task).select_dtypes("number")
+        return {
+            gene: numbers[gene].quantile([0.5, 0.25, 0.75]).round(6).tolist()
+            for gene in numbers.columns
+        }
+
     @cached_property
     def selections(self) -> dict[str, Selection]:
         """For each likelihood, if there are theories to choose among."""
@@ -172,17 +191,23 @@ def archives_of(folder: Path, people: Iterable[str]) -> dict[str, Path]:
     return paths
 
 
+def archives_in(folder: Path) -> dict[str, Path]:
+    """Return the archives that a folder holds, by participant."""
+    return {
+        unquote(re.sub(r"^participant-|\+\w{8}$", "", each.stem)): each
+        for each in folder.glob("participant-*.sqlite")
+    }
+
+
 def read_individuals(folder: str | Path) -> IndividualFits:
-    """Read the folder that ``optimise_each`` filled. Its table says who is in the group."""
+    """Return what :func:`optimise_each` returned, from the folder that it filled."""
     path = Path(folder).expanduser()
     if not (path / TABLE).is_file():
         raise InputError(f"{path} has no {TABLE}. Name a folder in which --each has finished.")
-    files = {
-        unquote(re.sub(r"^participant-|\+\w{8}$", "", each.stem)): each
-        for each in path.glob("participant-*.sqlite")
-    }
+    files = archives_in(path)
     if not FITS.recognises(path / TABLE):
         raise InputError(f"{path / TABLE} has been changed. Repeat --each, with --force.")
+    # The table says who is in the group, as the folder may hold archives of others.
     listed = pd.read_csv(path / TABLE, dtype=str, keep_default_na=False)["participant"].unique()
     results = {}
     for name in (each if each in files else each.removeprefix("'") for each in listed):
