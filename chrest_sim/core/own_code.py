@@ -16,6 +16,7 @@ import numpy as np
 from chrest_sim.core.errors import InputError
 
 PLAIN = bool, int, float, complex, str, bytes, type(None), np.generic
+_DESCRIPTIONS = "references", "parameters", "published_name"
 _OF_CHANCE = "numpy.random.", "random.", "_random.", "secrets."
 _LOADS, _LOOKUPS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST"), ("LOAD_ATTR", "LOAD_METHOD")
 
@@ -156,7 +157,7 @@ class _Trail:
     def _of_class(self, kind: type) -> Iterator[str]:
         yield from self._of((kind.__bases__, tuple(kind) if issubclass(kind, Enum) else ()))
         for name, member in sorted(vars(kind).items()):
-            is_setting = not name.endswith("_") and name not in ("references", "parameters")
+            is_setting = not name.endswith("_") and name not in _DESCRIPTIONS
             is_code = isinstance(member, FunctionType | classmethod | staticmethod | property)
             if is_setting or is_code:
                 yield from self._named(name, member)

@@ -8,7 +8,6 @@ from chrest_sim.core.catalogue import is_built_in
 from chrest_sim.core.compiler.digest import digest_of
 from chrest_sim.core.draws import DEFAULT_SEED
 from chrest_sim.core.errors import InputError
-from chrest_sim.core.experiment.serialise import converter
 from chrest_sim.core.output import Output, Sealed
 from chrest_sim.data.study_file.load import find_study, with_theories
 from chrest_sim.definition.rival import Rival
@@ -23,7 +22,7 @@ from chrest_sim.studies.fitting.reporting import Tell
 from chrest_sim.studies.inference.ceiling import require_enough_people
 from chrest_sim.studies.inference.people_apart import is_likelihood_of_choices
 from chrest_sim.studies.results.data_files import record_sources
-from chrest_sim.studies.results.discoveries import DISCOVERY, FOUND, Discovery
+from chrest_sim.studies.results.discoveries import DISCOVERY, FOUND, Discovery, read_discovery
 from chrest_sim.studies.results.snapshot import header_of, require_same_run
 from chrest_sim.studies.scoring.executor import Executor
 from chrest_sim.studies.scoring.scorer import Scorer
@@ -71,7 +70,7 @@ def discover(
             if not store.analysis(DISCOVERY):
                 named = {each.name for each in given.theories}
                 Discovering(asked, named, store, executor, tell).carry_out()
-            found = converter.structure(store.analysis(DISCOVERY), Discovery)
+    found = read_discovery(path)
     if target:
         target.write(found.source.encode())
     return found
