@@ -19,12 +19,13 @@ from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.networks.learnt import USUAL_EXPOSURE_MS
 from chrest_sim.studies.results.analyses import Recovery
-from chrest_sim.studies.results.discoveries import Discovery, holds_discovery, read_discovery
+from chrest_sim.studies.results.data_files import changes_since
+from chrest_sim.studies.results.discoveries import holds_discovery, read_discovery
 from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
-from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.theories.chrest.participants import ChrestParticipant, Viewer
 from chrest_sim.views.documents import discovery, group, parameters, populations, recovery, search
-from chrest_sim.views.documents.blocks import Block, Priority, Verbatim, visible
+from chrest_sim.views.documents.blocks import Block, Heading, Priority, Verbatim, visible
 from chrest_sim.views.documents.methods import methods
 from chrest_sim.views.documents.simulation import settings
 from chrest_sim.views.figures import boards, people, plotting
@@ -61,6 +62,10 @@ class Plate:
     def file_name(self) -> str:
         return re.sub(r"\W+", "-", self.description).strip("-").lower()[:100]
 
+    @property
+    def inches_high(self) -> float:
+        return round(self.figure.get_figheight(), 2)
+
     def picture_address(self) -> str:
         return plotting.as_address(self.figure)
 
@@ -82,12 +87,16 @@ def _drawn(plates: Iterable[Plate | None]) -> list[Plate]:
 
 @attrs.frozen
 class Chapter:
-    """A part of a result's document, and its figures. The ``note`` is shown only with those."""
+    """A part of a result's document, and its figures. The ``note`` is shown only with those.
+
+    A chapter ``of_people`` has tables with a row for each person.
+    """
 
     title: str
     blocks: Sequence[Block] = ()
     plates: list[Plate] = attrs.field(default=(), converter=_drawn)
     note: str = ""
+    of_people: bool = False
 
 
 def report(
@@ -97,10 +106,11 @@ def report(
     figures: str | Path | None = None,
     force: bool = False,
 ) -> Path:
-    """Write the report of a search, or of a folder of fits to each person, and return where.
+    """Write an HTML page with every table and figure of a search, and return its path.
 
-    By default it goes beside them. ``figures`` names a new folder that also gets each figure as
-    PDF, with its data as CSV. Without ``force``, only an earlier report is replaced.
+    ``archive`` is the archive of ``optimise`` or ``discover``, or the folder of ``optimise_each``.
+    The page goes to ``output``, or else beside that. ``figures`` names a new folder that also gets
+    each figure as PDF, with its data as CSV. Without ``force``, only an earlier report is replaced.
     """
     path = Path(archive).expanduser()
     if path.is_dir():
@@ -115,7 +125,7 @@ def report(
     if folder and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Name a new folder for the figures.")
     if holds_discovery(path):
-        headings, chapters = _of_discovery(read_discovery(path))
+        headings, chapters = _of_discovery(path)
     else:
         headings, chapters = _of_search(read_record(path), fits)
     shown = [each for each in chapters if visible(each.blocks) or each.plates]
@@ -144,7 +154,10 @@ def _of_search(record: Record, fits: IndividualFits | None) -> tuple[dict[str, s
     ]
 
 
-def _of_discovery(found: Discovery) -> tuple[dict[str, str], list[Chapter]]:
+def _of_discovery(path: Path) -> tuple[dict[str, str], list[Chapter]]:
+    found = read_discovery(path)
+    with Archive(path) as archive:
+        notice = changes_since(archive)
     size = (
         f"seed {found.seed} · {found.theories_tried:,} theories in {found.generations} generations"
     )
@@ -152,7 +165,7 @@ def _of_discovery(found: Discovery) -> tuple[dict[str, str], list[Chapter]]:
         "Simulated people meet the held-out people's trials, but act on their own responses. A "
         "curve ends where over a fifth of the real sessions have ended."
     )
-    return {"title": f"A new theory for {found.study}", "subtitle": size, "notice": ""}, [
+    return {"title": f"A new theory for {found.study}", "subtitle": size, "notice": notice}, [
         Chapter("What was found", discovery.answer(found)[1:]),
         Chapter("Learning curves", (), [_plate("Learning curves", plot_learning, found)], curves),
         Chapter("The rivals", discovery.held_out(found)[1:]),
@@ -181,10 +194,12 @@ def _chapters(record: Record) -> list[Chapter]:
         return [convergence, _predictive(record)]
     fits = [_plate(f"Fits to {task}", plot_fits, record, task) for task in tasks]
     matches = [plate for task in tasks for plate in _prediction_plates(record, task)]
+    answer, details = _answer_and_details(search.comparison(results))
     chapters = [
-        Chapter("Which theory wins", search.comparison(results), fits, search.cohorts(results)),
+        Chapter("Which theory wins", answer),
+        Chapter("The rankings", details, fits, search.cohorts(results)),
         Chapter("The verdicts in words", [search.in_words(results, t) for t in results.tasks]),
-        Chapter("People and models", (), matches, _whose_predictions(results)),
+        Chapter("People and models", (), matches, _about_predictions(results)),
         *_population_chapters(results),
         _trade_offs(record, results),
         Chapter("The best models", parameters.estimates(results), _model_plates(record, results)),
@@ -194,34 +209,47 @@ def _chapters(record: Record) -> list[Chapter]:
         chapters += [importance, convergence, _predictive(record)]
     if results.recovery:
         chapters.append(_recovery(results.recovery))
-    return [*chapters, Chapter("Each participant", populations.each_person(results))]
+    return [*chapters, Chapter("Each participant", populations.each_person(results), of_people=True)]
 
 
-def _whose_predictions(results: Results) -> str:
+def _answer_and_details(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:
+    """Both get every heading, which is shown only if something follows it."""
+    answer, details = list[Block](), list[Block]()
+    for block in visible(blocks):
+        if block.priority < Priority.DETAIL:
+            answer.append(block)
+        if block.priority == Priority.DETAIL or isinstance(block, Heading):
+            details.append(block)
+    return answer, details
+
+
+def _about_predictions(results: Results) -> str:
+    note = "Each theory has its best model for a task."
     if any(task.as_populations for task in results.tasks):
-        return "A population's predictions are the mean of those of each person's posterior."
-    return "Each theory has its best model for a task."
+        note = "A population's predictions are the mean of those of each person's posterior."
+    if any(task.trials and task.trials.by_block.participants for task in results.tasks):
+        note += (
+            " In the curve of the best models, each point is a mean over people, with its standard "
+            "error, and the models' lines are of the same trials. If people trained for different "
+            "lengths, any final tests are lined up after the longest training."
+        )
+    return note
+
+
+def _evidence(fits: people.Fits) -> list[Plate | None]:
+    return [_plate(f"Evidence on {t}", people.plot_evidence, fits, t) for t in fits.selections]
+
+
+def _spreads(fits: people.Fits, tasks: Iterable[TaskResult]) -> list[Plate | None]:
+    pairs = [(fit.theory, task.name) for task in tasks for fit in task.judged.ranking]
+    return [_plate(f"Estimates of {a} on {b}", people.plot_spread, fits, a, b) for a, b in pairs]
 
 
 def _population_chapters(results: Results) -> list[Chapter]:
-    evidence = [
-        _plate(f"Evidence on {task}", people.plot_evidence, results, task)
-        for task in results.selections
-    ]
-    spreads = [
-        _plate(
-            f"Estimates of {fit.theory} on {fit.task}",
-            people.plot_spread,
-            results,
-            fit.theory,
-            fit.task,
-        )
-        for fit in results.entries()
-        if results.task(fit.task).as_populations
-    ]
+    spreads = _spreads(results, [task for task in results.tasks if task.as_populations])
     note = "Each point is a person's posterior centre, and each line their 95% interval."
     return [
-        Chapter("How common each theory is", populations.frequencies(results), evidence),
+        Chapter("How common each theory is", populations.frequencies(results), _evidence(results)),
         Chapter("How people differ", populations.details(results), spreads, note),
     ]
 
@@ -310,20 +338,15 @@ def _recovery(found: Recovery) -> Chapter:
 
 def _group_chapters(fits: IndividualFits) -> list[Chapter]:
     blocks: list[Block] = []
-    evidence, spreads, matches = [], [], []
+    matches, spreads = [], _spreads(fits, fits.first.tasks)
     for task in fits.first.tasks:
         name = task.name
         blocks += [*group.head_counts(fits, task, Priority.ANSWER), group.in_words(fits, task)]
-        if name in fits.selections:
-            evidence.append(_plate(f"Evidence on {name}", people.plot_evidence, fits, name))
         matches.append(_plate(f"People and models on {name}", people.plot_people, fits, name))
-        for theory in task.free:
-            title = f"Estimates of {theory} on {name}"
-            spreads.append(_plate(title, people.plot_spread, fits, theory, name))
     intervals = "Lines span 95% intervals, and an arrow marks an end that the data do not close."
     return [
-        Chapter("Which theory wins", [*blocks, *group.caveats(fits)], evidence),
+        Chapter("Which theory wins", [*blocks, *group.caveats(fits)], _evidence(fits)),
         Chapter("The spread of parameters", (), spreads, intervals),
         Chapter("People and models", (), matches, "Each person has their own best models."),
-        Chapter("Each participant", group.participants(fits)),
+        Chapter("Each participant", group.participants(fits), of_people=True),
     ]

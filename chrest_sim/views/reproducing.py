@@ -15,7 +15,8 @@ from chrest_sim.studies.papers import Curves, Reproduction, Rerun, Scatters, fin
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures import plotting
 from chrest_sim.views.figures.analyses import plot_distributions
-from chrest_sim.views.figures.plotting import PANEL, FigureFiles, figure_data, finish, offscreen
+from chrest_sim.views.figures.layout import WIDE, axes, offscreen
+from chrest_sim.views.figures.plotting import FigureFiles, figure_data, finish
 from chrest_sim.views.figures.search import plot_parameter
 from chrest_sim.views.network.drawing import network_figure
 
@@ -31,9 +32,11 @@ def reproduce(
     force: bool = False,
     tell: Callable[[str], None] = lambda news: None,
 ) -> Reproduction:
-    """Run a paper again, and write its figures to a folder, by default named after the paper.
+    """Run a paper's simulations again, and return our numbers beside the published ones.
 
-    Each figure is a PDF and a PNG file, with its data as CSV. ``tell`` is given news of progress.
+    ``paper`` is a name such as "lane-gobet-2005". Its figures go to the ``folder``, by default of
+    that name, as PDF and PNG with their data as CSV. Without ``force``, only earlier figures are
+    replaced. ``tell`` is called with each line of news about the progress.
     """
     chosen = find_paper(paper)
     rerun = Rerun(Path(chosen.name if folder is None else folder), seed, workers, tell)
@@ -58,7 +61,7 @@ def reproduce(
 
 
 def _scatters(scatters: Scatters) -> tuple[Figure, pd.DataFrame]:
-    figure = Figure((PANEL[0] * len(scatters.tasks), PANEL[1]), layout="constrained")
+    figure = Figure((3.7 * len(scatters.tasks), 2.7), layout="constrained")
     tables = []
     for number, task in enumerate(scatters.tasks, start=1):
         ax = figure.add_subplot(1, len(scatters.tasks), number)
@@ -68,7 +71,7 @@ def _scatters(scatters: Scatters) -> tuple[Figure, pd.DataFrame]:
 
 
 def _plot_curves(curves: Curves, ax: Axes) -> Axes:
-    ax = plotting.axes(ax, plotting.WIDE)
+    ax = axes(ax, WIDE)
     legend, tables = {}, []
     for number, (name, values) in enumerate(curves.curves.items()):
         generations, style = np.arange(1, values.shape[1] + 1), plotting.style_at(number)
@@ -76,8 +79,11 @@ def _plot_curves(curves: Curves, ax: Axes) -> Axes:
         band = ax.fill_between(generations, low, high, color=style["color"], alpha=0.2, lw=0)
         (line,) = ax.plot(generations, values.mean(axis=0), ms=3, lw=1, **style)
         legend[name] = band, line
+        drawn = {"mean": values.mean(axis=0), "low": low, "high": high}
         tables += [
-            pd.DataFrame({"search": name, "run": run, "generation": generations, "value": row})
+            pd.DataFrame(
+                {"search": name, "run": run, "generation": generations, "value": row, **drawn}
+            )
             for run, row in enumerate(values, start=1)
         ]
     ax.set_ylim(bottom=0)

@@ -1,7 +1,7 @@
 """Pools a fit to single trials so that it can be drawn: by item, block, prediction and time."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -11,7 +11,7 @@ from chrest_sim.core.draws import REPORTING_COHORT, Cohort
 from chrest_sim.core.engine.cohort import Responses
 from chrest_sim.core.experiment.experiment import Condition
 from chrest_sim.core.model.model_set import model_of
-from chrest_sim.core.types import Bools, Floats, Ints
+from chrest_sim.core.types import Floats
 from chrest_sim.studies.results.results import Comparisons, FittedModel, TimeDensities, TrialFit
 from chrest_sim.studies.scoring.scorer import Scorer
 from chrest_sim.tasks.fitness import SSE, Mean
@@ -20,7 +20,9 @@ from chrest_sim.tasks.measures.ratings import MeanRating, Ratings
 from chrest_sim.tasks.responses import items_in
 from chrest_sim.tasks.task import Task
 
-BLOCKS, BINS, MOST_ITEMS = 10, 10, 400
+CURVE_POINTS, CALIBRATION_BINS, MOST_ITEMS = 10, 10, 400
+FEWEST_TEST_TRIALS = 4
+"""Fewer trials without feedback at the end of a session are probes, and no final test."""
 MOST_PARTICIPANTS = 500
 
 
@@ -74,16 +76,18 @@ def trial_fit(
 
 
 def _trials(task: Task) -> pd.DataFrame:
-    """Return the trial of each of the task's values."""
+    """Return the trial of each of the task's values, and the last that its session ``taught``."""
     rows = []
     for condition in (task.experiment.conditions[index] for index in task.layout.conditions):
         phase = condition.phase(task.measure.phase)
-        trials = enumerate(
-            zip(items_in(condition, phase), phase.items * phase.blocks, strict=True), start=1
-        )
-        rows += [(condition.name, number, name, item.answer) for number, (name, item) in trials]
+        items, names = phase.items * phase.blocks, items_in(condition, phase)
+        lessons = [n for n, item in enumerate(items, 1) if condition.has_feedback(item, phase)]
+        person = condition.participant or condition.name
+        session = condition.name, condition.group, person, max(lessons, default=0)
+        rows += [(*session, n + 1, names[n], item.answer) for n, item in enumerate(items)]
     places, variants = np.divmod(task.layout.members, task.layout.variants)
-    table = pd.DataFrame(rows, columns=["condition", "trial", "item", "answer"]).iloc[places]
+    columns = ["condition", "group", "person", "taught", "trial", "item", "answer"]
+    table = pd.DataFrame(rows, columns=columns).iloc[places]
     table = table.assign(variant=variants).reset_index(drop=True)
     if task.blocks:
         table["block"] = [task.blocks[c][t] for c, t in table[["condition", "trial"]].to_numpy()]
@@ -116,38 +120,91 @@ def _predictions(scorer: Scorer, best: Mapping[str, FittedModel], size: int) -> 
 def _pooled(
     table: pd.DataFrame, predicted: Mapping[str, Floats], measured: tuple[str, str]
 ) -> TrialFit:
-    values = np.column_stack([table["people"].to_numpy(float), *predicted.values()])
-    shown = table["is_shown"].to_numpy() if "is_shown" in table else np.ones(len(table), bool)
-
-    def pooled(keys: Any, rows: Bools, names: tuple[str, ...] = (*predicted,)) -> Comparisons:
-        codes, labels = pd.factorize(keys[rows], sort=True)
-        counts = np.bincount(codes)
-        kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_ITEMS])
-        means = [
-            tuple((np.bincount(codes, each) / counts)[kept].tolist()) for each in values[rows].T
-        ]
-        theories = {k: own for k, own in zip(predicted, means[1:], strict=True) if k in names}
-        return Comparisons(
-            tuple(map(str, labels[kept])), tuple(counts[kept].tolist()), means[0], theories
-        )
-
-    several = table["category"][shown].nunique() > 1
-    items = table["item"] + ": " + table["category"] if several else table["item"]
-    right, trials = table["is_right"].to_numpy(), table["trial"].to_numpy()
-    axis = "block" if "block" in table and table["block"][right].nunique() > 1 else "trial"
-    places = table["block"].to_numpy() if axis == "block" else _in_tenths(trials, trials[right])
+    table = table.reset_index(drop=True)
+    # The theories' columns are numbered, since a theory may have any name.
+    values = pd.DataFrame(np.column_stack([table["people"].to_numpy(float), *predicted.values()]))
+    theories = dict(enumerate(predicted, start=1))
+    shown = table[table["is_shown"]] if "is_shown" in table else table
     calibration = {}
-    for name, each in predicted.items():
-        edges = np.quantile(each[shown], np.linspace(0, 1, BINS + 1)[1:-1])
-        calibration[name] = pooled(np.searchsorted(edges, each), shown, (name,))
-    by_item = pooled(items.to_numpy(), shown)
-    return TrialFit(by_item, pooled(places, right), calibration, measured, axis)
+    for column, name in theories.items():
+        own = values.loc[shown.index]
+        edges = np.quantile(own[column], np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1])
+        bins = own.groupby(np.searchsorted(edges, own[column]))
+        calibration[name] = _comparisons(bins.mean(), bins.size(), {column: name})
+
+    right = table[table["is_right"]]
+    axis = "block" if "block" in right and right["block"].nunique() > 1 else "trial"
+    places, training_ends = [], {}
+    for group, own in right.groupby("group"):
+        own_places, end = _along_curve(own, axis)
+        places.append(own_places)
+        if end is not None:
+            training_ends[str(group)] = end
+    by_block = _over_people(right.assign(place=pd.concat(places)), values, theories)
+    by_item = _by_item(shown, values, theories)
+    return TrialFit(by_item, by_block, calibration, measured, axis, training_ends)
 
 
-def _in_tenths(trials: Ints, shown: Ints) -> Floats:
-    """Return the mean trial of the tenth in which each lies."""
-    tenths = (trials - shown.min()) * BLOCKS // (np.ptp(shown) + 1)
-    return pd.Series(trials).groupby(tenths).transform("mean").round(1).to_numpy()
+def _comparisons(
+    means: pd.DataFrame, trials: "pd.Series[int]", theories: Mapping[int, str]
+) -> Comparisons:
+    """The ``means`` are indexed by their labels, and perhaps first by their conditions."""
+    index = means.index
+    return Comparisons(
+        tuple(map(str, index.get_level_values(-1))),
+        tuple(trials.tolist()),
+        tuple(means[0].tolist()),
+        {name: tuple(means[column].tolist()) for column, name in theories.items()},
+        tuple(index.get_level_values(0)) if index.nlevels > 1 else (),
+    )
+
+
+def _by_item(table: pd.DataFrame, values: pd.DataFrame, theories: Mapping[int, str]) -> Comparisons:
+    """Keep each condition's commonest items."""
+    items = table["item"]
+    if table["category"].nunique() > 1:
+        items = items + ": " + table["category"]
+    cells = values.loc[table.index].groupby([table["group"], items])
+    trials = cells.size()
+    is_kept = trials.groupby(level=0).rank("first", ascending=False) <= MOST_ITEMS
+    return _comparisons(cells.mean()[is_kept], trials[is_kept], theories)
+
+
+def _over_people(
+    table: pd.DataFrame, values: pd.DataFrame, theories: Mapping[int, str]
+) -> Comparisons:
+    """Average each person's trials first, so that everyone counts once at each place."""
+    point = ["group", "place"]
+    people = values.loc[table.index].groupby([table[key] for key in (*point, "person")]).mean()
+    points = people.groupby(level=point)
+    return attrs.evolve(
+        _comparisons(points.mean(), table.groupby(point).size(), theories),
+        participants=tuple(points.size().tolist()),
+        se=tuple(None if np.isnan(se) else se for se in points[0].sem().tolist()),
+    )
+
+
+def _along_curve(table: pd.DataFrame, axis: str) -> tuple["pd.Series[float]", float | None]:
+    """Return where on its curve each trial of a condition lies, and where any final test begins.
+
+    Every session's test is moved to follow the longest training, so that no point mixes the two.
+    """
+    sessions, places, end = table["condition"], table[axis], None
+    is_test = table["trial"].groupby([sessions, places]).transform("min") > table["taught"]
+    if table["taught"].any() and is_test.sum() >= FEWEST_TEST_TRIALS * sessions.nunique():
+        last = table["taught"]
+        if axis == "block":
+            first_test = places.where(is_test).groupby(sessions).transform("min")
+            last = (first_test - 1).fillna(places.groupby(sessions).transform("max"))
+        places, end = places + (last.max() - last).where(is_test, 0), float(last.max()) + 0.5
+    if axis == "block":
+        return places.astype(int), end
+    parts = []
+    for _, stage in places.groupby(places > (end or 0)):
+        span = np.ptp(stage) + 1
+        points = max(1, round(CURVE_POINTS * span / (np.ptp(places) + 1)))
+        parts.append(stage.groupby((stage - stage.min()) * points // span).transform("mean"))
+    return pd.concat(parts).round(1), end
 
 
 TIME_BINS, SHARE_SHOWN = 40, 0.99

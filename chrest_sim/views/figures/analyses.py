@@ -14,14 +14,8 @@ from chrest_sim.studies.planning.next_files import study_text, trial_list
 from chrest_sim.studies.results.analyses import WANTED_POWER, ExperimentPlan, Recovery
 from chrest_sim.studies.validation.comparison import Comparison
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import (
-    GREY,
-    FigureFiles,
-    axes,
-    finish,
-    style_at,
-    theory_styles,
-)
+from chrest_sim.views.figures.layout import Panels, axes, offscreen
+from chrest_sim.views.figures.plotting import GREY, FigureFiles, finish, style_at, theory_styles
 
 MOST_STEPS = 1_000
 NEXT_STUDY = Sealed("planned study", (".toml",))
@@ -34,7 +28,7 @@ def plot_distributions(comparison: Comparison, ax: Axes | None = None) -> Axes:
 
     A failure never counts, so a curve that ends below 100% shows how many runs failed.
     """
-    ax = axes(ax, (6.4, 3.2))
+    ax = axes(ax, (4.4, 2.4))
     scores = np.concatenate([each.scores for each in comparison.contenders])
     steps = np.unique([0.0, *scores])
     steps = steps[plotting.spread(len(steps), MOST_STEPS)]
@@ -46,7 +40,7 @@ def plot_distributions(comparison: Comparison, ax: Axes | None = None) -> Axes:
         tables.append(pd.DataFrame({"contender": each.name, "score": steps, "share": shares}))
     ax.set_ylim(-0.02, 1.02)
     ax.yaxis.set_major_formatter("{x:.0%}")
-    ax.grid(axis="y", color="#e4e4e4")
+    ax.grid(axis="y", color=plotting.GRID)
     title = f"{comparison.study}: {comparison.runs:,} fresh runs each"
     data = pd.concat(tables, ignore_index=True)
     ylabel = "successful runs, cumulative"
@@ -54,24 +48,31 @@ def plot_distributions(comparison: Comparison, ax: Axes | None = None) -> Axes:
 
 
 def plot_recovery(found: Recovery, theory: str, parameter: str, *, ax: Axes | None = None) -> Axes:
-    """Draw a point for each data set. Perfect estimates lie on the line."""
+    """Plot a parameter's estimates against its true values, from what ``recover`` returned.
+
+    Each point is one simulated data set. Perfect estimates would lie on the line.
+    """
     table, theory = found.table(), as_spelt(theory, found.theories, "theory")
     table = table[table["theory"] == theory]
     parameter = as_spelt(parameter, table["parameter"].unique(), "parameter")
     data = table[table["parameter"] == parameter].infer_objects()
-    ax = axes(ax, (2.7, 2.6))
+    ax = axes(ax, (1.9, 1.8))
     values = sorted([*data["known"], *data["refitted"]])
     ax.plot(values, values, color="0.7", linewidth=1, zorder=0)
     colour = theory_styles(found.theories)[theory]["color"]
     ax.scatter(data["known"], data["refitted"], s=14, color=colour)
-    return finish(ax, data, title=f"{theory} {parameter}", xlabel="known", ylabel="refitted")
+    title = f"{theory}: {plotting.parameter_in_words(parameter)}"
+    return finish(ax, data, title=title, xlabel="true value", ylabel="estimate")
 
 
 def plot_power(found: ExperimentPlan, ax: Axes | None = None) -> Axes:
-    """Plot how often the true theory is ahead, and a clear winner, against the participants."""
-    ax, data = axes(ax, (7.4, 3.2)), found.table()
+    """Plot how often the true theory is ahead, and a clear winner, by the number of participants.
+
+    ``found`` is what ``plan`` returned. The dotted line marks the power that a plan aims for.
+    """
+    panels, data = Panels(ax, 2, (2.3, 2.1)), found.table()
     titles = {"power": "the true theory is ahead", "decided": "and is a clear winner"}
-    for column, panel in zip(titles, plotting.panels(ax, list(titles.values()), 2), strict=True):
+    for column, panel in zip(titles, panels.each, strict=True):
         panel.axhline(WANTED_POWER, color=GREY, lw=0.6, ls=":")
         for (design, truth), rows in data.groupby(["design", "truth"], sort=False):
             style = theory_styles(found.theories, label=f"{design}, {truth} true")[str(truth)]
@@ -80,9 +81,10 @@ def plot_power(found: ExperimentPlan, ax: Axes | None = None) -> Axes:
         plotting.logarithmic_at(panel, sorted(set(data["participants"]))[::2])
         panel.set_ylim(-0.04, 1.04)
         panel.yaxis.set_major_formatter("{x:.0%}")
+    panels.arrange(list(titles.values()))
     title = f"Telling {' from '.join(found.theories)} on {found.task}"
     xlabel = "participants in each condition (log scale)"
-    return finish(ax, data, title=title, xlabel=xlabel, ylabel="share of experiments")
+    return finish(panels.ax, data, title=title, xlabel=xlabel, ylabel="share of experiments")
 
 
 class PlanFiles:
@@ -103,7 +105,7 @@ class PlanFiles:
         return self._study.path.with_name(f"{self._study.path.stem}-{ending}")
 
     def write(self, found: ExperimentPlan) -> list[Path]:
-        self._figure.save(plotting.offscreen(plot_power, found))
+        self._figure.save(offscreen(plot_power, found))
         if found.next_study is None or not found.can_be_told_apart:
             return [self._beside("power.png")]
         summary = f"A design to tell {' from '.join(found.theories)}, planned from {found.study}."
@@ -114,5 +116,9 @@ class PlanFiles:
 
 
 def save_plan(found: ExperimentPlan, output: str | Path, *, force: bool = False) -> list[Path]:
-    """Write the proposed study file and, beside it, a list of its trials and the power curves."""
+    """Write the proposed study file and, beside it, a list of its trials and the power curves.
+
+    Return the files written: only the curves, if no design tells the theories apart. Without
+    ``force``, only the files of an earlier plan are replaced.
+    """
     return PlanFiles(output, force=force).write(found)

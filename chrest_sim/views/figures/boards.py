@@ -18,10 +18,11 @@ from chrest_sim.core.names import counted
 from chrest_sim.theories.chrest.graph.moves import MoveChoice
 from chrest_sim.theories.chrest.graph.viewing import Recalled
 from chrest_sim.views.documents.simulation import choice_in_words, recall_in_words
-from chrest_sim.views.figures.plotting import COLOURS, GREY, axes, finish, literal
+from chrest_sim.views.figures.layout import POINTS_PER_INCH, axes, literal
+from chrest_sim.views.figures.plotting import COLOURS, GREY, finish, the_rest
 
-SIZE = (8.2, 3.7)
 GAP = 1.2
+"""Squares between two boards."""
 MOST_ARROWS = 6
 _GLYPHS = dict(zip("KQRBNP", "♚♛♜♝♞♟", strict=True))
 _CHUNK_COLOURS = ("#56B4E9", "#E69F00", "#009E73", "#CC79A7", "#F0E442")
@@ -32,16 +33,14 @@ _CENTRED = {"ha": "center", "va": "center"}
 def plot_recall(source: Recalled | Run, ax: Axes | None = None) -> Axes:
     """Draw a position with the scan path, beside its recall with the chunks and the errors.
 
-    Of a run, it draws the latest trial.
+    ``source`` is what a network's ``recall`` returned, or a run, whose latest trial is drawn.
     """
     found = getattr(source.participant, "latest", None) if isinstance(source, Run) else source
     if not isinstance(found, Recalled):
         raise InputError("Give what recall returned, or a run of CHREST after a trial on a board.")
     eye, placed = found.eye, found.placed
     board, position = eye.board, eye.position
-    ax = axes(ax, SIZE)
-    ax.set(xlim=(-1.1, 2 * board.files + GAP), ylim=(board.ranks + 0.3, -1.3), aspect="equal")
-    ax.set_axis_off()
+    ax = _bare_axes(ax, board, right=2 * board.files + GAP, top=-1.3)
     shown = _Diagram(ax, board, 0, f"Shown for {in_seconds(found.time_ms)}")
     rebuilt = _Diagram(ax, board, board.files + GAP, "Rebuilt")
     sizes = Counter(node for _, node in placed.values() if node is not None)
@@ -70,12 +69,12 @@ def plot_recall(source: Recalled | Run, ax: Axes | None = None) -> Axes:
 
 
 def plot_moves(choice: MoveChoice, ax: Axes | None = None) -> Axes:
-    """Draw a position with an arrow for each of the best moves, as wide as its votes."""
+    """Draw a position with an arrow for each of the best moves, as wide as its votes.
+
+    ``choice`` is what a network's ``choose_move`` returned.
+    """
     require_kind("The choice", choice, MoveChoice, "network.choose_move(fen)")
-    ax = axes(ax, (6, SIZE[1]))
-    ax.set(xlim=(-1.1, CHESS.files), ylim=(CHESS.ranks + 0.3, -0.7), aspect="equal")
-    ax.set_anchor("W" if choice.moves else "C")
-    ax.set_axis_off()
+    ax = _bare_axes(ax, CHESS, right=CHESS.files, top=-0.7)
     diagram, legend = _Diagram(ax, CHESS, 0, ""), {}
     for square, piece in choice.position.items():
         diagram.piece(square, piece)
@@ -88,11 +87,23 @@ def plot_moves(choice: MoveChoice, ax: Axes | None = None) -> Axes:
         ax.add_artist(FancyArrowPatch(*ends, arrowstyle=shape, color=colour, lw=0, zorder=layer))
         words = f"{each.move}: {counted(each.votes, 'vote')}, weight {each.weight}"
         legend[words] = Patch(color=colour)
-    if (undrawn := len(choice.moves) - MOST_ARROWS) > 0:
-        legend[f"{undrawn} more, not drawn"] = Patch(visible=False)
-    rows = [(each.move, each.votes, each.weight) for each in choice.moves]
+    legend |= the_rest(len(choice.moves) - MOST_ARROWS)
+    rows = [(each.move, each.votes, each.weight) for each in choice.moves[:MOST_ARROWS]]
     data = pd.DataFrame(rows, columns=["move", "votes", "weight"])
     return finish(ax, data, legend, title=choice_in_words(choice))
+
+
+def _points_per_square(board: Board) -> float:
+    return min(410 / (2 * board.files + GAP), 215 / (board.ranks + 1))
+
+
+def _bare_axes(ax: Axes | None, board: Board, right: float, top: float) -> Axes:
+    """Return axes whose unit is a square, with room for the names of the ranks and files."""
+    left, bottom, inches = -1.1, board.ranks + 0.3, _points_per_square(board) / POINTS_PER_INCH
+    ax = axes(ax, ((right - left) * inches, (bottom - top) * inches))
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    ax.set_axis_off()
+    return ax
 
 
 class _Diagram:
@@ -100,7 +111,7 @@ class _Diagram:
 
     def __init__(self, ax: Axes, board: Board, left: float, title: str) -> None:
         self.ax, self.board, self.left = ax, board, left
-        self.points = min(370 / (2 * board.files + GAP), 195 / (board.ranks + 1))
+        self.points = _points_per_square(board)
         dark = np.add.outer(range(board.ranks), range(board.files)) % 2 != board.ranks % 2
         edges = np.arange(board.files + 1) + left - 0.5, np.arange(board.ranks + 1) - 0.5
         ax.pcolormesh(*edges, dark, cmap="Greys", vmin=-0.25, vmax=4.5)

@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from chrest_sim.views.figures.layout import SQUARE, axes, literal
 from chrest_sim.views.figures.plotting import (
     GREY,
+    GRID,
     MOST_THEORIES,
     NothingToDrawError,
-    axes,
     finish,
-    literal,
     logarithmic,
     spread,
     the_rest,
@@ -25,7 +25,10 @@ MOST_OVER_CONSTANT = 1.25
 
 
 def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
-    """Plot what a task's verdict judges for each theory, best first, with the baselines.
+    """Plot each theory's fitness on a task plus any complexity penalty, best first, and baselines.
+
+    ``source`` is an archive or, to read that only once, what ``read_record`` returned. Every
+    ``plot_`` function draws on the matplotlib axes ``ax``, or on new ones, and returns them.
 
     A bar spans ± 2 standard errors of a theory's difference from the best.
     """
@@ -39,7 +42,7 @@ def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
         if fitness is not None:
             rows.append({"model": name, "fitness": fitness, "se": 0.0, "penalised": fitness})
     data = pd.DataFrame(rows, columns=["model", *columns]).astype(dict.fromkeys(columns, float))
-    ax = axes(ax, (5.6, 1.64 + 0.22 * len(own.entries)))
+    ax = axes(ax, (3.0, 0.5 + 0.22 * len(data)))
     ax.axvline(data["penalised"][0], color=GREY, lw=0.8, ls=":")
     for place, row in enumerate(data.to_dict("records")):
         style = own.every_style.get(row["model"], {"color": GREY, "marker": "|"})
@@ -49,14 +52,14 @@ def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
             ax.plot(row["fitness"], place, ms=5, mfc="white", alpha=0.6, zorder=1.5, **style)
     if (data["cost"] > 0).any():
         ax.plot([], "o", c=GREY, label="with penalty")
-        ax.plot([], "o", c=GREY, mfc="white", label="fitness alone")
+        ax.plot([], "o", c=GREY, mfc="white", label="without penalty")
     if (data["difference_se"] > 0).any():
-        ax.plot([], c=GREY, label="± 2 SE of the\ndifference from\nthe best")
+        ax.plot([], c=GREY, label="± 2 SE of the difference from the best")
     unpaid = " (no penalty)" if own.result.weighing else ""
     names = [name if name in own.entries else name + unpaid for name in data["model"]]
     ax.set_yticks(range(len(data)), map(literal, names))
     ax.set_ylim(len(data) - 0.5, -0.5)
-    ax.grid(axis="y", color="#e4e4e4")
+    ax.grid(axis="y", color=GRID)
     logarithmic(ax, "x", data[["fitness", "penalised"]])
     return finish(ax, data, xlabel=own.label(judged=True))
 
@@ -68,7 +71,7 @@ def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None =
     scored on the selection sample. Models much worse than the best constant are left out, unless
     the theory has no others.
     """
-    record, ax = record_of(source), axes(ax, (4.2, 2.7))
+    record, ax = record_of(source), axes(ax, SQUARE)
     pair = SearchedTask(record, task), SearchedTask(record, other_task)
     constants = np.array([each.result.constant or np.inf for each in pair])
     columns = [each.name for each in pair] + [f"penalised({each.name})" for each in pair]
@@ -93,10 +96,11 @@ def plot_trade_off(source: Source, task: str, other_task: str, ax: Axes | None =
         tables.append(pd.DataFrame(np.hstack([front, drawn]), [theory] * len(front), columns))
     data = pd.concat(tables).reset_index(names="theory")
     for column, axis, line in ((0, "x", ax.axvline), (1, "y", ax.axhline)):
-        values = list(data.iloc[:, 3 + column])
-        if constants[column] < np.inf:
-            line(constants[column], color=GREY, lw=0.8, ls=":", label="best constant")
-            values.append(constants[column])
+        values, constant = list(data.iloc[:, 3 + column]), constants[column]
+        if constant < np.inf:
+            line(constant, color=GREY, lw=0.8, ls=":", label="best constant")
+            data[f"constant({pair[column].name})"] = constant
+            values.append(constant)
         logarithmic(ax, axis, values)
     xlabel, ylabel = (each.label(judged=not each.result.as_populations) for each in pair)
     return finish(ax, data, the_rest(len(able) - MOST_THEORIES), xlabel=xlabel, ylabel=ylabel)

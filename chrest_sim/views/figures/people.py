@@ -1,6 +1,5 @@
 """Each person, in a population or fitted apart: their evidence, parameters and predictions."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +11,16 @@ from chrest_sim.core.names import as_spelt
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.results.individual_fits import IndividualFits, archives_of, read_individuals
 from chrest_sim.studies.results.read_archive import read_results
-from chrest_sim.studies.results.results import Results
+from chrest_sim.studies.results.results import FittedModel, Results
 from chrest_sim.studies.results.snapshot import Snapshot
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import GREY, WIDE, NothingToDrawError, Style, axes, finish
-from chrest_sim.views.figures.searched_task import NO_HUMAN_VALUES, by_theory
+from chrest_sim.views.figures.layout import Panels, axes, literal
+from chrest_sim.views.figures.plotting import GREY, NothingToDrawError, Style, finish
+from chrest_sim.views.figures.searched_task import NO_HUMAN_VALUES, by_theory, pooled_rows
 
 Fits = IndividualFits | Results
 Group = Fits | str | Path
-MOST_NAMED_PEOPLE, MOST_GENES, GENES_ACROSS = 30, 15, 3
+MOST_NAMED_PEOPLE, MOST_PARAMETERS = 40, 15
 
 
 def _group_of(source: Group) -> Fits:
@@ -44,7 +44,8 @@ def _styles(group: Fits, task: str, **more: object) -> dict[str, Style]:
 def plot_evidence(source: Group, task: str, ax: Axes | None = None) -> Axes:
     """Plot each person's log Bayes factors, of the commonest theory against each other one.
 
-    In populations they are of the marginal likelihood, and in separate fits of −BIC / 2.
+    ``source`` is an archive of populations or a folder of fits to each person, or the results that
+    either holds. The evidence is the marginal likelihood in the first, and −BIC / 2 in the second.
     """
     group = _group_of(source)
     task = _first(group).task(task).name
@@ -52,29 +53,35 @@ def plot_evidence(source: Group, task: str, ax: Axes | None = None) -> Axes:
     if task not in group.selections:
         raise InputError("Evidence is of one theory against another. Fit two or more.")
     best, *rivals = list(styles)[: plotting.MOST_THEORIES]
-    ax = axes(ax, WIDE)
-    factors = evidence[list(styles)].rsub(evidence[best], axis=0)
-    leads = factors.loc[factors[rivals].min(axis=1).sort_values().index]
-    width = 0.8 / len(rivals)
+    leads = evidence[best] - evidence[rivals].max(axis=1)
+    evidence = evidence.loc[leads.sort_values(ascending=False, kind="stable").index]
+    data = evidence[rivals].reset_index(names="participant")
+    data = data.melt("participant", var_name="theory", value_name="log_evidence")
+    data["log_bayes_factor"] = data["participant"].map(evidence[best]) - data["log_evidence"]
+    data["in_favour_of"] = best
+
+    count, thickness = len(evidence), 0.8 / len(rivals)
+    is_named = count <= MOST_NAMED_PEOPLE
+    ax = axes(ax, (3.2, max(1.3, count * (0.13 + 0.01 * len(rivals))) if is_named else 3.5))
     for number, rival in enumerate(rivals):
-        at = np.arange(len(leads)) - 0.4 + (number + 0.5) * width
-        ax.bar(at, leads[rival], width, color=styles[rival]["color"], label=f"against {rival}")
-    ax.axhline(0, color=GREY, lw=0.8)
-    names = list(leads.index) if len(leads) <= MOST_NAMED_PEOPLE else []
-    plotting.name_ticks(ax, range(len(names)), names, 40)
-    table = evidence[list(styles)].reset_index(names="participant")
-    data = table.melt("participant", var_name="theory", value_name="log_evidence")
-    data["log_bayes_factor"] = factors.melt()["value"]
-    judged = "marginal likelihood" if isinstance(group, Results) else "−ln L + penalty"
-    title, ylabel = f"Evidence on {task}, by {judged}", f"log Bayes factor for {best}"
-    xlabel = "participants, in order of evidence"
-    return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
+        places = np.arange(count) - 0.4 + (number + 0.5) * thickness
+        factors = data.loc[data["theory"] == rival, "log_bayes_factor"]
+        ax.barh(places, factors, thickness, color=styles[rival]["color"], label=f"against {rival}")
+    ax.axvline(0, color=GREY, lw=0.8)
+    names = list(map(literal, evidence.index)) if is_named else []
+    ax.set_yticks(range(len(names)), names)
+    ax.set_ylim(count - 0.4, -0.6)
+    judged = "marginal likelihood" if isinstance(group, Results) else "BIC"
+    title, xlabel = f"Evidence on {task}, by {judged}", f"log Bayes factor in favour of {best}"
+    legend = plotting.the_rest(len(styles) - 1 - len(rivals))
+    return finish(ax, data, legend, title=title, xlabel=xlabel, ylabel="participant")
 
 
 def plot_spread(source: Group, theory: str, task: str, ax: Axes | None = None) -> Axes:
     """Plot each person's estimates in order, with their 95% intervals; an open end has an arrow.
 
-    A population's centre is a line, in the band of its own interval.
+    ``source`` is as for ``plot_evidence``. A population's centre is a line, in the band of its own
+    interval.
     """
     group = _group_of(source)
     first = _first(group)
@@ -82,67 +89,80 @@ def plot_spread(source: Group, theory: str, task: str, ax: Axes | None = None) -
     table = group.people() if isinstance(group, Results) else group.comparison()
     table = table[(table["theory"] == theory) & (table["task"] == task)].set_index("participant")
     estimates = table.filter(like="estimate(").dropna(axis=1, how="all").infer_objects()
-    genes = [
-        str(name).removeprefix("estimate(")[:-1] for name in estimates.select_dtypes("number")
-    ][:MOST_GENES]
-    if not genes:
+    every = [str(name).removeprefix("estimate(")[:-1] for name in estimates.select_dtypes("number")]
+    if not every:
         raise NothingToDrawError(f"{theory} has no searched number that changes {task}.")
-    ax = axes(ax, (7.0, 0.9 + 1.6 * math.ceil(len(genes) / GENES_ACROSS)))
-    tables = []
-    colour = _styles(group, task)[theory]["color"]
-    panels = plotting.panels(ax, genes, GENES_ACROSS, alike=False)
-    for gene, panel in zip(genes, panels, strict=True):
+    genes, colour = every[:MOST_PARAMETERS], _styles(group, task)[theory]["color"]
+    panels, tables, titles = Panels(ax, len(genes), (1.5, 1.05), share=""), [], []
+    for gene, panel in zip(genes, panels.each, strict=True):
         own = pd.DataFrame({k: table[f"{k}({gene})"] for k in ("estimate", "low", "high")})
         own = own.astype(float).dropna(subset="estimate").sort_values("estimate")
-        places, finite = np.arange(1, len(own) + 1), own.to_numpy()[np.isfinite(own.to_numpy())]
-        ends = own.clip(finite.min(), finite.max())
-        panel.vlines(places, ends["low"], ends["high"], color=colour, lw=0.7, alpha=0.5)
-        panel.plot(places, own["estimate"], "o", c=colour, ms=2.5)
-        for end, arrow in (("low", "v"), ("high", "^")):
-            is_open = np.isinf(own[end])
-            panel.plot(places[is_open], ends[end][is_open], arrow, c=colour, ms=2.5, alpha=0.5)
-        if isinstance(group, Results):
-            centre = group.best(theory, task)
-            band = np.clip(centre.intervals[gene].ends, finite.min(), finite.max())
-            panel.axhline(float(centre.estimates[gene]), color="black", lw=0.8, label="centre")
-            panel.axhspan(*band, color=GREY, alpha=0.2, lw=0, label="95% interval\nof the centre")
-        plotting.logarithmic(panel, "y", finite if finite.max() > 1 else [])
-        title = f"{gene} (log scale)" if panel.get_yscale() == "log" else gene
-        panel.set_title(plotting.literal(title), size=9)
-        panel.set_xticks([])
-        tables.append(own.assign(parameter=gene).reset_index())
-    title = f"Estimates of {theory} on {task}"
-    xlabel = "participants, sorted afresh in each panel"
+        centre = group.best(theory, task) if isinstance(group, Results) else None
+        tables.append(_draw_estimates(panel, own, gene, centre, colour).reset_index())
+        scale = " (log scale)" if panel.get_yscale() == "log" else ""
+        titles.append(plotting.parameter_in_words(gene) + scale)
+    panels.arrange(titles)
+    is_alone = len(genes) == 1
     return finish(
-        ax, pd.concat(tables, ignore_index=True), title=title, xlabel=xlabel, ylabel="value"
+        panels.ax,
+        pd.concat(tables),
+        plotting.the_rest(len(every) - len(genes), "more parameters"),
+        title=f"Estimates of {theory} on {task}",
+        xlabel="participants, in order of their estimates",
+        ylabel=plotting.parameter_in_words(genes[0]) if is_alone else "estimate and 95% interval",
     )
 
 
+def _draw_estimates(
+    ax: Axes, people: pd.DataFrame, gene: str, centre: FittedModel | None, colour: str
+) -> pd.DataFrame:
+    """Return what was drawn. An open end is drawn as far as the farthest of the other values."""
+    values = people.to_numpy()
+    finite = values[np.isfinite(values)]
+    data = people.assign(parameter=gene, rank=np.arange(1, len(people) + 1))
+    for end, arrow in (("low", "v"), ("high", "^")):
+        data[f"drawn_{end}"] = data[end].clip(finite.min(), finite.max())
+        is_open = data[np.isinf(data[end])]
+        ax.plot(is_open["rank"], is_open[f"drawn_{end}"], arrow, c=colour, ms=2.5, alpha=0.5)
+    ax.vlines(data["rank"], data["drawn_low"], data["drawn_high"], color=colour, lw=0.7, alpha=0.5)
+    ax.plot(data["rank"], data["estimate"], "o", c=colour, ms=2.5)
+    if centre:
+        middle, ends = float(centre.estimates[gene]), np.array(centre.intervals[gene].ends)
+        reach = [*finite, middle]
+        low, high = np.where(np.isinf(ends), [min(reach), max(reach)], ends)
+        ax.axhline(middle, color="black", lw=0.8, label="centre")
+        ax.axhspan(low, high, color=GREY, alpha=0.2, lw=0, label="its 95% interval")
+        data = data.assign(centre=middle, centre_low=low, centre_high=high)
+    plotting.logarithmic(ax, "y", finite if finite.max() > 1 else [])
+    ax.set_xticks([])
+    return data
+
+
 def plot_people(source: IndividualFits | str | Path, task: str, ax: Axes | None = None) -> Axes:
-    """Plot people who were fitted apart against their own best models, by item."""
+    """Plot each person's value for each item against that of their own best model of each theory.
+
+    ``source`` is what ``optimise_each`` returned, or the folder that it filled.
+    """
     group = source if isinstance(source, IndividualFits) else read_individuals(source)
     task, tables = group.first.task(task).name, []
+    dots = _styles(group, task, ls="", ms=2.7, mew=0, alpha=0.5, rasterized=True)
     for name, path in archives_of(group.folder, group.results).items():
         results = group.results[name]
         if trials := results.task(task).trials:
-            pooled, measured = trials.by_item, trials.measured[0]
-            items, people, theories = pooled.labels, pooled.people, pooled.theories
-        else:
-            with Archive(path) as archive:
-                described = Snapshot.of(archive.header).tasks[task]
-            items, people = tuple(each["cell"] for each in described.human), described.plotted or ()
-            theories = {
-                t: results.best(t, task).fits[task].predictions for t in results.task(task).free
-            }
-            measured = described.measured
-        if people:
-            own = pd.DataFrame({"participant": name, "item": items, "human": people})
-            tables.append(by_theory(own, theories))
+            measured = trials.measured[0]
+            tables.append(pooled_rows(trials.by_item, "item", dots).assign(participant=name))
+            continue
+        with Archive(path) as archive:
+            described = Snapshot.of(archive.header).tasks[task]
+        if described.plotted:
+            measured, items = described.measured, [each["cell"] for each in described.human]
+            own = pd.DataFrame({"participant": name, "item": items, "human": described.plotted})
+            predictions = {t: results.best(t, task).fits[task].predictions for t in dots}
+            tables.append(by_theory(own, predictions))
     if not tables:
         raise NothingToDrawError(NO_HUMAN_VALUES.format(task))
-    data = pd.concat(tables, ignore_index=True)
-    dots = _styles(group, task, ls="", ms=2.7, mew=0, alpha=0.5, rasterized=True)
     drawn = dict(list(dots.items())[: plotting.MOST_THEORIES])
+    ax, hidden = axes(ax, (2.8, 2.6)), len(dots) - len(drawn)
     return plotting.against_people(
-        axes(ax, (4.6, 3.4)), data, drawn, "Each person's items", measured, len(dots) - len(drawn)
+        ax, pd.concat(tables), drawn, "Each person's items", measured, hidden
     )

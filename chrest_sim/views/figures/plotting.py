@@ -3,7 +3,6 @@
 import io
 import math
 import re
-import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -19,10 +18,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
-from matplotlib.transforms import Bbox
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.output import Kind, Output, Sealed, as_csv, digest, label_of
+from chrest_sim.data.spelling import is_number
+from chrest_sim.views.figures import layout
+from chrest_sim.views.figures.layout import figure_of as figure_of
+from chrest_sim.views.figures.layout import literal, size_of, width_of, wrapped
+from chrest_sim.views.figures.layout import offscreen as offscreen
 from chrest_sim.views.html.pages import data_address
 
 ENDINGS = (".svg", ".pdf", ".png")
@@ -49,56 +52,21 @@ STYLED_THEORIES = (
 )
 MOST_THEORIES = 6
 """A figure that draws theories over each other shows only the best so many."""
-GREY = "#666666"
-PANEL, WIDE = (3.7, 2.7), (5.6, 2.9)
+MOST_PANELS = 12
+GREY, GRID = "#666666", "#e4e4e4"
+LEGEND_INCHES = 1.6
 DOTS_PER_INCH = 200
 MOST_PIXELS = 16_000
-CHARACTERS_PER_INCH = 11.5
 UNLABELLED = re.compile(r"|_nolegend_|_(child|container)\d+")
 FIGURE = Sealed("figure", ENDINGS)
 
 Style = dict[str, Any]
+PEOPLE: Style = {"marker": "o", "ls": "", "color": "black", "ms": 3, "lw": 0.8, "zorder": 3}
 _data: WeakKeyDictionary[Axes, pd.DataFrame] = WeakKeyDictionary()
 
 
 class NothingToDrawError(InputError):
     """The results hold nothing for this kind of figure, so a report leaves it out."""
-
-
-class _Offscreen(Figure):
-    """A figure that is only to be saved. It takes the size that its plot asks for."""
-
-
-def literal(text: str) -> str:
-    """Keep matplotlib from reading a name as mathematics."""
-    return text.replace("$", r"\$")
-
-
-def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
-    """Return the caller's axes, or new ones that pyplot and notebooks will show."""
-    if ax is None:
-        from matplotlib import pyplot
-
-        _, ax = pyplot.subplots(figsize=size, layout="constrained")
-    elif isinstance(ax.figure, _Offscreen):
-        ax.figure.set_size_inches(size)
-    return ax
-
-
-def offscreen(plot: Callable[..., Axes], *of: object) -> Axes:
-    """Call a ``plot_`` function on a figure that pyplot does not show, and lay that out."""
-    figure = _Offscreen()
-    ax = plot(*of, ax=figure.add_subplot())
-    figure.tight_layout(pad=0.5)
-    # A figure that keeps a layout engine is drawn twice whenever it is saved.
-    figure.set_layout_engine(None)
-    return ax
-
-
-def figure_of(ax: Axes) -> Figure:
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return figure
 
 
 def spread(count: int, most: int) -> list[int]:
@@ -125,9 +93,15 @@ def theory_styles(theories: Iterable[str], **more: Any) -> dict[str, Style]:
     return {name: style_at(places[name], color=colours[name], **more) for name in theories}
 
 
-def the_rest(count: int) -> dict[str, Any]:
+def the_rest(count: int, what: str = "more") -> dict[str, Any]:
     """Return an entry for a legend, which says that so many theories are not drawn."""
-    return {f"({count} more not drawn)": Line2D([], [], ls="")} if count > 0 else {}
+    return {f"({count} {what} not drawn)": Line2D([], [], ls="")} if count > 0 else {}
+
+
+def parameter_in_words(name: str) -> str:
+    """Turn ``sorting_ms@old`` into "sorting time (ms)@old". What the user named stays as it is."""
+    own = re.split(r"[\[@]", name)[0]
+    return re.sub(r"_ms$", " time (ms)", own).replace("_", " ") + name.removeprefix(own)
 
 
 def logarithmic(ax: Axes, axis: str, values: Any) -> None:
@@ -151,46 +125,26 @@ def logarithmic_at(ax: Axes, ticks: Sequence[float]) -> None:
     ax.xaxis.set_minor_locator(NullLocator())
 
 
-def name_ticks(ax: Axes, places: Sequence[int], names: Iterable[str], room: float) -> None:
-    """Name places on the horizontal axis: on end, unless their characters fit the ``room``."""
-    texts = list(map(literal, names))
-    ax.set_xticks(places, texts, rotation=0 if sum(map(len, texts)) <= room else 90)
-
-
-def panels(ax: Axes, titles: Sequence[str], across: int, *, alike: bool = True) -> list[Axes]:
-    """Divide the axes among some titles. Panels that are ``alike`` share their vertical scale."""
-    if len(titles) == 1:
-        return [ax]
-    across = 2 if len(titles) == 4 else min(across, len(titles))
-    down = math.ceil(len(titles) / across)
-    gaps = (0.05 if alike else 0.09), 0.36 / down
-    width, height = ((1 - gap * (n - 1)) / n for gap, n in zip(gaps, (across, down), strict=True))
-    found: list[Axes] = []
-    for number, title in enumerate(titles):
-        row, column = divmod(number, across)
-        place = column * (width + gaps[0]), 1 - height - row * (height + gaps[1]), width, height
-        found.append(ax.inset_axes(place, sharey=found[0] if found and alike else None))
-        found[-1].set_title(literal(title), size=9, pad=3)
-        found[-1].tick_params(labelleft=not (alike and column))
-    ax.set(xticks=[], yticks=[], frame_on=False)
-    return found
+def name_ticks(ax: Axes, places: Sequence[int], names: Sequence[str]) -> None:
+    """Name evenly spread places on the horizontal axis: on end, unless they fit side by side."""
+    fit = width_of(f"{max(names, key=len)}  ", 8) * len(names) < size_of(ax)[0]
+    ax.set_xticks(places, map(literal, names), rotation=0 if fit else 90)
 
 
 def finish(
     ax: Axes, data: pd.DataFrame, legend: Mapping[str, Any] | None = None, **labels: str
 ) -> Axes:
-    """Label the axes, and keep the data with them.
+    """Label the axes, make room for their text, and keep with them the data that were drawn.
 
     The legend names each labelled artist once, and then any others that are given in ``legend``.
     """
     scales = {"xlabel": ax.get_xscale(), "ylabel": ax.get_yscale()}
-    width, height = figure_of(ax).get_size_inches()
+    width, height = size_of(ax)
     for name, text in labels.items():
         if scales.get(name) == "log":
             text += ", log scale"
-        room = (height if name == "ylabel" else width) * CHARACTERS_PER_INCH
-        lines = text if len(text) <= room else textwrap.fill(text, int(room))
-        getattr(ax, f"set_{name}")(literal(lines), size=10 if name == "title" else 9)
+        room, size = height if name == "ylabel" else width, 10 if name == "title" else 9
+        getattr(ax, f"set_{name}")(wrapped(text, room, size), size=size)
     named: dict[str, Any] = {}
     for each in cast(list[Axes], [ax, *ax.child_axes]):
         each.tick_params(labelsize=8)
@@ -199,19 +153,34 @@ def finish(
         for line in each.lines:
             if line.get_marker() not in ("None", ""):
                 line.set(clip_on=False, in_layout=False)
-    if ax.child_axes and not ax.get_frame_on():
-        # The whole figure's labels go outside those of its panels.
-        whole = Bbox.union([box for each in ax.child_axes if (box := each.get_tightbbox())])
-        own, points = ax.get_window_extent(), 72 / figure_of(ax).dpi
-        ax.yaxis.labelpad, ax.xaxis.labelpad = np.subtract(own.min, whole.min) * points + 3
-        ax.set_title(ax.get_title(), size=10, y=1, pad=(whole.y1 - own.y1) * points + 6)
     named |= legend or {}
     if named:
         beside: Style = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
-        names = list(map(literal, named))
+        names = [wrapped(name, LEGEND_INCHES, 8) for name in named]
         ax.legend(named.values(), names, frameon=False, fontsize=8, handlelength=1.5, **beside)
-    _data[ax] = data
+    layout.make_room_for_text(ax)
+    _data[ax] = data.reset_index(drop=True)
     return ax
+
+
+def by_condition(
+    ax: Axes | None,
+    data: pd.DataFrame,
+    draw: Callable[[Axes, pd.DataFrame], None],
+    legend: Mapping[str, Any] | None = None,
+    size: layout.Size = layout.PANEL,
+    share: str = "xy",
+    **labels: str,
+) -> Axes:
+    """Draw each condition's rows in a panel of its own, and :func:`finish` the figure."""
+    every = list(data["condition"].unique())
+    names = every[:MOST_PANELS]
+    panels = layout.Panels(ax, len(names), size, share)
+    for name, panel in zip(names, panels.each, strict=True):
+        draw(panel, data[data["condition"] == name])
+    panels.arrange([f"condition {name}" if is_number(name) else name for name in names])
+    legend = {**(legend or {}), **the_rest(len(every) - len(names), "more conditions")}
+    return finish(panels.ax, data[data["condition"].isin(names)], legend, **labels)
 
 
 def _labelled(ax: Axes) -> dict[str, Any]:
@@ -230,6 +199,7 @@ def against_people(
     hidden: int = 0,
 ) -> Axes:
     """Draw what people did against what each theory predicts. A perfect fit is on the diagonal."""
+    data = data[data["theory"].isin(styles)]
     ends = np.quantile(data[["human", "prediction"]], [0, 1])
     ax.plot(ends, ends, color=GREY, lw=0.8, zorder=0)
     for theory, style in styles.items():
@@ -240,7 +210,10 @@ def against_people(
 
 
 def figure_data(ax: Axes) -> pd.DataFrame:
-    """Return the numbers that one of the ``plot_`` functions drew on these axes."""
+    """Return the numbers that a ``plot_`` function drew, given the axes that it returned.
+
+    Every point, bar and interval is in the table, and every row of the table is drawn.
+    """
     if ax not in _data:
         raise InputError("These axes hold no chrest-sim figure. Give a plot_ function's result.")
     return _data[ax]
@@ -292,5 +265,9 @@ class FigureFiles:
 
 
 def save_figure(ax: Axes, output: str | Path, *, force: bool = False) -> None:
-    """Write a figure as SVG, PDF or PNG, and its data as a CSV file of the same name."""
+    """Write a figure as SVG, PDF or PNG, and its data as a CSV file of the same name.
+
+    ``ax`` is what a ``plot_`` function returned, and the ending of ``output`` chooses the format.
+    Without ``force``, only the files of an earlier figure are replaced.
+    """
     FigureFiles(output, force=force).save(ax)

@@ -8,7 +8,8 @@ from chrest_sim.core.names import look_up
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD
 from chrest_sim.views.documents.parameters import with_interval
 from chrest_sim.views.figures import plotting
-from chrest_sim.views.figures.plotting import GREY, PANEL, axes, finish, literal
+from chrest_sim.views.figures.layout import SQUARE, axes, figure_of, literal
+from chrest_sim.views.figures.plotting import GREY, finish, parameter_in_words
 from chrest_sim.views.figures.searched_task import SearchedTask, Source, record_of
 
 MOST_GENERATIONS = 250
@@ -21,7 +22,7 @@ def plot_convergence(source: Source, task: str, ax: Axes | None = None) -> Axes:
 
     One that rises as well as falls is drawn as its running median over a twentieth of the run.
     """
-    own, ax = SearchedTask(source, task), axes(ax, PANEL)
+    own, ax = SearchedTask(source, task), axes(ax, SQUARE)
     tables = []
     for number, (theory, style) in enumerate(own.styles.items()):
         best = pd.Series([each.best[theory].get(own.name, np.nan) for each in own.record.standings])
@@ -37,15 +38,9 @@ def plot_convergence(source: Source, task: str, ax: Axes | None = None) -> Axes:
     data = pd.concat(tables, ignore_index=True)
     plotting.logarithmic(ax, "y", data["drawn"].dropna())
     ax.locator_params(axis="x", integer=True, nbins=5)
-    title = "The search's own estimates, no penalty"
-    return finish(
-        ax,
-        data,
-        plotting.the_rest(own.hidden),
-        title=title,
-        xlabel="generation",
-        ylabel=f"best {own.label()}",
-    )
+    title, ylabel = "During the search, without penalties", f"best {own.label()}"
+    legend = plotting.the_rest(own.hidden)
+    return finish(ax, data, legend, title=title, xlabel="generation", ylabel=ylabel)
 
 
 def plot_parameter(
@@ -62,7 +57,7 @@ def plot_parameter(
     if not models:
         raise plotting.NothingToDrawError(f"No {theory} model was scored on {own.name}.")
     column = look_up(parameter, {g.name: n for n, g in enumerate(genes)}, "searched parameter")
-    gene, ax = genes[column], axes(ax, PANEL)
+    gene, ax = genes[column], axes(ax, SQUARE)
     best, correlation = (each[column, index] for each in record.correlations[theory])
     rows = np.union1d(plotting.spread(len(models), MOST_POINTS), models.fitness[:, index].argmin())
     values, scores = models.points[rows, column], models.fitness[rows, index]
@@ -76,22 +71,27 @@ def plot_parameter(
         ax.axvline(place, color=GREY, lw=0.8, ls=":")
         where = f"best {'so far' if fitted is None else 'model'} at {with_interval(shown, None)}"
     if gene.options:
-        ax.set_xticks(range(len(gene.options)), map(literal, gene.options))
+        plotting.name_ticks(ax, range(len(gene.options)), gene.options)
     ax.yaxis.set_major_formatter("{x:,.10g}")
     data = pd.DataFrame({"id": models.ids[rows], gene.name: map(gene.value, values)})
     data["search_fitness"] = scores
     r = "undefined" if np.isnan(correlation) else f"{correlation:.2f}"
-    title, ylabel = f"{theory}: {where}, r = {r}", f"search's {own.label()}"
-    xlabel = f"{gene.name} ({gene.unit})" if gene.unit else gene.name
+    title, ylabel = f"{theory}: {where}, r = {r}", f"{own.label()} in the search"
+    xlabel = parameter_in_words(gene.name)
+    if gene.unit and f"({gene.unit})" not in xlabel:
+        xlabel += f" ({gene.unit})"
     return finish(ax, data, title=title, xlabel=xlabel, ylabel=ylabel)
 
 
 def plot_correlations(source: Source, ax: Axes | None = None) -> Axes:
-    """Map r for every searched parameter and task. Predictive variables are in bold."""
+    """Map r for every searched parameter and task, as ``plot_parameter`` gives it for one.
+
+    Lane & Gobet's (2005) predictive variables, whose r is high, are in bold.
+    """
     record = record_of(source)
     tasks = record.header.tasks
     genes = [(name, g.name) for name, space in record.header.spaces.items() for g in space.genes]
-    ax = axes(ax, (3.6 + 0.55 * len(tasks), 1.3 + 0.22 * len(genes)))
+    ax = axes(ax, (0.5 + 0.45 * len(tasks), 0.5 + 0.2 * len(genes)))
     grid = np.vstack([record.correlations[theory][1] for theory in record.theories])
     mesh = ax.pcolormesh(grid, cmap="RdBu", vmin=-1, vmax=1, edgecolors="white", lw=0.5)
     for (row, column), r in np.ndenumerate(grid if grid.size <= MOST_WRITTEN_CELLS else []):
@@ -100,11 +100,10 @@ def plot_correlations(source: Source, ax: Axes | None = None) -> Axes:
         text = "" if np.isnan(r) else f"{r:z.2f}"
         ax.text(column + 0.5, row + 0.5, text, font, ha="center", va="center")
     ax.set_xticks(np.arange(len(tasks)) + 0.5, map(literal, tasks), rotation=45, ha="right")
-    ax.set_yticks(np.arange(len(genes)) + 0.5, [literal(" ".join(gene)) for gene in genes])
+    names = [literal(f"{theory}: {parameter_in_words(gene)}") for theory, gene in genes]
+    ax.set_yticks(np.arange(len(genes)) + 0.5, names)
     ax.invert_yaxis()
-    bar = plotting.figure_of(ax).colorbar(mesh, ax=ax, shrink=0.6 if len(genes) > 12 else 1)
-    bar.set_ticks([-1, -0.5, 0, 0.5, 1])
-    bar.set_label("r", size=9, rotation=0)
-    bar.ax.tick_params(labelsize=8)
+    beside = ax.inset_axes((1.04, 0, 0.04, min(1, 12 / len(genes))))
+    figure_of(ax).colorbar(mesh, beside, ticks=[-1, 0, 1]).set_label("correlation, r", size=9)
     rows = [(*genes[row], tasks[column], r) for (row, column), r in np.ndenumerate(grid)]
     return finish(ax, pd.DataFrame(rows, columns=["theory", "parameter", "task", "r"]))

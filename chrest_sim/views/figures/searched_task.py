@@ -1,17 +1,19 @@
 """One task of a search, as figures read it from an archive."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from chrest_sim.studies.fitting.record import Record, read_record
-from chrest_sim.studies.results.results import Fit, TaskResult
+from chrest_sim.studies.results.results import Comparisons, Fit, TaskResult
 from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.wording import FITNESS_NAMES
 from chrest_sim.views.figures.plotting import MOST_THEORIES, NothingToDrawError, theory_styles
 
 Source = Record | str | Path
+POOLED = "all"
 NO_HUMAN_VALUES = "{} has no human values on the scale of its predictions, or too many."
 
 
@@ -23,6 +25,15 @@ def by_theory(people: pd.DataFrame, predictions: Mapping[str, Sequence[float]]) 
     """Repeat the people's rows for each theory, with its predictions."""
     tables = (people.assign(theory=name, prediction=own) for name, own in predictions.items())
     return pd.concat(tables, ignore_index=True)
+
+
+def pooled_rows(pooled: Comparisons, label: str, theories: Iterable[str]) -> pd.DataFrame:
+    """Return a row for each theory and each group of trials, which the column ``label`` names."""
+    people = pd.DataFrame({"condition": pooled.conditions or POOLED, label: pooled.labels})
+    people = people.assign(trials=pooled.counts, human=pooled.people)
+    if pooled.participants:
+        people = people.assign(human_se=np.array(pooled.se, float), people=pooled.participants)
+    return by_theory(people, {name: pooled.theories[name] for name in theories})
 
 
 class SearchedTask:
@@ -59,8 +70,10 @@ class SearchedTask:
 
     @property
     def measured(self) -> str:
-        trials = self.result.trials
-        return trials.measured[0] if trials else self.described.measured
+        if trials := self.result.trials:
+            return trials.measured[0]
+        label = self.described.measured
+        return label.replace("_", " ") if "quantity" in self.described.measure else label
 
     def best_fit(self, theory: str) -> Fit:
         return self.record.fresh_results().best(theory, self.name).fits[self.name]
@@ -68,9 +81,7 @@ class SearchedTask:
     def predictions(self) -> pd.DataFrame:
         """Return each human value beside the prediction of each theory's best model for it."""
         if trials := self.result.trials:
-            items = trials.by_item
-            people = pd.DataFrame({"condition": "all", "cell": items.labels, "human": items.people})
-            return by_theory(people, {t: items.theories[t] for t in self.styles}).assign(se=0.0)
+            return pooled_rows(trials.by_item, "cell", self.styles).assign(se=0.0)
         if not self.described.plotted:
             raise NothingToDrawError(NO_HUMAN_VALUES.format(self.name))
         people = pd.DataFrame(self.described.human, columns=["condition", "cell"])
