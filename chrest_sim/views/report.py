@@ -209,7 +209,10 @@ def _chapters(record: Record) -> list[Chapter]:
         chapters += [importance, convergence, _predictive(record)]
     if results.recovery:
         chapters.append(_recovery(results.recovery))
-    return [*chapters, Chapter("Each participant", populations.each_person(results), of_people=True)]
+    return [
+        *chapters,
+        Chapter("Each participant", populations.each_person(results), of_people=True),
+    ]
 
 
 def _answer_and_details(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:

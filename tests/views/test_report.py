@@ -85,6 +85,7 @@ BROKEN_ESTIMATES = """all => all.filter(e => /^[^ ]+ ± [^ ]+$/.test(e.textConte
 
 def test_no_digit_is_lost_on_a_phone_or_on_paper(default_report, visit):
     page = visit(default_report)
+    page.locator(".folded h2 button").evaluate_all("all => all.forEach(each => each.click())")
     # A4 within its margins is 680 px wide.
     for medium, width in [("screen", 390), ("screen", 768), ("screen", 1000), ("print", 680)]:
         page.set_viewport_size({"width": width, "height": 800})
@@ -92,6 +93,28 @@ def test_no_digit_is_lost_on_a_phone_or_on_paper(default_report, visit):
         assert page.locator("td, p, img").evaluate_all(BEYOND_THE_EDGE) == [], width
         assert set(page.locator("td").evaluate_all(BROKEN_ESTIMATES)) == {1}, width
         assert page.locator(".wide thead").first.is_visible() == (width > 390)
+
+
+def test_on_a_phone_the_answer_is_open_and_the_contents_are_a_tap_away(
+    default_report, visit
+):
+    page = visit(default_report, 390)
+    assert page.evaluate("document.documentElement.scrollHeight") < 4_000
+    assert page.locator("#part-1 table").first.is_visible()
+    chapter = page.locator("section", has=page.get_by_role("button", name="People and models"))
+    last, button = chapter.locator("img").last, chapter.get_by_role("button")
+    assert not last.is_visible() and button.get_attribute("aria-expanded") == "false"
+    page.get_by_role("link", name="People and models").click()
+    assert last.is_visible() and 0 <= round(button.bounding_box()["y"]) < 50
+    last.scroll_into_view_if_needed()
+    back = page.get_by_role("link", name="Contents")
+    assert page.locator("nav").bounding_box()["y"] < -2_000 and 0 < back.bounding_box()["y"] < 800
+    back.click()
+    assert 0 <= round(page.locator("nav").bounding_box()["y"]) < 400
+    button.press("Enter")
+    assert not last.is_visible()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    assert last.is_visible() and not button.is_visible()
 
 
 def test_the_methods_cite_what_they_list_and_describe_only_what_was_run(record):
@@ -300,7 +323,7 @@ def test_names_appear_as_typed_in_the_page_and_its_figures(visit, run):
         maths,
         bold,
         f"P({maths})",
-        f"context weights[{maths}]",
+        f"context: weights[{maths}]",
     } <= labels
     assert len(list(Path("out").glob("*.pdf"))) == len(pictures)
     assert "not empty" in run("report", "a.sqlite", "--figures", "out")[2]

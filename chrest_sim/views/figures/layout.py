@@ -17,7 +17,7 @@ from chrest_sim.core.types import Floats
 
 # Sizes are in inches, and of the area inside the axes.
 Size = tuple[float, float]
-SQUARE, WIDE, PANEL = (2.6, 1.9), (4.0, 2.1), (1.7, 1.35)
+SQUARE, WIDE, PANEL = (2.6, 1.9), (3.5, 2.1), (1.7, 1.35)
 PAGE_WIDTH = 5.4
 MARGIN = 0.08
 POINTS_PER_INCH = 72
@@ -39,6 +39,8 @@ def width_of(text: str, font_size: float) -> float:
 
 def wrapped(text: str, room: float, font_size: float) -> str:
     """Return a text as a :func:`literal`, in lines that are no wider than the room."""
+    if "\n" in text:
+        return "\n".join(wrapped(line, room, font_size) for line in text.split("\n"))
     lines, columns = [text], len(text)
     while columns > 1 and (widest := max(width_of(line, font_size) for line in lines)) > room:
         columns = max(1, min(columns - 1, int(max(map(len, lines)) * room / widest)))

@@ -16,7 +16,12 @@ from chrest_sim.studies.results.snapshot import Snapshot
 from chrest_sim.views.figures import plotting
 from chrest_sim.views.figures.layout import Panels, axes, literal
 from chrest_sim.views.figures.plotting import GREY, NothingToDrawError, Style, finish
-from chrest_sim.views.figures.searched_task import NO_HUMAN_VALUES, by_theory, pooled_rows
+from chrest_sim.views.figures.searched_task import (
+    NO_HUMAN_VALUES,
+    by_theory,
+    measure_in_words,
+    pooled_rows,
+)
 
 Fits = IndividualFits | Results
 Group = Fits | str | Path
@@ -155,7 +160,7 @@ def plot_people(source: IndividualFits | str | Path, task: str, ax: Axes | None 
         with Archive(path) as archive:
             described = Snapshot.of(archive.header).tasks[task]
         if described.plotted:
-            measured, items = described.measured, [each["cell"] for each in described.human]
+            measured, items = measure_in_words(described), [e["cell"] for e in described.human]
             own = pd.DataFrame({"participant": name, "item": items, "human": described.plotted})
             predictions = {t: results.best(t, task).fits[task].predictions for t in dots}
             tables.append(by_theory(own, predictions))

@@ -54,7 +54,7 @@ MOST_THEORIES = 6
 """A figure that draws theories over each other shows only the best so many."""
 MOST_PANELS = 12
 GREY, GRID = "#666666", "#e4e4e4"
-LEGEND_INCHES = 1.6
+LEGEND_INCHES = 1.2
 DOTS_PER_INCH = 200
 MOST_PIXELS = 16_000
 UNLABELLED = re.compile(r"|_nolegend_|_(child|container)\d+")

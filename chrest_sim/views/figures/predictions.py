@@ -125,7 +125,7 @@ def _what_cells_are(task: SearchedTask, groups: "pd.Series[str]") -> str:
         return "time shown (s)"
     by = task.described.measure.get("by")
     names = {s["name"] for each in task.conditions for s in each["design"]["stimuli"]}
-    if by == "item" or task.result.trials or names >= set(groups) and by != "block":
+    if by == "item" or task.result.trials or (names >= set(groups) and by != "block"):
         return "item"
     is_counted = all(re.fullmatch(r"0|[1-9]\d*", each) for each in groups) and groups.nunique() > 1
     return "block" if is_counted and by in ("block", "trial") else "group of trials"

@@ -76,7 +76,7 @@ def plot_parameter(
     data = pd.DataFrame({"id": models.ids[rows], gene.name: map(gene.value, values)})
     data["search_fitness"] = scores
     r = "undefined" if np.isnan(correlation) else f"{correlation:.2f}"
-    title, ylabel = f"{theory}: {where}, r = {r}", f"{own.label()} in the search"
+    title, ylabel = f"{theory} in the search, r = {r}\n{where}", own.label()
     xlabel = parameter_in_words(gene.name)
     if gene.unit and f"({gene.unit})" not in xlabel:
         xlabel += f" ({gene.unit})"

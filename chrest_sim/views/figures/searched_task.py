@@ -1,5 +1,6 @@
 """One task of a search, as figures read it from an archive."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from chrest_sim.studies.fitting.record import Record, read_record
 from chrest_sim.studies.results.results import Comparisons, Fit, TaskResult
+from chrest_sim.studies.results.snapshot import TaskSnapshot
 from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.wording import FITNESS_NAMES
 from chrest_sim.views.figures.plotting import MOST_THEORIES, NothingToDrawError, theory_styles
@@ -19,6 +21,12 @@ NO_HUMAN_VALUES = "{} has no human values on the scale of its predictions, or to
 
 def record_of(source: Source) -> Record:
     return source if isinstance(source, Record) else read_record(source)
+
+
+def measure_in_words(task: TaskSnapshot) -> str:
+    """A measure without a label of its own goes by its name, such as response-time."""
+    name = str(task.measure.get("quantity", task.measure["name"]))
+    return task.measured.replace(name, re.sub("[-_]", " ", name), 1)
 
 
 def by_theory(people: pd.DataFrame, predictions: Mapping[str, Sequence[float]]) -> pd.DataFrame:
@@ -72,8 +80,7 @@ class SearchedTask:
     def measured(self) -> str:
         if trials := self.result.trials:
             return trials.measured[0]
-        label = self.described.measured
-        return label.replace("_", " ") if "quantity" in self.described.measure else label
+        return measure_in_words(self.described)
 
     def best_fit(self, theory: str) -> Fit:
         return self.record.fresh_results().best(theory, self.name).fits[self.name]
