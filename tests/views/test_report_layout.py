@@ -41,14 +41,15 @@ def lines(count):
 
 def test_all_is_printed_and_no_heading_ends_a_page(visit):
     """Chapters of many lengths bring each kind of heading to the foot of some page."""
-    figure = Figure((7, 3))
+    figure = Figure((7, 6))
     figure.text(0.5, 0.5, "picture")
     table, chapters = Table(["name", "value"], [["row", "1"]] * 4), []
     for number in range(24):
         blocks = [Heading("Heading of a table"), table, Heading("Heading of prose")]
         chapters.append(Chapter("Heading of blocks", [*blocks, lines(1 + number * 7 % 11)]))
-        if number % 3 == 0:
-            chapters.append(Chapter("Heading of a figure", (), [Plate("picture", figure)]))
+        if number % 6 == 0:
+            plates = [Plate("picture", figure)] * 2
+            chapters.append(Chapter("Heading of figures", (), plates, "Heading's note on them"))
     pages = printed(visit(written(chapters), 390))
     assert [page for page in pages if not page or page[-1].startswith("Heading")] == []
     every = [line for page in pages for line in page]
