@@ -409,7 +409,7 @@ def reader_of(axis):
     """Where ticks have names, a place stands for the name of the nearest."""
     if not (isinstance(axis.get_major_locator(), FixedLocator) and axis.get_scale() == "linear"):
         return rounded
-    names = [label.get_text() for label in axis.get_ticklabels()]
+    names = [label.get_text().replace("\n", " ") for label in axis.get_ticklabels()]
     return (lambda place: names[round(place)]) if names else rounded
 
 

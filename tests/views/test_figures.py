@@ -47,7 +47,7 @@ def test_a_front_has_its_theorys_penalty_added(record, task):
     ax = plot_trade_off(record, task, other, Figure().add_subplot())
     data = figure_data(ax)
     for line, entry in zip(ax.lines, record.results.entries(task), strict=False):
-        fitness, _, drawn, _ = data[data["theory"] == entry.theory].to_numpy().T[1:]
+        fitness, _, drawn, _ = data[data["theory"] == entry.theory].to_numpy().T[1:5]
         assert list(line.get_xdata()) == list(drawn) == list(fitness + entry.cost)
 
 

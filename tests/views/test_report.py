@@ -76,6 +76,11 @@ def test_the_default_report_is_small_offline_and_complete(default_report, record
 BEYOND_THE_EDGE = """all => all.filter(each => each.scrollWidth > each.clientWidth + 1
     || each.getBoundingClientRect().right > document.documentElement.clientWidth + 1
 ).map(each => each.textContent || each.alt)"""
+# Firefox cannot be told to emulate print, so the two media change places in the style sheet.
+AS_IF_PRINTED = """[...document.styleSheets[0].cssRules].filter(rule => rule.media).forEach(rule => {
+    const query = rule.media.mediaText;
+    rule.media.mediaText = query === "print" ? "screen" : query.replace("screen", "print");
+})"""
 BROKEN_ESTIMATES = """all => all.filter(e => /^[^ ]+ ± [^ ]+$/.test(e.textContent)).map(e => {
     const range = document.createRange();
     range.selectNodeContents(e);
@@ -89,20 +94,19 @@ def test_no_digit_is_lost_on_a_phone_or_on_paper(default_report, visit):
     # A4 within its margins is 680 px wide.
     for medium, width in [("screen", 390), ("screen", 768), ("screen", 1000), ("print", 680)]:
         page.set_viewport_size({"width": width, "height": 800})
-        page.emulate_media(media=medium)
+        if medium == "print":
+            page.evaluate(AS_IF_PRINTED)
         assert page.locator("td, p, img").evaluate_all(BEYOND_THE_EDGE) == [], width
         assert set(page.locator("td").evaluate_all(BROKEN_ESTIMATES)) == {1}, width
         assert page.locator(".wide thead").first.is_visible() == (width > 390)
 
 
-def test_on_a_phone_the_answer_is_open_and_the_contents_are_a_tap_away(
-    default_report, visit
-):
+def test_on_a_phone_the_answer_is_open_and_the_contents_are_a_tap_away(default_report, visit):
     page = visit(default_report, 390)
     assert page.evaluate("document.documentElement.scrollHeight") < 4_000
     assert page.locator("#part-1 table").first.is_visible()
-    chapter = page.locator("section", has=page.get_by_role("button", name="People and models"))
-    last, button = chapter.locator("img").last, chapter.get_by_role("button")
+    chapter = page.locator("section", has=page.locator("h2", has_text="People and models"))
+    last, button = chapter.locator("img").last, chapter.locator("button")
     assert not last.is_visible() and button.get_attribute("aria-expanded") == "false"
     page.get_by_role("link", name="People and models").click()
     assert last.is_visible() and 0 <= round(button.bounding_box()["y"]) < 50

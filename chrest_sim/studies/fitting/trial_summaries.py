@@ -1,7 +1,7 @@
 """Pools a fit to single trials so that it can be drawn: by item, block, prediction and time."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -184,7 +184,7 @@ def _over_people(
     )
 
 
-def _along_curve(table: pd.DataFrame, axis: str) -> tuple["pd.Series[float]", float | None]:
+def _along_curve(table: pd.DataFrame, axis: str) -> tuple["pd.Series[Any]", float | None]:
     """Return where on its curve each trial of a condition lies, and where any final test begins.
 
     Every session's test is moved to follow the longest training, so that no point mixes the two.

@@ -54,7 +54,7 @@ def plot_fits(source: Source, task: str, ax: Axes | None = None) -> Axes:
         ax.plot([], "o", c=GREY, label="with penalty")
         ax.plot([], "o", c=GREY, mfc="white", label="without penalty")
     if (data["difference_se"] > 0).any():
-        ax.plot([], c=GREY, label="± 2 SE of the difference from the best")
+        ax.plot([], c=GREY, label="± 2 SE of the\ndifference from\nthe best")
     unpaid = " (no penalty)" if own.result.weighing else ""
     names = [name if name in own.entries else name + unpaid for name in data["model"]]
     ax.set_yticks(range(len(data)), map(literal, names))

@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -44,7 +44,7 @@ def wrapped(text: str, room: float, font_size: float) -> str:
     lines, columns = [text], len(text)
     while columns > 1 and (widest := max(width_of(line, font_size) for line in lines)) > room:
         columns = max(1, min(columns - 1, int(max(map(len, lines)) * room / widest)))
-        lines = textwrap.wrap(text, columns, break_on_hyphens=False)
+        lines = textwrap.wrap(text, columns)
     return literal("\n".join(lines))
 
 
@@ -55,7 +55,7 @@ def figure_of(ax: Axes) -> Figure:
 
 
 def size_of(ax: Axes) -> Floats:
-    return np.asarray(ax.get_window_extent().size / figure_of(ax).dpi)
+    return np.asarray(np.divide(ax.get_window_extent().size, figure_of(ax).dpi))
 
 
 def axes(ax: Axes | None, size: Size) -> Axes:
@@ -70,7 +70,7 @@ def axes(ax: Axes | None, size: Size) -> Axes:
 
 def offscreen(plot: Callable[..., Axes], *of: object) -> Axes:
     """Call a ``plot_`` function on a figure that pyplot does not show."""
-    return plot(*of, ax=_Growing(layout="none").add_subplot())
+    return plot(*of, ax=_Growing().add_subplot())
 
 
 def _resize(ax: Axes, size: Floats, margins: Floats) -> None:
@@ -85,7 +85,8 @@ def _resize(ax: Axes, size: Floats, margins: Floats) -> None:
 def _overhang(ax: Axes) -> Floats:
     """Return the margins that the text around the axes needs."""
     outer, inner = cast(Bbox, ax.get_tightbbox()), ax.get_window_extent()
-    return np.array([inner.min - outer.min, outer.max - inner.max]) / figure_of(ax).dpi
+    pixels = np.abs(outer.get_points() - inner.get_points())
+    return np.asarray(pixels / figure_of(ax).dpi)
 
 
 def make_room_for_text(ax: Axes) -> None:
@@ -106,7 +107,7 @@ class Panels:
         self.ax = axes(ax, (width, height))
         self.each: list[Axes] = [self.ax] if count == 1 else []
         while len(self.each) < count:
-            shared = {f"share{axis}": self.each[0] for axis in share if self.each}
+            shared: dict[str, Any] = {f"share{axis}": self.each[0] for axis in share if self.each}
             self.each.append(self.ax.inset_axes(self._cell(len(self.each)).bounds, **shared))
         if count > 1:
             self.ax.set(xticks=[], yticks=[], frame_on=False)

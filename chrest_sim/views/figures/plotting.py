@@ -54,7 +54,9 @@ MOST_THEORIES = 6
 """A figure that draws theories over each other shows only the best so many."""
 MOST_PANELS = 12
 GREY, GRID = "#666666", "#e4e4e4"
-LEGEND_INCHES = 1.2
+LEGEND_INCHES = 1.8
+ROOM_TO_WRAP = 0.9
+"""Names on an axis that each have so many inches are wrapped, and not stood on end."""
 DOTS_PER_INCH = 200
 MOST_PIXELS = 16_000
 UNLABELLED = re.compile(r"|_nolegend_|_(child|container)\d+")
@@ -127,8 +129,11 @@ def logarithmic_at(ax: Axes, ticks: Sequence[float]) -> None:
 
 def name_ticks(ax: Axes, places: Sequence[int], names: Sequence[str]) -> None:
     """Name evenly spread places on the horizontal axis: on end, unless they fit side by side."""
-    fit = width_of(f"{max(names, key=len)}  ", 8) * len(names) < size_of(ax)[0]
-    ax.set_xticks(places, map(literal, names), rotation=0 if fit else 90)
+    room = 0.85 * size_of(ax)[0] / len(names)
+    if room > ROOM_TO_WRAP or max(width_of(name, 8) for name in names) < room:
+        ax.set_xticks(places, [wrapped(name, room, 8) for name in names])
+    else:
+        ax.set_xticks(places, map(literal, names), rotation=90)
 
 
 def finish(

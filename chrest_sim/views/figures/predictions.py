@@ -39,7 +39,7 @@ MOST_NAMED_ITEMS = 64
 NAMED_MISSES = 3
 FEW_LEFT = 0.5
 """A curve's point is hollow if it is of under this share of its condition's people."""
-SIMULATION_ERROR = "± 2 SE of the simulation"
+SIMULATION_ERROR = "± 2 SE of the\nsimulation"
 
 
 def plot_predictions(
@@ -116,7 +116,7 @@ def plot_check(source: Source, task: str, ax: Axes | None = None) -> Axes:
 
 def _in_order_of_conditions(data: pd.DataFrame) -> pd.DataFrame:
     names = sorted(data["condition"].unique(), key=natural)
-    return pd.concat([data[data["condition"] == name] for name in names])
+    return data.sort_values("condition", key=lambda each: each.map(names.index), kind="stable")
 
 
 def _what_cells_are(task: SearchedTask, groups: "pd.Series[str]") -> str:
@@ -125,7 +125,7 @@ def _what_cells_are(task: SearchedTask, groups: "pd.Series[str]") -> str:
         return "time shown (s)"
     by = task.described.measure.get("by")
     names = {s["name"] for each in task.conditions for s in each["design"]["stimuli"]}
-    if by == "item" or task.result.trials or (names >= set(groups) and by != "block"):
+    if by == "item" or task.result.trials or (by != "block" and names >= set(groups)):
         return "item"
     is_counted = all(re.fullmatch(r"0|[1-9]\d*", each) for each in groups) and groups.nunique() > 1
     return "block" if is_counted and by in ("block", "trial") else "group of trials"
@@ -173,7 +173,8 @@ def _draw_blocks(task: SearchedTask, ax: Axes, data: pd.DataFrame) -> None:
     for marker, (series, rows) in zip("os^D", data.groupby("series", sort=False), strict=False):
         if not is_residual:
             people, label = rows.drop_duplicates("block"), f"people {series}".strip()
-            ax.plot(people["block"], people["human"], label=label, **PEOPLE | {"marker": marker})
+            style: plotting.Style = PEOPLE | {"marker": marker}
+            ax.plot(people["block"], people["human"], label=label, **style)
         _draw_theories(task, ax, rows, "block", "residual" if is_residual else "prediction")
 
 
@@ -263,7 +264,7 @@ def _draw_people(ax: Axes, points: pd.DataFrame, x: str) -> None:
         ax.plot(points[x], points["human"], label="people", **PEOPLE)
         return
     are_few = points["people"] < FEW_LEFT * points["people"].max()
-    kinds = [("people ± SE", ~are_few, "black"), ("under half of the people", are_few, "white")]
+    kinds = [("people ± SE", ~are_few, "black"), ("under half of\nthe people", are_few, "white")]
     for label, chosen, fill in kinds:
         if len(own := points[chosen]):
             ax.errorbar(own[x], own["human"], own["human_se"], mfc=fill, label=label, **PEOPLE)
