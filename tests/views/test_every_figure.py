@@ -614,7 +614,7 @@ def test_each_condition_has_its_items_and_its_curve_of_people(sources):
         )
         people = own.groupby([is_test, test.where(is_test, training), "who"])["is_right"].mean()
         expected = people.groupby(level=[0, 1]).agg(["mean", "sem", "size"])
-        np.testing.assert_allclose(curve[["human", "human_se", "people"]], expected)
+        np.testing.assert_allclose(curve[["human", "human_se", "participants"]], expected)
         assert set(curve["training_ends"]) == {longest + 0.5}
         assert (curve["trial"] > longest).sum() == points[1]
 

@@ -77,10 +77,11 @@ BEYOND_THE_EDGE = """all => all.filter(each => each.scrollWidth > each.clientWid
     || each.getBoundingClientRect().right > document.documentElement.clientWidth + 1
 ).map(each => each.textContent || each.alt)"""
 # Firefox cannot be told to emulate print, so the two media change places in the style sheet.
-AS_IF_PRINTED = """[...document.styleSheets[0].cssRules].filter(rule => rule.media).forEach(rule => {
+AS_IF_PRINTED = """for (const rule of document.styleSheets[0].cssRules) {
+    if (!rule.media) continue;
     const query = rule.media.mediaText;
     rule.media.mediaText = query === "print" ? "screen" : query.replace("screen", "print");
-})"""
+}"""
 BROKEN_ESTIMATES = """all => all.filter(e => /^[^ ]+ ± [^ ]+$/.test(e.textContent)).map(e => {
     const range = document.createRange();
     range.selectNodeContents(e);

@@ -260,10 +260,10 @@ def _trials_by_block(task: SearchedTask, fit: TrialFit, ax: Axes | None) -> Axes
 
 def _draw_people(ax: Axes, points: pd.DataFrame, x: str) -> None:
     """Where the quick learners have stopped, the rest would mislead, so they look different."""
-    if "people" not in points or points["people"].max() == 1:
+    if "participants" not in points or points["participants"].max() == 1:
         ax.plot(points[x], points["human"], label="people", **PEOPLE)
         return
-    are_few = points["people"] < FEW_LEFT * points["people"].max()
+    are_few = points["participants"] < FEW_LEFT * points["participants"].max()
     kinds = [("people ± SE", ~are_few, "black"), ("under half of\nthe people", are_few, "white")]
     for label, chosen, fill in kinds:
         if len(own := points[chosen]):

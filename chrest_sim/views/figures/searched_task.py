@@ -40,7 +40,7 @@ def pooled_rows(pooled: Comparisons, label: str, theories: Iterable[str]) -> pd.
     people = pd.DataFrame({"condition": pooled.conditions or POOLED, label: pooled.labels})
     people = people.assign(trials=pooled.counts, human=pooled.people)
     if pooled.participants:
-        people = people.assign(human_se=np.array(pooled.se, float), people=pooled.participants)
+        people["human_se"], people["participants"] = np.array(pooled.se, float), pooled.participants
     return by_theory(people, {name: pooled.theories[name] for name in theories})
 
 
