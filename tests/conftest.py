@@ -115,7 +115,7 @@ def run(monkeypatch, capsys):
 @pytest.fixture
 def text_only(monkeypatch):
     """A report's figures are plotted, but not laid out or rendered, which is slow."""
-    monkeypatch.setattr("matplotlib.layout_engine.TightLayoutEngine.execute", lambda *_: None)
+    monkeypatch.setattr("chrest_sim.views.figures.layout.make_room_for_text", lambda *_: None)
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 

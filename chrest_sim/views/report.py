@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 
 from chrest_sim.core.errors import InputError
 from chrest_sim.core.output import Output, Sealed, as_csv, output_folder
-from chrest_sim.core.references import LANE_GOBET_2005
 from chrest_sim.optimiser.analysis.predictive import predictive_variables
 from chrest_sim.optimiser.archive.archive import Archive
 from chrest_sim.studies.fitting.record import Record, read_record
@@ -26,7 +25,8 @@ from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.theories.chrest.participants import ChrestParticipant, Viewer
 from chrest_sim.views.documents import discovery, group, parameters, populations, recovery, search
 from chrest_sim.views.documents.blocks import Block, Heading, Priority, Verbatim, visible
-from chrest_sim.views.documents.methods import methods
+from chrest_sim.views.documents.paper import findings
+from chrest_sim.views.documents.paper.methods import methods
 from chrest_sim.views.documents.simulation import settings
 from chrest_sim.views.figures import boards, people, plotting
 from chrest_sim.views.figures.analyses import plot_recovery
@@ -172,7 +172,7 @@ def _of_discovery(path: Path) -> tuple[dict[str, str], list[Chapter]]:
         Chapter(
             "The Pareto front", discovery.front(found)[1:], [_plate("Front", plot_front, found)]
         ),
-        Chapter("Methods", [*discovery.methods(found), LANE_GOBET_2005]),
+        Chapter("Methods", discovery.methods(found)),
         Chapter("The theory's file", [Verbatim(found.source)]),
     ]
 
@@ -196,9 +196,9 @@ def _chapters(record: Record) -> list[Chapter]:
     matches = [plate for task in tasks for plate in _prediction_plates(record, task)]
     answer, details = _answer_and_details(search.comparison(results))
     chapters = [
-        Chapter("Which theory wins", answer),
-        Chapter("The rankings", details, fits, search.cohorts(results)),
-        Chapter("The verdicts in words", [search.in_words(results, t) for t in results.tasks]),
+        Chapter(_question(results), answer),
+        Chapter("The fits in detail", details, fits, search.cohorts(results)),
+        Chapter("Results in words", [findings.of_search(results, t) for t in results.tasks]),
         Chapter("People and models", (), matches, _about_predictions(results)),
         *_population_chapters(results),
         _trade_offs(record, results),
@@ -213,6 +213,11 @@ def _chapters(record: Record) -> list[Chapter]:
         *chapters,
         Chapter("Each participant", populations.each_person(results), of_people=True),
     ]
+
+
+def _question(results: Results) -> str:
+    has_rivals = len({model.theory for model in results.models}) > 1
+    return "Which theory wins" if has_rivals else "How well the theory fits"
 
 
 def _answer_and_details(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:
@@ -344,11 +349,11 @@ def _group_chapters(fits: IndividualFits) -> list[Chapter]:
     matches, spreads = [], _spreads(fits, fits.first.tasks)
     for task in fits.first.tasks:
         name = task.name
-        blocks += [*group.head_counts(fits, task, Priority.ANSWER), group.in_words(fits, task)]
+        blocks += [*group.head_counts(fits, task, Priority.ANSWER), findings.of_group(fits, task)]
         matches.append(_plate(f"People and models on {name}", people.plot_people, fits, name))
     intervals = "Lines span 95% intervals, and an arrow marks an end that the data do not close."
     return [
-        Chapter("Which theory wins", [*blocks, *group.caveats(fits)], _evidence(fits)),
+        Chapter(_question(fits.first), [*blocks, *group.caveats(fits)], _evidence(fits)),
         Chapter("The spread of parameters", (), spreads, intervals),
         Chapter("People and models", (), matches, "Each person has their own best models."),
         Chapter("Each participant", group.participants(fits), of_people=True),

@@ -20,7 +20,6 @@ from chrest_sim.theories.chrest.participants import ChrestParticipant
 from chrest_sim.views.documents import (
     comparison,
     discovery,
-    findings,
     group,
     inspection,
     plan,
@@ -29,6 +28,7 @@ from chrest_sim.views.documents import (
     simulation,
 )
 from chrest_sim.views.documents.blocks import Block
+from chrest_sim.views.documents.paper import findings
 from chrest_sim.views.html.pages import render
 
 DOCUMENTS: dict[type, Callable[[Any], list[Block]]] = {

@@ -155,6 +155,11 @@ def test_the_report_draws_the_front_and_the_curves(copied, text_only):
     accuracy = trials["category"].eq(trials["response"]).mean()
     assert curve["people"].mean() == pytest.approx(accuracy, abs=0.01)
     assert curve["theories.found"].mean() == pytest.approx(accuracy, abs=0.15)
+    assert 'class="notice"' not in page
+    trials_of(seed=1).to_csv("trials.csv", index=False)
+    with pytest.warns(UserWarning, match="have changed"):
+        page = chrest_sim.report("s-discovery.sqlite").read_text("utf-8")
+    assert 'class="notice">The data in trials.csv have changed' in page
 
 
 def test_too_few_people_or_no_replay_is_refused_before_anything_is_written():

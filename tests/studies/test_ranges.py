@@ -33,7 +33,7 @@ from chrest_sim import (
     theory,
 )
 from chrest_sim.studies.papers import lane_gobet_2005
-from chrest_sim.views.documents.methods import methods
+from chrest_sim.views.documents.paper.methods import methods
 from chrest_sim.views.documents.verdict import advice
 from chrest_sim.views.documents.wording import parameter
 

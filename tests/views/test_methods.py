@@ -31,10 +31,11 @@ from chrest_sim.studies.results.individual_fits import archives_of
 from chrest_sim.studies.results.snapshot import Snapshot, header_of
 from chrest_sim.studies.results.terms import read_terms
 from chrest_sim.theories import built_in_theories
-from chrest_sim.views.documents import group, methods_of_data
+from chrest_sim.views.documents import group
 from chrest_sim.views.documents.blocks import Table
-from chrest_sim.views.documents.methods import methods
-from chrest_sim.views.documents.paper_names import introductions
+from chrest_sim.views.documents.paper import methods_of_data
+from chrest_sim.views.documents.paper.methods import methods
+from chrest_sim.views.documents.paper.names import introductions
 from chrest_sim.views.showing import document
 from chrest_sim.views.terminal.printing import as_text
 

@@ -41,7 +41,7 @@ from chrest_sim import (
     simulate,
     sweep,
 )
-from chrest_sim.views.documents.methods import methods
+from chrest_sim.views.documents.paper.methods import methods
 from chrest_sim.views.documents.wording import estimate
 
 

@@ -99,12 +99,19 @@ class TimeDensities:
 
 @attrs.frozen
 class Comparisons:
-    """Pooled trials: each group's size, its human mean, and that of each theory's predictions."""
+    """Pooled trials: each group's size, its human mean, and that of each theory's predictions.
+
+    A curve also has each point's number of ``participants``, and the standard error over them.
+    Without ``conditions``, as in earlier archives, the groups pool all of those.
+    """
 
     labels: tuple[str, ...]
     counts: tuple[int, ...]
     people: tuple[float, ...]
     theories: dict[str, tuple[float, ...]]
+    conditions: tuple[str, ...] = ()
+    participants: tuple[int, ...] = ()
+    se: tuple[float | None, ...] = ()
 
 
 @attrs.frozen
@@ -113,6 +120,7 @@ class TrialFit:
 
     ``calibration`` pools each theory's trials by what it predicts for them. ``by_block`` is
     labelled by the ``axis``: the data's own blocks or, without any, the trials in tenths.
+    ``training_ends`` holds, by condition, the place on that axis where a final test takes over.
     """
 
     by_item: Comparisons
@@ -120,6 +128,7 @@ class TrialFit:
     calibration: dict[str, Comparisons]
     measured: tuple[str, str]
     axis: str = "trial"
+    training_ends: dict[str, float] = attrs.field(factory=dict)
 
 
 @attrs.frozen(kw_only=True)

@@ -6,9 +6,9 @@ from chrest_sim.core.names import counted
 from chrest_sim.studies.results.discoveries import FOUND, Discovery, HeldOutFit
 from chrest_sim.views.documents.adequacy import CEILING, percentage
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table
-from chrest_sim.views.documents.citations import cited_in
-from chrest_sim.views.documents.methods_of_data import experiments, tasks
-from chrest_sim.views.documents.paper_names import introduced, introductions
+from chrest_sim.views.documents.paper.citations import cited_in
+from chrest_sim.views.documents.paper.methods_of_data import experiments, tasks
+from chrest_sim.views.documents.paper.names import introduced, introductions
 from chrest_sim.views.documents.wording import (
     estimate,
     flowing,

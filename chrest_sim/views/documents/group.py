@@ -5,7 +5,6 @@ from chrest_sim.studies.results.individual_fits import TABLE, IndividualFits
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.views.documents import search, verdict
 from chrest_sim.views.documents.blocks import Block, Heading, Paragraph, Priority, Table, paragraphs
-from chrest_sim.views.documents.findings import of_group
 from chrest_sim.views.documents.parameters import estimate_cells, key_to_intervals
 from chrest_sim.views.documents.wording import (
     chance_in_words,
@@ -68,7 +67,7 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
     note += f", leaving out {heads.tied} all but tied." if heads.tied else "."
     if heads.unfinished:
         columns["ahead\nso far"] = list(map(str, heads.ahead_so_far.values()))
-        note += " 'Ahead so far' counts further people, for whom a rival's search is unfinished."
+        note += " 'Ahead so far' counts further people, for whom a rival's search may have missed a better fit."
     if task.weighing:
         columns["clearly"] = list(map(str, found.clear_wins(task.name).values()))
         note += " 'Clearly' counts those whose lead another session is unlikely to reverse."
@@ -108,10 +107,6 @@ def _only_theory(found: IndividualFits, task: TaskResult, priority: Priority) ->
         Table(["theory", "people", fitness_name(task), "free", "AIC", "BIC"], [row], priority),
         Paragraph("The fits and the free parameters are summed over people.", priority),
     ]
-
-
-def in_words(found: IndividualFits, task: TaskResult) -> str:
-    return of_group(found, task)
 
 
 def _typical(found: IndividualFits, task: str, theory: str) -> str:
@@ -206,7 +201,7 @@ def _totals(found: IndividualFits, task: TaskResult) -> list[Block]:
     note = (
         "A person counts for a theory if it leads by more than the simulation's error and what "
         "the search may have missed. That asks less than a clear winner does. Any in brackets "
-        "are further people, for whom it leads while a rival's search is unfinished."
+        "are further people, for whom it leads by less than that search may have missed."
     )
     title = Heading(f"Fits to {task_label(task)}, summed over participants")
     return [title, note, Table(header, [*rows, tied])]

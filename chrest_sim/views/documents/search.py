@@ -16,7 +16,6 @@ from chrest_sim.views.documents.blocks import (
     demoted,
     paragraphs,
 )
-from chrest_sim.views.documents.findings import of_search
 from chrest_sim.views.documents.wording import (
     estimate,
     flowing,
@@ -70,10 +69,6 @@ def comparison(results: Results) -> list[Block]:
         *league.dominance(results),
         *league.skipped_in_full(results.skipped),
     ]
-
-
-def in_words(results: Results, task: TaskResult) -> str:
-    return of_search(results, task)
 
 
 def failure(theory: str, count: int, first_reason: str) -> str:

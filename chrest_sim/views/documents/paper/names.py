@@ -6,7 +6,7 @@ from typing import Any
 
 from chrest_sim.core.model.model_set import SEPARATOR
 from chrest_sim.studies.results.terms import ParameterTerms, TheoryTerms, as_phrase
-from chrest_sim.views.documents.citations import citation
+from chrest_sim.views.documents.paper.citations import citation
 from chrest_sim.views.documents.wording import grouped, parameter, sentences, with_and
 
 FITNESSES = {

@@ -14,18 +14,19 @@ from chrest_sim.studies.results.individual_fits import IndividualFits, archives_
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.studies.results.terms import Terms, read_terms
 from chrest_sim.studies.results.verdicts import LEAST_LEAD
-from chrest_sim.views.documents import methods_of_data, methods_of_fitting, verdict
+from chrest_sim.views.documents import verdict
 from chrest_sim.views.documents.adequacy import CEILING
-from chrest_sim.views.documents.citations import (
+from chrest_sim.views.documents.paper import methods_of_data, methods_of_fitting
+from chrest_sim.views.documents.paper.citations import (
     GROUP_SELECTION,
     citation,
     cited_in,
     is_cited,
     not_of_methods,
 )
-from chrest_sim.views.documents.findings import criterion, interval_method
-from chrest_sim.views.documents.methods_of_fitting import CMA_ES, tolerance
-from chrest_sim.views.documents.paper_names import bracketed, capitalised, quoted
+from chrest_sim.views.documents.paper.findings import criterion, interval_method
+from chrest_sim.views.documents.paper.methods_of_fitting import CMA_ES, tolerance
+from chrest_sim.views.documents.paper.names import bracketed, capitalised, quoted
 from chrest_sim.views.documents.wording import grouped, naming, sentences, span, with_and
 
 SOURCES_OF_CRITERIA = {"BIC": " (Schwarz, 1978)", "expected fit": " (Efron, 1983)"}

@@ -10,7 +10,7 @@ from chrest_sim.core.experiment.stimuli import Design, Feature
 from chrest_sim.core.names import counted
 from chrest_sim.studies.results.snapshot import Snapshot
 from chrest_sim.studies.results.terms import Terms
-from chrest_sim.views.documents.paper_names import (
+from chrest_sim.views.documents.paper.names import (
     attribute_name,
     bracketed,
     capitalised,

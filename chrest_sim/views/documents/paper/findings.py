@@ -12,8 +12,8 @@ from chrest_sim.studies.results.individual_fits import IndividualFits
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.studies.results.terms import Terms, TheoryTerms
 from chrest_sim.views.documents import adequacy, parameters, verdict
-from chrest_sim.views.documents.citations import GROUP_SELECTION
-from chrest_sim.views.documents.paper_names import (
+from chrest_sim.views.documents.paper.citations import GROUP_SELECTION
+from chrest_sim.views.documents.paper.names import (
     bracketed,
     capitalised,
     equations,

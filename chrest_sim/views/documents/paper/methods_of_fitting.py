@@ -12,8 +12,8 @@ from chrest_sim.optimiser.problem import TOLERANCE_NATS, TOLERANCE_SHARE
 from chrest_sim.studies.fitting.record import Procedure
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.studies.results.terms import Terms, TheoryTerms
-from chrest_sim.views.documents.citations import citation
-from chrest_sim.views.documents.paper_names import (
+from chrest_sim.views.documents.paper.citations import citation
+from chrest_sim.views.documents.paper.names import (
     bracketed,
     capitalised,
     equations,

@@ -1,0 +1,1 @@
+"""The results and the methods, in the words of a paper."""
