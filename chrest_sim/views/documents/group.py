@@ -67,7 +67,10 @@ def head_counts(found: IndividualFits, task: TaskResult, priority: Priority) -> 
     note += f", leaving out {heads.tied} all but tied." if heads.tied else "."
     if heads.unfinished:
         columns["ahead\nso far"] = list(map(str, heads.ahead_so_far.values()))
-        note += " 'Ahead so far' counts further people, for whom a rival's search may have missed a better fit."
+        note += (
+            " 'Ahead so far' counts further people, for whom a rival's search may have missed a "
+            "better fit."
+        )
     if task.weighing:
         columns["clearly"] = list(map(str, found.clear_wins(task.name).values()))
         note += " 'Clearly' counts those whose lead another session is unlikely to reverse."
