@@ -62,7 +62,7 @@ def check_page(page, run, capsys):
             capsys.readouterr()
             exec(compile(code, page.name, "exec"), names)
             printed = capsys.readouterr().out
-            for promised in re.findall(r"# prints (.*)", code):
+            for promised in re.findall(r"# prints (.*?)(?: \.\.\.)?$", code, re.MULTILINE):
                 assert plain(promised) in plain(printed)
         for line, shown in COMMAND.findall(code):
             check_command(run, line, shown)

@@ -31,7 +31,7 @@ WINDOWS = SimpleNamespace(platform="win32")
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["list", "--details"], "theta in exp(theta output)"),
+        (["list", "--details"], "delta w = lambda (t - o) x"),
         (["network", "--after", "9"], "|-"),
         (
             ["optimise", str(FIXTURE / "study.toml"), "--generations", "1", "--details"],

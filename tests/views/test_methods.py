@@ -17,9 +17,12 @@ from chrest_sim import (
     Context,
     Rival,
     Study,
+    draft_study,
+    figure_data,
     load_study,
     optimise,
     optimise_each,
+    plot_predictions,
     read_record,
     read_results,
     report,
@@ -27,15 +30,17 @@ from chrest_sim import (
     write_up,
 )
 from chrest_sim.data.study_file.load import find_study
+from chrest_sim.studies.results.estimates import Interval, Spread
 from chrest_sim.studies.results.individual_fits import archives_of
 from chrest_sim.studies.results.snapshot import Snapshot, header_of
 from chrest_sim.studies.results.terms import read_terms
 from chrest_sim.theories import built_in_theories
-from chrest_sim.views.documents import group
 from chrest_sim.views.documents.blocks import Table
+from chrest_sim.views.documents.group import participants
 from chrest_sim.views.documents.paper import methods_of_data
 from chrest_sim.views.documents.paper.methods import methods
 from chrest_sim.views.documents.paper.names import introductions
+from chrest_sim.views.documents.parameters import of_leaders
 from chrest_sim.views.showing import document
 from chrest_sim.views.terminal.printing import as_text
 
@@ -90,7 +95,7 @@ def test_a_groups_methods_credit_no_stage_that_did_not_run(apart):
 
 def test_a_groups_methods_count_everybodys_trials(apart):
     text = of_group(apart)
-    assert "3 participants, with 64 trials each; 120 of the 192 trials had feedback" in text
+    assert "3 participants, with 64 trials each. Of the 192 trials, 120 had feedback" in text
     assert "the choices on each test trial" in text
     assert (
         "Of the 192 trials in the data, 69 were scored. The rest were 120 that were not selected "
@@ -120,7 +125,7 @@ def test_a_groups_methods_say_for_whom_a_stage_ran(apart):
 
 
 def test_a_group_has_a_table_of_each_persons_estimates_and_their_median_in_words(apart):
-    tables = [each for each in group.participants(apart) if isinstance(each, Table)]
+    tables = [each for each in participants(apart) if isinstance(each, Table)]
     estimates = [each for each in tables if each.header[:2] == ["participant", "sensitivity"]]
     stored = pd.read_csv(apart.folder / "fits.csv").set_index(["theory", "participant"])
     assert len(estimates) == 2
@@ -293,3 +298,41 @@ def test_a_group_is_not_said_to_be_in_its_first_persons_condition():
     fits = optimise_each(path, workers=1)
     assert "in condition “x”" in write_up(fits.first)
     assert "“x”" not in write_up(fits) + of_group(fits)
+
+
+def test_counterbalanced_study_trials_are_told_and_drawn_as_they_were():
+    """Two people study two stimuli each, under opposite names, and always name them rightly."""
+    rows = []
+    for who, own, names in ((1, "011", "AB"), (2, "010", "BA")):
+        taught = list(zip(("100", own), names, strict=True))
+        rows += [(who, "study", pattern, name, None) for pattern, name in taught * 2]
+        rows += [(who, "test", pattern, name, name) for pattern, name in taught * 3]
+    trials = pd.DataFrame(rows, columns=["subject", "phase", "pattern", "category", "response"])
+    trials.assign(room=[7, 3, 5, 9] * 5).to_csv("trials.csv", index=False)
+    assert "Columns not used: room." in draft_study("trials.csv").path.read_text()
+    optimise("study.toml", theories=["context"], generations=1, refine=False)
+    text = text_of("study.sqlite")
+    assert "Of the 20 trials, 8 were study trials and 12 had no feedback" in text
+    assert "There were 3 stimuli" in text and "Each participant was taught 2 of them." in text
+    assert "differed among participants." in text
+    drawn = figure_data(plot_predictions("study.sqlite", "log-likelihood-choices"))
+    shares = dict(zip(drawn["item"], drawn["human"], strict=True))
+    assert shares == {"010": 1, "011": 0, "100 → A": 1, "100 → B": 0}
+
+
+@pytest.mark.parametrize(("quartiles", "shown"), [((0.1, 0.9), "0.20"), ((0.3, 0.9), "0.55")])
+def test_weights_are_means_if_their_centre_is_like_hardly_anyones(group, quartiles, shown):
+    model = group.results.winner(group.results.tasks[0].name)
+    spread = {"weights[d1]": Spread(0.3, quartiles, 0.55, Interval(0.4, 0.7))}
+    weighted = attrs.evolve(
+        model,
+        estimates=model.estimates | {"weights[d1]": 0.2},
+        intervals=model.intervals | {"weights[d1]": Interval(0.1, 0.4)},
+        population=attrs.evolve(model.population, spread=model.population.spread | spread),
+    )
+    models = tuple(weighted if each is model else each for each in group.results.models)
+    results = attrs.evolve(group.results, models=models)
+    paragraph, summary = write_up(results), " ".join(as_text(of_leaders(results)).split())
+    assert f"attribute) = {shown} (" in paragraph and f"weights[d1] {shown} (" in summary
+    for text in (paragraph, summary):
+        assert ("so those are means" in text) == (shown == "0.55")

@@ -294,8 +294,8 @@ def test_a_study_with_code_of_its_own_is_reported_without_running_it(text_only):
     )
     during = During(1, lambda: report("five-four.sqlite").read_text("utf-8"))
     optimise(study, observer=during)
-    assert "Which theory wins" not in during.found and "Convergence" in during.found
-    assert "Which theory wins" in report("five-four.sqlite").read_text("utf-8")
+    assert "How well the theory fits" not in during.found and "Convergence" in during.found
+    assert "How well the theory fits" in report("five-four.sqlite").read_text("utf-8")
 
 
 def test_names_appear_as_typed_in_the_page_and_its_figures(visit, run):

@@ -100,7 +100,11 @@ class SimilarityModel(Similarity, ArrayModel):
     sensitivity: float = steepness()
     guessing: float = declare(
         Guessing(
-            default=0.0, valid=PROBABILITY, search=(0, 1), free=True, doc="Chance of an even guess."
+            default=0.0,
+            valid=PROBABILITY,
+            search=(0, 1),
+            free=True,
+            doc="Probability of answering at random.",
         )
     )
     response_ms: float = response_time()

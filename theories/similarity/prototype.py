@@ -125,7 +125,10 @@ class Prototype(Prototypes, SimilarityModel):
     only_with = {"sensitivity": ("similarity", "multiplicative")}
 
     similarity: str = choice(
-        "multiplicative", "additive", free=False, doc="Exponential or linear in distance."
+        "multiplicative",
+        "additive",
+        free=False,
+        doc="Multiplicative is exponential in distance, and additive is linear.",
     )
     memorisation: float = real(
         0.0,

@@ -402,6 +402,6 @@ def category_weights(*, free: bool = True, doc: str = "") -> Any:
 
 def lapse_rate() -> Any:
     """Declare the response stage's chance of guessing evenly, under a name of one's own."""
-    doc = "Chance of an even guess; searched if a study has a likelihood."
+    doc = "Probability of answering at random; searched if a study has a likelihood."
     search = LEAST_LAPSE, 1
     return declare(Lapse(default=0.0, valid=PROBABILITY, search=search, free=False, doc=doc))

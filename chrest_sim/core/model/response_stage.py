@@ -122,7 +122,7 @@ SUPPLIED: dict[str, Parameter] = {
         valid=PROBABILITY,
         search=(LEAST_LAPSE, 1),
         free=False,
-        doc="Response stage: chance of an even guess.",
+        doc="Response stage: probability of answering at random.",
     ),
     SCALING: Scaling(
         default=1.0,

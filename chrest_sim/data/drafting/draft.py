@@ -76,10 +76,12 @@ def draft_study(
     used = {each.title for each in drafter.saved.values()}
     titles = (each.table.title for each in sources)
     unused = tuple(dict.fromkeys(Path(each).name for each in titles if each not in used))
+    spare = _spare_columns(drafter, file)
     remarks = [
         "A draft for chrest-sim. 'chrest-sim check' on this file shows what is read.",
         *([f"Answer each QUESTION in place of its {UNANSWERED}."] if questions else []),
         *([f"Not used: {listed(unused)}."] if unused else []),
+        *([f"Columns not used: {listed(spare)}."] if spare else []),
         *(f"Not read: {each}" for each in faults[:5]),
     ]
     top = [line for each in remarks for line in comment(each)]
@@ -89,3 +91,12 @@ def draft_study(
     )
     target.write("\n".join([*top, drafter.text() + "\n".join(others), ""]).encode())
     return Draft(target.path, tuple(each.cause for each in questions), unused, fault, file)
+
+
+def _spare_columns(drafter: Drafter, file: StudyFile | None) -> list[str]:
+    """Name the columns of a replay's trials to which the draft gives no meaning."""
+    if file is None or not drafter.experiment.replay:
+        return []
+    experiment = drafter.experiment
+    ordering = [*experiment.fresh_start, *(experiment.order or ())]
+    return [name for name in drafter.sessions().unmentioned if name not in ordering]

@@ -160,8 +160,16 @@ def _comparisons(
 
 
 def _by_item(table: pd.DataFrame, values: pd.DataFrame, theories: Mapping[int, str]) -> Comparisons:
-    """Keep each condition's commonest items."""
-    items = table["item"]
+    """Keep each condition's commonest items.
+
+    An item whose right answer differs between sessions, as under counterbalancing, is shown once
+    for each answer. Pooled, the opposite responses would cancel.
+    """
+    items, answers = table["item"], table["answer"].fillna("")
+    within_sessions = answers.groupby([table["condition"], items]).transform("nunique")
+    if within_sessions.max() == 1:
+        differs = answers.groupby([table["group"], items]).transform("nunique") > 1
+        items = items.mask(differs & (answers != ""), items + " → " + answers.astype(str))
     if table["category"].nunique() > 1:
         items = items + ": " + table["category"]
     cells = values.loc[table.index].groupby([table["group"], items])

@@ -134,7 +134,7 @@ def _of_task(results: Results, task: TaskResult) -> list[Block]:
 def check_in_words(check: PredictiveCheck, *, is_simulated: bool) -> str:
     """Return a sentence for a paper."""
     subject = "In a predictive check, data simulated from it" if is_simulated else "Its predictions"
-    means = counted(check.cells, "observed mean")
+    means = counted(check.cells, "observed mean") + (" by item and block" if is_simulated else "")
     if check.is_passed:
         return f"{subject} did not differ reliably from the {means} ({_p(check)})."
     most = ", most of all for" if check.missed > MISSES_IN_PROSE else ":"

@@ -48,7 +48,7 @@ def document(found: Inspection) -> list[Block]:
         *paragraphs(obstacles, Priority.CAVEAT),
         Paragraph(league.skipped_in_brief(study.skipped, len(study.tasks)), Priority.CAVEAT),
         *league.skipped_in_full(study.skipped),
-        Heading("What will be searched, and about how long one core takes before refinement"),
+        Heading("What will be searched, and about how long a first search takes on one core"),
         *(block for each in found.workloads for block in _theory(each, study.spaces[each.theory])),
         f"{search} It runs {until}for {study.most_generations:,} generations.",
         Paragraph(
@@ -122,7 +122,10 @@ def _experiment(experiment: Experiment) -> list[Block]:
     conditions = experiment.conditions
     first, shown, which = conditions[0], conditions[:MOST_CONDITIONS], ""
     if first.participant:
-        shown, which = conditions[:1], f", the first of {len(conditions):,} replays"
+        shown, which = (
+            conditions[:1],
+            f", as replayed for the first of {len(conditions):,} sessions",
+        )
     elif len(conditions) > 1:
         which = f", the first of conditions {listed(each.name for each in conditions)}"
     count = len(first.design.stimuli)
@@ -210,6 +213,8 @@ def _phase(phase: Phase) -> str:
         rules.append(f"ending after {phase.criterion} perfect in a row")
     if phase.blocks == 1 and phase.kind == "training" and phase.shuffled is False:
         kinds = Counter(item.kind or phase.kind for item in phase.items)
-        return f"{with_and(f'{n:,} {kind}' for kind, n in kinds.items())} trials ({rules[0]})"
+
+        counts = with_and(f"{n:,} {kind}" for kind, n in kinds.items())
+        return f"{counts} trials (simulated as {rules[0]})"
     block = f"shuffled {phase.kind} block" if phase.shuffled else f"{phase.kind} block"
     return f"{counted(phase.blocks, block)} of {len(phase.items)} trials ({', '.join(rules)})"

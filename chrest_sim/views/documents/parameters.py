@@ -4,6 +4,9 @@ import math
 from collections.abc import Sequence
 from textwrap import fill
 
+import attrs
+
+from chrest_sim.core.names import counted
 from chrest_sim.optimiser.analysis.predictive import THRESHOLD, PredictiveVariable
 from chrest_sim.optimiser.analysis.sensitivity import NEAR_NATS, NEAR_SHARE, STRONG_CORRELATION
 from chrest_sim.optimiser.problem import COMPROMISE
@@ -83,6 +86,45 @@ def without_complements(model: FittedModel) -> dict[str, str]:
     return found
 
 
+def with_typical_values(model: FittedModel) -> tuple[FittedModel, list[str]]:
+    """Put means in place of weights whose centre is like hardly anyone's, and name those.
+
+    Where people attend to different attributes, the centre can lie outside the quartiles.
+    """
+    if model.population is None or model.population.is_uniform:
+        return model, []
+    spread, names = model.population.spread, []
+    weights = grouped((gene.partition("[")[0], gene) for gene in spread if "[" in gene)
+    for name, genes in weights.items():
+        ends = ((float(model.estimates[gene]), *spread[gene].quartiles) for gene in genes)
+        if all(low <= centre <= high for centre, low, high in ends):
+            continue
+        names.append(name)
+        model = attrs.evolve(
+            model,
+            estimates=model.estimates | {gene: spread[gene].mean for gene in genes},
+            intervals=model.intervals | {gene: spread[gene].mean_interval for gene in genes},
+        )
+    return model, names
+
+
+def _line(model: FittedModel) -> str:
+    model, averaged = with_typical_values(model)
+    values = (
+        f"{gene} {value}*" if gene in _bounded(model) else f"{gene} {value}"
+        for gene, value in without_complements(model).items()
+    )
+    note = naming(
+        "\nPeople differ too much in {} for any to be typical, so those are means.", averaged
+    )
+    return flowing(f"{model.theory} on {model.goal}:", values) + note
+
+
+def _bounded(model: FittedModel) -> list[str]:
+    """Name the estimates that lie at a bound, unless they have an interval to show that."""
+    return [gene for gene in model.at_bounds if gene not in model.intervals]
+
+
 def _spread(model: FittedModel) -> str:
     if model.population is None:
         return ""
@@ -93,11 +135,14 @@ def _spread(model: FittedModel) -> str:
     return flowing("People differ, with these SDs:", items)
 
 
-def key_to_intervals(models: Sequence[FittedModel]) -> str:
+def key_to_intervals(models: Sequence[FittedModel], *, marks_estimates: bool = False) -> str:
     intervals = [each for model in models for each in model.intervals.values()]
     parts = ["Round brackets hold 95% intervals."] if intervals else []
-    if any(any(each.limits) for each in intervals):
-        parts.append("* is a bound, and 'open' an end that the data do not close.")
+    limits = {limit for each in intervals for limit in each.limits}
+    if "bound" in limits or (marks_estimates and any(map(_bounded, models))):
+        parts.append("* marks a bound.")
+    if "open" in limits:
+        parts.append("An 'open' end is one that the data do not determine.")
     for why in dict.fromkeys(model.no_intervals for model in models if model.no_intervals):
         own = [f"{model.theory} on {model.goal}" for model in models if model.no_intervals == why]
         is_general = all(m.no_intervals == why for m in models if m.goal != COMPROMISE)
@@ -113,14 +158,9 @@ def of_leaders(results: Results) -> list[Block]:
     surest = {task.winner: task for task in reversed(tasks)}
     tasks.sort(key=lambda task: task is not surest[task.winner])
     models = [model for task in tasks if (model := results.winner(task.name)).estimates]
-    lines = [
-        flowing(
-            f"{model.theory} on {model.goal}:", map(" ".join, without_complements(model).items())
-        )
-        for model in models
-    ]
+    lines = list(map(_line, models))
     if lines:  # The key goes with the first, so that no summary has one without the other.
-        lines[0] = f"{key_to_intervals(models)}\n{lines[0]}".lstrip()
+        lines[0] = f"{key_to_intervals(models, marks_estimates=True)}\n{lines[0]}".lstrip()
     title = "The leaders' parameters" if len(tasks) > 1 else "The leader's parameters"
     if len(results.searched) == 1:
         title = "Its parameters"
@@ -218,8 +258,8 @@ def predictive(found: Sequence[PredictiveVariable], results: Results | None) -> 
         if matters and results and not results.predicts_a_constant(each.theory, each.task):
             important.append((f"{each.theory}'s {each.parameter}", each.task))
     items = (
-        f"{name} ({first} and {len(others)} more)" if others else f"{name} ({first})"
-        for name, (first, *others) in grouped(important).items()
+        f"{name} ({counted(len(tasks), 'task') if tasks[1:] else tasks[0]})"
+        for name, tasks in grouped(important).items()
     )
     note = (
         f"Distance from the value correlates with the search's own scores at r > {THRESHOLD}. That "
@@ -227,5 +267,5 @@ def predictive(found: Sequence[PredictiveVariable], results: Results | None) -> 
         "where its importance, a total Sobol index, is high too."
     )
     header = ["theory", "parameter", "task", "value of the\nbest score", "r", "importance"]
-    gist = Paragraph(flowing("Fit depends most on", items), Priority.SUPPORT)
+    gist = Paragraph(flowing("A theory's fit depends most on", items), Priority.SUPPORT)
     return [gist, note, Table(header, rows, labels=3)]

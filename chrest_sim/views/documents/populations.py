@@ -17,7 +17,7 @@ from chrest_sim.views.documents.wording import (
 FEW_EFFECTIVE_DRAWS = 20
 KEY = (
     "The centre is the median among people or, for weights, their normalised geometric mean. Round "
-    "brackets hold 95% intervals; * is a bound, and 'open' an end that the data do not close."
+    "brackets hold 95% intervals; * marks a bound, and 'open' an undetermined end."
 )
 
 

@@ -3,6 +3,7 @@
 The quantity that is judged is fitness plus any complexity penalty, in the fitness's own units.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 
 from chrest_sim.core.names import listed
@@ -41,6 +42,8 @@ CONCLUSIONS = {
     "unfinished": "The search has not converged, so {rivals} cannot yet be ruled out.",
     "no fit": "No theory beats guessing or one constant, so the ranking shows nothing.",
 }
+TIED = 1e-4
+"""Fitnesses that differ by less than this share are printed alike."""
 STARS = (
     "* marks the lowest, and any about as low. Unlike the verdict, it ignores what other people or "
     "a longer search might give."
@@ -243,7 +246,10 @@ def _leaders(results: Results) -> Table:
         if rivals:
             caveat = ", n assumed" if task.is_sample_assumed else ""
             margin = estimate(rivals[0].difference, rivals[0].difference_se)
-            lead = [rivals[0].theory, margin, sureness(task) + caveat]
+            are_tied = len(rivals) > 1 and math.isclose(
+                rivals[0].penalised, rivals[-1].penalised, rel_tol=TIED
+            )
+            lead = ["all rivals" if are_tied else rivals[0].theory, margin, sureness(task) + caveat]
         rows.append([task.name, best.theory, estimate(best.penalised, best.se), *lead])
     first = "leader" if len(results.searched) > 1 else "theory"
     header = ["task", first, judged(*results.tasks), "ahead of", "by", "how sure"]

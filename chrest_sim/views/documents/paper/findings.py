@@ -147,7 +147,7 @@ def _conclusion(task: TaskResult, title: Mapping[str, str]) -> str:
         return "No theory fitted clearly better than a constant prediction, so none is favoured."
     if not task.level_with:
         return (
-            "Every lead exceeded its 95% margin of error."
+            f"{'Every' if len(title) > 2 else 'That'} lead exceeded its 95% margin of error."
             if task.weighing
             else "Whether that order would hold for other participants could not be tested."
         )
@@ -155,7 +155,8 @@ def _conclusion(task: TaskResult, title: Mapping[str, str]) -> str:
     tied = () if verdict.sureness(task) == "unfinished" else task.judged.tied
     rivals = " or from ".join(title[name] for name in tied)
     return sentences(
-        f"On these data, {title[task.winner]} was not distinguishable from {rivals}."
+        f"On these data, {title[task.winner]} was not distinguishable from {rivals}, as "
+        "its lead did not exceed the 95% margin of error by more than a small tolerance."
         if tied
         else "",
         naming(
@@ -268,7 +269,8 @@ def _listed(theory: TheoryTerms, values: Mapping[str, str], start: str) -> str:
 
 
 def _estimates(results: Results, task: TaskResult) -> str:
-    model, fit = results.winner(task.name), task.judged.best
+    model, averaged = parameters.with_typical_values(results.winner(task.name))
+    fit = task.judged.best
     theory, population = results.terms.theory(model.theory), model.population
     spread = population.spread if population and not population.is_uniform else {}
     values = {
@@ -287,6 +289,8 @@ def _estimates(results: Results, task: TaskResult) -> str:
     elif model.intervals:
         start += f" (with 95% confidence intervals by {interval_method(task)})"
     parts = [_listed(theory, values, start)]
+    means = "Participants differed so much in {} that no one set was typical, so those are means."
+    parts.append(naming(means, map(in_plain_words, averaged)))
     if values and population and population.is_uniform:
         parts.append("Participants were not shown to differ in these.")
     if values and model.no_intervals:

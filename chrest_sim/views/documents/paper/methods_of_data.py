@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from chrest_sim.core.draws import in_seconds
-from chrest_sim.core.experiment.experiment import Condition, Phase
+from chrest_sim.core.experiment.experiment import Condition, Item, Phase
 from chrest_sim.core.experiment.stimuli import Design, Feature
 from chrest_sim.core.names import counted
 from chrest_sim.studies.results.snapshot import Snapshot
@@ -27,6 +27,7 @@ from chrest_sim.views.documents.wording import (
 )
 
 MOST_CONDITIONS, MOST_LISTED = 8, 16
+STUDIED = "were study trials"
 OTHER_PEOPLE = "of other participants"
 REASONS = {
     "by the table's where": "that were excluded beforehand",
@@ -52,6 +53,7 @@ def experiments(snapshots: Sequence[Snapshot], terms: Terms) -> list[str]:
                 terms.experiments.get(name, ""),
                 _people(conditions) if conditions[0].participant else "",
                 _stimuli([each.design for each in conditions]),
+                _taught(conditions) if conditions[0].participant else "",
                 _categories(conditions),
                 _response(conditions[0].design),
                 feedback_in_words(conditions),
@@ -64,12 +66,11 @@ def experiments(snapshots: Sequence[Snapshot], terms: Terms) -> list[str]:
 
 def _people(sessions: Sequence[Condition]) -> str:
     trials = [sum(own) for own in grouped((c.participant, c.trials) for c in sessions).values()]
-    taught = sum(
-        phase.blocks * each.has_feedback(item, phase)
-        for each in sessions
-        for phase in each.phases
-        for item in phase.items
-    )
+    kinds = Counter[str]()
+    for session in sessions:
+        for phase in session.phases:
+            for item in phase.items:
+                kinds[_kind_of_trial(session, phase, item)] += phase.blocks
     groups = grouped((each.group, each.participant) for each in sessions)
     sizes = (f"“{name}” (n = {len(set(people)):,})" for name, people in sorted(groups.items()))
     text = f"The data are from {counted(len(trials), 'participant')}"
@@ -77,8 +78,33 @@ def _people(sessions: Sequence[Condition]) -> str:
         text += f" in {len(groups):,} conditions"
     elif len(groups) > 1:
         text += f" in conditions {with_and(sizes)}"
-    share = "all" if taught == sum(trials) else f"{taught:,} of the"
-    return f"{text}, with {span(trials)} trials each; {share} {sum(trials):,} trials had feedback."
+    shares = (
+        f"{count:,} {kind}" if len(kinds) > 1 else f"all {kind}" for kind, count in kinds.items()
+    )
+    text += f", with {span(trials)} trials each."
+    study = "In a study trial, the answer was shown and not chosen." if STUDIED in kinds else ""
+    return sentences(text, f"Of the {sum(trials):,} trials, {with_and(shares)}.", study)
+
+
+def _kind_of_trial(session: Condition, phase: Phase, item: Item) -> str:
+    if not session.has_feedback(item, phase):
+        return "had no feedback"
+    if (item.kind or phase.kind) == "study":
+        return STUDIED
+    return "had feedback"
+
+
+def _taught(sessions: Sequence[Condition]) -> str:
+    """Say how many stimuli a person learnt, where the group as a whole learnt more."""
+    each = [{stimulus for stimulus, _ in _lessons(session)} for session in sessions]
+    if max(map(len, each)) == len(set().union(*each)):
+        return ""
+    where = " in a problem" if _has_several_problems(sessions) else ""
+    return f"Each participant was taught {span([len(own) for own in each])} of them{where}."
+
+
+def _has_several_problems(sessions: Sequence[Condition]) -> bool:
+    return len({each.participant for each in sessions}) < len(sessions)
 
 
 def _stimuli(designs: Sequence[Design]) -> str:
@@ -128,7 +154,8 @@ def _categories(conditions: Sequence[Condition]) -> str:
         return "A stimulus did not always have the same right answer."
     by_group = {group: set().union(*own) for group, own in grouped(lessons).items()}
     if not all(map(_is_consistent, by_group.values())):
-        return "The assignment of stimuli to categories differed among participants or problems."
+        among = "participants or problems" if _has_several_problems(conditions) else "participants"
+        return f"The assignment of stimuli to categories differed among {among}."
     structures = grouped((_structure(design, own), group) for group, own in by_group.items() if own)
     return _by_condition(structures, "The assignment of stimuli to categories differed.")
 

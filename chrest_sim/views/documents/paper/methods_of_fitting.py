@@ -64,7 +64,11 @@ def theories(searches: Sequence[Procedure], everyone: Sequence[Results], terms: 
         label = "" if f"“{name}”" in own.title else f", labelled “{name}” in tables and figures,"
         paragraphs.append(
             f"{capitalised(introduced(own))}{label} had "
-            + (f"these free parameters: {free}." if free else "no free parameters.")
+            + (
+                f"these free parameters, with the ranges first searched: {free}."
+                if free
+                else "no free parameters."
+            )
             + (f" Its fixed values were: {equations(own, fixed)}." if fixed else "")
         )
     unable = (
