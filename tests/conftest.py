@@ -146,10 +146,16 @@ def touch(browser):
     return lambda element: element.tap() if can_tap else element.click()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def tab(browser):
-    """One serves all tests, as opening it takes longer than most of them."""
-    return browser.new_page(has_touch=True)
+    """Tests share one, as opening it takes longer than most of them.
+
+    In Firefox, a tab that the Tab key has left takes no more keys, so it is replaced.
+    """
+    page = browser.contexts[0].pages[0] if browser.contexts else browser.new_page(has_touch=True)
+    yield page
+    if not page.evaluate("document.hasFocus()"):
+        page.close()
 
 
 @pytest.fixture

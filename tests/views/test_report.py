@@ -115,11 +115,13 @@ def test_on_a_phone_the_answer_is_open_and_the_contents_are_a_tap_away(default_r
     back = page.get_by_role("link", name="Contents")
     assert page.locator("nav").bounding_box()["y"] < -2_000 and 0 < back.bounding_box()["y"] < 800
     back.click()
+    page.wait_for_function("location.hash === '#contents'")
     assert 0 <= round(page.locator("nav").bounding_box()["y"]) < 400
     button.press("Enter")
-    assert not last.is_visible()
+    last.wait_for(state="hidden")
     page.set_viewport_size({"width": 1280, "height": 800})
-    assert last.is_visible() and not button.is_visible()
+    last.wait_for(state="visible")
+    assert not button.is_visible()
 
 
 def test_the_methods_cite_what_they_list_and_describe_only_what_was_run(record):
