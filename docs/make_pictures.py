@@ -77,29 +77,29 @@ def watching(page):
 
 def searching(page):
     photograph(page, "optimise.png", "optimise")
-    page.goto(report("five-four.sqlite").resolve().as_uri())
-    top = {"x": 0, "y": 0, "width": 1240, "height": 1_165}
-    page.screenshot(path=PICTURES / "report.png", full_page=True, clip=top)
 
 
 def tutorial(page):
     runpy.run_path(str(PICTURES.parents[1] / "examples" / "simulate_trials.py"))
     text = (PICTURES.parent / "fit-your-own-data.md").read_text("utf-8")
-    Path("sorting.toml").write_text(text.partition("```toml")[2].partition("```")[0])
-    optimise("sorting.toml")
-    ax = plot_predictions("sorting.sqlite", "test-choices")
+    study = text.partition("```toml")[2].partition("```")[0]
+    Path("study.toml").write_text(study)
+    optimise("study.toml")
+    ax = plot_predictions("study.sqlite", "log-likelihood-choices")
     ax.figure.savefig(PICTURES / "by-item.png", dpi=150)
-    text = Path("sorting.toml").read_text()
-    Path("unscaled.toml").write_text(text.replace("context = {}", "context.response_scaling = 1"))
-    optimise("unscaled.toml")
-    found = plan("unscaled.toml", ["context", "prototype"])
+    page.goto(report("study.sqlite").resolve().as_uri())
+    top = {"x": 0, "y": 0, "width": 1240, "height": 1_000}
+    page.screenshot(path=PICTURES / "report.png", full_page=True, clip=top)
+
+
+def planning(page):
+    found = plan("five-four", ["context", "prototype"])
     plot_power(found).figure.savefig(PICTURES / "power.png", dpi=130)
 
 
 def papers(page):
-    for paper, name in (("ritter-1991", "table-1a.png"), ("lane-gobet-2005", "figure-4.png")):
-        reproduce(paper, ".")
-        shutil.copy(name, PICTURES)
+    reproduce("ritter-1991", ".")
+    shutil.copy("table-1a.png", PICTURES)
 
 
 def expertise(page):
@@ -115,7 +115,9 @@ def expertise(page):
 
 
 if __name__ == "__main__":
-    groups = {each.__name__: each for each in (watching, searching, tutorial, papers, expertise)}
+    groups = {
+        each.__name__: each for each in (watching, searching, tutorial, planning, papers, expertise)
+    }
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name in sys.argv[1:] or groups:

@@ -1,4 +1,4 @@
-"""Every key of a study file. ``docs/study-files.md`` says what each means."""
+"""Every key of a study file. ``docs/reference/study-files.md`` says what each means."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal

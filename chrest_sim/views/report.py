@@ -24,7 +24,7 @@ from chrest_sim.studies.results.individual_fits import IndividualFits, archives_
 from chrest_sim.studies.results.results import Results, TaskResult
 from chrest_sim.theories.chrest.participants import ChrestParticipant, Viewer
 from chrest_sim.views.documents import discovery, group, parameters, populations, recovery, search
-from chrest_sim.views.documents.blocks import Block, Heading, Priority, Verbatim, visible
+from chrest_sim.views.documents.blocks import Block, Heading, Priority, Table, Verbatim, visible
 from chrest_sim.views.documents.paper import findings
 from chrest_sim.views.documents.paper.methods import methods
 from chrest_sim.views.documents.simulation import settings
@@ -221,9 +221,16 @@ def _question(results: Results) -> str:
 
 
 def _answer_and_details(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:
-    """Both get every heading, which is shown only if something follows it."""
+    """Both get every heading, which is shown only if something follows it.
+
+    The answer has a table's brief columns, and the details have it whole, beside its key.
+    """
     answer, details = list[Block](), list[Block]()
     for block in visible(blocks):
+        if isinstance(block, Table) and block.brief and block.priority < Priority.DETAIL:
+            answer.append(block.shortened(len(block.rows)))
+            details.append(block)
+            continue
         if block.priority < Priority.DETAIL:
             answer.append(block)
         if block.priority == Priority.DETAIL or isinstance(block, Heading):

@@ -1,6 +1,7 @@
 """The archive: one SQLite file that holds a study and every model evaluated for it.
 
-It stores only text and numbers, so opening one runs no code. ``docs/archive.md`` has the format.
+It stores only text and numbers, so opening one runs no code.
+``docs/reference/formats.md`` has the format.
 """
 
 import json
