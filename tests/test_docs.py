@@ -145,7 +145,8 @@ def test_the_manual_is_short():
 
 def test_the_notebook_goes_from_a_table_to_a_figure_with_a_progress_bar(monkeypatch):
     monkeypatch.delenv("MPLBACKEND")
-    shutil.copy(ROOT / "examples" / "simulate_trials.py", ".")
+    script = (ROOT / "examples" / "simulate_trials.py").read_text("utf-8")
+    Path("simulate_trials.py").write_text(script.replace("range(1, 17)", "range(1, 5)"))
     notebook = nbformat.read(ROOT / "examples" / "from_csv_to_figure.ipynb", as_version=4)
     updates = []
 

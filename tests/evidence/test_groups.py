@@ -1,5 +1,6 @@
 """Model selection for a group, shuffles, and what is drawn of them."""
 
+import html
 import json
 import shutil
 from pathlib import Path
@@ -105,7 +106,7 @@ def write_group(models, blocks, more=""):
 
 
 @pytest.mark.slow
-def test_a_mixed_group_from_its_table_to_its_report(run, visit, monkeypatch):
+def test_a_mixed_group_from_its_table_to_its_report(run, monkeypatch):
     monkeypatch.setattr(workers, "WORTH_PROCESSES", 0)
     models = [Context(sensitivity=8)] * 9 + [Prototype(sensitivity=8)] * 3
     write_group(models, 25, "prototype = { weights = 'equal', guessing = 0.02 }")
@@ -125,10 +126,11 @@ def test_a_mixed_group_from_its_table_to_its_report(run, visit, monkeypatch):
     clearly = str(alone.clear_wins("t")["context"])
     assert len(lines) <= 40 and lines[4].split()[:6] == ["context", "9", "of", "12", clearly, "71%"]
     drawn = figure_data(plot_evidence("alone", "t", Figure().add_subplot()))
-    assert drawn["log_evidence"].sum() == pytest.approx(-alone.comparison()["bic"].sum() / 2)
-    page = visit(report("s-participants"))
-    assert page.locator("img").count() == 4 and write_up(alone) in page.inner_text("main")
-    assert "CMA-ES" not in page.inner_text("main")
+    bic = alone.comparison().pivot(index="participant", columns="theory", values="bic")
+    bars = drawn.set_index("participant")["log_bayes_factor"].to_dict()
+    assert bars == pytest.approx(((bic["prototype"] - bic["context"]) / 2).to_dict())
+    page = html.unescape(report("s-participants").read_text("utf-8"))
+    assert page.count("<img") == 4 and write_up(alone) in page and "CMA-ES" not in page
 
 
 def test_single_trials_are_pooled_for_their_pictures():
