@@ -216,8 +216,7 @@ def _chapters(record: Record) -> list[Chapter]:
 
 
 def _question(results: Results) -> str:
-    has_rivals = len({model.theory for model in results.models}) > 1
-    return "Which theory wins" if has_rivals else "How well the theory fits"
+    return "Which theory wins" if len(results.searched) > 1 else "How well the theory fits"
 
 
 def _answer_and_details(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:

@@ -98,5 +98,5 @@ def _spare_columns(drafter: Drafter, file: StudyFile | None) -> list[str]:
     if file is None or not drafter.experiment.replay:
         return []
     experiment = drafter.experiment
-    ordering = [*experiment.fresh_start, *(experiment.order or ())]
+    ordering = [*experiment.fresh_start, *experiment.order]
     return [name for name in drafter.sessions().unmentioned if name not in ordering]

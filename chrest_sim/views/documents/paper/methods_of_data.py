@@ -39,6 +39,8 @@ REASONS = {
     OTHER_PEOPLE: "of participants who had none to score",
 }
 """Why rows were left out: as an archive says it, and as a paper does."""
+Lessons = set[tuple[tuple[Feature, ...], str]]
+"""Each stimulus that has feedback, with each category that is its right answer."""
 
 
 def experiments(snapshots: Sequence[Snapshot], terms: Terms) -> list[str]:
@@ -47,14 +49,15 @@ def experiments(snapshots: Sequence[Snapshot], terms: Terms) -> list[str]:
     for name in snapshots[0].experiments:
         everyone = (c for each in snapshots for c in each.experiment(name).conditions)
         conditions = list({each.name: each for each in everyone}.values())
+        lessons = list(map(_lessons, conditions))
         paragraphs.append(
             sentences(
                 f"Experiment “{name}”." if len(snapshots[0].experiments) > 1 else "",
                 terms.experiments.get(name, ""),
                 _people(conditions) if conditions[0].participant else "",
                 _stimuli([each.design for each in conditions]),
-                _taught(conditions) if conditions[0].participant else "",
-                _categories(conditions),
+                _taught(conditions, lessons) if conditions[0].participant else "",
+                _categories(conditions, lessons),
                 _response(conditions[0].design),
                 feedback_in_words(conditions),
                 _rewards(conditions),
@@ -94,9 +97,9 @@ def _kind_of_trial(session: Condition, phase: Phase, item: Item) -> str:
     return "had feedback"
 
 
-def _taught(sessions: Sequence[Condition]) -> str:
+def _taught(sessions: Sequence[Condition], lessons: Sequence[Lessons]) -> str:
     """Say how many stimuli a person learnt, where the group as a whole learnt more."""
-    each = [{stimulus for stimulus, _ in _lessons(session)} for session in sessions]
+    each = [{stimulus for stimulus, _ in own} for own in lessons]
     if max(map(len, each)) == len(set().union(*each)):
         return ""
     where = " in a problem" if _has_several_problems(sessions) else ""
@@ -144,24 +147,20 @@ def _attributes(design: Design) -> str:
     return with_and(parts)
 
 
-def _categories(conditions: Sequence[Condition]) -> str:
+def _categories(conditions: Sequence[Condition], lessons: Sequence[Lessons]) -> str:
     """Say which stimuli were taught as which category, in each condition if they differ."""
     design = conditions[0].design
     if not design.categories or design.feedback == "reward" or design.has_stand_ins:
         return ""
-    lessons = [(each.group, _lessons(each)) for each in conditions]
-    if not all(_is_consistent(own) for _, own in lessons):
+    if not all(map(_is_consistent, lessons)):
         return "A stimulus did not always have the same right answer."
-    by_group = {group: set().union(*own) for group, own in grouped(lessons).items()}
+    groups = grouped(zip((each.group for each in conditions), lessons, strict=True))
+    by_group = {group: set().union(*own) for group, own in groups.items()}
     if not all(map(_is_consistent, by_group.values())):
         among = "participants or problems" if _has_several_problems(conditions) else "participants"
         return f"The assignment of stimuli to categories differed among {among}."
     structures = grouped((_structure(design, own), group) for group, own in by_group.items() if own)
     return _by_condition(structures, "The assignment of stimuli to categories differed.")
-
-
-Lessons = set[tuple[tuple[Feature, ...], str]]
-"""Each stimulus that has feedback, with each category that is its right answer."""
 
 
 def _lessons(condition: Condition) -> Lessons:
